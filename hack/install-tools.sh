@@ -1,0 +1,176 @@
+#!/usr/bin/env bash
+# Installs the programs that the build, the tests and the local cluster need.
+# They live in the user's cache and are linked into the checkout's .local.
+set -euo pipefail
+
+usage() {
+	cat >&2 <<-END
+		usage: hack/install-tools.sh GROUP...
+		  apiserver  etcd, kube-apiserver, kubectl, helm
+		  lint       golangci-lint, ruff, mypy, helm
+		  runtimes   Node.js and Python, in .local/prefix
+		  s3         SeaweedFS (weed)
+		  node       the rest of Kubernetes, CoreDNS, containerd (needs root)
+	END
+	exit 2
+}
+
+readonly kubernetes=1.34.3
+readonly cache=${XDG_CACHE_HOME:-$HOME/.cache}/fission-mt
+checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+readonly checkout
+
+fail() {
+	echo "install-tools: $*" >&2
+	exit 1
+}
+
+need() {
+	command -v "$1" >/dev/null || fail "$1 is missing: $2"
+}
+
+# progress LABEL COMMAND... prints a dot every two seconds, and the command's output only if it fails.
+progress() {
+	local label=$1 log=$cache/install.log start=$SECONDS ticks=0 job
+	shift
+	printf 'Installing %s ' "$label"
+	"$@" >"$log" 2>&1 &
+	job=$!
+	while kill -0 "$job" 2>/dev/null; do
+		sleep 0.2
+		((++ticks % 10)) || printf .
+	done
+	if ! wait "$job"; then
+		echo ' failed'
+		tail -n 30 "$log" >&2
+		fail "could not install $label; the full output is in $log"
+	fi
+	echo " done in $((SECONDS - start)) s"
+}
+
+# A prefix's stamp names what it holds and is written last, so an interrupted or outdated install is redone.
+holds() {
+	[[ -f $cache/$1/.installed && $(<"$cache/$1/.installed") == "${*:2}" ]]
+}
+
+stamp() {
+	echo "${*:2}" >"$cache/$1/.installed"
+}
+
+# conda PREFIX PACKAGE...
+conda() {
+	holds "$@" && return
+	need micromamba "it installs ${*:2} from conda-forge; see https://mamba.readthedocs.io"
+	rm -rf "${cache:?}/$1"
+	progress "${*:2} (conda-forge)" micromamba create --yes --prefix "$cache/$1" --override-channels --channel conda-forge "${@:2}"
+	stamp "$@"
+}
+
+link() {
+	[[ $1 -ef $2 ]] || ln -sfn "$1" "$2"
+}
+
+# programs PREFIX NAME...
+programs() {
+	local name
+	for name in "${@:2}"; do
+		link "$cache/$1/bin/$name" "$checkout/.local/bin/$name"
+	done
+}
+
+expose() {
+	link "$cache/$1" "$checkout/.local/prefix/$1"
+}
+
+apt_install() {
+	apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends "$@"
+}
+
+# debian PACKAGE... installs on the host.
+debian() {
+	local package missing=()
+	for package; do
+		[[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+	done
+	((${#missing[@]} == 0)) || progress "${missing[*]} (Debian)" apt_install "${missing[@]}"
+}
+
+apt_unpack() {
+	local archive
+	cd "$1" && apt-get update && apt-get download "${@:2}" || return
+	for archive in ./*.deb; do
+		dpkg-deb --extract "$archive" . && rm "$archive" || return
+	done
+}
+
+# unpacked PREFIX PACKAGE... runs no package's scripts, so it starts no service and displaces nothing, such as Docker's containerd.
+unpacked() {
+	holds "$@" && return
+	rm -rf "${cache:?}/$1"
+	mkdir "$cache/$1"
+	progress "${*:2} (Debian, unpacked only)" apt_unpack "$cache/$1" "${@:2}"
+	stamp "$@"
+}
+
+install_helm() {
+	conda helm kubernetes-helm=4.2.0
+	programs helm helm
+}
+
+install_apiserver() {
+	conda control-plane etcd=3.4.16 kubernetes-server=$kubernetes kubernetes-client=$kubernetes
+	programs control-plane etcd kube-apiserver kubectl
+	install_helm
+}
+
+install_lint() {
+	conda lint golangci-lint=2.12.2 ruff=0.16.9 mypy=2.3.0
+	programs lint golangci-lint ruff mypy
+	install_helm
+}
+
+install_runtimes() {
+	conda nodejs nodejs=24.16.0
+	expose nodejs
+	conda python python=3.13.16 flask=3.1.3 waitress=3.0.2 pip=26.2.1
+	expose python
+}
+
+install_s3() {
+	conda s3 seaweedfs=4.18
+	programs s3 weed
+}
+
+install_node() {
+	install_apiserver
+	programs control-plane kube-controller-manager kube-scheduler
+	conda node kubernetes-node=$kubernetes coredns=1.8.4
+	programs node kubeadm kubelet kube-proxy coredns
+	debian iptables conntrack iproute2 libseccomp2
+	unpacked debian containerd runc containernetworking-plugins busybox-static
+	expose debian
+}
+
+(($#)) || usage
+need go "install Go from https://go.dev/dl"
+for group; do
+	case $group in
+	apiserver | lint | runtimes | s3) ;;
+	node)
+		((EUID == 0)) || fail "the local cluster needs root: run this again as root"
+		need apt-get "the local cluster takes containerd from Debian's packages"
+		;;
+	*)
+		echo "install-tools: unknown group: $group" >&2
+		usage
+		;;
+	esac
+done
+
+mkdir -p "$cache" "$checkout/.local/bin" "$checkout/.local/prefix"
+# Checkouts share the cache.
+exec 9>"$cache/.lock"
+flock --nonblock 9 || { echo "Waiting for another install to finish" && flock 9; }
+for group; do
+	"install_$group"
+done
