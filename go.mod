@@ -193,3 +193,5 @@ tool (
 	github.com/fission/fission/cmd/fetcher
 	github.com/fission/fission/cmd/fission-cli
 )
+
+ignore node_modules

@@ -1,0 +1,25 @@
+# From the repository's root:
+#   docker build -f deploy/runtimes/nodejs/Dockerfile --target runtime .
+#   docker build -f deploy/runtimes/nodejs/Dockerfile --target builder .
+FROM golang:1.26 AS fission-builder
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN CGO_ENABLED=0 go build -o /builder github.com/fission/fission/cmd/builder
+
+FROM node:24-slim AS builder
+COPY --from=fission-builder /builder /builder
+COPY deploy/runtimes/nodejs/builder/build /usr/local/bin/build
+RUN ln -s /usr/local/bin/build /build
+ENV HOME=/tmp
+USER 10001:10001
+EXPOSE 8001
+
+FROM node:24-slim AS runtime
+WORKDIR /app
+COPY deploy/runtimes/nodejs/package.json deploy/runtimes/nodejs/package-lock.json ./
+RUN npm ci --omit=dev && npm cache clean --force
+COPY deploy/runtimes/nodejs/*.js ./
+ENV HOME=/tmp NODE_ENV=production
+USER 10001:10001
+EXPOSE 8888
+ENTRYPOINT ["node", "/app/server.js"]

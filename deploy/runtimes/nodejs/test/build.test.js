@@ -1,0 +1,43 @@
+const assert = require("node:assert/strict");
+const { spawnSync } = require("node:child_process");
+const fs = require("node:fs");
+const path = require("node:path");
+const { test } = require("node:test");
+const { scratch, start, write } = require("./runtime");
+
+function build(t, code) {
+  const directory = scratch(t);
+  const target = path.join(directory, "deploy");
+  const env = { ...process.env, npm_config_offline: "true", SRC_PKG: write(path.join(directory, "source"), code), DEPLOY_PKG: target };
+  return { target, ...spawnSync(path.join(__dirname, "../builder/build"), { env, encoding: "utf8" }) };
+}
+
+test("copies a lone file", (t) => {
+  assert.equal(fs.readFileSync(build(t, "code").target, "utf8"), "code");
+});
+
+test("installs dependencies inside an enclosing folder, and leaves no links", async (t) => {
+  const { status, stdout, target } = build(t, {
+    "app/package.json": '\ufeff{"dependencies":{"word":"file:./word"}}',
+    "app/index.js": "module.exports = () => require('word');",
+    "app/word/package.json": '{"name":"word","version":"1.0.0","bin":"index.js"}',
+    "app/word/index.js": "module.exports = 'installed';",
+    "__MACOSX/._app": "",
+  });
+  assert.equal(status, 0, stdout);
+  assert.deepEqual(fs.readdirSync(target, { recursive: true, withFileTypes: true }).filter((e) => e.isSymbolicLink()), []);
+  const runtime = await start(t);
+  await runtime.call("/v2/specialize", { method: "POST", body: JSON.stringify({ filepath: target }) });
+  assert.equal((await runtime.call()).body, "installed");
+});
+
+test("fails with the cause on stdout", (t) => {
+  for (const [manifest, message] of [
+    ['{"dependencies":{"a":"file:./absent.tgz"}}', /npm error.*absent\.tgz/],
+    ["{", /package\.json: .*JSON/],
+  ]) {
+    const { status, stdout } = build(t, { "package.json": manifest });
+    assert.equal(status, 1);
+    assert.match(stdout, message);
+  }
+});

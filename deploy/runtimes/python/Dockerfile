@@ -1,0 +1,26 @@
+# From the repository's root:
+#   docker build -f deploy/runtimes/python/Dockerfile --target runtime .
+#   docker build -f deploy/runtimes/python/Dockerfile --target builder .
+FROM golang:1.26 AS fission-builder
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN CGO_ENABLED=0 go build -o /builder github.com/fission/fission/cmd/builder
+
+FROM python:3.13-slim AS builder
+COPY --from=fission-builder /builder /builder
+COPY deploy/runtimes/python/builder/build /usr/local/bin/build
+RUN ln -s /usr/local/bin/build /build
+ENV HOME=/tmp
+USER 10001:10001
+EXPOSE 8001
+
+FROM python:3.13-slim AS runtime
+WORKDIR /app
+COPY deploy/runtimes/python/*.py ./
+# The base image has no bytecode, and the runtime cannot write any: each start would compile it again.
+RUN pip install --no-cache-dir 'flask==3.1.*' 'waitress==3.0.2' \
+    && python3 -m compileall -q /app /usr/local/lib/python3.13
+ENV HOME=/tmp
+USER 10001:10001
+EXPOSE 8888
+ENTRYPOINT ["python3", "/app/server.py"]

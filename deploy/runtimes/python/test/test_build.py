@@ -1,0 +1,54 @@
+import json
+import subprocess
+import sys
+import zipfile
+
+from runtime import SOURCE, RuntimeTest, write
+
+
+class BuildTest(RuntimeTest):
+    def build(self, code):
+        directory = self.scratch()
+        with zipfile.ZipFile(directory / "word-1-py3-none-any.whl", "w") as wheel:
+            wheel.writestr("word.py", "WORD = 'installed'")
+            wheel.writestr(
+                "word-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: word\nVersion: 1\n"
+            )
+            wheel.writestr("word-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+            wheel.writestr("word-1.dist-info/RECORD", "word.py,,\n")
+        env = {
+            "SRC_PKG": write(directory / "source", code),
+            "DEPLOY_PKG": directory / "deploy",
+            "PIP_NO_INDEX": "1",
+            "PIP_FIND_LINKS": directory,
+        }
+        command = [sys.executable, SOURCE / "builder/build"]
+        return env["DEPLOY_PKG"], subprocess.run(command, env=env, capture_output=True, text=True)
+
+    def test_copies_a_lone_file(self):
+        self.assertEqual(self.build("code")[0].read_text(), "code")
+
+    def test_installs_requirements_inside_an_enclosing_folder(self):
+        target, result = self.build(
+            {
+                "app/requirements.txt": "\ufeffword\r\n",
+                "app/main.py": "import word\ndef main(): return word.WORD",
+                "__MACOSX/._app": "",
+            }
+        )
+        self.assertEqual(result.returncode, 0, result.stdout)
+        for entry_point, uid in (("main.main", "a"), ("app.main.main", "a"), ("", target.name)):
+            runtime = self.start()
+            load = {
+                "filepath": str(target),
+                "functionName": entry_point,
+                "FunctionMetadata": {"uid": uid},
+            }
+            self.assertEqual(runtime.call("POST", "/v2/specialize", json.dumps(load)), (202, ""))
+            reply = runtime.call(headers={"X-Fission-Function-Uid": uid})
+            self.assertEqual(reply, (200, "installed"))
+
+    def test_fails_with_pips_message_on_stdout(self):
+        _, result = self.build({"requirements.txt": "absent"})
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("No matching distribution found for absent", result.stdout)
