@@ -1,0 +1,86 @@
+SHELL := bash
+.SHELLFLAGS := -eu -o pipefail -c
+.DEFAULT_GOAL := help
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+
+export CGO_ENABLED := 0
+export KUBEBUILDER_ASSETS := $(CURDIR)/.local/bin
+export PATH := $(CURDIR)/.local/bin:$(PATH)
+
+UPSTREAM := github.com/fission/fission
+CHART := charts/fission-all
+BUNDLE := ./cmd/fission-bundle
+PROGRAMS := $(BUNDLE) $(addprefix $(UPSTREAM)/cmd/,fetcher builder fission-cli) \
+	./cmd/fission-local/internal/pause ./deploy/examples/hello-server
+
+# Nothing of the time or the commit gets into a binary, so unchanged code keeps its image tag.
+GO_BUILD = go build -buildvcs=false -o .local/build/ \
+	-ldflags "-s -w -X $(UPSTREAM)/pkg/info.Version=$$(go list -m -f '{{.Version}}' $(UPSTREAM))"
+
+.PHONY: help demo up down build crds chart rbac lint test test-unit test-api test-e2e fission-local need-go
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: ## Start the local cluster, label a namespace and call a function (root)
+up: ## Start the local cluster, or deploy changed code to it (root)
+demo up:
+	@hack/install-tools.sh node runtimes
+	@$(MAKE) fission-local
+	@.local/bin/fission-local $@
+
+down: fission-local ## Stop the local cluster and delete its state (root)
+	@.local/bin/fission-local down
+
+build: fission-local ## Compile the programs into .local/build
+	$(GO_BUILD) $(PROGRAMS)
+	@ln -sfn ../build/fission-cli .local/bin/fission
+
+fission-local: need-go
+	@[ -e .local/build/$@ ] || echo "Compiling $@"
+	@$(GO_BUILD) ./cmd/$@
+	@mkdir -p .local/bin && ln -sfn ../build/$@ .local/bin/$@
+
+need-go:
+	@command -v go >/dev/null || { echo "go is missing: install Go from https://go.dev/dl" >&2; exit 1; }
+
+crds: need-go ## Stage upstream's CRDs in the chart
+	@go mod download $(UPSTREAM)
+	@rm -rf $(CHART)/crds && mkdir -p $(CHART)/crds
+	@install -m 644 "$$(go list -m -f '{{.Dir}}' $(UPSTREAM))"/crds/v1/fission.io_*.yaml $(CHART)/crds
+
+chart: crds ## Package the chart into dist/
+	@hack/install-tools.sh apiserver
+	helm package $(CHART) --destination dist
+
+rbac: ## Generate deploy/multitenant/rbac.yaml from the chart
+	@hack/install-tools.sh apiserver
+	hack/generate-rbac.sh
+
+lint: crds ## Lint the Go code, the chart and the runtimes
+	@hack/install-tools.sh lint runtimes
+	golangci-lint run ./...
+	helm lint $(CHART)
+	$(MAKE) -C deploy/runtimes lint
+
+test: test-unit test-api ## Run all tests; without root, all but test-e2e
+ifeq ($(shell id -u),0)
+	@$(MAKE) test-e2e
+else ifeq ($(CI),true)
+	@echo "The end-to-end tests need root, and CI may leave nothing out." >&2; exit 1
+else
+	@echo "LEFT OUT: the end-to-end tests (make test-e2e), which need root to run a Kubernetes node."
+endif
+
+test-unit: crds ## Test the packages and the runtimes
+	@hack/install-tools.sh apiserver runtimes s3
+	CGO_ENABLED=1 go test -race ./cmd/... ./pkg/...
+	$(MAKE) -C deploy/runtimes test
+
+test-api: crds ## Test against a real API server with RBAC
+	@hack/install-tools.sh apiserver runtimes s3
+	CGO_ENABLED=1 go test -race ./test/api/...
+
+test-e2e: up ## Test on the local cluster (root)
+	. .local/env && go test -count=1 -timeout 20m ./test/e2e/...

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/image"
+	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/node"
+	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/process"
+)
+
+const (
+	installNamespace = "fission"
+	releaseName      = "fission"
+	chartDir         = "charts/fission-all"
+)
+
+func installChart(ctx context.Context, c checkout, images imageSet, extraArgs string) error {
+	for _, args := range [][]string{
+		// Helm leaves CRDs alone when it upgrades.
+		{"apply", "--server-side", "--force-conflicts", "--filename=" + chartDir + "/crds"},
+		{"wait", "--for=condition=Established", "--filename=" + chartDir + "/crds"},
+		// The record of an interrupted run would make Helm refuse every later one.
+		{"delete", "secret", "--namespace=" + installNamespace,
+			"--selector=owner=helm,name=" + releaseName + ",status in (pending-install,pending-upgrade,pending-rollback)"},
+	} {
+		if _, err := c.kubectl(ctx, args...); err != nil {
+			return err
+		}
+	}
+	if err := node.ReleaseVolume(ctx); err != nil {
+		return err
+	}
+	if err := process.Run(c.client(ctx, "helm", helmArgs(images, extraArgs)...)); err != nil {
+		pods, _ := c.kubectl(ctx, "get", "pods", "--namespace="+installNamespace)
+		return fmt.Errorf("%w\n%s", err, pods)
+	}
+	return nil
+}
+
+func helmArgs(images imageSet, extra string) []string {
+	return append([]string{
+		"upgrade", "--install", releaseName, chartDir, "--namespace=" + installNamespace, "--create-namespace",
+		"--wait", "--timeout=3m", "--skip-crds", "--force-conflicts",
+		// As strings, because a tag may be all digits.
+		"--set-string=repository=" + image.Registry + ",image=" + images.bundle.Name + ",imageTag=" + images.bundle.Tag,
+		"--set-string=fetcher.repository=" + image.Registry + ",fetcher.image=" + images.fetcher.Name + ",fetcher.imageTag=" + images.fetcher.Tag,
+		"--set=pullPolicy=IfNotPresent,routerServiceType=ClusterIP,router.portForwardInvoke=true",
+	}, strings.Fields(extra)...)
+}
+
+// awaitFission covers the gap between ready pods, which Helm waits for, and kube-proxy's rules for their Services.
+func awaitFission(ctx context.Context, c checkout, images imageSet) error {
+	environment := fmt.Sprintf(`{"apiVersion": "fission.io/v1", "kind": "Environment", "metadata": {"generateName": "probe-", "namespace": "default"},
+		"spec": {"version": 3, "runtime": {"image": %q}}}`, images.nodejs.Runtime.Reference())
+	err := process.Await(ctx, "the webhook", time.Minute, func(ctx context.Context) error {
+		create := c.client(ctx, "kubectl", "create", "--dry-run=server", "--filename=-")
+		create.Stdin = strings.NewReader(environment)
+		return process.Run(create)
+	})
+	if err != nil {
+		return err
+	}
+	return process.Await(ctx, "the router", time.Minute, func(ctx context.Context) error {
+		_, _, err := callRouter(ctx, "/router-healthz")
+		return err
+	})
+}
+
+// callRouter returns the status and body of a GET. Any status but 200 is an error too.
+func callRouter(ctx context.Context, path string) (int, string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, loopbackURL(routerPort)+path, nil)
+	if err != nil {
+		return 0, "", err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return 0, "", err
+	}
+	defer func() { _ = response.Body.Close() }()
+	content, err := io.ReadAll(io.LimitReader(response.Body, 1<<16))
+	body := strings.TrimSpace(string(content))
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("GET %s: %s: %s", request.URL, response.Status, body)
+	}
+	return response.StatusCode, body, err
+}

@@ -1,0 +1,127 @@
+package image
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/process"
+)
+
+// Sources says where the images' ingredients are.
+type Sources struct {
+	// Programs holds the compiled Go programs.
+	Programs string
+	// Runtimes holds a folder for each language.
+	Runtimes string
+	// Prefixes holds the nodejs, python and debian installations.
+	Prefixes string
+	// Cache keeps what is slow to make.
+	Cache string
+}
+
+// Language is a language's pair of images.
+type Language struct {
+	Runtime Image
+	Builder Image
+}
+
+// Program builds an image that runs one of the compiled programs, from the root folder.
+func (s Sources) Program(name, program string) (Image, error) {
+	base, err := newLayer(baseFiles())
+	if err != nil {
+		return Image{}, err
+	}
+	top, err := newLayer(files{"/" + program: executable(filepath.Join(s.Programs, program))})
+	if err != nil {
+		return Image{}, err
+	}
+	return assemble(name, runAs("/", nil, "/"+program), base, top)
+}
+
+func baseFiles() files {
+	return files{
+		"/tmp":               {mode: fs.ModeDir | fs.ModeSticky | 0o777},
+		"/etc/passwd":        {text: fmt.Sprintf("root:x:0:0::/:/bin/sh\nfission:x:%d:%[1]d::/tmp:/bin/sh\n", User)},
+		"/etc/group":         {text: fmt.Sprintf("root:x:0:\nfission:x:%d:\n", User)},
+		"/etc/nsswitch.conf": {text: "hosts: files dns\n"},
+	}
+}
+
+func runAs(dir string, env []string, entrypoint ...string) v1.Config {
+	// HOME is /tmp, which stays writable when a pod runs as another user.
+	env = append([]string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/tmp"}, env...)
+	return v1.Config{User: fmt.Sprintf("%d:%[1]d", User), WorkingDir: dir, Env: env, Entrypoint: entrypoint}
+}
+
+// recipe is what sets one language's images apart.
+type recipe struct {
+	name, folder   string
+	env, command   []string
+	interpreter    *layer
+	packageManager *layer
+	app            files
+}
+
+func (s Sources) language(ctx context.Context, r recipe) (Language, error) {
+	shell, err := s.shellFiles(ctx)
+	if err != nil {
+		return Language{}, err
+	}
+	script := executable(filepath.Join(s.Runtimes, r.folder, "builder", "build"))
+	var base, tools, app, builder, build *layer
+	for target, content := range map[**layer]files{
+		&base:    baseFiles(),
+		&tools:   shell,
+		&app:     r.app,
+		&builder: {"/builder": executable(filepath.Join(s.Programs, "builder"))},
+		&build:   {"/build": script, "/usr/local/bin/build": script},
+	} {
+		if *target, err = newLayer(content); err != nil {
+			return Language{}, err
+		}
+	}
+	var images Language
+	if images.Runtime, err = assemble(r.name+"-env", runAs("/app", r.env, r.command...), base, tools, r.interpreter, app); err != nil {
+		return Language{}, err
+	}
+	images.Builder, err = assemble(r.name+"-builder", runAs("/tmp", r.env, "/builder"), base, tools, r.interpreter, r.packageManager, builder, build)
+	return images, err
+}
+
+func (s Sources) shellFiles(ctx context.Context) (files, error) {
+	busybox := filepath.Join(s.Prefixes, "debian/bin/busybox")
+	applets, err := process.Output(exec.CommandContext(ctx, busybox, "--list"))
+	if err != nil {
+		return nil, err
+	}
+	content := files{"/usr/bin/env": {link: "/bin/busybox"}}
+	for applet := range strings.FieldsSeq(applets) {
+		content["/bin/"+applet] = file{link: "busybox"}
+	}
+	content["/bin/busybox"] = executable(busybox)
+	return content, nil
+}
+
+// appFiles selects a runtime's own files, without its tests and their configuration.
+func (s Sources) appFiles(folder string, patterns ...string) (files, error) {
+	entries, err := os.ReadDir(filepath.Join(s.Runtimes, folder))
+	if err != nil {
+		return nil, err
+	}
+	wanted, forTests := anyOf(patterns...), anyOf("*.test.js", "*.config.js", "test_*.py", "*_test.py", "conftest.py")
+	content := files{}
+	for _, entry := range slices.DeleteFunc(entries, fs.DirEntry.IsDir) {
+		if wanted(entry.Name()) && !forTests(entry.Name()) {
+			content["/app/"+entry.Name()] = file{source: filepath.Join(s.Runtimes, folder, entry.Name())}
+		}
+	}
+	return content, nil
+}

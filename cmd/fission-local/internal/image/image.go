@@ -1,0 +1,61 @@
+// Package image builds the local cluster's images without a container engine.
+// An image's tag is a hash of its content, so unchanged code is neither imported nor rolled out again.
+package image
+
+import (
+	"io"
+	"runtime"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+)
+
+const (
+	// Registry is the host in every image's name. Nothing answers there.
+	Registry = "fission.local"
+	// User is the user and group that every image runs as.
+	User = 10001
+)
+
+// Image is a built image.
+type Image struct {
+	Name string
+	Tag  string
+
+	content v1.Image
+}
+
+// Reference is the name that a pod uses.
+func (i Image) Reference() string { return Registry + "/" + i.Name + ":" + i.Tag }
+
+// Archive streams the image in the format of `docker save`.
+func (i Image) Archive() io.ReadCloser {
+	return pipe(func(w io.Writer) error {
+		tag, err := name.NewTag(i.Reference())
+		if err != nil {
+			return err
+		}
+		return tarball.Write(tag, i.content, w)
+	})
+}
+
+func assemble(name string, config v1.Config, layers ...v1.Layer) (Image, error) {
+	content, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
+		OS: "linux", Architecture: runtime.GOARCH, Config: config, RootFS: v1.RootFS{Type: "layers"},
+	})
+	if err != nil {
+		return Image{}, err
+	}
+	if content, err = mutate.AppendLayers(content, layers...); err != nil {
+		return Image{}, err
+	}
+	// The configuration names every layer's digest.
+	id, err := content.ConfigName()
+	if err != nil {
+		return Image{}, err
+	}
+	return Image{Name: name, Tag: id.Hex[:12], content: content}, nil
+}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/image"
+	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/node"
+)
+
+type upOptions struct {
+	noChart  bool
+	helmArgs string
+}
+
+func up(ctx context.Context, options upOptions) error {
+	c, err := findCheckout()
+	if err != nil {
+		return err
+	}
+	if _, err := deploy(ctx, c, options); err != nil {
+		return err
+	}
+	fmt.Println("To use it: . .local/env")
+	return nil
+}
+
+func deploy(ctx context.Context, c checkout, options upOptions) (imageSet, error) {
+	var images imageSet
+	type step struct {
+		title string
+		run   func() error
+	}
+	build := []string{"--silent", "--no-print-directory", "build", "crds"}
+	if options.noChart {
+		build = append(build, "BUNDLE=")
+	}
+	steps := []step{
+		{"Checking the tools", func() error { return c.run(ctx, c.path("hack/install-tools.sh"), "node", "runtimes") }},
+		{"Compiling (minutes, the first time)", func() error { return c.run(ctx, "make", build...) }},
+		{"Building the images", func() (err error) { images, err = buildImages(ctx, c, !options.noChart); return err }},
+		{"Bringing up the node", func() error { return ensureNode(ctx, c, images.pause) }},
+		{"Loading new images", func() error { return images.load(ctx) }},
+		{"Writing .local/env", func() error { return os.WriteFile(c.path(".local/env"), []byte(c.envFile(images)), 0o600) }},
+	}
+	if !options.noChart {
+		steps = append(steps,
+			step{"Installing the chart", func() error { return installChart(ctx, c, images, options.helmArgs) }},
+			step{"Waiting for the webhook and the router", func() error { return awaitFission(ctx, c, images) }})
+	}
+	began := time.Now()
+	for _, s := range steps {
+		fmt.Printf("[%3.0f s] %s\n", time.Since(began).Seconds(), s.title)
+		if err := s.run(); err != nil {
+			return imageSet{}, err
+		}
+	}
+	fmt.Printf("[%3.0f s] The cluster is up\n", time.Since(began).Seconds())
+	return images, nil
+}
+
+func ensureNode(ctx context.Context, c checkout, sandbox image.Image) error {
+	if err := node.Check(ctx); err != nil {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if node.Exists() {
+			fmt.Printf("    Replacing the cluster, because %v\n", err)
+		}
+		archive := sandbox.Archive()
+		defer func() { _ = archive.Close() }()
+		err := node.Start(ctx, node.Config{
+			Programs:       c.path(".local/bin"),
+			DebianPrefix:   c.path(".local/prefix/debian"),
+			SandboxImage:   sandbox.Reference(),
+			SandboxArchive: archive,
+			VolumeOwner:    image.User,
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return ensureForwarder(ctx)
+}
