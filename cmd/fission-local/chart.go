@@ -23,7 +23,6 @@ func installChart(ctx context.Context, c checkout, images imageSet, extraArgs st
 	for _, args := range [][]string{
 		// Helm leaves CRDs alone when it upgrades.
 		{"apply", "--server-side", "--force-conflicts", "--filename=" + chartDir + "/crds"},
-		{"wait", "--for=condition=Established", "--filename=" + chartDir + "/crds"},
 		// The record of an interrupted run would make Helm refuse every later one.
 		{"delete", "secret", "--namespace=" + installNamespace,
 			"--selector=owner=helm,name=" + releaseName + ",status in (pending-install,pending-upgrade,pending-rollback)"},
