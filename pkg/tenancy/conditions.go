@@ -1,0 +1,118 @@
+package tenancy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+const (
+	// ReadyCondition is true on a Namespace while every component serves it.
+	ReadyCondition corev1.NamespaceConditionType = "FissionReady"
+
+	componentConditionPrefix = "fission.io/"
+
+	reasonActive        = "Active"
+	reasonFailed        = "Failed"
+	reasonRegistering   = "Registering"
+	reasonDeregistering = "Deregistering"
+	reasonRemovalFailed = "RemovalFailed"
+
+	longestMessage = 1024
+)
+
+// Status says which conditions a process publishes.
+type Status struct {
+	// Component owns the condition fission.io/<Component>.
+	Component string
+	// ReadyWhen, if not empty, makes this process also own [ReadyCondition], and the Events that tell its
+	// changes. It is true while this component and all these are active.
+	ReadyWhen []string
+}
+
+func (s Status) ownType() corev1.NamespaceConditionType { return componentCondition(s.Component) }
+
+func (s Status) owns(t corev1.NamespaceConditionType) bool {
+	return t == s.ownType() || t == ReadyCondition && len(s.ReadyWhen) > 0
+}
+
+func componentCondition(component string) corev1.NamespaceConditionType {
+	return corev1.NamespaceConditionType(componentConditionPrefix + component)
+}
+
+// conditions returns what this process should say of a tenant that is active, failed or leaving.
+func (s Status) conditions(record Record, current []corev1.NamespaceCondition) []corev1.NamespaceCondition {
+	parts, cause := record.failure()
+	var own corev1.NamespaceCondition
+	switch {
+	case record.Phase == PhaseActive:
+		own = condition(s.ownType(), reasonActive, "serving the namespace")
+	case record.Leaving && parts == "":
+		own = condition(s.ownType(), reasonDeregistering, "the namespace is no longer a tenant")
+	case record.Leaving:
+		own = condition(s.ownType(), reasonRemovalFailed, parts+": "+cause)
+	default:
+		own = condition(s.ownType(), reasonFailed, parts+": "+cause)
+	}
+	if len(s.ReadyWhen) == 0 {
+		return []corev1.NamespaceCondition{own}
+	}
+	return []corev1.NamespaceCondition{own, s.sum(own, current)}
+}
+
+func (s Status) sum(own corev1.NamespaceCondition, current []corev1.NamespaceCondition) corev1.NamespaceCondition {
+	if own.Status != corev1.ConditionTrue {
+		return condition(ReadyCondition, own.Reason, s.Component+": "+own.Message)
+	}
+	waiting := false
+	for _, component := range s.ReadyWhen {
+		other := findCondition(current, componentCondition(component))
+		switch {
+		case component == s.Component:
+		case other != nil && other.Reason == reasonFailed:
+			return condition(ReadyCondition, reasonFailed, component+": "+other.Message)
+		case other == nil || other.Status != corev1.ConditionTrue:
+			waiting = true
+		}
+	}
+	if waiting {
+		// Naming only the missing ones would cost a write as each reports.
+		return condition(ReadyCondition, reasonRegistering,
+			fmt.Sprintf("waiting until each of %s has a true %s* condition", strings.Join(s.ReadyWhen, ", "), componentConditionPrefix))
+	}
+	return condition(ReadyCondition, reasonActive, "every component serves the namespace")
+}
+
+func condition(t corev1.NamespaceConditionType, reason, message string) corev1.NamespaceCondition {
+	status := corev1.ConditionFalse
+	if reason == reasonActive {
+		status = corev1.ConditionTrue
+	}
+	message = strings.ToValidUTF8(message[:min(len(message), longestMessage)], "")
+	return corev1.NamespaceCondition{Type: t, Status: status, Reason: reason, Message: message}
+}
+
+func findCondition(conditions []corev1.NamespaceCondition, t corev1.NamespaceConditionType) *corev1.NamespaceCondition {
+	if i := slices.IndexFunc(conditions, func(c corev1.NamespaceCondition) bool { return c.Type == t }); i >= 0 {
+		return &conditions[i]
+	}
+	return nil
+}
+
+// upToDate reports whether the conditions that this process owns among current say what wanted does.
+func (s Status) upToDate(current, wanted []corev1.NamespaceCondition) bool {
+	owned := 0
+	for _, have := range current {
+		if !s.owns(have.Type) {
+			continue
+		}
+		owned++
+		want := findCondition(wanted, have.Type)
+		if want == nil || want.Status != have.Status || want.Reason != have.Reason || want.Message != have.Message {
+			return false
+		}
+	}
+	return owned == len(wanted)
+}

@@ -1,0 +1,62 @@
+package tenancy
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// ManagedLabel makes a namespace a tenant when its value is "true".
+const ManagedLabel = "fission.io/managed"
+
+const (
+	callTimeout    = 30 * time.Second
+	firstRetry     = 5 * time.Millisecond
+	longestRetry   = 30 * time.Second
+	resyncInterval = 60 * time.Second
+)
+
+// RemovalStrategy says what becomes of a namespace that stops being a tenant.
+type RemovalStrategy string
+
+const (
+	// DispatchRemove stops serving, and has each subscriber delete what it made.
+	DispatchRemove RemovalStrategy = "dispatch-remove"
+	// TrackOnly stops serving, and deletes nothing.
+	TrackOnly RemovalStrategy = "track-only"
+)
+
+// Config says which namespaces are tenants.
+type Config struct {
+	// InstallNamespace holds the control plane. The label has no effect on it.
+	InstallNamespace string
+	// StaticNamespaces are tenants whenever they exist, labelled or not.
+	StaticNamespaces []string
+	// RemovalStrategy defaults to [DispatchRemove].
+	RemovalStrategy RemovalStrategy
+}
+
+// Validate names each setting that is wrong.
+func (c Config) Validate() error {
+	var errs []error
+	switch c.RemovalStrategy {
+	case "", DispatchRemove, TrackOnly:
+	default:
+		errs = append(errs, fmt.Errorf("removal strategy %q is neither %q nor %q", c.RemovalStrategy, DispatchRemove, TrackOnly))
+	}
+	for _, name := range c.StaticNamespaces {
+		if problems := validation.IsDNS1123Label(name); len(problems) > 0 {
+			errs = append(errs, fmt.Errorf("static namespace %q: %s", name, strings.Join(problems, "; ")))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// retryDelay doubles with each failure in a row, counted from 1.
+func retryDelay(failures int) time.Duration {
+	const doublingsPastLongest = 16
+	return min(firstRetry<<min(failures-1, doublingsPastLongest), longestRetry)
+}

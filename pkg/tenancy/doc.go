@@ -1,0 +1,8 @@
+// Package tenancy decides which namespaces are tenants and drives one process's subscribers through each
+// tenant's life. It knows nothing of pods or routes.
+//
+// A [Manager] watches the namespaces that carry [ManagedLabel], and the static ones. For each it calls every
+// [NamespaceSubscriber] with a [Tenant]: a handle whose context, goroutines and informers (see [Watch]) end
+// when the namespace stops being a tenant. Failed subscribers are retried, healthy ones are checked, and
+// [Manager.PublishStatus] reports the outcome in the Namespace's conditions.
+package tenancy

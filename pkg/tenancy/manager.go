@@ -1,0 +1,167 @@
+package tenancy
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/workqueue"
+)
+
+// Manager is a process's NamespaceManager: it reconciles the namespaces that should be tenants with those
+// that its subscribers serve. It is also the prometheus.Collector of its own metrics.
+type Manager struct {
+	cfg         Config
+	kube        kubernetes.Interface
+	log         logr.Logger
+	subscribers []NamespaceSubscriber
+	source      *source
+	queue       workqueue.TypedInterface[string]
+	metrics     *metrics
+	publisher   atomic.Pointer[publisher]
+	known       chan struct{}
+	ready       chan struct{}
+
+	mu      sync.RWMutex
+	records map[string]*record
+	// unsettled holds the tenants of start-up that have not had their first attempt.
+	unsettled map[string]struct{}
+	// leftovers holds namespaces to clean if they prove to be no tenants, with their failed look-ups.
+	leftovers map[string]int
+}
+
+// NewManager returns a manager that does nothing until [Manager.Run].
+func NewManager(cfg Config, kube kubernetes.Interface, log logr.Logger, subscribers ...NamespaceSubscriber) (*Manager, error) {
+	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
+	names := map[string]bool{}
+	for _, subscriber := range subscribers {
+		if names[subscriber.Name()] {
+			return nil, fmt.Errorf("two subscribers are named %q", subscriber.Name())
+		}
+		names[subscriber.Name()] = true
+	}
+	m := &Manager{
+		cfg:         cfg,
+		kube:        kube,
+		log:         log,
+		subscribers: subscribers,
+		queue:       workqueue.NewTyped[string](),
+		metrics:     newMetrics(),
+		known:       make(chan struct{}),
+		ready:       make(chan struct{}),
+		records:     map[string]*record{},
+		leftovers:   map[string]int{},
+	}
+	m.source = newSource(cfg, kube.CoreV1().Namespaces(), log, m.namespaceChanged)
+	return m, nil
+}
+
+// Run serves tenants until ctx ends, then stops their handles and waits for them. That removes no tenant:
+// OnNamespaceRemove is not called. A manager runs once.
+func (m *Manager) Run(ctx context.Context) {
+	var goroutines sync.WaitGroup
+	defer m.stopAll(ctx)
+	defer goroutines.Wait()
+	context.AfterFunc(ctx, m.queue.ShutDown)
+
+	if m.source.start(ctx, &goroutines) != nil {
+		return
+	}
+	m.expect(m.source.allWanted())
+	close(m.known)
+
+	for {
+		name, shutDown := m.queue.Get()
+		if shutDown {
+			return
+		}
+		// A goroutine for each step rather than a pool of workers, which slow tenants could fill.
+		// The queue hands out a name only once at a time.
+		goroutines.Go(func() {
+			defer m.queue.Done(name)
+			if ctx.Err() == nil {
+				m.step(ctx, name)
+			}
+		})
+	}
+}
+
+// Ready is closed once the full set of tenants is known and each has had its first attempt, whether or not
+// that succeeded.
+func (m *Manager) Ready() <-chan struct{} { return m.ready }
+
+// Wanted returns the UID of the namespace if it should be a tenant, which it may not be yet. The answer
+// means nothing before [Manager.Ready].
+func (m *Manager) Wanted(namespace string) (types.UID, bool) {
+	if wanted := m.source.wanted(namespace); wanted != nil {
+		return wanted.UID, true
+	}
+	return "", false
+}
+
+// Sweep reports traces of a tenant in a namespace. If that is no tenant, as when its label went while the
+// process was down, it is removed like any other.
+func (m *Manager) Sweep(namespace string) {
+	if m.cfg.RemovalStrategy == TrackOnly || m.source.wanted(namespace) != nil {
+		return
+	}
+	m.mu.Lock()
+	m.leftovers[namespace] = 0
+	m.mu.Unlock()
+	m.queue.Add(namespace)
+}
+
+// namespaceChanged ends a tenant that is no longer wanted without waiting for its running step.
+func (m *Manager) namespaceChanged(name string) {
+	uid, _ := m.Wanted(name)
+	m.mu.RLock()
+	if r := m.records[name]; r != nil && r.UID != uid {
+		r.cancel()
+	}
+	m.mu.RUnlock()
+	m.queue.Add(name)
+	m.statusChanged(name)
+}
+
+func (m *Manager) expect(names map[string]struct{}) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.unsettled = names
+	if len(names) == 0 {
+		close(m.ready)
+	}
+}
+
+func (m *Manager) settled(name string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if _, waiting := m.unsettled[name]; !waiting {
+		return
+	}
+	delete(m.unsettled, name)
+	if len(m.unsettled) == 0 {
+		close(m.ready)
+	}
+}
+
+func (m *Manager) stopAll(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
+	defer cancel()
+	m.mu.RLock()
+	records := slices.Collect(maps.Values(m.records))
+	m.mu.RUnlock()
+	for _, r := range records {
+		r.stopTimer()
+		if err := r.stopParts(ctx); err != nil {
+			m.log.Error(err, "tenant did not stop", "namespace", r.Namespace)
+		}
+	}
+}

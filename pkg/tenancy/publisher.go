@@ -1,0 +1,199 @@
+package tenancy
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
+	"k8s.io/client-go/tools/pager"
+	"k8s.io/client-go/util/workqueue"
+)
+
+const publishWorkers = 8
+
+// publisher writes one component's conditions.
+type publisher struct {
+	*Manager
+	status  Status
+	pending workqueue.TypedRateLimitingInterface[string]
+	// written holds each write's result until the watch has caught up with it, so that it is not repeated.
+	written sync.Map
+}
+
+// PublishStatus keeps the component's conditions on the Namespaces in step with the records until ctx ends,
+// and clears them from namespaces that are no tenants. Only a component's leader may run it.
+func (m *Manager) PublishStatus(ctx context.Context, status Status) {
+	select {
+	case <-m.known:
+	case <-ctx.Done():
+		return
+	}
+	p := &publisher{
+		Manager: m,
+		status:  status,
+		pending: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, longestRetry)),
+	}
+	m.publisher.Store(p)
+	defer m.publisher.CompareAndSwap(p, nil)
+
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	defer p.pending.ShutDown()
+	for range publishWorkers {
+		workers.Go(func() { p.work(ctx) })
+	}
+	for _, record := range m.Snapshot() {
+		p.pending.Add(record.Namespace)
+	}
+	p.queueStale(ctx)
+	<-ctx.Done()
+}
+
+func (m *Manager) statusChanged(name string) {
+	if p := m.publisher.Load(); p != nil {
+		p.pending.Add(name)
+	}
+}
+
+// queueStale finds the conditions on namespaces that left while nobody was publishing.
+func (p *publisher) queueStale(ctx context.Context) {
+	namespaces := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return p.kube.CoreV1().Namespaces().List(ctx, options)
+	})
+	for failures := 1; ; failures++ {
+		err := namespaces.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+			if namespace, ok := item.(*corev1.Namespace); ok && !p.status.upToDate(namespace.Status.Conditions, nil) {
+				p.pending.Add(namespace.Name)
+			}
+			return nil
+		})
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		p.log.Error(err, "cannot look for stale conditions; retrying")
+		select {
+		case <-ctx.Done():
+		case <-time.After(retryDelay(failures)):
+		}
+	}
+}
+
+func (p *publisher) work(ctx context.Context) {
+	for {
+		name, shutDown := p.pending.Get()
+		if shutDown {
+			return
+		}
+		if err := p.publish(ctx, name); err == nil || apierrors.IsNotFound(err) || ctx.Err() != nil {
+			p.pending.Forget(name)
+		} else {
+			p.log.Error(err, "cannot publish the tenant's condition; retrying", "namespace", name)
+			p.pending.AddRateLimited(name)
+		}
+		p.pending.Done(name)
+	}
+}
+
+func (p *publisher) publish(ctx context.Context, name string) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	namespace, err := p.newest(ctx, name)
+	if err != nil || namespace.DeletionTimestamp != nil {
+		return err
+	}
+
+	var wanted []corev1.NamespaceCondition
+	record, recorded := p.Get(name)
+	recorded = recorded && record.UID == namespace.UID
+	switch {
+	case recorded && (record.Leaving || record.Phase == PhaseActive || record.Phase == PhaseFailed):
+		wanted = p.status.conditions(record, namespace.Status.Conditions)
+	case recorded, p.source.qualifies(namespace):
+		// Still registering. After a restart, what stands there is likely to be confirmed.
+		return nil
+	}
+	if p.status.upToDate(namespace.Status.Conditions, wanted) {
+		return nil
+	}
+
+	result, err := p.apply(ctx, namespace, wanted)
+	if err != nil {
+		return err
+	}
+	if p.source.qualifies(result) {
+		p.written.Store(name, result)
+		// The label may have gone meanwhile, and with it the event that would drop this entry.
+		p.pending.Add(name)
+	}
+	p.tell(ctx, namespace, wanted)
+	return nil
+}
+
+func (p *publisher) newest(ctx context.Context, name string) (*corev1.Namespace, error) {
+	cached := p.source.wanted(name)
+	stored, _ := p.written.Load(name)
+	if written, ok := stored.(*corev1.Namespace); ok && cached != nil {
+		if order, err := resourceversion.CompareResourceVersion(written.ResourceVersion, cached.ResourceVersion); err == nil && order > 0 {
+			return written, nil
+		}
+	}
+	p.written.Delete(name)
+	if cached != nil {
+		return cached, nil
+	}
+	return p.kube.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
+}
+
+func (p *publisher) apply(ctx context.Context, namespace *corev1.Namespace, wanted []corev1.NamespaceCondition) (*corev1.Namespace, error) {
+	status := applycorev1.NamespaceStatus()
+	for _, c := range wanted {
+		since := metav1.Now()
+		if old := findCondition(namespace.Status.Conditions, c.Type); old != nil && old.Status == c.Status {
+			since = old.LastTransitionTime
+		}
+		status.WithConditions(applycorev1.NamespaceCondition().
+			WithType(c.Type).WithStatus(c.Status).WithReason(c.Reason).WithMessage(c.Message).WithLastTransitionTime(since))
+	}
+	return p.kube.CoreV1().Namespaces().ApplyStatus(ctx,
+		applycorev1.Namespace(namespace.Name).WithUID(namespace.UID).WithStatus(status),
+		metav1.ApplyOptions{FieldManager: p.reporter(), Force: true})
+}
+
+func (p *publisher) reporter() string { return "fission-" + p.status.Component }
+
+// tell records a change of ReadyCondition as an Event in the tenant's namespace.
+func (p *publisher) tell(ctx context.Context, namespace *corev1.Namespace, wanted []corev1.NamespaceCondition) {
+	before, after := findCondition(namespace.Status.Conditions, ReadyCondition), findCondition(wanted, ReadyCondition)
+	now := metav1.Now()
+	event := &corev1.Event{
+		ObjectMeta:     metav1.ObjectMeta{Name: fmt.Sprintf("%s.%x", namespace.Name, now.UnixNano()), Namespace: namespace.Name},
+		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Namespace", Name: namespace.Name, Namespace: namespace.Name, UID: namespace.UID},
+		Source:         corev1.EventSource{Component: p.reporter()},
+		Type:           corev1.EventTypeNormal,
+		FirstTimestamp: now,
+		LastTimestamp:  now,
+		Count:          1,
+	}
+	switch {
+	case !p.status.owns(ReadyCondition), before != nil && after != nil && before.Reason == after.Reason:
+		return
+	case after == nil:
+		event.Reason, event.Message = "TenantRemoved", "the namespace is no longer a tenant"
+	case after.Reason == reasonActive:
+		event.Reason, event.Message = "TenantReady", after.Message
+	case after.Reason == reasonFailed, after.Reason == reasonRemovalFailed:
+		event.Type, event.Reason, event.Message = corev1.EventTypeWarning, "Tenant"+after.Reason, after.Message
+	default:
+		return
+	}
+	if _, err := p.kube.CoreV1().Events(namespace.Name).Create(ctx, event, metav1.CreateOptions{}); err != nil && ctx.Err() == nil {
+		p.log.Error(err, "cannot record an Event", "namespace", namespace.Name, "reason", event.Reason)
+	}
+}

@@ -1,0 +1,114 @@
+package tenancy
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Record is a copy of what the manager knows of one tenant.
+type Record struct {
+	Namespace string    `json:"namespace"`
+	UID       types.UID `json:"uid"`
+	Static    bool      `json:"static"`
+	Phase     Phase     `json:"phase"`
+	Since     time.Time `json:"since"`
+	// Leaving tells a failed removal from a failed tenant.
+	Leaving bool   `json:"leaving"`
+	Parts   []Part `json:"parts"`
+}
+
+// Part is one subscriber's share of a [Record].
+type Part struct {
+	Name      string `json:"name"`
+	Phase     Phase  `json:"phase"`
+	LastError string `json:"lastError,omitempty"`
+	// Failures counts the failures since the last success.
+	Failures int `json:"failures,omitempty"`
+}
+
+// record is one life of one namespace. Only the namespace's step writes it, holding the manager's lock for
+// what others read: the embedded Record and each Part.
+type record struct {
+	Record
+	parts     []*part
+	namespace atomic.Pointer[corev1.Namespace]
+
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	discovered time.Time
+	registered bool
+	nextCheck  time.Time
+	timer      *time.Timer
+}
+
+type part struct {
+	Part
+	subscriber NamespaceSubscriber
+	tenant     *Tenant
+	added      bool
+	retryAt    time.Time
+	// checkNow is set from other goroutines to ask for a resync ahead of time.
+	checkNow atomic.Bool
+}
+
+func (r *record) snapshot() Record {
+	out := r.Record
+	out.Parts = make([]Part, len(r.parts))
+	for i, p := range r.parts {
+		out.Parts[i] = p.Part
+	}
+	return out
+}
+
+// failure names the failed parts and their causes. Both are empty if none failed.
+func (r Record) failure() (parts, cause string) {
+	var names, causes []string
+	for _, p := range r.Parts {
+		if p.Phase == PhaseFailed {
+			names = append(names, p.Name)
+			causes = append(causes, p.LastError)
+		}
+	}
+	return strings.Join(names, ","), strings.Join(causes, "; ")
+}
+
+// Get returns the record of one namespace.
+func (m *Manager) Get(namespace string) (Record, bool) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	r, ok := m.records[namespace]
+	if !ok {
+		return Record{}, false
+	}
+	return r.snapshot(), true
+}
+
+// Snapshot returns all records, sorted by namespace.
+func (m *Manager) Snapshot() []Record {
+	m.mu.RLock()
+	out := make([]Record, 0, len(m.records))
+	for _, r := range m.records {
+		out = append(out, r.snapshot())
+	}
+	m.mu.RUnlock()
+	slices.SortFunc(out, func(a, b Record) int { return strings.Compare(a.Namespace, b.Namespace) })
+	return out
+}
+
+// Summary counts the tenants in each phase.
+func (m *Manager) Summary() map[Phase]int {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	out := map[Phase]int{}
+	for _, r := range m.records {
+		out[r.Phase]++
+	}
+	return out
+}

@@ -1,0 +1,114 @@
+package tenancy
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+)
+
+// source knows which namespaces should be tenants: one watch for the label, and one for each static name.
+type source struct {
+	installNamespace string
+	labelled         *informer[*corev1.Namespace]
+	static           map[string]*informer[*corev1.Namespace]
+}
+
+func newSource(cfg Config, client typedcorev1.NamespaceInterface, log logr.Logger, changed func(name string)) *source {
+	follow := func(labelSelector, fieldSelector string) *informer[*corev1.Namespace] {
+		kind := Kind[*corev1.Namespace]{
+			Resource:      "namespaces",
+			Client:        ClientFor(func(string) typedcorev1.NamespaceInterface { return client }),
+			LabelSelector: labelSelector,
+			FieldSelector: fieldSelector,
+		}
+		inf := newInformer(kind, "", func(before, after *corev1.Namespace) {
+			if after == nil {
+				after = before
+			}
+			changed(after.Name)
+		})
+		inf.report = func(err error) {
+			if err != nil {
+				log.Error(err, "cannot follow the namespaces; retrying")
+			}
+		}
+		return inf
+	}
+
+	s := &source{
+		installNamespace: cfg.InstallNamespace,
+		labelled:         follow(ManagedLabel+"=true", ""),
+		static:           map[string]*informer[*corev1.Namespace]{},
+	}
+	for _, name := range cfg.StaticNamespaces {
+		s.static[name] = follow("", fields.OneTermEqualSelector("metadata.name", name).String())
+	}
+	return s
+}
+
+// start returns once every source has been listed, or ctx has ended.
+func (s *source) start(ctx context.Context, goroutines *sync.WaitGroup) error {
+	informers := []*informer[*corev1.Namespace]{s.labelled}
+	for _, inf := range s.static {
+		informers = append(informers, inf)
+	}
+	for _, inf := range informers {
+		goroutines.Go(func() { inf.run(ctx) })
+	}
+	for _, inf := range informers {
+		select {
+		case <-inf.synced:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// wanted returns the namespace if it should be a tenant, and otherwise nil.
+func (s *source) wanted(name string) *corev1.Namespace {
+	from := s.labelled
+	if s.isStatic(name) {
+		from = s.static[name]
+	}
+	if namespace := from.cache.Get(name); namespace != nil && s.qualifies(namespace) {
+		return namespace
+	}
+	return nil
+}
+
+func (s *source) qualifies(namespace *corev1.Namespace) bool {
+	switch name := namespace.Name; {
+	case namespace.DeletionTimestamp != nil:
+		return false
+	case s.isStatic(name):
+		return true
+	case name == s.installNamespace, strings.HasPrefix(name, "kube-"):
+		return false
+	default:
+		return namespace.Labels[ManagedLabel] == "true"
+	}
+}
+
+func (s *source) isStatic(name string) bool { return s.static[name] != nil }
+
+func (s *source) allWanted() map[string]struct{} {
+	names := map[string]struct{}{}
+	for name := range s.static {
+		names[name] = struct{}{}
+	}
+	for _, namespace := range s.labelled.cache.List() {
+		names[namespace.Name] = struct{}{}
+	}
+	for name := range names {
+		if s.wanted(name) == nil {
+			delete(names, name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,234 @@
+package tenancy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"maps"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// step moves one namespace towards what is wanted of it, and schedules the next step.
+func (m *Manager) step(ctx context.Context, name string) {
+	m.mu.RLock()
+	r := m.records[name]
+	m.mu.RUnlock()
+	wanted := m.source.wanted(name)
+
+	if r == nil && wanted == nil {
+		r = m.discoverLeftover(ctx, name)
+	}
+	if r != nil && (wanted == nil || wanted.UID != r.UID || r.ctx.Err() != nil) {
+		m.remove(ctx, r)
+		if r.Phase != PhaseRemoved {
+			m.schedule(r)
+			m.settled(name)
+			return
+		}
+		r, wanted = nil, m.source.wanted(name)
+	}
+	if wanted != nil && ctx.Err() == nil {
+		if r == nil {
+			r = m.discover(ctx, wanted)
+			m.begin(r, PhaseRegistering)
+		}
+		m.serve(r, wanted)
+		m.schedule(r)
+	}
+	if ctx.Err() == nil {
+		m.settled(name)
+	}
+}
+
+func (m *Manager) discover(ctx context.Context, namespace *corev1.Namespace) *record {
+	now := time.Now()
+	r := &record{
+		Record: Record{
+			Namespace: namespace.Name,
+			UID:       namespace.UID,
+			Static:    m.source.isStatic(namespace.Name),
+			Phase:     PhaseDiscovered,
+			Since:     now,
+		},
+		discovered: now,
+		nextCheck:  now.Add(spread(namespace.UID)),
+	}
+	r.ctx, r.cancel = context.WithCancel(ctx)
+	r.namespace.Store(namespace)
+	for _, subscriber := range m.subscribers {
+		p := &part{Part: Part{Name: subscriber.Name(), Phase: PhaseDiscovered}, subscriber: subscriber}
+		p.tenant = m.newTenant(r, p)
+		r.parts = append(r.parts, p)
+	}
+	m.mu.Lock()
+	m.records[r.Namespace] = r
+	delete(m.leftovers, r.Namespace)
+	m.mu.Unlock()
+
+	// A change since the caller looked found no record to cancel.
+	if uid, _ := m.Wanted(r.Namespace); uid != r.UID {
+		r.cancel()
+	}
+	return r
+}
+
+// discoverLeftover returns a record to remove if the namespace was reported to Sweep. It asks the API server
+// first, since the report may have overtaken the label's own event.
+func (m *Manager) discoverLeftover(ctx context.Context, name string) *record {
+	m.mu.Lock()
+	failures, reported := m.leftovers[name]
+	delete(m.leftovers, name)
+	m.mu.Unlock()
+	if !reported {
+		return nil
+	}
+
+	lookup, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	namespace, err := m.kube.CoreV1().Namespaces().Get(lookup, name, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err), ctx.Err() != nil:
+		return nil
+	case err != nil:
+		m.log.Error(err, "cannot tell whether a namespace needs cleaning; retrying", "namespace", name)
+		m.mu.Lock()
+		m.leftovers[name] = failures + 1
+		m.mu.Unlock()
+		time.AfterFunc(retryDelay(failures+1), func() { m.queue.Add(name) })
+		return nil
+	case namespace.DeletionTimestamp != nil, m.source.qualifies(namespace):
+		return nil
+	default:
+		return m.discover(ctx, namespace)
+	}
+}
+
+// serve adds or checks the parts that are due.
+func (m *Manager) serve(r *record, namespace *corev1.Namespace) {
+	now := time.Now()
+	checkAll := !maps.Equal(r.namespace.Swap(namespace).Annotations, namespace.Annotations)
+	for !r.nextCheck.After(now) {
+		checkAll = true
+		r.nextCheck = r.nextCheck.Add(resyncInterval)
+	}
+
+	var due []*part
+	for _, p := range r.parts {
+		asked := p.checkNow.Swap(false)
+		switch {
+		case p.Phase == PhaseRegistering,
+			p.Phase == PhaseActive && (checkAll || asked),
+			// Asking does not shorten a back-off: a repair that keeps failing often keeps causing events.
+			p.Phase == PhaseFailed && !p.retryAt.After(now):
+			due = append(due, p)
+		}
+	}
+	m.callParts(r.ctx, r, due, PhaseActive, m.addOrResync(r))
+	if r.ctx.Err() == nil {
+		m.conclude(r, PhaseActive)
+	}
+}
+
+func (m *Manager) addOrResync(r *record) func(context.Context, *part) error {
+	return func(ctx context.Context, p *part) error {
+		if !p.added {
+			if err := p.tenant.stop(ctx); err != nil {
+				return err
+			}
+			p.tenant = m.newTenant(r, p)
+			err := recovering(p.tenant.log, func() error { return p.subscriber.OnNamespaceAdd(ctx, p.tenant) })
+			if p.added = err == nil; !p.added {
+				// If this runs out of time, the next attempt waits again.
+				_ = p.tenant.stop(ctx)
+			}
+			return err
+		}
+		crash, watches := p.tenant.health()
+		if crash != nil {
+			p.added = false
+			return crash
+		}
+		if err := p.subscriber.OnNamespaceResync(ctx, p.tenant); err != nil {
+			return err
+		}
+		return watches
+	}
+}
+
+// remove cancels, waits, and then lets the parts purge. The record is dropped once all have.
+func (m *Manager) remove(ctx context.Context, r *record) {
+	r.cancel()
+	retrying := r.Leaving
+	if !retrying {
+		m.begin(r, PhaseDeregistering)
+	}
+	_, wantedAgain := m.Wanted(r.Namespace)
+
+	var due []*part
+	for _, p := range r.parts {
+		if p.Phase == PhaseDeregistering || p.Phase == PhaseFailed && (wantedAgain || !p.retryAt.After(time.Now())) {
+			due = append(due, p)
+		}
+	}
+	// A purge that keeps failing must not keep a returning tenant out; adding repairs what it left.
+	skipPurge := m.cfg.RemovalStrategy == TrackOnly || retrying && wantedAgain
+	stopErr := r.stopParts(ctx)
+	m.callParts(ctx, r, due, PhaseRemoved, func(ctx context.Context, p *part) error {
+		if stopErr != nil || skipPurge {
+			return stopErr
+		}
+		return p.subscriber.OnNamespaceRemove(ctx, p.tenant)
+	})
+	if ctx.Err() == nil {
+		m.conclude(r, PhaseRemoved)
+	}
+}
+
+// schedule arms the record's timer for its next retry or check.
+func (m *Manager) schedule(r *record) {
+	var next time.Time
+	if !r.Leaving {
+		next = r.nextCheck
+	}
+	for _, p := range r.parts {
+		if p.Phase == PhaseFailed && (next.IsZero() || p.retryAt.Before(next)) {
+			next = p.retryAt
+		}
+	}
+	r.stopTimer()
+	if !next.IsZero() {
+		r.timer = time.AfterFunc(time.Until(next), func() { m.queue.Add(r.Namespace) })
+	}
+}
+
+// stopParts waits for every part, since one part's goroutines could undo another's purge.
+func (r *record) stopParts(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	var errs []error
+	for _, p := range r.parts {
+		if err := p.tenant.stop(ctx); err != nil {
+			errs = append(errs, fmt.Errorf("stopping %s: %w", p.Name, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (r *record) stopTimer() {
+	if r.timer != nil {
+		r.timer.Stop()
+	}
+}
+
+// spread places a tenant's first check within the interval, so that tenants added together are not checked together.
+func spread(uid types.UID) time.Duration {
+	hash := fnv.New32a()
+	_, _ = hash.Write([]byte(uid))
+	return time.Duration(1+int64(hash.Sum32())%resyncInterval.Milliseconds()) * time.Millisecond
+}

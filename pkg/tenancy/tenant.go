@@ -1,0 +1,165 @@
+package tenancy
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"sync"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Tenant is one subscriber's handle on one life of one namespace. Stopping it cancels its context, waits
+// for its goroutines and informers, and then runs its deferred functions.
+type Tenant struct {
+	manager *Manager
+	record  *record
+	part    *part
+	log     logr.Logger
+	ctx     context.Context
+	cancel  context.CancelFunc
+
+	mu       sync.Mutex
+	running  int
+	idle     chan struct{}
+	deferred []func()
+	crash    error
+	watchErr map[any]error
+}
+
+func (m *Manager) newTenant(r *record, p *part) *Tenant {
+	ctx, cancel := context.WithCancel(r.ctx)
+	log := m.log.WithValues("namespace", r.Namespace, "part", p.Name)
+	return &Tenant{manager: m, record: r, part: p, log: log, ctx: logr.NewContext(ctx, log), cancel: cancel}
+}
+
+// Name is the namespace's name. Only together with [Tenant.UID] does it identify the tenant.
+func (t *Tenant) Name() string { return t.record.Namespace }
+
+// UID is the namespace's UID.
+func (t *Tenant) UID() types.UID { return t.record.UID }
+
+// Static reports whether the operator listed the namespace at install time.
+func (t *Tenant) Static() bool { return t.record.Static }
+
+// Namespace is the newest known Namespace object, which must not be changed. A change of its annotations
+// causes a resync.
+func (t *Tenant) Namespace() *corev1.Namespace { return t.record.namespace.Load() }
+
+// Context ends as soon as the namespace is seen to be no tenant any more.
+func (t *Tenant) Context() context.Context { return t.ctx }
+
+// Logger names the namespace and the part on each line.
+func (t *Tenant) Logger() logr.Logger { return t.log }
+
+// RequestResync asks for a call of the subscriber's OnNamespaceResync now.
+func (t *Tenant) RequestResync() {
+	t.part.checkNow.Store(true)
+	t.manager.queue.Add(t.Name())
+}
+
+// Go runs work in a goroutine that removal waits for, or returns false if the tenant has ended. A panic in
+// it fails only this part of this tenant, which is then added afresh.
+func (t *Tenant) Go(work func(context.Context)) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.ctx.Err() != nil {
+		return false
+	}
+	t.running++
+	go func() {
+		t.finished(recovering(t.log, func() error { work(t.ctx); return nil }))
+	}()
+	return true
+}
+
+// Defer runs purge once the tenant's goroutines have ended, last deferred first. Call it from
+// OnNamespaceAdd or from one of those goroutines.
+func (t *Tenant) Defer(purge func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.deferred = append(t.deferred, purge)
+}
+
+func (t *Tenant) finished(crash error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if crash != nil {
+		t.crash = crash
+		t.RequestResync()
+	}
+	t.running--
+	if t.running == 0 && t.idle != nil {
+		close(t.idle)
+		t.idle = nil
+	}
+}
+
+// stop can be repeated after it ran out of time.
+func (t *Tenant) stop(ctx context.Context) error {
+	t.mu.Lock()
+	t.cancel()
+	if t.running > 0 && t.idle == nil {
+		t.idle = make(chan struct{})
+	}
+	idle := t.idle
+	t.mu.Unlock()
+
+	if idle != nil {
+		select {
+		case <-idle:
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for goroutines to end: %w", ctx.Err())
+		}
+	}
+
+	t.mu.Lock()
+	deferred := t.deferred
+	t.deferred = nil
+	t.mu.Unlock()
+	for _, purge := range slices.Backward(deferred) {
+		purge()
+	}
+	return nil
+}
+
+// setWatchError records how an informer's last request went, and reports whether it has just recovered.
+func (t *Tenant) setWatchError(informer any, err error) (recovered bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err == nil {
+		_, recovered = t.watchErr[informer]
+		delete(t.watchErr, informer)
+		return recovered
+	}
+	if t.watchErr == nil {
+		t.watchErr = map[any]error{}
+	}
+	t.watchErr[informer] = err
+	return false
+}
+
+func (t *Tenant) health() (crash, watches error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	// Any one will do, but always the same, or the condition would be rewritten at each retry.
+	for _, err := range t.watchErr {
+		if watches == nil || err.Error() < watches.Error() {
+			watches = err
+		}
+	}
+	return t.crash, watches
+}
+
+func recovering(log logr.Logger, call func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("panic: %v", value)
+			log.Error(err, "recovered from a panic", "stack", string(debug.Stack()))
+		}
+	}()
+	return call()
+}

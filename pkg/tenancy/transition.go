@@ -1,0 +1,115 @@
+package tenancy
+
+import (
+	"context"
+	"time"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/sync/errgroup"
+)
+
+// callParts calls the parts in parallel, each under a deadline, and records how each fared. One part's
+// failure cancels no other. A call cut short by ctx is no failure.
+func (m *Manager) callParts(ctx context.Context, r *record, parts []*part, goal Phase, call func(context.Context, *part) error) {
+	var group errgroup.Group
+	for _, p := range parts {
+		group.Go(func() error {
+			if p.Phase == PhaseFailed {
+				m.metrics.retries.WithLabelValues(p.Name).Inc()
+			}
+			log := p.tenant.log
+			bounded, cancel := context.WithTimeout(logr.NewContext(ctx, log), callTimeout)
+			defer cancel()
+			err := recovering(log, func() error { return call(bounded, p) })
+			if ctx.Err() == nil {
+				m.recordOutcome(r, p, goal, err)
+			}
+			return err
+		})
+	}
+	// Each error is in its part's record.
+	_ = group.Wait()
+}
+
+func (m *Manager) recordOutcome(r *record, p *part, goal Phase, err error) {
+	m.mu.Lock()
+	before := p.Part
+	if err == nil {
+		p.Part = Part{Name: p.Name, Phase: goal}
+	} else {
+		p.Part = Part{Name: p.Name, Phase: PhaseFailed, LastError: err.Error(), Failures: p.Failures + 1}
+		p.retryAt = time.Now().Add(retryDelay(p.Failures))
+	}
+	m.mu.Unlock()
+
+	log := p.tenant.log.WithValues("from", before.Phase, "to", p.Phase)
+	switch {
+	case err != nil && r.Phase == PhaseFailed && before.LastError != p.LastError:
+		// The first failure is told by the tenant's own transition.
+		log.Error(err, "part failed")
+	case err == nil && goal == PhaseActive && before.Phase == PhaseFailed:
+		log.Info("resync succeeded")
+	case err == nil && before.Phase == PhaseActive:
+		log.V(1).Info("resync succeeded")
+	}
+	if before.LastError != p.LastError {
+		m.statusChanged(r.Namespace)
+	}
+}
+
+// begin starts all parts on registering or deregistering.
+func (m *Manager) begin(r *record, phase Phase) {
+	m.mu.Lock()
+	r.Leaving = phase == PhaseDeregistering
+	for _, p := range r.parts {
+		p.Part = Part{Name: p.Name, Phase: phase}
+	}
+	m.mu.Unlock()
+	m.transition(r, phase)
+}
+
+// conclude derives the tenant's phase from its parts, each of which has reached the goal or failed.
+func (m *Manager) conclude(r *record, goal Phase) {
+	for _, p := range r.parts {
+		if p.Phase != goal {
+			goal = PhaseFailed
+			break
+		}
+	}
+	if goal != r.Phase {
+		m.transition(r, goal)
+	}
+}
+
+func (m *Manager) transition(r *record, to Phase) {
+	from := r.Phase
+	parts, cause := r.snapshot().failure()
+	log := m.log.WithValues("namespace", r.Namespace, "part", parts, "from", from, "to", to, "error", cause)
+	if !from.leadsTo(to) {
+		log.Error(nil, "refused a transition that the phase table lacks")
+		return
+	}
+
+	m.mu.Lock()
+	r.Phase, r.Since = to, time.Now()
+	if to == PhaseRemoved {
+		delete(m.records, r.Namespace)
+	}
+	m.mu.Unlock()
+
+	m.metrics.transitions.WithLabelValues(string(from), string(to)).Inc()
+	switch {
+	case to == PhaseActive && !r.registered:
+		r.registered = true
+		m.metrics.onboarding.Observe(time.Since(r.discovered).Seconds())
+		log.Info("registered namespace")
+	case to == PhaseRemoved:
+		r.stopTimer()
+		log.Info("deregistered namespace")
+	case to == PhaseFailed:
+		log.Error(nil, "namespace failed")
+	default:
+		log.Info("namespace changed phase")
+	}
+	m.statusChanged(r.Namespace)
+}

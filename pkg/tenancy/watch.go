@@ -1,0 +1,118 @@
+package tenancy
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+)
+
+// accessGrace is how long a refusal is put down to a RoleBinding that is still on its way.
+const accessGrace = 3 * time.Second
+
+// Kind describes what to watch. It names no namespace: how a tenant's share of the objects is obtained is
+// up to the handle.
+type Kind[T Object] struct {
+	// Resource names the kind in errors and metrics.
+	Resource string
+	// Client is usually made by [ClientFor].
+	Client                       func(namespace string) cache.ListerWatcherWithContext
+	LabelSelector, FieldSelector string
+	// Trim, if set, drops what the subscriber does not need from an object before it is cached.
+	Trim func(T)
+}
+
+// TypedClient is the part of a generated client that an informer needs.
+type TypedClient[List runtime.Object] interface {
+	List(context.Context, metav1.ListOptions) (List, error)
+	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
+}
+
+// ClientFor adapts a generated client's getter, such as CoreV1().Pods, for [Kind].
+func ClientFor[List runtime.Object, Client TypedClient[List]](in func(namespace string) Client) func(string) cache.ListerWatcherWithContext {
+	return func(namespace string) cache.ListerWatcherWithContext {
+		client := in(namespace)
+		return &cache.ListWatch{
+			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+				return client.List(ctx, options)
+			},
+			WatchFuncWithContext: client.Watch,
+		}
+	}
+}
+
+// Watch starts an informer for the tenant's objects of one kind, and returns once handle (which may be nil)
+// has seen those that exist. ctx bounds only that wait; the informer lives as long as the tenant. After an
+// error nothing is left running. Later errors fail the part until the informer recovers.
+func Watch[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle Handler[T]) (*Cache[T], error) {
+	metrics := t.manager.metrics
+	refused := make(chan error, 1)
+	inf := newInformer(kind, t.Name(), handle)
+	inf.report = func(err error) {
+		if err != nil {
+			metrics.watchErrors.WithLabelValues(kind.Resource).Inc()
+		}
+		if !inf.hasSynced() {
+			select {
+			case refused <- err:
+			default:
+			}
+			return
+		}
+		// An outage of the API server is left to the periodic check, or all tenants would fail at once.
+		if t.setWatchError(inf, err) || apierrors.IsForbidden(err) {
+			t.RequestResync()
+		}
+	}
+
+	running, cancel := context.WithCancel(t.ctx)
+	ended := make(chan struct{})
+	started := t.Go(func(context.Context) {
+		defer close(ended)
+		defer cancel()
+		metrics.informers.Inc()
+		defer metrics.informers.Dec()
+		inf.run(running)
+	})
+	if !started {
+		cancel()
+		return nil, t.ctx.Err()
+	}
+
+	var err error
+	select {
+	case <-inf.synced:
+		return inf.cache, nil
+	case err = <-refused:
+	case <-ended:
+		err = fmt.Errorf("the informer for %s ended before its first list", kind.Resource)
+	case <-ctx.Done():
+		err = fmt.Errorf("listing %s: %w", kind.Resource, ctx.Err())
+	}
+	cancel()
+	<-ended
+	t.setWatchError(inf, nil)
+	return nil, err
+}
+
+// AwaitAccess repeats request for a few seconds while it is forbidden. A process can learn of a tenant before
+// its RoleBinding exists, or before the API server's authorizer and admission caches know of either.
+func AwaitAccess(ctx context.Context, request func() error) error {
+	giveUp := time.Now().Add(accessGrace)
+	for pause := 2 * time.Millisecond; ; pause = min(pause*3/2, 500*time.Millisecond) {
+		err := request()
+		if !apierrors.IsForbidden(err) || time.Now().After(giveUp) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(pause):
+		}
+	}
+}
