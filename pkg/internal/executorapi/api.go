@@ -1,0 +1,98 @@
+// Package executorapi is the API through which routers get pods from the executor, and its client.
+package executorapi
+
+import (
+	"net/http"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+)
+
+// Each path takes a signed POST of JSON.
+const (
+	EnsurePath   = "/v3/ensure"
+	LeasePath    = "/v3/lease"
+	ActivityPath = "/v3/activity"
+)
+
+// Function names a function as the router knows it. The executor waits until it knows as much.
+type Function struct {
+	Namespace    string    `json:"namespace"`
+	NamespaceUID types.UID `json:"namespaceUID"`
+	Name         string    `json:"name"`
+	UID          types.UID `json:"uid"`
+	Generation   int64     `json:"generation"`
+}
+
+// Demand asks for pods.
+type Demand struct {
+	Function Function `json:"function"`
+	// Pods is how many poolmgr pods the router could keep busy, those that it has included.
+	Pods int `json:"pods,omitempty"`
+	// Have lists the pods that the router has, so that the answer can wait for another.
+	Have []types.UID `json:"have,omitempty"`
+	// Failed lists pods that the router could not connect to. The executor checks, and replaces, them.
+	Failed []types.UID `json:"failed,omitempty"`
+}
+
+// Supply answers a [Demand] with all pods that serve the function.
+type Supply struct {
+	Endpoints []workload.Endpoint `json:"endpoints"`
+}
+
+// Activity lists the pods that had a request under way at any time since the router's last report.
+type Activity struct {
+	Functions []FunctionActivity `json:"functions"`
+}
+
+// FunctionActivity is one function's share of an [Activity].
+type FunctionActivity struct {
+	Function Function    `json:"function"`
+	Pods     []types.UID `json:"pods"`
+}
+
+// Reason says why there is no pod, in the words of the router's error replies.
+type Reason string
+
+// The reasons of an [Error].
+const (
+	CapacityExceeded     Reason = "capacity_exceeded"
+	SpecializationFailed Reason = "specialization_failed"
+	// Unavailable is worth a retry: there is no leader, or it does not know the tenant yet.
+	Unavailable Reason = "executor_unavailable"
+	// NotFound means that the function or its tenant is gone.
+	NotFound Reason = "function_not_found"
+)
+
+// Error is the body of every refusal.
+type Error struct {
+	Reason  Reason `json:"reason"`
+	Message string `json:"message"`
+	// Hint names the cause without quoting anything of the tenant's, so any caller may see it.
+	Hint string `json:"hint,omitempty"`
+}
+
+func (e *Error) Error() string { return string(e.Reason) + ": " + e.Message }
+
+// Status is the HTTP status that goes with the error.
+func (e *Error) Status() int {
+	switch e.Reason {
+	case CapacityExceeded:
+		return http.StatusTooManyRequests
+	case Unavailable:
+		return http.StatusServiceUnavailable
+	case NotFound:
+		return http.StatusNotFound
+	default:
+		return http.StatusInternalServerError
+	}
+}
+
+// Leased reports whether each request for the function needs a [Client.Lease], since the executor must
+// count them.
+func Leased(fn *fv1.Function) bool {
+	strict := fn.Annotations[fv1.ConcurrencyEnforcementAnnotation] == fv1.ConcurrencyEnforcementStrict
+	return workload.ExecutorType(fn) == fv1.ExecutorTypePoolmgr && (fn.Spec.OnceOnly || strict)
+}

@@ -1,0 +1,143 @@
+package executorapi
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/fission/fission/pkg/auth/hmac"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+)
+
+const (
+	// patience covers a leader that dies without handing over its lease.
+	patience     = 30 * time.Second
+	longestPause = 500 * time.Millisecond
+	dialTimeout  = time.Second
+)
+
+// Client calls the executor's leader, to which the other replicas redirect it. Its errors are an [*Error]
+// or that of the context.
+type Client struct {
+	url       string
+	http      *http.Client
+	transport *http.Transport
+}
+
+// NewClient returns a client of the executor's Service at url.
+func NewClient(url string, master keys.Pair) *Client {
+	transport := &http.Transport{
+		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		MaxIdleConnsPerHost: 64,
+		IdleConnTimeout:     time.Minute,
+	}
+	return &Client{
+		url:       strings.TrimSuffix(url, "/"),
+		http:      &http.Client{Transport: master.Service(hmac.ServiceExecutor).Sign(transport)},
+		transport: transport,
+	}
+}
+
+// Close drops the idle connections.
+func (c *Client) Close() { c.transport.CloseIdleConnections() }
+
+// Ensure has pods started until demand.Pods exist, within the function's concurrency; equal demands share
+// them. It returns as soon as a pod serves that is in neither Have nor Failed, or at once if enough do.
+// While the function's newest version cannot start, the pods may be of an older generation.
+func (c *Client) Ensure(ctx context.Context, demand Demand) ([]workload.Endpoint, error) {
+	var supply Supply
+	body, err := c.insist(ctx, EnsurePath, demand, &supply)
+	if err != nil {
+		return nil, err
+	}
+	finish(body)
+	return supply.Endpoints, nil
+}
+
+// Lease reserves room for one request on a pod, until release is called or ctx ends. The lease is the open
+// connection, so a router that dies leaves none behind.
+func (c *Client) Lease(ctx context.Context, demand Demand) (endpoint workload.Endpoint, release func(), err error) {
+	body, err := c.insist(ctx, LeasePath, demand, &endpoint)
+	if err != nil {
+		return endpoint, nil, err
+	}
+	return endpoint, func() { _ = body.Close() }, nil
+}
+
+// Report makes one attempt to tell the executor which pods are in use.
+func (c *Client) Report(ctx context.Context, activity Activity) error {
+	body, err := c.post(ctx, ActivityPath, activity, &struct{}{})
+	if err == nil {
+		finish(body)
+	}
+	return err
+}
+
+func (c *Client) insist(ctx context.Context, path string, request, reply any) (io.ReadCloser, error) {
+	var giveUp time.Time
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, longestPause) {
+		body, err := c.post(ctx, path, request, reply)
+		if refusal, ok := errors.AsType[*Error](err); !ok || refusal.Reason != Unavailable {
+			return body, err
+		}
+		if giveUp.IsZero() {
+			giveUp = time.Now().Add(patience)
+		} else if time.Now().After(giveUp) {
+			return nil, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, errors.Join(err, ctx.Err())
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (c *Client) post(ctx context.Context, path string, request, reply any) (io.ReadCloser, error) {
+	failure := func(err error) error {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		return &Error{Reason: Unavailable, Message: err.Error()}
+	}
+	content, err := json.Marshal(request)
+	if err != nil {
+		return nil, failure(err)
+	}
+	call, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url+path, bytes.NewReader(content))
+	if err != nil {
+		return nil, failure(err)
+	}
+	response, err := c.http.Do(call)
+	if err != nil {
+		return nil, failure(err)
+	}
+	if response.StatusCode != http.StatusOK {
+		defer finish(response.Body)
+		var refusal Error
+		if json.NewDecoder(response.Body).Decode(&refusal) != nil || refusal.Reason == "" {
+			return nil, failure(fmt.Errorf("the executor answered %s", response.Status))
+		}
+		return nil, &refusal
+	}
+	if err := json.NewDecoder(response.Body).Decode(reply); err != nil {
+		_ = response.Body.Close()
+		return nil, failure(err)
+	}
+	return response.Body, nil
+}
+
+// finish reads a body to its end, so that the connection can be used again.
+func finish(body io.ReadCloser) {
+	_, _ = io.Copy(io.Discard, body)
+	_ = body.Close()
+}

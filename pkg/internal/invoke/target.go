@@ -1,0 +1,34 @@
+// Package invoke is how the control plane calls a function through the router's internal listener.
+package invoke
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// PathPrefix begins the path of every [Target]. Upstream's /fission-function/ leaves out the namespace
+// "default", so there a function's name and a subpath can pass for another tenant's function.
+const PathPrefix = "/fission-invoke/"
+
+// Target names a function of one life of one namespace.
+type Target struct {
+	Namespace    string
+	NamespaceUID types.UID
+	Function     string
+}
+
+// Path is where the function answers. A subpath may follow it, after a slash.
+func (t Target) Path() string {
+	return PathPrefix + t.Namespace + "/" + string(t.NamespaceUID) + "/" + t.Function
+}
+
+// Parse splits a path that has not been cleaned, so that no dot segment in the subpath can change the target.
+func Parse(path string) (target Target, subpath string, ok bool) {
+	rest, ok := strings.CutPrefix(path, PathPrefix)
+	parts := append(strings.SplitN(rest, "/", 4), "")
+	if !ok || len(parts) < 4 || parts[0] == "" || parts[1] == "" || parts[2] == "" {
+		return Target{}, "", false
+	}
+	return Target{Namespace: parts[0], NamespaceUID: types.UID(parts[1]), Function: parts[2]}, "/" + parts[3], true
+}

@@ -1,0 +1,88 @@
+package process
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/leaderelection"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+)
+
+const (
+	leaseDuration = 15 * time.Second
+	renewDeadline = 10 * time.Second
+	retryPeriod   = time.Second
+)
+
+// Lead campaigns for the Lease fission-mt-<role> until ctx ends or work fails, and runs work during each
+// term that it wins. A lost lease ends the term, not the process. The lease is handed over only after work
+// has returned.
+func (p *Process) Lead(ctx context.Context, work func(context.Context) error) error {
+	for ctx.Err() == nil {
+		if err := p.campaign(ctx, work); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// OtherLeader returns the IP address of the leader, if one is known and it is another replica.
+func (p *Process) OtherLeader() (ip string, known bool) {
+	leader := p.leader.Load()
+	if leader == nil || *leader == "" || *leader == p.identity() {
+		return "", false
+	}
+	_, ip, _ = strings.Cut(*leader, "_")
+	return ip, true
+}
+
+// identity survives a restart of the container, which therefore need not wait for its own lease to expire.
+func (p *Process) identity() string { return p.cfg.PodName + "_" + p.cfg.PodIP }
+
+func (p *Process) campaign(ctx context.Context, work func(context.Context) error) error {
+	won := make(chan context.Context, 1)
+	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
+		Lock: &resourcelock.LeaseLock{
+			LeaseMeta:  metav1.ObjectMeta{Namespace: p.cfg.Tenancy.InstallNamespace, Name: "fission-mt-" + p.name},
+			Client:     p.Kube.CoordinationV1(),
+			LockConfig: resourcelock.ResourceLockConfig{Identity: p.identity()},
+		},
+		LeaseDuration:   leaseDuration,
+		RenewDeadline:   renewDeadline,
+		RetryPeriod:     retryPeriod,
+		ReleaseOnCancel: true,
+		Callbacks: leaderelection.LeaderCallbacks{
+			OnStartedLeading: func(held context.Context) { won <- held },
+			OnStoppedLeading: func() {},
+			OnNewLeader:      func(identity string) { p.leader.Store(&identity) },
+		},
+	})
+	if err != nil {
+		return fmt.Errorf("setting up leader election: %w", err)
+	}
+
+	electing, resign := context.WithCancel(context.WithoutCancel(ctx))
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		elector.Run(electing)
+	}()
+	defer func() {
+		resign()
+		<-ended
+	}()
+
+	select {
+	case held := <-won:
+		term, end := context.WithCancel(ctx)
+		defer end()
+		context.AfterFunc(held, end)
+		return work(term)
+	case <-ended:
+	case <-ctx.Done():
+	}
+	return nil
+}

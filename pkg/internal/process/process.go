@@ -1,0 +1,124 @@
+// Package process is what every role does around its own work: API clients, listeners, metrics, probes,
+// leader election and the namespace manager.
+package process
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/fission/fission/pkg/generated/clientset/versioned"
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/role"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+// Process is one replica of one role.
+type Process struct {
+	Kube    kubernetes.Interface
+	Fission versioned.Interface
+	Log     logr.Logger
+	Master  keys.Pair
+	Metrics *prometheus.Registry
+
+	name    string
+	cfg     role.Config
+	manager atomic.Pointer[tenancy.Manager]
+	leader  atomic.Pointer[string]
+	// standby is set for roles in which only the leader follows the tenants.
+	standby  atomic.Bool
+	stopping atomic.Bool
+}
+
+// New connects to nothing yet. The name is the role's, as in its Deployment and its Namespace condition.
+func New(name string, cfg role.Config) (*Process, error) {
+	if err := cfg.Validate(); err != nil {
+		return nil, err
+	}
+	builtIn := rest.CopyConfig(cfg.Kube)
+	builtIn.ContentType = runtime.ContentTypeProtobuf
+	kube, err := kubernetes.NewForConfig(builtIn)
+	if err != nil {
+		return nil, fmt.Errorf("making the Kubernetes client: %w", err)
+	}
+	fission, err := versioned.NewForConfig(cfg.Kube)
+	if err != nil {
+		return nil, fmt.Errorf("making the Fission client: %w", err)
+	}
+	metrics := prometheus.NewRegistry()
+	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return &Process{
+		Kube:    kube,
+		Fission: fission,
+		Log:     cfg.Log,
+		Master:  keys.Pair{Current: cfg.MasterKey, Old: cfg.OldMasterKey},
+		Metrics: metrics,
+		name:    name,
+		cfg:     cfg,
+	}, nil
+}
+
+// Run runs the tasks, and the metrics listener, until ctx ends or one of them fails.
+func (p *Process) Run(ctx context.Context, tasks ...func(context.Context) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	context.AfterFunc(ctx, func() { p.stopping.Store(true) })
+	if p.cfg.MetricsAddr != "" {
+		mux := http.NewServeMux()
+		mux.Handle("GET /metrics", promhttp.HandlerFor(p.Metrics, promhttp.HandlerOpts{}))
+		mux.HandleFunc("GET /tenants", p.showTenants)
+		p.HandleProbes(mux)
+		group.Go(func() error { return p.Serve(ctx, p.cfg.MetricsAddr, mux) })
+	}
+	for _, task := range tasks {
+		group.Go(func() error { return task(ctx) })
+	}
+	return group.Wait()
+}
+
+// HandleProbes adds /healthz and /readyz.
+func (p *Process) HandleProbes(mux *http.ServeMux) {
+	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if !p.Ready() {
+			http.Error(w, "starting or stopping", http.StatusServiceUnavailable)
+		}
+	})
+}
+
+// Ready reports whether the replica knows all tenants, or stands by for a leader that it knows of.
+func (p *Process) Ready() bool {
+	if p.stopping.Load() {
+		return false
+	}
+	manager := p.manager.Load()
+	if manager == nil {
+		_, known := p.OtherLeader()
+		return known && p.standby.Load()
+	}
+	select {
+	case <-manager.Ready():
+		return true
+	default:
+		return false
+	}
+}
+
+func (p *Process) showTenants(w http.ResponseWriter, _ *http.Request) {
+	records := []tenancy.Record{}
+	if manager := p.manager.Load(); manager != nil {
+		records = manager.Snapshot()
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(records)
+}

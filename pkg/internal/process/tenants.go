@@ -1,0 +1,52 @@
+package process
+
+import (
+	"context"
+	"sync"
+
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+// NewManager returns a manager for [Process.Follow].
+func (p *Process) NewManager(subscribers ...tenancy.NamespaceSubscriber) (*tenancy.Manager, error) {
+	return tenancy.NewManager(p.cfg.Tenancy, p.Kube, p.Log, subscribers...)
+}
+
+// Follow runs the manager until ctx ends. Meanwhile it is the one behind readiness, /tenants and the metrics.
+func (p *Process) Follow(ctx context.Context, manager *tenancy.Manager) {
+	p.Metrics.MustRegister(manager)
+	defer p.Metrics.Unregister(manager)
+	p.manager.Store(manager)
+	defer p.manager.Store(nil)
+	manager.Run(ctx)
+}
+
+// Term is the work of a role in which only the leader follows the tenants.
+type Term struct {
+	Subscribers []tenancy.NamespaceSubscriber
+	// ReadyWhen is that of [tenancy.Status].
+	ReadyWhen []string
+	// Alongside, if set, runs beside the manager until its context ends.
+	Alongside func(context.Context, *tenancy.Manager)
+}
+
+// LeadTenants campaigns until ctx ends. For each term that it wins, it runs a new manager with what begin
+// returns, and publishes the role's condition.
+func (p *Process) LeadTenants(ctx context.Context, begin func() Term) error {
+	p.standby.Store(true)
+	return p.Lead(ctx, func(ctx context.Context) error {
+		term := begin()
+		manager, err := p.NewManager(term.Subscribers...)
+		if err != nil {
+			return err
+		}
+		var others sync.WaitGroup
+		defer others.Wait()
+		others.Go(func() { manager.PublishStatus(ctx, tenancy.Status{Component: p.name, ReadyWhen: term.ReadyWhen}) })
+		if term.Alongside != nil {
+			others.Go(func() { term.Alongside(ctx, manager) })
+		}
+		p.Follow(ctx, manager)
+		return nil
+	})
+}

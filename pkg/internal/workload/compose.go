@@ -1,0 +1,186 @@
+package workload
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/fission/fission/pkg/executor/util"
+	"github.com/fission/fission/pkg/fetcher"
+	fetcherconfig "github.com/fission/fission/pkg/fetcher/config"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/fission-mt/fission-mt/pkg/role"
+)
+
+// FetcherContainer is the sidecar's name.
+const FetcherContainer = "fetcher"
+
+// Composer builds the specs of pods that have a fetcher.
+type Composer struct {
+	settings role.Pods
+	fetcher  *fetcherconfig.Config
+}
+
+// NewComposer returns a composer of pods whose containers share the directory at mount.
+func NewComposer(settings role.Pods, mount string) (*Composer, error) {
+	config, err := fetcherconfig.MakeFetcherConfig(mount)
+	if err != nil {
+		return nil, fmt.Errorf("reading FETCHER_MINCPU, FETCHER_MINMEM, FETCHER_MAXCPU and FETCHER_MAXMEM: %w", err)
+	}
+	return &Composer{settings: settings, fetcher: config}, nil
+}
+
+// Recipe is the making of one pod. Nothing that it points to is changed.
+type Recipe struct {
+	// Main is the runtime or the builder.
+	Main corev1.Container
+	// Container and PodSpec are the tenant's additions.
+	Container *corev1.Container
+	PodSpec   *corev1.PodSpec
+
+	Account    string
+	PullSecret string
+	// GraceSeconds is the termination grace period, of which the main container sits out DrainSeconds.
+	GraceSeconds, DrainSeconds int64
+	// Specialize, if set, is carried out when the pod starts, before it is ready.
+	Specialize *fetcher.FunctionSpecializeRequest
+}
+
+// Compose merges the main container, the tenant's container, the operator's patch, the fetcher and the
+// tenant's pod spec, in that order. The main container comes first in the result. Errors are the tenant's.
+func (c *Composer) Compose(recipe Recipe) (*corev1.PodSpec, error) {
+	recipe.Main.ImagePullPolicy = c.settings.PullPolicy
+	main, err := util.MergeContainer(recipe.Main.DeepCopy(), recipe.Container.DeepCopy())
+	if err != nil {
+		return nil, fmt.Errorf("merging the container: %w", err)
+	}
+	main.Name = recipe.Main.Name
+	spec := &corev1.PodSpec{Containers: []corev1.Container{*main}, TerminationGracePeriodSeconds: &recipe.GraceSeconds}
+	if recipe.PullSecret != "" {
+		spec.ImagePullSecrets = []corev1.LocalObjectReference{{Name: recipe.PullSecret}}
+	}
+	if spec, err = MergePodSpec(spec, c.settings.Patch); err != nil {
+		return nil, fmt.Errorf("merging the operator's pod spec: %w", err)
+	}
+	if err := c.addFetcher(spec, recipe); err != nil {
+		return nil, err
+	}
+	if spec, err = MergePodSpec(spec, recipe.PodSpec); err != nil {
+		return nil, fmt.Errorf("merging the pod spec: %w", err)
+	}
+
+	// Only the fetcher gets a token, whatever was merged.
+	spec.ServiceAccountName, spec.AutomountServiceAccountToken = recipe.Account, new(false)
+	Drain(spec, recipe.DrainSeconds)
+	return spec, util.MountFetcherSATokenOnFetcher(spec)
+}
+
+// SpecializeRequest tells a fetcher to load the function. Of its metadata it passes only what is fixed for
+// a generation, so that a write of status replaces no pod.
+func (c *Composer) SpecializeRequest(fn *fv1.Function, env *fv1.Environment) *fetcher.FunctionSpecializeRequest {
+	slim := &fv1.Function{Spec: *fn.Spec.DeepCopy()}
+	slim.Name, slim.Namespace, slim.UID = fn.Name, fn.Namespace, fn.UID
+	slim.Spec.Package.PackageRef = fv1.PackageRef{Namespace: fn.Namespace, Name: fn.Spec.Package.PackageRef.Name}
+	for i := range slim.Spec.Secrets {
+		slim.Spec.Secrets[i].Namespace = fn.Namespace
+	}
+	for i := range slim.Spec.ConfigMaps {
+		slim.Spec.ConfigMaps[i].Namespace = fn.Namespace
+	}
+	return new(c.fetcher.NewSpecializeRequest(slim, env))
+}
+
+func (c *Composer) addFetcher(spec *corev1.PodSpec, recipe Recipe) error {
+	if err := c.fetcher.AddFetcherToPodSpec(spec, recipe.Main.Name, ""); err != nil {
+		return err
+	}
+	spec.Volumes = append(spec.Volumes, util.FetcherSATokenProjectedVolume())
+	sidecar := &spec.Containers[len(spec.Containers)-1]
+
+	// The master key never enters a tenant, and a fetcher without its own key would accept any caller.
+	sidecar.Env = slices.DeleteFunc(sidecar.Env, func(v corev1.EnvVar) bool {
+		return strings.HasPrefix(v.Name, "FISSION_INTERNAL_AUTH_SECRET")
+	})
+	for _, variable := range sidecar.Env {
+		if variable.Name == "FISSION_FETCHER_KEY" || variable.Name == "FISSION_STORAGE_KEY" {
+			variable.ValueFrom.SecretKeyRef.Optional = new(false)
+		}
+	}
+
+	// A probe each second for the life of every pod would keep the kubelet busy.
+	sidecar.StartupProbe = StartupProbe(sidecar.ReadinessProbe.ProbeHandler)
+	sidecar.ReadinessProbe, sidecar.Lifecycle = nil, nil
+	sidecar.LivenessProbe.PeriodSeconds, sidecar.LivenessProbe.TimeoutSeconds = 30, 10
+	sidecar.TerminationMessagePolicy = corev1.TerminationMessageFallbackToLogsOnError
+	sidecar.SecurityContext = &corev1.SecurityContext{
+		AllowPrivilegeEscalation: new(false),
+		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
+	if recipe.Specialize == nil {
+		return nil
+	}
+	request, err := json.Marshal(recipe.Specialize)
+	// The kubelet expands $(NAME) in a command.
+	literal := strings.ReplaceAll(string(request), "$", "$$")
+	sidecar.Command = slices.Insert(sidecar.Command, len(sidecar.Command)-1, "-specialize-on-startup", "-specialize-request", literal)
+	return err
+}
+
+// StartupProbe checks each second, for up to ten minutes, until the container has started.
+func StartupProbe(check corev1.ProbeHandler) *corev1.Probe {
+	return &corev1.Probe{ProbeHandler: check, PeriodSeconds: 1, TimeoutSeconds: 1, SuccessThreshold: 1, FailureThreshold: 600}
+}
+
+// Listening is the check that a port takes connections.
+func Listening(port int32) corev1.ProbeHandler {
+	return corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(port)}}
+}
+
+// Drain lets the first container finish its requests before it is told to stop, unless it has a hook of its own.
+func Drain(spec *corev1.PodSpec, seconds int64) {
+	main := &spec.Containers[0]
+	if seconds = min(seconds, *spec.TerminationGracePeriodSeconds); seconds <= 0 {
+		return
+	}
+	main.Lifecycle = cmp.Or(main.Lifecycle, &corev1.Lifecycle{})
+	main.Lifecycle.PreStop = cmp.Or(main.Lifecycle.PreStop, &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: seconds}})
+}
+
+// MergePodSpec is upstream's, which drops what would reach the host, with the containers kept in their order.
+// Upstream shuffles them, which would roll a Deployment at every reconcile and reorder init containers.
+func MergePodSpec(base, addition *corev1.PodSpec) (*corev1.PodSpec, error) {
+	if addition == nil {
+		return base, nil
+	}
+	order := slices.Concat(base.InitContainers, addition.InitContainers, base.Containers, addition.Containers)
+	position := func(c corev1.Container) int {
+		return slices.IndexFunc(order, func(other corev1.Container) bool { return other.Name == c.Name })
+	}
+	merged, err := util.MergePodSpec(base, addition.DeepCopy())
+	if err != nil {
+		return nil, err
+	}
+	for _, containers := range [][]corev1.Container{merged.InitContainers, merged.Containers} {
+		slices.SortFunc(containers, func(a, b corev1.Container) int { return position(a) - position(b) })
+	}
+
+	// Upstream drops these without a word.
+	merged.DNSConfig = cmp.Or(addition.DNSConfig.DeepCopy(), merged.DNSConfig)
+	merged.TopologySpreadConstraints = slices.Concat(merged.TopologySpreadConstraints, addition.TopologySpreadConstraints)
+	return merged, nil
+}
+
+// ContainerName returns an object's name as a container's: itself, unless a container cannot have it.
+func ContainerName(name string) string {
+	if name != FetcherContainer && len(validation.IsDNS1123Label(name)) == 0 {
+		return name
+	}
+	return Name(name, Hash(name))
+}

@@ -1,0 +1,110 @@
+package workload
+
+import (
+	"cmp"
+	"net"
+	"strconv"
+	"strings"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+const (
+	// RuntimePort is where runtimes listen.
+	RuntimePort = 8888
+
+	// ServedSelector selects the pods that routers watch.
+	ServedSelector = fv1.SERVED_LABEL + "=" + fv1.SERVED_VALUE
+
+	// PortAnnotation on a pod replaces [RuntimePort].
+	PortAnnotation = "fission.io/port"
+	// RestartsAnnotation on a pod holds the restart count of its runtime when it was specialized.
+	RestartsAnnotation = "fission.io/runtime-restarts"
+	// LoadedAnnotationPrefix, followed by a function's UID, marks each function in a pod of an infinite
+	// environment. The value is "<generation>/<revision>".
+	LoadedAnnotationPrefix = "loaded.fission.io/"
+)
+
+// Endpoint is a pod that serves a function.
+type Endpoint struct {
+	Function types.UID `json:"function"`
+	// Generation is 0 for the pods of a Deployment, which its rollout replaces.
+	Generation int64     `json:"generation,omitempty"`
+	Pod        types.UID `json:"pod"`
+	Address    string    `json:"address"`
+}
+
+// Endpoints returns what the pod may get requests for: one function or none, or any number in an infinite
+// environment.
+func Endpoints(pod *corev1.Pod) []Endpoint {
+	if pod == nil || pod.Labels[fv1.SERVED_LABEL] != fv1.SERVED_VALUE || !Reachable(pod) || LostItsCode(pod) {
+		return nil
+	}
+	endpoint := func(function, generation string) Endpoint {
+		number, _ := strconv.ParseInt(generation, 10, 64)
+		return Endpoint{Function: types.UID(function), Generation: number, Pod: pod.UID, Address: Address(pod)}
+	}
+	if function := pod.Labels[fv1.FUNCTION_UID]; function != "" {
+		return []Endpoint{endpoint(function, pod.Labels[fv1.FUNCTION_GENERATION])}
+	}
+	var loaded []Endpoint
+	for key, value := range pod.Annotations {
+		if function, ok := strings.CutPrefix(key, LoadedAnnotationPrefix); ok {
+			generation, _, _ := strings.Cut(value, "/")
+			loaded = append(loaded, endpoint(function, generation))
+		}
+	}
+	return loaded
+}
+
+// Address is where the pod takes requests.
+func Address(pod *corev1.Pod) string {
+	port, _ := strconv.ParseUint(pod.Annotations[PortAnnotation], 10, 16)
+	return net.JoinHostPort(pod.Status.PodIP, strconv.FormatUint(cmp.Or(port, RuntimePort), 10))
+}
+
+// Reachable reports whether the pod is ready, not on its way out, and has an address of its own.
+func Reachable(pod *corev1.Pod) bool {
+	if pod.DeletionTimestamp != nil || pod.Spec.HostNetwork || pod.Status.PodIP == "" {
+		return false
+	}
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodReady {
+			return condition.Status == corev1.ConditionTrue
+		}
+	}
+	return false
+}
+
+// LostItsCode reports whether the pod's runtime has restarted since it was specialized. The pods of container
+// functions have no code to lose.
+func LostItsCode(pod *corev1.Pod) bool {
+	recorded, _ := strconv.Atoi(pod.Annotations[RestartsAnnotation])
+	return pod.Labels[fv1.EXECUTOR_TYPE] != string(fv1.ExecutorTypeContainer) && Restarts(pod) > recorded
+}
+
+// Restarts counts the restarts of the pod's runtime, or of all but the fetcher if none is marked.
+func Restarts(pod *corev1.Pod) (restarts int) {
+	main := pod.Annotations[MainContainerAnnotation]
+	for _, container := range pod.Status.ContainerStatuses {
+		if container.Name == main || main == "" && container.Name != FetcherContainer {
+			restarts += int(container.RestartCount)
+		}
+	}
+	return restarts
+}
+
+// TrimPod drops what neither this package nor a pod's identity needs, before the pod is cached.
+func TrimPod(pod *corev1.Pod) {
+	pod.Spec = corev1.PodSpec{HostNetwork: pod.Spec.HostNetwork}
+	for i, container := range pod.Status.ContainerStatuses {
+		pod.Status.ContainerStatuses[i] = corev1.ContainerStatus{
+			Name:                 container.Name,
+			State:                container.State,
+			LastTerminationState: container.LastTerminationState,
+			RestartCount:         container.RestartCount,
+		}
+	}
+}

@@ -1,0 +1,67 @@
+package workload
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+)
+
+const (
+	// FetcherPort is where fetchers listen.
+	FetcherPort = 8000
+
+	// A tenant controls what its pods answer.
+	longestReply   = 1 << 20
+	longestRefusal = 2048
+)
+
+// Refusal is a fetcher's answer other than 200.
+type Refusal struct {
+	Status  int
+	Message string
+}
+
+func (r *Refusal) Error() string { return fmt.Sprintf("the fetcher answered %d: %s", r.Status, r.Message) }
+
+// CallFetcher makes one signed call to the fetcher of the pod with that address, and decodes its answer into
+// reply unless that is nil. Upstream's client would repeat it for half a minute when the tenant's code is broken.
+func CallFetcher(ctx context.Context, key keys.Pair, podIP, path string, request, reply any) error {
+	content, err := json.Marshal(request)
+	if err != nil {
+		return err
+	}
+	url := "http://" + net.JoinHostPort(podIP, strconv.Itoa(FetcherPort)) + path
+	call, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(content))
+	if err != nil {
+		return err
+	}
+	call.Header.Set("Content-Type", "application/json")
+	// A bare transport follows no redirect, which a tenant could point anywhere.
+	response, err := key.Sign(&http.Transport{
+		DialContext:       (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
+		DisableKeepAlives: true,
+	}).RoundTrip(call)
+	if err != nil {
+		return fmt.Errorf("calling the fetcher: %w", err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		message, _ := io.ReadAll(io.LimitReader(response.Body, longestRefusal))
+		words := strings.FieldsFunc(string(message), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+		return &Refusal{Status: response.StatusCode, Message: strings.Join(words, " ")}
+	}
+	if reply == nil {
+		return nil
+	}
+	return json.NewDecoder(io.LimitReader(response.Body, longestReply)).Decode(reply)
+}

@@ -1,0 +1,50 @@
+// Package role holds the settings that the roles of fission-bundle have in common.
+package role
+
+import (
+	"errors"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+// Config is what every role needs, whatever its job.
+type Config struct {
+	Kube    *rest.Config
+	Log     logr.Logger
+	Tenancy tenancy.Config
+	// MasterKey signs internal calls. Signatures made with OldMasterKey are accepted too, for rotation.
+	MasterKey, OldMasterKey []byte
+	// MetricsAddr serves /metrics, /tenants, /healthz and /readyz. Empty means that nothing does.
+	MetricsAddr string
+	// PodName tells this replica from the others, and PodIP is where they can reach it.
+	PodName, PodIP string
+}
+
+// Validate names each setting that is wrong.
+func (c Config) Validate() error {
+	errs := []error{c.Tenancy.Validate()}
+	if len(c.MasterKey) == 0 {
+		errs = append(errs, errors.New("the master key (FISSION_INTERNAL_AUTH_SECRET) is empty"))
+	}
+	if c.Tenancy.InstallNamespace == "" {
+		errs = append(errs, errors.New("the install namespace (POD_NAMESPACE) is empty"))
+	}
+	if c.PodName == "" {
+		errs = append(errs, errors.New("the replica's name (POD_NAME) is empty"))
+	}
+	return errors.Join(errs...)
+}
+
+// Pods says how a role makes pods in tenants' namespaces. The fetcher's image and resources come from the
+// FETCHER_* variables, which upstream's helper reads.
+type Pods struct {
+	PullPolicy corev1.PullPolicy
+	// Patch is the operator's addition to every pod.
+	Patch *corev1.PodSpec
+	// DisableOwnerReferences leaves objects without an owner. They are still deleted with it, by its labels.
+	DisableOwnerReferences bool
+}
