@@ -1,0 +1,8 @@
+package timer
+
+// Config holds the timer's own settings.
+type Config struct {
+	// RouterURL is the router's internal listener. It comes from ROUTER_INTERNAL_URL, or else from the flag
+	// --routerUrl.
+	RouterURL string
+}
