@@ -1,0 +1,53 @@
+package buildermgr
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/fission-mt/fission-mt/pkg/role"
+)
+
+// Config holds the build manager's settings.
+type Config struct {
+	// Pods comes from BUILDER_IMAGE_PULL_POLICY, DISABLE_OWNER_REFERENCES and the builder's pod spec patch file.
+	Pods role.Pods
+	// StorageURL comes from the flag --storageSvcUrl.
+	StorageURL string
+
+	// Concurrency is how many builds one tenant runs at once.
+	Concurrency int `env:"BUILDERMGR_PACKAGE_CONCURRENCY" envDefault:"5"`
+	// BuildTimeout bounds one build, from fetching its source to storing its result.
+	BuildTimeout time.Duration `env:"BUILDERMGR_BUILD_TIMEOUT" envDefault:"30m"`
+
+	// RegistryEnabled publishes builds as OCI images, in <RegistryPrefix>/<namespace>/<package>.
+	RegistryEnabled bool   `env:"PACKAGE_REGISTRY_ENABLED"`
+	RegistryPrefix  string `env:"PACKAGE_REGISTRY_REPOSITORY_PREFIX"`
+	// RegistryPublishedPrefix, if set, replaces RegistryPrefix in the reference that the Package records.
+	RegistryPublishedPrefix string `env:"PACKAGE_REGISTRY_PUBLISHED_PREFIX"`
+	// RegistryPushSecret and RegistryPullSecret name Secrets in the Package's namespace.
+	RegistryPushSecret    string   `env:"PACKAGE_REGISTRY_PUSH_SECRET"`
+	RegistryPullSecret    string   `env:"PACKAGE_REGISTRY_PULL_SECRET"`
+	RegistryInsecureHosts []string `env:"PACKAGE_REGISTRY_INSECURE_HOSTS"`
+	// RegistryFallback stores a build in the storage service when it cannot be pushed.
+	RegistryFallback bool `env:"PACKAGE_REGISTRY_FALLBACK_TO_STORAGE" envDefault:"true"`
+}
+
+func (c Config) validate() error {
+	var errs []error
+	if parsed, err := url.Parse(c.StorageURL); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		errs = append(errs, fmt.Errorf("--storageSvcUrl is %q, which is no http or https URL", c.StorageURL))
+	}
+	if c.Concurrency < 1 {
+		errs = append(errs, fmt.Errorf("BUILDERMGR_PACKAGE_CONCURRENCY is %d, and must be at least 1", c.Concurrency))
+	}
+	if c.BuildTimeout <= 0 {
+		errs = append(errs, fmt.Errorf("BUILDERMGR_BUILD_TIMEOUT is %s, and must be positive", c.BuildTimeout))
+	}
+	if c.RegistryEnabled && strings.Trim(c.RegistryPrefix, " /") == "" {
+		errs = append(errs, errors.New("PACKAGE_REGISTRY_ENABLED is true, but PACKAGE_REGISTRY_REPOSITORY_PREFIX is empty"))
+	}
+	return errors.Join(errs...)
+}
