@@ -1,0 +1,50 @@
+{{/* The labels of every object. Selectors use `svc` and `application` only. */}}
+{{- define "fission.labels" -}}
+app.kubernetes.io/part-of: fission
+{{- end }}
+
+{{/* The static namespaces, as a JSON array. */}}
+{{- define "fission.staticNamespaces" -}}
+{{ prepend (.Values.additionalFissionNamespaces | default list) .Values.defaultNamespace | compact | uniq | toJson }}
+{{- end }}
+
+{{/* The roles that follow tenants, as a JSON array. Each has a Lease and a Namespace condition. */}}
+{{- define "fission.components" -}}
+["executor", "router", "buildermgr", "storagesvc", "timer", "kubewatcher"]
+{{- end }}
+
+{{/* A Role and its binding to an account of the install namespace. Takes root, name, namespace, account and rules (YAML). */}}
+{{- define "fission.grant" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ .name }}
+  namespace: {{ .namespace | quote }}
+  labels: {{- include "fission.labels" .root | nindent 4 }}
+rules: {{- .rules | trim | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ .name }}
+  namespace: {{ .namespace | quote }}
+  labels: {{- include "fission.labels" .root | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ .account }}, namespace: {{ .root.Release.Namespace | quote }}}
+{{- end }}
+
+{{/* An account of the install namespace. Takes root and name, and optionally annotations. */}}
+{{- define "fission.account" }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ .name }}
+  namespace: {{ .root.Release.Namespace | quote }}
+  labels: {{- include "fission.labels" .root | nindent 4 }}
+  {{- with .annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}

@@ -1,0 +1,72 @@
+{{- /* What the components may do outside the tenants. */ -}}
+
+{{- define "fission.installRules" }}
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [fission-mt-{{ . }}]
+  verbs: [get, update]
+{{- if eq . "router" }}
+- apiGroups: [networking.k8s.io]
+  resources: [ingresses]
+  verbs: [get, list, watch, create, update, patch, delete]
+- apiGroups: [gateway.networking.k8s.io]
+  resources: [httproutes]
+  verbs: [get, list, watch, create, update, patch, delete]
+{{- end }}
+{{- end }}
+
+{{- include "fission.account" (dict "root" . "name" "fission-webhook") }}
+
+{{- range $component := include "fission.components" . | fromJsonArray }}
+{{- $name := print "fission-" $component }}
+{{- include "fission.account" (dict "root" $ "name" $name "annotations" (get (get $.Values $component | default dict) "serviceAccountAnnotations")) }}
+{{- include "fission.grant" (dict "root" $ "name" $name "namespace" $.Release.Namespace "account" $name "rules" (include "fission.installRules" $component)) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- include "fission.labels" $ | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  # Confined by the policy fission-namespace-conditions.
+  - apiGroups: [""]
+    resources: [namespaces/status]
+    verbs: [patch]
+  {{- if eq $component "executor" }}
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  # Confined by the policy fission-tenant-bindings.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    verbs: [bind]
+    resourceNames:
+      {{- range include "fission.tenantRules" $ | fromYaml | keys | sortAlpha }}
+      - fission-{{ . }}-tenant-workload
+      {{- end }}
+  {{- end }}
+  {{- if eq $component "storagesvc" }}
+  # The pruner keeps the archives of every Package, also outside the tenants.
+  - apiGroups: [fission.io]
+    resources: [packages]
+    verbs: [list]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- include "fission.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ $.Release.Namespace | quote }}}
+{{- end }}

@@ -1,0 +1,25 @@
+# For a tenant's people: bind it to them with a RoleBinding in their namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fission-developer
+  labels: {{- include "fission.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [fission.io]
+    resources:
+      - canaryconfigs
+      - environments
+      - functions
+      - httptriggers
+      - kuberneteswatchtriggers
+      - messagequeuetriggers
+      - packages
+      - timetriggers
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [""]
+    resources: [pods, events]
+    verbs: [get, list, watch]
+  # The CLI looks up the Secrets and ConfigMaps that a function names. A function could read them anyway.
+  - apiGroups: [""]
+    resources: [pods/log, namespaces, secrets, configmaps]
+    verbs: [get]

@@ -1,0 +1,112 @@
+{{- /* What each account may do inside a tenant. The executor binds these there; nothing binds them cluster-wide. */ -}}
+
+{{- define "fission.tenantRules" }}
+executor:
+  - apiGroups: [fission.io]
+    resources: [functions, environments, packages]
+    verbs: [get, list, watch]
+  # Functions are patched to release upstream's finalizer.
+  - apiGroups: [fission.io]
+    resources: [functions, functions/status, environments/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, create, patch, delete, deletecollection]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [apps]
+    resources: [replicasets]
+    verbs: [list, watch, deletecollection]
+  - apiGroups: [autoscaling]
+    resources: [horizontalpodautoscalers]
+    verbs: [get, list, watch, create, update, delete, deletecollection]
+  - apiGroups: [""]
+    resources: [services, serviceaccounts, secrets]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [list, watch]
+
+router:
+  - apiGroups: [fission.io]
+    resources: [httptriggers, functions]
+    verbs: [list, watch]
+  - apiGroups: [fission.io]
+    resources: [httptriggers/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+
+buildermgr:
+  - apiGroups: [fission.io]
+    resources: [environments]
+    verbs: [get, list, watch]
+  - apiGroups: [fission.io]
+    resources: [packages]
+    verbs: [get, list, watch, update, patch]
+  - apiGroups: [fission.io]
+    resources: [packages/status]
+    verbs: [patch]
+  - apiGroups: [fission.io]
+    resources: [functions]
+    verbs: [list, watch, patch]
+  - apiGroups: [""]
+    resources: [pods, serviceaccounts]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch, create, update, delete]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list, watch, create, update, delete]
+
+timer:
+  - apiGroups: [fission.io]
+    resources: [timetriggers]
+    verbs: [list, watch]
+  - apiGroups: [fission.io]
+    resources: [timetriggers/status]
+    verbs: [patch]
+
+kubewatcher:
+  - apiGroups: [fission.io]
+    resources: [kuberneteswatchtriggers]
+    verbs: [list, watch]
+  - apiGroups: [fission.io]
+    resources: [kuberneteswatchtriggers/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [pods, services, replicationcontrollers]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
+
+# The fetcher runs beside both runtimes and builders. It reads its account for registry credentials.
+fetcher: &fetcher
+  - apiGroups: [fission.io]
+    resources: [packages]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [secrets, configmaps, serviceaccounts]
+    verbs: [get]
+
+builder: *fetcher
+{{- end }}
+
+{{- range $account, $rules := include "fission.tenantRules" . | fromYaml }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fission-{{ $account }}-tenant-workload
+  labels: {{- include "fission.labels" $ | nindent 4 }}
+rules:
+  {{- range $rules }}
+  - apiGroups: {{ toJson .apiGroups }}
+    resources: [{{ join ", " .resources }}]
+    verbs: [{{ join ", " .verbs }}]
+  {{- end }}
+{{- end }}

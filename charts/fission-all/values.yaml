@@ -1,0 +1,2 @@
+defaultNamespace: default
+additionalFissionNamespaces: []
