@@ -1,0 +1,13 @@
+package executor
+
+import "github.com/fission-mt/fission-mt/pkg/role"
+
+// Config is the executor's own settings.
+type Config struct {
+	// Addr, from --executorPort, is where routers call. All replicas use the same port.
+	Addr string
+	// Pods comes from RUNTIME_IMAGE_PULL_POLICY, DISABLE_OWNER_REFERENCES and the runtime pod spec patch.
+	Pods role.Pods `env:"-"`
+	// Components are the other roles that must serve a tenant before it is FissionReady.
+	Components []string `env:"FISSION_COMPONENTS" envDefault:"router,buildermgr"`
+}
