@@ -1,20 +1,28 @@
-// Package kubewatcher calls functions for the tenants' triggers.
+// Package kubewatcher calls functions with the changes that the tenants' KubernetesWatchTriggers ask for.
 package kubewatcher
 
 import (
 	"context"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/role"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+	"github.com/fission-mt/fission-mt/pkg/kubewatcher/internal/subscription"
 )
 
-// Run serves until ctx ends.
-func Run(ctx context.Context, common role.Config, _ Config) error {
+// Run serves until ctx ends. Only the leader among the replicas calls functions.
+func Run(ctx context.Context, common role.Config, cfg Config) error {
 	p, err := process.New("kubewatcher", common)
 	if err != nil {
 		return err
 	}
+	caller, err := invoke.NewCaller(cfg.RouterURL, p.Master, invoke.NewTransport(), p.Metrics)
+	if err != nil {
+		return err
+	}
+	term := process.Term{Subscribers: []tenancy.NamespaceSubscriber{subscription.Subscriber(p.Kube, p.Fission, caller)}}
 	return p.Run(ctx, func(ctx context.Context) error {
-		return p.LeadTenants(ctx, func() process.Term { return process.Term{} })
+		return p.LeadTenants(ctx, func() process.Term { return term })
 	})
 }

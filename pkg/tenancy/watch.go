@@ -50,6 +50,13 @@ func ClientFor[List runtime.Object, Client TypedClient[List]](in func(namespace 
 // has seen those that exist. ctx bounds only that wait; the informer lives as long as the tenant. After an
 // error nothing is left running. Later errors fail the part until the informer recovers.
 func Watch[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle Handler[T]) (*Cache[T], error) {
+	objects, _, err := WatchUntilStopped(ctx, t, kind, handle)
+	return objects, err
+}
+
+// WatchUntilStopped is [Watch] for an informer that the tenant may cease to need. Once stop has returned,
+// handle is not called again, so handle must neither call stop nor wait for its caller.
+func WatchUntilStopped[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle Handler[T]) (objects *Cache[T], stop func(), err error) {
 	metrics := t.manager.metrics
 	refused := make(chan error, 1)
 	inf := newInformer(kind, t.Name(), handle)
@@ -81,23 +88,27 @@ func Watch[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle Handle
 	})
 	if !started {
 		cancel()
-		return nil, t.ctx.Err()
+		return nil, nil, t.ctx.Err()
+	}
+	stop = func() {
+		cancel()
+		<-ended
+		if t.setWatchError(inf, nil) {
+			t.RequestResync()
+		}
 	}
 
-	var err error
 	select {
 	case <-inf.synced:
-		return inf.cache, nil
+		return inf.cache, stop, nil
 	case err = <-refused:
 	case <-ended:
 		err = fmt.Errorf("the informer for %s ended before its first list", kind.Resource)
 	case <-ctx.Done():
 		err = fmt.Errorf("listing %s: %w", kind.Resource, ctx.Err())
 	}
-	cancel()
-	<-ended
-	t.setWatchError(inf, nil)
-	return nil, err
+	stop()
+	return nil, nil, err
 }
 
 // AwaitAccess repeats request for a few seconds while it is forbidden. A process can learn of a tenant before

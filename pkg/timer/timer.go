@@ -1,20 +1,28 @@
-// Package timer calls functions for the tenants' triggers.
+// Package timer calls functions on the schedules of the tenants' TimeTriggers.
 package timer
 
 import (
 	"context"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/role"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+	"github.com/fission-mt/fission-mt/pkg/timer/internal/schedule"
 )
 
-// Run serves until ctx ends.
-func Run(ctx context.Context, common role.Config, _ Config) error {
+// Run serves until ctx ends. Only the leader among the replicas calls functions.
+func Run(ctx context.Context, common role.Config, cfg Config) error {
 	p, err := process.New("timer", common)
 	if err != nil {
 		return err
 	}
+	caller, err := invoke.NewCaller(cfg.RouterURL, p.Master, invoke.NewTransport(), p.Metrics)
+	if err != nil {
+		return err
+	}
+	term := process.Term{Subscribers: []tenancy.NamespaceSubscriber{schedule.Subscriber(p.Fission, caller)}}
 	return p.Run(ctx, func(ctx context.Context) error {
-		return p.LeadTenants(ctx, func() process.Term { return process.Term{} })
+		return p.LeadTenants(ctx, func() process.Term { return term })
 	})
 }

@@ -1,0 +1,129 @@
+package invoke
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/fission/fission/pkg/auth/hmac"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+)
+
+const (
+	dialTimeout = 5 * time.Second
+	// callTimeout is a last resort. The router applies the function's own timeout.
+	callTimeout = time.Hour
+
+	// componentHeader marks the router's own errors, and names the component at fault.
+	componentHeader = "X-Fission-Component"
+)
+
+// outcome is what became of a call. It labels the metric.
+type outcome string
+
+const (
+	// succeeded is a function's status below 400.
+	succeeded outcome = "succeeded"
+	// failed is any other end of a call that may have reached the function.
+	failed outcome = "failed"
+	// undelivered is a call that did not reach the function.
+	undelivered outcome = "undelivered"
+	// dropped is a call for which the outbox had no room.
+	dropped outcome = "dropped"
+)
+
+type result struct {
+	outcome outcome
+	// passing is set if the call is undelivered for a cause that may pass.
+	passing bool
+	// cause is for the tenant to read, and err for the operator.
+	cause string
+	err   error
+}
+
+// Caller is a process's way to the router's internal listener.
+type Caller struct {
+	router    string
+	transport http.RoundTripper
+	calls     *prometheus.CounterVec
+}
+
+// NewTransport returns the transport for a [Caller]. It uses each connection once: on one that was kept alive,
+// a call that the router never read fails just like one that it began, and net/http would repeat a GET unasked.
+func NewTransport() http.RoundTripper {
+	return &http.Transport{
+		DialContext:        (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		DisableKeepAlives:  true,
+		DisableCompression: true,
+	}
+}
+
+// NewCaller returns a caller that signs with the master key and follows no redirect.
+func NewCaller(routerURL string, master keys.Pair, transport http.RoundTripper, metrics prometheus.Registerer) (*Caller, error) {
+	router, err := url.Parse(routerURL)
+	if err != nil || router.Scheme != "http" && router.Scheme != "https" || router.Host == "" ||
+		strings.TrimSuffix(routerURL, "/") != router.Scheme+"://"+router.Host {
+		return nil, fmt.Errorf("the router's address (ROUTER_INTERNAL_URL or --routerUrl) must be like http://host:port, not %q", routerURL)
+	}
+	calls := prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "fission_trigger_calls_total",
+		Help: "Calls of functions for triggers, by what became of them.",
+	}, []string{"outcome"})
+	return &Caller{
+		router:    strings.TrimSuffix(routerURL, "/"),
+		transport: master.Service(hmac.ServiceRouterInternal).Sign(transport),
+		calls:     calls,
+	}, metrics.Register(calls)
+}
+
+func (c *Caller) count(o outcome) { c.calls.WithLabelValues(string(o)).Inc() }
+
+// attempt makes one request, and waits for the end of its answer.
+func (c *Caller) attempt(ctx context.Context, target Target, route Route, header http.Header, body []byte) result {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, route.method, c.router+target.Path()+route.suffix, bytes.NewReader(body))
+	if err != nil {
+		return result{outcome: undelivered, cause: "the request cannot be made", err: err}
+	}
+	maps.Copy(request.Header, header)
+
+	response, err := c.transport.RoundTrip(request)
+	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+		return result{outcome: undelivered, passing: true, cause: "the router cannot be reached", err: err}
+	} else if err != nil {
+		return result{outcome: failed, err: err}
+	}
+	defer func() { _ = response.Body.Close() }()
+	if _, err := io.Copy(io.Discard, response.Body); err != nil {
+		return result{outcome: failed, err: err}
+	}
+	return judge(response.StatusCode, response.Header.Get(componentHeader))
+}
+
+func judge(status int, component string) result {
+	if status < http.StatusBadRequest {
+		return result{outcome: succeeded}
+	}
+	err := fmt.Errorf("the router answered %d %s", status, http.StatusText(status))
+	switch {
+	case component == "", component == "function", component == "timeout":
+		return result{outcome: failed, err: err}
+	case status == http.StatusNotFound:
+		// The function, or the tenant, may be so new that the router has not heard of it.
+		return result{outcome: undelivered, passing: true, cause: "the router knows no such function", err: err}
+	default:
+		busy := status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable
+		return result{outcome: undelivered, passing: busy, cause: err.Error(), err: err}
+	}
+}

@@ -1,0 +1,105 @@
+package invoke
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+const (
+	longestSubpath = 2048
+	heaviestWeight = 100
+)
+
+// Route is where a trigger's calls go within its namespace.
+type Route struct {
+	functions []weighted
+	total     int
+	method    string
+	// suffix is the escaped subpath and query.
+	suffix string
+}
+
+type weighted struct {
+	name   string
+	weight int
+}
+
+// NewRoute checks a trigger's fields. The method defaults to POST. Errors are the tenant's, and name the field.
+func NewRoute(reference fv1.FunctionReference, method, subpath string) (Route, error) {
+	route := Route{method: strings.ToUpper(cmp.Or(method, http.MethodPost))}
+	methods := []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodOptions}
+	if !slices.Contains(methods, route.method) {
+		return Route{}, fmt.Errorf("method must be one of %s, not %q", strings.Join(methods, ", "), method)
+	}
+	var err error
+	if route.suffix, err = escapeSubpath(subpath); err != nil {
+		return Route{}, err
+	}
+
+	weights := reference.FunctionWeights
+	if reference.Type != fv1.FunctionReferenceTypeFunctionWeights {
+		weights = map[string]int{reference.Name: heaviestWeight}
+	}
+	for _, name := range slices.Sorted(maps.Keys(weights)) {
+		if len(validation.IsDNS1123Subdomain(name)) > 0 {
+			return Route{}, fmt.Errorf("functionref: no function can have the name %q", name)
+		}
+		if weights[name] < 0 || weights[name] > heaviestWeight {
+			return Route{}, fmt.Errorf("functionref: the weight of %s must be from 0 to %d, not %d", name, heaviestWeight, weights[name])
+		}
+		route.functions = append(route.functions, weighted{name: name, weight: weights[name]})
+		route.total += weights[name]
+	}
+	if route.total == 0 {
+		return Route{}, errors.New("functionref: functionweights gives no function a weight above 0")
+	}
+	return route, nil
+}
+
+func (r Route) pick() string {
+	rest, draw := r.functions, rand.IntN(r.total) //nolint:gosec // A share of calls is no secret.
+	for draw >= rest[0].weight {
+		rest, draw = rest[1:], draw-rest[0].weight
+	}
+	return rest[0].name
+}
+
+// escapeSubpath keeps a query and the escapes that the subpath has, and escapes what a URL cannot hold.
+func escapeSubpath(subpath string) (string, error) {
+	if len(subpath) > longestSubpath {
+		return "", fmt.Errorf("subpath is longer than the limit of %d bytes", longestSubpath)
+	}
+	var escaped strings.Builder
+	for i, c := range []byte(subpath) {
+		plain := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("-._~!$&'()*+,;=:@/?", c) >= 0
+		if c == '%' {
+			_, err := url.PathUnescape(subpath[i:min(i+3, len(subpath))])
+			plain = err == nil
+		}
+		if plain {
+			escaped.WriteByte(c)
+		} else {
+			fmt.Fprintf(&escaped, "%%%02X", c)
+		}
+	}
+	suffix := "/" + strings.TrimPrefix(escaped.String(), "/")
+
+	// The router cleans no path, but a proxy in front of it might.
+	path, _, _ := strings.Cut(suffix, "?")
+	path, err := url.PathUnescape(path)
+	segments := strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '\\' })
+	if err != nil || slices.Contains(segments, "..") || slices.Contains(segments, ".") {
+		return "", fmt.Errorf("subpath may have no segment \".\" or \"..\", as %q does", subpath)
+	}
+	return suffix, nil
+}
