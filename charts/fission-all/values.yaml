@@ -1,2 +1,265 @@
+# Values that mean the same as in upstream's chart keep its names.
+
+# The control plane's image: <repository>/<image>:<imageTag>. An empty tag is the chart's appVersion.
+repository: ghcr.io
+image: fission-mt/fission-bundle
+imageTag: ""
+# For every image: the control plane, the fetcher, runtimes and builders.
+pullPolicy: IfNotPresent
+# For the control plane's pods.
+imagePullSecrets: []
+priorityClassName: ""
+
+# Static tenants, which are served without the label fission.io/managed=true. They may be created later.
+# With "" and [] there are none, and `default` is a tenant only while it has the label.
 defaultNamespace: default
 additionalFissionNamespaces: []
+
+tenancy:
+  # When a namespace stops being a tenant, dispatch-remove deletes the pods, grants and keys that Fission
+  # made there; track-only leaves them. The tenant's own objects and archives stay either way.
+  removalStrategy: dispatch-remove
+
+internalAuth:
+  # The master key, which signs internal calls. If empty, it is made once and then kept.
+  secret: ""
+  # The previous master key, which is accepted too while you rotate.
+  oldSecret: ""
+
+# The type of the Service `router`, and its port on the nodes if that is NodePort.
+routerServiceType: LoadBalancer
+routerPort: 31314
+
+kubernetesClientQPS: 200
+kubernetesClientBurst: 500
+debugEnv: false
+pprof:
+  # Serves profiles on 127.0.0.1:6060 in each pod, for kubectl port-forward.
+  enabled: false
+# Leaves the Deployments and Services of environments and functions without owner references.
+disableOwnerReference: false
+
+# The sidecar in function and builder pods.
+fetcher:
+  # Empty means the control plane's repository, and its tag.
+  repository: ""
+  image: fission-mt/fetcher
+  imageTag: ""
+  # Registries, separated by commas, from which OCI packages may be pulled over plain HTTP.
+  allowInsecureRegistries: ""
+  resource:
+    cpu: {requests: 10m, limits: ""}
+    mem: {requests: 16Mi, limits: ""}
+
+# Merged into every function pod.
+runtimePodSpec:
+  enabled: false
+  podSpec:
+    securityContext: {runAsNonRoot: true, runAsUser: 10001, runAsGroup: 10001, fsGroup: 10001}
+# Merged into every builder pod.
+builderPodSpec:
+  enabled: false
+  podSpec:
+    securityContext: {runAsNonRoot: true, runAsUser: 10001, runAsGroup: 10001, fsGroup: 10001}
+
+# Each role's section, from here on, also takes these:
+#   nodeSelector, tolerations, affinity, topologySpreadConstraints, priorityClassName,
+#   terminationGracePeriodSeconds, securityContext    as in a pod
+#   strategy                                          as in a Deployment
+#   podAnnotations, serviceAccountAnnotations
+#   extraEnv                                          variables added to the container
+#   podDisruptionBudget: {enabled, minAvailable}
+# These fields are added to the pod spec of every role that does not set them itself.
+extraCoreComponentPodConfig: {}
+
+executor:
+  # One replica leads and the others stand by. The same holds for buildermgr, timer and kubewatcher.
+  replicas: 1
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+
+router:
+  # Every replica serves.
+  replicas: 1
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+  autoscaling:
+    enabled: false
+    minReplicas: 1
+    maxReplicas: 3
+    targetCPUUtilizationPercentage: 80
+  svcAnnotations: {}
+  internalPort: 8889
+  # Lets `fission fn test` work, by admitting unsigned calls of any function from the pod's own loopback.
+  # Behind a sidecar proxy all traffic comes from there, so leave it off in a service mesh.
+  portForwardInvoke: false
+  displayAccessLog: false
+  # Matches routes against the path as it was sent, so that %2F separates no segments.
+  useEncodedPath: false
+  # For streaming functions that set no idle timeout.
+  streamIdleTimeout: 60s
+  # How many requests may wait for a pod.
+  queueLimit:
+    function: 1000
+    tenant: 2000
+  # Connections to function pods.
+  roundTrip:
+    maxRetries: 10
+    keepAliveTime: 30s
+    disableKeepAlive: false
+    maxIdleConnsPerHost: 256
+
+# Makes the router ask for a token. The password is generated and kept in the Secret `router`.
+authentication:
+  enabled: false
+  authUriPath: /auth/login
+  authUsername: admin
+  # Each of these two, if empty, is made once and then kept.
+  authPassword: ""
+  jwtSigningKey: ""
+  # In seconds.
+  jwtExpiryTime: 120
+  jwtIssuer: fission
+
+gatewayAPI:
+  # Lets triggers ask for HTTPRoutes.
+  enabled: false
+  # The Gateway, as name or namespace/name, of triggers that name none.
+  defaultParentRef: ""
+
+buildermgr:
+  replicas: 1
+  resources:
+    requests: {cpu: 10m, memory: 48Mi}
+  # How many builds one tenant runs at once.
+  packageConcurrency: 5
+  buildTimeout: 30m
+
+# Publishes builds as OCI images, in <repositoryPrefix>/<namespace>/<package>.
+packageRegistry:
+  enabled: false
+  repositoryPrefix: ""
+  # Replaces repositoryPrefix in the reference that the Package records.
+  publishedPrefix: ""
+  # Secrets in the Package's namespace.
+  pushSecret: ""
+  pullSecret: ""
+  # Hosts, separated by commas, that are reached over plain HTTP.
+  insecureHosts: ""
+  # Stores a build in the storage service when it cannot be pushed.
+  fallbackToStorage: true
+
+storagesvc:
+  # More than one needs S3.
+  replicas: 1
+  resources:
+    requests: {cpu: 10m, memory: 48Mi}
+  maxUploadSize: 1Gi
+  archivePruner:
+    enabled: true
+    # Minutes, or a duration such as 90s. An archive is deleted after a whole interval without a reference.
+    interval: 60
+
+persistence:
+  # Without it, archives are lost with the storage service's pod.
+  enabled: true
+  # local or s3.
+  storageType: local
+  # A claim of your own, in place of fission-storage-pvc.
+  existingClaim: ""
+  # Empty means the cluster's default class, and "-" means no class.
+  storageClass: ""
+  accessMode: ReadWriteOnce
+  size: 8Gi
+  s3:
+    bucketName: ""
+    subDir: ""
+    region: ""
+    # Empty means AWS.
+    endPoint: ""
+    # Without these the pod's AWS identity is used; see serviceAccountAnnotations.
+    accessKeyId: ""
+    secretAccessKey: ""
+
+timer:
+  replicas: 1
+  resources:
+    requests: {cpu: 5m, memory: 32Mi}
+
+kubewatcher:
+  replicas: 1
+  resources:
+    requests: {cpu: 5m, memory: 32Mi}
+
+webhook:
+  replicas: 1
+  resources:
+    requests: {cpu: 5m, memory: 32Mi}
+  # The chart makes a certificate and keeps it, unless cert-manager does or all three PEM values are set.
+  certManager:
+    enabled: false
+  caBundlePEM: ""
+  crtPEM: ""
+  keyPEM: ""
+
+openTelemetry:
+  # The collector's gRPC address, as host:port. Without one nothing is traced.
+  otlpCollectorEndpoint: ""
+  otlpInsecure: true
+  # With headers, the executor, buildermgr and fetchers are not traced: tenants could read them in their pods.
+  otlpHeaders: ""
+  tracesSampler: parentbased_traceidratio
+  tracesSamplingRate: "0.1"
+  propagators: tracecontext,baggage
+
+# Upstream's own roles, unchanged. They serve the static namespaces only.
+
+canaryDeployment:
+  enabled: false
+  replicas: 1
+  resources:
+    requests: {cpu: 5m, memory: 32Mi}
+prometheus:
+  # The URL of a Prometheus that scrapes the router. Canaries need it.
+  serviceEndpoint: ""
+
+kafka:
+  enabled: false
+  replicas: 1
+  resources:
+    requests: {cpu: 10m, memory: 48Mi}
+  brokers: broker.kafka:9092
+  version: ""
+  authentication:
+    tls:
+      enabled: false
+      insecureSkipVerify: false
+      # PEM text (use --set-file), or the path of a file inside the chart.
+      caCert: ""
+      userCert: ""
+      userKey: ""
+
+# The stock connectors do not sign their calls, so the router refuses them; see doc/install.md.
+mqt_keda:
+  enabled: false
+  replicas: 1
+  resources:
+    requests: {cpu: 5m, memory: 32Mi}
+  connector_images:
+    aws_sqs: {image: ghcr.io/fission/keda-aws-sqs-http-connector, tag: v0.20}
+    awskinesis: {image: ghcr.io/fission/keda-aws-kinesis-http-connector, tag: v0.19}
+    gcp_pubsub: {image: ghcr.io/fission/keda-gcp-pubsub-http-connector, tag: v0.14}
+    kafka: {image: ghcr.io/fission/keda-kafka-http-connector, tag: v0.20}
+    nats_jetstream: {image: ghcr.io/fission/keda-nats-jetstream-http-connector, tag: v0.12}
+    nats_steaming: {image: ghcr.io/fission/keda-nats-streaming-http-connector, tag: v0.20}
+    rabbitmq: {image: ghcr.io/fission/keda-rabbitmq-http-connector, tag: v0.17}
+    redis: {image: ghcr.io/fission/keda-redis-http-connector, tag: v0.10}
+
+mcp:
+  enabled: false
+  replicas: 1
+  resources:
+    requests: {cpu: 5m, memory: 32Mi}
+  port: 8890
+  # Serves every caller when authentication is off.
+  allowInsecure: false

@@ -48,3 +48,38 @@ metadata:
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}
 {{- end }}
+
+{{/* The metadata of an object in the install namespace. Takes root and name. */}}
+{{- define "fission.metadata" -}}
+name: {{ .name }}
+namespace: {{ .root.Release.Namespace | quote }}
+labels: {{- include "fission.labels" .root | nindent 2 }}
+{{- end }}
+
+{{/* An image reference. Takes root and the values with repository, image and imageTag. */}}
+{{- define "fission.image" -}}
+{{- $tag := .values.imageTag | default .root.Values.imageTag | default .root.Chart.AppVersion -}}
+{{ list (.values.repository | default .root.Values.repository) .values.image | compact | join "/" }}:{{ $tag }}
+{{- end }}
+
+{{/* A Secret's key, in base64: the given value, else what the cluster holds, else a new one. Takes root, secret, key and value. */}}
+{{- define "fission.keptKey" -}}
+{{- $held := lookup "v1" "Secret" .root.Release.Namespace .secret | dig "data" .key "" -}}
+{{ .value | default "" | b64enc | default $held | default (randAlphaNum 43 | b64enc) }}
+{{- end }}
+
+{{/* A pod annotation's value, which replaces the pods when what they read at start has changed. */}}
+{{- define "fission.checksum" -}}
+{{ toJson . | sha256sum | trunc 8 }}
+{{- end }}
+
+{{/* The rules for holding the named Lease. RBAC cannot confine `create` by name. */}}
+{{- define "fission.leaseRules" }}
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [{{ . }}]
+  verbs: [get, update]
+{{- end }}

@@ -1,13 +1,7 @@
 {{- /* What the components may do outside the tenants. */ -}}
 
 {{- define "fission.installRules" }}
-- apiGroups: [coordination.k8s.io]
-  resources: [leases]
-  verbs: [create]
-- apiGroups: [coordination.k8s.io]
-  resources: [leases]
-  resourceNames: [fission-mt-{{ . }}]
-  verbs: [get, update]
+{{- include "fission.leaseRules" (print "fission-mt-" .) }}
 {{- if eq . "router" }}
 - apiGroups: [networking.k8s.io]
   resources: [ingresses]
@@ -18,11 +12,11 @@
 {{- end }}
 {{- end }}
 
-{{- include "fission.account" (dict "root" . "name" "fission-webhook") }}
+{{- include "fission.account" (dict "root" . "name" "fission-webhook" "annotations" .Values.webhook.serviceAccountAnnotations) }}
 
 {{- range $component := include "fission.components" . | fromJsonArray }}
 {{- $name := print "fission-" $component }}
-{{- include "fission.account" (dict "root" $ "name" $name "annotations" (get (get $.Values $component | default dict) "serviceAccountAnnotations")) }}
+{{- include "fission.account" (dict "root" $ "name" $name "annotations" (get $.Values $component).serviceAccountAnnotations) }}
 {{- include "fission.grant" (dict "root" $ "name" $name "namespace" $.Release.Namespace "account" $name "rules" (include "fission.installRules" $component)) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

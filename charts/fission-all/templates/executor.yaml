@@ -1,0 +1,19 @@
+{{- define "fission.executor" }}
+name: executor
+selector: {svc: executor}
+args: [--executorPort, 8888]
+ports: {metrics: 8080, http: 8888}
+probes: metrics
+services:
+  - name: executor
+    labels: {svc: executor}
+    port: {port: 80, targetPort: 8888}
+env:
+  {{- include "fission.env.component" . | indent 2 }}
+  {{- include "fission.env.pods" . | indent 2 }}
+  RUNTIME_IMAGE_PULL_POLICY: {{ .Values.pullPolicy }}
+  FISSION_COMPONENTS: {{ without (include "fission.components" . | fromJsonArray) "executor" | join "," }}
+{{- include "fission.podSpecPatch.mount" (dict "kind" "runtime" "values" .Values.runtimePodSpec) }}
+{{- end }}
+
+{{- include "fission.workload" (dict "root" . "role" "fission.executor" "values" .Values.executor) }}

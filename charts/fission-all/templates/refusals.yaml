@@ -1,0 +1,27 @@
+{{- /* Values of upstream's chart that would otherwise do nothing, where an operator counts on them. */ -}}
+{{- $values := toJson .Values | fromJson }}
+
+{{- range list "functionNamespace" "builderNamespace" }}
+{{- if get $values . }}
+{{- fail (printf "%s is not supported: pods run in the namespace of their Function or Environment. Remove the value, or create the objects in %q and list that namespace in additionalFissionNamespaces." . (get $values .)) }}
+{{- end }}
+{{- end }}
+
+{{- if not (dig "internalAuth" "enabled" true $values) }}
+{{- fail "internalAuth.enabled=false is not supported: the signatures on internal calls keep tenants apart. Remove the value; the chart makes a key." }}
+{{- end }}
+
+{{- if ne (dig "tenancy" "mode" "static" $values) "static" }}
+{{- fail "tenancy.mode is not supported: remove the value, and label each tenant's namespace fission.io/managed=true." }}
+{{- end }}
+
+{{- if ne ($values.serviceType | default "ClusterIP") "ClusterIP" }}
+{{- fail "serviceType is not supported: only the router can be exposed, with routerServiceType. Remove the value." }}
+{{- end }}
+
+{{- range list "enableIstio" "influxdb.enabled" "networkPolicy.enabled" "serviceMonitor.enabled" "podMonitor.enabled"
+  "grafana.dashboards.enable" "router.deployAsDaemonSet" "openTelemetry.logsEnabled" }}
+{{- $value := $values }}
+{{- range splitList "." . }}{{ $value = get ($value | default dict) . }}{{ end }}
+{{- if $value }}{{ fail (printf "%s is not supported by this chart. Remove the value." .) }}{{ end }}
+{{- end }}
