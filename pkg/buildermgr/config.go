@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/build"
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
@@ -50,4 +51,18 @@ func (c Config) validate() error {
 		errs = append(errs, errors.New("PACKAGE_REGISTRY_ENABLED is true, but PACKAGE_REGISTRY_REPOSITORY_PREFIX is empty"))
 	}
 	return errors.Join(errs...)
+}
+
+func (c Config) registry() *build.Registry {
+	if !c.RegistryEnabled {
+		return nil
+	}
+	return &build.Registry{
+		Prefix:          strings.Trim(c.RegistryPrefix, " /"),
+		PublishedPrefix: strings.Trim(c.RegistryPublishedPrefix, " /"),
+		PushSecret:      c.RegistryPushSecret,
+		PullSecret:      c.RegistryPullSecret,
+		InsecureHosts:   strings.Fields(strings.Join(c.RegistryInsecureHosts, " ")),
+		Fallback:        c.RegistryFallback,
+	}
 }

@@ -4,8 +4,12 @@ package buildermgr
 import (
 	"context"
 
+	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/build"
+	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/builders"
+	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/packages"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/role"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 // Run serves the tenants, whenever this replica leads, until ctx ends.
@@ -17,7 +21,23 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	if err != nil {
 		return err
 	}
+	fleets, err := builders.NewFactory(proc, cfg.Pods)
+	if err != nil {
+		return err
+	}
+	service := &packages.Service{
+		Fission:     proc.Fission,
+		Fleets:      fleets,
+		Concurrency: cfg.Concurrency,
+		Runner: build.NewRunner(proc.Metrics, build.Settings{
+			Master:     proc.Master,
+			StorageURL: cfg.StorageURL,
+			Timeout:    cfg.BuildTimeout,
+			Registry:   cfg.registry(),
+		}),
+	}
+	term := process.Term{Subscribers: []tenancy.NamespaceSubscriber{tenancy.Subscriber{Part: "builds", Add: service.Serve}}}
 	return proc.Run(ctx, func(ctx context.Context) error {
-		return proc.LeadTenants(ctx, func() process.Term { return process.Term{} })
+		return proc.LeadTenants(ctx, func() process.Term { return term })
 	})
 }

@@ -1,0 +1,48 @@
+package build
+
+import (
+	"path"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/fission/fission/pkg/fetcher"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// DeliveryAnnotation on a Package, with the value "tarball", keeps its builds out of the registry.
+const DeliveryAnnotation = "fission.io/package-delivery"
+
+// Registry is where builds are published as images.
+type Registry struct {
+	Prefix, PublishedPrefix string
+	PushSecret, PullSecret  string
+	InsecureHosts           []string
+	Fallback                bool
+}
+
+// push returns nil for a build that goes to the storage service. An image holds a tree, which is of no use to
+// an environment that wants one file.
+func (r *Registry) push(pkg *fv1.Package, env *fv1.Environment) *fetcher.OCIPushSpec {
+	if r == nil || env.Spec.KeepArchive || pkg.Annotations[DeliveryAnnotation] == "tarball" {
+		return nil
+	}
+	under := func(prefix string) string {
+		if prefix == "" {
+			return ""
+		}
+		return path.Join(prefix, pkg.Namespace, pkg.Name)
+	}
+	return &fetcher.OCIPushSpec{
+		Repository:          under(r.Prefix),
+		PublishedRepository: under(r.PublishedPrefix),
+		PushSecretName:      r.PushSecret,
+		InsecureHosts:       r.InsecureHosts,
+		FallbackToStorage:   r.Fallback,
+	}
+}
+
+func (r *Registry) archive(image fv1.OCIArchive) fv1.Archive {
+	if r.PullSecret != "" {
+		image.ImagePullSecrets = []corev1.LocalObjectReference{{Name: r.PullSecret}}
+	}
+	return fv1.Archive{Type: fv1.ArchiveTypeOCI, OCI: &image}
+}

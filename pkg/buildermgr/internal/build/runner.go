@@ -1,0 +1,165 @@
+// Package build runs one build in one builder pod: fetch the source, run the command, store the result.
+package build
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/fission/fission/pkg/auth/hmac"
+	"github.com/fission/fission/pkg/fetcher"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+)
+
+const cleanTimeout = 5 * time.Second
+
+// Settings are the operator's.
+type Settings struct {
+	Master     keys.Pair
+	StorageURL string
+	Timeout    time.Duration
+	// Registry is nil unless builds are published as images.
+	Registry *Registry
+}
+
+// Runner runs builds for all tenants.
+type Runner struct {
+	settings          Settings
+	builds, publishes *prometheus.CounterVec
+}
+
+// NewRunner registers the metrics of builds.
+func NewRunner(metrics prometheus.Registerer, settings Settings) *Runner {
+	byResult := func(name, help string) *prometheus.CounterVec {
+		return promauto.With(metrics).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{"result"})
+	}
+	return &Runner{
+		settings:  settings,
+		builds:    byResult("fission_buildermgr_builds_total", "Attempts to build: succeeded, failed or interrupted."),
+		publishes: byResult("fission_buildermgr_oci_publish_total", "Builds that were published as images, or degraded to archives."),
+	}
+}
+
+// Order says what to build, and where.
+type Order struct {
+	NamespaceUID types.UID
+	Package      *fv1.Package
+	Environment  *fv1.Environment
+	PodIP        string
+}
+
+// Result is how a build ended.
+type Result struct {
+	// Deployment is set unless Err is.
+	Deployment fv1.Archive
+	// Output is what the command printed, as [Printable] leaves it.
+	Output string
+	// PushError says why an archive was stored in place of an image.
+	PushError string
+	Err       error
+	// Interrupted is set if the build is not to blame for Err, so that another attempt may succeed.
+	Interrupted bool
+}
+
+// verdict is an error that another attempt would repeat.
+type verdict struct{ error }
+
+// Run builds until ctx ends or the time is up.
+func (r *Runner) Run(ctx context.Context, order Order) (result Result) {
+	timeout := verdict{fmt.Errorf("the build took longer than the limit of %s (BUILDERMGR_BUILD_TIMEOUT)", r.settings.Timeout)}
+	ctx, cancel := context.WithTimeoutCause(ctx, r.settings.Timeout, timeout)
+	defer cancel()
+
+	outcome := "succeeded"
+	if err := r.run(ctx, order, &result); err != nil {
+		result.Err = cmp.Or(context.Cause(ctx), err)
+		outcome = "failed"
+		if result.Interrupted = !isFinal(result.Err); result.Interrupted {
+			outcome = "interrupted"
+		}
+	}
+	r.builds.WithLabelValues(outcome).Inc()
+	return result
+}
+
+func (r *Runner) run(ctx context.Context, order Order, result *Result) error {
+	pkg, env := order.Package, order.Environment
+	fetcherKey := r.settings.Master.Tenant(hmac.ServiceFetcher, pkg.Namespace, order.NamespaceUID)
+	pod := builderClient{key: r.settings.Master.Tenant(hmac.ServiceBuilder, pkg.Namespace, order.NamespaceUID), ip: order.PodIP}
+
+	// The fetcher skips a download whose name it has seen.
+	source := workload.Name(pkg.Name, strings.ToLower(rand.Text()[:10]))
+	leftovers := []string{source}
+	defer func() {
+		cleaning, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanTimeout)
+		defer cancel()
+		pod.clean(cleaning, leftovers)
+	}()
+
+	fetch := fetcher.FunctionFetchRequest{
+		FetchType: fv1.FETCH_SOURCE,
+		Package:   metav1.ObjectMeta{Namespace: pkg.Namespace, Name: pkg.Name, ResourceVersion: pkg.ResourceVersion},
+		Filename:  source,
+	}
+	if err := workload.CallFetcher(ctx, fetcherKey, order.PodIP, "/fetch", fetch, nil); err != nil {
+		return fmt.Errorf("fetching the source: %w", err)
+	}
+
+	built, err := pod.build(ctx, source, cmp.Or(pkg.Spec.BuildCommand, env.Spec.Builder.Command))
+	result.Output = Printable(built.BuildLogs)
+	if built.ArtifactFilename != "" {
+		leftovers = append(leftovers, built.ArtifactFilename, built.ArtifactFilename+".zip")
+	}
+	if err != nil {
+		return err
+	}
+
+	upload := fetcher.ArchiveUploadRequest{
+		Filename:       built.ArtifactFilename,
+		StorageSvcUrl:  r.settings.StorageURL,
+		ArchivePackage: !env.Spec.KeepArchive,
+		OCIPush:        r.settings.Registry.push(pkg, env),
+	}
+	var stored fetcher.ArchiveUploadResponse
+	if err := workload.CallFetcher(ctx, fetcherKey, order.PodIP, "/upload", upload, &stored); err != nil {
+		return fmt.Errorf("storing the result: %w", err)
+	}
+	leftovers = leftovers[:1]
+	return r.accept(stored, result)
+}
+
+func (r *Runner) accept(stored fetcher.ArchiveUploadResponse, result *Result) error {
+	switch {
+	case stored.OCI != nil && r.settings.Registry != nil:
+		result.Deployment = r.settings.Registry.archive(*stored.OCI)
+		r.publishes.WithLabelValues("published").Inc()
+	case stored.ArchiveDownloadUrl != "":
+		result.Deployment = fv1.Archive{Type: fv1.ArchiveTypeUrl, URL: stored.ArchiveDownloadUrl, Checksum: stored.Checksum}
+		if result.PushError = Printable(stored.OCIPushError); result.PushError != "" {
+			r.publishes.WithLabelValues("degraded").Inc()
+		}
+	default:
+		return verdict{errors.New("storing the result: the fetcher named no archive")}
+	}
+	return nil
+}
+
+func isFinal(err error) bool {
+	if refusal, ok := errors.AsType[*workload.Refusal](err); ok {
+		// Only the fetcher's text tells a server that it could not reach from a bad archive.
+		return refusal.Status != http.StatusUnauthorized && !strings.Contains(refusal.Message, "dial tcp")
+	}
+	return errors.As(err, &verdict{})
+}

@@ -1,0 +1,113 @@
+package builders
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+)
+
+const (
+	// ReasonNoBuilder is that of an obstacle which only a change of the Environment can remove.
+	ReasonNoBuilder = "NoBuilder"
+
+	reasonNoEnvironment = "EnvironmentNotFound"
+	reasonNotReady      = "BuilderNotReady"
+)
+
+// Builder is a pod that can take a build.
+type Builder struct {
+	Environment *fv1.Environment
+	Pod         *corev1.Pod
+}
+
+// Obstacle says, in the terms of a condition, why there is no [Builder].
+type Obstacle struct {
+	Reason, Message string
+}
+
+// Find returns a ready pod that was made from the Environment as it is now.
+func (f *Fleet) Find(environment string) (Builder, *Obstacle) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	env := f.environments.Get(environment)
+	if env == nil {
+		return Builder{}, &Obstacle{reasonNoEnvironment, fmt.Sprintf("waiting for environment %q, which does not exist", environment)}
+	}
+	if err := whyNoBuilder(env); err != nil {
+		return Builder{}, &Obstacle{ReasonNoBuilder, err.Error()}
+	}
+	waiting := func(why string) (Builder, *Obstacle) {
+		return Builder{}, &Obstacle{reasonNotReady, fmt.Sprintf("waiting for the builder of environment %q: %s", env.Name, cmp.Or(why, "it is starting"))}
+	}
+	state := f.kept[env.Name]
+	switch {
+	case state.environment != env.UID || state.generation != env.Generation:
+		return waiting("")
+	case state.invalid:
+		return Builder{}, &Obstacle{ReasonNoBuilder, fmt.Sprintf("the builder of environment %q is invalid: %v", env.Name, state.err)}
+	}
+
+	var trouble string
+	for _, pod := range f.pods.List() {
+		if pod.Labels[environmentLabel] != string(env.UID) || pod.Annotations[templateAnnotation] != state.template || pod.DeletionTimestamp != nil {
+			continue
+		}
+		if workload.Reachable(pod) {
+			return Builder{Environment: env, Pod: pod}, nil
+		}
+		// The cache has no order, and the message must not flap.
+		trouble = max(trouble, podTrouble(pod))
+	}
+	if state.err != nil {
+		return waiting(state.err.Error())
+	}
+	return waiting(cmp.Or(trouble, deploymentTrouble(f.deployments.Get(objectName(env)))))
+}
+
+// Exists reports whether a pod that [Fleet.Find] returned is still there.
+func (f *Fleet) Exists(pod *corev1.Pod) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	current := f.pods.Get(pod.Name)
+	return current != nil && current.UID == pod.UID
+}
+
+// podTrouble says the same through all stages of the kubelet's back-off, each of which would cost a write.
+func podTrouble(pod *corev1.Pod) string {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
+			return "its pod cannot be scheduled: " + condition.Message
+		}
+	}
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if ended := container.LastTerminationState.Terminated; ended != nil && !container.Ready {
+			return fmt.Sprintf("container %q ended with code %d (%s)", container.Name, ended.ExitCode, ended.Reason)
+		}
+		switch waiting := cmp.Or(container.State.Waiting, &corev1.ContainerStateWaiting{}); waiting.Reason {
+		case "", "ContainerCreating", "PodInitializing":
+		case "ErrImagePull", "ImagePullBackOff":
+			return fmt.Sprintf("container %q cannot pull the image %q", container.Name, container.Image)
+		default:
+			return fmt.Sprintf("container %q: %s: %s", container.Name, waiting.Reason, waiting.Message)
+		}
+	}
+	return ""
+}
+
+func deploymentTrouble(deployment *appsv1.Deployment) string {
+	if deployment == nil {
+		return ""
+	}
+	for _, condition := range deployment.Status.Conditions {
+		if condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
+			return condition.Message
+		}
+	}
+	return ""
+}

@@ -1,0 +1,140 @@
+// Package builders keeps a builder for each of a tenant's Environments that asks for one, and finds its pod.
+package builders
+
+import (
+	"context"
+	"sync"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
+	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/role"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+// strays stands in the queue for the objects that no Environment asks for.
+const strays = "(strays)"
+
+// Factory holds what the fleets of all tenants share.
+type Factory struct {
+	proc     *process.Process
+	settings role.Pods
+	composer *workload.Composer
+}
+
+// NewFactory fails if the fetcher's settings are wrong.
+func NewFactory(proc *process.Process, settings role.Pods) (*Factory, error) {
+	composer, err := workload.NewComposer(settings, sharedMount)
+	return &Factory{proc: proc, settings: settings, composer: composer}, err
+}
+
+// Fleet is one tenant's builders.
+type Fleet struct {
+	factory *Factory
+	tenant  *tenancy.Tenant
+	changed func()
+	queue   *reconcile.Queue
+
+	// mu guards the fields, not the caches behind them. Only the queue's one worker writes after Start.
+	mu           sync.Mutex
+	environments *tenancy.Cache[*fv1.Environment]
+	deployments  *tenancy.Cache[*appsv1.Deployment]
+	services     *tenancy.Cache[*corev1.Service]
+	pods         *tenancy.Cache[*corev1.Pod]
+	accounts     *tenancy.Cache[*corev1.ServiceAccount]
+	kept         map[string]kept
+}
+
+// kept is how the last reconcile of an Environment's builder went.
+type kept struct {
+	environment types.UID
+	generation  int64
+	template    string
+	// invalid is set if only a change of the Environment can mend err.
+	invalid bool
+	err     error
+}
+
+// Start watches the tenant's Environments. It calls changed, which must not wait, whenever an answer of
+// [Fleet.Find] may have changed.
+func (f *Factory) Start(ctx context.Context, tenant *tenancy.Tenant, changed func()) (*Fleet, error) {
+	fleet := &Fleet{factory: f, tenant: tenant, changed: changed, kept: map[string]kept{}}
+	fleet.queue = reconcile.NewQueue(tenant, "builder", 1, fleet.reconcile)
+	kind := tenancy.Kind[*fv1.Environment]{Resource: "environments", Client: tenancy.ClientFor(f.proc.Fission.CoreV1().Environments)}
+	err := watchOnce(ctx, fleet, &fleet.environments, kind, func(env *fv1.Environment) {
+		fleet.queue.Add(env.Name)
+		fleet.queue.Add(strays)
+	})
+	if err != nil {
+		return nil, err
+	}
+	fleet.queue.Start()
+	return fleet, nil
+}
+
+// watchOnce fills one of the fleet's caches, unless that is done. For an update, touched hears of both versions.
+func watchOnce[T tenancy.Object](ctx context.Context, f *Fleet, field **tenancy.Cache[T], kind tenancy.Kind[T], touched func(T)) error {
+	if *field != nil {
+		return nil
+	}
+	cache, err := tenancy.Watch(ctx, f.tenant, kind, func(before, after T) {
+		var none T
+		for _, object := range []T{before, after} {
+			if object != none {
+				touched(object)
+			}
+		}
+	})
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	*field = cache
+	return err
+}
+
+// watchObjects is needed once there is any Environment, since it may have had a builder.
+func (f *Fleet) watchObjects(ctx context.Context) error {
+	kube := f.factory.proc.Kube
+	err := watchOnce(ctx, f, &f.deployments, tenancy.Kind[*appsv1.Deployment]{
+		Resource: "deployments", Client: tenancy.ClientFor(kube.AppsV1().Deployments), LabelSelector: workload.BuilderSelector,
+	}, func(deployment *appsv1.Deployment) { f.queueOwner(deployment) })
+	if err != nil {
+		return err
+	}
+	return watchOnce(ctx, f, &f.services, tenancy.Kind[*corev1.Service]{
+		Resource: "services", Client: tenancy.ClientFor(kube.CoreV1().Services), LabelSelector: workload.BuilderSelector,
+	}, func(service *corev1.Service) { f.queueOwner(service) })
+}
+
+// watchPods is needed once an Environment asks for a builder.
+func (f *Fleet) watchPods(ctx context.Context) error {
+	core := f.factory.proc.Kube.CoreV1()
+	err := watchOnce(ctx, f, &f.accounts, tenancy.Kind[*corev1.ServiceAccount]{
+		Resource: "serviceaccounts", Client: tenancy.ClientFor(core.ServiceAccounts), FieldSelector: "metadata.name=" + fv1.FissionBuilderSA,
+	}, func(*corev1.ServiceAccount) {
+		for _, env := range f.environments.List() {
+			f.queue.Add(env.Name)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return watchOnce(ctx, f, &f.pods, tenancy.Kind[*corev1.Pod]{
+		Resource: "pods", Client: tenancy.ClientFor(core.Pods), LabelSelector: workload.BuilderSelector,
+		Trim: func(pod *corev1.Pod) { pod.Spec = corev1.PodSpec{HostNetwork: pod.Spec.HostNetwork} },
+	}, func(*corev1.Pod) { f.changed() })
+}
+
+func (f *Fleet) queueOwner(object metav1.Object) {
+	for _, env := range f.environments.List() {
+		if object.GetLabels()[environmentLabel] == string(env.UID) {
+			f.queue.Add(env.Name)
+		}
+	}
+	f.queue.Add(strays)
+}

@@ -1,0 +1,115 @@
+package builders
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+const reconcileTimeout = 30 * time.Second
+
+func (f *Fleet) reconcile(ctx context.Context, name string) (time.Duration, error) {
+	ctx, cancel := context.WithTimeout(ctx, reconcileTimeout)
+	defer cancel()
+	if name == strays {
+		return 0, f.deleteStrays(ctx)
+	}
+	defer f.changed()
+
+	env := f.environments.Get(name)
+	if env == nil || whyNoBuilder(env) != nil {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		delete(f.kept, name)
+		return 0, nil
+	}
+	state := kept{environment: env.UID, generation: env.Generation}
+	err := f.keepDeployment(ctx, env, &state)
+	if !apierrors.IsConflict(err) {
+		state.err = err
+	}
+	f.mu.Lock()
+	f.kept[name] = state
+	f.mu.Unlock()
+	switch {
+	case state.invalid:
+		return 0, nil
+	case err != nil:
+		return 0, err
+	}
+	services, wanted := f.factory.proc.Kube.CoreV1().Services(env.Namespace), f.factory.service(env)
+	return 0, reclaim(ctx, services, wanted, workload.KeepService(ctx, services, f.services.Get(wanted.Name), wanted))
+}
+
+func (f *Fleet) keepDeployment(ctx context.Context, env *fv1.Environment, state *kept) error {
+	if err := f.watchObjects(ctx); err != nil {
+		return err
+	}
+	if err := f.watchPods(ctx); err != nil {
+		return err
+	}
+	account := f.accounts.Get(fv1.FissionBuilderSA)
+	if account == nil {
+		return fmt.Errorf("the ServiceAccount %s does not exist", fv1.FissionBuilderSA)
+	}
+	wanted, err := f.factory.deployment(env, f.factory.proc.Master.Fingerprint(env.Namespace, f.tenant.UID(), account.UID))
+	if err != nil {
+		state.invalid = true
+		return err
+	}
+	state.template = wanted.Spec.Template.Annotations[templateAnnotation]
+
+	client := f.factory.proc.Kube.AppsV1().Deployments(env.Namespace)
+	current := f.deployments.Get(wanted.Name)
+	if current != nil && !equality.Semantic.DeepEqual(current.Spec.Selector, wanted.Spec.Selector) {
+		// A selector cannot be changed.
+		return workload.Delete(ctx, client, current)
+	}
+	err = workload.KeepDeployment(ctx, client, current, wanted)
+	state.invalid = apierrors.IsInvalid(err)
+	return reclaim[*appsv1.Deployment](ctx, client, wanted, err)
+}
+
+// reclaim overwrites an object that could not be created because it exists. It may have lost the label that we
+// watch by, and would then never come back into the cache.
+func reclaim[T any](ctx context.Context, client workload.Writer[T], wanted T, err error) error {
+	if apierrors.IsAlreadyExists(err) {
+		_, err = client.Update(ctx, wanted, metav1.UpdateOptions{})
+	}
+	return err
+}
+
+// deleteStrays removes the builders of Environments that are gone or want none, and those of stock Fission.
+func (f *Fleet) deleteStrays(ctx context.Context) error {
+	if err := f.watchObjects(ctx); err != nil {
+		return err
+	}
+	wanted := map[string]bool{}
+	for _, env := range f.environments.List() {
+		wanted[objectName(env)] = whyNoBuilder(env) == nil
+	}
+	kube, namespace := f.factory.proc.Kube, f.tenant.Name()
+	return errors.Join(
+		deleteOthers(ctx, kube.AppsV1().Deployments(namespace), f.deployments, wanted),
+		deleteOthers(ctx, kube.CoreV1().Services(namespace), f.services, wanted),
+	)
+}
+
+func deleteOthers[T tenancy.Object](ctx context.Context, client workload.Deleter, cache *tenancy.Cache[T], wanted map[string]bool) (err error) {
+	for _, object := range cache.List() {
+		if !wanted[object.GetName()] && object.GetDeletionTimestamp() == nil {
+			err = errors.Join(err, workload.Delete(ctx, client, object))
+		}
+	}
+	return err
+}

@@ -1,0 +1,147 @@
+package builders
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/build"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+)
+
+const (
+	sharedMount  = "/packages"
+	graceSeconds = 5
+
+	// environmentLabel holds the Environment's UID. Upstream's key for it would select the pod as a runtime.
+	environmentLabel = "fission.io/builder-of"
+	// templateAnnotation tells the pods of the current template from those on their way out.
+	templateAnnotation = "fission.io/builder-template"
+)
+
+// whyNoBuilder returns nil if the Environment asks for a builder.
+func whyNoBuilder(env *fv1.Environment) error {
+	switch {
+	case env.Spec.Builder.Image == "":
+		return fmt.Errorf("environment %q has no builder image", env.Name)
+	case env.Spec.Version == 1:
+		return fmt.Errorf("environment %q has version 1, and builders need version 2 or 3", env.Name)
+	}
+	return nil
+}
+
+// objectName is that of both the Deployment and the Service, which must begin with a letter.
+func objectName(env *fv1.Environment) string {
+	name := env.Name
+	if name[0] < 'a' {
+		name = "env-" + name
+	}
+	return workload.Name(name, "builder", workload.Hash(env.UID))
+}
+
+func selector(env *fv1.Environment) map[string]string {
+	return map[string]string{"owner": "buildermgr", environmentLabel: string(env.UID)}
+}
+
+func objectLabels(env *fv1.Environment) map[string]string {
+	return workload.Overlay(selector(env), map[string]string{"envName": workload.LabelValue(env.Name), "envNamespace": env.Namespace})
+}
+
+func (f *Factory) objectMeta(env *fv1.Environment) metav1.ObjectMeta {
+	meta := metav1.ObjectMeta{Namespace: env.Namespace, Name: objectName(env), Labels: objectLabels(env)}
+	if !f.settings.DisableOwnerReferences {
+		meta.OwnerReferences = workload.OwnedBy("Environment", env)
+	}
+	return meta
+}
+
+// service is for people and service meshes. Builds go to a pod's own address.
+func (f *Factory) service(env *fv1.Environment) *corev1.Service {
+	port := func(name string, number int32) corev1.ServicePort {
+		return corev1.ServicePort{Name: name, Port: number, TargetPort: intstr.FromInt32(number)}
+	}
+	return &corev1.Service{ObjectMeta: f.objectMeta(env), Spec: corev1.ServiceSpec{
+		Type:      corev1.ServiceTypeClusterIP,
+		ClusterIP: corev1.ClusterIPNone,
+		Selector:  selector(env),
+		Ports:     []corev1.ServicePort{port("http-fetcher", workload.FetcherPort), port("http-builder", build.Port)},
+	}}
+}
+
+// deployment's errors are the tenant's.
+func (f *Factory) deployment(env *fv1.Environment, credentials string) (*appsv1.Deployment, error) {
+	spec, err := f.podSpec(env)
+	if err != nil {
+		return nil, err
+	}
+	template := corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: objectLabels(env), Annotations: podAnnotations(env, credentials)},
+		Spec:       *spec,
+	}
+	template.Annotations[templateAnnotation] = workload.Hash(template)
+	return &appsv1.Deployment{ObjectMeta: f.objectMeta(env), Spec: appsv1.DeploymentSpec{
+		Replicas:             new(int32(1)),
+		RevisionHistoryLimit: new(int32(0)),
+		Selector:             &metav1.LabelSelector{MatchLabels: selector(env)},
+		Template:             template,
+		// An outdated pod gets no more builds, so it need not hold quota until its successor is ready.
+		Strategy: appsv1.DeploymentStrategy{
+			Type:          appsv1.RollingUpdateDeploymentStrategyType,
+			RollingUpdate: &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.FromInt32(0)), MaxUnavailable: new(intstr.FromInt32(1))},
+		},
+	}}, nil
+}
+
+func podAnnotations(env *fv1.Environment, credentials string) map[string]string {
+	annotations := map[string]string{}
+	maps.Copy(annotations, env.Annotations)
+	// It changes with every field of the Environment, most of which are nothing to the builder.
+	delete(annotations, corev1.LastAppliedConfigAnnotation)
+	if env.Spec.AllowAccessToExternalNetwork {
+		annotations["sidecar.istio.io/inject"] = "false"
+	}
+	annotations[workload.CredentialsAnnotation] = credentials
+	annotations[workload.MainContainerAnnotation] = fv1.BuilderContainerName
+	return annotations
+}
+
+func (f *Factory) podSpec(env *fv1.Environment) (*corev1.PodSpec, error) {
+	wanted := env.Spec.Builder
+	// Merging would drop these settings without a word.
+	if err := errors.Join(
+		fv1.ValidateContainerSafety("spec.builder.container", wanted.Container),
+		fv1.ValidatePodSpecSafety("spec.builder.podspec", wanted.PodSpec),
+	); err != nil {
+		return nil, err
+	}
+	key := func(variable, field string, optional bool) corev1.EnvVar {
+		return corev1.EnvVar{Name: variable, ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
+			LocalObjectReference: corev1.LocalObjectReference{Name: fv1.TenantAuthKeysSecret},
+			Key:                  field,
+			Optional:             &optional,
+		}}}
+	}
+	return f.composer.Compose(workload.Recipe{
+		Main: corev1.Container{
+			Name:    fv1.BuilderContainerName,
+			Image:   wanted.Image,
+			Command: []string{"/builder", sharedMount},
+			Env: []corev1.EnvVar{
+				key("FISSION_BUILDER_KEY", fv1.TenantAuthBuilderKey, false),
+				key("FISSION_BUILDER_KEY_OLD", fv1.TenantAuthBuilderKey+"Old", true),
+			},
+			StartupProbe: workload.StartupProbe(workload.Listening(build.Port)),
+		},
+		Container:    wanted.Container,
+		PodSpec:      wanted.PodSpec,
+		Account:      fv1.FissionBuilderSA,
+		PullSecret:   env.Spec.ImagePullSecret,
+		GraceSeconds: graceSeconds,
+	})
+}

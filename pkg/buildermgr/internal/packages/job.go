@@ -1,0 +1,173 @@
+package packages
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/build"
+	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/builders"
+	"github.com/fission-mt/fission-mt/pkg/internal/status"
+)
+
+const (
+	mostAttempts = 4
+	// firstPause doubles with each attempt. It lets the watch catch up with a pod that has died.
+	firstPause    = time.Second
+	conflictPause = 10 * time.Millisecond
+
+	reasonQueued      = "BuildQueued"
+	reasonInterrupted = "BuildInterrupted"
+)
+
+// job is the need to build one generation of a Package, from when it is seen until the outcome is written. The
+// fetcher reads the live Package, so only an unchanged generation proves which source was built.
+type job struct {
+	name       string
+	uid        types.UID
+	generation int64
+	since      time.Time
+
+	attempts int
+	// attempt is nil while the job waits.
+	attempt *attempt
+	// After an interruption, no attempt begins before resume.
+	interruption error
+	resume       time.Time
+}
+
+type attempt struct {
+	pod    *corev1.Pod
+	cancel context.CancelCauseFunc
+	result atomic.Pointer[build.Result]
+}
+
+func (j *job) obsolete(pkg *fv1.Package) bool {
+	if pkg == nil || pkg.UID != j.uid || pkg.Generation > j.generation {
+		return true
+	}
+	// A job that waits may stem from a version of the Package that did not yet show how the last one ended.
+	return j.attempt == nil && judge(pkg) != fv1.BuildStatusPending
+}
+
+func (k *keeper) advance(ctx context.Context, pkg *fv1.Package, j *job) (time.Duration, error) {
+	if j.attempt != nil {
+		result := j.attempt.result.Load()
+		switch {
+		case result == nil:
+			if !k.fleet.Exists(j.attempt.pod) {
+				j.attempt.cancel(errors.New("the builder's pod is gone"))
+			}
+			// The CLI asks for a build just after it has changed the source. This one is the answer.
+			return 0, k.write(ctx, pkg, running(j.attempts))
+		case !result.Interrupted || j.attempts == mostAttempts:
+			return 0, k.conclude(ctx, pkg, j, *result)
+		}
+		j.attempt, j.interruption, j.resume = nil, result.Err, time.Now().Add(firstPause<<(j.attempts-1))
+	}
+	if pause := time.Until(j.resume); pause > 0 {
+		return pause, k.write(ctx, pkg, explained(fv1.BuildStatusPending, reasonInterrupted, "the build will be repeated: "+j.interruption.Error()))
+	}
+
+	if namespace := foreignNamespace(pkg); namespace != "" {
+		k.drop(j)
+		return 0, k.write(ctx, pkg, explained(fv1.BuildStatusFailed, reasonForeign,
+			fmt.Sprintf("the environment must be in the package's namespace, not in %q", namespace)))
+	}
+	builder, obstacle := k.fleet.Find(pkg.Spec.Environment.Name)
+	if obstacle != nil {
+		state := fv1.BuildStatus(fv1.BuildStatusPending)
+		if obstacle.Reason == builders.ReasonNoBuilder {
+			state = fv1.BuildStatusFailed
+		}
+		return 0, k.write(ctx, pkg, explained(state, obstacle.Reason, obstacle.Message))
+	}
+	select {
+	case k.slots <- struct{}{}:
+		return 0, k.begin(ctx, pkg, j, builder)
+	default:
+		return 0, k.write(ctx, pkg, explained(fv1.BuildStatusPending, reasonQueued,
+			fmt.Sprintf("waiting for another build to end: a namespace runs at most %d at once", cap(k.slots))))
+	}
+}
+
+// begin takes over the slot that its caller took.
+func (k *keeper) begin(ctx context.Context, pkg *fv1.Package, j *job, builder builders.Builder) error {
+	// Even a write that changes nothing proves that pkg is current.
+	fields, _ := running(j.attempts + 1).status(pkg)
+	if err := status.Patch(ctx, k.client, pkg, fields); err != nil {
+		// The slot is kept for a moment. Freeing it wakes all jobs, which would repeat a failing write without a pause.
+		pause := firstPause
+		if apierrors.IsConflict(err) {
+			pause = conflictPause
+		}
+		time.AfterFunc(pause, k.release)
+		return err
+	}
+
+	building, cancel := context.WithCancelCause(k.tenant.Context())
+	current := &attempt{pod: builder.Pod, cancel: cancel}
+	j.attempt = current
+	j.attempts++
+	order := build.Order{NamespaceUID: k.tenant.UID(), Package: pkg, Environment: builder.Environment, PodIP: builder.Pod.Status.PodIP}
+	k.tenant.Go(func(context.Context) {
+		defer cancel(nil)
+		current.result.Store(new(k.runner.Run(building, order)))
+		k.release()
+	})
+	return nil
+}
+
+func (k *keeper) release() {
+	<-k.slots
+	k.wakeJobs()
+}
+
+// conclude writes the deployment, and then the status that makes it count.
+func (k *keeper) conclude(ctx context.Context, pkg *fv1.Package, j *job, result build.Result) error {
+	if result.Interrupted {
+		result.Err = fmt.Errorf("the build was interrupted %d times, last by: %w", j.attempts, result.Err)
+	}
+	if result.Err == nil {
+		updated, err := k.storeDeployment(ctx, pkg, result.Deployment)
+		switch {
+		case apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
+			result.Err = err
+		case err != nil:
+			return err
+		default:
+			pkg, j.generation = updated, updated.Generation
+		}
+	}
+	if err := k.write(ctx, pkg, finished(&result)); err != nil {
+		return err
+	}
+	k.tenant.Logger().V(1).Info("build ended", "package", pkg.Name, "succeeded", result.Err == nil, "took", time.Since(j.since))
+	k.drop(j)
+	return nil
+}
+
+func (k *keeper) storeDeployment(ctx context.Context, pkg *fv1.Package, deployment fv1.Archive) (*fv1.Package, error) {
+	patch, err := json.Marshal([]map[string]any{
+		{"op": "replace", "path": "/metadata/resourceVersion", "value": pkg.ResourceVersion},
+		{"op": "add", "path": "/spec/deployment", "value": deployment},
+	})
+	if err != nil {
+		return nil, err
+	}
+	updated, err := k.client.Patch(ctx, pkg.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("recording the result: %w", err)
+	}
+	trim(updated)
+	return updated, nil
+}

@@ -1,0 +1,114 @@
+package packages
+
+import (
+	"context"
+	"fmt"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/build"
+	"github.com/fission-mt/fission-mt/pkg/internal/status"
+)
+
+const (
+	reasonEmpty   = "EmptyPackage"
+	reasonForeign = "CrossNamespaceReference"
+
+	messageBuilt = "the package is built"
+)
+
+// report is what a Package's status should say.
+type report struct {
+	state           fv1.BuildStatus
+	reason, message string
+	// log replaces the build log, unless it is nil.
+	log *string
+	// published is the outcome of a push to the registry, if there was one.
+	published *metav1.Condition
+}
+
+// explained is a report whose message is also the log, which is where the CLI looks for a cause.
+func explained(state fv1.BuildStatus, reason, message string) report {
+	message = build.Printable(message)
+	return report{state: state, reason: reason, message: message, log: new(message + "\n")}
+}
+
+// settled reports on a Package that needs no build now.
+func settled(pkg *fv1.Package, state fv1.BuildStatus) report {
+	said := meta.FindStatusCondition(pkg.Status.Conditions, fv1.PackageConditionBuildSucceeded)
+	switch {
+	case state == fv1.BuildStatusNone:
+		return report{state: state, reason: fv1.PackageReasonNoBuildRequired, message: "the package came with its deployment archive", log: new("")}
+	case state == fv1.BuildStatusSucceeded:
+		return report{state: state, reason: fv1.PackageReasonBuildSucceeded, message: messageBuilt}
+	case pkg.Spec.Source.IsEmpty():
+		return explained(state, reasonEmpty, "the package has neither a source nor a deployment archive")
+	case said != nil && said.Status == metav1.ConditionFalse:
+		return report{state: state, reason: said.Reason, message: said.Message}
+	}
+	return report{state: state, reason: fv1.PackageReasonBuildFailed, message: "the build failed; see status.buildlog"}
+}
+
+func running(attempt int) report {
+	message := "building"
+	if attempt > 1 {
+		message = fmt.Sprintf("building again after an interruption (attempt %d of %d)", attempt, mostAttempts)
+	}
+	return report{state: fv1.BuildStatusRunning, reason: fv1.PackageReasonBuildRunning, message: message, log: new("")}
+}
+
+func finished(result *build.Result) report {
+	if result.Err != nil {
+		r := explained(fv1.BuildStatusFailed, fv1.PackageReasonBuildFailed, result.Err.Error())
+		r.message += "; see status.buildlog"
+		r.log = new(result.Output + *r.log)
+		return r
+	}
+	r := report{state: fv1.BuildStatusSucceeded, reason: fv1.PackageReasonBuildSucceeded, message: messageBuilt, log: &result.Output}
+	if image := result.Deployment.OCI; image != nil {
+		r.published = new(status.Condition(fv1.PackageConditionOCIPublished, true, fv1.PackageReasonOCIPublished, "pushed to "+build.Printable(image.Image)))
+	} else if result.PushError != "" {
+		r.published = new(status.Condition(fv1.PackageConditionOCIPublished, false, fv1.PackageReasonOCIPublishDegraded,
+			"stored as an archive, since the push failed: "+result.PushError))
+	}
+	return r
+}
+
+// status returns the fields to write, and whether they say anything new.
+func (r report) status(pkg *fv1.Package) (fields map[string]any, changed bool) {
+	usable := r.state == fv1.BuildStatusNone || r.state == fv1.BuildStatusSucceeded
+	succeeded := status.Condition(fv1.PackageConditionBuildSucceeded, usable, r.reason, r.message)
+	if !usable && r.state != fv1.BuildStatusFailed {
+		succeeded.Status = metav1.ConditionUnknown
+	}
+	now := contentOf(pkg)
+	wanted := []metav1.Condition{succeeded, status.Condition(fv1.PackageConditionReady, usable, r.reason, r.message), now.condition()}
+	if r.published != nil {
+		wanted = append(wanted, *r.published)
+	}
+	conditions, changed := status.Merge(pkg, pkg.Status.Conditions, wanted...)
+	if r.published == nil && now.deployment != observedContent(pkg).deployment {
+		meta.RemoveStatusCondition(&conditions, fv1.PackageConditionOCIPublished)
+	}
+
+	fields = map[string]any{"buildstatus": r.state, "conditions": conditions}
+	if r.log != nil {
+		fields["buildlog"] = *r.log
+	}
+	if r.state != pkg.Status.BuildStatus || now != observedContent(pkg) {
+		fields["lastUpdateTimestamp"] = metav1.Now()
+		changed = true
+	}
+	return fields, changed
+}
+
+// write fails with a conflict unless pkg is the newest version, or there is nothing new to say.
+func (k *keeper) write(ctx context.Context, pkg *fv1.Package, r report) error {
+	fields, changed := r.status(pkg)
+	if !changed {
+		return nil
+	}
+	return status.Patch(ctx, k.client, pkg, fields)
+}
