@@ -3,19 +3,121 @@ package storagesvc
 
 import (
 	"context"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/role"
+	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/api"
+	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/store"
+	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/usage"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-// Run serves archives until ctx ends.
+const (
+	component       = "storagesvc"
+	openTimeout     = time.Minute
+	recountInterval = 15 * time.Minute
+)
+
+// Run serves archives until ctx ends. The replica that leads also prunes them.
 func Run(ctx context.Context, common role.Config, cfg Config) error {
-	if _, err := cfg.parse(); err != nil {
-		return err
-	}
-	proc, err := process.New("storagesvc", common)
+	values, err := cfg.parse()
 	if err != nil {
 		return err
 	}
-	return proc.Run(ctx)
+	proc, err := process.New(component, common)
+	if err != nil {
+		return err
+	}
+	if cfg.Type == typeS3 {
+		bucket, err := openBucket(ctx, cfg)
+		if err != nil && ctx.Err() == nil {
+			return fmt.Errorf("opening STORAGE_S3_BUCKET_NAME %q at STORAGE_S3_ENDPOINT %q: %w", cfg.S3Bucket, cfg.S3Endpoint, err)
+		} else if err != nil {
+			return nil
+		}
+		return serve(ctx, proc, cfg, values, bucket)
+	}
+	volume, err := store.OpenVolume(filepath.Join(cfg.Root, cfg.Subdir))
+	if err != nil {
+		return fmt.Errorf("opening SUBDIR in STORAGE_ROOT: %w", err)
+	}
+	defer func() { _ = volume.Close() }()
+	return serve(ctx, proc, cfg, values, volume)
+}
+
+func openBucket(ctx context.Context, cfg Config) (*store.Bucket, error) {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	return store.OpenBucket(ctx, store.BucketSettings{
+		Endpoint:        cfg.S3Endpoint,
+		Region:          cfg.S3Region,
+		Name:            cfg.S3Bucket,
+		Subdir:          cfg.S3Subdir,
+		AccessKeyID:     cfg.S3AccessKeyID,
+		SecretAccessKey: cfg.S3SecretAccessKey,
+	})
+}
+
+func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed, archives store.Store) error {
+	archives = store.Metered(archives, proc.Metrics)
+	packages := proc.Fission.CoreV1().Packages(metav1.NamespaceAll)
+
+	var tenants tenancy.Registry[*tenancy.Tenant]
+	manager, err := proc.NewManager(tenancy.Subscriber{Part: "archives", Add: func(_ context.Context, t *tenancy.Tenant) error {
+		tenants.Put(t, t)
+		return nil
+	}})
+	if err != nil {
+		return err
+	}
+
+	mux := http.NewServeMux()
+	proc.HandleProbes(mux)
+	api.Register(mux, proc.Metrics, api.Settings{
+		Store:     archives,
+		Master:    proc.Master,
+		Tenants:   &tenants,
+		Claims:    usage.NewClaims(packages),
+		MaxUpload: values.maxUpload,
+		Log:       proc.Log,
+	})
+
+	lead := func(term context.Context) error {
+		var pruning sync.WaitGroup
+		defer pruning.Wait()
+		if cfg.PruneEnabled {
+			pruner := usage.Pruner{Store: archives, Packages: packages, Interval: values.pruneInterval, Log: proc.Log}
+			pruning.Go(func() { pruner.Run(term) })
+		}
+		manager.PublishStatus(term, tenancy.Status{Component: component})
+		return nil
+	}
+
+	// The tenants outlast the listener, since an upload under way learns whose it is only at its end.
+	following, stopFollowing := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopFollowing()
+	return proc.Run(ctx,
+		func(ctx context.Context) error { defer stopFollowing(); return proc.Serve(ctx, cfg.Addr, mux) },
+		func(context.Context) error { proc.Follow(following, manager); return nil },
+		func(ctx context.Context) error { return proc.Lead(ctx, lead) },
+		func(ctx context.Context) error { recount(ctx, archives, proc.Log); return nil },
+	)
+}
+
+// recount keeps the gauges true on a replica that does not prune.
+func recount(ctx context.Context, archives store.Store, log logr.Logger) {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		if _, err := archives.List(ctx); err != nil && ctx.Err() == nil {
+			log.Error(err, "cannot count the archives")
+		}
+	}, recountInterval)
 }

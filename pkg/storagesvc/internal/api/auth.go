@@ -1,0 +1,109 @@
+package api
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	auth "github.com/fission/fission/pkg/auth/hmac"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/store"
+	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/usage"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+const skewSeconds = 60
+
+// caller is known by the key that made the signature, never by a header.
+type caller struct {
+	// namespace is empty for the service key.
+	namespace string
+	// tenant is set for a tenant's own key, and nil for those that take the master key to derive.
+	tenant *tenancy.Tenant
+}
+
+// signature is a request's, checked as far as it can be without the body. Upstream's verifier would hold the
+// body in memory.
+type signature struct {
+	request *http.Request
+	mac     []byte
+	minute  int64
+}
+
+func unauthorized(why string) error { return refuse(http.StatusUnauthorized, "%s", why) }
+
+func readSignature(r *http.Request) (signature, error) {
+	mac, err := hex.DecodeString(r.Header.Get(auth.HeaderSignature))
+	if err != nil || len(mac) != sha256.Size {
+		return signature{}, unauthorized("the request is not signed")
+	}
+	signed, err := strconv.ParseInt(r.Header.Get(auth.HeaderTimestamp), 10, 64)
+	if now := time.Now().Unix(); err != nil || signed < now-skewSeconds || signed > now+skewSeconds {
+		return signature{}, unauthorized("the signature's time is not within a minute of the server's")
+	}
+	if namespace := r.Header.Get(auth.HeaderNamespace); namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
+		return signature{}, unauthorized(auth.HeaderNamespace + " is not the name of a namespace")
+	}
+	return signature{request: r, mac: mac, minute: signed - signed%60}, nil
+}
+
+func (s signature) madeWith(pair keys.Pair, bodyDigest []byte) bool {
+	for _, key := range [][]byte{pair.Current, pair.Old} {
+		mac := hmac.New(sha256.New, key)
+		_, _ = fmt.Fprintf(mac, "%s\n%s\n%x\n%d", s.request.Method, s.request.URL.RequestURI(), bodyDigest, s.minute)
+		if len(key) > 0 && hmac.Equal(mac.Sum(nil), s.mac) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *server) identify(signed signature, bodyDigest []byte) (caller, error) {
+	if namespace := signed.request.Header.Get(auth.HeaderNamespace); namespace != "" {
+		tenant, served := s.Tenants.Get(namespace)
+		if served && signed.madeWith(s.Master.Tenant(auth.ServiceStoragesvc, namespace, tenant.UID()), bodyDigest) {
+			return caller{namespace: namespace, tenant: tenant}, nil
+		}
+		byName := keys.Pair{
+			Current: auth.DeriveServiceKeyNS(s.Master.Current, auth.ServiceStoragesvc, namespace),
+			Old:     auth.DeriveServiceKeyNS(s.Master.Old, auth.ServiceStoragesvc, namespace),
+		}
+		if signed.madeWith(byName, bodyDigest) {
+			return caller{namespace: namespace}, nil
+		}
+	}
+	if signed.madeWith(s.Master.Service(auth.ServiceStoragesvc), bodyDigest) {
+		return caller{}, nil
+	}
+	return caller{}, unauthorized("the signature matches no key")
+}
+
+func (s *server) mayReach(ctx context.Context, who caller, archive store.Archive) (bool, error) {
+	owner := archive.Namespace()
+	switch {
+	case who.namespace == "":
+		return true, nil
+	case owner == "":
+		s.metrics.unscopedReads.Inc()
+	case owner != who.namespace:
+		return false, nil
+	}
+	if who.tenant == nil {
+		return true, nil
+	}
+	created := who.tenant.Namespace().CreationTimestamp.Time
+	if owner != "" && !archive.Modified.Before(created) {
+		return true, nil
+	}
+	// The archive is unscoped, or stems from an earlier namespace of this name, as after a restore from backup.
+	// Static namespaces are all the operator's, and may share one.
+	first := owner == "" && !who.tenant.Static()
+	return s.Claims.Holds(ctx, usage.Claim{Archive: archive.Name(), Namespace: who.namespace, Since: created, First: first})
+}

@@ -1,0 +1,43 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"syscall"
+	"time"
+)
+
+// lingerTime lets a caller who is still sending read the answer before the connection is reset.
+const lingerTime = 2 * time.Second
+
+// refusal is an answer other than 200. Its message quotes nothing of the request.
+type refusal struct {
+	status  int
+	message string
+}
+
+func refuse(status int, format string, values ...any) error {
+	return &refusal{status, fmt.Sprintf(format, values...)}
+}
+
+func (f *refusal) Error() string { return f.message }
+
+// send puts the refusal of an upload into the status line too, which is all that the stock CLI and fetcher show.
+func (f *refusal) send(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodPost {
+		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+			defer func() { _ = conn.Close() }()
+			_ = conn.SetDeadline(time.Now().Add(lingerTime))
+			_, _ = fmt.Fprintf(conn, "HTTP/1.1 %d %s\r\n"+
+				"Content-Type: text/plain; charset=utf-8\r\nX-Content-Type-Options: nosniff\r\nConnection: close\r\n"+
+				"Content-Length: %d\r\n\r\n%[2]s\n", f.status, f.message, len(f.message)+1)
+			_, _ = io.Copy(io.Discard, conn)
+			return
+		}
+	}
+	http.Error(w, f.message, f.status)
+}
+
+func isFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }

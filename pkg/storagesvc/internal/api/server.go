@@ -1,0 +1,167 @@
+// Package api serves /v1/archive, as stock Fission's CLI and fetcher expect it.
+package api
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"net/http"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/store"
+	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/usage"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+const archivePath = "/v1/archive"
+
+// Settings are what the API works with.
+type Settings struct {
+	Store     store.Store
+	Master    keys.Pair
+	Tenants   *tenancy.Registry[*tenancy.Tenant]
+	Claims    *usage.Claims
+	MaxUpload int64
+	Log       logr.Logger
+}
+
+type server struct {
+	Settings
+	metrics *metrics
+	staging *budget
+}
+
+// Register adds the API to the mux.
+func Register(mux *http.ServeMux, registerer prometheus.Registerer, settings Settings) {
+	s := &server{Settings: settings, metrics: newMetrics(registerer), staging: newBudget(settings.MaxUpload)}
+	mux.Handle("POST "+archivePath, s.handler(s.upload))
+	mux.Handle("GET "+archivePath, s.handler(s.withCaller(s.read)))
+	mux.Handle("DELETE "+archivePath, s.handler(s.withCaller(s.delete)))
+}
+
+type endpoint func(http.ResponseWriter, *http.Request, signature) error
+
+func (s *server) handler(serve endpoint) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		code := http.StatusOK
+		done := s.metrics.begin(r.Method)
+		defer func() { done(code) }()
+
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		signed, err := readSignature(r)
+		if err == nil {
+			err = serve(w, r, signed)
+		}
+		if err != nil {
+			answer := s.explain(r, err)
+			code = answer.status
+			answer.send(w, r)
+		}
+	}
+}
+
+// withCaller is for requests without a body.
+func (s *server) withCaller(serve func(http.ResponseWriter, *http.Request, caller) error) endpoint {
+	return func(w http.ResponseWriter, r *http.Request, signed signature) error {
+		if r.ContentLength != 0 {
+			return refuse(http.StatusBadRequest, "a %s request takes no body", r.Method)
+		}
+		who, err := s.identify(signed, sha256.New().Sum(nil))
+		if err != nil {
+			return err
+		}
+		return serve(w, r, who)
+	}
+}
+
+// find gives the same answer for another's archive as for none.
+func (s *server) find(r *http.Request, who caller) (store.Archive, error) {
+	id := r.URL.Query().Get("id")
+	if id == "" {
+		return store.Archive{}, refuse(http.StatusBadRequest, "the query has no id")
+	}
+	archive, err := s.Store.Stat(r.Context(), id)
+	if err != nil {
+		return archive, err
+	}
+	allowed, err := s.mayReach(r.Context(), who, archive)
+	if err == nil && !allowed {
+		err = fs.ErrNotExist
+	}
+	return archive, err
+}
+
+func (s *server) read(w http.ResponseWriter, r *http.Request, who caller) error {
+	if r.Method == http.MethodGet && r.URL.RawQuery == "" {
+		return s.list(w, r, who)
+	}
+	archive, err := s.find(r, who)
+	if err != nil {
+		return err
+	}
+	content, err := s.Store.Open(r.Context(), archive.ID)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = content.Close() }()
+	s.Store.Describe(w.Header())
+	w.Header().Set("Content-Type", "application/octet-stream")
+	http.ServeContent(w, r, "", time.Time{}, content)
+	return nil
+}
+
+func (s *server) list(w http.ResponseWriter, r *http.Request, who caller) error {
+	if who.tenant != nil {
+		return refuse(http.StatusForbidden, "a tenant's key cannot list archives")
+	}
+	archives, err := s.Store.List(r.Context())
+	if err != nil {
+		return err
+	}
+	ids := []string{}
+	for _, archive := range archives {
+		if who.namespace == "" || who.namespace == archive.Namespace() {
+			ids = append(ids, archive.ID)
+		}
+	}
+	sendJSON(w, ids)
+	return nil
+}
+
+func (s *server) delete(_ http.ResponseWriter, r *http.Request, who caller) error {
+	if who.tenant != nil {
+		return refuse(http.StatusForbidden, "a tenant's key cannot delete archives")
+	}
+	archive, err := s.find(r, who)
+	if err != nil {
+		return err
+	}
+	return s.Store.Delete(r.Context(), archive)
+}
+
+func sendJSON(w http.ResponseWriter, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	// It fails only if the caller has left.
+	_ = json.NewEncoder(w).Encode(value)
+}
+
+func (s *server) explain(r *http.Request, err error) *refusal {
+	if answer, ok := errors.AsType[*refusal](err); ok {
+		return answer
+	}
+	if errors.Is(err, fs.ErrNotExist) && r.Method != http.MethodPost {
+		return &refusal{http.StatusNotFound, "there is no such archive"}
+	}
+	if r.Context().Err() == nil {
+		s.Log.Error(err, "cannot serve a request for an archive", "method", r.Method)
+	}
+	if isFull(err) {
+		return &refusal{http.StatusInsufficientStorage, "the storage service's volume is full"}
+	}
+	return &refusal{http.StatusInternalServerError, "the storage service failed, and its log says why"}
+}

@@ -1,0 +1,119 @@
+package api
+
+import (
+	"crypto/sha256"
+	"errors"
+	"io"
+	"io/fs"
+	"mime/multipart"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+const (
+	sizeHeader = "X-File-Size"
+	fileField  = "uploadfile"
+	// formOverhead is the room for all of the form but the file.
+	formOverhead = 64 << 10
+
+	longestStall  = 30 * time.Second
+	longestUpload = 30 * time.Minute
+)
+
+// upload stages the file while it hashes the body, and commits it once the signature proves to hold.
+func (s *server) upload(w http.ResponseWriter, r *http.Request, signed signature) error {
+	size, err := strconv.ParseInt(r.Header.Get(sizeHeader), 10, 64)
+	switch {
+	case size > s.MaxUpload, r.ContentLength > s.MaxUpload+formOverhead:
+		return refuse(http.StatusRequestEntityTooLarge, "the archive is larger than the limit of %s (STORAGE_MAX_UPLOAD_SIZE)",
+			resource.NewQuantity(s.MaxUpload, resource.BinarySI))
+	case err != nil, size < 0:
+		return refuse(http.StatusBadRequest, "the header %s must hold the archive's size", sizeHeader)
+	}
+
+	digest, control := sha256.New(), http.NewResponseController(w)
+	paced := &pacedReader{Reader: http.MaxBytesReader(w, r.Body, size+formOverhead), control: control, end: time.Now().Add(longestUpload)}
+	body := io.TeeReader(paced, digest)
+	file, err := filePart(r, body)
+	if err != nil {
+		return err
+	}
+
+	address, _, _ := net.SplitHostPort(r.RemoteAddr)
+	share, err := s.staging.open(address)
+	if err != nil {
+		return err
+	}
+	defer share.close()
+	staged, err := s.Store.Stage()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = staged.Close() }()
+
+	received, err := io.Copy(io.MultiWriter(share, staged), io.LimitReader(file, size+1))
+	if err == nil && received != size {
+		err = refuse(http.StatusBadRequest, "the archive does not have the size that %s gives", sizeHeader)
+	}
+	if err == nil {
+		_, err = io.Copy(io.Discard, body)
+	}
+	if err != nil {
+		return uploadError(err)
+	}
+	// The server goes on reading, to notice a caller who leaves, and a deadline would look like one.
+	_ = control.SetReadDeadline(time.Time{})
+
+	who, err := s.identify(signed, digest.Sum(nil))
+	if err != nil {
+		return err
+	}
+	archive, err := staged.Commit(r.Context(), who.namespace)
+	if err != nil {
+		return err
+	}
+	sendJSON(w, map[string]string{"id": archive.ID})
+	return nil
+}
+
+func filePart(r *http.Request, body io.Reader) (*multipart.Part, error) {
+	hashed := &http.Request{Header: r.Header, Body: io.NopCloser(body)}
+	form, err := hashed.MultipartReader()
+	for err == nil {
+		var part *multipart.Part
+		if part, err = form.NextRawPart(); err == nil && part.FormName() == fileField {
+			return part, nil
+		}
+	}
+	return nil, refuse(http.StatusBadRequest, "the body is no multipart form with the field %s", fileField)
+}
+
+// uploadError blames the caller for all but the errors of the staged file.
+func uploadError(err error) error {
+	switch {
+	case errors.As(err, new(*refusal)), errors.As(err, new(*fs.PathError)):
+		return err
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return refuse(http.StatusRequestTimeout, "an upload may stall for %s and take %s", longestStall, longestUpload)
+	}
+	return refuse(http.StatusBadRequest, "the form is cut short, or holds more than the archive")
+}
+
+// pacedReader fails when the caller stalls, or is not done by the end.
+type pacedReader struct {
+	io.Reader
+	control *http.ResponseController
+	end     time.Time
+}
+
+func (p *pacedReader) Read(buffer []byte) (int, error) {
+	if err := p.control.SetReadDeadline(time.Now().Add(min(longestStall, time.Until(p.end)))); err != nil {
+		return 0, err
+	}
+	return p.Reader.Read(buffer)
+}

@@ -1,0 +1,63 @@
+// Package store keeps archives on a volume or in an S3 bucket, under the ids that stock Fission gives them.
+package store
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/uuid"
+)
+
+// tenantDir holds a directory for each namespace that has archives of its own.
+const tenantDir = "_tenant_"
+
+// Store is a place for archives. An id that names no archive, however odd, gives [io/fs.ErrNotExist].
+type Store interface {
+	// Stage begins an upload.
+	Stage() (Upload, error)
+	// Stat returns the archive under its canonical id.
+	Stat(ctx context.Context, id string) (Archive, error)
+	Open(ctx context.Context, id string) (io.ReadSeekCloser, error)
+	Delete(ctx context.Context, archive Archive) error
+	List(ctx context.Context) ([]Archive, error)
+	// Describe adds the headers from which the CLI makes an archive's URL.
+	Describe(http.Header)
+}
+
+// Upload is an archive that nobody can see yet. It must be closed, committed or not.
+type Upload interface {
+	io.WriteCloser
+	// Commit makes it appear, whole, among the namespace's archives, or as an unscoped one if that is empty.
+	Commit(ctx context.Context, namespace string) (Archive, error)
+}
+
+// Archive describes a stored archive.
+type Archive struct {
+	ID       string
+	Size     int64
+	Modified time.Time
+}
+
+// Name is the random part of the id, which tells the archive from all others.
+func (a Archive) Name() string { return path.Base(a.ID) }
+
+// Namespace is the archive's owner, or empty for an unscoped archive.
+func (a Archive) Namespace() string {
+	segments := strings.Split(a.ID, "/")
+	if i := slices.Index(segments, tenantDir); i >= 0 && i+1 < len(segments) {
+		return segments[i+1]
+	}
+	return ""
+}
+
+func newName(namespace string) string {
+	if namespace == "" {
+		return string(uuid.NewUUID())
+	}
+	return path.Join(tenantDir, namespace, string(uuid.NewUUID()))
+}

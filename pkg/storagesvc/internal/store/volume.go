@@ -1,0 +1,164 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"path"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	// stagingDir is on the volume, so that a rename commits an upload.
+	stagingDir = ".uploads"
+	// abandonedAfter is far longer than an upload may stall. Other replicas may share the volume.
+	abandonedAfter = 10 * time.Minute
+)
+
+// Volume is a [Store] in a directory. Its ids are absolute paths.
+type Volume struct {
+	dir  string
+	root *os.Root
+}
+
+// OpenVolume creates the directory if need be.
+func OpenVolume(dir string) (*Volume, error) {
+	if err := os.MkdirAll(path.Join(dir, stagingDir), 0o750); err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	return &Volume{dir: path.Clean(dir), root: root}, nil
+}
+
+// Close releases the directory.
+func (v *Volume) Close() error { return v.root.Close() }
+
+// relative accepts an id with or without the directory, as upstream does.
+func (v *Volume) relative(id string) (string, error) {
+	name := strings.TrimPrefix(id, v.dir+"/")
+	if !fs.ValidPath(name) || strings.HasPrefix(name, stagingDir) || strings.ContainsRune(name, 0) {
+		return "", fs.ErrNotExist
+	}
+	return name, nil
+}
+
+func (v *Volume) archive(name string, info fs.FileInfo) Archive {
+	return Archive{ID: path.Join(v.dir, name), Size: info.Size(), Modified: info.ModTime()}
+}
+
+// Stat implements [Store].
+func (v *Volume) Stat(_ context.Context, id string) (Archive, error) {
+	name, err := v.relative(id)
+	if err != nil {
+		return Archive{}, err
+	}
+	info, err := v.root.Lstat(name)
+	switch {
+	case errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ENAMETOOLONG), err == nil && !info.Mode().IsRegular():
+		return Archive{}, fs.ErrNotExist
+	case err != nil:
+		return Archive{}, err
+	}
+	return v.archive(name, info), nil
+}
+
+// Open implements [Store].
+func (v *Volume) Open(_ context.Context, id string) (io.ReadSeekCloser, error) {
+	name, err := v.relative(id)
+	if err != nil {
+		return nil, err
+	}
+	return v.root.Open(name)
+}
+
+// Delete implements [Store].
+func (v *Volume) Delete(_ context.Context, archive Archive) error {
+	name, err := v.relative(archive.ID)
+	if err != nil {
+		return err
+	}
+	return v.root.Remove(name)
+}
+
+// List implements [Store]. It also clears away the uploads that a crash left behind.
+func (v *Volume) List(ctx context.Context) (archives []Archive, err error) {
+	err = fs.WalkDir(v.root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		var info fs.FileInfo
+		if err == nil {
+			info, err = entry.Info()
+		}
+		switch {
+		case name == "lost+found":
+			return fs.SkipDir
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return err
+		case !info.Mode().IsRegular():
+		case path.Dir(name) != stagingDir:
+			archives = append(archives, v.archive(name, info))
+		case time.Since(info.ModTime()) > abandonedAfter:
+			_ = v.root.Remove(name)
+		}
+		return ctx.Err()
+	})
+	return archives, err
+}
+
+// Describe implements [Store].
+func (*Volume) Describe(header http.Header) { header.Set("X-Fission-Storagetype", "local") }
+
+// Stage implements [Store].
+func (v *Volume) Stage() (Upload, error) {
+	if err := v.root.MkdirAll(stagingDir, 0o750); err != nil {
+		return nil, err
+	}
+	staged := path.Join(stagingDir, newName(""))
+	file, err := v.root.OpenFile(staged, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	return &volumeUpload{Writer: file, file: file, volume: v, staged: staged}, nil
+}
+
+type volumeUpload struct {
+	io.Writer
+	file   *os.File
+	volume *Volume
+	staged string
+}
+
+func (u *volumeUpload) Commit(ctx context.Context, namespace string) (Archive, error) {
+	root, name := u.volume.root, newName(namespace)
+	if err := errors.Join(u.file.Sync(), root.MkdirAll(path.Dir(name), 0o750)); err != nil {
+		return Archive{}, err
+	}
+	if err := root.Rename(u.staged, name); err != nil {
+		return Archive{}, err
+	}
+	// A Package will refer to the archive, so its name too must survive a power cut.
+	dir, err := root.Open(path.Dir(name))
+	if err != nil {
+		return Archive{}, err
+	}
+	defer func() { _ = dir.Close() }()
+	// Some network file systems cannot sync a directory.
+	if err := dir.Sync(); err != nil && !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return Archive{}, fmt.Errorf("syncing the directory: %w", err)
+	}
+	return u.volume.Stat(ctx, name)
+}
+
+func (u *volumeUpload) Close() error {
+	// It is gone if it was committed.
+	_ = u.volume.root.Remove(u.staged)
+	return u.file.Close()
+}
