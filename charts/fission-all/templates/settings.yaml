@@ -9,6 +9,8 @@ data:
   {{- end }}
 ---
 {{- $auth := pick .Values.authentication "enabled" "authUriPath" "jwtExpiryTime" "jwtIssuer" }}
+{{- /* Upstream's values file leaves the lifetime null, which takes our default away. */}}
+{{- $auth = merge $auth (dict "jwtExpiryTime" 120) }}
 {{- $canary := dict "enabled" .Values.canaryDeployment.enabled "prometheusSvc" .Values.prometheus.serviceEndpoint }}
 apiVersion: v1
 kind: ConfigMap

@@ -89,6 +89,6 @@ metadata:
   {{- end }}
 webhooks:
   {{- range $hooks.kinds }}
-  {{- include "fission.webhook.entry" (dict "root" $ "verb" $hooks.verb "kind" . "ca" $ca) | indent 2 }}
+  {{- include "fission.webhook.entry" (dict "root" $ "verb" $hooks.verb "kind" . "ca" $ca) | trim | nindent 2 }}
   {{- end }}
 {{- end }}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strconv"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/yaml"
+
+	"github.com/fission-mt/fission-mt/pkg/role"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+// inputs is what a role's configuration is made from.
+type inputs struct {
+	flags    flags
+	vars     environment
+	settings settings
+	log      logr.Logger
+}
+
+func (in inputs) common() (role.Config, error) {
+	s := in.settings
+	common := role.Config{
+		Log:          in.log,
+		Tenancy:      tenancy.Config{InstallNamespace: s.PodNamespace, StaticNamespaces: s.staticNamespaces(), RemovalStrategy: s.RemovalStrategy},
+		MasterKey:    []byte(s.MasterKey),
+		OldMasterKey: []byte(s.OldMasterKey),
+		MetricsAddr:  string(s.MetricsAddr),
+		PodName:      s.PodName,
+		PodIP:        s.PodIP,
+	}
+	err := common.Validate()
+	if err == nil {
+		common.Kube, err = in.kube()
+	}
+	return common, err
+}
+
+// kube reads KUBECONFIG, or else the pod's own credentials.
+func (in inputs) kube() (*rest.Config, error) {
+	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: in.vars[clientcmd.RecommendedConfigPathEnvVar]}
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{}).ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("finding the cluster by KUBECONFIG or the pod's ServiceAccount: %w", err)
+	}
+	config.QPS, config.Burst = in.settings.QPS, in.settings.Burst
+	config.UserAgent = "fission-" + in.flags.role.name
+	return config, nil
+}
+
+func (in inputs) routerURL() string { return cmp.Or(in.settings.RouterInternalURL, in.flags.routerURL) }
+
+// pods reads how to make runtime or builder pods. The patch file need not exist.
+func (in inputs) pods(pullPolicyVariable, patchFile string) (pods role.Pods, err error) {
+	for _, variable := range []string{pullPolicyVariable, "FETCHER_IMAGE_PULL_POLICY"} {
+		switch policy := corev1.PullPolicy(in.vars[variable]); policy {
+		case "", corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever:
+		default:
+			return pods, fmt.Errorf("%s is %q, which is none of Always, IfNotPresent and Never", variable, policy)
+		}
+	}
+	pods.PullPolicy = cmp.Or(corev1.PullPolicy(in.vars[pullPolicyVariable]), corev1.PullIfNotPresent)
+
+	disable := cmp.Or(in.vars["DISABLE_OWNER_REFERENCES"], "false")
+	if pods.DisableOwnerReferences, err = strconv.ParseBool(disable); err != nil {
+		return pods, fmt.Errorf("DISABLE_OWNER_REFERENCES is %q: %w", disable, err)
+	}
+
+	patch, err := os.ReadFile(patchFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return pods, nil
+	}
+	if err == nil {
+		err = yaml.UnmarshalStrict(patch, &pods.Patch)
+	}
+	if err != nil {
+		return pods, fmt.Errorf("reading the pod spec in %s: %w", patchFile, err)
+	}
+	return pods, nil
+}

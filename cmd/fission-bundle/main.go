@@ -1,0 +1,60 @@
+// Command fission-bundle runs one role of Fission MT's control plane, chosen by a flag.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/caarlos0/env/v11"
+	"github.com/fission/fission/pkg/info"
+	"github.com/fission/fission/pkg/utils/otel"
+	"golang.org/x/sync/errgroup"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	if err := run(ctx, os.Args[1:], env.ToMap(os.Environ())); err != nil {
+		fmt.Fprintln(os.Stderr, "fission-bundle:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, args []string, vars environment) error {
+	flags, err := parseFlags(args, os.Stdout)
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		return nil
+	case err != nil:
+		return err
+	case flags.version:
+		fmt.Println("Fission Bundle Version:", info.BuildInfo())
+		return nil
+	}
+	in := inputs{flags: flags, vars: vars}
+	if in.settings, err = readSettings(vars); err != nil {
+		return err
+	}
+	in.log = installLogger(in.settings.Debug).WithName(flags.role.name)
+
+	if in.settings.TraceEndpoint != "" {
+		flush, err := otel.InitProvider(ctx, in.log, flags.role.traceName)
+		if err != nil {
+			return fmt.Errorf("setting up tracing to OTEL_EXPORTER_OTLP_ENDPOINT: %w", err)
+		}
+		defer flush(ctx)
+	}
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return flags.role.run(ctx, in) })
+	if in.settings.Profile {
+		group.Go(func() error { return serveProfiles(ctx) })
+	}
+	return group.Wait()
+}

@@ -1,0 +1,56 @@
+// Package webhook admits Fission's objects by upstream's rules, on upstream's paths.
+package webhook
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"net/http"
+	"path/filepath"
+	"strconv"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
+	"github.com/fission-mt/fission-mt/pkg/role"
+)
+
+// Run serves admission reviews until ctx ends. It never calls the API server, so of common it needs only
+// Log and MetricsAddr.
+func Run(ctx context.Context, common role.Config, cfg Config) error {
+	host, portText, err := net.SplitHostPort(cfg.Addr)
+	port, _ := strconv.Atoi(portText)
+	if err != nil || port <= 0 {
+		return fmt.Errorf("--webhookPort: %q is no address with a port", cfg.Addr)
+	}
+	certificate, err := certwatcher.New(filepath.Join(cfg.CertDir, "tls.crt"), filepath.Join(cfg.CertDir, "tls.key"))
+	if err != nil {
+		return fmt.Errorf("reading the certificate in WEBHOOK_CERT_DIR: %w", err)
+	}
+	server := ctrlwebhook.NewServer(ctrlwebhook.Options{
+		Host:    host,
+		Port:    port,
+		TLSOpts: []func(*tls.Config){func(c *tls.Config) { c.GetCertificate = certificate.GetCertificate }},
+	})
+	for path, handler := range handlers() {
+		server.Register(path, handler)
+	}
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return certificate.Start(ctx) })
+	group.Go(func() error { return server.Start(ctx) })
+	if common.MetricsAddr != "" {
+		mux := http.NewServeMux()
+		mux.Handle("GET /metrics", promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{}))
+		mux.Handle("GET /healthz", healthz.CheckHandler{Checker: healthz.Ping})
+		mux.Handle("GET /readyz", healthz.CheckHandler{Checker: server.StartedChecker()})
+		group.Go(func() error { return (&process.Process{Log: common.Log}).Serve(ctx, common.MetricsAddr, mux) })
+	}
+	return group.Wait()
+}
