@@ -1,14 +1,89 @@
-// Package executor provisions tenants and runs their functions' pods.
+// Package executor provisions tenants and runs their functions' pods: pools that poolmgr functions draw
+// from, and the Deployments of newdeploy and container functions. Only its leader works.
 package executor
 
 import (
 	"context"
+	"fmt"
+	"net"
+	"net/http"
 
+	"github.com/fission/fission/pkg/auth/hmac"
+	"k8s.io/client-go/metadata"
+
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/api"
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/functions"
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/provision"
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/role"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+const (
+	name = "executor"
+	// largestRequest has room for a report on a hundred thousand pods.
+	largestRequest = 32 << 20
 )
 
 // Run serves until ctx ends.
-func Run(ctx context.Context, common role.Config, _ Config) error {
-	<-ctx.Done()
-	return common.Validate()
+func Run(ctx context.Context, common role.Config, cfg Config) error {
+	_, port, err := net.SplitHostPort(cfg.Addr)
+	if err != nil {
+		return fmt.Errorf("--executorPort: %w", err)
+	}
+	p, err := process.New(name, common)
+	if err != nil {
+		return err
+	}
+	dependencies, err := newDependencies(p, common, cfg)
+	if err != nil {
+		return err
+	}
+
+	server := &api.Server{OtherLeader: p.OtherLeader, Port: port}
+	mux := http.NewServeMux()
+	mux.Handle("/", p.Master.Service(hmac.ServiceExecutor).Verify(largestRequest, server.Handler()))
+	p.HandleProbes(mux)
+
+	beginTerm := func() process.Term {
+		var executor *functions.Executor
+		provisioner := provision.New(p.Kube, p.Master, common.Tenancy.InstallNamespace, func(namespace string) {
+			executor.CredentialsChanged(namespace)
+		})
+		executor = functions.New(dependencies, provisioner.Credentials)
+		return process.Term{
+			Subscribers: []tenancy.NamespaceSubscriber{provisioner, executor.Subscriber()},
+			ReadyWhen:   append([]string{name}, cfg.Components...),
+			Alongside: func(ctx context.Context, manager *tenancy.Manager) {
+				server.Leading.Store(&api.Term{Executor: executor, Ended: ctx.Done()})
+				defer server.Leading.Store(nil)
+				provisioner.Watch(ctx, manager)
+			},
+		}
+	}
+	return p.Run(ctx,
+		func(ctx context.Context) error { return p.Serve(ctx, cfg.Addr, mux) },
+		func(ctx context.Context) error { return p.LeadTenants(ctx, beginTerm) },
+	)
+}
+
+func newDependencies(p *process.Process, common role.Config, cfg Config) (functions.Dependencies, error) {
+	builder, err := objects.NewBuilder(cfg.Pods)
+	if err != nil {
+		return functions.Dependencies{}, err
+	}
+	versions, err := metadata.NewForConfig(common.Kube)
+	if err != nil {
+		return functions.Dependencies{}, fmt.Errorf("making the metadata client: %w", err)
+	}
+	return functions.Dependencies{
+		Kube:     p.Kube,
+		Fission:  p.Fission,
+		Metadata: versions,
+		Master:   p.Master,
+		Objects:  builder,
+		Metrics:  functions.NewMetrics(p.Metrics),
+		Unowned:  cfg.Pods.DisableOwnerReferences,
+	}, nil
 }

@@ -102,6 +102,7 @@ func TrimPod(pod *corev1.Pod) {
 	for i, container := range pod.Status.ContainerStatuses {
 		pod.Status.ContainerStatuses[i] = corev1.ContainerStatus{
 			Name:                 container.Name,
+			Image:                container.Image,
 			State:                container.State,
 			LastTerminationState: container.LastTerminationState,
 			RestartCount:         container.RestartCount,

@@ -1,0 +1,113 @@
+// Package api serves the executor's side of package executorapi.
+package api
+
+import (
+	"encoding/json"
+	"errors"
+	"net"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/functions"
+	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
+)
+
+// Server answers for the leader, and otherwise redirects to it.
+type Server struct {
+	// Leading is set for the length of each term.
+	Leading atomic.Pointer[Term]
+	// OtherLeader returns the leader's IP address, on which it listens at Port.
+	OtherLeader func() (ip string, known bool)
+	Port        string
+}
+
+// Term is one term of leadership.
+type Term struct {
+	*functions.Executor
+	Ended <-chan struct{}
+}
+
+// Handler does not check signatures.
+func (s *Server) Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("POST "+executorapi.EnsurePath, handle(s, ensure))
+	mux.Handle("POST "+executorapi.LeasePath, handle(s, lease))
+	mux.Handle("POST "+executorapi.ActivityPath, handle(s, activity))
+	return mux
+}
+
+func ensure(w http.ResponseWriter, r *http.Request, term *Term, demand executorapi.Demand) error {
+	endpoints, err := term.Ensure(r.Context(), demand)
+	if err == nil {
+		reply(w, http.StatusOK, executorapi.Supply{Endpoints: endpoints})
+	}
+	return err
+}
+
+// lease holds the reply open, and the lease with it, until the router hangs up.
+func lease(w http.ResponseWriter, r *http.Request, term *Term, demand executorapi.Demand) error {
+	endpoint, release, err := term.Lease(r.Context(), demand)
+	if err != nil {
+		return err
+	}
+	defer release()
+	reply(w, http.StatusOK, endpoint)
+	// If this fails, the request's context ends.
+	_ = http.NewResponseController(w).Flush()
+	select {
+	case <-r.Context().Done():
+	case <-term.Ended:
+	}
+	return nil
+}
+
+func activity(w http.ResponseWriter, _ *http.Request, term *Term, report executorapi.Activity) error {
+	term.Report(report)
+	reply(w, http.StatusOK, struct{}{})
+	return nil
+}
+
+func handle[Request any](s *Server, serve func(http.ResponseWriter, *http.Request, *Term, Request) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		term := s.Leading.Load()
+		if term == nil {
+			s.redirect(w, r)
+			return
+		}
+		var request Request
+		if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
+			http.Error(w, "reading the request: "+err.Error(), http.StatusBadRequest)
+			return
+		}
+		if err := serve(w, r, term, request); err != nil {
+			refuse(w, err)
+		}
+	}
+}
+
+func (s *Server) redirect(w http.ResponseWriter, r *http.Request) {
+	ip, known := s.OtherLeader()
+	if !known || ip == "" {
+		refuse(w, errors.New("no executor leads"))
+		return
+	}
+	// A router that stays connected to a standby would pay for the redirect on every call.
+	w.Header().Set("Connection", "close")
+	w.Header().Set("Location", "http://"+net.JoinHostPort(ip, s.Port)+r.URL.Path)
+	w.WriteHeader(http.StatusTemporaryRedirect)
+}
+
+func refuse(w http.ResponseWriter, err error) {
+	refusal, ok := errors.AsType[*executorapi.Error](err)
+	if !ok {
+		refusal = &executorapi.Error{Reason: executorapi.Unavailable, Message: err.Error()}
+	}
+	reply(w, refusal.Status(), refusal)
+}
+
+func reply(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	// A router that has gone needs no answer.
+	_ = json.NewEncoder(w).Encode(body)
+}

@@ -1,0 +1,155 @@
+package functions
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+)
+
+// reconcileEnvironment keeps an environment's pool, or deletes that of one that is gone.
+func (t *tenant) reconcileEnvironment(ctx context.Context, key string) (time.Duration, error) {
+	listing, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if err := t.watchFor(listing, nil, false); err != nil {
+		return 0, err
+	}
+	var todo plan
+	t.locked(func() { t.planEnvironment(&todo, types.UID(key)) })
+	return todo.run(ctx)
+}
+
+func (t *tenant) planEnvironment(todo *plan, uid types.UID) {
+	client := t.Kube.AppsV1().Deployments(t.namespace)
+	env := t.environments[uid]
+	if env == nil {
+		deleteAll(todo, client, t.deployments.of(uid))
+		return
+	}
+	credentials := t.credentials(t.namespace)
+	if credentials == "" {
+		return
+	}
+	for _, p := range t.pods.of(uid) {
+		if p.state == broken || p.labelledServed() && workload.LostItsCode(p.Pod) {
+			t.deletePod(todo, p)
+		} else if p.labelledServed() {
+			t.unloadStrangers(todo, p)
+		}
+	}
+	t.notePool(env, credentials)
+
+	object := env.Environment
+	wanted, err := t.Objects.Pool(object, credentials)
+	if err != nil {
+		t.notePoolProblem(env, invalid(err))
+	} else {
+		current, others := adopt(t.deployments.of(uid), wanted)
+		deleteAll(todo, client, others)
+		todo.do(func(ctx context.Context) error {
+			err := workload.KeepDeployment(ctx, client, current, wanted)
+			if verdict := refused(err); verdict != nil || err == nil {
+				t.change(func() { t.notePoolProblem(env, verdict) })
+			}
+			return unlessInvalid(err)
+		})
+	}
+
+	todo.do(func(ctx context.Context) error {
+		r := report{ignored: objects.IgnoredOfEnvironment(object)}
+		t.locked(func() {
+			r.add(readyCondition, t.poolProblem(env), "PoolConfigured", fmt.Sprintf("the pool keeps %d pods", objects.PoolSize(object)))
+		})
+		wait, err := writeStatus(ctx, &env.status, t.Fission.CoreV1().Environments(t.namespace), object, object.Status.Conditions, r)
+		todo.revisit(wait)
+		return err
+	})
+}
+
+// notePool reconciles the environment's functions when something that they depend on has changed about the
+// pool, and not at each event of its pods.
+func (t *tenant) notePool(env *environment, credentials string) {
+	summary := fmt.Sprint(t.rolledOut(env, credentials), t.poolProblem(env))
+	if summary != env.summary {
+		env.summary = summary
+		t.reconcileFunctionsOf(env)
+	}
+}
+
+func (t *tenant) notePoolProblem(env *environment, found *problem) {
+	if (found == nil) != (env.invalid == nil) {
+		t.reconcileFunctionsOf(env)
+	}
+	env.invalid = found
+}
+
+// poolProblem says why the pool has no pod to give. It needs the lock.
+func (t *tenant) poolProblem(env *environment) *problem {
+	if env.invalid != nil {
+		return env.invalid
+	}
+	pods := slices.DeleteFunc(t.pods.of(env.UID), func(p *pod) bool { return p.Annotations[objects.EnvironmentAnnotation] != env.hash })
+	if slices.ContainsFunc(pods, func(p *pod) bool { return workload.Reachable(p.Pod) }) {
+		return nil
+	}
+	return trouble(t.deployments.of(env.UID), pods)
+}
+
+// rolledOut reports whether the environment's present spec is known to give working pods, so that those of
+// its earlier spec can go. It needs the lock.
+func (t *tenant) rolledOut(env *environment, credentials string) bool {
+	if env.proven != env.hash && (objects.PoolSize(env.Environment) == 0 && env.invalid == nil || len(t.available(env, credentials)) > 0) {
+		env.proven = env.hash
+	}
+	return env.proven == env.hash
+}
+
+// available returns the pool's pods that can be specialized now, oldest first. It needs the lock.
+func (t *tenant) available(env *environment, credentials string) []*pod {
+	return slices.DeleteFunc(t.pods.of(env.UID), func(p *pod) bool {
+		return p.state != asLabelled || p.Labels[fv1.MANAGED] != "true" || !workload.Reachable(p.Pod) ||
+			p.Annotations[objects.EnvironmentAnnotation] != env.hash || p.Annotations[workload.CredentialsAnnotation] != credentials
+	})
+}
+
+// unloadStrangers takes the functions that are gone off a shared pod.
+func (t *tenant) unloadStrangers(todo *plan, p *pod) {
+	for key := range p.Annotations {
+		if uid, ok := strings.CutPrefix(key, workload.LoadedAnnotationPrefix); ok && t.functions[types.UID(uid)] == nil {
+			t.unload(todo, p, types.UID(uid))
+		}
+	}
+}
+
+// adopt picks the Deployment that can become the wanted one, whoever made it, and gives wanted its name and
+// selector, which cannot change.
+func adopt(existing []*appsv1.Deployment, wanted *appsv1.Deployment) (current *appsv1.Deployment, others []*appsv1.Deployment) {
+	for _, candidate := range existing {
+		selector, err := metav1.LabelSelectorAsSelector(candidate.Spec.Selector)
+		if current == nil && err == nil && candidate.DeletionTimestamp == nil && selector.Matches(labels.Set(wanted.Spec.Template.Labels)) {
+			current = candidate
+			wanted.Name, wanted.Spec.Selector = candidate.Name, candidate.Spec.Selector
+		} else {
+			others = append(others, candidate)
+		}
+	}
+	return current, others
+}
+
+// unlessInvalid drops an error that only a change of the tenant's spec can mend. It is in the conditions.
+func unlessInvalid(err error) error {
+	if verdict := refused(err); verdict != nil && verdict.patience == 0 {
+		return nil
+	}
+	return err
+}

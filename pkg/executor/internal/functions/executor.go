@@ -1,0 +1,84 @@
+// Package functions runs the pods of each tenant's functions.
+//
+// Two reconcilers per tenant, for Environments and for Functions, keep the cluster's objects as they should
+// be. Routers' demands start pods beside them. All lasting state is in the labels and annotations of the
+// cluster's objects, so a new leader carries on from there.
+package functions
+
+import (
+	"context"
+	"time"
+
+	"github.com/fission/fission/pkg/generated/clientset/versioned"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
+	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
+	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+// Dependencies outlast a term of leadership.
+type Dependencies struct {
+	Kube     kubernetes.Interface
+	Fission  versioned.Interface
+	Metadata metadata.Interface
+	Master   keys.Pair
+	Objects  *objects.Builder
+	Metrics  *Metrics
+	// Unowned says that objects get no owner references, so that only we clean up after their owners.
+	Unowned bool
+}
+
+// Executor is the subscriber "functions", for one term of leadership.
+type Executor struct {
+	Dependencies
+	credentials func(namespace string) string
+	began       time.Time
+	tenants     tenancy.Registry[*tenant]
+}
+
+// New returns an executor that makes no pod in a namespace while credentials returns nothing for it.
+func New(dependencies Dependencies, credentials func(namespace string) string) *Executor {
+	return &Executor{Dependencies: dependencies, credentials: credentials, began: time.Now()}
+}
+
+// Subscriber is the executor as a part of each tenant. Provisioning removes what it leaves behind.
+func (e *Executor) Subscriber() tenancy.NamespaceSubscriber {
+	return tenancy.Subscriber{Part: "functions", Add: func(ctx context.Context, handle *tenancy.Tenant) error {
+		t := newTenant(e, handle)
+		if err := t.watch(ctx); err != nil {
+			return err
+		}
+		// Before the reconcilers start, so that they miss no change of the credentials.
+		e.tenants.Put(handle, t)
+		t.environmentQueue.Start()
+		t.functionQueue.Start()
+		return nil
+	}}
+}
+
+// CredentialsChanged has the tenant's pods made, or replaced, with its present credentials.
+func (e *Executor) CredentialsChanged(namespace string) {
+	if t, ok := e.tenants.Get(namespace); ok {
+		t.reconcileAll()
+	}
+}
+
+func (e *Executor) tenantOf(ref executorapi.Function) (*tenant, *executorapi.Error) {
+	t, ok := e.tenants.Get(ref.Namespace)
+	if !ok || t.handle.UID() != ref.NamespaceUID {
+		return nil, &executorapi.Error{Reason: executorapi.Unavailable, Message: "the executor does not serve namespace " + ref.Namespace}
+	}
+	return t, nil
+}
+
+// Report notes which pods are in use, which keeps them from being reaped.
+func (e *Executor) Report(activity executorapi.Activity) {
+	for _, report := range activity.Functions {
+		if t, err := e.tenantOf(report.Function); err == nil {
+			t.noteActivity(report)
+		}
+	}
+}

@@ -1,0 +1,128 @@
+package functions
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+)
+
+const (
+	// quietPeriod without a report, of which routers send one each second, means that a pod has no request.
+	quietPeriod = 3 * time.Second
+	// takeOverPeriod lets routers find a new leader before it takes their silence for idleness.
+	takeOverPeriod = 10 * time.Second
+)
+
+// specializedPods are the function's poolmgr pods, oldest first. It needs the lock.
+func (t *tenant) specializedPods(function types.UID) []*pod {
+	return slices.DeleteFunc(t.pods.of(function), func(p *pod) bool { return !p.pooled() })
+}
+
+func (p *pod) pooled() bool { return p.Labels[fv1.EXECUTOR_TYPE] == string(fv1.ExecutorTypePoolmgr) }
+
+// outdated reports whether the pod must give way to the version. It need not while that cannot start.
+// It needs the lock.
+func (t *tenant) outdated(p *pod, revision string, v version) bool {
+	environment, stamped := p.Annotations[objects.EnvironmentAnnotation]
+	switch {
+	case t.environments[types.UID(p.Labels[fv1.ENVIRONMENT_UID])] == nil, !pooled(v.fn):
+		return true
+	case v.problem != nil:
+		return false
+	case !stamped:
+		// Stock Fission made it.
+		return p.Labels[fv1.FUNCTION_GENERATION] != strconv.FormatInt(v.fn.Generation, 10)
+	default:
+		return revision != v.revision || environment != v.env.hash && t.rolledOut(v.env, v.credentials)
+	}
+}
+
+// planSpecializedPods labels the pods that have begun to serve, and retires those that are outdated, idle or
+// dead. Retiring takes two steps, so that no request is cut off: the label goes, and once the pod is quiet, it does.
+func (t *tenant) planSpecializedPods(todo *plan, f *function, v version) {
+	pods := t.specializedPods(f.UID)
+	slices.SortStableFunc(pods, func(a, b *pod) int { return b.lastUsed.Compare(a.lastUsed) })
+	retain := f.Spec.RetainPods
+	if v.problem != nil {
+		// No other pod could take the last one's place.
+		retain = max(retain, 1)
+	}
+
+	for _, p := range pods {
+		switch {
+		case p.state == starting, p.state == deleted, p.DeletionTimestamp != nil:
+			continue
+		case p.state == broken, p.Status.Phase == corev1.PodFailed, workload.LostItsCode(p.Pod):
+			t.deletePod(todo, p)
+			continue
+		case p.state == asLabelled && !p.labelledServed(), t.outdated(p, p.Annotations[objects.RevisionAnnotation], v):
+			p.state = draining
+		case p.state == draining:
+		case retain > 0 && p.serves():
+			retain--
+		default:
+			if left := t.untilUnused(p.lastUsed, idleTimeout(v.fn)); left > 0 {
+				todo.revisit(left)
+			} else if p.leases == 0 {
+				p.state = draining
+			}
+		}
+
+		if p.state == draining {
+			t.drain(todo, f, p)
+		} else {
+			t.label(todo, p, v)
+		}
+	}
+}
+
+// untilUnused is how much longer something that was last used then must stay unused to have been so for the period.
+func (t *tenant) untilUnused(lastUsed time.Time, period time.Duration) time.Duration {
+	return max(time.Until(lastUsed.Add(period)), time.Until(t.began.Add(takeOverPeriod)))
+}
+
+// label shows a pod to the routers, and stamps one that stock Fission made with what it is taken to run.
+func (t *tenant) label(todo *plan, p *pod, v version) {
+	name, uid := p.Name, p.UID
+	_, stamped := p.Annotations[objects.EnvironmentAnnotation]
+	switch {
+	case p.state == loaded && p.labelledServed():
+		p.state = asLabelled
+	case p.state == loaded && !v.fn.Spec.OnceOnly:
+		todo.do(func(ctx context.Context) error {
+			return t.patchPod(ctx, name, uid, map[string]any{fv1.SERVED_LABEL: fv1.SERVED_VALUE}, nil)
+		})
+	case !stamped && v.problem == nil:
+		stamp := map[string]any{objects.RevisionAnnotation: v.revision, objects.EnvironmentAnnotation: v.env.hash}
+		todo.do(func(ctx context.Context) error { return t.patchPod(ctx, name, uid, nil, stamp) })
+	}
+}
+
+func (t *tenant) drain(todo *plan, f *function, p *pod) {
+	if p.labelledServed() {
+		name, uid := p.Name, p.UID
+		todo.do(func(ctx context.Context) error {
+			return t.patchPod(ctx, name, uid, map[string]any{fv1.SERVED_LABEL: nil}, nil)
+		})
+		return
+	}
+	if p.drainBegan.IsZero() {
+		p.drainBegan = time.Now()
+	}
+	if left := max(t.untilUnused(p.lastUsed, quietPeriod), t.untilUnused(p.drainBegan, quietPeriod)); left > 0 || p.leases > 0 {
+		todo.revisit(left)
+		return
+	}
+	if !p.specialized.IsZero() {
+		t.Metrics.running.WithLabelValues(f.Namespace, f.Name).Observe(p.lastUsed.Sub(p.specialized).Seconds())
+	}
+	t.deletePod(todo, p)
+}

@@ -1,0 +1,68 @@
+package functions
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/status"
+)
+
+const (
+	readyCondition = "Ready"
+	// honouredCondition exists, and is false, only while the object sets a field to no effect.
+	honouredCondition = "FieldsHonoured"
+
+	// statusDelay keeps writes that no change of the spec caused out of the way of the stock CLI, which
+	// updates a Package and then its Function, and does not retry after a conflict.
+	statusDelay = time.Second
+)
+
+// report is what an object's conditions should say.
+type report struct {
+	conditions []metav1.Condition
+	ignored    []string
+	fleeting   bool
+}
+
+func (r *report) add(conditionType string, p *problem, reason, message string) {
+	if p != nil {
+		reason, message, r.fleeting = p.reason, p.message, r.fleeting || p.fleeting
+	}
+	r.conditions = append(r.conditions, status.Condition(conditionType, p == nil, reason, message))
+}
+
+// statusWriter is used only by its object's reconciler.
+type statusWriter struct {
+	wrongSince time.Time
+}
+
+// writeStatus returns when to call it again, if the write is not due yet.
+func writeStatus[T any](ctx context.Context, w *statusWriter, client status.Patcher[T], object metav1.Object, current []metav1.Condition, r report) (time.Duration, error) {
+	if len(r.ignored) > 0 {
+		message := "these fields have no effect here: " + strings.Join(r.ignored, ", ")
+		r.conditions = append(slices.Clip(r.conditions), status.Condition(honouredCondition, false, "FieldsIgnored", message))
+	}
+	merged, changed := status.Merge(object, current, r.conditions...)
+	if len(r.ignored) == 0 && meta.RemoveStatusCondition(&merged, honouredCondition) {
+		changed = true
+	}
+	if !changed {
+		w.wrongSince = time.Time{}
+		return 0, nil
+	}
+
+	if w.wrongSince.IsZero() {
+		w.wrongSince = time.Now()
+	}
+	ready := meta.FindStatusCondition(current, readyCondition)
+	newSpec := ready == nil || ready.ObservedGeneration != object.GetGeneration()
+	if wait := statusDelay - time.Since(w.wrongSince); wait > 0 && (r.fleeting || !newSpec) {
+		return wait, nil
+	}
+	return 0, status.Patch(ctx, client, object, map[string]any{"conditions": merged})
+}

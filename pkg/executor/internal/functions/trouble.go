@@ -1,0 +1,116 @@
+package functions
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+const (
+	// troublePatience lets a pod get over a first failed pull, or a quota that another pod is about to free.
+	troublePatience = 3 * time.Second
+
+	reasonNotAdmitted = "NotAdmitted"
+
+	firstFailurePause   = time.Second
+	longestFailurePause = 10 * time.Second
+)
+
+// failure is the last start of a revision that went wrong. It stays until one succeeds.
+type failure struct {
+	*problem
+	revision string
+	count    int
+	// until holds further starts back, so that broken code does not use up the pool.
+	until time.Time
+}
+
+// fail needs the lock.
+func (t *tenant) fail(f *function, revision string, cause *problem) {
+	next := &failure{problem: cause, revision: revision, count: 1}
+	if last := f.failureOf(revision); last != nil {
+		next.count += last.count
+	}
+	next.until = time.Now().Add(min(firstFailurePause<<min(next.count-1, 8), longestFailurePause))
+	f.failure = next
+	if t.functions[f.UID] == f {
+		t.Metrics.coldStartErrors.WithLabelValues(f.Namespace, f.Name).Inc()
+	}
+}
+
+func (f *function) failureOf(revision string) *failure {
+	if f.failure != nil && f.failure.revision == revision {
+		return f.failure
+	}
+	return nil
+}
+
+func startFailed(err error) *problem {
+	return &problem{reason: "SpecializationFailed", message: err.Error(), hint: "the function did not load; its conditions say why"}
+}
+
+// refused turns the API server's verdict on an object that a tenant's spec led to into a problem. Other
+// errors give nil.
+func refused(err error) *problem {
+	switch {
+	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsRequestEntityTooLargeError(err):
+		return invalid(err)
+	case apierrors.IsForbidden(err):
+		return notAdmitted(err.Error())
+	default:
+		return nil
+	}
+}
+
+func notAdmitted(message string) *problem {
+	hint := "the function's pods are not admitted"
+	if strings.Contains(message, " quota") {
+		hint = "the namespace's quota does not admit another pod"
+	}
+	return &problem{reason: reasonNotAdmitted, message: message, hint: hint, patience: troublePatience}
+}
+
+// trouble says why Deployments, or pods, are not getting ready. It is nil while they may just be slow.
+func trouble(deployments []*appsv1.Deployment, pods []*pod) *problem {
+	for _, p := range pods {
+		if found := podTrouble(p.Pod); found != nil && !p.leaving() {
+			return found
+		}
+	}
+	for _, deployment := range deployments {
+		for _, condition := range deployment.Status.Conditions {
+			if condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
+				return notAdmitted(condition.Message)
+			}
+		}
+	}
+	return nil
+}
+
+func podTrouble(p *corev1.Pod) *problem {
+	for _, container := range p.Status.ContainerStatuses {
+		if container.State.Running != nil {
+			continue
+		}
+		stuck := func(reason, what string) *problem {
+			message := fmt.Sprintf("container %s %s", container.Name, what)
+			return &problem{reason: reason, message: message, hint: "the function's pod cannot start", patience: troublePatience}
+		}
+		// The messages leave out what changes at each of the kubelet's retries, or each would be a write.
+		switch waiting := cmp.Or(container.State.Waiting, &corev1.ContainerStateWaiting{}); waiting.Reason {
+		case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName":
+			return stuck("ImagePullFailed", fmt.Sprintf("cannot pull its image %q", container.Image))
+		case "CreateContainerConfigError", "CreateContainerError":
+			return stuck("ContainerFailed", "cannot be created: "+waiting.Message)
+		}
+		if last := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated); last != nil && container.RestartCount > 0 {
+			return stuck("ContainerFailed", strings.TrimSpace(fmt.Sprintf("keeps exiting with code %d (%s) %s", last.ExitCode, last.Reason, last.Message)))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,225 @@
+package functions
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+// contentAnnotation exists only in our cache, in place of a Package's archives.
+const contentAnnotation = "content"
+
+// lazy is an informer that starts on first need.
+type lazy[T tenancy.Object] struct {
+	starting sync.Mutex
+	cache    atomic.Pointer[tenancy.Cache[T]]
+}
+
+func (l *lazy[T]) started() bool     { return l.cache.Load() != nil }
+func (l *lazy[T]) get(name string) T { return l.cache.Load().Get(name) }
+
+// need starts the informer in the group, unless it is running.
+func (l *lazy[T]) need(ctx context.Context, group *errgroup.Group, t *tenant, kind tenancy.Kind[T], handle tenancy.Handler[T]) {
+	if l.started() {
+		return
+	}
+	group.Go(func() error {
+		l.starting.Lock()
+		defer l.starting.Unlock()
+		if l.started() {
+			return nil
+		}
+		cache, err := tenancy.Watch(ctx, t.handle, kind, handle)
+		t.change(func() { l.cache.Store(cache) })
+		return err
+	})
+}
+
+// watch starts the informers that even an empty tenant needs.
+func (t *tenant) watch(ctx context.Context) error {
+	var group errgroup.Group
+	group.Go(func() error {
+		kind := tenancy.Kind[*fv1.Function]{Resource: "functions", Client: tenancy.ClientFor(t.Fission.CoreV1().Functions)}
+		_, err := tenancy.Watch(ctx, t.handle, kind, t.functionChanged)
+		return err
+	})
+	group.Go(func() error {
+		kind := tenancy.Kind[*fv1.Environment]{Resource: "environments", Client: tenancy.ClientFor(t.Fission.CoreV1().Environments)}
+		_, err := tenancy.Watch(ctx, t.handle, kind, t.environmentChanged)
+		return err
+	})
+	if t.Unowned {
+		t.needWorkloads(ctx, &group)
+		t.needScaling(ctx, &group)
+	}
+	return group.Wait()
+}
+
+// watchFor starts the informers that an environment needs, and those that the function does, if any.
+func (t *tenant) watchFor(ctx context.Context, fn *fv1.Function, deployed bool) error {
+	var group errgroup.Group
+	t.needWorkloads(ctx, &group)
+	if deployed {
+		t.needScaling(ctx, &group)
+	}
+	if fn == nil {
+		return group.Wait()
+	}
+	if workload.ExecutorType(fn) != fv1.ExecutorTypeContainer {
+		t.packages.need(ctx, &group, t, tenancy.Kind[*fv1.Package]{
+			Resource: "packages",
+			Client:   tenancy.ClientFor(t.Fission.CoreV1().Packages),
+			Trim:     trimPackage,
+		}, onReference[*fv1.Package](t, func(f *function, name string) bool { return f.Spec.Package.PackageRef.Name == name }))
+	}
+	if len(fn.Spec.Secrets) > 0 {
+		t.secrets.need(ctx, &group, t, t.versionsOf("secrets"), onReference[*metav1.PartialObjectMetadata](t, func(f *function, name string) bool {
+			return slices.ContainsFunc(f.Spec.Secrets, func(ref fv1.SecretReference) bool { return ref.Name == name })
+		}))
+	}
+	if len(fn.Spec.ConfigMaps) > 0 {
+		t.configMaps.need(ctx, &group, t, t.versionsOf("configmaps"), onReference[*metav1.PartialObjectMetadata](t, func(f *function, name string) bool {
+			return slices.ContainsFunc(f.Spec.ConfigMaps, func(ref fv1.ConfigMapReference) bool { return ref.Name == name })
+		}))
+	}
+	return group.Wait()
+}
+
+func (t *tenant) needWorkloads(ctx context.Context, group *errgroup.Group) {
+	t.podWatch.need(ctx, group, t, tenancy.Kind[*corev1.Pod]{
+		Resource:      "pods",
+		Client:        tenancy.ClientFor(t.Kube.CoreV1().Pods),
+		LabelSelector: workload.FunctionSelector,
+		Trim:          workload.TrimPod,
+	}, t.podChanged)
+	t.deploymentWatch.need(ctx, group, t, tenancy.Kind[*appsv1.Deployment]{
+		Resource:      "deployments",
+		Client:        tenancy.ClientFor(t.Kube.AppsV1().Deployments),
+		LabelSelector: workload.FunctionSelector,
+	}, onOwned(t, t.deployments))
+}
+
+func (t *tenant) needScaling(ctx context.Context, group *errgroup.Group) {
+	t.serviceWatch.need(ctx, group, t, tenancy.Kind[*corev1.Service]{
+		Resource:      "services",
+		Client:        tenancy.ClientFor(t.Kube.CoreV1().Services),
+		LabelSelector: workload.FunctionSelector,
+	}, onOwned(t, t.services))
+	t.autoscalerWatch.need(ctx, group, t, tenancy.Kind[*autoscalingv2.HorizontalPodAutoscaler]{
+		Resource:      "horizontalpodautoscalers",
+		Client:        tenancy.ClientFor(t.Kube.AutoscalingV2().HorizontalPodAutoscalers),
+		LabelSelector: workload.FunctionSelector,
+	}, onOwned(t, t.autoscalers))
+}
+
+// versionsOf watches metadata alone, so that no value of a tenant's ever reaches the executor's memory for long.
+func (t *tenant) versionsOf(resource string) tenancy.Kind[*metav1.PartialObjectMetadata] {
+	return tenancy.Kind[*metav1.PartialObjectMetadata]{
+		Resource: resource,
+		Client:   tenancy.ClientFor(t.Metadata.Resource(corev1.SchemeGroupVersion.WithResource(resource)).Namespace),
+		// kubectl apply keeps a copy of the values in an annotation.
+		Trim: func(object *metav1.PartialObjectMetadata) { object.Annotations, object.Labels = nil, nil },
+	}
+}
+
+func trimPackage(pkg *fv1.Package) {
+	pkg.Annotations = map[string]string{contentAnnotation: workload.Hash(pkg.Spec.Deployment)}
+	for _, archive := range []*fv1.Archive{&pkg.Spec.Source, &pkg.Spec.Deployment} {
+		if len(archive.Literal) > 0 {
+			archive.Literal = []byte{0}
+		}
+	}
+	pkg.Status.BuildLog = ""
+}
+
+func (t *tenant) functionChanged(before, after *fv1.Function) {
+	uid := cmp.Or(after, before).UID
+	t.change(func() {
+		switch f := t.functions[uid]; {
+		case after == nil:
+			delete(t.functions, uid)
+			t.Metrics.forget(before)
+		case f == nil:
+			t.functions[uid] = &function{Function: after, lastActive: time.Now(), starts: map[string]int{}}
+		default:
+			f.Function = after
+		}
+	})
+	t.functionQueue.Add(string(uid))
+}
+
+func (t *tenant) environmentChanged(before, after *fv1.Environment) {
+	object := cmp.Or(after, before)
+	t.change(func() {
+		if after == nil || after.DeletionTimestamp != nil {
+			delete(t.environments, object.UID)
+			delete(t.environmentByName, object.Name)
+			// Also those that have moved to another environment, and still have pods of this one.
+			t.reconcileFunctions(func(*function) bool { return true })
+			return
+		}
+		env := cmp.Or(t.environments[after.UID], &environment{starved: map[types.UID]int{}})
+		env.Environment, env.hash = after, objects.EnvironmentHash(after)
+		t.environments[after.UID], t.environmentByName[after.Name] = env, env
+		t.reconcileFunctionsOf(env)
+	})
+	t.environmentQueue.Add(string(object.UID))
+}
+
+// reconcileFunctionsOf needs the lock.
+func (t *tenant) reconcileFunctionsOf(env *environment) {
+	t.reconcileFunctions(func(f *function) bool { return f.Spec.Environment.Name == env.Name })
+}
+
+func (t *tenant) podChanged(before, after *corev1.Pod) {
+	t.change(func() {
+		if after == nil {
+			t.pods.remove(before.UID)
+		} else {
+			t.pods.put(after)
+		}
+	})
+	reconcileOwners(t, before, after)
+}
+
+func onReference[T tenancy.Object](t *tenant, refers func(f *function, name string) bool) tenancy.Handler[T] {
+	return func(before, after T) {
+		name := cmp.Or(after, before).GetName()
+		t.change(func() { t.reconcileFunctions(func(f *function) bool { return refers(f, name) }) })
+	}
+}
+
+func onOwned[T tenancy.Object](t *tenant, index byOwner[T]) tenancy.Handler[T] {
+	return func(before, after T) {
+		t.change(func() { index.replace(before, after) })
+		reconcileOwners(t, before, after)
+	}
+}
+
+func reconcileOwners[T tenancy.Object](t *tenant, versions ...T) {
+	var none T
+	for _, object := range versions {
+		switch {
+		case object == none, ownerOf(object) == "":
+		case object.GetLabels()[fv1.FUNCTION_UID] != "":
+			t.functionQueue.Add(string(ownerOf(object)))
+		default:
+			t.environmentQueue.Add(string(ownerOf(object)))
+		}
+	}
+}

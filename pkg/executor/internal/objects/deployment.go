@@ -1,0 +1,192 @@
+package objects
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strconv"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/fission/fission/pkg/executor/util/hpa"
+	"github.com/go-logr/logr"
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+)
+
+// NewDeploy builds the Deployment, without a replica count, of a function whose pods specialize themselves.
+func (b *Builder) NewDeploy(fn *fv1.Function, env *fv1.Environment, credentials, revision string) (*appsv1.Deployment, error) {
+	recipe := runtimeRecipe(env)
+	recipe.DrainSeconds = drainSeconds(fn)
+	recipe.Specialize = b.SpecializeRequest(fn, env)
+	recipe.Main.Resources = overlayResources(env.Spec.Resources, fn.Spec.Resources)
+	spec, err := b.composeRuntime(recipe)
+	if err != nil {
+		return nil, err
+	}
+	inheritance := metav1.ObjectMeta{
+		Labels:      workload.Overlay(inherited(env.Labels), environmentLabels(env)),
+		Annotations: inherited(env.Annotations),
+	}
+	return b.deployment(fn, inheritance, spec, runtimeAnnotations(env, spec, credentials), revision), nil
+}
+
+// Container builds the Deployment, without a replica count, of a function that brings its own image.
+func (b *Builder) Container(fn *fv1.Function, revision string) (*appsv1.Deployment, error) {
+	given := fn.Spec.PodSpec.DeepCopy()
+	if given == nil || len(given.Containers) == 0 {
+		return nil, errors.New("a container function needs a container in spec.podspec")
+	}
+	main := &given.Containers[max(0, slices.IndexFunc(given.Containers, func(c corev1.Container) bool { return c.Name == fn.Name }))]
+	if len(main.Ports) != 1 {
+		return nil, errors.New("the function's container in spec.podspec needs exactly one port")
+	}
+	port := main.Ports[0].ContainerPort
+	main.Name = workload.ContainerName(cmp.Or(main.Name, fn.Name))
+	main.StartupProbe = cmp.Or(main.StartupProbe, workload.StartupProbe(workload.Listening(port)))
+
+	spec, err := workload.MergePodSpec(&corev1.PodSpec{
+		TerminationGracePeriodSeconds: new(int64(defaultGraceSeconds)),
+		Containers: []corev1.Container{{
+			Name:                     main.Name,
+			ImagePullPolicy:          b.settings.PullPolicy,
+			Resources:                overlayResources(fn.Spec.Resources),
+			EnvFrom:                  envFrom(fn),
+			TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+		}},
+	}, given)
+	if err != nil {
+		return nil, err
+	}
+	spec.AutomountServiceAccountToken = new(false)
+	workload.Drain(spec, drainSeconds(fn))
+	annotations := workload.Overlay(inherited(fn.Annotations), map[string]string{
+		workload.MainContainerAnnotation: main.Name,
+		workload.PortAnnotation:          strconv.Itoa(int(port)),
+	})
+	return b.deployment(fn, metav1.ObjectMeta{}, spec, annotations, revision), nil
+}
+
+func (b *Builder) deployment(fn *fv1.Function, base metav1.ObjectMeta, spec *corev1.PodSpec, podAnnotations map[string]string, revision string) *appsv1.Deployment {
+	executor := string(workload.ExecutorType(fn))
+	labels := workload.Overlay(base.Labels, inherited(fn.Labels), functionLabels(fn))
+	step := intstr.FromString("20%")
+	return &appsv1.Deployment{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:       fn.Namespace,
+			Name:            workload.Name(executor, fn.Name, fn.Namespace, uidSuffix(fn)),
+			Labels:          labels,
+			Annotations:     workload.Overlay(base.Annotations, inherited(fn.Annotations)),
+			OwnerReferences: b.Owner("Function", fn),
+		},
+		Spec: appsv1.DeploymentSpec{
+			RevisionHistoryLimit: new(int32(0)),
+			Selector:             &metav1.LabelSelector{MatchLabels: map[string]string{fv1.EXECUTOR_TYPE: executor, fv1.FUNCTION_UID: string(fn.UID)}},
+			Strategy: appsv1.DeploymentStrategy{
+				Type:          appsv1.RollingUpdateDeploymentStrategyType,
+				RollingUpdate: &appsv1.RollingUpdateDeployment{MaxUnavailable: &step, MaxSurge: &step},
+			},
+			Template: corev1.PodTemplateSpec{
+				ObjectMeta: metav1.ObjectMeta{
+					Labels:      workload.Overlay(labels, map[string]string{fv1.SERVED_LABEL: fv1.SERVED_VALUE}),
+					Annotations: workload.Overlay(podAnnotations, map[string]string{RevisionAnnotation: revision}),
+				},
+				Spec: *spec,
+			},
+		},
+	}
+}
+
+// Service builds the Service of a function's Deployment. Routers call the pods directly; it is there for
+// others in the namespace, as with upstream.
+func Service(deployment *appsv1.Deployment) *corev1.Service {
+	port, err := strconv.ParseInt(deployment.Spec.Template.Annotations[workload.PortAnnotation], 10, 32)
+	if err != nil {
+		port = workload.RuntimePort
+	}
+	return &corev1.Service{
+		ObjectMeta: sibling(deployment),
+		Spec: corev1.ServiceSpec{
+			Type:     corev1.ServiceTypeClusterIP,
+			Selector: deployment.Spec.Selector.MatchLabels,
+			Ports:    []corev1.ServicePort{{Name: portName, Port: 80, TargetPort: intstr.FromInt32(int32(port))}},
+		},
+	}
+}
+
+// Autoscaler builds the HorizontalPodAutoscaler of a function's Deployment.
+func Autoscaler(fn *fv1.Function, deployment *appsv1.Deployment) *autoscalingv2.HorizontalPodAutoscaler {
+	strategy := fn.Spec.InvokeStrategy.ExecutionStrategy.DeepCopy()
+	var metrics []autoscalingv2.MetricSpec
+	if percent := strategy.TargetCPUPercent; percent > 0 && percent < 100 {
+		metrics = append(metrics, hpa.ConvertTargetCPUToCustomMetric(int32(percent)))
+	}
+	main := deployment.Spec.Template.Annotations[workload.MainContainerAnnotation]
+	least := max(MinScale(fn), 1)
+	return &autoscalingv2.HorizontalPodAutoscaler{
+		ObjectMeta: sibling(deployment),
+		Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
+			ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Name: deployment.Name},
+			MinReplicas:    &least,
+			MaxReplicas:    max(replicas(strategy.MaxScale), least),
+			Metrics:        hpa.RewriteResourceMetricsToContainer(append(metrics, strategy.Metrics...), main, logr.Discard()),
+			Behavior:       strategy.Behavior,
+		},
+	}
+}
+
+// MinScale is the function's replica count when it is idle.
+func MinScale(fn *fv1.Function) int32 {
+	return replicas(fn.Spec.InvokeStrategy.ExecutionStrategy.MinScale)
+}
+
+func sibling(deployment *appsv1.Deployment) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Namespace:       deployment.Namespace,
+		Name:            deployment.Name,
+		Labels:          deployment.Labels,
+		Annotations:     deployment.Annotations,
+		OwnerReferences: deployment.OwnerReferences,
+	}
+}
+
+// drainSeconds covers the longest request that a terminating pod may still have.
+func drainSeconds(fn *fv1.Function) int64 {
+	if fn.Spec.Streaming != nil {
+		return int64(cmp.Or(fn.Spec.Streaming.MaxDurationSeconds, defaultGraceSeconds))
+	}
+	return int64(cmp.Or(fn.Spec.FunctionTimeout, fv1.DEFAULT_FUNCTION_TIMEOUT))
+}
+
+// overlayResources takes each quantity from the last layer in which it is not zero.
+func overlayResources(layers ...corev1.ResourceRequirements) corev1.ResourceRequirements {
+	merged := corev1.ResourceRequirements{Requests: corev1.ResourceList{}, Limits: corev1.ResourceList{}}
+	overlay := func(into, from corev1.ResourceList) {
+		for name, quantity := range from {
+			if !quantity.IsZero() {
+				into[name] = quantity.DeepCopy()
+			}
+		}
+	}
+	for _, layer := range layers {
+		overlay(merged.Requests, layer.Requests)
+		overlay(merged.Limits, layer.Limits)
+	}
+	return merged
+}
+
+func envFrom(fn *fv1.Function) (sources []corev1.EnvFromSource) {
+	for _, ref := range fn.Spec.ConfigMaps {
+		name := corev1.LocalObjectReference{Name: ref.Name}
+		sources = append(sources, corev1.EnvFromSource{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: name}})
+	}
+	for _, ref := range fn.Spec.Secrets {
+		name := corev1.LocalObjectReference{Name: ref.Name}
+		sources = append(sources, corev1.EnvFromSource{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: name}})
+	}
+	return sources
+}

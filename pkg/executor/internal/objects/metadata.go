@@ -1,0 +1,101 @@
+// Package objects builds the executor's Kubernetes objects from Environments and Functions. It makes no request.
+package objects
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/role"
+)
+
+const (
+	// EnvironmentAnnotation on a pod holds the [EnvironmentHash] that it was made from.
+	EnvironmentAnnotation = "fission.io/environment-hash"
+	// RevisionAnnotation on a pod identifies the code, Secrets and ConfigMaps that it was given.
+	RevisionAnnotation = "fission.io/revision"
+)
+
+// Builder holds the operator's settings.
+type Builder struct {
+	*workload.Composer
+	settings role.Pods
+}
+
+// NewBuilder fails if the fetcher's settings are wrong.
+func NewBuilder(settings role.Pods) (*Builder, error) {
+	composer, err := workload.NewComposer(settings, "/userfunc")
+	return &Builder{Composer: composer, settings: settings}, err
+}
+
+// Owner returns the references that make Kubernetes delete an object with its Environment or Function.
+func (b *Builder) Owner(kind string, owner metav1.Object) []metav1.OwnerReference {
+	if b.settings.DisableOwnerReferences {
+		return nil
+	}
+	return workload.OwnedBy(kind, owner)
+}
+
+// EnvironmentHash covers what a running function can notice of its environment. A change of anything else,
+// such as the pool's size or the fetcher's image, leaves specialized pods alone.
+func EnvironmentHash(env *fv1.Environment) string {
+	spec := env.Spec
+	return workload.Hash(env.UID, spec.Version, spec.Runtime, spec.Resources, spec.KeepArchive, Infinite(env))
+}
+
+// Infinite reports whether the environment's functions share one pod.
+func Infinite(env *fv1.Environment) bool {
+	return env.Spec.AllowedFunctionsPerContainer == fv1.AllowedFunctionsPerContainerInfinite
+}
+
+// ClaimLabels take a pod out of its pool and give it to one generation of a function.
+func ClaimLabels(fn *fv1.Function) map[string]string {
+	return workload.Overlay(functionLabels(fn), map[string]string{
+		fv1.MANAGED:             "false",
+		fv1.FUNCTION_GENERATION: strconv.FormatInt(fn.Generation, 10),
+	})
+}
+
+func environmentLabels(env *fv1.Environment) map[string]string {
+	return map[string]string{
+		fv1.ENVIRONMENT_NAME:      workload.LabelValue(env.Name),
+		fv1.ENVIRONMENT_NAMESPACE: env.Namespace,
+		fv1.ENVIRONMENT_UID:       string(env.UID),
+	}
+}
+
+func functionLabels(fn *fv1.Function) map[string]string {
+	return map[string]string{
+		fv1.EXECUTOR_TYPE:      string(workload.ExecutorType(fn)),
+		fv1.FUNCTION_NAME:      workload.LabelValue(fn.Name),
+		fv1.FUNCTION_NAMESPACE: fn.Namespace,
+		fv1.FUNCTION_UID:       string(fn.UID),
+	}
+}
+
+// inherited returns the labels or annotations of a tenant's object without those that mean something to us
+// or to kubectl.
+func inherited(entries map[string]string) map[string]string {
+	reserved := []string{
+		fv1.EXECUTOR_TYPE, fv1.MANAGED, fv1.ENVIRONMENT_NAME, fv1.ENVIRONMENT_NAMESPACE, fv1.ENVIRONMENT_UID,
+		fv1.FUNCTION_NAME, fv1.FUNCTION_NAMESPACE, fv1.FUNCTION_UID, corev1.LastAppliedConfigAnnotation,
+	}
+	kept := maps.Clone(entries)
+	maps.DeleteFunc(kept, func(key, value string) bool {
+		return slices.Contains(reserved, key) || key+"="+value == workload.BuilderSelector ||
+			strings.HasPrefix(key, "fission.io/") || strings.HasPrefix(key, workload.LoadedAnnotationPrefix)
+	})
+	return kept
+}
+
+// uidSuffix is as long as upstream's, so that short names come out the same.
+func uidSuffix(object metav1.Object) string {
+	uid := string(object.GetUID())
+	return uid[max(0, len(uid)-17):]
+}

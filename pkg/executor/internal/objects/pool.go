@@ -1,0 +1,147 @@
+package objects
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+)
+
+const (
+	// legacyPoolSize applies below environment version 3.
+	legacyPoolSize = 3
+	// defaultGraceSeconds stands for a negative grace period.
+	defaultGraceSeconds = 360
+	// poolDrainSeconds is short because the executor itself waits until a specialized pod is quiet.
+	poolDrainSeconds = 5
+
+	portName = "http-env"
+)
+
+// PoolSize is how many pods stand ready for the environment's functions.
+func PoolSize(env *fv1.Environment) int32 {
+	switch {
+	case Infinite(env):
+		return 1
+	case env.Spec.Version < 3:
+		return legacyPoolSize
+	default:
+		return replicas(env.Spec.Poolsize)
+	}
+}
+
+// Pool builds the Deployment of an environment's unspecialized pods.
+func (b *Builder) Pool(env *fv1.Environment, credentials string) (*appsv1.Deployment, error) {
+	recipe := runtimeRecipe(env)
+	recipe.DrainSeconds = poolDrainSeconds
+	spec, err := b.composeRuntime(recipe)
+	if err != nil {
+		return nil, err
+	}
+	selector := map[string]string{
+		fv1.EXECUTOR_TYPE:   string(fv1.ExecutorTypePoolmgr),
+		fv1.ENVIRONMENT_UID: string(env.UID),
+		fv1.MANAGED:         "true",
+	}
+	labels := workload.Overlay(inherited(env.Labels), environmentLabels(env), selector)
+	return &appsv1.Deployment{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:       env.Namespace,
+			Name:            workload.Name("poolmgr", env.Name, env.Namespace, workload.Hash(env.UID)),
+			Labels:          labels,
+			Annotations:     inherited(env.Annotations),
+			OwnerReferences: b.Owner("Environment", env),
+		},
+		Spec: appsv1.DeploymentSpec{
+			Replicas:             new(PoolSize(env)),
+			RevisionHistoryLimit: new(int32(0)),
+			Selector:             &metav1.LabelSelector{MatchLabels: selector},
+			Template: corev1.PodTemplateSpec{
+				ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: runtimeAnnotations(env, spec, credentials)},
+				Spec:       *spec,
+			},
+		},
+	}, nil
+}
+
+// ClaimedPod builds a pod for a function whose environment keeps no pool.
+func (b *Builder) ClaimedPod(fn *fv1.Function, env *fv1.Environment, credentials, revision string) (*corev1.Pod, error) {
+	pool, err := b.Pool(env, credentials)
+	if err != nil {
+		return nil, err
+	}
+	template := pool.Spec.Template
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:       fn.Namespace,
+			Name:            workload.Name("poolmgr", env.Name, fn.Name, rand.String(10)),
+			Labels:          workload.Overlay(template.Labels, ClaimLabels(fn)),
+			Annotations:     workload.Overlay(template.Annotations, map[string]string{RevisionAnnotation: revision}),
+			OwnerReferences: b.Owner("Function", fn),
+		},
+		Spec: template.Spec,
+	}, nil
+}
+
+func runtimeRecipe(env *fv1.Environment) workload.Recipe {
+	grace := env.Spec.TerminationGracePeriod
+	if grace < 0 {
+		grace = defaultGraceSeconds
+	}
+	return workload.Recipe{
+		Main: corev1.Container{
+			Name:                     runtimeName(env),
+			Image:                    env.Spec.Runtime.Image,
+			Resources:                *env.Spec.Resources.DeepCopy(),
+			TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+		},
+		Container:    env.Spec.Runtime.Container,
+		PodSpec:      env.Spec.Runtime.PodSpec,
+		Account:      fv1.FissionFetcherSA,
+		PullSecret:   env.Spec.ImagePullSecret,
+		GraceSeconds: grace,
+	}
+}
+
+// runtimeName is the environment's, unless its container names one of those in its pod spec.
+func runtimeName(env *fv1.Environment) string {
+	runtime := env.Spec.Runtime
+	if runtime.Container != nil && runtime.PodSpec != nil && runtime.Container.Name != workload.FetcherContainer &&
+		slices.ContainsFunc(runtime.PodSpec.Containers, func(c corev1.Container) bool { return c.Name == runtime.Container.Name }) {
+		return runtime.Container.Name
+	}
+	return workload.ContainerName(env.Name)
+}
+
+// composeRuntime adds the port and the probe last, so that they cannot clash with the tenant's.
+func (b *Builder) composeRuntime(recipe workload.Recipe) (*corev1.PodSpec, error) {
+	spec, err := b.Compose(recipe)
+	if err != nil {
+		return nil, err
+	}
+	runtime := &spec.Containers[0]
+	if !slices.ContainsFunc(runtime.Ports, func(p corev1.ContainerPort) bool {
+		return p.Name == portName || p.ContainerPort == workload.RuntimePort
+	}) {
+		runtime.Ports = append(runtime.Ports, corev1.ContainerPort{Name: portName, ContainerPort: workload.RuntimePort})
+	}
+	runtime.StartupProbe = cmp.Or(runtime.StartupProbe, workload.StartupProbe(workload.Listening(workload.RuntimePort)))
+	return spec, nil
+}
+
+func runtimeAnnotations(env *fv1.Environment, spec *corev1.PodSpec, credentials string) map[string]string {
+	return workload.Overlay(inherited(env.Annotations), map[string]string{
+		workload.MainContainerAnnotation: spec.Containers[0].Name,
+		workload.CredentialsAnnotation:   credentials,
+		EnvironmentAnnotation:            EnvironmentHash(env),
+	})
+}
+
+func replicas(count int) int32 { return int32(min(max(count, 0), math.MaxInt32)) }

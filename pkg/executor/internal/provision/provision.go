@@ -1,0 +1,163 @@
+package provision
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+// provision makes what is missing and mends what has drifted.
+func (t *tenant) provision(ctx context.Context) error {
+	var all errgroup.Group
+	for _, g := range []grantee{router, timer, kubewatcher} {
+		all.Go(func() error { return t.grant(ctx, g) })
+	}
+	all.Go(func() error {
+		if err := t.prepareForPods(ctx); err != nil {
+			return err
+		}
+		// Last, so that buildermgr cannot make a pod too early either.
+		return t.grant(ctx, buildermgr)
+	})
+	return all.Wait()
+}
+
+func (t *tenant) prepareForPods(ctx context.Context) error {
+	if err := t.grant(ctx, executor); err != nil {
+		return err
+	}
+	if err := t.watch(ctx); err != nil {
+		return err
+	}
+	var all errgroup.Group
+	var fetcherAccount *corev1.ServiceAccount
+	all.Go(func() (err error) { fetcherAccount, err = t.account(ctx, fetcher); return err })
+	all.Go(func() (err error) { _, err = t.account(ctx, builder); return err })
+	all.Go(func() error { return t.grant(ctx, fetcher) })
+	all.Go(func() error { return t.grant(ctx, builder) })
+	all.Go(func() error { return t.writeKeys(ctx) })
+	if err := all.Wait(); err != nil {
+		return err
+	}
+	credentials := t.master.Fingerprint(t.handle.Name(), t.handle.UID(), fetcherAccount.UID)
+	if before := t.credentials.Swap(&credentials); before == nil || *before != credentials {
+		t.changed(t.handle.Name())
+	}
+	return nil
+}
+
+func (t *tenant) watch(ctx context.Context) (err error) {
+	if t.accounts == nil {
+		t.accounts, err = tenancy.Watch(ctx, t.handle, tenancy.Kind[*corev1.ServiceAccount]{
+			Resource: "serviceaccounts",
+			Client:   tenancy.ClientFor(t.kube.CoreV1().ServiceAccounts),
+		}, func(before, after *corev1.ServiceAccount) {
+			if after == nil && (before.Name == fetcher.account() || before.Name == builder.account()) {
+				t.handle.RequestResync()
+			}
+		})
+	}
+	if err == nil && t.secrets == nil && t.hasPods.Load() {
+		t.secrets, err = tenancy.Watch(ctx, t.handle, tenancy.Kind[*corev1.Secret]{
+			Resource:      "secrets",
+			Client:        tenancy.ClientFor(t.kube.CoreV1().Secrets),
+			FieldSelector: "metadata.name=" + fv1.TenantAuthKeysSecret,
+		}, func(_, _ *corev1.Secret) { t.handle.RequestResync() })
+	}
+	return err
+}
+
+func (t *tenant) grant(ctx context.Context, g grantee) error {
+	client := t.kube.RbacV1().RoleBindings(t.handle.Name())
+	wanted := roleBinding(t.handle.Name(), t.installNamespace, g)
+	item, _, _ := t.bindings.GetStore().GetByKey(wanted.Namespace + "/" + wanted.Name)
+	cached, _ := item.(*rbacv1.RoleBinding)
+
+	current, err := obtain(ctx, client, cached, wanted)
+	switch {
+	case err != nil:
+	case current.RoleRef != wanted.RoleRef:
+		err = replace(ctx, client, current, wanted)
+	case !slices.Equal(current.Subjects, wanted.Subjects) || !isProvisioned(current):
+		repaired := current.DeepCopy()
+		repaired.Subjects, repaired.Labels = wanted.Subjects, workload.Overlay(current.Labels, wanted.Labels)
+		_, err = client.Update(ctx, repaired, metav1.UpdateOptions{})
+	}
+	return describe("RoleBinding", wanted, err)
+}
+
+// account accepts one that a platform made earlier, as it is.
+func (t *tenant) account(ctx context.Context, g grantee) (*corev1.ServiceAccount, error) {
+	wanted := serviceAccount(t.handle.Name(), g)
+	current, err := obtain(ctx, t.kube.CoreV1().ServiceAccounts(wanted.Namespace), t.accounts.Get(wanted.Name), wanted)
+	return current, describe("ServiceAccount", wanted, err)
+}
+
+func (t *tenant) writeKeys(ctx context.Context) error {
+	if t.keysWritten && t.secrets == nil {
+		return nil
+	}
+	client := t.kube.CoreV1().Secrets(t.handle.Name())
+	wanted := keysSecret(t.master, t.handle.Name(), t.handle.UID())
+	current, err := obtain(ctx, client, t.secrets.Get(wanted.Name), wanted)
+	switch {
+	case err != nil, maps.EqualFunc(current.Data, wanted.Data, bytes.Equal) && isProvisioned(current):
+	case current.Immutable != nil && *current.Immutable:
+		err = replace(ctx, client, current, wanted)
+	default:
+		repaired := current.DeepCopy()
+		repaired.Data, repaired.Labels = wanted.Data, workload.Overlay(current.Labels, wanted.Labels)
+		_, err = client.Update(ctx, repaired, metav1.UpdateOptions{})
+	}
+	t.keysWritten = err == nil
+	return describe("Secret", wanted, err)
+}
+
+type client[T any] interface {
+	workload.Deleter
+	Get(context.Context, string, metav1.GetOptions) (T, error)
+	Create(context.Context, T, metav1.CreateOptions) (T, error)
+}
+
+// obtain returns the cached object, or else the one that it creates or finds in the way.
+func obtain[T tenancy.Object](ctx context.Context, c client[T], cached, wanted T) (current T, err error) {
+	if cached != current {
+		return cached, nil
+	}
+	err = tenancy.AwaitAccess(ctx, func() error {
+		current, err = c.Create(ctx, wanted, metav1.CreateOptions{})
+		return err
+	})
+	if apierrors.IsAlreadyExists(err) {
+		return c.Get(ctx, wanted.GetName(), metav1.GetOptions{})
+	}
+	return current, err
+}
+
+func replace[T tenancy.Object](ctx context.Context, c client[T], current, wanted T) error {
+	if err := workload.Delete(ctx, c, current); err != nil {
+		return err
+	}
+	var none T
+	_, err := obtain(ctx, c, none, wanted)
+	return err
+}
+
+func describe(kind string, object metav1.Object, err error) error {
+	if err != nil {
+		return fmt.Errorf("%s %s: %w", kind, object.GetName(), err)
+	}
+	return nil
+}
