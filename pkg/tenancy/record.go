@@ -53,7 +53,11 @@ type part struct {
 	subscriber NamespaceSubscriber
 	tenant     *Tenant
 	added      bool
-	retryAt    time.Time
+	addedAt    time.Time
+	// crashes counts panics until the part has lasted a while. Unlike Failures it outlives a successful add,
+	// or a part that panics right after each would never back off.
+	crashes int
+	retryAt time.Time
 	// checkNow is set from other goroutines to ask for a resync ahead of time.
 	checkNow atomic.Bool
 }

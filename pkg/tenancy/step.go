@@ -25,12 +25,17 @@ func (m *Manager) step(ctx context.Context, name string) {
 		r = m.discoverLeftover(ctx, name)
 	}
 	if r != nil && (wanted == nil || wanted.UID != r.UID || r.ctx.Err() != nil) {
+		if ctx.Err() != nil {
+			// The end of the process cancels every record, and removes no tenant.
+			return
+		}
 		m.remove(ctx, r)
 		if r.Phase != PhaseRemoved {
 			m.schedule(r)
 			m.settled(name)
 			return
 		}
+		m.requeueLeftover(name)
 		r, wanted = nil, m.source.wanted(name)
 	}
 	if wanted != nil && ctx.Err() == nil {
@@ -68,7 +73,6 @@ func (m *Manager) discover(ctx context.Context, namespace *corev1.Namespace) *re
 	}
 	m.mu.Lock()
 	m.records[r.Namespace] = r
-	delete(m.leftovers, r.Namespace)
 	m.mu.Unlock()
 
 	// A change since the caller looked found no record to cancel.
@@ -106,6 +110,15 @@ func (m *Manager) discoverLeftover(ctx context.Context, name string) *record {
 		return nil
 	default:
 		return m.discover(ctx, namespace)
+	}
+}
+
+// requeueLeftover follows up a report to Sweep that came while the namespace was being removed.
+func (m *Manager) requeueLeftover(name string) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	if _, reported := m.leftovers[name]; reported {
+		m.queue.Add(name)
 	}
 }
 
@@ -147,12 +160,17 @@ func (m *Manager) addOrResync(r *record) func(context.Context, *part) error {
 				// If this runs out of time, the next attempt waits again.
 				_ = p.tenant.stop(ctx)
 			}
+			p.addedAt = time.Now()
 			return err
 		}
 		crash, watches := p.tenant.health()
 		if crash != nil {
 			p.added = false
+			p.crashes++
 			return crash
+		}
+		if time.Since(p.addedAt) >= resyncInterval {
+			p.crashes = 0
 		}
 		if err := p.subscriber.OnNamespaceResync(ctx, p.tenant); err != nil {
 			return err

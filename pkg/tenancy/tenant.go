@@ -121,7 +121,8 @@ func (t *Tenant) stop(ctx context.Context) error {
 	t.deferred = nil
 	t.mu.Unlock()
 	for _, purge := range slices.Backward(deferred) {
-		purge()
+		// A panic is logged, and must cost neither the other purges nor the process.
+		_ = recovering(t.log, func() error { purge(); return nil })
 	}
 	return nil
 }

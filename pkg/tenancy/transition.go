@@ -2,6 +2,7 @@ package tenancy
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -38,7 +39,7 @@ func (m *Manager) recordOutcome(r *record, p *part, goal Phase, err error) {
 		p.Part = Part{Name: p.Name, Phase: goal}
 	} else {
 		p.Part = Part{Name: p.Name, Phase: PhaseFailed, LastError: err.Error(), Failures: p.Failures + 1}
-		p.retryAt = time.Now().Add(retryDelay(p.Failures))
+		p.retryAt = time.Now().Add(retryDelay(max(p.Failures, p.crashes)))
 	}
 	m.mu.Unlock()
 
@@ -61,8 +62,11 @@ func (m *Manager) recordOutcome(r *record, p *part, goal Phase, err error) {
 func (m *Manager) begin(r *record, phase Phase) {
 	m.mu.Lock()
 	r.Leaving = phase == PhaseDeregistering
+	// What was reported to Sweep so far is about to be served, or purged.
+	delete(m.leftovers, r.Namespace)
 	for _, p := range r.parts {
 		p.Part = Part{Name: p.Name, Phase: phase}
+		p.crashes = 0
 	}
 	m.mu.Unlock()
 	m.transition(r, phase)
@@ -84,7 +88,7 @@ func (m *Manager) conclude(r *record, goal Phase) {
 func (m *Manager) transition(r *record, to Phase) {
 	from := r.Phase
 	parts, cause := r.snapshot().failure()
-	log := m.log.WithValues("namespace", r.Namespace, "part", parts, "from", from, "to", to, "error", cause)
+	log := m.log.WithValues("namespace", r.Namespace, "part", parts, "from", from, "to", to)
 	if !from.leadsTo(to) {
 		log.Error(nil, "refused a transition that the phase table lacks")
 		return
@@ -97,7 +101,13 @@ func (m *Manager) transition(r *record, to Phase) {
 	}
 	m.mu.Unlock()
 
+	defer m.statusChanged(r.Namespace)
 	m.metrics.transitions.WithLabelValues(string(from), string(to)).Inc()
+	if to == PhaseFailed {
+		log.Error(errors.New(cause), "namespace failed")
+		return
+	}
+	log = log.WithValues("error", "")
 	switch {
 	case to == PhaseActive && !r.registered:
 		r.registered = true
@@ -106,10 +116,7 @@ func (m *Manager) transition(r *record, to Phase) {
 	case to == PhaseRemoved:
 		r.stopTimer()
 		log.Info("deregistered namespace")
-	case to == PhaseFailed:
-		log.Error(nil, "namespace failed")
 	default:
 		log.Info("namespace changed phase")
 	}
-	m.statusChanged(r.Namespace)
 }
