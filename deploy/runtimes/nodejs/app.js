@@ -63,8 +63,9 @@ function readLoadRequest(body) {
     throw new Refusal(400, "a specialize request needs the string filepath, and functionName must be a string");
   }
   const filepath = path.resolve(body.filepath);
-  const name = path.basename(filepath);
-  return { filepath, entryPoint, sharedUid: name === body.FunctionMetadata?.uid ? name : undefined };
+  const uid = body.FunctionMetadata?.uid;
+  const shared = typeof uid === "string" && uid !== "" && path.basename(filepath).startsWith(uid);
+  return { filepath, entryPoint, sharedUid: shared ? uid : undefined };
 }
 
 /**

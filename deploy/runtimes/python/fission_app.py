@@ -71,6 +71,7 @@ def read_load_request() -> tuple[Path, str, str | None]:
         case {"filepath": str(filepath), "functionName": str(entry_point)} if filepath:
             path = Path(filepath).absolute()
             metadata = body.get("FunctionMetadata")
-            shared = isinstance(metadata, dict) and metadata.get("uid") == path.name
-            return path, entry_point, path.name if shared else None
+            uid = metadata.get("uid") if isinstance(metadata, dict) else None
+            shared = isinstance(uid, str) and uid and path.name.startswith(uid)
+            return path, entry_point, uid if shared else None
     abort(text(400, "a specialize request is JSON with the strings filepath and functionName"))

@@ -43,7 +43,7 @@ async function start(t, env = {}) {
     return { status: response.status, body: await response.text(), headers: response.headers };
   }
   function specialize(code, functionName = "", sharedUid = undefined) {
-    const filepath = write(path.join(directory, sharedUid ?? "deployarchive"), code);
+    const filepath = write(path.join(directory, sharedUid ? `${sharedUid}-revision` : "deployarchive"), code);
     const body = JSON.stringify({ filepath, functionName, FunctionMetadata: { uid: sharedUid ?? "uid" } });
     return call("/v2/specialize", { method: "POST", body });
   }

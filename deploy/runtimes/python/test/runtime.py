@@ -51,8 +51,9 @@ class Runtime:
             return response.status, response.read().decode()
 
     def specialize(self, code, entry_point="", shared_uid=None):
+        name = f"{shared_uid}-revision" if shared_uid else "deployarchive"
         request = {
-            "filepath": str(write(self.directory / (shared_uid or "deployarchive"), code)),
+            "filepath": str(write(self.directory / name, code)),
             "functionName": entry_point,
             "FunctionMetadata": {"uid": shared_uid or "uid"},
         }
