@@ -1,21 +1,108 @@
-// Package router is the role that takes HTTP requests to the pods of tenants' functions.
+// Package router is the role that takes HTTP requests to the pods of tenants' functions. Every replica follows
+// all tenants and serves; the leader also writes conditions, Ingresses and HTTPRoutes.
 package router
 
 import (
 	"context"
+	"fmt"
+	"sync"
 
+	"github.com/fission/fission/pkg/auth/hmac"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/role"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/directory"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/listener"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-// Run serves until ctx ends.
+const name = "router"
+
+// Run serves until ctx ends, and then lets the requests under way finish.
 func Run(ctx context.Context, common role.Config, cfg Config) error {
 	if err := cfg.validate(); err != nil {
 		return err
 	}
-	p, err := process.New("router", common)
+	p, err := process.New(name, common)
 	if err != nil {
 		return err
 	}
-	return p.Run(ctx)
+	exposure, err := exposeOptions(common, cfg)
+	if err != nil {
+		return err
+	}
+	forwarding := proxy.Options{DialAttempts: cfg.DialAttempts, StreamIdleTimeout: cfg.StreamIdleTimeout, Debug: cfg.Debug, AccessLog: cfg.AccessLog}
+	flush, err := startTracing(ctx, cfg, &forwarding)
+	if err != nil {
+		return err
+	}
+	defer flush()
+
+	executor := executorapi.NewClient(cfg.ExecutorURL, p.Master)
+	defer executor.Close()
+	fleet := pods.NewFleet(executor, pods.Options{
+		KeepAlive: cfg.KeepAlive, DisableKeepAlive: cfg.DisableKeepAlive, IdleConnections: cfg.IdleConnections,
+		FunctionQueue: cfg.FunctionQueue, TenantQueue: cfg.TenantQueue,
+	})
+	counters, login := metrics.New(p.Metrics), cfg.login()
+	routes := directory.New(directory.Options{
+		Kube: p.Kube, Fission: p.Fission, Fleet: fleet, Metrics: counters,
+		Reserved: func(path string) bool { return listener.Reserved(path, login) },
+	})
+	manager, err := p.NewManager(routes.Subscriber())
+	if err != nil {
+		return err
+	}
+	handlers := &listener.Router{Directory: routes, Proxy: proxy.New(forwarding, counters, p.Log), Known: manager.Ready(), Ready: p.Ready}
+	public := handlers.Public(listener.PublicOptions{Login: login, PortForwardInvoke: cfg.PortForwardInvoke, UseEncodedPath: cfg.UseEncodedPath}, counters)
+	internal := handlers.Internal(p.Master.Service(hmac.ServiceRouterInternal))
+
+	// The tenants outlast the listeners, or the last requests would find no routes.
+	following, stopFollowing := context.WithCancel(context.WithoutCancel(ctx))
+	var followers sync.WaitGroup
+	defer followers.Wait()
+	defer stopFollowing()
+	followers.Go(func() { p.Follow(following, manager) })
+	followers.Go(func() { fleet.ReportActivity(following, p.Log) })
+
+	return p.Run(ctx,
+		func(ctx context.Context) error { return p.Serve(ctx, cfg.PublicAddr, public) },
+		func(ctx context.Context) error { return p.Serve(ctx, cfg.InternalAddr, internal) },
+		func(ctx context.Context) error {
+			return p.Lead(ctx, func(term context.Context) error {
+				var publisher sync.WaitGroup
+				defer publisher.Wait()
+				publisher.Go(func() { manager.PublishStatus(term, tenancy.Status{Component: name}) })
+				routes.Lead(term, manager, exposure)
+				return nil
+			})
+		})
+}
+
+func exposeOptions(common role.Config, cfg Config) (expose.Options, error) {
+	options := expose.Options{Log: common.Log, Namespace: common.Tenancy.InstallNamespace, GatewayAPI: cfg.GatewayAPI}
+	var err error
+	if options.DefaultGateway, err = expose.ParseGateway(cfg.DefaultGateway); err != nil {
+		return options, fmt.Errorf("GATEWAY_DEFAULT_PARENTREF: %w", err)
+	}
+	if options.Client, err = dynamic.NewForConfig(common.Kube); err != nil {
+		return options, fmt.Errorf("making the client for Ingresses: %w", err)
+	}
+	return options, nil
+}
+
+func (c Config) login() *listener.Login {
+	if !c.AuthEnabled {
+		return nil
+	}
+	return &listener.Login{
+		Path: c.AuthPath, Username: c.AuthUsername, Password: c.AuthPassword,
+		SigningKey: []byte(c.AuthSigningKey), Issuer: c.AuthIssuer, Lifetime: c.AuthTokenLifetime,
+	}
 }

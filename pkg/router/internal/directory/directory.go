@@ -1,0 +1,119 @@
+// Package directory follows each tenant's Functions, HTTPTriggers and pods. It decides which triggers are
+// admitted, tells the listeners where a request goes and, on the leader, tells the triggers' owners.
+package directory
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/fission/fission/pkg/generated/clientset/versioned"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/table"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+// Options are what a directory works with.
+type Options struct {
+	Kube    kubernetes.Interface
+	Fission versioned.Interface
+	Fleet   *pods.Fleet
+	Metrics *metrics.Metrics
+	// Reserved reports whether a path is the router's own.
+	Reserved func(path string) bool
+}
+
+// Directory is the router's part of every tenant.
+type Directory struct {
+	options Options
+	routes  *table.Table[*Target]
+	tenants tenancy.Registry[*tenant]
+	// term is nil unless this replica leads.
+	term atomic.Pointer[term]
+}
+
+type term struct {
+	ctx    context.Context
+	keeper *expose.Keeper
+}
+
+// New returns a directory that is filled through its [Directory.Subscriber].
+func New(options Options) *Directory {
+	return &Directory{options: options, routes: table.New[*Target]()}
+}
+
+// Subscriber is for the replica's namespace manager.
+func (d *Directory) Subscriber() tenancy.NamespaceSubscriber {
+	return tenancy.Subscriber{
+		Part: "routes",
+		Add:  d.add,
+		Resync: func(ctx context.Context, handle *tenancy.Tenant) error {
+			if t, ok := d.tenants.Get(handle.Name()); ok {
+				return t.watchPods(ctx)
+			}
+			return nil
+		},
+	}
+}
+
+// Lookup finds the trigger for a request.
+func (d *Directory) Lookup(method, host, path string) table.Match[*Target] {
+	return d.routes.Lookup(method, host, path)
+}
+
+// Tenant returns the UID of the namespace, if it is served.
+func (d *Directory) Tenant(namespace string) (types.UID, bool) {
+	t, ok := d.tenants.Get(namespace)
+	if !ok {
+		return "", false
+	}
+	return t.handle.UID(), true
+}
+
+// Function finds a function of one life of a namespace, to be called without a trigger.
+func (d *Directory) Function(namespace string, uid types.UID, name string) (proxy.Invocation, bool) {
+	t, ok := d.tenants.Get(namespace)
+	if !ok || t.handle.UID() != uid {
+		return proxy.Invocation{}, false
+	}
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	fn := t.functions[name]
+	if fn == nil {
+		return proxy.Invocation{}, false
+	}
+	return proxy.Invocation{Backend: fn.direct, Life: t.handle.Context()}, true
+}
+
+// Lead writes the triggers' conditions and keeps their Ingresses and HTTPRoutes, until ctx ends.
+func (d *Directory) Lead(ctx context.Context, manager *tenancy.Manager, options expose.Options) {
+	// Until all tenants are known, neither a conflict nor an orphan can be told.
+	select {
+	case <-manager.Ready():
+	case <-ctx.Done():
+		return
+	}
+	keeper := expose.NewKeeper(options, expose.Owners{
+		Exists: func(namespace string) bool {
+			_, wanted := manager.Wanted(namespace)
+			return wanted
+		},
+		Changed: func(trigger types.NamespacedName) {
+			if t, ok := d.tenants.Get(trigger.Namespace); ok {
+				t.queue.Add(trigger.Name)
+			}
+		},
+	})
+	defer d.term.Store(nil)
+	keeper.Run(ctx, func() {
+		d.term.Store(&term{ctx: ctx, keeper: keeper})
+		for t := range d.tenants.All {
+			t.publishAll()
+		}
+	})
+}

@@ -1,0 +1,54 @@
+package directory
+
+import (
+	"context"
+	"math/rand/v2"
+
+	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
+)
+
+// Target is where an admitted trigger leads.
+type Target struct {
+	life       context.Context
+	keepPrefix bool
+	cors       *proxy.CORS
+	requests   *metrics.Requests
+
+	shares []share
+	total  int64
+}
+
+// share takes the draws below its limit that no earlier one took.
+type share struct {
+	backend proxy.Backend
+	limit   int64
+}
+
+func (t *Target) add(weight int, backend proxy.Backend) {
+	t.total += int64(weight)
+	t.shares = append(t.shares, share{backend: backend, limit: t.total})
+}
+
+// Invocation draws the function for a request. It is given the whole path, and what follows the matched part.
+func (t *Target) Invocation(path, rest string) proxy.Invocation {
+	invocation := proxy.Invocation{Life: t.life, Path: rest, CORS: t.cors, Requests: t.requests}
+	if t.keepPrefix {
+		invocation.Path = path
+	}
+	draw := rand.Int64N(t.total) //nolint:gosec // Splits traffic; guards nothing.
+	for _, s := range t.shares {
+		if draw < s.limit {
+			invocation.Backend = s.backend
+			break
+		}
+	}
+	return invocation
+}
+
+func (t *Target) release() {
+	t.requests.Release()
+	for _, s := range t.shares {
+		s.backend.Calls.Release()
+	}
+}

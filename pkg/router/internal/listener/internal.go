@@ -1,0 +1,79 @@
+package listener
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
+	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
+)
+
+// maxSignedBody is held in memory, since the signature covers it.
+const maxSignedBody = 64 << 20
+
+// Internal returns the handler for calls that are signed with one of the keys.
+func (rt *Router) Internal(signers keys.Pair) http.Handler {
+	verified := signers.Verify(maxSignedBody, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if refusal := rt.callDirectly(w, r); refusal != nil {
+			refusal.Reply(w, r)
+		}
+	}))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case proxy.IsPreflight(r):
+			proxy.CrossOriginRefusal().Reply(w, r)
+		case r.ContentLength > maxSignedBody:
+			hint := fmt.Sprintf("the body of a signed call is limited to %d MiB", maxSignedBody>>20)
+			proxy.Refusal(http.StatusRequestEntityTooLarge, "body_too_large", hint).Reply(w, r)
+		default:
+			verified.ServeHTTP(w, r)
+		}
+	})
+}
+
+// callDirectly forwards to the function that the path names, or returns a refusal.
+func (rt *Router) callDirectly(w http.ResponseWriter, r *http.Request) *proxy.Failure {
+	if refusal := rt.receive(r); refusal != nil {
+		return refusal
+	}
+	invocation, found := rt.resolve(r.URL.Path)
+	if !found {
+		return proxy.Refusal(http.StatusNotFound, "function_not_found", "no such function is served")
+	}
+	invocation.CORS = &proxy.CORS{}
+	rt.Proxy.Forward(w, r, invocation)
+	return nil
+}
+
+func (rt *Router) resolve(path string) (proxy.Invocation, bool) {
+	if target, subpath, ok := invoke.Parse(path); ok {
+		return rt.function(target, subpath[1:])
+	}
+	rest, ok := strings.CutPrefix(path, functionPrefix)
+	if !ok {
+		return proxy.Invocation{}, false
+	}
+
+	// Upstream's form leaves out the namespace "default". A first word that names a tenant means that tenant,
+	// so that a function in "default" never gets the calls of a missing one.
+	first, rest, _ := strings.Cut(rest, "/")
+	name, subpath, _ := strings.Cut(rest, "/")
+	if uid, isTenant := rt.Directory.Tenant(first); isTenant && name != "" {
+		invocation, found := rt.function(invoke.Target{Namespace: first, NamespaceUID: uid, Function: name}, subpath)
+		if found || first != metav1.NamespaceDefault {
+			return invocation, found
+		}
+	}
+	uid, _ := rt.Directory.Tenant(metav1.NamespaceDefault)
+	return rt.function(invoke.Target{Namespace: metav1.NamespaceDefault, NamespaceUID: uid, Function: first}, rest)
+}
+
+func (rt *Router) function(target invoke.Target, subpath string) (proxy.Invocation, bool) {
+	invocation, found := rt.Directory.Function(target.Namespace, target.NamespaceUID, target.Function)
+	invocation.Path = subpath
+	return invocation, found
+}

@@ -1,0 +1,127 @@
+// Package pods gives each request a pod of its function: at once if one has room, and otherwise after a wait
+// in which the executor is asked for more. It knows the pods from the tenants' watches, holds the connections
+// to them, and tells the executor which are in use.
+package pods
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+)
+
+// Executor is what [executorapi.Client] does.
+type Executor interface {
+	Ensure(context.Context, executorapi.Demand) ([]workload.Endpoint, error)
+	Lease(context.Context, executorapi.Demand) (endpoint workload.Endpoint, release func(), err error)
+	Report(context.Context, executorapi.Activity) error
+}
+
+// Options are the same for all tenants.
+type Options struct {
+	KeepAlive        time.Duration
+	DisableKeepAlive bool
+	// IdleConnections are kept to each pod.
+	IdleConnections int
+	// FunctionQueue and TenantQueue limit the requests that wait for a pod.
+	FunctionQueue, TenantQueue int
+}
+
+// Fleet is what the pools of all tenants share.
+type Fleet struct {
+	executor Executor
+	options  Options
+
+	mu sync.Mutex
+	// active holds the pools with something to report, and stirred hears of each that joins.
+	active  []*Pool
+	stirred chan struct{}
+}
+
+// NewFleet returns a fleet whose [Fleet.ReportActivity] must be run.
+func NewFleet(executor Executor, options Options) *Fleet {
+	return &Fleet{executor: executor, options: options, stirred: make(chan struct{}, 1)}
+}
+
+// Owner is the part of a tenant's handle that its pools need.
+type Owner interface {
+	Name() string
+	UID() types.UID
+	Context() context.Context
+	Go(func(context.Context)) bool
+}
+
+// Tenant matches one tenant's pods with its functions, whichever of the two is seen first.
+type Tenant struct {
+	fleet   *Fleet
+	owner   Owner
+	waiting atomic.Int64
+
+	mu    sync.Mutex
+	pools map[types.UID]*Pool
+	// watched holds the endpoints by function and pod.
+	watched map[types.UID]map[types.UID]workload.Endpoint
+}
+
+// Tenant starts with no pods and no functions.
+func (f *Fleet) Tenant(owner Owner) *Tenant {
+	return &Tenant{fleet: f, owner: owner, pools: map[types.UID]*Pool{}, watched: map[types.UID]map[types.UID]workload.Endpoint{}}
+}
+
+// Open returns the pool of a new function. It must be closed.
+func (t *Tenant) Open(fn *fv1.Function) *Pool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	pool := newPool(t, fn)
+	t.pools[fn.UID] = pool
+	for _, known := range t.watched[fn.UID] {
+		pool.confirm(known)
+	}
+	return pool
+}
+
+// Close refuses the requests that wait for the pool, and lets those under way finish.
+func (t *Tenant) Close(pool *Pool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.pools, pool.uid)
+	pool.close()
+}
+
+// PodChanged is the handler of the tenant's pod watch.
+func (t *Tenant) PodChanged(before, after *corev1.Pod) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	stays := map[types.UID]bool{}
+	for _, e := range workload.Endpoints(after) {
+		stays[e.Function] = true
+		if t.watched[e.Function][e.Pod] == e {
+			continue
+		}
+		if t.watched[e.Function] == nil {
+			t.watched[e.Function] = map[types.UID]workload.Endpoint{}
+		}
+		t.watched[e.Function][e.Pod] = e
+		if pool := t.pools[e.Function]; pool != nil {
+			pool.confirm(e)
+		}
+	}
+	for _, e := range workload.Endpoints(before) {
+		if stays[e.Function] {
+			continue
+		}
+		if delete(t.watched[e.Function], e.Pod); len(t.watched[e.Function]) == 0 {
+			delete(t.watched, e.Function)
+		}
+		if pool := t.pools[e.Function]; pool != nil {
+			pool.depart(e)
+		}
+	}
+}

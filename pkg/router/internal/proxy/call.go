@@ -1,0 +1,167 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
+)
+
+// call is one request on its way through the proxy.
+type call struct {
+	Invocation
+	proxy   *Proxy
+	version *version
+	writer  http.ResponseWriter
+	request *http.Request
+	id      string
+	began   time.Time
+	span    trace.Span
+
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	clock  clock
+	// unbind, if set, undoes the tie to the tenant's life.
+	unbind func() bool
+
+	slot     pods.Slot
+	attempts int
+	upload   upload
+	// status is 0 until the response begins. relayed is set if that is the function's.
+	status          int
+	relayed, duplex bool
+}
+
+func (c *call) run() {
+	if c.CORS != nil && IsPreflight(c.request) {
+		c.status = c.CORS.answerPreflight(c.writer, c.request)
+		return
+	}
+	if refusal := c.check(); refusal != nil {
+		c.fail(refusal)
+		return
+	}
+	if c.version.streaming {
+		c.proxy.flushing.ServeHTTP(c.writer, c.request.WithContext(c.ctx))
+	} else {
+		c.proxy.plain.ServeHTTP(c.writer, c.request.WithContext(c.ctx))
+	}
+}
+
+// send tries one pod after another for as long as none takes the connection.
+func (c *call) send(out *http.Request) (*http.Response, error) {
+	if out.Body != nil {
+		c.upload.source, out.Body = out.Body, &c.upload
+		c.upload.pending.Store(true)
+	}
+	var err error
+	for c.slot, err = c.Function.pool.Acquire(c.ctx); err == nil; c.slot, err = c.slot.Exchange(c.ctx) {
+		if c.attempts++; c.attempts > 1 {
+			// The transport may still be looking at the last attempt.
+			out = out.Clone(out.Context())
+		}
+		out.URL.Host = c.slot.Address()
+		c.startClock()
+		response, err := c.slot.RoundTrip(out)
+		if _, undelivered := errors.AsType[*pods.DialError](err); !undelivered || c.ctx.Err() != nil {
+			return response, err
+		}
+		c.stopClock()
+		if c.attempts == c.proxy.options.DialAttempts {
+			c.slot.Discard()
+			c.slot = pods.Slot{}
+			return nil, err
+		}
+	}
+	return nil, err
+}
+
+// respond sees the function's response before the client does.
+func (c *call) respond(response *http.Response) {
+	c.begin(response.StatusCode, response.Header)
+	c.relayed = true
+	// Callers rely on this header to tell the router's replies from a function's.
+	delete(response.Header, componentHeader)
+
+	upgraded := response.StatusCode == http.StatusSwitchingProtocols
+	if upgraded || c.version.streaming {
+		c.unbind = context.AfterFunc(c.Life, func() { c.cancel(context.Canceled) })
+	}
+	switch {
+	case upgraded:
+		c.relaxClock()
+		return
+	case c.version.streaming:
+		c.heard()
+		response.Body = &stream{ReadCloser: response.Body, call: c}
+	}
+	if c.upload.pending.Load() {
+		// Otherwise the server would swallow the rest of the body before it sends the response.
+		c.duplex = http.NewResponseController(c.writer).EnableFullDuplex() == nil
+	}
+}
+
+// begin completes the headers of any response to the call, and counts it.
+func (c *call) begin(status int, header http.Header) {
+	c.status = status
+	c.Calls.Observe(c.request.Method, status, time.Since(c.began))
+	header[requestIDHeader] = []string{c.id}
+	c.CORS.decorate(header, c.request)
+	Harden(header)
+}
+
+// finish also takes what the call panicked with, which is how a response is broken off.
+func (c *call) finish(panicked any) {
+	expired := c.stopClock()
+	if c.unbind != nil {
+		c.unbind()
+	}
+	c.cancel(nil)
+	c.slot.Release()
+
+	if err, _ := panicked.(error); panicked != nil && !errors.Is(err, http.ErrAbortHandler) {
+		c.proxy.log.Error(fmt.Errorf("%v", panicked), "recovered from a panic", "stack", string(debug.Stack()))
+		if c.status == 0 {
+			c.fail(&Failure{Status: http.StatusBadGateway, Component: byRouter, Reason: "internal_error"})
+			panicked = nil
+		}
+	}
+	c.Requests.End(c.request.Method, c.status, time.Since(c.began))
+	c.record()
+
+	if panicked != nil || expired && c.relayed {
+		panic(http.ErrAbortHandler)
+	}
+	if c.duplex && c.upload.pending.Load() {
+		// A full-duplex handler must be done with the body before the server reads the next request.
+		_ = http.NewResponseController(c.writer).Flush()
+		_ = c.request.Body.Close()
+	}
+}
+
+// upload is the request's body, which outlives an attempt that could not connect.
+type upload struct {
+	source  io.Reader
+	pending atomic.Bool
+	broken  atomic.Bool
+}
+
+func (u *upload) Read(p []byte) (int, error) {
+	n, err := u.source.Read(p)
+	if errors.Is(err, io.EOF) {
+		u.pending.Store(false)
+	} else if err != nil {
+		u.broken.Store(true)
+	}
+	return n, err
+}
+
+func (*upload) Close() error { return nil }

@@ -1,0 +1,116 @@
+package proxy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+	"syscall"
+
+	ferror "github.com/fission/fission/pkg/error"
+	"github.com/fission/fission/pkg/utils/correlation"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
+)
+
+const (
+	byRouter   = ferror.ComponentRouter
+	byExecutor = ferror.ComponentExecutor
+	byFunction = ferror.ComponentFunction
+	byTimeout  = ferror.ComponentTimeout
+)
+
+// Failure is a reply in the router's own words.
+type Failure struct {
+	Status    int
+	Component ferror.Component
+	Reason    string
+	// Hint is for any caller. Detail may quote the tenant's objects or addresses, and is only for debugging.
+	Hint, Detail string
+}
+
+func (f *Failure) Error() string { return f.Reason + ": " + f.Hint }
+
+// Refusal is a failure that the router itself is behind.
+func Refusal(status int, reason, hint string) *Failure {
+	return &Failure{Status: status, Component: byRouter, Reason: reason, Hint: hint}
+}
+
+// Reply answers a request that has not got as far as a function.
+func (f *Failure) Reply(w http.ResponseWriter, r *http.Request) {
+	id := requestID(r)
+	w.Header().Set(requestIDHeader, id)
+	Harden(w.Header())
+	f.write(w, ferror.InvocationError{RequestID: id, Message: f.Hint})
+}
+
+func (f *Failure) write(w http.ResponseWriter, body ferror.InvocationError) {
+	body.Component, body.Reason = f.Component, f.Reason
+	w.Header().Set(componentHeader, string(f.Component))
+	w.Header().Set("Content-Type", "application/json")
+	if f.Status == http.StatusTooManyRequests || f.Status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
+	w.WriteHeader(f.Status)
+	_ = json.NewEncoder(w).Encode(body)
+}
+
+func (c *call) failWith(err error) {
+	if c.status != 0 {
+		// An upgrade fell through after the function had agreed to it.
+		panic(http.ErrAbortHandler)
+	}
+	if c.stopClock() || c.upload.broken.Load() {
+		c.writer.Header().Set("Connection", "close")
+	}
+	c.fail(c.explain(err))
+}
+
+func (c *call) fail(f *Failure) {
+	body := ferror.InvocationError{RequestID: c.id, TraceID: c.traceID(), Message: f.Hint}
+	if f.Detail != "" && c.proxy.options.Debug && strings.EqualFold(c.request.Header.Get(correlation.HeaderDebug), "true") {
+		body.Message = f.Detail
+	}
+	if f.Status != metrics.StatusClientGone {
+		c.proxy.metrics.Failure(string(f.Component), f.Reason)
+	}
+	c.proxy.log.V(1).Info("call failed", "namespace", c.version.namespace, "function", c.version.name, "reason", f.Reason, "cause", f.Detail)
+	c.begin(f.Status, c.writer.Header())
+	f.write(c.writer, body)
+}
+
+func (c *call) explain(err error) *Failure {
+	if timeout, ok := errors.AsType[*Failure](context.Cause(c.ctx)); ok {
+		return timeout
+	}
+	if c.ctx.Err() != nil {
+		return Refusal(metrics.StatusClientGone, ferror.ReasonClientDisconnect, "")
+	}
+	if c.upload.broken.Load() {
+		return Refusal(http.StatusBadRequest, "bad_request", "the request's body is malformed or incomplete")
+	}
+
+	f := &Failure{Status: http.StatusInternalServerError, Component: byFunction, Detail: err.Error()}
+	refusal, refused := errors.AsType[*executorapi.Error](err)
+	_, undelivered := errors.AsType[*pods.DialError](err)
+	switch {
+	case refused:
+		f.Component, f.Reason, f.Hint, f.Detail = byExecutor, string(refusal.Reason), refusal.Hint, refusal.Message
+		if refusal.Reason != executorapi.Unavailable {
+			f.Status = refusal.Status()
+		}
+		if refusal.Reason == executorapi.NotFound {
+			f.Component = byRouter
+		}
+	case errors.Is(err, syscall.ECONNREFUSED):
+		f.Reason, f.Hint = ferror.ReasonConnectionRefused, "the function's pod is not listening on its port"
+	case undelivered:
+		f.Reason, f.Hint = ferror.ReasonDialError, "the function's pod cannot be reached"
+	default:
+		f.Reason, f.Hint = ferror.ReasonFunctionError, "the function's pod gave no valid response"
+	}
+	return f
+}

@@ -1,0 +1,64 @@
+package proxy
+
+import (
+	"cmp"
+	"math"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
+)
+
+// Function is one life of a function, through all its versions.
+type Function struct {
+	pool    *pods.Pool
+	current atomic.Pointer[version]
+}
+
+// version is what a call needs of a Function object, worked out once.
+type version struct {
+	namespace, name, uid string
+	headers              http.Header
+
+	streaming bool
+	// limit bounds the whole exchange, unless it is 0. idle is 0 if the function sets none.
+	limit, idle time.Duration
+}
+
+// Backend is a function as it is reached through one path.
+type Backend struct {
+	Function *Function
+	Calls    *metrics.Calls
+}
+
+// NewFunction returns a function whose requests go to the pool.
+func NewFunction(fn *fv1.Function, pool *pods.Pool) *Function {
+	f := &Function{pool: pool}
+	f.Update(fn)
+	return f
+}
+
+// Update applies to the requests that begin after it.
+func (f *Function) Update(fn *fv1.Function) {
+	v := &version{
+		namespace: fn.Namespace, name: fn.Name, uid: string(fn.UID),
+		limit:   seconds(cmp.Or(max(fn.Spec.FunctionTimeout, 0), fv1.DEFAULT_FUNCTION_TIMEOUT)),
+		headers: http.Header{},
+	}
+	v.headers.Set("X-Fission-Function-Uid", v.uid)
+	v.headers.Set("X-Fission-Function-Name", fn.Name)
+	v.headers.Set("X-Fission-Function-Namespace", fn.Namespace)
+	v.headers.Set("X-Fission-Function-Resourceversion", fn.ResourceVersion)
+	if streaming := fn.Spec.Streaming; streaming != nil {
+		v.streaming, v.limit, v.idle = true, seconds(streaming.MaxDurationSeconds), seconds(streaming.IdleTimeoutSeconds)
+	}
+	f.current.Store(v)
+}
+
+func seconds(count int) time.Duration {
+	return time.Duration(min(max(count, 0), math.MaxInt32)) * time.Second
+}
