@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/client-go/util/retry"
 )
 
 const (
@@ -44,16 +45,16 @@ func (p *Process) identity() string { return p.cfg.PodName + "_" + p.cfg.PodIP }
 
 func (p *Process) campaign(ctx context.Context, work func(context.Context) error) error {
 	won := make(chan context.Context, 1)
+	lock := &resourcelock.LeaseLock{
+		LeaseMeta:  metav1.ObjectMeta{Namespace: p.cfg.Tenancy.InstallNamespace, Name: "fission-mt-" + p.name},
+		Client:     p.Kube.CoordinationV1(),
+		LockConfig: resourcelock.ResourceLockConfig{Identity: p.identity()},
+	}
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock: &resourcelock.LeaseLock{
-			LeaseMeta:  metav1.ObjectMeta{Namespace: p.cfg.Tenancy.InstallNamespace, Name: "fission-mt-" + p.name},
-			Client:     p.Kube.CoordinationV1(),
-			LockConfig: resourcelock.ResourceLockConfig{Identity: p.identity()},
-		},
-		LeaseDuration:   leaseDuration,
-		RenewDeadline:   renewDeadline,
-		RetryPeriod:     retryPeriod,
-		ReleaseOnCancel: true,
+		Lock:          lock,
+		LeaseDuration: leaseDuration,
+		RenewDeadline: renewDeadline,
+		RetryPeriod:   retryPeriod,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(held context.Context) { won <- held },
 			OnStoppedLeading: func() {},
@@ -73,6 +74,9 @@ func (p *Process) campaign(ctx context.Context, work func(context.Context) error
 	defer func() {
 		resign()
 		<-ended
+		if elector.IsLeader() {
+			p.release(ctx, lock)
+		}
 	}()
 
 	select {
@@ -85,4 +89,23 @@ func (p *Process) campaign(ctx context.Context, work func(context.Context) error
 	case <-ctx.Done():
 	}
 	return nil
+}
+
+// release spares the successor the wait for the lease to expire. The elector's ReleaseOnCancel would try this
+// before it ends the term, and so keep a leader that is cut off at work beside its successor.
+func (p *Process) release(ctx context.Context, lock resourcelock.Interface) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewDeadline)
+	defer cancel()
+	// A renewal that was cancelled may still arrive.
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		record, _, err := lock.Get(ctx)
+		if err != nil || record.HolderIdentity != p.identity() {
+			return err
+		}
+		record.HolderIdentity = ""
+		return lock.Update(ctx, *record)
+	})
+	if err != nil {
+		p.Log.Error(err, "cannot hand over the lease; it will expire")
+	}
 }

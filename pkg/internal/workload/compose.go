@@ -76,6 +76,13 @@ func (c *Composer) Compose(recipe Recipe) (*corev1.PodSpec, error) {
 	}
 
 	// Only the fetcher gets a token, whatever was merged.
+	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
+		for _, mount := range container.VolumeMounts {
+			if mount.Name == util.FetcherSATokenVolumeName && container.Name != FetcherContainer {
+				return nil, fmt.Errorf("container %s: only the fetcher may mount the volume %s", container.Name, mount.Name)
+			}
+		}
+	}
 	spec.ServiceAccountName, spec.AutomountServiceAccountToken = recipe.Account, new(false)
 	Drain(spec, recipe.DrainSeconds)
 	return spec, util.MountFetcherSATokenOnFetcher(spec)

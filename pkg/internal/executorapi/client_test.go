@@ -1,0 +1,121 @@
+package executorapi
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/fission/fission/pkg/auth/hmac"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+)
+
+func master() keys.Pair { return keys.Pair{Current: []byte("master")} }
+
+func replica(t *testing.T, handler http.HandlerFunc) string {
+	server := httptest.NewServer(master().Service(hmac.ServiceExecutor).Verify(1<<20, handler))
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func refuse(w http.ResponseWriter, refusal *Error) {
+	w.WriteHeader(refusal.Status())
+	_ = json.NewEncoder(w).Encode(refusal)
+}
+
+func TestEnsureWaitsForALeaderAndFollowsTheRedirect(t *testing.T) {
+	leader := replica(t, func(w http.ResponseWriter, r *http.Request) {
+		var demand Demand
+		assert.NoError(t, json.NewDecoder(r.Body).Decode(&demand))
+		_ = json.NewEncoder(w).Encode(Supply{Endpoints: []workload.Endpoint{{Function: demand.Function.UID}}})
+	})
+	var calls atomic.Int32
+	client := NewClient(replica(t, func(w http.ResponseWriter, r *http.Request) {
+		if calls.Add(1) < 3 {
+			refuse(w, &Error{Reason: Unavailable})
+			return
+		}
+		http.Redirect(w, r, leader+EnsurePath, http.StatusTemporaryRedirect)
+	})+"/", master())
+	defer client.Close()
+
+	endpoints, err := client.Ensure(t.Context(), Demand{Function: Function{UID: "f"}})
+	require.NoError(t, err)
+	assert.Equal(t, []workload.Endpoint{{Function: "f"}}, endpoints)
+}
+
+func TestOtherRefusalsAreFinal(t *testing.T) {
+	for _, reason := range []Reason{CapacityExceeded, SpecializationFailed, NotFound} {
+		var calls atomic.Int32
+		refusal := &Error{Reason: reason, Message: "why", Hint: "hint"}
+		client := NewClient(replica(t, func(w http.ResponseWriter, _ *http.Request) {
+			calls.Add(1)
+			refuse(w, refusal)
+		}), master())
+		_, err := client.Ensure(t.Context(), Demand{})
+		client.Close()
+		assert.Equal(t, refusal, err)
+		assert.Equal(t, int32(1), calls.Load())
+	}
+}
+
+type unreachable struct{}
+
+func (unreachable) RoundTrip(*http.Request) (*http.Response, error) { return nil, assert.AnError }
+
+func TestPatienceEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, began := &Client{url: "http://127.0.0.1", http: &http.Client{Transport: unreachable{}}}, time.Now()
+		require.Error(t, client.Report(t.Context(), Activity{}))
+		assert.Zero(t, time.Since(began), "a report is tried once")
+
+		_, err := client.Ensure(t.Context(), Demand{})
+		var refusal *Error
+		require.ErrorAs(t, err, &refusal)
+		assert.Equal(t, Unavailable, refusal.Reason)
+		assert.WithinDuration(t, began.Add(patience), time.Now(), longestPause)
+
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		_, err = client.Ensure(ctx, Demand{})
+		assert.ErrorIs(t, err, context.DeadlineExceeded)
+	})
+}
+
+func TestALeaseLastsUntilItIsReleased(t *testing.T) {
+	held := make(chan context.Context, 1)
+	client := NewClient(replica(t, func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		_ = json.NewEncoder(w).Encode(workload.Endpoint{Pod: "p"})
+		assert.NoError(t, http.NewResponseController(w).Flush())
+		held <- r.Context()
+		<-r.Context().Done()
+	}), master())
+	defer client.Close()
+
+	endpoint, release, err := client.Lease(t.Context(), Demand{})
+	require.NoError(t, err)
+	assert.Equal(t, workload.Endpoint{Pod: "p"}, endpoint)
+	lease := <-held
+	assert.NoError(t, lease.Err())
+	release()
+	<-lease.Done()
+}
+
+func TestOnlyCountedPoolFunctionsAreLeased(t *testing.T) {
+	plain, once, strict := &fv1.Function{}, &fv1.Function{Spec: fv1.FunctionSpec{OnceOnly: true}}, &fv1.Function{}
+	strict.Annotations = map[string]string{fv1.ConcurrencyEnforcementAnnotation: fv1.ConcurrencyEnforcementStrict}
+	deployed := once.DeepCopy()
+	deployed.Spec.InvokeStrategy.ExecutionStrategy.ExecutorType = fv1.ExecutorTypeNewdeploy
+	assert.Equal(t, []bool{false, true, true, false}, []bool{Leased(plain), Leased(once), Leased(strict), Leased(deployed)})
+}

@@ -1,0 +1,51 @@
+package invoke
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+
+	"github.com/fission/fission/pkg/auth/hmac"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+)
+
+func master() keys.Pair { return keys.Pair{Current: []byte("master")} }
+
+func TestABadRouterAddressIsNamed(t *testing.T) {
+	for _, address := range []string{"", "router:8889", "ftp://router", "http://router/path", "http://router?query", "http://"} {
+		_, err := NewCaller(address, master(), NewTransport(), prometheus.NewRegistry())
+		assert.ErrorContains(t, err, "ROUTER_INTERNAL_URL", address)
+	}
+}
+
+func TestOnlyACallThatNeverLeftMayBeRepeated(t *testing.T) {
+	var requests atomic.Int32
+	router := httptest.NewServer(master().Service(hmac.ServiceRouterInternal).Verify(1024, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if requests.Add(1) > 1 {
+			panic(http.ErrAbortHandler)
+		}
+		http.Redirect(w, r, "/elsewhere", http.StatusFound)
+	})))
+	defer router.Close()
+	caller, err := NewCaller(router.URL+"/", master(), NewTransport(), prometheus.NewRegistry())
+	require.NoError(t, err)
+	route, err := NewRoute(named("f"), http.MethodGet, "/a b?c=d")
+	require.NoError(t, err)
+	call := func() result {
+		return caller.attempt(t.Context(), Target{Namespace: "a", NamespaceUID: "1", Function: "f"}, route, nil, nil)
+	}
+
+	assert.Equal(t, succeeded, call().outcome, "signed, and the redirect is not followed")
+	cutOff := call()
+	assert.Equal(t, failed, cutOff.outcome)
+	assert.False(t, cutOff.passing)
+	assert.Equal(t, int32(2), requests.Load())
+
+	router.Close()
+	assert.True(t, call().passing)
+}

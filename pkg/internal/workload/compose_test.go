@@ -1,0 +1,147 @@
+package workload_test
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/fission/fission/pkg/executor/util"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/role"
+)
+
+func composer(t *testing.T, patch *corev1.PodSpec) *workload.Composer {
+	c, err := workload.NewComposer(role.Pods{Patch: patch}, "/userfunc")
+	require.NoError(t, err)
+	return c
+}
+
+func compose(t *testing.T, patch *corev1.PodSpec, recipe workload.Recipe) *corev1.PodSpec {
+	recipe.Main, recipe.Account = corev1.Container{Name: "main", Image: "ours", Args: []string{"ours"}}, "fission-fetcher"
+	spec, err := composer(t, patch).Compose(recipe)
+	require.NoError(t, err)
+	return spec
+}
+
+func names(containers []corev1.Container) (all []string) {
+	for _, container := range containers {
+		all = append(all, container.Name)
+	}
+	return all
+}
+
+func TestComposeMergesInOrderAndAlwaysAlike(t *testing.T) {
+	layer := func(name string) corev1.Container {
+		return corev1.Container{Name: "main", Image: name, Args: []string{name}}
+	}
+	patch := &corev1.PodSpec{Containers: []corev1.Container{{Name: "z"}, layer("operator")}, InitContainers: []corev1.Container{{Name: "y"}}}
+	recipe := workload.Recipe{
+		Container: new(layer("container")),
+		PodSpec: &corev1.PodSpec{
+			Containers:     []corev1.Container{{Name: "c"}, layer("podspec"), {Name: "a"}},
+			InitContainers: []corev1.Container{{Name: "d"}, {Name: "b"}},
+			DNSConfig:      &corev1.PodDNSConfig{Searches: []string{"example"}},
+		},
+		GraceSeconds: 10,
+		DrainSeconds: 30,
+	}
+	recipe.Container.Name = "renamed"
+	inputs := workload.Hash(patch, recipe)
+
+	spec := compose(t, patch, recipe)
+	assert.Equal(t, []string{"main", "z", "fetcher", "c", "a"}, names(spec.Containers))
+	assert.Equal(t, []string{"y", "d", "b"}, names(spec.InitContainers))
+	assert.Equal(t, "podspec", spec.Containers[0].Image)
+	assert.Equal(t, []string{"ours", "container", "operator", "podspec"}, spec.Containers[0].Args)
+	assert.Equal(t, int64(10), spec.Containers[0].Lifecycle.PreStop.Sleep.Seconds)
+	assert.Equal(t, recipe.PodSpec.DNSConfig, spec.DNSConfig)
+	for range 20 {
+		require.Equal(t, spec, compose(t, patch, recipe))
+	}
+	assert.Equal(t, inputs, workload.Hash(patch, recipe), "the cached objects are untouched")
+}
+
+func TestTheFetcherNeedsTheTenantsKeysAndHasNoMasterKey(t *testing.T) {
+	required := map[string]bool{}
+	for _, container := range compose(t, nil, workload.Recipe{}).Containers {
+		for _, variable := range container.Env {
+			if variable.ValueFrom != nil {
+				assert.Equal(t, workload.FetcherContainer, container.Name)
+				assert.Equal(t, fv1.TenantAuthKeysSecret, variable.ValueFrom.SecretKeyRef.Name)
+				required[variable.Name] = !*variable.ValueFrom.SecretKeyRef.Optional
+			}
+		}
+	}
+	assert.Equal(t, map[string]bool{
+		"FISSION_FETCHER_KEY": true, "FISSION_FETCHER_KEY_OLD": false,
+		"FISSION_STORAGE_KEY": true, "FISSION_STORAGE_KEY_OLD": false,
+	}, required)
+}
+
+func TestOnlyTheFetcherHasATokenAndNothingReachesTheHost(t *testing.T) {
+	token := []corev1.VolumeMount{{Name: util.FetcherSATokenVolumeName, MountPath: "/token"}}
+	spec := compose(t, nil, workload.Recipe{PodSpec: &corev1.PodSpec{
+		ServiceAccountName:           "admin",
+		AutomountServiceAccountToken: new(true),
+		HostNetwork:                  true,
+		Volumes:                      []corev1.Volume{{Name: "host", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/"}}}},
+		Containers:                   []corev1.Container{{Name: "main", SecurityContext: &corev1.SecurityContext{Privileged: new(true)}}},
+	}})
+	assert.Equal(t, "fission-fetcher", spec.ServiceAccountName)
+	assert.False(t, *spec.AutomountServiceAccountToken)
+	assert.False(t, spec.HostNetwork)
+	assert.False(t, *spec.Containers[0].SecurityContext.Privileged)
+	assert.False(t, slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.HostPath != nil }))
+	for _, container := range spec.Containers {
+		mounted := slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == token[0].Name })
+		assert.Equal(t, container.Name == workload.FetcherContainer, mounted, container.Name)
+	}
+
+	for _, asking := range []*corev1.PodSpec{
+		{Containers: []corev1.Container{{Name: "main", VolumeMounts: token}}},
+		{InitContainers: []corev1.Container{{Name: "setup", VolumeMounts: token}}},
+	} {
+		_, err := composer(t, nil).Compose(workload.Recipe{Main: corev1.Container{Name: "main"}, PodSpec: asking})
+		assert.ErrorContains(t, err, "only the fetcher")
+	}
+}
+
+func TestASpecializingFetcherStaysInItsNamespaceAndGetsTextAsText(t *testing.T) {
+	fn := &fv1.Function{ObjectMeta: metav1.ObjectMeta{Namespace: "own", Name: "f", ResourceVersion: "1"}}
+	fn.Spec.Package = fv1.FunctionPackageRef{FunctionName: "$(FISSION_FETCHER_KEY)", PackageRef: fv1.PackageRef{Namespace: "other", Name: "p"}}
+	fn.Spec.Secrets = []fv1.SecretReference{{Namespace: "other", Name: "s"}}
+	fn.Spec.ConfigMaps = []fv1.ConfigMapReference{{Namespace: "other", Name: "c"}}
+	request := composer(t, nil).SpecializeRequest(fn, &fv1.Environment{})
+	assert.Equal(t, "other", fn.Spec.Secrets[0].Namespace)
+
+	command := compose(t, nil, workload.Recipe{Specialize: request}).Containers[1].Command
+	payload := command[slices.Index(command, "-specialize-request")+1]
+	assert.True(t, json.Valid([]byte(payload)))
+	assert.Contains(t, payload, `"$$(FISSION_FETCHER_KEY)"`)
+	assert.NotContains(t, payload, "other")
+	assert.NotContains(t, payload, "resourceVersion")
+	assert.Equal(t, "/userfunc", command[len(command)-1])
+}
+
+func TestEveryObjectNameFits(t *testing.T) {
+	labels, containers := map[string]bool{}, map[string]bool{}
+	objects := []string{"a", "a.b", "a-b", "fetcher", strings.Repeat("a", 63), strings.Repeat("a", 64), strings.Repeat("a.", 126) + "a", strings.Repeat("a.", 126) + "b"}
+	for _, name := range objects {
+		assert.Empty(t, validation.IsValidLabelValue(workload.LabelValue(name)), name)
+		assert.Empty(t, validation.IsDNS1123Label(workload.ContainerName(name)), name)
+		assert.Empty(t, validation.IsDNS1035Label(workload.Name("pool", name, workload.Hash(name))), name)
+		labels[workload.LabelValue(name)], containers[workload.ContainerName(name)] = true, true
+	}
+	assert.Len(t, labels, len(objects))
+	assert.Len(t, containers, len(objects))
+	assert.NotContains(t, containers, workload.FetcherContainer)
+	assert.Equal(t, "a.b", workload.LabelValue("a.b"))
+}
