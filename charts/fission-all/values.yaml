@@ -67,7 +67,7 @@ builderPodSpec:
 #   terminationGracePeriodSeconds, securityContext    as in a pod
 #   strategy                                          as in a Deployment
 #   podAnnotations, serviceAccountAnnotations
-#   extraEnv                                          variables added to the container
+#   extraEnv                                          variables that add to or replace the chart's
 #   podDisruptionBudget: {enabled, minAvailable}
 # These fields are added to the pod spec of every role that does not set them itself.
 extraCoreComponentPodConfig: {}

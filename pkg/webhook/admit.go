@@ -6,6 +6,7 @@ import (
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/fission/fission/pkg/generated/clientset/versioned/scheme"
+	_ "github.com/fission/fission/pkg/mqtrigger/messageQueue/kafka" // Registers the rules for Kafka topics.
 	upstream "github.com/fission/fission/pkg/webhook"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"

@@ -108,6 +108,7 @@ containers:
     imagePullPolicy: {{ .root.Values.pullPolicy }}
     command: [/fission-bundle]
     args: {{ toStrings .role.args | toJson }}
+    {{- range .values.extraEnv }}{{ $_ := unset $.role.env .name }}{{ end }}
     env: {{- include "fission.envList" .role.env | indent 6 }}
       {{- with .values.extraEnv }}{{ toYaml . | nindent 6 }}{{ end }}
     resources: {{ .values.resources | default dict | toJson }}

@@ -1,0 +1,146 @@
+package chart_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/rand"
+	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
+
+	"github.com/fission-mt/fission-mt/test/api/harness"
+)
+
+func tenantBinding(namespace, role string) *rbacv1.RoleBinding {
+	home := harness.InstallNamespace
+	if role == "fetcher" || role == "builder" {
+		home = namespace
+	}
+	return &rbacv1.RoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: "fission-tenant-" + role, Labels: map[string]string{"fission.io/provisioned": "true"}},
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "fission-" + role + "-tenant-workload"},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: "fission-" + role, Namespace: home}},
+	}
+}
+
+func assertRefused(t assert.TestingT, err error, reason string) {
+	assert.True(t, apierrors.IsForbidden(err), "not forbidden: %v", err)
+	assert.ErrorContains(t, err, reason)
+}
+
+// tryBinding has the executor create a RoleBinding, in a dry run.
+func tryBinding(t *testing.T) func(string, *rbacv1.RoleBinding) error {
+	executor := clientOf(t, "executor").RbacV1()
+	return func(namespace string, binding *rbacv1.RoleBinding) error {
+		_, err := executor.RoleBindings(namespace).Create(t.Context(), binding, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		return err
+	}
+}
+
+func TestExecutorGrantsOnlyInTenants(t *testing.T) {
+	create := tryBinding(t)
+	system := cluster.NamedNamespace(t, "kube-"+rand.String(8)).Name
+	cluster.Label(t, system)
+	cluster.Label(t, harness.InstallNamespace)
+	defer cluster.Unlabel(t, harness.InstallNamespace)
+	// Labelled last, so that the API server's cache has the other labels once it has this one.
+	tenant := cluster.Tenant(t).Name
+
+	for _, namespace := range []string{tenant, "default"} {
+		for role := range strings.FieldsSeq("executor router buildermgr timer kubewatcher fetcher builder") {
+			harness.Eventually(t, func(collect *assert.CollectT) { assert.NoError(collect, create(namespace, tenantBinding(namespace, role))) })
+		}
+	}
+	for _, namespace := range []string{system, harness.InstallNamespace, cluster.Namespace(t).Name} {
+		assertRefused(t, create(namespace, tenantBinding(namespace, "executor")), "only in a tenant's namespace")
+	}
+}
+
+func TestExecutorsBindingsArePinned(t *testing.T) {
+	create := tryBinding(t)
+	for _, row := range []struct {
+		name, role, reason string
+		spoil              func(*rbacv1.RoleBinding)
+	}{
+		{"another name", "router", "must be named", func(b *rbacv1.RoleBinding) { b.Name = "router" }},
+		{"no label", "router", "must be named", func(b *rbacv1.RoleBinding) { b.Labels = nil }},
+		{"another of our roles", "fetcher", "must refer to", func(b *rbacv1.RoleBinding) { b.RoleRef.Name = "fission-executor-tenant-workload" }},
+		{"cluster-admin", "router", "not currently held", func(b *rbacv1.RoleBinding) { b.RoleRef.Name = "cluster-admin" }},
+		{"no subject", "router", "one subject", func(b *rbacv1.RoleBinding) { b.Subjects = nil }},
+		{"two subjects", "router", "one subject", func(b *rbacv1.RoleBinding) { b.Subjects = append(b.Subjects, b.Subjects[0]) }},
+		{"another account", "router", "one subject", func(b *rbacv1.RoleBinding) { b.Subjects[0].Name = "default" }},
+		{"a user", "router", "one subject", func(b *rbacv1.RoleBinding) { b.Subjects[0].Kind = rbacv1.UserKind }},
+		{"the tenant's own executor", "executor", "one subject", func(b *rbacv1.RoleBinding) { b.Subjects[0].Namespace = "default" }},
+		{"another tenant's fetcher", "fetcher", "one subject", func(b *rbacv1.RoleBinding) { b.Subjects[0].Namespace = "other" }},
+	} {
+		t.Run(row.name, func(t *testing.T) {
+			binding := tenantBinding("default", row.role)
+			row.spoil(binding)
+			assertRefused(t, create("default", binding), row.reason)
+		})
+	}
+}
+
+func TestExecutorChangesOnlyItsOwnBindings(t *testing.T) {
+	ctx, tenant := t.Context(), cluster.Tenant(t).Name
+	bindings := clientOf(t, "executor").RbacV1().RoleBindings(tenant)
+	drifted, foreign := tenantBinding(tenant, "router"), tenantBinding(tenant, "timer")
+	drifted.Labels, drifted.Subjects = nil, nil
+	foreign.Labels, foreign.Name = nil, "the-platforms"
+	for _, binding := range []*rbacv1.RoleBinding{drifted, foreign} {
+		_, err := cluster.Kube.RbacV1().RoleBindings(tenant).Create(ctx, binding, metav1.CreateOptions{})
+		require.NoError(t, err)
+	}
+	update := func(binding *rbacv1.RoleBinding) error {
+		_, err := bindings.Update(ctx, binding, metav1.UpdateOptions{})
+		return err
+	}
+
+	harness.Eventually(t, func(collect *assert.CollectT) { assert.NoError(collect, update(tenantBinding(tenant, "router"))) })
+	assertRefused(t, bindings.Delete(ctx, foreign.Name, metav1.DeleteOptions{}), "only its own RoleBindings")
+	foreign.Labels = map[string]string{"fission.io/provisioned": "true"}
+	assertRefused(t, update(foreign), "only its own RoleBindings")
+
+	cluster.Unlabel(t, tenant)
+	harness.Eventually(t, func(collect *assert.CollectT) {
+		assertRefused(collect, update(tenantBinding(tenant, "router")), "only in a tenant's namespace")
+	})
+	assert.NoError(t, bindings.Delete(ctx, drifted.Name, metav1.DeleteOptions{}), "offboarding comes after the label has gone")
+}
+
+func TestComponentsWriteOnlyTheirOwnCondition(t *testing.T) {
+	ctx, namespace := t.Context(), cluster.Namespace(t).Name
+	apply := func(role string, conditions ...corev1.NamespaceConditionType) error {
+		status := applycorev1.NamespaceStatus()
+		for _, condition := range conditions {
+			status.WithConditions(applycorev1.NamespaceCondition().WithType(condition).WithStatus(corev1.ConditionTrue).WithReason(role))
+		}
+		_, err := clientOf(t, role).CoreV1().Namespaces().ApplyStatus(ctx, applycorev1.Namespace(namespace).WithStatus(status),
+			metav1.ApplyOptions{FieldManager: role, Force: true})
+		return err
+	}
+	for role := range strings.FieldsSeq("router buildermgr storagesvc timer kubewatcher") {
+		require.NoError(t, apply(role, corev1.NamespaceConditionType("fission.io/"+role)))
+	}
+	assertRefused(t, apply("router", "FissionReady"), "but its own")
+	require.NoError(t, apply("executor", "fission.io/executor", "FissionReady"))
+	assertRefused(t, apply("executor", "fission.io/router"), "but its own")
+	require.NoError(t, apply("timer"), "clearing its condition")
+
+	router := clientOf(t, "router").CoreV1().Namespaces()
+	for _, patch := range []string{
+		`{"metadata":{"labels":{"fission.io/managed":"true"}}}`,
+		`{"metadata":{"annotations":{"fission.io/hosts":"*"}}}`,
+		`{"metadata":{"finalizers":["example.test/hold"]}}`,
+		`{"status":{"conditions":null}}`,
+	} {
+		_, err := router.Patch(ctx, namespace, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, "status")
+		assertRefused(t, err, "but its own")
+	}
+}

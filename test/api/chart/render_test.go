@@ -1,0 +1,159 @@
+package chart_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
+)
+
+func TestBadValueFailsTheRenderByName(t *testing.T) {
+	for values, want := range map[string]string{
+		"functionNamespace=pods":                  "functionNamespace is not supported",
+		"builderNamespace=builds":                 "builderNamespace is not supported",
+		"internalAuth.enabled=false":              "internalAuth.enabled=false is not supported",
+		"tenancy.mode=dynamic":                    "fission.io/managed=true",
+		"networkPolicy.enabled=true":              "networkPolicy.enabled is not supported",
+		"tenancy.removalStrategy=purge":           "removalStrategy",
+		"tenancy.removalStrategi=track-only":      "removalStrategi",
+		"defaultNamespace=Team_A":                 "defaultNamespace",
+		"additionalFissionNamespaces=team-a":      "additionalFissionNamespaces",
+		"pullPolicy=Sometimes":                    "pullPolicy",
+		"router.replicas=-1":                      "replicas",
+		"buildermgr.buildTimeout=30":              "buildTimeout",
+		"fetcher.resource.cpu.limits=lots":        "limits",
+		"storagesvc.replicas=2":                   "storagesvc.replicas",
+		"persistence.storageType=s3":              "persistence.s3.bucketName",
+		"packageRegistry.enabled=true":            "packageRegistry.repositoryPrefix",
+		"webhook.crtPEM=x":                        "webhook.keyPEM",
+		"mcp.enabled=true":                        "authentication.enabled",
+		"canaryDeployment.enabled=true":           "prometheus.serviceEndpoint",
+		"mqt_keda.enabled=true,defaultNamespace=": "static namespaces only",
+
+		"kafka.enabled=true,kafka.authentication.tls.enabled=true": "kafka.authentication.tls.caCert",
+	} {
+		t.Run(values, func(t *testing.T) {
+			t.Parallel()
+			_, err := helmtest.TryRender(t, "--set", values)
+			assert.ErrorContains(t, err, want)
+		})
+	}
+}
+
+func deployments(t *testing.T, objects helmtest.Objects) map[string]appsv1.Deployment {
+	t.Helper()
+	return helmtest.ByName[appsv1.Deployment](t, objects, "Deployment")
+}
+
+func variables(deployment appsv1.Deployment) map[string]string {
+	found := map[string]string{}
+	for _, variable := range deployment.Spec.Template.Spec.Containers[0].Env {
+		found[variable.Name] = variable.Value
+	}
+	return found
+}
+
+func TestNothingIsRenderedIntoStaticNamespaces(t *testing.T) {
+	objects := helmtest.Render(t, "--set=additionalFissionNamespaces={a,b,default}")
+	for _, object := range objects {
+		assert.Contains(t, []string{"", "fission"}, object.GetNamespace(), "%s %s", object.GetKind(), object.GetName())
+	}
+	assert.Equal(t, "default,a,b", variables(deployments(t, objects)["router"])["FISSION_RESOURCE_NAMESPACES"])
+}
+
+func TestEmptyDefaultNamespaceLeavesNoStaticTenant(t *testing.T) {
+	executor := variables(deployments(t, helmtest.Render(t, "--set=defaultNamespace="))["executor"])
+	assert.Equal(t, "router,buildermgr,storagesvc,timer,kubewatcher", executor["FISSION_COMPONENTS"])
+	assert.NotContains(t, executor, "FISSION_DEFAULT_NAMESPACE")
+	assert.NotContains(t, executor, "FISSION_RESOURCE_NAMESPACES")
+}
+
+func TestEveryPodMeetsPodSecurityRestricted(t *testing.T) {
+	namespace, err := cluster.Kube.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		GenerateName: "restricted-", Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
+	}}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	create := func(name string, spec corev1.PodSpec) error {
+		_, err := cluster.Kube.CoreV1().Pods(namespace.Name).Create(t.Context(),
+			&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		return err
+	}
+	require.ErrorContains(t, create("plain", corev1.PodSpec{Containers: []corev1.Container{{Name: "c", Image: "i"}}}), "PodSecurity")
+
+	all := deployments(t, helmtest.Render(t, helmtest.Everything))
+	assert.Len(t, all, 11)
+	for name, deployment := range all {
+		assert.NoError(t, create(name, deployment.Spec.Template.Spec))
+	}
+}
+
+func TestStorage(t *testing.T) {
+	claims := func(objects helmtest.Objects) map[string]corev1.PersistentVolumeClaim {
+		return helmtest.ByName[corev1.PersistentVolumeClaim](t, objects, "PersistentVolumeClaim")
+	}
+	local := helmtest.Render(t)
+	assert.Nil(t, claims(local)["fission-storage-pvc"].Spec.StorageClassName)
+	assert.Equal(t, "keep", claims(local)["fission-storage-pvc"].Annotations["helm.sh/resource-policy"])
+	assert.Equal(t, appsv1.RecreateDeploymentStrategyType, deployments(t, local)["storagesvc"].Spec.Strategy.Type)
+
+	classless := claims(helmtest.Render(t, "--set=persistence.storageClass=-"))
+	assert.Equal(t, new(""), classless["fission-storage-pvc"].Spec.StorageClassName)
+
+	s3 := helmtest.Render(t, "--set=persistence.storageType=s3,storagesvc.replicas=2",
+		"--set=persistence.s3.bucketName=archives,persistence.s3.accessKeyId=id,persistence.s3.secretAccessKey=hush")
+	assert.Empty(t, claims(s3))
+	storage := deployments(t, s3)["storagesvc"]
+	assert.Contains(t, storage.Spec.Template.Spec.Containers[0].Args, "s3")
+	assert.Subset(t, variables(storage), map[string]string{"STORAGE_S3_BUCKET_NAME": "archives", "STORAGE_S3_SECRET_ACCESS_KEY": ""})
+	assert.Equal(t, "hush", string(helmtest.ByName[corev1.Secret](t, s3, "Secret")["fission-storage-s3"].Data["secretAccessKey"]))
+}
+
+func TestRoleSettingsOutrankTheCommonOnes(t *testing.T) {
+	all := deployments(t, helmtest.Render(t, "--set=priorityClassName=usual,extraCoreComponentPodConfig.nodeSelector.pool=system",
+		"--set=router.priorityClassName=urgent,router.nodeSelector.pool=edge,router.queueLimit.tenant=5000000",
+		"--set=router.extraEnv[0].name=KUBE_CLIENT_QPS,router.securityContext.enabled=false", "--set-string=router.extraEnv[0].value=7"))
+	assert.Len(t, all["router"].Spec.Template.Spec.Containers[0].Env, len(variables(all["router"])), "a variable is set twice")
+	router, timer := all["router"].Spec.Template.Spec, all["timer"].Spec.Template.Spec
+	assert.Equal(t, []string{"urgent", "edge"}, []string{router.PriorityClassName, router.NodeSelector["pool"]})
+	assert.Equal(t, []string{"usual", "system"}, []string{timer.PriorityClassName, timer.NodeSelector["pool"]})
+	assert.Subset(t, variables(all["router"]), map[string]string{"KUBE_CLIENT_QPS": "7", "ROUTER_TENANT_QUEUE_LIMIT": "5000000"})
+	assert.Nil(t, router.SecurityContext.RunAsUser)
+	assert.Equal(t, new(int64(10001)), timer.SecurityContext.RunAsUser)
+}
+
+func TestNewMasterKeyReplacesThePodsThatReadIt(t *testing.T) {
+	before := deployments(t, helmtest.Render(t))
+	rotated := helmtest.Render(t, "--set=internalAuth.secret=next,internalAuth.oldSecret=last")
+	assert.Equal(t, map[string][]byte{"secret": []byte("next"), "oldSecret": []byte("last")},
+		helmtest.ByName[corev1.Secret](t, rotated, "Secret")["fission-internal-auth"].Data)
+	for name, after := range deployments(t, rotated) {
+		assert.Equal(t, name == "webhook", assert.ObjectsAreEqual(before[name].Spec.Template, after.Spec.Template), name)
+	}
+}
+
+func TestCollectorCredentialsStayOutOfTenants(t *testing.T) {
+	all := deployments(t, helmtest.Render(t, "--set=openTelemetry.otlpCollectorEndpoint=collector:4317,openTelemetry.otlpHeaders=token=hush"))
+	assert.Contains(t, variables(all["router"]), "OTEL_EXPORTER_OTLP_HEADERS")
+	for _, makesPods := range []string{"executor", "buildermgr"} {
+		assert.NotContains(t, variables(all[makesPods]), "OTEL_EXPORTER_OTLP_HEADERS")
+	}
+}
+
+func TestGeneratedRBACIsCurrent(t *testing.T) {
+	fresh := filepath.Join(t.TempDir(), "rbac.yaml")
+	output, err := exec.CommandContext(t.Context(), helmtest.Path("hack/generate-rbac.sh"), fresh).CombinedOutput()
+	require.NoError(t, err, string(output))
+	want, err := os.ReadFile(fresh)
+	require.NoError(t, err)
+	have, err := os.ReadFile(helmtest.Path("deploy/multitenant/rbac.yaml"))
+	require.NoError(t, err)
+	assert.Equal(t, string(want), string(have), "run make rbac")
+}
