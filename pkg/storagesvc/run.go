@@ -39,10 +39,11 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	}
 	if cfg.Type == typeS3 {
 		bucket, err := openBucket(ctx, cfg)
-		if err != nil && ctx.Err() == nil {
-			return fmt.Errorf("opening STORAGE_S3_BUCKET_NAME %q at STORAGE_S3_ENDPOINT %q: %w", cfg.S3Bucket, cfg.S3Endpoint, err)
-		} else if err != nil {
+		switch {
+		case ctx.Err() != nil:
 			return nil
+		case err != nil:
+			return fmt.Errorf("opening STORAGE_S3_BUCKET_NAME %q at STORAGE_S3_ENDPOINT %q: %w", cfg.S3Bucket, cfg.S3Endpoint, err)
 		}
 		return serve(ctx, proc, cfg, values, bucket)
 	}

@@ -3,7 +3,6 @@ package builders
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
@@ -17,6 +16,8 @@ import (
 )
 
 const reconcileTimeout = 30 * time.Second
+
+var errNoAccount = errors.New("the ServiceAccount " + fv1.FissionBuilderSA + " does not exist")
 
 func (f *Fleet) reconcile(ctx context.Context, name string) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, reconcileTimeout)
@@ -42,7 +43,8 @@ func (f *Fleet) reconcile(ctx context.Context, name string) (time.Duration, erro
 	f.kept[name] = state
 	f.mu.Unlock()
 	switch {
-	case state.invalid:
+	case state.invalid, errors.Is(err, errNoAccount):
+		// A watch tells when that is mended.
 		return 0, nil
 	case err != nil:
 		return 0, err
@@ -60,7 +62,7 @@ func (f *Fleet) keepDeployment(ctx context.Context, env *fv1.Environment, state 
 	}
 	account := f.accounts.Get(fv1.FissionBuilderSA)
 	if account == nil {
-		return fmt.Errorf("the ServiceAccount %s does not exist", fv1.FissionBuilderSA)
+		return errNoAccount
 	}
 	wanted, err := f.factory.deployment(env, f.factory.proc.Master.Fingerprint(env.Namespace, f.tenant.UID(), account.UID))
 	if err != nil {
