@@ -1,0 +1,58 @@
+package e2e
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestABadObjectCostsOnlyItselfAndSaysWhy(t *testing.T) {
+	t.Parallel()
+	n := newTenant(t)
+	n.nodeEnv()
+	good := n.function("good", "node", says("good"))
+	served(t, good)
+	refused := func(url, fragment string) {
+		t.Helper()
+		answer := firstAnswer(t, url)
+		assert.Equal(t, http.StatusInternalServerError, answer.status)
+		assert.Contains(t, answer.body, fragment)
+	}
+
+	refused(n.function("syntax", "node", "module.exports = ("), "did not load")
+	assert.Contains(t, n.awaitCondition("functions/syntax", "Ready", "SpecializationFailed"), "SyntaxError")
+
+	refused(n.function("homeless", "nowhere", says("")), "Environment does not exist")
+	assert.Contains(t, n.awaitCondition("functions/homeless", "Ready", "EnvironmentNotFound"), `"nowhere"`)
+
+	refused(n.function("secretive", "node", says("let in"), "--secret=late"), "Secret does not exist")
+	n.awaitCondition("functions/secretive", "Ready", "SecretNotFound")
+
+	n.nodeEnv("--name=imageless", "--image=fission.local/none:1")
+	refused(n.function("stranded", "imageless", says("")), "cannot start")
+	assert.Contains(t, n.awaitCondition("environments/imageless", "Ready", "ImagePullFailed"), "fission.local/none:1")
+	n.awaitCondition("functions/stranded", "Ready", "ImagePullFailed")
+
+	n.patch("environment/imageless", `{"spec": {"runtime": {"container": {"name": "", "volumeMounts": [{"name": "absent", "mountPath": "/x"}]}}}}`)
+	assert.Contains(t, n.awaitCondition("environments/imageless", "Ready", "InvalidSpec"), "absent")
+
+	n.patch("httptrigger/syntax", `{"spec": {"relativeurl": "/`+n.name+`/{open"}}`)
+	n.awaitCondition("httptriggers/syntax", "RouteAdmitted", "InvalidRouteTemplate")
+
+	n.patch("function/homeless", `{"spec": {"resources": {"limits": {"cpu": "1"}}}}`)
+	assert.Contains(t, n.awaitCondition("functions/homeless", "FieldsHonoured", "FieldsIgnored"), "spec.resources")
+
+	output, err := n.try("kubectl", "patch", "function/good", "--type=merge", `--patch={"spec": {"environment": {"namespace": "default"}}}`)
+	require.Error(t, err, "the webhook refuses a reference into another namespace")
+	assert.Contains(t, output, "namespace")
+
+	assert.Equal(t, "good", served(t, good))
+	n.awaitCondition("functions/good", "Ready", "Available")
+	n.kubectl("wait", "--for=condition=FissionReady", "namespace/"+n.name, "--timeout=0")
+
+	n.kubectl("create", "secret", "generic", "late")
+	n.awaitCondition("functions/secretive", "Ready", "Available")
+	assert.Equal(t, "let in", served(t, routerURL+"/"+n.name+"/secretive"))
+}

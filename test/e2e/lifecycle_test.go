@@ -1,0 +1,181 @@
+package e2e
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/rand"
+)
+
+func TestTheLabelMakesAndUnmakesATenant(t *testing.T) {
+	t.Parallel()
+	before := identities(controlPlane(t).pods(t, ""))
+
+	n := newNamespace(t)
+	n.nodeEnv()
+	early := n.function("early", "node", says("made before the label"))
+	// Once a later trigger is routed, the router has had its chance to see this one.
+	other := newTenant(t)
+	other.cli("fn", "run-container", "--name=later", "--image="+containerImage, "--port=8080", "--graceperiod=2")
+	served(t, other.route("later"))
+	assert.Equal(t, http.StatusNotFound, call(t, early).status, "a namespace that was never labelled is not routed")
+	assert.Empty(t, n.pods(t, ""))
+
+	n.label()
+	n.pythonEnv()
+	plain := n.function("plain", "python", "def main():\n    return 'python'\n")
+	lambda := n.function("lambda", "python", "def main(event, context):\n    return event['method'] + ' ' + context.function_name\n")
+	assert.Equal(t, "made before the label", served(t, early))
+	assert.Equal(t, "python", served(t, plain))
+	assert.Equal(t, "GET lambda", served(t, lambda))
+
+	n.unlabel()
+	for _, url := range []string{early, plain, lambda} {
+		awaitAnswer(t, url, http.StatusNotFound, "")
+	}
+	eventually(t, func(c *assert.CollectT) {
+		assert.Empty(c, n.kubectl("get", "pods,deployments,rolebindings,secrets", "--output=name"))
+		assert.Equal(c, "serviceaccount/default\n", n.kubectl("get", "serviceaccounts", "--output=name"))
+		assert.Empty(c, n.kubectl("get", "namespace", n.name, "--output=jsonpath={.status.conditions}"))
+	})
+
+	n.label()
+	assert.Equal(t, "made before the label", served(t, early))
+	assert.Equal(t, "python", served(t, plain))
+
+	assert.ElementsMatch(t, before, identities(controlPlane(t).pods(t, "")), "no control-plane pod restarted")
+	for _, component := range []string{"executor", "router", "buildermgr"} {
+		assertLogged(t, component, n.name, `"registered namespace"`, `"from":"registering"`, `"to":"active"`)
+		assertLogged(t, component, n.name, `"deregistered namespace"`, `"from":"deregistering"`, `"to":"removed"`)
+	}
+}
+
+func TestAStaticNamespaceNeedsNoLabel(t *testing.T) {
+	t.Parallel()
+	n, url := staticFunction(t)
+	assert.NotContains(t, n.kubectl("get", "namespace", n.name, "--show-labels"), "fission.io/managed")
+	n.kubectl("wait", "--for=condition=FissionReady", "namespace/"+n.name)
+	assert.Equal(t, "static", served(t, url))
+}
+
+func TestAFailedTenantSaysWhyAndRecovers(t *testing.T) {
+	t.Parallel()
+	n := newNamespace(t)
+	n.kubectl("create", "quota", "no-grants", "--hard=count/rolebindings.rbac.authorization.k8s.io=0")
+	n.kubectl("label", "namespace", n.name, "fission.io/managed=true")
+
+	assertLogged(t, "executor", n.name, `"part":"provisioning"`, `"to":"failed"`, "no-grants")
+	assertLogged(t, "router", n.name, `"to":"failed"`, "forbidden")
+	assertLogged(t, "buildermgr", n.name, `"to":"failed"`, "forbidden")
+	eventually(t, func(c *assert.CollectT) {
+		ready := n.kubectl("get", "namespace", n.name, `--output=jsonpath={.status.conditions[?(@.type=="FissionReady")]}`)
+		assert.Contains(c, ready, `"status":"False"`)
+		assert.Contains(c, ready, "no-grants")
+	})
+
+	n.kubectl("delete", "quota", "no-grants")
+	n.kubectl("wait", "--for=condition=FissionReady", "namespace/"+n.name, "--timeout="+patience.String())
+}
+
+func TestOnboardingDisturbsNobody(t *testing.T) {
+	t.Parallel()
+	a := newTenant(t)
+	a.nodeEnv()
+	url := a.function("busy", "node", podName, "--requestsperpod=10")
+	served(t, url)
+	bystanders := func() []string {
+		return identities(append(a.pods(t, "functionName=busy"), controlPlane(t).pods(t, "")...))
+	}
+	before := bystanders()
+
+	underLoad(t, url+"?wait=20", 2, func() {
+		b := newTenant(t)
+		b.nodeEnv()
+		assert.Equal(t, "b", served(t, b.function("new", "node", says("b"))))
+	})
+	assert.ElementsMatch(t, before, bystanders())
+}
+
+// Both kinds of tenant have the same warm path, which is the router alone. BenchmarkWarmCall compares their speed.
+// This test stops the executor, so it does not run beside the others.
+func TestWarmCallsNeedNoExecutorInEitherKindOfTenant(t *testing.T) {
+	_, static := staticFunction(t)
+	labelled := labelledFunction(t)
+	served(t, static)
+	served(t, labelled)
+
+	system := controlPlane(t)
+	t.Cleanup(func() {
+		system.kubectl("scale", "deployment/executor", "--replicas=1")
+		system.kubectl("rollout", "status", "deployment/executor")
+	})
+	system.kubectl("scale", "deployment/executor", "--replicas=0")
+	system.kubectl("wait", "--for=delete", "pod", "--selector=svc=executor", "--timeout="+patience.String())
+	underLoad(t, static, 2, func() { underLoad(t, labelled, 2, func() {}) })
+}
+
+func BenchmarkWarmCall(b *testing.B) {
+	_, static := staticFunction(b)
+	for name, url := range map[string]string{"static": static, "labelled": labelledFunction(b)} {
+		served(b, url)
+		b.Run(name, func(b *testing.B) {
+			b.SetParallelism(8)
+			b.RunParallel(func(calls *testing.PB) {
+				for calls.Next() {
+					answer, err := get(b.Context(), url)
+					assert.NoError(b, err)
+					assert.Equal(b, http.StatusOK, answer.status)
+				}
+			})
+			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "requests/s")
+		})
+	}
+}
+
+func labelledFunction(t testing.TB) (url string) {
+	n := newTenant(t)
+	n.nodeEnv()
+	return n.function("warm", "node", says("tenant"), "--requestsperpod=100")
+}
+
+func staticFunction(t testing.TB) (n *tenant, url string) {
+	n = &tenant{t: t, name: "default", dir: t.TempDir()}
+	name := "static-" + rand.String(8)
+	n.nodeEnv("--name=" + name)
+	url = n.function(name, name, says("static"), "--requestsperpod=100")
+	pkg := n.getFunction(name).Spec.Package.PackageRef.Name
+	t.Cleanup(func() { n.kubectl("delete", "httptrigger/"+name, "function/"+name, "package/"+pkg, "environment/"+name) })
+	return n, url
+}
+
+func assertLogged(t *testing.T, component, namespace string, fragments ...string) {
+	t.Helper()
+	eventually(t, func(c *assert.CollectT) {
+		logs, err := controlPlane(t).try("kubectl", "logs", "--selector=svc="+component, "--tail=-1")
+		require.NoError(c, err)
+		var lines []string
+		for line := range strings.Lines(logs) {
+			if strings.Contains(line, `"namespace":"`+namespace+`"`) {
+				lines = append(lines, line)
+			}
+		}
+		for _, line := range lines {
+			if containsAll(line, fragments) {
+				return
+			}
+		}
+		assert.Fail(c, "no such line", "%s did not log %q in:\n%s", component, fragments, lines)
+	})
+}
+
+func containsAll(text string, fragments []string) bool {
+	for _, fragment := range fragments {
+		if !strings.Contains(text, fragment) {
+			return false
+		}
+	}
+	return true
+}

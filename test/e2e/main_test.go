@@ -1,0 +1,70 @@
+// Package e2e tests the installed product on the local cluster, as its users would: through kubectl, the
+// stock CLI and the router. It needs the variables of .local/env; `make test-e2e` sets everything up.
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/fission/fission/pkg/generated/clientset/versioned"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+const (
+	patience = 2 * time.Minute
+	tick     = 200 * time.Millisecond
+)
+
+var (
+	kube    kubernetes.Interface
+	fission versioned.Interface
+
+	installNamespace, routerURL, containerImage        string
+	nodeImage, nodeBuilder, pythonImage, pythonBuilder string
+)
+
+func TestMain(m *testing.M) {
+	if err := connect(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(m.Run())
+}
+
+func connect() error {
+	var kubeconfig string
+	for name, value := range map[string]*string{
+		"KUBECONFIG":              &kubeconfig,
+		"FISSION_NAMESPACE":       &installNamespace,
+		"ROUTER_URL":              &routerURL,
+		"CONTAINER_RUNTIME_IMAGE": &containerImage,
+		"NODE_RUNTIME_IMAGE":      &nodeImage,
+		"NODE_BUILDER_IMAGE":      &nodeBuilder,
+		"PYTHON_RUNTIME_IMAGE":    &pythonImage,
+		"PYTHON_BUILDER_IMAGE":    &pythonBuilder,
+	} {
+		if *value = os.Getenv(name); *value == "" {
+			return fmt.Errorf("%s is not set: run `make test-e2e`, or `make up` and `. .local/env`", name)
+		}
+	}
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	if err != nil {
+		return err
+	}
+	config.QPS = -1
+	if kube, err = kubernetes.NewForConfig(config); err != nil {
+		return err
+	}
+	fission, err = versioned.NewForConfig(config)
+	return err
+}
+
+func eventually(t testing.TB, check func(*assert.CollectT)) {
+	t.Helper()
+	require.EventuallyWithT(t, check, patience, tick)
+}

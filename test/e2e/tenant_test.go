@@ -1,0 +1,203 @@
+package e2e
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+)
+
+// tenant is a namespace, and a directory in which its user runs commands.
+type tenant struct {
+	t    testing.TB
+	name string
+	dir  string
+}
+
+// newNamespace has no label yet. It is deleted after the test.
+func newNamespace(t testing.TB) *tenant {
+	t.Helper()
+	return namedNamespace(t, "e2e-"+rand.String(8))
+}
+
+func namedNamespace(t testing.TB, name string) *tenant {
+	t.Helper()
+	_, err := kube.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	n := &tenant{t: t, name: name, dir: t.TempDir()}
+	t.Cleanup(func() {
+		if t.Failed() {
+			state, _ := n.try("kubectl", "get", "pods,deployments,functions,events", "--output=wide")
+			conditions, _ := n.try("kubectl", "get", "functions,environments,packages,httptriggers", "--output=jsonpath={range .items[*]}{.metadata.name} {.status}{\"\\n\"}{end}")
+			t.Logf("namespace %s:\n%s\n%s", name, state, conditions)
+		}
+		assert.NoError(t, kube.CoreV1().Namespaces().Delete(context.Background(), name, metav1.DeleteOptions{}))
+	})
+	return n
+}
+
+func newTenant(t testing.TB) *tenant {
+	t.Helper()
+	n := newNamespace(t)
+	n.label()
+	return n
+}
+
+func (n *tenant) label() {
+	n.t.Helper()
+	n.kubectl("label", "namespace", n.name, "fission.io/managed=true")
+	n.kubectl("wait", "--for=condition=FissionReady", "namespace/"+n.name, "--timeout="+patience.String())
+}
+
+func (n *tenant) unlabel() {
+	n.t.Helper()
+	n.kubectl("label", "namespace", n.name, "fission.io/managed-")
+}
+
+func (n *tenant) try(program string, args ...string) (string, error) {
+	// Cleanups run commands too, after the test's context has ended.
+	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
+	defer cancel()
+	command := exec.CommandContext(ctx, program, append([]string{"--namespace=" + n.name}, args...)...)
+	command.Dir = n.dir
+	output, err := command.CombinedOutput()
+	return string(output), err
+}
+
+func (n *tenant) run(program string, args ...string) string {
+	n.t.Helper()
+	output, err := n.try(program, args...)
+	require.NoError(n.t, err, "%s %s\n%s", program, strings.Join(args, " "), output)
+	return output
+}
+
+func (n *tenant) kubectl(args ...string) string { n.t.Helper(); return n.run("kubectl", args...) }
+func (n *tenant) cli(args ...string) string     { n.t.Helper(); return n.run("fission", args...) }
+
+// patch merges JSON into an object such as "function/hello".
+func (n *tenant) patch(object, changes string) {
+	n.t.Helper()
+	n.kubectl("patch", object, "--type=merge", "--patch="+changes)
+}
+
+func (n *tenant) file(name, content string) string {
+	n.t.Helper()
+	require.NoError(n.t, os.WriteFile(filepath.Join(n.dir, name), []byte(content), 0o600))
+	return name
+}
+
+// zip takes names and contents in turn.
+func (n *tenant) zip(name string, files ...string) string {
+	n.t.Helper()
+	var content bytes.Buffer
+	archive := zip.NewWriter(&content)
+	for file := range slices.Chunk(files, 2) {
+		header := &zip.FileHeader{Name: file[0]}
+		header.SetMode(0o755)
+		entry, err := archive.CreateHeader(header)
+		require.NoError(n.t, err)
+		_, err = entry.Write([]byte(file[1]))
+		require.NoError(n.t, err)
+	}
+	require.NoError(n.t, archive.Close())
+	return n.file(name, content.String())
+}
+
+// nodeEnv makes the environment "node". Later flags win.
+func (n *tenant) nodeEnv(flags ...string) {
+	n.t.Helper()
+	n.cli(append([]string{"env", "create", "--name=node", "--image=" + nodeImage, "--poolsize=1", "--graceperiod=2"}, flags...)...)
+}
+
+func (n *tenant) pythonEnv(flags ...string) {
+	n.t.Helper()
+	n.cli(append([]string{"env", "create", "--name=python", "--image=" + pythonImage, "--poolsize=1", "--graceperiod=2"}, flags...)...)
+}
+
+// function deploys code and returns its URL.
+func (n *tenant) function(name, env, code string, flags ...string) string {
+	n.t.Helper()
+	n.cli(append([]string{"fn", "create", "--name=" + name, "--env=" + env, "--code=" + n.file(name, code)}, flags...)...)
+	return n.route(name)
+}
+
+func (n *tenant) route(function string) string {
+	n.t.Helper()
+	path := "/" + n.name + "/" + function
+	n.cli("route", "create", "--name="+function, "--function="+function, "--url="+path, "--method=GET", "--method=POST")
+	return routerURL + path
+}
+
+// pods returns those that are not being deleted.
+func (n *tenant) pods(t require.TestingT, selector string) []corev1.Pod {
+	list, err := kube.CoreV1().Pods(n.name).List(n.t.Context(), metav1.ListOptions{LabelSelector: selector})
+	require.NoError(t, err)
+	return slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
+}
+
+func (n *tenant) awaitPods(selector string, count int) {
+	n.t.Helper()
+	eventually(n.t, func(c *assert.CollectT) { assert.Len(c, n.pods(c, selector), count, selector) })
+}
+
+// awaitCondition waits until an object such as "functions/hello" has the condition, for its present spec and
+// for that reason. It returns the condition's message.
+func (n *tenant) awaitCondition(object, conditionType, reason string) (message string) {
+	n.t.Helper()
+	resource, name, _ := strings.Cut(object, "/")
+	eventually(n.t, func(c *assert.CollectT) {
+		found, err := fission.CoreV1().RESTClient().Get().Namespace(n.name).Resource(resource).Name(name).Do(n.t.Context()).Get()
+		require.NoError(c, err)
+		conditioned, ok := found.(interface {
+			metav1.Object
+			GetConditions() *[]metav1.Condition
+		})
+		require.True(c, ok, "%T has no conditions", found)
+		condition := meta.FindStatusCondition(*conditioned.GetConditions(), conditionType)
+		require.NotNil(c, condition)
+		require.Equal(c, reason, condition.Reason, condition.Message)
+		require.Equal(c, conditioned.GetGeneration(), condition.ObservedGeneration)
+		message = condition.Message
+	})
+	return message
+}
+
+func (n *tenant) getFunction(name string) *fv1.Function {
+	n.t.Helper()
+	fn, err := fission.CoreV1().Functions(n.name).Get(n.t.Context(), name, metav1.GetOptions{})
+	require.NoError(n.t, err)
+	return fn
+}
+
+// controlPlane acts in the install namespace.
+func controlPlane(t testing.TB) *tenant { return &tenant{t: t, name: installNamespace} }
+
+// identities changes when a pod is replaced or a container restarts.
+func identities(pods []corev1.Pod) (found []string) {
+	for _, pod := range pods {
+		for _, container := range pod.Status.ContainerStatuses {
+			found = append(found, pod.Name+" "+container.ContainerID)
+		}
+	}
+	return found
+}
+
+func (n *tenant) read(name string) string {
+	n.t.Helper()
+	content, err := os.ReadFile(filepath.Join(n.dir, filepath.Clean(name)))
+	require.NoError(n.t, err)
+	return string(content)
+}
