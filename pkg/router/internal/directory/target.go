@@ -32,9 +32,9 @@ func (t *Target) add(weight int, backend proxy.Backend) {
 
 // Invocation draws the function for a request. It is given the whole path, and what follows the matched part.
 func (t *Target) Invocation(path, rest string) proxy.Invocation {
-	invocation := proxy.Invocation{Life: t.life, Path: rest, CORS: t.cors, Requests: t.requests}
+	invocation := proxy.Invocation{Life: t.life, Subpath: rest, CORS: t.cors, Requests: t.requests}
 	if t.keepPrefix {
-		invocation.Path = path
+		invocation.Subpath = path[1:]
 	}
 	draw := rand.Int64N(t.total) //nolint:gosec // Splits traffic; guards nothing.
 	for _, s := range t.shares {

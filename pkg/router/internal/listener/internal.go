@@ -74,6 +74,6 @@ func (rt *Router) resolve(path string) (proxy.Invocation, bool) {
 
 func (rt *Router) function(target invoke.Target, subpath string) (proxy.Invocation, bool) {
 	invocation, found := rt.Directory.Function(target.Namespace, target.NamespaceUID, target.Function)
-	invocation.Path = subpath
+	invocation.Subpath = subpath
 	return invocation, found
 }

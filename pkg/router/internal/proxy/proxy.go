@@ -45,9 +45,9 @@ type Invocation struct {
 	Backend
 	// Life is the tenant's. Its end cuts off streams and upgraded connections.
 	Life context.Context
-	// Path is what the function sees: a decoded suffix of the request's path, with or without its first slash.
-	Path   string
-	Params []pattern.Param
+	// Subpath is what the function sees after its first slash. It is a suffix of the request's decoded path.
+	Subpath string
+	Params  []pattern.Param
 	// CORS is nil if the function answers for itself.
 	CORS *CORS
 	// Requests is nil on the internal listener.

@@ -25,7 +25,7 @@ func requestID(r *http.Request) string { return correlation.ID(r.Header.Get(requ
 
 // check refuses what must not or cannot be sent to a pod.
 func (c *call) check() *Failure {
-	if leadsToSpecialize(c.Path) {
+	if leadsToSpecialize(c.Subpath) {
 		return Refusal(http.StatusForbidden, "reserved_path", "a runtime's specialize endpoints cannot be called through the router")
 	}
 	for _, param := range c.Params {
@@ -53,7 +53,7 @@ func leadsToSpecialize(subpath string) bool {
 	if end := strings.IndexAny(subpath, "?#\x00"); end >= 0 {
 		subpath = subpath[:end]
 	}
-	segments := strings.Split(strings.TrimPrefix(strings.ReplaceAll(subpath, `\`, "/"), "/"), "/")
+	segments := strings.Split(strings.ReplaceAll(subpath, `\`, "/"), "/")
 	for i, segment := range segments {
 		segment, _, _ = strings.Cut(segment, ";")
 		segments[i] = strings.TrimSpace(segment)
@@ -69,9 +69,9 @@ func leadsToSpecialize(subpath string) bool {
 
 func (c *call) rewrite(in, out *http.Request) {
 	out.Host = ""
-	*out.URL = url.URL{Scheme: "http", Path: rooted(c.Path), RawQuery: in.URL.RawQuery, ForceQuery: in.URL.ForceQuery}
+	*out.URL = url.URL{Scheme: "http", Path: "/" + c.Subpath, RawQuery: in.URL.RawQuery, ForceQuery: in.URL.ForceQuery}
 	if in.URL.RawPath != "" {
-		out.URL.RawPath = rooted(encodedSuffix(in.URL.EscapedPath(), len(c.Path)))
+		out.URL.RawPath = "/" + encodedSuffix(in.URL.EscapedPath(), len(c.Subpath))
 	}
 
 	header := out.Header
@@ -100,13 +100,6 @@ func (c *call) rewrite(in, out *http.Request) {
 	if c.span != nil {
 		c.proxy.options.Propagator.Inject(c.ctx, propagation.HeaderCarrier(header))
 	}
-}
-
-func rooted(subpath string) string {
-	if strings.HasPrefix(subpath, "/") {
-		return subpath
-	}
-	return "/" + subpath
 }
 
 // encodedSuffix returns the end of a validly encoded path that decodes to so many bytes.

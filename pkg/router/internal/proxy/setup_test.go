@@ -1,0 +1,189 @@
+package proxy
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	ferror "github.com/fission/fission/pkg/error"
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
+)
+
+const (
+	patience = 30 * time.Second
+	tick     = 5 * time.Millisecond
+)
+
+// stage is a proxy in front of one function, with a stand-in for its tenant and for the executor. What may be
+// changed is changed before start.
+type stage struct {
+	testing.TB
+	options    Options
+	log        logr.Logger
+	spec       fv1.FunctionSpec
+	invocation Invocation
+	// tune may shorten the function's timeouts below a second.
+	tune   func(*version)
+	ensure func(executorapi.Demand) ([]workload.Endpoint, error)
+
+	endTenant context.CancelFunc
+	tenant    *pods.Tenant
+	front     *httptest.Server
+	underWay  atomic.Int64
+}
+
+func newStage(t testing.TB) *stage {
+	s := &stage{TB: t, options: Options{DialAttempts: 3, StreamIdleTimeout: patience}, tune: func(*version) {}}
+	s.ensure = func(executorapi.Demand) ([]workload.Endpoint, error) { return nil, nil }
+	s.invocation.Life, s.endTenant = context.WithCancel(t.Context())
+	s.tenant = pods.NewFleet(s, pods.Options{IdleConnections: 64, FunctionQueue: 100, TenantQueue: 100}).Tenant(owner{s.invocation.Life})
+	return s
+}
+
+func (s *stage) start() *stage {
+	fn := &fv1.Function{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "f", UID: "f-uid", ResourceVersion: "7", Generation: 1}, Spec: s.spec}
+	counters, pool := metrics.New(prometheus.NewRegistry()), s.tenant.Open(fn)
+	s.invocation.Backend = Backend{Function: NewFunction(fn, pool), Calls: counters.Calls("team", "f", "/")}
+	s.invocation.Requests = counters.Requests("/")
+	s.tune(s.invocation.Function.current.Load())
+	proxy := New(s.options, counters, s.log)
+	s.front = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.underWay.Add(1)
+		defer s.underWay.Add(-1)
+		invocation := s.invocation
+		invocation.Subpath = r.URL.Path[1:]
+		proxy.Forward(w, r, invocation)
+	}))
+	s.Cleanup(func() {
+		s.front.CloseClientConnections()
+		s.front.Close()
+		s.tenant.Close(pool)
+	})
+	return s
+}
+
+func (s *stage) serve(handler http.HandlerFunc) *httptest.Server {
+	server := httptest.NewServer(handler)
+	s.Cleanup(server.Close)
+	return server
+}
+
+// warm gives the function a pod.
+func (s *stage) warm(handler http.HandlerFunc) *stage {
+	s.tenant.PodChanged(nil, podAt(s.serve(handler)))
+	return s
+}
+
+func podAt(server *httptest.Server) *corev1.Pod {
+	ip, port, _ := net.SplitHostPort(server.Listener.Addr().String())
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			UID:         types.UID(port),
+			Labels:      map[string]string{fv1.SERVED_LABEL: fv1.SERVED_VALUE, fv1.FUNCTION_UID: "f-uid", fv1.FUNCTION_GENERATION: "1"},
+			Annotations: map[string]string{workload.PortAnnotation: port},
+		},
+		Status: corev1.PodStatus{PodIP: ip, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}},
+	}
+}
+
+func (s *stage) Ensure(_ context.Context, demand executorapi.Demand) ([]workload.Endpoint, error) {
+	return s.ensure(demand)
+}
+
+func (*stage) Lease(context.Context, executorapi.Demand) (workload.Endpoint, func(), error) {
+	panic("the stage has no leases")
+}
+
+func (*stage) Report(context.Context, executorapi.Activity) error { return nil }
+
+type owner struct{ life context.Context }
+
+func (owner) Name() string               { return "team" }
+func (owner) UID() types.UID             { return "team-uid" }
+func (o owner) Context() context.Context { return o.life }
+
+func (o owner) Go(work func(context.Context)) bool {
+	go work(o.life)
+	return true
+}
+
+// reply is a response whose body is closed when the test ends.
+type reply struct {
+	*http.Response
+	t testing.TB
+}
+
+func (s *stage) send(method, path string, body io.Reader, headers ...string) reply {
+	s.Helper()
+	request, err := http.NewRequestWithContext(s.Context(), method, s.front.URL+path, body)
+	require.NoError(s, err)
+	for i := 0; i < len(headers); i += 2 {
+		request.Header[headers[i]] = []string{headers[i+1]}
+	}
+	response, err := s.front.Client().Do(request)
+	require.NoError(s, err)
+	s.Cleanup(func() { _ = response.Body.Close() })
+	return reply{Response: response, t: s}
+}
+
+func (s *stage) get(headers ...string) reply { return s.send(http.MethodGet, "/", nil, headers...) }
+
+// raw opens a connection and writes the lines to it.
+func (s *stage) raw(lines ...string) net.Conn {
+	conn, err := new(net.Dialer).DialContext(s.Context(), "tcp", s.front.Listener.Addr().String())
+	require.NoError(s, err)
+	s.Cleanup(func() { _ = conn.Close() })
+	require.NoError(s, conn.SetDeadline(time.Now().Add(patience)))
+	_, err = io.WriteString(conn, strings.Join(lines, "\r\n"))
+	require.NoError(s, err)
+	return conn
+}
+
+func (s *stage) awaitCalm() {
+	s.Helper()
+	require.Eventually(s, func() bool { return s.underWay.Load() == 0 }, patience, tick)
+}
+
+func (r reply) text() string {
+	content, err := io.ReadAll(r.Body)
+	require.NoError(r.t, err)
+	return string(content)
+}
+
+// failure checks the shape of an error reply, and returns "status component/reason: message".
+func (r reply) failure() string {
+	r.t.Helper()
+	var body ferror.InvocationError
+	require.NoError(r.t, json.Unmarshal([]byte(r.text()), &body))
+	require.Equal(r.t, r.Header.Get("X-Fission-Component"), string(body.Component))
+	require.NotEmpty(r.t, body.RequestID)
+	require.Equal(r.t, r.Header.Get("X-Fission-Request-ID"), body.RequestID)
+	return fmt.Sprintf("%d %s/%s: %s", r.StatusCode, body.Component, body.Reason, body.Message)
+}
+
+func hello(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "hello") }
+
+// hang never answers.
+func hang(_ http.ResponseWriter, r *http.Request) {
+	_, _ = io.Copy(io.Discard, r.Body)
+	<-r.Context().Done()
+}
