@@ -24,8 +24,10 @@ func TestABadObjectCostsOnlyItselfAndSaysWhy(t *testing.T) {
 	refused(n.function("syntax", "node", "module.exports = ("), "did not load")
 	assert.Contains(t, n.awaitCondition("functions/syntax", "Ready", "SpecializationFailed"), "SyntaxError")
 
-	refused(n.function("homeless", "nowhere", says("")), "Environment does not exist")
+	homeless := n.function("homeless", "node", says(""))
+	n.patch("function/homeless", `{"spec": {"environment": {"name": "nowhere"}}}`)
 	assert.Contains(t, n.awaitCondition("functions/homeless", "Ready", "EnvironmentNotFound"), `"nowhere"`)
+	refused(homeless, "Environment does not exist")
 
 	refused(n.function("secretive", "node", says("let in"), "--secret=late"), "Secret does not exist")
 	n.awaitCondition("functions/secretive", "Ready", "SecretNotFound")

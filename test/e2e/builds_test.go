@@ -66,7 +66,7 @@ func TestABuildEndsDespiteALateBuilderAndARestart(t *testing.T) {
 	n := newTenant(t)
 	n.pythonEnv()
 	n.cli("pkg", "create", "--name=p", "--env=python", "--buildcmd=./build.sh", "--src="+n.source("built", "sleep 3"))
-	assert.Contains(t, n.awaitCondition("packages/p", "BuildSucceeded", "BuildFailed"), "builder")
+	assert.Contains(t, n.awaitCondition("packages/p", "BuildSucceeded", "NoBuilder"), "no builder image")
 
 	n.patch("environment/python", fmt.Sprintf(`{"spec": {"builder": {"image": %q}}}`, pythonBuilder))
 	n.awaitCondition("packages/p", "BuildSucceeded", "BuildRunning")

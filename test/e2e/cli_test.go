@@ -102,7 +102,7 @@ func TestTheStockCLIManagesArchivesAndChecksTheInstall(t *testing.T) {
 	assert.NotContains(t, n.cli("archive", "list"), id)
 
 	assert.Regexp(t, `(?s)client:.*v1\.27\.0.*server:.*v1\.27\.0`, n.cli("version"))
-	checked := n.cli("check")
+	checked := controlPlane(t).cli("check")
 	assert.Contains(t, checked, "√")
 	assert.NotContains(t, checked, "×")
 }

@@ -21,24 +21,31 @@ func TestTheLongestNamesWork(t *testing.T) {
 	t.Parallel()
 	n := namedNamespace(t, "e2e-"+k8srand.String(59))
 	n.label()
-	long := func(word string) string { return word + "." + strings.Repeat("x", 252-len(word)) }
+	// The CRDs limit references to 63 characters, and the names of objects that nothing refers to only to 253.
+	long := func(word string) string { return word + strings.Repeat("x", 63-len(word)) }
+	longest := func(word string) string { return word + "." + strings.Repeat("x", 252-len(word)) }
 	source := n.zip("source.zip", "index.js", says("long"))
 	encoded := base64.StdEncoding.EncodeToString([]byte(n.read(source)))
 	object := func(kind, name, spec string) string {
-		return fmt.Sprintf(`{"apiVersion": "fission.io/v1", "kind": %q, "metadata": {"name": %q}, "spec": {%s}}`, kind, long(name), spec)
+		return fmt.Sprintf(`{"apiVersion": "fission.io/v1", "kind": %q, "metadata": {"name": %q}, "spec": {%s}}`, kind, name, spec)
 	}
 	reference := func(name string) string { return fmt.Sprintf(`{"namespace": %q, "name": %q}`, n.name, long(name)) }
 
-	manifest := object("Environment", "env", fmt.Sprintf(`"version": 3, "poolsize": 1, "runtime": {"image": %q}, "builder": {"image": %q, "command": "build"}`, nodeImage, nodeBuilder)) +
-		object("Package", "pkg", fmt.Sprintf(`"environment": %s, "source": {"type": "literal", "literal": %q}`, reference("env"), encoded))
+	manifest := object("Environment", long("env"), fmt.Sprintf(`"version": 3, "poolsize": 1, "runtime": {"image": %q}, "builder": {"image": %q, "command": "build"}`, nodeImage, nodeBuilder)) +
+		object("Package", long("pkg"), fmt.Sprintf(`"environment": %s, "source": {"type": "literal", "literal": %q}`, reference("env"), encoded))
+	function := func(name, executor string) string {
+		return object("Function", name, fmt.Sprintf(`"environment": %s, "package": {"packageref": %s, "functionName": "index"},
+			"InvokeStrategy": {"StrategyType": "execution", "ExecutionStrategy": {"ExecutorType": %q, "MaxScale": 1}}`, reference("env"), reference("pkg"), executor))
+	}
+	manifest += function(longest("direct"), "poolmgr")
 	for _, executor := range []string{"poolmgr", "newdeploy"} {
-		manifest += object("Function", executor, fmt.Sprintf(`"environment": %s, "package": {"packageref": %s, "functionName": "index"},
-			"InvokeStrategy": {"StrategyType": "execution", "ExecutionStrategy": {"ExecutorType": %q, "MaxScale": 1}}`, reference("env"), reference("pkg"), executor)) +
-			object("HTTPTrigger", executor, fmt.Sprintf(`"relativeurl": "/%s/%s", "methods": ["GET"], "functionref": {"type": "name", "name": %q}`, n.name, executor, long(executor)))
+		manifest += function(long(executor), executor) +
+			object("HTTPTrigger", longest(executor), fmt.Sprintf(`"relativeurl": "/%s/%s", "methods": ["GET"], "functionref": {"type": "name", "name": %q}`, n.name, executor, long(executor)))
 	}
 	n.kubectl("create", "--filename="+n.file("objects.json", manifest))
 	assert.Equal(t, "long", served(t, routerURL+"/"+n.name+"/poolmgr"))
 	assert.Equal(t, "long", served(t, routerURL+"/"+n.name+"/newdeploy"))
+	assert.Equal(t, "long", served(t, routerURL+"/fission-function/"+n.name+"/"+longest("direct")))
 }
 
 func TestHugeBodiesPassBothWays(t *testing.T) {

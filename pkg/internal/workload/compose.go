@@ -178,6 +178,8 @@ func MergePodSpec(base, addition *corev1.PodSpec) (*corev1.PodSpec, error) {
 		slices.SortFunc(containers, func(a, b corev1.Container) int { return position(a) - position(b) })
 	}
 
+	// The stock CLI writes a nameless one, on which kubectl's patches of the Deployment fail.
+	merged.ImagePullSecrets = slices.DeleteFunc(merged.ImagePullSecrets, func(s corev1.LocalObjectReference) bool { return s.Name == "" })
 	// Upstream drops these without a word.
 	merged.DNSConfig = cmp.Or(addition.DNSConfig.DeepCopy(), merged.DNSConfig)
 	merged.TopologySpreadConstraints = slices.Concat(merged.TopologySpreadConstraints, addition.TopologySpreadConstraints)

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
+	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -52,22 +53,19 @@ func (l *lazy[T]) need(ctx context.Context, group *errgroup.Group, t *tenant, ki
 
 // watch starts the informers that even an empty tenant needs.
 func (t *tenant) watch(ctx context.Context) error {
-	var group errgroup.Group
-	group.Go(func() error {
+	err := reconcile.Together(func() error {
 		kind := tenancy.Kind[*fv1.Function]{Resource: "functions", Client: tenancy.ClientFor(t.Fission.CoreV1().Functions)}
 		_, err := tenancy.Watch(ctx, t.handle, kind, t.functionChanged)
 		return err
-	})
-	group.Go(func() error {
+	}, func() error {
 		kind := tenancy.Kind[*fv1.Environment]{Resource: "environments", Client: tenancy.ClientFor(t.Fission.CoreV1().Environments)}
 		_, err := tenancy.Watch(ctx, t.handle, kind, t.environmentChanged)
 		return err
 	})
-	if t.Unowned {
-		t.needWorkloads(ctx, &group)
-		t.needScaling(ctx, &group)
+	if err != nil || !t.Unowned {
+		return err
 	}
-	return group.Wait()
+	return t.watchFor(ctx, nil, true)
 }
 
 // watchFor starts the informers that an environment needs, and those that the function does, if any.

@@ -8,30 +8,30 @@ import (
 	"slices"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 // provision makes what is missing and mends what has drifted.
 func (t *tenant) provision(ctx context.Context) error {
-	var all errgroup.Group
-	for _, g := range []grantee{router, timer, kubewatcher} {
-		all.Go(func() error { return t.grant(ctx, g) })
-	}
-	all.Go(func() error {
+	forPods := func() error {
 		if err := t.prepareForPods(ctx); err != nil {
 			return err
 		}
 		// Last, so that buildermgr cannot make a pod too early either.
 		return t.grant(ctx, buildermgr)
-	})
-	return all.Wait()
+	}
+	return reconcile.Together(forPods, t.granting(ctx, router), t.granting(ctx, timer), t.granting(ctx, kubewatcher))
+}
+
+func (t *tenant) granting(ctx context.Context, g grantee) func() error {
+	return func() error { return t.grant(ctx, g) }
 }
 
 func (t *tenant) prepareForPods(ctx context.Context) error {
@@ -41,14 +41,14 @@ func (t *tenant) prepareForPods(ctx context.Context) error {
 	if err := t.watch(ctx); err != nil {
 		return err
 	}
-	var all errgroup.Group
 	var fetcherAccount *corev1.ServiceAccount
-	all.Go(func() (err error) { fetcherAccount, err = t.account(ctx, fetcher); return err })
-	all.Go(func() (err error) { _, err = t.account(ctx, builder); return err })
-	all.Go(func() error { return t.grant(ctx, fetcher) })
-	all.Go(func() error { return t.grant(ctx, builder) })
-	all.Go(func() error { return t.writeKeys(ctx) })
-	if err := all.Wait(); err != nil {
+	if err := reconcile.Together(
+		func() (err error) { fetcherAccount, err = t.account(ctx, fetcher); return err },
+		func() (err error) { _, err = t.account(ctx, builder); return err },
+		t.granting(ctx, fetcher),
+		t.granting(ctx, builder),
+		func() error { return t.writeKeys(ctx) },
+	); err != nil {
 		return err
 	}
 	credentials := t.master.Fingerprint(t.handle.Name(), t.handle.UID(), fetcherAccount.UID)
