@@ -18,7 +18,7 @@ PROGRAMS := $(BUNDLE) $(addprefix $(UPSTREAM)/cmd/,fetcher builder fission-cli) 
 GO_BUILD = go build -buildvcs=false -o .local/build/ \
 	-ldflags "-s -w -X $(UPSTREAM)/pkg/info.Version=$$(go list -m -f '{{.Version}}' $(UPSTREAM))"
 
-.PHONY: help demo up down build crds chart rbac lint test test-unit test-api test-e2e fission-local need-go
+.PHONY: help demo up down build crds chart rbac lint test test-unit test-api test-e2e conformance fission-local need-go
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -84,3 +84,6 @@ test-api: crds ## Test against a real API server with RBAC
 
 test-e2e: up ## Test on the local cluster (root)
 	. .local/env && go test -count=1 -timeout 20m ./test/e2e/...
+
+conformance: ## Run upstream's integration suite on the local cluster (root)
+	test/conformance/run.sh $(CONFORMANCE_ARGS)
