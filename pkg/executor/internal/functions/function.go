@@ -88,7 +88,8 @@ func (t *tenant) planFunction(todo *plan, uid types.UID, f *function) {
 
 // report needs the lock.
 func (t *tenant) report(f *function, v version) report {
-	r := report{ignored: objects.IgnoredOfFunction(v.fn, t.handle.Static())}
+	shared := v.env != nil && objects.Infinite(v.env.Environment)
+	r := report{ignored: objects.IgnoredOfFunction(v.fn, shared, t.handle.Static())}
 	obstacle := v.problem
 	switch {
 	case obstacle != nil:

@@ -2,8 +2,6 @@ package functions
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -14,8 +12,6 @@ import (
 
 const (
 	readyCondition = "Ready"
-	// honouredCondition exists, and is false, only while the object sets a field to no effect.
-	honouredCondition = "FieldsHonoured"
 
 	// statusDelay keeps writes that no change of the spec caused out of the way of the stock CLI, which
 	// updates a Package and then its Function, and does not retry after a conflict.
@@ -43,14 +39,7 @@ type statusWriter struct {
 
 // writeStatus returns when to call it again, if the write is not due yet.
 func writeStatus[T any](ctx context.Context, w *statusWriter, client status.Patcher[T], object metav1.Object, current []metav1.Condition, r report) (time.Duration, error) {
-	if len(r.ignored) > 0 {
-		message := "these fields have no effect here: " + strings.Join(r.ignored, ", ")
-		r.conditions = append(slices.Clip(r.conditions), status.Condition(honouredCondition, false, "FieldsIgnored", message))
-	}
-	merged, changed := status.Merge(object, current, r.conditions...)
-	if len(r.ignored) == 0 && meta.RemoveStatusCondition(&merged, honouredCondition) {
-		changed = true
-	}
+	merged, changed := status.MergeWithIgnored(object, current, r.ignored, r.conditions...)
 	if !changed {
 		w.wrongSince = time.Time{}
 		return 0, nil

@@ -122,7 +122,7 @@ func Service(deployment *appsv1.Deployment) *corev1.Service {
 func Autoscaler(fn *fv1.Function, deployment *appsv1.Deployment) *autoscalingv2.HorizontalPodAutoscaler {
 	strategy := fn.Spec.InvokeStrategy.ExecutionStrategy.DeepCopy()
 	var metrics []autoscalingv2.MetricSpec
-	if percent := strategy.TargetCPUPercent; percent > 0 && percent < 100 {
+	if percent := strategy.TargetCPUPercent; percent > 0 && percent <= 100 {
 		metrics = append(metrics, hpa.ConvertTargetCPUToCustomMetric(int32(percent)))
 	}
 	main := deployment.Spec.Template.Annotations[workload.MainContainerAnnotation]

@@ -59,7 +59,7 @@ func (t *tenant) publish(ctx context.Context, name string) (time.Duration, error
 		return 0, err
 	}
 
-	merged, changed := status.Merge(object, object.Status.Conditions, conditions(refusal, problem)...)
+	merged, changed := status.MergeWithIgnored(object, object.Status.Conditions, ignoredFields(&object.Spec), conditions(refusal, problem)...)
 	if changed || object.Status.ObservedGeneration != object.Generation {
 		err = errors.Join(err, status.Patch(ctx, t.options.Fission.CoreV1().HTTPTriggers(object.Namespace), object,
 			map[string]any{"conditions": merged, "observedGeneration": object.Generation}))
