@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"strings"
 	"time"
@@ -22,7 +21,8 @@ const (
 	// patience covers a leader that dies without handing over its lease.
 	patience     = 30 * time.Second
 	longestPause = 500 * time.Millisecond
-	dialTimeout  = time.Second
+	// longAttempt is more than any failure takes, so an attempt that lasts longer was with a leader.
+	longAttempt = 10 * time.Second
 )
 
 // Client calls the executor's leader, to which the other replicas redirect it. Its errors are an [*Error]
@@ -36,7 +36,7 @@ type Client struct {
 // NewClient returns a client of the executor's Service at url.
 func NewClient(url string, master keys.Pair) *Client {
 	transport := &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		DialContext:         newDialer().DialContext,
 		MaxIdleConnsPerHost: 64,
 		IdleConnTimeout:     time.Minute,
 	}
@@ -85,11 +85,12 @@ func (c *Client) Report(ctx context.Context, activity Activity) error {
 func (c *Client) insist(ctx context.Context, path string, request, reply any) (io.ReadCloser, error) {
 	var giveUp time.Time
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, longestPause) {
+		began := time.Now()
 		body, err := c.post(ctx, path, request, reply)
 		if refusal, ok := errors.AsType[*Error](err); !ok || refusal.Reason != Unavailable {
 			return body, err
 		}
-		if giveUp.IsZero() {
+		if giveUp.IsZero() || time.Since(began) > longAttempt {
 			giveUp = time.Now().Add(patience)
 		} else if time.Now().After(giveUp) {
 			return nil, err

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -89,6 +90,27 @@ func TestPatienceEnds(t *testing.T) {
 		defer cancel()
 		_, err = client.Ensure(ctx, Demand{})
 		assert.ErrorIs(t, err, context.DeadlineExceeded)
+	})
+}
+
+// succession has no leader, then one that dies a minute into the call, and then its successor.
+type succession struct{ calls int }
+
+func (s *succession) RoundTrip(*http.Request) (*http.Response, error) {
+	switch s.calls++; s.calls {
+	case 2:
+		time.Sleep(time.Minute)
+	case 4:
+		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader("{}"))}, nil
+	}
+	return nil, assert.AnError
+}
+
+func TestPatienceBeginsAnewWithEachLeaderThatIsLost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client := &Client{url: "http://127.0.0.1", http: &http.Client{Transport: &succession{}}}
+		_, err := client.Ensure(t.Context(), Demand{})
+		assert.NoError(t, err)
 	})
 }
 
