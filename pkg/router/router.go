@@ -5,6 +5,7 @@ package router
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"sync"
 
 	"github.com/fission/fission/pkg/auth/hmac"
@@ -72,8 +73,8 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	followers.Go(func() { fleet.ReportActivity(following, p.Log) })
 
 	return p.Run(ctx,
-		func(ctx context.Context) error { return p.Serve(ctx, cfg.PublicAddr, public) },
-		func(ctx context.Context) error { return p.Serve(ctx, cfg.InternalAddr, internal) },
+		serve(p, cfg.PublicAddr, public),
+		serve(p, cfg.InternalAddr, internal),
 		func(ctx context.Context) error {
 			return p.Lead(ctx, func(term context.Context) error {
 				var publisher sync.WaitGroup
@@ -83,6 +84,12 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 				return nil
 			})
 		})
+}
+
+func serve(p *process.Process, addr string, handler http.Handler) func(context.Context) error {
+	return func(ctx context.Context) error {
+		return listener.Serve(ctx, handler, func(ctx context.Context, handler http.Handler) error { return p.Serve(ctx, addr, handler) })
+	}
 }
 
 func exposeOptions(common role.Config, cfg Config) (expose.Options, error) {

@@ -1,0 +1,69 @@
+package listener
+
+import (
+	"context"
+	"net/http"
+	"sync/atomic"
+	"time"
+)
+
+// With the chart's preStop pause, these fit into the pod's termination grace period.
+const (
+	// lull without a request shows that the clients with kept-alive connections have moved on.
+	lull          = 2 * time.Second
+	longestLinger = 5 * time.Second
+	// upgradePatience is as long as the server gives other requests.
+	upgradePatience = 60 * time.Second
+
+	drainPoll = 20 * time.Millisecond
+)
+
+// Serve runs serve, which must shut down gracefully when its context ends, and adds what net/http's shutdown
+// lacks. That closes kept-alive connections under clients that are about to use them, and does not wait for
+// upgraded ones.
+func Serve(ctx context.Context, handler http.Handler, serve func(context.Context, http.Handler) error) error {
+	d := &drain{next: handler, stopping: ctx, epoch: time.Now()}
+	listening, closeListener := context.WithCancel(context.WithoutCancel(ctx))
+	defer closeListener()
+	served := make(chan error, 1)
+	go func() { served <- serve(listening, d) }()
+	select {
+	case err := <-served:
+		return err
+	case <-ctx.Done():
+	}
+	awaitWithin(longestLinger, func() bool { return time.Since(d.epoch) >= time.Duration(d.busyUntil.Load()) })
+	closeListener()
+	awaitWithin(upgradePatience, func() bool { return d.underWay.Load() == 0 })
+	return <-served
+}
+
+type drain struct {
+	next     http.Handler
+	stopping context.Context
+	underWay atomic.Int64
+	// busyUntil counts from epoch, which keeps it on the monotonic clock.
+	epoch     time.Time
+	busyUntil atomic.Int64
+}
+
+func (d *drain) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	d.underWay.Add(1)
+	defer d.underWay.Add(-1)
+	if !r.Close {
+		d.expectMore()
+		defer d.expectMore()
+	}
+	if d.stopping.Err() != nil && r.Header["Upgrade"] == nil {
+		w.Header().Set("Connection", "close")
+	}
+	d.next.ServeHTTP(w, r)
+}
+
+func (d *drain) expectMore() { d.busyUntil.Store(int64(time.Since(d.epoch) + lull)) }
+
+func awaitWithin(limit time.Duration, done func() bool) {
+	for giveUp := time.Now().Add(limit); !done() && time.Now().Before(giveUp); {
+		time.Sleep(drainPoll)
+	}
+}
