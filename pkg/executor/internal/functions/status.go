@@ -12,6 +12,7 @@ import (
 
 const (
 	readyCondition = "Ready"
+	reasonStarting = "Starting"
 
 	// statusDelay keeps writes that no change of the spec caused out of the way of the stock CLI, which
 	// updates a Package and then its Function, and does not retry after a conflict.
@@ -50,7 +51,9 @@ func writeStatus[T any](ctx context.Context, w *statusWriter, client status.Patc
 	}
 	ready := meta.FindStatusCondition(current, readyCondition)
 	newSpec := ready == nil || ready.ObservedGeneration != object.GetGeneration()
-	if wait := statusDelay - time.Since(w.wrongSince); wait > 0 && (r.fleeting || !newSpec) {
+	// Callers that waited for the first pod go on now, perhaps to an update, which a late write would cross.
+	started := !newSpec && ready.Reason == reasonStarting && meta.IsStatusConditionTrue(merged, readyCondition)
+	if wait := statusDelay - time.Since(w.wrongSince); wait > 0 && (r.fleeting || !newSpec && !started) {
 		return wait, nil
 	}
 	return 0, status.Patch(ctx, client, object, map[string]any{"conditions": merged})
