@@ -6,7 +6,7 @@ set -euo pipefail
 usage() {
 	cat >&2 <<-END
 		usage: hack/install-tools.sh GROUP...
-		  apiserver  etcd, kube-apiserver, kubectl, helm
+		  apiserver  etcd, kube-apiserver, kubectl, helm, promtool
 		  lint       golangci-lint, ruff, mypy, helm
 		  runtimes   Node.js and Python, in .local/prefix
 		  s3         SeaweedFS (weed)
@@ -96,8 +96,9 @@ debian() {
 }
 
 apt_unpack() {
-	local archive
-	cd "$1" && apt-get update && apt-get download "${@:2}" || return
+	# Package lists of its own let this work without root.
+	local archive apt=(apt-get -o "Dir::State::Lists=$1/lists" -o "Dir::Cache=$1/lists")
+	cd "$1" && mkdir -p lists/partial && "${apt[@]}" update && "${apt[@]}" download "${@:2}" && rm -r lists || return
 	for archive in ./*.deb; do
 		dpkg-deb --extract "$archive" . && rm "$archive" || return
 	done
@@ -117,10 +118,28 @@ install_helm() {
 	programs helm helm
 }
 
-install_apiserver() {
+install_control_plane() {
 	conda control-plane etcd=3.4.16 kubernetes-server=$kubernetes kubernetes-client=$kubernetes
 	programs control-plane etcd kube-apiserver kubectl
 	install_helm
+}
+
+# conda-forge's prometheus lacks promtool. Debian gave it a package of its own in version 13.
+install_promtool() {
+	local package=promtool own
+	if ! command -v apt-get >/dev/null; then
+		own=$(PATH=${PATH//"$checkout/.local/bin"/} command -v promtool) || fail "promtool is missing: it comes with Prometheus"
+		link "$own" "$checkout/.local/bin/promtool"
+		return
+	fi
+	! grep -qs '^1[12]\.' /etc/debian_version || package=prometheus
+	unpacked promtool "$package"
+	link "$cache/promtool/usr/bin/promtool" "$checkout/.local/bin/promtool"
+}
+
+install_apiserver() {
+	install_control_plane
+	install_promtool
 }
 
 install_lint() {
@@ -142,7 +161,7 @@ install_s3() {
 }
 
 install_node() {
-	install_apiserver
+	install_control_plane
 	programs control-plane kube-controller-manager kube-scheduler
 	conda node kubernetes-node=$kubernetes coredns=1.8.4
 	programs node kubeadm kubelet kube-proxy coredns
