@@ -68,7 +68,10 @@ builderPodSpec:
 #   strategy                                          as in a Deployment
 #   podAnnotations, serviceAccountAnnotations
 #   extraEnv                                          variables that add to or replace the chart's
-#   podDisruptionBudget: {enabled, minAvailable}
+#   podDisruptionBudget: {enabled, minAvailable, maxUnavailable}
+#                                                     by default maxUnavailable 1, from two replicas on
+#   preStopSeconds                                    how long a pod behind a Service serves on before SIGTERM; 3
+# A role's replicas prefer different nodes, unless its affinity has a podAntiAffinity.
 # These fields are added to the pod spec of every role that does not set them itself.
 extraCoreComponentPodConfig: {}
 
@@ -211,6 +214,31 @@ openTelemetry:
   tracesSampler: parentbased_traceidratio
   tracesSamplingRate: "0.1"
   propagators: tracecontext,baggage
+
+# For the Prometheus operator; see doc/monitoring.md. An empty namespace is the release's.
+# Either monitor scrapes every role. With both on, only the ServiceMonitor is made.
+serviceMonitor:
+  enabled: false
+  namespace: ""
+  additionalServiceMonitorLabels: {}
+podMonitor:
+  enabled: false
+  namespace: ""
+  additionalPodMonitorLabels: {}
+prometheusRule:
+  enabled: false
+  namespace: ""
+  additionalLabels: {}
+  # The names of alerts to leave out.
+  disabled: []
+  # Where you publish doc/troubleshooting.md. Each alert's runbook_url is a section of it.
+  runbookURL: doc/troubleshooting.md
+
+grafana:
+  # Where Grafana's sidecar looks for ConfigMaps. It must exist.
+  namespace: monitoring
+  dashboards:
+    enable: false
 
 # Upstream's own roles, unchanged. They serve the static namespaces only.
 

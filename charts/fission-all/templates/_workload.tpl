@@ -54,15 +54,35 @@ spec:
   ports: {{- list .port | toYaml | nindent 4 }}
 {{- end }}
 
-{{- if dig "podDisruptionBudget" "enabled" false $values }}
+{{- include "fission.disruptionBudget" (dict "root" $root "values" $values "role" $role) }}
+{{- end }}
+
+{{/* The fewest pods that a role runs. Takes the role's section. */}}
+{{- define "fission.fewestReplicas" -}}
+{{ dig "autoscaling" "enabled" false . | ternary (dig "autoscaling" "minReplicas" 1 .) .replicas }}
+{{- end }}
+
+{{/* Unless asked for, a role with one pod has no budget, which would keep its node from being drained. */}}
+{{- define "fission.disruptionBudget" }}
+{{- $given := dict }}
+{{- range $field, $value := .values.podDisruptionBudget }}
+{{- if not (kindIs "invalid" $value) }}{{ $_ := set $given $field $value }}{{ end }}
+{{- end }}
+{{- if dig "enabled" (gt (include "fission.fewestReplicas" .values | int) 1) $given }}
+{{- $limit := pick $given "minAvailable" "maxUnavailable" }}
+{{- if gt (len $limit) 1 }}
+{{- fail (printf "the podDisruptionBudget of %s takes minAvailable or maxUnavailable, not both" .role.name) }}
+{{- end }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
-metadata: {{- include "fission.metadata" (dict "root" $root "name" $role.name) | nindent 2 }}
+metadata: {{- include "fission.metadata" (dict "root" .root "name" .role.name) | nindent 2 }}
 spec:
-  minAvailable: {{ dig "podDisruptionBudget" "minAvailable" 1 $values }}
+  {{- /* With enabled=true alone, the limit is that of upstream's chart. */}}
+  {{- $limit | default (dict (hasKey $given "enabled" | ternary "minAvailable" "maxUnavailable") 1) | toYaml | nindent 2 }}
+  unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
-    matchLabels: {{- toYaml $role.selector | nindent 6 }}
+    matchLabels: {{- toYaml .role.selector | nindent 6 }}
 {{- end }}
 {{- end }}
 
@@ -86,7 +106,21 @@ spec:
 {{- if $value }}{{ $_ := set $spec $field $value }}{{ end }}
 {{- end }}
 {{- end }}
-{{- toYaml $spec }}
+{{- $affinity := deepCopy ($spec.affinity | default dict) }}
+{{- if not (hasKey $affinity "podAntiAffinity") }}
+{{- $_ := set $affinity "podAntiAffinity" (include "fission.apart" .role | fromYaml) }}
+{{- end }}
+{{- set $spec "affinity" $affinity | toYaml }}
+{{- end }}
+
+{{/* Set at one replica too, so that scaling replaces no pod. Pods of the revision that is leaving do not count. */}}
+{{- define "fission.apart" }}
+preferredDuringSchedulingIgnoredDuringExecution:
+  - weight: 100
+    podAffinityTerm:
+      topologyKey: kubernetes.io/hostname
+      labelSelector: {matchLabels: {{ toJson .selector }}}
+      matchLabelKeys: [pod-template-hash]
 {{- end }}
 
 {{- define "fission.podDefaults" }}
@@ -100,8 +134,9 @@ serviceAccountName: {{ .role.account | default (print "fission-" .role.name) }}
 automountServiceAccountToken: {{ not .role.noToken }}
 enableServiceLinks: false
 securityContext: {{ toJson $security }}
+{{- $pause := .values.preStopSeconds | default 3 | int }}
 # The pause before SIGTERM, and then a minute for the requests under way.
-terminationGracePeriodSeconds: 70
+terminationGracePeriodSeconds: {{ add $pause 67 }}
 containers:
   - name: {{ .role.container | default .role.name }}
     image: {{ include "fission.image" (dict "root" .root "values" .root.Values) | quote }}
@@ -138,7 +173,7 @@ containers:
     # Serve on until kube-proxy has taken the pod out of its Services.
     lifecycle:
       preStop:
-        sleep: {seconds: 3}
+        sleep: {seconds: {{ $pause }}}
     {{- end }}
 {{- with .role.volumes }}
     volumeMounts:

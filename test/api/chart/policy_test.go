@@ -54,7 +54,9 @@ func TestExecutorGrantsOnlyInTenants(t *testing.T) {
 
 	for _, namespace := range []string{tenant, "default"} {
 		for role := range strings.FieldsSeq("executor router buildermgr timer kubewatcher fetcher builder") {
-			harness.Eventually(t, func(collect *assert.CollectT) { assert.NoError(collect, create(namespace, tenantBinding(namespace, role))) })
+			harness.Eventually(t, func(collect *assert.CollectT) {
+				assert.NoError(collect, create(namespace, tenantBinding(namespace, role)))
+			})
 		}
 	}
 	for _, namespace := range []string{system, harness.InstallNamespace, cluster.Namespace(t).Name} {

@@ -38,7 +38,11 @@ func TestBadValueFailsTheRenderByName(t *testing.T) {
 		"canaryDeployment.enabled=true":           "prometheus.serviceEndpoint",
 		"mqt_keda.enabled=true,defaultNamespace=": "static namespaces only",
 
-		"kafka.enabled=true,kafka.authentication.tls.enabled=true": "kafka.authentication.tls.caCert",
+		"kafka.enabled=true,kafka.authentication.tls.enabled=true":       "kafka.authentication.tls.caCert",
+		"prometheusRule.enabled=true,prometheusRule.disabled={Nonesuch}": "no alert Nonesuch",
+		"grafana.dashboards.enabled=true":                                "dashboards",
+
+		"timer.replicas=2,timer.podDisruptionBudget.minAvailable=1,timer.podDisruptionBudget.maxUnavailable=1": "not both",
 	} {
 		t.Run(values, func(t *testing.T) {
 			t.Parallel()
