@@ -60,6 +60,21 @@ func TestABurstSharesCallsThatOutliveTheirCallers(t *testing.T) {
 	})
 }
 
+func TestAClientThatGivesUpAndTriesAgainAsksForOnePod(t *testing.T) {
+	inWorld(t, fv1.FunctionSpec{}, func(w *world) {
+		abandoned := w.request()
+		w.pass(time.Second)
+		retried := w.request()
+		abandoned.leave()
+		asked := w.asked()
+		require.Len(w, asked, 2)
+		require.Error(w, asked[1].ctx.Err(), "the demand for a second pod still stands")
+
+		asked[0].answer(servedPod("a", 1))
+		assert.Equal(w, "a", retried.state())
+	})
+}
+
 func TestATrickleKeepsAtMostTwoCallsOpen(t *testing.T) {
 	inWorld(t, fv1.FunctionSpec{}, func(w *world) {
 		for range 10 {

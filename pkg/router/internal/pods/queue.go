@@ -64,6 +64,7 @@ func (p *Pool) await(ctx context.Context, w *waiter) (*endpoint, error) {
 	if w.endpoint != nil {
 		p.vacate(w.endpoint)
 	}
+	p.withdraw()
 	return nil, err
 }
 

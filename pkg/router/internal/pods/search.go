@@ -47,12 +47,32 @@ func (s *search) hurry() {
 	s.notBefore, s.rest, s.news = time.Time{}, 0, true
 }
 
+// needed is how many pods the requests under way and those that wait would fill.
+func (p *Pool) needed() int {
+	if waiting := p.waiters.Len(); waiting > 0 && !p.spec.deployed {
+		return min(len(p.usable)+(waiting-1)/p.spec.slots+1, p.spec.maxPods)
+	}
+	return 1
+}
+
+// withdraw takes back a raised demand whose callers have left. A client that times out and tries again is
+// counted twice for a moment, which would cost a pod that no request uses.
+func (p *Pool) withdraw() {
+	s := &p.search
+	if len(s.calls) < 2 {
+		return
+	}
+	first, raised := s.calls[0].demand, s.calls[1].demand
+	onlyRaised := raised.Pods > first.Pods && raised.Function == first.Function && len(raised.Failed) == 0
+	if onlyRaised && p.needed() <= first.Pods {
+		s.calls[1].cancel()
+		s.calls = s.calls[:1]
+	}
+}
+
 // ask calls the executor, unless a call under way asks for enough.
 func (p *Pool) ask(now time.Time) {
-	s, pods := &p.search, 1
-	if waiting := p.waiters.Len(); waiting > 0 && !p.spec.deployed {
-		pods = min(len(p.usable)+(waiting-1)/p.spec.slots+1, p.spec.maxPods)
-	}
+	s, pods := &p.search, p.needed()
 	if n := len(s.calls); n > 0 && !s.news && pods <= s.calls[n-1].demand.Pods {
 		return
 	}
