@@ -101,6 +101,14 @@ func findCondition(conditions []corev1.NamespaceCondition, t corev1.NamespaceCon
 	return nil
 }
 
+// gainedCondition reports whether some component has begun to serve the namespace.
+func gainedCondition(before, after *corev1.Namespace) bool {
+	return slices.ContainsFunc(after.Status.Conditions, func(now corev1.NamespaceCondition) bool {
+		earlier := findCondition(before.Status.Conditions, now.Type)
+		return now.Reason == reasonActive && (earlier == nil || earlier.Reason != reasonActive)
+	})
+}
+
 // upToDate reports whether the conditions that this process owns among current say what wanted does.
 func (s Status) upToDate(current, wanted []corev1.NamespaceCondition) bool {
 	owned := 0

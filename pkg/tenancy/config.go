@@ -17,6 +17,8 @@ const (
 	firstRetry     = 5 * time.Millisecond
 	longestRetry   = 30 * time.Second
 	resyncInterval = 60 * time.Second
+	// attemptsBeforeReady take about five seconds of back-off.
+	attemptsBeforeReady = 11
 )
 
 // RemovalStrategy says what becomes of a namespace that stops being a tenant.

@@ -25,6 +25,8 @@ type informer[T Object] struct {
 	synced chan struct{}
 	// report hears of each failed request, and hears nil for each watch that opens.
 	report func(error)
+	// accessGrace is how long the first list is repeated while it is forbidden.
+	accessGrace time.Duration
 }
 
 func newInformer[T Object](kind Kind[T], namespace string, handle Handler[T]) *informer[T] {
@@ -83,7 +85,7 @@ func (i *informer[T]) ListWithContext(ctx context.Context, options metav1.ListOp
 	if i.hasSynced() {
 		err = request()
 	} else {
-		err = AwaitAccess(ctx, request)
+		err = awaitAccess(ctx, i.accessGrace, request)
 	}
 	if err != nil && ctx.Err() == nil {
 		i.report(fmt.Errorf("listing %s: %w", i.kind.Resource, err))

@@ -30,7 +30,7 @@ type Manager struct {
 
 	mu      sync.RWMutex
 	records map[string]*record
-	// unsettled holds the tenants of start-up that have not had their first attempt.
+	// unsettled holds the tenants of start-up that readiness still waits for.
 	unsettled map[string]struct{}
 	// leftovers holds namespaces to clean if they prove to be no tenants, with their failed look-ups.
 	leftovers map[string]int
@@ -94,8 +94,7 @@ func (m *Manager) Run(ctx context.Context) {
 	}
 }
 
-// Ready is closed once the full set of tenants is known and each has had its first attempt, whether or not
-// that succeeded.
+// Ready is closed once the full set of tenants is known, and each is served or has kept failing for some seconds.
 func (m *Manager) Ready() <-chan struct{} { return m.ready }
 
 // Wanted returns the UID of the namespace if it should be a tenant, which it may not be yet. The answer

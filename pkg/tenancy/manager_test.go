@@ -182,6 +182,44 @@ func TestABrokenOrSlowTenantHoldsNobodyBack(t *testing.T) {
 	})
 }
 
+func TestReadinessWaitsOutAPassingFailureButNotALastingOne(t *testing.T) {
+	for _, passes := range []bool{true, false} {
+		synctest.Test(t, func(t *testing.T) {
+			var broken atomic.Bool
+			w := newWorld(t)
+			w.create("a")
+			w.run(Config{}, Subscriber{Part: "p", Add: failWhile(&broken)})
+			pass(2 * time.Second)
+			assert.False(t, w.ready())
+
+			broken.Store(!passes)
+			pass(time.Second)
+			assert.Equal(t, passes, w.ready())
+			pass(3 * time.Second)
+			assert.True(t, w.ready())
+		})
+	}
+}
+
+func TestAnotherComponentsSuccessCutsABackOffShort(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var broken atomic.Bool
+		w := newWorld(t).run(Config{}, Subscriber{Part: "p", Add: failWhile(&broken)})
+		w.create("a")
+		pass(time.Minute)
+		broken.Store(false)
+		report := func(reason string) {
+			w.edit("a", func(namespace *corev1.Namespace) {
+				namespace.Status.Conditions = []corev1.NamespaceCondition{condition("fission.io/executor", reason, "")}
+			})
+		}
+		report(reasonFailed)
+		assert.Equal(t, PhaseFailed, w.phase("a"))
+		report(reasonActive)
+		assert.Equal(t, PhaseActive, w.phase("a"))
+	})
+}
+
 func TestLogsAndMetricsTellATenantsLife(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var broken atomic.Bool

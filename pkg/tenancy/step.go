@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -45,6 +46,9 @@ func (m *Manager) step(ctx context.Context, name string) {
 		}
 		m.serve(r, wanted)
 		m.schedule(r)
+		if r.mayJustBeUnlucky() {
+			return
+		}
 	}
 	if ctx.Err() == nil {
 		m.settled(name)
@@ -125,7 +129,10 @@ func (m *Manager) requeueLeftover(name string) {
 // serve adds or checks the parts that are due.
 func (m *Manager) serve(r *record, namespace *corev1.Namespace) {
 	now := time.Now()
-	checkAll := !maps.Equal(r.namespace.Swap(namespace).Annotations, namespace.Annotations)
+	before := r.namespace.Swap(namespace)
+	checkAll := !maps.Equal(before.Annotations, namespace.Annotations)
+	// What a failed part lacks is most often a grant, which the executor's condition announces.
+	retryNow := gainedCondition(before, namespace)
 	for !r.nextCheck.After(now) {
 		checkAll = true
 		r.nextCheck = r.nextCheck.Add(resyncInterval)
@@ -138,7 +145,7 @@ func (m *Manager) serve(r *record, namespace *corev1.Namespace) {
 		case p.Phase == PhaseRegistering,
 			p.Phase == PhaseActive && (checkAll || asked),
 			// Asking does not shorten a back-off: a repair that keeps failing often keeps causing events.
-			p.Phase == PhaseFailed && !p.retryAt.After(now):
+			p.Phase == PhaseFailed && (retryNow || !p.retryAt.After(now)):
 			due = append(due, p)
 		}
 	}
@@ -236,6 +243,12 @@ func (r *record) stopParts(ctx context.Context) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// mayJustBeUnlucky reports whether a tenant has failed too briefly for the process to turn ready without it.
+func (r *record) mayJustBeUnlucky() bool {
+	return time.Since(r.discovered) < callTimeout &&
+		slices.ContainsFunc(r.parts, func(p *part) bool { return !p.added && p.Failures < attemptsBeforeReady })
 }
 
 func (r *record) stopTimer() {

@@ -15,12 +15,13 @@ func (m *Manager) callParts(ctx context.Context, r *record, parts []*part, goal 
 	var group errgroup.Group
 	for _, p := range parts {
 		group.Go(func() error {
-			if p.Phase == PhaseFailed {
-				m.metrics.retries.WithLabelValues(p.Name).Inc()
-			}
 			log := p.tenant.log
 			bounded, cancel := context.WithTimeout(logr.NewContext(ctx, log), callTimeout)
 			defer cancel()
+			if p.Phase == PhaseFailed {
+				m.metrics.retries.WithLabelValues(p.Name).Inc()
+				bounded = context.WithValue(bounded, retryKey{}, true)
+			}
 			err := recovering(log, func() error { return call(bounded, p) })
 			if ctx.Err() == nil {
 				m.recordOutcome(r, p, goal, err)

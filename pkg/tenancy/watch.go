@@ -3,7 +3,6 @@ package tenancy
 import (
 	"context"
 	"fmt"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,9 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 )
-
-// accessGrace is how long a refusal is put down to a RoleBinding that is still on its way.
-const accessGrace = 3 * time.Second
 
 // Kind describes what to watch. It names no namespace: how a tenant's share of the objects is obtained is
 // up to the handle.
@@ -60,6 +56,7 @@ func WatchUntilStopped[T Object](ctx context.Context, t *Tenant, kind Kind[T], h
 	metrics := t.manager.metrics
 	refused := make(chan error, 1)
 	inf := newInformer(kind, t.Name(), handle)
+	inf.accessGrace = graceOf(ctx)
 	inf.report = func(err error) {
 		if err != nil {
 			metrics.watchErrors.WithLabelValues(kind.Resource).Inc()
@@ -109,21 +106,4 @@ func WatchUntilStopped[T Object](ctx context.Context, t *Tenant, kind Kind[T], h
 	}
 	stop()
 	return nil, nil, err
-}
-
-// AwaitAccess repeats request for a few seconds while it is forbidden. A process can learn of a tenant before
-// its RoleBinding exists, or before the API server's authorizer and admission caches know of either.
-func AwaitAccess(ctx context.Context, request func() error) error {
-	giveUp := time.Now().Add(accessGrace)
-	for pause := 2 * time.Millisecond; ; pause = min(pause*3/2, 500*time.Millisecond) {
-		err := request()
-		if !apierrors.IsForbidden(err) || time.Now().After(giveUp) {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(pause):
-		}
-	}
 }

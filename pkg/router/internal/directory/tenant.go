@@ -57,14 +57,14 @@ func (d *Directory) add(ctx context.Context, handle *tenancy.Tenant) error {
 	// Functions and pods come first, so that a route is warm from its first request.
 	client := d.options.Fission.CoreV1()
 	functions := tenancy.Kind[*fv1.Function]{Resource: "functions", Client: tenancy.ClientFor(client.Functions), Trim: trimFunction}
-	if err := watch(ctx, handle, functions, t.functionChanged); err != nil {
+	if _, err := tenancy.Watch(ctx, handle, functions, t.functionChanged); err != nil {
 		return err
 	}
 	if err := t.watchPods(ctx); err != nil {
 		return err
 	}
 	triggers := tenancy.Kind[*fv1.HTTPTrigger]{Resource: "httptriggers", Client: tenancy.ClientFor(client.HTTPTriggers)}
-	if err := watch(ctx, handle, triggers, t.triggerChanged); err != nil {
+	if _, err := tenancy.Watch(ctx, handle, triggers, t.triggerChanged); err != nil {
 		return err
 	}
 	t.added.Store(true)
@@ -87,7 +87,7 @@ func (t *tenant) watchPods(ctx context.Context) error {
 	if t.watchesPods || !t.wantsPods.Load() {
 		return nil
 	}
-	err := watch(ctx, t.handle, tenancy.Kind[*corev1.Pod]{
+	_, err := tenancy.Watch(ctx, t.handle, tenancy.Kind[*corev1.Pod]{
 		Resource:      "pods",
 		Client:        tenancy.ClientFor(t.options.Kube.CoreV1().Pods),
 		LabelSelector: workload.ServedSelector,
