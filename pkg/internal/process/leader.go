@@ -16,6 +16,8 @@ const (
 	leaseDuration = 15 * time.Second
 	renewDeadline = 10 * time.Second
 	retryPeriod   = time.Second
+
+	leaseRequestTimeout = renewDeadline / 3
 )
 
 // Lead campaigns for the Lease fission-mt-<role> until ctx ends or work fails, and runs work during each
@@ -47,7 +49,7 @@ func (p *Process) campaign(ctx context.Context, work func(context.Context) error
 	won := make(chan context.Context, 1)
 	lock := &resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Namespace: p.cfg.Tenancy.InstallNamespace, Name: "fission-mt-" + p.name},
-		Client:     p.Kube.CoordinationV1(),
+		Client:     p.leases,
 		LockConfig: resourcelock.ResourceLockConfig{Identity: p.identity()},
 	}
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
@@ -84,6 +86,10 @@ func (p *Process) campaign(ctx context.Context, work func(context.Context) error
 		term, end := context.WithCancel(ctx)
 		defer end()
 		context.AfterFunc(held, end)
+		p.Log.Info("began to lead", "lease", lock.Describe())
+		defer p.Log.Info("ceased to lead", "lease", lock.Describe())
+		p.leading.Set(1)
+		defer p.leading.Set(0)
 		return work(term)
 	case <-ended:
 	case <-ctx.Done():

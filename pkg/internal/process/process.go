@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
+	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
@@ -34,6 +35,8 @@ type Process struct {
 
 	name    string
 	cfg     role.Config
+	leases  coordinationv1.LeasesGetter
+	leading prometheus.Gauge
 	manager atomic.Pointer[tenancy.Manager]
 	leader  atomic.Pointer[string]
 	// standby is set for roles in which only the leader follows the tenants.
@@ -56,8 +59,15 @@ func New(name string, cfg role.Config) (*Process, error) {
 	if err != nil {
 		return nil, fmt.Errorf("making the Fission client: %w", err)
 	}
+	// A client of its own, so that neither a burst of other requests nor one that hangs costs the lease.
+	builtIn.Timeout = leaseRequestTimeout
+	leases, err := coordinationv1.NewForConfig(builtIn)
+	if err != nil {
+		return nil, fmt.Errorf("making the client for Leases: %w", err)
+	}
+	leading := prometheus.NewGauge(prometheus.GaugeOpts{Name: "fission_leader", Help: "Whether this replica holds its role's Lease."})
 	metrics := prometheus.NewRegistry()
-	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	metrics.MustRegister(leading, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return &Process{
 		Kube:    kube,
 		Fission: fission,
@@ -66,6 +76,8 @@ func New(name string, cfg role.Config) (*Process, error) {
 		Metrics: metrics,
 		name:    name,
 		cfg:     cfg,
+		leases:  leases,
+		leading: leading,
 	}, nil
 }
 
