@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"sync"
 
 	"github.com/fission/fission/pkg/auth/hmac"
 	"k8s.io/client-go/metadata"
@@ -58,6 +59,9 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 			Alongside: func(ctx context.Context, manager *tenancy.Manager) {
 				server.Leading.Store(&api.Term{Executor: executor, Ended: ctx.Done()})
 				defer server.Leading.Store(nil)
+				var reporter sync.WaitGroup
+				defer reporter.Wait()
+				reporter.Go(func() { executor.ReportAdoption(ctx, manager, p.Log) })
 				provisioner.Watch(ctx, manager)
 			},
 		}

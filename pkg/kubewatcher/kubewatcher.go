@@ -6,9 +6,9 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
+	"github.com/fission-mt/fission-mt/pkg/kubewatcher/internal/subscription"
 	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
-	"github.com/fission-mt/fission-mt/pkg/kubewatcher/internal/subscription"
 )
 
 // Run serves until ctx ends. Only the leader among the replicas calls functions.

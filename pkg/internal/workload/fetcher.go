@@ -31,7 +31,9 @@ type Refusal struct {
 	Message string
 }
 
-func (r *Refusal) Error() string { return fmt.Sprintf("the fetcher answered %d: %s", r.Status, r.Message) }
+func (r *Refusal) Error() string {
+	return fmt.Sprintf("the fetcher answered %d: %s", r.Status, r.Message)
+}
 
 // CallFetcher makes one signed call to the fetcher of the pod with that address, and decodes its answer into
 // reply unless that is nil. Upstream's client would repeat it for half a minute when the tenant's code is broken.

@@ -78,7 +78,10 @@ func keep[T tenancy.Object](ctx context.Context, client Writer[T], current, want
 	var err error
 	switch {
 	case current == none:
-		_, err = client.Create(ctx, wanted, metav1.CreateOptions{})
+		if _, err = client.Create(ctx, wanted, metav1.CreateOptions{}); apierrors.IsAlreadyExists(err) {
+			// It may have lost the label that it is watched by, and would then never come back into the cache.
+			_, err = client.Update(ctx, wanted, metav1.UpdateOptions{})
+		}
 	case force || !contains(decoded(whole(current)), decoded(whole(wanted))):
 		updated, _ := current.DeepCopyObject().(T)
 		updated.SetLabels(wanted.GetLabels())

@@ -6,10 +6,8 @@ import (
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
-	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
@@ -50,7 +48,7 @@ func (f *Fleet) reconcile(ctx context.Context, name string) (time.Duration, erro
 		return 0, err
 	}
 	services, wanted := f.factory.proc.Kube.CoreV1().Services(env.Namespace), f.factory.service(env)
-	return 0, reclaim(ctx, services, wanted, workload.KeepService(ctx, services, f.services.Get(wanted.Name), wanted))
+	return 0, workload.KeepService(ctx, services, f.services.Get(wanted.Name), wanted)
 }
 
 func (f *Fleet) keepDeployment(ctx context.Context, env *fv1.Environment, state *kept) error {
@@ -79,15 +77,6 @@ func (f *Fleet) keepDeployment(ctx context.Context, env *fv1.Environment, state 
 	}
 	err = workload.KeepDeployment(ctx, client, current, wanted)
 	state.invalid = apierrors.IsInvalid(err)
-	return reclaim[*appsv1.Deployment](ctx, client, wanted, err)
-}
-
-// reclaim overwrites an object that could not be created because it exists. It may have lost the label that we
-// watch by, and would then never come back into the cache.
-func reclaim[T any](ctx context.Context, client workload.Writer[T], wanted T, err error) error {
-	if apierrors.IsAlreadyExists(err) {
-		_, err = client.Update(ctx, wanted, metav1.UpdateOptions{})
-	}
 	return err
 }
 

@@ -17,6 +17,8 @@ const (
 	catchUpPatience = 5 * time.Second
 )
 
+var errStopped = unavailable("the executor stopped serving the namespace")
+
 // attempt tries to meet a demand, under the lock. It is repeated after each change until it is done, or has
 // waited for longer than its obstacle deserves.
 type attempt func(f *function, v version, waited time.Duration) outcome
@@ -65,10 +67,14 @@ func (t *tenant) await(ctx context.Context, demand executorapi.Demand, lease boo
 			}
 			changed = t.nextChange()
 		})
-		if gone {
+		switch {
+		case gone:
 			return notFound(demand.Function)
-		} else if result.done {
+		case result.done:
 			return nil
+		case t.handle.Context().Err() != nil:
+			// The starts that this cut short are no failure of the function's: the next leader will serve it.
+			return errStopped
 		}
 
 		limit := timeout
@@ -86,7 +92,7 @@ func (t *tenant) await(ctx context.Context, demand executorapi.Demand, lease boo
 		case <-changed:
 		case <-time.After(left):
 		case <-ctx.Done():
-			return unavailable("the executor stopped serving the namespace")
+			return errStopped
 		}
 	}
 }
@@ -118,7 +124,7 @@ func (t *tenant) admit(ctx context.Context, ref executorapi.Function, lease bool
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return nil, nil, unavailable("the executor stopped serving the namespace")
+			return nil, nil, errStopped
 		case <-giveUp.C:
 			if f == nil {
 				return nil, nil, notFound(ref)

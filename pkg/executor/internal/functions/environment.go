@@ -105,13 +105,14 @@ func (t *tenant) poolProblem(env *environment) *problem {
 	return trouble(t.deployments.of(env.UID), pods)
 }
 
-// rolledOut reports whether the environment's present spec is known to give working pods, so that those of
-// its earlier spec can go. It needs the lock.
+// rolledOut reports whether the environment's present spec and the credentials are known to give working
+// pods, so that earlier ones can go. It needs the lock.
 func (t *tenant) rolledOut(env *environment, credentials string) bool {
-	if env.proven != env.hash && (objects.PoolSize(env.Environment) == 0 && env.invalid == nil || len(t.available(env, credentials)) > 0) {
-		env.proven = env.hash
+	present := env.hash + credentials
+	if env.proven != present && (objects.PoolSize(env.Environment) == 0 && env.invalid == nil || len(t.available(env, credentials)) > 0) {
+		env.proven = present
 	}
-	return env.proven == env.hash
+	return env.proven == present
 }
 
 // available returns the pool's pods that can be specialized now, oldest first. It needs the lock.

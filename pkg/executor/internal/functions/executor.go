@@ -55,6 +55,7 @@ func (e *Executor) Subscriber() tenancy.NamespaceSubscriber {
 		e.tenants.Put(handle, t)
 		t.environmentQueue.Start()
 		t.functionQueue.Start()
+		t.adopt()
 		return nil
 	}}
 }

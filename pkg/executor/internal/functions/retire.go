@@ -41,7 +41,8 @@ func (t *tenant) outdated(p *pod, revision string, v version) bool {
 		// Stock Fission made it.
 		return p.Labels[fv1.FUNCTION_GENERATION] != strconv.FormatInt(v.fn.Generation, 10)
 	default:
-		return revision != v.revision || environment != v.env.hash && t.rolledOut(v.env, v.credentials)
+		superseded := environment != v.env.hash || p.Annotations[workload.CredentialsAnnotation] != v.credentials
+		return revision != v.revision || superseded && t.rolledOut(v.env, v.credentials)
 	}
 }
 
@@ -101,7 +102,11 @@ func (t *tenant) label(todo *plan, p *pod, v version) {
 			return t.patchPod(ctx, name, uid, map[string]any{fv1.SERVED_LABEL: fv1.SERVED_VALUE}, nil)
 		})
 	case !stamped && v.problem == nil:
-		stamp := map[string]any{objects.RevisionAnnotation: v.revision, objects.EnvironmentAnnotation: v.env.hash}
+		stamp := map[string]any{
+			objects.RevisionAnnotation:     v.revision,
+			objects.EnvironmentAnnotation:  v.env.hash,
+			workload.CredentialsAnnotation: v.credentials,
+		}
 		todo.do(func(ctx context.Context) error { return t.patchPod(ctx, name, uid, nil, stamp) })
 	}
 }

@@ -67,9 +67,11 @@ func (t *tenant) startShared(f *function, v version) {
 		if err := t.specialize(ctx, object, request); err != nil {
 			return startFailed(err)
 		}
-		if err := t.patchPod(ctx, object.Name, object.UID, map[string]any{fv1.SERVED_LABEL: fv1.SERVED_VALUE}, map[string]any{
-			loadedKey(v.fn.UID):         fmt.Sprintf("%d/%s", v.fn.Generation, v.revision),
-			workload.RestartsAnnotation: strconv.Itoa(workload.Restarts(object)),
+		if err := insist(ctx, func(ctx context.Context) error {
+			return t.patchPod(ctx, object.Name, object.UID, map[string]any{fv1.SERVED_LABEL: fv1.SERVED_VALUE}, map[string]any{
+				loadedKey(v.fn.UID):         fmt.Sprintf("%d/%s", v.fn.Generation, v.revision),
+				workload.RestartsAnnotation: strconv.Itoa(workload.Restarts(object)),
+			})
 		}); err != nil {
 			return startFailed(err)
 		}

@@ -113,9 +113,9 @@ func (t *tenant) claim(ctx context.Context, object *corev1.Pod, v version) (*cor
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	return t.Kube.CoreV1().Pods(t.namespace).Patch(ctx, object.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
+	return t.writeOnce(ctx, object.Name, v, func(ctx context.Context) (*corev1.Pod, error) {
+		return t.Kube.CoreV1().Pods(t.namespace).Patch(ctx, object.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
+	})
 }
 
 func (t *tenant) startNewPod(ctx context.Context, f *function, v version, env *fv1.Environment) *problem {
@@ -123,7 +123,9 @@ func (t *tenant) startNewPod(ctx context.Context, f *function, v version, env *f
 	if err != nil {
 		return invalid(err)
 	}
-	created, err := t.Kube.CoreV1().Pods(t.namespace).Create(ctx, wanted, metav1.CreateOptions{})
+	created, err := t.writeOnce(ctx, wanted.Name, v, func(ctx context.Context) (*corev1.Pod, error) {
+		return t.Kube.CoreV1().Pods(t.namespace).Create(ctx, wanted, metav1.CreateOptions{})
+	})
 	if verdict := refused(err); verdict != nil {
 		verdict.patience = 0
 		return verdict

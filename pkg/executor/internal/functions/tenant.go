@@ -29,6 +29,8 @@ type tenant struct {
 	namespace string
 	// The queues' names are UIDs, which the objects of a deleted owner still carry.
 	functionQueue, environmentQueue *reconcile.Queue
+	// surveyed is closed once the workloads that were there before this term have been counted.
+	surveyed chan struct{}
 
 	packages            lazy[*fv1.Package]
 	secrets, configMaps lazy[*metav1.PartialObjectMetadata]
@@ -46,6 +48,7 @@ type tenant struct {
 	deployments       byOwner[*appsv1.Deployment]
 	services          byOwner[*corev1.Service]
 	autoscalers       byOwner[*autoscalingv2.HorizontalPodAutoscaler]
+	found             census
 	// waiting counts the demands that wait, and changed wakes them.
 	waiting int
 	changed chan struct{}
@@ -69,7 +72,7 @@ type function struct {
 
 type environment struct {
 	*fv1.Environment
-	// proven is the last hash that gave a working pod.
+	// proven is the last hash and credentials that gave a working pod.
 	hash, proven string
 	// summary is what the environment's functions last heard of its pool.
 	summary string
@@ -85,6 +88,7 @@ func newTenant(e *Executor, handle *tenancy.Tenant) *tenant {
 		Executor:          e,
 		handle:            handle,
 		namespace:         handle.Name(),
+		surveyed:          make(chan struct{}),
 		functions:         map[types.UID]*function{},
 		environments:      map[types.UID]*environment{},
 		environmentByName: map[string]*environment{},

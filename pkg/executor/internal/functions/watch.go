@@ -53,7 +53,7 @@ func (l *lazy[T]) need(ctx context.Context, group *errgroup.Group, t *tenant, ki
 
 // watch starts the informers that even an empty tenant needs.
 func (t *tenant) watch(ctx context.Context) error {
-	err := reconcile.Together(func() error {
+	return reconcile.Together(func() error {
 		kind := tenancy.Kind[*fv1.Function]{Resource: "functions", Client: tenancy.ClientFor(t.Fission.CoreV1().Functions)}
 		_, err := tenancy.Watch(ctx, t.handle, kind, t.functionChanged)
 		return err
@@ -62,10 +62,6 @@ func (t *tenant) watch(ctx context.Context) error {
 		_, err := tenancy.Watch(ctx, t.handle, kind, t.environmentChanged)
 		return err
 	})
-	if err != nil || !t.Unowned {
-		return err
-	}
-	return t.watchFor(ctx, nil, true)
 }
 
 // watchFor starts the informers that an environment needs, and those that the function does, if any.
@@ -104,12 +100,12 @@ func (t *tenant) needWorkloads(ctx context.Context, group *errgroup.Group) {
 		Client:        tenancy.ClientFor(t.Kube.CoreV1().Pods),
 		LabelSelector: workload.FunctionSelector,
 		Trim:          workload.TrimPod,
-	}, t.podChanged)
+	}, counting(t, &t.podWatch, t.podChanged))
 	t.deploymentWatch.need(ctx, group, t, tenancy.Kind[*appsv1.Deployment]{
 		Resource:      "deployments",
 		Client:        tenancy.ClientFor(t.Kube.AppsV1().Deployments),
 		LabelSelector: workload.FunctionSelector,
-	}, onOwned(t, t.deployments))
+	}, counting(t, &t.deploymentWatch, onOwned(t, t.deployments)))
 }
 
 func (t *tenant) needScaling(ctx context.Context, group *errgroup.Group) {
@@ -117,12 +113,12 @@ func (t *tenant) needScaling(ctx context.Context, group *errgroup.Group) {
 		Resource:      "services",
 		Client:        tenancy.ClientFor(t.Kube.CoreV1().Services),
 		LabelSelector: workload.FunctionSelector,
-	}, onOwned(t, t.services))
+	}, counting(t, &t.serviceWatch, onOwned(t, t.services)))
 	t.autoscalerWatch.need(ctx, group, t, tenancy.Kind[*autoscalingv2.HorizontalPodAutoscaler]{
 		Resource:      "horizontalpodautoscalers",
 		Client:        tenancy.ClientFor(t.Kube.AutoscalingV2().HorizontalPodAutoscalers),
 		LabelSelector: workload.FunctionSelector,
-	}, onOwned(t, t.autoscalers))
+	}, counting(t, &t.autoscalerWatch, onOwned(t, t.autoscalers)))
 }
 
 // versionsOf watches metadata alone, so that no value of a tenant's ever reaches the executor's memory for long.

@@ -3,6 +3,7 @@ package provision
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
@@ -63,8 +65,8 @@ func (t *tenant) watch(ctx context.Context) (err error) {
 		t.accounts, err = tenancy.Watch(ctx, t.handle, tenancy.Kind[*corev1.ServiceAccount]{
 			Resource: "serviceaccounts",
 			Client:   tenancy.ClientFor(t.kube.CoreV1().ServiceAccounts),
-		}, func(before, after *corev1.ServiceAccount) {
-			if after == nil && (before.Name == fetcher.account() || before.Name == builder.account()) {
+		}, func(before, _ *corev1.ServiceAccount) {
+			if before != nil && (before.Name == fetcher.account() || before.Name == builder.account()) {
 				t.handle.RequestResync()
 			}
 		})
@@ -98,10 +100,16 @@ func (t *tenant) grant(ctx context.Context, g grantee) error {
 	return describe("RoleBinding", wanted, err)
 }
 
-// account accepts one that a platform made earlier, as it is.
+// account accepts one that a platform made earlier as it is, and leaves what a platform adds to ours.
 func (t *tenant) account(ctx context.Context, g grantee) (*corev1.ServiceAccount, error) {
 	wanted := serviceAccount(t.handle.Name(), g)
-	current, err := obtain(ctx, t.kube.CoreV1().ServiceAccounts(wanted.Namespace), t.accounts.Get(wanted.Name), wanted)
+	client := t.kube.CoreV1().ServiceAccounts(wanted.Namespace)
+	current, err := obtain(ctx, client, t.accounts.Get(wanted.Name), wanted)
+	if err == nil && isProvisioned(current) && !ptr.Equal(current.AutomountServiceAccountToken, wanted.AutomountServiceAccountToken) {
+		repaired := current.DeepCopy()
+		repaired.AutomountServiceAccountToken = wanted.AutomountServiceAccountToken
+		_, err = client.Update(ctx, repaired, metav1.UpdateOptions{})
+	}
 	return current, describe("ServiceAccount", wanted, err)
 }
 
@@ -111,9 +119,19 @@ func (t *tenant) writeKeys(ctx context.Context) error {
 	}
 	client := t.kube.CoreV1().Secrets(t.handle.Name())
 	wanted := keysSecret(t.master, t.handle.Name(), t.handle.UID())
-	current, err := obtain(ctx, client, t.secrets.Get(wanted.Name), wanted)
+	intact := func(secret *corev1.Secret) bool {
+		return secret != nil && maps.EqualFunc(secret.Data, wanted.Data, bytes.Equal) && isProvisioned(secret)
+	}
+	cached := t.secrets.Get(wanted.Name)
+	if intact(cached) {
+		return nil
+	}
+	if err := t.confirmIdentity(ctx); err != nil {
+		return err
+	}
+	current, err := obtain(ctx, client, cached, wanted)
 	switch {
-	case err != nil, maps.EqualFunc(current.Data, wanted.Data, bytes.Equal) && isProvisioned(current):
+	case err != nil, intact(current):
 	case current.Immutable != nil && *current.Immutable:
 		err = replace(ctx, client, current, wanted)
 	default:
@@ -123,6 +141,18 @@ func (t *tenant) writeKeys(ctx context.Context) error {
 	}
 	t.keysWritten = err == nil
 	return describe("Secret", wanted, err)
+}
+
+// confirmIdentity keeps a tenant's keys out of a successor of the same name, which a lagging watch may hide.
+func (t *tenant) confirmIdentity(ctx context.Context) error {
+	namespace, err := t.kube.CoreV1().Namespaces().Get(ctx, t.handle.Name(), metav1.GetOptions{})
+	if err != nil {
+		return fmt.Errorf("reading the namespace: %w", err)
+	}
+	if namespace.UID != t.handle.UID() {
+		return errors.New("the namespace has been deleted and made again")
+	}
+	return nil
 }
 
 type client[T any] interface {

@@ -1,0 +1,133 @@
+package functions
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/go-logr/logr"
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+// census counts the pods, Deployments, Services and autoscalers that this term found in place.
+type census struct {
+	adopted, cleaned int
+}
+
+// counting notes the fate of each object in an informer's first list, which the reconcilers then carry out.
+func counting[T tenancy.Object](t *tenant, informer *lazy[T], handle tenancy.Handler[T]) tenancy.Handler[T] {
+	return func(before, after T) {
+		var none T
+		if before == none && !informer.started() && ownerOf(after) != "" && after.GetDeletionTimestamp() == nil {
+			t.locked(func() {
+				owner, labels := ownerOf(after), after.GetLabels()
+				halfStarted := labels[fv1.MANAGED] == "false" && labels[fv1.SERVED_LABEL] != fv1.SERVED_VALUE
+				if halfStarted || t.functions[owner] == nil && t.environments[owner] == nil {
+					t.found.cleaned++
+				} else {
+					t.found.adopted++
+				}
+			})
+		}
+		handle(before, after)
+	}
+}
+
+// adopt looks for workloads in the background. Otherwise a tenant with no Environment or Function left would
+// start no informer for them, and keep its orphans.
+func (t *tenant) adopt() {
+	if t.handle.Namespace().CreationTimestamp.After(t.began) && !t.Unowned {
+		// All that it holds is of this term, and Kubernetes has collected what lost its owner.
+		close(t.surveyed)
+		return
+	}
+	queue := reconcile.NewQueue(t.handle, "workloads", 1, func(ctx context.Context, _ string) (time.Duration, error) {
+		if err := t.survey(ctx); err != nil {
+			return 0, err
+		}
+		if found := t.census(); found != (census{}) {
+			t.handle.Logger().Info("adopted workloads", "adopted", found.adopted, "cleaned", found.cleaned)
+		}
+		close(t.surveyed)
+		return 0, nil
+	})
+	queue.Add(t.namespace)
+	queue.Start()
+}
+
+// survey starts the informers of the kinds that the namespace has objects of.
+func (t *tenant) survey(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	for _, kind := range []struct {
+		resource schema.GroupVersionResource
+		deployed bool
+		watched  func() bool
+	}{
+		{corev1.SchemeGroupVersion.WithResource("services"), true, t.serviceWatch.started},
+		{autoscalingv2.SchemeGroupVersion.WithResource("horizontalpodautoscalers"), true, t.autoscalerWatch.started},
+		{appsv1.SchemeGroupVersion.WithResource("deployments"), false, t.deploymentWatch.started},
+		{corev1.SchemeGroupVersion.WithResource("pods"), false, t.podWatch.started},
+	} {
+		if kind.watched() {
+			continue
+		}
+		some, err := t.Metadata.Resource(kind.resource).Namespace(t.namespace).List(ctx, metav1.ListOptions{LabelSelector: workload.FunctionSelector, Limit: 1})
+		if err != nil {
+			return fmt.Errorf("looking for %s: %w", kind.resource.Resource, err)
+		}
+		if len(some.Items) > 0 {
+			return t.watchFor(ctx, nil, kind.deployed)
+		}
+	}
+	return nil
+}
+
+func (t *tenant) census() census {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.found
+}
+
+// ReportAdoption logs what the term found in the tenants that it began with. Those that it cannot list in
+// time count as unfinished, and log their own counts later.
+func (e *Executor) ReportAdoption(ctx context.Context, manager *tenancy.Manager, log logr.Logger) {
+	select {
+	case <-manager.Ready():
+	case <-ctx.Done():
+		return
+	}
+	patience, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var total census
+	var unfinished int
+	tenants := slices.Collect(e.tenants.All)
+	for _, t := range tenants {
+		select {
+		case <-t.surveyed:
+		case <-t.handle.Context().Done():
+		case <-patience.Done():
+		}
+		select {
+		case <-t.surveyed:
+		default:
+			unfinished++
+		}
+		found := t.census()
+		total.adopted += found.adopted
+		total.cleaned += found.cleaned
+	}
+	if ctx.Err() == nil {
+		log.Info("adoption finished", "tenants", len(tenants), "adopted", total.adopted, "cleaned", total.cleaned, "unfinished", unfinished)
+	}
+}
