@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/fission/fission/pkg/auth/hmac"
@@ -27,6 +28,7 @@ type call struct {
 	method, uri string
 	header      http.Header
 	body        []byte
+	at          time.Time
 }
 
 // router stands in for the internal listener, and notes the calls that are signed for it.
@@ -45,7 +47,7 @@ func newRouter(t *testing.T) *router {
 		key := request.PathValue("namespace") + request.PathValue("uid") + request.PathValue("function")
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.calls[key] = append(r.calls[key], call{request.Method, request.RequestURI, request.Header, body})
+		r.calls[key] = append(r.calls[key], call{request.Method, request.RequestURI, request.Header, body, time.Now()})
 	})
 	verify := hmac.VerifierFromKey(hmac.DeriveServiceKey([]byte(harness.MasterKey), hmac.ServiceRouterInternal), nil, hmac.VerifierOpts{})
 	r.url = harness.Serve(t, harness.LoopbackIP(), 0, verify(mux)).URL

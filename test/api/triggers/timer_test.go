@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/stretchr/testify/assert"
@@ -25,10 +26,11 @@ func startTimer(t *testing.T, r *router) (replica *harness.Replica, stop func())
 	})
 }
 
-func createTimeTrigger(t *testing.T, tenant *corev1.Namespace, name string, spec fv1.TimeTriggerSpec) {
+func createTimeTrigger(t *testing.T, tenant *corev1.Namespace, name string, spec fv1.TimeTriggerSpec) (created time.Time) {
 	trigger := &fv1.TimeTrigger{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}
-	_, err := cluster.Fission.CoreV1().TimeTriggers(tenant.Name).Create(t.Context(), trigger, metav1.CreateOptions{})
+	trigger, err := cluster.Fission.CoreV1().TimeTriggers(tenant.Name).Create(t.Context(), trigger, metav1.CreateOptions{})
 	require.NoError(t, err)
+	return trigger.CreationTimestamp.Time
 }
 
 func eachSecond(function string) fv1.TimeTriggerSpec {
@@ -114,5 +116,32 @@ func TestTimer(t *testing.T) {
 		stopLeader()
 		standbysRouter.await(t, tenant, "f", 1)
 		assert.Empty(t, standby.Requests.Matching("PATCH", tenant.Name+"/timetriggers"))
+	})
+
+	t.Run("two replicas that restart more often than the interval fire each tick at most once", func(t *testing.T) {
+		const interval, restartEvery, ticks = 10 * time.Second, 7 * time.Second, 3
+		tenant := cluster.Tenant(t, "timer")
+		_, stopOlder := startTimer(t, r)
+		_, stopYounger := startTimer(t, r)
+		created := createTimeTrigger(t, tenant, "t", fv1.TimeTriggerSpec{Cron: "@every 10s", FunctionReference: named("f")})
+
+		restarts := time.NewTicker(restartEvery)
+		defer restarts.Stop()
+		harness.Eventually(t, func(collect *assert.CollectT) {
+			select {
+			case <-restarts.C:
+				stopOlder()
+				stopOlder = stopYounger
+				_, stopYounger = startTimer(t, r)
+			default:
+			}
+			assert.GreaterOrEqual(collect, len(r.callsOf(tenant, "f")), ticks)
+		})
+		fired := map[time.Duration]int{}
+		for _, call := range r.callsOf(tenant, "f") {
+			tick := call.at.Sub(created).Truncate(interval)
+			fired[tick]++
+			assert.Equal(t, 1, fired[tick], "the tick at %s", tick)
+		}
 	})
 }

@@ -1,0 +1,159 @@
+// Package faults_test runs the components together against a real API server, behind a proxy that fails their
+// requests on cue. That lets it stop them at each exact step; the soak test does so at random, with real pods.
+package faults_test
+
+import (
+	"context"
+	"encoding/json"
+	"encoding/pem"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"testing"
+
+	"github.com/caarlos0/env/v11"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
+
+	"github.com/fission-mt/fission-mt/pkg/buildermgr"
+	"github.com/fission-mt/fission-mt/pkg/executor"
+	"github.com/fission-mt/fission-mt/pkg/role"
+	"github.com/fission-mt/fission-mt/pkg/router"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+	"github.com/fission-mt/fission-mt/test/api/harness"
+	"github.com/fission-mt/fission-mt/test/faults"
+)
+
+const (
+	staticNamespace = "default"
+	executorAccount = "fission-executor"
+)
+
+var cluster harness.Cluster
+
+func TestMain(m *testing.M) { os.Exit(cluster.Main(m)) }
+
+// plane is a control plane with one replica of each role.
+type plane struct {
+	t                            *testing.T
+	proxy                        *faults.Proxy
+	front                        *httptest.Server
+	executor, router, buildermgr *component
+	routerURL                    string
+	client                       *http.Client
+}
+
+type component struct {
+	*harness.Replica
+	run  func(context.Context, role.Config) error
+	stop func()
+}
+
+func startPlane(t *testing.T) *plane {
+	proxy, err := faults.NewProxy(cluster.Admin)
+	require.NoError(t, err)
+	front := httptest.NewUnstartedServer(proxy)
+	front.EnableHTTP2, front.Config.ErrorLog = true, log.New(io.Discard, "", 0)
+	front.StartTLS()
+	t.Cleanup(func() {
+		front.CloseClientConnections()
+		front.Close()
+	})
+	p := &plane{t: t, proxy: proxy, front: front, client: &http.Client{Timeout: harness.Timeout, Transport: &http.Transport{DisableKeepAlives: true}}}
+
+	executorConfig := executor.Config{Addr: harness.FreeAddress(t), Components: []string{"router", "buildermgr"}}
+	routerConfig := defaults[router.Config](t)
+	routerConfig.PublicAddr, routerConfig.InternalAddr = harness.FreeAddress(t), harness.FreeAddress(t)
+	routerConfig.ExecutorURL, p.routerURL = "http://"+executorConfig.Addr, "http://"+routerConfig.PublicAddr
+	builderConfig := defaults[buildermgr.Config](t)
+	builderConfig.StorageURL = "http://" + harness.FreeAddress(t)
+
+	p.executor = p.component("executor", func(ctx context.Context, common role.Config) error { return executor.Run(ctx, common, executorConfig) })
+	p.router = p.component("router", func(ctx context.Context, common role.Config) error { return router.Run(ctx, common, routerConfig) })
+	p.buildermgr = p.component("buildermgr", func(ctx context.Context, common role.Config) error { return buildermgr.Run(ctx, common, builderConfig) })
+	p.start(p.all()...)
+	// So that the leases are handed over.
+	t.Cleanup(func() { proxy.Set(nil) })
+	return p
+}
+
+func defaults[Config any](t *testing.T) Config {
+	config, err := env.ParseAsWithOptions[Config](env.Options{Environment: map[string]string{}})
+	require.NoError(t, err)
+	return config
+}
+
+func (p *plane) all() []*component { return []*component{p.executor, p.router, p.buildermgr} }
+
+func (p *plane) component(name string, run func(context.Context, role.Config) error) *component {
+	replica := cluster.Replica(p.t, name)
+	replica.Config.MetricsAddr = harness.FreeAddress(p.t)
+	replica.Config.Tenancy.StaticNamespaces = []string{staticNamespace}
+	replica.Config.Kube.Host = p.front.URL
+	replica.Config.Kube.TLSClientConfig = rest.TLSClientConfig{CAData: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.front.Certificate().Raw})}
+	return &component{Replica: replica, run: run}
+}
+
+// start returns once the components are ready.
+func (p *plane) start(components ...*component) {
+	for _, c := range components {
+		c.stop = c.Run(p.t, c.run)
+	}
+	for _, c := range components {
+		harness.Eventually(p.t, func(collect *assert.CollectT) {
+			assert.Equal(collect, http.StatusOK, p.get(collect, "http://"+c.Config.MetricsAddr+"/readyz").status)
+		})
+	}
+}
+
+func (p *plane) stop(components ...*component) {
+	for _, c := range components {
+		c.stop()
+	}
+}
+
+// killExecutor lets it make no last request, not even to hand over its lease. It then ends all faults.
+func (p *plane) killExecutor() {
+	p.proxy.Set(func(r faults.Request) faults.Fault { return when(r.Account == executorAccount, faults.Drop) })
+	p.executor.stop()
+	p.proxy.Set(nil)
+}
+
+func when(condition bool, fault faults.Fault) faults.Fault {
+	if condition {
+		return fault
+	}
+	return faults.None
+}
+
+type answer struct {
+	status int
+	body   string
+}
+
+// get gives the status 0 to a request that got no answer.
+func (p *plane) get(t assert.TestingT, url string) answer {
+	response, err := p.client.Get(url)
+	if !assert.NoError(t, err) {
+		return answer{}
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	assert.NoError(t, err)
+	return answer{response.StatusCode, string(body)}
+}
+
+// record returns what the component shows of a namespace at /tenants, or nothing.
+func (p *plane) record(t require.TestingT, c *component, namespace string) tenancy.Record {
+	var records []tenancy.Record
+	require.NoError(t, json.Unmarshal([]byte(p.get(t, "http://"+c.Config.MetricsAddr+"/tenants").body), &records))
+	for _, record := range records {
+		if record.Namespace == namespace {
+			return record
+		}
+	}
+	return tenancy.Record{}
+}

@@ -1,0 +1,142 @@
+package faults_test
+
+import (
+	"net/http"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+	"github.com/fission-mt/fission-mt/test/api/harness"
+	"github.com/fission-mt/fission-mt/test/faults"
+)
+
+func TestOneDeniedTenantOfFiftyFailsAloneAndSaysWhy(t *testing.T) {
+	p := startPlane(t)
+	var tenants []*tenant
+	for range 50 {
+		n := p.namespace("f")
+		n.label()
+		tenants = append(tenants, n)
+	}
+	for _, n := range tenants {
+		n.awaitProvisioned()
+		n.addPod()
+	}
+
+	denied, others := tenants[0], tenants[1:]
+	p.stop(p.all()...)
+	p.proxy.Set(func(r faults.Request) faults.Fault {
+		return when(r.Namespace == denied.name && r.Resource != "namespaces" && r.Resource != "events", faults.Forbid)
+	})
+	began := time.Now()
+	p.start(p.all()...)
+	for _, n := range others {
+		n.assertServes("f")
+	}
+
+	assert.Equal(t, http.StatusNotFound, denied.call(t, "f").status)
+	for _, conditionType := range []corev1.NamespaceConditionType{tenancy.ReadyCondition, "fission.io/router", "fission.io/buildermgr"} {
+		condition := cluster.AwaitCondition(t, denied.name, conditionType, corev1.ConditionFalse)
+		assert.Equal(t, "Failed", condition.Reason)
+		assert.Regexp(t, "listing [a-z]+: .* forbidden: "+faults.Cause, condition.Message)
+	}
+	harness.Eventually(t, func(c *assert.CollectT) {
+		events, err := cluster.Kube.CoreV1().Events(denied.name).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=TenantFailed"})
+		require.NoError(c, err)
+		assert.Len(c, events.Items, 1)
+	})
+
+	// A slow machine only makes the failures fewer.
+	var failures int
+	harness.Eventually(t, func(c *assert.CollectT) {
+		failures = p.record(c, p.router, denied.name).Parts[0].Failures
+		assert.GreaterOrEqual(c, failures, 10)
+	})
+	assert.Greater(t, time.Since(began), 5*time.Millisecond<<(failures-1), "each retry waits twice as long as the last")
+
+	p.proxy.Set(nil)
+	denied.awaitProvisioned()
+	denied.assertServes("f")
+}
+
+func TestATenantLabelledWhileTheExecutorIsDownIsServedAsSoonAsItIsBack(t *testing.T) {
+	p := startPlane(t)
+	p.stop(p.executor)
+	n := p.namespace("f")
+	n.label()
+	assert.Contains(t, cluster.AwaitCondition(t, n.name, "fission.io/router", corev1.ConditionFalse).Message, "forbidden")
+	p.start(p.executor)
+	n.awaitProvisioned()
+	n.addPod()
+	n.assertServes("f")
+}
+
+func TestTwoHundredCyclesOfTheLabelLeakNothing(t *testing.T) {
+	const namespaces, cyclesOfEach = 10, 20
+	// Connections to the API server come and go.
+	const spareGoroutines = 10
+	p := startPlane(t)
+	var tenants []*tenant
+	for range namespaces {
+		tenants = append(tenants, p.namespace("f"))
+	}
+	cycle := func(whileLabelled func(*tenant)) {
+		for _, step := range []func(*tenant){
+			(*tenant).label,
+			func(n *tenant) { cluster.AwaitCondition(t, n.name, tenancy.ReadyCondition, corev1.ConditionTrue) },
+			whileLabelled,
+			(*tenant).unlabel,
+			func(n *tenant) { cluster.AwaitNoCondition(t, n.name, tenancy.ReadyCondition) },
+		} {
+			for _, n := range tenants {
+				step(n)
+			}
+		}
+	}
+	call := func(n *tenant) {
+		n.awaitProvisioned()
+		n.addPod()
+		n.assertServes("f")
+		assert.True(t, slices.ContainsFunc(p.series(t), func(series string) bool { return strings.Contains(series, n.name) }))
+	}
+	cluster.AwaitCondition(t, staticNamespace, tenancy.ReadyCondition, corev1.ConditionTrue)
+	watches, series := p.proxy.Watches(), p.series(t)
+	goroutines := runtime.NumGoroutine()
+
+	for range cyclesOfEach - 1 {
+		cycle(func(*tenant) {})
+	}
+	cycle(call)
+	for _, n := range tenants {
+		n.awaitNothingLeft()
+	}
+	harness.Eventually(t, func(c *assert.CollectT) {
+		// Each of the last cycle's pods has two servers, which last as long as the test.
+		assert.LessOrEqual(c, runtime.NumGoroutine(), goroutines+2*namespaces+spareGoroutines)
+		assert.Equal(c, watches, p.proxy.Watches())
+		assert.Equal(c, series, p.series(c))
+	})
+}
+
+// These get a series for each value of a fixed list, on its first use.
+var boundedSeries = regexp.MustCompile(`^(#|fission_tenant_(transitions|retries|watch_errors)_total)`)
+
+func (p *plane) series(t assert.TestingT) (all []string) {
+	for _, component := range p.all() {
+		for line := range strings.Lines(p.get(t, "http://"+component.Config.MetricsAddr+"/metrics").body) {
+			if !boundedSeries.MatchString(line) {
+				all = append(all, line[:strings.LastIndex(line, " ")])
+			}
+		}
+	}
+	return all
+}

@@ -1,0 +1,183 @@
+package faults_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/fission/fission/pkg/fetcher"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+	"github.com/fission-mt/fission-mt/test/api/harness"
+)
+
+// tenant is a namespace with the Environment "node".
+type tenant struct {
+	*plane
+	name      string
+	functions map[string]types.UID
+	// reachFetcher, if set, says whether a call gets through to a fetcher.
+	reachFetcher func() bool
+
+	mu sync.Mutex
+	// loaded lists the functions that each pod was specialized with.
+	loaded map[string][]types.UID
+}
+
+// namespace has no label yet.
+func (p *plane) namespace(functions ...string) *tenant {
+	return p.furnish(cluster.Namespace(p.t).Name, functions...)
+}
+
+// tenant is ready, and so is its pool's Deployment.
+func (p *plane) tenant(functions ...string) *tenant {
+	n := p.namespace(functions...)
+	n.label()
+	n.awaitProvisioned()
+	return n
+}
+
+func (p *plane) furnish(namespace string, functions ...string) *tenant {
+	ctx, fission := p.t.Context(), cluster.Fission.CoreV1()
+	n := &tenant{plane: p, name: namespace, functions: map[string]types.UID{}, loaded: map[string][]types.UID{}}
+	environment := &fv1.Environment{
+		ObjectMeta: metav1.ObjectMeta{Name: "node"},
+		Spec:       fv1.EnvironmentSpec{Version: 3, Poolsize: 1, Runtime: fv1.Runtime{Image: "node"}},
+	}
+	_, err := fission.Environments(namespace).Create(ctx, environment, metav1.CreateOptions{})
+	require.NoError(p.t, err)
+
+	for _, name := range functions {
+		meta, node := metav1.ObjectMeta{Name: name}, fv1.EnvironmentReference{Namespace: namespace, Name: "node"}
+		_, err = fission.Packages(namespace).Create(ctx, &fv1.Package{ObjectMeta: meta, Spec: fv1.PackageSpec{
+			Environment: node, Deployment: fv1.Archive{Type: fv1.ArchiveTypeLiteral, Literal: []byte(name)},
+		}}, metav1.CreateOptions{})
+		require.NoError(p.t, err)
+		fn, err := fission.Functions(namespace).Create(ctx, &fv1.Function{ObjectMeta: meta, Spec: fv1.FunctionSpec{
+			Environment: node, Package: fv1.FunctionPackageRef{PackageRef: fv1.PackageRef{Namespace: namespace, Name: name}},
+		}}, metav1.CreateOptions{})
+		require.NoError(p.t, err)
+		n.functions[name] = fn.UID
+		_, err = fission.HTTPTriggers(namespace).Create(ctx, &fv1.HTTPTrigger{ObjectMeta: meta, Spec: fv1.HTTPTriggerSpec{
+			RelativeURL: "/" + namespace + "/" + name, Methods: []string{http.MethodGet},
+			FunctionReference: fv1.FunctionReference{Type: fv1.FunctionReferenceTypeFunctionName, Name: name},
+		}}, metav1.CreateOptions{})
+		require.NoError(p.t, err)
+	}
+	return n
+}
+
+func (n *tenant) label()   { cluster.Label(n.t, n.name) }
+func (n *tenant) unlabel() { cluster.Unlabel(n.t, n.name) }
+
+// holdings counts all that Fission may have put in the namespace, pods aside, and its true conditions.
+func (n *tenant) holdings(t require.TestingT) map[string]int {
+	counts := map[string]int{}
+	for resource, version := range map[string]schema.GroupVersion{
+		"rolebindings": {Group: "rbac.authorization.k8s.io", Version: "v1"}, "deployments": appsv1.SchemeGroupVersion,
+		"serviceaccounts": corev1.SchemeGroupVersion, "secrets": corev1.SchemeGroupVersion, "services": corev1.SchemeGroupVersion,
+	} {
+		list, err := cluster.Dynamic.Resource(version.WithResource(resource)).Namespace(n.name).List(n.t.Context(), metav1.ListOptions{})
+		require.NoError(t, err)
+		if len(list.Items) > 0 {
+			counts[resource] = len(list.Items)
+		}
+	}
+	namespace, err := cluster.Kube.CoreV1().Namespaces().Get(n.t.Context(), n.name, metav1.GetOptions{})
+	require.NoError(t, err)
+	for _, condition := range namespace.Status.Conditions {
+		counts["conditions "+string(condition.Status)]++
+	}
+	return counts
+}
+
+func (n *tenant) awaitProvisioned() {
+	cluster.AwaitCondition(n.t, n.name, tenancy.ReadyCondition, corev1.ConditionTrue)
+	whole := map[string]int{"rolebindings": 7, "serviceaccounts": 2, "secrets": 1, "deployments": 1, "conditions True": 4}
+	harness.Eventually(n.t, func(c *assert.CollectT) { assert.Equal(c, whole, n.holdings(c), n.name) })
+}
+
+func (n *tenant) awaitNothingLeft() {
+	cluster.AwaitNoCondition(n.t, n.name, tenancy.ReadyCondition)
+	harness.Eventually(n.t, func(c *assert.CollectT) {
+		assert.Empty(c, n.holdings(c), n.name)
+		assert.Empty(c, n.pods(c), n.name)
+	})
+}
+
+func (n *tenant) pods(t require.TestingT) []corev1.Pod {
+	list, err := cluster.Kube.CoreV1().Pods(n.name).List(n.t.Context(), metav1.ListOptions{})
+	require.NoError(t, err)
+	return list.Items
+}
+
+func (n *tenant) pool(t require.TestingT) *appsv1.Deployment {
+	list, err := cluster.Kube.AppsV1().Deployments(n.name).List(n.t.Context(), metav1.ListOptions{LabelSelector: "executorType=poolmgr"})
+	require.NoError(t, err)
+	require.Len(t, list.Items, 1)
+	return &list.Items[0]
+}
+
+// addPod adds one to the pool, as the controllers and a kubelet would. Its runtime answers with the UIDs of the
+// functions that it was specialized with, until the test ends, even after the pod is deleted.
+func (n *tenant) addPod() *corev1.Pod {
+	template := n.pool(n.t).Spec.Template
+	template.GenerateName = "pool-"
+	pod, err := cluster.Kube.CoreV1().Pods(n.name).Create(n.t.Context(), &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}, metav1.CreateOptions{})
+	require.NoError(n.t, err)
+	ip := harness.LoopbackIP()
+	harness.Serve(n.t, ip, 8000, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if n.reachFetcher != nil && !n.reachFetcher() {
+			panic(http.ErrAbortHandler)
+		}
+		var request fetcher.FunctionSpecializeRequest
+		assert.NoError(n.t, json.NewDecoder(r.Body).Decode(&request))
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		n.loaded[pod.Name] = append(n.loaded[pod.Name], request.LoadReq.FunctionMetadata.UID)
+	}))
+	harness.Serve(n.t, ip, 8888, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, n.codeOf(pod.Name)) }))
+	return cluster.MarkRunning(n.t, pod, ip)
+}
+
+func (n *tenant) codeOf(pod string) []types.UID {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return slices.Clone(n.loaded[pod])
+}
+
+func (n *tenant) call(t assert.TestingT, function string) answer {
+	return n.get(t, n.routerURL+"/"+n.name+"/"+function)
+}
+
+// own is the answer of a pod that has this function's code and no other.
+func (n *tenant) own(function string) answer {
+	return answer{http.StatusOK, fmt.Sprint([]types.UID{n.functions[function]})}
+}
+
+// assertServes waits only for the route: the first call that finds it must succeed.
+func (n *tenant) assertServes(function string) {
+	var got answer
+	assert.EventuallyWithT(n.t, func(c *assert.CollectT) {
+		got = n.call(c, function)
+		assert.NotEqual(c, http.StatusNotFound, got.status)
+	}, harness.Timeout, harness.Tick)
+	assert.Equal(n.t, n.own(function), got, "%s/%s", n.name, function)
+}
+
+// awaitServedPods waits until that many pods are labelled for the routers to find.
+func (n *tenant) awaitServedPods(count int) {
+	harness.Eventually(n.t, func(c *assert.CollectT) {
+		assert.Len(c, slices.DeleteFunc(n.pods(c), func(pod corev1.Pod) bool { return pod.Labels[fv1.SERVED_LABEL] == "" }), count)
+	})
+}

@@ -1,0 +1,86 @@
+// Package faults is a proxy for a real API server that fails requests as networks and API servers do.
+package faults
+
+import (
+	"math/rand/v2"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/golang-jwt/jwt/v5"
+)
+
+// Fault is what the proxy does to one request.
+type Fault string
+
+const (
+	// None passes the request on.
+	None Fault = ""
+	// Drop ends the request with no answer, before the API server sees it.
+	Drop Fault = "drop"
+	// DropAnswer lets the API server carry the request out, and loses its answer.
+	DropAnswer Fault = "drop answer"
+	// Delay passes the request on late.
+	Delay Fault = "delay"
+	// Hold keeps the request waiting, and asks the next rule that is set.
+	Hold Fault = "hold"
+	// Unavailable answers 503.
+	Unavailable Fault = "503"
+	// Throttle answers 429, with Retry-After.
+	Throttle Fault = "429"
+	// Forbid answers 403.
+	Forbid Fault = "403"
+	// Expire answers 410, which makes a watcher list again.
+	Expire Fault = "410"
+)
+
+// Request is what a [Rule] goes by.
+type Request struct {
+	// Account is the name of the caller's ServiceAccount.
+	Account string
+	Method  string
+	// Namespace is the one that the object is in, or that it is.
+	Namespace, Resource, Name string
+	Watch                     bool
+}
+
+// Rule is called once for each request, from many goroutines.
+type Rule func(Request) Fault
+
+// Random fails that share of all requests. The seed fixes the sequence of faults; which request meets which
+// also depends on the order in which they arrive.
+func Random(seed uint64, share float64) Rule {
+	var mu sync.Mutex
+	random := rand.New(rand.NewPCG(seed, 0))
+	return func(r Request) Fault {
+		kinds := []Fault{Drop, DropAnswer, Delay, Unavailable, Throttle, Forbid, Expire}
+		if r.Method != http.MethodGet || r.Name != "" {
+			// Only lists and watches expire.
+			kinds = kinds[:len(kinds)-1]
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if hit, kind := random.Float64() < share, random.Float64(); hit {
+			return kinds[int(kind*float64(len(kinds)))]
+		}
+		return None
+	}
+}
+
+var resourcePath = regexp.MustCompile(`^/(?:api|apis/[^/]+)/[^/]+(?:/namespaces/([^/]+))?(?:/([^/]+))?(?:/([^/]+))?`)
+
+func describe(r *http.Request) Request {
+	request := Request{Method: r.Method, Watch: r.URL.Query().Get("watch") == "true"}
+	if parts := resourcePath.FindStringSubmatch(r.URL.Path); parts != nil {
+		request.Namespace, request.Resource, request.Name = parts[1], parts[2], parts[3]
+	}
+	if request.Namespace != "" && (request.Resource == "" || request.Resource == "status") {
+		request.Resource, request.Name = "namespaces", request.Namespace
+	}
+	// It is for the API server to judge the token.
+	var claims jwt.RegisteredClaims
+	_, _, _ = jwt.NewParser().ParseUnverified(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), &claims)
+	request.Account = claims.Subject[strings.LastIndex(claims.Subject, ":")+1:]
+	return request
+}
