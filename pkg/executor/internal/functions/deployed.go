@@ -156,7 +156,7 @@ func (t *tenant) deploymentProblem(f *function, v version) *problem {
 	if asleep || len(t.usable(f, v)) > 0 {
 		return nil
 	}
-	starting := pending(reasonStarting, "no pod is ready yet", "the function's pod did not get ready")
+	starting := pending("Starting", "no pod is ready yet", "the function's pod did not get ready")
 	starting.fleeting = false
 	return starting
 }

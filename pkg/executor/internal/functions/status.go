@@ -12,11 +12,14 @@ import (
 
 const (
 	readyCondition = "Ready"
-	reasonStarting = "Starting"
 
 	// statusDelay keeps writes that no change of the spec caused out of the way of the stock CLI, which
 	// updates a Package and then its Function, and does not retry after a conflict.
 	statusDelay = time.Second
+	// goodNewsDelay is how long a function that is in use must stay unchanged before Ready is written as true.
+	// Its callers know already, and a script's next step after a call or an update is often an update.
+	goodNewsDelay = 5 * time.Second
+	inUsePeriod   = 30 * time.Second
 )
 
 // report is what an object's conditions should say.
@@ -24,6 +27,9 @@ type report struct {
 	conditions []metav1.Condition
 	ignored    []string
 	fleeting   bool
+	// revision and inUse are set for functions only.
+	revision string
+	inUse    bool
 }
 
 func (r *report) add(conditionType string, p *problem, reason, message string) {
@@ -36,6 +42,7 @@ func (r *report) add(conditionType string, p *problem, reason, message string) {
 // statusWriter is used only by its object's reconciler.
 type statusWriter struct {
 	wrongSince time.Time
+	revision   string
 }
 
 // writeStatus returns when to call it again, if the write is not due yet.
@@ -46,14 +53,17 @@ func writeStatus[T any](ctx context.Context, w *statusWriter, client status.Patc
 		return 0, nil
 	}
 
-	if w.wrongSince.IsZero() {
-		w.wrongSince = time.Now()
+	if w.wrongSince.IsZero() || w.revision != r.revision {
+		w.wrongSince, w.revision = time.Now(), r.revision
 	}
-	ready := meta.FindStatusCondition(current, readyCondition)
-	newSpec := ready == nil || ready.ObservedGeneration != object.GetGeneration()
-	// Callers that waited for the first pod go on now, perhaps to an update, which a late write would cross.
-	started := !newSpec && ready.Reason == reasonStarting && meta.IsStatusConditionTrue(merged, readyCondition)
-	if wait := statusDelay - time.Since(w.wrongSince); wait > 0 && (r.fleeting || !newSpec && !started) {
+	var delay time.Duration
+	switch ready := meta.FindStatusCondition(current, readyCondition); {
+	case r.inUse && ready != nil && meta.IsStatusConditionTrue(merged, readyCondition):
+		delay = goodNewsDelay
+	case r.fleeting, ready != nil && ready.ObservedGeneration == object.GetGeneration():
+		delay = statusDelay
+	}
+	if wait := delay - time.Since(w.wrongSince); wait > 0 {
 		return wait, nil
 	}
 	return 0, status.Patch(ctx, client, object, map[string]any{"conditions": merged})

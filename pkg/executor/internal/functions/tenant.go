@@ -60,6 +60,8 @@ type function struct {
 	// lastActive is when a router last used or wanted a pod. rested is set once an idle Deployment was scaled down.
 	lastActive time.Time
 	rested     bool
+	// lastCalled is like lastActive, but only routers set it.
+	lastCalled time.Time
 	// demands counts those that wait, and leaseDemands those among them that want a lease.
 	demands, leaseDemands int
 	// starts counts the pods on their way, by revision.
@@ -169,7 +171,7 @@ func (t *tenant) noteActivity(report executorapi.FunctionActivity) {
 
 // markActive needs the lock.
 func (t *tenant) markActive(f *function, now time.Time) {
-	f.lastActive = now
+	f.lastActive, f.lastCalled = now, now
 	if f.rested {
 		f.rested = false
 		t.functionQueue.Add(string(f.UID))
