@@ -44,7 +44,8 @@ func ClientFor[List runtime.Object, Client TypedClient[List]](in func(namespace 
 
 // Watch starts an informer for the tenant's objects of one kind, and returns once handle (which may be nil)
 // has seen those that exist. ctx bounds only that wait; the informer lives as long as the tenant. After an
-// error nothing is left running. Later errors fail the part until the informer recovers.
+// error nothing is left running, and handle has seen each object go that it saw come.
+// Later errors fail the part until the informer recovers.
 func Watch[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle Handler[T]) (*Cache[T], error) {
 	objects, _, err := WatchUntilStopped(ctx, t, kind, handle)
 	return objects, err
@@ -105,5 +106,12 @@ func WatchUntilStopped[T Object](ctx context.Context, t *Tenant, kind Kind[T], h
 		err = fmt.Errorf("listing %s: %w", kind.Resource, ctx.Err())
 	}
 	stop()
+	if inf.hasSynced() && handle != nil {
+		// The list came at the last moment, and no later informer would tell of these objects' deletion.
+		var none T
+		for _, object := range inf.cache.List() {
+			handle(object, none)
+		}
+	}
 	return nil, nil, err
 }

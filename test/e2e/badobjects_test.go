@@ -24,6 +24,12 @@ func TestABadObjectCostsOnlyItselfAndSaysWhy(t *testing.T) {
 	refused(n.function("syntax", "node", "module.exports = ("), "did not load")
 	assert.Contains(t, n.awaitCondition("functions/syntax", "Ready", "SpecializationFailed"), "SyntaxError")
 
+	n.nodeEnv("--name=picky")
+	n.patch("environment/picky", `{"spec": {"runtime": {"podspec": {"containers": [], "nodeSelector": {"disk": "none"}}}}}`)
+	assert.Contains(t, n.awaitCondition("environments/picky", "Ready", "Unschedulable"), "selector")
+	n.patch("environment/picky", `{"spec": {"runtime": {"podspec": {"nodeSelector": null, "initContainers": [{"name": "first", "image": "fission.local/none:1"}]}}}}`)
+	assert.Contains(t, n.awaitCondition("environments/picky", "Ready", "ImagePullFailed"), "container first")
+
 	homeless := n.function("homeless", "node", says(""))
 	n.patch("function/homeless", `{"spec": {"environment": {"name": "nowhere"}}}`)
 	assert.Contains(t, n.awaitCondition("functions/homeless", "Ready", "EnvironmentNotFound"), `"nowhere"`)

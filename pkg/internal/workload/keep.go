@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -34,7 +35,7 @@ type Deleter interface {
 func KeepDeployment(ctx context.Context, client Writer[*appsv1.Deployment], current, wanted *appsv1.Deployment) error {
 	shape := func(d *appsv1.Deployment) any { return []any{d.Spec.Template, d.Spec.Strategy, d.Spec.Paused} }
 	scaled := current != nil && wanted.Spec.Replicas != nil && *wanted.Spec.Replicas != *current.Spec.Replicas
-	return keep(ctx, client, current, wanted, shape, scaled, func(d *appsv1.Deployment) {
+	return keep(ctx, client, current, wanted, shape, scaled || current != nil && runsAnotherCommand(current, wanted), func(d *appsv1.Deployment) {
 		if wanted.Spec.Replicas == nil {
 			wanted.Spec.Replicas = d.Spec.Replicas
 		}
@@ -42,10 +43,23 @@ func KeepDeployment(ctx context.Context, client Writer[*appsv1.Deployment], curr
 	})
 }
 
+// runsAnotherCommand finds the additions to our containers that no default or injection explains.
+func runsAnotherCommand(current, wanted *appsv1.Deployment) bool {
+	for _, want := range wanted.Spec.Template.Spec.Containers {
+		for _, have := range current.Spec.Template.Spec.Containers {
+			if have.Name == want.Name && (!slices.Equal(have.Command, want.Command) || !slices.Equal(have.Args, want.Args)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // KeepService is [KeepDeployment] for a Service.
 func KeepService(ctx context.Context, client Writer[*corev1.Service], current, wanted *corev1.Service) error {
 	shape := func(s *corev1.Service) any { return []any{s.Spec.Type, s.Spec.Ports, s.Spec.Selector} }
-	return keep(ctx, client, current, wanted, shape, false, func(s *corev1.Service) {
+	narrowed := current != nil && !maps.Equal(current.Spec.Selector, wanted.Spec.Selector)
+	return keep(ctx, client, current, wanted, shape, narrowed, func(s *corev1.Service) {
 		s.Spec.Type, s.Spec.Ports, s.Spec.Selector = wanted.Spec.Type, wanted.Spec.Ports, wanted.Spec.Selector
 	})
 }

@@ -40,6 +40,7 @@ func TestKeepDeploymentWritesOnlyForDrift(t *testing.T) {
 		}, false},
 		"image edited":         {func(current, _ *appsv1.Deployment) { main(current).Image = "other" }, true},
 		"arguments swapped":    {func(current, _ *appsv1.Deployment) { main(current).Args = []string{"b", "a"} }, true},
+		"command added":        {func(current, _ *appsv1.Deployment) { main(current).Command = []string{"sleep"} }, true},
 		"label removed":        {func(current, _ *appsv1.Deployment) { current.Labels = nil }, true},
 		"paused":               {func(current, _ *appsv1.Deployment) { current.Spec.Paused = true }, true},
 		"field no more wanted": {func(_, wanted *appsv1.Deployment) { main(wanted).Args = nil }, true},

@@ -44,7 +44,14 @@ func (t *tenant) await(ctx context.Context, demand executorapi.Demand, lease boo
 	}
 	began, timeout := time.Now(), specializationTimeout(fn)
 	var starvedIn *environment
-	defer t.locked(func() { t.release(f, lease, starvedIn) })
+	defer func() {
+		leave := t.locked
+		if starvedIn != nil {
+			// The pool's pod that was kept for this demand is free for the others.
+			leave = t.change
+		}
+		leave(func() { t.release(f, lease, starvedIn) })
+	}()
 	if err := t.watchFor(ctx, fn, !pooled(fn)); err != nil {
 		return unavailable(err.Error())
 	}

@@ -38,6 +38,7 @@ func (t *tenant) planDeployment(todo *plan, f *function, v version) {
 		f.invalid = invalid(err)
 		return
 	}
+	f.template = wanted.Spec.Template.Annotations[objects.RevisionAnnotation]
 	t.replaceDeadPods(todo, f, v)
 
 	deployments := t.Kube.AppsV1().Deployments(t.namespace)
@@ -113,7 +114,7 @@ func (t *tenant) replaceDeadPods(todo *plan, f *function, v version) {
 			t.deletePod(todo, p)
 		case workload.Reachable(p.Pod):
 			p.specialized = began
-			if p.Annotations[objects.RevisionAnnotation] == v.content {
+			if p.Annotations[objects.RevisionAnnotation] == f.template {
 				f.failure = nil
 			}
 		case began.IsZero(), !p.specialized.IsZero() && !workload.LostItsCode(p.Pod):
@@ -153,10 +154,11 @@ func (t *tenant) deploymentProblem(f *function, v version) *problem {
 		return failed.problem
 	}
 	asleep := len(deployments) > 0 && *deployments[0].Spec.Replicas == 0
-	if asleep || len(t.usable(f, v)) > 0 {
+	upToDate := func(p *pod) bool { return p.Annotations[objects.RevisionAnnotation] == f.template }
+	if asleep || slices.ContainsFunc(t.usable(f, v), upToDate) {
 		return nil
 	}
-	starting := pending("Starting", "no pod is ready yet", "the function's pod did not get ready")
+	starting := pending("Starting", "no pod of the present version is ready yet", "the function's pod did not get ready")
 	starting.fleeting = false
 	return starting
 }

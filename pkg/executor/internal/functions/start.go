@@ -1,6 +1,7 @@
 package functions
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -156,7 +157,7 @@ func (t *tenant) awaitReady(ctx context.Context, p *pod) (*corev1.Pod, *problem)
 		switch stuck := podTrouble(object); {
 		case gone, object.Status.Phase == corev1.PodFailed:
 			return nil, startFailed(fmt.Errorf("pod %s ended before it was ready: %s", object.Name, object.Status.Message))
-		case stuck != nil:
+		case stuck != nil && stuck.patience != unbounded:
 			stuck.patience = 0
 			return nil, stuck
 		case workload.Reachable(object):
@@ -165,7 +166,9 @@ func (t *tenant) awaitReady(ctx context.Context, p *pod) (*corev1.Pod, *problem)
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return nil, startFailed(context.Cause(ctx))
+			failed := cmp.Or(podTrouble(object), startFailed(context.Cause(ctx)))
+			failed.patience = 0
+			return nil, failed
 		}
 	}
 }

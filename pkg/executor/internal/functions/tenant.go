@@ -68,6 +68,8 @@ type function struct {
 	starts     map[string]int
 	failure    *failure
 	faultyPods int
+	// template is the revision of the pods that the function's Deployment should have.
+	template string
 	// invalid says why the function's Deployment cannot be written.
 	invalid *problem
 }

@@ -3,6 +3,7 @@ package functions
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -93,8 +94,14 @@ func trouble(deployments []*appsv1.Deployment, pods []*pod) *problem {
 }
 
 func podTrouble(p *corev1.Pod) *problem {
-	for _, container := range p.Status.ContainerStatuses {
-		if container.State.Running != nil {
+	for _, condition := range p.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
+			// A cluster autoscaler may yet bring a node.
+			return pending(corev1.PodReasonUnschedulable, condition.Message, "no node has room for the function's pod")
+		}
+	}
+	for _, container := range slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses) {
+		if ended := container.State.Terminated; container.State.Running != nil || ended != nil && ended.ExitCode == 0 && container.Ready {
 			continue
 		}
 		stuck := func(reason, what string) *problem {

@@ -19,7 +19,7 @@ import (
 )
 
 // NewDeploy builds the Deployment, without a replica count, of a function whose pods specialize themselves.
-func (b *Builder) NewDeploy(fn *fv1.Function, env *fv1.Environment, credentials, revision string) (*appsv1.Deployment, error) {
+func (b *Builder) NewDeploy(fn *fv1.Function, env *fv1.Environment, credentials, content string) (*appsv1.Deployment, error) {
 	recipe := runtimeRecipe(env)
 	recipe.DrainSeconds = drainSeconds(fn)
 	recipe.Specialize = b.SpecializeRequest(fn, env)
@@ -32,11 +32,11 @@ func (b *Builder) NewDeploy(fn *fv1.Function, env *fv1.Environment, credentials,
 		Labels:      workload.Overlay(inherited(env.Labels), environmentLabels(env)),
 		Annotations: inherited(env.Annotations),
 	}
-	return b.deployment(fn, inheritance, spec, runtimeAnnotations(env, spec, credentials), revision), nil
+	return b.deployment(fn, inheritance, spec, runtimeAnnotations(env, spec, credentials), content), nil
 }
 
 // Container builds the Deployment, without a replica count, of a function that brings its own image.
-func (b *Builder) Container(fn *fv1.Function, revision string) (*appsv1.Deployment, error) {
+func (b *Builder) Container(fn *fv1.Function, content string) (*appsv1.Deployment, error) {
 	given := fn.Spec.PodSpec.DeepCopy()
 	if given == nil || len(given.Containers) == 0 {
 		return nil, errors.New("a container function needs a container in spec.podspec")
@@ -68,12 +68,20 @@ func (b *Builder) Container(fn *fv1.Function, revision string) (*appsv1.Deployme
 		workload.MainContainerAnnotation: main.Name,
 		workload.PortAnnotation:          strconv.Itoa(int(port)),
 	})
-	return b.deployment(fn, metav1.ObjectMeta{}, spec, annotations, revision), nil
+	return b.deployment(fn, metav1.ObjectMeta{}, spec, annotations, content), nil
 }
 
-func (b *Builder) deployment(fn *fv1.Function, base metav1.ObjectMeta, spec *corev1.PodSpec, podAnnotations map[string]string, revision string) *appsv1.Deployment {
+func (b *Builder) deployment(fn *fv1.Function, base metav1.ObjectMeta, spec *corev1.PodSpec, podAnnotations map[string]string, content string) *appsv1.Deployment {
 	executor := string(workload.ExecutorType(fn))
 	labels := workload.Overlay(base.Labels, inherited(fn.Labels), functionLabels(fn))
+	template := corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{
+			Labels:      workload.Overlay(labels, map[string]string{fv1.SERVED_LABEL: fv1.SERVED_VALUE}),
+			Annotations: podAnnotations,
+		},
+		Spec: *spec,
+	}
+	template.Annotations[RevisionAnnotation] = workload.Hash(content, template)
 	step := intstr.FromString("20%")
 	return &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{
@@ -90,13 +98,7 @@ func (b *Builder) deployment(fn *fv1.Function, base metav1.ObjectMeta, spec *cor
 				Type:          appsv1.RollingUpdateDeploymentStrategyType,
 				RollingUpdate: &appsv1.RollingUpdateDeployment{MaxUnavailable: &step, MaxSurge: &step},
 			},
-			Template: corev1.PodTemplateSpec{
-				ObjectMeta: metav1.ObjectMeta{
-					Labels:      workload.Overlay(labels, map[string]string{fv1.SERVED_LABEL: fv1.SERVED_VALUE}),
-					Annotations: workload.Overlay(podAnnotations, map[string]string{RevisionAnnotation: revision}),
-				},
-				Spec: *spec,
-			},
+			Template: template,
 		},
 	}
 }

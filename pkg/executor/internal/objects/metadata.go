@@ -18,7 +18,7 @@ import (
 const (
 	// EnvironmentAnnotation on a pod holds the [EnvironmentHash] that it was made from.
 	EnvironmentAnnotation = "fission.io/environment-hash"
-	// RevisionAnnotation on a pod identifies the code, Secrets and ConfigMaps that it was given.
+	// RevisionAnnotation on a pod identifies the spec, code, Secrets and ConfigMaps that it was given.
 	RevisionAnnotation = "fission.io/revision"
 )
 
@@ -79,8 +79,8 @@ func functionLabels(fn *fv1.Function) map[string]string {
 	}
 }
 
-// inherited returns the labels or annotations of a tenant's object without those that mean something to us
-// or to kubectl.
+// inherited returns the labels or annotations of a tenant's object without those that mean something to us,
+// to kubectl or to the Deployment controller.
 func inherited(entries map[string]string) map[string]string {
 	reserved := []string{
 		fv1.EXECUTOR_TYPE, fv1.MANAGED, fv1.ENVIRONMENT_NAME, fv1.ENVIRONMENT_NAMESPACE, fv1.ENVIRONMENT_UID,
@@ -89,7 +89,7 @@ func inherited(entries map[string]string) map[string]string {
 	kept := maps.Clone(entries)
 	maps.DeleteFunc(kept, func(key, value string) bool {
 		return slices.Contains(reserved, key) || key+"="+value == workload.BuilderSelector ||
-			strings.HasPrefix(key, "fission.io/") || strings.HasPrefix(key, workload.LoadedAnnotationPrefix)
+			strings.HasPrefix(key, "deployment.kubernetes.io/") || strings.HasPrefix(key, "fission.io/") || strings.HasPrefix(key, workload.LoadedAnnotationPrefix)
 	})
 	return kept
 }

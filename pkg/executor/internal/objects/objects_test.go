@@ -40,7 +40,7 @@ func TestPoolSize(t *testing.T) {
 func TestATenantsLabelsCannotMakeAPoolPodPoseAsAFunctions(t *testing.T) {
 	builder, env, _ := fixtures(t, fv1.ExecutorTypePoolmgr)
 	env.Labels = map[string]string{"team": "a", fv1.FUNCTION_UID: "fn-uid", fv1.SERVED_LABEL: fv1.SERVED_VALUE, "owner": "buildermgr"}
-	env.Annotations = map[string]string{"note": "b", "fission.io/port": "22", "loaded.fission.io/fn-uid": "1/x"}
+	env.Annotations = map[string]string{"note": "b", "fission.io/port": "22", "loaded.fission.io/fn-uid": "1/x", "deployment.kubernetes.io/revision": "7"}
 	pool, err := builder.Pool(env, "credentials")
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{
@@ -49,6 +49,14 @@ func TestATenantsLabelsCannotMakeAPoolPodPoseAsAFunctions(t *testing.T) {
 	}, pool.Spec.Template.Labels)
 	assert.Equal(t, map[string]string{"note": "b"}, pool.Annotations)
 	assert.NotContains(t, pool.Spec.Template.Annotations, "fission.io/port")
+}
+
+func TestASharedPodDrainsAsLongAsARequestMayTake(t *testing.T) {
+	builder, env, _ := fixtures(t, fv1.ExecutorTypePoolmgr)
+	env.Spec.TerminationGracePeriod, env.Spec.AllowedFunctionsPerContainer = 360, fv1.AllowedFunctionsPerContainerInfinite
+	pool, err := builder.Pool(env, "credentials")
+	require.NoError(t, err)
+	assert.EqualValues(t, 360, pool.Spec.Template.Spec.Containers[0].Lifecycle.PreStop.Sleep.Seconds)
 }
 
 func TestOnlyWhatAFunctionCanNoticeChangesTheEnvironmentsHash(t *testing.T) {

@@ -41,6 +41,10 @@ func PoolSize(env *fv1.Environment) int32 {
 func (b *Builder) Pool(env *fv1.Environment, credentials string) (*appsv1.Deployment, error) {
 	recipe := runtimeRecipe(env)
 	recipe.DrainSeconds = poolDrainSeconds
+	if Infinite(env) {
+		// It serves from within the pool, so a rollout ends it without asking the executor.
+		recipe.DrainSeconds = recipe.GraceSeconds
+	}
 	spec, err := b.composeRuntime(recipe)
 	if err != nil {
 		return nil, err

@@ -170,8 +170,11 @@ func obtain[T tenancy.Object](ctx context.Context, c client[T], cached, wanted T
 		current, err = c.Create(ctx, wanted, metav1.CreateOptions{})
 		return err
 	})
-	if apierrors.IsAlreadyExists(err) {
-		return c.Get(ctx, wanted.GetName(), metav1.GetOptions{})
+	// Admission, such as that of a full quota, refuses before storage can say that the object exists.
+	if apierrors.IsAlreadyExists(err) || apierrors.IsForbidden(err) {
+		if existing, getErr := c.Get(ctx, wanted.GetName(), metav1.GetOptions{}); getErr == nil || apierrors.IsAlreadyExists(err) {
+			return existing, getErr
+		}
 	}
 	return current, err
 }

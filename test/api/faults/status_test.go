@@ -1,0 +1,79 @@
+package faults_test
+
+import (
+	"testing"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-mt/fission-mt/test/api/harness"
+)
+
+func TestAFullQuotaDoesNotFailATenantThatHasAllItNeeds(t *testing.T) {
+	p := startPlane(t)
+	n := p.tenant("f")
+	p.stop(p.executor)
+	full := corev1.ResourceList{corev1.ResourceSecrets: resource.MustParse("1")}
+	quotas := cluster.Kube.CoreV1().ResourceQuotas(n.name)
+	quota, err := quotas.Create(t.Context(), &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "full"}, Spec: corev1.ResourceQuotaSpec{Hard: full}}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	quota.Status = corev1.ResourceQuotaStatus{Hard: full, Used: full}
+	_, err = quotas.UpdateStatus(t.Context(), quota, metav1.UpdateOptions{})
+	require.NoError(t, err)
+
+	p.start(p.executor)
+	n.addPod()
+	n.assertServes("f")
+}
+
+func TestABrokenUpdateIsNotReadyWhileTheOldPodServes(t *testing.T) {
+	ctx, p := t.Context(), startPlane(t)
+	n := p.tenant("f")
+	functions, pods := cluster.Fission.CoreV1().Functions(n.name), cluster.Kube.CoreV1().Pods(n.name)
+	update := func(spec string) {
+		_, err := functions.Patch(ctx, "f", types.MergePatchType, []byte(`{"spec": `+spec+`}`), metav1.PatchOptions{})
+		require.NoError(t, err)
+	}
+	awaitReason := func(reason string) {
+		harness.Eventually(t, func(c *assert.CollectT) {
+			fn, err := functions.Get(ctx, "f", metav1.GetOptions{})
+			require.NoError(c, err)
+			ready := meta.FindStatusCondition(fn.Status.Conditions, "Ready")
+			require.NotNil(c, ready)
+			assert.Equal(c, reason, ready.Reason)
+			assert.Equal(c, fn.Generation, ready.ObservedGeneration)
+		})
+	}
+	rollOut := func() *corev1.Pod {
+		deployments, err := cluster.Kube.AppsV1().Deployments(n.name).List(ctx, metav1.ListOptions{LabelSelector: fv1.FUNCTION_NAME})
+		require.NoError(t, err)
+		require.Len(t, deployments.Items, 1)
+		template := deployments.Items[0].Spec.Template
+		template.GenerateName = "newdeploy-"
+		pod, err := pods.Create(ctx, &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}, metav1.CreateOptions{})
+		require.NoError(t, err)
+		return pod
+	}
+
+	update(`{"InvokeStrategy": {"StrategyType": "execution", "ExecutionStrategy": {"ExecutorType": "newdeploy", "MinScale": 1, "MaxScale": 1}}}`)
+	awaitReason("Starting")
+	cluster.MarkRunning(t, rollOut(), harness.LoopbackIP())
+	awaitReason(fv1.FunctionReasonReady)
+
+	update(`{"package": {"functionName": "nosuch"}}`)
+	awaitReason("Starting")
+	stuck := rollOut()
+	stuck.Status.ContainerStatuses = []corev1.ContainerStatus{{
+		Name: "fetcher", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(time.Now().Add(-time.Hour))}},
+	}}
+	_, err := pods.UpdateStatus(ctx, stuck, metav1.UpdateOptions{})
+	require.NoError(t, err)
+	awaitReason("SpecializationFailed")
+}
