@@ -31,10 +31,12 @@ func handlers() map[string]http.Handler {
 
 func validating[T client.Object](rules upstream.Validator[T], spec func(T) any) http.Handler {
 	warner, _ := rules.(upstream.Warner[T])
-	return admission.WithValidator(scheme.Scheme, &specValidator[T]{
+	hook := admission.WithValidator(scheme.Scheme, &specValidator[T]{
 		GenericWebhook: upstream.GenericWebhook[T]{Validator: rules, Warner: warner},
 		spec:           spec,
 	})
+	hook.Handler = refuseHugeQuantities[T](hook.Handler)
+	return hook
 }
 
 // specValidator lets through updates that leave the spec as it is, so that an object from before a rule can

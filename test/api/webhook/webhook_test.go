@@ -39,6 +39,10 @@ func TestUpstreamsRulesHold(t *testing.T) {
 			`{version: 3, runtime: {image: node, podspec: {containers: [], volumes: [{name: root, hostPath: {path: /}}]}}}`, "hostPath",
 		},
 		{
+			"Environment", `{version: 3, runtime: {image: "1e-999999999"}, resources: {limits: {cpu: "1e-1"}}}`,
+			`{version: 3, runtime: {image: node}, resources: {limits: {cpu: "1e-999999999"}}}`, "2 in its exponent",
+		},
+		{
 			"KubernetesWatchTrigger", `{namespace: default, type: pod, ` + target + `}`,
 			`{namespace: other, type: pod, ` + target + `}`, "must equal the trigger namespace",
 		},
