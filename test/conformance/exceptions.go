@@ -18,6 +18,7 @@ type exception struct {
 	Says     string  `json:"says"`
 	Needs    string  `json:"needs"`
 	Internal string  `json:"internal"`
+	Disabled bool    `json:"disabledUpstream"`
 }
 
 func parseExceptions(text []byte) (map[string]exception, error) {
@@ -26,7 +27,8 @@ func parseExceptions(text []byte) (map[string]exception, error) {
 		return nil, fmt.Errorf("exceptions.yaml: %w", err)
 	}
 	for name, e := range listed {
-		if (e.Outcome != failed && e.Outcome != skipped) || e.Says == "" || (e.Needs == "") == (e.Internal == "") {
+		explained := (e.Needs == "") != (e.Internal == "") || e.Disabled && e.Outcome == skipped
+		if (e.Outcome != failed && e.Outcome != skipped) || e.Says == "" || !explained {
 			return nil, fmt.Errorf("exceptions.yaml: %s must have `outcome` (fail or skip), `says`, and one of `needs` and `internal`", name)
 		}
 	}

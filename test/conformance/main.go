@@ -17,7 +17,7 @@ func main() {
 	var s suite
 	flag.StringVar(&s.dir, "dir", "", "the folder that holds the compiled suite and takes the logs")
 	flag.StringVar(&s.pattern, "run", "", "run only the tests that match, as with go test")
-	flag.IntVar(&s.parallel, "parallel", 6, "how many tests run at once")
+	flag.IntVar(&s.parallel, "parallel", 5, "how many tests run at once")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -34,7 +34,7 @@ func run(ctx context.Context, s suite) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, start := range []fixture{forwardRouter, serveRegistry, substituteImages} {
+	for _, start := range []fixture{forwardRouter, s.serveRegistry, adaptPods} {
 		stop, startErr := start(ctx)
 		if startErr != nil {
 			return startErr

@@ -10,24 +10,31 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/registry"
 )
 
-// registryAddress is on the node, which pods reach. values.yaml names it too.
-const registryAddress = "10.200.0.1:5000"
+// registryAddress is on the node, which pods reach. values.yaml and run.sh name it too.
+const (
+	registryAddress = "10.200.0.1:5000"
+	librariesPath   = "/libraries/"
+)
 
 // fixture starts something that the suite expects of its cluster.
 type fixture func(context.Context) (stop func() error, err error)
 
-// serveRegistry holds the suite's OCI packages, in memory.
-func serveRegistry(context.Context) (func() error, error) {
+// serveRegistry holds the suite's OCI packages in memory, and serves the libraries that run.sh downloaded.
+func (s suite) serveRegistry(context.Context) (func() error, error) {
 	listener, err := net.Listen("tcp", registryAddress)
 	if err != nil {
 		return nil, fmt.Errorf("serve the registry: %w", err)
 	}
-	server := &http.Server{Handler: registry.New(registry.Logger(log.New(io.Discard, "", 0))), ReadHeaderTimeout: time.Minute}
+	mux := http.NewServeMux()
+	mux.Handle("/", registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	mux.Handle(librariesPath, http.StripPrefix(librariesPath, http.FileServer(http.Dir(filepath.Join(s.dir, "libraries")))))
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }()
 	return server.Close, nil
 }

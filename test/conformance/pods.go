@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/go-logr/logr"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -19,11 +20,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
 
-const webhookName = "images.conformance.fission.io"
+const webhookName = "pods.conformance.fission.io"
 
-// substituteImages gives the suite's pods our images in place of those that it hard-codes. Loading ours under
-// those names would not do: the names have no tag, so the kubelet would always try to pull them.
-func substituteImages(ctx context.Context) (func() error, error) {
+// adaptPods fits the suite's pods to a cluster without the internet. Builders install from the runner, and our
+// images replace those that the suite hard-codes. Loading ours under those names would not do: the names have
+// no tag, so the kubelet would always try to pull them.
+func adaptPods(ctx context.Context) (func() error, error) {
 	config, err := clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG"))
 	if err != nil {
 		return nil, err
@@ -52,7 +54,7 @@ func substituteImages(ctx context.Context) (func() error, error) {
 	}
 	if err != nil {
 		server.Close()
-		return nil, fmt.Errorf("register the webhook for images: %w", err)
+		return nil, fmt.Errorf("register the webhook for pods: %w", err)
 	}
 	return func() error { defer server.Close(); return remove() }, nil
 }
@@ -90,6 +92,14 @@ func (s substitutes) Handle(_ context.Context, request admission.Request) admiss
 		for i, container := range containers {
 			if ours, ok := s[container.Image]; ok {
 				containers[i].Image, containers[i].ImagePullPolicy = ours, corev1.PullIfNotPresent
+			}
+			if container.Name == fv1.BuilderContainerName {
+				const libraries = "http://" + registryAddress + librariesPath
+				containers[i].Env = append(containers[i].Env,
+					corev1.EnvVar{Name: "PIP_NO_INDEX", Value: "1"},
+					corev1.EnvVar{Name: "PIP_FIND_LINKS", Value: libraries},
+					corev1.EnvVar{Name: "PIP_TRUSTED_HOST", Value: registryAddress},
+					corev1.EnvVar{Name: "npm_config_registry", Value: libraries})
 			}
 		}
 	}
