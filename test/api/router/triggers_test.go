@@ -40,7 +40,7 @@ func TestABadTriggerCostsOnlyItselfAndSaysWhy(t *testing.T) {
 		reason, mention string
 	}{
 		"unclosed": {func(s *fv1.HTTPTriggerSpec) { s.RelativeURL += "/{id" }, "InvalidRouteTemplate", "never closed"},
-		"huge":     {func(s *fv1.HTTPTriggerSpec) { s.RelativeURL += "/{id:(abcd){1000}}" }, "InvalidRouteTemplate", "2500"},
+		"huge":     {func(s *fv1.HTTPTriggerSpec) { s.RelativeURL += "/{id:(abcd){1000}}" }, "InvalidRouteTemplate", "600 instructions"},
 		"reserved": {prefix("/fission-invoke/", false), "InvalidRouteTemplate", "router's own"},
 		"origin":   {cors(http.MethodGet, "https://app.test/path"), "InvalidCorsConfig", "https://app.test/path"},
 		"ingress":  {func(s *fv1.HTTPTriggerSpec) { s.CreateIngress, s.IngressConfig.Path = true, "/(" }, "InvalidIngressConfig", "regex"},

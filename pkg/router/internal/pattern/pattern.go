@@ -13,10 +13,11 @@ import (
 const (
 	maxLength    = 2048
 	maxVariables = 32
-	// maxInstructions bounds the work for each byte of a path, which all tenants' requests may pay.
-	maxInstructions = 2500
 
 	oneSegment = "[^/]+"
+	// anchor is in a group to keep regexp from building a one-pass program, which copies a character class
+	// for each instruction that leads to it.
+	anchor = "(^)"
 )
 
 // Pattern matches whole paths, or their beginnings.
@@ -27,6 +28,8 @@ type Pattern struct {
 	// rest matches what follows the literal. It is nil if there is no variable.
 	rest      *regexp.Regexp
 	variables []variable
+	// reach is the most bytes that may follow the literal, if there is a variable.
+	reach int
 }
 
 type variable struct {
@@ -50,9 +53,13 @@ func Parse(text string, prefix bool) (*Pattern, error) {
 		return p, nil
 	}
 
+	if err := checkText(rest); err != nil {
+		return nil, err
+	}
+
 	var source strings.Builder
-	source.WriteString("^")
-	for group := 1; more; {
+	source.WriteString(anchor)
+	for group := 2; more; {
 		if len(p.variables) == maxVariables {
 			return nil, fmt.Errorf("it has more than %d variables", maxVariables)
 		}
@@ -60,21 +67,20 @@ func Parse(text string, prefix bool) (*Pattern, error) {
 		if end < 0 {
 			return nil, errors.New("a '{' is never closed")
 		}
-		name, expression, err := parseVariable(rest[:end])
+		name, expression, groups, err := parseVariable(rest[:end])
 		if err != nil {
 			return nil, err
 		}
 		p.variables = append(p.variables, variable{name: name, group: group})
-		group += 1 + expression.MaxCap()
+		group += 1 + groups
 		literal, rest, more = strings.Cut(rest[end+1:], "{")
-		// Printed from its parsed form, an expression cannot reach out of its group.
-		source.WriteString("(" + expression.String() + ")" + regexp.QuoteMeta(literal))
+		source.WriteString("(" + expression + ")" + regexp.QuoteMeta(literal))
 	}
 	if !prefix {
 		source.WriteString("$")
 	}
 	var err error
-	if p.rest, err = compile(source.String()); err != nil {
+	if p.rest, p.reach, err = compile(source.String()); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -95,50 +101,31 @@ func closingBrace(text string) int {
 	return -1
 }
 
-func parseVariable(text string) (string, *syntax.Regexp, error) {
+// parseVariable returns an expression that cannot reach out of a group, and the number of groups within it.
+func parseVariable(text string) (name, source string, groups int, err error) {
 	name, source, custom := strings.Cut(text, ":")
 	if !custom {
 		source = oneSegment
 	}
 	// The name becomes part of a header's.
 	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return !nameRune(r) }) {
-		return "", nil, fmt.Errorf("the variable name %q is not made of letters, digits, '_' and '-'", name)
+		return "", "", 0, fmt.Errorf("the variable name %q is not made of letters, digits, '_' and '-'", name)
 	}
 	expression, err := syntax.Parse(source, syntax.Perl)
 	if err != nil {
-		return "", nil, fmt.Errorf("variable %s: %w", name, err)
+		return "", "", 0, fmt.Errorf("variable %s: %w", name, err)
 	}
-	return name, expression, nil
+	if strings.Contains(source, `\Q`) {
+		// \E is valid only where a quotation is still open.
+		if _, err := syntax.Parse(source+`\E`, syntax.Perl); err == nil {
+			source += `\E`
+		}
+	}
+	return name, source, expression.MaxCap(), nil
 }
 
 func nameRune(r rune) bool {
 	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '_' || r == '-'
-}
-
-func compile(source string) (*regexp.Regexp, error) {
-	tree, err := syntax.Parse(source, syntax.Perl)
-	if err != nil {
-		return nil, err
-	}
-	if weight(tree) > maxInstructions {
-		return nil, fmt.Errorf("its expressions need more than %d instructions", maxInstructions)
-	}
-	return regexp.Compile(source)
-}
-
-// weight estimates the size of an expression's program without building it.
-func weight(tree *syntax.Regexp) int {
-	total := 1
-	if tree.Op == syntax.OpLiteral {
-		total = len(tree.Rune)
-	}
-	for _, sub := range tree.Sub {
-		total += weight(sub)
-	}
-	if tree.Op == syntax.OpRepeat {
-		total *= max(tree.Min, tree.Max, 1)
-	}
-	return total
 }
 
 // String is the pattern as it was written.
@@ -155,6 +142,9 @@ func (p *Pattern) Match(path string) (params []Param, rest string, ok bool) {
 	rest, ok = strings.CutPrefix(path, p.literal)
 	if !ok || p.rest == nil {
 		return nil, rest, ok && (p.prefix || rest == "")
+	}
+	if len(rest) > p.reach {
+		return nil, "", false
 	}
 	groups := p.rest.FindStringSubmatch(rest)
 	if groups == nil {

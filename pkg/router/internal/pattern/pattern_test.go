@@ -31,7 +31,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		"/{a b}":                   "variable name",
 		"/{id:[}":                  "missing closing ]",
 		"/{id:a)|(.*}":             "unexpected )",
-		"/{id:(abc){999}}":         "2500 instructions",
+		"/{id:(abc){999}}":         "600 instructions",
 		strings.Repeat("/{a}", 33): "32 variables",
 		strings.Repeat("/a", 1025): "2048 bytes",
 	} {
