@@ -41,11 +41,6 @@ func (p Pair) Sign(next http.RoundTripper) http.RoundTripper {
 	return hmac.NewSigner(p.Current, next, time.Now)
 }
 
-// Verify returns a handler that admits only requests signed with either key, with bodies up to maxBody bytes.
-func (p Pair) Verify(maxBody int64, next http.Handler) http.Handler {
-	return hmac.VerifierFromKey(p.Current, p.Old, hmac.VerifierOpts{MaxBodyBytes: maxBody})(next)
-}
-
 // Fingerprint changes whenever pods that run under the account must be replaced: when the tenant's keys
 // change, or when the account, and with it their token, is made anew. It reveals no key.
 func (p Pair) Fingerprint(namespace string, uid, account types.UID) string {

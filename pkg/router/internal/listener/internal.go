@@ -1,7 +1,6 @@
 package listener
 
 import (
-	"fmt"
 	"net/http"
 	"strings"
 
@@ -17,21 +16,19 @@ const maxSignedBody = 64 << 20
 
 // Internal returns the handler for calls that are signed with one of the keys.
 func (rt *Router) Internal(signers keys.Pair) http.Handler {
-	verified := signers.Verify(maxSignedBody, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	verified := signers.VerifyOr(maxSignedBody, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if refusal := rt.callDirectly(w, r); refusal != nil {
 			refusal.Reply(w, r)
 		}
-	}))
+	}), func(w http.ResponseWriter, r *http.Request, refusal keys.Refusal) {
+		proxy.Refusal(refusal.Status, refusal.Reason, refusal.Message).Reply(w, r)
+	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case proxy.IsPreflight(r):
+		if proxy.IsPreflight(r) {
 			proxy.CrossOriginRefusal().Reply(w, r)
-		case r.ContentLength > maxSignedBody:
-			hint := fmt.Sprintf("the body of a signed call is limited to %d MiB", maxSignedBody>>20)
-			proxy.Refusal(http.StatusRequestEntityTooLarge, "body_too_large", hint).Reply(w, r)
-		default:
-			verified.ServeHTTP(w, r)
+			return
 		}
+		verified.ServeHTTP(w, r)
 	})
 }
 
