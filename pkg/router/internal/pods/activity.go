@@ -81,7 +81,7 @@ func (p *Pool) activity() executorapi.FunctionActivity {
 	activity := executorapi.FunctionActivity{Function: p.spec.Function}
 	for _, e := range p.active {
 		activity.Pods = append(activity.Pods, e.Pod)
-		e.used = e.busy > 0
+		e.used = e.load() > 0
 	}
 	return activity
 }

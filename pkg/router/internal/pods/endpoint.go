@@ -41,7 +41,8 @@ type endpoint struct {
 	order   uint32
 	retired atomic.Bool
 
-	busy int
+	// busy counts the requests that hold a slot, and lingering those that have given theirs up.
+	busy, lingering int
 	// unconfirmedUntil is zero once the watch has shown the pod.
 	unconfirmedUntil time.Time
 	failures         int
@@ -62,7 +63,8 @@ func newEndpoint(known workload.Endpoint, options Options) *endpoint {
 			if err != nil {
 				return nil, &DialError{err}
 			}
-			return conn, nil
+			tcp, _ := conn.(*net.TCPConn)
+			return &connection{TCPConn: tcp}, nil
 		},
 		DisableKeepAlives:      options.DisableKeepAlive,
 		DisableCompression:     true,
@@ -72,6 +74,8 @@ func newEndpoint(known workload.Endpoint, options Options) *endpoint {
 	}
 	return e
 }
+
+func (e *endpoint) load() int { return e.busy + e.lingering }
 
 func (e *endpoint) retire() {
 	e.retired.Store(true)

@@ -189,7 +189,7 @@ func (p *Pool) survey(now time.Time) {
 	for _, e := range p.endpoints {
 		if !e.unconfirmedUntil.IsZero() {
 			if !now.Before(e.unconfirmedUntil) {
-				if e.busy == 0 {
+				if e.load() == 0 {
 					p.drop(e)
 					continue
 				}

@@ -2,7 +2,6 @@ package pods
 
 import (
 	"context"
-	"net/http"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -16,6 +15,7 @@ type Slot struct {
 	endpoint *endpoint
 	endLease func()
 	history  history
+	lingers  bool
 }
 
 // history is what a request has been through.
@@ -29,17 +29,33 @@ type history struct {
 // that of the context.
 func (p *Pool) Acquire(ctx context.Context) (Slot, error) { return p.acquire(ctx, history{}) }
 
+// TryAcquire returns a slot if that takes no wait.
+func (p *Pool) TryAcquire() (Slot, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	e := p.takeFree()
+	return Slot{pool: p, endpoint: e}, e != nil
+}
+
+func (p *Pool) takeFree() *endpoint {
+	if p.spec.leased || p.waiters.Len() > 0 {
+		return nil
+	}
+	e := p.roomy()
+	if e != nil {
+		p.occupy(e)
+		if p.outdated {
+			p.askAgain(time.Now())
+		}
+	}
+	return e
+}
+
 func (p *Pool) acquire(ctx context.Context, past history) (Slot, error) {
 	p.mu.Lock()
-	if !p.spec.leased && p.waiters.Len() == 0 {
-		if e := p.roomy(); e != nil {
-			p.occupy(e)
-			if p.outdated {
-				p.askAgain(time.Now())
-			}
-			p.mu.Unlock()
-			return Slot{pool: p, endpoint: e, history: past}, nil
-		}
+	if e := p.takeFree(); e != nil {
+		p.mu.Unlock()
+		return Slot{pool: p, endpoint: e, history: past}, nil
 	}
 	if err := p.admit(); err != nil {
 		p.mu.Unlock()
@@ -78,7 +94,7 @@ func (p *Pool) roomy() (best *endpoint) {
 	}
 	p.turn = (p.turn + 1) % len(p.usable)
 	for i := range p.usable {
-		if e := p.usable[(p.turn+i)%len(p.usable)]; best == nil || e.busy < best.busy {
+		if e := p.usable[(p.turn+i)%len(p.usable)]; best == nil || e.load() < best.load() {
 			best = e
 		}
 	}
@@ -119,11 +135,6 @@ func (p *Pool) lease(ctx context.Context, spec spec, past history) (Slot, error)
 	return Slot{pool: p, endpoint: e, history: past, endLease: func() { release(); cancel(nil) }}, nil
 }
 
-// RoundTrip sends the request to the slot's pod, whatever host it names.
-func (s Slot) RoundTrip(r *http.Request) (*http.Response, error) {
-	return s.endpoint.transport.RoundTrip(r)
-}
-
 // Address is the pod's, or empty for the zero Slot.
 func (s Slot) Address() string {
 	if s.endpoint == nil {
@@ -142,8 +153,22 @@ func (s Slot) Release() {
 	}
 	s.pool.mu.Lock()
 	defer s.pool.mu.Unlock()
+	if s.lingers {
+		s.endpoint.lingering--
+		s.pool.retireIfLeft(s.endpoint)
+		return
+	}
 	s.endpoint.failures = 0
 	s.pool.vacate(s.endpoint)
+}
+
+// Linger gives the slot to the next request, but has the pod reported as active until the result is released.
+func (s Slot) Linger() Slot {
+	s.pool.mu.Lock()
+	s.endpoint.lingering++
+	s.pool.mu.Unlock()
+	s.Release()
+	return Slot{pool: s.pool, endpoint: s.endpoint, lingers: true}
 }
 
 // Discard releases a slot whose pod took no connection, and keeps requests from that pod for a while.
@@ -170,10 +195,15 @@ func (s Slot) Exchange(ctx context.Context) (Slot, error) {
 	return s.pool.acquire(ctx, s.history)
 }
 
-func (p *Pool) vacate(e *endpoint) {
-	if e.busy--; e.busy == 0 && p.endpoints[e.Pod] != e {
+func (p *Pool) retireIfLeft(e *endpoint) {
+	if e.load() == 0 && p.endpoints[e.Pod] != e {
 		e.retire()
 	}
+}
+
+func (p *Pool) vacate(e *endpoint) {
+	e.busy--
+	p.retireIfLeft(e)
 	if p.waiters.Len() > 0 {
 		p.serve(time.Now())
 	}

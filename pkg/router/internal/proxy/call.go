@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"runtime/debug"
-	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -56,14 +54,14 @@ func (c *call) run() {
 	}
 }
 
-// send tries one pod after another for as long as none takes the connection.
+// send tries one pod after another for as long as nothing of the request has left.
 func (c *call) send(out *http.Request) (*http.Response, error) {
 	if out.Body != nil {
 		c.upload.source, out.Body = out.Body, &c.upload
 		c.upload.pending.Store(true)
 	}
 	var err error
-	for c.slot, err = c.Function.pool.Acquire(c.ctx); err == nil; c.slot, err = c.slot.Exchange(c.ctx) {
+	for c.slot, err = c.acquire(); err == nil; c.slot, err = c.slot.Exchange(c.ctx) {
 		if c.attempts++; c.attempts > 1 {
 			// The transport may still be looking at the last attempt.
 			out = out.Clone(out.Context())
@@ -71,7 +69,11 @@ func (c *call) send(out *http.Request) (*http.Response, error) {
 		out.URL.Host = c.slot.Address()
 		c.startClock()
 		response, err := c.slot.RoundTrip(out)
-		if _, undelivered := errors.AsType[*pods.DialError](err); !undelivered || c.ctx.Err() != nil {
+		for errors.Is(err, pods.ErrStale) && c.repeatable() {
+			// Each turn uses up a kept-alive connection, and a new one tells whether the pod is there.
+			response, err = c.slot.RoundTrip(out)
+		}
+		if _, undelivered := errors.AsType[*pods.DialError](err); !undelivered || !c.repeatable() {
 			return response, err
 		}
 		c.stopClock()
@@ -80,9 +82,20 @@ func (c *call) send(out *http.Request) (*http.Response, error) {
 			c.slot = pods.Slot{}
 			return nil, err
 		}
+		c.readAhead()
 	}
 	return nil, err
 }
+
+func (c *call) acquire() (pods.Slot, error) {
+	if slot, ok := c.Function.pool.TryAcquire(); ok {
+		return slot, nil
+	}
+	c.readAhead()
+	return c.Function.pool.Acquire(c.ctx)
+}
+
+func (c *call) repeatable() bool { return c.ctx.Err() == nil && !c.upload.claimed.Load() }
 
 // respond sees the function's response before the client does.
 func (c *call) respond(response *http.Response) {
@@ -98,6 +111,10 @@ func (c *call) respond(response *http.Response) {
 	switch {
 	case upgraded:
 		c.relaxClock()
+		if !c.version.streaming {
+			// The clients of a WebSocket function expect to meet on one pod.
+			c.slot = c.slot.Linger()
+		}
 		return
 	case c.version.streaming:
 		c.heard()
@@ -125,6 +142,7 @@ func (c *call) finish(panicked any) {
 		c.unbind()
 	}
 	c.cancel(nil)
+	c.upload.claimed.Store(true)
 	c.slot.Release()
 
 	if err, _ := panicked.(error); panicked != nil && !errors.Is(err, http.ErrAbortHandler) {
@@ -146,22 +164,3 @@ func (c *call) finish(panicked any) {
 		_ = c.request.Body.Close()
 	}
 }
-
-// upload is the request's body, which outlives an attempt that could not connect.
-type upload struct {
-	source  io.Reader
-	pending atomic.Bool
-	broken  atomic.Bool
-}
-
-func (u *upload) Read(p []byte) (int, error) {
-	n, err := u.source.Read(p)
-	if errors.Is(err, io.EOF) {
-		u.pending.Store(false)
-	} else if err != nil {
-		u.broken.Store(true)
-	}
-	return n, err
-}
-
-func (*upload) Close() error { return nil }

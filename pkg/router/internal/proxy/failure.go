@@ -50,6 +50,7 @@ func (f *Failure) Reply(w http.ResponseWriter, r *http.Request) {
 func (f *Failure) write(w http.ResponseWriter, body ferror.InvocationError) {
 	body.Component, body.Reason = f.Component, f.Reason
 	w.Header().Set(componentHeader, string(f.Component))
+	w.Header().Set(reasonHeader, f.Reason)
 	w.Header().Set("Content-Type", "application/json")
 	if f.Status == http.StatusTooManyRequests || f.Status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")
@@ -82,15 +83,19 @@ func (c *call) fail(f *Failure) {
 	f.write(c.writer, body)
 }
 
+func badBody() *Failure {
+	return Refusal(http.StatusBadRequest, "bad_request", "the request's body is malformed or incomplete")
+}
+
 func (c *call) explain(err error) *Failure {
-	if timeout, ok := errors.AsType[*Failure](context.Cause(c.ctx)); ok {
-		return timeout
+	if cause, ok := errors.AsType[*Failure](context.Cause(c.ctx)); ok {
+		return cause
 	}
 	if c.ctx.Err() != nil {
 		return Refusal(metrics.StatusClientGone, ferror.ReasonClientDisconnect, "")
 	}
 	if c.upload.broken.Load() {
-		return Refusal(http.StatusBadRequest, "bad_request", "the request's body is malformed or incomplete")
+		return badBody()
 	}
 
 	f := &Failure{Status: http.StatusInternalServerError, Component: byFunction, Detail: err.Error()}

@@ -17,6 +17,8 @@ const (
 	// In canonical form, to be used as keys.
 	requestIDHeader = "X-Fission-Request-Id"
 	componentHeader = "X-Fission-Component"
+	// reasonHeader repeats the body's reason, since the reply to a HEAD has no body.
+	reasonHeader = "X-Fission-Reason"
 
 	paramPrefix = "X-Fission-Params-"
 )

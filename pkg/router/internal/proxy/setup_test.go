@@ -47,6 +47,7 @@ type stage struct {
 
 	endTenant context.CancelFunc
 	tenant    *pods.Tenant
+	proxy     *Proxy
 	front     *httptest.Server
 	underWay  atomic.Int64
 }
@@ -65,13 +66,13 @@ func (s *stage) start() *stage {
 	s.invocation.Backend = Backend{Function: NewFunction(fn, pool), Calls: counters.Calls("team", "f", "/")}
 	s.invocation.Requests = counters.Requests("/")
 	s.tune(s.invocation.Function.current.Load())
-	proxy := New(s.options, counters, s.log)
+	s.proxy = New(s.options, counters, s.log)
 	s.front = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.underWay.Add(1)
 		defer s.underWay.Add(-1)
 		invocation := s.invocation
 		invocation.Subpath = r.URL.Path[1:]
-		proxy.Forward(w, r, invocation)
+		s.proxy.Forward(w, r, invocation)
 	}))
 	s.Cleanup(func() {
 		s.front.CloseClientConnections()
@@ -175,6 +176,7 @@ func (r reply) failure() string {
 	var body ferror.InvocationError
 	require.NoError(r.t, json.Unmarshal([]byte(r.text()), &body))
 	require.Equal(r.t, r.Header.Get("X-Fission-Component"), string(body.Component))
+	require.Equal(r.t, r.Header.Get("X-Fission-Reason"), body.Reason)
 	require.NotEmpty(r.t, body.RequestID)
 	require.Equal(r.t, r.Header.Get("X-Fission-Request-ID"), body.RequestID)
 	return fmt.Sprintf("%d %s/%s: %s", r.StatusCode, body.Component, body.Reason, body.Message)

@@ -120,7 +120,7 @@ func TestAStreamingFunctionHasNoFunctionTimeout(t *testing.T) {
 	assert.Equal(t, [2]time.Duration{9, 3}, limits(fv1.FunctionSpec{Streaming: &fv1.StreamingConfig{IdleTimeoutSeconds: 3, MaxDurationSeconds: 9}}))
 }
 
-func TestAWebSocketOutlastsTheTimeoutsAndHoldsItsSlot(t *testing.T) {
+func TestAWebSocketOutlastsTheTimeoutsAndHoldsItsSlotOnlyIfStreaming(t *testing.T) {
 	t.Parallel()
 	for name, config := range map[string]*fv1.StreamingConfig{"plain": nil, "streaming": {IdleTimeoutSeconds: 1}} {
 		t.Run(name, func(t *testing.T) {
@@ -128,7 +128,9 @@ func TestAWebSocketOutlastsTheTimeoutsAndHoldsItsSlot(t *testing.T) {
 			s := newStage(t)
 			s.spec = fv1.FunctionSpec{Concurrency: 1, FunctionTimeout: 1, Streaming: config}
 			s.start().warm(func(w http.ResponseWriter, r *http.Request) {
-				if socket, err := websocket.Accept(w, r, nil); err == nil {
+				if r.Header.Get("Upgrade") == "" {
+					hello(w, r)
+				} else if socket, err := websocket.Accept(w, r, nil); err == nil {
 					conn := websocket.NetConn(r.Context(), socket, websocket.MessageText)
 					_, _ = io.Copy(conn, conn)
 					_ = socket.CloseNow()
@@ -137,7 +139,11 @@ func TestAWebSocketOutlastsTheTimeoutsAndHoldsItsSlot(t *testing.T) {
 			socket, _, err := websocket.Dial(t.Context(), s.front.URL, nil) //nolint:bodyclose // The socket owns it.
 			require.NoError(t, err)
 			for until := time.Now().Add(1200 * time.Millisecond); time.Now().Before(until); {
-				assert.Contains(t, s.get().failure(), "429")
+				if config == nil {
+					require.Equal(t, "hello", s.get().text())
+				} else {
+					assert.Contains(t, s.get().failure(), "429")
+				}
 			}
 			require.NoError(t, socket.Write(t.Context(), websocket.MessageText, []byte("still there")))
 			_, message, err := socket.Read(t.Context())

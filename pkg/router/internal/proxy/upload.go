@@ -1,0 +1,101 @@
+package proxy
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"sync"
+	"sync/atomic"
+)
+
+const (
+	maxReadAhead   = 64 << 10
+	readAheadPiece = 4 << 10
+)
+
+// upload is the request's body, which outlives an attempt that sent nothing.
+type upload struct {
+	source io.Reader
+	// pending is set until the client has sent it all.
+	pending atomic.Bool
+	broken  atomic.Bool
+	// claimed is set once a pod has begun to read, or none will.
+	claimed atomic.Bool
+	// ahead is nil unless the request has had to wait.
+	ahead *backlog
+}
+
+// backlog is what has been read of a body for a pod that is yet to come.
+type backlog struct {
+	mu      sync.Mutex
+	changed sync.Cond
+	data    bytes.Buffer
+	err     error
+	filling bool
+}
+
+// readAhead takes in a small body while its request waits, since net/http notices that a client has left only
+// once the body is read. It works in the background, so a sender that is slow, or waits for the response, is not
+// held up.
+func (c *call) readAhead() {
+	u := &c.upload
+	if u.source == nil || u.ahead != nil || c.request.ContentLength > maxReadAhead || c.request.Header.Get("Expect") != "" {
+		return
+	}
+	u.ahead = &backlog{filling: true}
+	u.ahead.changed.L = &u.ahead.mu
+	go func() {
+		piece := make([]byte, readAheadPiece)
+		for more := true; more; {
+			n, err := u.receive(piece)
+			more = u.ahead.add(piece[:n], err, !u.claimed.Load())
+		}
+		if u.broken.Load() && !u.claimed.Load() {
+			c.cancel(badBody())
+		}
+	}()
+}
+
+func (b *backlog) add(piece []byte, err error, wanted bool) (more bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.data.Write(piece)
+	b.err, b.filling = err, wanted && err == nil && b.data.Len() <= maxReadAhead
+	b.changed.Broadcast()
+	return b.filling
+}
+
+// take returns neither bytes nor an error once the rest is to be read from the client.
+func (b *backlog) take(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for b.filling && b.data.Len() == 0 {
+		b.changed.Wait()
+	}
+	if b.data.Len() > 0 {
+		return b.data.Read(p)
+	}
+	return 0, b.err
+}
+
+func (u *upload) Read(p []byte) (int, error) {
+	u.claimed.Store(true)
+	if u.ahead != nil {
+		if n, err := u.ahead.take(p); n > 0 || err != nil || len(p) == 0 {
+			return n, err
+		}
+	}
+	return u.receive(p)
+}
+
+func (u *upload) receive(p []byte) (int, error) {
+	n, err := u.source.Read(p)
+	if errors.Is(err, io.EOF) {
+		u.pending.Store(false)
+	} else if err != nil {
+		u.broken.Store(true)
+	}
+	return n, err
+}
+
+func (*upload) Close() error { return nil }
