@@ -10,12 +10,15 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/fission/fission/pkg/auth/hmac"
+	ferror "github.com/fission/fission/pkg/error"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 )
 
@@ -26,6 +29,7 @@ const (
 
 	// componentHeader marks the router's own errors, and names the component at fault.
 	componentHeader = "X-Fission-Component"
+	reasonHeader    = "X-Fission-Reason"
 )
 
 // outcome is what became of a call. It labels the metric.
@@ -108,22 +112,34 @@ func (c *Caller) attempt(ctx context.Context, target Target, route Route, header
 	if _, err := io.Copy(io.Discard, response.Body); err != nil {
 		return result{outcome: failed, err: err}
 	}
-	return judge(response.StatusCode, response.Header.Get(componentHeader))
+	return judge(response.StatusCode, response.Header.Get(componentHeader), response.Header.Get(reasonHeader))
 }
 
-func judge(status int, component string) result {
+func judge(status int, component, reason string) result {
 	if status < http.StatusBadRequest {
 		return result{outcome: succeeded}
 	}
 	err := fmt.Errorf("the router answered %d %s", status, http.StatusText(status))
+	if component == "" {
+		return result{outcome: failed, err: err}
+	}
+	if reason != "" {
+		err = fmt.Errorf("%w (%s)", err, reason)
+	}
 	switch {
-	case component == "", component == "function", component == "timeout":
+	case reason == string(executorapi.Unavailable), reason == ferror.ReasonConnectionRefused, reason == ferror.ReasonDialError:
+		// These share their status, and the last two their component, with failures that are final.
+		return result{outcome: undelivered, passing: true, cause: err.Error(), err: err}
+	case component == "function", component == "timeout":
 		return result{outcome: failed, err: err}
 	case status == http.StatusNotFound:
 		// The function, or the tenant, may be so new that the router has not heard of it.
 		return result{outcome: undelivered, passing: true, cause: "the router knows no such function", err: err}
 	default:
-		busy := status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable
-		return result{outcome: undelivered, passing: busy, cause: err.Error(), err: err}
+		// A 401 passes when a new key has reached the router too.
+		passing := slices.Contains([]int{
+			http.StatusUnauthorized, http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusServiceUnavailable,
+		}, status)
+		return result{outcome: undelivered, passing: passing, cause: err.Error(), err: err}
 	}
 }

@@ -28,10 +28,11 @@ type scene struct {
 	began     time.Time
 	changes   atomic.Int32
 
-	mu        sync.Mutex
-	status    int
-	component string
-	calls     []string
+	mu     sync.Mutex
+	status int
+	// blame is "component/reason", or empty for a function's own answer.
+	blame string
+	calls []string
 }
 
 func newScene(t *testing.T) *scene {
@@ -47,7 +48,8 @@ func (s *scene) RoundTrip(r *http.Request) (*http.Response, error) {
 	body, err := io.ReadAll(r.Body)
 	s.mu.Lock()
 	s.calls = append(s.calls, fmt.Sprintf("%s@%v", body, time.Since(s.began)))
-	response := &http.Response{StatusCode: s.status, Header: http.Header{componentHeader: {s.component}}, Body: http.NoBody}
+	component, reason, _ := strings.Cut(s.blame, "/")
+	response := &http.Response{StatusCode: s.status, Header: http.Header{"X-Fission-Component": {component}, "X-Fission-Reason": {reason}}, Body: http.NoBody}
 	s.mu.Unlock()
 	if strings.HasSuffix(r.URL.Path, "/slow/") {
 		select {
@@ -59,10 +61,10 @@ func (s *scene) RoundTrip(r *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-func (s *scene) answer(status int, component string) {
+func (s *scene) answer(status int, blame string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.status, s.component = status, component
+	s.status, s.blame = status, blame
 }
 
 func (s *scene) outbox(function string, capacity int) *Outbox {
@@ -90,24 +92,31 @@ func ready(o *Outbox) metav1.Condition { return o.Ready(metav1.Condition{Reason:
 
 func TestOnlyTheRoutersPassingRefusalsAreRetried(t *testing.T) {
 	for _, c := range []struct {
-		status    int
-		component string
-		attempts  int
-		reason    string
+		status   int
+		blame    string
+		attempts int
+		reason   string
 	}{
 		{http.StatusOK, "", 1, "Well"},
 		{http.StatusNotFound, "", 1, "Well"},
 		{http.StatusServiceUnavailable, "", 1, "Well"},
-		{http.StatusBadGateway, "function", 1, "Well"},
-		{http.StatusGatewayTimeout, "timeout", 1, "Well"},
-		{http.StatusInternalServerError, "executor", 1, "DeliveryFailed"},
-		{http.StatusNotFound, "router", 10, "DeliveryFailed"},
-		{http.StatusTooManyRequests, "executor", 10, "DeliveryFailed"},
-		{http.StatusServiceUnavailable, "executor", 10, "DeliveryFailed"},
+		{http.StatusInternalServerError, "/dial_error", 1, "Well"},
+		{http.StatusInternalServerError, "function/function_error", 1, "Well"},
+		{http.StatusGatewayTimeout, "timeout/function_timeout", 1, "Well"},
+		{http.StatusInternalServerError, "executor/specialization_failed", 1, "DeliveryFailed"},
+		{http.StatusRequestEntityTooLarge, "router/body_too_large", 1, "DeliveryFailed"},
+		{http.StatusInternalServerError, "executor/executor_unavailable", 10, "DeliveryFailed"},
+		{http.StatusInternalServerError, "function/connection_refused", 10, "DeliveryFailed"},
+		{http.StatusInternalServerError, "function/dial_error", 10, "DeliveryFailed"},
+		{http.StatusUnauthorized, "router/unauthorized", 10, "DeliveryFailed"},
+		{http.StatusNotFound, "router/function_not_found", 10, "DeliveryFailed"},
+		{http.StatusRequestTimeout, "router/body_timeout", 10, "DeliveryFailed"},
+		{http.StatusTooManyRequests, "executor/capacity_exceeded", 10, "DeliveryFailed"},
+		{http.StatusServiceUnavailable, "router/not_ready", 10, "DeliveryFailed"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s := newScene(t)
-			s.answer(c.status, c.component)
+			s.answer(c.status, c.blame)
 			o := s.outbox("f", 1)
 			send(o, 0, "1")
 			assert.Len(t, s.callsAfter(time.Hour), c.attempts, c)
