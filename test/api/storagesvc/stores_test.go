@@ -11,7 +11,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
+	"github.com/fission/fission/pkg/auth/hmac"
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/stretchr/testify/assert"
@@ -28,7 +30,7 @@ func TestVolume(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
 	}
 	plant("../outside", "not an archive")
-	checkStore(t, s.start(t), dir+"/", plant, http.Header{"X-Fission-Storagetype": {"local"}})
+	checkStore(t, s.start(t), dir+"/", plant)
 
 	require.NoError(t, os.Symlink("../outside", filepath.Join(dir, "link")))
 	for _, id := range []string{"../outside", dir + "/../outside", filepath.Join(s.config.Root, "outside"), "link", dir, "_tenant_", "a\x00b", strings.Repeat("a", 300)} {
@@ -47,12 +49,12 @@ func TestBucket(t *testing.T) {
 		require.NoError(t, err)
 	}
 	plant("notes.txt", "not an archive")
-	checkStore(t, s, "fission/", plant, http.Header{"X-Fission-Storagetype": {"s3"}, "X-Fission-Bucket": {"archives"}})
+	checkStore(t, s, "fission/", plant)
 	assert.Equal(t, http.StatusNotFound, s.operator().status(t, "fission/notes.txt"))
 }
 
 // checkStore needs a store without archives, whose ids begin with prefix.
-func checkStore(t *testing.T, s *service, prefix string, plant func(name, content string), description http.Header) {
+func checkStore(t *testing.T, s *service, prefix string, plant func(name, content string)) {
 	operator, teamA := s.operator(), s.cli("team-a")
 	assert.Empty(t, operator.list(t))
 	old, scoped := prefix+stockName, prefix+"_tenant_/team-a/"+stockName
@@ -76,7 +78,15 @@ func checkStore(t *testing.T, s *service, prefix string, plant func(name, conten
 	info, err := teamA.Info(t.Context(), own)
 	require.NoError(t, err)
 	require.NoError(t, info.Body.Close())
-	assert.Subset(t, info.Header, description)
+	assert.Equal(t, "local", info.Header.Get("X-Fission-Storagetype"), "for any other type the CLI records a URL that is not ours")
+	// This is the URL that the CLI then records, and that `fission archive get-url` prints.
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, teamA.GetUrl(own), nil)
+	require.NoError(t, err)
+	fetched, err := hmac.ServiceSigner([]byte(harness.MasterKey), hmac.ServiceStoragesvc, nil, time.Now).RoundTrip(request)
+	require.NoError(t, err)
+	require.NoError(t, fetched.Body.Close())
+	assert.Equal(t, http.StatusOK, fetched.StatusCode)
+	assert.EqualValues(t, len("content"), fetched.ContentLength)
 
 	teamB := s.cli("team-b")
 	assert.Equal(t, http.StatusNotFound, teamB.status(t, own))

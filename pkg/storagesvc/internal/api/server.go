@@ -109,7 +109,8 @@ func (s *server) read(w http.ResponseWriter, r *http.Request, who caller) error 
 		return err
 	}
 	defer func() { _ = content.Close() }()
-	s.Store.Describe(w.Header())
+	// Whatever the store, this has the CLI record our URL. For "s3" it would record Amazon's, which fetchers call unsigned.
+	w.Header().Set("X-Fission-Storagetype", "local")
 	w.Header().Set("Content-Type", "application/octet-stream")
 	http.ServeContent(w, r, "", time.Time{}, content)
 	return nil

@@ -124,12 +124,6 @@ func (b *Bucket) List(ctx context.Context) (archives []Archive, err error) {
 	return archives, ctx.Err()
 }
 
-// Describe implements [Store].
-func (b *Bucket) Describe(header http.Header) {
-	header.Set("X-Fission-Storagetype", "s3")
-	header.Set("X-Fission-Bucket", b.name)
-}
-
 // Stage implements [Store] with a temporary file, so that the bucket gets nothing unverified and the client
 // needs no buffer for parts.
 func (b *Bucket) Stage() (Upload, error) {

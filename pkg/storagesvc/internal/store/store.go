@@ -4,7 +4,6 @@ package store
 import (
 	"context"
 	"io"
-	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -25,8 +24,6 @@ type Store interface {
 	Open(ctx context.Context, id string) (io.ReadSeekCloser, error)
 	Delete(ctx context.Context, archive Archive) error
 	List(ctx context.Context) ([]Archive, error)
-	// Describe adds the headers from which the CLI makes an archive's URL.
-	Describe(http.Header)
 }
 
 // Upload is an archive that nobody can see yet. It must be closed, committed or not.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"path"
 	"strings"
@@ -112,9 +111,6 @@ func (v *Volume) List(ctx context.Context) (archives []Archive, err error) {
 	})
 	return archives, err
 }
-
-// Describe implements [Store].
-func (*Volume) Describe(header http.Header) { header.Set("X-Fission-Storagetype", "local") }
 
 // Stage implements [Store].
 func (v *Volume) Stage() (Upload, error) {
