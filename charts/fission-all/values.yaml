@@ -137,6 +137,10 @@ buildermgr:
   # How many builds one tenant runs at once.
   packageConcurrency: 5
   buildTimeout: 30m
+  # How long a build is repeated when its pod, or a server that it needs, fails.
+  retryPeriod: 5m
+  # A Package that `fission fn create` generated is deleted after this long without a Function. 0s keeps them all.
+  unusedPackageGrace: 60m
 
 # Publishes builds as OCI images, in <repositoryPrefix>/<namespace>/<package>.
 packageRegistry:

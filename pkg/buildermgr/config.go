@@ -22,6 +22,10 @@ type Config struct {
 	Concurrency int `env:"BUILDERMGR_PACKAGE_CONCURRENCY" envDefault:"5"`
 	// BuildTimeout bounds one build, from fetching its source to storing its result.
 	BuildTimeout time.Duration `env:"BUILDERMGR_BUILD_TIMEOUT" envDefault:"30m"`
+	// RetryPeriod is how long a build is repeated after its first interruption.
+	RetryPeriod time.Duration `env:"BUILDERMGR_RETRY_PERIOD" envDefault:"5m"`
+	// UnusedPackageGrace is how long a Package that the CLI generated outlives its last Function. Zero means for ever.
+	UnusedPackageGrace time.Duration `env:"BUILDERMGR_UNUSED_PACKAGE_GRACE" envDefault:"60m"`
 
 	// RegistryEnabled publishes builds as OCI images, in <RegistryPrefix>/<namespace>/<package>.
 	RegistryEnabled bool   `env:"PACKAGE_REGISTRY_ENABLED"`
@@ -46,6 +50,12 @@ func (c Config) validate() error {
 	}
 	if c.BuildTimeout <= 0 {
 		errs = append(errs, fmt.Errorf("BUILDERMGR_BUILD_TIMEOUT is %s, and must be positive", c.BuildTimeout))
+	}
+	if c.RetryPeriod < 0 {
+		errs = append(errs, fmt.Errorf("BUILDERMGR_RETRY_PERIOD is %s, and must not be negative", c.RetryPeriod))
+	}
+	if c.UnusedPackageGrace < 0 {
+		errs = append(errs, fmt.Errorf("BUILDERMGR_UNUSED_PACKAGE_GRACE is %s, and must not be negative", c.UnusedPackageGrace))
 	}
 	if c.RegistryEnabled && strings.Trim(c.RegistryPrefix, " /") == "" {
 		errs = append(errs, errors.New("PACKAGE_REGISTRY_ENABLED is true, but PACKAGE_REGISTRY_REPOSITORY_PREFIX is empty"))

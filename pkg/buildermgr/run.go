@@ -1,4 +1,5 @@
-// Package buildermgr gives each Package its status, and builds those that have source.
+// Package buildermgr gives each Package its status, builds those that have source, and deletes generated ones
+// that have outlived their functions.
 package buildermgr
 
 import (
@@ -29,6 +30,8 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		Fission:     proc.Fission,
 		Fleets:      fleets,
 		Concurrency: cfg.Concurrency,
+		RetryPeriod: cfg.RetryPeriod,
+		UnusedGrace: cfg.UnusedPackageGrace,
 		Runner: build.NewRunner(proc.Metrics, build.Settings{
 			Master:     proc.Master,
 			StorageURL: cfg.StorageURL,

@@ -10,6 +10,8 @@ env:
   BUILDER_IMAGE_PULL_POLICY: {{ .Values.pullPolicy }}
   BUILDERMGR_PACKAGE_CONCURRENCY: {{ toJson .Values.buildermgr.packageConcurrency }}
   BUILDERMGR_BUILD_TIMEOUT: {{ toJson .Values.buildermgr.buildTimeout }}
+  BUILDERMGR_RETRY_PERIOD: {{ toJson .Values.buildermgr.retryPeriod }}
+  BUILDERMGR_UNUSED_PACKAGE_GRACE: {{ toJson .Values.buildermgr.unusedPackageGrace }}
   {{- with .Values.packageRegistry }}
   {{- if .enabled }}
   PACKAGE_REGISTRY_ENABLED: true

@@ -15,6 +15,7 @@ import (
 func TestBuilds(t *testing.T) {
 	runAll(t, map[string]func(*tenant){
 		"a pod that keeps dying fails the build":  podKeepsDying,
+		"a dead source is named":                  deadSource,
 		"a pod that dies is replaced":             podDies,
 		"packages that need no build":             noBuild,
 		"each change is built once":               eachChangeOnce,

@@ -115,8 +115,11 @@ func TestBuildsArePublishedAsImages(t *testing.T) {
 }
 
 func TestBadSettingsAreNamed(t *testing.T) {
-	err := buildermgr.Run(t.Context(), cluster.Replica(t, "buildermgr").Config, buildermgr.Config{RegistryEnabled: true})
-	for _, name := range []string{"--storageSvcUrl", "BUILDERMGR_PACKAGE_CONCURRENCY", "BUILDERMGR_BUILD_TIMEOUT", "PACKAGE_REGISTRY_REPOSITORY_PREFIX"} {
+	err := buildermgr.Run(t.Context(), cluster.Replica(t, "buildermgr").Config, buildermgr.Config{RegistryEnabled: true, RetryPeriod: -1, UnusedPackageGrace: -1})
+	for _, name := range []string{
+		"--storageSvcUrl", "BUILDERMGR_PACKAGE_CONCURRENCY", "BUILDERMGR_BUILD_TIMEOUT", "PACKAGE_REGISTRY_REPOSITORY_PREFIX",
+		"BUILDERMGR_RETRY_PERIOD", "BUILDERMGR_UNUSED_PACKAGE_GRACE",
+	} {
 		require.ErrorContains(t, err, name)
 	}
 }

@@ -63,6 +63,8 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{tenant, "watch pods", "executor router buildermgr kubewatcher"},
 		{tenant, "watch functions.fission.io", "executor router buildermgr"},
 		{tenant, "delete functions.fission.io", ""},
+		{tenant, "patch functions.fission.io", "executor"},
+		{tenant, "delete packages.fission.io", "buildermgr"},
 		{tenant, "patch packages.fission.io/status", "buildermgr"},
 		{tenant, "patch httptriggers.fission.io/status", "router"},
 		{tenant, "update httptriggers.fission.io", ""},

@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 	"time"
 
@@ -72,9 +71,6 @@ type Result struct {
 	// Interrupted is set if the build is not to blame for Err, so that another attempt may succeed.
 	Interrupted bool
 }
-
-// verdict is an error that another attempt would repeat.
-type verdict struct{ error }
 
 // Run builds until ctx ends or the time is up.
 func (r *Runner) Run(ctx context.Context, order Order) (result Result) {
@@ -154,12 +150,4 @@ func (r *Runner) accept(stored fetcher.ArchiveUploadResponse, result *Result) er
 		return verdict{errors.New("storing the result: the fetcher named no archive")}
 	}
 	return nil
-}
-
-func isFinal(err error) bool {
-	if refusal, ok := errors.AsType[*workload.Refusal](err); ok {
-		// Only the fetcher's text tells a server that it could not reach from a bad archive.
-		return refusal.Status != http.StatusUnauthorized && !strings.Contains(refusal.Message, "dial tcp")
-	}
-	return errors.As(err, &verdict{})
 }

@@ -3,7 +3,6 @@ package packages
 import (
 	"crypto/sha256"
 	"fmt"
-	"maps"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -100,6 +99,10 @@ func trim(pkg *fv1.Package) {
 			archive.Literal = digest[:]
 		}
 	}
-	maps.DeleteFunc(pkg.Annotations, func(key, _ string) bool { return key != build.DeliveryAnnotation })
+	for key := range pkg.Annotations {
+		if key != build.DeliveryAnnotation {
+			pkg.Annotations[key] = ""
+		}
+	}
 	pkg.Status.BuildLog = ""
 }

@@ -20,9 +20,6 @@ import (
 )
 
 const (
-	mostAttempts = 4
-	// firstPause doubles with each attempt. It lets the watch catch up with a pod that has died.
-	firstPause    = time.Second
 	conflictPause = 10 * time.Millisecond
 
 	reasonQueued      = "BuildQueued"
@@ -43,6 +40,8 @@ type job struct {
 	// After an interruption, no attempt begins before resume.
 	interruption error
 	resume       time.Time
+	// giveUp is the end of the retry period, which the first interruption begins.
+	giveUp time.Time
 }
 
 type attempt struct {
@@ -69,10 +68,17 @@ func (k *keeper) advance(ctx context.Context, pkg *fv1.Package, j *job) (time.Du
 			}
 			// The CLI asks for a build just after it has changed the source. This one is the answer.
 			return 0, k.write(ctx, pkg, running(j.attempts))
-		case !result.Interrupted || j.attempts == mostAttempts:
+		case !result.Interrupted:
 			return 0, k.conclude(ctx, pkg, j, *result)
 		}
-		j.attempt, j.interruption, j.resume = nil, result.Err, time.Now().Add(firstPause<<(j.attempts-1))
+		if j.giveUp.IsZero() {
+			j.giveUp = time.Now().Add(k.retryPeriod)
+		}
+		pause, again := nextPause(j.attempts, time.Until(j.giveUp))
+		if !again {
+			return 0, k.conclude(ctx, pkg, j, *result)
+		}
+		j.attempt, j.interruption, j.resume = nil, result.Err, time.Now().Add(pause)
 	}
 	if pause := time.Until(j.resume); pause > 0 {
 		return pause, k.write(ctx, pkg, explained(fv1.BuildStatusPending, reasonInterrupted, "the build will be repeated: "+j.interruption.Error()))

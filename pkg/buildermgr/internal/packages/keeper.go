@@ -14,6 +14,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/build"
 	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/builders"
+	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/unused"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -31,6 +32,10 @@ type Service struct {
 	Runner  *build.Runner
 	// Concurrency is how many builds one tenant runs at once.
 	Concurrency int
+	// RetryPeriod is how long an interrupted build is repeated.
+	RetryPeriod time.Duration
+	// UnusedGrace is how long a generated Package outlives its last use. Zero means for ever.
+	UnusedGrace time.Duration
 }
 
 // keeper serves one tenant.
@@ -42,7 +47,8 @@ type keeper struct {
 	packages *tenancy.Cache[*fv1.Package]
 	fleet    *builders.Fleet
 	// slots holds a token for each build that runs.
-	slots chan struct{}
+	slots       chan struct{}
+	retryPeriod time.Duration
 
 	mu   sync.Mutex
 	jobs map[string]*job
@@ -56,7 +62,10 @@ func (s *Service) Serve(ctx context.Context, tenant *tenancy.Tenant) (err error)
 		runner: s.Runner,
 		slots:  make(chan struct{}, s.Concurrency),
 		jobs:   map[string]*job{},
+
+		retryPeriod: s.RetryPeriod,
 	}
+	collector := unused.NewCollector(tenant, s.Fission.CoreV1(), s.UnusedGrace)
 	k.queue = reconcile.NewQueue(tenant, "package", workers, k.reconcile)
 	kind := tenancy.Kind[*fv1.Package]{Resource: "packages", Client: tenancy.ClientFor(s.Fission.CoreV1().Packages), Trim: trim}
 	k.packages, err = tenancy.Watch(ctx, tenant, kind, func(before, after *fv1.Package) {
@@ -64,6 +73,7 @@ func (s *Service) Serve(ctx context.Context, tenant *tenancy.Tenant) (err error)
 			after = before
 		}
 		k.queue.Add(after.Name)
+		collector.Notice(after.Name)
 	})
 	if err != nil {
 		return err
@@ -72,6 +82,7 @@ func (s *Service) Serve(ctx context.Context, tenant *tenancy.Tenant) (err error)
 		return err
 	}
 	k.queue.Start()
+	collector.Start(k.packages)
 	return nil
 }
 

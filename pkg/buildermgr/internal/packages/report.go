@@ -54,7 +54,7 @@ func settled(pkg *fv1.Package, state fv1.BuildStatus) report {
 func running(attempt int) report {
 	message := "building"
 	if attempt > 1 {
-		message = fmt.Sprintf("building again after an interruption (attempt %d of %d)", attempt, mostAttempts)
+		message = fmt.Sprintf("building again after an interruption (attempt %d)", attempt)
 	}
 	return report{state: fv1.BuildStatusRunning, reason: fv1.PackageReasonBuildRunning, message: message, log: new("")}
 }
