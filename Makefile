@@ -18,7 +18,9 @@ PROGRAMS := $(BUNDLE) $(addprefix $(UPSTREAM)/cmd/,fetcher builder fission-cli) 
 GO_BUILD = go build -buildvcs=false -o .local/build/ \
 	-ldflags "-s -w -X $(UPSTREAM)/pkg/info.Version=$$(go list -m -f '{{.Version}}' $(UPSTREAM))"
 
-.PHONY: help demo up down build crds chart rbac lint test test-unit test-api test-e2e conformance fission-local need-go
+E2E = . .local/env && go test -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
+
+.PHONY: soak help demo up down build crds chart rbac lint test test-unit test-api test-e2e conformance fission-local need-go
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -30,7 +32,8 @@ demo up:
 	@$(MAKE) fission-local
 	@.local/bin/fission-local $@
 
-down: fission-local ## Stop the local cluster and delete its state (root)
+down: ## Stop the local cluster and delete its state (root)
+	@[ -x .local/bin/fission-local ] || $(MAKE) fission-local
 	@.local/bin/fission-local down
 
 build: fission-local ## Compile the programs into .local/build
@@ -83,7 +86,11 @@ test-api: crds ## Test against a real API server with RBAC
 	CGO_ENABLED=1 go test -race ./test/api/...
 
 test-e2e: up ## Test on the local cluster (root)
-	. .local/env && go test -count=1 -timeout 20m ./test/e2e/...
+	$(E2E) -parallel 4
+
+SEED ?= 1
+soak: up ## Churn 100 tenants under faults and kills, and look for leaks (root)
+	$(E2E) -v -run '^TestSoak$$' -soak.tenants 100 -soak.steps 1000 -soak.seed $(SEED)
 
 conformance: ## Run upstream's integration suite on the local cluster (root)
 	test/conformance/run.sh $(CONFORMANCE_ARGS)

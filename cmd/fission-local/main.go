@@ -44,7 +44,7 @@ func newCommand() *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error { return execInside(args) },
 	}
 	execCommand.Flags().SetInterspersed(false)
-	root.AddCommand(upCommand, execCommand, &cobra.Command{
+	root.AddCommand(upCommand, execCommand, newFaultCommand(), &cobra.Command{
 		Use: "down", Short: "Stop the cluster and delete its state", Args: cobra.NoArgs,
 		RunE: exclusive(func(ctx context.Context, _ []string) error { return down(ctx) }),
 	}, &cobra.Command{

@@ -105,8 +105,8 @@ func together(t testing.TB, count int, url string) []reply {
 	return answers
 }
 
-// underLoad calls the URL without pause while work runs, and requires every call to succeed.
-func underLoad(t testing.TB, url string, callers int, work func()) {
+// underLoad calls the URL without pause while work runs, and requires every call to succeed. It returns their number.
+func underLoad(t testing.TB, url string, callers int, work func()) int64 {
 	t.Helper()
 	var stop atomic.Bool
 	var calls atomic.Int64
@@ -131,4 +131,5 @@ func underLoad(t testing.TB, url string, callers int, work func()) {
 	awaitCalls()
 	work()
 	awaitCalls()
+	return calls.Load()
 }

@@ -67,7 +67,7 @@ func TestAFailedTenantSaysWhyAndRecovers(t *testing.T) {
 	n.kubectl("create", "quota", "no-grants", "--hard=count/rolebindings.rbac.authorization.k8s.io=0")
 	n.kubectl("label", "namespace", n.name, "fission.io/managed=true")
 
-	assertLogged(t, "executor", n.name, `"part":"provisioning"`, `"to":"failed"`, "no-grants")
+	assertLogged(t, "executor", n.name, `"part":"provisioning,functions"`, `"to":"failed"`, "no-grants")
 	assertLogged(t, "router", n.name, `"to":"failed"`, "forbidden")
 	assertLogged(t, "buildermgr", n.name, `"to":"failed"`, "forbidden")
 	eventually(t, func(c *assert.CollectT) {
@@ -147,7 +147,9 @@ func staticFunction(t testing.TB) (n *tenant, url string) {
 	n.nodeEnv("--name=" + name)
 	url = n.function(name, name, says("static"), "--requestsperpod=100")
 	pkg := n.getFunction(name).Spec.Package.PackageRef.Name
-	t.Cleanup(func() { n.kubectl("delete", "httptrigger/"+name, "function/"+name, "package/"+pkg, "environment/"+name) })
+	t.Cleanup(func() {
+		n.kubectl("delete", "httptrigger/"+name, "function/"+name, "package/"+pkg, "environment/"+name)
+	})
 	return n, url
 }
 

@@ -1,5 +1,6 @@
 // Package e2e tests the installed product on the local cluster, as its users would: through kubectl, the
-// stock CLI and the router. It needs the variables of .local/env; `make test-e2e` sets everything up.
+// stock CLI and the router. It needs the variables of .local/env, and some tests need the cluster's network.
+// `make test-e2e` sets everything up.
 package e2e
 
 import (
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 )
 
@@ -21,6 +23,7 @@ const (
 )
 
 var (
+	admin   *rest.Config
 	kube    kubernetes.Interface
 	fission versioned.Interface
 
@@ -52,15 +55,16 @@ func connect() error {
 			return fmt.Errorf("%s is not set: run `make test-e2e`, or `make up` and `. .local/env`", name)
 		}
 	}
-	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	var err error
+	admin, err = clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {
 		return err
 	}
-	config.QPS = -1
-	if kube, err = kubernetes.NewForConfig(config); err != nil {
+	admin.QPS = -1
+	if kube, err = kubernetes.NewForConfig(admin); err != nil {
 		return err
 	}
-	fission, err = versioned.NewForConfig(config)
+	fission, err = versioned.NewForConfig(admin)
 	return err
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -44,9 +45,16 @@ func namedNamespace(t testing.TB, name string) *tenant {
 			conditions, _ := n.try("kubectl", "get", "functions,environments,packages,httptriggers", "--output=jsonpath={range .items[*]}{.metadata.name} {.status}{\"\\n\"}{end}")
 			t.Logf("namespace %s:\n%s\n%s", name, state, conditions)
 		}
-		assert.NoError(t, kube.CoreV1().Namespaces().Delete(context.Background(), name, metav1.DeleteOptions{}))
+		deleteNamespace(t, name)
 	})
 	return n
+}
+
+func deleteNamespace(t testing.TB, name string) {
+	t.Helper()
+	if err := kube.CoreV1().Namespaces().Delete(context.Background(), name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+		assert.NoError(t, err)
+	}
 }
 
 func newTenant(t testing.TB) *tenant {

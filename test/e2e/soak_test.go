@@ -1,0 +1,168 @@
+package e2e
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	k8srand "k8s.io/apimachinery/pkg/util/rand"
+
+	"github.com/fission-mt/fission-mt/test/faults"
+)
+
+var (
+	soakTenants = flag.Int("soak.tenants", 10, "how many namespaces the soak test has")
+	soakSteps   = flag.Int("soak.steps", 100, "how many random steps the soak test takes")
+	soakSeed    = flag.Uint64("soak.seed", 1, "the seed of the soak test's steps, kills and faults")
+)
+
+const (
+	failingShare = 0.1
+	stepInterval = 300 * time.Millisecond
+	stepsPerKill = 12
+	// Only the first steps have kills. A process that was just restarted could show no leak.
+	shareWithKills = 0.6
+	allowedGrowth  = 1.05
+	pruneInterval  = 15 * time.Second
+)
+
+// TestSoak runs in a short form with the other tests. `make soak` runs the long one.
+func TestSoak(t *testing.T) {
+	t.Logf("%d tenants, %d steps, seed %d", *soakTenants, *soakSteps, *soakSeed)
+	proxy := routeThroughProxy(t, "--set=router.replicas=2,pprof.enabled=true,storagesvc.archivePruner.interval="+pruneInterval.String())
+	archives := newArchives(t)
+	bystander := newSoakTenant(t, archives, "soak-bystander-"+k8srand.String(5), 0)
+	bystander.create(true)
+	bystander.assertServes(routerURL)
+	tenants := make([]*soakTenant, *soakTenants)
+	for i := range tenants {
+		tenants[i] = newSoakTenant(t, archives, fmt.Sprintf("soak-%d-%s", i, k8srand.String(5)), i)
+	}
+	each(tenants, func(n *soakTenant) { n.create(true) })
+
+	everyone := append([]*soakTenant{bystander}, tenants...)
+	began := time.Now()
+	calls := underLoad(t, bystander.url(routerURL)+"?wait=10", 2, func() {
+		proxy.Set(faults.Random(*soakSeed, failingShare))
+		kills := churn(t, tenants)
+		proxy.Set(nil)
+		t.Logf("steps took %s; kills: %v; API requests: %v", time.Since(began).Round(time.Second), kills, proxy.Tally())
+
+		began = time.Now()
+		awaitRollouts(t)
+		each(tenants, (*soakTenant).awaitSettled)
+		awaitRecords(t, everyone)
+		t.Logf("settled in %s", time.Since(began).Round(time.Second))
+	})
+	t.Logf("the bystander answered %d calls", calls)
+
+	// First, so that every function is fetched from its archive after the pruner has had its chance.
+	archives.assertOnlyReferencedRemain(everyone)
+	soaked := footprintsAfterCalls(t, proxy, everyone)
+	restartAll(t)
+	awaitRecords(t, everyone)
+	fresh := footprintsAfterCalls(t, proxy, everyone)
+	for _, role := range roles {
+		t.Logf("%-11s soaked %+v, fresh %+v", role, soaked[role], fresh[role])
+		assert.LessOrEqual(t, float64(soaked[role].Goroutines), allowedGrowth*float64(fresh[role].Goroutines), "goroutines of %s", role)
+		assert.LessOrEqual(t, float64(soaked[role].HeapKiB), allowedGrowth*float64(fresh[role].HeapKiB), "heap of %s", role)
+		assert.InEpsilon(t, fresh[role].Watches, soaked[role].Watches, allowedGrowth-1, "watches of %s", role)
+	}
+}
+
+// churn starts the steps at a steady pace. Those of one namespace wait for each other.
+func churn(t *testing.T, tenants []*soakTenant) (kills map[string]int) {
+	random, kills := rand.New(rand.NewPCG(*soakSeed, 1)), map[string]int{}
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	queues := make([]chan float64, len(tenants))
+	for i, n := range tenants {
+		queues[i] = make(chan float64, *soakSteps)
+		defer close(queues[i])
+		workers.Go(func() {
+			for chance := range queues[i] {
+				n.step(chance)
+			}
+		})
+	}
+
+	pace := time.NewTicker(stepInterval)
+	defer pace.Stop()
+	for step := 1; step <= *soakSteps && !t.Failed(); step++ {
+		<-pace.C
+		queues[random.IntN(len(queues))] <- random.Float64()
+		if step%stepsPerKill == 0 && float64(step) <= shareWithKills*float64(*soakSteps) {
+			if role := roles[random.IntN(len(roles))]; strike(t, role, random.Uint()) {
+				kills[role]++
+			}
+		}
+	}
+	return kills
+}
+
+// strike ends one of the role's pods, unless one is not ready already.
+func strike(t *testing.T, role string, choice uint) bool {
+	pods := controlPlane(t).pods(t, "svc="+role)
+	for _, pod := range pods {
+		if len(pod.Status.ContainerStatuses) == 0 || !pod.Status.ContainerStatuses[0].Ready {
+			return false
+		}
+	}
+	if len(pods) == 0 || role == "router" && len(pods) < 2 {
+		return false
+	}
+	// A router that is killed takes its open requests with it. The kubelet delays a container's second restart.
+	if pod := pods[choice%uint(len(pods))]; role == "router" || pod.Status.ContainerStatuses[0].RestartCount > 0 {
+		evict(t, pod)
+	} else {
+		kill(t, pod)
+	}
+	return true
+}
+
+func (n *soakTenant) step(chance float64) {
+	switch {
+	case n.archive == "":
+		n.create(chance < 0.8)
+	case chance < 0.15:
+		n.delete()
+	default:
+		n.setLabel(!n.labelled)
+	}
+	if n.labelled && chance > 0.85 {
+		// Under faults it may fail, but not with the answer of another life or another tenant.
+		ctx, cancel := context.WithTimeout(n.t.Context(), 5*time.Second)
+		defer cancel()
+		for ctx.Err() == nil {
+			if answer, _ := get(ctx, n.url(routerURL)); answer.status == http.StatusOK {
+				require.Equal(n.t, string(n.uid), answer.body)
+				return
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(tick):
+			}
+		}
+	}
+}
+
+// each works on a few tenants at a time.
+func each(tenants []*soakTenant, work func(*soakTenant)) {
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	slots := make(chan struct{}, 4)
+	for _, n := range tenants {
+		slots <- struct{}{}
+		workers.Go(func() {
+			defer func() { <-slots }()
+			work(n)
+		})
+	}
+}
