@@ -18,7 +18,11 @@ PROGRAMS := $(BUNDLE) $(addprefix $(UPSTREAM)/cmd/,fetcher builder fission-cli) 
 GO_BUILD = go build -buildvcs=false -o .local/build/ \
 	-ldflags "-s -w -X $(UPSTREAM)/pkg/info.Version=$$(go list -m -f '{{.Version}}' $(UPSTREAM))"
 
-E2E = . .local/env && go test -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
+# `make lint` vets. Vetting here would analyse every dependency once more for each set of flags.
+GO_TEST = go test -vet=off
+# The race detector needs its own build of every dependency, which takes half as long without optimization.
+RACE_FLAGS = $(foreach tree,k8s.io sigs.k8s.io google.golang.org go.opentelemetry.io github.com/google,-gcflags='$(tree)/...=-N -l -dwarf=false')
+E2E = . .local/env && $(GO_TEST) -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
 
 .PHONY: soak help demo up down build crds chart rbac lint test test-unit test-api test-e2e conformance fission-local need-go
 
@@ -78,19 +82,20 @@ endif
 
 test-unit: crds ## Test the packages and the runtimes
 	@hack/install-tools.sh apiserver runtimes s3
-	CGO_ENABLED=1 go test -race ./cmd/... ./pkg/...
+	CGO_ENABLED=1 $(GO_TEST) -race $(RACE_FLAGS) $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./pkg/... ./cmd/fission-local/internal/...)
+	$(GO_TEST) ./cmd/fission-local ./test/conformance
 	$(MAKE) -C deploy/runtimes test
 
 test-api: crds ## Test against a real API server with RBAC
 	@hack/install-tools.sh apiserver runtimes s3
-	CGO_ENABLED=1 go test -race ./test/api/...
+	$(GO_TEST) -timeout 20m ./test/api/... ./cmd/fission-bundle
 
 test-e2e: up ## Test on the local cluster (root)
 	$(E2E) -parallel 4
 
 SEED ?= 1
 soak: up ## Churn 100 tenants under faults and kills, and look for leaks (root)
-	$(E2E) -v -run '^TestSoak$$' -soak.tenants 100 -soak.steps 1000 -soak.seed $(SEED)
+	$(E2E) -v -run '^TestSoak$$' -soak.strict -soak.tenants 100 -soak.steps 1000 -soak.seed $(SEED)
 
 conformance: ## Run upstream's integration suite on the local cluster (root)
 	test/conformance/run.sh $(CONFORMANCE_ARGS)

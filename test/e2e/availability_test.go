@@ -74,7 +74,7 @@ func coldCallDuringChangeOfLeader(t *testing.T, url string, sudden bool) {
 	// Deleted first, so that a killed container does not come back and carry on with its lease.
 	evict(t, old)
 	if sudden {
-		kill(t, old)
+		require.NoError(t, kill(old))
 	} else {
 		eventually(t, func(c *assert.CollectT) {
 			// It serves on for a moment after its deletion.
@@ -92,8 +92,8 @@ func outlastAPIServer(t *testing.T) {
 	metrics := "http://" + leader(t, "executor").Status.PodIP + ":8080/metrics"
 	before := identities(controlPlane(t).pods(t, ""))
 	func() {
-		defer fault(t, "start-api-server")
-		fault(t, "stop-api-server")
+		defer func() { require.NoError(t, fault("start-api-server")) }()
+		require.NoError(t, fault("stop-api-server"))
 		awaitAnswer(t, metrics, http.StatusOK, "fission_leader 0")
 	}()
 	// The new term reaps nothing until the routers have had time to report, and this takes it past that.

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
@@ -79,16 +80,14 @@ func askWebhook() error {
 	return err
 }
 
-func fault(t *testing.T, args ...string) {
-	t.Helper()
-	output, err := exec.Command("fission-local", append([]string{"fault"}, args...)...).CombinedOutput()
-	require.NoError(t, err, "%s", output)
+func fault(args ...string) error {
+	if output, err := exec.Command("fission-local", append([]string{"fault"}, args...)...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, output)
+	}
+	return nil
 }
 
-func kill(t *testing.T, pod corev1.Pod) {
-	t.Helper()
-	fault(t, "kill", pod.Status.ContainerStatuses[0].ContainerID)
-}
+func kill(pod corev1.Pod) error { return fault("kill", pod.Status.ContainerStatuses[0].ContainerID) }
 
 func evict(t *testing.T, pod corev1.Pod) {
 	t.Helper()

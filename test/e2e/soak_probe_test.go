@@ -9,7 +9,9 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"testing"
@@ -23,8 +25,11 @@ import (
 	"github.com/fission-mt/fission-mt/test/faults"
 )
 
-// The proxy has the API server's certificate, on another port of the node's address.
-const apiServerCertificate = "/var/lib/fission-local/pki/apiserver"
+const (
+	// The proxy has the API server's certificate, on another port of the node's address.
+	apiServerCertificate = "/var/lib/fission-local/pki/apiserver"
+	profileDir           = "../../.local/soak"
+)
 
 // routeThroughProxy upgrades the release so that every role reaches the API server through a proxy.
 func routeThroughProxy(t *testing.T, helmArgs ...string) *faults.Proxy {
@@ -81,7 +86,8 @@ func awaitRecords(t *testing.T, tenants []*soakTenant) {
 type footprint struct{ Goroutines, Watches, HeapKiB int }
 
 // footprintsAfterCalls has each router call each tenant, and measures the roles once they are at rest.
-func footprintsAfterCalls(t *testing.T, proxy *faults.Proxy, tenants []*soakTenant) map[string]footprint {
+// It leaves their profiles in .local/soak, to show where a difference comes from.
+func footprintsAfterCalls(t *testing.T, stage string, proxy *faults.Proxy, tenants []*soakTenant) map[string]footprint {
 	for _, router := range controlPlane(t).pods(t, "svc=router") {
 		each(tenants, func(n *soakTenant) {
 			if address := "http://" + router.Status.PodIP + ":8888"; n.labelled {
@@ -92,6 +98,10 @@ func footprintsAfterCalls(t *testing.T, proxy *faults.Proxy, tenants []*soakTena
 		})
 	}
 	client.CloseIdleConnections()
+	http.DefaultClient.CloseIdleConnections()
+	// A watch keeps a buffer for its largest event until it is renewed, which happens every few minutes anyway.
+	open := proxy.Watches()
+	proxy.CutWatches(func(faults.Request) bool { return true })
 
 	ctx, stopForwarding := context.WithCancel(t.Context())
 	defer stopForwarding()
@@ -102,7 +112,12 @@ func footprintsAfterCalls(t *testing.T, proxy *faults.Proxy, tenants []*soakTena
 		}
 	}
 
-	// At rest is when three readings in a row have the same goroutines and watches.
+	// At rest is when the goroutines and watches stay the same for longer than a router keeps an idle connection.
+	notBefore := time.Now()
+	if *soakStrict && stage == "soaked" {
+		// Fetchers keep theirs to the storage service for longer.
+		notBefore = notBefore.Add(90 * time.Second)
+	}
 	var last map[string]footprint
 	var steady int
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
@@ -119,8 +134,18 @@ func footprintsAfterCalls(t *testing.T, proxy *faults.Proxy, tenants []*soakTena
 			}
 		}
 		last = now
-		assert.GreaterOrEqual(c, steady, 3, "%+v", now)
-	}, patience, time.Second)
+		assert.GreaterOrEqual(c, steady, 6, "%+v", now)
+		assert.True(c, time.Now().After(notBefore))
+		assert.Equal(c, open, proxy.Watches())
+	}, 3*patience, time.Second)
+
+	require.NoError(t, os.MkdirAll(profileDir, 0o700))
+	for role, replicas := range profiles {
+		for _, kind := range []string{"heap", "goroutine"} {
+			profile := call(t, replicas[0]+"/"+kind).body
+			require.NoError(t, os.WriteFile(filepath.Join(profileDir, role+"-"+stage+"."+kind), []byte(profile), 0o600))
+		}
+	}
 	return last
 }
 

@@ -69,10 +69,14 @@ func (n *soakTenant) create(labelled bool) {
 	inEnvironment := fv1.EnvironmentReference{Namespace: n.name, Name: meta.Name}
 	target := fv1.FunctionReference{Type: fv1.FunctionReferenceTypeFunctionName, Name: meta.Name}
 	created := func(_ any, err error) { require.NoError(n.t, err) }
-	created(client.Packages(n.name).Create(ctx, &fv1.Package{ObjectMeta: meta, Spec: fv1.PackageSpec{
-		Environment: inEnvironment,
-		Deployment:  fv1.Archive{Type: fv1.ArchiveTypeUrl, URL: "http://storagesvc." + installNamespace + "/v1/archive?id=" + url.QueryEscape(n.archive)},
-	}}, options))
+	eventually(n.t, func(c *assert.CollectT) {
+		// The API server's admission may still take the namespace for its terminating predecessor.
+		_, err := client.Packages(n.name).Create(ctx, &fv1.Package{ObjectMeta: meta, Spec: fv1.PackageSpec{
+			Environment: inEnvironment,
+			Deployment:  fv1.Archive{Type: fv1.ArchiveTypeUrl, URL: "http://storagesvc." + installNamespace + "/v1/archive?id=" + url.QueryEscape(n.archive)},
+		}}, options)
+		assert.NoError(c, err)
+	})
 	created(client.Environments(n.name).Create(ctx, &fv1.Environment{ObjectMeta: meta, Spec: environment}, options))
 	created(client.Functions(n.name).Create(ctx, &fv1.Function{ObjectMeta: meta, Spec: fv1.FunctionSpec{
 		Environment:    inEnvironment,

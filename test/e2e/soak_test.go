@@ -21,12 +21,15 @@ var (
 	soakTenants = flag.Int("soak.tenants", 10, "how many namespaces the soak test has")
 	soakSteps   = flag.Int("soak.steps", 100, "how many random steps the soak test takes")
 	soakSeed    = flag.Uint64("soak.seed", 1, "the seed of the soak test's steps, kills and faults")
+	soakStrict  = flag.Bool("soak.strict", false, "wait for idle connections to end, and allow nothing for them or for caches")
 )
 
 const (
 	failingShare = 0.1
 	stepInterval = 300 * time.Millisecond
-	stepsPerKill = 12
+	// The pace gives way to a node that cannot keep up.
+	mostStepsUnderWay = 8
+	stepsPerKill      = 10
 	// Only the first steps have kills. A process that was just restarted could show no leak.
 	shareWithKills = 0.6
 	allowedGrowth  = 1.05
@@ -54,6 +57,7 @@ func TestSoak(t *testing.T) {
 		kills := churn(t, tenants)
 		proxy.Set(nil)
 		t.Logf("steps took %s; kills: %v; API requests: %v", time.Since(began).Round(time.Second), kills, proxy.Tally())
+		assert.NotEmpty(t, kills)
 
 		began = time.Now()
 		awaitRollouts(t)
@@ -65,14 +69,18 @@ func TestSoak(t *testing.T) {
 
 	// First, so that every function is fetched from its archive after the pruner has had its chance.
 	archives.assertOnlyReferencedRemain(everyone)
-	soaked := footprintsAfterCalls(t, proxy, everyone)
+	soaked := footprintsAfterCalls(t, "soaked", proxy, everyone)
 	restartAll(t)
 	awaitRecords(t, everyone)
-	fresh := footprintsAfterCalls(t, proxy, everyone)
+	fresh := footprintsAfterCalls(t, "fresh", proxy, everyone)
+	spare := footprint{Goroutines: 20, HeapKiB: 512}
+	if *soakStrict {
+		spare = footprint{}
+	}
 	for _, role := range roles {
 		t.Logf("%-11s soaked %+v, fresh %+v", role, soaked[role], fresh[role])
-		assert.LessOrEqual(t, float64(soaked[role].Goroutines), allowedGrowth*float64(fresh[role].Goroutines), "goroutines of %s", role)
-		assert.LessOrEqual(t, float64(soaked[role].HeapKiB), allowedGrowth*float64(fresh[role].HeapKiB), "heap of %s", role)
+		assert.LessOrEqual(t, float64(soaked[role].Goroutines-spare.Goroutines), allowedGrowth*float64(fresh[role].Goroutines), "goroutines of %s", role)
+		assert.LessOrEqual(t, float64(soaked[role].HeapKiB-spare.HeapKiB), allowedGrowth*float64(fresh[role].HeapKiB), "heap of %s", role)
 		assert.InEpsilon(t, fresh[role].Watches, soaked[role].Watches, allowedGrowth-1, "watches of %s", role)
 	}
 }
@@ -82,6 +90,7 @@ func churn(t *testing.T, tenants []*soakTenant) (kills map[string]int) {
 	random, kills := rand.New(rand.NewPCG(*soakSeed, 1)), map[string]int{}
 	var workers sync.WaitGroup
 	defer workers.Wait()
+	underWay := make(chan struct{}, mostStepsUnderWay)
 	queues := make([]chan float64, len(tenants))
 	for i, n := range tenants {
 		queues[i] = make(chan float64, *soakSteps)
@@ -89,17 +98,28 @@ func churn(t *testing.T, tenants []*soakTenant) (kills map[string]int) {
 		workers.Go(func() {
 			for chance := range queues[i] {
 				n.step(chance)
+				<-underWay
 			}
 		})
 	}
 
+	var turns []int
 	pace := time.NewTicker(stepInterval)
 	defer pace.Stop()
 	for step := 1; step <= *soakSteps && !t.Failed(); step++ {
 		<-pace.C
+		select {
+		case underWay <- struct{}{}:
+		case <-time.After(2 * patience):
+			require.Fail(t, "the steps are stuck")
+		}
 		queues[random.IntN(len(queues))] <- random.Float64()
 		if step%stepsPerKill == 0 && float64(step) <= shareWithKills*float64(*soakSteps) {
-			if role := roles[random.IntN(len(roles))]; strike(t, role, random.Uint()) {
+			if len(turns) == 0 {
+				turns = random.Perm(len(roles))
+			}
+			role := roles[turns[0]]
+			if turns = turns[1:]; strike(t, role, random.Uint()) {
 				kills[role]++
 			}
 		}
@@ -119,12 +139,13 @@ func strike(t *testing.T, role string, choice uint) bool {
 		return false
 	}
 	// A router that is killed takes its open requests with it. The kubelet delays a container's second restart.
-	if pod := pods[choice%uint(len(pods))]; role == "router" || pod.Status.ContainerStatuses[0].RestartCount > 0 {
+	pod := pods[choice%uint(len(pods))]
+	if role == "router" || pod.Status.ContainerStatuses[0].RestartCount > 0 {
 		evict(t, pod)
-	} else {
-		kill(t, pod)
+		return true
 	}
-	return true
+	// This fails if the pod's status has not caught up with the last kill.
+	return kill(pod) == nil
 }
 
 func (n *soakTenant) step(chance float64) {
