@@ -19,6 +19,28 @@ tenancy:
   # When a namespace stops being a tenant, dispatch-remove deletes the pods, grants and keys that Fission
   # made there; track-only leaves them. The tenant's own objects and archives stay either way.
   removalStrategy: dispatch-remove
+  # What a tenant may have and do. The Namespace annotation fission.io/profile picks one; without it, `default`
+  # holds. A profile inherits nothing from `default`: what it leaves out is as shown here. 0 sets no limit.
+  profiles:
+    default:
+      # The hard limits of a ResourceQuota, such as {pods: 20, limits.memory: 4Gi}.
+      quota: {}
+      # A LimitRange. A quota on processors or memory needs these defaults.
+      containers: {defaultRequests: {}, defaultLimits: {}, max: {}}
+      # isolated or open.
+      network: isolated
+      # The Pod Security level of function and builder pods: privileged, baseline or restricted.
+      podSecurity: baseline
+      # Given to every pod, such as gvisor.
+      runtimeClassName: ""
+      # At each router replica. The burst defaults to one second's requests.
+      requestsPerSecond: 0
+      requestBurst: 0
+      # How many may be under way at once.
+      coldStarts: 0
+      builds: 0
+      # The sum of the archives' sizes, such as 5Gi.
+      storage: 0
 
 internalAuth:
   # The master key, which signs internal calls. If empty, it is made once and then kept.

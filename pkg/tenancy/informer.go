@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -23,10 +24,24 @@ type informer[T Object] struct {
 	handle Handler[T]
 	// synced is closed once the handler has seen the first list.
 	synced chan struct{}
+	listed func()
 	// report hears of each failed request, and hears nil for each watch that opens.
 	report func(error)
 	// accessGrace is how long the first list is repeated while it is forbidden.
 	accessGrace time.Duration
+}
+
+// Follow runs an informer that belongs to no tenant, until ctx ends. It calls listed, from the handler's
+// goroutine, after each complete list.
+func Follow[T Object](ctx context.Context, kind Kind[T], namespace string, log logr.Logger, handle Handler[T], listed func()) {
+	inf := newInformer(kind, namespace, handle)
+	inf.listed = listed
+	inf.report = func(err error) {
+		if err != nil {
+			log.Error(err, "cannot follow "+kind.Resource+"; retrying")
+		}
+	}
+	inf.run(ctx)
 }
 
 func newInformer[T Object](kind Kind[T], namespace string, handle Handler[T]) *informer[T] {
@@ -36,6 +51,7 @@ func newInformer[T Object](kind Kind[T], namespace string, handle Handler[T]) *i
 		cache:  &Cache[T]{objects: map[string]T{}},
 		handle: handle,
 		synced: make(chan struct{}),
+		listed: func() {},
 	}
 }
 
@@ -50,6 +66,7 @@ func (i *informer[T]) hasSynced() bool {
 
 func (i *informer[T]) run(ctx context.Context) {
 	store := &sink[T]{cache: i.cache, trim: i.kind.Trim, handle: i.handle, listed: func() {
+		i.listed()
 		if !i.hasSynced() {
 			close(i.synced)
 		}

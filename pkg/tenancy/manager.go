@@ -106,6 +106,16 @@ func (m *Manager) Wanted(namespace string) (types.UID, bool) {
 	return "", false
 }
 
+// ResyncAll asks for a call of OnNamespaceResync for every part of every tenant, and retries those that failed.
+func (m *Manager) ResyncAll() {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for name, r := range m.records {
+		r.reconfigured.Store(true)
+		m.queue.Add(name)
+	}
+}
+
 // Sweep reports traces of a tenant in a namespace. If that is no tenant, as when its label went while the
 // process was down, it is removed like any other.
 func (m *Manager) Sweep(namespace string) {

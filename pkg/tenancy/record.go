@@ -38,6 +38,8 @@ type record struct {
 	Record
 	parts     []*part
 	namespace atomic.Pointer[corev1.Namespace]
+	// reconfigured is set from other goroutines when the settings behind the annotations have changed.
+	reconfigured atomic.Bool
 
 	ctx    context.Context
 	cancel context.CancelFunc

@@ -130,9 +130,9 @@ func (m *Manager) requeueLeftover(name string) {
 func (m *Manager) serve(r *record, namespace *corev1.Namespace) {
 	now := time.Now()
 	before := r.namespace.Swap(namespace)
-	checkAll := !maps.Equal(before.Annotations, namespace.Annotations)
-	// What a failed part lacks is most often a grant, which the executor's condition announces.
-	retryNow := gainedCondition(before, namespace)
+	checkAll := r.reconfigured.Swap(false) || !maps.Equal(before.Annotations, namespace.Annotations)
+	// What a failed part lacks is most often a setting, or a grant, which the executor's condition announces.
+	retryNow := checkAll || gainedCondition(before, namespace)
 	for !r.nextCheck.After(now) {
 		checkAll = true
 		r.nextCheck = r.nextCheck.Add(resyncInterval)

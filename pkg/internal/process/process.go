@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -32,6 +33,8 @@ type Process struct {
 	Log     logr.Logger
 	Master  keys.Pair
 	Metrics *prometheus.Registry
+	// Profiles have been read before any subscriber is called.
+	Profiles *profile.Book
 
 	name    string
 	cfg     role.Config
@@ -69,15 +72,16 @@ func New(name string, cfg role.Config) (*Process, error) {
 	metrics := prometheus.NewRegistry()
 	metrics.MustRegister(leading, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return &Process{
-		Kube:    kube,
-		Fission: fission,
-		Log:     cfg.Log,
-		Master:  keys.Pair{Current: cfg.MasterKey, Old: cfg.OldMasterKey},
-		Metrics: metrics,
-		name:    name,
-		cfg:     cfg,
-		leases:  leases,
-		leading: leading,
+		Kube:     kube,
+		Fission:  fission,
+		Log:      cfg.Log,
+		Master:   keys.Pair{Current: cfg.MasterKey, Old: cfg.OldMasterKey},
+		Metrics:  metrics,
+		Profiles: &profile.Book{},
+		name:     name,
+		cfg:      cfg,
+		leases:   leases,
+		leading:  leading,
 	}, nil
 }
 

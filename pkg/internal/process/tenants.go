@@ -18,6 +18,21 @@ func (p *Process) Follow(ctx context.Context, manager *tenancy.Manager) {
 	defer p.Metrics.Unregister(manager)
 	p.manager.Store(manager)
 	defer p.manager.Store(nil)
+
+	read := make(chan struct{})
+	announce := sync.OnceFunc(func() { close(read) })
+	var reader sync.WaitGroup
+	defer reader.Wait()
+	reader.Go(func() {
+		p.Profiles.Follow(ctx, p.Kube, p.cfg.Tenancy.InstallNamespace, p.Log, func() {
+			announce()
+			manager.ResyncAll()
+		})
+	})
+	select {
+	case <-read:
+	case <-ctx.Done():
+	}
 	manager.Run(ctx)
 }
 

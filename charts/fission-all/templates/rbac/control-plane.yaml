@@ -2,6 +2,10 @@
 
 {{- define "fission.installRules" }}
 {{- include "fission.leaseRules" (print "fission-mt-" .) }}
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [fission-profiles]
+  verbs: [list, watch]
 {{- if eq . "router" }}
 - apiGroups: [networking.k8s.io]
   resources: [ingresses]

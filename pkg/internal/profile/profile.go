@@ -1,0 +1,105 @@
+// Package profile says what each tenant may have and do. Operators define profiles in the chart's values, and
+// choose one by an annotation of the Namespace, which tenants cannot edit.
+package profile
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"sigs.k8s.io/yaml"
+)
+
+const (
+	// Annotation on a Namespace names its profile.
+	Annotation = "fission.io/profile"
+	// DefaultName is the profile of a Namespace that names none.
+	DefaultName = "default"
+)
+
+// Network says whom a tenant's pods may talk to.
+type Network string
+
+const (
+	// Isolated pods admit only the control plane and their own namespace, and reach no other tenant.
+	Isolated Network = "isolated"
+	// Open pods get no NetworkPolicy.
+	Open Network = "open"
+)
+
+// Profile must not be changed. Among its numbers, 0 means that the profile sets no limit.
+type Profile struct {
+	Name string `json:"-"`
+
+	// Quota is the hard limits of a ResourceQuota.
+	Quota corev1.ResourceList `json:"quota,omitempty"`
+	// Containers become a LimitRange.
+	Containers Containers `json:"containers,omitzero"`
+	Network    Network    `json:"network,omitempty"`
+	// PodSecurity is the Pod Security level that each final pod must meet.
+	PodSecurity string `json:"podSecurity,omitempty"`
+	// RuntimeClassName, if set, is given to every pod, whatever the tenant asks for.
+	RuntimeClassName string `json:"runtimeClassName,omitempty"`
+
+	// RequestsPerSecond and RequestBurst hold at each router replica.
+	RequestsPerSecond float64 `json:"requestsPerSecond,omitempty"`
+	RequestBurst      int     `json:"requestBurst,omitempty"`
+	// ColdStarts and Builds are how many may be under way at once.
+	ColdStarts int `json:"coldStarts,omitempty"`
+	Builds     int `json:"builds,omitempty"`
+	// Storage is the sum of the archives' sizes.
+	Storage resource.Quantity `json:"storage,omitzero"`
+}
+
+// Containers are the resources of each container.
+type Containers struct {
+	DefaultRequests corev1.ResourceList `json:"defaultRequests,omitempty"`
+	DefaultLimits   corev1.ResourceList `json:"defaultLimits,omitempty"`
+	Max             corev1.ResourceList `json:"max,omitempty"`
+}
+
+// Set holds profiles by name. It always has [DefaultName].
+type Set map[string]*Profile
+
+// Parse reads a YAML map of profiles, and fills in what each leaves out.
+func Parse(text string) (Set, error) {
+	var written Set
+	if err := yaml.UnmarshalStrict([]byte(text), &written); err != nil {
+		return nil, err
+	}
+	set := Set{DefaultName: nil}
+	maps.Copy(set, written)
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(set)) {
+		if set[name] == nil {
+			set[name] = &Profile{}
+		}
+		if err := set[name].complete(name); err != nil {
+			errs = append(errs, fmt.Errorf("profile %q: %w", name, err))
+		}
+	}
+	return set, errors.Join(errs...)
+}
+
+func (p *Profile) complete(name string) error {
+	p.Name = name
+	if p.Network == "" {
+		p.Network = Isolated
+	}
+	if p.PodSecurity == "" {
+		p.PodSecurity = "baseline"
+	}
+	switch {
+	case p.Network != Isolated && p.Network != Open:
+		return fmt.Errorf("network is %q, which is neither %s nor %s", p.Network, Isolated, Open)
+	case !slices.Contains([]string{"privileged", "baseline", "restricted"}, p.PodSecurity):
+		return fmt.Errorf("podSecurity is %q, which is none of privileged, baseline and restricted", p.PodSecurity)
+	case p.RequestsPerSecond < 0, min(p.RequestBurst, p.ColdStarts, p.Builds, p.Storage.Sign()) < 0:
+		return errors.New("requestsPerSecond, requestBurst, coldStarts, builds and storage must not be negative")
+	default:
+		return nil
+	}
+}
