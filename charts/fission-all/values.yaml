@@ -19,6 +19,8 @@ tenancy:
   # When a namespace stops being a tenant, dispatch-remove deletes the pods, grants and keys that Fission
   # made there; track-only leaves them. The tenant's own objects and archives stay either way.
   removalStrategy: dispatch-remove
+  # Adds the rights of the ClusterRole fission-developer to Kubernetes' roles edit and admin.
+  aggregateDeveloperRole: false
   # What a tenant may have and do. The Namespace annotation fission.io/profile picks one; without it, `default`
   # holds. A profile inherits nothing from `default`: what it leaves out is as shown here. 0 sets no limit.
   profiles:
@@ -41,6 +43,23 @@ tenancy:
       builds: 0
       # The sum of the archives' sizes, such as 5Gi.
       storage: 0
+
+# NetworkPolicies need a CNI that enforces them; see doc/security.md.
+networkPolicy:
+  # Makes one for each role of the control plane. Those of tenants are up to their profiles.
+  enabled: true
+  # Each of these three is a list of peers, as under `from` in a NetworkPolicy.
+  # Who may scrape metrics. Empty means the pods of every namespace that is no tenant.
+  metricsFrom: []
+  # Who may call the webhook, which must include the API server. Empty means anyone.
+  webhookFrom: []
+  # Your own pods that call the storage service or the router's internal listener, with the master key.
+  internalFrom: []
+  # The cluster's pod addresses, such as [10.244.0.0/16]. Without them, on a CNI whose ipBlock matches pods, an
+  # isolated tenant reaches those pods of other tenants that no policy selects.
+  podRanges: []
+  # Link-local name servers that isolated tenants may reach on port 53, such as a node-local DNS cache.
+  dnsRanges: []
 
 internalAuth:
   # The master key, which signs internal calls. If empty, it is made once and then kept.

@@ -70,9 +70,17 @@ rules:
   - apiGroups: [""]
     resources: [namespaces/status]
     verbs: [patch]
+  # Confined by the policy fission-events.
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  # One watch of each kind follows what the profiles ask for in all tenants.
+  - apiGroups: [""]
+    resources: [resourcequotas, limitranges]
+    verbs: [list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [list, watch]
   # Confined by the policy fission-tenant-bindings.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [rolebindings]
@@ -243,6 +251,10 @@ rules:
     resources: [leases]
     resourceNames: [fission-mt-executor]
     verbs: [get, update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [fission-profiles]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -259,6 +271,10 @@ rules:
     resources: [leases]
     resourceNames: [fission-mt-router]
     verbs: [get, update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [fission-profiles]
+    verbs: [list, watch]
   - apiGroups: [networking.k8s.io]
     resources: [ingresses]
     verbs: [get, list, watch, create, update, patch, delete]
@@ -281,6 +297,10 @@ rules:
     resources: [leases]
     resourceNames: [fission-mt-buildermgr]
     verbs: [get, update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [fission-profiles]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -297,6 +317,10 @@ rules:
     resources: [leases]
     resourceNames: [fission-mt-storagesvc]
     verbs: [get, update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [fission-profiles]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -313,6 +337,10 @@ rules:
     resources: [leases]
     resourceNames: [fission-mt-timer]
     verbs: [get, update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [fission-profiles]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -329,6 +357,10 @@ rules:
     resources: [leases]
     resourceNames: [fission-mt-kubewatcher]
     verbs: [get, update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [fission-profiles]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -426,6 +458,389 @@ rules:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: fission-leases
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: ["coordination.k8s.io"]
+        apiVersions: ["*"]
+        resources: [leases]
+        operations: [CREATE]
+  matchConditions:
+    - name: roles
+      expression: >-
+        ["buildermgr","canaryconfig","executor","kafka","keda","kubewatcher","router","storagesvc","timer"].exists(role, request.userInfo.username == "system:serviceaccount:fission:fission-" + role)
+  variables:
+    - name: role
+      expression: request.userInfo.username.replace("system:serviceaccount:fission:fission-", "", 1)
+  validations:
+    - expression: >-
+        object.metadata.name == {"buildermgr":"fission-mt-buildermgr","canaryconfig":"fission-canaryconfig","executor":"fission-mt-executor","kafka":"fission-mqtrigger","keda":"fission-mqt-keda-scaler","kubewatcher":"fission-mt-kubewatcher","router":"fission-mt-router","storagesvc":"fission-mt-storagesvc","timer":"fission-mt-timer"}[variables.role]
+      reason: Forbidden
+      message: a role may create no Lease but its own
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: fission-events
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [events]
+        operations: [CREATE]
+  matchConditions:
+    - name: roles
+      expression: >-
+        ["executor"].exists(role, request.userInfo.username == "system:serviceaccount:fission:fission-" + role)
+  variables:
+    - name: role
+      expression: request.userInfo.username.replace("system:serviceaccount:fission:fission-", "", 1)
+  validations:
+    - expression: >-
+        object.involvedObject.?kind.orValue("") == "Namespace" && object.involvedObject.?name.orValue("") == request.namespace &&
+        object.?reason.orValue("").startsWith("Tenant")
+      reason: Forbidden
+      message: the executor may record only what becomes of a tenant
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: fission-routes
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: ["gateway.networking.k8s.io"]
+        apiVersions: ["*"]
+        resources: [httproutes]
+        operations: [CREATE, UPDATE, DELETE]
+      - apiGroups: ["networking.k8s.io"]
+        apiVersions: ["*"]
+        resources: [ingresses]
+        operations: [CREATE, UPDATE, DELETE]
+  matchConditions:
+    - name: roles
+      expression: >-
+        ["router"].exists(role, request.userInfo.username == "system:serviceaccount:fission:fission-" + role)
+  variables:
+    - name: role
+      expression: request.userInfo.username.replace("system:serviceaccount:fission:fission-", "", 1)
+    - name: deleting
+      expression: request.operation == "DELETE"
+  validations:
+    - expression: >-
+        [oldObject, object].all(o, o == null ||
+        o.metadata.?labels[?"triggerName"].hasValue() || o.metadata.?annotations[?"fission.io/trigger"].hasValue())
+      reason: Forbidden
+      message: the router may make, change or delete only the routes of triggers
+    - expression: >-
+        variables.deleting || !has(object.spec.defaultBackend) && object.spec.?rules.orValue([]).all(rule,
+        rule.?http.?paths.orValue([]).all(path, path.backend.?service.?name.orValue("") == "router") &&
+        size(rule.?filters.orValue([])) == 0 && rule.?backendRefs.orValue([]).all(backend,
+        backend.name == "router" && backend.?kind.orValue("Service") == "Service" &&
+        !("namespace" in backend) && size(backend.?filters.orValue([])) == 0))
+      reason: Forbidden
+      message: a route may lead only to the Service router
+    # An Ingress controller can read Secrets everywhere. Snippets run inside it, and a slash names another namespace.
+    - expression: >-
+        variables.deleting || object.metadata.?annotations.orValue({}).all(key,
+        !key.contains("snippet") && !(key.contains("secret") && object.metadata.annotations[key].contains("/")))
+      reason: Forbidden
+      message: a route's annotations may hold no snippet, and name no Secret of another namespace
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fission-leases
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  policyName: fission-leases
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fission-events
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  policyName: fission-events
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fission-routes
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  policyName: fission-routes
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: fission-tenant-objects
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [secrets, serviceaccounts, resourcequotas, limitranges]
+        operations: [CREATE, UPDATE, DELETE]
+      - apiGroups: ["networking.k8s.io"]
+        apiVersions: ["*"]
+        resources: [networkpolicies]
+        operations: [CREATE, UPDATE, DELETE]
+  matchConditions:
+    - name: roles
+      expression: >-
+        ["executor"].exists(role, request.userInfo.username == "system:serviceaccount:fission:fission-" + role)
+  variables:
+    - name: role
+      expression: request.userInfo.username.replace("system:serviceaccount:fission:fission-", "", 1)
+    - name: kind
+      expression: request.resource.resource
+    - name: names
+      expression: >-
+        {"secrets": ["fission-internal-auth-keys"], "serviceaccounts": ["fission-fetcher", "fission-builder"],
+        "resourcequotas": ["fission-tenant"], "limitranges": ["fission-tenant"],
+        "networkpolicies": ["fission-tenant-functions", "fission-tenant-builders"]}[variables.kind]
+    - name: deleting
+      expression: request.operation == "DELETE"
+  validations:
+    - expression: >-
+        variables.deleting || request.namespace in ["default"] || namespaceObject.metadata.?labels[?"fission.io/managed"].orValue("") == "true" && request.namespace != "fission" && !request.namespace.startsWith("kube-")
+      reason: Forbidden
+      message: the executor may write only in a tenant's namespace
+    # What has lost its label is known by its name, but an account may be one that a platform made.
+    - expression: >-
+        request.operation == "CREATE" || oldObject.metadata.?labels[?"fission.io/provisioned"].orValue("") == "true" ||
+        variables.kind != "serviceaccounts" && oldObject.metadata.name in variables.names
+      reason: Forbidden
+      message: the executor may change or delete only what it provisioned
+    - expression: >-
+        variables.deleting || object.metadata.name in variables.names &&
+        object.metadata.?labels[?"fission.io/provisioned"].orValue("") == "true"
+      reason: Forbidden
+      message: what the executor provisions must have its fixed name and the label fission.io/provisioned=true
+    # Kubernetes would fill one of type service-account-token with the token of any account.
+    - expression: variables.deleting || variables.kind != "secrets" || object.type == "Opaque"
+      reason: Forbidden
+      message: the executor's Secret must be of type Opaque
+    - expression: >-
+        variables.deleting || variables.kind != "networkpolicies" ||
+        object.spec.podSelector.?matchLabels[?"owner"].orValue("") == "buildermgr" ||
+        object.spec.podSelector.?matchExpressions.orValue([]).exists(e, e.key == "executorType" && e.operator == "In")
+      reason: Forbidden
+      message: the executor's NetworkPolicies may select only Fission's pods
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: fission-tenant-workloads
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [pods, services]
+        operations: [CREATE, UPDATE, DELETE]
+      - apiGroups: ["apps"]
+        apiVersions: ["*"]
+        resources: [deployments, replicasets]
+        operations: [CREATE, UPDATE, DELETE]
+      - apiGroups: ["autoscaling"]
+        apiVersions: ["*"]
+        resources: [horizontalpodautoscalers]
+        operations: [CREATE, UPDATE, DELETE]
+  matchConditions:
+    - name: roles
+      expression: >-
+        ["executor","buildermgr"].exists(role, request.userInfo.username == "system:serviceaccount:fission:fission-" + role)
+  variables:
+    - name: role
+      expression: request.userInfo.username.replace("system:serviceaccount:fission:fission-", "", 1)
+    - name: kind
+      expression: request.resource.resource
+    - name: deleting
+      expression: request.operation == "DELETE"
+    # A pod is known by the labels that the NetworkPolicies select. What has lost its labels is known by its pods.
+    - name: ours
+      expression: >-
+        [oldObject, object].filter(o, o != null).all(o,
+        (variables.kind == "deployments" ? [o.spec.template.metadata.?labels.orValue({})] :
+        [o.metadata.?labels.orValue({}), variables.kind == "services" ? o.spec.?selector.orValue({}) : {}]).exists(labels,
+        labels[?"owner"].orValue("") == "buildermgr" ||
+        variables.role == "executor" && labels[?"executorType"].orValue("") in ["poolmgr", "newdeploy", "container"]) ||
+        request.operation == "UPDATE" && variables.kind == "horizontalpodautoscalers" && o == oldObject)
+  validations:
+    - expression: >-
+        variables.deleting || request.namespace in ["default"] || namespaceObject.metadata.?labels[?"fission.io/managed"].orValue("") == "true" && request.namespace != "fission" && !request.namespace.startsWith("kube-")
+      reason: Forbidden
+      message: workloads may be written only in a tenant's namespace
+    - expression: >-
+        variables.ours || variables.deleting &&
+        oldObject.metadata.?labels.orValue({}).exists(key, key == "executorType" && variables.role == "executor" ||
+        key == "owner" && oldObject.metadata.labels[key] == "buildermgr")
+      reason: Forbidden
+      message: only workloads with Fission's labels may be made, changed or deleted
+    # A new image would run under the pod's account.
+    - expression: variables.kind != "pods" || request.operation != "UPDATE" || object.spec == oldObject.spec
+      reason: Forbidden
+      message: the spec of a pod may not be changed
+    # An external address would draw in the traffic of the whole cluster for that address.
+    - expression: >-
+        variables.deleting || variables.kind != "services" || object.spec.type == "ClusterIP" &&
+        object.spec.?externalIPs.orValue([]).all(ip, oldObject != null && ip in oldObject.spec.?externalIPs.orValue([]))
+      reason: Forbidden
+      message: a Service must be of type ClusterIP, without externalIPs
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: fission-tenant-pods
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [pods]
+        operations: [CREATE, UPDATE]
+      - apiGroups: ["apps"]
+        apiVersions: ["*"]
+        resources: [deployments]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: roles
+      expression: >-
+        ["executor","buildermgr","keda"].exists(role, request.userInfo.username == "system:serviceaccount:fission:fission-" + role)
+  variables:
+    - name: role
+      expression: request.userInfo.username.replace("system:serviceaccount:fission:fission-", "", 1)
+    - name: pod
+      expression: 'request.resource.resource == "pods" ? object.spec : object.spec.template.spec'
+    # The policy fission-tenant-workloads keeps a pod's spec as it is.
+    - name: relabelling
+      expression: request.resource.resource == "pods" && request.operation == "UPDATE"
+    - name: account
+      expression: variables.pod.?serviceAccountName.orValue("")
+    - name: volumes
+      expression: variables.pod.?volumes.orValue([])
+  validations:
+    # Container functions and KEDA's connectors run as `default`, and the connectors mount its token.
+    - expression: >-
+        variables.relabelling ||
+        variables.account == {"executor": "fission-fetcher", "buildermgr": "fission-builder", "keda": "default"}[variables.role] ||
+        variables.account in ["", "default"] && (variables.role == "keda" ||
+        !variables.pod.?automountServiceAccountToken.orValue(true) &&
+        variables.volumes.all(v, v.?projected.?sources.orValue([]).all(s, !has(s.serviceAccountToken) && !has(s.podCertificate))))
+      reason: Forbidden
+      message: a pod must run under Fission's ServiceAccount, or under default without its token
+    # A node holds the Secrets of all its pods. A service mesh injects a container with the last two capabilities.
+    - expression: >-
+        variables.relabelling ||
+        !variables.pod.?hostNetwork.orValue(false) && !variables.pod.?hostPID.orValue(false) && !variables.pod.?hostIPC.orValue(false) &&
+        variables.volumes.all(v, !has(v.hostPath) && !has(v.gitRepo)) &&
+        [variables.pod.containers, variables.pod.?initContainers.orValue([])].all(containers, containers.all(c,
+        !c.?securityContext.?privileged.orValue(false) &&
+        c.?securityContext.?capabilities.?add.orValue([]).all(name, name in ["NET_BIND_SERVICE", "NET_ADMIN", "NET_RAW"])))
+      reason: Forbidden
+      message: a pod may have no access to its node
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: fission-tenant-specs
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: ["fission.io"]
+        apiVersions: ["*"]
+        resources: [functions, packages]
+        operations: [UPDATE]
+  matchConditions:
+    - name: roles
+      expression: >-
+        ["executor","buildermgr"].exists(role, request.userInfo.username == "system:serviceaccount:fission:fission-" + role)
+  variables:
+    - name: role
+      expression: request.userInfo.username.replace("system:serviceaccount:fission:fission-", "", 1)
+  validations:
+    - expression: >-
+        request.namespace in ["default"] || namespaceObject.metadata.?labels[?"fission.io/managed"].orValue("") == "true" && request.namespace != "fission" && !request.namespace.startsWith("kube-")
+      reason: Forbidden
+      message: Functions and Packages may be written only in a tenant's namespace
+    - expression: variables.role != "executor" || object.?spec == oldObject.?spec
+      reason: Forbidden
+      message: the executor may not change a Function's spec
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fission-tenant-objects
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  policyName: fission-tenant-objects
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fission-tenant-workloads
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  policyName: fission-tenant-workloads
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fission-tenant-pods
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  policyName: fission-tenant-pods
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fission-tenant-specs
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  policyName: fission-tenant-specs
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: fission-tenant-bindings
   labels:
     app.kubernetes.io/part-of: fission
@@ -448,9 +863,7 @@ spec:
       expression: object.metadata.name.replace("fission-tenant-", "", 1)
     - name: inTenant
       expression: >-
-        request.namespace in ["default"] ||
-        namespaceObject.metadata.?labels[?"fission.io/managed"].orValue("") == "true" &&
-        request.namespace != "fission" && !request.namespace.startsWith("kube-")
+        request.namespace in ["default"] || namespaceObject.metadata.?labels[?"fission.io/managed"].orValue("") == "true" && request.namespace != "fission" && !request.namespace.startsWith("kube-")
   validations:
     - expression: >-
         request.operation == "CREATE" || oldObject.metadata.name in variables.names ||
@@ -614,6 +1027,12 @@ rules:
   - apiGroups: [""]
     resources: [services, serviceaccounts, secrets]
     verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [""]
+    resources: [resourcequotas, limitranges]
+    verbs: [get, create, update, delete]
+  - apiGroups: ["networking.k8s.io"]
+    resources: [networkpolicies]
+    verbs: [get, create, update, delete]
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [list, watch]

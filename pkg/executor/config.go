@@ -1,6 +1,10 @@
 package executor
 
-import "github.com/fission-mt/fission-mt/pkg/role"
+import (
+	"net/netip"
+
+	"github.com/fission-mt/fission-mt/pkg/role"
+)
 
 // Config is the executor's own settings.
 type Config struct {
@@ -10,4 +14,8 @@ type Config struct {
 	Pods role.Pods `env:"-"`
 	// Components are the other roles that must serve a tenant before it is FissionReady.
 	Components []string `env:"FISSION_COMPONENTS" envDefault:"router,buildermgr"`
+	// PodRanges are the cluster's, which the NetworkPolicies of isolated tenants leave out of "any address".
+	PodRanges []netip.Prefix `env:"FISSION_POD_RANGES"`
+	// DNSRanges are name servers that isolated tenants may ask although they are link-local.
+	DNSRanges []netip.Prefix `env:"FISSION_DNS_RANGES"`
 }

@@ -33,6 +33,10 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	if err != nil {
 		return fmt.Errorf("--executorPort: %w", err)
 	}
+	network := provision.Network{PodRanges: cfg.PodRanges, DNSRanges: cfg.DNSRanges}
+	if err := network.Validate(); err != nil {
+		return fmt.Errorf("FISSION_POD_RANGES or FISSION_DNS_RANGES: %w", err)
+	}
 	p, err := process.New(name, common)
 	if err != nil {
 		return err
@@ -47,14 +51,13 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	mux.Handle("/", p.Master.Service(hmac.ServiceExecutor).Verify(largestRequest, server.Handler()))
 	p.HandleProbes(mux)
 
+	provisioning := provision.Config{Kube: p.Kube, Master: p.Master, Profiles: p.Profiles, Tenancy: common.Tenancy, Network: network}
 	beginTerm := func() process.Term {
 		var executor *functions.Executor
-		provisioner := provision.New(p.Kube, p.Master, common.Tenancy.InstallNamespace, func(namespace string) {
-			executor.CredentialsChanged(namespace)
-		})
+		provisioner := provision.New(provisioning, func(namespace string) { executor.CredentialsChanged(namespace) })
 		executor = functions.New(dependencies, provisioner.Credentials)
 		return process.Term{
-			Subscribers: []tenancy.NamespaceSubscriber{provisioner, executor.Subscriber()},
+			Subscribers: []tenancy.NamespaceSubscriber{provisioner.ProfileCheck(), provisioner, executor.Subscriber()},
 			ReadyWhen:   append([]string{name}, cfg.Components...),
 			Alongside: func(ctx context.Context, manager *tenancy.Manager) {
 				server.Leading.Store(&api.Term{Executor: executor, Ended: ctx.Done()})

@@ -13,6 +13,8 @@ env:
   {{- include "fission.env.pods" . | indent 2 }}
   RUNTIME_IMAGE_PULL_POLICY: {{ .Values.pullPolicy }}
   FISSION_COMPONENTS: {{ without (include "fission.components" . | fromJsonArray) "executor" | join "," }}
+  FISSION_POD_RANGES: {{ join "," .Values.networkPolicy.podRanges | toJson }}
+  FISSION_DNS_RANGES: {{ join "," .Values.networkPolicy.dnsRanges | toJson }}
 {{- include "fission.podSpecPatch.mount" (dict "kind" "runtime" "values" .Values.runtimePodSpec) }}
 {{- end }}
 

@@ -19,8 +19,7 @@
 {{- fail "serviceType is not supported: only the router can be exposed, with routerServiceType. Remove the value." }}
 {{- end }}
 
-{{- range list "enableIstio" "influxdb.enabled" "networkPolicy.enabled"
-  "router.deployAsDaemonSet" "openTelemetry.logsEnabled" }}
+{{- range list "enableIstio" "influxdb.enabled" "router.deployAsDaemonSet" "openTelemetry.logsEnabled" }}
 {{- $value := $values }}
 {{- range splitList "." . }}{{ $value = get ($value | default dict) . }}{{ end }}
 {{- if $value }}{{ fail (printf "%s is not supported by this chart. Remove the value." .) }}{{ end }}

@@ -56,8 +56,8 @@ func (b *Book) Of(tenant *tenancy.Tenant) *Profile {
 }
 
 // Follow keeps the book in step with the ConfigMap until ctx ends, and calls changed after each reading. With
-// no ConfigMap the built-in default holds. One that is broken is no reading: the last profiles stay in force,
-// and at start-up there are none to serve tenants by.
+// no ConfigMap the last profiles stay in force, and at start-up the built-in default does. One that is broken is
+// no reading: the last profiles stay in force, and at start-up there are none to serve tenants by.
 func (b *Book) Follow(ctx context.Context, kube kubernetes.Interface, namespace string, log logr.Logger, changed func()) {
 	kind := tenancy.Kind[*corev1.ConfigMap]{
 		Resource:      "configmaps",
@@ -66,7 +66,9 @@ func (b *Book) Follow(ctx context.Context, kube kubernetes.Interface, namespace 
 	}
 	var exists bool
 	tenancy.Follow(ctx, kind, namespace, log, func(_, after *corev1.ConfigMap) {
-		if exists = true; after == nil {
+		if exists = after != nil; !exists {
+			// Only a process that is held up by a broken one has anything to learn from this.
+			changed()
 			return
 		}
 		set, err := Parse(after.Data[Key])

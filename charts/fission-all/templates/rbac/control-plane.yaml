@@ -37,9 +37,17 @@ rules:
     resources: [namespaces/status]
     verbs: [patch]
   {{- if eq $component "executor" }}
+  # Confined by the policy fission-events.
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  # One watch of each kind follows what the profiles ask for in all tenants.
+  - apiGroups: [""]
+    resources: [resourcequotas, limitranges]
+    verbs: [list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [list, watch]
   # Confined by the policy fission-tenant-bindings.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [rolebindings]

@@ -4,6 +4,9 @@ kind: ClusterRole
 metadata:
   name: fission-developer
   labels: {{- include "fission.labels" . | nindent 4 }}
+    {{- if .Values.tenancy.aggregateDeveloperRole }}
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    {{- end }}
 rules:
   - apiGroups: [fission.io]
     resources:

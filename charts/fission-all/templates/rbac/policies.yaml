@@ -24,9 +24,7 @@ spec:
       expression: object.metadata.name.replace("fission-tenant-", "", 1)
     - name: inTenant
       expression: >-
-        request.namespace in {{ include "fission.staticNamespaces" . }} ||
-        namespaceObject.metadata.?labels[?"fission.io/managed"].orValue("") == "true" &&
-        request.namespace != "{{ .Release.Namespace }}" && !request.namespace.startsWith("kube-")
+        {{ include "fission.inTenant" . }}
   validations:
     - expression: >-
         request.operation == "CREATE" || oldObject.metadata.name in variables.names ||

@@ -25,6 +25,12 @@ executor:
     resources: [services, serviceaccounts, secrets]
     verbs: [get, list, watch, create, update, delete]
   - apiGroups: [""]
+    resources: [resourcequotas, limitranges]
+    verbs: [get, create, update, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, create, update, delete]
+  - apiGroups: [""]
     resources: [configmaps]
     verbs: [list, watch]
 

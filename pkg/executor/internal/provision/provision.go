@@ -23,8 +23,21 @@ import (
 // provision makes what is missing and mends what has drifted.
 func (t *tenant) provision(ctx context.Context) error {
 	forPods := func() error {
-		if err := t.prepareForPods(ctx); err != nil {
+		credentials, err := t.prepareForPods(ctx)
+		if err != nil {
 			return err
+		}
+		if isNew := t.credentials.Load() == nil && t.cachedBinding(buildermgr) == nil; isNew {
+			if t.profile == nil {
+				// The part "profile" says why it gets no pods.
+				return nil
+			}
+			if err := t.awaitQuota(ctx); err != nil {
+				return err
+			}
+		}
+		if before := t.credentials.Swap(&credentials); before == nil || *before != credentials {
+			t.changed(t.handle.Name())
 		}
 		// Last, so that buildermgr cannot make a pod too early either.
 		return t.grant(ctx, buildermgr)
@@ -36,12 +49,12 @@ func (t *tenant) granting(ctx context.Context, g grantee) func() error {
 	return func() error { return t.grant(ctx, g) }
 }
 
-func (t *tenant) prepareForPods(ctx context.Context) error {
+func (t *tenant) prepareForPods(ctx context.Context) (credentials string, err error) {
 	if err := t.grant(ctx, executor); err != nil {
-		return err
+		return "", err
 	}
 	if err := t.watch(ctx); err != nil {
-		return err
+		return "", err
 	}
 	var fetcherAccount *corev1.ServiceAccount
 	if err := reconcile.Together(
@@ -50,14 +63,11 @@ func (t *tenant) prepareForPods(ctx context.Context) error {
 		t.granting(ctx, fetcher),
 		t.granting(ctx, builder),
 		func() error { return t.writeKeys(ctx) },
+		func() error { return t.confine(ctx) },
 	); err != nil {
-		return err
+		return "", err
 	}
-	credentials := t.master.Fingerprint(t.handle.Name(), t.handle.UID(), fetcherAccount.UID)
-	if before := t.credentials.Swap(&credentials); before == nil || *before != credentials {
-		t.changed(t.handle.Name())
-	}
-	return nil
+	return t.master.Fingerprint(t.handle.Name(), t.handle.UID(), fetcherAccount.UID), nil
 }
 
 func (t *tenant) watch(ctx context.Context) (err error) {
@@ -81,13 +91,16 @@ func (t *tenant) watch(ctx context.Context) (err error) {
 	return err
 }
 
+func (t *tenant) cachedBinding(g grantee) *rbacv1.RoleBinding {
+	item, _, _ := t.bindings.GetStore().GetByKey(t.handle.Name() + "/" + g.binding())
+	cached, _ := item.(*rbacv1.RoleBinding)
+	return cached
+}
+
 func (t *tenant) grant(ctx context.Context, g grantee) error {
 	client := t.kube.RbacV1().RoleBindings(t.handle.Name())
 	wanted := roleBinding(t.handle.Name(), t.installNamespace, g)
-	item, _, _ := t.bindings.GetStore().GetByKey(wanted.Namespace + "/" + wanted.Name)
-	cached, _ := item.(*rbacv1.RoleBinding)
-
-	current, err := obtain(ctx, client, cached, wanted)
+	current, err := obtain(ctx, client, t.cachedBinding(g), wanted)
 	switch {
 	case err != nil:
 	case current.RoleRef != wanted.RoleRef:

@@ -1,10 +1,11 @@
-// Package provision gives each tenant the accounts, grants and keys that Fission needs there, repairs them,
-// and takes them away again with all workloads.
+// Package provision gives each tenant the accounts, grants and keys that Fission needs there and what its
+// profile asks for, repairs them, and takes them away again with all workloads.
 package provision
 
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,11 +16,15 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 // Provisioner is the subscriber "provisioning", for one term of leadership.
 type Provisioner struct {
+	confinement
+	isolation        isolation
+	profiles         *profile.Book
 	kube             kubernetes.Interface
 	master           keys.Pair
 	installNamespace string
@@ -35,30 +40,55 @@ type tenant struct {
 	accounts    *tenancy.Cache[*corev1.ServiceAccount]
 	secrets     *tenancy.Cache[*corev1.Secret]
 	keysWritten bool
+	// profile is the last known one, if any.
+	profile *profile.Profile
 
 	hasPods     atomic.Bool
 	credentials atomic.Pointer[string]
 }
 
+// Config is what all terms have in common.
+type Config struct {
+	Kube     kubernetes.Interface
+	Master   keys.Pair
+	Profiles *profile.Book
+	Tenancy  tenancy.Config
+	Network  Network
+}
+
 // New returns a provisioner that calls changed whenever a tenant's [Provisioner.Credentials] do.
-func New(kube kubernetes.Interface, master keys.Pair, installNamespace string, changed func(namespace string)) *Provisioner {
-	ours := func(options *metav1.ListOptions) { options.LabelSelector = provisionedSelector }
+func New(cfg Config, changed func(namespace string)) *Provisioner {
 	return &Provisioner{
-		kube:             kube,
-		master:           master,
-		installNamespace: installNamespace,
+		confinement:      newConfinement(cfg.Kube),
+		isolation:        newIsolation(cfg.Network, cfg.Tenancy),
+		profiles:         cfg.Profiles,
+		kube:             cfg.Kube,
+		master:           cfg.Master,
+		installNamespace: cfg.Tenancy.InstallNamespace,
 		changed:          changed,
-		bindings:         rbacinformers.NewFilteredRoleBindingInformer(kube, metav1.NamespaceAll, 0, nil, ours),
+		bindings:         rbacinformers.NewFilteredRoleBindingInformer(cfg.Kube, metav1.NamespaceAll, 0, nil, onlyProvisioned),
 	}
 }
 
-// Watch follows our RoleBindings in all namespaces until ctx ends. No tenant is added without it. It also
+func onlyProvisioned(options *metav1.ListOptions) { options.LabelSelector = provisionedSelector }
+
+// Watch follows what we made in all namespaces until ctx ends. No tenant is added without it. It also
 // finds the namespaces whose label went while no executor was running.
 func (p *Provisioner) Watch(ctx context.Context, manager *tenancy.Manager) {
-	check := func(item any) {
-		name, err := cache.DeletionHandlingObjectToName(item)
-		if t, ok := p.tenants.Get(name.Namespace); ok && err == nil {
+	resync := func(namespace string) {
+		if t, ok := p.tenants.Get(namespace); ok {
 			t.handle.RequestResync()
+		}
+	}
+	var watches sync.WaitGroup
+	defer watches.Wait()
+	watches.Go(func() { p.quotas.watch(ctx, resync) })
+	watches.Go(func() { p.limits.watch(ctx, resync) })
+	watches.Go(func() { p.policies.watch(ctx, resync) })
+
+	check := func(item any) {
+		if name, err := cache.DeletionHandlingObjectToName(item); err == nil {
+			resync(name.Namespace)
 		}
 	}
 	// Neither can fail before the informer has run.
@@ -101,8 +131,9 @@ func (*Provisioner) Name() string { return "provisioning" }
 
 // OnNamespaceAdd implements tenancy.NamespaceSubscriber.
 func (p *Provisioner) OnNamespaceAdd(ctx context.Context, handle *tenancy.Tenant) error {
-	if !cache.WaitFor(ctx, "", p.bindings.HasSyncedChecker()) {
-		return fmt.Errorf("listing RoleBindings: %w", ctx.Err())
+	if !cache.WaitFor(ctx, "", p.bindings.HasSyncedChecker(),
+		p.quotas.informer.HasSyncedChecker(), p.limits.informer.HasSyncedChecker(), p.policies.informer.HasSyncedChecker()) {
+		return fmt.Errorf("listing RoleBindings, ResourceQuotas, LimitRanges and NetworkPolicies: %w", ctx.Err())
 	}
 	t := &tenant{Provisioner: p, handle: handle}
 	p.tenants.Put(handle, t)

@@ -5,19 +5,25 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 // removalGraceSeconds replaces the pods' own grace period: a former tenant's pods have no traffic to drain.
 const removalGraceSeconds = 2
+
+// podPatience is how long the pods have to end before the removal is reported as failed, and tried again.
+const podPatience = 20 * time.Second
 
 // OnNamespaceRemove implements tenancy.NamespaceSubscriber. Our own RoleBinding goes last, so a removal that
 // is cut short is found, and can be finished, by the next executor.
@@ -60,6 +66,14 @@ func (p *Provisioner) OnNamespaceRemove(ctx context.Context, handle *tenancy.Ten
 		func() error { return revoke(others...) },
 		func() error { return deleteEach(ctx, core.ServiceAccounts(name), provisionedSelector) },
 		func() error { return deleteEach(ctx, core.Secrets(name), provisionedSelector) },
+		func() error { return p.awaitNoPods(ctx, name) },
+		func() error {
+			return reconcile.Together(
+				func() error { return deleteEach(ctx, p.kube.NetworkingV1().NetworkPolicies(name), provisionedSelector) },
+				func() error { return deleteEach(ctx, core.ResourceQuotas(name), provisionedSelector) },
+				func() error { return deleteEach(ctx, core.LimitRanges(name), provisionedSelector) },
+			)
+		},
 		func() error { return revoke(executor) },
 	} {
 		if err := tenancy.AwaitAccess(ctx, step); err != nil {
@@ -92,6 +106,20 @@ func (p *Provisioner) deleteWorkloads(ctx context.Context, namespace, selector s
 		}
 	}
 	return deleteEach(ctx, p.kube.CoreV1().Services(namespace), selector)
+}
+
+// awaitNoPods keeps a pod confined for as long as its code runs.
+func (p *Provisioner) awaitNoPods(ctx context.Context, namespace string) error {
+	for _, selector := range []string{workload.FunctionSelector, workload.BuilderSelector} {
+		err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, podPatience, true, func(ctx context.Context) (bool, error) {
+			pods, err := p.kube.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector, Limit: 1})
+			return err == nil && len(pods.Items) == 0, err
+		})
+		if err != nil {
+			return fmt.Errorf("waiting for the pods to end: %w", err)
+		}
+	}
+	return nil
 }
 
 func deleteEach[List runtime.Object](ctx context.Context, kind interface {

@@ -1,0 +1,44 @@
+{{/* CEL: whether the request is for a tenant's namespace. */}}
+{{- define "fission.inTenant" -}}
+request.namespace in {{ include "fission.staticNamespaces" . }} || namespaceObject.metadata.?labels[?"fission.io/managed"].orValue("") == "true" && request.namespace != "{{ .Release.Namespace }}" && !request.namespace.startsWith("kube-")
+{{- end }}
+
+{{/*
+The binding of a ValidatingAdmissionPolicy, and the policy up to its first variable, `role`. The caller goes on with
+variables and validations. Takes root, name, roles (whose requests it judges), operations, and resources (by API group).
+*/}}
+{{- define "fission.policy" }}
+{{- $prefix := printf "system:serviceaccount:%s:fission-" .root.Release.Namespace }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ .name }}
+  labels: {{- include "fission.labels" .root | nindent 4 }}
+spec:
+  policyName: {{ .name }}
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ .name }}
+  labels: {{- include "fission.labels" .root | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      {{- range $group, $resources := .resources }}
+      - apiGroups: [{{ quote $group }}]
+        apiVersions: ["*"]
+        resources: [{{ $resources }}]
+        operations: [{{ $.operations }}]
+      {{- end }}
+  matchConditions:
+    - name: roles
+      expression: >-
+        {{ toJson .roles }}.exists(role, request.userInfo.username == "{{ $prefix }}" + role)
+  variables:
+    - name: role
+      expression: request.userInfo.username.replace("{{ $prefix }}", "", 1)
+{{- end }}

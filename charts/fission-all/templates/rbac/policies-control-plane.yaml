@@ -1,0 +1,45 @@
+{{- /* What the components may write outside the tenants, besides their conditions. */ -}}
+
+{{- $leases := dict "canaryconfig" "fission-canaryconfig" "kafka" "fission-mqtrigger" "keda" "fission-mqt-keda-scaler" }}
+{{- range include "fission.components" . | fromJsonArray }}{{ $_ := set $leases . (print "fission-mt-" .) }}{{ end }}
+{{- include "fission.policy" (dict "root" . "name" "fission-leases" "roles" (keys $leases | sortAlpha) "operations" "CREATE"
+  "resources" (dict "coordination.k8s.io" "leases")) }}
+  validations:
+    - expression: >-
+        object.metadata.name == {{ toJson $leases }}[variables.role]
+      reason: Forbidden
+      message: a role may create no Lease but its own
+
+{{- include "fission.policy" (dict "root" . "name" "fission-events" "roles" (list "executor") "operations" "CREATE"
+  "resources" (dict "" "events")) }}
+  validations:
+    - expression: >-
+        object.involvedObject.?kind.orValue("") == "Namespace" && object.involvedObject.?name.orValue("") == request.namespace &&
+        object.?reason.orValue("").startsWith("Tenant")
+      reason: Forbidden
+      message: the executor may record only what becomes of a tenant
+
+{{- include "fission.policy" (dict "root" . "name" "fission-routes" "roles" (list "router") "operations" "CREATE, UPDATE, DELETE"
+  "resources" (dict "networking.k8s.io" "ingresses" "gateway.networking.k8s.io" "httproutes")) }}
+    - name: deleting
+      expression: request.operation == "DELETE"
+  validations:
+    - expression: >-
+        [oldObject, object].all(o, o == null ||
+        o.metadata.?labels[?"triggerName"].hasValue() || o.metadata.?annotations[?"fission.io/trigger"].hasValue())
+      reason: Forbidden
+      message: the router may make, change or delete only the routes of triggers
+    - expression: >-
+        variables.deleting || !has(object.spec.defaultBackend) && object.spec.?rules.orValue([]).all(rule,
+        rule.?http.?paths.orValue([]).all(path, path.backend.?service.?name.orValue("") == "router") &&
+        size(rule.?filters.orValue([])) == 0 && rule.?backendRefs.orValue([]).all(backend,
+        backend.name == "router" && backend.?kind.orValue("Service") == "Service" &&
+        !("namespace" in backend) && size(backend.?filters.orValue([])) == 0))
+      reason: Forbidden
+      message: a route may lead only to the Service router
+    # An Ingress controller can read Secrets everywhere. Snippets run inside it, and a slash names another namespace.
+    - expression: >-
+        variables.deleting || object.metadata.?annotations.orValue({}).all(key,
+        !key.contains("snippet") && !(key.contains("secret") && object.metadata.annotations[key].contains("/")))
+      reason: Forbidden
+      message: a route's annotations may hold no snippet, and name no Secret of another namespace

@@ -1,0 +1,132 @@
+package provision
+
+import (
+	"context"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+// kept is a kind of object that profiles ask for. One watch follows ours in all namespaces.
+type kept[T tenancy.Object, Spec any] struct {
+	kind     string
+	informer cache.SharedIndexInformer
+	client   func(namespace string) updater[T]
+	spec     func(T) *Spec
+	empty    func(metav1.ObjectMeta) T
+	// pending, if set, says that an object is not enforced yet.
+	pending func(T) bool
+	// creating holds, by key, the digests of creates that the watch has yet to show. They need no resync, which
+	// would repeat each create that another cache has yet to show.
+	creating sync.Map
+}
+
+type updater[T any] interface {
+	client[T]
+	Update(context.Context, T, metav1.UpdateOptions) (T, error)
+}
+
+// summary is all that is cached of an object, since every idle tenant has some.
+type summary struct {
+	metav1.PartialObjectMetadata
+	digest  string
+	pending bool
+}
+
+func (k *kept[T, Spec]) summarize(item any) (any, error) {
+	object, ok := item.(T)
+	if !ok {
+		return item, nil
+	}
+	s := &summary{digest: workload.Hash(k.spec(object)), pending: k.pending != nil && k.pending(object)}
+	s.Namespace, s.Name, s.UID, s.ResourceVersion = object.GetNamespace(), object.GetName(), object.GetUID(), object.GetResourceVersion()
+	return s, nil
+}
+
+// watch calls changed for each object that comes, goes or gets another spec, until ctx ends.
+func (k *kept[T, Spec]) watch(ctx context.Context, changed func(namespace string)) {
+	notify := func(item any) {
+		if name, err := cache.DeletionHandlingObjectToName(item); err == nil {
+			changed(name.Namespace)
+		}
+	}
+	// Neither can fail before the informer has run.
+	_ = k.informer.SetTransform(k.summarize)
+	_, _ = k.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: func(item any) {
+			if added, ok := item.(*summary); !ok || !k.creating.CompareAndDelete(added.Namespace+"/"+added.Name, added.digest) {
+				notify(item)
+			}
+		},
+		UpdateFunc: func(before, after any) {
+			// A quota's status changes with every pod.
+			old, _ := before.(*summary)
+			if now, _ := after.(*summary); old == nil || now == nil || old.digest != now.digest {
+				notify(after)
+			}
+		},
+		DeleteFunc: func(item any) {
+			if key, err := cache.DeletionHandlingMetaNamespaceKeyFunc(item); err == nil {
+				k.creating.Delete(key)
+			}
+			notify(item)
+		},
+	})
+	k.informer.RunWithContext(ctx)
+}
+
+func (k *kept[T, Spec]) cached(namespace, name string) *summary {
+	item, _, _ := k.informer.GetStore().GetByKey(namespace + "/" + name)
+	found, _ := item.(*summary)
+	return found
+}
+
+// keep gives the named object that spec, or deletes it if there is none. The spec must have the API server's defaults.
+func (k *kept[T, Spec]) keep(ctx context.Context, namespace, name string, spec *Spec) error {
+	// If the last create is still on its way, it may no longer be what is wanted.
+	key := namespace + "/" + name
+	k.creating.Delete(key)
+	cached := k.cached(namespace, name)
+	if spec == nil && cached == nil || spec != nil && cached != nil && cached.digest == workload.Hash(spec) {
+		return nil
+	}
+	wanted := k.empty(provisioned(namespace, name))
+	if spec == nil {
+		return describe(k.kind, wanted, workload.Delete(ctx, k.client(namespace), cached))
+	}
+	*k.spec(wanted) = *spec
+	// Encoding writes to an object, and the spec is shared.
+	wanted, _ = wanted.DeepCopyObject().(T)
+	if cached == nil {
+		k.creating.Store(key, workload.Hash(spec))
+	}
+	err := k.write(ctx, wanted, cached != nil)
+	if err != nil {
+		k.creating.Delete(key)
+	}
+	return describe(k.kind, wanted, err)
+}
+
+func (k *kept[T, Spec]) write(ctx context.Context, wanted T, exists bool) (err error) {
+	client := k.client(wanted.GetNamespace())
+	var current T
+	if exists {
+		current, err = client.Get(ctx, wanted.GetName(), metav1.GetOptions{})
+	}
+	if !exists || apierrors.IsNotFound(err) {
+		var none T
+		current, err = obtain(ctx, client, none, wanted)
+	}
+	if err != nil || isProvisioned(current) && workload.Hash(k.spec(current)) == workload.Hash(k.spec(wanted)) {
+		return err
+	}
+	*k.spec(current) = *k.spec(wanted)
+	current.SetLabels(workload.Overlay(current.GetLabels(), wanted.GetLabels()))
+	_, err = client.Update(ctx, current, metav1.UpdateOptions{})
+	return err
+}

@@ -1,0 +1,135 @@
+package provision
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+const (
+	// roleLabel names the role of a control plane's pod. A tenant can put it on its own pods too.
+	roleLabel = "svc"
+
+	// The first two are the chart's.
+	routerPort  = 8888
+	storagePort = 8000
+	builderPort = 8001
+	dnsPort     = 53
+)
+
+// Network is what the policies of isolated tenants need to know of the cluster.
+type Network struct {
+	// PodRanges are left out of "any address", which on some CNIs would include other tenants' pods.
+	PodRanges []netip.Prefix
+	// DNSRanges may be reached on the port of DNS, even if they are link-local.
+	DNSRanges []netip.Prefix
+}
+
+// Validate refuses what the API server would refuse in each tenant.
+func (n Network) Validate() error {
+	for _, prefix := range slices.Concat(n.PodRanges, n.DNSRanges) {
+		if prefix.Bits() < 1 || prefix != prefix.Masked() || prefix.Addr().Is4In6() {
+			return fmt.Errorf("%s is no range such as 10.244.0.0/16", prefix)
+		}
+	}
+	return nil
+}
+
+// isolation holds the policies, which are the same in every tenant. No one selector can match both kinds of pod.
+type isolation struct {
+	functions, builders networkingv1.NetworkPolicySpec
+}
+
+func newIsolation(network Network, cluster tenancy.Config) isolation {
+	controlPlane := func(role string) []networkingv1.NetworkPolicyPeer {
+		return []networkingv1.NetworkPolicyPeer{{
+			NamespaceSelector: namespaceNamed(cluster.InstallNamespace),
+			PodSelector:       &metav1.LabelSelector{MatchLabels: map[string]string{roleLabel: role}},
+		}}
+	}
+	ownNamespace := []networkingv1.NetworkPolicyPeer{{PodSelector: &metav1.LabelSelector{}}}
+
+	dns := []networkingv1.NetworkPolicyPeer{{NamespaceSelector: namespaceNamed(metav1.NamespaceSystem)}}
+	for _, prefix := range network.DNSRanges {
+		dns = append(dns, networkingv1.NetworkPolicyPeer{IPBlock: &networkingv1.IPBlock{CIDR: prefix.String()}})
+	}
+	egress := []networkingv1.NetworkPolicyEgressRule{
+		{To: slices.Concat(ownNamespace, operatorsPods(cluster), outside(network.PodRanges))},
+		{To: dns, Ports: append(ports(corev1.ProtocolUDP, dnsPort), ports(corev1.ProtocolTCP, dnsPort)...)},
+		{To: controlPlane("router"), Ports: ports(corev1.ProtocolTCP, routerPort)},
+		{To: controlPlane("storagesvc"), Ports: ports(corev1.ProtocolTCP, storagePort)},
+	}
+	policy := func(selector string, ingress ...networkingv1.NetworkPolicyIngressRule) networkingv1.NetworkPolicySpec {
+		// Both selectors are constants.
+		pods, _ := metav1.ParseToLabelSelector(selector)
+		return networkingv1.NetworkPolicySpec{
+			PodSelector: *pods,
+			PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress},
+			Ingress:     append(ingress, networkingv1.NetworkPolicyIngressRule{From: ownNamespace}),
+			Egress:      egress,
+		}
+	}
+
+	return isolation{
+		functions: policy(workload.FunctionSelector,
+			// A container function listens where it likes.
+			networkingv1.NetworkPolicyIngressRule{From: controlPlane("router")},
+			networkingv1.NetworkPolicyIngressRule{From: controlPlane("executor"), Ports: ports(corev1.ProtocolTCP, workload.FetcherPort)},
+		),
+		builders: policy(workload.BuilderSelector,
+			networkingv1.NetworkPolicyIngressRule{From: controlPlane("buildermgr"), Ports: ports(corev1.ProtocolTCP, workload.FetcherPort, builderPort)},
+		),
+	}
+}
+
+// operatorsPods are those that belong to neither a tenant nor the control plane.
+func operatorsPods(cluster tenancy.Config) []networkingv1.NetworkPolicyPeer {
+	lacking := func(label string) metav1.LabelSelectorRequirement {
+		return metav1.LabelSelectorRequirement{Key: label, Operator: metav1.LabelSelectorOpDoesNotExist}
+	}
+	ours := slices.Compact(slices.Sorted(slices.Values(append([]string{cluster.InstallNamespace}, cluster.StaticNamespaces...))))
+	return []networkingv1.NetworkPolicyPeer{
+		{NamespaceSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+			lacking(tenancy.ManagedLabel),
+			{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: ours},
+		}}},
+		{
+			NamespaceSelector: namespaceNamed(cluster.InstallNamespace),
+			PodSelector:       &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{lacking(roleLabel)}},
+		},
+	}
+}
+
+// outside covers the internet, the nodes and the API server.
+func outside(podRanges []netip.Prefix) []networkingv1.NetworkPolicyPeer {
+	v4 := &networkingv1.IPBlock{CIDR: "0.0.0.0/0", Except: []string{"169.254.0.0/16"}}
+	// Over IPv6, AWS serves a node's credentials from a range that is not link-local.
+	v6 := &networkingv1.IPBlock{CIDR: "::/0", Except: []string{"fe80::/10", "fd00:ec2::/32"}}
+	for _, prefix := range podRanges {
+		block := v6
+		if prefix.Addr().Is4() {
+			block = v4
+		}
+		block.Except = append(block.Except, prefix.String())
+	}
+	return []networkingv1.NetworkPolicyPeer{{IPBlock: v4}, {IPBlock: v6}}
+}
+
+func namespaceNamed(name string) *metav1.LabelSelector {
+	return &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: name}}
+}
+
+func ports(protocol corev1.Protocol, numbers ...int32) (list []networkingv1.NetworkPolicyPort) {
+	for _, number := range numbers {
+		list = append(list, networkingv1.NetworkPolicyPort{Protocol: &protocol, Port: new(intstr.FromInt32(number))})
+	}
+	return list
+}

@@ -1,0 +1,60 @@
+package profile_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
+	"github.com/fission-mt/fission-mt/pkg/internal/tenanttest"
+)
+
+func TestThereIsAlwaysAnIsolatedDefault(t *testing.T) {
+	for _, text := range []string{"", "null", "{}", "default:", "gold: {network: open}"} {
+		set, err := profile.Parse(text)
+		require.NoError(t, err, text)
+		assert.Equal(t, &profile.Profile{Name: "default", Network: profile.Isolated, PodSecurity: "baseline"}, set[profile.DefaultName], text)
+	}
+}
+
+func TestAProfileInheritsNothingFromTheDefault(t *testing.T) {
+	set, err := profile.Parse(`
+default: {network: open, podSecurity: privileged, builds: 2}
+gold: {quota: {pods: 3, limits.cpu: 0.5}, requestsPerSecond: 0.5, storage: 5Gi}`)
+	require.NoError(t, err)
+	gold := set["gold"]
+	assert.Equal(t, []any{"gold", profile.Isolated, "baseline", 0}, []any{gold.Name, gold.Network, gold.PodSecurity, gold.Builds})
+	assert.EqualValues(t, 3, gold.Quota.Pods().Value())
+	assert.Equal(t, "500m", new(gold.Quota["limits.cpu"]).String())
+	assert.InDelta(t, 0.5, gold.RequestsPerSecond, 0)
+	assert.EqualValues(t, 5<<30, gold.Storage.Value())
+}
+
+func TestABadProfileIsRefusedWithTheCause(t *testing.T) {
+	for text, want := range map[string]string{
+		"gold: {network: closed}":       `profile "gold": network is "closed"`,
+		"gold: {podSecurity: strict}":   `profile "gold": podSecurity is "strict"`,
+		"gold: {builds: -1}":            "negative",
+		"gold: {storage: -1Gi}":         "negative",
+		"gold: {requestsPerSecond: -1}": "negative",
+		"gold: {quotas: {pods: 1}}":     `unknown field "quotas"`,
+		"gold: {quota: {pods: many}}":   "quantities must match",
+		"[gold]":                        "cannot unmarshal",
+	} {
+		_, err := profile.Parse(text)
+		assert.ErrorContains(t, err, want, text)
+	}
+}
+
+func TestATenantThatNamesNoProfileGetsTheDefaultInForce(t *testing.T) {
+	tenant, _ := tenanttest.New(t)
+	var none *profile.Book
+	assert.Equal(t, profile.Isolated, none.Of(tenant).Network)
+
+	set, err := profile.Parse("{default: {builds: 2}, gold: {builds: 9}}")
+	require.NoError(t, err)
+	var book profile.Book
+	book.Use(set)
+	assert.Equal(t, 2, book.Of(tenant).Builds)
+}
