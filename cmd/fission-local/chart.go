@@ -17,6 +17,7 @@ const (
 	installNamespace = "fission"
 	releaseName      = "fission"
 	chartDir         = "charts/fission-all"
+	valuesFile       = "cmd/fission-local/values.yaml"
 )
 
 func installChart(ctx context.Context, c checkout, images imageSet, extraArgs string) error {
@@ -31,6 +32,9 @@ func installChart(ctx context.Context, c checkout, images imageSet, extraArgs st
 			return err
 		}
 	}
+	if err := restrictInstallNamespace(ctx, c); err != nil {
+		return err
+	}
 	if err := node.ReleaseVolume(ctx); err != nil {
 		return err
 	}
@@ -41,14 +45,21 @@ func installChart(ctx context.Context, c checkout, images imageSet, extraArgs st
 	return nil
 }
 
+// restrictInstallNamespace makes the namespace before Helm does, so that no pod of ours gets in unchecked.
+func restrictInstallNamespace(ctx context.Context, c checkout) error {
+	apply := c.client(ctx, "kubectl", "apply", "--server-side", "--force-conflicts", "--filename=-")
+	apply.Stdin = strings.NewReader(fmt.Sprintf(`{"apiVersion": "v1", "kind": "Namespace",
+		"metadata": {"name": %q, "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}`, installNamespace))
+	return process.Run(apply)
+}
+
 func helmArgs(images imageSet, extra string) []string {
 	return append([]string{
-		"upgrade", "--install", releaseName, chartDir, "--namespace=" + installNamespace, "--create-namespace",
+		"upgrade", "--install", releaseName, chartDir, "--namespace=" + installNamespace, "--values=" + valuesFile,
 		"--wait", "--timeout=3m", "--skip-crds", "--force-conflicts",
 		// As strings, because a tag may be all digits.
 		"--set-string=repository=" + image.Registry + ",image=" + images.bundle.Name + ",imageTag=" + images.bundle.Tag,
 		"--set-string=fetcher.repository=" + image.Registry + ",fetcher.image=" + images.fetcher.Name + ",fetcher.imageTag=" + images.fetcher.Tag,
-		"--set=pullPolicy=IfNotPresent,routerServiceType=ClusterIP,router.portForwardInvoke=true",
 	}, strings.Fields(extra)...)
 }
 
