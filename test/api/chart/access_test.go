@@ -1,6 +1,7 @@
 package chart_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
 
@@ -40,6 +42,20 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{everywhere, "patch namespaces", ""},
 		{everywhere, "list secrets", ""},
 		{everywhere, "list pods", ""},
+		{everywhere, "get secrets", ""},
+		{everywhere, "watch secrets", ""},
+		{everywhere, "get nodes/proxy", ""},
+		{everywhere, "create persistentvolumes", ""},
+		{everywhere, "impersonate users", ""},
+		{everywhere, "impersonate serviceaccounts", ""},
+		{everywhere, "create certificatesigningrequests.certificates.k8s.io", ""},
+		{everywhere, "update clusterroles.rbac.authorization.k8s.io fission-executor-tenant-workload", ""},
+		{everywhere, "delete validatingadmissionpolicybindings.admissionregistration.k8s.io", ""},
+		{everywhere, "create mutatingwebhookconfigurations.admissionregistration.k8s.io", ""},
+		{everywhere, "create namespaces", ""},
+		{everywhere, "create events", "executor"},
+		{everywhere, "watch networkpolicies.networking.k8s.io", "executor"},
+		{everywhere, "watch resourcequotas", "executor"},
 		{everywhere, "list functions.fission.io", ""},
 		{everywhere, "list packages.fission.io", "storagesvc"},
 		{everywhere, "create rolebindings.rbac.authorization.k8s.io", "executor"},
@@ -51,6 +67,9 @@ func TestWhoMayDoWhat(t *testing.T) {
 
 		{install, "get secrets", ""},
 		{install, "create pods", ""},
+		{install, "update configmaps fission-profiles", ""},
+		{install, "update deployments.apps", ""},
+		{install, "delete networkpolicies.networking.k8s.io", ""},
 		{install, "create ingresses.networking.k8s.io", "router"},
 		{install, "update leases.coordination.k8s.io fission-mt-timer", "timer"},
 		{install, "update leases.coordination.k8s.io fission-mqtrigger", "kafka"},
@@ -58,6 +77,15 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{tenant, "get secrets", "executor"},
 		{tenant, "create pods", "executor"},
 		{tenant, "create pods/exec", ""},
+		{tenant, "patch pods/ephemeralcontainers", ""},
+		{tenant, "patch pods/status", ""},
+		{tenant, "create endpointslices.discovery.k8s.io", ""},
+		{tenant, "create roles.rbac.authorization.k8s.io", ""},
+		{tenant, "create secrets", "executor"},
+		{tenant, "update resourcequotas", "executor"},
+		{tenant, "update resourcequotas/status", ""},
+		{tenant, "update limitranges", "executor"},
+		{tenant, "update networkpolicies.networking.k8s.io", "executor"},
 		{tenant, "create serviceaccounts/token", ""},
 		{tenant, "create deployments.apps", "executor buildermgr"},
 		{tenant, "watch pods", "executor router buildermgr kubewatcher"},
@@ -72,6 +100,15 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{tenant, "watch messagequeuetriggers.fission.io", ""},
 
 		{outside, "get secrets", ""},
+		{outside, "list secrets", ""},
+		{outside, "watch secrets", ""},
+		{outside, "create secrets", ""},
+		{outside, "create pods", ""},
+		{outside, "create serviceaccounts/token", ""},
+		{outside, "create ingresses.networking.k8s.io", ""},
+		{outside, "update resourcequotas", ""},
+		{outside, "delete networkpolicies.networking.k8s.io", ""},
+		{"kube-system", "get secrets", ""},
 		{outside, "create deployments.apps", ""},
 		{outside, "list httptriggers.fission.io", ""},
 
@@ -88,6 +125,35 @@ func TestWhoMayDoWhat(t *testing.T) {
 	}
 }
 
+// The table above can list only the rights that someone thought of.
+func TestNoRoleHasAWildcardOrReadsSecretsClusterWide(t *testing.T) {
+	rbac, ours := cluster.Kube.RbacV1(), metav1.ListOptions{LabelSelector: "app.kubernetes.io/part-of=fission"}
+	bindings, err := rbac.ClusterRoleBindings().List(t.Context(), ours)
+	require.NoError(t, err)
+	require.Len(t, bindings.Items, 6)
+	var resources []string
+	for _, binding := range bindings.Items {
+		role, err := rbac.ClusterRoles().Get(t.Context(), binding.RoleRef.Name, metav1.GetOptions{})
+		require.NoError(t, err)
+		for _, rule := range role.Rules {
+			assert.NotContains(t, slices.Concat(rule.APIGroups, rule.Verbs), "*", role.Name)
+			resources = append(resources, rule.Resources...)
+		}
+	}
+	slices.Sort(resources)
+	assert.Equal(t, strings.Fields("clusterroles events limitranges namespaces namespaces/status networkpolicies packages resourcequotas rolebindings"),
+		slices.Compact(resources))
+}
+
+func TestDeveloperRoleJoinsEditOnlyIfAsked(t *testing.T) {
+	const label = "rbac.authorization.k8s.io/aggregate-to-edit"
+	usual, err := cluster.Kube.RbacV1().ClusterRoles().Get(t.Context(), "fission-developer", metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.NotContains(t, usual.Labels, label)
+	asked := helmtest.ByName[rbacv1.ClusterRole](t, helmtest.Render(t, "--set=tenancy.aggregateDeveloperRole=true"), "ClusterRole")
+	assert.Equal(t, "true", asked[usual.Name].Labels[label])
+}
+
 func TestRolesInsideATenant(t *testing.T) {
 	for role, actions := range map[string]map[string]bool{
 		"fission-fetcher-tenant-workload": {
@@ -99,6 +165,8 @@ func TestRolesInsideATenant(t *testing.T) {
 			"patch httptriggers.fission.io/status": false, "patch namespaces": false, "patch namespaces/status": false,
 			"create rolebindings.rbac.authorization.k8s.io": false, "delete networkpolicies.networking.k8s.io": false,
 			"update resourcequotas": false, "patch pods": false, "create pods/exec": false, "update secrets": false,
+			"delete limitranges": false, "create deployments.apps": false, "create services": false, "create serviceaccounts/token": false,
+			"patch packages.fission.io/status": false, "create fissiontenants.fission.io": false, "list secrets": false,
 		},
 	} {
 		t.Run(role, func(t *testing.T) {

@@ -75,8 +75,8 @@ func (p *plane) finishEitherWay(fuses []*fuse) {
 }
 
 func TestAnExecutorKilledAtAnyStepOfAnOnboardingLeavesNoOrphan(t *testing.T) {
-	// Seven RoleBindings, two accounts, the keys and the pool.
-	const steps = 11
+	// Seven RoleBindings, two accounts, the keys, two NetworkPolicies and the pool.
+	const steps = 13
 	p := startPlane(t)
 	fuses := twoFusesPerStep(steps, func() *tenant { return p.namespace() })
 	p.wire(fuses...)
@@ -88,8 +88,8 @@ func TestAnExecutorKilledAtAnyStepOfAnOnboardingLeavesNoOrphan(t *testing.T) {
 }
 
 func TestAnExecutorKilledAtAnyStepOfARemovalLeavesNoOrphan(t *testing.T) {
-	// Seven RoleBindings, two accounts, the keys, and four kinds each of functions' and builders' workloads.
-	const steps = 18
+	// Seven RoleBindings, two accounts, the keys, two NetworkPolicies, and four kinds each of functions' and builders' workloads.
+	const steps = 20
 	p := startPlane(t)
 	fuses := twoFusesPerStep(steps, func() *tenant {
 		n := p.tenant()

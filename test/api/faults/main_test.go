@@ -52,7 +52,7 @@ type component struct {
 	stop func()
 }
 
-func startPlane(t *testing.T) *plane {
+func startPlane(t *testing.T, configure ...func(*executor.Config)) *plane {
 	proxy, err := faults.NewProxy(cluster.Admin)
 	require.NoError(t, err)
 	front := httptest.NewUnstartedServer(proxy)
@@ -65,6 +65,9 @@ func startPlane(t *testing.T) *plane {
 	p := &plane{t: t, proxy: proxy, front: front, client: &http.Client{Timeout: harness.Timeout, Transport: &http.Transport{DisableKeepAlives: true}}}
 
 	executorConfig := executor.Config{Addr: harness.FreeAddress(t), Components: []string{"router", "buildermgr"}}
+	for _, change := range configure {
+		change(&executorConfig)
+	}
 	routerConfig := defaults[router.Config](t)
 	routerConfig.PublicAddr, routerConfig.InternalAddr = harness.FreeAddress(t), harness.FreeAddress(t)
 	routerConfig.ExecutorURL, p.routerURL = "http://"+executorConfig.Addr, "http://"+routerConfig.PublicAddr

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -86,6 +87,7 @@ func (n *tenant) holdings(t require.TestingT) map[string]int {
 	for resource, version := range map[string]schema.GroupVersion{
 		"rolebindings": {Group: "rbac.authorization.k8s.io", Version: "v1"}, "deployments": appsv1.SchemeGroupVersion,
 		"serviceaccounts": corev1.SchemeGroupVersion, "secrets": corev1.SchemeGroupVersion, "services": corev1.SchemeGroupVersion,
+		"resourcequotas": corev1.SchemeGroupVersion, "limitranges": corev1.SchemeGroupVersion, "networkpolicies": networkingv1.SchemeGroupVersion,
 	} {
 		list, err := cluster.Dynamic.Resource(version.WithResource(resource)).Namespace(n.name).List(n.t.Context(), metav1.ListOptions{})
 		require.NoError(t, err)
@@ -103,7 +105,7 @@ func (n *tenant) holdings(t require.TestingT) map[string]int {
 
 func (n *tenant) awaitProvisioned() {
 	cluster.AwaitCondition(n.t, n.name, tenancy.ReadyCondition, corev1.ConditionTrue)
-	whole := map[string]int{"rolebindings": 7, "serviceaccounts": 2, "secrets": 1, "deployments": 1, "conditions True": 4}
+	whole := map[string]int{"rolebindings": 7, "serviceaccounts": 2, "secrets": 1, "networkpolicies": 2, "deployments": 1, "conditions True": 4}
 	harness.Eventually(n.t, func(c *assert.CollectT) { assert.Equal(c, whole, n.holdings(c), n.name) })
 }
 

@@ -1,0 +1,233 @@
+package chart_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"sigs.k8s.io/yaml"
+
+	"github.com/fission-mt/fission-mt/test/api/harness"
+)
+
+// Objects as the components write them.
+const (
+	provisioned = `labels: {fission.io/provisioned: "true"}`
+	keys        = `{apiVersion: v1, kind: Secret, metadata: {name: fission-internal-auth-keys, ` + provisioned + `}}`
+	fetcher     = `{apiVersion: v1, kind: ServiceAccount, metadata: {name: fission-fetcher, ` + provisioned + `}}`
+	quota       = `{apiVersion: v1, kind: ResourceQuota, metadata: {name: fission-tenant, ` + provisioned + `}}`
+	limits      = `{apiVersion: v1, kind: LimitRange, metadata: {name: fission-tenant, ` + provisioned + `}}`
+	isolation   = `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: fission-tenant-builders, ` + provisioned + `},
+		spec: {podSelector: {matchLabels: {owner: buildermgr}}}}`
+	pod = `{apiVersion: v1, kind: Pod, metadata: {name: p, labels: {executorType: poolmgr}},
+		spec: {serviceAccountName: fission-fetcher, containers: [{name: c, image: i}]}}`
+	builder = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: b, labels: {owner: buildermgr}}, spec: {selector: {matchLabels: {app: b}},
+		template: {metadata: {labels: {app: b, owner: buildermgr}}, spec: {serviceAccountName: fission-builder, containers: [{name: c, image: i}]}}}}`
+	service    = `{apiVersion: v1, kind: Service, metadata: {name: s, labels: {executorType: newdeploy}}, spec: {ports: [{port: 80}]}}`
+	autoscaler = `{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: a, labels: {executorType: newdeploy}},
+		spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: d}}}`
+	function = `{apiVersion: fission.io/v1, kind: Function, metadata: {name: f},
+		spec: {InvokeStrategy: {}, environment: {name: e, namespace: ""}, package: {packageref: {name: p}}}}`
+	lease   = `{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: fission-mt-timer}}`
+	event   = `{apiVersion: v1, kind: Event, metadata: {name: e}, reason: TenantReady, involvedObject: {kind: Namespace, name: fission, namespace: fission}}`
+	ingress = `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: i, labels: {triggerName: t}},
+		spec: {rules: [{http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: router, port: {number: 80}}}}]}}]}}`
+
+	accepted = ""
+)
+
+// attempt is a role's create of an object in which `from` is replaced by `to`.
+type attempt struct{ role, object, from, to, refusal string }
+
+// writer writes in one namespace. All writes of roles are dry runs.
+type writer struct {
+	t         *testing.T
+	namespace string
+	clients   map[string]dynamic.Interface
+}
+
+var dryRun = []string{metav1.DryRunAll}
+
+func newWriter(t *testing.T, namespace string) *writer {
+	return &writer{t, namespace, map[string]dynamic.Interface{"admin": cluster.Dynamic}}
+}
+
+func (w *writer) open(role, manifest string) (dynamic.ResourceInterface, *unstructured.Unstructured) {
+	if w.clients[role] == nil {
+		config := cluster.As(w.t, harness.InstallNamespace, "fission-"+role)
+		config.QPS = -1
+		w.clients[role] = dynamic.NewForConfigOrDie(config)
+	}
+	object := &unstructured.Unstructured{}
+	require.NoError(w.t, yaml.Unmarshal([]byte(strings.ReplaceAll(manifest, "\t", " ")), object))
+	resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
+	return w.clients[role].Resource(resource).Namespace(w.namespace), object
+}
+
+func (w *writer) create(role, manifest string) error {
+	client, object := w.open(role, manifest)
+	_, err := client.Create(w.t.Context(), object, metav1.CreateOptions{DryRun: dryRun})
+	return err
+}
+
+func (w *writer) plant(manifest string) {
+	client, object := w.open("admin", manifest)
+	_, err := client.Create(w.t.Context(), object, metav1.CreateOptions{})
+	require.NoError(w.t, err)
+}
+
+// change edits the metadata of a planted object, by the verb that the role has for its kind.
+func (w *writer) change(role, manifest string) error {
+	client, object := w.open(role, manifest)
+	if object.GetKind() == "Pod" {
+		return w.patch(role, manifest, `{"metadata": {"labels": {"managed": "false"}}}`)
+	}
+	admin, _ := w.open("admin", manifest)
+	current, err := admin.Get(w.t.Context(), object.GetName(), metav1.GetOptions{})
+	require.NoError(w.t, err)
+	current.SetAnnotations(map[string]string{"changed": "yes"})
+	_, err = client.Update(w.t.Context(), current, metav1.UpdateOptions{DryRun: dryRun})
+	return err
+}
+
+func (w *writer) patch(role, manifest, patch string) error {
+	client, object := w.open(role, manifest)
+	_, err := client.Patch(w.t.Context(), object.GetName(), types.MergePatchType, []byte(patch), metav1.PatchOptions{DryRun: dryRun})
+	return err
+}
+
+func (w *writer) delete(role, manifest string) error {
+	client, object := w.open(role, manifest)
+	return client.Delete(w.t.Context(), object.GetName(), metav1.DeleteOptions{DryRun: dryRun})
+}
+
+func (w *writer) assertAttempts(attempts []attempt) {
+	for _, a := range attempts {
+		require.Contains(w.t, a.object, a.from)
+		err := w.create(a.role, strings.Replace(a.object, a.from, a.to, 1))
+		if a.refusal == accepted {
+			assert.NoError(w.t, err, a)
+		} else {
+			assert.ErrorContains(w.t, err, a.refusal, a)
+		}
+	}
+}
+
+func tenantWriter(t *testing.T) *writer {
+	w := newWriter(t, cluster.Tenant(t, "executor", "buildermgr").Name)
+	harness.Eventually(t, func(c *assert.CollectT) { assert.NoError(c, w.create("executor", keys)) })
+	return w
+}
+
+func TestNoComponentGetsAForeignTokenOrANode(t *testing.T) {
+	const (
+		account   = "serviceAccountName: fission-fetcher"
+		tokenless = "automountServiceAccountToken: false"
+		token     = ", volumes: [{name: v, projected: {sources: [{serviceAccountToken: {path: t}}]}}]"
+	)
+	tenantWriter(t).assertAttempts([]attempt{
+		{"executor", keys, "kind: Secret, metadata: {", "kind: Secret, type: kubernetes.io/service-account-token, metadata: {annotations: {kubernetes.io/service-account.name: deployer}, ", "type Opaque"},
+		{"executor", keys, "fission-internal-auth-keys", "other", "fixed name"},
+		{"executor", fetcher, "fission-fetcher", "deployer", "fixed name"},
+		{"executor", quota, provisioned, "labels: {}", "fixed name"},
+		{"executor", isolation, "owner: buildermgr", "app: database", "only Fission's pods"},
+
+		{"executor", pod, account, account + token, accepted},
+		{"executor", pod, account, tokenless, accepted},
+		{"executor", pod, account, "serviceAccountName: default", "without its token"},
+		{"executor", pod, account, "serviceAccountName: default, " + tokenless + token, "without its token"},
+		{"executor", pod, account, "serviceAccountName: deployer, " + tokenless, "Fission's ServiceAccount"},
+		{"executor", pod, account, "serviceAccount: deployer, " + tokenless, "Fission's ServiceAccount"},
+		{"buildermgr", builder, "fission-builder", "deployer", "Fission's ServiceAccount"},
+
+		{"executor", pod, account, account + ", hostNetwork: true", "its node"},
+		{"executor", pod, account, account + ", hostPID: true", "its node"},
+		{"executor", pod, account, account + ", hostIPC: true", "its node"},
+		{"executor", pod, account, account + ", volumes: [{name: v, hostPath: {path: /data}}]", "its node"},
+		{"executor", pod, account, account + ", initContainers: [{name: i, image: i, securityContext: {privileged: true}}]", "its node"},
+		{"executor", pod, "image: i", "image: i, securityContext: {capabilities: {add: [NET_BIND_SERVICE]}}", accepted},
+		{"buildermgr", builder, "image: i", "image: i, securityContext: {capabilities: {add: [SYS_ADMIN]}}", "its node"},
+
+		{"executor", pod, "executorType: poolmgr", "executorType: none", "Fission's labels"},
+		{"buildermgr", builder, "app: b, owner: buildermgr", "app: b", "Fission's labels"},
+		{"executor", service, "spec: {", "spec: {externalIPs: [203.0.113.7], ", "without externalIPs"},
+		{"executor", service, "spec: {", "spec: {type: LoadBalancer, ", "type ClusterIP"},
+		{"executor", service, "spec: {", "spec: {type: ExternalName, externalName: example.test, ", "type ClusterIP"},
+	})
+	newWriter(t, "default").assertAttempts([]attempt{
+		{"keda", builder, "serviceAccountName: fission-builder, ", "", accepted},
+		{"keda", builder, "fission-builder", "deployer", "Fission's ServiceAccount"},
+	})
+}
+
+var writtenInTenants = map[string]string{
+	keys: "executor", fetcher: "executor", quota: "executor", limits: "executor", isolation: "executor",
+	pod: "executor", service: "executor", autoscaler: "executor", builder: "buildermgr",
+}
+
+func TestAGrantThatOutlivesTheLabelAllowsNoWriteButCleaningUp(t *testing.T) {
+	w := tenantWriter(t)
+	for object, role := range writtenInTenants {
+		assert.NoError(t, w.create(role, object))
+		w.plant(object)
+		assert.NoError(t, w.change(role, object))
+	}
+	w.plant(function)
+	const release = `{"metadata": {"finalizers": null}}`
+	assert.NoError(t, w.patch("executor", function, release))
+	assertRefused(t, w.patch("executor", function, `{"spec": {"functionTimeout": 7}}`), "a Function's spec")
+	assertRefused(t, w.patch("executor", pod, `{"spec": {"activeDeadlineSeconds": 7}}`), "spec of a pod")
+
+	cluster.Unlabel(t, w.namespace)
+	const refusal = "only in a tenant's namespace"
+	harness.Eventually(t, func(c *assert.CollectT) { assertRefused(c, w.patch("executor", function, release), refusal) })
+	for object, role := range writtenInTenants {
+		assertRefused(t, w.create(role, object), refusal)
+		assertRefused(t, w.change(role, object), refusal)
+		assert.NoError(t, w.delete("executor", object))
+	}
+}
+
+func TestComponentsLeaveAPlatformsObjectsAlone(t *testing.T) {
+	w := tenantWriter(t)
+	disown := strings.NewReplacer(provisioned, "labels: {}", "executorType:", "tier:", "owner:", "tier:",
+		"name: fission-tenant", "name: platform", "name: fission-internal", "name: platform")
+	for object, role := range writtenInTenants {
+		theirs := disown.Replace(object)
+		w.plant(theirs)
+		assertRefused(t, w.change(role, theirs), "only w")
+		assertRefused(t, w.delete(role, theirs), "only w")
+	}
+}
+
+func TestComponentsAreConfinedInTheInstallNamespace(t *testing.T) {
+	const labels, backend = "labels: {triggerName: t}", "{service: {name: executor, port: {number: 80}}}"
+	w := newWriter(t, harness.InstallNamespace)
+	w.assertAttempts([]attempt{
+		{"timer", lease, "", "", accepted},
+		{"router", lease, "", "", "no Lease but its own"},
+		{"kafka", lease, "", "", "no Lease but its own"},
+		{"kafka", lease, "fission-mt-timer", "fission-mqtrigger", accepted},
+
+		{"executor", event, "", "", accepted},
+		{"executor", event, "kind: Namespace", "kind: Pod", "what becomes of a tenant"},
+
+		{"router", ingress, labels, labels + ", annotations: {nginx.ingress.kubernetes.io/auth-secret: users}", accepted},
+		{"router", ingress, labels, labels + ", annotations: {nginx.ingress.kubernetes.io/auth-secret: other/users}", "another namespace"},
+		{"router", ingress, labels, labels + ", annotations: {nginx.ingress.kubernetes.io/server-snippet: x}", "no snippet"},
+		{"router", ingress, "name: router", "name: router-internal", "only to the Service router"},
+		{"router", ingress, "spec: {", "spec: {defaultBackend: " + backend + ", ", "only to the Service router"},
+		{"router", ingress, labels, "labels: {}", "routes of triggers"},
+	})
+	operators := strings.Replace(ingress, "name: i, "+labels, "name: operators", 1)
+	w.plant(operators)
+	assertRefused(t, w.delete("router", operators), "routes of triggers")
+	client, object := w.open("admin", operators)
+	assert.NoError(t, client.Delete(t.Context(), object.GetName(), metav1.DeleteOptions{}))
+}

@@ -1,0 +1,216 @@
+package faults_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+	"github.com/fission-mt/fission-mt/test/api/harness"
+)
+
+const (
+	profileAnnotation = "fission.io/profile"
+	limitsName        = "fission-tenant"
+	profiles          = `
+small: {quota: {pods: 3, requests.cpu: 9.0001}, containers: {max: {cpu: 2}, defaultLimits: {memory: 128Mi}}}
+open: {network: open}`
+)
+
+// smallTenant has the profile "small", and is ready.
+func (p *plane) smallTenant(functions ...string) *tenant {
+	n := p.namespace(functions...)
+	cluster.Annotate(p.t, n.name, profileAnnotation, "small")
+	n.label()
+	n.takeUpQuota()
+	return n
+}
+
+func (n *tenant) awaitPodQuota(pods int64) (quota *corev1.ResourceQuota) {
+	harness.Eventually(n.t, func(c *assert.CollectT) {
+		var err error
+		quota, err = cluster.Kube.CoreV1().ResourceQuotas(n.name).Get(n.t.Context(), limitsName, metav1.GetOptions{})
+		require.NoError(c, err)
+		assert.Equal(c, pods, quota.Spec.Hard.Pods().Value())
+	})
+	return quota
+}
+
+// takeUpQuota stands in for the quota controller, and waits for the pool.
+func (n *tenant) takeUpQuota() {
+	quota := n.awaitPodQuota(3)
+	quota.Status = corev1.ResourceQuotaStatus{Hard: quota.Spec.Hard, Used: corev1.ResourceList{"pods": {}, "requests.cpu": {}}}
+	_, err := cluster.Kube.CoreV1().ResourceQuotas(n.name).UpdateStatus(n.t.Context(), quota, metav1.UpdateOptions{})
+	require.NoError(n.t, err)
+	cluster.AwaitCondition(n.t, n.name, tenancy.ReadyCondition, corev1.ConditionTrue)
+	n.awaitHolding(map[string]int{"deployments": 1})
+}
+
+func (n *tenant) awaitHolding(counts map[string]int) {
+	harness.Eventually(n.t, func(c *assert.CollectT) {
+		holdings := n.holdings(c)
+		for resource, count := range counts {
+			assert.Equal(c, count, holdings[resource], resource)
+		}
+	})
+}
+
+func (n *tenant) awaitFailure(cause string) {
+	harness.Eventually(n.t, func(c *assert.CollectT) {
+		ready := cluster.Condition(c, n.name, tenancy.ReadyCondition)
+		assert.Equal(c, "Failed", ready.Reason)
+		assert.Contains(c, ready.Message, cause)
+	})
+}
+
+// assertCanGetNoPod looks for the executor's pool, and for the grant without which buildermgr makes no builder.
+func (n *tenant) assertCanGetNoPod() {
+	n.awaitHolding(map[string]int{"rolebindings": 6, "secrets": 1, "networkpolicies": 2})
+	harness.Eventually(n.t, func(c *assert.CollectT) {
+		fn, err := cluster.Fission.CoreV1().Functions(n.name).Get(n.t.Context(), "f", metav1.GetOptions{})
+		require.NoError(c, err)
+		assert.NotEmpty(c, fn.Status.Conditions, "the executor has seen the tenant's objects")
+	})
+	assert.Zero(n.t, n.holdings(n.t)["deployments"])
+}
+
+func TestANewTenantGetsNoPodBeforeItsProfileIsKnownAndEnforced(t *testing.T) {
+	n := startPlane(t).namespace("f")
+	cluster.Annotate(t, n.name, profileAnnotation, "small")
+	n.label()
+	n.awaitFailure(`the profile "small"`)
+	n.assertCanGetNoPod()
+
+	cluster.SetProfiles(t, profiles)
+	n.awaitPodQuota(3)
+	n.assertCanGetNoPod()
+	n.takeUpQuota()
+	pod := n.addPod()
+	assert.Equal(t, "128Mi", pod.Spec.Containers[0].Resources.Limits.Memory().String())
+	n.assertServes("f")
+}
+
+func TestAProfileChangesLiveAndLeavesThePlatformsObjects(t *testing.T) {
+	ctx, core := t.Context(), cluster.Kube.CoreV1()
+	cluster.SetProfiles(t, profiles)
+	n := startPlane(t).smallTenant()
+	theirs := metav1.ObjectMeta{Name: "platform"}
+	quota, err := core.ResourceQuotas(n.name).Create(ctx, &corev1.ResourceQuota{
+		ObjectMeta: theirs, Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"pods": resource.MustParse("9")}},
+	}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	_, err = core.LimitRanges(n.name).Create(ctx, &corev1.LimitRange{ObjectMeta: theirs}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	_, err = cluster.Kube.NetworkingV1().NetworkPolicies(n.name).Create(ctx, &networkingv1.NetworkPolicy{ObjectMeta: theirs}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	onlyTheirs := map[string]int{"resourcequotas": 1, "limitranges": 1, "networkpolicies": 1}
+
+	cluster.SetProfiles(t, strings.Replace(profiles, "pods: 3", "pods: 5", 1))
+	n.awaitPodQuota(5)
+	cluster.Annotate(t, n.name, profileAnnotation, "open")
+	n.awaitHolding(onlyTheirs)
+	cluster.Annotate(t, n.name, profileAnnotation, "small")
+	n.awaitHolding(map[string]int{"resourcequotas": 2, "limitranges": 2, "networkpolicies": 3})
+
+	n.unlabel()
+	harness.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, onlyTheirs, n.holdings(c)) })
+	left, err := core.ResourceQuotas(n.name).Get(ctx, theirs.Name, metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, quota, left)
+}
+
+func TestAnUnknownOrBrokenProfileLiftsNothing(t *testing.T) {
+	cluster.SetProfiles(t, profiles)
+	p := startPlane(t)
+	n := p.smallTenant("f")
+	cluster.SetProfiles(t, "small: {network: ajar}")
+	p.executor.Logs.Await(t, "cannot read the profiles", "ajar")
+	cluster.SetProfiles(t, "default: {network: open}")
+	n.awaitFailure(`the profile "small"`)
+
+	// A new executor has never known the profile.
+	p.stop(p.executor)
+	p.start(p.executor)
+	n.addPod()
+	n.assertServes("f")
+	n.awaitFailure(`the profile "small"`)
+	assert.Subset(t, n.holdings(t), map[string]int{"resourcequotas": 1, "limitranges": 1, "networkpolicies": 2})
+}
+
+func TestWhatAProfileAsksForIsRepairedWithoutWaitingForTheCheck(t *testing.T) {
+	cluster.SetProfiles(t, profiles)
+	p := startPlane(t)
+	n := p.smallTenant()
+	// No more than one periodic check falls within this time, and each repair waits for the one before.
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+
+	const deletion, unlabelling = "", `{"metadata": {"labels": null}}`
+	policies := networkingv1.SchemeGroupVersion.WithResource("networkpolicies")
+	for _, object := range []struct {
+		resource   schema.GroupVersionResource
+		name, edit string
+	}{
+		{corev1.SchemeGroupVersion.WithResource("resourcequotas"), limitsName, `{"spec": {"hard": {"pods": "99"}}}`},
+		{corev1.SchemeGroupVersion.WithResource("limitranges"), limitsName, `{"spec": {"limits": []}}`},
+		{policies, "fission-tenant-functions", `{"spec": {"ingress": [{}]}}`},
+		{policies, "fission-tenant-builders", `{"spec": {"podSelector": {"matchLabels": {"owner": "nobody"}}}}`},
+	} {
+		client := cluster.Dynamic.Resource(object.resource).Namespace(n.name)
+		intact, err := client.Get(ctx, object.name, metav1.GetOptions{})
+		require.NoError(t, err)
+		for _, damage := range []string{object.edit, unlabelling, deletion} {
+			if damage == deletion {
+				err = client.Delete(ctx, object.name, metav1.DeleteOptions{})
+			} else {
+				_, err = client.Patch(ctx, object.name, types.MergePatchType, []byte(damage), metav1.PatchOptions{})
+			}
+			require.NoError(t, err)
+			harness.Eventually(t, func(c *assert.CollectT) {
+				repaired, err := client.Get(ctx, object.name, metav1.GetOptions{})
+				require.NoError(c, err)
+				assert.Equal(c, intact.Object["spec"], repaired.Object["spec"], damage)
+				assert.Equal(c, intact.GetLabels(), repaired.GetLabels(), damage)
+			})
+		}
+	}
+
+	// A new executor finds nothing to do, whatever the API server filled in or rounded.
+	p.stop(p.executor)
+	before := len(p.executor.Requests.Matching())
+	p.start(p.executor)
+	for _, request := range p.executor.Requests.Matching()[before:] {
+		assert.NotRegexp(t, n.name+"/(resourcequotas|limitranges|networkpolicies)", request)
+	}
+}
+
+func TestAFormerTenantsPodsStayConfinedUntilTheyHaveEnded(t *testing.T) {
+	cluster.SetProfiles(t, profiles)
+	p := startPlane(t)
+	n := p.smallTenant()
+	pod := n.addPod()
+	setFinalizers := func(list string) {
+		_, err := cluster.Kube.CoreV1().Pods(n.name).Patch(t.Context(), pod.Name, types.MergePatchType,
+			[]byte(`{"metadata": {"finalizers": `+list+`}}`), metav1.PatchOptions{})
+		require.NoError(t, err)
+	}
+	setFinalizers(`["example.test/running"]`)
+
+	n.unlabel()
+	harness.Eventually(t, func(c *assert.CollectT) {
+		assert.Greater(c, len(p.executor.Requests.Matching("GET ", n.name+"/pods?", "limit=1")), 1, "the executor looks again")
+	})
+	assert.Subset(t, n.holdings(t), map[string]int{"resourcequotas": 1, "limitranges": 1, "networkpolicies": 2})
+	setFinalizers("null")
+	n.awaitNothingLeft()
+}
