@@ -726,7 +726,7 @@ spec:
       - apiGroups: [""]
         apiVersions: ["*"]
         resources: [pods]
-        operations: [CREATE, UPDATE]
+        operations: [CREATE]
       - apiGroups: ["apps"]
         apiVersions: ["*"]
         resources: [deployments]
@@ -740,9 +740,6 @@ spec:
       expression: request.userInfo.username.replace("system:serviceaccount:fission:fission-", "", 1)
     - name: pod
       expression: 'request.resource.resource == "pods" ? object.spec : object.spec.template.spec'
-    # The policy fission-tenant-workloads keeps a pod's spec as it is.
-    - name: relabelling
-      expression: request.resource.resource == "pods" && request.operation == "UPDATE"
     - name: account
       expression: variables.pod.?serviceAccountName.orValue("")
     - name: volumes
@@ -750,7 +747,6 @@ spec:
   validations:
     # Container functions and KEDA's connectors run as `default`, and the connectors mount its token.
     - expression: >-
-        variables.relabelling ||
         variables.account == {"executor": "fission-fetcher", "buildermgr": "fission-builder", "keda": "default"}[variables.role] ||
         variables.account in ["", "default"] && (variables.role == "keda" ||
         !variables.pod.?automountServiceAccountToken.orValue(true) &&
@@ -759,7 +755,6 @@ spec:
       message: a pod must run under Fission's ServiceAccount, or under default without its token
     # A node holds the Secrets of all its pods. A service mesh injects a container with the last two capabilities.
     - expression: >-
-        variables.relabelling ||
         !variables.pod.?hostNetwork.orValue(false) && !variables.pod.?hostPID.orValue(false) && !variables.pod.?hostIPC.orValue(false) &&
         variables.volumes.all(v, !has(v.hostPath) && !has(v.gitRepo)) &&
         [variables.pod.containers, variables.pod.?initContainers.orValue([])].all(containers, containers.all(c,

@@ -1,6 +1,7 @@
 package chart_test
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -11,8 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/yaml"
 
+	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
 
@@ -38,6 +41,8 @@ const (
 	event   = `{apiVersion: v1, kind: Event, metadata: {name: e}, reason: TenantReady, involvedObject: {kind: Namespace, name: fission, namespace: fission}}`
 	ingress = `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: i, labels: {triggerName: t}},
 		spec: {rules: [{http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: router, port: {number: 80}}}}]}}]}}`
+	httpRoute = `{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: r, labels: {triggerName: t}},
+		spec: {rules: [{backendRefs: [{name: router, port: 80}]}]}}`
 
 	accepted = ""
 )
@@ -207,6 +212,10 @@ func TestComponentsLeaveAPlatformsObjectsAlone(t *testing.T) {
 }
 
 func TestComponentsAreConfinedInTheInstallNamespace(t *testing.T) {
+	_, err := envtest.InstallCRDs(cluster.Admin, envtest.CRDInstallOptions{ErrorIfPathMissing: true, MaxTime: harness.Timeout, Paths: []string{
+		filepath.Join(helmtest.ModuleDir(t, "sigs.k8s.io/gateway-api"), "config/crd/standard/gateway.networking.k8s.io_httproutes.yaml"),
+	}})
+	require.NoError(t, err)
 	const labels, backend = "labels: {triggerName: t}", "{service: {name: executor, port: {number: 80}}}"
 	w := newWriter(t, harness.InstallNamespace)
 	w.assertAttempts([]attempt{
@@ -224,6 +233,11 @@ func TestComponentsAreConfinedInTheInstallNamespace(t *testing.T) {
 		{"router", ingress, "name: router", "name: router-internal", "only to the Service router"},
 		{"router", ingress, "spec: {", "spec: {defaultBackend: " + backend + ", ", "only to the Service router"},
 		{"router", ingress, labels, "labels: {}", "routes of triggers"},
+
+		{"router", httpRoute, "", "", accepted},
+		{"router", httpRoute, "name: router", "name: executor", "only to the Service router"},
+		{"router", httpRoute, "name: router", "name: router, namespace: other", "only to the Service router"},
+		{"router", httpRoute, "rules: [{", "rules: [{filters: [{type: RequestMirror, requestMirror: {backendRef: {name: executor, port: 80}}}], ", "only to the Service router"},
 	})
 	operators := strings.Replace(ingress, "name: i, "+labels, "name: operators", 1)
 	w.plant(operators)

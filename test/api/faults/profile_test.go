@@ -2,6 +2,7 @@ package faults_test
 
 import (
 	"context"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -145,6 +146,22 @@ func TestAnUnknownOrBrokenProfileLiftsNothing(t *testing.T) {
 	n.assertServes("f")
 	n.awaitFailure(`the profile "small"`)
 	assert.Subset(t, n.holdings(t), map[string]int{"resourcequotas": 1, "limitranges": 1, "networkpolicies": 2})
+}
+
+func TestAStartWaitsUntilBrokenProfilesAreGone(t *testing.T) {
+	p := startPlane(t)
+	p.stop(p.router)
+	cluster.SetProfiles(t, "default: {network: ajar}")
+	p.router.Run(t, p.router.run)
+	p.router.Logs.Await(t, "cannot read the profiles", "ajar")
+	awaitReadiness := func(status int) {
+		harness.Eventually(t, func(c *assert.CollectT) {
+			assert.Equal(c, status, p.get(c, "http://"+p.router.Config.MetricsAddr+"/readyz").status)
+		})
+	}
+	awaitReadiness(http.StatusServiceUnavailable)
+	require.NoError(t, cluster.Kube.CoreV1().ConfigMaps(harness.InstallNamespace).Delete(t.Context(), "fission-profiles", metav1.DeleteOptions{}))
+	awaitReadiness(http.StatusOK)
 }
 
 func TestWhatAProfileAsksForIsRepairedWithoutWaitingForTheCheck(t *testing.T) {

@@ -5,7 +5,8 @@ request.namespace in {{ include "fission.staticNamespaces" . }} || namespaceObje
 
 {{/*
 The binding of a ValidatingAdmissionPolicy, and the policy up to its first variable, `role`. The caller goes on with
-variables and validations. Takes root, name, roles (whose requests it judges), operations, and resources (by API group).
+variables and validations. Takes root, name, roles (whose requests it judges), operations, resources (by API group),
+and optionally operationsOf, for resources that differ.
 */}}
 {{- define "fission.policy" }}
 {{- $prefix := printf "system:serviceaccount:%s:fission-" .root.Release.Namespace }}
@@ -32,7 +33,7 @@ spec:
       - apiGroups: [{{ quote $group }}]
         apiVersions: ["*"]
         resources: [{{ $resources }}]
-        operations: [{{ $.operations }}]
+        operations: [{{ get ($.operationsOf | default dict) $resources | default $.operations }}]
       {{- end }}
   matchConditions:
     - name: roles

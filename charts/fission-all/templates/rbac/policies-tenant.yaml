@@ -76,12 +76,9 @@
       message: a Service must be of type ClusterIP, without externalIPs
 
 {{- include "fission.policy" (dict "root" . "name" "fission-tenant-pods" "roles" (list "executor" "buildermgr" "keda") "operations" "CREATE, UPDATE"
-  "resources" (dict "" "pods" "apps" "deployments")) }}
+  "resources" (dict "" "pods" "apps" "deployments") "operationsOf" (dict "pods" "CREATE")) }}
     - name: pod
       expression: 'request.resource.resource == "pods" ? object.spec : object.spec.template.spec'
-    # The policy fission-tenant-workloads keeps a pod's spec as it is.
-    - name: relabelling
-      expression: request.resource.resource == "pods" && request.operation == "UPDATE"
     - name: account
       expression: variables.pod.?serviceAccountName.orValue("")
     - name: volumes
@@ -89,7 +86,6 @@
   validations:
     # Container functions and KEDA's connectors run as `default`, and the connectors mount its token.
     - expression: >-
-        variables.relabelling ||
         variables.account == {"executor": "fission-fetcher", "buildermgr": "fission-builder", "keda": "default"}[variables.role] ||
         variables.account in ["", "default"] && (variables.role == "keda" ||
         !variables.pod.?automountServiceAccountToken.orValue(true) &&
@@ -98,7 +94,6 @@
       message: a pod must run under Fission's ServiceAccount, or under default without its token
     # A node holds the Secrets of all its pods. A service mesh injects a container with the last two capabilities.
     - expression: >-
-        variables.relabelling ||
         !variables.pod.?hostNetwork.orValue(false) && !variables.pod.?hostPID.orValue(false) && !variables.pod.?hostIPC.orValue(false) &&
         variables.volumes.all(v, !has(v.hostPath) && !has(v.gitRepo)) &&
         [variables.pod.containers, variables.pod.?initContainers.orValue([])].all(containers, containers.all(c,
