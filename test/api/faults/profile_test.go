@@ -18,6 +18,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 	"github.com/fission-mt/fission-mt/test/api/harness"
+	"github.com/fission-mt/fission-mt/test/faults"
 )
 
 const (
@@ -209,6 +210,18 @@ func TestWhatAProfileAsksForIsRepairedWithoutWaitingForTheCheck(t *testing.T) {
 	for _, request := range p.executor.Requests.Matching()[before:] {
 		assert.NotRegexp(t, n.name+"/(resourcequotas|limitranges|networkpolicies)", request)
 	}
+}
+
+func TestAReturningTenantGetsItsPoliciesThoughTheWatchMissedTheirDeletion(t *testing.T) {
+	p := startPlane(t)
+	n := p.tenant()
+	blind := func(r faults.Request) bool { return r.Resource == "networkpolicies" && r.Namespace == "" }
+	p.proxy.Set(func(r faults.Request) faults.Fault { return when(blind(r), faults.Hold) })
+	p.proxy.CutWatches(blind)
+	n.unlabel()
+	n.awaitNothingLeft()
+	n.label()
+	n.awaitProvisioned()
 }
 
 func TestAFormerTenantsPodsStayConfinedUntilTheyHaveEnded(t *testing.T) {

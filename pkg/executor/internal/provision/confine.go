@@ -88,6 +88,8 @@ func (t *tenant) confine(ctx context.Context) error {
 		chosen = t.profile
 	}
 	namespace := t.handle.Name()
+	// A lagging watch may still show what the last tenant of this name had.
+	verify := !t.confined && t.isNew()
 	var steps []func() error
 	if isolated := chosen.Network == profile.Isolated; isolated || t.profile != nil {
 		var functions, builders *networkingv1.NetworkPolicySpec
@@ -95,15 +97,17 @@ func (t *tenant) confine(ctx context.Context) error {
 			functions, builders = &t.isolation.functions, &t.isolation.builders
 		}
 		steps = append(steps,
-			func() error { return t.policies.keep(ctx, namespace, functionsPolicyName, functions) },
-			func() error { return t.policies.keep(ctx, namespace, buildersPolicyName, builders) })
+			func() error { return t.policies.keep(ctx, namespace, functionsPolicyName, functions, verify) },
+			func() error { return t.policies.keep(ctx, namespace, buildersPolicyName, builders, verify) })
 	}
 	if t.profile != nil {
 		steps = append(steps,
-			func() error { return t.quotas.keep(ctx, namespace, limitsName, quotaSpec(chosen)) },
-			func() error { return t.limits.keep(ctx, namespace, limitsName, limitsSpec(chosen.Containers)) })
+			func() error { return t.quotas.keep(ctx, namespace, limitsName, quotaSpec(chosen), verify) },
+			func() error { return t.limits.keep(ctx, namespace, limitsName, limitsSpec(chosen.Containers), verify) })
 	}
-	return reconcile.Together(steps...)
+	err = reconcile.Together(steps...)
+	t.confined = t.confined || err == nil
+	return err
 }
 
 // awaitQuota returns once the profile's quota, if it has one, is enforced.

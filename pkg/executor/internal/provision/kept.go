@@ -87,12 +87,13 @@ func (k *kept[T, Spec]) cached(namespace, name string) *summary {
 }
 
 // keep gives the named object that spec, or deletes it if there is none. The spec must have the API server's defaults.
-func (k *kept[T, Spec]) keep(ctx context.Context, namespace, name string, spec *Spec) error {
+// With verify, the cache is not taken at its word that the object is there.
+func (k *kept[T, Spec]) keep(ctx context.Context, namespace, name string, spec *Spec, verify bool) error {
 	// If the last create is still on its way, it may no longer be what is wanted.
 	key := namespace + "/" + name
 	k.creating.Delete(key)
 	cached := k.cached(namespace, name)
-	if spec == nil && cached == nil || spec != nil && cached != nil && cached.digest == workload.Hash(spec) {
+	if spec == nil && cached == nil || spec != nil && cached != nil && !verify && cached.digest == workload.Hash(spec) {
 		return nil
 	}
 	wanted := k.empty(provisioned(namespace, name))

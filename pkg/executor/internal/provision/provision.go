@@ -27,7 +27,7 @@ func (t *tenant) provision(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if isNew := t.credentials.Load() == nil && t.cachedBinding(buildermgr) == nil; isNew {
+		if t.isNew() {
 			if t.profile == nil {
 				// The part "profile" says why it gets no pods.
 				return nil
@@ -43,6 +43,11 @@ func (t *tenant) provision(ctx context.Context) error {
 		return t.grant(ctx, buildermgr)
 	}
 	return reconcile.Together(forPods, t.granting(ctx, router), t.granting(ctx, timer), t.granting(ctx, kubewatcher))
+}
+
+// isNew reports whether no executor has let the tenant have pods yet.
+func (t *tenant) isNew() bool {
+	return t.credentials.Load() == nil && t.cachedBinding(buildermgr) == nil
 }
 
 func (t *tenant) granting(ctx context.Context, g grantee) func() error {

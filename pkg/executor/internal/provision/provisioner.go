@@ -40,6 +40,7 @@ type tenant struct {
 	accounts    *tenancy.Cache[*corev1.ServiceAccount]
 	secrets     *tenancy.Cache[*corev1.Secret]
 	keysWritten bool
+	confined    bool
 	// profile is the last known one, if any.
 	profile *profile.Profile
 
