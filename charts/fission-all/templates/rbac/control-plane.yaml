@@ -2,6 +2,10 @@
 
 {{- define "fission.installRules" }}
 {{- include "fission.leaseRules" (print "fission-mt-" .) }}
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [fission-profiles]
+  verbs: [list, watch]
 {{- if eq . "router" }}
 - apiGroups: [networking.k8s.io]
   resources: [ingresses]
@@ -33,9 +37,17 @@ rules:
     resources: [namespaces/status]
     verbs: [patch]
   {{- if eq $component "executor" }}
+  # Confined by the policy fission-events.
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  # One watch of each kind follows what the profiles ask for in all tenants.
+  - apiGroups: [""]
+    resources: [resourcequotas, limitranges]
+    verbs: [list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [list, watch]
   # Confined by the policy fission-tenant-bindings.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [rolebindings]
