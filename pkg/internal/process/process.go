@@ -54,11 +54,11 @@ func New(name string, cfg role.Config) (*Process, error) {
 	}
 	builtIn := rest.CopyConfig(cfg.Kube)
 	builtIn.ContentType = runtime.ContentTypeProtobuf
-	kube, err := kubernetes.NewForConfig(builtIn)
+	kube, err := kubernetes.NewForConfig(honouringAllowances(builtIn))
 	if err != nil {
 		return nil, fmt.Errorf("making the Kubernetes client: %w", err)
 	}
-	fission, err := versioned.NewForConfig(cfg.Kube)
+	fission, err := versioned.NewForConfig(honouringAllowances(cfg.Kube))
 	if err != nil {
 		return nil, fmt.Errorf("making the Fission client: %w", err)
 	}

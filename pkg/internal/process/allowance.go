@@ -1,0 +1,55 @@
+package process
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/time/rate"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
+)
+
+// allowancesPerClient is how many allowances in full use take all of a client's rate and burst.
+const allowancesPerClient = 5
+
+// Allowance is a share of the API clients' rate. With one for each tenant, a flood of edits delays only its own.
+type Allowance struct{ limiter *rate.Limiter }
+
+type allowanceKey struct{}
+
+// NewAllowance returns a full one.
+func (p *Process) NewAllowance() Allowance {
+	return Allowance{rate.NewLimiter(rate.Limit(p.cfg.Kube.QPS/allowancesPerClient), max(p.cfg.Kube.Burst/allowancesPerClient, 1))}
+}
+
+// Charge returns a context whose requests, by [Process.Kube] and [Process.Fission], wait for the allowance first.
+func (a Allowance) Charge(ctx context.Context) context.Context {
+	return context.WithValue(ctx, allowanceKey{}, a.limiter)
+}
+
+// Charging is [Allowance.Charge] for each call of a reconciler.
+func (a Allowance) Charging(work reconcile.Func) reconcile.Func {
+	return func(ctx context.Context, name string) (time.Duration, error) { return work(a.Charge(ctx), name) }
+}
+
+// honouringAllowances leaves a client without a rate as it is, since there is then nothing to use up.
+func honouringAllowances(config *rest.Config) *rest.Config {
+	config = rest.CopyConfig(config)
+	if config.QPS > 0 {
+		config.RateLimiter = sharedLimiter{flowcontrol.NewTokenBucketRateLimiter(config.QPS, config.Burst)}
+	}
+	return config
+}
+
+type sharedLimiter struct{ flowcontrol.RateLimiter }
+
+func (s sharedLimiter) Wait(ctx context.Context) error {
+	if own, charged := ctx.Value(allowanceKey{}).(*rate.Limiter); charged {
+		if err := own.Wait(ctx); err != nil {
+			return err
+		}
+	}
+	return s.RateLimiter.Wait(ctx)
+}

@@ -1,0 +1,32 @@
+package process
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
+
+	"github.com/fission-mt/fission-mt/pkg/role"
+)
+
+func TestAFloodUsesUpOnlyItsOwnAllowance(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := &Process{cfg: role.Config{Kube: &rest.Config{QPS: 200, Burst: 500}}}
+		client := honouringAllowances(p.cfg.Kube).RateLimiter
+		spend := func(ctx context.Context, requests int) float64 {
+			began := time.Now()
+			for range requests {
+				require.NoError(t, client.Wait(ctx))
+			}
+			return time.Since(began).Seconds()
+		}
+		// The bubble's clock moves only by the limiters' waits.
+		assert.InDelta(t, 100, spend(p.NewAllowance().Charge(t.Context()), 4100), 0.01)
+		assert.Zero(t, spend(p.NewAllowance().Charge(t.Context()), 100))
+		assert.Positive(t, spend(t.Context(), 500), "the client's own rate still holds")
+	})
+}
