@@ -69,12 +69,14 @@ func openBucket(ctx context.Context, cfg Config) (*store.Bucket, error) {
 }
 
 func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed, archives store.Store) error {
-	archives = store.Metered(archives, proc.Metrics)
+	var tenants tenancy.Registry[*api.Tenant]
+	archives = store.Metered(archives, proc.Metrics, func(yield func(string) bool) {
+		tenants.All(func(t *api.Tenant) bool { return yield(t.Name()) })
+	})
 	packages := proc.Fission.CoreV1().Packages(metav1.NamespaceAll)
 
-	var tenants tenancy.Registry[*tenancy.Tenant]
 	manager, err := proc.NewManager(tenancy.Subscriber{Part: "archives", Add: func(_ context.Context, t *tenancy.Tenant) error {
-		tenants.Put(t, t)
+		tenants.Put(t, api.NewTenant(t))
 		return nil
 	}})
 	if err != nil {
@@ -84,12 +86,14 @@ func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed
 	mux := http.NewServeMux()
 	proc.HandleProbes(mux)
 	api.Register(mux, proc.Metrics, api.Settings{
-		Store:     archives,
-		Master:    proc.Master,
-		Tenants:   &tenants,
-		Claims:    usage.NewClaims(packages),
-		MaxUpload: values.maxUpload,
-		Log:       proc.Log,
+		Store:        archives,
+		Master:       proc.Master,
+		Tenants:      &tenants,
+		TenantsKnown: manager.Ready(),
+		Profiles:     proc.Profiles,
+		Claims:       usage.NewClaims(packages),
+		MaxUpload:    values.maxUpload,
+		Log:          proc.Log,
 	})
 
 	lead := func(term context.Context) error {

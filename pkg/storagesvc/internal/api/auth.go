@@ -69,7 +69,7 @@ func (s *server) identify(signed signature, bodyDigest []byte) (caller, error) {
 	if namespace := signed.request.Header.Get(auth.HeaderNamespace); namespace != "" {
 		tenant, served := s.Tenants.Get(namespace)
 		if served && signed.madeWith(s.Master.Tenant(auth.ServiceStoragesvc, namespace, tenant.UID()), bodyDigest) {
-			return caller{namespace: namespace, tenant: tenant}, nil
+			return caller{namespace: namespace, tenant: tenant.Tenant}, nil
 		}
 		byName := keys.Pair{
 			Current: auth.DeriveServiceKeyNS(s.Master.Current, auth.ServiceStoragesvc, namespace),

@@ -30,9 +30,13 @@ func (f *refusal) send(w http.ResponseWriter, r *http.Request) {
 		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
 			defer func() { _ = conn.Close() }()
 			_ = conn.SetDeadline(time.Now().Add(lingerTime))
-			_, _ = fmt.Fprintf(conn, "HTTP/1.1 %d %s\r\n"+
+			var retry string
+			if f.status == http.StatusTooManyRequests || f.status == http.StatusServiceUnavailable {
+				retry = "Retry-After: 1\r\n"
+			}
+			_, _ = fmt.Fprintf(conn, "HTTP/1.1 %d %s\r\n%s"+
 				"Content-Type: text/plain; charset=utf-8\r\nX-Content-Type-Options: nosniff\r\nConnection: close\r\n"+
-				"Content-Length: %d\r\n\r\n%[2]s\n", f.status, f.message, len(f.message)+1)
+				"Content-Length: %d\r\n\r\n%[2]s\n", f.status, f.message, retry, len(f.message)+1)
 			_, _ = io.Copy(io.Discard, conn)
 			return
 		}

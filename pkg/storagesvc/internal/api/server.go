@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/store"
 	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/usage"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
@@ -22,12 +23,15 @@ const archivePath = "/v1/archive"
 
 // Settings are what the API works with.
 type Settings struct {
-	Store     store.Store
-	Master    keys.Pair
-	Tenants   *tenancy.Registry[*tenancy.Tenant]
-	Claims    *usage.Claims
-	MaxUpload int64
-	Log       logr.Logger
+	Store   store.Store
+	Master  keys.Pair
+	Tenants *tenancy.Registry[*Tenant]
+	// TenantsKnown is closed once Tenants is complete.
+	TenantsKnown <-chan struct{}
+	Profiles     *profile.Book
+	Claims       *usage.Claims
+	MaxUpload    int64
+	Log          logr.Logger
 }
 
 type server struct {

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"time"
 
+	auth "github.com/fission/fission/pkg/auth/hmac"
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
@@ -34,6 +35,10 @@ func (s *server) upload(w http.ResponseWriter, r *http.Request, signed signature
 			resource.NewQuantity(s.MaxUpload, resource.BinarySI))
 	case err != nil, size < 0:
 		return refuse(http.StatusBadRequest, "the header %s must hold the archive's size", sizeHeader)
+	}
+	// Until the body is hashed the caller may be anyone, who must not learn how much the namespace has stored.
+	if limit := s.limitOf(r.Header.Get(auth.HeaderNamespace)); limit > 0 && size > limit {
+		return overLimit(limit)
 	}
 
 	digest, control := sha256.New(), http.NewResponseController(w)
@@ -73,7 +78,7 @@ func (s *server) upload(w http.ResponseWriter, r *http.Request, signed signature
 	if err != nil {
 		return err
 	}
-	archive, err := staged.Commit(r.Context(), who.namespace)
+	archive, err := s.commit(r.Context(), staged, who.namespace, size)
 	if err != nil {
 		return err
 	}

@@ -112,8 +112,16 @@ func (b *Bucket) Delete(ctx context.Context, archive Archive) error {
 }
 
 // List implements [Store].
-func (b *Bucket) List(ctx context.Context) (archives []Archive, err error) {
-	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: b.prefix, Recursive: true}) {
+func (b *Bucket) List(ctx context.Context) ([]Archive, error) { return b.list(ctx, b.prefix) }
+
+// BytesOf implements [Store].
+func (b *Bucket) BytesOf(ctx context.Context, namespace string) (int64, error) {
+	archives, err := b.list(ctx, b.prefix+path.Join(tenantDir, namespace)+"/")
+	return totalSize(archives), err
+}
+
+func (b *Bucket) list(ctx context.Context, prefix string) (archives []Archive, err error) {
+	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: prefix, Recursive: true}) {
 		if object.Err != nil {
 			return nil, object.Err
 		}

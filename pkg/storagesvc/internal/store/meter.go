@@ -2,26 +2,60 @@ package store
 
 import (
 	"context"
+	"iter"
+	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
 // Metered returns the store with gauges of what it holds. Each listing corrects them for what other replicas did.
-func Metered(store Store, metrics prometheus.Registerer) Store {
+func Metered(store Store, metrics prometheus.Registerer, tenants iter.Seq[string]) Store {
 	gauge := func(name, help string) prometheus.Gauge {
 		return promauto.With(metrics).NewGauge(prometheus.GaugeOpts{Name: name, Help: help})
 	}
-	return &meter{
-		Store: store,
-		count: gauge("fission_archives", "Archives in the store."),
-		bytes: gauge("fission_archive_memory_bytes", "Total size of the archives in the store."),
+	m := &meter{
+		Store:     store,
+		count:     gauge("fission_archives", "Archives in the store."),
+		bytes:     gauge("fission_archive_memory_bytes", "Total size of the archives in the store."),
+		tenants:   tenants,
+		perTenant: prometheus.NewDesc("fission_tenant_stored_bytes", "Total size of the tenant's archives.", []string{"tenant"}, nil),
 	}
+	metrics.MustRegister(m)
+	return m
 }
 
 type meter struct {
 	Store
 	count, bytes prometheus.Gauge
+	tenants      iter.Seq[string]
+	perTenant    *prometheus.Desc
+
+	mu sync.Mutex
+	// byNamespace is nil until the first listing.
+	byNamespace map[string]int64
+}
+
+func (m *meter) Describe(out chan<- *prometheus.Desc) { out <- m.perTenant }
+
+func (m *meter) Collect(out chan<- prometheus.Metric) {
+	for tenant := range m.tenants {
+		m.mu.Lock()
+		stored, counted := m.byNamespace[tenant], m.byNamespace != nil
+		m.mu.Unlock()
+		if counted {
+			out <- prometheus.MustNewConstMetric(m.perTenant, prometheus.GaugeValue, float64(stored), tenant)
+		}
+	}
+}
+
+func (m *meter) add(namespace string, bytes int64) {
+	m.bytes.Add(float64(bytes))
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.byNamespace != nil {
+		m.byNamespace[namespace] = max(m.byNamespace[namespace]+bytes, 0)
+	}
 }
 
 func (m *meter) List(ctx context.Context) ([]Archive, error) {
@@ -29,12 +63,15 @@ func (m *meter) List(ctx context.Context) ([]Archive, error) {
 	if err != nil {
 		return nil, err
 	}
-	var total int64
+	byNamespace := map[string]int64{}
 	for _, archive := range archives {
-		total += archive.Size
+		byNamespace[archive.Namespace()] += archive.Size
 	}
 	m.count.Set(float64(len(archives)))
-	m.bytes.Set(float64(total))
+	m.bytes.Set(float64(totalSize(archives)))
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.byNamespace = byNamespace
 	return archives, nil
 }
 
@@ -42,7 +79,7 @@ func (m *meter) Delete(ctx context.Context, archive Archive) error {
 	err := m.Store.Delete(ctx, archive)
 	if err == nil {
 		m.count.Dec()
-		m.bytes.Sub(float64(archive.Size))
+		m.add(archive.Namespace(), -archive.Size)
 	}
 	return err
 }
@@ -64,7 +101,7 @@ func (u meteredUpload) Commit(ctx context.Context, namespace string) (Archive, e
 	archive, err := u.Upload.Commit(ctx, namespace)
 	if err == nil {
 		u.meter.count.Inc()
-		u.meter.bytes.Add(float64(archive.Size))
+		u.meter.add(namespace, archive.Size)
 	}
 	return archive, err
 }

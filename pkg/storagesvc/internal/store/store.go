@@ -24,6 +24,8 @@ type Store interface {
 	Open(ctx context.Context, id string) (io.ReadSeekCloser, error)
 	Delete(ctx context.Context, archive Archive) error
 	List(ctx context.Context) ([]Archive, error)
+	// BytesOf sums the sizes of the namespace's archives.
+	BytesOf(ctx context.Context, namespace string) (int64, error)
 }
 
 // Upload is an archive that nobody can see yet. It must be closed, committed or not.
@@ -50,6 +52,13 @@ func (a Archive) Namespace() string {
 		return segments[i+1]
 	}
 	return ""
+}
+
+func totalSize(archives []Archive) (total int64) {
+	for _, archive := range archives {
+		total += archive.Size
+	}
+	return total
 }
 
 func newName(namespace string) string {

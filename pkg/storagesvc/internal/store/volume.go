@@ -89,8 +89,16 @@ func (v *Volume) Delete(_ context.Context, archive Archive) error {
 }
 
 // List implements [Store]. It also clears away the uploads that a crash left behind.
-func (v *Volume) List(ctx context.Context) (archives []Archive, err error) {
-	err = fs.WalkDir(v.root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+func (v *Volume) List(ctx context.Context) ([]Archive, error) { return v.list(ctx, ".") }
+
+// BytesOf implements [Store].
+func (v *Volume) BytesOf(ctx context.Context, namespace string) (int64, error) {
+	archives, err := v.list(ctx, path.Join(tenantDir, namespace))
+	return totalSize(archives), err
+}
+
+func (v *Volume) list(ctx context.Context, dir string) (archives []Archive, err error) {
+	err = fs.WalkDir(v.root.FS(), dir, func(name string, entry fs.DirEntry, err error) error {
 		var info fs.FileInfo
 		if err == nil {
 			info, err = entry.Info()
