@@ -69,6 +69,8 @@ fetcher:
   imageTag: ""
   # Registries, separated by commas, from which OCI packages may be pulled over plain HTTP.
   allowInsecureRegistries: ""
+  # The most that a pod may hold in each volume that the fetcher writes to: archives, unpacked code and builds.
+  volumeSize: 4Gi
   resource:
     cpu: {requests: 10m, limits: ""}
     mem: {requests: 16Mi, limits: ""}

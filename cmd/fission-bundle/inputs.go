@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/yaml"
@@ -73,6 +74,13 @@ func (in inputs) pods(pullPolicyVariable, patchFile string) (pods role.Pods, err
 	if pods.DisableOwnerReferences, err = strconv.ParseBool(disable); err != nil {
 		return pods, fmt.Errorf("DISABLE_OWNER_REFERENCES is %q: %w", disable, err)
 	}
+
+	size := cmp.Or(in.vars["FETCHER_VOLUME_SIZE"], "4Gi")
+	volumeSize, err := resource.ParseQuantity(size)
+	if err != nil || volumeSize.Sign() <= 0 {
+		return pods, fmt.Errorf("FETCHER_VOLUME_SIZE is %q, which is no positive quantity", size)
+	}
+	pods.VolumeSize = &volumeSize
 
 	patch, err := os.ReadFile(patchFile)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -4,6 +4,8 @@ package buildermgr
 
 import (
 	"context"
+	"net/url"
+	"strings"
 
 	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/build"
 	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/builders"
@@ -26,12 +28,19 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	if err != nil {
 		return err
 	}
+	storage, err := url.Parse(cfg.StorageURL)
+	if err != nil {
+		return err
+	}
 	service := &packages.Service{
-		Fission:     proc.Fission,
-		Fleets:      fleets,
-		Concurrency: cfg.Concurrency,
-		RetryPeriod: cfg.RetryPeriod,
-		UnusedGrace: cfg.UnusedPackageGrace,
+		Fission:      proc.Fission,
+		Profiles:     proc.Profiles,
+		NewAllowance: proc.NewAllowance,
+		StorageHost:  strings.TrimSuffix(storage.Host, ":80"),
+		Fleets:       fleets,
+		Concurrency:  cfg.Concurrency,
+		RetryPeriod:  cfg.RetryPeriod,
+		UnusedGrace:  cfg.UnusedPackageGrace,
 		Runner: build.NewRunner(proc.Metrics, build.Settings{
 			Master:     proc.Master,
 			StorageURL: cfg.StorageURL,
@@ -39,7 +48,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 			Registry:   cfg.registry(),
 		}),
 	}
-	term := process.Term{Subscribers: []tenancy.NamespaceSubscriber{tenancy.Subscriber{Part: "builds", Add: service.Serve}}}
+	term := process.Term{Subscribers: []tenancy.NamespaceSubscriber{tenancy.Subscriber{Part: "builds", Add: service.Serve, Resync: service.Resync}}}
 	return proc.Run(ctx, func(ctx context.Context) error {
 		return proc.LeadTenants(ctx, func() process.Term { return term })
 	})

@@ -82,12 +82,15 @@ func newDependencies(p *process.Process, common role.Config, cfg Config) (functi
 		return functions.Dependencies{}, fmt.Errorf("making the metadata client: %w", err)
 	}
 	return functions.Dependencies{
-		Kube:     p.Kube,
-		Fission:  p.Fission,
-		Metadata: versions,
-		Master:   p.Master,
-		Objects:  builder,
-		Metrics:  functions.NewMetrics(p.Metrics),
-		Unowned:  cfg.Pods.DisableOwnerReferences,
+		Kube:         p.Kube,
+		Fission:      p.Fission,
+		Metadata:     versions,
+		Master:       p.Master,
+		Objects:      builder,
+		Metrics:      functions.NewMetrics(p.Metrics),
+		Profiles:     p.Profiles,
+		NewAllowance: p.NewAllowance,
+		StorageHost:  "storagesvc." + common.Tenancy.InstallNamespace,
+		Unowned:      cfg.Pods.DisableOwnerReferences,
 	}, nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/client-go/rest"
 
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
@@ -45,6 +46,8 @@ type Pods struct {
 	PullPolicy corev1.PullPolicy
 	// Patch is the operator's addition to every pod.
 	Patch *corev1.PodSpec
+	// VolumeSize bounds each volume that the fetcher shares. Nil means no bound.
+	VolumeSize *resource.Quantity
 	// DisableOwnerReferences leaves objects without an owner. They are still deleted with it, by its labels.
 	DisableOwnerReferences bool
 }

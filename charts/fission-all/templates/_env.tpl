@@ -66,6 +66,7 @@ OTEL_EXPORTER_OTLP_HEADERS: {secretKeyRef: {name: fission-otlp, key: headers}}
 FETCHER_IMAGE: {{ include "fission.image" (dict "root" $ "values" .) | toJson }}
 FETCHER_IMAGE_PULL_POLICY: {{ $.Values.pullPolicy }}
 FETCHER_ALLOW_INSECURE_REGISTRIES: {{ toJson .allowInsecureRegistries }}
+FETCHER_VOLUME_SIZE: {{ toJson .volumeSize }}
 FETCHER_MINCPU: {{ toJson .resource.cpu.requests }}
 FETCHER_MAXCPU: {{ toJson .resource.cpu.limits }}
 FETCHER_MINMEM: {{ toJson .resource.mem.requests }}

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/pod-security-admission/policy"
 
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
@@ -21,10 +22,11 @@ import (
 // FetcherContainer is the sidecar's name.
 const FetcherContainer = "fetcher"
 
-// Composer builds the specs of pods that have a fetcher.
+// Composer builds the specs of pods that have a fetcher, and judges all pods.
 type Composer struct {
-	settings role.Pods
-	fetcher  *fetcherconfig.Config
+	settings    role.Pods
+	fetcher     *fetcherconfig.Config
+	podSecurity policy.Evaluator
 }
 
 // NewComposer returns a composer of pods whose containers share the directory at mount.
@@ -33,7 +35,8 @@ func NewComposer(settings role.Pods, mount string) (*Composer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading FETCHER_MINCPU, FETCHER_MINMEM, FETCHER_MAXCPU and FETCHER_MAXMEM: %w", err)
 	}
-	return &Composer{settings: settings, fetcher: config}, nil
+	podSecurity, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
+	return &Composer{settings: settings, fetcher: config, podSecurity: podSecurity}, err
 }
 
 // Recipe is the making of one pod. Nothing that it points to is changed.
@@ -54,7 +57,16 @@ type Recipe struct {
 
 // Compose merges the main container, the tenant's container, the operator's patch, the fetcher and the
 // tenant's pod spec, in that order. The main container comes first in the result. Errors are the tenant's.
-func (c *Composer) Compose(recipe Recipe) (*corev1.PodSpec, error) {
+func (c *Composer) Compose(recipe Recipe) (draft Draft, err error) {
+	if draft.Spec, err = c.merge(recipe); err != nil {
+		return draft, err
+	}
+	recipe.Container, recipe.PodSpec, recipe.PullSecret = nil, nil, ""
+	draft.Given, err = c.merge(recipe)
+	return draft, err
+}
+
+func (c *Composer) merge(recipe Recipe) (*corev1.PodSpec, error) {
 	recipe.Main.ImagePullPolicy = c.settings.PullPolicy
 	main, err := util.MergeContainer(recipe.Main.DeepCopy(), recipe.Container.DeepCopy())
 	if err != nil {
@@ -73,15 +85,6 @@ func (c *Composer) Compose(recipe Recipe) (*corev1.PodSpec, error) {
 	}
 	if spec, err = MergePodSpec(spec, recipe.PodSpec); err != nil {
 		return nil, fmt.Errorf("merging the pod spec: %w", err)
-	}
-
-	// Only the fetcher gets a token, whatever was merged.
-	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
-		for _, mount := range container.VolumeMounts {
-			if mount.Name == util.FetcherSATokenVolumeName && container.Name != FetcherContainer {
-				return nil, fmt.Errorf("container %s: only the fetcher may mount the volume %s", container.Name, mount.Name)
-			}
-		}
 	}
 	spec.ServiceAccountName, spec.AutomountServiceAccountToken = recipe.Account, new(false)
 	Drain(spec, recipe.DrainSeconds)
@@ -104,11 +107,20 @@ func (c *Composer) SpecializeRequest(fn *fv1.Function, env *fv1.Environment) *fe
 }
 
 func (c *Composer) addFetcher(spec *corev1.PodSpec, recipe Recipe) error {
+	others := len(spec.Volumes)
 	if err := c.fetcher.AddFetcherToPodSpec(spec, recipe.Main.Name, ""); err != nil {
 		return err
 	}
+	// The fetcher downloads and unpacks without a limit.
+	for _, volume := range spec.Volumes[others:] {
+		if volume.EmptyDir != nil && c.settings.VolumeSize != nil {
+			volume.EmptyDir.SizeLimit = new(c.settings.VolumeSize.DeepCopy())
+		}
+	}
 	spec.Volumes = append(spec.Volumes, util.FetcherSATokenProjectedVolume())
 	sidecar := &spec.Containers[len(spec.Containers)-1]
+	// Upstream hands every pod the same maps, into which merging would write one tenant's resources.
+	sidecar.Resources = *sidecar.Resources.DeepCopy()
 
 	// The master key never enters a tenant, and a fetcher without its own key would accept any caller.
 	sidecar.Env = slices.DeleteFunc(sidecar.Env, func(v corev1.EnvVar) bool {

@@ -26,9 +26,9 @@ func composer(t *testing.T, patch *corev1.PodSpec) *workload.Composer {
 
 func compose(t *testing.T, patch *corev1.PodSpec, recipe workload.Recipe) *corev1.PodSpec {
 	recipe.Main, recipe.Account = corev1.Container{Name: "main", Image: "ours", Args: []string{"ours"}}, "fission-fetcher"
-	spec, err := composer(t, patch).Compose(recipe)
+	draft, err := composer(t, patch).Compose(recipe)
 	require.NoError(t, err)
-	return spec
+	return draft.Spec
 }
 
 func names(containers []corev1.Container) (all []string) {
@@ -103,14 +103,6 @@ func TestOnlyTheFetcherHasATokenAndNothingReachesTheHost(t *testing.T) {
 	for _, container := range spec.Containers {
 		mounted := slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == token[0].Name })
 		assert.Equal(t, container.Name == workload.FetcherContainer, mounted, container.Name)
-	}
-
-	for _, asking := range []*corev1.PodSpec{
-		{Containers: []corev1.Container{{Name: "main", VolumeMounts: token}}},
-		{InitContainers: []corev1.Container{{Name: "setup", VolumeMounts: token}}},
-	} {
-		_, err := composer(t, nil).Compose(workload.Recipe{Main: corev1.Container{Name: "main"}, PodSpec: asking})
-		assert.ErrorContains(t, err, "only the fetcher")
 	}
 }
 

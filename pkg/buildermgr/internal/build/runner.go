@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -23,6 +24,10 @@ import (
 )
 
 const cleanTimeout = 5 * time.Second
+
+// plainName is all that a builder may answer. The fetcher expands the name as a pattern, which could lead through
+// a link to its own token.
+var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
 // Settings are the operator's.
 type Settings struct {
@@ -122,6 +127,9 @@ func (r *Runner) run(ctx context.Context, order Order, result *Result) error {
 		return err
 	}
 
+	if !plainName.MatchString(built.ArtifactFilename) {
+		return verdict{errors.New("the builder's result has no plain file name")}
+	}
 	upload := fetcher.ArchiveUploadRequest{
 		Filename:       built.ArtifactFilename,
 		StorageSvcUrl:  r.settings.StorageURL,

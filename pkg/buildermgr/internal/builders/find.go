@@ -47,7 +47,7 @@ func (f *Fleet) Find(environment string) (Builder, *Obstacle) {
 	}
 	state := f.kept[env.Name]
 	switch {
-	case state.environment != env.UID || state.generation != env.Generation:
+	case state.environment != env.UID || state.generation != env.Generation || state.policy != f.policy:
 		return waiting("")
 	case state.invalid:
 		return Builder{}, &Obstacle{ReasonNoBuilder, fmt.Sprintf("the builder of environment %q is invalid: %v", env.Name, state.err)}

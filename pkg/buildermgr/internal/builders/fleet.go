@@ -26,12 +26,13 @@ type Factory struct {
 	proc     *process.Process
 	settings role.Pods
 	composer *workload.Composer
+	memory   *workload.MemoryMeter
 }
 
 // NewFactory fails if the fetcher's settings are wrong.
 func NewFactory(proc *process.Process, settings role.Pods) (*Factory, error) {
 	composer, err := workload.NewComposer(settings, sharedMount)
-	return &Factory{proc: proc, settings: settings, composer: composer}, err
+	return &Factory{proc: proc, settings: settings, composer: composer, memory: workload.NewMemoryMeter(proc.Metrics)}, err
 }
 
 // Fleet is one tenant's builders.
@@ -40,6 +41,7 @@ type Fleet struct {
 	tenant  *tenancy.Tenant
 	changed func()
 	queue   *reconcile.Queue
+	memory  *workload.MemoryAccount
 
 	// mu guards the fields, not the caches behind them. Only the queue's one worker writes after Start.
 	mu           sync.Mutex
@@ -49,23 +51,26 @@ type Fleet struct {
 	pods         *tenancy.Cache[*corev1.Pod]
 	accounts     *tenancy.Cache[*corev1.ServiceAccount]
 	kept         map[string]kept
+	// policy is written by [Fleet.ReadPolicy].
+	policy workload.Policy
 }
 
 // kept is how the last reconcile of an Environment's builder went.
 type kept struct {
 	environment types.UID
 	generation  int64
+	policy      workload.Policy
 	template    string
-	// invalid is set if only a change of the Environment can mend err.
+	// invalid is set if only a change of the Environment, or of the policy, can mend err.
 	invalid bool
 	err     error
 }
 
 // Start watches the tenant's Environments. It calls changed, which must not wait, whenever an answer of
 // [Fleet.Find] may have changed.
-func (f *Factory) Start(ctx context.Context, tenant *tenancy.Tenant, changed func()) (*Fleet, error) {
-	fleet := &Fleet{factory: f, tenant: tenant, changed: changed, kept: map[string]kept{}}
-	fleet.queue = reconcile.NewQueue(tenant, "builder", 1, fleet.reconcile)
+func (f *Factory) Start(ctx context.Context, tenant *tenancy.Tenant, allowance process.Allowance, changed func()) (*Fleet, error) {
+	fleet := &Fleet{factory: f, tenant: tenant, changed: changed, memory: f.memory.Open(tenant), kept: map[string]kept{}}
+	fleet.queue = reconcile.NewQueue(tenant, "builder", 1, allowance.Charging(fleet.reconcile))
 	kind := tenancy.Kind[*fv1.Environment]{Resource: "environments", Client: tenancy.ClientFor(f.proc.Fission.CoreV1().Environments)}
 	err := watchOnce(ctx, fleet, &fleet.environments, kind, func(env *fv1.Environment) {
 		fleet.queue.Add(env.Name)
@@ -74,8 +79,22 @@ func (f *Factory) Start(ctx context.Context, tenant *tenancy.Tenant, changed fun
 	if err != nil {
 		return nil, err
 	}
+	fleet.ReadPolicy()
 	fleet.queue.Start()
 	return fleet, nil
+}
+
+// ReadPolicy has the builders judged anew if what they are held to has changed.
+func (f *Fleet) ReadPolicy() {
+	policy := workload.PolicyOf(f.factory.proc.Profiles.Of(f.tenant), f.tenant.Namespace())
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if policy != f.policy {
+		f.policy = policy
+		for _, env := range f.environments.List() {
+			f.queue.Add(env.Name)
+		}
+	}
 }
 
 // watchOnce fills one of the fleet's caches, unless that is done. For an update, touched hears of both versions.
@@ -121,13 +140,19 @@ func (f *Fleet) watchPods(ctx context.Context) error {
 			f.queue.Add(env.Name)
 		}
 	})
-	if err != nil {
+	if err != nil || f.pods != nil {
 		return err
 	}
-	return watchOnce(ctx, f, &f.pods, tenancy.Kind[*corev1.Pod]{
-		Resource: "pods", Client: tenancy.ClientFor(core.Pods), LabelSelector: workload.BuilderSelector,
-		Trim: func(pod *corev1.Pod) { pod.Spec = corev1.PodSpec{HostNetwork: pod.Spec.HostNetwork} },
-	}, func(*corev1.Pod) { f.changed() })
+	pods, err := tenancy.Watch(ctx, f.tenant, tenancy.Kind[*corev1.Pod]{
+		Resource: "pods", Client: tenancy.ClientFor(core.Pods), LabelSelector: workload.BuilderSelector, Trim: workload.TrimMeteredPod,
+	}, func(before, after *corev1.Pod) {
+		f.memory.PodChanged(before, after)
+		f.changed()
+	})
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.pods = pods
+	return err
 }
 
 func (f *Fleet) queueOwner(object metav1.Object) {

@@ -32,7 +32,9 @@ func (f *Fleet) reconcile(ctx context.Context, name string) (time.Duration, erro
 		delete(f.kept, name)
 		return 0, nil
 	}
-	state := kept{environment: env.UID, generation: env.Generation}
+	f.mu.Lock()
+	state := kept{environment: env.UID, generation: env.Generation, policy: f.policy}
+	f.mu.Unlock()
 	err := f.keepDeployment(ctx, env, &state)
 	if !apierrors.IsConflict(err) {
 		state.err = err
@@ -62,15 +64,19 @@ func (f *Fleet) keepDeployment(ctx context.Context, env *fv1.Environment, state 
 	if account == nil {
 		return errNoAccount
 	}
-	wanted, err := f.factory.deployment(env, f.factory.proc.Master.Fingerprint(env.Namespace, f.tenant.UID(), account.UID))
+	wanted, err := f.factory.deployment(env, f.factory.proc.Master.Fingerprint(env.Namespace, f.tenant.UID(), account.UID), state.policy)
+	client := f.factory.proc.Kube.AppsV1().Deployments(env.Namespace)
+	current := f.deployments.Get(objectName(env))
 	if err != nil {
+		// With a successor, the rollout would end the pod.
+		if current != nil && current.DeletionTimestamp == nil && state.policy.Ends(current.Spec.Template.Annotations, err) {
+			return workload.Delete(ctx, client, current)
+		}
 		state.invalid = true
 		return err
 	}
 	state.template = wanted.Spec.Template.Annotations[templateAnnotation]
 
-	client := f.factory.proc.Kube.AppsV1().Deployments(env.Namespace)
-	current := f.deployments.Get(wanted.Name)
 	if current != nil && !equality.Semantic.DeepEqual(current.Spec.Selector, wanted.Spec.Selector) {
 		// A selector cannot be changed.
 		return workload.Delete(ctx, client, current)

@@ -75,14 +75,14 @@ func (f *Factory) service(env *fv1.Environment) *corev1.Service {
 }
 
 // deployment's errors are the tenant's.
-func (f *Factory) deployment(env *fv1.Environment, credentials string) (*appsv1.Deployment, error) {
-	spec, err := f.podSpec(env)
+func (f *Factory) deployment(env *fv1.Environment, credentials string, policy workload.Policy) (*appsv1.Deployment, error) {
+	draft, err := f.draft(env)
 	if err != nil {
 		return nil, err
 	}
-	template := corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: objectLabels(env), Annotations: podAnnotations(env, credentials)},
-		Spec:       *spec,
+	template, err := f.composer.Judge(draft, objectLabels(env), podAnnotations(env, credentials), policy)
+	if err != nil {
+		return nil, err
 	}
 	template.Annotations[templateAnnotation] = workload.Hash(template)
 	return &appsv1.Deployment{ObjectMeta: f.objectMeta(env), Spec: appsv1.DeploymentSpec{
@@ -111,14 +111,14 @@ func podAnnotations(env *fv1.Environment, credentials string) map[string]string 
 	return annotations
 }
 
-func (f *Factory) podSpec(env *fv1.Environment) (*corev1.PodSpec, error) {
+func (f *Factory) draft(env *fv1.Environment) (workload.Draft, error) {
 	wanted := env.Spec.Builder
 	// Merging would drop these settings without a word.
 	if err := errors.Join(
 		fv1.ValidateContainerSafety("spec.builder.container", wanted.Container),
 		fv1.ValidatePodSpecSafety("spec.builder.podspec", wanted.PodSpec),
 	); err != nil {
-		return nil, err
+		return workload.Draft{}, fmt.Errorf("%w: %w", workload.ErrRefused, err)
 	}
 	key := func(variable, field string, optional bool) corev1.EnvVar {
 		return corev1.EnvVar{Name: variable, ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{

@@ -82,7 +82,7 @@ func judge(pkg *fv1.Package) fv1.BuildStatus {
 		return fv1.BuildStatusNone
 	case newSource, building:
 		return fv1.BuildStatusPending
-	case state == fv1.BuildStatusFailed && (said == nil || said.Reason != builders.ReasonNoBuilder):
+	case state == fv1.BuildStatusFailed && (said == nil || said.Reason != builders.ReasonNoBuilder && said.Reason != reasonForeignURL):
 		return state
 	case state == fv1.BuildStatusFailed, !deployable:
 		return fv1.BuildStatusPending

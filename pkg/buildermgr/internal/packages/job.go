@@ -97,13 +97,21 @@ func (k *keeper) advance(ctx context.Context, pkg *fv1.Package, j *job) (time.Du
 		}
 		return 0, k.write(ctx, pkg, explained(state, obstacle.Reason, obstacle.Message))
 	}
-	select {
-	case k.slots <- struct{}{}:
-		return 0, k.begin(ctx, pkg, j, builder)
-	default:
+	if most := k.mostBuilds(); !k.takeSlot(most) {
 		return 0, k.write(ctx, pkg, explained(fv1.BuildStatusPending, reasonQueued,
-			fmt.Sprintf("waiting for another build to end: a namespace runs at most %d at once", cap(k.slots))))
+			fmt.Sprintf("waiting for another build to end: a namespace runs at most %d at once", most)))
 	}
+	return 0, k.begin(ctx, pkg, j, builder)
+}
+
+func (k *keeper) takeSlot(most int) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.builds >= most {
+		return false
+	}
+	k.builds++
+	return true
 }
 
 // begin takes over the slot that its caller took.
@@ -134,7 +142,9 @@ func (k *keeper) begin(ctx context.Context, pkg *fv1.Package, j *job, builder bu
 }
 
 func (k *keeper) release() {
-	<-k.slots
+	k.mu.Lock()
+	k.builds--
+	k.mu.Unlock()
 	k.wakeJobs()
 }
 

@@ -2,6 +2,7 @@
 package packages
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -15,7 +16,10 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/build"
 	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/builders"
 	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/unused"
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -27,15 +31,21 @@ const (
 
 // Service holds what all tenants share.
 type Service struct {
-	Fission versioned.Interface
-	Fleets  *builders.Factory
-	Runner  *build.Runner
-	// Concurrency is how many builds one tenant runs at once.
+	Fission      versioned.Interface
+	Fleets       *builders.Factory
+	Runner       *build.Runner
+	Profiles     *profile.Book
+	NewAllowance func() process.Allowance
+	// StorageHost is the one host to which a fetcher may send a signature.
+	StorageHost string
+	// Concurrency is how many builds one tenant runs at once, unless its profile says so.
 	Concurrency int
 	// RetryPeriod is how long an interrupted build is repeated.
 	RetryPeriod time.Duration
 	// UnusedGrace is how long a generated Package outlives its last use. Zero means for ever.
 	UnusedGrace time.Duration
+
+	keepers tenancy.Registry[*keeper]
 }
 
 // keeper serves one tenant.
@@ -46,12 +56,15 @@ type keeper struct {
 	queue    *reconcile.Queue
 	packages *tenancy.Cache[*fv1.Package]
 	fleet    *builders.Fleet
-	// slots holds a token for each build that runs.
-	slots       chan struct{}
+	// mostBuilds is how many may run at once, as of now.
+	mostBuilds  func() int
+	storageHost string
 	retryPeriod time.Duration
 
 	mu   sync.Mutex
 	jobs map[string]*job
+	// builds counts the slots that are taken.
+	builds int
 }
 
 // Serve starts the work for a tenant, which ends with it.
@@ -60,13 +73,15 @@ func (s *Service) Serve(ctx context.Context, tenant *tenancy.Tenant) (err error)
 		tenant: tenant,
 		client: s.Fission.CoreV1().Packages(tenant.Name()),
 		runner: s.Runner,
-		slots:  make(chan struct{}, s.Concurrency),
 		jobs:   map[string]*job{},
 
+		mostBuilds:  func() int { return cmp.Or(s.Profiles.Of(tenant).Builds, s.Concurrency) },
+		storageHost: s.StorageHost,
 		retryPeriod: s.RetryPeriod,
 	}
-	collector := unused.NewCollector(tenant, s.Fission.CoreV1(), s.UnusedGrace)
-	k.queue = reconcile.NewQueue(tenant, "package", workers, k.reconcile)
+	allowance := s.NewAllowance()
+	collector := unused.NewCollector(tenant, s.Fission.CoreV1(), s.UnusedGrace, allowance)
+	k.queue = reconcile.NewQueue(tenant, "package", workers, allowance.Charging(k.reconcile))
 	kind := tenancy.Kind[*fv1.Package]{Resource: "packages", Client: tenancy.ClientFor(s.Fission.CoreV1().Packages), Trim: trim}
 	k.packages, err = tenancy.Watch(ctx, tenant, kind, func(before, after *fv1.Package) {
 		if after == nil {
@@ -78,11 +93,21 @@ func (s *Service) Serve(ctx context.Context, tenant *tenancy.Tenant) (err error)
 	if err != nil {
 		return err
 	}
-	if k.fleet, err = s.Fleets.Start(ctx, tenant, k.wakeJobs); err != nil {
+	if k.fleet, err = s.Fleets.Start(ctx, tenant, allowance, k.wakeJobs); err != nil {
 		return err
 	}
 	k.queue.Start()
 	collector.Start(k.packages)
+	s.keepers.Put(tenant, k)
+	return nil
+}
+
+// Resync puts a change of the tenant's profile into effect.
+func (s *Service) Resync(_ context.Context, tenant *tenancy.Tenant) error {
+	if k, ok := s.keepers.Get(tenant.Name()); ok {
+		k.fleet.ReadPolicy()
+		k.wakeJobs()
+	}
 	return nil
 }
 
@@ -100,9 +125,16 @@ func (k *keeper) reconcile(ctx context.Context, name string) (time.Duration, err
 		k.drop(j)
 		j = nil
 	}
-	switch {
-	case pkg == nil:
+	if pkg == nil {
 		return 0, nil
+	}
+	switch err := workload.CheckArchiveURLs(pkg, k.storageHost); {
+	case err != nil:
+		if j != nil {
+			k.drop(j)
+		}
+		// Fetchers refuse a Package that has failed.
+		return 0, k.write(ctx, pkg, explained(fv1.BuildStatusFailed, reasonForeignURL, err.Error()))
 	case j == nil:
 		if state := judge(pkg); state != fv1.BuildStatusPending {
 			return 0, k.write(ctx, pkg, settled(pkg, state))

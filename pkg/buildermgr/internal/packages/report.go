@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	reasonEmpty   = "EmptyPackage"
-	reasonForeign = "CrossNamespaceReference"
+	reasonEmpty      = "EmptyPackage"
+	reasonForeignURL = "ForeignArchiveURL"
+	reasonForeign    = "CrossNamespaceReference"
 
 	messageBuilt = "the package is built"
 )

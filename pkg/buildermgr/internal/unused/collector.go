@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/internal/status"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
@@ -42,12 +43,12 @@ type Collector struct {
 }
 
 // NewCollector returns a collector that waits for [Collector.Start]. With a grace of zero it does nothing.
-func NewCollector(tenant *tenancy.Tenant, fission fissionv1.CoreV1Interface, grace time.Duration) *Collector {
+func NewCollector(tenant *tenancy.Tenant, fission fissionv1.CoreV1Interface, grace time.Duration, allowance process.Allowance) *Collector {
 	c := &Collector{
 		tenant: tenant, fission: fission, grace: grace,
 		ledger: ledger{users: map[string]sets.Set[string]{}, entries: map[string]*entry{}},
 	}
-	c.queue = reconcile.NewQueue(tenant, "unused package", 1, c.reconcile)
+	c.queue = reconcile.NewQueue(tenant, "unused package", 1, allowance.Charging(c.reconcile))
 	return c
 }
 

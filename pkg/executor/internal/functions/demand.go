@@ -152,6 +152,9 @@ func (t *tenant) count(f *function, lease bool, change int) {
 	if lease {
 		f.leaseDemands += change
 	}
+	if f.demands == 0 {
+		t.endWaking(f)
+	}
 	t.markActive(f, time.Now())
 	if !pooled(f.Function) {
 		// Its reconciler does the scaling.

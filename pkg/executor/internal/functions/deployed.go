@@ -19,10 +19,12 @@ import (
 
 // planDeployment keeps the Deployment, Service and autoscaler of a newdeploy or container function.
 func (t *tenant) planDeployment(todo *plan, f *function, v version) {
-	existing := t.deployments.of(f.UID)
+	if f.waking && len(t.usable(f, v)) > 0 {
+		t.endWaking(f)
+	}
 	if v.problem != nil {
-		// What runs goes on running, unless its environment is gone.
-		if slices.ContainsFunc(existing, t.lostItsEnvironment) {
+		// What runs goes on running, unless the policy ends it or its environment is gone.
+		if slices.ContainsFunc(t.endForbidden(todo, f.UID, nil), t.lostItsEnvironment) {
 			t.deleteDeployed(todo, f.UID)
 		}
 		return
@@ -30,10 +32,11 @@ func (t *tenant) planDeployment(todo *plan, f *function, v version) {
 	var wanted *appsv1.Deployment
 	var err error
 	if v.env == nil {
-		wanted, err = t.Objects.Container(v.fn, v.content)
+		wanted, err = t.Objects.Container(v.fn, v.content, t.policy)
 	} else {
-		wanted, err = t.Objects.NewDeploy(v.fn, v.env.Environment, v.credentials, v.content)
+		wanted, err = t.Objects.NewDeploy(v.fn, v.env.Environment, v.credentials, v.content, t.policy)
 	}
+	existing := t.endForbidden(todo, f.UID, err)
 	if err != nil {
 		f.invalid = invalid(err)
 		return
@@ -59,6 +62,7 @@ func (t *tenant) planDeployment(todo *plan, f *function, v version) {
 		if err == nil {
 			if woken {
 				t.Metrics.coldStarts.WithLabelValues(v.fn.Namespace, v.fn.Name).Inc()
+				t.coldStarts.Inc()
 			}
 			err = errors.Join(
 				workload.KeepService(ctx, services, service, wantedService),
@@ -88,7 +92,7 @@ func (t *tenant) scale(todo *plan, f *function, current *appsv1.Deployment) *int
 	replicas := *current.Spec.Replicas
 	left := t.untilUnused(f.lastActive, idleTimeout(f.Function))
 	switch {
-	case replicas == 0 && f.demands > 0, replicas < least:
+	case replicas < least, replicas == 0 && f.demands > 0 && t.beginWaking(f):
 		return new(max(least, 1))
 	case f.demands > 0:
 		// The last demand to leave queues the function.

@@ -38,6 +38,7 @@ func (t *tenant) planEnvironment(todo *plan, uid types.UID) {
 	}
 	credentials := t.credentials(t.namespace)
 	if credentials == "" {
+		t.endForbidden(todo, uid, nil)
 		return
 	}
 	for _, p := range t.pods.of(uid) {
@@ -50,11 +51,13 @@ func (t *tenant) planEnvironment(todo *plan, uid types.UID) {
 	t.notePool(env, credentials)
 
 	object := env.Environment
-	wanted, err := t.Objects.Pool(object, credentials)
+	wanted, err := t.Objects.Pool(object, credentials, t.policy)
+	env.verdict = err
+	existing := t.endForbidden(todo, uid, err)
 	if err != nil {
 		t.notePoolProblem(env, invalid(err))
 	} else {
-		current, others := adopt(t.deployments.of(uid), wanted)
+		current, others := adopt(existing, wanted)
 		deleteAll(todo, client, others)
 		todo.do(func(ctx context.Context) error {
 			err := workload.KeepDeployment(ctx, client, current, wanted)
@@ -87,7 +90,7 @@ func (t *tenant) notePool(env *environment, credentials string) {
 }
 
 func (t *tenant) notePoolProblem(env *environment, found *problem) {
-	if (found == nil) != (env.invalid == nil) {
+	if (found == nil) != (env.invalid == nil) || found != nil && found.message != env.invalid.message {
 		t.reconcileFunctionsOf(env)
 	}
 	env.invalid = found
@@ -118,7 +121,7 @@ func (t *tenant) rolledOut(env *environment, credentials string) bool {
 // available returns the pool's pods that can be specialized now, oldest first. It needs the lock.
 func (t *tenant) available(env *environment, credentials string) []*pod {
 	return slices.DeleteFunc(t.pods.of(env.UID), func(p *pod) bool {
-		return p.state != asLabelled || p.Labels[fv1.MANAGED] != "true" || !workload.Reachable(p.Pod) ||
+		return p.state != asLabelled || p.Labels[fv1.MANAGED] != "true" || !workload.Reachable(p.Pod) || t.policy.Ends(p.Annotations, nil) ||
 			p.Annotations[objects.EnvironmentAnnotation] != env.hash || p.Annotations[workload.CredentialsAnnotation] != credentials
 	})
 }

@@ -16,17 +16,23 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 // Dependencies outlast a term of leadership.
 type Dependencies struct {
-	Kube     kubernetes.Interface
-	Fission  versioned.Interface
-	Metadata metadata.Interface
-	Master   keys.Pair
-	Objects  *objects.Builder
-	Metrics  *Metrics
+	Kube         kubernetes.Interface
+	Fission      versioned.Interface
+	Metadata     metadata.Interface
+	Master       keys.Pair
+	Objects      *objects.Builder
+	Metrics      *Metrics
+	Profiles     *profile.Book
+	NewAllowance func() process.Allowance
+	// StorageHost is the one host to which a fetcher may send a signature.
+	StorageHost string
 	// Unowned says that objects get no owner references, so that only we clean up after their owners.
 	Unowned bool
 }
@@ -46,7 +52,7 @@ func New(dependencies Dependencies, credentials func(namespace string) string) *
 
 // Subscriber is the executor as a part of each tenant. Provisioning removes what it leaves behind.
 func (e *Executor) Subscriber() tenancy.NamespaceSubscriber {
-	return tenancy.Subscriber{Part: "functions", Add: func(ctx context.Context, handle *tenancy.Tenant) error {
+	return tenancy.Subscriber{Part: "functions", Resync: e.resync, Add: func(ctx context.Context, handle *tenancy.Tenant) error {
 		t := newTenant(e, handle)
 		if err := t.watch(ctx); err != nil {
 			return err

@@ -3,12 +3,16 @@ package functions
 import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 )
 
-// Metrics have upstream's names, which dashboards rely on.
+// Metrics of functions have upstream's names, which dashboards rely on.
 type Metrics struct {
 	coldStarts, coldStartErrors *prometheus.CounterVec
 	running                     *prometheus.HistogramVec
+	tenantColdStarts            *prometheus.CounterVec
+	memory                      *workload.MemoryMeter
 }
 
 // NewMetrics registers them.
@@ -28,8 +32,13 @@ func NewMetrics(registry prometheus.Registerer) *Metrics {
 			Help:    "Time from a pod's specialization until its last request.",
 			Buckets: prometheus.ExponentialBuckets(1, 4, 8),
 		}, labels),
+		tenantColdStarts: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "fission_tenant_cold_starts_total",
+			Help: "Pods that loaded a function, and Deployments scaled up from zero, for a request.",
+		}, []string{"tenant"}),
+		memory: workload.NewMemoryMeter(registry),
 	}
-	registry.MustRegister(m.coldStarts, m.coldStartErrors, m.running)
+	registry.MustRegister(m.coldStarts, m.coldStartErrors, m.running, m.tenantColdStarts)
 	return m
 }
 

@@ -61,7 +61,8 @@ func (t *tenant) planSpecializedPods(todo *plan, f *function, v version) {
 		switch {
 		case p.state == starting, p.state == deleted, p.DeletionTimestamp != nil:
 			continue
-		case p.state == broken, p.Status.Phase == corev1.PodFailed, workload.LostItsCode(p.Pod):
+		case p.state == broken, p.Status.Phase == corev1.PodFailed, workload.LostItsCode(p.Pod),
+			t.policy.Ends(p.Annotations, t.verdictOn(p.Labels[fv1.ENVIRONMENT_UID])):
 			t.deletePod(todo, p)
 			continue
 		case p.state == asLabelled && !p.labelledServed(), t.outdated(p, p.Annotations[objects.RevisionAnnotation], v):

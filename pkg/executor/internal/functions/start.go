@@ -34,10 +34,11 @@ const (
 // that no start outlives the demand for it. It needs the lock.
 func (t *tenant) startPods(f *function, v version, count int, starved bool) {
 	env := v.env.Environment
-	switch {
+	switch count = min(count, t.freeTurns()); {
+	case count == 0:
 	case objects.Infinite(env):
 		t.startShared(f, v)
-	case objects.PoolSize(env) == 0:
+	case objects.PoolSize(env) == 0, t.poolIsNotAdmitted(v.env):
 		for range min(count, podsMadeAtOnce-f.starts[v.revision]) {
 			t.start(f, v, func(ctx context.Context) *problem { return t.startNewPod(ctx, f, v, env) })
 		}
@@ -55,16 +56,25 @@ func (t *tenant) startPods(f *function, v version, count int, starved bool) {
 	}
 }
 
+// poolIsNotAdmitted reports whether the pool is empty because its pods were refused. Its ReplicaSet then waits for
+// up to a quarter of an hour, also after a quota has room again. It needs the lock.
+func (t *tenant) poolIsNotAdmitted(env *environment) bool {
+	found := t.poolProblem(env)
+	return env.invalid == nil && found != nil && found.reason == reasonNotAdmitted && len(t.pods.of(env.UID)) == 0
+}
+
 // start runs one cold start, which goes on if its callers leave. It needs the lock.
 func (t *tenant) start(f *function, v version, attempt func(context.Context) *problem) {
 	f.starts[v.revision]++
+	t.turns++
 	t.Metrics.coldStarts.WithLabelValues(f.Namespace, f.Name).Inc()
 	t.handle.Go(func(ctx context.Context) {
 		timeout := specializationTimeout(v.fn)
-		ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the function did not start within %s", timeout))
+		ctx, cancel := context.WithTimeoutCause(t.startAllowance.Charge(ctx), timeout, fmt.Errorf("the function did not start within %s", timeout))
 		defer cancel()
 		failed := attempt(ctx)
 		t.change(func() {
+			t.endTurn()
 			if f.starts[v.revision]--; f.starts[v.revision] == 0 {
 				delete(f.starts, v.revision)
 			}
@@ -120,7 +130,7 @@ func (t *tenant) claim(ctx context.Context, object *corev1.Pod, v version) (*cor
 }
 
 func (t *tenant) startNewPod(ctx context.Context, f *function, v version, env *fv1.Environment) *problem {
-	wanted, err := t.Objects.ClaimedPod(v.fn, env, v.credentials, v.revision)
+	wanted, err := t.Objects.ClaimedPod(v.fn, env, v.credentials, v.revision, v.policy)
 	if err != nil {
 		return invalid(err)
 	}
@@ -195,7 +205,9 @@ func (t *tenant) load(ctx context.Context, f *function, v version, env *fv1.Envi
 func (t *tenant) specialize(ctx context.Context, object *corev1.Pod, request *fetcher.FunctionSpecializeRequest) error {
 	key := t.Master.Tenant(hmac.ServiceFetcher, t.namespace, t.handle.UID())
 	err := workload.CallFetcher(ctx, key, object.Status.PodIP, "/specialize", request, nil)
-	if err != nil && ctx.Err() != nil {
+	if err == nil {
+		t.coldStarts.Inc()
+	} else if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return err

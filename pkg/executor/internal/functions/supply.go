@@ -121,7 +121,13 @@ func (t *tenant) grow(f *function, v version, have, wanted int) outcome {
 	case v.problem != nil:
 		return outcome{obstacle: v.problem}
 	case !pooled(v.fn):
-		return outcome{obstacle: t.deploymentProblem(f, v)}
+		obstacle := t.deploymentProblem(f, v)
+		if obstacle == nil && have == 0 && !f.waking && t.freeTurns() == 0 {
+			obstacle = t.noTurn()
+		}
+		return outcome{obstacle: obstacle}
+	case v.env.verdict != nil:
+		return outcome{obstacle: invalid(v.env.verdict)}
 	case have > 0 && objects.Infinite(v.env.Environment):
 		return outcome{}
 	}
@@ -142,7 +148,11 @@ func (t *tenant) grow(f *function, v version, have, wanted int) outcome {
 	if f.starts[v.revision] > 0 {
 		return outcome{}
 	}
-	return outcome{obstacle: t.poolProblem(v.env), starved: have == 0}
+	obstacle := t.poolProblem(v.env)
+	if obstacle == nil && have == 0 && t.freeTurns() == 0 {
+		obstacle = t.noTurn()
+	}
+	return outcome{obstacle: obstacle, starved: have == 0}
 }
 
 func (p *pod) endpoint(function types.UID) workload.Endpoint {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/prometheus/client_golang/prometheus"
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -12,7 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -31,6 +34,10 @@ type tenant struct {
 	functionQueue, environmentQueue *reconcile.Queue
 	// surveyed is closed once the workloads that were there before this term have been counted.
 	surveyed chan struct{}
+	// startAllowance is apart from the reconcilers', so that no start waits behind the tenant's own edits.
+	startAllowance process.Allowance
+	memory         *workload.MemoryAccount
+	coldStarts     prometheus.Counter
 
 	packages            lazy[*fv1.Package]
 	secrets, configMaps lazy[*metav1.PartialObjectMetadata]
@@ -49,6 +56,9 @@ type tenant struct {
 	services          byOwner[*corev1.Service]
 	autoscalers       byOwner[*autoscalingv2.HorizontalPodAutoscaler]
 	found             census
+	policy            workload.Policy
+	// turns counts the cold starts under way, of which mostStarts are allowed, unless that is 0.
+	turns, mostStarts int
 	// waiting counts the demands that wait, and changed wakes them.
 	waiting int
 	changed chan struct{}
@@ -68,6 +78,8 @@ type function struct {
 	starts     map[string]int
 	failure    *failure
 	faultyPods int
+	// waking is set while the function's Deployment has a turn to come up from zero.
+	waking bool
 	// template is the revision of the pods that the function's Deployment should have.
 	template string
 	// invalid says why the function's Deployment cannot be written.
@@ -83,6 +95,8 @@ type environment struct {
 	status  statusWriter
 	// invalid says why the pool cannot be written.
 	invalid *problem
+	// verdict is the error of making the pool's pod.
+	verdict error
 	// starved counts, by function, the waiting demands that have no pod at all. They are served first.
 	starved map[types.UID]int
 }
@@ -93,6 +107,9 @@ func newTenant(e *Executor, handle *tenancy.Tenant) *tenant {
 		handle:            handle,
 		namespace:         handle.Name(),
 		surveyed:          make(chan struct{}),
+		startAllowance:    e.NewAllowance(),
+		memory:            e.Metrics.memory.Open(handle),
+		coldStarts:        e.Metrics.tenantColdStarts.WithLabelValues(handle.Name()),
 		functions:         map[types.UID]*function{},
 		environments:      map[types.UID]*environment{},
 		environmentByName: map[string]*environment{},
@@ -101,11 +118,14 @@ func newTenant(e *Executor, handle *tenancy.Tenant) *tenant {
 		services:          byOwner[*corev1.Service]{},
 		autoscalers:       byOwner[*autoscalingv2.HorizontalPodAutoscaler]{},
 	}
-	t.functionQueue = reconcile.NewQueue(handle, "Function", workersPerKind, t.reconcileFunction)
-	t.environmentQueue = reconcile.NewQueue(handle, "Environment", workersPerKind, t.reconcileEnvironment)
+	t.readProfile()
+	allowance := e.NewAllowance()
+	t.functionQueue = reconcile.NewQueue(handle, "Function", workersPerKind, allowance.Charging(t.reconcileFunction))
+	t.environmentQueue = reconcile.NewQueue(handle, "Environment", workersPerKind, allowance.Charging(t.reconcileEnvironment))
 	handle.Defer(func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
+		t.Metrics.tenantColdStarts.DeleteLabelValues(t.namespace)
 		for _, f := range t.functions {
 			t.Metrics.forget(f.Function)
 		}
@@ -118,6 +138,11 @@ func (t *tenant) change(edit func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	edit()
+	t.wake()
+}
+
+// wake needs the lock.
+func (t *tenant) wake() {
 	if t.changed != nil {
 		close(t.changed)
 		t.changed = nil

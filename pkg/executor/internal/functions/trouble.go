@@ -3,6 +3,7 @@ package functions
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -68,10 +69,13 @@ func refused(err error) *problem {
 	}
 }
 
+// quotaName finds the ResourceQuota in the API server's refusal.
+var quotaName = regexp.MustCompile(` quota: ([a-z0-9.-]+)`)
+
 func notAdmitted(message string) *problem {
 	hint := "the function's pods are not admitted"
-	if strings.Contains(message, " quota") {
-		hint = "the namespace's quota does not admit another pod"
+	if found := quotaName.FindStringSubmatch(message); found != nil {
+		hint = "the namespace's quota " + found[1] + " does not admit another pod"
 	}
 	return &problem{reason: reasonNotAdmitted, message: message, hint: hint, patience: troublePatience}
 }

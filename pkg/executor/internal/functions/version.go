@@ -1,6 +1,7 @@
 package functions
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -19,13 +20,14 @@ type version struct {
 	// content identifies the package's, the Secrets' and the ConfigMaps' values; revision adds the spec.
 	content, revision string
 	credentials       string
+	policy            workload.Policy
 	// problem says why no such pod can start, and packageProblem whether the package is a reason.
 	problem, packageProblem *problem
 }
 
 // resolve needs the lock, and the informers of [tenant.watchFor].
 func (t *tenant) resolve(f *function) version {
-	v := version{fn: f.Function, credentials: t.credentials(t.namespace)}
+	v := version{fn: f.Function, credentials: t.credentials(t.namespace), policy: t.policy}
 	note := func(p *problem) {
 		if v.problem == nil {
 			v.problem = p
@@ -42,6 +44,8 @@ func (t *tenant) resolve(f *function) version {
 		name := f.Spec.Package.PackageRef.Name
 		if pkg := t.packages.get(name); pkg == nil {
 			v.packageProblem = missing("Package", name, t.packages.started())
+		} else if err := workload.CheckArchiveURLs(pkg, t.StorageHost); err != nil {
+			v.packageProblem = invalid(fmt.Errorf("Package %q: %w", name, err)) //nolint:staticcheck // The name of a kind.
 		} else {
 			v.packageProblem, parts = unbuilt(pkg), append(parts, pkg.Annotations[contentAnnotation])
 		}
@@ -132,6 +136,9 @@ const (
 )
 
 func invalid(err error) *problem {
+	if errors.Is(err, workload.ErrRefused) {
+		return &problem{reason: "PodRefused", message: err.Error(), hint: "the function's pod is not allowed; its conditions say why"}
+	}
 	return &problem{reason: "InvalidSpec", message: err.Error(), hint: "the function or its environment is not valid"}
 }
 

@@ -99,7 +99,7 @@ func (t *tenant) needWorkloads(ctx context.Context, group *errgroup.Group) {
 		Resource:      "pods",
 		Client:        tenancy.ClientFor(t.Kube.CoreV1().Pods),
 		LabelSelector: workload.FunctionSelector,
-		Trim:          workload.TrimPod,
+		Trim:          trimPod,
 	}, counting(t, &t.podWatch, t.podChanged))
 	t.deploymentWatch.need(ctx, group, t, tenancy.Kind[*appsv1.Deployment]{
 		Resource:      "deployments",
@@ -129,6 +129,13 @@ func (t *tenant) versionsOf(resource string) tenancy.Kind[*metav1.PartialObjectM
 		// kubectl apply keeps a copy of the values in an annotation.
 		Trim: func(object *metav1.PartialObjectMetadata) { object.Annotations, object.Labels = nil, nil },
 	}
+}
+
+func trimPod(pod *corev1.Pod) {
+	workload.TrimMeteredPod(pod)
+	metered := pod.Spec
+	workload.TrimPod(pod)
+	pod.Spec = metered
 }
 
 func trimPackage(pkg *fv1.Package) {
@@ -181,6 +188,7 @@ func (t *tenant) reconcileFunctionsOf(env *environment) {
 }
 
 func (t *tenant) podChanged(before, after *corev1.Pod) {
+	t.memory.PodChanged(before, after)
 	t.change(func() {
 		if after == nil {
 			t.pods.remove(before.UID)

@@ -19,12 +19,12 @@ import (
 )
 
 // NewDeploy builds the Deployment, without a replica count, of a function whose pods specialize themselves.
-func (b *Builder) NewDeploy(fn *fv1.Function, env *fv1.Environment, credentials, content string) (*appsv1.Deployment, error) {
+func (b *Builder) NewDeploy(fn *fv1.Function, env *fv1.Environment, credentials, content string, policy workload.Policy) (*appsv1.Deployment, error) {
 	recipe := runtimeRecipe(env)
 	recipe.DrainSeconds = drainSeconds(fn)
 	recipe.Specialize = b.SpecializeRequest(fn, env)
 	recipe.Main.Resources = overlayResources(env.Spec.Resources, fn.Spec.Resources)
-	spec, err := b.composeRuntime(recipe)
+	draft, err := b.composeRuntime(recipe)
 	if err != nil {
 		return nil, err
 	}
@@ -32,11 +32,11 @@ func (b *Builder) NewDeploy(fn *fv1.Function, env *fv1.Environment, credentials,
 		Labels:      workload.Overlay(inherited(env.Labels), environmentLabels(env)),
 		Annotations: inherited(env.Annotations),
 	}
-	return b.deployment(fn, inheritance, spec, runtimeAnnotations(env, spec, credentials), content), nil
+	return b.deployment(fn, inheritance, draft, runtimeAnnotations(env, draft.Spec, credentials), content, policy)
 }
 
 // Container builds the Deployment, without a replica count, of a function that brings its own image.
-func (b *Builder) Container(fn *fv1.Function, content string) (*appsv1.Deployment, error) {
+func (b *Builder) Container(fn *fv1.Function, content string, policy workload.Policy) (*appsv1.Deployment, error) {
 	given := fn.Spec.PodSpec.DeepCopy()
 	if given == nil || len(given.Containers) == 0 {
 		return nil, errors.New("a container function needs a container in spec.podspec")
@@ -68,18 +68,19 @@ func (b *Builder) Container(fn *fv1.Function, content string) (*appsv1.Deploymen
 		workload.MainContainerAnnotation: main.Name,
 		workload.PortAnnotation:          strconv.Itoa(int(port)),
 	})
-	return b.deployment(fn, metav1.ObjectMeta{}, spec, annotations, content), nil
+	// All of this pod is the tenant's.
+	draft := workload.Draft{Spec: spec, Given: &corev1.PodSpec{AutomountServiceAccountToken: new(false), Containers: make([]corev1.Container, 1)}}
+	return b.deployment(fn, metav1.ObjectMeta{}, draft, annotations, content, policy)
 }
 
-func (b *Builder) deployment(fn *fv1.Function, base metav1.ObjectMeta, spec *corev1.PodSpec, podAnnotations map[string]string, content string) *appsv1.Deployment {
+func (b *Builder) deployment(fn *fv1.Function, base metav1.ObjectMeta, draft workload.Draft, podAnnotations map[string]string,
+	content string, policy workload.Policy,
+) (*appsv1.Deployment, error) {
 	executor := string(workload.ExecutorType(fn))
 	labels := workload.Overlay(base.Labels, inherited(fn.Labels), functionLabels(fn))
-	template := corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{
-			Labels:      workload.Overlay(labels, map[string]string{fv1.SERVED_LABEL: fv1.SERVED_VALUE}),
-			Annotations: podAnnotations,
-		},
-		Spec: *spec,
+	template, err := b.Judge(draft, workload.Overlay(labels, map[string]string{fv1.SERVED_LABEL: fv1.SERVED_VALUE}), podAnnotations, policy)
+	if err != nil {
+		return nil, err
 	}
 	template.Annotations[RevisionAnnotation] = workload.Hash(content, template)
 	step := intstr.FromString("20%")
@@ -100,7 +101,7 @@ func (b *Builder) deployment(fn *fv1.Function, base metav1.ObjectMeta, spec *cor
 			},
 			Template: template,
 		},
-	}
+	}, nil
 }
 
 // Service builds the Service of a function's Deployment. Routers call the pods directly; it is there for

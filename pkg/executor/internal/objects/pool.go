@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
@@ -38,14 +39,14 @@ func PoolSize(env *fv1.Environment) int32 {
 }
 
 // Pool builds the Deployment of an environment's unspecialized pods.
-func (b *Builder) Pool(env *fv1.Environment, credentials string) (*appsv1.Deployment, error) {
+func (b *Builder) Pool(env *fv1.Environment, credentials string, policy workload.Policy) (*appsv1.Deployment, error) {
 	recipe := runtimeRecipe(env)
 	recipe.DrainSeconds = poolDrainSeconds
 	if Infinite(env) {
 		// It serves from within the pool, so a rollout ends it without asking the executor.
 		recipe.DrainSeconds = recipe.GraceSeconds
 	}
-	spec, err := b.composeRuntime(recipe)
+	draft, err := b.composeRuntime(recipe)
 	if err != nil {
 		return nil, err
 	}
@@ -55,6 +56,10 @@ func (b *Builder) Pool(env *fv1.Environment, credentials string) (*appsv1.Deploy
 		fv1.MANAGED:         "true",
 	}
 	labels := workload.Overlay(inherited(env.Labels), environmentLabels(env), selector)
+	template, err := b.Judge(draft, labels, runtimeAnnotations(env, draft.Spec, credentials), policy)
+	if err != nil {
+		return nil, err
+	}
 	return &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:       env.Namespace,
@@ -67,17 +72,27 @@ func (b *Builder) Pool(env *fv1.Environment, credentials string) (*appsv1.Deploy
 			Replicas:             new(PoolSize(env)),
 			RevisionHistoryLimit: new(int32(0)),
 			Selector:             &metav1.LabelSelector{MatchLabels: selector},
-			Template: corev1.PodTemplateSpec{
-				ObjectMeta: metav1.ObjectMeta{Labels: labels, Annotations: runtimeAnnotations(env, spec, credentials)},
-				Spec:       *spec,
-			},
+			Strategy:             poolStrategy(env),
+			Template:             template,
 		},
 	}, nil
 }
 
+// poolStrategy lets an idle pod go before its successor comes, or a full quota would stop the rollout for good.
+// Kubernetes' default does so only from four pods on.
+func poolStrategy(env *fv1.Environment) appsv1.DeploymentStrategy {
+	if Infinite(env) || PoolSize(env) >= 4 {
+		return appsv1.DeploymentStrategy{}
+	}
+	return appsv1.DeploymentStrategy{
+		Type:          appsv1.RollingUpdateDeploymentStrategyType,
+		RollingUpdate: &appsv1.RollingUpdateDeployment{MaxUnavailable: new(intstr.FromInt32(1))},
+	}
+}
+
 // ClaimedPod builds a pod for a function whose environment keeps no pool.
-func (b *Builder) ClaimedPod(fn *fv1.Function, env *fv1.Environment, credentials, revision string) (*corev1.Pod, error) {
-	pool, err := b.Pool(env, credentials)
+func (b *Builder) ClaimedPod(fn *fv1.Function, env *fv1.Environment, credentials, revision string, policy workload.Policy) (*corev1.Pod, error) {
+	pool, err := b.Pool(env, credentials, policy)
 	if err != nil {
 		return nil, err
 	}
@@ -125,19 +140,19 @@ func runtimeName(env *fv1.Environment) string {
 }
 
 // composeRuntime adds the port and the probe last, so that they cannot clash with the tenant's.
-func (b *Builder) composeRuntime(recipe workload.Recipe) (*corev1.PodSpec, error) {
-	spec, err := b.Compose(recipe)
+func (b *Builder) composeRuntime(recipe workload.Recipe) (workload.Draft, error) {
+	draft, err := b.Compose(recipe)
 	if err != nil {
-		return nil, err
+		return draft, err
 	}
-	runtime := &spec.Containers[0]
+	runtime := &draft.Spec.Containers[0]
 	if !slices.ContainsFunc(runtime.Ports, func(p corev1.ContainerPort) bool {
 		return p.Name == portName || p.ContainerPort == workload.RuntimePort
 	}) {
 		runtime.Ports = append(runtime.Ports, corev1.ContainerPort{Name: portName, ContainerPort: workload.RuntimePort})
 	}
 	runtime.StartupProbe = cmp.Or(runtime.StartupProbe, workload.StartupProbe(workload.Listening(workload.RuntimePort)))
-	return spec, nil
+	return draft, nil
 }
 
 func runtimeAnnotations(env *fv1.Environment, spec *corev1.PodSpec, credentials string) map[string]string {

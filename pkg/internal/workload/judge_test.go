@@ -1,0 +1,305 @@
+package workload_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"sigs.k8s.io/yaml"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/role"
+)
+
+// parse writes out the names of Fission's Secret and of the fetcher's token volume.
+func parse[T any](t *testing.T, text string) *T {
+	value := new(T)
+	text = strings.NewReplacer("KEYS", fv1.TenantAuthKeysSecret, "TOKEN", "fission-fetcher-sa-token").Replace(text)
+	require.NoError(t, yaml.UnmarshalStrict([]byte("{"+text+"}"), value))
+	return value
+}
+
+func policyOf(t *testing.T, fields, enforced string) workload.Policy {
+	set, err := profile.Parse("default: {" + fields + "}")
+	require.NoError(t, err)
+	namespace := &corev1.Namespace{}
+	if enforced != "" {
+		namespace.Labels = map[string]string{"pod-security.kubernetes.io/enforce": enforced}
+	}
+	return workload.PolicyOf(set[profile.DefaultName], namespace)
+}
+
+func draftOf(t *testing.T, c *workload.Composer, recipe workload.Recipe) workload.Draft {
+	recipe.Main, recipe.Account = corev1.Container{Name: "main", Image: "ours"}, fv1.FissionFetcherSA
+	draft, err := c.Compose(recipe)
+	require.NoError(t, err)
+	return draft
+}
+
+func judge(t *testing.T, patch, spec string, policy workload.Policy) (corev1.PodTemplateSpec, error) {
+	c := composer(t, parse[corev1.PodSpec](t, patch))
+	return c.Judge(draftOf(t, c, workload.Recipe{PodSpec: parse[corev1.PodSpec](t, spec)}), nil, nil, policy)
+}
+
+func assertRefused(t *testing.T, err error, fragment string) {
+	t.Helper()
+	assert.True(t, errors.Is(err, workload.ErrRefused), "%v", err)
+	assert.ErrorContains(t, err, fragment)
+}
+
+// The rows are written into the final pod, past merging, and under the level at which only our own rules hold.
+func TestEachRuleForAPod(t *testing.T) {
+	c, lax := composer(t, nil), policyOf(t, "podSecurity: privileged", "")
+	for fields, named := range map[string]string{
+		"hostNetwork: true":                  "hostNetwork",
+		"hostPID: true":                      "hostPID",
+		"hostIPC: true":                      "hostIPC",
+		"nodeName: a":                        "nodeName",
+		"priorityClassName: high":            "priorityClassName",
+		"priority: 9":                        "priority",
+		"preemptionPolicy: Never":            "preemptionPolicy",
+		"schedulerName: mine":                "schedulerName",
+		"serviceAccountName: admin":          "serviceAccountName",
+		"serviceAccount: admin":              "serviceAccount",
+		"automountServiceAccountToken: true": "automountServiceAccountToken",
+		"shareProcessNamespace: true":        "shareProcessNamespace",
+		"ephemeralContainers: [{name: a}]":   "ephemeralContainers",
+		"resourceClaims: [{name: a}]":        "resourceClaims",
+		"imagePullSecrets: [{name: KEYS}]":   "imagePullSecrets",
+		"tolerations: [{operator: Exists}]":  "tolerations[]",
+
+		"tolerations: [{key: node-role.kubernetes.io/control-plane}]":  "tolerations[node-role.kubernetes.io/control-plane]",
+		"tolerations: [{key: CriticalAddonsOnly}]":                     "tolerations[CriticalAddonsOnly]",
+		"securityContext: {sysctls: [{name: kernel.shm_rmid_forced}]}": "securityContext.sysctls",
+		"securityContext: {seccompProfile: {type: Unconfined}}":        "securityContext.seccompProfile",
+		"securityContext: {seccompProfile: {type: Localhost}}":         "securityContext.seccompProfile",
+		"securityContext: {appArmorProfile: {type: Unconfined}}":       "securityContext.appArmorProfile",
+		"securityContext: {seLinuxOptions: {type: spc_t}}":             "securityContext.seLinuxOptions",
+		"securityContext: {windowsOptions: {hostProcess: true}}":       "securityContext.windowsOptions",
+
+		"volumes: [{name: v, hostPath: {path: /}}]":                                      "volumes[v].hostPath",
+		"volumes: [{name: v, nfs: {server: a, path: /}}]":                                "volumes[v].nfs",
+		"volumes: [{name: v, csi: {driver: a}}]":                                         "volumes[v].csi",
+		"volumes: [{name: v, gitRepo: {repository: a}}]":                                 "volumes[v].gitRepo",
+		"volumes: [{name: v, ephemeral: {}}]":                                            "volumes[v].ephemeral",
+		"volumes: [{name: v, secret: {secretName: KEYS}}]":                               "volumes[v].secret",
+		"volumes: [{name: v, projected: {sources: [{secret: {name: KEYS}}]}}]":           "volumes[v].projected.secret",
+		"volumes: [{name: v, projected: {sources: [{serviceAccountToken: {path: t}}]}}]": "volumes[v].projected.serviceAccountToken",
+		"volumes: [{name: v, projected: {sources: [{podCertificate: {}}]}}]":             "volumes[v].projected.podCertificate",
+	} {
+		t.Run(fields, func(t *testing.T) {
+			draft := draftOf(t, c, workload.Recipe{})
+			draft.Spec = parse[corev1.PodSpec](t, "containers: [{name: main}], "+fields)
+			if draft.Spec.AutomountServiceAccountToken == nil {
+				draft.Spec.AutomountServiceAccountToken = new(false)
+			}
+			_, err := c.Judge(draft, nil, nil, lax)
+			assertRefused(t, err, ": "+named+" ")
+		})
+	}
+}
+
+func TestEachRuleForAContainerOnEachRouteIntoAPod(t *testing.T) {
+	c, lax := composer(t, nil), policyOf(t, "podSecurity: privileged", "")
+	routes := map[string]func(corev1.Container) workload.Recipe{
+		"containers[main]": func(given corev1.Container) workload.Recipe { return workload.Recipe{Container: &given} },
+		"containers[main] by the pod spec": func(given corev1.Container) workload.Recipe {
+			given.Name = "main"
+			return workload.Recipe{PodSpec: &corev1.PodSpec{Containers: []corev1.Container{given}}}
+		},
+		"containers[side]": func(given corev1.Container) workload.Recipe {
+			given.Name = "side"
+			return workload.Recipe{PodSpec: &corev1.PodSpec{Containers: []corev1.Container{given}}}
+		},
+		"initContainers[fetcher]": func(given corev1.Container) workload.Recipe {
+			given.Name = "fetcher"
+			return workload.Recipe{PodSpec: &corev1.PodSpec{InitContainers: []corev1.Container{given}}}
+		},
+	}
+	for fields, named := range map[string]string{
+		"ports: [{containerPort: 1, hostPort: 1}]":                                    "ports.hostPort",
+		"volumeMounts: [{name: TOKEN, mountPath: /t}]":                                "volumeMounts[fission-fetcher-sa-token]",
+		"volumeMounts: [{name: v, mountPath: /v, mountPropagation: Bidirectional}]":   "volumeMounts[v].mountPropagation",
+		"volumeDevices: [{name: v, devicePath: /v}]":                                  "volumeDevices",
+		"env: [{name: K, valueFrom: {secretKeyRef: {name: KEYS, key: fetcherKey}}}]":  "env[K]",
+		"env: [{name: K, valueFrom: {fileKeyRef: {volumeName: TOKEN, path: token}}}]": "env[K]",
+		"envFrom: [{secretRef: {name: KEYS}}]":                                        "envFrom",
+		"livenessProbe: {httpGet: {host: elsewhere.invalid, port: 1}}":                "livenessProbe.httpGet.host",
+		"readinessProbe: {tcpSocket: {host: elsewhere.invalid, port: 1}}":             "readinessProbe.tcpSocket.host",
+		"startupProbe: {httpGet: {host: elsewhere.invalid, port: 1}}":                 "startupProbe.httpGet.host",
+		"lifecycle: {postStart: {httpGet: {host: elsewhere.invalid, port: 1}}}":       "lifecycle.postStart.httpGet.host",
+		"lifecycle: {preStop: {tcpSocket: {host: elsewhere.invalid, port: 1}}}":       "lifecycle.preStop.tcpSocket.host",
+		"securityContext: {procMount: Unmasked}":                                      "securityContext.procMount",
+		"securityContext: {seccompProfile: {type: Unconfined}}":                       "securityContext.seccompProfile",
+		"securityContext: {appArmorProfile: {type: Unconfined}}":                      "securityContext.appArmorProfile",
+		"securityContext: {seLinuxOptions: {level: s0}}":                              "securityContext.seLinuxOptions",
+	} {
+		for route, recipe := range routes {
+			t.Run(route+" "+fields, func(t *testing.T) {
+				_, err := c.Judge(draftOf(t, c, recipe(*parse[corev1.Container](t, fields))), nil, nil, lax)
+				assertRefused(t, err, strings.Fields(route)[0]+"."+named+" ")
+			})
+		}
+	}
+
+	// Merging takes these out already.
+	for fields, named := range map[string]string{
+		"privileged: true":               "privileged",
+		"allowPrivilegeEscalation: true": "allowPrivilegeEscalation",
+		"capabilities: {add: [CHOWN]}":   "capabilities.add[CHOWN]",
+	} {
+		draft := draftOf(t, c, workload.Recipe{})
+		draft.Spec.Containers[0].SecurityContext = parse[corev1.SecurityContext](t, fields)
+		_, err := c.Judge(draft, nil, nil, lax)
+		assertRefused(t, err, "containers[main].securityContext."+named)
+	}
+}
+
+func TestAnnotationsAreJudged(t *testing.T) {
+	c := composer(t, nil)
+	draft := draftOf(t, c, workload.Recipe{})
+	for _, key := range []string{"container.apparmor.security.beta.kubernetes.io/main", "k8s.v1.cni.cncf.io/networks", "sidecar.istio.io/userVolume"} {
+		_, err := c.Judge(draft, nil, map[string]string{key: "unconfined"}, policyOf(t, "podSecurity: privileged", ""))
+		assertRefused(t, err, "metadata.annotations["+key+"]")
+	}
+	harmless := map[string]string{"team": "a", "sidecar.istio.io/inject": "false", "fission.io/judged": "restricted/"}
+	template, err := c.Judge(draft, nil, harmless, workload.Policy{})
+	require.NoError(t, err)
+	assert.Equal(t, "a", template.Annotations["team"])
+	assert.True(t, policyOf(t, "podSecurity: restricted", "").Ends(template.Annotations, nil), "a tenant wrote its own verdict")
+}
+
+func TestOnlyTheResourcesOfTheFetcherCanBeChanged(t *testing.T) {
+	for _, fields := range []string{
+		"image: mine", "command: [sh]", "args: [a]", "env: [{name: A, value: b}]", "envFrom: [{configMapRef: {name: a}}]",
+		"volumeMounts: [{name: v, mountPath: /fetcher}]", "lifecycle: {postStart: {exec: {command: [a]}}}",
+		"livenessProbe: {exec: {command: [a]}}", "terminationMessagePath: /var/run/secrets/kubernetes.io/serviceaccount/token",
+		"securityContext: {runAsUser: 0}", "workingDir: /userfunc",
+	} {
+		_, err := judge(t, "", "containers: [{name: fetcher, "+fields+"}]", workload.Policy{})
+		name, _, _ := strings.Cut(fields, ":")
+		assertRefused(t, err, "containers[fetcher]."+name+" cannot be changed")
+	}
+
+	c := composer(t, nil)
+	asking := workload.Recipe{PodSpec: parse[corev1.PodSpec](t, "containers: [{name: fetcher, resources: {limits: {memory: 1Gi}}}]")}
+	template, err := c.Judge(draftOf(t, c, asking), nil, nil, workload.Policy{})
+	require.NoError(t, err)
+	assert.Equal(t, "1Gi", template.Spec.Containers[1].Resources.Limits.Memory().String())
+	assert.Empty(t, draftOf(t, c, workload.Recipe{}).Spec.Containers[1].Resources.Limits, "the next tenant's fetcher")
+}
+
+func TestWhatTheOperatorAddsIsNotHeldAgainstTheTenantNorOpenToIt(t *testing.T) {
+	const patch = `priorityClassName: functions, tolerations: [{operator: Exists}],
+		volumes: [{name: identity, projected: {sources: [{serviceAccountToken: {path: t}}]}}, {name: roots, configMap: {name: roots}}],
+		containers: [{name: agent, image: agent, volumeMounts: [{name: identity, mountPath: /i}]}]`
+	_, err := judge(t, patch, "containers: [{name: main, volumeMounts: [{name: roots, mountPath: /r}]}]", workload.Policy{})
+	require.NoError(t, err)
+	for spec, named := range map[string]string{
+		"priorityClassName: system-node-critical":                                     "priorityClassName",
+		"containers: [{name: main, volumeMounts: [{name: identity, mountPath: /i}]}]": "containers[main].volumeMounts[identity]",
+		"containers: [{name: agent, image: mine}]":                                    "containers[agent].image",
+	} {
+		_, err := judge(t, patch, spec, workload.Policy{})
+		assertRefused(t, err, named)
+	}
+	_, err = judge(t, "containers: [{name: agent, ports: [{containerPort: 1, hostPort: 1}]}]", "", workload.Policy{})
+	assertRefused(t, err, "Pod Security level baseline forbids hostPort")
+}
+
+func TestAnOrdinaryPodPassesBaselineAsItIs(t *testing.T) {
+	template, err := judge(t, "", `nodeSelector: {a: b}, tolerations: [{key: gpu, operator: Exists}], securityContext: {runAsUser: 0},
+		initContainers: [{name: init, image: alpine, command: [sleep, "1"]}],
+		volumes: [{name: a, secret: {secretName: mine}}, {name: b, persistentVolumeClaim: {claimName: b}}, {name: c, emptyDir: {}}],
+		containers: [{name: main, envFrom: [{secretRef: {name: mine}}], volumeMounts: [{name: a, mountPath: /a}],
+			securityContext: {capabilities: {add: [NET_BIND_SERVICE]}}}]`, workload.Policy{})
+	require.NoError(t, err)
+	assert.Equal(t, parse[corev1.SecurityContext](t, "capabilities: {add: [NET_BIND_SERVICE]}"), template.Spec.Containers[0].SecurityContext)
+}
+
+func TestRestrictedFillsInWhatIsUnsetAndRefusesTheRest(t *testing.T) {
+	for _, policy := range []workload.Policy{policyOf(t, "podSecurity: restricted", "baseline"), policyOf(t, "", "restricted")} {
+		template, err := judge(t, "", "initContainers: [{name: init}]", policy)
+		require.NoError(t, err)
+		for _, container := range append(template.Spec.InitContainers, template.Spec.Containers...) {
+			assert.Equal(t, parse[corev1.SecurityContext](t,
+				"runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}",
+			), container.SecurityContext, container.Name)
+		}
+		assert.False(t, policy.Ends(template.Annotations, nil))
+		_, err = judge(t, "", "securityContext: {runAsUser: 0}", policy)
+		assertRefused(t, err, "Pod Security level restricted forbids runAsUser=0")
+	}
+}
+
+func TestAStricterPolicyEndsPods(t *testing.T) {
+	sandboxed, restricted := policyOf(t, "runtimeClassName: gvisor", ""), policyOf(t, "podSecurity: restricted", "")
+	plain, err := judge(t, "", "", workload.Policy{})
+	require.NoError(t, err)
+	forced, err := judge(t, "", "runtimeClassName: runc", sandboxed)
+	require.NoError(t, err)
+	assert.Equal(t, "gvisor", *forced.Spec.RuntimeClassName)
+
+	assert.True(t, sandboxed.Ends(plain.Annotations, nil))
+	assert.True(t, restricted.Ends(plain.Annotations, nil))
+	assert.False(t, sandboxed.Ends(forced.Annotations, nil))
+	assert.False(t, workload.Policy{}.Ends(forced.Annotations, workload.ErrRefused), "a bad edit leaves a good pod alone")
+	assert.False(t, workload.Policy{}.Ends(nil, nil), "stock Fission's pods are adopted")
+	assert.True(t, workload.Policy{}.Ends(nil, workload.ErrRefused))
+	assert.True(t, restricted.Ends(nil, nil))
+}
+
+func TestEachContainerDeclaresWhatAQuotaCounts(t *testing.T) {
+	const limited = "containers: [{name: main, resources: {limits: {memory: 1Gi}}}]"
+	for _, row := range []struct{ profile, spec, main, fetcher string }{
+		{"", "", "", ""},
+		{"quota: {requests.cpu: 1}", "", "requests: {cpu: 10m}", "requests: {cpu: 10m}"},
+		{"quota: {limits.memory: 1Gi}", "", "requests: {memory: 32Mi}, limits: {memory: 256Mi}", "requests: {memory: 32Mi}, limits: {memory: 128Mi}"},
+		{"", limited, "limits: {memory: 1Gi}", "requests: {memory: 32Mi}, limits: {memory: 128Mi}"},
+		{"quota: {limits.memory: 2Gi}, containers: {defaultLimits: {memory: 64Mi}}", limited, "limits: {memory: 1Gi}", ""},
+	} {
+		template, err := judge(t, "", row.spec, policyOf(t, row.profile, ""))
+		require.NoError(t, err)
+		for i, wanted := range []string{row.main, row.fetcher} {
+			want, _ := yaml.Marshal(parse[corev1.ResourceRequirements](t, wanted))
+			got, _ := yaml.Marshal(template.Spec.Containers[i].Resources)
+			assert.YAMLEq(t, string(want), string(got), "%+v", row)
+		}
+	}
+}
+
+func TestTheSharedVolumesAreBounded(t *testing.T) {
+	c, err := workload.NewComposer(role.Pods{VolumeSize: new(resource.MustParse("4Gi"))}, "/userfunc")
+	require.NoError(t, err)
+	sizes := map[string]string{}
+	for _, volume := range draftOf(t, c, workload.Recipe{}).Spec.Volumes {
+		if volume.EmptyDir != nil {
+			sizes[volume.Name] = volume.EmptyDir.SizeLimit.String()
+		}
+	}
+	assert.Equal(t, map[string]string{"userfunc": "4Gi", "secrets": "4Gi", "configmaps": "4Gi"}, sizes)
+}
+
+func TestOnlyTheStorageServiceGetsASignature(t *testing.T) {
+	for address, allowed := range map[string]bool{
+		"": true,
+		"http://storagesvc.fission/v1/archive?id=a":                      true,
+		"http://storagesvc.fission.svc.cluster.local:80/v1/archive?id=a": true,
+		"https://elsewhere.invalid/code.zip?from=/v1/archive":            true,
+		"http://elsewhere.invalid/v1/archive?id=a":                       false,
+		"http://elsewhere.invalid/v1/%61rchives/a.zip":                   false,
+		"http://storagesvc.fission@elsewhere.invalid/v1/archive":         false,
+		"http://storagesvc.fission.svc.elsewhere.invalid/v1/archive":     false,
+		"http://storagesvc.team-a/v1/archive":                            false,
+	} {
+		for _, spec := range []fv1.PackageSpec{{Source: fv1.Archive{URL: address}}, {Deployment: fv1.Archive{URL: address}}} {
+			assert.Equal(t, allowed, workload.CheckArchiveURLs(&fv1.Package{Spec: spec}, "storagesvc.fission") == nil, address)
+		}
+	}
+}

@@ -1,0 +1,42 @@
+package workload_test
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/tenanttest"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+)
+
+func TestMemoryIsCountedWhileAPodRunsAndGoesWithTheTenant(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		registry := prometheus.NewRegistry()
+		tenant, end := tenanttest.New(t)
+		account := workload.NewMemoryMeter(registry).Open(tenant)
+		pending := parse[corev1.Pod](t, `spec: {
+			initContainers: [{name: once, resources: {requests: {memory: 900}}}, {name: side, restartPolicy: Always, resources: {requests: {memory: 3}}}],
+			containers: [{name: a, resources: {requests: {memory: 100}}}, {name: b, resources: {requests: {memory: 20}}}]}`)
+		workload.TrimMeteredPod(pending)
+		running := pending.DeepCopy()
+		running.Status.Phase = corev1.PodRunning
+		for _, event := range [][2]*corev1.Pod{{nil, pending}, {pending, running}, {running, running}, {running, nil}} {
+			account.PodChanged(event[0], event[1])
+			time.Sleep(5 * time.Second)
+		}
+
+		families, err := registry.Gather()
+		require.NoError(t, err)
+		require.Len(t, families, 1)
+		assert.InDelta(t, 1230, families[0].GetMetric()[0].GetCounter().GetValue(), 0.001)
+		end()
+		families, err = registry.Gather()
+		require.NoError(t, err)
+		assert.Empty(t, families)
+	})
+}
