@@ -1,0 +1,84 @@
+package storagesvc_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fission-mt/fission-mt/pkg/role"
+	"github.com/fission-mt/fission-mt/pkg/storagesvc"
+	"github.com/fission-mt/fission-mt/test/api/harness"
+)
+
+func TestATenantStoresNoMoreThanItsProfileAllows(t *testing.T) {
+	cluster.SetProfiles(t, "default: {storage: 1Ki}")
+	s := newService(t)
+	stop := s.Run(t, func(ctx context.Context, common role.Config) error { return storagesvc.Run(ctx, common, s.config) })
+	a, b := cluster.Namespace(t), cluster.Namespace(t)
+	harness.Eventually(t, func(c *assert.CollectT) { get(c, s.url+"/healthz") })
+	fetcher, cli := s.tenant(t, a), s.cli(a.Name)
+	const refusal = "413 the namespace's archives would exceed the limit of 1Ki (the profile's storage)"
+	part := strings.Repeat("a", 300)
+
+	var stored atomic.Int32
+	var uploads sync.WaitGroup
+	for i := range 12 {
+		uploads.Go(func() {
+			if _, err := []caller{fetcher, cli}[i%2].upload(part); err == nil {
+				stored.Add(1)
+			} else {
+				assert.ErrorContains(t, err, refusal)
+			}
+		})
+	}
+	uploads.Wait()
+	assert.EqualValues(t, 3, stored.Load())
+	_, err := s.tenant(t, b).upload(strings.Repeat("a", 1025))
+	require.ErrorContains(t, err, refusal)
+	s.tenant(t, b).put(t, strings.Repeat("a", 1024))
+
+	stop()
+	s.start(t)
+	_, err = cli.upload(part)
+	require.ErrorContains(t, err, refusal)
+	series := fmt.Sprintf("fission_tenant_stored_bytes{tenant=%q}", a.Name)
+	metrics := func(t require.TestingT) string {
+		_, body := get(t, "http://"+s.Config.MetricsAddr+"/metrics")
+		return body
+	}
+	harness.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, metrics(c), series+" 900\n") })
+	require.NoError(t, cli.Delete(t.Context(), cli.list(t)[0]))
+	fetcher.put(t, part+"a")
+	assert.Contains(t, metrics(t), series+" 901\n")
+
+	cluster.SetProfiles(t, "default: {storage: 2Ki}")
+	harness.Eventually(t, func(c *assert.CollectT) {
+		_, err := fetcher.upload(part)
+		assert.NoError(c, err)
+	})
+	cluster.Unlabel(t, a.Name)
+	harness.Eventually(t, func(c *assert.CollectT) { assert.NotContains(c, metrics(c), series) })
+}
+
+func TestTheLimitHoldsAcrossReplicasOnABucket(t *testing.T) {
+	cluster.SetProfiles(t, "default: {storage: 1Ki}")
+	endpoint, _ := startS3(t)
+	namespace := cluster.Namespace(t)
+	var fetchers []caller
+	for range 2 {
+		s := newService(t)
+		s.config.Type, s.config.S3Endpoint, s.config.S3Bucket, s.config.S3Subdir = "s3", "http://"+endpoint, "archives", "fission"
+		s.config.S3AccessKeyID, s.config.S3SecretAccessKey, s.config.S3Region = s3Key, s3Secret, "us-east-1"
+		fetchers = append(fetchers, s.start(t).tenant(t, namespace))
+		s.cli(namespace.Name+"-other").put(t, strings.Repeat("a", 600))
+	}
+	fetchers[0].put(t, strings.Repeat("a", 600))
+	_, err := fetchers[1].upload(strings.Repeat("a", 600))
+	require.ErrorContains(t, err, "limit of 1Ki")
+}
