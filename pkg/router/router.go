@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/fission/fission/pkg/auth/hmac"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
@@ -52,12 +53,13 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		FunctionQueue: cfg.FunctionQueue, TenantQueue: cfg.TenantQueue,
 	})
 	counters, login := metrics.New(p.Metrics), cfg.login()
+	var manager *tenancy.Manager
 	routes := directory.New(directory.Options{
-		Kube: p.Kube, Fission: p.Fission, Fleet: fleet, Metrics: counters,
+		Kube: p.Kube, Fission: p.Fission, Fleet: fleet, Metrics: counters, Profiles: p.Profiles,
+		Wanted:   func(namespace string) (types.UID, bool) { return manager.Wanted(namespace) },
 		Reserved: func(path string) bool { return listener.Reserved(path, login) },
 	})
-	manager, err := p.NewManager(routes.Subscriber())
-	if err != nil {
+	if manager, err = p.NewManager(routes.Subscriber()); err != nil {
 		return err
 	}
 	handlers := &listener.Router{Directory: routes, Proxy: proxy.New(forwarding, counters, p.Log), Known: manager.Ready(), Ready: p.Ready}

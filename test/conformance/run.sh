@@ -29,8 +29,11 @@ objects >"$out/objects-before"
 clean_up() {
 	objects | comm -13 "$out/objects-before" - | xargs --no-run-if-empty kubectl delete --namespace=default >/dev/null
 	kubectl label namespace default fission.io/managed-
+	kubectl annotate namespace default fission.io/{hosts,ingress-annotations,tls-secrets}-
 }
 trap clean_up EXIT
+# The suite asks for an Ingress with no host, and then for one with an annotation and a certificate.
+kubectl annotate --overwrite namespace default 'fission.io/hosts=*' fission.io/ingress-annotations=foo fission.io/tls-secrets=dummy
 kubectl label --overwrite namespace default fission.io/managed=true
 kubectl wait --for=condition=FissionReady --timeout=2m namespace/default
 FISSION_INTERNAL_AUTH_SECRET=$(kubectl get secret fission-internal-auth --namespace="$FISSION_NAMESPACE" \

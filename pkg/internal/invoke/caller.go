@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -50,6 +51,8 @@ type result struct {
 	outcome outcome
 	// passing is set if the call is undelivered for a cause that may pass.
 	passing bool
+	// retryAfter is how long the router has asked to be left alone.
+	retryAfter time.Duration
 	// cause is for the tenant to read, and err for the operator.
 	cause string
 	err   error
@@ -112,7 +115,11 @@ func (c *Caller) attempt(ctx context.Context, target Target, route Route, header
 	if _, err := io.Copy(io.Discard, response.Body); err != nil {
 		return result{outcome: failed, err: err}
 	}
-	return judge(response.StatusCode, response.Header.Get(componentHeader), response.Header.Get(reasonHeader))
+	got := judge(response.StatusCode, response.Header.Get(componentHeader), response.Header.Get(reasonHeader))
+	if seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 31); err == nil {
+		got.retryAfter = min(time.Duration(seconds)*time.Second, callTimeout)
+	}
+	return got
 }
 
 func judge(status int, component, reason string) result {

@@ -3,6 +3,7 @@ package invoke
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"sync"
 	"time"
@@ -175,13 +176,22 @@ func (o *Outbox) deliver(ctx context.Context, message Message) {
 			return
 		}
 		select {
-		case <-time.After(min(firstPause<<(attempt-1), longestPause)):
+		case <-time.After(pause(attempt, got.retryAfter)):
 		case <-o.closed:
 			return
 		case <-ctx.Done():
 			return
 		}
 	}
+}
+
+// pause spreads the calls that were told to wait, since those of one tick are all told at once.
+func pause(attempt int, retryAfter time.Duration) time.Duration {
+	wait := max(min(firstPause<<(attempt-1), longestPause), retryAfter)
+	if retryAfter > 0 {
+		wait += rand.N(wait) //nolint:gosec // A pause is no secret.
+	}
+	return wait
 }
 
 // attempt renders the message only while it holds a slot, which bounds the tenant's memory for bodies.

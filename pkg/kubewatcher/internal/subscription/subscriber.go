@@ -21,11 +21,15 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
+	"github.com/fission-mt/fission-mt/pkg/internal/roster"
 	"github.com/fission-mt/fission-mt/pkg/internal/status"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-const waitingEvents = 10_000
+const (
+	waitingEvents = 10_000
+	maxTriggers   = 100
+)
 
 // Subscriber returns the kubewatcher's part of each tenant.
 func Subscriber(kube kubernetes.Interface, fission versioned.Interface, caller *invoke.Caller) tenancy.NamespaceSubscriber {
@@ -36,6 +40,7 @@ func Subscriber(kube kubernetes.Interface, fission versioned.Interface, caller *
 			kinds:         kinds,
 			client:        fission.CoreV1().KubernetesWatchTriggers(tenant.Name()),
 			dispatcher:    caller.For(tenant),
+			roster:        invoke.NewRoster(tenant, maxTriggers),
 			feeds:         map[string]*feed{},
 			subscriptions: map[string]*subscription{},
 		}
@@ -45,13 +50,17 @@ func Subscriber(kube kubernetes.Interface, fission versioned.Interface, caller *
 			Client:   tenancy.ClientFor(fission.CoreV1().KubernetesWatchTriggers),
 		}, func(before, after *fv1.KubernetesWatchTrigger) { w.queue.Add(cmp.Or(after, before).Name) })
 		if err == nil {
+			// All at once, or a trigger past the limit could get calls before the older ones are known.
+			for _, trigger := range w.triggers.List() {
+				w.enrol(trigger.Name, trigger)
+			}
 			w.queue.Start()
 		}
 		return err
 	}}
 }
 
-// watcher is one tenant's triggers. Only the queue's one worker touches the maps.
+// watcher is one tenant's triggers. Only the queue's one worker touches the roster and the maps.
 type watcher struct {
 	tenant     *tenancy.Tenant
 	kinds      []kind
@@ -60,6 +69,7 @@ type watcher struct {
 	triggers   *tenancy.Cache[*fv1.KubernetesWatchTrigger]
 	queue      *reconcile.Queue
 
+	roster        *roster.Roster
 	feeds         map[string]*feed
 	subscriptions map[string]*subscription
 }
@@ -84,7 +94,8 @@ func (w *watcher) reconcile(ctx context.Context, name string) (time.Duration, er
 	defer w.closeUnusedFeeds()
 	trigger := w.triggers.Get(name)
 	gone := trigger == nil || trigger.DeletionTimestamp != nil
-	if s := w.subscriptions[name]; s != nil && (gone || s.uid != trigger.UID || s.generation != trigger.Generation) {
+	w.enrol(name, trigger)
+	if s := w.subscriptions[name]; s != nil && (!w.roster.Has(name) || s.uid != trigger.UID || s.generation != trigger.Generation) {
 		s.feed.leave(s.outbox)
 		s.outbox.Close()
 		delete(w.subscriptions, name)
@@ -93,6 +104,9 @@ func (w *watcher) reconcile(ctx context.Context, name string) (time.Duration, er
 		return 0, nil
 	}
 
+	if !w.roster.Has(name) {
+		return 0, w.report(ctx, trigger, invoke.ReasonLimitExceeded, fmt.Sprintf("a namespace may have %d KubernetesWatchTriggers", maxTriggers))
+	}
 	wanted, err := w.check(trigger.Spec)
 	if err != nil {
 		return 0, w.report(ctx, trigger, invoke.ReasonInvalidSpec, err.Error())
@@ -103,6 +117,19 @@ func (w *watcher) reconcile(ctx context.Context, name string) (time.Duration, er
 		}
 	}
 	return 0, w.report(ctx, trigger, fv1.KubernetesWatchTriggerReasonSubscribed, "watching each "+wanted.kind.name+" that matches")
+}
+
+// enrol takes a nil trigger for one that is gone.
+func (w *watcher) enrol(name string, trigger *fv1.KubernetesWatchTrigger) {
+	var moved []string
+	if trigger == nil || trigger.DeletionTimestamp != nil {
+		moved = w.roster.Remove(name)
+	} else {
+		moved = w.roster.Set(name, trigger.CreationTimestamp.Time, 0)
+	}
+	for _, other := range moved {
+		w.queue.Add(other)
+	}
 }
 
 func (w *watcher) check(spec fv1.KubernetesWatchTriggerSpec) (wanted wish, err error) {

@@ -9,9 +9,25 @@ import (
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/router/internal/claims"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/grants"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/pattern"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/table"
+)
+
+const (
+	visibilityAnnotation = "fission.io/visibility"
+
+	// maxTriggers and maxInstructions are for each labelled tenant.
+	maxTriggers     = 1000
+	maxInstructions = 20_000
+	maxHost         = 260
+
+	reasonLimit   = "LimitExceeded"
+	reasonHost    = "HostNotGranted"
+	reasonIngress = "IngressNotGranted"
 )
 
 // refusal is why a trigger has no route, in the words of its conditions.
@@ -23,27 +39,83 @@ func refuse(reason, format string, args ...any) *refusal {
 	return &refusal{reason: reason, message: strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", "; ")}
 }
 
-// admit is the one place that decides whether a trigger is routed. The route holds metrics until released.
-func (t *tenant) admit(object *fv1.HTTPTrigger) (*table.Route[*Target], *refusal) {
-	spec, name := &object.Spec, object.Name
-	path, isPrefix := spec.RelativeURL, spec.Prefix != nil && *spec.Prefix != ""
-	if isPrefix {
-		path = *spec.Prefix
+// isPrivate takes a misspelt value for the safer one.
+func isPrivate(object *fv1.HTTPTrigger) bool {
+	visibility := object.Annotations[visibilityAnnotation]
+	return visibility != "" && visibility != "public"
+}
+
+func pathOf(spec *fv1.HTTPTriggerSpec) (path string, isPrefix bool) {
+	if spec.Prefix != nil && *spec.Prefix != "" {
+		return *spec.Prefix, true
 	}
+	return spec.RelativeURL, false
+}
+
+// cost is what the trigger takes of maxInstructions.
+func cost(object *fv1.HTTPTrigger) (instructions int) {
+	if isPrivate(object) {
+		return 0
+	}
+	// A malformed template is refused later.
+	patterns, _ := table.PathPatterns(pathOf(&object.Spec))
+	for _, p := range patterns {
+		instructions += p.Cost()
+	}
+	return instructions
+}
+
+// admit decides all that a tenant's own objects and grants can. A trigger wants its area even while it has no
+// route, so that it loses nothing while its function is replaced. The route holds metrics until released.
+func (t *tenant) admit(object *fv1.HTTPTrigger, claim *claims.Claim) (route *table.Route[*Target], wants claims.Area, refused *refusal) {
+	if !t.roster.Has(object.Name) {
+		return nil, wants, refuse(reasonLimit, "a namespace may have %d HTTPTriggers, whose templates may need %d instructions in all", maxTriggers, maxInstructions)
+	}
+	if isPrivate(object) {
+		_, refused = t.weights(object.Spec.FunctionReference)
+		return nil, wants, refused
+	}
+	path, isPrefix := pathOf(&object.Spec)
 	if problem := t.pathProblem(path); problem != "" {
-		return nil, refuse(fv1.HTTPTriggerReasonInvalidRouteTemplate, "the path %q %s", path, problem)
+		return nil, wants, refuse(fv1.HTTPTriggerReasonInvalidRouteTemplate, "the path %q %s", path, problem)
 	}
 	patterns, err := table.PathPatterns(path, isPrefix)
 	if err != nil {
-		return nil, refuse(fv1.HTTPTriggerReasonInvalidRouteTemplate, "the path is not a valid template: %v", err)
+		return nil, wants, refuse(fv1.HTTPTriggerReasonInvalidRouteTemplate, "the path is not a valid template: %v", err)
 	}
+	area := claims.AreaOf(object.Spec.Host, path, isPrefix)
+	if refused = t.hostRefusal(area); refused != nil {
+		return nil, wants, refused
+	}
+	if route, refused = t.route(object, patterns); route != nil {
+		route.Target.claim, route.Target.area = claim, area
+	}
+	return route, area, refused
+}
 
+func (t *tenant) hostRefusal(area claims.Area) *refusal {
+	switch {
+	case len(area.Host) > maxHost || strings.ContainsRune(area.Host, 0):
+		return refuse(fv1.HTTPTriggerReasonInvalidRouteTemplate, "the host is longer than %d bytes, or has a NUL", maxHost)
+	case area.Host != "" && !t.grants.Host(area.Host):
+		return refuse(reasonHost, "the Namespace's annotation %s does not list %q", grants.HostsAnnotation, area.Host)
+	case area.Host == "" && area.IsRoot() && !t.grants.Static:
+		return refuse(reasonHost, "a path that begins with a variable needs a host that the Namespace's annotation %s lists", grants.HostsAnnotation)
+	default:
+		return nil
+	}
+}
+
+func (t *tenant) route(object *fv1.HTTPTrigger, patterns []*pattern.Pattern) (*table.Route[*Target], *refusal) {
+	spec, name := &object.Spec, object.Name
+	path, isPrefix := pathOf(spec)
 	methods := spec.Methods
 	if spec.Method != "" && !slices.Contains(methods, spec.Method) {
 		methods = append(slices.Clone(methods), spec.Method)
 	}
-	target := &Target{life: t.handle.Context(), keepPrefix: isPrefix && spec.KeepPrefix}
+	target := &Target{life: t.handle.Context(), account: t.account, keepPrefix: isPrefix && spec.KeepPrefix}
 	if spec.CorsConfig != nil {
+		var err error
 		if target.cors, err = proxy.NewCORS(spec.CorsConfig, methods); err != nil {
 			return nil, refuse(fv1.HTTPTriggerReasonInvalidCorsConfig, "%v", err)
 		}
@@ -56,11 +128,11 @@ func (t *tenant) admit(object *fv1.HTTPTrigger) (*table.Route[*Target], *refusal
 		return nil, refusal
 	}
 
-	target.requests = t.options.Metrics.Requests(path)
+	target.requests = t.meter.Requests(path)
 	for function, weight := range weights {
 		target.add(weight, proxy.Backend{
 			Function: t.functions[function].direct.Function,
-			Calls:    t.options.Metrics.Calls(object.Namespace, function, path),
+			Calls:    t.meter.Calls(function, path),
 		})
 	}
 	return &table.Route[*Target]{

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/claims"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
@@ -20,10 +22,13 @@ import (
 
 // Options are what a directory works with.
 type Options struct {
-	Kube    kubernetes.Interface
-	Fission versioned.Interface
-	Fleet   *pods.Fleet
-	Metrics *metrics.Metrics
+	Kube     kubernetes.Interface
+	Fission  versioned.Interface
+	Fleet    *pods.Fleet
+	Metrics  *metrics.Metrics
+	Profiles *profile.Book
+	// Wanted is that of the namespace manager.
+	Wanted func(namespace string) (types.UID, bool)
 	// Reserved reports whether a path is the router's own.
 	Reserved func(path string) bool
 }
@@ -32,6 +37,7 @@ type Options struct {
 type Directory struct {
 	options Options
 	routes  *table.Table[*Target]
+	ledger  *claims.Ledger
 	tenants tenancy.Registry[*tenant]
 	// term is nil unless this replica leads.
 	term atomic.Pointer[term]
@@ -44,7 +50,7 @@ type term struct {
 
 // New returns a directory that is filled through its [Directory.Subscriber].
 func New(options Options) *Directory {
-	return &Directory{options: options, routes: table.New[*Target]()}
+	return &Directory{options: options, routes: table.New[*Target](), ledger: claims.NewLedger()}
 }
 
 // Subscriber is for the replica's namespace manager.
@@ -53,9 +59,15 @@ func (d *Directory) Subscriber() tenancy.NamespaceSubscriber {
 		Part: "routes",
 		Add:  d.add,
 		Resync: func(ctx context.Context, handle *tenancy.Tenant) error {
+			d.ledger.Prune(d.options.Wanted)
 			if t, ok := d.tenants.Get(handle.Name()); ok {
+				t.followNamespace()
 				return t.watchPods(ctx)
 			}
+			return nil
+		},
+		Remove: func(context.Context, *tenancy.Tenant) error {
+			d.ledger.Prune(d.options.Wanted)
 			return nil
 		},
 	}
@@ -63,7 +75,8 @@ func (d *Directory) Subscriber() tenancy.NamespaceSubscriber {
 
 // Lookup finds the trigger for a request.
 func (d *Directory) Lookup(method, host, path string) table.Match[*Target] {
-	return d.routes.Lookup(method, host, path)
+	keeper := d.ledger.Keeper(host, path)
+	return d.routes.LookupAmong(method, host, path, func(t *Target) bool { return t.claim.Serves(t.area, keeper) })
 }
 
 // Tenant returns the UID of the namespace, if it is served.
@@ -87,7 +100,7 @@ func (d *Directory) Function(namespace string, uid types.UID, name string) (prox
 	if fn == nil {
 		return proxy.Invocation{}, false
 	}
-	return proxy.Invocation{Backend: fn.direct, Life: t.handle.Context()}, true
+	return proxy.Invocation{Backend: fn.direct, Account: t.account, Life: t.handle.Context()}, true
 }
 
 // Lead writes the triggers' conditions and keeps their Ingresses and HTTPRoutes, until ctx ends.

@@ -48,58 +48,97 @@ func (t *tenant) publish(ctx context.Context, name string) (time.Duration, error
 	defer cancel()
 	defer context.AfterFunc(term.ctx, cancel)()
 
-	object, refusal := t.verdict(name)
-	exposed := object
-	// A function that is being replaced, or a rival, is no reason to tear down a load balancer.
-	if refusal != nil && refusal.reason != fv1.HTTPTriggerReasonFunctionNotFound && refusal.reason != fv1.HTTPTriggerReasonRouteConflict {
-		exposed = nil
-	}
-	problem, err := term.keeper.Keep(ctx, types.NamespacedName{Namespace: t.handle.Name(), Name: name}, exposed)
+	t.ledger.Prune(t.options.Wanted)
+	v := t.verdict(name, term.keeper)
+	problem, err := term.keeper.Keep(ctx, types.NamespacedName{Namespace: t.handle.Name(), Name: name}, v.exposed)
+	object := v.object
 	if object == nil || ctx.Err() != nil {
 		return 0, err
 	}
 
-	merged, changed := status.MergeWithIgnored(object, object.Status.Conditions, ignoredFields(&object.Spec), conditions(refusal, problem)...)
-	if changed || object.Status.ObservedGeneration != object.Generation {
-		err = errors.Join(err, status.Patch(ctx, t.options.Fission.CoreV1().HTTPTriggers(object.Namespace), object,
-			map[string]any{"conditions": merged, "observedGeneration": object.Generation}))
+	merged, changed := status.MergeWithIgnored(object, object.Status.Conditions, ignoredFields(&object.Spec), v.conditions(problem)...)
+	if !changed && object.Status.ObservedGeneration == object.Generation {
+		return 0, err
 	}
+	if failure := status.Patch(ctx, t.options.Fission.CoreV1().HTTPTriggers(object.Namespace), object,
+		map[string]any{"conditions": merged, "observedGeneration": object.Generation}); failure != nil {
+		return 0, errors.Join(err, failure)
+	}
+	t.written(object, merged)
 	return 0, err
 }
 
-// verdict returns no object if the trigger is gone.
-func (t *tenant) verdict(name string) (*fv1.HTTPTrigger, *refusal) {
+// written lets the leader serve a trigger that it has called ready without waiting for its own watch.
+func (t *tenant) written(object *fv1.HTTPTrigger, conditions []metav1.Condition) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if tr := t.triggers[object.Name]; tr != nil && tr.object == object {
+		tr.object = object.DeepCopy()
+		tr.object.Status.Conditions, tr.object.Status.ObservedGeneration = conditions, object.Generation
+		t.list(tr)
+	}
+}
+
+// verdict has no object if the trigger is gone, and none exposed if it is to have no Ingress or HTTPRoute.
+type verdict struct {
+	object, exposed *fv1.HTTPTrigger
+	refusal         *refusal
+	ungranted       expose.Problem
+	// claimed is nil if that condition is to stay as it is.
+	claimed *metav1.Condition
+}
+
+func (t *tenant) verdict(name string, keeper *expose.Keeper) (v verdict) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	tr := t.triggers[name]
 	if tr == nil {
-		return nil, nil
+		return v
 	}
-	if tr.route == nil {
-		return tr.object, tr.refusal
+	claimed, conflict := tr.claim.Decide()
+	v = verdict{object: tr.object, refusal: tr.refusal, claimed: claimed}
+	if conflict != "" {
+		v.refusal = refuse(fv1.HTTPTriggerReasonRouteConflict, "%s", conflict)
+		return v
 	}
-	rival := tr.route.Rival()
-	if rival == nil {
-		return tr.object, nil
-	}
-	who := "an older trigger in another namespace"
-	if rival.Namespace == tr.route.Namespace {
-		who = fmt.Sprintf("the older trigger %q", rival.Name)
-	}
-	return tr.object, refuse(fv1.HTTPTriggerReasonRouteConflict, "%s has the same host and path, and gets the methods that both name", who)
-}
-
-func conditions(refusal *refusal, problem expose.Problem) []metav1.Condition {
-	if refusal != nil {
-		return []metav1.Condition{
-			status.Condition(fv1.HTTPTriggerConditionRouteAdmitted, false, refusal.reason, refusal.message),
-			status.Condition(fv1.HTTPTriggerConditionReady, false, refusal.reason, refusal.message),
+	// A function that is being replaced, or a rival of the tenant's own, is no reason to tear down a load balancer.
+	if !isPrivate(tr.object) && (tr.refusal == nil || tr.refusal.reason == fv1.HTTPTriggerReasonFunctionNotFound) {
+		if v.ungranted = keeper.Ungranted(tr.object, t.grants); v.ungranted == "" {
+			v.exposed = tr.object
 		}
 	}
-	admitted := status.Condition(fv1.HTTPTriggerConditionRouteAdmitted, true, fv1.HTTPTriggerReasonRouteAdmitted, "the router serves this trigger")
-	ready := status.Condition(fv1.HTTPTriggerConditionReady, true, admitted.Reason, admitted.Message)
-	if problem != "" {
-		ready = status.Condition(fv1.HTTPTriggerConditionReady, false, fv1.HTTPTriggerReasonInvalidIngressConfig, string(problem))
+	if tr.listed == nil {
+		return v
 	}
-	return []metav1.Condition{admitted, ready}
+	if rival := tr.listed.Rival(); rival != nil {
+		who := "an older trigger in another namespace"
+		if rival.Namespace == tr.listed.Namespace {
+			who = fmt.Sprintf("the older trigger %q", rival.Name)
+		}
+		v.refusal = refuse(fv1.HTTPTriggerReasonRouteConflict, "%s has the same host and path, and gets the methods that both name", who)
+	}
+	return v
+}
+
+func (v verdict) conditions(problem expose.Problem) []metav1.Condition {
+	admitted := status.Condition(fv1.HTTPTriggerConditionRouteAdmitted, true, fv1.HTTPTriggerReasonRouteAdmitted, "the router serves this trigger")
+	switch {
+	case v.refusal != nil:
+		admitted = status.Condition(admitted.Type, false, v.refusal.reason, v.refusal.message)
+	case isPrivate(v.object):
+		admitted.Message = "the trigger is private: its function is served only on the internal listener"
+	}
+	ready := admitted
+	ready.Type = fv1.HTTPTriggerConditionReady
+	switch {
+	case v.refusal != nil:
+	case v.ungranted != "":
+		ready = status.Condition(ready.Type, false, reasonIngress, string(v.ungranted))
+	case problem != "":
+		ready = status.Condition(ready.Type, false, fv1.HTTPTriggerReasonInvalidIngressConfig, string(problem))
+	}
+	if v.claimed == nil {
+		return []metav1.Condition{admitted, ready}
+	}
+	return []metav1.Condition{admitted, ready, *v.claimed}
 }

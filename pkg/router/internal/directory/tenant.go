@@ -2,6 +2,8 @@ package directory
 
 import (
 	"context"
+	"maps"
+	"math"
 	"sync"
 	"sync/atomic"
 
@@ -9,10 +11,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
+	"github.com/fission-mt/fission-mt/pkg/internal/roster"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/claims"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/grants"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
-	"github.com/fission-mt/fission-mt/pkg/router/internal/table"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -21,8 +26,11 @@ const statusWorkers = 4
 // tenant is all that the router knows of one tenant.
 type tenant struct {
 	*Directory
-	handle *tenancy.Tenant
-	pods   *pods.Tenant
+	handle  *tenancy.Tenant
+	pods    *pods.Tenant
+	owner   *claims.Owner
+	meter   *metrics.Tenant
+	account *proxy.Account
 	// queue holds the triggers whose conditions or Ingress may be out of date.
 	queue *reconcile.Queue
 	// wantsPods is set by the first Function. Only the manager's calls, which never overlap, use watchesPods.
@@ -32,6 +40,8 @@ type tenant struct {
 	mu        sync.RWMutex
 	functions map[string]*function
 	triggers  map[string]*trigger
+	roster    *roster.Roster
+	grants    grants.Grants
 }
 
 type function struct {
@@ -39,20 +49,19 @@ type function struct {
 	direct proxy.Backend
 }
 
-// trigger is an HTTPTrigger with what came of it: a route or a refusal.
-type trigger struct {
-	object  *fv1.HTTPTrigger
-	route   *table.Route[*Target]
-	refusal *refusal
-}
-
 func (d *Directory) add(ctx context.Context, handle *tenancy.Tenant) error {
 	t := &tenant{
 		Directory: d, handle: handle, pods: d.options.Fleet.Tenant(handle),
-		functions: map[string]*function{}, triggers: map[string]*trigger{},
+		functions: map[string]*function{}, triggers: map[string]*trigger{}, roster: roster.New(maxTriggers, maxInstructions),
+		owner: d.ledger.Join(handle.Name(), handle.UID(), handle.Static()), meter: d.options.Metrics.Tenant(handle.Name()),
 	}
+	if handle.Static() {
+		t.roster = roster.New(math.MaxInt, math.MaxInt)
+	}
+	t.account = proxy.NewAccount(t.meter)
 	t.queue = reconcile.NewQueue(handle, "HTTPTrigger", statusWorkers, t.publish)
 	handle.Defer(t.purge)
+	t.followNamespace()
 
 	// Functions and pods come first, so that a route is warm from its first request.
 	client := d.options.Fission.CoreV1()
@@ -68,6 +77,7 @@ func (d *Directory) add(ctx context.Context, handle *tenancy.Tenant) error {
 		return err
 	}
 	t.added.Store(true)
+	t.owner.Seen(true)
 	if err := t.watchPods(ctx); err != nil {
 		return err
 	}
@@ -76,6 +86,23 @@ func (d *Directory) add(ctx context.Context, handle *tenancy.Tenant) error {
 	t.publishAll()
 	t.queue.Start()
 	return nil
+}
+
+// followNamespace applies the tenant's profile and grants.
+func (t *tenant) followNamespace() {
+	profile := t.options.Profiles.Of(t.handle)
+	t.account.SetRate(profile.RequestsPerSecond, profile.RequestBurst)
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	before := t.grants
+	t.grants = grants.Grants{Static: t.handle.Static(), Annotations: t.handle.Namespace().Annotations}
+	t.owner.Reserve(t.grants.Prefixes())
+	if !maps.Equal(before.Annotations, t.grants.Annotations) {
+		for _, tr := range t.triggers {
+			t.reroute(tr)
+		}
+	}
 }
 
 func trimFunction(fn *fv1.Function) {
@@ -112,7 +139,7 @@ func (t *tenant) functionChanged(before, after *fv1.Function) {
 		pool := t.pods.Open(after)
 		t.functions[after.Name] = &function{pool: pool, direct: proxy.Backend{
 			Function: proxy.NewFunction(after, pool),
-			Calls:    t.options.Metrics.Calls(after.Namespace, after.Name, ""),
+			Calls:    t.meter.Calls(after.Name, ""),
 		}}
 		t.rerouteUsers(after.Name)
 	default:
@@ -132,73 +159,18 @@ func (t *tenant) removeFunction(name string) {
 	fn.direct.Calls.Release()
 }
 
-func (t *tenant) rerouteUsers(function string) {
-	for _, tr := range t.triggers {
-		reference := tr.object.Spec.FunctionReference
-		if _, weighted := reference.FunctionWeights[function]; weighted || reference.Name == function {
-			t.reroute(tr)
-			t.changed(tr.object.Name)
-		}
-	}
-}
-
-func (t *tenant) triggerChanged(before, after *fv1.HTTPTrigger) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	switch {
-	case after == nil:
-		t.removeTrigger(before.Name)
-	case after.DeletionTimestamp != nil:
-		t.removeTrigger(after.Name)
-	default:
-		tr := t.triggers[after.Name]
-		if tr == nil {
-			tr = &trigger{}
-			t.triggers[after.Name] = tr
-		}
-		edited := tr.object == nil || tr.object.Generation != after.Generation
-		if tr.object = after; edited {
-			t.reroute(tr)
-		}
-		t.changed(after.Name)
-	}
-}
-
-func (t *tenant) removeTrigger(name string) {
-	if tr := t.triggers[name]; tr != nil {
-		delete(t.triggers, name)
-		t.replace(tr, nil)
-		t.changed(name)
-	}
-}
-
-func (t *tenant) reroute(tr *trigger) {
-	route, refusal := t.admit(tr.object)
-	tr.refusal = refusal
-	t.replace(tr, route)
-}
-
-// replace lets go of the old route's series only after the new one holds its own, so that counters carry on.
-func (t *tenant) replace(tr *trigger, route *table.Route[*Target]) {
-	if tr.route == nil && route == nil {
-		return
-	}
-	t.routes.Replace(tr.route, route)
-	if tr.route != nil {
-		tr.route.Target.release()
-	}
-	tr.route = route
-}
-
 func (t *tenant) purge() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for name := range t.triggers {
-		t.removeTrigger(name)
+	t.owner.Seen(false)
+	for _, tr := range t.triggers {
+		t.drop(tr)
 	}
+	t.owner.LeaveUnless(t.options.Wanted)
 	for name := range t.functions {
 		t.removeFunction(name)
 	}
+	t.meter.Release()
 	if term := t.term.Load(); term != nil {
 		term.keeper.LookForOrphans()
 	}

@@ -97,10 +97,19 @@ func (k *Keeper) compose(kind *kind, trigger *fv1.HTTPTrigger) (*unstructured.Un
 	object := &unstructured.Unstructured{Object: map[string]any{"spec": content}}
 	object.SetGroupVersionKind(kind.resource.GroupVersion().WithKind(kind.name))
 	object.SetNamespace(k.options.Namespace)
-	object.SetName(workload.Name(trigger.Name, workload.Hash(trigger.Namespace, trigger.Name)))
+	object.SetName(objectName(trigger))
 	object.SetLabels(labels)
 	object.SetAnnotations(annotations)
 	return object, nil
+}
+
+// objectName cannot be that of another tenant's object, since a namespace's name has no dot.
+func objectName(trigger *fv1.HTTPTrigger) string {
+	name := trigger.Namespace + "." + trigger.Name
+	if len(name) > validation.DNS1123SubdomainMaxLength {
+		return trigger.Namespace + "." + workload.LabelValue(trigger.Name)
+	}
+	return name
 }
 
 // owner also recognizes what upstream's router made, which has only the labels.

@@ -28,6 +28,14 @@ func (rt *Router) Internal(signers keys.Pair) http.Handler {
 			proxy.CrossOriginRefusal().Reply(w, r)
 			return
 		}
+		// The signature covers the body, so until that is read the caller may use up nothing of a tenant's rate.
+		if invocation, found := rt.resolve(r.URL.Path); found {
+			if refusal := invocation.Account.Exhausted(); refusal != nil {
+				proxy.SkipBody(w, r)
+				refusal.Reply(w, r)
+				return
+			}
+		}
 		verified.ServeHTTP(w, r)
 	})
 }

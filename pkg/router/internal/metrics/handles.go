@@ -57,6 +57,9 @@ func (c *cache[K, V]) get(key K, create func(K) V) (value V, open bool) {
 	if c.closed {
 		return value, false
 	}
+	if value, ok := c.snapshot()[key]; ok {
+		return value, true
+	}
 	values := map[K]V{key: create(key)}
 	maps.Copy(values, c.snapshot())
 	c.values.Store(&values)

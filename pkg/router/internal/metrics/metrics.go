@@ -17,6 +17,7 @@ const StatusClientGone = 499
 // Metrics is the set of one router.
 type Metrics struct {
 	calls, errors, requests, failures *prometheus.CounterVec
+	invocations, seconds, throttled   *prometheus.CounterVec
 	overhead, duration                *prometheus.HistogramVec
 	inFlight                          *prometheus.GaugeVec
 
@@ -43,6 +44,10 @@ func New(registry prometheus.Registerer) *Metrics {
 		duration: histogram("http_requests_duration_seconds", "Time to the end of a response on the public listener.", "path", "method"),
 		inFlight: auto.NewGaugeVec(prometheus.GaugeOpts{Name: "http_requests_in_flight", Help: "Requests under way on the public listener."},
 			[]string{"path", "method"}),
+
+		invocations: counter("fission_tenant_invocations_total", "Calls that reached a pod of the tenant.", "tenant"),
+		seconds:     counter("fission_tenant_execution_seconds_total", "Time from sending those calls to the end of their responses.", "tenant"),
+		throttled:   counter("fission_tenant_throttled_total", "Calls that were over the tenant's request rate.", "tenant"),
 	}
 }
 
@@ -81,6 +86,7 @@ type callKey struct {
 // Calls counts the calls of one function through one path.
 type Calls struct {
 	metrics *Metrics
+	tenant  *Tenant
 	key     callKey
 	series  cache[outcome, callSeries]
 }
@@ -90,15 +96,12 @@ type callSeries struct {
 	overhead      prometheus.Observer
 }
 
-// Calls returns a handle that must be released. The path is the trigger's, or empty on the internal listener.
-func (m *Metrics) Calls(namespace, function, path string) *Calls {
-	key := callKey{namespace: namespace, function: function, path: path}
-	return m.callHandles.hold(key, &Calls{metrics: m, key: key})
-}
-
 // Observe records one call.
 func (c *Calls) Observe(method string, status int, took time.Duration) {
 	series, open := c.series.get(newOutcome(method, status), func(o outcome) callSeries {
+		if !c.tenant.take() {
+			return callSeries{}
+		}
 		labels := c.labels(o)
 		series := callSeries{calls: c.metrics.calls.WithLabelValues(labels...), overhead: c.metrics.overhead.WithLabelValues(labels...)}
 		if o.status >= http.StatusBadRequest {
@@ -106,7 +109,7 @@ func (c *Calls) Observe(method string, status int, took time.Duration) {
 		}
 		return series
 	})
-	if !open {
+	if !open || series.calls == nil {
 		return
 	}
 	series.calls.Inc()
@@ -123,7 +126,11 @@ func (c *Calls) labels(o outcome) []string {
 // Release gives up the handle.
 func (c *Calls) Release() {
 	c.metrics.callHandles.release(c.key, func() {
-		for o := range c.series.close() {
+		for o, series := range c.series.close() {
+			if series.calls == nil {
+				continue
+			}
+			c.tenant.giveBack()
 			labels := c.labels(o)
 			c.metrics.calls.DeleteLabelValues(labels...)
 			c.metrics.errors.DeleteLabelValues(labels...)
@@ -135,6 +142,7 @@ func (c *Calls) Release() {
 // Requests counts the requests for one path of the public listener. A nil Requests counts nothing.
 type Requests struct {
 	metrics  *Metrics
+	tenant   *Tenant
 	path     string
 	methods  cache[string, methodSeries]
 	outcomes cache[outcome, prometheus.Counter]
@@ -145,7 +153,7 @@ type methodSeries struct {
 	duration prometheus.Observer
 }
 
-// Requests returns a handle that must be released, unless it lasts as long as the router.
+// Requests returns the handle for a path of the router's own.
 func (m *Metrics) Requests(path string) *Requests {
 	return m.requestHandles.hold(path, &Requests{metrics: m, path: path})
 }
@@ -166,9 +174,12 @@ func (r *Requests) End(method string, status int, took time.Duration) {
 	series.inFlight.Dec()
 	series.duration.Observe(took.Seconds())
 	total, open := r.outcomes.get(newOutcome(method, status), func(o outcome) prometheus.Counter {
+		if !r.tenant.take() {
+			return nil
+		}
 		return r.metrics.requests.WithLabelValues(r.path, o.method, strconv.Itoa(o.status))
 	})
-	if open {
+	if open && total != nil {
 		total.Inc()
 	}
 }
@@ -177,22 +188,34 @@ func (r *Requests) method(method string) (series methodSeries, open bool) {
 	if r == nil {
 		return series, false
 	}
-	return r.methods.get(knownMethod(method), func(method string) methodSeries {
+	series, open = r.methods.get(knownMethod(method), func(method string) methodSeries {
+		if !r.tenant.take() {
+			return methodSeries{}
+		}
 		return methodSeries{
 			inFlight: r.metrics.inFlight.WithLabelValues(r.path, method),
 			duration: r.metrics.duration.WithLabelValues(r.path, method),
 		}
 	})
+	return series, open && series.inFlight != nil
 }
 
 // Release gives up the handle.
 func (r *Requests) Release() {
 	r.metrics.requestHandles.release(r.path, func() {
-		for method := range r.methods.close() {
+		for method, series := range r.methods.close() {
+			if series.inFlight == nil {
+				continue
+			}
+			r.tenant.giveBack()
 			r.metrics.inFlight.DeleteLabelValues(r.path, method)
 			r.metrics.duration.DeleteLabelValues(r.path, method)
 		}
-		for o := range r.outcomes.close() {
+		for o, total := range r.outcomes.close() {
+			if total == nil {
+				continue
+			}
+			r.tenant.giveBack()
 			r.metrics.requests.DeleteLabelValues(r.path, o.method, strconv.Itoa(o.status))
 		}
 	})

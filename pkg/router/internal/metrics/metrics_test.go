@@ -24,7 +24,8 @@ func seriesByName(t *testing.T, registry *prometheus.Registry) map[string]int {
 func TestSeriesAreFewAndGoWithTheirLastHolder(t *testing.T) {
 	registry := prometheus.NewRegistry()
 	m := New(registry)
-	calls, requests := m.Calls("team", "f", "/a"), m.Requests("/a")
+	team := m.Tenant("team")
+	calls, requests := team.Calls("f", "/a"), team.Requests("/a")
 	observe := func(method string, status int) {
 		requests.Begin(method)
 		calls.Observe(method, status, 0)
@@ -34,7 +35,8 @@ func TestSeriesAreFewAndGoWithTheirLastHolder(t *testing.T) {
 	for i := range 50 {
 		observe(fmt.Sprint("ODD", i), 700+i)
 	}
-	m.Calls("team", "f", "/a").Release()
+	team.Calls("f", "/a").Release()
+	team.Release()
 	m.Requests("/a").Release()
 	assert.Equal(t, map[string]int{
 		"fission_function_calls_total": 2, "fission_function_errors_total": 1, "fission_function_overhead_seconds": 2,

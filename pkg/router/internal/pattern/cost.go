@@ -25,6 +25,17 @@ var (
 	rangeEnd    = regexp.MustCompile(`-(?:\\x\{([[:xdigit:]]+)\}|([^[:ascii:]]))`)
 )
 
+// Cost is the size of the pattern's program, which is 0 if it has no variable.
+func (p *Pattern) Cost() int { return p.instructions }
+
+// Steps bounds the work of matching the path.
+func (p *Pattern) Steps(path string) int {
+	if rest := len(path) - len(p.literal); rest <= p.reach {
+		return rest * p.instructions
+	}
+	return 0
+}
+
 // checkText refuses what would be slow to parse, and so errs on the side of counting too much.
 func checkText(text string) error {
 	if strings.Count(text, `\p`)+strings.Count(text, `\P`) > maxUnicodeClasses {
@@ -49,8 +60,8 @@ func checkText(text string) error {
 	return nil
 }
 
-// compile also returns the length of the longest text that the expression may be matched against.
-func compile(source string) (compiled *regexp.Regexp, reach int, err error) {
+// compile also returns the size of the expression's program.
+func compile(source string) (compiled *regexp.Regexp, instructions int, err error) {
 	tree, err := syntax.Parse(source, syntax.Perl)
 	if err != nil {
 		return nil, 0, err
@@ -63,7 +74,7 @@ func compile(source string) (compiled *regexp.Regexp, reach int, err error) {
 		return nil, 0, fmt.Errorf("its character classes have more than %d ranges", maxRanges)
 	}
 	compiled, err = regexp.Compile(source)
-	return compiled, maxSteps / instructions, err
+	return compiled, instructions, err
 }
 
 // measure estimates the size of an expression's program without building it. Repeats share a class's ranges.

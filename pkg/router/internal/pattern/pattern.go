@@ -29,7 +29,8 @@ type Pattern struct {
 	rest      *regexp.Regexp
 	variables []variable
 	// reach is the most bytes that may follow the literal, if there is a variable.
-	reach int
+	reach        int
+	instructions int
 }
 
 type variable struct {
@@ -80,9 +81,10 @@ func Parse(text string, prefix bool) (*Pattern, error) {
 		source.WriteString("$")
 	}
 	var err error
-	if p.rest, p.reach, err = compile(source.String()); err != nil {
+	if p.rest, p.instructions, err = compile(source.String()); err != nil {
 		return nil, err
 	}
+	p.reach = maxSteps / p.instructions
 	return p, nil
 }
 

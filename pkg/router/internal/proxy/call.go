@@ -32,7 +32,9 @@ type call struct {
 
 	slot     pods.Slot
 	attempts int
-	upload   upload
+	// sent is when the attempt began that may have reached a pod, if there is one.
+	sent   time.Time
+	upload upload
 	// status is 0 until the response begins. relayed is set if that is the function's.
 	status          int
 	relayed, duplex bool
@@ -41,6 +43,11 @@ type call struct {
 func (c *call) run() {
 	if c.CORS != nil && IsPreflight(c.request) {
 		c.status = c.CORS.answerPreflight(c.writer, c.request)
+		return
+	}
+	if refusal := c.Account.charge(); refusal != nil {
+		SkipBody(c.writer, c.request)
+		c.fail(refusal)
 		return
 	}
 	if refusal := c.check(); refusal != nil {
@@ -68,12 +75,17 @@ func (c *call) send(out *http.Request) (*http.Response, error) {
 		}
 		out.URL.Host = c.slot.Address()
 		c.startClock()
+		began := time.Now()
 		response, err := c.slot.RoundTrip(out)
 		for errors.Is(err, pods.ErrStale) && c.repeatable() {
 			// Each turn uses up a kept-alive connection, and a new one tells whether the pod is there.
 			response, err = c.slot.RoundTrip(out)
 		}
-		if _, undelivered := errors.AsType[*pods.DialError](err); !undelivered || !c.repeatable() {
+		_, undelivered := errors.AsType[*pods.DialError](err)
+		if !undelivered {
+			c.sent = began
+		}
+		if !undelivered || !c.repeatable() {
 			return response, err
 		}
 		c.stopClock()
@@ -144,6 +156,9 @@ func (c *call) finish(panicked any) {
 	c.cancel(nil)
 	c.upload.claimed.Store(true)
 	c.slot.Release()
+	if !c.sent.IsZero() {
+		c.Account.meter.Invoked(time.Since(c.sent))
+	}
 
 	if err, _ := panicked.(error); panicked != nil && !errors.Is(err, http.ErrAbortHandler) {
 		c.proxy.log.Error(fmt.Errorf("%v", panicked), "recovered from a panic", "stack", string(debug.Stack()))

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -30,6 +31,8 @@ type Failure struct {
 	Reason    string
 	// Hint is for any caller. Detail may quote the tenant's objects or addresses, and is only for debugging.
 	Hint, Detail string
+	// RetryAfter is in seconds. A 429 or a 503 says at least 1.
+	RetryAfter int
 }
 
 func (f *Failure) Error() string { return f.Reason + ": " + f.Hint }
@@ -53,7 +56,7 @@ func (f *Failure) write(w http.ResponseWriter, body ferror.InvocationError) {
 	w.Header().Set(reasonHeader, f.Reason)
 	w.Header().Set("Content-Type", "application/json")
 	if f.Status == http.StatusTooManyRequests || f.Status == http.StatusServiceUnavailable {
-		w.Header().Set("Retry-After", "1")
+		w.Header().Set("Retry-After", strconv.Itoa(max(f.RetryAfter, 1)))
 	}
 	w.WriteHeader(f.Status)
 	_ = json.NewEncoder(w).Encode(body)

@@ -43,6 +43,7 @@ type Proxy struct {
 // Invocation says where a request goes.
 type Invocation struct {
 	Backend
+	Account *Account
 	// Life is the tenant's. Its end cuts off streams and upgraded connections.
 	Life context.Context
 	// Subpath is what the function sees after its first slash. It is a suffix of the request's decoded path.

@@ -63,7 +63,9 @@ func newStage(t testing.TB) *stage {
 func (s *stage) start() *stage {
 	fn := &fv1.Function{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "f", UID: "f-uid", ResourceVersion: "7", Generation: 1}, Spec: s.spec}
 	counters, pool := metrics.New(prometheus.NewRegistry()), s.tenant.Open(fn)
-	s.invocation.Backend = Backend{Function: NewFunction(fn, pool), Calls: counters.Calls("team", "f", "/")}
+	meter := counters.Tenant("team")
+	s.invocation.Account = NewAccount(meter)
+	s.invocation.Backend = Backend{Function: NewFunction(fn, pool), Calls: meter.Calls("f", "/")}
 	s.invocation.Requests = counters.Requests("/")
 	s.tune(s.invocation.Function.current.Load())
 	s.proxy = New(s.options, counters, s.log)

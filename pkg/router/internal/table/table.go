@@ -12,6 +12,9 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pattern"
 )
 
+// maxSteps bounds the work of all the templates that one search tries. Those beyond it do not match.
+const maxSteps = 1 << 21
+
 // Table holds the routes of all tenants.
 type Table[T any] struct {
 	changing sync.Mutex
@@ -38,25 +41,36 @@ type Match[T any] struct {
 }
 
 // Lookup tries the routes of the host, and then those for any host.
-func (t *Table[T]) Lookup(method, host, path string) (match Match[T]) {
+func (t *Table[T]) Lookup(method, host, path string) Match[T] {
+	return t.LookupAmong(method, host, path, func(T) bool { return true })
+}
+
+// LookupAmong is [Table.Lookup] among the routes whose targets are eligible.
+func (t *Table[T]) LookupAmong(method, host, path string, eligible func(T) bool) (match Match[T]) {
 	root, methods := t.tree.Load().Root(), MethodSet(method)
 	if host != "" {
-		match.search(root, methods, host, path)
+		match.search(root, methods, host, path, eligible)
 	}
 	if match.Route == nil {
-		match.search(root, methods, "", path)
+		match.search(root, methods, "", path, eligible)
 	}
 	return match
 }
 
-func (m *Match[T]) search(root *iradix.Node[[]*entry[T]], method Methods, host, path string) {
+func (m *Match[T]) search(root *iradix.Node[[]*entry[T]], method Methods, host, path string, eligible func(T) bool) {
 	var best *entry[T]
+	steps := 0
 	var room [256]byte
 	root.WalkPath(appendKey(room[:0], host, path), func(_ []byte, entries []*entry[T]) (stop bool) {
 		for _, e := range entries {
 			if best != nil && precedence(best, e) < 0 {
 				break
 			}
+			needed := e.pattern.Steps(path)
+			if steps+needed > maxSteps || !eligible(e.route.Target) {
+				continue
+			}
+			steps += needed
 			params, rest, ok := e.pattern.Match(path)
 			if !ok || e.route.Life.Err() != nil {
 				continue
@@ -102,6 +116,7 @@ func (t *Table[T]) Replace(out, in *Route[T]) {
 		}
 	}
 	if in != nil {
+		in.entries = nil
 		for _, p := range in.Patterns {
 			e := &entry[T]{route: in, pattern: p, methods: in.served()}
 			in.entries = append(in.entries, e)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
+	"github.com/fission-mt/fission-mt/pkg/internal/roster"
 	"github.com/fission-mt/fission-mt/pkg/internal/status"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -22,12 +23,14 @@ const (
 	nameHeader = "X-Fission-Timer-Name"
 	// waitingTicks keeps a function that was slow from getting a burst of calls.
 	waitingTicks = 1
+	maxTriggers  = 100
 )
 
 // Subscriber returns the timer's part of each tenant.
 func Subscriber(fission versioned.Interface, caller *invoke.Caller) tenancy.NamespaceSubscriber {
 	return tenancy.Subscriber{Part: "timers", Add: func(ctx context.Context, tenant *tenancy.Tenant) error {
 		t := &timetable{client: fission.CoreV1().TimeTriggers(tenant.Name()), dispatcher: caller.For(tenant), entries: map[string]*entry{}}
+		t.roster = invoke.NewRoster(tenant, maxTriggers)
 		t.reports = reconcile.NewQueue(tenant, "TimeTrigger", 1, t.report)
 		t.reports.Start()
 		tenant.Defer(t.stopAll)
@@ -48,6 +51,7 @@ type timetable struct {
 
 	mu      sync.Mutex
 	entries map[string]*entry
+	roster  *roster.Roster
 }
 
 // entry is one generation of a trigger. It has an alarm and an outbox unless it is refused.
@@ -65,9 +69,11 @@ func (t *timetable) changed(before, after *fv1.TimeTrigger) {
 		if before != nil {
 			t.entries[before.Name].stop()
 			delete(t.entries, before.Name)
+			t.restart(t.roster.Remove(before.Name))
 		}
 		return
 	}
+	t.restart(t.roster.Set(after.Name, after.CreationTimestamp.Time, 0))
 	if current := t.entries[after.Name]; current != nil && current.trigger.Generation == after.Generation {
 		current.trigger = after
 	} else {
@@ -76,10 +82,21 @@ func (t *timetable) changed(before, after *fv1.TimeTrigger) {
 	t.reports.Add(after.Name)
 }
 
+// restart is for triggers that have gained or lost their place.
+func (t *timetable) restart(names []string) {
+	for _, name := range names {
+		t.entries[name] = t.start(t.entries[name].trigger, t.entries[name].stop())
+		t.reports.Add(name)
+	}
+}
+
 func (t *timetable) start(trigger *fv1.TimeTrigger, after time.Time) *entry {
 	name, spec := trigger.Name, trigger.Spec
 	refuse := func(reason, message string) *entry {
 		return &entry{trigger: trigger, scheduled: status.Condition(fv1.TimeTriggerConditionScheduled, false, reason, message)}
+	}
+	if !t.roster.Has(name) {
+		return refuse(invoke.ReasonLimitExceeded, fmt.Sprintf("a namespace may have %d TimeTriggers", maxTriggers))
 	}
 	schedule, err := parseCron(spec.Cron, trigger.CreationTimestamp.Time)
 	if err != nil {

@@ -1,0 +1,25 @@
+package roster
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestTheOldestThatFitHaveThePlaces(t *testing.T) {
+	r := New(3, 10)
+	set := func(name string, age int64, cost int) []string { return r.Set(name, time.Unix(age, 0), cost) }
+	assert.Empty(t, set("d", 4, 0))
+	assert.Empty(t, set("c", 3, 0))
+	assert.Empty(t, set("b", 2, 6))
+	assert.Equal(t, []string{"b", "d"}, set("a", 1, 5), "one is over the budget, and one past the places")
+	assert.True(t, r.Has("a") && r.Has("c"))
+	assert.False(t, r.Has("b") || r.Has("d"))
+
+	assert.Empty(t, set("e", 5, 0))
+	assert.False(t, r.Has("e"))
+	assert.Equal(t, []string{"b"}, set("a", 1, 4))
+	assert.Equal(t, []string{"d"}, r.Remove("c"))
+	assert.False(t, r.Has("c"))
+}

@@ -1,0 +1,127 @@
+package claims
+
+import (
+	"sync/atomic"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Claim is one trigger's part in the ledger.
+type Claim struct {
+	owner   *Owner
+	name    string
+	changed func()
+
+	version string
+	wants   Area
+	// inherited is what the trigger wanted when it was found, with its tenant, and with no verdict of ours.
+	inherited            Area
+	stamp, writing, wish *entry
+	serving              atomic.Pointer[entry]
+}
+
+// NewClaim returns a claim to nothing. changed, which must not block, hears that [Claim.Decide] is due.
+func (o *Owner) NewClaim(trigger string, changed func()) *Claim {
+	return &Claim{owner: o, name: trigger, changed: changed}
+}
+
+// Update takes the trigger as it is now, and the area that it wants, which may be the zero one. It reports
+// whether [Claim.Serves] can be true before the next update.
+//
+// A trigger that is found when its tenant is loaded may be one that upstream's router served. It is served ahead
+// of its stamp if nothing that could be in its way is unknown.
+func (c *Claim) Update(trigger *fv1.HTTPTrigger, wants Area, found bool) (eligible bool) {
+	l := c.owner.ledger
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	condition := meta.FindStatusCondition(trigger.Status.Conditions, conditionType)
+	if found && (c.owner.static || !wants.isWholeHost()) {
+		c.inherited = wants
+	}
+	if condition != nil || c.inherited != wants {
+		c.inherited = Area{}
+	}
+
+	var stamped, wish *entry
+	if s, ok := readStamp(condition); ok {
+		stamped = c.entry(l.stamped, s)
+	}
+	if wants != (Area{}) && (stamped == nil || stamped.Area != wants) {
+		wish = c.entry(l.fresh, stamp{Area: wants, Since: trigger.CreationTimestamp.Time})
+		wish.seniority = seniority(trigger, condition != nil)
+		if condition != nil && condition.Reason == fv1.HTTPTriggerReasonRouteConflict && condition.ObservedGeneration == trigger.Generation {
+			wish.index = l.refused
+		}
+	}
+	c.stamp, c.wish = l.swap(c.stamp, stamped), l.swap(c.wish, wish)
+	// A write is tied to the version that it was decided on, so the next one has the stamp or never will.
+	if c.version != trigger.ResourceVersion {
+		c.writing = l.swap(c.writing, nil)
+	}
+	c.version, c.wants = trigger.ResourceVersion, wants
+
+	switch {
+	case c.inherited != (Area{}):
+		c.serving.Store(c.wish)
+	case c.stamp != nil && c.stamp.Area == wants:
+		c.serving.Store(c.stamp)
+	default:
+		c.serving.Store(nil)
+	}
+	return c.serving.Load() != nil
+}
+
+func (c *Claim) entry(x *index, s stamp) *entry {
+	return &entry{stamp: s, index: x, owner: c.owner, name: c.name, changed: c.changed}
+}
+
+// Drop takes the claim out of the ledger.
+func (c *Claim) Drop() {
+	l := c.owner.ledger
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	c.serving.Store(nil)
+	c.stamp, c.writing, c.wish = l.swap(c.stamp, nil), l.swap(c.writing, nil), l.swap(c.wish, nil)
+}
+
+// Serves reports whether a route for that area may take a request, given its [Ledger.Keeper]. It takes no lock.
+func (c *Claim) Serves(area Area, keeper *Owner) bool {
+	e, l := c.serving.Load(), c.owner.ledger
+	return e != nil && e.Area == area && !e.beaten.Load() && (e.index == l.stamped || !l.partial.Load()) &&
+		(keeper == nil || !keeper.rivals(c.owner))
+}
+
+// Decide is for the leader, which must write the condition, if there is one, to the version of the trigger that
+// the claim last took. The conflict is empty unless the trigger is refused, and names no tenant.
+func (c *Claim) Decide() (condition *metav1.Condition, conflict string) {
+	l := c.owner.ledger
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	const (
+		reserved = "the path is, or includes, one that is reserved for another namespace"
+		taken    = "an older trigger in another namespace can match the same requests"
+	)
+	refuse := func(conflict string) (*metav1.Condition, string) {
+		return unclaimed(fv1.HTTPTriggerReasonRouteConflict, conflict), conflict
+	}
+	switch wish := c.wish; {
+	case c.wants == (Area{}):
+		return unclaimed("NothingClaimed", "the trigger keeps no path from other namespaces"), ""
+	case wish == nil && c.stamp.barred, wish != nil && wish.barred:
+		return refuse(reserved)
+	case wish == nil && c.stamp.beaten.Load(), wish != nil && opposed(l.stamped, wish, nil):
+		return refuse(taken)
+	case wish == nil:
+		return c.stamp.condition(), ""
+	case c.writing != nil:
+		return c.writing.condition(), ""
+	case wish.beaten.Load(), opposed(l.writing, wish, nil):
+		// The rival may yet be refused, so whatever stamp the trigger has must stay.
+		return nil, taken
+	default:
+		c.writing = l.swap(nil, c.entry(l.writing, l.newStamp(c.wants)))
+		return c.writing.condition(), ""
+	}
+}

@@ -1,0 +1,69 @@
+package proxy
+
+import (
+	"fmt"
+	"math"
+	"net/http"
+	"sync/atomic"
+
+	"golang.org/x/time/rate"
+
+	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
+)
+
+// Account is what all calls of one tenant share: its request rate and its meter.
+type Account struct {
+	meter *metrics.Tenant
+	// limit is nil if there is none.
+	limit atomic.Pointer[limit]
+}
+
+type limit struct {
+	*rate.Limiter
+	refusal *Failure
+}
+
+// NewAccount returns an account with no limit.
+func NewAccount(meter *metrics.Tenant) *Account { return &Account{meter: meter} }
+
+// SetRate sets the limit, or lifts it if perSecond is 0. A burst of 0 is one second's worth. Calls must not overlap.
+func (a *Account) SetRate(perSecond float64, burst int) {
+	if perSecond == 0 {
+		a.limit.Store(nil)
+		return
+	}
+	if burst == 0 {
+		burst = roundUp(perSecond)
+	}
+	if now := a.limit.Load(); now != nil && now.Limit() == rate.Limit(perSecond) && now.Burst() == burst {
+		return
+	}
+	refusal := Refusal(http.StatusTooManyRequests, "rate_limited", fmt.Sprintf("the namespace is over its limit of %g requests a second", perSecond))
+	refusal.RetryAfter = roundUp(1 / perSecond)
+	a.limit.Store(&limit{Limiter: rate.NewLimiter(rate.Limit(perSecond), burst), refusal: refusal})
+}
+
+func roundUp(value float64) int { return int(min(math.Ceil(value), math.MaxInt32)) }
+
+// Exhausted returns the refusal that a call would get now. It takes nothing, so it suits a caller who is not yet known.
+func (a *Account) Exhausted() *Failure {
+	return a.refuseUnless(func(l *rate.Limiter) bool { return l.Tokens() >= 1 })
+}
+
+func (a *Account) charge() *Failure { return a.refuseUnless((*rate.Limiter).Allow) }
+
+func (a *Account) refuseUnless(allowed func(*rate.Limiter) bool) *Failure {
+	l := a.limit.Load()
+	if l == nil || allowed(l.Limiter) {
+		return nil
+	}
+	a.meter.Throttled()
+	return l.refusal
+}
+
+// SkipBody keeps the server from waiting for the request's body before it sends a refusal.
+func SkipBody(w http.ResponseWriter, r *http.Request) {
+	if r.ContentLength != 0 {
+		w.Header().Set("Connection", "close")
+	}
+}
