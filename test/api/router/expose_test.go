@@ -28,6 +28,16 @@ func withGateway(spec *fv1.HTTPTriggerSpec) {
 	}
 }
 
+// exposing returns a tenant that may ask for any Ingress or HTTPRoute.
+func exposing(t *testing.T) string {
+	t.Helper()
+	namespace := cluster.Tenant(t, "router").Name
+	for _, grant := range []string{"hosts", "ingress-annotations", "tls-secrets", "gateways"} {
+		cluster.Annotate(t, namespace, "fission.io/"+grant, "*")
+	}
+	return namespace
+}
+
 func awaitIngresses(t *testing.T, namespace string, count int) (found []networkingv1.Ingress) {
 	t.Helper()
 	harness.Eventually(t, func(c *assert.CollectT) {
@@ -40,7 +50,7 @@ func awaitIngresses(t *testing.T, namespace string, count int) (found []networki
 }
 
 func TestAnIngressFollowsItsTrigger(t *testing.T) {
-	namespace, other, name := cluster.Tenant(t, "router").Name, cluster.Tenant(t, "router").Name, strings.Repeat("long.", 50)+"x"
+	namespace, other, name := exposing(t), exposing(t), strings.Repeat("long.", 50)+"x"
 	createFunction(t, namespace, "f")
 	r := start(t)
 	trigger := createTrigger(t, namespace, name, "f", "/shop", withIngress)
@@ -82,7 +92,7 @@ func TestAnIngressFollowsItsTrigger(t *testing.T) {
 }
 
 func TestANewLeaderClearsWhatWasLeftBehind(t *testing.T) {
-	staying, leaving := cluster.Tenant(t, "router").Name, cluster.Tenant(t, "router").Name
+	staying, leaving := exposing(t), exposing(t)
 	createFunction(t, staying, "f")
 	deleted := createTrigger(t, staying, "deleted", "f", "/deleted", withIngress)
 	createTrigger(t, staying, "kept", "f", "/kept", withIngress)
@@ -105,7 +115,7 @@ func TestANewLeaderClearsWhatWasLeftBehind(t *testing.T) {
 }
 
 func TestAnHTTPRouteNeedsTheGatewayAPI(t *testing.T) {
-	namespace := cluster.Tenant(t, "router").Name
+	namespace := exposing(t)
 	createFunction(t, namespace, "f")
 	trigger := createTrigger(t, namespace, "shop", "f", "/shop", withGateway)
 	off := start(t)

@@ -106,6 +106,7 @@ func TestTheOlderTriggerKeepsAContestedPath(t *testing.T) {
 func TestWhatAFunctionSeesOfThePath(t *testing.T) {
 	namespace := cluster.Tenant(t, "router").Name
 	deploy(t, namespace, "f")
+	cluster.Annotate(t, namespace, "fission.io/hosts", "shop.test")
 	createTrigger(t, namespace, "template", "f", "/items/{id}")
 	createTrigger(t, namespace, "trimmed", "f", "", prefix("/trim", false))
 	createTrigger(t, namespace, "kept", "f", "", prefix("/keep/", true))

@@ -1,0 +1,167 @@
+package claims
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// history is one seeded run, in which "victim" has one trigger and the others do as they like.
+type history struct {
+	*world
+	random *rand.Rand
+	// relabels takes the place of whole hosts and of a replica that cannot load the victim. What a tenant
+	// that returns finds there is no promise.
+	relabels bool
+	tenants  []string
+	leader   *replica
+	writes   []func()
+}
+
+func pick[T any](h *history, from ...T) T { return from[h.random.IntN(len(from))] }
+
+func (h *history) url() string {
+	if !h.relabels && h.random.IntN(8) == 0 {
+		return pick(h, "h", "i") + "/{all}"
+	}
+	return pick(h, "", "", "h", "i") + pick(h, "/a", "/a*", "/a/*", "/a{x}", "/a/b", "/a/b*", "/a/{x}", "/ab", "/c", "/c/d")
+}
+
+func (h *history) step() {
+	tenant := pick(h, "b", "c")
+	name := fmt.Sprint(tenant, "/", h.random.IntN(3))
+	switch draw := h.random.IntN(40); {
+	case draw < 8:
+		h.apply(name, h.url())
+	case draw < 9:
+		h.store(name, nil)
+	case draw < 17:
+		h.writes = append(h.writes, h.leader.decide(name), h.leader.decide("victim/route"))
+	case draw < 25:
+		h.random.Shuffle(len(h.writes), func(i, j int) { h.writes[i], h.writes[j] = h.writes[j], h.writes[i] })
+		half := len(h.writes) / 2
+		for _, write := range h.writes[half:] {
+			write()
+		}
+		h.writes = h.writes[:half]
+	case draw < 36:
+		pick(h, h.replicas...).advance(pick(h, h.tenants...))
+		h.leader.advance(tenant)
+	case draw < 39:
+		h.restart(pick(h, h.replicas[0], h.replicas[1]))
+	case h.relabels && slices.Contains(h.tenants, "b"):
+		h.tenants = slices.DeleteFunc(h.tenants, func(tenant string) bool { return tenant == "b" })
+		for _, r := range h.replicas {
+			r.unlabel("b")
+		}
+		h.writes = nil
+	case h.relabels:
+		h.tenants = append(h.tenants, "b")
+		for _, r := range h.replicas {
+			r.load("b")
+		}
+	}
+}
+
+func (h *history) restart(old *replica) {
+	h.random.Shuffle(len(h.tenants), func(i, j int) { h.tenants[i], h.tenants[j] = h.tenants[j], h.tenants[i] })
+	h.start(h.tenants...)
+	last := len(h.replicas) - 1
+	h.replicas[slices.Index(h.replicas, old)], h.replicas = h.replicas[last], h.replicas[:last]
+	if old == h.leader {
+		// A term's writes end with it, and an election takes longer than a watch.
+		h.leader, h.writes = pick(h, h.replicas[0], h.replicas[1]), nil
+		h.leader.catchUp()
+	}
+}
+
+// givenEarlier reports whether the request is divided by age between a whole host and a claim for any host, and
+// a rival's stamp for it is older than the victim's but still being written.
+func (h *history) givenEarlier(victims, request Area) bool {
+	for _, space := range []string{anyHost, hostSpace(request.Host)} {
+		for e := range h.leader.ledger.writing.at(space, request.Path) {
+			if e.isWholeHost() && victims.Host == "" || e.Host == "" && victims.isWholeHost() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func TestNothingThatOthersDoMovesAnAdmittedRoute(t *testing.T) {
+	var requests []string
+	for _, host := range []string{"h", "i", "other"} {
+		for _, path := range []string{"/a", "/a/", "/ab", "/a/b", "/a/b/c", "/c", "/c/d", "/e"} {
+			requests = append(requests, host+path)
+		}
+	}
+	contested := 0
+	for seed := range uint64(300) {
+		h := &history{world: newWorld(), random: rand.New(rand.NewPCG(seed, 0)), relabels: seed%2 == 0, tenants: []string{"b", "c", "victim"}}
+		h.leader = h.start(h.tenants...)
+		h.start(h.tenants...)
+		for range 60 {
+			h.step()
+		}
+		url := h.url()
+		h.apply("victim/route", url)
+		h.leader.catchUp()
+		h.leader.decide("victim/route")()
+		for _, r := range h.replicas {
+			r.catchUp()
+		}
+		if h.leader.claims["victim/route"].stamp == nil {
+			continue
+		}
+		admitted := slices.DeleteFunc(slices.Clone(requests), func(request string) bool {
+			return h.leader.takers(request) != "victim" || h.givenEarlier(area(url), area(request))
+		})
+		var blind *replica
+		if !h.relabels && !area(url).isWholeHost() {
+			blind = h.start()
+			blind.join("victim")
+			blind.load("b")
+			blind.load("c")
+		}
+
+		for step := range 100 {
+			h.step()
+			for _, request := range admitted {
+				for _, r := range h.replicas[:2] {
+					require.Equal(t, "victim", r.takers(request), "seed %d, step %d: %s", seed, step, request)
+				}
+				// Without the victim's claim, a replica cannot know that a whole host has a hole.
+				if blind != nil && blind.ledger.Keeper(area(request).Host, "/") == nil {
+					require.Empty(t, blind.takers(request), "seed %d, step %d: %s", seed, step, request)
+				}
+			}
+		}
+
+		for _, write := range h.writes {
+			write()
+		}
+		h.leader.catchUp()
+		for name := range h.leader.claims {
+			h.leader.due[name] = true
+		}
+		h.leader.settle()
+		h.replicas[0].catchUp()
+		h.replicas[1].catchUp()
+		restarted := h.start(h.tenants...)
+		for _, request := range requests {
+			taker := restarted.takers(request)
+			require.NotContains(t, taker, " ", "seed %d: %s", seed, request)
+			require.Equal(t, []string{taker, taker}, []string{h.replicas[0].takers(request), h.replicas[1].takers(request)}, "seed %d: %s", seed, request)
+		}
+		for e := range restarted.ledger.refused.overlapping(area(url)) {
+			if e.owner.name != "victim" {
+				contested++
+			}
+		}
+	}
+	assert.Greater(t, contested, 100, "the runs are to have rivals")
+}
