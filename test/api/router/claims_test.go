@@ -92,19 +92,19 @@ func TestAClaimOutlastsItsFunctionButNotItsLabel(t *testing.T) {
 	assert.Equal(t, a+"/f /", r.get(t, "/pay/now").body)
 }
 
-func TestAReplicaThatCannotLoadATenantGivesNoneOfItsRoutesAway(t *testing.T) {
+func TestAReplicaThatLacksATenantGivesNoneOfItsRoutesAway(t *testing.T) {
 	a, b := rivals(t)
+	cluster.Unlabel(t, a)
 	rival := createTrigger(t, b, "older", "f", "/b")
-	start(t)
+	start(t, func(r *replica) { r.Config.Tenancy.StaticNamespaces = []string{a} })
 	awaitReady(t, createTrigger(t, a, "pay", "f", "/pay"))
 	patchTrigger(t, rival, `{"relativeurl":"/pay"}`)
 	awaitReason(t, rival, admitted, "RouteConflict")
 	awaitReady(t, createTrigger(t, b, "own", "f", "/own"))
 
-	cluster.Revoke(t, a, "router")
-	blind := start(t)
-	assert.Equal(t, http.StatusOK, blind.get(t, "/own").status)
-	assert.NotContains(t, blind.get(t, "/pay").body, b)
+	lacking := start(t)
+	assert.Equal(t, http.StatusOK, lacking.get(t, "/own").status)
+	assert.Equal(t, http.StatusNotFound, lacking.get(t, "/pay").status)
 }
 
 func TestStaticNamespacesKeepUpstreamsRulesAmongThemselves(t *testing.T) {
