@@ -2,6 +2,10 @@ package tenancy
 
 import (
 	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,6 +26,17 @@ func graceOf(ctx context.Context) time.Duration {
 		return retryAccessGrace
 	}
 	return accessGrace
+}
+
+// Unanswered reports whether the error says nothing about the request itself: the API server was out of reach,
+// overloaded or too slow.
+func Unanswered(err error) bool {
+	if answer, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		code := answer.Status().Code
+		return code == http.StatusTooManyRequests || code >= http.StatusInternalServerError
+	}
+	_, lost := errors.AsType[net.Error](err)
+	return lost || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
 // AwaitAccess repeats request for a moment while it is forbidden. A process can learn of a tenant before

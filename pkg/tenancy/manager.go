@@ -30,8 +30,9 @@ type Manager struct {
 
 	mu      sync.RWMutex
 	records map[string]*record
-	// unsettled holds the tenants of start-up that readiness still waits for.
-	unsettled map[string]struct{}
+	// unsettled holds the tenants of start-up that readiness still waits for, and unanswered those that the API
+	// server fails. Both are nil once the manager is ready.
+	unsettled, unanswered map[string]struct{}
 	// leftovers holds namespaces to clean if they prove to be no tenants, with their failed look-ups.
 	leftovers map[string]int
 }
@@ -94,9 +95,6 @@ func (m *Manager) Run(ctx context.Context) {
 	}
 }
 
-// Ready is closed once the full set of tenants is known, and each is served or has kept failing for some seconds.
-func (m *Manager) Ready() <-chan struct{} { return m.ready }
-
 // Wanted returns the UID of the namespace if it should be a tenant, which it may not be yet. The answer
 // means nothing before [Manager.Ready].
 func (m *Manager) Wanted(namespace string) (types.UID, bool) {
@@ -119,13 +117,13 @@ func (m *Manager) ResyncAll() {
 // Sweep reports traces of a tenant in a namespace. If that is no tenant, as when its label went while the
 // process was down, it is removed like any other.
 func (m *Manager) Sweep(namespace string) {
-	if m.cfg.RemovalStrategy == TrackOnly || m.source.wanted(namespace) != nil {
-		return
-	}
 	m.mu.Lock()
-	m.leftovers[namespace] = 0
-	m.mu.Unlock()
-	m.queue.Add(namespace)
+	defer m.mu.Unlock()
+	// A tenant's removal will cover it. Without a record there is none, should the label go before the first step.
+	if r := m.records[namespace]; m.cfg.RemovalStrategy != TrackOnly && (r == nil || r.Leaving) {
+		m.leftovers[namespace] = 0
+		m.queue.Add(namespace)
+	}
 }
 
 // namespaceChanged ends a tenant that is no longer wanted without waiting for its running step.
@@ -138,27 +136,6 @@ func (m *Manager) namespaceChanged(name string) {
 	m.mu.RUnlock()
 	m.queue.Add(name)
 	m.statusChanged(name)
-}
-
-func (m *Manager) expect(names map[string]struct{}) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.unsettled = names
-	if len(names) == 0 {
-		close(m.ready)
-	}
-}
-
-func (m *Manager) settled(name string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if _, waiting := m.unsettled[name]; !waiting {
-		return
-	}
-	delete(m.unsettled, name)
-	if len(m.unsettled) == 0 {
-		close(m.ready)
-	}
 }
 
 func (m *Manager) stopAll(ctx context.Context) {

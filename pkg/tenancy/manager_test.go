@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/fake"
@@ -199,6 +200,27 @@ func TestReadinessWaitsOutAPassingFailureButNotALastingOne(t *testing.T) {
 			assert.True(t, w.ready())
 		})
 	}
+}
+
+func TestAnOutageThatFailsManyTenantsHoldsReadinessBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var over atomic.Bool
+		w := newWorld(t)
+		for _, name := range []string{"a", "b", "unlucky"} {
+			w.create(name)
+		}
+		w.run(Config{}, Subscriber{Part: "p", Add: func(_ context.Context, t *Tenant) error {
+			if over.Load() && t.Name() != "unlucky" {
+				return nil
+			}
+			return apierrors.NewServiceUnavailable("outage")
+		}})
+		pass(5 * time.Minute)
+		assert.False(t, w.ready())
+		over.Store(true)
+		pass(longestRetry)
+		assert.True(t, w.ready())
+	})
 }
 
 func TestAnotherComponentsSuccessCutsABackOffShort(t *testing.T) {

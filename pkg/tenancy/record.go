@@ -60,6 +60,7 @@ type part struct {
 	// or a part that panics right after each would never back off.
 	crashes int
 	retryAt time.Time
+	err     error
 	// checkNow is set from other goroutines to ask for a resync ahead of time.
 	checkNow atomic.Bool
 }

@@ -33,7 +33,7 @@ func (m *Manager) step(ctx context.Context, name string) {
 		m.remove(ctx, r)
 		if r.Phase != PhaseRemoved {
 			m.schedule(r)
-			m.settled(name)
+			m.settled(name, false)
 			return
 		}
 		m.requeueLeftover(name)
@@ -51,7 +51,7 @@ func (m *Manager) step(ctx context.Context, name string) {
 		}
 	}
 	if ctx.Err() == nil {
-		m.settled(name)
+		m.settled(name, r != nil && r.unanswered())
 	}
 }
 
@@ -250,6 +250,11 @@ func (r *record) stopParts(ctx context.Context) error {
 func (r *record) mayJustBeUnlucky() bool {
 	return time.Since(r.discovered) < callTimeout &&
 		slices.ContainsFunc(r.parts, func(p *part) bool { return !p.added && p.Failures < attemptsBeforeReady })
+}
+
+// unanswered reports whether the tenant is missing for a reason that may have nothing to do with it.
+func (r *record) unanswered() bool {
+	return slices.ContainsFunc(r.parts, func(p *part) bool { return !p.added && Unanswered(p.err) })
 }
 
 func (r *record) stopTimer() {

@@ -36,6 +36,7 @@ func (m *Manager) callParts(ctx context.Context, r *record, parts []*part, goal 
 func (m *Manager) recordOutcome(r *record, p *part, goal Phase, err error) {
 	m.mu.Lock()
 	before := p.Part
+	p.err = err
 	if err == nil {
 		p.Part = Part{Name: p.Name, Phase: goal}
 	} else {

@@ -39,8 +39,10 @@ type reply struct {
 	body   string
 }
 
-func get(ctx context.Context, url string) (reply, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+func get(ctx context.Context, url string) (reply, error) { return send(ctx, http.MethodGet, url) }
+
+func send(ctx context.Context, method, url string) (reply, error) {
+	request, err := http.NewRequestWithContext(ctx, method, url, nil)
 	if err != nil {
 		return reply{}, err
 	}
@@ -116,7 +118,8 @@ func underLoad(t testing.TB, url string, callers int, work func()) int64 {
 	for range callers {
 		running.Go(func() {
 			for !stop.Load() {
-				answer, err := get(t.Context(), url)
+				// Go's client would silently repeat a GET that was cut off.
+				answer, err := send(t.Context(), http.MethodPost, url)
 				if !assert.NoError(t, err) || !assert.Equal(t, http.StatusOK, answer.status, answer.body) {
 					stop.Store(true)
 				}

@@ -28,6 +28,8 @@ type soakTenant struct {
 	variant  int
 	uid      types.UID
 	labelled bool
+	// answers counts the calls that succeeded during the steps.
+	answers int
 	// archive is empty while the namespace is deleted.
 	archive string
 }
@@ -85,7 +87,7 @@ func (n *soakTenant) create(labelled bool) {
 		IdleTimeout:    new(3600), RequestsPerPod: 100,
 	}}, options))
 	created(client.HTTPTriggers(n.name).Create(ctx, &fv1.HTTPTrigger{ObjectMeta: meta, Spec: fv1.HTTPTriggerSpec{
-		RelativeURL: n.url(""), Methods: []string{http.MethodGet}, FunctionReference: target,
+		RelativeURL: n.url(""), Methods: []string{http.MethodGet, http.MethodPost}, FunctionReference: target,
 	}}, options))
 	created(client.TimeTriggers(n.name).Create(ctx, &fv1.TimeTrigger{ObjectMeta: meta, Spec: fv1.TimeTriggerSpec{
 		Cron: "@every 24h", FunctionReference: target,

@@ -29,6 +29,7 @@ const (
 	stepInterval = 300 * time.Millisecond
 	// The pace gives way to a node that cannot keep up.
 	mostStepsUnderWay = 8
+	stepsPerCut       = 25
 	stepsPerKill      = 10
 	// Only the first steps have kills. A process that was just restarted could show no leak.
 	shareWithKills = 0.6
@@ -54,10 +55,16 @@ func TestSoak(t *testing.T) {
 	began := time.Now()
 	calls := underLoad(t, bystander.url(routerURL)+"?wait=10", 2, func() {
 		proxy.Set(faults.Random(*soakSeed, failingShare))
-		kills := churn(t, tenants)
+		kills := churn(t, proxy, tenants)
 		proxy.Set(nil)
 		t.Logf("steps took %s; kills: %v; API requests: %v", time.Since(began).Round(time.Second), kills, proxy.Tally())
 		assert.NotEmpty(t, kills)
+		var answers int
+		for _, n := range tenants {
+			answers += n.answers
+		}
+		t.Logf("%d calls of new or relabelled tenants were answered meanwhile", answers)
+		assert.Positive(t, answers)
 
 		began = time.Now()
 		awaitRollouts(t)
@@ -86,7 +93,7 @@ func TestSoak(t *testing.T) {
 }
 
 // churn starts the steps at a steady pace. Those of one namespace wait for each other.
-func churn(t *testing.T, tenants []*soakTenant) (kills map[string]int) {
+func churn(t *testing.T, proxy *faults.Proxy, tenants []*soakTenant) (kills map[string]int) {
 	random, kills := rand.New(rand.NewPCG(*soakSeed, 1)), map[string]int{}
 	var workers sync.WaitGroup
 	defer workers.Wait()
@@ -114,6 +121,10 @@ func churn(t *testing.T, tenants []*soakTenant) (kills map[string]int) {
 			require.Fail(t, "the steps are stuck")
 		}
 		queues[random.IntN(len(queues))] <- random.Float64()
+		if step%stepsPerCut == 0 {
+			cuts := rand.New(rand.NewPCG(*soakSeed, uint64(step)))
+			proxy.CutWatches(func(faults.Request) bool { return cuts.Float64() < failingShare })
+		}
 		if step%stepsPerKill == 0 && float64(step) <= shareWithKills*float64(*soakSteps) {
 			if len(turns) == 0 {
 				turns = random.Perm(len(roles))
@@ -149,21 +160,23 @@ func strike(t *testing.T, role string, choice uint) bool {
 }
 
 func (n *soakTenant) step(chance float64) {
+	reborn := n.archive == ""
 	switch {
-	case n.archive == "":
+	case reborn:
 		n.create(chance < 0.8)
 	case chance < 0.15:
 		n.delete()
 	default:
 		n.setLabel(!n.labelled)
 	}
-	if n.labelled && chance > 0.85 {
+	if n.labelled && (reborn || chance > 0.95) {
 		// Under faults it may fail, but not with the answer of another life or another tenant.
 		ctx, cancel := context.WithTimeout(n.t.Context(), 5*time.Second)
 		defer cancel()
 		for ctx.Err() == nil {
 			if answer, _ := get(ctx, n.url(routerURL)); answer.status == http.StatusOK {
 				require.Equal(n.t, string(n.uid), answer.body)
+				n.answers++
 				return
 			}
 			select {

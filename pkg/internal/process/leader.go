@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -52,8 +53,15 @@ func (p *Process) campaign(ctx context.Context, work func(context.Context) error
 		Client:     p.leases,
 		LockConfig: resourcelock.ResourceLockConfig{Identity: p.identity()},
 	}
+	term, end := context.WithCancel(ctx)
+	defer end()
+	var working atomic.Bool
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock:          lock,
+		Lock: watchfulLock{lock, func() {
+			if working.Load() {
+				end()
+			}
+		}},
 		LeaseDuration: leaseDuration,
 		RenewDeadline: renewDeadline,
 		RetryPeriod:   retryPeriod,
@@ -83,8 +91,7 @@ func (p *Process) campaign(ctx context.Context, work func(context.Context) error
 
 	select {
 	case held := <-won:
-		term, end := context.WithCancel(ctx)
-		defer end()
+		working.Store(true)
 		context.AfterFunc(held, end)
 		p.Log.Info("began to lead", "lease", lock.Describe())
 		defer p.Log.Info("ceased to lead", "lease", lock.Describe())
@@ -95,6 +102,21 @@ func (p *Process) campaign(ctx context.Context, work func(context.Context) error
 	case <-ctx.Done():
 	}
 	return nil
+}
+
+// watchfulLock tells when another replica holds the lease, as after it was deleted. The elector takes that for a
+// failed renewal, and would go on leading until its deadline.
+type watchfulLock struct {
+	resourcelock.Interface
+	taken func()
+}
+
+func (l watchfulLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+	record, raw, err := l.Interface.Get(ctx)
+	if err == nil && record.HolderIdentity != "" && record.HolderIdentity != l.Identity() {
+		l.taken()
+	}
+	return record, raw, err
 }
 
 // release spares the successor the wait for the lease to expire. The elector's ReleaseOnCancel would try this

@@ -26,9 +26,11 @@ import (
 
 // election is replicas around one stored Lease, on a fake clock.
 type election struct {
-	mu      sync.Mutex
-	lease   []byte
-	working []string
+	mu    sync.Mutex
+	lease []byte
+	// conflict refuses writes, as after another's.
+	conflict bool
+	working  []string
 }
 
 type replica struct {
@@ -50,6 +52,9 @@ func (r *replica) RoundTrip(request *http.Request) (response *http.Response, err
 	e := r.election
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if request.Method != http.MethodGet && e.conflict {
+		return &http.Response{StatusCode: http.StatusConflict, Body: http.NoBody}, nil
+	}
 	if request.Method != http.MethodGet {
 		e.lease, err = io.ReadAll(request.Body)
 	}
@@ -135,6 +140,18 @@ func TestALeaderThatIsCutOffStopsBeforeItsLeaseExpires(t *testing.T) {
 		second.stop()
 		first.cutOff.Store(false)
 		assert.Equal(t, []string{"first"}, e.workingAfter(time.Minute), "it campaigns again")
+	})
+}
+
+func TestALeaderWhoseLeaseIsTakenStopsAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var e, elsewhere election
+		e.join(t, "first", "10.0.0.1")
+		elsewhere.join(t, "second", "10.0.0.2")
+		e.mu.Lock()
+		e.lease, e.conflict = elsewhere.lease, true
+		e.mu.Unlock()
+		assert.Empty(t, e.workingAfter(4*time.Second))
 	})
 }
 

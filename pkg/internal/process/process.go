@@ -122,8 +122,13 @@ func (p *Process) Ready() bool {
 		_, known := p.OtherLeader()
 		return known && p.standby.Load()
 	}
+	ready := manager.Ready()
+	if p.standby.Load() {
+		// Its callers retry for a tenant that it has not added yet, so a slow one must not keep them all away.
+		ready = manager.Known()
+	}
 	select {
-	case <-manager.Ready():
+	case <-ready:
 		return true
 	default:
 		return false

@@ -35,7 +35,7 @@ var builtIn = sync.OnceValue(func() Set {
 // Use puts the profiles in force.
 func (b *Book) Use(set Set) { b.set.Store(&set) }
 
-// Find returns the tenant's profile. If its Namespace names an unknown one, it returns the default profile and an error.
+// Find returns the tenant's profile. If its Namespace names an unknown one, it returns a stand-in and an error.
 func (b *Book) Find(tenant *tenancy.Tenant) (*Profile, error) {
 	set := builtIn()
 	if b != nil && b.set.Load() != nil {
@@ -45,7 +45,9 @@ func (b *Book) Find(tenant *tenancy.Tenant) (*Profile, error) {
 	if found := set[name]; found != nil {
 		return found, nil
 	}
-	return set[DefaultName], fmt.Errorf("the annotation %s names the profile %q, which tenancy.profiles lacks", Annotation, name)
+	standIn := *set[DefaultName]
+	standIn.Unknown = true
+	return &standIn, fmt.Errorf("the annotation %s names the profile %q, which tenancy.profiles lacks", Annotation, name)
 }
 
 // Of is [Book.Find] for those who leave it to the executor to report an unknown profile. It is cheap enough

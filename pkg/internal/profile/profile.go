@@ -33,6 +33,8 @@ const (
 // Profile must not be changed. Among its numbers, 0 means that the profile sets no limit.
 type Profile struct {
 	Name string `json:"-"`
+	// Unknown is set on a copy of the default profile that stands in for one which does not exist.
+	Unknown bool `json:"-"`
 
 	// Quota is the hard limits of a ResourceQuota.
 	Quota corev1.ResourceList `json:"quota,omitempty"`

@@ -28,6 +28,9 @@ type Draft struct {
 // Judge completes the draft as the policy asks, and returns it as a template if it may run. Nothing may be added
 // to the template's spec afterwards.
 func (c *Composer) Judge(draft Draft, labels, annotations map[string]string, held Policy) (corev1.PodTemplateSpec, error) {
+	if held.unknown {
+		return corev1.PodTemplateSpec{}, errors.New("the namespace's profile does not exist; its conditions name it")
+	}
 	template := corev1.PodTemplateSpec{Spec: *draft.Spec.DeepCopy()}
 	template.Labels, template.Annotations = labels, Overlay(annotations)
 	held.complete(&template.Spec)

@@ -23,6 +23,8 @@ type Policy struct {
 	level        psa.Level
 	runtimeClass string
 	cpu, memory  accounting
+	// unknown makes no pod and ends none, since the profile that was meant may be stricter or laxer.
+	unknown bool
 }
 
 // accounting says what a container must declare of one resource.
@@ -38,6 +40,7 @@ func PolicyOf(given *profile.Profile, namespace *corev1.Namespace) Policy {
 	policy := Policy{
 		level:        psa.Level(given.PodSecurity),
 		runtimeClass: given.RuntimeClassName,
+		unknown:      given.Unknown,
 		cpu:          accountingOf(given, corev1.ResourceCPU),
 		memory:       accountingOf(given, corev1.ResourceMemory),
 	}
@@ -66,6 +69,9 @@ func (p Policy) podSecurity() psa.Level { return cmp.Or(p.level, psa.LevelBaseli
 // Ends reports whether a pod with these annotations may run no longer. The verdict is the error, if any, of making
 // its successor. It counts only for a pod that was never judged, such as stock Fission's.
 func (p Policy) Ends(annotations map[string]string, verdict error) bool {
+	if p.unknown {
+		return false
+	}
 	level, runtimeClass, judged := strings.Cut(annotations[judgedAnnotation], "/")
 	if !judged {
 		if errors.Is(verdict, ErrRefused) {

@@ -1,7 +1,9 @@
 package faults_test
 
 import (
+	"context"
 	"net/http"
+	"sync"
 	"testing"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
@@ -9,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 	"github.com/fission-mt/fission-mt/test/api/harness"
@@ -38,6 +41,7 @@ func TestANamespaceMadeAgainNeverGetsTheOldTenantsCode(t *testing.T) {
 			if !missed(faults.Request{Resource: "namespaces"}) || !missed(faults.Request{Resource: "pods"}) {
 				// Either kind of watch is enough.
 				harness.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, http.StatusNotFound, old.call(c, "f").status) })
+				defer old.keepCalling("f", func(got answer) { assert.NotEqual(t, old.own("f"), got) })()
 			}
 			namespace := cluster.NamedNamespace(t, old.name)
 			successor := p.furnish(namespace.Name, "f")
@@ -90,6 +94,16 @@ func TestAStaticNamespaceSurvivesLosingTheLabel(t *testing.T) {
 	for _, component := range p.all() {
 		assert.Equal(t, tenancy.PhaseActive, p.record(t, component, static.name).Phase)
 		assert.Empty(t, component.Logs.Matching(`"namespace":"`+static.name+`"`, "deregister"))
+	}
+}
+
+func (n *tenant) keepCalling(function string, check func(answer)) (stop func()) {
+	ctx, cancel := context.WithCancel(n.t.Context())
+	var caller sync.WaitGroup
+	caller.Go(func() { wait.Until(func() { check(n.call(n.t, function)) }, harness.Tick, ctx.Done()) })
+	return func() {
+		cancel()
+		caller.Wait()
 	}
 }
 

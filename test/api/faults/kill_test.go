@@ -104,19 +104,50 @@ func TestAnExecutorKilledAtAnyStepOfARemovalLeavesNoOrphan(t *testing.T) {
 	p.finishEitherWay(fuses)
 }
 
+func TestAnExecutorKilledAtAnyStepOfDeployingAFunctionLeavesNoOrphan(t *testing.T) {
+	// Its Deployment, Service and autoscaler.
+	const steps = 3
+	p := startPlane(t)
+	fuses := twoFusesPerStep(steps, func() *tenant { return p.tenant("f") })
+	p.wire(fuses...)
+	for _, f := range fuses {
+		f.patch("functions", "f", `{"InvokeStrategy": {"StrategyType": "execution", "ExecutionStrategy": {"ExecutorType": "newdeploy", "MaxScale": 1}}}`)
+	}
+	p.killWhenBlown(fuses)
+	for i := 1; i < len(fuses); i += 2 {
+		fuses[i].unlabel()
+	}
+	p.start(p.executor)
+	for i := 0; i < len(fuses); i += 2 {
+		harness.Eventually(t, func(c *assert.CollectT) {
+			assert.Subset(c, fuses[i].holdings(c), map[string]int{"deployments": 2, "services": 1, "horizontalpodautoscalers": 1})
+		})
+		fuses[i].unlabel()
+	}
+	for _, f := range fuses {
+		f.awaitNothingLeft()
+	}
+}
+
 func TestAnExecutorKilledAtAnyStepOfAColdStartLeavesNoOrphanAndNoWrongPod(t *testing.T) {
-	// The claim, the call of the fetcher, and the label that shows the pod to routers.
+	// The claim or the making of a pod, the call of the fetcher, and the label that shows the pod to routers.
 	const steps = 3
 	p := startPlane(t)
 	var fuses []*fuse
 	var killed atomic.Bool
-	for allowed := range steps {
-		f := &fuse{tenant: p.tenant("first", "second"), allowed: allowed}
+	for i := range 2 * steps {
+		f := &fuse{tenant: p.tenant("first", "second"), allowed: i / 2}
 		f.reachFetcher = func() bool { return killed.Load() || f.step() }
-		for range 3 {
-			f.addPod()
-		}
 		fuses = append(fuses, f)
+		if i%2 == 0 {
+			for range 3 {
+				f.addPod()
+			}
+			continue
+		}
+		f.patch("environments", "node", `{"poolsize": 0}`)
+		harness.Eventually(t, func(c *assert.CollectT) { assert.Zero(c, *f.pool(c).Spec.Replicas) })
+		f.runPodsOnDemand()
 	}
 
 	p.wire(fuses...)

@@ -37,7 +37,6 @@ func TestOneDeniedTenantOfFiftyFailsAloneAndSaysWhy(t *testing.T) {
 	p.proxy.Set(func(r faults.Request) faults.Fault {
 		return when(r.Namespace == denied.name && r.Resource != "namespaces" && r.Resource != "events", faults.Forbid)
 	})
-	began := time.Now()
 	p.start(p.all()...)
 	for _, n := range others {
 		n.assertServes("f")
@@ -55,13 +54,13 @@ func TestOneDeniedTenantOfFiftyFailsAloneAndSaysWhy(t *testing.T) {
 		assert.Len(c, events.Items, 1)
 	})
 
-	// A slow machine only makes the failures fewer.
-	var failures int
-	harness.Eventually(t, func(c *assert.CollectT) {
-		failures = p.record(c, p.router, denied.name).Parts[0].Failures
-		assert.GreaterOrEqual(c, failures, 10)
-	})
-	assert.Greater(t, time.Since(began), 5*time.Millisecond<<(failures-1), "each retry waits twice as long as the last")
+	// A slow machine only makes the wait longer.
+	failures := func(c require.TestingT) int { return p.record(c, p.router, denied.name).Parts[0].Failures }
+	began, before := time.Now(), failures(t)
+	harness.Eventually(t, func(c *assert.CollectT) { assert.Greater(c, failures(c), before) })
+	require.Less(t, failures(t), 25)
+	assert.GreaterOrEqual(t, failures(t), 12, "the router was ready only after 11")
+	assert.Less(t, failures(t)-before, 2+int(time.Since(began)/(5*time.Second)), "by now the retries are seconds apart")
 
 	p.proxy.Set(nil)
 	denied.awaitProvisioned()

@@ -88,6 +88,7 @@ func (n *tenant) holdings(t require.TestingT) map[string]int {
 		"rolebindings": {Group: "rbac.authorization.k8s.io", Version: "v1"}, "deployments": appsv1.SchemeGroupVersion,
 		"serviceaccounts": corev1.SchemeGroupVersion, "secrets": corev1.SchemeGroupVersion, "services": corev1.SchemeGroupVersion,
 		"resourcequotas": corev1.SchemeGroupVersion, "limitranges": corev1.SchemeGroupVersion, "networkpolicies": networkingv1.SchemeGroupVersion,
+		"replicasets": appsv1.SchemeGroupVersion, "horizontalpodautoscalers": {Group: "autoscaling", Version: "v2"},
 	} {
 		list, err := cluster.Dynamic.Resource(version.WithResource(resource)).Namespace(n.name).List(n.t.Context(), metav1.ListOptions{})
 		require.NoError(t, err)
@@ -137,6 +138,31 @@ func (n *tenant) addPod() *corev1.Pod {
 	template.GenerateName = "pool-"
 	pod, err := cluster.Kube.CoreV1().Pods(n.name).Create(n.t.Context(), &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}, metav1.CreateOptions{})
 	require.NoError(n.t, err)
+	return n.run(pod)
+}
+
+// runPodsOnDemand stands in for a kubelet, for the pods that the executor makes itself.
+func (n *tenant) runPodsOnDemand() {
+	watch, err := cluster.Kube.CoreV1().Pods(n.name).Watch(n.t.Context(), metav1.ListOptions{})
+	require.NoError(n.t, err)
+	var kubelet sync.WaitGroup
+	n.t.Cleanup(kubelet.Wait)
+	kubelet.Go(func() {
+		for event := range watch.ResultChan() {
+			if pod, ok := event.Object.(*corev1.Pod); ok && event.Type == "ADDED" {
+				n.run(pod)
+			}
+		}
+	})
+}
+
+func (n *tenant) patch(resource, name, spec string) {
+	_, err := cluster.Dynamic.Resource(fv1.SchemeGroupVersion.WithResource(resource)).Namespace(n.name).
+		Patch(n.t.Context(), name, types.MergePatchType, []byte(`{"spec": `+spec+`}`), metav1.PatchOptions{})
+	require.NoError(n.t, err)
+}
+
+func (n *tenant) run(pod *corev1.Pod) *corev1.Pod {
 	ip := harness.LoopbackIP()
 	harness.Serve(n.t, ip, 8000, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if n.reachFetcher != nil && !n.reachFetcher() {

@@ -2,16 +2,14 @@ package functions
 
 import (
 	"context"
-	"errors"
-	"net/http"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 // insist repeats a request that a caller is waiting for, while the API server fails to answer it.
@@ -20,7 +18,7 @@ func insist(ctx context.Context, request func(context.Context) error) (err error
 	defer cancel()
 	pauses := wait.Backoff{Duration: 10 * time.Millisecond, Factor: 2, Steps: 8}
 	for {
-		if err = request(ctx); !unanswered(err) {
+		if err = request(ctx); !tenancy.Unanswered(err) {
 			return err
 		}
 		select {
@@ -31,15 +29,6 @@ func insist(ctx context.Context, request func(context.Context) error) (err error
 	}
 }
 
-// unanswered reports whether the error says nothing about the request itself.
-func unanswered(err error) bool {
-	if answer, ok := errors.AsType[*apierrors.StatusError](err); ok {
-		code := answer.Status().Code
-		return code == http.StatusTooManyRequests || code >= http.StatusInternalServerError
-	}
-	return err != nil
-}
-
 // writeOnce insists on a write that gives the named pod to the version, and that the API server accepts only
 // once. An attempt whose answer was lost may have been that once.
 func (t *tenant) writeOnce(ctx context.Context, name string, v version, write func(context.Context) (*corev1.Pod, error)) (written *corev1.Pod, err error) {
@@ -47,13 +36,13 @@ func (t *tenant) writeOnce(ctx context.Context, name string, v version, write fu
 	err = insist(ctx, func(ctx context.Context) error {
 		var failure error
 		written, failure = write(ctx)
-		if !inDoubt || failure == nil || unanswered(failure) {
+		if !inDoubt || failure == nil || tenancy.Unanswered(failure) {
 			inDoubt = failure != nil
 			return failure
 		}
 		current, err := t.Kube.CoreV1().Pods(t.namespace).Get(ctx, name, metav1.GetOptions{})
 		switch {
-		case unanswered(err):
+		case tenancy.Unanswered(err):
 			return err
 		case err == nil && ownerOf(current) == v.fn.UID && current.Annotations[objects.RevisionAnnotation] == v.revision:
 			written = current

@@ -88,7 +88,7 @@ func (t *tenant) planSpecializedPods(todo *plan, f *function, v version) {
 
 // untilUnused is how much longer something that was last used then must stay unused to have been so for the period.
 func (t *tenant) untilUnused(lastUsed time.Time, period time.Duration) time.Duration {
-	return max(time.Until(lastUsed.Add(period)), time.Until(t.began.Add(takeOverPeriod)))
+	return max(time.Until(lastUsed.Add(period)), time.Until(t.added.Add(takeOverPeriod)))
 }
 
 // label shows a pod to the routers, and stamps one that stock Fission made with what it is taken to run.

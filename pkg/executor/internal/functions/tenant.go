@@ -30,6 +30,7 @@ type tenant struct {
 	*Executor
 	handle    *tenancy.Tenant
 	namespace string
+	added     time.Time
 	// The queues' names are UIDs, which the objects of a deleted owner still carry.
 	functionQueue, environmentQueue *reconcile.Queue
 	// surveyed is closed once the workloads that were there before this term have been counted.
@@ -106,6 +107,7 @@ func newTenant(e *Executor, handle *tenancy.Tenant) *tenant {
 		Executor:          e,
 		handle:            handle,
 		namespace:         handle.Name(),
+		added:             time.Now(),
 		surveyed:          make(chan struct{}),
 		startAllowance:    e.NewAllowance(),
 		memory:            e.Metrics.memory.Open(handle),

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
@@ -109,4 +110,12 @@ func TestAContainerFunctionNeedsOnePortAndGetsNoToken(t *testing.T) {
 	assert.False(t, *deployment.Spec.Template.Spec.AutomountServiceAccountToken)
 	assert.EqualValues(t, 9000, Service(deployment).Spec.Ports[0].TargetPort.IntVal)
 	assert.Equal(t, []string{"spec.podspec.automountServiceAccountToken"}, IgnoredOfFunction(fn, false, false))
+}
+
+func TestAnUnknownProfileMakesNoPodAndEndsNone(t *testing.T) {
+	builder, env, _ := fixtures(t, fv1.ExecutorTypePoolmgr)
+	unknown := workload.PolicyOf(&profile.Profile{PodSecurity: "restricted", Unknown: true}, &corev1.Namespace{})
+	_, err := builder.Pool(env, "credentials", unknown)
+	require.ErrorContains(t, err, "profile does not exist")
+	assert.False(t, unknown.Ends(nil, err))
 }

@@ -54,6 +54,9 @@ func (p *Provisioner) OnNamespaceRemove(ctx context.Context, handle *tenancy.Ten
 	others := []grantee{router, timer, kubewatcher, fetcher, builder}
 	if find(bindings, executor) == nil {
 		// Without it we may touch nothing else, and may not grant it again outside a tenant.
+		if find(bindings, fetcher) != nil {
+			handle.Logger().Error(nil, "cannot delete the tenant's pods and keys without its RoleBinding; label it and unlabel it again", "roleBinding", executor.binding())
+		}
 		return revoke(append(others, buildermgr)...)
 	}
 
