@@ -46,6 +46,8 @@ func TestTheLastGoodBuildServesUntilTheNextOne(t *testing.T) {
 	n.cli("fn", "create", "--name=f", "--pkg=p", "--entrypoint=main.main", "--idletimeout=3")
 	url := n.route("f")
 	assert.Equal(t, "first", served(t, url))
+	// The CLI does not retry an update that crosses a write of the function's status.
+	n.awaitCondition("functions/f", "Ready", "Available")
 
 	n.cli("pkg", "update", "--name=p", "--src="+n.source("second", "sleep 8; echo out of luck; false"))
 	n.awaitCondition("packages/p", "BuildSucceeded", "BuildRunning")

@@ -74,6 +74,16 @@ func firstAnswer(t testing.TB, url string) (answer reply) {
 	return answer
 }
 
+// awaitRoute calls no function.
+func awaitRoute(t testing.TB, url string) {
+	t.Helper()
+	eventually(t, func(c *assert.CollectT) {
+		answer, err := send(t.Context(), http.MethodDelete, url)
+		require.NoError(c, err)
+		assert.Equal(c, http.StatusMethodNotAllowed, answer.status)
+	})
+}
+
 // served requires the first routed call to succeed, and returns its body.
 func served(t testing.TB, url string) string {
 	t.Helper()

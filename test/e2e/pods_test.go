@@ -114,7 +114,7 @@ func TestADeveloperCannotGetAPrivilegedPod(t *testing.T) {
 		podSpec := fmt.Sprintf("podspec: {%s containers: [{name: side, image: %q, ports: [{containerPort: 8080}], %s}]}", row.pod, containerImage, row.container)
 		pool, function, builder := fmt.Sprint("pool-", i), fmt.Sprint("container-", i), fmt.Sprint("builder-", i)
 		refused("Environment", pool, runtime(podSpec), func() string { return n.awaitCondition("environments/"+pool, "Ready", "PodRefused") })
-		refused("Function", function, podSpec+`, environment: {name: "", namespace: ""}, package: {packageref: {name: "", namespace: ""}}, `+
+		refused("Function", function, podSpec+`, environment: {namespace: ""}, package: {packageref: {namespace: ""}}, `+
 			"InvokeStrategy: {StrategyType: execution, ExecutionStrategy: {ExecutorType: container, MinScale: 1, MaxScale: 1}}",
 			func() string { return n.awaitCondition("functions/"+function, "Ready", "PodRefused") })
 		refused("Environment", builder, fmt.Sprintf("%s, builder: {image: %q, %s}", idle, nodeBuilder, podSpec), func() string {

@@ -29,7 +29,7 @@ func TestPodsFollowConcurrencyAndRequestsPerPod(t *testing.T) {
 	n.nodeEnv("--poolsize=2")
 
 	shared := n.function("shared", "node", podName, "--requestsperpod=5")
-	n.awaitCondition("httptriggers/shared", "Ready", "RouteAdmitted")
+	awaitRoute(t, shared)
 	assert.Len(t, bodies(together(t, 5, shared+"?wait=500"), http.StatusOK), 1, "cold requests share one start")
 	assert.Len(t, n.pods(t, "functionName=shared"), 1)
 
@@ -104,7 +104,7 @@ func TestIdlePodsGoButBusyAndRetainedOnesStay(t *testing.T) {
 		assert.NoError(t, err)
 		assert.Equal(t, http.StatusOK, answer.status, answer.body)
 	})
-	n.awaitCondition("httptriggers/impatient", "Ready", "RouteAdmitted")
+	awaitRoute(t, impatient)
 	calls.Go(func() {
 		assert.NotEmpty(t, bodies(together(t, 2, impatient+"?wait=60000"), http.StatusGatewayTimeout))
 	})

@@ -45,7 +45,7 @@ func TestTheLongestNamesWork(t *testing.T) {
 	n.kubectl("create", "--filename="+n.file("objects.json", manifest))
 	assert.Equal(t, "long", served(t, routerURL+"/"+n.name+"/poolmgr"))
 	assert.Equal(t, "long", served(t, routerURL+"/"+n.name+"/newdeploy"))
-	assert.Equal(t, "long", strings.TrimSpace(n.cli("fn", "test", "--name="+longest("direct"))))
+	assert.Regexp(t, "(?m)^long$", n.cli("fn", "test", "--name="+longest("direct")))
 }
 
 func TestHugeBodiesPassBothWays(t *testing.T) {

@@ -25,11 +25,14 @@ type Draft struct {
 	Given *corev1.PodSpec
 }
 
+// ErrUnknownProfile stops the making of pods. Unlike [ErrRefused] it says nothing against those that exist.
+var ErrUnknownProfile = errors.New("the namespace's profile does not exist; its conditions name it")
+
 // Judge completes the draft as the policy asks, and returns it as a template if it may run. Nothing may be added
 // to the template's spec afterwards.
 func (c *Composer) Judge(draft Draft, labels, annotations map[string]string, held Policy) (corev1.PodTemplateSpec, error) {
 	if held.unknown {
-		return corev1.PodTemplateSpec{}, errors.New("the namespace's profile does not exist; its conditions name it")
+		return corev1.PodTemplateSpec{}, ErrUnknownProfile
 	}
 	template := corev1.PodTemplateSpec{Spec: *draft.Spec.DeepCopy()}
 	template.Labels, template.Annotations = labels, Overlay(annotations)

@@ -57,10 +57,12 @@ func assertRefused(t *testing.T, err error, fragment string) {
 func TestEachRuleForAPod(t *testing.T) {
 	c, lax := composer(t, nil), policyOf(t, "podSecurity: privileged", "")
 	for fields, named := range map[string]string{
-		"hostNetwork: true":                  "hostNetwork",
-		"hostPID: true":                      "hostPID",
-		"hostIPC: true":                      "hostIPC",
-		"nodeName: a":                        "nodeName",
+		"hostNetwork: true":                   "hostNetwork",
+		"hostPID: true":                       "hostPID",
+		"hostIPC: true":                       "hostIPC",
+		"nodeName: a":                         "nodeName",
+		"terminationGracePeriodSeconds: 3601": "terminationGracePeriodSeconds",
+		"affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: os, namespaceSelector: {}}]}}": "affinity",
 		"priorityClassName: high":            "priorityClassName",
 		"priority: 9":                        "priority",
 		"preemptionPolicy: Never":            "preemptionPolicy",

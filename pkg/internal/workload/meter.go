@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/resource"
 
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -63,27 +64,23 @@ func (a *MemoryAccount) advance(change float64) float64 {
 }
 
 func held(pod *corev1.Pod) float64 {
-	if pod == nil || pod.Status.Phase != corev1.PodRunning || pod.Spec.Resources == nil {
+	if pod == nil || pod.Spec.Resources == nil {
+		return 0
+	}
+	// A pod stays pending for as long as an init container runs.
+	initializing := pod.Status.Phase == corev1.PodPending && len(pod.Status.InitContainerStatuses) > 0
+	if pod.Status.Phase != corev1.PodRunning && !initializing {
 		return 0
 	}
 	return float64(pod.Spec.Resources.Requests.Memory().Value())
 }
 
-// TrimMeteredPod drops the spec as [TrimPod] does, but keeps the sum of the containers' memory requests as the pod's own.
+// TrimMeteredPod drops the spec as [TrimPod] does, but keeps the memory that the scheduler sets aside for the pod.
 func TrimMeteredPod(pod *corev1.Pod) {
 	if len(pod.Spec.Containers) == 0 {
 		// An informer may trim twice.
 		return
 	}
-	sum := pod.Spec.Overhead.Memory().DeepCopy()
-	for _, container := range pod.Spec.Containers {
-		sum.Add(*container.Resources.Requests.Memory())
-	}
-	for _, container := range pod.Spec.InitContainers {
-		if policy := container.RestartPolicy; policy != nil && *policy == corev1.ContainerRestartPolicyAlways {
-			sum.Add(*container.Resources.Requests.Memory())
-		}
-	}
-	requests := corev1.ResourceList{corev1.ResourceMemory: sum}
+	requests := corev1.ResourceList{corev1.ResourceMemory: resource.PodRequests(pod, resource.PodResourcesOptions{})[corev1.ResourceMemory]}
 	pod.Spec = corev1.PodSpec{HostNetwork: pod.Spec.HostNetwork, Resources: &corev1.ResourceRequirements{Requests: requests}}
 }

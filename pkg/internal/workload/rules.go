@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -38,6 +39,9 @@ const (
 		"sidecar.istio.io/userVolume sidecar.istio.io/proxyImage inject.istio.io/ config.linkerd.io/proxy-image " +
 		"config.linkerd.io/init-image vault.hashicorp.com/agent-copy-volume-mounts vault.hashicorp.com/agent-image " +
 		"vault.hashicorp.com/agent-json-patch vault.hashicorp.com/agent-init-json-patch"
+
+	// longestGraceSeconds bounds how long a pod outlives its deletion, and so its namespace's policies.
+	longestGraceSeconds = 3600
 
 	notAllowed = "is not allowed"
 )
@@ -90,6 +94,18 @@ func fieldsOf(object any) (set []field) {
 
 func isTrue(flag *bool) bool { return flag != nil && *flag }
 
+// podAffinityTerms matter because the scheduler holds other pods to a running pod's terms.
+func podAffinityTerms(affinity *corev1.Affinity) (terms []corev1.PodAffinityTerm) {
+	if affinity == nil {
+		return nil
+	}
+	near, apart := cmp.Or(affinity.PodAffinity, &corev1.PodAffinity{}), cmp.Or(affinity.PodAntiAffinity, &corev1.PodAntiAffinity{})
+	for _, weighted := range slices.Concat(near.PreferredDuringSchedulingIgnoredDuringExecution, apart.PreferredDuringSchedulingIgnoredDuringExecution) {
+		terms = append(terms, weighted.PodAffinityTerm)
+	}
+	return slices.Concat(terms, near.RequiredDuringSchedulingIgnoredDuringExecution, apart.RequiredDuringSchedulingIgnoredDuringExecution)
+}
+
 // inspect applies our own rules, which hold at every Pod Security level.
 func inspect(spec *corev1.PodSpec, annotations map[string]string) (f findings) {
 	f.only(podFields, "", spec)
@@ -99,6 +115,11 @@ func inspect(spec *corev1.PodSpec, annotations map[string]string) (f findings) {
 	if context := spec.SecurityContext; context != nil {
 		f.only(podSecurityFields, "securityContext.", context)
 		f.confinement("securityContext.", context.SeccompProfile, context.AppArmorProfile)
+	}
+	f.addIf(spec.TerminationGracePeriodSeconds != nil && *spec.TerminationGracePeriodSeconds > longestGraceSeconds,
+		"terminationGracePeriodSeconds", spec.TerminationGracePeriodSeconds, "is past the limit of 3600")
+	for _, term := range podAffinityTerms(spec.Affinity) {
+		f.addIf(len(term.Namespaces) > 0 || term.NamespaceSelector != nil, "affinity", term, "reaches into other namespaces")
 	}
 	for _, toleration := range spec.Tolerations {
 		f.addIf(toleration.Key == "" || slices.Contains(strings.Fields(controlPlaneKeys), toleration.Key),

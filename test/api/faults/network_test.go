@@ -138,7 +138,7 @@ func TestThePoliciesGiveEachPairItsVerdict(t *testing.T) {
 	w.peers["pod6"] = &matcher.TrafficPeer{IP: "fd00:10::7"}
 
 	w.assertVerdicts(corev1.ProtocolTCP, []verdict{
-		{"a-fn", 8888, "router a-builder a-app"},
+		{"a-fn", 8888, "router executor a-builder a-app"},
 		{"a-fn", 3000, "router a-builder a-app"},
 		{"a-fn", 8000, "router executor a-builder a-app"},
 		{"a-builder", 8000, "buildermgr a-fn a-app"},
@@ -177,7 +177,7 @@ func TestWithoutPodRangesFissionsPodsStillRefuseOtherTenants(t *testing.T) {
 	w := newNetwork(startPlane(t), "--set-json=networkPolicy.metricsFrom="+prometheus, "--set-json=networkPolicy.internalFrom="+prometheus,
 		`--set-json=networkPolicy.webhookFrom=[{"ipBlock": {"cidr": "10.200.0.0/24"}}]`)
 	w.assertVerdicts(corev1.ProtocolTCP, []verdict{
-		{"a-fn", 8888, "router a-builder a-app"},
+		{"a-fn", 8888, "router executor a-builder a-app"},
 		{"a-builder", 8001, "buildermgr a-fn a-app"},
 		{"a-app", 80, everyone},
 		{"executor", 8888, "router"},

@@ -42,7 +42,7 @@ func (r *report) add(conditionType string, p *problem, reason, message string) {
 // statusWriter is used only by its object's reconciler.
 type statusWriter struct {
 	wrongSince time.Time
-	revision   string
+	news       string
 }
 
 // writeStatus returns when to call it again, if the write is not due yet.
@@ -53,8 +53,13 @@ func writeStatus[T any](ctx context.Context, w *statusWriter, client status.Patc
 		return 0, nil
 	}
 
-	if w.wrongSince.IsZero() || w.revision != r.revision {
-		w.wrongSince, w.revision = time.Now(), r.revision
+	// Each piece of news waits its own time.
+	news := r.revision
+	for _, condition := range r.conditions {
+		news += " " + condition.Reason
+	}
+	if w.wrongSince.IsZero() || w.news != news {
+		w.wrongSince, w.news = time.Now(), news
 	}
 	var delay time.Duration
 	switch ready := meta.FindStatusCondition(current, readyCondition); {

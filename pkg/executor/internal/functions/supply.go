@@ -2,6 +2,7 @@ package functions
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -126,7 +127,7 @@ func (t *tenant) grow(f *function, v version, have, wanted int) outcome {
 			obstacle = t.noTurn()
 		}
 		return outcome{obstacle: obstacle}
-	case v.env.verdict != nil:
+	case v.env.verdict != nil && !errors.Is(v.env.verdict, workload.ErrUnknownProfile):
 		return outcome{obstacle: invalid(v.env.verdict)}
 	case have > 0 && objects.Infinite(v.env.Environment):
 		return outcome{}

@@ -82,7 +82,8 @@ func newIsolation(network Network, cluster tenancy.Config) isolation {
 		functions: policy(workload.FunctionSelector,
 			// A container function listens where it likes.
 			networkingv1.NetworkPolicyIngressRule{From: controlPlane("router")},
-			networkingv1.NetworkPolicyIngressRule{From: controlPlane("executor"), Ports: ports(corev1.ProtocolTCP, workload.FetcherPort)},
+			// It checks a runtime that a router could not reach before it replaces the pod.
+			networkingv1.NetworkPolicyIngressRule{From: controlPlane("executor"), Ports: ports(corev1.ProtocolTCP, workload.FetcherPort, workload.RuntimePort)},
 		),
 		builders: policy(workload.BuilderSelector,
 			networkingv1.NetworkPolicyIngressRule{From: controlPlane("buildermgr"), Ports: ports(corev1.ProtocolTCP, workload.FetcherPort, builderPort)},
