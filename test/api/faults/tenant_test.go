@@ -143,7 +143,7 @@ func (n *tenant) addPod() *corev1.Pod {
 
 // runPodsOnDemand stands in for a kubelet, for the pods that the executor makes itself.
 func (n *tenant) runPodsOnDemand() {
-	watch, err := cluster.Kube.CoreV1().Pods(n.name).Watch(n.t.Context(), metav1.ListOptions{})
+	watch, err := cluster.Kube.CoreV1().Pods(n.name).Watch(n.t.Context(), metav1.ListOptions{ResourceVersion: "0"})
 	require.NoError(n.t, err)
 	var kubelet sync.WaitGroup
 	n.t.Cleanup(kubelet.Wait)
