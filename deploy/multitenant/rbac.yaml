@@ -551,10 +551,11 @@ spec:
         !("namespace" in backend) && size(backend.?filters.orValue([])) == 0))
       reason: Forbidden
       message: a route may lead only to the Service router
-    # An Ingress controller can read Secrets everywhere. Snippets run inside it, and a slash names another namespace.
+    # An Ingress controller can read Secrets everywhere. Snippets run inside it, and a slash can name another namespace.
     - expression: >-
         variables.deleting || object.metadata.?annotations.orValue({}).all(key,
-        !key.contains("snippet") && !(key.contains("secret") && object.metadata.annotations[key].contains("/")))
+        !key.contains("snippet") && !(key.contains("secret") && object.metadata.annotations[key].contains("/") &&
+        !object.metadata.annotations[key].matches("^fission/[^/]+$")))
       reason: Forbidden
       message: a route's annotations may hold no snippet, and name no Secret of another namespace
 ---

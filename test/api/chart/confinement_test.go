@@ -229,6 +229,9 @@ func TestComponentsAreConfinedInTheInstallNamespace(t *testing.T) {
 
 		{"router", ingress, labels, labels + ", annotations: {nginx.ingress.kubernetes.io/auth-secret: users}", accepted},
 		{"router", ingress, labels, labels + ", annotations: {nginx.ingress.kubernetes.io/auth-secret: other/users}", "another namespace"},
+		{"router", ingress, labels, labels + ", annotations: {nginx.ingress.kubernetes.io/auth-secret: " + harness.InstallNamespace + "/users}", accepted},
+		{"router", ingress, labels, labels + ", annotations: {nginx.ingress.kubernetes.io/auth-secret: " + harness.InstallNamespace + "-b/users}", "another namespace"},
+		{"router", ingress, labels, labels + ", annotations: {nginx.ingress.kubernetes.io/auth-secret: '" + harness.InstallNamespace + "/users,other/users'}", "another namespace"},
 		{"router", ingress, labels, labels + ", annotations: {nginx.ingress.kubernetes.io/server-snippet: x}", "no snippet"},
 		{"router", ingress, "name: router", "name: router-internal", "only to the Service router"},
 		{"router", ingress, "spec: {", "spec: {defaultBackend: " + backend + ", ", "only to the Service router"},

@@ -114,6 +114,26 @@ func TestANewLeaderClearsWhatWasLeftBehind(t *testing.T) {
 	assert.Empty(t, second.Requests.Matching("PATCH", "/ingresses/"), "what is as it should be is not written")
 }
 
+func TestAStockIngressStaysUntilItsReplacementExists(t *testing.T) {
+	namespace := exposing(t)
+	createFunction(t, namespace, "f")
+	trigger := createTrigger(t, namespace, "stock", "f", "/stock", withIngress)
+	patchTrigger(t, trigger, `{"ingressconfig":{"host":"10.0.0.1","path":"/stock"}}`)
+	stock, err := cluster.Kube.NetworkingV1().Ingresses(harness.InstallNamespace).Create(t.Context(), &networkingv1.Ingress{
+		ObjectMeta: metav1.ObjectMeta{Name: "stock", Labels: map[string]string{"triggerName": "stock", "triggerNamespace": namespace}},
+		Spec:       networkingv1.IngressSpec{Rules: []networkingv1.IngressRule{{Host: "shop.test"}}},
+	}, metav1.CreateOptions{})
+	require.NoError(t, err)
+
+	start(t)
+	assert.Contains(t, awaitReason(t, trigger, fv1.HTTPTriggerConditionReady, "InvalidIngressConfig"), "cannot be written")
+	assert.Equal(t, stock.UID, awaitIngresses(t, namespace, 1)[0].UID)
+
+	patchTrigger(t, trigger, `{"ingressconfig":{"host":"shop.test"}}`)
+	awaitReady(t, trigger)
+	assert.Equal(t, namespace+".stock", awaitIngresses(t, namespace, 1)[0].Name)
+}
+
 func TestAnHTTPRouteNeedsTheGatewayAPI(t *testing.T) {
 	namespace := exposing(t)
 	createFunction(t, namespace, "f")

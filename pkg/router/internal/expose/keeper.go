@@ -132,8 +132,8 @@ func (k *Keeper) Triggers(namespace string) (names []string) {
 	return names
 }
 
-// Keep makes the object that the trigger asks for, if any, and deletes its others. The trigger is nil if it is
-// to have none. An error is worth a retry.
+// Keep makes the object that the trigger asks for, if any, and then deletes its others. The trigger is nil if it
+// is to have none. An error is worth a retry.
 func (k *Keeper) Keep(ctx context.Context, name types.NamespacedName, trigger *fv1.HTTPTrigger) (problem Problem, err error) {
 	asked := provider(trigger)
 	wantedKind, wantedName := k.kinds[asked], ""
@@ -150,6 +150,10 @@ func (k *Keeper) Keep(ctx context.Context, name types.NamespacedName, trigger *f
 		if apierrors.IsInvalid(err) {
 			err = nil
 		}
+	}
+	if problem != "" {
+		// What carries the traffic stays until its replacement exists.
+		return problem, err
 	}
 
 	for _, kind := range k.kinds {
