@@ -2,8 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 	"testing"
@@ -32,18 +32,35 @@ func TestATenantCannotTakeAnothersRoute(t *testing.T) {
 	b, _ := answering(t)
 	a, address := answering(t)
 	a.awaitCondition("httptriggers/f", "RouteAdmitted", "RouteAdmitted")
-	router, err := url.Parse(routerURL)
-	require.NoError(t, err)
+	host := a.name + ".test"
+	onHost := func(c require.TestingT, path string) string {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, routerURL+path, nil)
+		require.NoError(c, err)
+		request.Host = host
+		response, err := client.Do(request)
+		require.NoError(c, err)
+		body, err := io.ReadAll(response.Body)
+		require.NoError(c, err)
+		require.NoError(c, response.Body.Close())
+		return strings.TrimSpace(string(body))
+	}
+	assert.Equal(t, b.name, onHost(t, "/"+b.name+"/f"))
+	a.kubectl("annotate", "namespace", a.name, "fission.io/hosts="+host)
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.Contains(c, onHost(c, "/"+b.name+"/f"), "route_not_found")
+	}, time.Minute, 100*time.Millisecond, "a granted host serves only its holders")
+
 	refused := func(spec, reason string) {
 		t.Helper()
 		b.patch("httptrigger/f", `{"spec": `+spec+`}`)
 		assert.NotContains(t, b.awaitCondition("httptriggers/f", "RouteAdmitted", reason), a.name)
 		assert.Equal(t, a.name, served(t, address))
+		assert.Equal(t, a.name, onHost(t, "/"+a.name+"/f"))
 	}
 
-	hosted := fmt.Sprintf(`{"host": %q, "relativeurl": "/%s/f"}`, router.Host, a.name)
+	hosted := fmt.Sprintf(`{"host": %q, "relativeurl": "/%s/f"}`, host, a.name)
 	refused(hosted, "HostNotGranted")
-	b.kubectl("annotate", "namespace", b.name, "fission.io/hosts="+router.Hostname())
+	b.kubectl("annotate", "namespace", b.name, "fission.io/hosts="+host)
 	refused(hosted, "RouteConflict")
 	refused(`{"host": ""}`, "RouteConflict")
 	refused(`{"relativeurl": "/`+a.name+`/{any}"}`, "RouteConflict")

@@ -30,6 +30,7 @@ func rivals(t *testing.T) (a, b string) {
 
 func TestNoEditByAnotherTenantMovesAnAdmittedRoute(t *testing.T) {
 	a, b := rivals(t)
+	cluster.Annotate(t, a, "fission.io/hosts", "shop.test")
 	cluster.Annotate(t, b, "fission.io/hosts", "shop.test")
 	var older []*fv1.HTTPTrigger
 	for i := range 3 {
@@ -129,9 +130,16 @@ func TestHostsAndTheRootNeedAGrant(t *testing.T) {
 	awaitReady(t, site)
 	awaitReason(t, createTrigger(t, a, "everywhere", "f", "/{page}"), admitted, "HostNotGranted")
 	awaitReady(t, createTrigger(t, b, "new", "f", "/new"))
-	assert.Equal(t, b+"/f /", r.get(t, "/old", "Host", "shop.test").body)
+	assert.Equal(t, a+"/f /", r.get(t, "/old", "Host", "shop.test").body)
+	assert.Equal(t, http.StatusNotFound, r.get(t, "/old", "Host", "Shop.test:443").status)
 	assert.Equal(t, a+"/f /", r.get(t, "/new", "Host", "shop.test").body)
 	assert.Equal(t, b+"/f /", r.get(t, "/new").body)
+
+	cluster.Annotate(t, b, "fission.io/hosts", "shop.test")
+	harness.Eventually(t, func(c *assert.CollectT) {
+		assert.Equal(c, b+"/f /", r.get(t, "/old", "Host", "shop.test").body, "a holder's older claim stands")
+	})
+	assert.Equal(t, a+"/f /", r.get(t, "/new", "Host", "shop.test").body)
 
 	cluster.Annotate(t, a, "fission.io/hosts", "")
 	awaitReason(t, site, admitted, "HostNotGranted")
@@ -153,8 +161,8 @@ func TestAnIngressHasOnlyWhatIsGranted(t *testing.T) {
 	lacks("fission.io/hosts", "*")
 	assert.Equal(t, http.StatusOK, r.get(t, "/shop").status)
 
-	patchTrigger(t, trigger, `{"ingressconfig":{"host":"shop.test","path":"/shop","tls":"cert","annotations":{"snippet":"x"}}}`)
-	for _, grant := range [][2]string{{"hosts", "shop.test"}, {"ingress-annotations", "snippet"}, {"tls-secrets", "cert"}} {
+	patchTrigger(t, trigger, `{"ingressconfig":{"host":"shop.test","path":"/shop","tls":"cert","annotations":{"timeout":"x"}}}`)
+	for _, grant := range [][2]string{{"hosts", "shop.test"}, {"ingress-annotations", "timeout"}, {"tls-secrets", "cert"}} {
 		lacks("fission.io/"+grant[0], grant[1])
 		cluster.Annotate(t, namespace, "fission.io/"+grant[0], grant[1])
 	}

@@ -8,6 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// Undecided is the conflict of a claim that must wait for another's stamp. It hears when to ask again.
+const Undecided = "another namespace's claim is being recorded"
+
 // Claim is one trigger's part in the ledger.
 type Claim struct {
 	owner   *Owner
@@ -120,6 +123,9 @@ func (c *Claim) Decide() (condition *metav1.Condition, conflict string) {
 	case wish.beaten.Load(), opposed(l.writing, wish, nil):
 		// The rival may yet be refused, so whatever stamp the trigger has must stay.
 		return nil, taken
+	case l.mustWait(wish):
+		l.waiting[c] = struct{}{}
+		return nil, Undecided
 	default:
 		c.writing = l.swap(nil, c.entry(l.writing, l.newStamp(c.wants)))
 		return c.writing.condition(), ""

@@ -7,11 +7,12 @@ import (
 	iradix "github.com/hashicorp/go-immutable-radix/v2"
 )
 
-// The index has a space of paths for the areas of each host, one for those of any host, and one that repeats
-// those of all hosts.
+// The index has a space of paths for the areas of each host, one for those of any host, and two that repeat
+// those of all hosts: the whole ones, and the rest.
 const (
-	anyHost  = "a\x00"
-	allHosts = "b\x00"
+	anyHost       = "a\x00"
+	allHosts      = "b\x00"
+	allWholeHosts = "c\x00"
 )
 
 func hostSpace(host string) string { return "h" + host + "\x00" }
@@ -36,7 +37,7 @@ func spaces(a Area) (own, others []string) {
 	case a.Host == "":
 		return []string{anyHost}, []string{anyHost, allHosts}
 	case a.isWholeHost():
-		return []string{host}, []string{host}
+		return []string{host, allWholeHosts}, []string{host}
 	default:
 		return []string{host, allHosts}, []string{host, anyHost}
 	}
@@ -73,6 +74,17 @@ func (x *index) overlapping(a Area) iter.Seq[*entry] {
 			if !x.walk(space, a, yield) {
 				return
 			}
+		}
+	}
+}
+
+// dividing yields the whole hosts for an area of any host, and the areas of any host for a whole host.
+func (x *index) dividing(a Area) iter.Seq[*entry] {
+	return func(yield func(*entry) bool) {
+		if a.Host == "" {
+			x.walk(allWholeHosts, a, yield)
+		} else if a.isWholeHost() {
+			x.walk(anyHost, a, yield)
 		}
 	}
 }

@@ -29,6 +29,10 @@ type Ledger struct {
 	// partial is set while some tenant is unseen, and wholeHosts counts the stamps of that kind.
 	partial    atomic.Bool
 	wholeHosts atomic.Int64
+	// named has the hosts that any tenant holds by name.
+	named atomic.Pointer[names]
+	// waiting holds the claims that are [Undecided].
+	waiting map[*Claim]struct{}
 	// latest keeps stamps in order when leaders' clocks differ.
 	latest time.Time
 	serial int64
@@ -54,7 +58,7 @@ type entry struct {
 func NewLedger() *Ledger {
 	return &Ledger{
 		reserved: newIndex(), stamped: newIndex(), writing: newIndex(), fresh: newIndex(), refused: newIndex(),
-		owners: map[string]*Owner{}, unseen: map[string]*Owner{},
+		owners: map[string]*Owner{}, unseen: map[string]*Owner{}, waiting: map[*Claim]struct{}{},
 	}
 }
 
@@ -73,6 +77,9 @@ func (l *Ledger) keeperOn(host, path string) *Owner {
 		return nil
 	}
 	holder := oldest(l.stamped.at(anyHost, path))
+	if holder != nil && !l.Site(host).admits(holder.owner) {
+		holder = nil
+	}
 	var reserver *Owner
 	for e := range l.reserved.at(anyHost, path) {
 		reserver = e.owner
@@ -85,6 +92,28 @@ func (l *Ledger) keeperOn(host, path string) *Owner {
 	default:
 		return whole.owner
 	}
+}
+
+// mustWait reports whether a rival's stamp is being written with which [Ledger.Keeper] would divide the wish's
+// requests. That stamp is the older, so if it arrived later it would take requests from an admitted route.
+func (l *Ledger) mustWait(wish *entry) bool {
+	for e := range l.writing.dividing(wish.Area) {
+		whole, hostless := e, wish
+		if wish.isWholeHost() {
+			whole, hostless = wish, e
+		}
+		if e.owner.rivals(wish.owner) && l.Site(whole.Host).admits(hostless.owner) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *Ledger) wake() {
+	for c := range l.waiting {
+		c.changed()
+	}
+	clear(l.waiting)
 }
 
 func oldest(entries iter.Seq[*entry]) (found *entry) {
@@ -160,6 +189,9 @@ func (l *Ledger) swap(out, in *entry) *entry {
 
 func (l *Ledger) list(e *entry, change int64) {
 	e.index.set(e, change > 0)
+	if e.index == l.writing && change < 0 {
+		l.wake()
+	}
 	if e.index != l.stamped {
 		return
 	}

@@ -176,7 +176,8 @@ func (r *replica) takers(request string) string {
 	keeper, tenants := r.ledger.Keeper(to.Host, to.Path), map[string]bool{}
 	for name, claim := range r.claims {
 		wants := area(r.seen[name].Spec.RelativeURL)
-		if (wants.Host == "" || wants.Host == to.Host) && wants.has(to.Path) && claim.Serves(wants, keeper) {
+		if (wants.Host == "" || wants.Host == to.Host) && wants.has(to.Path) && claim.Serves(wants, keeper) &&
+			(wants.Host != "" || r.ledger.Site(to.Host).Admits(claim)) {
 			tenants[tenantOf(name)] = true
 		}
 	}

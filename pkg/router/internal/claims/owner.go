@@ -3,13 +3,14 @@ package claims
 import (
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 )
 
-// Owner is one life of a namespace. It outlasts failures to read its triggers, and so do its reservations.
+// Owner is one life of a namespace. It outlasts failures to read its triggers, and so do its reservations and hosts.
 type Owner struct {
 	ledger *Ledger
 	name   string
@@ -18,6 +19,10 @@ type Owner struct {
 	id           string
 	static       bool
 	reservations []*entry
+	// named and everyHost are hosts, for readers without the lock.
+	hosts     []string
+	named     atomic.Pointer[names]
+	everyHost atomic.Bool
 }
 
 // Join returns the tenant's owner, which is unseen until [Owner.Seen].
@@ -52,6 +57,7 @@ func (o *Owner) LeaveUnless(wanted func(namespace string) (types.UID, bool)) {
 	defer l.mu.Unlock()
 	if uid, ok := wanted(o.name); l.unseen[o.id] == o && (!ok || uid != o.uid) {
 		o.reserve(nil)
+		o.grant(nil)
 		o.see(true)
 		delete(l.owners, o.id)
 	}

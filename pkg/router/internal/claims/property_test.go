@@ -79,19 +79,6 @@ func (h *history) restart(old *replica) {
 	}
 }
 
-// givenEarlier reports whether the request is divided by age between a whole host and a claim for any host, and
-// a rival's stamp for it is older than the victim's but still being written.
-func (h *history) givenEarlier(victims, request Area) bool {
-	for _, space := range []string{anyHost, hostSpace(request.Host)} {
-		for e := range h.leader.ledger.writing.at(space, request.Path) {
-			if e.isWholeHost() && victims.Host == "" || e.Host == "" && victims.isWholeHost() {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 func TestNothingThatOthersDoMovesAnAdmittedRoute(t *testing.T) {
 	var requests []string
 	for _, host := range []string{"h", "i", "other"} {
@@ -118,7 +105,7 @@ func TestNothingThatOthersDoMovesAnAdmittedRoute(t *testing.T) {
 			continue
 		}
 		admitted := slices.DeleteFunc(slices.Clone(requests), func(request string) bool {
-			return h.leader.takers(request) != "victim" || h.givenEarlier(area(url), area(request))
+			return h.leader.takers(request) != "victim"
 		})
 		var blind *replica
 		if !h.relabels && !area(url).isWholeHost() {

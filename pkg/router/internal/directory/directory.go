@@ -75,8 +75,10 @@ func (d *Directory) Subscriber() tenancy.NamespaceSubscriber {
 
 // Lookup finds the trigger for a request.
 func (d *Directory) Lookup(method, host, path string) table.Match[*Target] {
-	keeper := d.ledger.Keeper(host, path)
-	return d.routes.LookupAmong(method, host, path, func(t *Target) bool { return t.claim.Serves(t.area, keeper) })
+	keeper, site := d.ledger.Keeper(host, path), d.ledger.Site(host)
+	return d.routes.LookupAmong(method, host, path, func(t *Target) bool {
+		return t.claim.Serves(t.area, keeper) && (t.area.Host != "" || site.Admits(t.claim))
+	})
 }
 
 // Tenant returns the UID of the namespace, if it is served.

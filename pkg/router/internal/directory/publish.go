@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/status"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/claims"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
 )
 
@@ -50,6 +51,9 @@ func (t *tenant) publish(ctx context.Context, name string) (time.Duration, error
 
 	t.ledger.Prune(t.options.Wanted)
 	v := t.verdict(name, term.keeper)
+	if v.undecided {
+		return 0, nil
+	}
 	problem, err := term.keeper.Keep(ctx, types.NamespacedName{Namespace: t.handle.Name(), Name: name}, v.exposed)
 	object := v.object
 	if object == nil || ctx.Err() != nil {
@@ -86,6 +90,8 @@ type verdict struct {
 	ungranted       expose.Problem
 	// claimed is nil if that condition is to stay as it is.
 	claimed *metav1.Condition
+	// undecided leaves everything as it is.
+	undecided bool
 }
 
 func (t *tenant) verdict(name string, keeper *expose.Keeper) (v verdict) {
@@ -96,7 +102,7 @@ func (t *tenant) verdict(name string, keeper *expose.Keeper) (v verdict) {
 		return v
 	}
 	claimed, conflict := tr.claim.Decide()
-	v = verdict{object: tr.object, refusal: tr.refusal, claimed: claimed}
+	v = verdict{object: tr.object, refusal: tr.refusal, claimed: claimed, undecided: conflict == claims.Undecided}
 	if conflict != "" {
 		v.refusal = refuse(fv1.HTTPTriggerReasonRouteConflict, "%s", conflict)
 		return v

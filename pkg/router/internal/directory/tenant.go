@@ -52,11 +52,8 @@ type function struct {
 func (d *Directory) add(ctx context.Context, handle *tenancy.Tenant) error {
 	t := &tenant{
 		Directory: d, handle: handle, pods: d.options.Fleet.Tenant(handle),
-		functions: map[string]*function{}, triggers: map[string]*trigger{}, roster: roster.New(maxTriggers, maxInstructions),
+		functions: map[string]*function{}, triggers: map[string]*trigger{}, roster: newRoster(handle.Static()),
 		owner: d.ledger.Join(handle.Name(), handle.UID(), handle.Static()), meter: d.options.Metrics.Tenant(handle.Name()),
-	}
-	if handle.Static() {
-		t.roster = roster.New(math.MaxInt, math.MaxInt)
 	}
 	t.account = proxy.NewAccount(t.meter)
 	t.queue = reconcile.NewQueue(handle, "HTTPTrigger", statusWorkers, t.publish)
@@ -88,6 +85,13 @@ func (d *Directory) add(ctx context.Context, handle *tenancy.Tenant) error {
 	return nil
 }
 
+func newRoster(static bool) *roster.Roster {
+	if static {
+		return roster.New(math.MaxInt, math.MaxInt)
+	}
+	return roster.New(maxTriggers, maxInstructions)
+}
+
 // followNamespace applies the tenant's profile and grants.
 func (t *tenant) followNamespace() {
 	profile := t.options.Profiles.Of(t.handle)
@@ -97,6 +101,7 @@ func (t *tenant) followNamespace() {
 	defer t.mu.Unlock()
 	before := t.grants
 	t.grants = grants.Grants{Static: t.handle.Static(), Annotations: t.handle.Namespace().Annotations}
+	t.owner.Grant(t.grants.Hosts())
 	t.owner.Reserve(t.grants.Prefixes())
 	if !maps.Equal(before.Annotations, t.grants.Annotations) {
 		for _, tr := range t.triggers {

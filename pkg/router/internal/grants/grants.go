@@ -39,6 +39,9 @@ func (g Grants) Prefixes() []string {
 	return prefixes
 }
 
+// Hosts returns the granted hosts, as written.
+func (g Grants) Hosts() []string { return g.list(HostsAnnotation) }
+
 // Lists reports whether the annotation has the value, or "*".
 func (g Grants) Lists(annotation, value string) bool {
 	return g.Static || slices.ContainsFunc(g.list(annotation), func(item string) bool { return item == all || item == value })
