@@ -21,6 +21,9 @@ linters:
       excludes:
         - G104 # errcheck reports the same.
         - G115 # Flags every conversion to the int32 of the Kubernetes API.
+    testifylint:
+      disable:
+        - require-error # Asks for require also in goroutines and table rows, where it must not be used.
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -32,6 +35,13 @@ linters:
       # Tests hold made-up keys, seeded generators and paths of their own.
       - path: (_test\.go$|^test/)
         linters: [gosec]
+      # Running root's programs on root's paths, and making folders that images' users can read, is its job.
+      - path: ^cmd/fission-local/
+        linters: [gosec]
+        text: "G204|G301|G703"
+      # Deprecated, but still set by the stock CLI.
+      - linters: [staticcheck]
+        text: "SA1019: .*TargetCPUPercent"
 
 issues:
   max-issues-per-linter: 0

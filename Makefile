@@ -5,6 +5,9 @@ MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 
 export CGO_ENABLED := 0
+# Trades memory for a fifth of the time that compiling and linting take.
+export GOGC ?= 300
+export GOMEMLIMIT ?= 4GiB
 export KUBEBUILDER_ASSETS := $(CURDIR)/.local/bin
 export PATH := $(CURDIR)/.local/bin:$(PATH)
 
@@ -71,12 +74,16 @@ lint: crds ## Lint the Go code, the chart and the runtimes
 	helm lint $(CHART)
 	$(MAKE) -C deploy/runtimes lint
 
-test: test-unit test-api ## Run all tests; without root, all but test-e2e
+test: test-api ## Run all tests; without root, all but test-e2e
 ifeq ($(shell id -u),0)
-	@$(MAKE) test-e2e
+	@$(MAKE) up
+	@# The end-to-end tests begin with minutes of waiting, in which the unit tests compile.
+	@nice $(MAKE) --old-file=crds test-unit >.local/test-unit.log 2>&1 & status=0; \
+	$(MAKE) --old-file=up test-e2e || status=$$?; wait $$! || status=$$?; cat .local/test-unit.log; exit $$status
 else ifeq ($(CI),true)
 	@echo "The end-to-end tests need root, and CI may leave nothing out." >&2; exit 1
 else
+	@$(MAKE) test-unit
 	@echo "LEFT OUT: the end-to-end tests (make test-e2e), which need root to run a Kubernetes node."
 endif
 

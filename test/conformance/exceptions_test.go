@@ -58,6 +58,6 @@ func TestTheManualNamesEveryException(t *testing.T) {
 	manual, err := os.ReadFile("../../doc/compatibility.md")
 	require.NoError(t, err)
 	for name := range listed {
-		assert.True(t, strings.Contains(string(manual), "`"+name+"`"), "doc/compatibility.md lacks %s", name)
+		assert.Contains(t, string(manual), "`"+name+"`", "doc/compatibility.md lacks %s", name)
 	}
 }

@@ -155,7 +155,7 @@ func TestNoUserContainerHoldsATokenOrAKeyButTheBuildersOwn(t *testing.T) {
 		assert.NotContains(t, seen, "FISSION_INTERNAL_AUTH_SECRET")
 	}
 	for name, key := range n.fissionKeys() {
-		assert.False(t, strings.Contains(byFunction, string(key)), name)
+		assert.NotContains(t, byFunction, string(key), name)
 		assert.Equal(t, strings.HasPrefix(name, fv1.TenantAuthBuilderKey), strings.Contains(byBuild, string(key)), name)
 	}
 }

@@ -53,7 +53,8 @@ func TestAOnceOnlyFunctionGetsAFreshPodEachTime(t *testing.T) {
 	n := newTenant(t)
 	n.nodeEnv()
 	url := n.function("once", "node", podName, "--onceonly")
-	assert.NotEqual(t, served(t, url), served(t, url))
+	first := served(t, url)
+	assert.NotEqual(t, first, served(t, url))
 	n.awaitPods("functionName=once", 0)
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// ConfigMap, in the install namespace, holds the profiles under Key.
+	// ConfigMap is in the install namespace, and holds the profiles under Key.
 	ConfigMap = "fission-profiles"
 	// Key is in [ConfigMap].
 	Key = "profiles.yaml"

@@ -22,7 +22,7 @@ const (
 	PortAnnotation = "fission.io/port"
 	// RestartsAnnotation on a pod holds the restart count of its runtime when it was specialized.
 	RestartsAnnotation = "fission.io/runtime-restarts"
-	// LoadedAnnotationPrefix, followed by a function's UID, marks each function in a pod of an infinite
+	// LoadedAnnotationPrefix and a function's UID mark each function in a pod of an infinite
 	// environment. The value is "<generation>/<revision>".
 	LoadedAnnotationPrefix = "loaded.fission.io/"
 )

@@ -1,7 +1,6 @@
 package workload_test
 
 import (
-	"errors"
 	"strings"
 	"testing"
 
@@ -49,7 +48,7 @@ func judge(t *testing.T, patch, spec string, policy workload.Policy) (corev1.Pod
 
 func assertRefused(t *testing.T, err error, fragment string) {
 	t.Helper()
-	assert.True(t, errors.Is(err, workload.ErrRefused), "%v", err)
+	assert.ErrorIs(t, err, workload.ErrRefused)
 	assert.ErrorContains(t, err, fragment)
 }
 

@@ -23,9 +23,10 @@ func TestMemoryIsCountedWhileAPodRunsAndGoesWithTheTenant(t *testing.T) {
 			initContainers: [{name: once, resources: {requests: {memory: 900}}}, {name: side, restartPolicy: Always, resources: {requests: {memory: 3}}}],
 			containers: [{name: a, resources: {requests: {memory: 100}}}, {name: b, resources: {requests: {memory: 20}}}]}`)
 		workload.TrimMeteredPod(pending)
-		running := pending.DeepCopy()
+		initializing, running := pending.DeepCopy(), pending.DeepCopy()
+		initializing.Status = corev1.PodStatus{Phase: corev1.PodPending, InitContainerStatuses: []corev1.ContainerStatus{{Name: "once"}}}
 		running.Status.Phase = corev1.PodRunning
-		for _, event := range [][2]*corev1.Pod{{nil, pending}, {pending, running}, {running, running}, {running, nil}} {
+		for _, event := range [][2]*corev1.Pod{{nil, pending}, {pending, initializing}, {initializing, running}, {running, running}, {running, nil}} {
 			account.PodChanged(event[0], event[1])
 			time.Sleep(5 * time.Second)
 		}
@@ -33,7 +34,8 @@ func TestMemoryIsCountedWhileAPodRunsAndGoesWithTheTenant(t *testing.T) {
 		families, err := registry.Gather()
 		require.NoError(t, err)
 		require.Len(t, families, 1)
-		assert.InDelta(t, 1230, families[0].GetMetric()[0].GetCounter().GetValue(), 0.001)
+		// The scheduler sets aside the init container's 900 bytes, which is more than the others' sum.
+		assert.InDelta(t, 15*900, families[0].GetMetric()[0].GetCounter().GetValue(), 0.001)
 		end()
 		families, err = registry.Gather()
 		require.NoError(t, err)

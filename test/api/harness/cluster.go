@@ -41,9 +41,10 @@ const (
 	// InstallNamespace holds the control plane's accounts and Leases.
 	InstallNamespace = "fission"
 
-	// Timeout and Tick suit require.Eventually on a loaded machine.
+	// Timeout suits require.Eventually on a loaded machine.
 	Timeout = 60 * time.Second
-	Tick    = 20 * time.Millisecond
+	// Tick is its interval.
+	Tick = 20 * time.Millisecond
 
 	startTimeout = 3 * time.Minute
 )

@@ -137,8 +137,7 @@ func TestAReplicaThatStopsFailsNoRequest(t *testing.T) {
 		<-starting.Done()
 		return http.StatusOK, object{}
 	}))
-	answered := make(chan answer, 1)
-	go func() { answered <- r.get(t, "/cold") }()
+	answered := r.getLater("/cold")
 	harness.Eventually(t, func(c *assert.CollectT) { assert.Positive(c, r.ensured.Load()) })
 
 	var dials atomic.Int64

@@ -111,6 +111,16 @@ func (r *replica) get(t require.TestingT, path string, headers ...string) answer
 	return r.call(t, http.MethodGet, path, headers...)
 }
 
+// getLater gives the zero answer if the call fails.
+func (r *replica) getLater(path string) <-chan answer {
+	answered := make(chan answer, 1)
+	go func() {
+		defer close(answered)
+		answered <- r.get(new(assert.CollectT), path)
+	}()
+	return answered
+}
+
 func (r *replica) signed(t require.TestingT, path string) answer {
 	signer := hmac.ServiceSigner([]byte(harness.MasterKey), hmac.ServiceRouterInternal, &http.Transport{}, time.Now)
 	return send(t, signer, http.MethodPost, "http://"+r.cfg.InternalAddr+path, nil)

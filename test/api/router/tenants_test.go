@@ -106,8 +106,7 @@ func TestEveryReplicaServesAndOneWrites(t *testing.T) {
 	follower.await(t, "/hello", http.StatusOK)
 	assert.Empty(t, follower.Requests.Matching("PATCH"))
 
-	answered := make(chan answer, 1)
-	go func() { answered <- leader.get(t, "/slow") }()
+	answered := leader.getLater("/slow")
 	<-entered
 	go leader.stop()
 	awaitReady(t, createTrigger(t, namespace, "later", "hello", "/later"))

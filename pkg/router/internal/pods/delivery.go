@@ -84,7 +84,7 @@ func (c *connection) hungUp() (gone bool) {
 	}
 	err = raw.Control(func(fd uintptr) {
 		var next [1]byte
-		_, _, peeked := syscall.Recvfrom(int(fd), next[:], syscall.MSG_PEEK|syscall.MSG_DONTWAIT) //nolint:gosec // A descriptor fits.
+		_, _, peeked := syscall.Recvfrom(int(fd), next[:], syscall.MSG_PEEK|syscall.MSG_DONTWAIT)
 		// On an idle connection even data is a farewell, such as a 408.
 		gone = !errors.Is(peeked, syscall.EAGAIN) && !errors.Is(peeked, syscall.EINTR)
 	})
