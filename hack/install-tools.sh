@@ -8,7 +8,7 @@ usage() {
 		usage: hack/install-tools.sh GROUP...
 		  apiserver  etcd, kube-apiserver, kubectl, helm, promtool
 		  lint       golangci-lint, ruff, mypy, helm
-		  runtimes   Node.js and Python, in .local/prefix
+		  runtimes   Node.js, Python, PHP and Ruby, in .local/prefix
 		  s3         SeaweedFS (weed)
 		  node       the rest of Kubernetes, CoreDNS, containerd (needs root)
 	END
@@ -153,6 +153,13 @@ install_runtimes() {
 	expose nodejs
 	conda python python=3.13.16 flask=3.1.3 waitress=3.0.2 pip=26.2.1
 	expose python
+	conda php php=8.5.9
+	expose php
+	conda ruby ruby=4.0.6
+	expose ruby
+	need apt-get "the PHP and Ruby runtimes take their libraries from Debian's packages"
+	unpacked libraries php-guzzlehttp-psr7 php-psr-http-message php-psr-http-factory php-monolog php-psr-log ruby-rack ruby-webrick
+	expose libraries
 }
 
 install_s3() {
