@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"time"
@@ -62,8 +63,8 @@ func (h *handler) lint(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), h.limits.timeout)
 	defer cancel()
 
-	var files []json.RawMessage
-	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, h.limits.bodyBytes)).Decode(&files); err != nil {
+	files, err := h.readFiles(w, r)
+	if err != nil {
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 			http.Error(w, fmt.Sprintf("the request is over %d bytes", h.limits.bodyBytes), http.StatusRequestEntityTooLarge)
 		} else {
@@ -85,4 +86,15 @@ func (h *handler) lint(w http.ResponseWriter, r *http.Request) {
 			slog.Error("cannot answer", "error", err)
 		}
 	}
+}
+
+func (h *handler) readFiles(w http.ResponseWriter, r *http.Request) (files []json.RawMessage, err error) {
+	if r.ContentLength > h.limits.bodyBytes {
+		return nil, &http.MaxBytesError{Limit: h.limits.bodyBytes}
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, h.limits.bodyBytes))
+	if err == nil {
+		err = json.Unmarshal(body, &files)
+	}
+	return files, err
 }

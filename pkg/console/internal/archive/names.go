@@ -1,0 +1,95 @@
+package archive
+
+import (
+	"archive/zip"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+const (
+	maxPathBytes    = 1024
+	maxSegmentBytes = 255
+	maxDepth        = 32
+	unicodePathTag  = 0x7075
+)
+
+// cleanName gives the name that a clean zip would have. The archive's root is ".".
+func cleanName(header *zip.FileHeader) (string, error) {
+	given := unicodeName(header)
+	if !utf8.ValidString(given) {
+		return "", fmt.Errorf("the name %.80q is not in UTF-8, as happens with Windows Explorer; rename the file in ASCII, or zip it with 7-Zip", given)
+	}
+	// Windows PowerShell writes backslashes, and macOS writes accents apart from their letters.
+	slashed := norm.NFC.String(strings.ReplaceAll(given, `\`, "/"))
+	name := path.Clean(slashed)
+	segments := strings.Split(name, "/")
+	switch {
+	case len(slashed) > maxPathBytes || slices.ContainsFunc(segments, func(segment string) bool { return len(segment) > maxSegmentBytes }):
+		return "", fmt.Errorf("the path that starts with %.80q is too long; the limits are %d bytes, and %d for each part", given, maxPathBytes, maxSegmentBytes)
+	case path.IsAbs(name) || len(segments[0]) == 2 && segments[0][1] == ':':
+		return "", fmt.Errorf("%q is an absolute path; zip the files from inside their folder", given)
+	case slices.Contains(strings.Split(slashed, "/"), ".."):
+		return "", fmt.Errorf(`%q has ".." in its path, which could lead outside the archive; zip the files from inside their folder`, given)
+	case len(segments) > maxDepth:
+		return "", fmt.Errorf("the path that starts with %.80q is more than %d levels deep", given, maxDepth)
+	case strings.ContainsFunc(name, unicode.IsControl) && !isClutter(name):
+		return "", fmt.Errorf("the name %q has a control character; rename the file", given)
+	}
+	return name, nil
+}
+
+// unicodeName prefers the UTF-8 name that 7-Zip and WinRAR add to one in a Windows code page (APPNOTE 4.6.9).
+func unicodeName(header *zip.FileHeader) string {
+	order := binary.LittleEndian
+	for extra := header.Extra; len(extra) >= 4; {
+		tag, end := order.Uint16(extra), 4+int(order.Uint16(extra[2:]))
+		if end > len(extra) {
+			break
+		}
+		field := extra[4:end]
+		if tag == unicodePathTag && len(field) > 5 && field[0] == 1 && order.Uint32(field[1:]) == crc32.ChecksumIEEE([]byte(header.Name)) {
+			return string(field[5:])
+		}
+		extra = extra[end:]
+	}
+	return header.Name
+}
+
+// isClutter tells what Finder and Explorer add unasked.
+func isClutter(name string) bool {
+	base := path.Base(name)
+	return strings.Contains("/"+name+"/", "/__MACOSX/") || strings.HasPrefix(base, "._") ||
+		slices.Contains([]string{".DS_Store", "Icon\r", "Thumbs.db", "desktop.ini"}, base)
+}
+
+// tree records, for each path, whether it is a folder.
+type tree map[string]bool
+
+func (t tree) add(name string, folder bool) error {
+	if name == "." && !folder {
+		return errors.New("the zip has a file without a name")
+	}
+	for ; name != "."; name, folder = path.Dir(name), true {
+		wasFolder, seen := t[name]
+		switch {
+		case !seen:
+			t[name] = folder
+		case wasFolder != folder:
+			return fmt.Errorf("%q is both a file and a folder", name)
+		case !folder:
+			return fmt.Errorf("the zip has a duplicate name: %q", name)
+		default:
+			return nil
+		}
+	}
+	return nil
+}

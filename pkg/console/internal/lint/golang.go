@@ -1,0 +1,70 @@
+package lint
+
+import (
+	"errors"
+	"go/ast"
+	"go/parser"
+	"go/scanner"
+	"go/token"
+)
+
+// maxGoNesting keeps the console's stack small: go/parser itself allows 100,000 levels.
+const maxGoNesting = 1000
+
+// parseGo lists what a plugin would export: the functions, and the variables, which may be handlers.
+func parseGo(content []byte) report {
+	if nestsTooDeeply(content) {
+		return report{Error: "the file is nested too deeply to parse"}
+	}
+	file, err := parser.ParseFile(token.NewFileSet(), "", content, parser.SkipObjectResolution)
+	if list, found := errors.AsType[scanner.ErrorList](err); found {
+		return report{Error: list[0].Msg, Line: list[0].Pos.Line}
+	} else if err != nil {
+		return report{Error: err.Error()}
+	}
+
+	var found report
+	add := func(name *ast.Ident) {
+		if name.IsExported() && file.Name.Name == "main" {
+			found.Functions = append(found.Functions, name.Name)
+		}
+	}
+	for _, declaration := range file.Decls {
+		switch declaration := declaration.(type) {
+		case *ast.FuncDecl:
+			if declaration.Recv == nil {
+				add(declaration.Name)
+			}
+		case *ast.GenDecl:
+			for _, spec := range declaration.Specs {
+				if variables, isValue := spec.(*ast.ValueSpec); isValue && declaration.Tok == token.VAR {
+					for _, name := range variables.Names {
+						add(name)
+					}
+				}
+			}
+		}
+	}
+	return found
+}
+
+// nestsTooDeeply counts open brackets, and runs such as **T or [][]T, which the parser also recurses on.
+func nestsTooDeeply(content []byte) bool {
+	var tokens scanner.Scanner
+	tokens.Init(token.NewFileSet().AddFile("", -1, len(content)), content, nil, 0)
+	for depth, run := 0, 0; depth+run <= maxGoNesting; {
+		_, kind, _ := tokens.Scan()
+		switch kind {
+		case token.EOF:
+			return false
+		case token.LPAREN, token.LBRACK, token.LBRACE:
+			depth++
+		case token.RPAREN, token.RBRACK, token.RBRACE:
+			depth = max(depth-1, 0)
+		}
+		if run++; kind.IsLiteral() || kind == token.COMMA || kind == token.SEMICOLON {
+			run = 0
+		}
+	}
+	return true
+}
