@@ -241,6 +241,78 @@ kubewatcher:
   resources:
     requests: {cpu: 5m, memory: 32Mi}
 
+# The tenants' own API; see doc/console.md. It is off until a stand or demo mode is configured.
+console:
+  # prod, dev and test. Each is {issuer, audience} for OIDC, or {issuer, validationURL} for an endpoint that answers
+  # 200 to a valid bearer token. Either takes a caBundle, in PEM.
+  stands: {}
+  # Takes any string of six characters or more for a token. For evaluation only.
+  demo: false
+  # Owns the namespaces that record no stand. Empty means the first that is configured of prod, dev, test and demo.
+  unrecordedStand: ""
+  # Every replica serves.
+  replicas: 2
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+  # It speaks plain HTTP, so put it behind an Ingress or a Gateway with TLS.
+  serviceType: ClusterIP
+  svcAnnotations: {}
+  maxTenants: 1000
+  # Each at most 4Mi. An archive must fit both packed and unpacked.
+  maxCodeSize: 1Mi
+  maxArchiveSize: 100Ki
+  # Of each tenant at each replica. Calls of functions count against the profile's rate instead.
+  requestsPerSecond: 100
+  # Of each tenant. A change takes effect with no restart.
+  quota:
+    functions: 20
+    packages: 40
+    httpTriggers: 20
+    timeTriggers: 100
+    pods: 30
+    cpuRequests: 1
+    cpuLimits: 12
+    memoryRequests: 2Gi
+    memoryLimits: 6Gi
+  # The rest of the profile `console`, as under tenancy.profiles. The containers' defaults are for the fetchers.
+  profile:
+    containers:
+      defaultRequests: {cpu: 10m, memory: 24Mi}
+      defaultLimits: {cpu: 150m, memory: 64Mi}
+    podSecurity: restricted
+    requestsPerSecond: 200
+    coldStarts: 4
+    builds: 1
+    storage: 1Gi
+  # An image with no tag gets the control plane's repository and tag, and an empty one turns its language off.
+  # With another runtime than ours, set lintImage to ours, which holds the parser. A change reaches every tenant.
+  languages:
+    nodejs:
+      image: fission-mt/nodejs-env
+      poolSize: 1
+      requestsPerPod: 100
+      resources: &runtime
+        requests: {cpu: 10m, memory: 40Mi}
+        limits: {cpu: 300m, memory: 160Mi}
+    python: {image: fission-mt/python-env, poolSize: 1, requestsPerPod: 32, resources: *runtime}
+    php: {image: fission-mt/php-env, poolSize: 1, requestsPerPod: 8, resources: *runtime}
+    ruby: {image: fission-mt/ruby-env, poolSize: 1, requestsPerPod: 16, resources: *runtime}
+    go:
+      image: fission-mt/go-env
+      poolSize: 1
+      requestsPerPod: 100
+      resources: *runtime
+      builderImage: fission-mt/go-builder
+      builderResources:
+        requests: {cpu: 10m, memory: 64Mi}
+        limits: {cpu: 1, memory: 640Mi}
+  # The parsers' pods, with a container for each language.
+  lint:
+    replicas: 1
+    resources:
+      requests: {cpu: 5m, memory: 16Mi}
+      limits: {cpu: 1, memory: 256Mi}
+
 webhook:
   replicas: 1
   resources:

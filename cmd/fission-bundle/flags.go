@@ -47,7 +47,7 @@ func parseFlags(args []string, help io.Writer) (flags, error) {
 	set.StringVar(&f.executorURL, "executorUrl", "http://executor.fission", "where the router finds the executor")
 	set.StringVar(&f.routerURL, "routerUrl", "http://router-internal.fission:8889",
 		"the router's internal listener, unless ROUTER_INTERNAL_URL is set")
-	set.StringVar(&f.storageURL, "storageSvcUrl", "http://storagesvc.fission", "where builds are stored")
+	set.StringVar(&f.storageURL, "storageSvcUrl", "http://storagesvc.fission", "where builds and large code are stored")
 	set.StringVar(&f.storageType, "storageType", "local", "where the storage service keeps archives: local or s3")
 
 	var chosen, all []string

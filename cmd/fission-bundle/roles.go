@@ -9,6 +9,7 @@ import (
 	"github.com/fission/fission/pkg/featureconfig"
 
 	"github.com/fission-mt/fission-mt/pkg/buildermgr"
+	"github.com/fission-mt/fission-mt/pkg/console"
 	"github.com/fission-mt/fission-mt/pkg/executor"
 	"github.com/fission-mt/fission-mt/pkg/kubewatcher"
 	"github.com/fission-mt/fission-mt/pkg/role"
@@ -38,6 +39,7 @@ func roles() []roleFlag {
 		{"storagesvc", "storageServicePort", withPort, "Fission-StorageSvc", component(storagesvc.Run, configureStorage)},
 		{"timer", "timer", alone, "Fission-Timer", component(timer.Run, configureTimer)},
 		{"kubewatcher", "kubewatcher", alone, "Fission-KubeWatcher", component(kubewatcher.Run, configureKubewatcher)},
+		{"console", "consolePort", withPort, "Fission-Console", component(console.Run, configureConsole)},
 		{"webhook", "webhookPort", withPort, "Fission-Webhook", runWebhook},
 
 		{"canaryconfig", "canaryConfig", alone, "Fission-CanaryConfig", upstreamRole(startCanary)},
@@ -102,6 +104,11 @@ func configureTimer(in inputs, cfg *timer.Config) error {
 
 func configureKubewatcher(in inputs, cfg *kubewatcher.Config) error {
 	cfg.RouterURL = in.routerURL()
+	return nil
+}
+
+func configureConsole(in inputs, cfg *console.Config) error {
+	cfg.Addr, cfg.RouterURL, cfg.StorageURL = in.flags.port.addr(), in.routerURL(), in.flags.storageURL
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/fission-mt/fission-mt/pkg/buildermgr"
+	"github.com/fission-mt/fission-mt/pkg/console"
 	"github.com/fission-mt/fission-mt/pkg/executor"
 	"github.com/fission-mt/fission-mt/pkg/kubewatcher"
 	"github.com/fission-mt/fission-mt/pkg/router"
@@ -27,7 +28,7 @@ func TestEveryVariableOfTheChartIsRead(t *testing.T) {
 		"--set=persistence.s3.endPoint=e,persistence.s3.accessKeyId=i,persistence.s3.secretAccessKey=k"), "Deployment")
 	for name, config := range map[string]any{
 		"executor": &executor.Config{}, "router": &router.Config{}, "buildermgr": &buildermgr.Config{}, "storagesvc": &storagesvc.Config{},
-		"timer": &timer.Config{}, "kubewatcher": &kubewatcher.Config{}, "webhook": &webhook.Config{},
+		"timer": &timer.Config{}, "kubewatcher": &kubewatcher.Config{}, "webhook": &webhook.Config{}, "console": &console.Config{},
 	} {
 		read := []string{"RUNTIME_IMAGE_PULL_POLICY", "BUILDER_IMAGE_PULL_POLICY", "DISABLE_OWNER_REFERENCES"}
 		for _, tagged := range []any{config, &settings{}} {

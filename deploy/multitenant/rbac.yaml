@@ -3,6 +3,161 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata:
+  name: fission-console
+  namespace: "fission"
+  labels:
+    app.kubernetes.io/part-of: fission
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fission-console
+  labels:
+    app.kubernetes.io/part-of: fission
+rules:
+  # Confined by the policy fission-console-namespaces.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch, create, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: fission-console
+  labels:
+    app.kubernetes.io/part-of: fission
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: fission-console}
+subjects:
+  - {kind: ServiceAccount, name: fission-console, namespace: "fission"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: fission-console
+  namespace: "fission"
+  labels:
+    app.kubernetes.io/part-of: fission
+rules:
+  # Confined by the policy fission-console-leases.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list, watch, create, update, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: fission-console
+  namespace: "fission"
+  labels:
+    app.kubernetes.io/part-of: fission
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: fission-console}
+subjects:
+  - {kind: ServiceAccount, name: fission-console, namespace: "fission"}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: fission-console-leases
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: ["coordination.k8s.io"]
+        apiVersions: ["*"]
+        resources: [leases]
+        operations: [CREATE, UPDATE, DELETE]
+  matchConditions:
+    - name: roles
+      expression: >-
+        ["console"].exists(role, request.userInfo.username == "system:serviceaccount:fission:fission-" + role)
+  variables:
+    - name: role
+      expression: request.userInfo.username.replace("system:serviceaccount:fission:fission-", "", 1)
+  validations:
+    - expression: >-
+        [oldObject, object].all(o, o == null || o.metadata.name == "fission-mt-console" || o.metadata.name.startsWith("fission-console-"))
+      reason: Forbidden
+      message: the console may write no Lease but its own
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: fission-console-namespaces
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [namespaces]
+        operations: [CREATE, UPDATE, DELETE]
+  matchConditions:
+    - name: roles
+      expression: >-
+        ["console"].exists(role, request.userInfo.username == "system:serviceaccount:fission:fission-" + role)
+  variables:
+    - name: role
+      expression: request.userInfo.username.replace("system:serviceaccount:fission:fission-", "", 1)
+    - name: deleting
+      expression: request.operation == "DELETE"
+    - name: before
+      expression: 'oldObject == null ? {} : oldObject.metadata.?annotations.orValue({})'
+    - name: after
+      expression: object.metadata.?annotations.orValue({})
+    - name: grants
+      expression: >-
+        {"fission.io/profile": "console", "fission.io/route-prefixes": "/" + object.metadata.name.substring(8, 20)}
+  validations:
+    - expression: >-
+        [oldObject, object].all(o, o == null || o.metadata.name.matches("^fission-[0-9a-f]{16}$") &&
+        o.metadata.?labels[?"managed-by"].orValue("") == "fission-console")
+      reason: Forbidden
+      message: the console may write only its own namespaces
+    - expression: >-
+        variables.deleting || (oldObject != null ? object.metadata.labels == oldObject.metadata.labels :
+        object.metadata.labels.all(key, key in ["managed-by", "fission.io/managed", "kubernetes.io/metadata.name"]))
+      reason: Forbidden
+      message: the console may set no label but those that make a tenant, and may change none
+    - expression: >-
+        variables.deleting || variables.before.all(key, key in variables.after) && variables.grants.all(key, key in variables.after) &&
+        variables.after.all(key, key in ["fission.io/quota", "fission-console/quota"] ||
+        (key in variables.before ? variables.after[key] == variables.before[key] :
+        key == "fission-console/stand" || key in variables.grants && variables.after[key] == variables.grants[key]))
+      reason: Forbidden
+      message: the console may grant a namespace nothing but its own profile, its own route prefix and a quota
+    - expression: >-
+        variables.deleting || (oldObject == null ? !has(object.metadata.finalizers) && !has(object.metadata.ownerReferences) :
+        object.metadata.?finalizers == oldObject.metadata.?finalizers && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences)
+      reason: Forbidden
+      message: the console may set no finalizer and no owner
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fission-console-leases
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  policyName: fission-console-leases
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fission-console-namespaces
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  policyName: fission-console-namespaces
+  validationActions: [Deny]
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
   name: fission-webhook
   namespace: "fission"
   labels:
@@ -91,6 +246,7 @@ rules:
     resourceNames:
       - fission-builder-tenant-workload
       - fission-buildermgr-tenant-workload
+      - fission-console-tenant-workload
       - fission-executor-tenant-workload
       - fission-fetcher-tenant-workload
       - fission-kubewatcher-tenant-workload
@@ -854,7 +1010,7 @@ spec:
   variables:
     - name: names
       expression: >-
-        ["builder","buildermgr","executor","fetcher","kubewatcher","router","timer"].map(account, "fission-tenant-" + account)
+        ["builder","buildermgr","console","executor","fetcher","kubewatcher","router","timer"].map(account, "fission-tenant-" + account)
     - name: account
       expression: object.metadata.name.replace("fission-tenant-", "", 1)
     - name: inTenant
@@ -869,6 +1025,11 @@ spec:
     - expression: request.operation == "DELETE" || variables.inTenant
       reason: Forbidden
       message: the executor may grant access only in a tenant's namespace
+    - expression: >-
+        request.operation == "DELETE" || variables.account != "console" ||
+        namespaceObject.metadata.?labels[?"managed-by"].orValue("") == "fission-console"
+      reason: Forbidden
+      message: the console may be granted access only in a namespace that it made
     - expression: >-
         request.operation == "DELETE" || object.metadata.name in variables.names &&
         object.metadata.?labels[?"fission.io/provisioned"].orValue("") == "true"
@@ -994,6 +1155,29 @@ rules:
   - apiGroups: ["apps"]
     resources: [deployments]
     verbs: [list, watch, create, update, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fission-console-tenant-workload
+  labels:
+    app.kubernetes.io/part-of: fission
+rules:
+  - apiGroups: ["fission.io"]
+    resources: [functions, timetriggers]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: ["fission.io"]
+    resources: [packages, httptriggers]
+    verbs: [get, list, create, delete]
+  - apiGroups: ["fission.io"]
+    resources: [environments]
+    verbs: [list, create, update, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [pods/log, resourcequotas]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

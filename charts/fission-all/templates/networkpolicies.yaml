@@ -17,7 +17,7 @@
 - port: http
 - port: internal
   from:
-    - {{ include "fission.peer.roles" (dict "root" . "roles" (list "timer" "kubewatcher" "mqtrigger" "mcp")) }}
+    - {{ include "fission.peer.roles" (dict "root" . "roles" (list "timer" "kubewatcher" "console" "mqtrigger" "mcp")) }}
     {{- range .Values.networkPolicy.internalFrom }}
     - {{ toJson . }}
     {{- end }}
@@ -36,6 +36,7 @@
     - namespaceSelector: {{ toJson . }}
       podSelector: {matchLabels: {owner: buildermgr}}
     {{- end }}
+    - {{ include "fission.peer.roles" (dict "root" . "roles" (list "console")) }}
     {{- range .Values.networkPolicy.internalFrom }}
     - {{ toJson . }}
     {{- end }}
@@ -44,6 +45,10 @@
 {{- define "fission.ingress.webhook" }}
 - port: https
   from: {{ toJson .Values.networkPolicy.webhookFrom }}
+{{- end }}
+
+{{- define "fission.ingress.console" }}
+- port: http
 {{- end }}
 
 {{- define "fission.ingress.mcp" }}
@@ -58,6 +63,7 @@
 {{- $scrapers := .Values.networkPolicy.metricsFrom | default (list (dict "namespaceSelector" (dict "matchExpressions" $noTenant))) }}
 
 {{- $roles := append (include "fission.components" . | fromJsonArray) "webhook" }}
+{{- if include "fission.console.enabled" . }}{{ $roles = append $roles "console" }}{{ end }}
 {{- range $role, $section := dict "canary" .Values.canaryDeployment "kafka" .Values.kafka "keda" .Values.mqt_keda "mcp" .Values.mcp }}
 {{- if $section.enabled }}{{ $roles = append $roles $role }}{{ end }}
 {{- end }}

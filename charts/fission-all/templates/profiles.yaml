@@ -1,6 +1,11 @@
+{{- $given := .Values.tenancy.profiles | default dict }}
+{{- if hasKey $given "console" }}
+{{- fail "tenancy.profiles.console is the console's: set console.quota and console.profile instead." }}
+{{- end }}
+{{- $profiles := set (deepCopy $given) "console" (include "fission.console.profile" . | fromYaml) -}}
 # Every role watches this, so a change takes effect with no restart.
 apiVersion: v1
 kind: ConfigMap
 metadata: {{- include "fission.metadata" (dict "root" . "name" "fission-profiles") | nindent 2 }}
 data:
-  profiles.yaml: | {{- toYaml .Values.tenancy.profiles | nindent 4 }}
+  profiles.yaml: | {{- toYaml $profiles | nindent 4 }}

@@ -27,10 +27,6 @@ const (
 	dialTimeout = 5 * time.Second
 	// callTimeout is a last resort. The router applies the function's own timeout.
 	callTimeout = time.Hour
-
-	// componentHeader marks the router's own errors, and names the component at fault.
-	componentHeader = "X-Fission-Component"
-	reasonHeader    = "X-Fission-Reason"
 )
 
 // outcome is what became of a call. It labels the metric.
@@ -75,19 +71,28 @@ func NewTransport() http.RoundTripper {
 	}
 }
 
+// ParseRouterURL returns the address of the router's internal listener, ready for a [Target.Path].
+func ParseRouterURL(text string) (string, error) {
+	origin := strings.TrimSuffix(text, "/")
+	router, err := url.Parse(text)
+	if err != nil || router.Scheme != "http" && router.Scheme != "https" || router.Host == "" || origin != router.Scheme+"://"+router.Host {
+		return "", fmt.Errorf("the router's address (ROUTER_INTERNAL_URL or --routerUrl) must be like http://host:port, not %q", text)
+	}
+	return origin, nil
+}
+
 // NewCaller returns a caller that signs with the master key and follows no redirect.
 func NewCaller(routerURL string, master keys.Pair, transport http.RoundTripper, metrics prometheus.Registerer) (*Caller, error) {
-	router, err := url.Parse(routerURL)
-	if err != nil || router.Scheme != "http" && router.Scheme != "https" || router.Host == "" ||
-		strings.TrimSuffix(routerURL, "/") != router.Scheme+"://"+router.Host {
-		return nil, fmt.Errorf("the router's address (ROUTER_INTERNAL_URL or --routerUrl) must be like http://host:port, not %q", routerURL)
+	router, err := ParseRouterURL(routerURL)
+	if err != nil {
+		return nil, err
 	}
 	calls := prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "fission_trigger_calls_total",
 		Help: "Calls of functions for triggers, by what became of them.",
 	}, []string{"outcome"})
 	return &Caller{
-		router:    strings.TrimSuffix(routerURL, "/"),
+		router:    router,
 		transport: master.Service(hmac.ServiceRouterInternal).Sign(transport),
 		calls:     calls,
 	}, metrics.Register(calls)
@@ -115,7 +120,7 @@ func (c *Caller) attempt(ctx context.Context, target Target, route Route, header
 	if _, err := io.Copy(io.Discard, response.Body); err != nil {
 		return result{outcome: failed, err: err}
 	}
-	got := judge(response.StatusCode, response.Header.Get(componentHeader), response.Header.Get(reasonHeader))
+	got := judge(response.StatusCode, response.Header.Get(ComponentHeader), response.Header.Get(ReasonHeader))
 	if seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 31); err == nil {
 		got.retryAfter = min(time.Duration(seconds)*time.Second, callTimeout)
 	}

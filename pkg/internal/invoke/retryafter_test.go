@@ -25,7 +25,7 @@ func (th *throttler) RoundTrip(*http.Request) (*http.Response, error) {
 	th.mu.Lock()
 	defer th.mu.Unlock()
 	th.calls[time.Since(th.began)]++
-	header := http.Header{componentHeader: {"router"}, reasonHeader: {"rate_limited"}, "Retry-After": {"5"}}
+	header := http.Header{ComponentHeader: {"router"}, ReasonHeader: {"rate_limited"}, "Retry-After": {"5"}}
 	return &http.Response{StatusCode: http.StatusTooManyRequests, Header: header, Body: http.NoBody}, nil
 }
 

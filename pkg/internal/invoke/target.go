@@ -2,6 +2,7 @@
 package invoke
 
 import (
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -10,6 +11,29 @@ import (
 // PathPrefix begins the path of every [Target]. Upstream's /fission-function/ leaves out the namespace
 // "default", so there a function's name and a subpath can pass for another tenant's function.
 const PathPrefix = "/fission-invoke/"
+
+const (
+	// VersionHeader holds a [Version]. A router that knows no such generation of that function, nor a later one,
+	// refuses the call with [ReasonOutdated]. Such a call is made for the function's author, so its errors quote the cause.
+	VersionHeader = "X-Fission-Function-Version"
+	// ReasonOutdated passes once the router's watch, or the caller, has caught up.
+	ReasonOutdated = "version_unknown"
+
+	// ComponentHeader marks the router's own errors, and names the component at fault. ReasonHeader goes with it.
+	ComponentHeader, ReasonHeader = "X-Fission-Component", "X-Fission-Reason"
+)
+
+// Version names one generation of one life of a function.
+func Version(function types.UID, generation int64) string {
+	return string(function) + "/" + strconv.FormatInt(generation, 10)
+}
+
+// Satisfies reports whether the function, at that generation, is what the [Version] asks for.
+func Satisfies(function types.UID, generation int64, version string) bool {
+	uid, number, _ := strings.Cut(version, "/")
+	wanted, err := strconv.ParseInt(number, 10, 64)
+	return err == nil && types.UID(uid) == function && generation >= wanted
+}
 
 // Target names a function of one life of one namespace.
 type Target struct {

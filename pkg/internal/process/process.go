@@ -45,6 +45,8 @@ type Process struct {
 	// standby is set for roles in which only the leader follows the tenants.
 	standby  atomic.Bool
 	stopping atomic.Bool
+	// readyWhen is set for a role that runs no manager.
+	readyWhen func() bool
 }
 
 // New connects to nothing yet. The name is the role's, as in its Deployment and its Namespace condition.
@@ -112,10 +114,16 @@ func (p *Process) HandleProbes(mux *http.ServeMux) {
 	})
 }
 
+// ReadyWhen says when a role that runs no manager is ready. Call it before [Process.Run].
+func (p *Process) ReadyWhen(ready func() bool) { p.readyWhen = ready }
+
 // Ready reports whether the replica knows all tenants, or stands by for a leader that it knows of.
 func (p *Process) Ready() bool {
 	if p.stopping.Load() {
 		return false
+	}
+	if p.readyWhen != nil {
+		return p.readyWhen()
 	}
 	manager := p.manager.Load()
 	if manager == nil {

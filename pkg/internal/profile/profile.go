@@ -18,6 +18,8 @@ const (
 	Annotation = "fission.io/profile"
 	// DefaultName is the profile of a Namespace that names none.
 	DefaultName = "default"
+	// QuotaName is that of the ResourceQuota that a profile becomes.
+	QuotaName = "fission-tenant"
 )
 
 // Network says whom a tenant's pods may talk to.

@@ -38,7 +38,9 @@ alerts:
     summary: The router answers over 5% of calls with a 5xx of its own.
     section: The router answers with an error
   {{- /* A rule for each role, so that one with no pod at all is missed too. */}}
-  {{- range include "fission.components" . | fromJsonArray }}
+  {{- $led := include "fission.components" . | fromJsonArray }}
+  {{- if include "fission.console.enabled" . }}{{ $led = append $led "console" }}{{ end }}
+  {{- range $led }}
   {{- if include "fission.fewestReplicas" (get $.Values .) | int }}
   - alert: FissionNoLeader
     expr: absent(fission_leader{ {{- $ours }}, svc="{{ . }}"} == 1)

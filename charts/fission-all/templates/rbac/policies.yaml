@@ -35,6 +35,11 @@ spec:
       reason: Forbidden
       message: the executor may grant access only in a tenant's namespace
     - expression: >-
+        request.operation == "DELETE" || variables.account != "console" ||
+        namespaceObject.metadata.?labels[?"managed-by"].orValue("") == "fission-console"
+      reason: Forbidden
+      message: the console may be granted access only in a namespace that it made
+    - expression: >-
         request.operation == "DELETE" || object.metadata.name in variables.names &&
         object.metadata.?labels[?"fission.io/provisioned"].orValue("") == "true"
       reason: Forbidden

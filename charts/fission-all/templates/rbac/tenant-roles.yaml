@@ -90,6 +90,24 @@ kubewatcher:
     resources: [jobs]
     verbs: [list, watch]
 
+# Only in the namespaces that the console made.
+console:
+  - apiGroups: [fission.io]
+    resources: [functions, timetriggers]
+    verbs: [get, list, create, patch, delete]
+  - apiGroups: [fission.io]
+    resources: [packages, httptriggers]
+    verbs: [get, list, create, delete]
+  - apiGroups: [fission.io]
+    resources: [environments]
+    verbs: [list, create, update, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [pods/log, resourcequotas]
+    verbs: [get]
+
 # The fetcher runs beside both runtimes and builders. It reads its account for registry credentials.
 fetcher: &fetcher
   - apiGroups: [fission.io]

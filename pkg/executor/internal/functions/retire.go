@@ -28,15 +28,15 @@ func (t *tenant) specializedPods(function types.UID) []*pod {
 
 func (p *pod) pooled() bool { return p.Labels[fv1.EXECUTOR_TYPE] == string(fv1.ExecutorTypePoolmgr) }
 
-// outdated reports whether the pod must give way to the version. It need not while that cannot start.
-// It needs the lock.
+// outdated reports whether the pod must give way to the version. As a rule it need not while that
+// cannot start. It needs the lock.
 func (t *tenant) outdated(p *pod, revision string, v version) bool {
 	environment, stamped := p.Annotations[objects.EnvironmentAnnotation]
 	switch {
 	case t.environments[types.UID(p.Labels[fv1.ENVIRONMENT_UID])] == nil, !pooled(v.fn):
 		return true
 	case v.problem != nil:
-		return false
+		return workload.NewestOnly(v.fn) && p.endpoint(v.fn.UID).Generation != v.fn.Generation
 	case !stamped:
 		// Stock Fission made it.
 		return p.Labels[fv1.FUNCTION_GENERATION] != strconv.FormatInt(v.fn.Generation, 10)

@@ -21,7 +21,7 @@ import (
 
 // The chart's admission policies know these names.
 const (
-	limitsName          = "fission-tenant"
+	limitsName          = profile.QuotaName
 	functionsPolicyName = "fission-tenant-functions"
 	buildersPolicyName  = "fission-tenant-builders"
 )
@@ -68,11 +68,14 @@ func newConfinement(kube kubernetes.Interface) confinement {
 	}
 }
 
-// ProfileCheck is the subscriber "profile", which fails while a tenant's profile is unknown. It is a part of its
-// own because a tenant whose provisioning fails at start-up gets no pods.
+// ProfileCheck is the subscriber "profile", which fails while a tenant's profile is unknown or its quota malformed. It is a
+// part of its own because a tenant whose provisioning fails at start-up gets no pods.
 func (p *Provisioner) ProfileCheck() tenancy.NamespaceSubscriber {
 	check := func(_ context.Context, handle *tenancy.Tenant) error {
-		_, err := p.profiles.Find(handle)
+		chosen, err := p.profiles.Find(handle)
+		if err == nil {
+			_, err = chosen.QuotaOf(handle.Namespace())
+		}
 		return err
 	}
 	return tenancy.Subscriber{Part: "profile", Add: check, Resync: check}
@@ -102,7 +105,7 @@ func (t *tenant) confine(ctx context.Context) error {
 	}
 	if t.profile != nil {
 		steps = append(steps,
-			func() error { return t.quotas.keep(ctx, namespace, limitsName, quotaSpec(chosen), verify) },
+			func() error { return t.quotas.keep(ctx, namespace, limitsName, t.quotaSpec(), verify) },
 			func() error { return t.limits.keep(ctx, namespace, limitsName, limitsSpec(chosen.Containers), verify) })
 	}
 	err = reconcile.Together(steps...)
@@ -114,7 +117,7 @@ func (t *tenant) confine(ctx context.Context) error {
 func (t *tenant) awaitQuota(ctx context.Context) error {
 	err := wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, quotaPatience, true, func(context.Context) (bool, error) {
 		quota := t.quotas.cached(t.handle.Name(), limitsName)
-		return len(t.profile.Quota) == 0 || quota != nil && !quota.pending, nil
+		return t.quotaSpec() == nil || quota != nil && !quota.pending, nil
 	})
 	if err != nil {
 		return fmt.Errorf("waiting for the quota controller to take up the ResourceQuota %s: %w", limitsName, err)
@@ -122,11 +125,14 @@ func (t *tenant) awaitQuota(ctx context.Context) error {
 	return nil
 }
 
-func quotaSpec(p *profile.Profile) *corev1.ResourceQuotaSpec {
-	if len(p.Quota) == 0 {
+// quotaSpec needs a known profile.
+func (t *tenant) quotaSpec() *corev1.ResourceQuotaSpec {
+	// The part "profile" reports the error.
+	quota, _ := t.profile.QuotaOf(t.handle.Namespace())
+	if len(quota) == 0 {
 		return nil
 	}
-	return &corev1.ResourceQuotaSpec{Hard: stored(p.Quota)}
+	return &corev1.ResourceQuotaSpec{Hard: stored(quota)}
 }
 
 func limitsSpec(c profile.Containers) *corev1.LimitRangeSpec {

@@ -29,6 +29,8 @@ const (
 	kubewatcher grantee = "kubewatcher"
 	fetcher     grantee = "fetcher"
 	builder     grantee = "builder"
+	// console has rights only in the namespaces that it made.
+	console grantee = "console"
 )
 
 func (g grantee) account() string { return "fission-" + string(g) }

@@ -42,7 +42,15 @@ func (t *tenant) provision(ctx context.Context) error {
 		// Last, so that buildermgr cannot make a pod too early either.
 		return t.grant(ctx, buildermgr)
 	}
-	return reconcile.Together(forPods, t.granting(ctx, router), t.granting(ctx, timer), t.granting(ctx, kubewatcher))
+	forConsole := func() error {
+		if workload.MadeByConsole(t.handle.Namespace()) {
+			return t.grant(ctx, console)
+		} else if binding := t.cachedBinding(console); binding != nil {
+			return workload.Delete(ctx, t.kube.RbacV1().RoleBindings(t.handle.Name()), binding)
+		}
+		return nil
+	}
+	return reconcile.Together(forPods, forConsole, t.granting(ctx, router), t.granting(ctx, timer), t.granting(ctx, kubewatcher))
 }
 
 // isNew reports whether no executor has let the tenant have pods yet.

@@ -51,7 +51,7 @@ func (p *Provisioner) OnNamespaceRemove(ctx context.Context, handle *tenancy.Ten
 		}
 		return errors.Join(errs...)
 	}
-	others := []grantee{router, timer, kubewatcher, fetcher, builder}
+	others := []grantee{router, timer, kubewatcher, fetcher, builder, console}
 	if find(bindings, executor) == nil {
 		// Without it we may touch nothing else, and may not grant it again outside a tenant.
 		if find(bindings, fetcher) != nil {

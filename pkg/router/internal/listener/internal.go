@@ -49,7 +49,7 @@ func (rt *Router) callDirectly(w http.ResponseWriter, r *http.Request) *proxy.Fa
 	if !found {
 		return proxy.Refusal(http.StatusNotFound, "function_not_found", "no such function is served")
 	}
-	invocation.CORS = &proxy.CORS{}
+	invocation.CORS, invocation.Version = &proxy.CORS{}, r.Header.Get(invoke.VersionHeader)
 	rt.Proxy.Forward(w, r, invocation)
 	return nil
 }

@@ -63,8 +63,10 @@ type Pool struct {
 type spec struct {
 	executorapi.Function
 	deployed, leased bool
-	slots, maxPods   int
-	patience         time.Duration
+	// newestOnly holds outdated pods back for good.
+	newestOnly     bool
+	slots, maxPods int
+	patience       time.Duration
 }
 
 func newPool(t *Tenant, fn *fv1.Function) *Pool {
@@ -87,11 +89,12 @@ func (p *Pool) Update(fn *fv1.Function) {
 			Namespace: p.tenant.owner.Name(), NamespaceUID: p.tenant.owner.UID(),
 			Name: fn.Name, UID: fn.UID, Generation: fn.Generation,
 		},
-		deployed: workload.ExecutorType(fn) != fv1.ExecutorTypePoolmgr,
-		leased:   executorapi.Leased(fn),
-		slots:    max(fn.Spec.RequestsPerPod, 1),
-		maxPods:  cmp.Or(max(fn.Spec.Concurrency, 0), fv1.DefaultConcurrency),
-		patience: time.Duration(start+startMargin) * time.Second,
+		deployed:   workload.ExecutorType(fn) != fv1.ExecutorTypePoolmgr,
+		leased:     executorapi.Leased(fn),
+		newestOnly: workload.NewestOnly(fn),
+		slots:      max(fn.Spec.RequestsPerPod, 1),
+		maxPods:    cmp.Or(max(fn.Spec.Concurrency, 0), fv1.DefaultConcurrency),
+		patience:   time.Duration(start+startMargin) * time.Second,
 	}
 	p.review(time.Now())
 }
@@ -206,7 +209,7 @@ func (p *Pool) survey(now time.Time) {
 	for _, e := range p.endpoints {
 		if now.Before(e.shunnedUntil) {
 			p.wakeAt(e.shunnedUntil)
-		} else if p.version(e.Generation) == newest && !p.vetting() {
+		} else if p.version(e.Generation) == newest && !p.vetting() && (!p.outdated || !p.spec.newestOnly) {
 			p.usable = append(p.usable, e)
 		}
 	}

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
 )
 
@@ -43,6 +45,12 @@ type call struct {
 func (c *call) run() {
 	if c.CORS != nil && IsPreflight(c.request) {
 		c.status = c.CORS.answerPreflight(c.writer, c.request)
+		return
+	}
+	if c.Version != "" && !invoke.Satisfies(types.UID(c.version.uid), c.version.generation, c.Version) {
+		// The caller tries again, so this is neither charged nor counted as a call.
+		c.status = http.StatusConflict
+		Refusal(c.status, invoke.ReasonOutdated, "this router knows another version of the function").Reply(c.writer, c.request)
 		return
 	}
 	if refusal := c.Account.charge(); refusal != nil {

@@ -29,7 +29,7 @@ type Failure struct {
 	Status    int
 	Component ferror.Component
 	Reason    string
-	// Hint is for any caller. Detail may quote the tenant's objects or addresses, and is only for debugging.
+	// Hint is for any caller. Detail may quote the tenant's objects or addresses, and is only for debugging and its author.
 	Hint, Detail string
 	// RetryAfter is in seconds. A 429 or a 503 says at least 1.
 	RetryAfter int
@@ -75,7 +75,8 @@ func (c *call) failWith(err error) {
 
 func (c *call) fail(f *Failure) {
 	body := ferror.InvocationError{RequestID: c.id, TraceID: c.traceID(), Message: f.Hint}
-	if f.Detail != "" && c.proxy.options.Debug && strings.EqualFold(c.request.Header.Get(correlation.HeaderDebug), "true") {
+	debugging := c.proxy.options.Debug && strings.EqualFold(c.request.Header.Get(correlation.HeaderDebug), "true")
+	if forAuthor := c.Version != "" && f.Component == byExecutor; f.Detail != "" && (debugging || forAuthor) {
 		body.Message = f.Detail
 	}
 	if f.Status != metrics.StatusClientGone {

@@ -22,6 +22,7 @@ type Function struct {
 // version is what a call needs of a Function object, worked out once.
 type version struct {
 	namespace, name, uid string
+	generation           int64
 	headers              http.Header
 
 	streaming bool
@@ -45,7 +46,7 @@ func NewFunction(fn *fv1.Function, pool *pods.Pool) *Function {
 // Update applies to the requests that begin after it.
 func (f *Function) Update(fn *fv1.Function) {
 	v := &version{
-		namespace: fn.Namespace, name: fn.Name, uid: string(fn.UID),
+		namespace: fn.Namespace, name: fn.Name, uid: string(fn.UID), generation: fn.Generation,
 		limit:   seconds(cmp.Or(max(fn.Spec.FunctionTimeout, 0), fv1.DEFAULT_FUNCTION_TIMEOUT)),
 		headers: http.Header{},
 	}

@@ -53,6 +53,8 @@ type Invocation struct {
 	CORS *CORS
 	// Requests is nil on the internal listener.
 	Requests *metrics.Requests
+	// Version, if set, is the [invoke.VersionHeader] of a signed call.
+	Version string
 }
 
 // New returns a proxy.

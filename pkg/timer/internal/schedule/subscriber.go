@@ -12,6 +12,7 @@ import (
 	"github.com/fission/fission/pkg/generated/clientset/versioned"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/cronspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/internal/roster"
@@ -98,7 +99,7 @@ func (t *timetable) start(trigger *fv1.TimeTrigger, after time.Time) *entry {
 	if !t.roster.Has(name) {
 		return refuse(invoke.ReasonLimitExceeded, fmt.Sprintf("a namespace may have %d TimeTriggers", maxTriggers))
 	}
-	schedule, err := parseCron(spec.Cron, trigger.CreationTimestamp.Time)
+	schedule, err := cronspec.Parse(spec.Cron, trigger.CreationTimestamp.Time)
 	if err != nil {
 		return refuse(fv1.TimeTriggerReasonInvalidCron, fmt.Sprintf("cron %.100q: %v", spec.Cron, err))
 	}

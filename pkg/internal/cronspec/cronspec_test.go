@@ -1,4 +1,4 @@
-package schedule
+package cronspec
 
 import (
 	"strings"
@@ -23,7 +23,7 @@ func TestNextTick(t *testing.T) {
 		"@every 2h":                    "2030-01-15 12:59:57",
 		"@every 1ms":                   "2030-01-15 12:00:01",
 	} {
-		schedule, err := parseCron(spec, created)
+		schedule, err := Parse(spec, created)
 		require.NoError(t, err, spec)
 		assert.Equal(t, want, schedule.Next(now).UTC().Format(time.DateTime), spec)
 	}
@@ -43,7 +43,7 @@ func TestSchedulesThatWouldNeverFireAreRefused(t *testing.T) {
 		", * * * * *":              "empty list",
 		strings.Repeat("1,", 1000): "limit of 1024 bytes",
 	} {
-		_, err := parseCron(spec, time.Now())
+		_, err := Parse(spec, time.Now())
 		assert.ErrorContains(t, err, want, spec)
 	}
 }

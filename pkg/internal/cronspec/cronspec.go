@@ -1,4 +1,5 @@
-package schedule
+// Package cronspec reads the schedules of TimeTriggers.
+package cronspec
 
 import (
 	"errors"
@@ -11,8 +12,8 @@ import (
 
 const longestCron = 1024
 
-// parseCron returns the schedule of a trigger that was created at that time.
-func parseCron(spec string, created time.Time) (schedule cron.Schedule, err error) {
+// Parse returns the schedule of a trigger that was created at that time.
+func Parse(spec string, created time.Time) (schedule cron.Schedule, err error) {
 	if len(spec) > longestCron {
 		return nil, fmt.Errorf("it is longer than the limit of %d bytes", longestCron)
 	}

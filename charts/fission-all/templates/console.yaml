@@ -1,0 +1,40 @@
+{{- define "fission.console" }}
+{{- $console := .Values.console }}
+{{- $languages := dict }}
+{{- range $name, $language := $console.languages }}
+{{- $images := dict "image" (include "fission.console.image" (list $ $language.image)) "builderImage" (include "fission.console.image" (list $ $language.builderImage)) }}
+{{- $_ := set $languages $name (mergeOverwrite (deepCopy (omit $language "lintImage")) $images) }}
+{{- end }}
+{{- $parsers := list }}
+{{- range $name, $parser := include "fission.console.parsers" . | fromYaml }}
+{{- $parsers = append $parsers (printf "%s=http://console-lint.%s:%v" $name $.Release.Namespace $parser.port) }}
+{{- end }}
+name: console
+selector: {svc: console}
+args: [--consolePort, 8090, --storageSvcUrl, "http://storagesvc.{{ .Release.Namespace }}"]
+ports: {metrics: 8080, http: 8090}
+probes: metrics
+services:
+  - name: console
+    labels: {svc: console}
+    annotations: {{ toJson $console.svcAnnotations }}
+    type: {{ $console.serviceType }}
+    port: {name: http, port: 80, targetPort: 8090}
+env:
+  {{- include "fission.env.cluster" . | indent 2 }}
+  {{- include "fission.env.masterKey" . | indent 2 }}
+  {{- include "fission.env.routerInternal" . | indent 2 }}
+  CONSOLE_DEMO: {{ $console.demo }}
+  CONSOLE_STANDS: {{ toJson $console.stands | toJson }}
+  CONSOLE_UNRECORDED_STAND: {{ toJson $console.unrecordedStand }}
+  CONSOLE_LANGUAGES: {{ toJson $languages | toJson }}
+  CONSOLE_PARSERS: {{ join "," $parsers | toJson }}
+  CONSOLE_MAX_TENANTS: {{ toJson $console.maxTenants }}
+  CONSOLE_MAX_CODE_SIZE: {{ toJson $console.maxCodeSize }}
+  CONSOLE_MAX_ARCHIVE_SIZE: {{ toJson $console.maxArchiveSize }}
+  CONSOLE_REQUESTS_PER_SECOND: {{ toJson $console.requestsPerSecond }}
+{{- end }}
+
+{{- if include "fission.console.enabled" . }}
+{{- include "fission.workload" (dict "root" . "role" "fission.console" "values" .Values.console) }}
+{{- end }}

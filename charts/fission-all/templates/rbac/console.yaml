@@ -1,0 +1,77 @@
+{{- /* The console makes namespaces, and gets its rights in each from the executor. */ -}}
+{{- $name := "fission-console" }}
+
+{{- define "fission.console.installRules" }}
+# Confined by the policy fission-console-leases.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get, list, watch, create, update, delete]
+{{- end }}
+
+{{- if include "fission.console.enabled" . }}
+{{- include "fission.account" (dict "root" . "name" $name "annotations" .Values.console.serviceAccountAnnotations) }}
+{{- include "fission.grant" (dict "root" . "name" $name "namespace" .Release.Namespace "account" $name "rules" (include "fission.console.installRules" .)) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- include "fission.labels" . | nindent 4 }}
+rules:
+  # Confined by the policy fission-console-namespaces.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch, create, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- include "fission.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+{{- end }}
+
+{{- include "fission.policy" (dict "root" . "name" "fission-console-leases" "roles" (list "console") "operations" "CREATE, UPDATE, DELETE"
+  "resources" (dict "coordination.k8s.io" "leases")) }}
+  validations:
+    - expression: >-
+        [oldObject, object].all(o, o == null || o.metadata.name == "fission-mt-console" || o.metadata.name.startsWith("fission-console-"))
+      reason: Forbidden
+      message: the console may write no Lease but its own
+
+{{- include "fission.policy" (dict "root" . "name" "fission-console-namespaces" "roles" (list "console") "operations" "CREATE, UPDATE, DELETE"
+  "resources" (dict "" "namespaces")) }}
+    - name: deleting
+      expression: request.operation == "DELETE"
+    - name: before
+      expression: 'oldObject == null ? {} : oldObject.metadata.?annotations.orValue({})'
+    - name: after
+      expression: object.metadata.?annotations.orValue({})
+    - name: grants
+      expression: >-
+        {"fission.io/profile": "console", "fission.io/route-prefixes": "/" + object.metadata.name.substring(8, 20)}
+  validations:
+    - expression: >-
+        [oldObject, object].all(o, o == null || o.metadata.name.matches("^fission-[0-9a-f]{16}$") &&
+        o.metadata.?labels[?"managed-by"].orValue("") == "fission-console")
+      reason: Forbidden
+      message: the console may write only its own namespaces
+    - expression: >-
+        variables.deleting || (oldObject != null ? object.metadata.labels == oldObject.metadata.labels :
+        object.metadata.labels.all(key, key in ["managed-by", "fission.io/managed", "kubernetes.io/metadata.name"]))
+      reason: Forbidden
+      message: the console may set no label but those that make a tenant, and may change none
+    - expression: >-
+        variables.deleting || variables.before.all(key, key in variables.after) && variables.grants.all(key, key in variables.after) &&
+        variables.after.all(key, key in ["fission.io/quota", "fission-console/quota"] ||
+        (key in variables.before ? variables.after[key] == variables.before[key] :
+        key == "fission-console/stand" || key in variables.grants && variables.after[key] == variables.grants[key]))
+      reason: Forbidden
+      message: the console may grant a namespace nothing but its own profile, its own route prefix and a quota
+    - expression: >-
+        variables.deleting || (oldObject == null ? !has(object.metadata.finalizers) && !has(object.metadata.ownerReferences) :
+        object.metadata.?finalizers == oldObject.metadata.?finalizers && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences)
+      reason: Forbidden
+      message: the console may set no finalizer and no owner

@@ -1,0 +1,121 @@
+package console
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"sigs.k8s.io/yaml"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
+)
+
+// Config holds the console's own settings.
+type Config struct {
+	// Addr comes from the flag --consolePort, and StorageURL from --storageSvcUrl. RouterURL is the router's
+	// internal listener, from ROUTER_INTERNAL_URL or --routerUrl.
+	Addr, StorageURL, RouterURL string
+
+	// Stands is the chart's value console.stands, in JSON or YAML.
+	Stands string `env:"CONSOLE_STANDS"`
+	// Demo takes any string of six characters or more for a token.
+	Demo bool `env:"CONSOLE_DEMO"`
+	// UnrecordedStand owns the namespaces that name no stand. Empty means the first that is configured of prod,
+	// dev, test and demo.
+	UnrecordedStand string `env:"CONSOLE_UNRECORDED_STAND"`
+
+	// Languages is the chart's value console.languages, in JSON or YAML.
+	Languages string `env:"CONSOLE_LANGUAGES"`
+	// Parsers are the URLs of fission-lint, as python=http://host:port,nodejs=...
+	Parsers map[string]string `env:"CONSOLE_PARSERS" envKeyValSeparator:"="`
+
+	MaxTenants int `env:"CONSOLE_MAX_TENANTS" envDefault:"1000"`
+	// MaxCodeSize and MaxArchiveSize are quantities. The second holds both packed and unpacked.
+	MaxCodeSize    string `env:"CONSOLE_MAX_CODE_SIZE" envDefault:"1Mi"`
+	MaxArchiveSize string `env:"CONSOLE_MAX_ARCHIVE_SIZE" envDefault:"100Ki"`
+	// RequestsPerSecond is each tenant's at each replica, calls of functions aside.
+	RequestsPerSecond float64 `env:"CONSOLE_REQUESTS_PER_SECOND" envDefault:"100"`
+
+	// Each of these that is set overrides the quota of the profile "console".
+	QuotaFunctions      string `env:"QUOTA_FUNCTIONS"`
+	QuotaPackages       string `env:"QUOTA_PACKAGES"`
+	QuotaHTTPTriggers   string `env:"QUOTA_HTTPTRIGGERS"`
+	QuotaTimeTriggers   string `env:"QUOTA_TIMETRIGGERS"`
+	QuotaPods           string `env:"QUOTA_PODS"`
+	QuotaCPURequests    string `env:"QUOTA_REQ_CPU"`
+	QuotaCPULimits      string `env:"QUOTA_LIM_CPU"`
+	QuotaMemoryRequests string `env:"QUOTA_REQ_MEM"`
+	QuotaMemoryLimits   string `env:"QUOTA_LIM_MEM"`
+}
+
+// settings is a [Config] that has been read.
+type settings struct {
+	verifier      *identity.Verifier
+	languages     map[string]functions.Language
+	code, archive int64
+	quota         string
+}
+
+// largestSize keeps one request's body within what a tenant may have under way.
+const largestSize = 4 << 20
+
+func (c Config) read() (s settings, err error) {
+	var errs []error
+	blame := func(variable string, err error) {
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", variable, err))
+		}
+	}
+	size := func(variable, text string) int64 {
+		quantity, err := resource.ParseQuantity(text)
+		if err != nil || quantity.Sign() <= 0 || quantity.Value() > largestSize {
+			blame(variable, fmt.Errorf("%q is no quantity from 1 to 4Mi", text))
+		}
+		return quantity.Value()
+	}
+	s.code, s.archive = size("CONSOLE_MAX_CODE_SIZE", c.MaxCodeSize), size("CONSOLE_MAX_ARCHIVE_SIZE", c.MaxArchiveSize)
+	blame("CONSOLE_LANGUAGES", yaml.UnmarshalStrict([]byte(c.Languages), &s.languages))
+	s.quota = c.quota()
+	_, err = profile.ParseQuota(s.quota)
+	blame("QUOTA_*", err)
+	if c.MaxTenants <= 0 || !(c.RequestsPerSecond > 0) {
+		errs = append(errs, errors.New("CONSOLE_MAX_TENANTS and CONSOLE_REQUESTS_PER_SECOND must be positive"))
+	}
+	if owners := append(identity.StandNames(), identity.Demo); c.UnrecordedStand != "" && !slices.Contains(owners, c.UnrecordedStand) {
+		blame("CONSOLE_UNRECORDED_STAND", fmt.Errorf("%q is none of %s", c.UnrecordedStand, strings.Join(owners, ", ")))
+	}
+	var stands map[string]identity.Stand
+	if err := yaml.UnmarshalStrict([]byte(c.Stands), &stands); err != nil {
+		blame("CONSOLE_STANDS", err)
+	} else {
+		s.verifier, err = identity.NewVerifier(stands, c.Demo)
+		errs = append(errs, err)
+	}
+	return s, errors.Join(errs...)
+}
+
+// quota is the value of a [profile.QuotaAnnotation].
+func (c Config) quota() string {
+	var entries []string
+	for name, limit := range map[string]string{
+		"count/functions.fission.io":    c.QuotaFunctions,
+		"count/packages.fission.io":     c.QuotaPackages,
+		"count/httptriggers.fission.io": c.QuotaHTTPTriggers,
+		"count/timetriggers.fission.io": c.QuotaTimeTriggers,
+		"pods":                          c.QuotaPods,
+		"requests.cpu":                  c.QuotaCPURequests,
+		"limits.cpu":                    c.QuotaCPULimits,
+		"requests.memory":               c.QuotaMemoryRequests,
+		"limits.memory":                 c.QuotaMemoryLimits,
+	} {
+		if limit != "" {
+			entries = append(entries, name+"="+limit)
+		}
+	}
+	slices.Sort(entries)
+	return strings.Join(entries, ",")
+}

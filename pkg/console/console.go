@@ -1,0 +1,58 @@
+// Package console is the tenants' own door to Fission: a REST API that needs a token and no kubeconfig.
+// It keeps nothing but in the cluster's objects, so any replica serves any request.
+package console
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/api"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/calls"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/lint"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/lock"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
+	"github.com/fission-mt/fission-mt/pkg/role"
+)
+
+// Run serves until ctx ends. The leader among the replicas also ends TTLs, and clears up after the others.
+func Run(ctx context.Context, common role.Config, cfg Config) error {
+	s, err := cfg.read()
+	if err != nil {
+		return err
+	}
+	p, err := process.New("console", common)
+	if err != nil {
+		return err
+	}
+	home := common.Tenancy.InstallNamespace
+	locker := lock.Locker{Leases: p.Kube.CoordinationV1().Leases(home), Holder: common.PodName}
+	directory := tenants.NewDirectory(p, locker, tenants.Settings{
+		MaxTenants: cfg.MaxTenants, UnrecordedStand: cmp.Or(cfg.UnrecordedStand, s.verifier.FirstStand()), Quota: s.quota,
+	})
+	store := functions.NewStore(p, locker, functions.Settings{Languages: s.languages, StorageURL: cfg.StorageURL})
+	caller, err := calls.NewCaller(p, cfg.RouterURL, store)
+	if err != nil {
+		return err
+	}
+	handler := api.New(api.Parts{
+		Verifier: s.verifier, Tenants: directory, Store: store, Caller: caller, Linter: lint.New(cfg.Parsers), Metrics: p.Metrics, Log: p.Log,
+		Limits: api.Limits{Code: s.code, Archive: s.archive, RequestsPerSecond: cfg.RequestsPerSecond},
+	})
+	if cfg.Demo {
+		p.Log.Info("demo mode is on: any string of six characters or more is a token")
+	}
+
+	p.ReadyWhen(directory.Informer().HasSynced)
+	// The requests that are being drained still need the watch.
+	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWatching()
+	return p.Run(ctx,
+		func(context.Context) error { return directory.Run(watching) },
+		func(ctx context.Context) error { defer stopWatching(); return p.Serve(ctx, cfg.Addr, handler) },
+		func(ctx context.Context) error {
+			return p.Lead(ctx, func(ctx context.Context) error { return store.Sweep(ctx, directory, home) })
+		},
+	)
+}

@@ -1,0 +1,153 @@
+package api
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"mime/multipart"
+	"reflect"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/danielgtaylor/huma/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+)
+
+// encoding is the media type of a body.
+type encoding string
+
+const (
+	noBody   encoding = ""
+	anyBody  encoding = "*/*"
+	jsonBody encoding = "application/json"
+	formBody encoding = "multipart/form-data"
+	// queryText stands for the query, which is read like a form.
+	queryText encoding = "query"
+)
+
+const (
+	mostComplaints = 3
+	mostParts      = 32
+)
+
+// upload is a file in a form.
+type upload struct {
+	Name    string
+	Content []byte
+}
+
+// Schema implements huma.SchemaProvider.
+func (upload) Schema(huma.Registry) *huma.Schema { return &huma.Schema{Format: "binary"} }
+
+// decode fills the struct that target points to, by the schema that the OpenAPI document shows for it.
+func (s *server) decode(r *request, e encoding, target any) (err error) {
+	registry := s.document.Components.Schemas
+	schema := registry.Schema(reflect.TypeOf(target).Elem(), false, "")
+	fields := map[string]any{}
+	switch e {
+	case formBody:
+		err = readForm(r, schema, fields)
+	case queryText:
+		for name, values := range r.URL.Query() {
+			setText(schema, fields, name, values[0])
+		}
+	default:
+		err = readJSON(r.body, &fields)
+	}
+	if err != nil {
+		return err
+	}
+	// Clients that write every field leave an optional one null, empty or 0.
+	for name, value := range fields {
+		if schema.Properties[name] == nil || value == nil || value == "" || value == 0.0 {
+			delete(fields, name)
+		}
+	}
+	var result huma.ValidateResult
+	huma.Validate(registry, schema, huma.NewPathBuffer(nil, 0), huma.ModeWriteToServer, fields, &result)
+	if len(result.Errors) > 0 {
+		return problem.Invalid("%s", complaints(result.Errors))
+	}
+	valid, err := json.Marshal(fields)
+	if err == nil {
+		err = json.Unmarshal(valid, target)
+	}
+	if err != nil {
+		return problem.Invalid("a field has the wrong form: %.200s", err)
+	}
+	return nil
+}
+
+// complaints quotes no value, which may be a token or a megabyte of code.
+func complaints(errs []error) string {
+	var texts []string
+	for _, err := range errs[:min(len(errs), mostComplaints)] {
+		if detail, ok := errors.AsType[*huma.ErrorDetail](err); ok {
+			texts = append(texts, strings.TrimPrefix(fmt.Sprintf("%s: %.200s", detail.Location, detail.Message), ": "))
+		}
+	}
+	return strings.Join(texts, "; ")
+}
+
+func readJSON(body []byte, fields *map[string]any) error {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
+	if err != nil || !utf8.Valid(text) {
+		return problem.Invalid("the body is not UTF-8 text; send JSON in that encoding")
+	}
+	if err := json.Unmarshal(text, fields); err != nil {
+		return problem.Invalid("the body must be a JSON object: %.200s", err)
+	}
+	return nil
+}
+
+func readForm(r *request, schema *huma.Schema, fields map[string]any) error {
+	_, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	if params["boundary"] == "" {
+		return problem.Invalid("the body must be %s with a boundary and the file archive, as from curl -F archive=@code.zip", formBody)
+	}
+	form := multipart.NewReader(bytes.NewReader(r.body), params["boundary"])
+	for range mostParts + 1 {
+		part, err := form.NextPart()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		var content []byte
+		if err == nil {
+			content, err = io.ReadAll(part)
+		}
+		if err != nil {
+			return problem.Invalid("the form is malformed: %.200s", err)
+		}
+		name := part.FormName()
+		switch property := schema.Properties[name]; {
+		case property == nil:
+		case fields[name] != nil && name != methodsField:
+			return problem.Invalid("%s: the form has this field twice", name)
+		case property.Format == "binary":
+			fields[name] = upload{Name: part.FileName(), Content: content}
+		case fields[name] != nil:
+			fields[name] = fmt.Sprintf("%s,%s", fields[name], content)
+		default:
+			setText(schema, fields, name, string(content))
+		}
+	}
+	return problem.Invalid("the form has more than the limit of %d fields", mostParts)
+}
+
+// setText leaves text that should be a number, and is none, for the schema to complain of.
+func setText(schema *huma.Schema, fields map[string]any, name, text string) {
+	text = strings.TrimSpace(text)
+	fields[name] = text
+	if property := schema.Properties[name]; property != nil && property.Type == huma.TypeInteger {
+		if number, err := strconv.Atoi(text); err == nil {
+			fields[name] = float64(number)
+		}
+	}
+}

@@ -1,0 +1,132 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+)
+
+// need is what an operation asks of its caller.
+type need int
+
+const (
+	// readyTenant is made, and waited for, if need be.
+	readyTenant need = iota
+	validToken
+	nothing
+)
+
+// operation is one method of one path.
+type operation struct {
+	id, method, path, summary string
+	needs                     need
+	// status defaults to 200.
+	status int
+	// query, if set, is the struct that the query is read into.
+	query reflect.Type
+	// callsFunction leaves the rate to the router.
+	callsFunction bool
+}
+
+// request is one that has been admitted.
+type request struct {
+	*http.Request
+	// ctx is charged to the tenant.
+	ctx    context.Context
+	who    identity.Identity
+	tenant *tenants.Tenant
+	budget *budget
+	// name is the one in the path, and body has been read.
+	name string
+	body []byte
+}
+
+// variant is the part of an operation that depends on the type of its body.
+type variant struct {
+	encoding encoding
+	in, out  reflect.Type
+	serve    func(*server, *request) (any, error)
+}
+
+func withBody[In, Out any](e encoding, serve func(*request, In) (Out, error)) variant {
+	return variant{encoding: e, in: reflect.TypeFor[In](), out: reflect.TypeFor[Out](), serve: func(s *server, r *request) (any, error) {
+		var in In
+		if err := s.decode(r, e, &in); err != nil {
+			return nil, err
+		}
+		return serve(r, in)
+	}}
+}
+
+func withoutFields[Out any](e encoding, serve func(*request) (Out, error)) variant {
+	return variant{encoding: e, out: reflect.TypeFor[Out](), serve: func(_ *server, r *request) (any, error) { return serve(r) }}
+}
+
+func bare[Out any](serve func(*request) (Out, error)) variant { return withoutFields(noBody, serve) }
+
+// add serves and documents an operation. A body of no variant's type goes to the first.
+func (s *server) add(op operation, variants ...variant) {
+	s.describe(op, variants)
+	if s.paths[op.path] == nil {
+		s.paths[op.path] = map[string]http.Handler{}
+	}
+	s.paths[op.path][op.method] = s.counted(op.id, func(w http.ResponseWriter, r *http.Request) error {
+		contentType := strings.ToLower(r.Header.Get("Content-Type"))
+		chosen := variants[max(0, slices.IndexFunc(variants, func(v variant) bool { return strings.HasPrefix(contentType, string(v.encoding)) }))]
+		return s.admit(w, r, op, chosen.encoding, func(r *request) error {
+			out, err := chosen.serve(s, r)
+			if err == nil {
+				reply(w, op.status, out)
+			}
+			return err
+		})
+	})
+}
+
+// admit reads no body before it knows whose it is.
+func (s *server) admit(w http.ResponseWriter, in *http.Request, op operation, e encoding, serve func(*request) error) (err error) {
+	r := &request{Request: in, ctx: in.Context(), name: in.PathValue("name")}
+	limit := s.limitOf(op, e)
+	if op.needs != nothing {
+		if r.who, err = s.Verifier.Verify(r.ctx, tokenOf(in), s.Tenants.RecordedStand); err != nil {
+			return err
+		}
+		r.budget = s.budgets.of(r.who.Namespace)
+		release, err := r.budget.take(limit.expected(in), !op.callsFunction)
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
+	if r.body, err = limit.read(w, in); err != nil {
+		return err
+	}
+	if op.needs == readyTenant {
+		if r.tenant, err = s.Tenants.Open(r.ctx, r.who); err != nil {
+			return err
+		}
+		r.ctx = r.tenant.Allowance.Charge(r.ctx)
+	}
+	if r.name != "" && len(validation.IsDNS1123Subdomain(r.name)) > 0 {
+		return problem.Missing("object", r.name)
+	}
+	return serve(r)
+}
+
+func tokenOf(r *http.Request) string {
+	if token := r.Header.Get("X-Auth-Token"); token != "" {
+		return token
+	}
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}

@@ -1,0 +1,64 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+)
+
+func (s *server) scheduleRoutes() {
+	const one = "/timetriggers/{name}"
+	s.add(operation{id: "createTimeTrigger", method: http.MethodPost, path: "/timetriggers", summary: "Call a function on a schedule", status: http.StatusCreated},
+		withBody(jsonBody, s.createSchedule))
+	s.add(operation{id: "getTimeTrigger", method: http.MethodGet, path: one, summary: "A time trigger with its next runs"},
+		bare(func(r *request) (functions.Schedule, error) { return s.Store.Schedule(r.ctx, r.tenant, r.name) }))
+	s.add(operation{id: "updateTimeTrigger", method: http.MethodPut, path: one, summary: "Change the fields that are given"},
+		withBody(jsonBody, s.updateSchedule))
+	s.add(operation{id: "deleteTimeTrigger", method: http.MethodDelete, path: one, summary: "Delete a time trigger"},
+		bare(s.deleteSchedule))
+}
+
+type newSchedule struct {
+	Name         string `json:"name" maxLength:"63" pattern:"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$" patternDescription:"lower-case letters, digits and inner hyphens"`
+	FunctionName string `json:"functionName"`
+	Cron         string `json:"cron" example:"*/5 * * * *"`
+	Method       string `json:"method,omitempty" default:"POST"`
+	Subpath      string `json:"subpath,omitempty" default:"/"`
+}
+
+func (s *server) createSchedule(r *request, in newSchedule) (functions.Schedule, error) {
+	edit := functions.ScheduleEdit{Function: in.FunctionName, Cron: in.Cron, Method: in.Method, Subpath: in.Subpath}
+	return s.Store.CreateSchedule(r.ctx, r.tenant, in.Name, edit)
+}
+
+type scheduleChange struct {
+	Name         string `json:"name,omitempty" doc:"It cannot be changed"`
+	FunctionName string `json:"functionName,omitempty"`
+	Cron         string `json:"cron,omitempty"`
+	Method       string `json:"method,omitempty"`
+	Subpath      string `json:"subpath,omitempty"`
+}
+
+type scheduleUpdated struct {
+	Updated bool               `json:"updated"`
+	Trigger functions.Schedule `json:"trigger"`
+}
+
+func (s *server) updateSchedule(r *request, in scheduleChange) (scheduleUpdated, error) {
+	if in.Name != "" && in.Name != r.name {
+		return scheduleUpdated{}, problem.Invalid("name: a time trigger cannot be renamed; create another and delete this one")
+	}
+	edit := functions.ScheduleEdit{Function: in.FunctionName, Cron: in.Cron, Method: in.Method, Subpath: in.Subpath}
+	updated, err := s.Store.UpdateSchedule(r.ctx, r.tenant, r.name, edit)
+	return scheduleUpdated{Updated: true, Trigger: updated}, err
+}
+
+type scheduleDeleted struct {
+	Deleted bool   `json:"deleted"`
+	Name    string `json:"name"`
+}
+
+func (s *server) deleteSchedule(r *request) (scheduleDeleted, error) {
+	return scheduleDeleted{Deleted: true, Name: r.name}, s.Store.DeleteSchedule(r.ctx, r.tenant, r.name)
+}

@@ -1,0 +1,62 @@
+package calls
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+)
+
+const longestReply = 1 << 20
+
+// Outcome is what became of a call.
+type Outcome struct {
+	Status      int    `json:"status" doc:"The function's own, or 500 if it failed to build or load"`
+	LatencyMS   int64  `json:"latency_ms"`
+	ResponseRaw string `json:"response_raw"`
+	ContentType string `json:"content_type,omitempty"`
+	Truncated   bool   `json:"truncated,omitempty" doc:"The reply was longer than 1 MiB; call its route to get all of it"`
+	Error       string `json:"error,omitempty" doc:"Set, to the same as response_raw, if the function failed to build or load"`
+}
+
+// Invoke calls a function by name, whatever the methods of its route.
+func (c *Caller) Invoke(ctx context.Context, t *tenants.Tenant, name, query, contentType string, body []byte) (Outcome, error) {
+	header := http.Header{}
+	if contentType == "" && json.Valid(body) {
+		contentType = "application/json"
+	}
+	if contentType != "" {
+		header.Set("Content-Type", contentType)
+	}
+	began := time.Now()
+	response, err := c.send(ctx, call{
+		tenant: t, query: query, header: header, body: body, missing: problem.Missing("function", name),
+		find: func(v *view) (target, bool) { found, ok := v.byName[name]; return found, ok },
+		method: func(to target) (string, error) {
+			if len(body) == 0 && slices.Contains(to.methods, http.MethodGet) && !slices.Contains(to.methods, http.MethodPost) {
+				return http.MethodGet, nil
+			}
+			return http.MethodPost, nil
+		},
+	})
+	if broken, ok := errors.AsType[*problem.Problem](err); ok && broken.Status == http.StatusInternalServerError {
+		return Outcome{Status: broken.Status, LatencyMS: time.Since(began).Milliseconds(), ResponseRaw: broken.Message, Error: broken.Message}, nil
+	} else if err != nil {
+		return Outcome{}, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	reply, err := io.ReadAll(io.LimitReader(response.Body, longestReply+1))
+	if err != nil {
+		return Outcome{}, problem.New(http.StatusBadGateway, "the function timed out or failed in the middle of its reply; see its logs")
+	}
+	return Outcome{
+		Status: response.StatusCode, LatencyMS: time.Since(began).Milliseconds(), ContentType: response.Header.Get("Content-Type"),
+		ResponseRaw: string(reply[:min(len(reply), longestReply)]), Truncated: len(reply) > longestReply,
+	}, nil
+}

@@ -1,0 +1,138 @@
+package functions
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+)
+
+// The console's annotations of a Function.
+const (
+	expiresAnnotation = "fission-console/expires-at"
+	updatedAnnotation = "fission-console/updated-at"
+	// archiveAnnotation holds the name of the uploaded zip, if the code came as one.
+	archiveAnnotation = "fission-console/archive"
+)
+
+// mostPods keeps a burst at one function from taking the pods of a tenant's others.
+const mostPods = 10
+
+// Draft is a function that is to be made. Its fields have the right form.
+type Draft struct {
+	Name string
+	// Environment, if set, outranks Language.
+	Language, Environment string
+	Source                Source
+	Entrypoint, Route     string
+	Methods               []string
+	Timeout               int
+	TTL                   time.Duration
+}
+
+// Created is what a new function consists of.
+type Created struct {
+	Environment, Package, Trigger, Route string
+	// Expires is nil without a TTL.
+	Expires *time.Time
+}
+
+// Create makes all of a function, or nothing.
+func (s *Store) Create(ctx context.Context, t *tenants.Tenant, d Draft) (Created, error) {
+	made := Created{Package: d.Name + "-pkg", Trigger: d.Name + "-route", Route: cmp.Or(d.Route, t.RoutePrefix()+"/"+d.Name)}
+	err := s.change(ctx, t, func(ctx context.Context, c *change) error {
+		env, err := c.chooseEnvironment(d)
+		if err != nil {
+			return err
+		}
+		if c.functions[d.Name] != nil || c.packages[made.Package] != nil || c.routes[made.Trigger] != nil {
+			return problem.New(http.StatusConflict, "the name %q is taken: update that function, delete it, or choose another name", d.Name)
+		}
+		if err := c.checkRoom(ctx, functionCount, packageCount, routeCount); err != nil {
+			return err
+		}
+		if err := c.claim(ctx, made.Route); err != nil {
+			return err
+		}
+		if made.Environment = env.Name; env.UID == "" {
+			if err := create(ctx, c, c.fission.Environments(t.Name), c.environments, env); err != nil {
+				return err
+			}
+		}
+		if err := c.createPackage(ctx, made.Package, env, d.Source); err != nil {
+			return err
+		}
+		if err := create(ctx, c, c.fission.HTTPTriggers(t.Name), c.routes, c.trigger(d, made)); err != nil {
+			return err
+		}
+		if d.TTL > 0 {
+			made.Expires = new(time.Now().Add(d.TTL + time.Second - 1).Truncate(time.Second).UTC())
+		}
+		c.unfinished = d.Name
+		return create(ctx, c, c.fission.Functions(t.Name), c.functions, c.function(d, made))
+	})
+	return made, err
+}
+
+func (c *change) meta(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: c.tenant.Name, Name: name, Labels: workload.ConsoleLabels()}
+}
+
+func named(function string) fv1.FunctionReference {
+	return fv1.FunctionReference{Type: fv1.FunctionReferenceTypeFunctionName, Name: function}
+}
+
+func (c *change) trigger(d Draft, made Created) *fv1.HTTPTrigger {
+	trigger := &fv1.HTTPTrigger{
+		ObjectMeta: c.meta(made.Trigger),
+		Spec:       fv1.HTTPTriggerSpec{RelativeURL: made.Route, Methods: d.Methods, FunctionReference: named(d.Name)},
+	}
+	if len(d.Methods) == 0 {
+		trigger.Spec.Methods = []string{http.MethodGet}
+	}
+	trigger.Annotations = map[string]string{"fission.io/visibility": "private"}
+	return trigger
+}
+
+func (c *change) function(d Draft, made Created) *fv1.Function {
+	language := c.languageOf(made.Environment)
+	fn := &fv1.Function{ObjectMeta: c.meta(d.Name), Spec: fv1.FunctionSpec{
+		Environment: fv1.EnvironmentReference{Namespace: c.tenant.Name, Name: made.Environment},
+		Package: fv1.FunctionPackageRef{
+			PackageRef:   fv1.PackageRef{Namespace: c.tenant.Name, Name: made.Package},
+			FunctionName: entrypointOf(language, d.Entrypoint),
+		},
+		InvokeStrategy: fv1.InvokeStrategy{
+			StrategyType:      fv1.StrategyTypeExecution,
+			ExecutionStrategy: fv1.ExecutionStrategy{ExecutorType: fv1.ExecutorTypePoolmgr, SpecializationTimeout: fv1.DefaultSpecializationTimeOut},
+		},
+		FunctionTimeout: cmp.Or(d.Timeout, fv1.DEFAULT_FUNCTION_TIMEOUT),
+		Concurrency:     mostPods,
+		RequestsPerPod:  c.settings.Languages[language].RequestsPerPod,
+	}}
+	fn.Annotations = map[string]string{workload.NewestOnlyAnnotation: "true"}
+	if d.Source.ArchiveName != "" {
+		fn.Annotations[archiveAnnotation] = d.Source.ArchiveName
+	}
+	if made.Expires != nil {
+		fn.Annotations[expiresAnnotation] = made.Expires.Format(time.RFC3339)
+	}
+	return fn
+}
+
+// entrypointOf leaves the default to the runtime, except for Python, whose default clients expect to read back.
+func entrypointOf(language, given string) string {
+	if given == "" && language == "python" {
+		return "main.main"
+	}
+	return given
+}
+
+func packageOf(fn *fv1.Function) string { return fn.Spec.Package.PackageRef.Name }

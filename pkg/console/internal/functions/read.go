@@ -1,0 +1,154 @@
+package functions
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+)
+
+// Description is a function as its author sees it.
+type Description struct {
+	Name            string     `json:"name"`
+	Namespace       string     `json:"namespace"`
+	Language        string     `json:"language" doc:"Empty for an environment of the operator's"`
+	Environment     string     `json:"environment"`
+	Package         string     `json:"package"`
+	Entrypoint      string     `json:"entrypoint"`
+	Timeout         int        `json:"timeout"`
+	CreatedAt       time.Time  `json:"created_at"`
+	UpdatedAt       time.Time  `json:"updated_at"`
+	ExpiresAt       *time.Time `json:"expires_at" nullable:"true"`
+	Code            string     `json:"code" doc:"Empty for an archive"`
+	SourceType      string     `json:"source_type" enum:"code,archive"`
+	ArchiveFilename string     `json:"archive_filename"`
+	Route           string     `json:"route"`
+	Methods         []string   `json:"methods" nullable:"false"`
+	State           string     `json:"state" enum:"ready,building,failed" doc:"Code is loaded by its first call, so a ready function may yet fail to load"`
+	Error           string     `json:"error,omitempty" doc:"Why it failed, in the words of the compiler or the interpreter"`
+	Raw             any        `json:"raw" doc:"The Function object"`
+}
+
+type apiObject interface {
+	metav1.Object
+	runtime.Object
+}
+
+// raw gives an object back what the typed client takes away, and drops what only the API server reads.
+func raw(object apiObject, kind string) any {
+	object.GetObjectKind().SetGroupVersionKind(fv1.SchemeGroupVersion.WithKind(kind))
+	object.SetManagedFields(nil)
+	return object
+}
+
+// Kind is a kind of Fission's objects.
+type Kind struct{ Name, Resource string }
+
+// List returns the tenant's objects of a kind, as the cluster has them.
+func (s *Store) List(ctx context.Context, t *tenants.Tenant, kind Kind) ([]any, error) {
+	list, err := s.fission.RESTClient().Get().Namespace(t.Name).Resource(kind.Resource).Do(ctx).Get()
+	if err != nil {
+		return nil, err
+	}
+	objects := []any{}
+	err = meta.EachListItem(list, func(item runtime.Object) error {
+		if object, ok := item.(apiObject); ok {
+			objects = append(objects, raw(object, kind.Name))
+		}
+		return nil
+	})
+	return objects, err
+}
+
+// Methods are those that the trigger admits.
+func Methods(trigger *fv1.HTTPTrigger) []string {
+	methods := append([]string{}, trigger.Spec.Methods...)
+	if single := trigger.Spec.Method; single != "" && !slices.Contains(methods, single) {
+		methods = append(methods, single)
+	}
+	return methods
+}
+
+// withPackage returns a Function and its Package, which is empty if it is missing.
+func (s *Store) withPackage(ctx context.Context, t *tenants.Tenant, name string) (fn *fv1.Function, pkg *fv1.Package, err error) {
+	// An update between the two reads deletes the Package that the first one named.
+	for range 2 {
+		if fn, err = s.fission.Functions(t.Name).Get(ctx, name, metav1.GetOptions{}); err != nil {
+			return nil, nil, orMissing(err, "function", name)
+		}
+		if packageOf(fn) == "" {
+			break
+		}
+		if pkg, err = s.fission.Packages(t.Name).Get(ctx, packageOf(fn), metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+			return fn, pkg, err
+		}
+	}
+	return fn, &fv1.Package{}, nil
+}
+
+// Describe reads a function with its code and route.
+func (s *Store) Describe(ctx context.Context, t *tenants.Tenant, name string) (Description, error) {
+	fn, pkg, err := s.withPackage(ctx, t, name)
+	if err != nil {
+		return Description{}, err
+	}
+	d := Description{
+		Name: name, Namespace: t.Name, Environment: fn.Spec.Environment.Name, Language: s.languageOf(fn.Spec.Environment.Name),
+		Package: packageOf(fn), Entrypoint: fn.Spec.Package.FunctionName, Timeout: cmp.Or(fn.Spec.FunctionTimeout, fv1.DEFAULT_FUNCTION_TIMEOUT),
+		CreatedAt: fn.CreationTimestamp.UTC(), UpdatedAt: fn.CreationTimestamp.UTC(),
+		SourceType: "archive", ArchiveFilename: fn.Annotations[archiveAnnotation], Methods: []string{}, Raw: raw(fn, "Function"),
+	}
+	d.State, d.Error = stateOf(fn, pkg)
+	if at, err := time.Parse(time.RFC3339, fn.Annotations[updatedAnnotation]); err == nil {
+		d.UpdatedAt = at
+	}
+	if at := expiry(fn); !at.IsZero() {
+		d.ExpiresAt = &at
+	}
+	if d.ArchiveFilename == "" {
+		content, err := s.readSource(ctx, t, pkg)
+		if err != nil {
+			return Description{}, err
+		}
+		if !isZip(content) {
+			d.SourceType, d.Code = "code", string(content)
+		}
+	}
+	triggers, err := s.fission.HTTPTriggers(t.Name).List(ctx, metav1.ListOptions{})
+	if i := slices.IndexFunc(triggers.Items, func(t fv1.HTTPTrigger) bool { return t.Spec.FunctionReference.Name == name }); i >= 0 {
+		d.Route, d.Methods = triggers.Items[i].Spec.RelativeURL, Methods(&triggers.Items[i])
+	}
+	return d, err
+}
+
+func stateOf(fn *fv1.Function, pkg *fv1.Package) (state, cause string) {
+	built := pkg.Spec.Source.IsEmpty() || pkg.Status.BuildStatus == fv1.BuildStatusSucceeded || pkg.Status.BuildStatus == fv1.BuildStatusNone
+	ready := meta.FindStatusCondition(fn.Status.Conditions, fv1.FunctionConditionReady)
+	passing := []string{"PackagePending", "PackageBuilding", "Provisioning", "Listing", "Starting"}
+	switch {
+	case pkg.Status.BuildStatus == fv1.BuildStatusFailed:
+		return "failed", pkg.Status.BuildLog
+	case !built:
+		return "building", ""
+	case ready != nil && ready.ObservedGeneration == fn.Generation && ready.Status == metav1.ConditionFalse && !slices.Contains(passing, ready.Reason):
+		return "failed", ready.Message
+	default:
+		return "ready", ""
+	}
+}
+
+// BuildFailure is the log of the function's build, if that has failed.
+func (s *Store) BuildFailure(ctx context.Context, t *tenants.Tenant, name string) string {
+	if _, pkg, err := s.withPackage(ctx, t, name); err == nil && pkg.Status.BuildStatus == fv1.BuildStatusFailed {
+		return pkg.Status.BuildLog
+	}
+	return ""
+}

@@ -1,0 +1,176 @@
+// Package functions keeps a tenant's functions, routes and schedules in the cluster's objects, and nowhere else.
+//
+// Each change holds the tenant's lock, and writes the Function at the one point where it takes effect. Whatever
+// no Function needs is then garbage, so one routine, tidy, finishes a delete, undoes a failed create, ends a
+// TTL and clears up after a replica that died.
+package functions
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	fissionv1 "github.com/fission/fission/pkg/generated/clientset/versioned/typed/core/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/lock"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+)
+
+const (
+	// lockLabel on a Lease names the namespace that it locks.
+	lockLabel = "fission-console/lock"
+	// dueNote on a lock says when the tenant must be tidied next, and settingsNote by which settings that was judged.
+	dueNote      = "fission-console/due"
+	settingsNote = "fission-console/settings"
+
+	lockPatience = 45 * time.Second
+	// tidyTime is the end of a lock's term, which is kept for undoing a change that has used up the rest.
+	tidyTime = 5 * time.Second
+)
+
+// Language is how the functions of one language run.
+type Language struct {
+	Image string `json:"image"`
+	// BuilderImage, if set, builds the source.
+	BuilderImage     string                      `json:"builderImage"`
+	PoolSize         int                         `json:"poolSize"`
+	RequestsPerPod   int                         `json:"requestsPerPod"`
+	Resources        corev1.ResourceRequirements `json:"resources"`
+	BuilderResources corev1.ResourceRequirements `json:"builderResources"`
+}
+
+// Settings are the operator's.
+type Settings struct {
+	Languages  map[string]Language
+	StorageURL string
+}
+
+// Store is the same on every replica.
+type Store struct {
+	process  *process.Process
+	fission  fissionv1.CoreV1Interface
+	locker   lock.Locker
+	settings Settings
+	// digest changes with the settings that the Environments follow.
+	digest string
+}
+
+// NewStore makes no request.
+func NewStore(p *process.Process, locker lock.Locker, settings Settings) *Store {
+	return &Store{process: p, fission: p.Fission.CoreV1(), locker: locker, settings: settings, digest: workload.Hash(settings.Languages)}
+}
+
+// change is one turn with a tenant's lock.
+type change struct {
+	*Store
+	*inventory
+	tenant *tenants.Tenant
+	// unfinished names the Function that is to go if the change fails, in case it was written after all.
+	unfinished string
+	// wrote is set before the first write, after which a failure leaves the inventory in doubt.
+	wrote bool
+}
+
+func lockName(namespace string) string {
+	return "fission-console-tenant-" + strings.TrimPrefix(namespace, "fission-")
+}
+
+// change runs work between two rounds of tidying. Once it has the lock it goes on, even if the caller leaves.
+func (s *Store) change(ctx context.Context, t *tenants.Tenant, work func(context.Context, *change) error) error {
+	held, err := s.lock(ctx, t)
+	if err != nil {
+		return err
+	}
+	defer func() { <-t.Turn }()
+	whole, cancel := context.WithDeadline(context.WithoutCancel(ctx), held.Until)
+	defer cancel()
+	working, cancel := context.WithDeadline(whole, held.Until.Add(-tidyTime))
+	defer cancel()
+
+	c := &change{Store: s, tenant: t}
+	if err = c.load(working); err == nil {
+		// A leftover that cannot be deleted need not stop the change. The second round reports it.
+		_ = c.tidy(working)
+		err = work(working, c)
+	}
+	tidied := time.Now()
+	untidy := c.finish(whole, err)
+
+	notes, due := map[string]string{settingsNote: s.digest}, c.nextExpiry(tidied)
+	if untidy != nil {
+		s.process.Log.Error(untidy, "cannot tidy the tenant; will try again", "namespace", t.Name)
+	}
+	if untidy != nil || err != nil && c.wrote {
+		// A write that timed out may yet arrive.
+		due = earliest(due, time.Now().Add(tidyTime))
+	}
+	if !due.IsZero() {
+		notes[dueNote] = due.UTC().Format(time.RFC3339)
+	}
+	if err := held.Release(notes); err != nil && !apierrors.IsNotFound(err) {
+		s.process.Log.Error(err, "cannot release the tenant's lock; it will run out", "namespace", t.Name)
+	}
+	return err
+}
+
+func (c *change) finish(ctx context.Context, failure error) error {
+	if c.inventory == nil {
+		return failure
+	}
+	if failure != nil && c.wrote {
+		if err := c.load(ctx); err != nil {
+			return err
+		}
+		if fn := c.functions[c.unfinished]; fn != nil {
+			if err := c.remove(ctx, fn); err != nil {
+				return err
+			}
+		}
+	}
+	return c.tidy(ctx)
+}
+
+// lock takes the tenant's turn on this replica, and then its lock.
+func (s *Store) lock(ctx context.Context, t *tenants.Tenant) (*lock.Held, error) {
+	busy := problem.New(http.StatusTooManyRequests, "your other changes have kept this one waiting for %s; try again", lockPatience)
+	ctx, cancel := context.WithTimeoutCause(ctx, lockPatience, busy)
+	defer cancel()
+	select {
+	case t.Turn <- struct{}{}:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	held, err := s.locker.Acquire(ctx, metav1.ObjectMeta{
+		Name: lockName(t.Name), Labels: map[string]string{lockLabel: t.Name}, OwnerReferences: t.AsOwner(),
+	})
+	if err != nil {
+		<-t.Turn
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	return held, nil
+}
+
+// earliest takes the zero time for never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// orMissing names what the caller asked for in place of the API server's 404.
+func orMissing(err error, kind, name string) error {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsNotFound(status) {
+		return problem.Missing(kind, name)
+	}
+	return err
+}

@@ -1,0 +1,146 @@
+// Package identity says whose a token is.
+package identity
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+)
+
+const (
+	// Demo is the stand of tokens that nothing checks.
+	Demo = "demo"
+	// DefaultStand decides between stands that share an issuer, unless the caller names another.
+	DefaultStand = "test"
+
+	shortestToken = 6
+	longestToken  = 16 << 10
+)
+
+// StandNames are those that a stand may have.
+func StandNames() []string { return []string{"prod", "dev", DefaultStand} }
+
+// Identity is a caller whose token holds.
+type Identity struct {
+	Stand, Namespace, Email string
+}
+
+// Namespace is that of the subject's tenant.
+func Namespace(subject string) string {
+	sum := sha256.Sum256([]byte(subject))
+	return "fission-" + hex.EncodeToString(sum[:8])
+}
+
+// Verifier checks tokens. No error of it quotes one.
+type Verifier struct {
+	demo   bool
+	stands map[string]stand
+}
+
+// NewVerifier connects to nothing, so a stand that is down holds up no other.
+func NewVerifier(stands map[string]Stand, demo bool) (*Verifier, error) {
+	if len(stands) == 0 && !demo {
+		return nil, errors.New("nobody could sign in: configure a stand (CONSOLE_STANDS) or demo mode (CONSOLE_DEMO)")
+	}
+	v := &Verifier{demo: demo, stands: map[string]stand{}}
+	for name, settings := range stands {
+		made, err := newStand(name, settings)
+		if err != nil {
+			return nil, fmt.Errorf("the stand %q in CONSOLE_STANDS: %w", name, err)
+		}
+		v.stands[name] = made
+	}
+	return v, nil
+}
+
+// FirstStand is the most trusted of those that are configured.
+func (v *Verifier) FirstStand() string {
+	for _, name := range StandNames() {
+		if _, configured := v.stands[name]; configured {
+			return name
+		}
+	}
+	return Demo
+}
+
+func refused(format string, args ...any) error {
+	return problem.New(http.StatusUnauthorized, format, args...)
+}
+
+// Verify checks the token. Where stands share its issuer, prefer picks one, given the namespace that the token claims.
+func (v *Verifier) Verify(ctx context.Context, token string, prefer func(namespace string) string) (Identity, error) {
+	switch {
+	case token == "":
+		return Identity{}, refused("no token: send one as X-Auth-Token or as Authorization: Bearer")
+	case len(token) > longestToken:
+		return Identity{}, refused("the token is longer than the limit of %d bytes", longestToken)
+	case looksLikeJWT(token):
+		return v.verifyJWT(ctx, token, prefer)
+	case !v.demo:
+		return Identity{}, refused("the token is no JWT, and demo mode is off")
+	case utf8.RuneCountInString(token) < shortestToken:
+		return Identity{}, refused("the token is too short: it needs %d characters or more", shortestToken)
+	case len(v.stands) > 0:
+		return Identity{Stand: Demo, Namespace: Namespace("demo:" + token)}, nil
+	default:
+		return Identity{Stand: Demo, Namespace: Namespace(token)}, nil
+	}
+}
+
+// looksLikeJWT goes by the header alone, so that a JWT that was cut short is refused, not taken for a demo token.
+func looksLikeJWT(token string) bool {
+	header, _, dotted := strings.Cut(token, ".")
+	decoded, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(header, "="))
+	return dotted && err == nil && strings.HasPrefix(string(decoded), "{") && strings.HasSuffix(strings.TrimSpace(string(decoded)), "}")
+}
+
+type claims struct {
+	jwt.RegisteredClaims
+	Email string `json:"email"`
+}
+
+func (v *Verifier) verifyJWT(ctx context.Context, token string, prefer func(namespace string) string) (Identity, error) {
+	var claimed claims
+	parsed, _, err := jwt.NewParser().ParseUnverified(token, &claimed)
+	switch {
+	case err != nil:
+		return Identity{}, refused("the token begins like a JWT but is malformed; copy all of it")
+	case parsed.Method == jwt.SigningMethodNone, strings.HasSuffix(token, "."):
+		return Identity{}, refused("the token is not signed")
+	case claimed.Subject == "":
+		return Identity{}, refused("the token has no claim sub")
+	}
+	if err := jwt.NewValidator(jwt.WithLeeway(clockSkew)).Validate(claimed); err != nil {
+		return Identity{}, refused("%v; get a new one", err)
+	}
+
+	who := Identity{Namespace: Namespace(claimed.Subject), Email: claimed.Email}
+	candidates := slices.DeleteFunc(slices.Sorted(maps.Keys(v.stands)), func(name string) bool { return v.stands[name].issuer != claimed.Issuer })
+	switch len(candidates) {
+	case 0:
+		return Identity{}, refused("no stand takes tokens of the issuer %.200q", claimed.Issuer)
+	case 1:
+		who.Stand = candidates[0]
+	default:
+		if who.Stand = cmp.Or(prefer(who.Namespace), DefaultStand); !slices.Contains(candidates, who.Stand) {
+			return Identity{}, refused("the stands %s share the token's issuer: name one of them as env at POST /auth", strings.Join(candidates, " and "))
+		}
+	}
+	if err := v.stands[who.Stand].check(ctx, token); err != nil {
+		return Identity{}, err
+	}
+	return who, nil
+}

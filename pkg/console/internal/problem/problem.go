@@ -1,0 +1,64 @@
+// Package problem is the errors that a caller of the console may read.
+package problem
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+// Problem says what is wrong and how to mend it.
+type Problem struct {
+	Status  int
+	Message string
+	// Cause, if set, is for the operator's log alone.
+	Cause error
+}
+
+func (p *Problem) Error() string { return p.Message }
+
+// New returns a problem with that HTTP status.
+func New(status int, format string, args ...any) *Problem {
+	return &Problem{Status: status, Message: fmt.Sprintf(format, args...)}
+}
+
+// Invalid is a problem with the input.
+func Invalid(format string, args ...any) *Problem { return New(http.StatusBadRequest, format, args...) }
+
+// Missing reads the same whether or not another tenant has such an object.
+func Missing(kind, name string) *Problem {
+	return New(http.StatusNotFound, "you have no %s %.80q", kind, name)
+}
+
+// Unreachable is a failure of something that the console relies on.
+func Unreachable(what string, cause error) *Problem {
+	return &Problem{Status: http.StatusBadGateway, Message: what + " cannot be reached or has failed; try again", Cause: cause}
+}
+
+// Leaving is what a tenant gets while its namespace is being deleted.
+func Leaving() *Problem {
+	return New(http.StatusConflict, "your tenant is being deleted; try again in a minute to get a new one")
+}
+
+// Of returns the problem in err. Any other error is taken for the API server's.
+func Of(err error) *Problem {
+	if known, ok := errors.AsType[*Problem](err); ok {
+		return known
+	}
+	switch {
+	case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		return Leaving()
+	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
+		return Invalid("%v", err)
+	case apierrors.IsAlreadyExists(err):
+		return New(http.StatusConflict, "%v; choose another name", err)
+	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota"):
+		return New(http.StatusForbidden, "%v", err)
+	default:
+		return Unreachable("the cluster's API", err)
+	}
+}

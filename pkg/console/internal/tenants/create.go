@@ -1,0 +1,128 @@
+package tenants
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+// The chart's admission policies know these.
+const (
+	profileName        = "console"
+	standAnnotation    = "fission-console/stand"
+	prefixesAnnotation = "fission.io/route-prefixes"
+	// quotaAnnotation repeats what the console wrote to [profile.QuotaAnnotation], to tell it from an operator's edit.
+	quotaAnnotation = "fission-console/quota"
+	signupLock      = "fission-console-signup"
+)
+
+const signupPatience = 30 * time.Second
+
+func routePrefix(namespace string) string {
+	digits := strings.TrimPrefix(namespace, "fission-")
+	return "/" + digits[:min(len(digits), 12)]
+}
+
+// Obtain returns the caller's namespace, which it makes if there is none. It may not be ready yet.
+func (d *Directory) Obtain(ctx context.Context, who identity.Identity) (*corev1.Namespace, error) {
+	namespace, err := d.Find(ctx, who)
+	if err == nil && namespace == nil {
+		namespace, err = d.create(ctx, who)
+	}
+	if err == nil && namespace.DeletionTimestamp == nil && namespace.Annotations[standAnnotation] == "" {
+		err = d.Complete(ctx, namespace)
+	}
+	return namespace, err
+}
+
+func (d *Directory) create(ctx context.Context, who identity.Identity) (*corev1.Namespace, error) {
+	full := problem.New(http.StatusForbidden, "the quota of tenants is used up: the limit is %d; ask the operator", d.settings.MaxTenants)
+	if len(d.informer.GetStore().ListKeys()) >= d.settings.MaxTenants {
+		return nil, full
+	}
+	ctx, cancel := context.WithTimeout(ctx, signupPatience)
+	defer cancel()
+	select {
+	case d.signup <- struct{}{}:
+		defer func() { <-d.signup }()
+	case <-ctx.Done():
+		return nil, problem.New(http.StatusTooManyRequests, "too many tenants are being made at once; try again")
+	}
+	held, err := d.locker.Acquire(ctx, metav1.ObjectMeta{Name: signupLock})
+	if err != nil {
+		return nil, err
+	}
+	// A lock that is not released runs out.
+	defer func() { _ = held.Release(nil) }()
+	ctx, cancel = context.WithDeadline(context.WithoutCancel(ctx), held.Until)
+	defer cancel()
+
+	client := d.process.Kube.CoreV1().Namespaces()
+	all, err := client.List(ctx, metav1.ListOptions{LabelSelector: workload.ConsoleSelector})
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(all.Items, func(n corev1.Namespace) bool { return n.Name == who.Namespace }); i >= 0 {
+		return &all.Items[i], d.checkOwner(&all.Items[i], who)
+	}
+	if len(all.Items) >= d.settings.MaxTenants {
+		return nil, full
+	}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		Name:        who.Namespace,
+		Labels:      workload.Overlay(workload.ConsoleLabels(), map[string]string{tenancy.ManagedLabel: "true"}),
+		Annotations: map[string]string{standAnnotation: who.Stand},
+	}}
+	namespace.Annotations = workload.Overlay(namespace.Annotations, d.lacking(namespace))
+	return client.Create(ctx, namespace, metav1.CreateOptions{})
+}
+
+// lacking returns the annotations that the namespace should get. What an operator has set stays.
+func (d *Directory) lacking(namespace *corev1.Namespace) map[string]string {
+	has, lacks := namespace.Annotations, map[string]string{}
+	for key, value := range map[string]string{
+		standAnnotation:    d.settings.UnrecordedStand,
+		profile.Annotation: profileName,
+		prefixesAnnotation: routePrefix(namespace.Name),
+	} {
+		if _, set := has[key]; !set {
+			lacks[key] = value
+		}
+	}
+	if written := has[quotaAnnotation]; has[profile.QuotaAnnotation] == written && written != d.settings.Quota {
+		lacks[quotaAnnotation], lacks[profile.QuotaAnnotation] = d.settings.Quota, d.settings.Quota
+	}
+	return lacks
+}
+
+// Complete gives a namespace from before today's settings the annotations that a new one would get.
+func (d *Directory) Complete(ctx context.Context, namespace *corev1.Namespace) error {
+	lacks := d.lacking(namespace)
+	if len(lacks) == 0 {
+		return nil
+	}
+	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"resourceVersion": namespace.ResourceVersion, "annotations": lacks}})
+	if err != nil {
+		return err
+	}
+	_, err = d.process.Kube.CoreV1().Namespaces().Patch(ctx, namespace.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	if apierrors.IsConflict(err) {
+		// The change that came between brings the leader here again.
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,106 @@
+package tenants
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+const (
+	// readyPatience is how long a request waits for a new tenant. An older one is used even while a component
+	// reports a fault in it, which may not concern the request.
+	readyPatience = 45 * time.Second
+	readyPoll     = 10 * time.Millisecond
+)
+
+// Stage is one step on a tenant's way to being ready.
+type Stage struct {
+	Name    string `json:"name" enum:"namespace,rbac,control-plane"`
+	Done    bool   `json:"done"`
+	Message string `json:"message,omitempty" doc:"What is in the way, if that is known"`
+}
+
+// Stages says how far the namespace has come.
+func Stages(namespace *corev1.Namespace) []Stage {
+	stages := []Stage{
+		{Name: "namespace", Done: true},
+		stageOf(namespace, "rbac", "fission.io/executor"),
+		stageOf(namespace, "control-plane", tenancy.ReadyCondition),
+	}
+	if err := checkServed(namespace); err != nil {
+		stages[0] = Stage{Name: stages[0].Name, Message: err.Error()}
+		stages[1].Done, stages[2].Done = false, false
+	}
+	return stages
+}
+
+// Provisioned reports whether the console has its rights in the namespace.
+func Provisioned(namespace *corev1.Namespace) bool {
+	// A fault of the executor's in a tenant that it once provisioned takes no right away.
+	return checkServed(namespace) == nil && (Stages(namespace)[1].Done || time.Since(namespace.CreationTimestamp.Time) > readyPatience)
+}
+
+func stageOf(namespace *corev1.Namespace, name string, kind corev1.NamespaceConditionType) Stage {
+	for _, condition := range namespace.Status.Conditions {
+		if condition.Type == kind && condition.Status == corev1.ConditionTrue {
+			return Stage{Name: name, Done: true}
+		} else if condition.Type == kind {
+			return Stage{Name: name, Message: condition.Message}
+		}
+	}
+	return Stage{Name: name}
+}
+
+func checkServed(namespace *corev1.Namespace) error {
+	switch {
+	case namespace.DeletionTimestamp != nil:
+		return problem.Leaving()
+	case namespace.Labels[tenancy.ManagedLabel] != "true":
+		return problem.New(http.StatusForbidden, "the operator has suspended your tenant")
+	default:
+		return nil
+	}
+}
+
+// Open returns the caller's tenant once it can be used, and makes it first if need be.
+func (d *Directory) Open(ctx context.Context, who identity.Identity) (*Tenant, error) {
+	namespace, err := d.Obtain(ctx, who)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkServed(namespace); err != nil {
+		return nil, err
+	}
+	t := d.Of(namespace)
+	if t.accessible.Load() {
+		return t, nil
+	}
+
+	var ready Stage
+	_ = wait.PollUntilContextTimeout(ctx, readyPoll, time.Until(namespace.CreationTimestamp.Add(readyPatience)), true, func(context.Context) (bool, error) {
+		if cached := d.Cached(t.Name); cached != nil && cached.UID == t.UID {
+			ready = stageOf(cached, "", tenancy.ReadyCondition)
+		}
+		return ready.Done, nil
+	})
+	err = tenancy.AwaitAccess(ctx, func() error {
+		_, err := d.process.Fission.CoreV1().Functions(t.Name).List(t.Allowance.Charge(ctx), metav1.ListOptions{Limit: 1})
+		return err
+	})
+	if apierrors.IsForbidden(err) {
+		return nil, &problem.Problem{Status: http.StatusBadGateway, Message: "your tenant is not ready yet; GET /console/api/ns/status says why", Cause: err}
+	} else if err != nil {
+		return nil, err
+	}
+	t.accessible.Store(true)
+	return t, nil
+}

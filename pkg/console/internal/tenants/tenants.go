@@ -1,0 +1,167 @@
+// Package tenants gives each identity its namespace: made on first use, through the label alone.
+package tenants
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"sync"
+	"sync/atomic"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/lock"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+)
+
+// Settings are the operator's.
+type Settings struct {
+	MaxTenants int
+	// UnrecordedStand owns the namespaces that name no stand.
+	UnrecordedStand string
+	// Quota is the value of the annotation that overrides the profile's quota, if there is one.
+	Quota string
+}
+
+// Directory knows the console's namespaces.
+type Directory struct {
+	process  *process.Process
+	locker   lock.Locker
+	settings Settings
+	informer cache.SharedIndexInformer
+	// signup keeps this replica's new tenants from all polling for the lock.
+	signup chan struct{}
+	// tenants holds a *Tenant by the UID of its namespace.
+	tenants sync.Map
+}
+
+// Tenant is one life of one namespace, as this replica knows it.
+type Tenant struct {
+	Name string
+	UID  types.UID
+	// Allowance is the tenant's share of the replica's requests to the API server.
+	Allowance process.Allowance
+	// Turn is held by the one request of this replica that may wait for the tenant's lock.
+	Turn chan struct{}
+
+	accessible atomic.Bool
+}
+
+// RoutePrefix begins the default routes of the tenant's functions.
+func (t *Tenant) RoutePrefix() string { return routePrefix(t.Name) }
+
+// AsOwner makes an object of the install namespace go with the tenant.
+func (t *Tenant) AsOwner() []metav1.OwnerReference {
+	return []metav1.OwnerReference{{APIVersion: "v1", Kind: "Namespace", Name: t.Name, UID: t.UID}}
+}
+
+// NewDirectory returns one that must be run.
+func NewDirectory(p *process.Process, locker lock.Locker, settings Settings) *Directory {
+	d := &Directory{process: p, locker: locker, settings: settings, signup: make(chan struct{}, 1)}
+	d.informer = coreinformers.NewFilteredNamespaceInformer(p.Kube, 0, nil, func(options *metav1.ListOptions) {
+		options.LabelSelector = workload.ConsoleSelector
+	})
+	forget := func(item any) {
+		if gone, ok := item.(cache.DeletedFinalStateUnknown); ok {
+			item = gone.Obj
+		}
+		if namespace, ok := item.(*corev1.Namespace); ok {
+			d.tenants.Delete(namespace.UID)
+		}
+	}
+	// Neither can fail before the informer has run.
+	_ = d.informer.SetTransform(func(item any) (any, error) {
+		if namespace, ok := item.(*corev1.Namespace); ok {
+			namespace.ManagedFields = nil
+		}
+		return item, nil
+	})
+	_, _ = d.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: forget})
+	return d
+}
+
+// Run follows the namespaces until ctx ends.
+func (d *Directory) Run(ctx context.Context) error {
+	d.informer.RunWithContext(ctx)
+	return nil
+}
+
+// Informer has the console's namespaces.
+func (d *Directory) Informer() cache.SharedIndexInformer { return d.informer }
+
+// Cached returns the namespace as the watch last saw it, or nil.
+func (d *Directory) Cached(name string) *corev1.Namespace {
+	item, _, _ := d.informer.GetStore().GetByKey(name)
+	namespace, _ := item.(*corev1.Namespace)
+	return namespace
+}
+
+// Of returns the tenant of one of the console's namespaces.
+func (d *Directory) Of(namespace *corev1.Namespace) *Tenant {
+	known, ok := d.tenants.Load(namespace.UID)
+	if !ok {
+		known, _ = d.tenants.LoadOrStore(namespace.UID, &Tenant{
+			Name: namespace.Name, UID: namespace.UID, Allowance: d.process.NewAllowance(), Turn: make(chan struct{}, 1),
+		})
+	}
+	t, _ := known.(*Tenant)
+	return t
+}
+
+// RecordedStand is empty unless the namespace exists and names one.
+func (d *Directory) RecordedStand(name string) string {
+	if namespace := d.Cached(name); namespace != nil {
+		return namespace.Annotations[standAnnotation]
+	}
+	return ""
+}
+
+// Find returns the caller's namespace, or nil if there is none yet.
+func (d *Directory) Find(ctx context.Context, who identity.Identity) (*corev1.Namespace, error) {
+	namespace := d.Cached(who.Namespace)
+	if namespace == nil || namespace.DeletionTimestamp != nil {
+		var err error
+		if namespace, err = d.process.Kube.CoreV1().Namespaces().Get(ctx, who.Namespace, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return namespace, d.checkOwner(namespace, who)
+}
+
+func (d *Directory) checkOwner(namespace *corev1.Namespace, who identity.Identity) error {
+	switch {
+	case !workload.MadeByConsole(namespace):
+		return problem.New(http.StatusConflict, "the namespace %s exists but is not the console's; ask the operator", namespace.Name)
+	case cmp.Or(namespace.Annotations[standAnnotation], d.settings.UnrecordedStand) != who.Stand:
+		return problem.New(http.StatusUnauthorized, "the tenant of this subject belongs to another stand than %s", who.Stand)
+	default:
+		return nil
+	}
+}
+
+// Delete deletes the caller's namespace with all in it.
+func (d *Directory) Delete(ctx context.Context, who identity.Identity) error {
+	// Live, so that a second call is told apart from the first.
+	client := d.process.Kube.CoreV1().Namespaces()
+	namespace, err := client.Get(ctx, who.Namespace, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) || err == nil && namespace.DeletionTimestamp != nil {
+		return problem.Missing("tenant", who.Namespace)
+	} else if err != nil {
+		return err
+	}
+	// A suspended tenant must not get a fresh start this way.
+	if err := cmp.Or(d.checkOwner(namespace, who), checkServed(namespace)); err != nil {
+		return err
+	}
+	return workload.Delete(ctx, client, namespace)
+}
