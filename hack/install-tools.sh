@@ -158,7 +158,7 @@ install_runtimes() {
 	conda ruby ruby=4.0.6
 	expose ruby
 	need apt-get "the PHP and Ruby runtimes take their libraries from Debian's packages"
-	unpacked libraries php-guzzlehttp-psr7 php-psr-http-message php-psr-http-factory php-monolog php-psr-log ruby-rack ruby-webrick
+	unpacked libraries php-guzzlehttp-psr7 php-psr-http-message php-psr-http-factory php-monolog php-psr-log ruby-rack
 	expose libraries
 }
 

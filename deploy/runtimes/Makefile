@@ -1,13 +1,18 @@
 # Needs the tools of `hack/install-tools.sh runtimes lint`.
 LOCAL ?= $(abspath ../../.local)
 PYTHON := $(LOCAL)/prefix/python/bin/python3
+PHP := $(LOCAL)/prefix/php/bin/php
+RUBY := $(LOCAL)/prefix/ruby/bin/ruby
+LIBRARIES := $(LOCAL)/prefix/libraries/usr/share
 export PATH := $(LOCAL)/prefix/nodejs/bin:$(PATH)
+export CGO_ENABLED := 0
 NODE_MODULES := nodejs/node_modules/.package-lock.json
 
-.PHONY: lint test lint-nodejs lint-python test-nodejs test-python
+.PHONY: lint test lint-nodejs lint-python lint-php lint-ruby test-nodejs test-python test-supervised
 
-lint: lint-nodejs lint-python
-test: test-nodejs test-python
+# The top Makefile lints the Go code.
+lint: lint-nodejs lint-python lint-php lint-ruby
+test: test-nodejs test-python test-supervised
 
 $(NODE_MODULES): nodejs/package-lock.json
 	cd nodejs && npm ci --no-audit --no-fund
@@ -19,8 +24,21 @@ lint-python:
 	cd python && $(LOCAL)/bin/ruff check . && $(LOCAL)/bin/ruff format --check .
 	cd python && $(LOCAL)/bin/mypy --strict --python-executable $(PYTHON) *.py builder/build
 
+# Both interpreters exit with 0 after a warning, so any other line than their approval fails.
+lint-php:
+	! $(PHP) -d error_reporting=E_ALL -l php/*.php 2>&1 | grep -v '^No syntax errors'
+
+lint-ruby:
+	! for file in ruby/*.rb ruby/fission/*.rb; do $(RUBY) -wc $$file; done 2>&1 | grep -vx 'Syntax OK'
+
 test-nodejs: $(NODE_MODULES)
 	cd nodejs && node --test --test-timeout=60000 'test/*.test.js'
 
 test-python:
 	cd python/test && $(PYTHON) -B -m unittest
+
+# Go, PHP and Ruby.
+test-supervised:
+	go build -buildvcs=false -ldflags '-s -w' -o $(LOCAL)/test/ ./go/supervisor ./go/gobuild
+	PATH="$(LOCAL)/test:$(dir $(PHP)):$(dir $(RUBY)):$$PATH" PHP_LIBRARIES=$(LIBRARIES)/php \
+		RUBYLIB=$(wildcard $(LIBRARIES)/rubygems-integration/all/gems/rack-*/lib) go test -vet=off -count=1 ./go/test

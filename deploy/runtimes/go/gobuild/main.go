@@ -1,0 +1,71 @@
+// Command gobuild is the Go builder's build command. It compiles the source at SRC_PKG,
+// with a generated main function, into the static executable DEPLOY_PKG/function.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// defaultModule is the import path of a source that has no go.mod.
+const defaultModule = "function"
+
+// All output goes to stdout: Fission's builder reads stderr only after stdout ends, so a full stderr would block.
+func main() {
+	if err := run(os.Getenv("SRC_PKG"), os.Getenv("DEPLOY_PKG")); err != nil {
+		fmt.Println("build failed:", err)
+		os.Exit(1)
+	}
+}
+
+func run(source, target string) error {
+	if !filepath.IsAbs(source) || !filepath.IsAbs(target) {
+		return errors.New("SRC_PKG and DEPLOY_PKG must be set to absolute paths")
+	}
+	// Builds take turns, because several linkers at once would exceed the pod's memory.
+	turn, err := os.Open(os.TempDir())
+	if err != nil {
+		return err
+	}
+	defer func() { _ = turn.Close() }()
+	if err := syscall.Flock(int(turn.Fd()), syscall.LOCK_EX); err != nil {
+		return err
+	}
+	if err := seedCache(os.Getenv("GO_SEED_CACHE"), os.Getenv("GOCACHE")); err != nil {
+		return fmt.Errorf("copy the compiled standard library: %w", err)
+	}
+
+	scratch, err := os.MkdirTemp("", "build")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	w := workspace{dir: filepath.Join(scratch, "src", defaultModule), env: []string{"CGO_ENABLED=0", "GOWORK=off"}}
+	if err := w.copyFrom(source); err != nil {
+		return err
+	}
+	module, err := w.chooseModule(scratch)
+	if err != nil {
+		return err
+	}
+	if err := addMain(w.dir, module); err != nil {
+		return errors.New(strings.ReplaceAll(err.Error(), w.dir, "."))
+	}
+	return w.goCommand("build", "-buildvcs=false", "-ldflags=-s -w", "-o", filepath.Join(target, "function"), ".")
+}
+
+// seedCache starts the build cache, which must be writable, as a copy of the image's.
+func seedCache(seed, cache string) error {
+	if _, err := os.Stat(cache); err == nil || seed == "" {
+		return nil
+	}
+	partial := cache + ".partial"
+	if err := errors.Join(os.RemoveAll(partial), os.CopyFS(partial, os.DirFS(seed))); err != nil {
+		return err
+	}
+	return os.Rename(partial, cache)
+}

@@ -1,0 +1,100 @@
+//go:build go1.22
+
+// Package serve is compiled into every Go function, and serves it to the supervisor.
+// It uses only the standard library, and its build line keeps an old go.mod from lowering its language version.
+package serve
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	_ "time/tzdata" // The runtime's image has no zone files.
+)
+
+const (
+	// EntryPointVariable is the environment variable that holds the entry point.
+	EntryPointVariable = "FISSION_ENTRY_POINT"
+	// CallerHeader carries the address that the supervisor got a request from.
+	CallerHeader = "X-Fission-Runtime-Caller"
+)
+
+// Symbols holds a package's functions and variables by name.
+type Symbols map[string]any
+
+// Main serves the entry point on the listener that is its standard input. A byte on descriptor 3 says that it is ready.
+func Main(symbols Symbols) {
+	fmt.Fprintln(os.Stderr, run(symbols))
+	os.Exit(1)
+}
+
+func run(symbols Symbols) error {
+	handler, err := symbols.find(os.Getenv(EntryPointVariable))
+	if err != nil {
+		return err
+	}
+	listener, err := net.FileListener(os.Stdin)
+	if err != nil {
+		return fmt.Errorf("this function runs only in the Go runtime: %w", err)
+	}
+	ready := os.NewFile(3, "ready")
+	if _, err := ready.WriteString("\n"); err != nil {
+		return err
+	}
+	_ = ready.Close()
+	return http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { //nolint:gosec // The router owns every deadline.
+		r.RemoteAddr = r.Header.Get(CallerHeader)
+		r.Header.Del(CallerHeader)
+		if r.Close {
+			r.Header.Del("Connection")
+		}
+		handler.ServeHTTP(w, r)
+	}))
+}
+
+func (s Symbols) find(entryPoint string) (http.Handler, error) {
+	var names []string
+	for name, symbol := range s {
+		if adapt(symbol) != nil {
+			names = append(names, name)
+		}
+	}
+	name := entryPoint[strings.LastIndex(entryPoint, ".")+1:]
+	if name == "" {
+		name = "Handler"
+		if len(names) == 1 {
+			name = names[0]
+		}
+	}
+	if handler := adapt(s[name]); handler != nil {
+		return handler, nil
+	}
+	if symbol, declared := s[name]; declared {
+		return nil, fmt.Errorf("%s is not a func(http.ResponseWriter, *http.Request) or an http.Handler that is set: it is a %T", name, symbol)
+	}
+	slices.Sort(names)
+	return nil, fmt.Errorf("package main has no handler %q; its handlers are %v", name, names)
+}
+
+func adapt(symbol any) http.Handler {
+	switch handler := symbol.(type) {
+	case func(http.ResponseWriter, *http.Request):
+		if handler != nil {
+			return http.HandlerFunc(handler)
+		}
+	case func(context.Context, http.ResponseWriter, *http.Request):
+		if handler != nil {
+			return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handler(r.Context(), w, r) })
+		}
+	case http.HandlerFunc:
+		if handler != nil {
+			return handler
+		}
+	case http.Handler:
+		return handler
+	}
+	return nil
+}

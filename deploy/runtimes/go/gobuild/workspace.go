@@ -1,0 +1,92 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/fission-mt/fission-mt/deploy/runtimes/go/layout"
+)
+
+// workspace is a copy of the source, which the build may change.
+type workspace struct {
+	dir string
+	env []string
+}
+
+func (w *workspace) copyFrom(source string) error {
+	if info, err := os.Stat(source); err != nil {
+		return err
+	} else if info.IsDir() {
+		return os.CopyFS(w.dir, os.DirFS(layout.Root(source)))
+	}
+	code, err := os.ReadFile(source)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.MkdirAll(w.dir, 0o750), os.WriteFile(filepath.Join(w.dir, "main.go"), code, 0o600))
+}
+
+func (w *workspace) holds(name string) bool {
+	_, err := os.Stat(filepath.Join(w.dir, name))
+	return err == nil
+}
+
+// chooseModule settles where imports come from, and returns the source's own import path.
+func (w *workspace) chooseModule(gopath string) (string, error) {
+	switch {
+	case w.holds("go.mod"):
+		mode := "-mod=mod"
+		if w.holds("vendor/modules.txt") {
+			mode = "-mod=vendor"
+		}
+		w.env = append(w.env, "GOFLAGS="+os.Getenv("GOFLAGS")+" "+mode)
+		return w.readModule()
+	case w.holds("vendor"):
+		w.env = append(w.env, "GO111MODULE=off", "GOPATH="+gopath)
+		return defaultModule, nil
+	}
+	w.env = append(w.env, "GOFLAGS="+os.Getenv("GOFLAGS")+" -mod=mod")
+	_, err := w.goOutput("mod", "init", defaultModule)
+	return defaultModule, err
+}
+
+func (w *workspace) readModule() (string, error) {
+	// The go command accepts a BOM in source files, but not in these.
+	for _, name := range []string{"go.mod", "go.sum"} {
+		file := filepath.Join(w.dir, name)
+		if text, err := os.ReadFile(file); err == nil {
+			if err := os.WriteFile(file, []byte(strings.TrimPrefix(string(text), "\ufeff")), 0o600); err != nil {
+				return "", err
+			}
+		}
+	}
+	return w.goOutput("list", "-m")
+}
+
+func (w *workspace) command(args []string) *exec.Cmd {
+	cmd := exec.Command("go", args...)
+	cmd.Dir = w.dir
+	cmd.Env = append(cmd.Environ(), w.env...)
+	return cmd
+}
+
+func (w *workspace) goCommand(args ...string) error {
+	cmd := w.command(args)
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stdout
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("go %s: %w", args[0], err)
+	}
+	return nil
+}
+
+func (w *workspace) goOutput(args ...string) (string, error) {
+	output, err := w.command(args).Output()
+	if failure, ran := errors.AsType[*exec.ExitError](err); ran {
+		return "", errors.New(strings.TrimSpace(string(failure.Stderr)))
+	}
+	return strings.TrimSpace(string(output)), err
+}

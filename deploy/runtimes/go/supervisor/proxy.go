@@ -1,0 +1,80 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httputil"
+	"os"
+)
+
+const (
+	maxBody         = 1<<30 - 1
+	maxBodyInMemory = 512 << 10
+)
+
+// proxy passes calls to the worker, each once all of it has arrived:
+// a slow sender then holds up no interpreter, and CGI gets the length that it needs.
+type proxy struct{ toWorker httputil.ReverseProxy }
+
+func newProxy(transport http.RoundTripper) *proxy {
+	return &proxy{httputil.ReverseProxy{Transport: transport, Rewrite: keepAsSent, ErrorHandler: reportFailure}}
+}
+
+func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.ContentLength > maxBody {
+		reportFailure(w, r, &http.MaxBytesError{Limit: maxBody})
+		return
+	}
+	body, length, err := receive(http.MaxBytesReader(w, r.Body, maxBody))
+	if err != nil {
+		reportFailure(w, r, err)
+		return
+	}
+	defer func() { _ = body.Close() }()
+	received := *r
+	received.Body, received.ContentLength, received.TransferEncoding = body, length, nil
+	p.toWorker.ServeHTTP(w, &received)
+}
+
+func receive(body io.Reader) (io.ReadCloser, int64, error) {
+	start, err := io.ReadAll(io.LimitReader(body, maxBodyInMemory+1))
+	if err != nil || len(start) <= maxBodyInMemory {
+		return io.NopCloser(bytes.NewReader(start)), int64(len(start)), err
+	}
+	file, err := os.CreateTemp("", "body")
+	if err != nil {
+		return nil, 0, err
+	}
+	unlinkErr := os.Remove(file.Name())
+	length, copyErr := io.Copy(file, io.MultiReader(bytes.NewReader(start), body))
+	_, seekErr := file.Seek(0, io.SeekStart)
+	if err := errors.Join(unlinkErr, copyErr, seekErr); err != nil {
+		return nil, 0, errors.Join(err, file.Close())
+	}
+	return file, length, nil
+}
+
+// keepAsSent puts back what ReverseProxy takes out: functions read the router's headers themselves.
+func keepAsSent(r *httputil.ProxyRequest) {
+	r.Out.URL.Scheme, r.Out.URL.Host, r.Out.URL.RawQuery = "http", "worker", r.In.URL.RawQuery
+	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
+		if values, sent := r.In.Header[name]; sent {
+			r.Out.Header[name] = values
+		}
+	}
+	r.Out.Header.Del("Expect")
+}
+
+func reportFailure(w http.ResponseWriter, _ *http.Request, err error) {
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		http.Error(w, "a request's body must be under 1 GiB", http.StatusRequestEntityTooLarge)
+	} else if errors.Is(err, errLongHeader) {
+		http.Error(w, err.Error(), http.StatusRequestHeaderFieldsTooLarge)
+	} else {
+		log.Printf("the function gave no answer: %v", err)
+		http.Error(w, "the function failed; see its log", http.StatusInternalServerError)
+	}
+}

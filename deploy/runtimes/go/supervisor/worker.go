@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+)
+
+// worker is a process that accepts connections on its standard input, as a FastCGI application does.
+type worker struct {
+	cmd     *exec.Cmd
+	address string
+	exited  chan struct{}
+}
+
+func startWorker(cmd *exec.Cmd) (*worker, error) {
+	// An abstract socket, which no function that empties /tmp can remove.
+	w := &worker{cmd: cmd, address: "@fission-" + rand.Text(), exited: make(chan struct{})}
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: w.address})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = listener.Close() }()
+	socket, err := listener.File()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = socket.Close() }()
+
+	cmd.Stdin, cmd.Stdout = socket, os.Stdout
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
+	// A process that the function started may keep the worker's output open.
+	cmd.WaitDelay = time.Second
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	go func() {
+		_ = cmd.Wait() // ProcessState tells the same.
+		close(w.exited)
+	}()
+	return w, nil
+}
+
+func (w *worker) dial(ctx context.Context) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "unix", w.address)
+}
+
+// wait blocks until the process ends, and says how it did.
+func (w *worker) wait() error {
+	<-w.exited
+	return fmt.Errorf("the function's process ended: %s", w.cmd.ProcessState)
+}
+
+func (w *worker) stop() {
+	_ = syscall.Kill(-w.cmd.Process.Pid, syscall.SIGKILL) // Fails only if the group is gone.
+	<-w.exited
+}

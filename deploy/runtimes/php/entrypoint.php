@@ -1,0 +1,74 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Fission;
+
+use PhpToken;
+
+/** A failure that needs no file and line of its own. */
+final class LoadError extends \Exception
+{
+}
+
+/**
+ * Decides what to run, without running anything: a script must not take effect before it is called.
+ *
+ * @param list<string> $files
+ * @return array{string, ?string} The file, and the function to call unless the file is a script.
+ */
+function chooseEntry(string $root, array $files, bool $fileNamed, string $function): array
+{
+    if ($fileNamed) {
+        return [$files[0], $function === '' ? null : $function];
+    }
+    $usual = array_values(array_intersect(["$root/index.php", "$root/main.php", "$root/handler.php"], $files));
+    $wanted = $function === '' ? 'handler' : $function;
+    foreach ([...$usual, ...$files] as $file) {
+        foreach (declaredFunctions($file) as $declared) {
+            if (strcasecmp($declared, $wanted) === 0 || str_ends_with($declared, "\\$wanted")) {
+                return [$file, $declared];
+            }
+        }
+    }
+    if (in_array("$root/$function.php", $files, true)) {
+        return chooseEntry($root, ["$root/$function.php"], false, '');
+    }
+    $file = $usual[0] ?? (count($files) === 1 ? $files[0] : null);
+    if ($file === null) {
+        throw new LoadError("no file has a function \"$wanted\", and none is index.php; set the entry point to file.php or file.php::function");
+    }
+    // The stock runtime runs a lone script whatever its entry point is.
+    $isScript = $function === '' || (count($files) === 1 && declaredFunctions($file) === []);
+    return [$file, $isScript ? null : $function];
+}
+
+/** @return list<string> The full names of a file's functions, without methods and closures. */
+function declaredFunctions(string $file): array
+{
+    $tokens = array_values(array_filter(
+        PhpToken::tokenize(file_get_contents($file)),
+        static fn (PhpToken $token): bool => !$token->isIgnorable() && !$token->is('&'),
+    ));
+    $names = [];
+    $namespace = '';
+    $opensClass = false;
+    // For each open brace, whether it is a class's.
+    $braces = [];
+    foreach ($tokens as $i => $token) {
+        $name = ($tokens[$i + 1] ?? null)?->is([T_STRING, T_NAME_QUALIFIED]) ? $tokens[$i + 1]->text : null;
+        if ($token->is(T_NAMESPACE)) {
+            $namespace = $name === null ? '' : "$name\\";
+        } elseif ($token->is([T_CLASS, T_INTERFACE, T_TRAIT, T_ENUM]) && !($tokens[$i - 1] ?? $token)->is(T_DOUBLE_COLON)) {
+            $opensClass = true;
+        } elseif ($token->is([ord('{'), T_CURLY_OPEN, T_DOLLAR_OPEN_CURLY_BRACES])) {
+            $braces[] = $opensClass;
+            $opensClass = false;
+        } elseif ($token->is(ord('}'))) {
+            array_pop($braces);
+        } elseif ($token->is(T_FUNCTION) && $name !== null && ($tokens[$i + 2] ?? $token)->is('(') && !in_array(true, $braces, true)) {
+            $names[] = $namespace . $name;
+        }
+    }
+    return $names;
+}

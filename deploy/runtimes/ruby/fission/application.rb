@@ -1,0 +1,68 @@
+# frozen_string_literal: true
+
+require 'json'
+require_relative 'context'
+require_relative 'loader'
+
+module Fission
+  # Answers the supervisor: its load request, and then the function's calls.
+  class Application
+    TEXT = { 'content-type' => 'text/plain; charset=utf-8' }.freeze
+
+    def initialize
+      @logger = Logger.new($stdout)
+    end
+
+    def serve(connection)
+      connection.receive do |variables, body|
+        respond(connection, *(variables.key?('FISSION_LOAD') ? load_function(JSON.parse(body.read)) : call(variables, body)))
+      end
+    # Also exit, a failed require and too deep a recursion, which are no StandardError.
+    rescue Exception => e
+      @logger.error(e.full_message(highlight: false))
+      respond(connection, 500, TEXT, ["the function failed; see its log\n"]) unless connection.written?
+    end
+
+    private
+
+    def load_function(selection)
+      root, files, name = selection.values_at('root', 'files', 'function')
+      @handler = Loader.handler(root, files, name.empty? ? 'handler' : name)
+      [200, TEXT, []]
+    rescue Exception => e
+      [500, TEXT, [Loader.describe(e)]]
+    end
+
+    def call(variables, body)
+      case @handler.call(Context.of(variables, body, @logger))
+      in Rack::Response => response then response.finish
+      in [Integer, Hash, _] => triple then triple
+      in Hash | Array => value then [200, { 'content-type' => 'application/json' }, [JSON.generate(value)]]
+      in value then [200, TEXT, [value.to_s]]
+      end
+    end
+
+    def respond(connection, status, headers, body)
+      # Held back until there is a body, so that an early failure can still become a 500.
+      head = head(status, headers)
+      (body.respond_to?(:each) ? body : [body]).each do |part|
+        connection.write(head) unless connection.written?
+        connection.write(part.to_s)
+      end
+      connection.write(head) unless connection.written?
+      connection.finish
+    ensure
+      body.close if body.respond_to?(:close)
+    end
+
+    # Rack 2 separates a header's values with newlines, and Rack 3 with an array.
+    def head(status, headers)
+      lines = headers.flat_map do |name, values|
+        raise ArgumentError, "#{name.inspect} is not the name of a header" unless name.match?(/\A[\w!#$%&'*+.^`|~-]+\z/)
+
+        Array(values).flat_map { it.to_s.b.split(/[\r\n]+/) }.map { "#{name}: #{it}\r\n" }
+      end
+      "Status: #{status}\r\n#{lines.join}\r\n"
+    end
+  end
+end

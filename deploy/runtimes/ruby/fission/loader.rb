@@ -1,0 +1,50 @@
+# frozen_string_literal: true
+
+module Fission
+  # Loads a function's files and finds its handler.
+  module Loader
+    # A failure that needs no backtrace.
+    class Refusal < StandardError; end
+
+    class << self
+      def handler(root, files, name)
+        $LOAD_PATH.unshift(*Dir.glob('vendor/bundle/ruby/*/{gems/*/lib,extensions/*/*/*}', base: root).map { File.join(root, it) })
+        $LOAD_PATH.push(root, File.join(root, 'lib'))
+        main = TOPLEVEL_BINDING.receiver
+        # require knows what the files have already required of each other, but needs the extension.
+        files.each { |file| file.end_with?('.rb') ? require(file) : load(file) }
+
+        defined = own_methods(main, root)
+        unless defined.include?(name.to_sym)
+          raise Refusal, "the code has no method \"#{name}\"; it defines: #{defined.empty? ? 'none' : defined.sort.join(', ')}"
+        end
+
+        adapt(main.method(name))
+      end
+
+      # Ruby's message, without the frames of RubyGems and of this runtime.
+      def describe(error)
+        return error.message if error.is_a?(Refusal)
+
+        frames = error.backtrace.to_a.take_while { !it.start_with?(__dir__) }.grep_v(/\A<internal:|bundled_gems\.rb|kernel_require\.rb/)
+        ["#{error.message} (#{error.class})", *frames.first(20)].join("\n\tfrom ")
+      end
+
+      private
+
+      def own_methods(main, root)
+        folders = [root, File.realpath(root)].map { File.join(it, '') }
+        (main.methods + main.private_methods).select { Kernel.instance_method(:method).bind_call(main, it).source_location&.first&.start_with?(*folders) }
+      end
+
+      def adapt(handler)
+        kinds = handler.parameters.map(&:first)
+        if kinds.count(:req) > 1 || kinds.include?(:keyreq)
+          raise Refusal, "#{handler.name} takes (#{handler.parameters.map(&:last).join(', ')}); a handler takes (context) or nothing"
+        end
+
+        kinds.intersect?(%i[req opt rest]) ? handler : ->(_context) { handler.call }
+      end
+    end
+  end
+end
