@@ -6,7 +6,8 @@
 //	{"name": "main.py", "source": "<base64>"}
 //	{"error": "invalid syntax", "line": 3}   or   {"functions": ["main"], "dynamic": false}
 //
-// "dynamic" says that running the file may define more functions than those listed.
+// "dynamic" says that running the file may define more functions than those listed, and "includes" that it
+// may gain those of other files. A JavaScript file may come with a "format", "commonjs" or "module".
 package main
 
 import (
@@ -87,7 +88,7 @@ func commandFor(language, script string) ([]string, error) {
 	case "nodejs":
 		command, extension = []string{"node", "--experimental-vm-modules", "--no-warnings", "--max-old-space-size=48", "--max-semi-space-size=2"}, "js"
 	case "php":
-		command, extension = []string{"php", "-d", "display_errors=stderr", "-d", "memory_limit=48M"}, "php"
+		command, extension = []string{"php", "-d", "display_errors=stderr", "-d", "memory_limit=48M", "-d", "short_open_tag=0"}, "php"
 	case "ruby":
 		command, extension = []string{"ruby", "--disable-gems"}, "rb"
 	default:

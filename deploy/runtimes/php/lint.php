@@ -11,7 +11,10 @@ declare(strict_types=1);
  */
 function compileError(string $source): ?array
 {
-    $settings = ['display_errors=1', 'log_errors=0', 'html_errors=0', 'memory_limit=48M', 'error_reporting=' . (E_ERROR | E_PARSE | E_COMPILE_ERROR)];
+    $settings = [
+        'display_errors=1', 'log_errors=0', 'html_errors=0', 'error_reporting=' . (E_ERROR | E_PARSE | E_COMPILE_ERROR),
+        'memory_limit=' . ini_get('memory_limit'), 'short_open_tag=' . ini_get('short_open_tag'),
+    ];
     $command = [PHP_BINARY, '-n', ...array_map(fn (string $setting): string => "-d$setting", $settings), '-l'];
     $process = proc_open($command, [['pipe', 'r'], ['pipe', 'w'], ['redirect', 1]], $pipes)
         ?: throw new RuntimeException('cannot start ' . PHP_BINARY);
@@ -28,7 +31,7 @@ function compileError(string $source): ?array
     return ['error' => str_replace('Standard input code:', 'line ', $match[1]), 'line' => (int) $match[2]];
 }
 
-/** @return array{functions: list<string>, dynamic: bool} */
+/** @return array{functions: list<string>, dynamic: bool, includes: bool} */
 function findFunctions(string $source): array
 {
     $tokens = array_values(array_filter(
@@ -36,7 +39,7 @@ function findFunctions(string $source): array
         fn (PhpToken $token): bool => !$token->isIgnorable() && !$token->is([T_INLINE_HTML, T_ENCAPSED_AND_WHITESPACE]) && $token->text !== '&',
     ));
     $functions = [];
-    $dynamic = false;
+    $dynamic = $includes = false;
     $namespace = '';
     $parentheses = 0;
     $classHeads = []; // The depth in parentheses of each class whose body is yet to open.
@@ -55,11 +58,13 @@ function findFunctions(string $source): array
             array_pop($blocks);
         } elseif ($token->is(T_FUNCTION) && $next->is(T_STRING) && !end($blocks) && $tokens[$index + 2]->is('(')) {
             $functions[] = $namespace . $next->text;
-        } elseif ($token->is([T_INCLUDE, T_INCLUDE_ONCE, T_REQUIRE, T_REQUIRE_ONCE, T_EVAL])) {
+        } elseif ($token->is([T_INCLUDE, T_INCLUDE_ONCE, T_REQUIRE, T_REQUIRE_ONCE])) {
+            $includes = true;
+        } elseif ($token->is(T_EVAL)) {
             $dynamic = true;
         }
     }
-    return ['functions' => $functions, 'dynamic' => $dynamic];
+    return ['functions' => $functions, 'dynamic' => $dynamic, 'includes' => $includes];
 }
 
 echo "ready\n";

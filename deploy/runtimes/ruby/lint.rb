@@ -10,6 +10,7 @@ MEMORY_BYTES = 80 << 20
 REFLECTION = %i[
   alias_method class_eval define_method define_singleton_method eval extend include instance_eval
 ].freeze
+LOADING = %i[load require require_relative].freeze
 
 def check(source)
   result = Prism.parse(source)
@@ -24,7 +25,7 @@ end
 
 def find_methods(program)
   names = []
-  dynamic = false
+  dynamic = includes = false
   pending = [program]
   while (node = pending.pop)
     case node
@@ -37,10 +38,11 @@ def find_methods(program)
       names << node.new_name.unescaped if node.new_name.is_a?(Prism::SymbolNode)
     when Prism::CallNode
       dynamic ||= REFLECTION.include?(node.name)
+      includes ||= LOADING.include?(node.name)
     end
     pending.concat(node.compact_child_nodes)
   end
-  { functions: names.map { |name| text(name.to_s) }.uniq.sort, dynamic: }
+  { functions: names.map { |name| text(name.to_s) }.uniq.sort, dynamic:, includes: }
 end
 
 # A file may declare any encoding, and JSON takes only UTF-8.

@@ -66,7 +66,7 @@ func (t *tree) judge(target target, language dialect) (output string, ok bool) {
 	case "nodejs":
 		wanted = "exported " + wanted
 	case "go":
-		wanted = fmt.Sprintf("exported %s of package main", wanted)
+		wanted = fmt.Sprintf("%s of package main", wanted)
 	}
 	isWanted := func(name string) bool {
 		return name == target.function || language.ignoreCase && strings.EqualFold(name, target.function)
@@ -74,6 +74,7 @@ func (t *tree) judge(target target, language dialect) (output string, ok bool) {
 
 	var broken, dynamic *source
 	var others []string
+	includes := false
 	for _, name := range target.files {
 		switch source := t.sources[name]; {
 		case source.Error != "":
@@ -86,6 +87,14 @@ func (t *tree) judge(target target, language dialect) (output string, ok bool) {
 			dynamic = source
 		default:
 			others = append(others, source.Functions...)
+			includes = includes || source.Includes
+		}
+	}
+	if includes {
+		for _, source := range t.of(language) {
+			if slices.ContainsFunc(source.Functions, isWanted) {
+				return fmt.Sprintf("found the %s in %s; only running the code would tell whether that file is loaded", wanted, source.Name), true
+			}
 		}
 	}
 	switch {

@@ -11,7 +11,7 @@ import (
 // maxGoNesting keeps the console's stack small: go/parser itself allows 100,000 levels.
 const maxGoNesting = 1000
 
-// parseGo lists what a plugin would export: the functions, and the variables, which may be handlers.
+// parseGo lists what the builder offers as handlers: the functions and exported variables of package main.
 func parseGo(content []byte) report {
 	if nestsTooDeeply(content) {
 		return report{Error: "the file is nested too deeply to parse"}
@@ -24,22 +24,22 @@ func parseGo(content []byte) report {
 	}
 
 	var found report
-	add := func(name *ast.Ident) {
-		if name.IsExported() && file.Name.Name == "main" {
-			found.Functions = append(found.Functions, name.Name)
-		}
+	if file.Name.Name != "main" {
+		return found
 	}
 	for _, declaration := range file.Decls {
 		switch declaration := declaration.(type) {
 		case *ast.FuncDecl:
-			if declaration.Recv == nil {
-				add(declaration.Name)
+			if name := declaration.Name.Name; declaration.Recv == nil && declaration.Type.TypeParams == nil && name != "main" && name != "init" {
+				found.Functions = append(found.Functions, name)
 			}
 		case *ast.GenDecl:
 			for _, spec := range declaration.Specs {
 				if variables, isValue := spec.(*ast.ValueSpec); isValue && declaration.Tok == token.VAR {
 					for _, name := range variables.Names {
-						add(name)
+						if name.IsExported() {
+							found.Functions = append(found.Functions, name.Name)
+						}
 					}
 				}
 			}

@@ -30,7 +30,7 @@ func languages() []dialect {
 		{name: "nodejs", extensions: []string{".js", ".mjs", ".cjs"}, resolve: resolveNodeJS, form: "file.export"},
 		{name: "php", extensions: []string{".php"}, resolve: resolvePHP, form: "file.php::function", ignoreCase: true},
 		{name: "ruby", extensions: []string{".rb"}, resolve: resolveRuby, form: "method or file.method"},
-		{name: "go", extensions: []string{".go"}, resolve: resolveGo, form: "an exported function's name"},
+		{name: "go", extensions: []string{".go"}, resolve: resolveGo, form: "a function's name"},
 	}
 }
 
@@ -57,31 +57,63 @@ func resolveNodeJS(t *tree, root, entrypoint string) target {
 }
 
 func resolvePHP(t *tree, root, entrypoint string) target {
-	file, function, named := strings.Cut(entrypoint, "::")
-	if files := t.first(root, file, "", ".php"); files != nil || named {
-		return target{files, strings.TrimPrefix(function, `\`)}
+	found, fileNamed := resolveInterpreted(t, root, entrypoint, ".php")
+	found.function = strings.TrimPrefix(found.function, `\`)
+	if fileNamed {
+		return found
 	}
-	file, function = splitFunction(entrypoint)
-	return target{t.first(root, file, "", ".php"), strings.TrimPrefix(function, `\`)}
+	// A bare name may leave out the function's namespace, or be a script's.
+	for _, file := range found.files {
+		for _, function := range t.sources[file].Functions {
+			if strings.EqualFold(function, found.function) || strings.HasSuffix(function, `\`+found.function) {
+				return target{[]string{file}, function}
+			}
+		}
+	}
+	if script := t.first(root, entrypoint, ".php"); script != nil {
+		return target{files: script}
+	}
+	if len(found.files) == 1 && len(t.sources[found.files[0]].Functions) == 0 {
+		return target{files: found.files}
+	}
+	return found
 }
 
 func resolveRuby(t *tree, root, entrypoint string) target {
-	file, method := splitFunction(entrypoint)
-	if file != "" {
-		return target{t.first(root, file, ".rb", ""), method}
+	found, _ := resolveInterpreted(t, root, entrypoint, ".rb")
+	return target{found.files, cmp.Or(found.function, "handler")}
+}
+
+// resolveInterpreted reads file::function, file.extension, module.function and function, as PHP and Ruby share them.
+func resolveInterpreted(t *tree, root, entrypoint, extension string) (found target, fileNamed bool) {
+	module, function, split := strings.Cut(entrypoint, "::")
+	if !split && !strings.HasSuffix(entrypoint, extension) {
+		module, function = splitFunction(entrypoint)
+	}
+	if module != "" {
+		files := t.first(root, module, extension, "")
+		if files == nil {
+			files = t.first(root, strings.ReplaceAll(module, ".", "/"), extension)
+		}
+		return target{files, function}, true
+	}
+	if root != t.roots[len(t.roots)-1] {
+		return target{}, false
 	}
 	return target{t.matching(func(name string) bool {
-		return path.Ext(name) == ".rb" && !strings.Contains("/"+name, "/vendor/")
-	}), method}
+		name = strings.TrimPrefix(name, root+"/")
+		top, _, _ := strings.Cut(name, "/")
+		return path.Ext(name) == extension && !strings.Contains("/"+name, "/.") &&
+			!slices.Contains([]string{"vendor", "spec", "test", "tests"}, top)
+	}), function}, false
 }
 
 func resolveGo(t *tree, root, entrypoint string) target {
-	if strings.ContainsAny(entrypoint, "./:") {
-		return target{}
-	}
+	// The runtime ignores what precedes the last dot.
+	_, function := splitFunction(entrypoint)
 	return target{t.matching(func(name string) bool {
 		return path.Dir(name) == root && path.Ext(name) == ".go" && !strings.HasSuffix(name, "_test.go")
-	}), entrypoint}
+	}), function}
 }
 
 func splitFunction(entrypoint string) (module, function string) {

@@ -54,6 +54,7 @@ type report struct {
 	Line      int      `json:"line"`
 	Functions []string `json:"functions"`
 	Dynamic   bool     `json:"dynamic"`
+	Includes  bool     `json:"includes"`
 }
 
 // source is a file of a supported language.
