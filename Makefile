@@ -15,7 +15,8 @@ UPSTREAM := github.com/fission/fission
 CHART := charts/fission-all
 BUNDLE := ./cmd/fission-bundle
 PROGRAMS := $(BUNDLE) $(addprefix $(UPSTREAM)/cmd/,fetcher builder fission-cli) \
-	./cmd/fission-local/internal/pause ./deploy/examples/hello-server
+	./cmd/fission-local/internal/pause ./deploy/examples/hello-server \
+	./cmd/fission-lint ./deploy/runtimes/go/supervisor ./deploy/runtimes/go/gobuild
 
 # Nothing of the time or the commit gets into a binary, so unchanged code keeps its image tag.
 GO_BUILD = go build -buildvcs=false -o .local/build/ \

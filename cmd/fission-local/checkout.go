@@ -66,6 +66,10 @@ func (c checkout) envFile(images imageSet) string {
 		{"NODE_BUILDER_IMAGE", images.nodejs.Builder.Reference()},
 		{"PYTHON_RUNTIME_IMAGE", images.python.Runtime.Reference()},
 		{"PYTHON_BUILDER_IMAGE", images.python.Builder.Reference()},
+		{"GO_RUNTIME_IMAGE", images.golang.Runtime.Reference()},
+		{"GO_BUILDER_IMAGE", images.golang.Builder.Reference()},
+		{"PHP_RUNTIME_IMAGE", images.php.Reference()},
+		{"RUBY_RUNTIME_IMAGE", images.ruby.Reference()},
 		{"CONTAINER_RUNTIME_IMAGE", images.hello.Reference()},
 	} {
 		fmt.Fprintf(&text, "export %s=%s\n", variable[0], process.Quote(variable[1]))

@@ -14,7 +14,8 @@ import (
 
 type imageSet struct {
 	pause, bundle, fetcher, hello image.Image
-	nodejs, python                image.Language
+	nodejs, python, golang        image.Language
+	php, ruby                     image.Image
 }
 
 func buildImages(ctx context.Context, c checkout, withBundle bool) (imageSet, error) {
@@ -26,6 +27,9 @@ func buildImages(ctx context.Context, c checkout, withBundle bool) (imageSet, er
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) { set.nodejs, err = sources.NodeJS(ctx); return err })
 	group.Go(func() (err error) { set.python, err = sources.Python(ctx); return err })
+	group.Go(func() (err error) { set.golang, err = sources.Go(ctx); return err })
+	group.Go(func() (err error) { set.php, err = sources.PHP(ctx); return err })
+	group.Go(func() (err error) { set.ruby, err = sources.Ruby(ctx); return err })
 	group.Go(func() (err error) { set.pause, err = sources.Program("pause", "pause"); return err })
 	group.Go(func() (err error) { set.fetcher, err = sources.Program("fetcher", "fetcher"); return err })
 	group.Go(func() (err error) { set.hello, err = sources.Program("hello", "hello-server"); return err })
@@ -41,7 +45,10 @@ func (s imageSet) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, img := range []image.Image{s.bundle, s.fetcher, s.hello, s.nodejs.Runtime, s.nodejs.Builder, s.python.Runtime, s.python.Builder} {
+	for _, img := range []image.Image{
+		s.bundle, s.fetcher, s.hello, s.nodejs.Runtime, s.nodejs.Builder, s.python.Runtime, s.python.Builder,
+		s.golang.Runtime, s.golang.Builder, s.php, s.ruby,
+	} {
 		if img.Name == "" || slices.Contains(present, img.Reference()) {
 			continue
 		}

@@ -6,6 +6,12 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN CGO_ENABLED=0 go build -o /builder github.com/fission/fission/cmd/builder
 
+FROM golang:1.26 AS fission-lint
+WORKDIR /src
+COPY go.mod go.sum ./
+COPY cmd/fission-lint cmd/fission-lint
+RUN CGO_ENABLED=0 go build -ldflags "-s -w" -o /fission-lint ./cmd/fission-lint
+
 FROM python:3.13-slim AS builder
 COPY --from=fission-builder /builder /builder
 COPY deploy/runtimes/python/builder/build /usr/local/bin/build
@@ -15,6 +21,7 @@ USER 10001:10001
 EXPOSE 8001
 
 FROM python:3.13-slim AS runtime
+COPY --from=fission-lint /fission-lint /fission-lint
 WORKDIR /app
 COPY deploy/runtimes/python/*.py ./
 # The base image has no bytecode, and the runtime cannot write any: each start would compile it again.

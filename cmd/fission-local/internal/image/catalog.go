@@ -21,7 +21,7 @@ type Sources struct {
 	Programs string
 	// Runtimes holds a folder for each language.
 	Runtimes string
-	// Prefixes holds the nodejs, python and debian installations.
+	// Prefixes holds the installations of the interpreters, their libraries and Debian's programs.
 	Prefixes string
 	// Cache keeps what is slow to make.
 	Cache string
@@ -39,7 +39,7 @@ func (s Sources) Program(name, program string) (Image, error) {
 	if err != nil {
 		return Image{}, err
 	}
-	top, err := newLayer(files{"/" + program: executable(filepath.Join(s.Programs, program))})
+	top, err := newLayer(s.program(program))
 	if err != nil {
 		return Image{}, err
 	}
@@ -61,7 +61,7 @@ func runAs(dir string, env []string, entrypoint ...string) v1.Config {
 	return v1.Config{User: fmt.Sprintf("%d:%[1]d", User), WorkingDir: dir, Env: env, Entrypoint: entrypoint}
 }
 
-// recipe is what sets one language's images apart.
+// recipe is what sets one interpreted language's images apart.
 type recipe struct {
 	name, folder   string
 	env, command   []string
@@ -71,29 +71,43 @@ type recipe struct {
 }
 
 func (s Sources) language(ctx context.Context, r recipe) (Language, error) {
-	shell, err := s.shellFiles(ctx)
+	runtime, err := s.runtime(ctx, r)
 	if err != nil {
 		return Language{}, err
 	}
-	script := executable(filepath.Join(s.Runtimes, r.folder, "builder", "build"))
-	var base, tools, app, builder, build *layer
-	for target, content := range map[**layer]files{
-		&base:    baseFiles(),
-		&tools:   shell,
-		&app:     r.app,
-		&builder: {"/builder": executable(filepath.Join(s.Programs, "builder"))},
-		&build:   {"/build": script, "/usr/local/bin/build": script},
-	} {
-		if *target, err = newLayer(content); err != nil {
-			return Language{}, err
+	builder, err := s.builder(ctx, r.name, r.env, filepath.Join(s.Runtimes, r.folder, "builder", "build"), r.interpreter, r.packageManager)
+	return Language{Runtime: runtime, Builder: builder}, err
+}
+
+// runtime also holds fission-lint, which needs the same interpreter.
+func (s Sources) runtime(ctx context.Context, r recipe) (Image, error) {
+	return s.withShell(ctx, r.name+"-env", runAs("/app", r.env, r.command...), []v1.Layer{r.interpreter}, s.program("fission-lint"), r.app)
+}
+
+func (s Sources) builder(ctx context.Context, language string, env []string, build string, tools ...v1.Layer) (Image, error) {
+	command := files{"/usr/local/bin/build": executable(build), "/build": {link: "usr/local/bin/build"}}
+	return s.withShell(ctx, language+"-builder", runAs("/tmp", env, "/builder"), tools, s.program("builder"), command)
+}
+
+func (s Sources) program(name string) files {
+	return files{"/" + name: executable(filepath.Join(s.Programs, name))}
+}
+
+// withShell stacks the base, BusyBox, the cached layers, and a layer for each of top.
+func (s Sources) withShell(ctx context.Context, name string, config v1.Config, cached []v1.Layer, top ...files) (Image, error) {
+	shell, err := s.shellFiles(ctx)
+	if err != nil {
+		return Image{}, err
+	}
+	var layers []v1.Layer
+	for _, content := range append([]files{baseFiles(), shell}, top...) {
+		l, err := newLayer(content)
+		if err != nil {
+			return Image{}, err
 		}
+		layers = append(layers, l)
 	}
-	var images Language
-	if images.Runtime, err = assemble(r.name+"-env", runAs("/app", r.env, r.command...), base, tools, r.interpreter, app); err != nil {
-		return Language{}, err
-	}
-	images.Builder, err = assemble(r.name+"-builder", runAs("/tmp", r.env, "/builder"), base, tools, r.interpreter, r.packageManager, builder, build)
-	return images, err
+	return assemble(name, config, slices.Insert(layers, 2, cached...)...)
 }
 
 func (s Sources) shellFiles(ctx context.Context) (files, error) {
