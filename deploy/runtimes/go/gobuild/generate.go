@@ -114,7 +114,7 @@ func prepare(file string) ([]string, error) {
 		case function.Recv != nil || function.Type.TypeParams != nil || function.Name.Name == "init":
 		case function.Name.Name == "main":
 			renamed := slices.Insert(code, positions.Position(function.Name.Pos()).Offset, []byte("fissionUnused_")...)
-			if err := os.WriteFile(file, renamed, 0o600); err != nil {
+			if err := os.WriteFile(file, renamed, 0o600); err != nil { //nolint:gosec // The file is in the workspace.
 				return nil, err
 			}
 		default:

@@ -1,5 +1,7 @@
 // Command gobuild is the Go builder's build command. It compiles the source at SRC_PKG,
 // with a generated main function, into the static executable DEPLOY_PKG/function.
+//
+//nolint:gosec // The paths are those that the image and Fission's builder set.
 package main
 
 import (

@@ -1,3 +1,4 @@
+//nolint:gosec // The paths are those that the image and Fission's builder set.
 package main
 
 import (

@@ -110,7 +110,7 @@ func startFunction(ctx context.Context, program, entryPoint string) (*worker, er
 	}
 	defer func() { _ = ready.Close() }()
 	var complaint firstOutput
-	cmd := exec.Command(program) //nolint:gosec // Running the function is the job.
+	cmd := exec.Command(program)
 	cmd.Env = append(os.Environ(), serve.EntryPointVariable+"="+entryPoint)
 	cmd.Stderr, cmd.ExtraFiles = io.MultiWriter(os.Stderr, &complaint), []*os.File{signal}
 	w, err := startWorker(cmd)
