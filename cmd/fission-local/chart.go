@@ -54,13 +54,23 @@ func restrictInstallNamespace(ctx context.Context, c checkout) error {
 }
 
 func helmArgs(images imageSet, extra string) []string {
-	return append([]string{
+	args := []string{
 		"upgrade", "--install", releaseName, chartDir, "--namespace=" + installNamespace, "--values=" + valuesFile,
 		"--wait", "--timeout=3m", "--skip-crds", "--force-conflicts",
 		// As strings, because a tag may be all digits.
 		"--set-string=repository=" + image.Registry + ",image=" + images.bundle.Name + ",imageTag=" + images.bundle.Tag,
 		"--set-string=fetcher.repository=" + image.Registry + ",fetcher.image=" + images.fetcher.Name + ",fetcher.imageTag=" + images.fetcher.Tag,
-	}, strings.Fields(extra)...)
+	}
+	for _, language := range []struct {
+		value string
+		image.Image
+	}{
+		{"nodejs.image", images.nodejs.Runtime}, {"python.image", images.python.Runtime}, {"php.image", images.php}, {"ruby.image", images.ruby},
+		{"go.image", images.golang.Runtime}, {"go.builderImage", images.golang.Builder},
+	} {
+		args = append(args, "--set-string=console.languages."+language.value+"="+language.Reference())
+	}
+	return append(args, strings.Fields(extra)...)
 }
 
 // awaitFission covers the gap between ready pods, which Helm waits for, and kube-proxy's rules for their Services.
@@ -75,15 +85,22 @@ func awaitFission(ctx context.Context, c checkout, images imageSet) error {
 	if err != nil {
 		return err
 	}
-	return process.Await(ctx, "the router", time.Minute, func(ctx context.Context) error {
-		_, _, err := callRouter(ctx, "/router-healthz")
+	await := func(what, url string) error {
+		return process.Await(ctx, what, time.Minute, func(ctx context.Context) error { _, _, err := get(ctx, url); return err })
+	}
+	if err := await("the router", loopbackURL(routerPort)+"/router-healthz"); err != nil {
 		return err
-	})
+	}
+	// Extra arguments of Helm's may have turned it off.
+	if found, err := c.kubectl(ctx, "get", "service/console", "--namespace="+installNamespace, "--ignore-not-found"); err != nil || found == "" {
+		return err
+	}
+	return await("the console", loopbackURL(consolePort)+"/console/api/openapi.json")
 }
 
-// callRouter returns the status and body of a GET. Any status but 200 is an error too.
-func callRouter(ctx context.Context, path string) (int, string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, loopbackURL(routerPort)+path, nil)
+// get returns the status and body of a GET. Any status but 200 is an error too.
+func get(ctx context.Context, url string) (int, string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return 0, "", err
 	}

@@ -62,6 +62,7 @@ func (c checkout) envFile(images imageSet) string {
 		{"FISSION_NAMESPACE", installNamespace},
 		{"ROUTER_URL", loopbackURL(routerPort)},
 		{"ROUTER_INTERNAL_URL", loopbackURL(routerInternalPort)},
+		{"CONSOLE_URL", loopbackURL(consolePort)},
 		{"NODE_RUNTIME_IMAGE", images.nodejs.Runtime.Reference()},
 		{"NODE_BUILDER_IMAGE", images.nodejs.Builder.Reference()},
 		{"PYTHON_RUNTIME_IMAGE", images.python.Runtime.Reference()},

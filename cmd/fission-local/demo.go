@@ -25,6 +25,7 @@ What to try next:
     kubectl describe namespace team-a                       # each component's condition
     kubectl label namespace team-a fission.io/managed-      # /hello is now 404
     kubectl label namespace team-a fission.io/managed=true  # and back, with no restart
+    curl -H 'X-Auth-Token: demo-token' $CONSOLE_URL/console/api/usage
     make down
 `
 )
@@ -50,7 +51,7 @@ func demo(ctx context.Context, options upOptions) error {
 		return err
 	}
 	s := &story{checkout: c, runtimeImage: images.nodejs.Runtime.Reference()}
-	for _, act := range []func(context.Context) error{s.prepareNamespace, s.onboard, s.deployFunction, s.awaitPool, s.call, s.readPhases} {
+	for _, act := range []func(context.Context) error{s.prepareNamespace, s.onboard, s.deployFunction, s.awaitPool, s.call, s.readPhases, s.useConsole} {
 		if err := act(ctx); err != nil {
 			return err
 		}
@@ -148,7 +149,7 @@ func (s *story) call(ctx context.Context) error {
 		err := process.Await(ctx, "the route", time.Minute, func(ctx context.Context) error {
 			began := time.Now()
 			var status int
-			status, s.answer, failure = callRouter(ctx, helloPath)
+			status, s.answer, failure = get(ctx, loopbackURL(routerPort)+helloPath)
 			*took = time.Since(began)
 			if status == http.StatusNotFound {
 				return failure

@@ -17,6 +17,7 @@ const (
 	forwarderName      = "forwarder"
 	routerPort         = 18888
 	routerInternalPort = 18889
+	consolePort        = 18890
 )
 
 func loopbackURL(port int) string { return fmt.Sprintf("http://127.0.0.1:%d", port) }
@@ -35,6 +36,7 @@ func forwardedPorts() []forwardedPort {
 		{node.APIPort, forward.To(forward.Fixed(nodeIP), node.APIPort)},
 		{routerPort, forward.To(service("router"), 80)},
 		{routerInternalPort, forward.To(service("router-internal"), 8889)},
+		{consolePort, forward.To(service("console"), 80)},
 	}
 }
 

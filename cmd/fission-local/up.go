@@ -48,7 +48,7 @@ func deploy(ctx context.Context, c checkout, options upOptions) (imageSet, error
 	if !options.noChart {
 		steps = append(steps,
 			step{"Installing the chart", func() error { return installChart(ctx, c, images, options.helmArgs) }},
-			step{"Waiting for the webhook and the router", func() error { return awaitFission(ctx, c, images) }})
+			step{"Waiting for the webhook, the router and the console", func() error { return awaitFission(ctx, c, images) }})
 	}
 	began := time.Now()
 	for _, s := range steps {

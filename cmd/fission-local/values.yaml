@@ -3,6 +3,8 @@ pullPolicy: IfNotPresent
 routerServiceType: ClusterIP
 router:
   portForwardInvoke: true
+console:
+  demo: true
 networkPolicy:
   podRanges: [10.244.0.0/22]
 tenancy:

@@ -22,7 +22,7 @@ import (
 )
 
 // Everything turns on each optional role and most features.
-const Everything = "--set=kafka.enabled=true,mqt_keda.enabled=true,mcp.enabled=true,authentication.enabled=true," +
+const Everything = "--set=console.demo=true,kafka.enabled=true,mqt_keda.enabled=true,mcp.enabled=true,authentication.enabled=true," +
 	"canaryDeployment.enabled=true,prometheus.serviceEndpoint=http://127.0.0.1:9090," +
 	"runtimePodSpec.enabled=true,builderPodSpec.enabled=true,gatewayAPI.enabled=true,gatewayAPI.defaultParentRef=edge," +
 	"packageRegistry.enabled=true,packageRegistry.repositoryPrefix=registry.test/builds," +
