@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"os/exec"
 	"syscall"
 	"time"
@@ -43,10 +45,17 @@ func (i interpreter) runOnce(ctx context.Context, files []json.RawMessage) ([]js
 		}
 		input.WriteByte('\n')
 	}
+	scratch, err := os.MkdirTemp("", "lint")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+
 	output, log := &head{room: i.outputBytes}, &head{room: loggedBytes}
 	process := exec.CommandContext(ctx, i.command[0], i.command[1:]...) //nolint:gosec // No part of it comes from a request.
+	process.Dir = scratch
 	process.Stdin, process.Stdout, process.Stderr = &input, output, log
-	// The PHP script has children, which must end with it.
+	// The PHP script has a child, which must end with it.
 	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	process.Cancel = func() error { return syscall.Kill(-process.Process.Pid, syscall.SIGKILL) }
 	process.WaitDelay = time.Second
@@ -59,7 +68,7 @@ func (i interpreter) runOnce(ctx context.Context, files []json.RawMessage) ([]js
 	case output.cut:
 		return nil, fmt.Errorf("the script printed more than %d bytes", i.outputBytes)
 	case !started:
-		return nil, fmt.Errorf("the script did not start (%s): %s", process.ProcessState, log.kept)
+		return nil, errors.Join(fmt.Errorf("the script did not start: %s", log.kept), exit)
 	}
 	var reports []json.RawMessage
 	for line := range bytes.Lines(lines) {

@@ -1,7 +1,7 @@
 // Command fission-lint runs in a language's runtime image, and lends the console that language's own parser.
 //
 // POST /lint takes a JSON array with an object for each file, and answers with an array of as many reports.
-// A script does the parsing. It prints the line "ready", then reads one file and prints one report per line:
+// A script does the parsing. It reads one file per line, and prints the line "ready" and then one report per line:
 //
 //	{"name": "main.py", "source": "<base64>"}
 //	{"error": "invalid syntax", "line": 3}   or   {"functions": ["main"], "dynamic": false}
@@ -21,6 +21,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"strconv"
 	"syscall"
 	"time"
@@ -97,7 +98,8 @@ func commandFor(language, script string) ([]string, error) {
 	if script == "" {
 		script = "/app/lint." + extension
 	}
+	script, err := filepath.Abs(script)
 	_, noInterpreter := exec.LookPath(command[0])
 	_, noScript := os.Stat(script)
-	return append(command, script), errors.Join(noInterpreter, noScript)
+	return append(command, script), errors.Join(err, noInterpreter, noScript)
 }

@@ -5,6 +5,8 @@ const vm = require("node:vm");
 const acorn = require("acorn");
 
 const FILENAME = "source";
+// The syntax tree of a longer file might not fit in memory.
+const MAX_SEARCHED_LENGTH = 128 << 10;
 const COMMONJS_PARAMETERS = ["exports", "require", "module", "__filename", "__dirname"];
 // After these errors, Node loads a file of no stated type as an ES module.
 const MODULE_SYNTAX = /import statement|token 'export'|import\.meta|await is only valid|'(exports|require|module|__\w+)' has already/;
@@ -61,11 +63,13 @@ function lineOf(error) {
  * @param {Format} format
  */
 function findExports(source, format) {
+  const unknown = { functions: [], dynamic: true };
+  if (source.length > MAX_SEARCHED_LENGTH) return unknown;
   let program;
   try {
     program = acorn.parse(source, { ecmaVersion: "latest", sourceType: format });
   } catch {
-    return { functions: [], dynamic: true }; // V8 knows newer syntax, and nests deeper.
+    return unknown; // V8 knows newer syntax, and nests deeper.
   }
   const found = new Exports(program);
   if (format === "module") program.body.forEach((statement) => found.readStatement(statement));

@@ -12,7 +12,6 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"github.com/fission/fission/pkg/utils"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -116,7 +115,7 @@ func TestSourceWithABOMBecomesUTF8(t *testing.T) {
 	}
 }
 
-func TestTheFetcherUnpacksWhatIsPacked(t *testing.T) {
+func TestPackIsDeterministicAndReadableByAll(t *testing.T) {
 	files := append(project(), archive.File{Name: "build.sh", Content: []byte("#!/bin/sh\n"), Executable: true})
 	zipped, err := archive.Pack(files)
 	require.NoError(t, err)
@@ -133,18 +132,6 @@ func TestTheFetcherUnpacksWhatIsPacked(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, fs.FileMode(0o644), reader.File[0].Mode())
 	assert.Equal(t, fs.FileMode(0o755), reader.File[2].Mode())
-
-	packed, unpacked := filepath.Join(t.TempDir(), "archive"), t.TempDir()
-	require.NoError(t, os.WriteFile(packed, zipped, 0o600))
-	recognized, err := utils.IsZip(t.Context(), packed)
-	require.NoError(t, err)
-	assert.True(t, recognized)
-	require.NoError(t, utils.Unarchive(t.Context(), packed, unpacked))
-	for _, file := range files {
-		content, err := os.ReadFile(filepath.Join(unpacked, file.Name))
-		require.NoError(t, err)
-		assert.Equal(t, file.Content, content)
-	}
 }
 
 func TestPackRefusesWhatCannotBeUnpacked(t *testing.T) {

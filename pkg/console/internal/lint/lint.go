@@ -78,7 +78,7 @@ func (l *Linter) Check(ctx context.Context, files []archive.File, language, entr
 	}
 	tree := newTree(files)
 	if len(tree.sources) == 0 {
-		return nil, fmt.Errorf("%w: it holds no .py, .js, .mjs, .cjs, .go, .php or .rb file", ErrInvalid)
+		return nil, fmt.Errorf("%w: it holds no .py, .js, .mjs, .cjs, .go, .php or .rb file (the extension must be in lower case)", ErrInvalid)
 	}
 	if err := l.parse(ctx, tree); err != nil {
 		return nil, err

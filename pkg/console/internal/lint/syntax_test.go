@@ -72,6 +72,19 @@ func TestSyntax(t *testing.T) {
 	assert.Contains(t, results["broken/a.js"].Output, "broken/package.json is not a valid JSON object")
 }
 
+func TestManyFilesAndLargeOnes(t *testing.T) {
+	t.Parallel()
+	large := strings.Repeat("f('some text that is passed to a function', 1);\n", 10_000)
+	files := contents{"large.js": large, "large.php": "<?php " + large}
+	for i := range 200 {
+		files[fmt.Sprint(i, ".php")] = "<?php function same() {} class Same {}"
+	}
+	results := resultsByFile(t, realLinter(t), files)
+	for name := range files {
+		assert.Equal(t, lint.Result{File: name, OK: true}, results[name])
+	}
+}
+
 func TestNothingIsRun(t *testing.T) {
 	t.Parallel()
 	linter, folder := realLinter(t), t.TempDir()
@@ -102,6 +115,7 @@ func TestDeepNestingConcernsOnlyItsFile(t *testing.T) {
 		"a.py": "x = " + nested, "b.py": "x = " + strings.Repeat("-", 90_000) + "1", "c.py": "x = a" + strings.Repeat(".a", 45_000),
 		"a.js": "x = " + nested, "b.mjs": "x = " + nested,
 		"a.php": "<?php $x = " + nested + ";",
+		"b.php": "<?php $x = $a" + strings.Repeat("->a", 200_000) + ";",
 		"a.rb":  "x = " + nested,
 		"a.go":  "package main\nvar x = " + strings.Repeat("(", 90_000), "b.go": "package main\nvar x " + strings.Repeat("*", 90_000),
 	}
