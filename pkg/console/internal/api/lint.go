@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/fission-mt/fission-mt/pkg/console/internal/archive"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lint"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 )
@@ -40,6 +41,8 @@ func (s *server) lint(r *request, in archiveToLint) (linted, error) {
 	defer r.budget.linting.Release(1)
 	results, err := s.Linter.Check(r.ctx, files, in.Language, in.Entrypoint)
 	switch {
+	case errors.Is(err, archive.ErrTooLarge):
+		return linted{}, problem.New(http.StatusRequestEntityTooLarge, "%v", err)
 	case errors.Is(err, lint.ErrInvalid):
 		return linted{}, problem.Invalid("%v", err)
 	case errors.Is(err, lint.ErrBusy):
