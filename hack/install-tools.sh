@@ -172,7 +172,7 @@ install_node() {
 	programs control-plane kube-controller-manager kube-scheduler
 	conda node kubernetes-node=$kubernetes coredns=1.8.4
 	programs node kubeadm kubelet kube-proxy coredns
-	debian curl iptables conntrack iproute2 libseccomp2
+	debian curl zip iptables conntrack iproute2 libseccomp2
 	unpacked debian containerd runc containernetworking-plugins busybox-static
 	expose debian
 }

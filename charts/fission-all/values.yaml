@@ -288,15 +288,15 @@ console:
   # With another runtime than ours, set lintImage to ours, which holds the parser. A change reaches every tenant.
   languages:
     nodejs:
-      image: fission-mt/nodejs-env
+      image: fission-mt/node-env
       poolSize: 1
       requestsPerPod: 100
       resources: &runtime
         requests: {cpu: 10m, memory: 40Mi}
         limits: {cpu: 300m, memory: 160Mi}
     python: {image: fission-mt/python-env, poolSize: 1, requestsPerPod: 32, resources: *runtime}
-    php: {image: fission-mt/php-env, poolSize: 1, requestsPerPod: 8, resources: *runtime}
-    ruby: {image: fission-mt/ruby-env, poolSize: 1, requestsPerPod: 16, resources: *runtime}
+    php: {image: fission-mt/php-env, poolSize: 1, requestsPerPod: 16, resources: *runtime}
+    ruby: {image: fission-mt/ruby-env, poolSize: 1, requestsPerPod: 32, resources: *runtime}
     go:
       image: fission-mt/go-env
       poolSize: 1

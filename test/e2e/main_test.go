@@ -1,5 +1,5 @@
 // Package e2e tests the installed product on the local cluster, as its users would: through kubectl, the
-// stock CLI and the router. It needs the variables of .local/env, and some tests need the cluster's network.
+// stock CLI, the router and the console. It needs the variables of .local/env, and some tests need the cluster's network.
 // `make test-e2e` sets everything up.
 package e2e
 
@@ -28,6 +28,7 @@ var (
 	fission versioned.Interface
 
 	installNamespace, routerURL, containerImage        string
+	consoleURL                                         string
 	nodeImage, nodeBuilder, pythonImage, pythonBuilder string
 )
 
@@ -45,6 +46,7 @@ func connect() error {
 		"KUBECONFIG":              &kubeconfig,
 		"FISSION_NAMESPACE":       &installNamespace,
 		"ROUTER_URL":              &routerURL,
+		"CONSOLE_URL":             &consoleURL,
 		"CONTAINER_RUNTIME_IMAGE": &containerImage,
 		"NODE_RUNTIME_IMAGE":      &nodeImage,
 		"NODE_BUILDER_IMAGE":      &nodeBuilder,

@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"archive/zip"
-	"bytes"
 	"context"
 	"os"
 	"os/exec"
@@ -110,18 +108,7 @@ func (n *tenant) file(name, content string) string {
 // zip takes names and contents in turn.
 func (n *tenant) zip(name string, files ...string) string {
 	n.t.Helper()
-	var content bytes.Buffer
-	archive := zip.NewWriter(&content)
-	for file := range slices.Chunk(files, 2) {
-		header := &zip.FileHeader{Name: file[0]}
-		header.SetMode(0o755)
-		entry, err := archive.CreateHeader(header)
-		require.NoError(n.t, err)
-		_, err = entry.Write([]byte(file[1]))
-		require.NoError(n.t, err)
-	}
-	require.NoError(n.t, archive.Close())
-	return n.file(name, content.String())
+	return n.file(name, string(zipped(n.t, files...)))
 }
 
 // nodeEnv makes the environment "node". Later flags win.

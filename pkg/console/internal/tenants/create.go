@@ -44,7 +44,7 @@ func (d *Directory) Obtain(ctx context.Context, who identity.Identity) (*corev1.
 		namespace, err = d.create(ctx, who)
 	}
 	if err == nil && namespace.DeletionTimestamp == nil && namespace.Annotations[standAnnotation] == "" {
-		err = d.Complete(ctx, namespace)
+		err = d.annotate(ctx, namespace, workload.Overlay(d.lacking(namespace), map[string]string{standAnnotation: who.Stand}))
 	}
 	return namespace, err
 }
@@ -94,11 +94,7 @@ func (d *Directory) create(ctx context.Context, who identity.Identity) (*corev1.
 // lacking returns the annotations that the namespace should get. What an operator has set stays.
 func (d *Directory) lacking(namespace *corev1.Namespace) map[string]string {
 	has, lacks := namespace.Annotations, map[string]string{}
-	for key, value := range map[string]string{
-		standAnnotation:    d.settings.UnrecordedStand,
-		profile.Annotation: profileName,
-		prefixesAnnotation: routePrefix(namespace.Name),
-	} {
+	for key, value := range map[string]string{profile.Annotation: profileName, prefixesAnnotation: routePrefix(namespace.Name)} {
 		if _, set := has[key]; !set {
 			lacks[key] = value
 		}
@@ -109,9 +105,13 @@ func (d *Directory) lacking(namespace *corev1.Namespace) map[string]string {
 	return lacks
 }
 
-// Complete gives a namespace from before today's settings the annotations that a new one would get.
+// Complete gives a namespace from before today's settings the annotations that a new one would get. Its stand is
+// recorded only when its owner signs in, so that a trial of demo mode takes nobody's namespace.
 func (d *Directory) Complete(ctx context.Context, namespace *corev1.Namespace) error {
-	lacks := d.lacking(namespace)
+	return d.annotate(ctx, namespace, d.lacking(namespace))
+}
+
+func (d *Directory) annotate(ctx context.Context, namespace *corev1.Namespace, lacks map[string]string) error {
 	if len(lacks) == 0 {
 		return nil
 	}
@@ -121,7 +121,7 @@ func (d *Directory) Complete(ctx context.Context, namespace *corev1.Namespace) e
 	}
 	_, err = d.process.Kube.CoreV1().Namespaces().Patch(ctx, namespace.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 	if apierrors.IsConflict(err) {
-		// The change that came between brings the leader here again.
+		// The change that came between brings the leader here again, and the next request the owner.
 		return nil
 	}
 	return err
