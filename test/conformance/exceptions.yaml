@@ -17,24 +17,9 @@ TestPackageChecksum:
   needs: the internet
 
 TestGoEnv:
-  outcome: skip
-  says: GO_RUNTIME_IMAGE is not set
-  needs: a Go image
-
-TestHugeResponse:
-  outcome: skip
-  says: GO_RUNTIME_IMAGE is not set
-  needs: a Go image
-
-TestKubectlApply:
-  outcome: skip
-  says: GO_RUNTIME_IMAGE is not set
-  needs: a Go image
-
-TestOCIPackageGoCompiled:
-  outcome: skip
-  says: GO_RUNTIME_IMAGE is not set
-  needs: a Go image
+  outcome: fail
+  says: golang.org/x/example
+  needs: the internet
 
 TestJavaEnv:
   outcome: skip

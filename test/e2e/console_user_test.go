@@ -229,11 +229,13 @@ func replicas(t testing.TB) (origins []string) {
 }
 
 // zipped takes names and contents in turn.
-func zipped(t testing.TB, files ...string) []byte {
+func zipped(t testing.TB, files ...string) []byte { return zippedBy(t, zip.Deflate, files...) }
+
+func zippedBy(t testing.TB, method uint16, files ...string) []byte {
 	var content bytes.Buffer
 	archive := zip.NewWriter(&content)
 	for file := range slices.Chunk(files, 2) {
-		header := &zip.FileHeader{Name: file[0], Method: zip.Deflate}
+		header := &zip.FileHeader{Name: file[0], Method: method}
 		header.SetMode(0o755)
 		entry, err := archive.CreateHeader(header)
 		require.NoError(t, err)

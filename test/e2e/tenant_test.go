@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"archive/zip"
 	"context"
 	"os"
 	"os/exec"
@@ -108,7 +109,7 @@ func (n *tenant) file(name, content string) string {
 // zip takes names and contents in turn.
 func (n *tenant) zip(name string, files ...string) string {
 	n.t.Helper()
-	return n.file(name, string(zipped(n.t, files...)))
+	return n.file(name, string(zippedBy(n.t, zip.Store, files...)))
 }
 
 // nodeEnv makes the environment "node". Later flags win.
