@@ -310,7 +310,7 @@ console:
   lint:
     replicas: 1
     resources:
-      requests: {cpu: 5m, memory: 16Mi}
+      requests: {cpu: 50m, memory: 16Mi}
       limits: {cpu: 1, memory: 256Mi}
 
 webhook:

@@ -57,6 +57,8 @@ func TestConsoleLeavesNothingOfACreateThatFailsHalfWay(t *testing.T) {
 	})
 	go func() { <-held; console.kill() }()
 	_, err := u.try("POST /functions", draft)
+	console.kill()
+	console.proxy.Set(failing(http.MethodPost, "functions", faults.Drop))
 	require.Error(t, err)
 	assert.ElementsMatch(t, []string{"packages/f-pkg", "httptriggers/f-route", "environments/python-env", "claim/" + u.namespace}, u.remains(t))
 	eventually(t, func(c *assert.CollectT) { assert.Empty(c, u.remains(c), "with no further request") })

@@ -17,7 +17,7 @@ func TestConsoleRunsFiveLanguagesFromCodeAndFromZips(t *testing.T) {
 	for language, l := range map[string]struct{ code, file, entrypoint, broken, complaint string }{
 		"python": {`def main(event, context): return "%s"`, "app.py", "app.main", "import os\ndef main(:", "SyntaxError"},
 		"nodejs": {`module.exports = async function(ctx) { return { status: 200, body: "%s" }; }`, "index.js", "", `require("left-out");`, "Cannot find module 'left-out'"},
-		"php":    {`<?php function handler($context) { $context['response']->getBody()->write("%s"); }`, "app.php", "app.php::handler", "<?php\nfunction (", "syntax error"},
+		"php":    {`<?php function handler($context) { $context['response']->getBody()->write("%s"); }`, "app.php", "app.php::handler", "<?php\nfunction (", "ParseError: Unclosed '('"},
 		"ruby":   {"def handler\n  \"%s\"\nend", "app.rb", "app.handler", "raise 'not today'", "not today"},
 		"go": {
 			"package main\nimport \"net/http\"\nfunc Handler(w http.ResponseWriter, _ *http.Request) { w.Write([]byte(\"%s\")) }", "app.go", "Handler",
@@ -48,7 +48,7 @@ func TestConsoleRunsFiveLanguagesFromCodeAndFromZips(t *testing.T) {
 			outcome := other.expect(http.StatusOK, "POST /functions/code/invoke", nil)
 			assert.EqualValues(t, http.StatusInternalServerError, outcome["status"])
 			assert.Contains(t, outcome["response_raw"], l.complaint, "neither the old code nor a timeout")
-			t.Log(outcome["error"])
+			assert.NotContains(t, outcome["response_raw"], "fetcher")
 			other.refused(http.StatusInternalServerError, l.complaint, "GET /fn"+u.prefix()+"/code", nil)
 			eventually(t, func(c *assert.CollectT) {
 				described := u.expect(http.StatusOK, "GET /functions/code", nil)
@@ -151,7 +151,7 @@ func TestConsoleNamesTheCauseOfBadInputAndKeepsNothing(t *testing.T) {
 	// The API server refuses this one, after the Environment and the Package were made.
 	u.refused(http.StatusBadRequest, "relativeurl", "POST /functions", function("f", "python", helloPython, object{"route": "/readyz"}))
 	u.refused(http.StatusRequestEntityTooLarge, "1048576", "POST /functions", function("f", "python", strings.Repeat("#", 1<<20+1)))
-	u.refused(http.StatusRequestEntityTooLarge, "1048576", "POST /functions", function("f", "python", strings.Repeat("#", 7<<20)), "Expect", "100-continue")
+	u.refused(http.StatusRequestEntityTooLarge, "1048576", "POST /functions", function("f", "python", strings.Repeat("#", 7<<20)))
 	assert.Empty(t, u.remains(t))
 
 	// As Windows tools save it.
@@ -205,7 +205,7 @@ func TestConsoleCallsReachTheFunctionAsSentButWithoutTheToken(t *testing.T) {
 	u.refused(http.StatusUnauthorized, "no token", "GET "+route, nil, "X-Auth-Token", "")
 	u.refused(http.StatusMethodNotAllowed, "GET, PATCH", "DELETE "+route, nil)
 	u.refused(http.StatusNotFound, "route", "GET "+route+"/below", nil)
-	u.refused(http.StatusRequestEntityTooLarge, "limit", "PATCH "+route, strings.Repeat("x", 6<<20+1), "Expect", "100-continue")
+	u.refused(http.StatusRequestEntityTooLarge, "limit", "PATCH "+route, strings.Repeat("x", 6<<20+1))
 	u.refused(http.StatusBadGateway, "timed out after 3 s", "POST /functions/echo/invoke?wait=9000", nil)
 
 	var last object

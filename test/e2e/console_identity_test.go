@@ -47,6 +47,7 @@ func newIssuer(t *testing.T) *issuer {
 func (i *issuer) signWith(method jwt.SigningMethod, key any, subject string, changes jwt.MapClaims) string {
 	claims := jwt.MapClaims{"iss": i.url, "aud": "fission", "sub": subject, "email": subject + "@example.test", "exp": time.Now().Add(time.Hour).Unix()}
 	maps.Copy(claims, changes)
+	maps.DeleteFunc(claims, func(_ string, value any) bool { return value == nil })
 	token := jwt.NewWithClaims(method, claims)
 	token.Header["kid"] = "one"
 	signed, err := token.SignedString(key)

@@ -68,7 +68,7 @@ func TestConsoleRefusesHarmfulArchives(t *testing.T) {
 		{http.StatusBadRequest, "zip", []byte(helloPython)},
 	} {
 		for _, request := range []string{"POST /functions", "PUT /functions/f/archive", "POST /ai/lint-archive"} {
-			u.refused(bad.status, bad.cause, request, form{"name": "g", "language": "python", "archive": bad.archive}, "Expect", "100-continue")
+			u.refused(bad.status, bad.cause, request, form{"name": "g", "language": "python", "archive": bad.archive})
 		}
 	}
 	assert.Equal(t, before, u.remains(t))

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -120,15 +121,18 @@ func (s *server) counted(operation string, serve func(http.ResponseWriter, *http
 		case http.StatusTooManyRequests:
 			w.Header().Set("Retry-After", "1")
 		}
-		reply(w, p.Status, failure{Error: p.Message})
+		withUnreadBody(w, r, func() { reply(w, p.Status, failure{Error: p.Message}) })
 	}))
 }
 
 func reply(w http.ResponseWriter, status int, body any) {
+	// Our own types and the API's always encode.
+	content, _ := json.Marshal(body)
+	w.Header().Set("Content-Length", strconv.Itoa(len(content)+1))
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(cmp.Or(status, http.StatusOK))
 	// It fails only if the caller has left.
-	_ = json.NewEncoder(w).Encode(body)
+	_, _ = w.Write(append(content, '\n'))
 }

@@ -99,7 +99,7 @@ func (c *Caller) send(ctx context.Context, what call) (*http.Response, error) {
 }
 
 // attempt reports as passing an error after which the function has certainly not run.
-func (c *Caller) attempt(ctx context.Context, what call, to target) (response *http.Response, passing bool, err error) {
+func (c *Caller) attempt(ctx context.Context, what call, to target) (_ *http.Response, passing bool, _ error) {
 	method, err := what.method(to)
 	if err != nil {
 		return nil, false, err
@@ -112,7 +112,8 @@ func (c *Caller) attempt(ctx context.Context, what call, to target) (response *h
 	request.URL.RawQuery, request.Header = what.query, withoutCredentials(what.header)
 	request.Header.Set(invoke.VersionHeader, to.version)
 
-	if response, err = c.transport.RoundTrip(request); err != nil {
+	response, err := c.transport.RoundTrip(request)
+	if err != nil {
 		failure, ok := errors.AsType[*net.OpError](err)
 		return nil, ok && failure.Op == "dial", problem.Unreachable("the router", err)
 	}
@@ -148,10 +149,7 @@ func (c *Caller) explain(ctx context.Context, t *tenants.Tenant, to target, stat
 		_, quota, _ := strings.Cut(message, "is forbidden: ")
 		return problem.New(http.StatusForbidden, "the function gets no pod: %s; idle pods go after two minutes", quota)
 	case reason == string(executorapi.SpecializationFailed):
-		if log := c.store.BuildFailure(ctx, t, to.function); log != "" {
-			return problem.New(http.StatusInternalServerError, "the function failed to build:\n%s", log)
-		}
-		return problem.New(http.StatusInternalServerError, "the function failed to start: %s", message)
+		return problem.New(http.StatusInternalServerError, "%s", c.store.ExplainStart(ctx, t, to.function, message))
 	case status == http.StatusGatewayTimeout:
 		return problem.New(http.StatusBadGateway, "the function timed out after %d s; raise its timeout if it needs longer", to.timeout)
 	case reason == ferror.ReasonFunctionError, reason == ferror.ReasonConnectionRefused:

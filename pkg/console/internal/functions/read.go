@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
@@ -139,16 +140,24 @@ func stateOf(fn *fv1.Function, pkg *fv1.Package) (state, cause string) {
 	case !built:
 		return "building", ""
 	case ready != nil && ready.ObservedGeneration == fn.Generation && ready.Status == metav1.ConditionFalse && !slices.Contains(passing, ready.Reason):
-		return "failed", ready.Message
+		return "failed", inAuthorsWords(ready.Message)
 	default:
 		return "ready", ""
 	}
 }
 
-// BuildFailure is the log of the function's build, if that has failed.
-func (s *Store) BuildFailure(ctx context.Context, t *tenants.Tenant, name string) string {
-	if _, pkg, err := s.withPackage(ctx, t, name); err == nil && pkg.Status.BuildStatus == fv1.BuildStatusFailed {
-		return pkg.Status.BuildLog
+// inAuthorsWords drops what the fetcher puts before a runtime's own message.
+func inAuthorsWords(cause string) string {
+	if _, message, found := strings.Cut(cause, "error specializing function pod: "); found {
+		return strings.TrimPrefix(message, "Internal error - ")
 	}
-	return ""
+	return cause
+}
+
+// ExplainStart tells the author why a function did not start, given the executor's cause.
+func (s *Store) ExplainStart(ctx context.Context, t *tenants.Tenant, name, cause string) string {
+	if _, pkg, err := s.withPackage(ctx, t, name); err == nil && pkg.Status.BuildStatus == fv1.BuildStatusFailed {
+		return "the function failed to build:\n" + pkg.Status.BuildLog
+	}
+	return "the function failed to start: " + inAuthorsWords(cause)
 }

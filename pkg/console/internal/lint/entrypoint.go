@@ -56,8 +56,8 @@ func (t *tree) checkEntrypoint(entrypoint string, candidates []dialect) Result {
 	if len(failures) > 0 {
 		return Result{File: entrypoint, Output: strings.Join(failures, "\n")}
 	}
-	return Result{File: entrypoint, Output: fmt.Sprintf("no file matches the entry point, which is written as %s; the source files are: %s",
-		strings.Join(forms, ", or "), listed(t.matching(func(string) bool { return true })))}
+	return Result{File: entrypoint, Output: fmt.Sprintf("no file matches the entry point %q, which is written as %s; the source files are: %s",
+		entrypoint, strings.Join(forms, ", or "), listed(t.matching(func(string) bool { return true })))}
 }
 
 func (t *tree) judge(target target, language dialect) (output string, ok bool) {

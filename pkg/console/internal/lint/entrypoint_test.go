@@ -31,7 +31,7 @@ func TestEntrypoints(t *testing.T) {
 		{python, "", "lib.f", true, "app/lib/__init__.py"},
 		{python, "", "app.main.main", true, "app/main.py"},
 		{python, "", "main.nope", false, `no function "nope" in app/main.py; found: main`},
-		{python, "", "nope.main", false, "no file matches the entry point, which is written as module.function for python"},
+		{python, "", "nope.main", false, "no file matches the entry point \"nope.main\", which is written as module.function for python"},
 		{python, "", "lib.bad.f", false, "cannot look into app/lib/bad.py: line 1"},
 		{python, "ruby", "main.main", false, "no file matches"},
 		{contents{"main.py": "", "main.js": "exports.f = () => {}"}, "", "main.f", true, "main.js"},
