@@ -14,7 +14,7 @@
 {{/* The image and port of each language's parser. The console parses Go itself. */}}
 {{- define "fission.console.parsers" }}
 {{- range $name, $port := dict "python" 8001 "nodejs" 8002 "php" 8003 "ruby" 8004 }}
-{{- $language := get $.Values.console.languages $name | default dict }}
+{{- $language := get ($.Values.console.languages | default dict) $name | default dict }}
 {{- with $language.lintImage | default $language.image }}
 {{ $name }}: {port: {{ $port }}, image: {{ include "fission.console.image" (list $ .) | toJson }}}
 {{- end }}
@@ -28,5 +28,5 @@
   "cpuRequests" "requests.cpu" "cpuLimits" "limits.cpu" "memoryRequests" "requests.memory" "memoryLimits" "limits.memory" }}
 {{- $quota := dict }}
 {{- range $name, $limit := .Values.console.quota }}{{ $_ := set $quota (get $resources $name) $limit }}{{ end }}
-{{- mergeOverwrite (dict "quota" $quota) (deepCopy .Values.console.profile) | toYaml }}
+{{- mergeOverwrite (dict "quota" $quota) (.Values.console.profile | default dict | deepCopy) | toYaml }}
 {{- end }}

@@ -8,8 +8,7 @@
 {{- $containers := list }}
 {{- $volumes := list }}
 {{- range $name, $parser := $parsers }}
-{{- $container := omit (first $pod.containers) "env" }}
-{{- $containers = append $containers (mergeOverwrite (deepCopy $container) (dict
+{{- $containers = append $containers (mergeOverwrite (first $pod.containers | deepCopy) (dict
   "name" $name "image" $parser.image "command" (list "/fission-lint") "args" (list (print "--language=" $name) (print "--port=" $parser.port))
   "ports" (list (dict "name" $name "containerPort" $parser.port))
   "startupProbe" (dict "httpGet" (dict "path" "/readyz" "port" $name) "periodSeconds" 1 "failureThreshold" 120)
@@ -28,7 +27,7 @@ spec:
   revisionHistoryLimit: 3
   selector:
     matchLabels: {{ toJson $selector }}
-  strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}
+  strategy: {{ $values.strategy | default (dict "type" "RollingUpdate" "rollingUpdate" (dict "maxSurge" 1 "maxUnavailable" 0)) | toJson }}
   template:
     metadata:
       labels: {{- include "fission.labels" . | nindent 8 }}

@@ -58,6 +58,10 @@ subjects:
         o.metadata.?labels[?"managed-by"].orValue("") == "fission-console")
       reason: Forbidden
       message: the console may write only its own namespaces
+    # Made again, it would have the label.
+    - expression: '!variables.deleting || oldObject.metadata.?labels[?"fission.io/managed"].orValue("") == "true"'
+      reason: Forbidden
+      message: the console may not delete a suspended tenant
     - expression: >-
         variables.deleting || (oldObject != null ? object.metadata.labels == oldObject.metadata.labels :
         object.metadata.labels.all(key, key in ["managed-by", "fission.io/managed", "kubernetes.io/metadata.name"]))
@@ -71,7 +75,8 @@ subjects:
       reason: Forbidden
       message: the console may grant a namespace nothing but its own profile, its own route prefix and a quota
     - expression: >-
-        variables.deleting || (oldObject == null ? !has(object.metadata.finalizers) && !has(object.metadata.ownerReferences) :
+        variables.deleting || (oldObject == null ? !has(object.metadata.finalizers) && !has(object.metadata.ownerReferences) &&
+        object.?spec.?finalizers.orValue([]).all(name, name == "kubernetes") :
         object.metadata.?finalizers == oldObject.metadata.?finalizers && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences)
       reason: Forbidden
       message: the console may set no finalizer and no owner
