@@ -54,6 +54,7 @@ func TestBadVariableIsNamed(t *testing.T) {
 		{"--builderMgr", "BUILDERMGR_PACKAGE_CONCURRENCY=five"},
 		{"--storageServicePort 8000", "PRUNE_ENABLED=perhaps"},
 		{"--webhookPort 9443", "WEBHOOK_CERT_DIR=/no/such/directory"},
+		{"--consolePort 8090", "CONSOLE_MAX_TENANTS=many"},
 		{"--canaryConfig", "FISSION_DEFAULT_NAMESPACE="},
 	} {
 		variable, _, _ := strings.Cut(row.setting, "=")

@@ -26,7 +26,7 @@ const static = "default"
 func TestTheChartsControlPlaneServesTenants(t *testing.T) {
 	chart := helmtest.Render(t, cluster.HelmArgs...)
 	var probes []string
-	for _, role := range []string{"executor", "router", "buildermgr", "storagesvc", "timer", "kubewatcher", "webhook"} {
+	for _, role := range []string{"executor", "router", "buildermgr", "storagesvc", "timer", "kubewatcher", "webhook", "console"} {
 		probes = append(probes, startPod(t, chart, role, "STORAGE_ROOT="+t.TempDir(), "WEBHOOK_CERT_DIR="+certificateDir(t, chart)))
 	}
 	for _, address := range probes {

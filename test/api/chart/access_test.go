@@ -34,12 +34,17 @@ func may(t *testing.T, user, namespace, action string) bool {
 func TestWhoMayDoWhat(t *testing.T) {
 	const everywhere, install = "", harness.InstallNamespace
 	tenant := cluster.Tenant(t, "executor", "router", "buildermgr", "timer", "kubewatcher").Name
+	ofConsole := cluster.ConsoleTenant(t, "executor", "router", "buildermgr", "timer", "kubewatcher", "console").Name
 	outside := cluster.Namespace(t).Name
 
 	for _, row := range []struct{ namespace, action, who string }{
-		{everywhere, "watch namespaces", "executor router buildermgr storagesvc timer kubewatcher"},
+		{everywhere, "watch namespaces", "executor router buildermgr storagesvc timer kubewatcher console"},
 		{everywhere, "patch namespaces/status", "executor router buildermgr storagesvc timer kubewatcher"},
-		{everywhere, "patch namespaces", ""},
+		{everywhere, "patch namespaces", "console"},
+		{everywhere, "delete namespaces", "console"},
+		{everywhere, "update namespaces", ""},
+		{everywhere, "update namespaces/finalize", ""},
+		{everywhere, "list leases.coordination.k8s.io", ""},
 		{everywhere, "list secrets", ""},
 		{everywhere, "list pods", ""},
 		{everywhere, "get secrets", ""},
@@ -52,7 +57,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{everywhere, "update clusterroles.rbac.authorization.k8s.io fission-executor-tenant-workload", ""},
 		{everywhere, "delete validatingadmissionpolicybindings.admissionregistration.k8s.io", ""},
 		{everywhere, "create mutatingwebhookconfigurations.admissionregistration.k8s.io", ""},
-		{everywhere, "create namespaces", ""},
+		{everywhere, "create namespaces", "console"},
 		{everywhere, "create events", "executor"},
 		{everywhere, "watch networkpolicies.networking.k8s.io", "executor"},
 		{everywhere, "watch resourcequotas", "executor"},
@@ -62,6 +67,8 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{everywhere, "create clusterrolebindings.rbac.authorization.k8s.io", ""},
 		{everywhere, "escalate clusterroles.rbac.authorization.k8s.io", ""},
 		{everywhere, "bind clusterroles.rbac.authorization.k8s.io fission-router-tenant-workload", "executor"},
+		{everywhere, "bind clusterroles.rbac.authorization.k8s.io fission-console-tenant-workload", "executor"},
+		{everywhere, "bind clusterroles.rbac.authorization.k8s.io fission-console", ""},
 		{everywhere, "bind clusterroles.rbac.authorization.k8s.io cluster-admin", ""},
 		{everywhere, "bind clusterroles.rbac.authorization.k8s.io fission-developer", ""},
 
@@ -71,8 +78,12 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{install, "update deployments.apps", ""},
 		{install, "delete networkpolicies.networking.k8s.io", ""},
 		{install, "create ingresses.networking.k8s.io", "router"},
-		{install, "update leases.coordination.k8s.io fission-mt-timer", "timer"},
-		{install, "update leases.coordination.k8s.io fission-mqtrigger", "kafka"},
+		// RBAC cannot confine the console to a prefix, so a policy does.
+		{install, "update leases.coordination.k8s.io fission-mt-timer", "timer console"},
+		{install, "update leases.coordination.k8s.io fission-mqtrigger", "kafka console"},
+		{install, "update leases.coordination.k8s.io fission-mt-console", "console"},
+		{install, "delete leases.coordination.k8s.io", "console"},
+		{install, "create functions.fission.io", ""},
 
 		{tenant, "get secrets", "executor"},
 		{tenant, "create pods", "executor"},
@@ -98,6 +109,27 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{tenant, "update httptriggers.fission.io", ""},
 		{tenant, "watch timetriggers.fission.io", "timer"},
 		{tenant, "watch messagequeuetriggers.fission.io", ""},
+		{tenant, "create functions.fission.io", ""},
+		{tenant, "get pods/log", ""},
+
+		{ofConsole, "create functions.fission.io", "console"},
+		{ofConsole, "patch functions.fission.io", "executor console"},
+		{ofConsole, "delete functions.fission.io", "console"},
+		{ofConsole, "create packages.fission.io", "console"},
+		{ofConsole, "delete packages.fission.io", "buildermgr console"},
+		{ofConsole, "create httptriggers.fission.io", "console"},
+		{ofConsole, "patch timetriggers.fission.io", "console"},
+		{ofConsole, "update environments.fission.io", "console"},
+		{ofConsole, "get pods/log", "console"},
+		{ofConsole, "get resourcequotas", "executor console"},
+		{ofConsole, "update resourcequotas", "executor"},
+		{ofConsole, "patch packages.fission.io/status", "buildermgr"},
+		{ofConsole, "get secrets", "executor"},
+		{ofConsole, "create pods", "executor"},
+		{ofConsole, "create pods/exec", ""},
+		{ofConsole, "create rolebindings.rbac.authorization.k8s.io", "executor"},
+		{ofConsole, "update networkpolicies.networking.k8s.io", "executor"},
+		{ofConsole, "create kuberneteswatchtriggers.fission.io", ""},
 
 		{outside, "get secrets", ""},
 		{outside, "list secrets", ""},
@@ -111,12 +143,15 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{"kube-system", "get secrets", ""},
 		{outside, "create deployments.apps", ""},
 		{outside, "list httptriggers.fission.io", ""},
+		{outside, "create functions.fission.io", ""},
+		{outside, "get pods/log", ""},
+		{outside, "create leases.coordination.k8s.io", ""},
 
 		{"default", "watch messagequeuetriggers.fission.io", "kafka keda"},
 		{"default", "update httptriggers.fission.io", "canaryconfig"},
 	} {
 		var allowed []string
-		for role := range strings.FieldsSeq("executor router buildermgr storagesvc timer kubewatcher webhook canaryconfig kafka keda mcp") {
+		for role := range strings.FieldsSeq("executor router buildermgr storagesvc timer kubewatcher console webhook canaryconfig kafka keda mcp") {
 			if may(t, account+role, row.namespace, row.action) {
 				allowed = append(allowed, role)
 			}
@@ -130,7 +165,7 @@ func TestNoRoleHasAWildcardOrReadsSecretsClusterWide(t *testing.T) {
 	rbac, ours := cluster.Kube.RbacV1(), metav1.ListOptions{LabelSelector: "app.kubernetes.io/part-of=fission"}
 	bindings, err := rbac.ClusterRoleBindings().List(t.Context(), ours)
 	require.NoError(t, err)
-	require.Len(t, bindings.Items, 6)
+	require.Len(t, bindings.Items, 7)
 	var resources []string
 	for _, binding := range bindings.Items {
 		role, err := rbac.ClusterRoles().Get(t.Context(), binding.RoleRef.Name, metav1.GetOptions{})

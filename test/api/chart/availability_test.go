@@ -23,6 +23,8 @@ func TestDisruptionBudgets(t *testing.T) {
 		"router.replicas=2," + budget + "enabled=false":                    {},
 		"router.replicas=4," + budget + "minAvailable=50%":                 {"router": "min 50%, max <nil>"},
 		budget + "enabled=true":                                            {"router": oneMustStay},
+		"console.demo=true":                                                {"console": oneMayGo},
+		"console.demo=true,console.replicas=1,console.lint.replicas=2":     {"console-lint": oneMayGo},
 
 		"router.replicas=2," + budget + "minAvailable=null," + budget + "maxUnavailable=0": {"router": "min <nil>, max 0"},
 	} {
@@ -44,11 +46,11 @@ func TestDisruptionBudgets(t *testing.T) {
 }
 
 func TestReplicasPreferDifferentNodes(t *testing.T) {
-	all := deployments(t, helmtest.Render(t, `--set-json=timer.affinity={"podAntiAffinity":{}}`,
+	all := deployments(t, helmtest.Render(t, demo, `--set-json=timer.affinity={"podAntiAffinity":{}}`,
 		`--set-json=extraCoreComponentPodConfig.affinity={"nodeAffinity":{}}`))
 	assert.Empty(t, all["timer"].Spec.Template.Spec.Affinity.PodAntiAffinity)
 	delete(all, "timer")
-	require.Len(t, all, 6)
+	require.Len(t, all, 8)
 	for name, deployment := range all {
 		affinity := deployment.Spec.Template.Spec.Affinity
 		assert.NotNil(t, affinity.NodeAffinity, name)
@@ -60,8 +62,8 @@ func TestReplicasPreferDifferentNodes(t *testing.T) {
 }
 
 func TestOldPodServesUntilItsSuccessorIsReady(t *testing.T) {
-	all := deployments(t, helmtest.Render(t, "--set=router.preStopSeconds=30"))
-	for name, pause := range map[string]int64{"router": 30, "webhook": 3, "executor": 3} {
+	all := deployments(t, helmtest.Render(t, demo, "--set=router.preStopSeconds=30"))
+	for name, pause := range map[string]int64{"router": 30, "webhook": 3, "executor": 3, "console": 3} {
 		pod := all[name].Spec.Template.Spec
 		assert.Equal(t, "0", all[name].Spec.Strategy.RollingUpdate.MaxUnavailable.String(), name)
 		assert.Equal(t, "/readyz", pod.Containers[0].ReadinessProbe.HTTPGet.Path, name)

@@ -64,6 +64,27 @@ func TestExecutorGrantsOnlyInTenants(t *testing.T) {
 	}
 }
 
+func TestExecutorGrantsTheConsoleOnlyItsOwnTenants(t *testing.T) {
+	create := tryBinding(t)
+	ordinary, ofAnother, suspended := cluster.Tenant(t).Name, cluster.Tenant(t).Name, cluster.ConsoleTenant(t).Name
+	cluster.SetLabel(t, ofAnother, "managed-by", "terraform")
+	cluster.Unlabel(t, suspended)
+	// Made last, so that the API server's cache has the other labels once it has this one's.
+	own := cluster.ConsoleTenant(t).Name
+
+	harness.Eventually(t, func(c *assert.CollectT) { assert.NoError(c, create(own, tenantBinding(own, "console"))) })
+	for _, namespace := range []string{ordinary, ofAnother, "default"} {
+		assertRefused(t, create(namespace, tenantBinding(namespace, "console")), "only in a namespace that it made")
+	}
+	assertRefused(t, create(suspended, tenantBinding(suspended, "console")), "only in a tenant's namespace")
+
+	disguised := tenantBinding(ordinary, "console")
+	disguised.Name = "fission-tenant-router"
+	assertRefused(t, create(ordinary, disguised), "must refer to")
+	disguised.RoleRef.Name = "fission-router-tenant-workload"
+	assertRefused(t, create(ordinary, disguised), "one subject")
+}
+
 func TestExecutorsBindingsArePinned(t *testing.T) {
 	create := tryBinding(t)
 	for _, row := range []struct {

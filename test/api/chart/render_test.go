@@ -39,6 +39,17 @@ func TestBadValueFailsTheRenderByName(t *testing.T) {
 		"canaryDeployment.enabled=true":           "prometheus.serviceEndpoint",
 		"mqt_keda.enabled=true,defaultNamespace=": "static namespaces only",
 
+		"console.enabled=true":              "/console/enabled",
+		"console.stands.prod.audience=a":    "missing property 'issuer'",
+		"console.stands.prod.issuer=i":      "missing property 'audience'",
+		"console.stands.stage.issuer=i":     "invalid propertyName 'stage'",
+		"console.quota.secrets=1":           "invalid propertyName 'secrets'",
+		"console.quota.pods=many":           "/console/quota/pods",
+		"console.languages.perl.image=p":    "invalid propertyName 'perl'",
+		"tenancy.profiles.console.builds=1": "set console.quota and console.profile",
+
+		"console.stands.prod.issuer=i,console.stands.prod.audience=a,console.stands.prod.validationURL=u": "'/console/stands/prod': 'oneOf' failed",
+
 		"kafka.enabled=true,kafka.authentication.tls.enabled=true":       "kafka.authentication.tls.caCert",
 		"prometheusRule.enabled=true,prometheusRule.disabled={Nonesuch}": "no alert Nonesuch",
 		"grafana.dashboards.enabled=true":                                "dashboards",
@@ -94,7 +105,7 @@ func TestEveryPodMeetsPodSecurityRestricted(t *testing.T) {
 	require.ErrorContains(t, create("plain", corev1.PodSpec{Containers: []corev1.Container{{Name: "c", Image: "i"}}}), "PodSecurity")
 
 	all := deployments(t, helmtest.Render(t, helmtest.Everything))
-	assert.Len(t, all, 11)
+	assert.Len(t, all, 13)
 	for name, deployment := range all {
 		assert.NoError(t, create(name, deployment.Spec.Template.Spec))
 	}
@@ -135,12 +146,12 @@ func TestRoleSettingsOutrankTheCommonOnes(t *testing.T) {
 }
 
 func TestNewMasterKeyReplacesThePodsThatReadIt(t *testing.T) {
-	before := deployments(t, helmtest.Render(t))
-	rotated := helmtest.Render(t, "--set=internalAuth.secret=next,internalAuth.oldSecret=last")
+	before := deployments(t, helmtest.Render(t, demo))
+	rotated := helmtest.Render(t, demo, "--set=internalAuth.secret=next,internalAuth.oldSecret=last")
 	assert.Equal(t, map[string][]byte{"secret": []byte("next"), "oldSecret": []byte("last")},
 		helmtest.ByName[corev1.Secret](t, rotated, "Secret")["fission-internal-auth"].Data)
 	for name, after := range deployments(t, rotated) {
-		assert.Equal(t, name == "webhook", assert.ObjectsAreEqual(before[name].Spec.Template, after.Spec.Template), name)
+		assert.Equal(t, name == "webhook" || name == "console-lint", assert.ObjectsAreEqual(before[name].Spec.Template, after.Spec.Template), name)
 	}
 }
 

@@ -30,6 +30,15 @@ func (c *Cluster) Tenant(t testing.TB, roles ...string) *corev1.Namespace {
 	return c.Label(t, name)
 }
 
+// ConsoleTenant is a [Cluster.Tenant] with the console's label and a name such as it gives, but with no annotation.
+func (c *Cluster) ConsoleTenant(t testing.TB, roles ...string) *corev1.Namespace {
+	t.Helper()
+	name := c.NamedNamespace(t, fmt.Sprintf("fission-%.8x", rand.String(8))).Name
+	c.SetLabel(t, name, "managed-by", "fission-console")
+	c.Grant(t, name, roles...)
+	return c.Label(t, name)
+}
+
 // Namespace makes a namespace with a fresh name and no label.
 func (c *Cluster) Namespace(t testing.TB) *corev1.Namespace {
 	t.Helper()
@@ -61,6 +70,12 @@ func (c *Cluster) Label(t testing.TB, namespace string) *corev1.Namespace {
 func (c *Cluster) Unlabel(t testing.TB, namespace string) {
 	t.Helper()
 	c.patchMetadata(t, namespace, "labels", tenancy.ManagedLabel, "null")
+}
+
+// SetLabel sets any label of the namespace.
+func (c *Cluster) SetLabel(t testing.TB, namespace, key, value string) {
+	t.Helper()
+	c.patchMetadata(t, namespace, "labels", key, fmt.Sprintf("%q", value))
 }
 
 // Annotate sets an annotation of the namespace.

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -30,7 +31,12 @@ func TestOffByDefault(t *testing.T) {
 func assertSelectsEveryRole(t *testing.T, objects helmtest.Objects, selector labels.Set, port string) {
 	t.Helper()
 	all := helmtest.ByName[appsv1.Deployment](t, objects, "Deployment")
-	require.Len(t, all, 7)
+	// The parsers have no metrics.
+	for _, container := range all["console-lint"].Spec.Template.Spec.Containers {
+		assert.NotEqual(t, port, container.Ports[0].Name)
+	}
+	delete(all, "console-lint")
+	require.Len(t, all, 8)
 	require.NotEmpty(t, selector)
 	for name, deployment := range all {
 		pod := deployment.Spec.Template
@@ -41,7 +47,7 @@ func assertSelectsEveryRole(t *testing.T, objects helmtest.Objects, selector lab
 }
 
 func TestServiceMonitorScrapesEachPodOnceAndExposesNothing(t *testing.T) {
-	objects := helmtest.Render(t, "--set=serviceMonitor.enabled=true,podMonitor.enabled=true",
+	objects := helmtest.Render(t, "--set=console.demo=true,serviceMonitor.enabled=true,podMonitor.enabled=true",
 		"--set=serviceMonitor.namespace=watch,serviceMonitor.additionalServiceMonitorLabels.release=stack")
 	assert.Empty(t, helmtest.ByName[monitor](t, objects, "PodMonitor"))
 	made := helmtest.ByName[monitor](t, objects, "ServiceMonitor")["fission"]
@@ -66,7 +72,7 @@ func TestServiceMonitorScrapesEachPodOnceAndExposesNothing(t *testing.T) {
 }
 
 func TestPodMonitor(t *testing.T) {
-	objects := helmtest.Render(t, "--set=podMonitor.enabled=true,podMonitor.additionalPodMonitorLabels.release=stack")
+	objects := helmtest.Render(t, "--set=console.demo=true,podMonitor.enabled=true,podMonitor.additionalPodMonitorLabels.release=stack")
 	made := helmtest.ByName[monitor](t, objects, "PodMonitor")["fission"]
 	require.Equal(t, []string{"fission", "stack"}, []string{made.Namespace, made.Labels["release"]})
 	assert.Equal(t, []string{"svc"}, made.Spec.PodTargetLabels)
@@ -125,6 +131,17 @@ func TestAlertsLeftOut(t *testing.T) {
 		assert.NotEqual(t, "FissionWatchErrors", rule.Alert)
 		assert.NotEqual(t, "timer", rule.Labels["svc"])
 	}
+}
+
+func TestTheConsolesLeaderIsMissedOnlyWhereItRuns(t *testing.T) {
+	ofConsole := func(values string) []alert {
+		return slices.DeleteFunc(alerts(t, "--set="+values), func(rule alert) bool { return rule.Labels["svc"] != "console" })
+	}
+	assert.Empty(t, ofConsole("console.demo=false"))
+	assert.Empty(t, ofConsole("console.demo=true,console.replicas=0"))
+	rules := ofConsole("console.demo=true")
+	require.Len(t, rules, 1)
+	assert.Equal(t, `absent(fission_leader{namespace="fission", svc="console"} == 1)`, rules[0].Expr)
 }
 
 func dashboardQueries(t *testing.T) (queries []string) {

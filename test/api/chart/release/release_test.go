@@ -4,8 +4,10 @@ package release_test
 import (
 	"crypto/x509"
 	"encoding/pem"
+	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -81,7 +83,9 @@ func TestUpgrades(t *testing.T) {
 	ours := release(helmtest.Chart())
 
 	t.Run("from upstream's chart, objects and the master key stay", func(t *testing.T) {
-		assert.Equal(t, stock.uids, ours.uids)
+		kept := maps.Clone(ours.uids)
+		maps.DeleteFunc(kept, func(name, _ string) bool { return strings.Contains(name, "/console") })
+		assert.Equal(t, stock.uids, kept)
 		assert.NotEmpty(t, ours.secrets["fission-internal-auth"]["secret"])
 		assert.Equal(t, stock.secrets["fission-internal-auth"], ours.secrets["fission-internal-auth"])
 		assertTrusted(t, ours, stock)

@@ -1,0 +1,99 @@
+package chart_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
+)
+
+const demo = "--set=console.demo=true"
+
+func consoleObjects(objects helmtest.Objects) (names []string) {
+	for _, object := range objects {
+		if strings.Contains(object.GetName(), "console") {
+			names = append(names, object.GetKind()+"/"+object.GetName())
+		}
+	}
+	return names
+}
+
+func TestTheConsoleIsOffUntilSomeoneCanSignIn(t *testing.T) {
+	const inert = `ClusterRole/fission-console-tenant-workload
+		ValidatingAdmissionPolicy/fission-console-leases ValidatingAdmissionPolicyBinding/fission-console-leases
+		ValidatingAdmissionPolicy/fission-console-namespaces ValidatingAdmissionPolicyBinding/fission-console-namespaces`
+	const withoutParsers = inert + `
+		ServiceAccount/fission-console Role/fission-console RoleBinding/fission-console
+		ClusterRole/fission-console ClusterRoleBinding/fission-console
+		Deployment/console Service/console PodDisruptionBudget/console NetworkPolicy/fission-console`
+	const whole = withoutParsers + " Deployment/console-lint Service/console-lint NetworkPolicy/fission-console-lint"
+	for values, want := range map[string]string{
+		"console.replicas=3": inert,
+		"console.demo=true":  whole,
+		"console.stands.prod.issuer=i,console.stands.prod.audience=a":                      whole,
+		"console.stands.dev.issuer=i,console.stands.dev.validationURL=u":                   whole,
+		"console.demo=true,console.languages=null,console.profile=null,console.quota=null": withoutParsers,
+	} {
+		assert.ElementsMatch(t, strings.Fields(want), consoleObjects(helmtest.Render(t, "--set", values)), values)
+	}
+}
+
+func TestStandsReachTheConsoleAsGiven(t *testing.T) {
+	const stands = `{"prod": {"issuer": "https://id.test/a,b", "audience": "12", "caBundle": "-----BEGIN\nline: 'two'\n"},
+		"dev": {"issuer": "cloud", "validationURL": "https://cloud.test/me?a=1&b=#2"}}`
+	set := variables(deployments(t, helmtest.Render(t, "--set-json=console.stands="+stands))["console"])
+	assert.JSONEq(t, stands, set["CONSOLE_STANDS"])
+	assert.Equal(t, "false", set["CONSOLE_DEMO"])
+}
+
+func TestEachLanguagesImageReachesTheConsoleAndItsParser(t *testing.T) {
+	digest := "other.test/node@sha256:" + strings.Repeat("a", 64)
+	objects := helmtest.Render(t, demo, "--set=repository=mirror.test:5000,imageTag=v7,console.languages.nodejs.image="+digest,
+		"--set=console.languages.python.image=other.test/python:3,console.languages.python.lintImage=our/python",
+		"--set=console.languages.ruby.image=,console.languages.go.builderImage=other.test/builder:1")
+	set := variables(deployments(t, objects)["console"])
+
+	var languages map[string]struct{ Image, BuilderImage, LintImage string }
+	require.NoError(t, json.Unmarshal([]byte(set["CONSOLE_LANGUAGES"]), &languages))
+	assert.Equal(t, map[string]struct{ Image, BuilderImage, LintImage string }{
+		"nodejs": {Image: digest},
+		"python": {Image: "other.test/python:3"},
+		"php":    {Image: "mirror.test:5000/fission-mt/php-env:v7"},
+		"ruby":   {},
+		"go":     {Image: "mirror.test:5000/fission-mt/go-env:v7", BuilderImage: "other.test/builder:1"},
+	}, languages)
+
+	images, addresses := map[string]string{}, []string{}
+	service := helmtest.ByName[corev1.Service](t, objects, "Service")["console-lint"]
+	for _, container := range deployments(t, objects)["console-lint"].Spec.Template.Spec.Containers {
+		port := container.Ports[0].ContainerPort
+		images[container.Name] = container.Image
+		addresses = append(addresses, fmt.Sprintf("%s=http://console-lint.fission:%d", container.Name, port))
+		assert.Equal(t, []string{"--language=" + container.Name, fmt.Sprint("--port=", port)}, container.Args)
+		assert.Contains(t, service.Spec.Ports, corev1.ServicePort{Name: container.Name, Port: port})
+	}
+	assert.Equal(t, map[string]string{"nodejs": digest, "python": "mirror.test:5000/our/python:v7", "php": languages["php"].Image}, images)
+	assert.ElementsMatch(t, addresses, strings.Split(set["CONSOLE_PARSERS"], ","))
+}
+
+func TestTheParsersGetTheirOwnSettingsAndNoCredentials(t *testing.T) {
+	lint := deployments(t, helmtest.Render(t, demo, "--set=console.lint.strategy.type=Recreate",
+		"--set=console.lint.extraEnv[0].name=LANG,console.lint.extraEnv[0].value=C"))["console-lint"]
+	assert.Equal(t, appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType}, lint.Spec.Strategy)
+	pod := lint.Spec.Template.Spec
+	assert.Equal(t, new(false), pod.AutomountServiceAccountToken)
+	require.Len(t, pod.Containers, 4)
+	for _, container := range pod.Containers {
+		assert.Equal(t, []corev1.EnvVar{{Name: "LANG", Value: "C"}}, container.Env, container.Name)
+	}
+	for _, volume := range pod.Volumes {
+		assert.NotNil(t, volume.EmptyDir, volume.Name)
+	}
+}
