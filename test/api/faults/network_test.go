@@ -103,7 +103,8 @@ func (w *network) sources(destination string, protocol corev1.Protocol, port int
 	return names
 }
 
-// verdict allows exactly the sources in from, or with a leading "all but", exactly the others.
+// verdict allows exactly the sources in from, or with a leading "all but", exactly the others. Those never
+// include console-lint, which may reach nothing.
 type verdict struct {
 	to   string
 	port int
@@ -115,7 +116,7 @@ func (w *network) assertVerdicts(protocol corev1.Protocol, table ...verdict) {
 		listed, inverted := strings.CutPrefix(row.from, "all but")
 		wanted := strings.Fields(listed)
 		if inverted {
-			refused := append(wanted, row.to)
+			refused := append(wanted, row.to, "console-lint")
 			wanted = slices.DeleteFunc(slices.Collect(maps.Keys(w.peers)), func(name string) bool {
 				return slices.Contains(refused, name) || w.peers[name].IsExternal() && name != "internet"
 			})
@@ -149,9 +150,12 @@ func TestThePoliciesGiveEachPairItsVerdict(t *testing.T) {
 		{"pod6", 80, notConfined},
 
 		{"router", 8888, everyone},
-		{"router", 8889, "timer kubewatcher mqtrigger-kafka mcp"},
+		{"router", 8889, "timer kubewatcher console mqtrigger-kafka mcp"},
 		{"executor", 8888, "router"},
-		{"storagesvc", 8000, "a-fn a-builder b-fn b-builder"},
+		{"storagesvc", 8000, "console a-fn a-builder b-fn b-builder"},
+		{"console", 8090, notConfined},
+		{"console-lint", 8001, "console"},
+		{"console-lint", 8004, "console"},
 		{"webhook", 9443, notConfined},
 		{"mcp", 8890, notConfined},
 		{"canaryconfig", 8080, ""},
@@ -166,7 +170,7 @@ func TestThePoliciesGiveEachPairItsVerdict(t *testing.T) {
 		{"link-local6", 80, notConfined},
 		{"node-dns", 80, notConfined},
 	}...)
-	for role := range strings.FieldsSeq("executor router buildermgr storagesvc timer kubewatcher webhook mqtrigger-kafka") {
+	for role := range strings.FieldsSeq("executor router buildermgr storagesvc timer kubewatcher console webhook mqtrigger-kafka") {
 		w.assertVerdicts(corev1.ProtocolTCP, verdict{role, 8080, notOfTenants}, verdict{role, 6060, ""})
 	}
 	w.assertVerdicts(corev1.ProtocolUDP, verdict{"dns", 53, everyone}, verdict{"node-dns", 53, everyone}, verdict{"link-local", 53, notConfined})
@@ -175,16 +179,18 @@ func TestThePoliciesGiveEachPairItsVerdict(t *testing.T) {
 func TestWithoutPodRangesFissionsPodsStillRefuseOtherTenants(t *testing.T) {
 	const prometheus = `[{"namespaceSelector": {}, "podSelector": {"matchLabels": {"app": "prometheus"}}}]`
 	w := newNetwork(startPlane(t), "--set-json=networkPolicy.metricsFrom="+prometheus, "--set-json=networkPolicy.internalFrom="+prometheus,
-		`--set-json=networkPolicy.webhookFrom=[{"ipBlock": {"cidr": "10.200.0.0/24"}}]`)
+		"--set=console.demo=true", `--set-json=networkPolicy.webhookFrom=[{"ipBlock": {"cidr": "10.200.0.0/24"}}]`)
+	w.addPod("a-console", w.peers["a-app"].Internal.Namespace, map[string]string{"svc": "console"})
 	w.assertVerdicts(corev1.ProtocolTCP, []verdict{
-		{"a-fn", 8888, "router executor a-builder a-app"},
-		{"a-builder", 8001, "buildermgr a-fn a-app"},
+		{"a-fn", 8888, "router executor a-builder a-app a-console"},
+		{"a-builder", 8001, "buildermgr a-fn a-app a-console"},
 		{"a-app", 80, everyone},
+		{"console-lint", 8001, "console"},
 		{"executor", 8888, "router"},
 		{"link-local", 80, notConfined},
 
 		{"router", 8080, "prometheus"},
-		{"router", 8889, "timer kubewatcher prometheus"},
+		{"router", 8889, "timer kubewatcher console prometheus"},
 		{"webhook", 9443, ""},
 	}...)
 }

@@ -121,9 +121,9 @@ func (r *replica) getLater(path string) <-chan answer {
 	return answered
 }
 
-func (r *replica) signed(t require.TestingT, path string) answer {
+func (r *replica) signed(t require.TestingT, path string, headers ...string) answer {
 	signer := hmac.ServiceSigner([]byte(harness.MasterKey), hmac.ServiceRouterInternal, &http.Transport{}, time.Now)
-	return send(t, signer, http.MethodPost, "http://"+r.cfg.InternalAddr+path, nil)
+	return send(t, signer, http.MethodPost, "http://"+r.cfg.InternalAddr+path, nil, headers...)
 }
 
 func (r *replica) metrics(t require.TestingT) string {

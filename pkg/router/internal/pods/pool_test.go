@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 )
 
 func TestAWarmPodServesItsSlotsWithoutTheExecutor(t *testing.T) {
@@ -236,6 +237,50 @@ func TestOldPodsServeWhileTheExecutorIsDown(t *testing.T) {
 		first := w.request()
 		w.pass(time.Second)
 		assert.Equal(w, "old", first.state())
+	})
+}
+
+func TestTheOldPodOfANewestOnlyFunctionGetsNoRequest(t *testing.T) {
+	inWorld(t, fv1.FunctionSpec{RequestsPerPod: 9}, func(w *world) {
+		w.fn.Annotations = map[string]string{workload.NewestOnlyAnnotation: "true"}
+		w.pool.Update(w.fn)
+		old := w.watch("old", 1)
+		require.Equal(w, "old", w.request().state(), "it is the newest as yet")
+		w.update()
+
+		for _, reason := range []executorapi.Reason{executorapi.SpecializationFailed, executorapi.CapacityExceeded, executorapi.Unavailable} {
+			refused := w.request()
+			w.pass(time.Second)
+			w.latest().refuse(reason)
+			assert.Equal(w, string(reason), refused.state())
+		}
+
+		patient := w.request()
+		w.pass(time.Second)
+		w.latest().answer(old)
+		w.pass(time.Second)
+		assert.Equal(w, "waiting", patient.state(), "not even on the executor's word")
+		w.latest().answer(old, servedPod("new", 2))
+		assert.Equal(w, "new", patient.state())
+	})
+}
+
+func TestANewestOnlyFunctionWaitsWhileTheExecutorIsDown(t *testing.T) {
+	inWorld(t, fv1.FunctionSpec{}, func(w *world) {
+		w.down = true
+		w.fn.Annotations = map[string]string{workload.NewestOnlyAnnotation: "true"}
+		w.watch("old", 1)
+		w.update()
+		first := w.request()
+		w.pass((shortestStart + startMargin) * time.Second)
+		assert.Equal(w, string(executorapi.SpecializationFailed), first.state())
+
+		second := w.request()
+		w.pass(time.Second)
+		assert.Equal(w, "waiting", second.state())
+		w.fn.Annotations = nil
+		w.pool.Update(w.fn)
+		assert.Equal(w, "old", second.state(), "the annotation changes with no new generation")
 	})
 }
 

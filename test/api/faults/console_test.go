@@ -1,0 +1,178 @@
+package faults_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
+	"github.com/fission-mt/fission-mt/test/api/harness"
+)
+
+const quotaAnnotation = "fission.io/quota"
+
+func TestTheConsoleHasRightsOnlyWhileATenantIsItsOwn(t *testing.T) {
+	const name = "fission-tenant-console"
+	p := startPlane(t)
+	ordinary, n := p.tenant(), p.furnish(cluster.ConsoleTenant(t).Name)
+	bindings := cluster.Kube.RbacV1().RoleBindings(n.name)
+	awaitBinding := func() {
+		harness.Eventually(t, func(c *assert.CollectT) {
+			binding, err := bindings.Get(t.Context(), name, metav1.GetOptions{})
+			require.NoError(c, err)
+			assert.Equal(c, "fission-console-tenant-workload", binding.RoleRef.Name)
+			assert.Equal(c, []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: harness.InstallNamespace, Name: "fission-console"}}, binding.Subjects)
+		})
+	}
+	assertNoBinding := func(namespace string) {
+		_, err := cluster.Kube.RbacV1().RoleBindings(namespace).Get(t.Context(), name, metav1.GetOptions{})
+		assert.True(t, apierrors.IsNotFound(err), "%s: %v", namespace, err)
+	}
+	assertNoBinding(ordinary.name)
+	awaitBinding()
+	require.NoError(t, bindings.Delete(t.Context(), name, metav1.DeleteOptions{}))
+	awaitBinding()
+
+	n.awaitHolding(map[string]int{"rolebindings": 8})
+	handTo := func(manager string) {
+		cluster.SetLabel(t, n.name, "managed-by", manager)
+		// The label alone would wait for the periodic check.
+		cluster.Annotate(t, n.name, "example.test/manager", manager)
+	}
+	handTo("terraform")
+	n.awaitProvisioned()
+	assertNoBinding(n.name)
+	handTo("fission-console")
+	awaitBinding()
+
+	n.unlabel()
+	n.awaitNothingLeft()
+}
+
+func (n *tenant) awaitQuota(want map[string]string) {
+	harness.Eventually(n.t, func(c *assert.CollectT) {
+		quota, err := cluster.Kube.CoreV1().ResourceQuotas(n.name).Get(n.t.Context(), limitsName, metav1.GetOptions{})
+		require.NoError(c, err)
+		have := map[string]string{}
+		for resource, limit := range quota.Spec.Hard {
+			have[string(resource)] = limit.String()
+		}
+		assert.Equal(c, want, have)
+	})
+}
+
+func TestTheChartsConsoleQuotaBecomesTheTenants(t *testing.T) {
+	useChart := func(args ...string) {
+		cluster.SetProfiles(t, helmtest.ByName[corev1.ConfigMap](t, helmtest.Render(t, args...), "ConfigMap")["fission-profiles"].Data["profiles.yaml"])
+	}
+	useChart()
+	n := startPlane(t).tenant()
+	cluster.Annotate(t, n.name, profileAnnotation, "console")
+	n.awaitQuota(map[string]string{
+		"count/functions.fission.io": "20", "count/packages.fission.io": "40", "count/httptriggers.fission.io": "20", "count/timetriggers.fission.io": "100",
+		"pods": "30", "requests.cpu": "1", "limits.cpu": "12", "requests.memory": "2Gi", "limits.memory": "6Gi",
+	})
+	n.awaitHolding(map[string]int{"limitranges": 1})
+
+	useChart(`--set-json=console.quota={"functions": 1, "packages": 2000001, "httpTriggers": 0, "timeTriggers": null, "pods": 5,
+		"cpuRequests": 0.5, "cpuLimits": "700m", "memoryRequests": "8Mi", "memoryLimits": "9Gi"}`, "--set=console.profile.quota.secrets=3")
+	n.awaitQuota(map[string]string{
+		"count/functions.fission.io": "1", "count/packages.fission.io": "2000001", "count/httptriggers.fission.io": "0", "secrets": "3",
+		"pods": "5", "requests.cpu": "500m", "limits.cpu": "700m", "requests.memory": "8Mi", "limits.memory": "9Gi",
+	})
+}
+
+func TestAnAnnotationOverridesTheProfilesQuotaLive(t *testing.T) {
+	cluster.SetProfiles(t, profiles)
+	p := startPlane(t)
+	n, neighbour := p.smallTenant(), p.smallTenant()
+	ofProfile := map[string]string{"pods": "3", "requests.cpu": "9001m"}
+
+	cluster.Annotate(t, n.name, quotaAnnotation, "pods=50, limits.memory=1Gi")
+	n.awaitQuota(map[string]string{"pods": "50", "requests.cpu": "9001m", "limits.memory": "1Gi"})
+	cluster.Annotate(t, neighbour.name, quotaAnnotation, "secrets=9")
+	neighbour.awaitQuota(map[string]string{"pods": "3", "requests.cpu": "9001m", "secrets": "9"})
+
+	cluster.Annotate(t, n.name, quotaAnnotation, "limits.memory=1Gi,pods=many")
+	n.awaitFailure(`the annotation fission.io/quota: "pods=many"`)
+	n.awaitQuota(ofProfile)
+
+	cluster.Annotate(t, n.name, quotaAnnotation, "pods=7")
+	cluster.AwaitCondition(t, n.name, tenancy.ReadyCondition, corev1.ConditionTrue)
+	cluster.Annotate(t, n.name, profileAnnotation, "open")
+	n.awaitQuota(map[string]string{"pods": "7"})
+	cluster.Annotate(t, n.name, quotaAnnotation, "")
+	n.awaitHolding(map[string]int{"resourcequotas": 0})
+}
+
+func TestANewTenantGetsNoPodBeforeItsAnnotationsQuotaIsEnforced(t *testing.T) {
+	n := startPlane(t).namespace("f")
+	cluster.Annotate(t, n.name, quotaAnnotation, "pods=3")
+	n.label()
+	n.awaitPodQuota(3)
+	n.assertCanGetNoPod()
+	n.takeUpQuota()
+}
+
+func TestANewestOnlyFunctionLosesItsOldPodWhileItsPackageIsNotBuilt(t *testing.T) {
+	ctx, p := t.Context(), startPlane(t)
+	n := p.tenant("usual", "strict")
+	functions, packages := cluster.Fission.CoreV1().Functions(n.name), cluster.Fission.CoreV1().Packages(n.name)
+	_, err := functions.Patch(ctx, "strict", types.MergePatchType, []byte(`{"metadata": {"annotations": {"fission.io/newest-only": "true"}}}`), metav1.PatchOptions{})
+	require.NoError(t, err)
+	for function := range n.functions {
+		n.addPod()
+		n.assertServes(function)
+	}
+	n.awaitServedPods(2)
+
+	// The test plays buildermgr.
+	p.stop(p.buildermgr)
+	_, err = packages.Create(ctx, &fv1.Package{ObjectMeta: metav1.ObjectMeta{Name: "next"}, Spec: fv1.PackageSpec{
+		Environment: fv1.EnvironmentReference{Namespace: n.name, Name: "node"},
+		Deployment:  fv1.Archive{Type: fv1.ArchiveTypeLiteral, Literal: []byte("next")},
+	}}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	setBuild := func(status string) {
+		_, err := packages.Patch(ctx, "next", types.MergePatchType, []byte(`{"status": {"buildstatus": "`+status+`"}}`), metav1.PatchOptions{}, "status")
+		require.NoError(t, err)
+	}
+
+	setBuild(fv1.BuildStatusRunning)
+	for function := range n.functions {
+		n.patch("functions", function, `{"package": {"packageref": {"name": "next"}}}`)
+	}
+	n.awaitServedPods(1)
+	// The router's watch may lag, so the old pod gets calls until one waits.
+	var waiting chan answer
+	harness.Eventually(t, func(c *assert.CollectT) {
+		answered := make(chan answer, 1)
+		go func() { answered <- n.call(new(assert.CollectT), "strict") }()
+		waiting = answered
+		assert.Never(c, func() bool { return len(answered) > 0 }, 300*time.Millisecond, harness.Tick)
+	})
+	n.assertServes("usual")
+	assert.Empty(t, waiting)
+
+	setBuild(fv1.BuildStatusFailed)
+	for _, refused := range []answer{<-waiting, n.call(t, "strict")} {
+		assert.Equal(t, http.StatusInternalServerError, refused.status)
+		assert.Contains(t, refused.body, "the package's build failed")
+	}
+	n.assertServes("usual")
+
+	setBuild(fv1.BuildStatusSucceeded)
+	fresh := n.addPod()
+	harness.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, n.own("strict"), n.call(c, "strict")) })
+	assert.Equal(t, []types.UID{n.functions["strict"]}, n.codeOf(fresh.Name))
+}
