@@ -129,8 +129,9 @@ spec:
     - expression: >-
         variables.deleting || variables.before.all(key, key in variables.after) && variables.grants.all(key, key in variables.after) &&
         variables.after.all(key, key in ["fission.io/quota", "fission-console/quota"] ||
+        key == "fission-console/stand" && variables.before[?key].orValue("") == "" ||
         (key in variables.before ? variables.after[key] == variables.before[key] :
-        key == "fission-console/stand" || key in variables.grants && variables.after[key] == variables.grants[key]))
+        key in variables.grants && variables.after[key] == variables.grants[key]))
       reason: Forbidden
       message: the console may grant a namespace nothing but its own profile, its own route prefix and a quota
     - expression: >-

@@ -62,32 +62,38 @@ func namespaceOf(token string) string {
 
 func TestThePoliciesAcceptWhatTheConsoleWrites(t *testing.T) {
 	ctx, namespaces := t.Context(), cluster.Kube.CoreV1().Namespaces()
-	awaitAnnotations := func(name, quota string) {
+	awaitAnnotations := func(name, stand, quota string) {
+		want := map[string]string{
+			"fission.io/profile": "console", "fission.io/route-prefixes": "/" + name[8:20], "fission.io/quota": quota, "fission-console/quota": quota,
+		}
+		if stand != "" {
+			want["fission-console/stand"] = stand
+		}
 		harness.Eventually(t, func(c *assert.CollectT) {
 			namespace, err := namespaces.Get(ctx, name, metav1.GetOptions{})
 			require.NoError(c, err)
-			assert.Equal(c, map[string]string{
-				"fission-console/stand": "demo", "fission.io/profile": "console", "fission.io/route-prefixes": "/" + name[8:20],
-				"fission.io/quota": quota, "fission-console/quota": quota,
-			}, namespace.Annotations)
+			assert.Equal(c, want, namespace.Annotations)
 		})
 	}
-	older := cluster.ConsoleTenant(t, "console").Name
+	token, olderToken := rand.String(8), rand.String(8)
+	older := cluster.NamedNamespace(t, namespaceOf(olderToken)).Name
+	cluster.SetLabel(t, older, "managed-by", "fission-console")
+	cluster.Grant(t, older, "console")
+	cluster.Label(t, older)
 	_, err := namespaces.Patch(ctx, older, types.MergePatchType,
 		[]byte(`{"status": {"conditions": [{"type": "fission.io/executor", "status": "True"}]}}`), metav1.PatchOptions{}, "status")
 	require.NoError(t, err)
 
-	token := rand.String(8)
 	call, stop := startConsole(t, "5")
 	call(http.MethodGet, "/ns/status", token)
-	awaitAnnotations(namespaceOf(token), "pods=5")
+	awaitAnnotations(namespaceOf(token), "demo", "pods=5")
 	call(http.MethodDelete, "/ns", token)
 	deleted, err := namespaces.Get(ctx, namespaceOf(token), metav1.GetOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, corev1.NamespaceTerminating, deleted.Status.Phase)
 
 	// The leader adopts the older one, and takes and releases its lock to tidy it.
-	awaitAnnotations(older, "pods=5")
+	awaitAnnotations(older, "", "pods=5")
 	harness.Eventually(t, func(c *assert.CollectT) {
 		lock, err := cluster.Kube.CoordinationV1().Leases(harness.InstallNamespace).
 			Get(ctx, strings.Replace(older, "fission-", "fission-console-tenant-", 1), metav1.GetOptions{})
@@ -96,10 +102,18 @@ func TestThePoliciesAcceptWhatTheConsoleWrites(t *testing.T) {
 		assert.Nil(c, lock.Spec.HolderIdentity)
 	})
 
+	harness.Eventually(t, func(c *assert.CollectT) {
+		// The console leaves a conflict to the next request.
+		call(http.MethodGet, "/ns/status", olderToken)
+		namespace, err := namespaces.Get(ctx, older, metav1.GetOptions{})
+		require.NoError(c, err)
+		assert.Contains(c, namespace.Annotations, "fission-console/stand")
+	})
+
 	for pods, quota := range map[string]string{"7": "pods=7", "": ""} {
 		stop()
 		_, stop = startConsole(t, pods)
-		awaitAnnotations(older, quota)
+		awaitAnnotations(older, "demo", quota)
 	}
 }
 
@@ -159,7 +173,10 @@ func TestTheConsoleCannotUndoWhatAnOperatorSet(t *testing.T) {
 	annotate := func(entries string) error { return patch(`{"annotations": {` + entries + `}}`) }
 
 	prefix := `"fission.io/route-prefixes": "/` + name[8:20] + `"`
-	require.NoError(t, annotate(prefix+`, "fission.io/profile": "console", "fission-console/stand": "prod"`))
+	adoption := prefix + `, "fission.io/profile": "console", "fission-console/stand": "prod"`
+	require.NoError(t, annotate(adoption))
+	cluster.Annotate(t, name, "fission-console/stand", "")
+	require.NoError(t, annotate(adoption), "an empty record is none")
 	assertRefused(t, annotate(prefix+`, "fission.io/profile": "default"`), noGrant)
 	assertRefused(t, annotate(`"fission.io/route-prefixes": "/", "fission.io/profile": "console"`), noGrant)
 
