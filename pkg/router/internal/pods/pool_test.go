@@ -252,14 +252,14 @@ func TestTheOldPodOfANewestOnlyFunctionGetsNoRequest(t *testing.T) {
 			refused := w.request()
 			w.pass(time.Second)
 			w.latest().refuse(reason)
-			assert.Equal(w, string(reason), refused.state())
+			require.Equal(w, string(reason), refused.state())
 		}
 
 		patient := w.request()
 		w.pass(time.Second)
 		w.latest().answer(old)
 		w.pass(time.Second)
-		assert.Equal(w, "waiting", patient.state(), "not even on the executor's word")
+		require.Equal(w, "waiting", patient.state(), "not even on the executor's word")
 		w.latest().answer(old, servedPod("new", 2))
 		assert.Equal(w, "new", patient.state())
 	})
