@@ -131,7 +131,7 @@ func (m *Manager) serve(r *record, namespace *corev1.Namespace) {
 	now := time.Now()
 	before := r.namespace.Swap(namespace)
 	checkAll := r.reconfigured.Swap(false) || !maps.Equal(before.Annotations, namespace.Annotations) ||
-		before.Labels[podSecurityLabel] != namespace.Labels[podSecurityLabel]
+		!maps.Equal(before.Labels, namespace.Labels)
 	// What a failed part lacks is most often a setting, or a grant, which the executor's condition announces.
 	retryNow := checkAll || gainedCondition(before, namespace)
 	for !r.nextCheck.After(now) {
@@ -269,6 +269,3 @@ func spread(uid types.UID) time.Duration {
 	_, _ = hash.Write([]byte(uid))
 	return time.Duration(1+int64(hash.Sum32())%resyncInterval.Milliseconds()) * time.Millisecond
 }
-
-// podSecurityLabel decides, like the annotations, what a tenant may do.
-const podSecurityLabel = "pod-security.kubernetes.io/enforce"

@@ -46,7 +46,7 @@ func (t *Tenant) UID() types.UID { return t.record.UID }
 func (t *Tenant) Static() bool { return t.record.Static }
 
 // Namespace is the newest known Namespace object, which must not be changed. A change of its annotations
-// or of the Pod Security level that it enforces causes a resync.
+// or its labels causes a resync.
 func (t *Tenant) Namespace() *corev1.Namespace { return t.record.namespace.Load() }
 
 // Context ends as soon as the namespace is seen to be no tenant any more.

@@ -3,10 +3,12 @@ package profile
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // QuotaAnnotation on a Namespace overrides limits of its profile's quota, as in "pods=50,limits.cpu=4".
@@ -18,12 +20,23 @@ func ParseQuota(text string) (corev1.ResourceList, error) {
 	for _, entry := range strings.Fields(strings.ReplaceAll(text, ",", " ")) {
 		name, value, _ := strings.Cut(entry, "=")
 		limit, err := resource.ParseQuantity(value)
-		if err != nil || name == "" || limit.Sign() < 0 {
+		if err != nil || limit.Sign() < 0 || !storable(name, limit) {
 			return nil, fmt.Errorf("%q is not a resource and its limit, such as pods=50", entry)
 		}
 		limits[corev1.ResourceName(name)] = limit
 	}
 	return limits, nil
+}
+
+// storable keeps a typo from making the API server refuse the whole ResourceQuota.
+func storable(name string, limit resource.Quantity) bool {
+	amount := strings.TrimPrefix(strings.TrimPrefix(name, "requests."), "limits.")
+	if slices.Contains([]string{"cpu", "memory", "ephemeral-storage"}, amount) || name == "requests.storage" {
+		return true
+	}
+	counted := []string{"pods", "services", "secrets", "configmaps", "persistentvolumeclaims", "services.nodeports", "services.loadbalancers"}
+	qualified := strings.Contains(name, "/") && len(validation.IsQualifiedName(name)) == 0
+	return (qualified || slices.Contains(counted, name)) && limit.MilliValue()%1000 == 0
 }
 
 // QuotaOf is the profile's quota with the namespace's overrides. With an error it is the profile's alone.

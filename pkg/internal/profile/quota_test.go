@@ -25,7 +25,7 @@ func TestAQuotaIsReadAsPeopleTypeIt(t *testing.T) {
 }
 
 func TestABadEntryOfAQuotaIsQuoted(t *testing.T) {
-	for _, entry := range []string{"pods", "pods=", "=5", "pods=many", "pods=-1", "pods:5", "pods=5;secrets=1"} {
+	for _, entry := range []string{"pods", "pods=", "=5", "pods=many", "pods=-1", "pods:5", "pod=5", "pods=1.5", "count/=1", "limit.cpu=1", "pods=5;secrets=1"} {
 		_, err := profile.ParseQuota("limits.cpu=1," + entry)
 		assert.ErrorContains(t, err, `"`+entry+`"`)
 	}

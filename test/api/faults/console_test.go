@@ -44,11 +44,7 @@ func TestTheConsoleHasRightsOnlyWhileATenantIsItsOwn(t *testing.T) {
 	awaitBinding()
 
 	n.awaitHolding(map[string]int{"rolebindings": 8})
-	handTo := func(manager string) {
-		cluster.SetLabel(t, n.name, "managed-by", manager)
-		// The label alone would wait for the periodic check.
-		cluster.Annotate(t, n.name, "example.test/manager", manager)
-	}
+	handTo := func(manager string) { cluster.SetLabel(t, n.name, "managed-by", manager) }
 	handTo("terraform")
 	n.awaitProvisioned()
 	assertNoBinding(n.name)

@@ -41,7 +41,7 @@ func TestASignedCallMayInsistOnAVersion(t *testing.T) {
 		assert.NotContains(t, r.Header, versionHeader)
 	}))
 	createTrigger(t, tenant.Name, "f", "f", "/f")
-	r, path := start(t), invokePath(tenant, "f")
+	r, path := start(t, func(r *replica) { r.cfg.PortForwardInvoke = true }), invokePath(tenant, "f")
 	next := string(fn.UID) + "/3"
 
 	for _, version := range []string{next, "another-uid/2", string(fn.UID), string(fn.UID) + "/two"} {
@@ -55,8 +55,10 @@ func TestASignedCallMayInsistOnAVersion(t *testing.T) {
 	for _, version := range []string{versionOf(fn), versionOf(first), ""} {
 		assert.Equal(t, http.StatusOK, r.signed(t, path, versionHeader, version).status, version)
 	}
-	assert.Equal(t, http.StatusOK, r.get(t, "/f", versionHeader, next).status, "the public listener ignores it")
-	assert.EqualValues(t, 4, calls.Load())
+	for _, public := range []string{"/f", "/fission-function/" + tenant.Name + "/f"} {
+		assert.Equal(t, http.StatusOK, r.get(t, public, versionHeader, next).status, public)
+	}
+	assert.EqualValues(t, 5, calls.Load())
 
 	fn = patchFunction(t, fn, `{"spec": {"functionTimeout": 8}}`)
 	createPod(t, fn, echo(fn))
@@ -70,15 +72,16 @@ func TestOnlyACallForAVersionIsToldTheExecutorsDetail(t *testing.T) {
 	fn, crashing := createFunction(t, tenant.Name, "f"), createFunction(t, tenant.Name, "crashing")
 	createPod(t, crashing, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	createTrigger(t, tenant.Name, "f", "f", "/f")
-	r := start(t)
+	r := start(t, func(r *replica) { r.cfg.PortForwardInvoke = true })
 	r.ensure.Store(new(func(object) (int, any) {
 		return http.StatusInternalServerError, object{"reason": "specialization_failed", "message": "the detail", "hint": "the hint"}
 	}))
 
 	assert.Contains(t, r.signed(t, invokePath(tenant, "f"), versionHeader, versionOf(fn)).body, `"the detail"`)
 	for name, got := range map[string]answer{
-		"signed": r.signed(t, invokePath(tenant, "f")),
-		"public": r.get(t, "/f", versionHeader, versionOf(fn)),
+		"signed":       r.signed(t, invokePath(tenant, "f")),
+		"public":       r.get(t, "/f", versionHeader, versionOf(fn)),
+		"port-forward": r.get(t, "/fission-function/"+tenant.Name+"/f", versionHeader, versionOf(fn)),
 	} {
 		assert.Contains(t, got.body, `"the hint"`, name)
 		assert.NotContains(t, got.body, "the detail", name)

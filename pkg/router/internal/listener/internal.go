@@ -17,7 +17,7 @@ const maxSignedBody = 64 << 20
 // Internal returns the handler for calls that are signed with one of the keys.
 func (rt *Router) Internal(signers keys.Pair) http.Handler {
 	verified := signers.VerifyOr(maxSignedBody, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if refusal := rt.callDirectly(w, r); refusal != nil {
+		if refusal := rt.callDirectly(w, r, r.Header.Get(invoke.VersionHeader)); refusal != nil {
 			refusal.Reply(w, r)
 		}
 	}), func(w http.ResponseWriter, r *http.Request, refusal keys.Refusal) {
@@ -41,7 +41,7 @@ func (rt *Router) Internal(signers keys.Pair) http.Handler {
 }
 
 // callDirectly forwards to the function that the path names, or returns a refusal.
-func (rt *Router) callDirectly(w http.ResponseWriter, r *http.Request) *proxy.Failure {
+func (rt *Router) callDirectly(w http.ResponseWriter, r *http.Request, version string) *proxy.Failure {
 	if refusal := rt.receive(r); refusal != nil {
 		return refusal
 	}
@@ -49,7 +49,7 @@ func (rt *Router) callDirectly(w http.ResponseWriter, r *http.Request) *proxy.Fa
 	if !found {
 		return proxy.Refusal(http.StatusNotFound, "function_not_found", "no such function is served")
 	}
-	invocation.CORS, invocation.Version = &proxy.CORS{}, r.Header.Get(invoke.VersionHeader)
+	invocation.CORS, invocation.Version = &proxy.CORS{}, version
 	rt.Proxy.Forward(w, r, invocation)
 	return nil
 }

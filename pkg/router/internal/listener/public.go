@@ -79,7 +79,7 @@ func (p *public) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case !p.PortForwardInvoke || !strings.HasPrefix(r.URL.Path, functionPrefix) || !fromLocalhost(r):
 		refusal = noRoute()
 	default:
-		refusal = p.callDirectly(w, r)
+		refusal = p.callDirectly(w, r, "")
 	}
 	if refusal == nil {
 		return
