@@ -258,7 +258,7 @@ console:
   serviceType: ClusterIP
   svcAnnotations: {}
   maxTenants: 1000
-  # Each at most 4Mi. An archive must fit both packed and unpacked.
+  # Each at most 2Mi. An archive must fit both packed and unpacked.
   maxCodeSize: 1Mi
   maxArchiveSize: 100Ki
   # Of each tenant at each replica. Calls of functions count against the profile's rate instead.
@@ -279,7 +279,6 @@ console:
     containers:
       defaultRequests: {cpu: 10m, memory: 24Mi}
       defaultLimits: {cpu: 150m, memory: 64Mi}
-    podSecurity: restricted
     requestsPerSecond: 200
     coldStarts: 4
     builds: 1

@@ -60,8 +60,8 @@ type settings struct {
 	quota         string
 }
 
-// largestSize keeps one request's body within what a tenant may have under way.
-const largestSize = 4 << 20
+// largestSize fits into a request to a parser, and into what a tenant may have under way.
+const largestSize = 2 << 20
 
 func (c Config) read() (s settings, err error) {
 	var errs []error
@@ -73,7 +73,7 @@ func (c Config) read() (s settings, err error) {
 	size := func(variable, text string) int64 {
 		quantity, err := resource.ParseQuantity(text)
 		if err != nil || quantity.Sign() <= 0 || quantity.Value() > largestSize {
-			blame(variable, fmt.Errorf("%q is no quantity from 1 to 4Mi", text))
+			blame(variable, fmt.Errorf("%q is no quantity from 1 to 2Mi", text))
 		}
 		return quantity.Value()
 	}

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 
+	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
+
 	"github.com/fission-mt/fission-mt/pkg/console/internal/api"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/calls"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
@@ -27,7 +29,12 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		return err
 	}
 	home := common.Tenancy.InstallNamespace
-	locker := lock.Locker{Leases: p.Kube.CoordinationV1().Leases(home), Holder: common.PodName}
+	// A client with a rate of its own, so that no flood of reads keeps a lock from being released.
+	coordination, err := coordinationv1.NewForConfig(common.Kube)
+	if err != nil {
+		return err
+	}
+	locker := lock.Locker{Leases: coordination.Leases(home), Holder: common.PodName}
 	directory := tenants.NewDirectory(p, locker, tenants.Settings{
 		MaxTenants: cfg.MaxTenants, UnrecordedStand: cmp.Or(cfg.UnrecordedStand, s.verifier.FirstStand()), Quota: s.quota,
 	})
@@ -37,7 +44,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		return err
 	}
 	handler := api.New(api.Parts{
-		Verifier: s.verifier, Tenants: directory, Store: store, Caller: caller, Linter: lint.New(cfg.Parsers), Metrics: p.Metrics, Log: p.Log,
+		Verifier: s.verifier, Tenants: directory, Store: store, Caller: caller, Linter: lint.New(cfg.Parsers), Process: p,
 		Limits: api.Limits{Code: s.code, Archive: s.archive, RequestsPerSecond: cfg.RequestsPerSecond},
 	})
 	if cfg.Demo {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -36,6 +37,8 @@ func TestConsoleRunsFiveLanguagesFromCodeAndFromZips(t *testing.T) {
 				"name": "zip", "language": language, "entrypoint": l.entrypoint, "archive": zipped(t, l.file, says("zipped"), "README", "hi"),
 			})
 			assert.Equal(t, "hello world", other.invoke("code"))
+			confined := u.operator().pods(t, "functionName=code")[0].Spec.Containers[0].SecurityContext
+			assert.EqualValues(t, "ALL RuntimeDefault", fmt.Sprint(confined.Capabilities.Drop[0], " ", confined.SeccompProfile.Type))
 			u.expect(http.StatusOK, "PUT /functions/code/code", object{"code": says("second")})
 			assert.Equal(t, "second", other.invoke("code"), "the very next call, at another replica")
 
@@ -129,10 +132,10 @@ func TestConsoleNamesTheCauseOfBadInputAndKeepsNothing(t *testing.T) {
 	for field, values := range map[string][]any{
 		"name":       {nil, "", "Upper", "under_score", "-edge", "edge-", "a.b", "ok\n", strings.Repeat("n", 58), 7},
 		"language":   {nil, "cobol"},
-		"code":       {nil, "", " \n\t", "\uFEFF", "PK\x03\x04"},
+		"code":       {nil, "", " \n\t", "\uFEFF", "PK\x03\x04", "pass" + "PK\x05\x06"},
 		"ttl":        {"0d", "-1h", "99z", "abc", "5", "99999999999999999999d", 5},
 		"timeout":    {-1, "soon", 1.5, 3601},
-		"methods":    {[]string{"FETCH"}, "GET"},
+		"methods":    {[]string{"FETCH"}, "GET", make([]object, 1<<20)},
 		"route":      {"/", "/a b", "/a/../b", "/a//b", "/{id}", "/a?b"},
 		"entrypoint": {"a b", strings.Repeat("e", 257)},
 	} {
@@ -217,6 +220,20 @@ func TestConsoleCallsReachTheFunctionAsSentButWithoutTheToken(t *testing.T) {
 	})
 	assert.Equal(t, u.operator().pods(t, "functionName=echo")[0].Name, last["pod"])
 	assert.Empty(t, u.expect(http.StatusOK, "GET /functions/echo/logs?after="+last["time"].(string), nil)["lines"])
+
+	u.operator().patch("function/echo", `{"spec": {"requestsPerPod": 1, "functionTimeout": 60}}`)
+	eventually(t, func(c *assert.CollectT) {
+		var callers sync.WaitGroup
+		for range 2 {
+			callers.Go(func() { _, _ = u.try("GET "+route+"?wait=2000", nil) })
+		}
+		callers.Wait()
+		pods := map[any]bool{}
+		for _, line := range u.expect(http.StatusOK, "GET /functions/echo/logs?after="+last["time"].(string), nil)["lines"].([]any) {
+			pods[line.(object)["pod"]] = true
+		}
+		assert.Greater(c, len(pods), 1, "the logs of all its pods")
+	})
 
 	cutOff := u.at(newSpare(t, "ROUTER_INTERNAL_URL=http://"+freeAddress()).origin)
 	cutOff.refused(http.StatusBadGateway, "the router cannot be reached", "POST /functions/echo/invoke", nil)

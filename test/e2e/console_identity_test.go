@@ -77,10 +77,16 @@ func withStands(t *testing.T, stands object, variables ...string) *spare {
 func TestConsoleAcceptsOnlyValidOIDCTokens(t *testing.T) {
 	t.Parallel()
 	i, subject := newIssuer(t), "sub-"+k8srand.String(10)
+	keyless := httptest.NewUnstartedServer(nil)
+	keyless.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		assert.NoError(t, json.NewEncoder(w).Encode(object{"issuer": keyless.URL, "jwks_uri": "http://" + freeAddress()}))
+	})
+	keyless.Start()
+	defer keyless.Close()
 	console := withStands(t, object{
 		"prod": object{"issuer": i.url, "audience": "fission", "caBundle": i.ca},
 		"test": object{"issuer": i.url, "audience": "fission", "caBundle": i.ca},
-		"dev":  object{"issuer": "http://" + freeAddress(), "audience": "fission"},
+		"dev":  object{"issuer": keyless.URL, "audience": "fission"},
 	})
 	u := userOf(t, console.origin, i.sign(subject, nil), subject)
 
@@ -109,6 +115,8 @@ func TestConsoleAcceptsOnlyValidOIDCTokens(t *testing.T) {
 		u.refused(http.StatusUnauthorized, cause, "GET /functions", nil, "X-Auth-Token", token)
 		u.refused(http.StatusUnauthorized, cause, "GET /fn"+route, nil, "X-Auth-Token", token)
 	}
+
+	u.refused(http.StatusBadGateway, "issuer of the stand dev", "GET /functions", nil, "X-Auth-Token", i.sign(subject, jwt.MapClaims{"iss": keyless.URL}))
 
 	// Beside real stands, a demo token that spells a subject is someone else.
 	demo := userOf(t, console.origin, subject, "demo:"+subject)

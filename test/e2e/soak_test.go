@@ -35,6 +35,8 @@ const (
 	shareWithKills = 0.6
 	allowedGrowth  = 1.05
 	pruneInterval  = 15 * time.Second
+	// probePatience has room for a pod to start on a node that the steps keep busy.
+	probePatience = 30 * time.Second
 )
 
 // TestSoak runs in a short form with the other tests. `make soak` runs the long one.
@@ -171,7 +173,7 @@ func (n *soakTenant) step(chance float64) {
 	}
 	if n.labelled && (reborn || chance > 0.95) {
 		// Under faults it may fail, but not with the answer of another life or another tenant.
-		ctx, cancel := context.WithTimeout(n.t.Context(), 5*time.Second)
+		ctx, cancel := context.WithTimeout(n.t.Context(), probePatience)
 		defer cancel()
 		for ctx.Err() == nil {
 			if answer, _ := get(ctx, n.url(routerURL)); answer.status == http.StatusOK {

@@ -10,12 +10,15 @@ import (
 	"k8s.io/utils/lru"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
 )
 
 const (
 	// A tenant's requests under way may hold so many bytes of body in a replica. Each counts as at least leastHeld.
 	mostHeld  = 32 << 20
-	leastHeld = 128 << 10
+	leastHeld = 256 << 10
+	// mostReplies are encoded or written at once for a tenant. One can be megabytes.
+	mostReplies = 4
 
 	mostBudgets = 10_000
 )
@@ -25,17 +28,19 @@ type budget struct {
 	rate *rate.Limiter
 	held *semaphore.Weighted
 	// linting lets the tenant have one parser at a time.
-	linting *semaphore.Weighted
+	linting, replying *semaphore.Weighted
+	allowance         process.Allowance
 }
 
 type budgets struct {
+	process   *process.Process
 	perSecond float64
 	mu        sync.Mutex
 	cache     *lru.Cache
 }
 
-func newBudgets(limits Limits) *budgets {
-	return &budgets{perSecond: limits.RequestsPerSecond, cache: lru.New(mostBudgets)}
+func newBudgets(parts Parts) *budgets {
+	return &budgets{process: parts.Process, perSecond: parts.Limits.RequestsPerSecond, cache: lru.New(mostBudgets)}
 }
 
 func (b *budgets) of(namespace string) *budget {
@@ -46,7 +51,8 @@ func (b *budgets) of(namespace string) *budget {
 	if !known {
 		found = &budget{
 			rate: rate.NewLimiter(rate.Limit(b.perSecond), int(math.Ceil(2*b.perSecond))),
-			held: semaphore.NewWeighted(mostHeld), linting: semaphore.NewWeighted(1),
+			held: semaphore.NewWeighted(mostHeld), linting: semaphore.NewWeighted(1), replying: semaphore.NewWeighted(mostReplies),
+			allowance: b.process.NewAllowance(),
 		}
 		b.cache.Add(namespace, found)
 	}

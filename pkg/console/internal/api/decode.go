@@ -34,7 +34,9 @@ const (
 
 const (
 	mostComplaints = 3
-	mostParts      = 32
+	mostFields     = 32
+	// longestStructure bounds a field that is no string, which takes many times its length once it is decoded.
+	longestStructure = 4 << 10
 )
 
 // upload is a file in a form.
@@ -59,7 +61,7 @@ func (s *server) decode(r *request, e encoding, target any) (err error) {
 			setText(schema, fields, name, values[0])
 		}
 	default:
-		err = readJSON(r.body, &fields)
+		err = readJSON(r.body, schema, fields)
 	}
 	if err != nil {
 		return err
@@ -96,13 +98,35 @@ func complaints(errs []error) string {
 	return strings.Join(texts, "; ")
 }
 
-func readJSON(body []byte, fields *map[string]any) error {
+var errTooManyFields = problem.Invalid("the body has more than the limit of %d fields", mostFields)
+
+func readJSON(body []byte, schema *huma.Schema, fields map[string]any) error {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
 	if err != nil || !utf8.Valid(text) {
 		return problem.Invalid("the body is not UTF-8 text; send JSON in that encoding")
 	}
-	if err := json.Unmarshal(text, fields); err != nil {
+	if err := json.Unmarshal(text, &struct{}{}); err != nil {
 		return problem.Invalid("the body must be a JSON object: %.200s", err)
+	}
+	// From here on nothing can fail, since the text is an object or null.
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	_, _ = decoder.Token()
+	for count := 0; decoder.More(); count++ {
+		key, _ := decoder.Token()
+		name, _ := key.(string)
+		var value json.RawMessage
+		_ = decoder.Decode(&value)
+		switch {
+		case count == mostFields:
+			return errTooManyFields
+		case schema.Properties[name] == nil:
+		case len(value) > longestStructure && value[0] != '"':
+			return problem.Invalid("%s: it is longer than the limit of %d bytes", name, longestStructure)
+		default:
+			var decoded any
+			_ = json.Unmarshal(value, &decoded)
+			fields[name] = decoded
+		}
 	}
 	return nil
 }
@@ -113,7 +137,7 @@ func readForm(r *request, schema *huma.Schema, fields map[string]any) error {
 		return problem.Invalid("the body must be %s with a boundary and the file archive, as from curl -F archive=@code.zip", formBody)
 	}
 	form := multipart.NewReader(bytes.NewReader(r.body), params["boundary"])
-	for range mostParts + 1 {
+	for range mostFields + 1 {
 		part, err := form.NextPart()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -138,7 +162,7 @@ func readForm(r *request, schema *huma.Schema, fields map[string]any) error {
 			setText(schema, fields, name, string(content))
 		}
 	}
-	return problem.Invalid("the form has more than the limit of %d fields", mostParts)
+	return errTooManyFields
 }
 
 // setText leaves text that should be a number, and is none, for the schema to complain of.

@@ -27,6 +27,7 @@ const (
 
 var (
 	ttlForm   = regexp.MustCompile(`^(\d+(?:\.\d+)?)([mhd])$`)
+	zipMark   = regexp.MustCompile("PK(\x03\x04|\x05\x06)")
 	routeForm = regexp.MustCompile(`^(/[\pL\pN._~:@+=,-]+)+$`)
 )
 
@@ -81,7 +82,7 @@ func (s *server) codeSource(code string) (functions.Source, error) {
 		return functions.Source{}, tooLarge("the code", s.Limits.Code)
 	case strings.TrimSpace(strings.TrimPrefix(code, "\uFEFF")) == "":
 		return functions.Source{}, problem.Invalid("code: it is blank")
-	case strings.HasPrefix(code, "PK\x03\x04"):
+	case zipMark.MatchString(code[:min(len(code), 8)]):
 		// The fetcher would unpack it, past all our checks.
 		return functions.Source{}, problem.Invalid("code: it is a zip; send that as the file archive of a form")
 	}

@@ -82,13 +82,31 @@ func (s *server) add(op operation, variants ...variant) {
 		contentType := strings.ToLower(r.Header.Get("Content-Type"))
 		chosen := variants[max(0, slices.IndexFunc(variants, func(v variant) bool { return strings.HasPrefix(contentType, string(v.encoding)) }))]
 		return s.admit(w, r, op, chosen.encoding, func(r *request) error {
-			out, err := chosen.serve(s, r)
-			if err == nil {
-				reply(w, op.status, out)
+			// A read waits for its turn before it fetches what it will hold. Anything else may take long, and waits after.
+			leave := func() {}
+			defer func() { leave() }()
+			if op.method == http.MethodGet {
+				leave = r.turnToReply()
 			}
-			return err
+			out, err := chosen.serve(s, r)
+			if err != nil {
+				return err
+			}
+			if op.method != http.MethodGet {
+				leave = r.turnToReply()
+			}
+			reply(w, op.status, out)
+			return nil
 		})
 	})
+}
+
+// turnToReply gives up waiting if the caller leaves.
+func (r *request) turnToReply() (leave func()) {
+	if r.budget == nil || r.budget.replying.Acquire(r.ctx, 1) != nil {
+		return func() {}
+	}
+	return func() { r.budget.replying.Release(1) }
 }
 
 // admit reads no body before it knows whose it is.
@@ -100,6 +118,7 @@ func (s *server) admit(w http.ResponseWriter, in *http.Request, op operation, e 
 			return err
 		}
 		r.budget = s.budgets.of(r.who.Namespace)
+		r.ctx = r.budget.allowance.Charge(r.ctx)
 		release, err := r.budget.take(limit.expected(in), !op.callsFunction)
 		if err != nil {
 			return err
@@ -113,7 +132,6 @@ func (s *server) admit(w http.ResponseWriter, in *http.Request, op operation, e 
 		if r.tenant, err = s.Tenants.Open(r.ctx, r.who); err != nil {
 			return err
 		}
-		r.ctx = r.tenant.Allowance.Charge(r.ctx)
 	}
 	if r.name != "" && len(validation.IsDNS1123Subdomain(r.name)) > 0 {
 		return problem.Missing("object", r.name)

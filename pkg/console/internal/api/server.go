@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
@@ -21,6 +21,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lint"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
 )
 
 const (
@@ -36,8 +37,7 @@ type Parts struct {
 	Caller   *calls.Caller
 	Linter   *lint.Linter
 	Limits   Limits
-	Metrics  prometheus.Registerer
-	Log      logr.Logger
+	Process  *process.Process
 }
 
 // Limits are the operator's. The sizes are in bytes.
@@ -58,12 +58,12 @@ type server struct {
 // New returns the handler of all the console's routes.
 func New(parts Parts) http.Handler {
 	s := &server{
-		Parts: parts, document: newDocument(), paths: map[string]map[string]http.Handler{}, budgets: newBudgets(parts.Limits),
+		Parts: parts, document: newDocument(), paths: map[string]map[string]http.Handler{}, budgets: newBudgets(parts),
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "fission_console_requests_total", Help: "Requests to the console, by operation and status.",
 		}, []string{"operation", "code"}),
 	}
-	parts.Metrics.MustRegister(s.requests)
+	parts.Process.Metrics.MustRegister(s.requests)
 	s.tenantRoutes()
 	s.functionRoutes()
 	s.callRoutes()
@@ -113,7 +113,7 @@ func (s *server) counted(operation string, serve func(http.ResponseWriter, *http
 		p := problem.Of(err)
 		if p.Cause != nil && r.Context().Err() == nil {
 			// Nothing of the request is logged, since a token may be anywhere in it.
-			s.Log.Error(p.Cause, "cannot serve a request", "operation", operation, "answer", p.Message)
+			s.Process.Log.Error(p.Cause, "cannot serve a request", "operation", operation, "answer", p.Message)
 		}
 		switch p.Status {
 		case http.StatusUnauthorized:
@@ -128,6 +128,7 @@ func (s *server) counted(operation string, serve func(http.ResponseWriter, *http
 func reply(w http.ResponseWriter, status int, body any) {
 	// Our own types and the API's always encode.
 	content, _ := json.Marshal(body)
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(bodyTimeout))
 	w.Header().Set("Content-Length", strconv.Itoa(len(content)+1))
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")

@@ -44,7 +44,8 @@ func (s *server) signIn(r *request, in credentials) (signedIn, error) {
 	if err != nil {
 		return signedIn{}, err
 	}
-	release, err := s.budgets.of(who.Namespace).take(0, true)
+	budget := s.budgets.of(who.Namespace)
+	release, err := budget.take(0, true)
 	if err != nil {
 		return signedIn{}, err
 	}
@@ -52,7 +53,7 @@ func (s *server) signIn(r *request, in credentials) (signedIn, error) {
 	if who.Stand != identity.Demo {
 		env = who.Stand
 	}
-	_, err = s.Tenants.Open(r.ctx, who)
+	_, err = s.Tenants.Open(budget.allowance.Charge(r.ctx), who)
 	return signedIn{OK: true, Env: env, Namespace: who.Namespace, Email: who.Email}, err
 }
 

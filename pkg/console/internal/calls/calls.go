@@ -156,6 +156,8 @@ func (c *Caller) explain(ctx context.Context, t *tenants.Tenant, to target, stat
 		return problem.New(http.StatusBadGateway, "%s; it may have exited or run out of memory, see its logs", message)
 	case status == http.StatusTooManyRequests, status == http.StatusBadRequest:
 		return problem.New(status, "%s", message)
+	case status == http.StatusForbidden:
+		return problem.Invalid("a CORS preflight is not passed to a function")
 	case reason == string(executorapi.Unavailable):
 		return problem.Unreachable("the executor", errors.New(message))
 	default:

@@ -43,7 +43,9 @@ type view struct {
 }
 
 type viewer struct {
-	last    atomic.Pointer[view]
+	last atomic.Pointer[view]
+	// failed is when the last read failed, unless it succeeded.
+	failed  atomic.Pointer[time.Time]
 	reading chan struct{}
 }
 
@@ -52,51 +54,56 @@ type lookup func(*view) (target, bool)
 
 // find goes by a view from since or later. One from before the call arrived is not trusted to lack the target.
 func (c *Caller) find(ctx context.Context, t *tenants.Tenant, since, arrived time.Time, in lookup) (target, bool, error) {
-	v, err := c.view(ctx, t, since)
-	if v != nil {
-		// While the API server is down, warm functions go on answering.
-		if found, ok := in(v); ok {
-			return found, true, nil
-		}
-	}
-	if err == nil {
-		v, err = c.view(ctx, t, arrived)
-	}
-	if err != nil {
-		return target{}, false, err
-	}
-	found, ok := in(v)
-	return found, ok, nil
-}
-
-// view returns the last one that it has, if any, along with an error.
-func (c *Caller) view(ctx context.Context, t *tenants.Tenant, since time.Time) (*view, error) {
 	cached, _ := c.viewers.Get(t.UID)
 	w, known := cached.(*viewer)
 	if !known {
 		w = &viewer{reading: make(chan struct{}, 1)}
 		c.viewers.Add(t.UID, w)
 	}
+	// While the API server is down, warm functions go on answering, and no call waits for it to come back.
+	if failed := w.failed.Load(); failed == nil || time.Since(*failed) > 2*readTimeout {
+		_ = c.refresh(ctx, t, w, since)
+	} else if time.Since(*failed) > freshFor && len(w.reading) == 0 {
+		go func() { _ = c.refresh(ctx, t, w, since) }()
+	}
+	if last := w.last.Load(); last != nil {
+		if found, ok := in(last); ok {
+			return found, true, nil
+		}
+	}
+	if err := c.refresh(ctx, t, w, arrived); err != nil {
+		return target{}, false, err
+	}
+	found, ok := in(w.last.Load())
+	return found, ok, nil
+}
+
+// refresh makes sure that the last view is from since or later.
+func (c *Caller) refresh(ctx context.Context, t *tenants.Tenant, w *viewer, since time.Time) error {
 	fresh := func() bool { v := w.last.Load(); return v != nil && !v.at.Before(since) }
 	if fresh() {
-		return w.last.Load(), nil
+		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	// Others may be waiting for this read, and a caller who leaves is no failure of the API server's.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readTimeout)
 	defer cancel()
 	select {
 	case w.reading <- struct{}{}:
 		defer func() { <-w.reading }()
 	case <-ctx.Done():
-		return w.last.Load(), ctx.Err()
+		return ctx.Err()
 	}
-	if !fresh() {
-		v, err := c.read(ctx, t)
-		if err != nil {
-			return w.last.Load(), err
-		}
-		w.last.Store(v)
+	if fresh() {
+		return nil
 	}
-	return w.last.Load(), nil
+	v, err := c.read(ctx, t)
+	if err != nil {
+		w.failed.Store(new(time.Now()))
+		return err
+	}
+	w.last.Store(v)
+	w.failed.Store(nil)
+	return nil
 }
 
 func (c *Caller) read(ctx context.Context, t *tenants.Tenant) (*view, error) {

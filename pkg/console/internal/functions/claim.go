@@ -32,19 +32,25 @@ func (c *change) claim(ctx context.Context, route string) error {
 	if some(c.routes, func(t *fv1.HTTPTrigger) bool { return t.Spec.RelativeURL == route }) {
 		return problem.New(http.StatusConflict, "another of your functions has the route %s; choose another", route)
 	}
-	if reserved := tenantPrefix.FindStringSubmatch(route); reserved != nil && reserved[1] == c.tenant.RoutePrefix() {
-		return nil
-	} else if reserved != nil {
+	if reserved := tenantPrefix.FindStringSubmatch(route); reserved != nil && reserved[1] != c.tenant.RoutePrefix() {
 		return taken
 	}
-	err := create(ctx, c, c.locker.Leases, c.claims, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{
+	err := c.record(ctx, route)
+	if apierrors.IsAlreadyExists(err) {
+		return taken
+	}
+	return err
+}
+
+// record makes the route's Lease, if it needs one.
+func (c *change) record(ctx context.Context, route string) error {
+	if route == "" || tenantPrefix.MatchString(route) || c.claims[claimName(route)] != nil {
+		return nil
+	}
+	return create(ctx, c, c.locker.Leases, c.claims, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{
 		Name:            claimName(route),
 		Labels:          map[string]string{claimLabel: c.tenant.Name},
 		Annotations:     map[string]string{"fission-console/route": route},
 		OwnerReferences: c.tenant.AsOwner(),
 	}})
-	if apierrors.IsAlreadyExists(err) {
-		return taken
-	}
-	return err
 }

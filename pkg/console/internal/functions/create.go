@@ -3,6 +3,7 @@ package functions
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
@@ -52,8 +53,8 @@ func (s *Store) Create(ctx context.Context, t *tenants.Tenant, d Draft) (Created
 		if err != nil {
 			return err
 		}
-		if c.functions[d.Name] != nil || c.packages[made.Package] != nil || c.routes[made.Trigger] != nil {
-			return problem.New(http.StatusConflict, "the name %q is taken: update that function, delete it, or choose another name", d.Name)
+		if err := c.makeWay(ctx, d.Name, made); err != nil {
+			return err
 		}
 		if err := c.checkRoom(ctx, functionCount, packageCount, routeCount); err != nil {
 			return err
@@ -76,9 +77,19 @@ func (s *Store) Create(ctx context.Context, t *tenants.Tenant, d Draft) (Created
 			made.Expires = new(time.Now().Add(d.TTL + time.Second - 1).Truncate(time.Second).UTC())
 		}
 		c.unfinished = d.Name
-		return create(ctx, c, c.fission.Functions(t.Name), c.functions, c.function(d, made))
+		return c.committed(create(ctx, c, c.fission.Functions(t.Name), c.functions, c.function(d, made)))
 	})
 	return made, err
+}
+
+// makeWay deletes what an earlier function of this name or route has left, which the tenant has no way to.
+func (c *change) makeWay(ctx context.Context, name string, made Created) error {
+	if c.functions[name] != nil {
+		return problem.New(http.StatusConflict, "the name %q is taken: update that function, delete it, or choose another name", name)
+	}
+	return errors.Join(c.discardPackages(ctx, called(made.Package)), c.discardRoutes(ctx, func(t *fv1.HTTPTrigger) bool {
+		return (t.Name == made.Trigger || t.Spec.RelativeURL == made.Route) && c.leadsNowhere(t.Spec.FunctionReference)
+	}))
 }
 
 func (c *change) meta(name string) metav1.ObjectMeta {

@@ -21,8 +21,8 @@ const (
 	graceSeconds   = 30
 )
 
-// Languages are those that have an image.
-func (s *Store) Languages() []string {
+// languages are those that have an image.
+func (s *Store) languages() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.settings.Languages)), func(name string) bool { return s.settings.Languages[name].Image == "" })
 }
 
@@ -38,19 +38,26 @@ func (c *change) wantedEnvironment(language string) *fv1.Environment {
 	settings := c.settings.Languages[language]
 	env := &fv1.Environment{ObjectMeta: c.meta(language + environmentSuffix), Spec: fv1.EnvironmentSpec{
 		Version:                3,
-		Runtime:                fv1.Runtime{Image: settings.Image},
+		Runtime:                fv1.Runtime{Image: settings.Image, Container: hardened(language + environmentSuffix)},
 		Resources:              *settings.Resources.DeepCopy(),
 		Poolsize:               settings.PoolSize,
 		TerminationGracePeriod: graceSeconds,
 	}}
 	if settings.BuilderImage != "" {
-		env.Spec.Builder = fv1.Builder{
-			Image: settings.BuilderImage, Command: "build",
-			Container: &corev1.Container{Name: fv1.BuilderContainerName, Resources: *settings.BuilderResources.DeepCopy()},
-		}
+		env.Spec.Builder = fv1.Builder{Image: settings.BuilderImage, Command: "build", Container: hardened(fv1.BuilderContainerName)}
+		env.Spec.Builder.Container.Resources = *settings.BuilderResources.DeepCopy()
 	}
 	env.Annotations = map[string]string{specAnnotation: workload.Hash(env.Spec)}
 	return env
+}
+
+// hardened is all of Pod Security restricted that an image which runs as root can bear too.
+func hardened(name string) *corev1.Container {
+	return &corev1.Container{Name: name, SecurityContext: &corev1.SecurityContext{
+		AllowPrivilegeEscalation: new(false),
+		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}}
 }
 
 // chooseEnvironment returns the one that the draft asks for, which has no UID if it is yet to be made.
@@ -59,7 +66,7 @@ func (c *change) chooseEnvironment(d Draft) (*fv1.Environment, error) {
 	if name == "" {
 		name = d.Language + environmentSuffix
 	}
-	languages := strings.Join(c.Languages(), ", ")
+	languages := strings.Join(c.languages(), ", ")
 	switch language := c.languageOf(name); {
 	case c.environments[name] != nil:
 		return c.environments[name], nil

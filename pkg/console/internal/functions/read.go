@@ -119,7 +119,7 @@ func (s *Store) Describe(ctx context.Context, t *tenants.Tenant, name string) (D
 		if err != nil {
 			return Description{}, err
 		}
-		if !isZip(content) {
+		if len(content) > 0 && !isZip(content) {
 			d.SourceType, d.Code = "code", string(content)
 		}
 	}

@@ -1,14 +1,14 @@
 // Package functions keeps a tenant's functions, routes and schedules in the cluster's objects, and nowhere else.
 //
-// Each change holds the tenant's lock, and writes the Function at the one point where it takes effect. Whatever
-// no Function needs is then garbage, so one routine, tidy, finishes a delete, undoes a failed create, ends a
-// TTL and clears up after a replica that died.
+// Each change holds the tenant's lock, and writes the Function at the one point where it takes effect. After a
+// change that failed, or whose replica died, whatever no Function needs is therefore garbage.
 package functions
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -23,14 +23,12 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 const (
 	// lockLabel on a Lease names the namespace that it locks.
 	lockLabel = "fission-console/lock"
-	// dueNote on a lock says when the tenant must be tidied next, and settingsNote by which settings that was judged.
-	dueNote      = "fission-console/due"
-	settingsNote = "fission-console/settings"
 
 	lockPatience = 45 * time.Second
 	// tidyTime is the end of a lock's term, which is kept for undoing a change that has used up the rest.
@@ -74,10 +72,13 @@ type change struct {
 	*Store
 	*inventory
 	tenant *tenants.Tenant
+	note   note
 	// unfinished names the Function that is to go if the change fails, in case it was written after all.
 	unfinished string
 	// wrote is set before the first write, after which a failure leaves the inventory in doubt.
 	wrote bool
+	// unadjusted is the leader's failure, which is retried like one of tidying.
+	unadjusted error
 }
 
 func lockName(namespace string) string {
@@ -91,32 +92,29 @@ func (s *Store) change(ctx context.Context, t *tenants.Tenant, work func(context
 		return err
 	}
 	defer func() { <-t.Turn }()
-	whole, cancel := context.WithDeadline(context.WithoutCancel(ctx), held.Until)
+	whole, cancel := context.WithDeadline(t.Allowance.Charge(context.WithoutCancel(ctx)), held.Until)
 	defer cancel()
 	working, cancel := context.WithDeadline(whole, held.Until.Add(-tidyTime))
 	defer cancel()
 
-	c := &change{Store: s, tenant: t}
+	c := &change{Store: s, tenant: t, note: readNote(held.Note)}
+	c.note.Untidy = c.note.Untidy || held.Abandoned
+	if c.note.Settings != s.digest {
+		// During an upgrade, what this replica makes may be out of date for the leader.
+		c.note.Settings = ""
+	}
 	if err = c.load(working); err == nil {
 		// A leftover that cannot be deleted need not stop the change. The second round reports it.
 		_ = c.tidy(working)
 		err = work(working, c)
 	}
 	tidied := time.Now()
-	untidy := c.finish(whole, err)
-
-	notes, due := map[string]string{settingsNote: s.digest}, c.nextExpiry(tidied)
+	untidy := errors.Join(c.unadjusted, c.finish(whole, err))
 	if untidy != nil {
 		s.process.Log.Error(untidy, "cannot tidy the tenant; will try again", "namespace", t.Name)
 	}
-	if untidy != nil || err != nil && c.wrote {
-		// A write that timed out may yet arrive.
-		due = earliest(due, time.Now().Add(tidyTime))
-	}
-	if !due.IsZero() {
-		notes[dueNote] = due.UTC().Format(time.RFC3339)
-	}
-	if err := held.Release(notes); err != nil && !apierrors.IsNotFound(err) {
+	c.note.plan(c.nextExpiry(tidied), untidy != nil, held.Note == "")
+	if err := held.Release(c.note.String()); err != nil && !apierrors.IsNotFound(err) {
 		s.process.Log.Error(err, "cannot release the tenant's lock; it will run out", "namespace", t.Name)
 	}
 	return err
@@ -126,17 +124,29 @@ func (c *change) finish(ctx context.Context, failure error) error {
 	if c.inventory == nil {
 		return failure
 	}
-	if failure != nil && c.wrote {
-		if err := c.load(ctx); err != nil {
+	if failure == nil || !c.wrote {
+		return c.tidy(ctx)
+	}
+	c.note.Untidy = true
+	// Once more later, since a write that timed out may yet arrive.
+	defer func() { c.note.Untidy = true }()
+	if err := c.load(ctx); err != nil {
+		return err
+	}
+	if fn := c.functions[c.unfinished]; fn != nil {
+		if err := c.remove(ctx, fn); err != nil {
 			return err
-		}
-		if fn := c.functions[c.unfinished]; fn != nil {
-			if err := c.remove(ctx, fn); err != nil {
-				return err
-			}
 		}
 	}
 	return c.tidy(ctx)
+}
+
+// committed takes the outcome of a Function's write. One without an answer may yet arrive, and need its Package.
+func (c *change) committed(err error) error {
+	if tenancy.Unanswered(err) || errors.Is(err, io.EOF) {
+		c.note.SpareUntil = time.Now().Add(lateWrite)
+	}
+	return err
 }
 
 // lock takes the tenant's turn on this replica, and then its lock.
@@ -157,14 +167,6 @@ func (s *Store) lock(ctx context.Context, t *tenants.Tenant) (*lock.Held, error)
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	return held, nil
-}
-
-// earliest takes the zero time for never.
-func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }
 
 // orMissing names what the caller asked for in place of the API server's 404.

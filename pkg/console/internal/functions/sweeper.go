@@ -6,6 +6,7 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coordinationinformers "k8s.io/client-go/informers/coordination/v1"
 	"k8s.io/client-go/tools/cache"
@@ -106,7 +107,26 @@ func (w *sweeper) visit(ctx context.Context, name string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, sweepPatience)
 	defer cancel()
-	return w.change(ctx, w.directory.Of(namespace), func(context.Context, *change) error { return nil })
+	return w.change(ctx, w.directory.Of(namespace), func(ctx context.Context, c *change) error {
+		c.unadjusted = c.adjust(ctx)
+		return nil
+	})
+}
+
+// adjust brings the Environments in line with the leader's settings, and claims the routes that came without a claim.
+func (c *change) adjust(ctx context.Context) error {
+	for _, env := range c.environments {
+		if err := c.refreshEnvironment(ctx, env); err != nil {
+			return err
+		}
+	}
+	for _, trigger := range c.routes {
+		if err := c.record(ctx, trigger.Spec.RelativeURL); err != nil && !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+	}
+	c.note.Settings = c.digest
+	return nil
 }
 
 // due returns when the tenant must be tidied, if ever.
@@ -114,15 +134,15 @@ func (w *sweeper) due(namespace string) (at time.Time, ever bool) {
 	item, _, _ := w.locks.GetStore().GetByKey(w.installNamespace + "/" + lockName(namespace))
 	lease, known := item.(*coordinationv1.Lease)
 	if !known {
-		// As after a restore from backup: only the Functions know their TTLs.
+		// A new tenant, or one from a backup or an earlier console.
 		return time.Time{}, true
 	}
 	if at, held := lock.RunsOut(lease); held {
 		return at, true
 	}
-	if lease.Annotations[settingsNote] != w.digest {
+	n := readNote(lock.NoteOf(lease))
+	if n.Settings != w.digest && n.Failures == 0 {
 		return time.Time{}, true
 	}
-	at, err := time.Parse(time.RFC3339, lease.Annotations[dueNote])
-	return at, err == nil
+	return n.Due, !n.Due.IsZero()
 }

@@ -27,7 +27,7 @@ func (s *Store) Delete(ctx context.Context, t *tenants.Tenant, name string) (pkg
 	return pkg, err
 }
 
-// remove deletes a Function and what refers to it, whoever made that.
+// remove deletes a Function and what only it needs, whoever made that.
 func (c *change) remove(ctx context.Context, fn *fv1.Function) error {
 	namespace := c.tenant.Name
 	c.wrote = true
@@ -36,24 +36,48 @@ func (c *change) remove(ctx context.Context, fn *fv1.Function) error {
 	}
 	delete(c.functions, fn.Name)
 	return errors.Join(
-		discard(ctx, c.fission.HTTPTriggers(namespace), c.routes, func(t *fv1.HTTPTrigger) bool { return t.Spec.FunctionReference.Name == fn.Name }),
+		c.discardRoutes(ctx, func(t *fv1.HTTPTrigger) bool { return t.Spec.FunctionReference.Name == fn.Name }),
 		discard(ctx, c.fission.TimeTriggers(namespace), c.schedules, func(t *fv1.TimeTrigger) bool { return t.Spec.Name == fn.Name }),
-		c.discardPackage(ctx, packageOf(fn)),
+		c.discardPackages(ctx, called(packageOf(fn))),
+		c.discardEnvironments(ctx, func(env metav1.Object) bool {
+			return env.GetName() == fn.Spec.Environment.Name && (workload.MadeByConsole(env) || c.languageOf(env.GetName()) != "")
+		}),
 	)
 }
 
-func (c *change) discardPackage(ctx context.Context, name string) error {
-	return discard(ctx, c.fission.Packages(c.tenant.Name), c.packages, func(pkg *metav1.PartialObjectMetadata) bool {
-		return pkg.Name == name && !c.usesPackage(name)
+func called(name string) func(metav1.Object) bool {
+	return func(object metav1.Object) bool { return object.GetName() == name }
+}
+
+// discardRoutes also gives up the claims that no trigger needs.
+func (c *change) discardRoutes(ctx context.Context, unwanted func(*fv1.HTTPTrigger) bool) error {
+	if err := discard(ctx, c.fission.HTTPTriggers(c.tenant.Name), c.routes, unwanted); err != nil {
+		return err
+	}
+	return discard(ctx, c.locker.Leases, c.claims, func(claim *coordinationv1.Lease) bool {
+		return !some(c.routes, func(t *fv1.HTTPTrigger) bool { return claimName(t.Spec.RelativeURL) == claim.Name })
 	})
 }
 
-func (c *change) usesPackage(name string) bool {
-	return some(c.functions, func(fn *fv1.Function) bool { return packageOf(fn) == name })
+// discardPackages spares those in use, as discardEnvironments does.
+func (c *change) discardPackages(ctx context.Context, unwanted func(metav1.Object) bool) error {
+	return discard(ctx, c.fission.Packages(c.tenant.Name), c.packages, func(pkg *metav1.PartialObjectMetadata) bool {
+		return unwanted(pkg) && !some(c.functions, func(fn *fv1.Function) bool { return packageOf(fn) == pkg.Name })
+	})
 }
 
-// tidy deletes the functions that have expired and whatever the console made that no function needs, and brings
-// the Environments in line with the settings. It makes no request if all is in order.
+func (c *change) discardEnvironments(ctx context.Context, unwanted func(metav1.Object) bool) error {
+	return discard(ctx, c.fission.Environments(c.tenant.Name), c.environments, func(env *fv1.Environment) bool {
+		return unwanted(env) && !some(c.functions, func(fn *fv1.Function) bool { return fn.Spec.Environment.Name == env.Name })
+	})
+}
+
+func (c *change) leadsNowhere(to fv1.FunctionReference) bool {
+	return to.Type == fv1.FunctionReferenceTypeFunctionName && c.functions[to.Name] == nil
+}
+
+// tidy deletes the functions that have expired, and the leftovers of changes that failed. It makes no request if
+// there are none.
 func (c *change) tidy(ctx context.Context) error {
 	var errs []error
 	for _, fn := range c.functions {
@@ -62,28 +86,22 @@ func (c *change) tidy(ctx context.Context) error {
 			errs = append(errs, c.remove(ctx, fn))
 		}
 	}
-	namespace := c.tenant.Name
-	orphan := func(trigger metav1.Object, to fv1.FunctionReference) bool {
-		return workload.MadeByConsole(trigger) && c.functions[to.Name] == nil
+	if c.note.Untidy && !time.Now().Before(c.note.SpareUntil) {
+		c.note.Untidy, c.note.SpareUntil = false, time.Time{}
+		errs = append(errs,
+			c.discardRoutes(ctx, func(t *fv1.HTTPTrigger) bool {
+				return workload.MadeByConsole(t) && c.leadsNowhere(t.Spec.FunctionReference)
+			}),
+			discard(ctx, c.fission.TimeTriggers(c.tenant.Name), c.schedules, func(t *fv1.TimeTrigger) bool {
+				return workload.MadeByConsole(t) && c.leadsNowhere(t.Spec.FunctionReference)
+			}),
+			c.discardPackages(ctx, workload.MadeByConsole),
+			c.discardEnvironments(ctx, workload.MadeByConsole),
+		)
 	}
-	errs = append(errs,
-		discard(ctx, c.fission.HTTPTriggers(namespace), c.routes, func(t *fv1.HTTPTrigger) bool { return orphan(t, t.Spec.FunctionReference) }),
-		discard(ctx, c.fission.TimeTriggers(namespace), c.schedules, func(t *fv1.TimeTrigger) bool { return orphan(t, t.Spec.FunctionReference) }),
-		discard(ctx, c.fission.Packages(namespace), c.packages, func(pkg *metav1.PartialObjectMetadata) bool {
-			return workload.MadeByConsole(pkg) && !c.usesPackage(pkg.Name)
-		}),
-		discard(ctx, c.locker.Leases, c.claims, func(claim *coordinationv1.Lease) bool {
-			return !some(c.routes, func(t *fv1.HTTPTrigger) bool { return claimName(t.Spec.RelativeURL) == claim.Name })
-		}),
-		discard(ctx, c.fission.Environments(namespace), c.environments, func(env *fv1.Environment) bool {
-			return (workload.MadeByConsole(env) || c.languageOf(env.Name) != "") &&
-				!some(c.functions, func(fn *fv1.Function) bool { return fn.Spec.Environment.Name == env.Name })
-		}),
-	)
-	for _, env := range c.environments {
-		errs = append(errs, c.refreshEnvironment(ctx, env))
-	}
-	return errors.Join(errs...)
+	err := errors.Join(errs...)
+	c.note.Untidy = c.note.Untidy || err != nil
+	return err
 }
 
 func discard[T metav1.Object](ctx context.Context, client workload.Deleter, objects map[string]T, unwanted func(T) bool) error {

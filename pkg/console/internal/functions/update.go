@@ -60,12 +60,12 @@ func (s *Store) Update(ctx context.Context, t *tenants.Tenant, name string, edit
 		c.wrote = true
 		updated, err := c.fission.Functions(t.Name).Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
 		if err != nil {
-			return orMissing(err, "function", name)
+			return orMissing(c.committed(err), "function", name)
 		}
 		c.functions[name] = updated
-		if old := c.packages[packageOf(fn)]; old != nil {
-			// Whoever made it, it is now for tidy to delete, whose failure does not fail the update.
-			old.Labels = workload.ConsoleLabels()
+		if c.discardPackages(ctx, called(packageOf(fn))) != nil {
+			// The update holds all the same.
+			c.note.Untidy = true
 		}
 		return nil
 	})

@@ -32,6 +32,8 @@ const (
 	mostVerdicts    = 10_000
 	// rediscovery is how soon an OIDC issuer that failed is asked again.
 	rediscovery = time.Second
+	// keyLifetime is how long a key outlives its withdrawal.
+	keyLifetime = 10 * time.Minute
 )
 
 // Stand is a source of JWTs: an OIDC issuer and audience, or an issuer whose tokens an endpoint validates.
@@ -102,30 +104,35 @@ type openID struct {
 type discovery struct {
 	verifier *oidc.IDTokenVerifier
 	err      error
-	at       time.Time
+	until    time.Time
 }
 
 func (o *openID) check(ctx context.Context, token string) error {
 	found := o.last.Load()
-	if found == nil || found.err != nil && time.Since(found.at) > rediscovery {
+	if found == nil || time.Now().After(found.until) {
 		_, _, _ = o.flight.Do("", o.discover)
 		found = o.last.Load()
 	}
 	if found.err != nil {
 		return problem.Unreachable("the issuer of the stand "+o.name, found.err)
 	}
-	if _, err := found.verifier.Verify(ctx, token); err != nil {
+	switch _, err := found.verifier.Verify(ctx, token); {
+	case err == nil:
+		return nil
+	case strings.HasPrefix(err.Error(), "failed to verify signature: fetching keys"):
+		// The library wraps no error that would tell this from a wrong signature.
+		return problem.Unreachable("the issuer of the stand "+o.name, err)
+	default:
 		return refused("the stand %s does not accept the token: %.300s", o.name, strings.TrimPrefix(err.Error(), "oidc: "))
 	}
-	return nil
 }
 
 func (o *openID) discover() (any, error) {
 	// The provider keeps this context for fetching keys.
 	provider, err := oidc.NewProvider(oidc.ClientContext(context.Background(), o.client), o.settings.Issuer)
-	found := &discovery{err: err, at: time.Now()}
+	found := &discovery{err: err, until: time.Now().Add(rediscovery)}
 	if err == nil {
-		found.verifier = provider.Verifier(&oidc.Config{ClientID: o.settings.Audience})
+		found.verifier, found.until = provider.Verifier(&oidc.Config{ClientID: o.settings.Audience}), time.Now().Add(keyLifetime)
 	}
 	o.last.Store(found)
 	return nil, nil

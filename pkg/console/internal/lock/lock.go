@@ -19,6 +19,8 @@ const (
 	Term     = lifetime - 3*time.Second
 	lifetime = 20 * time.Second
 
+	noteAnnotation = "fission-console/note"
+
 	poll           = 40 * time.Millisecond
 	releaseTimeout = 5 * time.Second
 )
@@ -36,6 +38,9 @@ type Held struct {
 	lease  *coordinationv1.Lease
 	// Until is the end of the holder's [Term].
 	Until time.Time
+	// Abandoned says that the last holder never released it, and Note is what the last one who did left.
+	Abandoned bool
+	Note      string
 }
 
 // RunsOut returns when the lock's holder loses it, if it has one.
@@ -45,6 +50,9 @@ func RunsOut(lease *coordinationv1.Lease) (at time.Time, held bool) {
 	}
 	return lease.Spec.AcquireTime.Add(lifetime), true
 }
+
+// NoteOf returns what was left on the lock at its last release.
+func NoteOf(lease *coordinationv1.Lease) string { return lease.Annotations[noteAnnotation] }
 
 // Acquire waits for the lock until ctx ends. The Lease gets the name, labels and owners of meta.
 func (l Locker) Acquire(ctx context.Context, meta metav1.ObjectMeta) (*Held, error) {
@@ -70,7 +78,8 @@ func (l Locker) try(ctx context.Context, meta metav1.ObjectMeta) (*Held, error) 
 		return nil, err
 	}
 	now := time.Now()
-	if at, held := RunsOut(lease); held && now.Before(at) {
+	at, abandoned := RunsOut(lease)
+	if abandoned && now.Before(at) {
 		return nil, nil
 	}
 	lease.Labels, lease.OwnerReferences = meta.Labels, meta.OwnerReferences
@@ -90,14 +99,14 @@ func (l Locker) try(ctx context.Context, meta metav1.ObjectMeta) (*Held, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &Held{leases: l.Leases, lease: lease, Until: now.Add(Term)}, nil
+	return &Held{leases: l.Leases, lease: lease, Until: now.Add(Term), Abandoned: abandoned, Note: NoteOf(lease)}, nil
 }
 
-// Release frees the lock, unless another has taken it over, and leaves the notes on it.
-func (h *Held) Release(notes map[string]string) error {
+// Release frees the lock, unless another has taken it over, and leaves the note on it.
+func (h *Held) Release(note string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
 	defer cancel()
-	h.lease.Annotations, h.lease.Spec = notes, coordinationv1.LeaseSpec{}
+	h.lease.Annotations, h.lease.Spec = map[string]string{noteAnnotation: note}, coordinationv1.LeaseSpec{}
 	_, err := h.leases.Update(ctx, h.lease, metav1.UpdateOptions{})
 	return err
 }

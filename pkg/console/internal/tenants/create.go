@@ -67,7 +67,7 @@ func (d *Directory) create(ctx context.Context, who identity.Identity) (*corev1.
 		return nil, err
 	}
 	// A lock that is not released runs out.
-	defer func() { _ = held.Release(nil) }()
+	defer func() { _ = held.Release("") }()
 	ctx, cancel = context.WithDeadline(context.WithoutCancel(ctx), held.Until)
 	defer cancel()
 

@@ -93,7 +93,7 @@ func (d *Directory) Open(ctx context.Context, who identity.Identity) (*Tenant, e
 		return ready.Done, nil
 	})
 	err = tenancy.AwaitAccess(ctx, func() error {
-		_, err := d.process.Fission.CoreV1().Functions(t.Name).List(t.Allowance.Charge(ctx), metav1.ListOptions{Limit: 1})
+		_, err := d.process.Fission.CoreV1().Functions(t.Name).List(ctx, metav1.ListOptions{Limit: 1})
 		return err
 	})
 	if apierrors.IsForbidden(err) {

@@ -47,7 +47,7 @@ type Directory struct {
 type Tenant struct {
 	Name string
 	UID  types.UID
-	// Allowance is the tenant's share of the replica's requests to the API server.
+	// Allowance is for the changes under the tenant's lock, which its own reads must not starve.
 	Allowance process.Allowance
 	// Turn is held by the one request of this replica that may wait for the tenant's lock.
 	Turn chan struct{}
@@ -84,7 +84,11 @@ func NewDirectory(p *process.Process, locker lock.Locker, settings Settings) *Di
 		}
 		return item, nil
 	})
-	_, _ = d.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: forget})
+	_, _ = d.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: forget, UpdateFunc: func(_, item any) {
+		if namespace, ok := item.(*corev1.Namespace); ok && checkServed(namespace) != nil {
+			d.Of(namespace).accessible.Store(false)
+		}
+	}})
 	return d
 }
 

@@ -11,14 +11,16 @@ import (
 	"github.com/fission/fission/pkg/utils/correlation"
 	"go.opentelemetry.io/otel/propagation"
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 )
 
 const (
 	// In canonical form, to be used as keys.
 	requestIDHeader = "X-Fission-Request-Id"
-	componentHeader = "X-Fission-Component"
+	componentHeader = invoke.ComponentHeader
 	// reasonHeader repeats the body's reason, since the reply to a HEAD has no body.
-	reasonHeader = "X-Fission-Reason"
+	reasonHeader = invoke.ReasonHeader
 
 	paramPrefix = "X-Fission-Params-"
 )
