@@ -77,6 +77,8 @@ type change struct {
 	unfinished string
 	// wrote is set before the first write, after which a failure leaves the inventory in doubt.
 	wrote bool
+	// inDoubt says that the write of a Function got no answer.
+	inDoubt bool
 	// unadjusted is the leader's failure, which is retried like one of tidying.
 	unadjusted error
 }
@@ -130,10 +132,15 @@ func (c *change) finish(ctx context.Context, failure error) error {
 	c.note.Untidy = true
 	// Once more later, since a write that timed out may yet arrive.
 	defer func() { c.note.Untidy = true }()
-	if err := c.load(ctx); err != nil {
+	err := c.load(ctx)
+	fn := c.functions[c.unfinished]
+	if c.inDoubt && fn == nil {
+		c.note.SpareUntil = time.Now().Add(lateWrite)
+	}
+	if err != nil {
 		return err
 	}
-	if fn := c.functions[c.unfinished]; fn != nil {
+	if fn != nil {
 		if err := c.remove(ctx, fn); err != nil {
 			return err
 		}
@@ -143,9 +150,7 @@ func (c *change) finish(ctx context.Context, failure error) error {
 
 // committed takes the outcome of a Function's write. One without an answer may yet arrive, and need its Package.
 func (c *change) committed(err error) error {
-	if tenancy.Unanswered(err) || errors.Is(err, io.EOF) {
-		c.note.SpareUntil = time.Now().Add(lateWrite)
-	}
+	c.inDoubt = tenancy.Unanswered(err) || errors.Is(err, io.EOF)
 	return err
 }
 
