@@ -38,7 +38,7 @@ func TestConsoleRunsFiveLanguagesFromCodeAndFromZips(t *testing.T) {
 			})
 			assert.Equal(t, "hello world", other.invoke("code"))
 			confined := u.operator().pods(t, "functionName=code")[0].Spec.Containers[0].SecurityContext
-			assert.EqualValues(t, "ALL RuntimeDefault", fmt.Sprint(confined.Capabilities.Drop[0], " ", confined.SeccompProfile.Type))
+			assert.Equal(t, "ALL RuntimeDefault", fmt.Sprint(confined.Capabilities.Drop[0], " ", confined.SeccompProfile.Type))
 			u.expect(http.StatusOK, "PUT /functions/code/code", object{"code": says("second")})
 			assert.Equal(t, "second", other.invoke("code"), "the very next call, at another replica")
 

@@ -19,8 +19,10 @@ const (
 	// ReasonOutdated passes once the router's watch, or the caller, has caught up.
 	ReasonOutdated = "version_unknown"
 
-	// ComponentHeader marks the router's own errors, and names the component at fault. ReasonHeader goes with it.
-	ComponentHeader, ReasonHeader = "X-Fission-Component", "X-Fission-Reason"
+	// ComponentHeader marks the router's own errors, and names the component at fault.
+	ComponentHeader = "X-Fission-Component"
+	// ReasonHeader goes with it.
+	ReasonHeader = "X-Fission-Reason"
 )
 
 // Version names one generation of one life of a function.
