@@ -75,16 +75,12 @@ lint: crds ## Lint the Go code, the chart and the runtimes
 	helm lint $(CHART)
 	$(MAKE) -C deploy/runtimes lint
 
-test: test-api ## Run all tests; without root, all but test-e2e
+test: test-unit test-api ## Run all tests; without root, all but test-e2e
 ifeq ($(shell id -u),0)
-	@$(MAKE) up
-	@# The end-to-end tests begin with minutes of waiting, in which the unit tests compile.
-	@nice $(MAKE) --old-file=crds test-unit >.local/test-unit.log 2>&1 & status=0; \
-	$(MAKE) --old-file=up test-e2e || status=$$?; wait $$! || status=$$?; cat .local/test-unit.log; exit $$status
+	@$(MAKE) test-e2e
 else ifeq ($(CI),true)
 	@echo "The end-to-end tests need root, and CI may leave nothing out." >&2; exit 1
 else
-	@$(MAKE) test-unit
 	@echo "LEFT OUT: the end-to-end tests (make test-e2e), which need root to run a Kubernetes node."
 endif
 

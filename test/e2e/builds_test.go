@@ -43,14 +43,17 @@ func TestTheLastGoodBuildServesUntilTheNextOne(t *testing.T) {
 	n := newTenant(t)
 	n.pythonEnv("--builder=" + pythonBuilder)
 	n.cli("pkg", "create", "--name=p", "--env=python", "--buildcmd=./build.sh", "--src="+n.source("first", "true"))
-	n.cli("fn", "create", "--name=f", "--pkg=p", "--entrypoint=main.main", "--idletimeout=3")
+	n.cli("fn", "create", "--name=f", "--pkg=p", "--entrypoint=main.main", "--idletimeout=3", "--requestsperpod=100")
 	url := n.route("f")
 	assert.Equal(t, "first", served(t, url))
-	// The CLI does not retry an update that crosses a write of the function's status.
-	n.awaitCondition("functions/f", "Ready", "Available")
 
-	n.cli("pkg", "update", "--name=p", "--src="+n.source("second", "sleep 8; echo out of luck; false"))
-	n.awaitCondition("packages/p", "BuildSucceeded", "BuildRunning")
+	// Until the build begins, the short idle timeout would rightly end the pod.
+	underLoad(t, url, 1, func() {
+		// The CLI does not retry an update that crosses a write of the function's status.
+		n.awaitCondition("functions/f", "Ready", "Available")
+		n.cli("pkg", "update", "--name=p", "--src="+n.source("second", "sleep 8; echo out of luck; false"))
+		n.awaitCondition("packages/p", "BuildSucceeded", "BuildRunning")
+	})
 	assert.Equal(t, "first", served(t, url), "while the build is slow")
 	n.awaitCondition("functions/f", "PackageReady", "PackageBuildFailed")
 	assert.Equal(t, "first", served(t, url), "after it has failed, and longer than the idle timeout")

@@ -53,7 +53,8 @@ func TestATenantCannotTakeAnothersRoute(t *testing.T) {
 	refused := func(spec, reason string) {
 		t.Helper()
 		b.patch("httptrigger/f", `{"spec": `+spec+`}`)
-		assert.NotContains(t, b.awaitCondition("httptriggers/f", "RouteAdmitted", reason), a.name)
+		// The message may quote the host, which the thief wrote.
+		assert.NotContains(t, strings.ReplaceAll(b.awaitCondition("httptriggers/f", "RouteAdmitted", reason), host, ""), a.name)
 		assert.Equal(t, a.name, served(t, address))
 		assert.Equal(t, a.name, onHost(t, "/"+a.name+"/f"))
 	}
