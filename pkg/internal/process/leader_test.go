@@ -148,8 +148,11 @@ func TestALeaderWhoseLeaseIsTakenStopsAtOnce(t *testing.T) {
 		var e, elsewhere election
 		e.join(t, "first", "10.0.0.1")
 		elsewhere.join(t, "second", "10.0.0.2")
+		elsewhere.mu.Lock()
+		taken := elsewhere.lease
+		elsewhere.mu.Unlock()
 		e.mu.Lock()
-		e.lease, e.conflict = elsewhere.lease, true
+		e.lease, e.conflict = taken, true
 		e.mu.Unlock()
 		assert.Empty(t, e.workingAfter(4*time.Second))
 	})
