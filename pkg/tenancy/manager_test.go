@@ -113,20 +113,22 @@ func TestChecksComeEach60SecondsAndAreSpread(t *testing.T) {
 	})
 }
 
-func TestAnnotationsCauseAResync(t *testing.T) {
+func TestLabelsAndAnnotationsCauseAResync(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var seen journal[string]
 		w := newWorld(t)
 		w.create("a")
 		w.run(Config{}, Subscriber{Part: "p", Resync: func(_ context.Context, t *Tenant) error {
-			seen.add(t.Namespace().Annotations["size"])
+			seen.add(t.Namespace().Labels["other"] + "/" + t.Namespace().Annotations["size"])
 			return nil
 		}})
+		w.edit("a", func(namespace *corev1.Namespace) { namespace.Finalizers = []string{"example.test/neither"} })
+		synctest.Wait()
 		w.edit("a", func(namespace *corev1.Namespace) { namespace.Labels["other"] = "label" })
 		synctest.Wait()
 		w.edit("a", func(namespace *corev1.Namespace) { namespace.Annotations = map[string]string{"size": "large"} })
 		synctest.Wait()
-		assert.Equal(t, []string{"large"}, seen.all())
+		assert.Equal(t, []string{"label/", "label/large"}, seen.all())
 	})
 }
 
