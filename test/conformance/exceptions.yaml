@@ -16,6 +16,11 @@ TestPackageChecksum:
   says: raw.githubusercontent.com
   needs: the internet
 
+TestKubectlApply:
+  outcome: fail
+  says: raw.githubusercontent.com
+  needs: the internet
+
 TestGoEnv:
   outcome: fail
   says: golang.org/x/example
