@@ -8,6 +8,8 @@ export CGO_ENABLED := 0
 # Trades memory for a fifth of the time that compiling and linting take.
 export GOGC ?= 300
 export GOMEMLIMIT ?= 4GiB
+# Cached findings hold absolute paths, so in another checkout they would slip past every exclusion.
+export GOLANGCI_LINT_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/fission-mt/lint-results$(CURDIR)
 export KUBEBUILDER_ASSETS := $(CURDIR)/.local/bin
 export PATH := $(CURDIR)/.local/bin:$(PATH)
 
