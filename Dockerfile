@@ -5,8 +5,11 @@ FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
+RUN apt-get update && apt-get download libjs-codemirror && dpkg-deb --extract libjs-codemirror_*.deb /editor
+COPY hack hack
 COPY cmd cmd
 COPY pkg pkg
+RUN hack/stage-editor.sh /editor
 ARG TARGETOS TARGETARCH
 RUN --mount=type=cache,target=/root/.cache/go-build \
     upstream=github.com/fission/fission && \

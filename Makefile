@@ -30,7 +30,7 @@ GO_TEST = go test -vet=off
 RACE_FLAGS = $(foreach tree,k8s.io sigs.k8s.io google.golang.org go.opentelemetry.io github.com/google,-gcflags='$(tree)/...=-N -l -dwarf=false')
 E2E = . .local/env && $(GO_TEST) -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
 
-.PHONY: soak help demo up down build crds chart rbac lint test test-unit test-api test-e2e conformance fission-local need-go
+.PHONY: soak help demo up down build crds editor chart rbac lint test test-unit test-api test-e2e test-browser conformance fission-local need-go
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -46,7 +46,7 @@ down: ## Stop the local cluster and delete its state (root)
 	@[ -x .local/bin/fission-local ] || $(MAKE) fission-local
 	@.local/bin/fission-local down
 
-build: fission-local ## Compile the programs into .local/build
+build: fission-local editor ## Compile the programs into .local/build
 	$(GO_BUILD) $(PROGRAMS)
 	@ln -sfn ../build/fission-cli .local/bin/fission
 
@@ -63,6 +63,10 @@ crds: need-go ## Stage upstream's CRDs in the chart
 	@rm -rf $(CHART)/crds && mkdir -p $(CHART)/crds
 	@install -m 644 "$$(go list -m -f '{{.Dir}}' $(UPSTREAM))"/crds/v1/fission.io_*.yaml $(CHART)/crds
 
+editor: ## Stage the code editor for the console's page to embed
+	@hack/install-tools.sh editor
+	@hack/stage-editor.sh $(CURDIR)/.local/prefix/editor
+
 chart: crds ## Package the chart into dist/
 	@hack/install-tools.sh apiserver
 	helm package $(CHART) --destination dist
@@ -71,19 +75,20 @@ rbac: ## Generate deploy/multitenant/rbac.yaml from the chart
 	@hack/install-tools.sh apiserver
 	hack/generate-rbac.sh
 
-lint: crds ## Lint the Go code, the chart and the runtimes
+lint: crds ## Lint the Go code, the chart, the runtimes and the page
 	@hack/install-tools.sh lint runtimes
 	golangci-lint run ./...
 	helm lint $(CHART)
 	$(MAKE) -C deploy/runtimes lint
+	$(MAKE) -C test/browser lint
 
-test: test-unit test-api ## Run all tests; without root, all but test-e2e
+test: test-unit test-api ## Run all tests; without root, all but test-e2e and test-browser
 ifeq ($(shell id -u),0)
-	@$(MAKE) test-e2e
+	@$(MAKE) test-e2e test-browser
 else ifeq ($(CI),true)
 	@echo "The end-to-end tests need root, and CI may leave nothing out." >&2; exit 1
 else
-	@echo "LEFT OUT: the end-to-end tests (make test-e2e), which need root to run a Kubernetes node."
+	@echo "LEFT OUT: the end-to-end tests (make test-e2e test-browser), which need root to run a Kubernetes node."
 endif
 
 test-unit: crds ## Test the packages and the runtimes
@@ -98,6 +103,10 @@ test-api: crds ## Test against a real API server with RBAC
 
 test-e2e: up ## Test on the local cluster (root)
 	$(E2E) -parallel 4
+
+test-browser: up ## Test the console's page in Chromium, on the local cluster (root)
+	@hack/install-tools.sh browser
+	$(MAKE) -C test/browser test
 
 SEED ?= 1
 soak: up ## Churn 100 tenants under faults and kills, and look for leaks (root)

@@ -9,6 +9,8 @@ usage() {
 		  apiserver  etcd, kube-apiserver, kubectl, helm, promtool
 		  lint       golangci-lint, ruff, mypy, helm
 		  runtimes   Node.js, Python, PHP and Ruby, in .local/prefix
+		  editor     CodeMirror, for the console's page
+		  browser    Chromium, unless it is on the PATH (needs root)
 		  s3         SeaweedFS (weed)
 		  node       the rest of Kubernetes, CoreDNS, containerd (needs root)
 	END
@@ -162,6 +164,16 @@ install_runtimes() {
 	expose libraries
 }
 
+install_editor() {
+	need apt-get "the console's code editor comes from Debian's packages"
+	unpacked editor libjs-codemirror
+	expose editor
+}
+
+install_browser() {
+	command -v chromium >/dev/null || debian chromium fonts-liberation
+}
+
 install_s3() {
 	conda s3 seaweedfs=4.18
 	programs s3 weed
@@ -181,7 +193,7 @@ install_node() {
 need go "install Go from https://go.dev/dl"
 for group; do
 	case $group in
-	apiserver | lint | runtimes | s3) ;;
+	apiserver | lint | runtimes | editor | browser | s3) ;;
 	node)
 		((EUID == 0)) || fail "the local cluster needs root: run this again as root"
 		need apt-get "the local cluster takes containerd from Debian's packages"

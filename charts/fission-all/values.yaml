@@ -250,6 +250,10 @@ console:
   demo: false
   # Owns the namespaces that record no stand. Empty means the first that is configured of prod, dev, test and demo.
   unrecordedStand: ""
+  # Who may see all tenants. Each is {stand, subject}, or {stand, claim, value} for a claim that is or lists the value.
+  operators: []
+  # The one demo token that is an operator's. It is no secret, and meant for the local cluster.
+  demoOperator: ""
   # Every replica serves.
   replicas: 2
   resources:

@@ -44,7 +44,7 @@ func parseFlags(args []string, help io.Writer) (flags, error) {
 	set.SetOutput(io.Discard)
 	set.BoolVar(&f.version, "version", false, "print the version")
 	set.Var(&f.routerInternalPort, "routerInternalPort", "the router's `port` for signed calls")
-	set.StringVar(&f.executorURL, "executorUrl", "http://executor.fission", "where the router finds the executor")
+	set.StringVar(&f.executorURL, "executorUrl", "http://executor.fission", "where the router and the console find the executor")
 	set.StringVar(&f.routerURL, "routerUrl", "http://router-internal.fission:8889",
 		"the router's internal listener, unless ROUTER_INTERNAL_URL is set")
 	set.StringVar(&f.storageURL, "storageSvcUrl", "http://storagesvc.fission", "where builds and large code are stored")

@@ -109,6 +109,7 @@ func configureKubewatcher(in inputs, cfg *kubewatcher.Config) error {
 
 func configureConsole(in inputs, cfg *console.Config) error {
 	cfg.Addr, cfg.RouterURL, cfg.StorageURL = in.flags.port.addr(), in.routerURL(), in.flags.storageURL
+	cfg.ExecutorURL = in.flags.executorURL
 	return nil
 }
 

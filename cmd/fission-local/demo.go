@@ -26,6 +26,7 @@ What to try next:
     kubectl label namespace team-a fission.io/managed-      # /hello is now 404
     kubectl label namespace team-a fission.io/managed=true  # and back, with no restart
     curl -H 'X-Auth-Token: demo-token' $CONSOLE_URL/console/api/usage
+    xdg-open $CONSOLE_URL                                   # the token is demo-token, or local-operator
     make down
 `
 )

@@ -5,6 +5,7 @@ router:
   portForwardInvoke: true
 console:
   demo: true
+  demoOperator: local-operator
 networkPolicy:
   podRanges: [10.244.0.0/22]
 tenancy:

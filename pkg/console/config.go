@@ -16,9 +16,9 @@ import (
 
 // Config holds the console's own settings.
 type Config struct {
-	// Addr comes from the flag --consolePort, and StorageURL from --storageSvcUrl. RouterURL is the router's
-	// internal listener, from ROUTER_INTERNAL_URL or --routerUrl.
-	Addr, StorageURL, RouterURL string
+	// Addr comes from the flag --consolePort, StorageURL from --storageSvcUrl and ExecutorURL from --executorUrl.
+	// RouterURL is the router's internal listener, from ROUTER_INTERNAL_URL or --routerUrl.
+	Addr, StorageURL, ExecutorURL, RouterURL string
 
 	// Stands is the chart's value console.stands, in JSON or YAML.
 	Stands string `env:"CONSOLE_STANDS"`
@@ -27,6 +27,13 @@ type Config struct {
 	// UnrecordedStand owns the namespaces that name no stand. Empty means the first that is configured of prod,
 	// dev, test and demo.
 	UnrecordedStand string `env:"CONSOLE_UNRECORDED_STAND"`
+
+	// Operators is the chart's value console.operators, in JSON or YAML.
+	Operators string `env:"CONSOLE_OPERATORS"`
+	// DemoOperator is the one token of demo mode that is an operator's.
+	DemoOperator string `env:"CONSOLE_DEMO_OPERATOR"`
+	// Components are the roles besides the executor whose phases an operator sees.
+	Components []string `env:"FISSION_COMPONENTS" envDefault:"router,buildermgr"`
 
 	// Languages is the chart's value console.languages, in JSON or YAML.
 	Languages string `env:"CONSOLE_LANGUAGES"`
@@ -55,6 +62,7 @@ type Config struct {
 // settings is a [Config] that has been read.
 type settings struct {
 	verifier      *identity.Verifier
+	operators     identity.Operators
 	languages     map[string]functions.Language
 	code, archive int64
 	quota         string
@@ -88,11 +96,13 @@ func (c Config) read() (s settings, err error) {
 	if owners := append(identity.StandNames(), identity.Demo); c.UnrecordedStand != "" && !slices.Contains(owners, c.UnrecordedStand) {
 		blame("CONSOLE_UNRECORDED_STAND", fmt.Errorf("%q is none of %s", c.UnrecordedStand, strings.Join(owners, ", ")))
 	}
+	s.operators.DemoToken = c.DemoOperator
+	blame("CONSOLE_OPERATORS", yaml.UnmarshalStrict([]byte(c.Operators), &s.operators.Rules))
 	var stands map[string]identity.Stand
 	if err := yaml.UnmarshalStrict([]byte(c.Stands), &stands); err != nil {
 		blame("CONSOLE_STANDS", err)
 	} else {
-		s.verifier, err = identity.NewVerifier(stands, c.Demo)
+		s.verifier, err = identity.NewVerifier(stands, c.Demo, s.operators)
 		errs = append(errs, err)
 	}
 	return s, errors.Join(errs...)

@@ -1,4 +1,4 @@
-// Package console is the tenants' own door to Fission: a REST API that needs a token and no kubeconfig.
+// Package console is the tenants' own door to Fission: a REST API and a web page, which need a token and no kubeconfig.
 // It keeps nothing but in the cluster's objects, so any replica serves any request.
 package console
 
@@ -13,7 +13,10 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lint"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lock"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/overview"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/page"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
@@ -43,10 +46,21 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	if err != nil {
 		return err
 	}
+	executor := executorapi.NewClient(cfg.ExecutorURL, p.Master)
+	defer executor.Close()
+	allTenants := overview.New(p.Kube, overview.Settings{
+		Tenancy: common.Tenancy, Components: append([]string{"executor"}, cfg.Components...), Usage: executor.Usage,
+	})
 	handler := api.New(api.Parts{
-		Verifier: s.verifier, Tenants: directory, Store: store, Caller: caller, Linter: lint.New(cfg.Parsers), Process: p,
+		Verifier: s.verifier, Tenants: directory, Store: store, Caller: caller, Linter: lint.New(cfg.Parsers), Overview: allTenants, Process: p,
 		Limits: api.Limits{Code: s.code, Archive: s.archive, RequestsPerSecond: cfg.RequestsPerSecond},
 	})
+	if err := page.Register(handler); err != nil {
+		return err
+	}
+	if !page.HasEditor() {
+		p.Log.Info("the page lacks its code editor, because this binary was built without `make editor`")
+	}
 	if cfg.Demo {
 		p.Log.Info("demo mode is on: any string of six characters or more is a token")
 	}
@@ -57,6 +71,13 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	defer stopWatching()
 	return p.Run(ctx,
 		func(context.Context) error { return directory.Run(watching) },
+		func(ctx context.Context) error {
+			if s.operators.Any() {
+				allTenants.Run(ctx)
+			}
+			<-ctx.Done()
+			return nil
+		},
 		func(ctx context.Context) error { defer stopWatching(); return p.Serve(ctx, cfg.Addr, handler) },
 		func(ctx context.Context) error {
 			return p.Lead(ctx, func(ctx context.Context) error { return store.Sweep(ctx, directory, home) })

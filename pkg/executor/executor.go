@@ -60,7 +60,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 			Subscribers: []tenancy.NamespaceSubscriber{provisioner.ProfileCheck(), provisioner, executor.Subscriber()},
 			ReadyWhen:   append([]string{name}, cfg.Components...),
 			Alongside: func(ctx context.Context, manager *tenancy.Manager) {
-				server.Leading.Store(&api.Term{Executor: executor, Ended: ctx.Done()})
+				server.Leading.Store(&api.Term{Executor: executor, QuotaUsage: provisioner.QuotaUsage, Ended: ctx.Done()})
 				defer server.Leading.Store(nil)
 				var reporter sync.WaitGroup
 				defer reporter.Wait()

@@ -62,6 +62,20 @@ func (s Status) conditions(record Record, current []corev1.NamespaceCondition) [
 	return []corev1.NamespaceCondition{own, s.sum(own, current)}
 }
 
+// Published reads a component's condition back, with the cause of a failure. The phase is empty if there is none.
+func Published(namespace *corev1.Namespace, component string) (phase Phase, cause string) {
+	switch found := findCondition(namespace.Status.Conditions, componentCondition(component)); {
+	case found == nil:
+		return "", ""
+	case found.Reason == reasonActive:
+		return PhaseActive, ""
+	case found.Reason == reasonDeregistering:
+		return PhaseDeregistering, ""
+	default:
+		return PhaseFailed, found.Message
+	}
+}
+
 func (s Status) sum(own corev1.NamespaceCondition, current []corev1.NamespaceCondition) corev1.NamespaceCondition {
 	if own.Status != corev1.ConditionTrue {
 		return condition(ReadyCondition, own.Reason, s.Component+": "+own.Message)

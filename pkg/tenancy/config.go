@@ -3,9 +3,11 @@ package tenancy
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
@@ -55,6 +57,20 @@ func (c Config) Validate() error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// Wants reports whether the namespace should be a tenant.
+func (c Config) Wants(namespace *corev1.Namespace) bool {
+	switch name := namespace.Name; {
+	case namespace.DeletionTimestamp != nil:
+		return false
+	case slices.Contains(c.StaticNamespaces, name):
+		return true
+	case name == c.InstallNamespace, strings.HasPrefix(name, "kube-"):
+		return false
+	default:
+		return namespace.Labels[ManagedLabel] == "true"
+	}
 }
 
 // retryDelay doubles with each failure in a row, counted from 1.

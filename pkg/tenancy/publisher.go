@@ -115,7 +115,7 @@ func (p *publisher) publish(ctx context.Context, name string) error {
 	switch {
 	case recorded && (record.Leaving || record.Phase == PhaseActive || record.Phase == PhaseFailed):
 		wanted = p.status.conditions(record, namespace.Status.Conditions)
-	case recorded, p.source.qualifies(namespace):
+	case recorded, p.source.cfg.Wants(namespace):
 		// Still registering. After a restart, what stands there is likely to be confirmed.
 		return nil
 	}
@@ -127,7 +127,7 @@ func (p *publisher) publish(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if p.source.qualifies(result) {
+	if p.source.cfg.Wants(result) {
 		p.written.Store(name, result)
 		// The label may have gone meanwhile, and with it the event that would drop this entry.
 		p.pending.Add(name)

@@ -2,7 +2,6 @@ package tenancy
 
 import (
 	"context"
-	"strings"
 	"sync"
 
 	"github.com/go-logr/logr"
@@ -13,9 +12,9 @@ import (
 
 // source knows which namespaces should be tenants: one watch for the label, and one for each static name.
 type source struct {
-	installNamespace string
-	labelled         *informer[*corev1.Namespace]
-	static           map[string]*informer[*corev1.Namespace]
+	cfg      Config
+	labelled *informer[*corev1.Namespace]
+	static   map[string]*informer[*corev1.Namespace]
 }
 
 func newSource(cfg Config, client typedcorev1.NamespaceInterface, log logr.Logger, changed func(name string)) *source {
@@ -41,9 +40,9 @@ func newSource(cfg Config, client typedcorev1.NamespaceInterface, log logr.Logge
 	}
 
 	s := &source{
-		installNamespace: cfg.InstallNamespace,
-		labelled:         follow(ManagedLabel+"=true", ""),
-		static:           map[string]*informer[*corev1.Namespace]{},
+		cfg:      cfg,
+		labelled: follow(ManagedLabel+"=true", ""),
+		static:   map[string]*informer[*corev1.Namespace]{},
 	}
 	for _, name := range cfg.StaticNamespaces {
 		s.static[name] = follow("", fields.OneTermEqualSelector("metadata.name", name).String())
@@ -76,23 +75,10 @@ func (s *source) wanted(name string) *corev1.Namespace {
 	if s.isStatic(name) {
 		from = s.static[name]
 	}
-	if namespace := from.cache.Get(name); namespace != nil && s.qualifies(namespace) {
+	if namespace := from.cache.Get(name); namespace != nil && s.cfg.Wants(namespace) {
 		return namespace
 	}
 	return nil
-}
-
-func (s *source) qualifies(namespace *corev1.Namespace) bool {
-	switch name := namespace.Name; {
-	case namespace.DeletionTimestamp != nil:
-		return false
-	case s.isStatic(name):
-		return true
-	case name == s.installNamespace, strings.HasPrefix(name, "kube-"):
-		return false
-	default:
-		return namespace.Labels[ManagedLabel] == "true"
-	}
 }
 
 func (s *source) isStatic(name string) bool { return s.static[name] != nil }

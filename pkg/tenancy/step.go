@@ -110,7 +110,7 @@ func (m *Manager) discoverLeftover(ctx context.Context, name string) *record {
 		m.mu.Unlock()
 		time.AfterFunc(retryDelay(failures+1), func() { m.queue.Add(name) })
 		return nil
-	case namespace.DeletionTimestamp != nil, m.source.qualifies(namespace):
+	case namespace.DeletionTimestamp != nil, m.source.cfg.Wants(namespace):
 		return nil
 	default:
 		return m.discover(ctx, namespace)

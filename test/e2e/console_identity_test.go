@@ -158,7 +158,7 @@ func TestConsoleAsksAValidationEndpointAndIsClosedWithoutIt(t *testing.T) {
 	down := "http://" + freeAddress()
 	console := withStands(t, object{
 		"dev": object{"issuer": i.url, "validationURL": endpoint.URL}, "prod": object{"issuer": down, "audience": "fission"},
-	}, "CONSOLE_DEMO=false")
+	}, "CONSOLE_DEMO=false", "CONSOLE_DEMO_OPERATOR=")
 	u := userOf(t, console.origin, valid, subject)
 	lint := func(token string) int {
 		return u.do("POST /ai/lint-archive", form{"archive": zipped(t, "a.go", "package a")}, "X-Auth-Token", token).status

@@ -51,7 +51,7 @@ func newSpare(t *testing.T, variables ...string) *spare {
 
 	address, metrics := freeAddress(), freeAddress()
 	_, port, _ := strings.Cut(address, ":")
-	command := exec.Command("../../.local/build/fission-bundle", "--consolePort="+port)
+	command := exec.Command("../../.local/build/fission-bundle", "--consolePort="+port, "--executorUrl=http://"+freeAddress())
 	for _, variable := range controlPlane(t).pods(t, "svc=console")[0].Spec.Containers[0].Env {
 		command.Env = append(command.Env, variable.Name+"="+variable.Value)
 	}

@@ -86,7 +86,7 @@ func TestConsoleKeepsTenantsApart(t *testing.T) {
 			if strings.HasSuffix(path, "archive") {
 				body = form{"archive": zipped(t, "index.js", "")}
 			}
-			if path != "/auth" && path != "/openapi.json" {
+			if path != "/auth" && path != "/info" && path != "/openapi.json" {
 				stranger.refused(http.StatusUnauthorized, "no token", request, body, "X-Auth-Token", "")
 			}
 			if strings.Contains(path, "{name}") {
@@ -95,7 +95,7 @@ func TestConsoleKeepsTenantsApart(t *testing.T) {
 			}
 		}
 	}
-	assert.Equal(t, 10, tried)
+	assert.Equal(t, 11, tried)
 	for _, resource := range []string{"functions", "environments", "packages", "httptriggers", "timetriggers"} {
 		assert.Empty(t, stranger.names(resource))
 	}

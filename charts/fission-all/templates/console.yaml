@@ -11,7 +11,7 @@
 {{- end }}
 name: console
 selector: {svc: console}
-args: [--consolePort, 8090, --storageSvcUrl, "http://storagesvc.{{ .Release.Namespace }}"]
+args: [--consolePort, 8090, --storageSvcUrl, "http://storagesvc.{{ .Release.Namespace }}", --executorUrl, "http://executor.{{ .Release.Namespace }}"]
 ports: {metrics: 8080, http: 8090}
 probes: metrics
 services:
@@ -27,6 +27,9 @@ env:
   CONSOLE_DEMO: {{ $console.demo }}
   CONSOLE_STANDS: {{ toJson $console.stands | toJson }}
   CONSOLE_UNRECORDED_STAND: {{ toJson $console.unrecordedStand }}
+  CONSOLE_OPERATORS: {{ toJson $console.operators | toJson }}
+  CONSOLE_DEMO_OPERATOR: {{ toJson $console.demoOperator }}
+  FISSION_COMPONENTS: {{ without (include "fission.components" . | fromJsonArray) "executor" | join "," }}
   CONSOLE_LANGUAGES: {{ toJson $languages | toJson }}
   CONSOLE_PARSERS: {{ join "," $parsers | toJson }}
   CONSOLE_MAX_TENANTS: {{ toJson $console.maxTenants }}

@@ -10,7 +10,7 @@
 # A standby passes calls on to the leader.
 - port: http
   from:
-    - {{ include "fission.peer.roles" (dict "root" . "roles" (list "router" "executor")) }}
+    - {{ include "fission.peer.roles" (dict "root" . "roles" (list "router" "executor" "console")) }}
 {{- end }}
 
 {{- define "fission.ingress.router" }}

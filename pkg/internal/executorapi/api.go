@@ -1,4 +1,5 @@
-// Package executorapi is the API through which routers get pods from the executor, and its client.
+// Package executorapi is the API through which routers get pods from the executor, and the console the tenants'
+// usage. It has the client too.
 package executorapi
 
 import (
@@ -15,6 +16,7 @@ const (
 	EnsurePath   = "/v3/ensure"
 	LeasePath    = "/v3/lease"
 	ActivityPath = "/v3/activity"
+	UsagePath    = "/v3/usage"
 )
 
 // Function names a function as the router knows it. The executor waits until it knows as much.

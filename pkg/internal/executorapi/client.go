@@ -14,6 +14,7 @@ import (
 	"github.com/fission/fission/pkg/auth/hmac"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 )
 
@@ -80,6 +81,15 @@ func (c *Client) Report(ctx context.Context, activity Activity) error {
 		finish(body)
 	}
 	return err
+}
+
+// Usage makes one attempt to learn, by namespace, what those tenants use.
+func (c *Client) Usage(ctx context.Context, namespaces []string) (usage map[string]profile.Usage, err error) {
+	body, err := c.post(ctx, UsagePath, namespaces, &usage)
+	if err == nil {
+		finish(body)
+	}
+	return usage, err
 }
 
 func (c *Client) insist(ctx context.Context, path string, request, reply any) (io.ReadCloser, error) {

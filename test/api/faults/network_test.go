@@ -151,7 +151,7 @@ func TestThePoliciesGiveEachPairItsVerdict(t *testing.T) {
 
 		{"router", 8888, everyone},
 		{"router", 8889, "timer kubewatcher console mqtrigger-kafka mcp"},
-		{"executor", 8888, "router"},
+		{"executor", 8888, "router console"},
 		{"storagesvc", 8000, "console a-fn a-builder b-fn b-builder"},
 		{"console", 8090, notConfined},
 		{"console-lint", 8001, "console"},

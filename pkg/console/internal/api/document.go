@@ -17,7 +17,8 @@ func newDocument() *huma.OpenAPI {
 		OpenAPI: "3.1.0",
 		Info: &huma.Info{
 			Title: "Fission MT console", Version: "1",
-			Description: "Outside this base path, " + directPath + "/<route> takes any of a function's methods, with its owner's token, and gives its reply untouched.",
+			Description: "Outside this base path, " + directPath + "/<route> takes any of a function's methods, with its owner's token, and gives its reply untouched. " +
+				"With any token, the header X-Auth-Env decides between stands that share an issuer.",
 		},
 		Servers: []*huma.Server{{URL: basePath}},
 		Components: &huma.Components{

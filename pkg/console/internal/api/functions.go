@@ -24,6 +24,8 @@ func (s *server) functionRoutes() {
 		s.add(operation{id: "list" + kind.Name + "s", method: http.MethodGet, path: "/" + kind.Resource, summary: "Your " + kind.Name + " objects"},
 			bare(func(r *request) ([]any, error) { return s.Store.List(r.ctx, r.tenant, kind) }))
 	}
+	s.add(operation{id: "listFunctionSummaries", method: http.MethodGet, path: "/function-summaries", summary: "Your functions, each with its language, route and state"},
+		bare(func(r *request) ([]functions.Summary, error) { return s.Store.Summaries(r.ctx, r.tenant) }))
 	s.add(operation{id: "createFunction", method: http.MethodPost, path: "/functions", summary: "Create a function from code or a zip", status: http.StatusCreated},
 		withBody(jsonBody, s.createFromCode), withBody(formBody, s.createFromArchive))
 	s.add(operation{id: "getFunction", method: http.MethodGet, path: one, summary: "A function with its code, route and state"},

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"reflect"
@@ -21,6 +22,7 @@ const (
 	// readyTenant is made, and waited for, if need be.
 	readyTenant need = iota
 	validToken
+	operatorToken
 	nothing
 )
 
@@ -114,8 +116,14 @@ func (s *server) admit(w http.ResponseWriter, in *http.Request, op operation, e 
 	r := &request{Request: in, ctx: in.Context(), name: in.PathValue("name")}
 	limit := s.limitOf(op, e)
 	if op.needs != nothing {
-		if r.who, err = s.Verifier.Verify(r.ctx, tokenOf(in), s.Tenants.RecordedStand); err != nil {
+		prefer := func(namespace string) string {
+			return cmp.Or(in.Header.Get("X-Auth-Env"), s.Tenants.RecordedStand(namespace))
+		}
+		if r.who, err = s.Verifier.Verify(r.ctx, tokenOf(in), prefer); err != nil {
 			return err
+		}
+		if op.needs == operatorToken && !r.who.Operator {
+			return noSuchRoute()
 		}
 		r.budget = s.budgets.of(r.who.Namespace)
 		r.ctx = r.budget.allowance.Charge(r.ctx)

@@ -11,6 +11,8 @@ func (s *server) scheduleRoutes() {
 	const one = "/timetriggers/{name}"
 	s.add(operation{id: "createTimeTrigger", method: http.MethodPost, path: "/timetriggers", summary: "Call a function on a schedule", status: http.StatusCreated},
 		withBody(jsonBody, s.createSchedule))
+	s.add(operation{id: "listFunctionTimeTriggers", method: http.MethodGet, path: "/functions/{name}/timetriggers", summary: "A function's time triggers with their next runs"},
+		bare(func(r *request) ([]functions.Schedule, error) { return s.Store.SchedulesOf(r.ctx, r.tenant, r.name) }))
 	s.add(operation{id: "getTimeTrigger", method: http.MethodGet, path: one, summary: "A time trigger with its next runs"},
 		bare(func(r *request) (functions.Schedule, error) { return s.Store.Schedule(r.ctx, r.tenant, r.name) }))
 	s.add(operation{id: "updateTimeTrigger", method: http.MethodPut, path: one, summary: "Change the fields that are given"},

@@ -19,6 +19,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lint"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/overview"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
@@ -36,6 +37,7 @@ type Parts struct {
 	Store    *functions.Store
 	Caller   *calls.Caller
 	Linter   *lint.Linter
+	Overview *overview.Overview
 	Limits   Limits
 	Process  *process.Process
 }
@@ -55,8 +57,8 @@ type server struct {
 	requests *prometheus.CounterVec
 }
 
-// New returns the handler of all the console's routes.
-func New(parts Parts) http.Handler {
+// New returns the API's routes, and a 404 for every other.
+func New(parts Parts) *http.ServeMux {
 	s := &server{
 		Parts: parts, document: newDocument(), paths: map[string]map[string]http.Handler{}, budgets: newBudgets(parts),
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
@@ -69,6 +71,7 @@ func New(parts Parts) http.Handler {
 	s.callRoutes()
 	s.scheduleRoutes()
 	s.lintRoutes()
+	s.operatorRoutes()
 	s.documentRoute()
 
 	mux := http.NewServeMux()
@@ -76,10 +79,12 @@ func New(parts Parts) http.Handler {
 		mux.Handle(basePath+path, s.byMethod(methods))
 	}
 	mux.Handle(directPath+"/", s.counted("call", s.callDirectly))
-	mux.Handle("/", s.counted("unknown", func(http.ResponseWriter, *http.Request) error {
-		return problem.New(http.StatusNotFound, "there is no such route; %s/openapi.json lists them", basePath)
-	}))
+	mux.Handle("/", s.counted("unknown", func(http.ResponseWriter, *http.Request) error { return noSuchRoute() }))
 	return mux
+}
+
+func noSuchRoute() error {
+	return problem.New(http.StatusNotFound, "there is no such route; %s/openapi.json lists them", basePath)
 }
 
 func (s *server) byMethod(methods map[string]http.Handler) http.HandlerFunc {

@@ -6,13 +6,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 )
 
 func (s *server) tenantRoutes() {
+	s.add(operation{id: "getOffer", method: http.MethodGet, path: "/info", summary: "How to sign in, the languages and the limits", needs: nothing},
+		bare(s.offer))
+	s.add(operation{id: "getIdentity", method: http.MethodGet, path: "/me", summary: "Whose the token is. It makes no tenant", needs: validToken},
+		bare(me))
 	s.add(operation{id: "signIn", method: http.MethodPost, path: "/auth", summary: "Check a token, and wait for its tenant", needs: nothing},
 		withBody(jsonBody, s.signIn))
 	s.add(operation{id: "getStatus", method: http.MethodGet, path: "/ns/status", summary: "Readiness by stage, without waiting", needs: validToken},
@@ -21,6 +25,32 @@ func (s *server) tenantRoutes() {
 		bare(s.usage))
 	s.add(operation{id: "deleteTenant", method: http.MethodDelete, path: "/ns", summary: "Delete your tenant with all in it", needs: validToken},
 		bare(s.deleteTenant))
+}
+
+type offer struct {
+	Demo           bool     `json:"demo" doc:"Any string of six characters or more is a token"`
+	Envs           []string `json:"envs" nullable:"false" doc:"The stands that share an issuer, between which X-Auth-Env decides"`
+	Languages      []string `json:"languages"`
+	MaxCodeSize    int64    `json:"max_code_size" doc:"In bytes"`
+	MaxArchiveSize int64    `json:"max_archive_size" doc:"In bytes, both packed and unpacked"`
+}
+
+func (s *server) offer(*request) (offer, error) {
+	return offer{
+		Demo: s.Verifier.Demo(), Envs: s.Verifier.AmbiguousStands(), Languages: s.Store.Languages(),
+		MaxCodeSize: s.Limits.Code, MaxArchiveSize: s.Limits.Archive,
+	}, nil
+}
+
+type caller struct {
+	Stand     string `json:"stand" enum:"prod,dev,test,demo"`
+	Namespace string `json:"namespace"`
+	Email     string `json:"email" doc:"The token's claim, if it has one"`
+	Operator  bool   `json:"operator"`
+}
+
+func me(r *request) (caller, error) {
+	return caller{Stand: r.who.Stand, Namespace: r.who.Namespace, Email: r.who.Email, Operator: r.who.Operator}, nil
 }
 
 type credentials struct {
@@ -74,8 +104,8 @@ func (s *server) status(r *request) (readiness, error) {
 }
 
 type usage struct {
-	Namespace string                      `json:"namespace"`
-	Quota     map[string]functions.Amount `json:"quota" doc:"By resource: functions, packages, httptriggers, timetriggers, pods, requests.cpu and so on"`
+	Namespace string        `json:"namespace"`
+	Quota     profile.Usage `json:"quota" doc:"By resource: functions, packages, httptriggers, timetriggers, pods, requests.cpu and so on"`
 }
 
 func (s *server) usage(r *request) (usage, error) {

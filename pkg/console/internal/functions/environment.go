@@ -21,8 +21,8 @@ const (
 	graceSeconds   = 30
 )
 
-// languages are those that have an image.
-func (s *Store) languages() []string {
+// Languages are those that have an image.
+func (s *Store) Languages() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.settings.Languages)), func(name string) bool { return s.settings.Languages[name].Image == "" })
 }
 
@@ -66,7 +66,7 @@ func (c *change) chooseEnvironment(d Draft) (*fv1.Environment, error) {
 	if name == "" {
 		name = d.Language + environmentSuffix
 	}
-	languages := strings.Join(c.languages(), ", ")
+	languages := strings.Join(c.Languages(), ", ")
 	switch language := c.languageOf(name); {
 	case c.environments[name] != nil:
 		return c.environments[name], nil

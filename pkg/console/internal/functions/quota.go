@@ -26,16 +26,6 @@ const (
 	quotaPoll = 100 * time.Millisecond
 )
 
-// Amount is one line of a tenant's quota.
-type Amount struct {
-	Used  string `json:"used" example:"3" doc:"A Kubernetes quantity"`
-	Limit string `json:"limit" example:"20"`
-}
-
-func shortName(resource corev1.ResourceName) string {
-	return strings.TrimSuffix(strings.TrimPrefix(string(resource), "count/"), ".fission.io")
-}
-
 // quota is empty if the tenant has none.
 func (s *Store) quota(ctx context.Context, t *tenants.Tenant) (*corev1.ResourceQuota, error) {
 	quota, err := s.process.Kube.CoreV1().ResourceQuotas(t.Name).Get(ctx, profile.QuotaName, metav1.GetOptions{})
@@ -46,17 +36,12 @@ func (s *Store) quota(ctx context.Context, t *tenants.Tenant) (*corev1.ResourceQ
 }
 
 // Usage is as Kubernetes last counted it.
-func (s *Store) Usage(ctx context.Context, t *tenants.Tenant) (map[string]Amount, error) {
+func (s *Store) Usage(ctx context.Context, t *tenants.Tenant) (profile.Usage, error) {
 	quota, err := s.quota(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	amounts := map[string]Amount{}
-	for resource, limit := range quota.Spec.Hard {
-		used := quota.Status.Used[resource]
-		amounts[shortName(resource)] = Amount{Used: used.String(), Limit: limit.String()}
-	}
-	return amounts, nil
+	return profile.UsageOf(quota), nil
 }
 
 // checkRoom counts for itself, which under the lock is exact. The quota's own count lags behind deletions.
@@ -70,7 +55,7 @@ func (c *change) checkRoom(ctx context.Context, resources ...corev1.ResourceName
 	}
 	for _, resource := range resources {
 		if limit, limited := quota.Spec.Hard[resource]; limited && int64(counts[resource]) >= limit.Value() {
-			return problem.New(http.StatusForbidden, "the quota of %s is used up: the limit is %d; delete one first", shortName(resource), limit.Value())
+			return problem.New(http.StatusForbidden, "the quota of %s is used up: the limit is %d; delete one first", profile.ShortName(resource), limit.Value())
 		}
 	}
 	return nil

@@ -18,24 +18,18 @@ import (
 
 // Description is a function as its author sees it.
 type Description struct {
-	Name            string     `json:"name"`
-	Namespace       string     `json:"namespace"`
-	Language        string     `json:"language" doc:"Empty for an environment of the operator's"`
-	Environment     string     `json:"environment"`
-	Package         string     `json:"package"`
-	Entrypoint      string     `json:"entrypoint"`
-	Timeout         int        `json:"timeout"`
-	CreatedAt       time.Time  `json:"created_at"`
-	UpdatedAt       time.Time  `json:"updated_at"`
-	ExpiresAt       *time.Time `json:"expires_at" nullable:"true"`
-	Code            string     `json:"code" doc:"Empty for an archive"`
-	SourceType      string     `json:"source_type" enum:"code,archive"`
-	ArchiveFilename string     `json:"archive_filename"`
-	Route           string     `json:"route"`
-	Methods         []string   `json:"methods" nullable:"false"`
-	State           string     `json:"state" enum:"ready,building,failed" doc:"Code is loaded by its first call, so a ready function may yet fail to load"`
-	Error           string     `json:"error,omitempty" doc:"Why it failed, in the words of the compiler or the interpreter"`
-	Raw             any        `json:"raw" doc:"The Function object"`
+	Summary
+	Namespace       string    `json:"namespace"`
+	Package         string    `json:"package"`
+	Entrypoint      string    `json:"entrypoint"`
+	Timeout         int       `json:"timeout"`
+	CreatedAt       time.Time `json:"created_at"`
+	UpdatedAt       time.Time `json:"updated_at"`
+	Code            string    `json:"code" doc:"Empty for an archive"`
+	SourceType      string    `json:"source_type" enum:"code,archive"`
+	ArchiveFilename string    `json:"archive_filename"`
+	Error           string    `json:"error,omitempty" doc:"Why it failed, in the words of the compiler or the interpreter"`
+	Raw             any       `json:"raw" doc:"The Function object"`
 }
 
 type apiObject interface {
@@ -101,18 +95,19 @@ func (s *Store) Describe(ctx context.Context, t *tenants.Tenant, name string) (D
 	if err != nil {
 		return Description{}, err
 	}
+	triggers, err := s.fission.HTTPTriggers(t.Name).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return Description{}, err
+	}
 	d := Description{
-		Name: name, Namespace: t.Name, Environment: fn.Spec.Environment.Name, Language: s.languageOf(fn.Spec.Environment.Name),
+		Summary: s.summarize(fn, pkg, triggers.Items), Namespace: t.Name,
 		Package: packageOf(fn), Entrypoint: fn.Spec.Package.FunctionName, Timeout: cmp.Or(fn.Spec.FunctionTimeout, fv1.DEFAULT_FUNCTION_TIMEOUT),
 		CreatedAt: fn.CreationTimestamp.UTC(), UpdatedAt: fn.CreationTimestamp.UTC(),
-		SourceType: "archive", ArchiveFilename: fn.Annotations[archiveAnnotation], Methods: []string{}, Raw: raw(fn, "Function"),
+		SourceType: "archive", ArchiveFilename: fn.Annotations[archiveAnnotation], Raw: raw(fn, "Function"),
 	}
-	d.State, d.Error = stateOf(fn, pkg)
+	_, d.Error = stateOf(fn, pkg)
 	if at, err := time.Parse(time.RFC3339, fn.Annotations[updatedAnnotation]); err == nil {
 		d.UpdatedAt = at
-	}
-	if at := expiry(fn); !at.IsZero() {
-		d.ExpiresAt = &at
 	}
 	if d.ArchiveFilename == "" {
 		content, err := s.readSource(ctx, t, pkg)
@@ -123,11 +118,7 @@ func (s *Store) Describe(ctx context.Context, t *tenants.Tenant, name string) (D
 			d.SourceType, d.Code = "code", string(content)
 		}
 	}
-	triggers, err := s.fission.HTTPTriggers(t.Name).List(ctx, metav1.ListOptions{})
-	if i := slices.IndexFunc(triggers.Items, func(t fv1.HTTPTrigger) bool { return t.Spec.FunctionReference.Name == name }); i >= 0 {
-		d.Route, d.Methods = triggers.Items[i].Spec.RelativeURL, Methods(&triggers.Items[i])
-	}
-	return d, err
+	return d, nil
 }
 
 func stateOf(fn *fv1.Function, pkg *fv1.Package) (state, cause string) {

@@ -106,6 +106,21 @@ func (s *Store) Schedule(ctx context.Context, t *tenants.Tenant, name string) (S
 	return describeSchedule(trigger), nil
 }
 
+// SchedulesOf reads a function's time triggers, in order of name.
+func (s *Store) SchedulesOf(ctx context.Context, t *tenants.Tenant, function string) ([]Schedule, error) {
+	if _, err := s.fission.Functions(t.Name).Get(ctx, function, metav1.GetOptions{}); err != nil {
+		return nil, orMissing(err, "function", function)
+	}
+	triggers, err := s.fission.TimeTriggers(t.Name).List(ctx, metav1.ListOptions{})
+	schedules := []Schedule{}
+	for i := range triggers.Items {
+		if trigger := &triggers.Items[i]; trigger.Spec.Name == function {
+			schedules = append(schedules, describeSchedule(trigger))
+		}
+	}
+	return schedules, err
+}
+
 // UpdateSchedule changes a time trigger.
 func (s *Store) UpdateSchedule(ctx context.Context, t *tenants.Tenant, name string, edit ScheduleEdit) (updated Schedule, err error) {
 	err = s.change(ctx, t, func(ctx context.Context, c *change) error {

@@ -36,6 +36,8 @@ func StandNames() []string { return []string{"prod", "dev", DefaultStand} }
 // Identity is a caller whose token holds.
 type Identity struct {
 	Stand, Namespace, Email string
+	// Operator may see all tenants.
+	Operator bool
 }
 
 // Namespace is that of the subject's tenant.
@@ -46,16 +48,17 @@ func Namespace(subject string) string {
 
 // Verifier checks tokens. No error of it quotes one.
 type Verifier struct {
-	demo   bool
-	stands map[string]stand
+	demo      bool
+	stands    map[string]stand
+	operators Operators
 }
 
 // NewVerifier connects to nothing, so a stand that is down holds up no other.
-func NewVerifier(stands map[string]Stand, demo bool) (*Verifier, error) {
+func NewVerifier(stands map[string]Stand, demo bool, operators Operators) (*Verifier, error) {
 	if len(stands) == 0 && !demo {
 		return nil, errors.New("nobody could sign in: configure a stand (CONSOLE_STANDS) or demo mode (CONSOLE_DEMO)")
 	}
-	v := &Verifier{demo: demo, stands: map[string]stand{}}
+	v := &Verifier{demo: demo, stands: map[string]stand{}, operators: operators}
 	for name, settings := range stands {
 		made, err := newStand(name, settings)
 		if err != nil {
@@ -63,7 +66,7 @@ func NewVerifier(stands map[string]Stand, demo bool) (*Verifier, error) {
 		}
 		v.stands[name] = made
 	}
-	return v, nil
+	return v, operators.validate(stands, demo)
 }
 
 // FirstStand is the most trusted of those that are configured.
@@ -74,6 +77,18 @@ func (v *Verifier) FirstStand() string {
 		}
 	}
 	return Demo
+}
+
+// Demo reports whether demo mode is on.
+func (v *Verifier) Demo() bool { return v.demo }
+
+// AmbiguousStands are those that share their issuer with another, so that a token does not tell them apart.
+func (v *Verifier) AmbiguousStands() []string {
+	return slices.DeleteFunc(StandNames(), func(name string) bool { return len(v.standsOf(v.stands[name].issuer)) < 2 })
+}
+
+func (v *Verifier) standsOf(issuer string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(v.stands)), func(name string) bool { return v.stands[name].issuer != issuer })
 }
 
 func refused(format string, args ...any) error {
@@ -93,11 +108,12 @@ func (v *Verifier) Verify(ctx context.Context, token string, prefer func(namespa
 		return Identity{}, refused("the token is no JWT, and demo mode is off")
 	case utf8.RuneCountInString(token) < shortestToken:
 		return Identity{}, refused("the token is too short: it needs %d characters or more", shortestToken)
-	case len(v.stands) > 0:
-		return Identity{Stand: Demo, Namespace: Namespace("demo:" + token)}, nil
-	default:
-		return Identity{Stand: Demo, Namespace: Namespace(token)}, nil
 	}
+	subject := token
+	if len(v.stands) > 0 {
+		subject = "demo:" + token
+	}
+	return Identity{Stand: Demo, Namespace: Namespace(subject), Operator: v.operators.haveDemoToken(token)}, nil
 }
 
 // looksLikeJWT goes by the header alone, so that a JWT that was cut short is refused, not taken for a demo token.
@@ -128,7 +144,7 @@ func (v *Verifier) verifyJWT(ctx context.Context, token string, prefer func(name
 	}
 
 	who := Identity{Namespace: Namespace(claimed.Subject), Email: claimed.Email}
-	candidates := slices.DeleteFunc(slices.Sorted(maps.Keys(v.stands)), func(name string) bool { return v.stands[name].issuer != claimed.Issuer })
+	candidates := v.standsOf(claimed.Issuer)
 	switch len(candidates) {
 	case 0:
 		return Identity{}, refused("no stand takes tokens of the issuer %.200q", claimed.Issuer)
@@ -136,11 +152,12 @@ func (v *Verifier) verifyJWT(ctx context.Context, token string, prefer func(name
 		who.Stand = candidates[0]
 	default:
 		if who.Stand = cmp.Or(prefer(who.Namespace), DefaultStand); !slices.Contains(candidates, who.Stand) {
-			return Identity{}, refused("the stands %s share the token's issuer: name one of them as env at POST /auth", strings.Join(candidates, " and "))
+			return Identity{}, refused("the stands %s share the token's issuer: name one of them as env at POST /auth, or as X-Auth-Env", strings.Join(candidates, " and "))
 		}
 	}
 	if err := v.stands[who.Stand].check(ctx, token); err != nil {
 		return Identity{}, err
 	}
+	who.Operator = v.operators.haveJWT(who.Stand, token)
 	return who, nil
 }

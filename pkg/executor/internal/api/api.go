@@ -4,12 +4,14 @@ package api
 import (
 	"encoding/json"
 	"errors"
+	"maps"
 	"net"
 	"net/http"
 	"sync/atomic"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/functions"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 )
 
 // Server answers for the leader, and otherwise redirects to it.
@@ -24,7 +26,8 @@ type Server struct {
 // Term is one term of leadership.
 type Term struct {
 	*functions.Executor
-	Ended <-chan struct{}
+	QuotaUsage func(namespace string) profile.Usage
+	Ended      <-chan struct{}
 }
 
 // Handler does not check signatures.
@@ -33,6 +36,7 @@ func (s *Server) Handler() http.Handler {
 	mux.Handle("POST "+executorapi.EnsurePath, handle(s, ensure))
 	mux.Handle("POST "+executorapi.LeasePath, handle(s, lease))
 	mux.Handle("POST "+executorapi.ActivityPath, handle(s, activity))
+	mux.Handle("POST "+executorapi.UsagePath, handle(s, usage))
 	return mux
 }
 
@@ -64,6 +68,16 @@ func lease(w http.ResponseWriter, r *http.Request, term *Term, demand executorap
 func activity(w http.ResponseWriter, _ *http.Request, term *Term, report executorapi.Activity) error {
 	term.Report(report)
 	reply(w, http.StatusOK, struct{}{})
+	return nil
+}
+
+func usage(w http.ResponseWriter, _ *http.Request, term *Term, namespaces []string) error {
+	all := map[string]profile.Usage{}
+	for _, namespace := range namespaces {
+		all[namespace] = term.Usage(namespace)
+		maps.Copy(all[namespace], term.QuotaUsage(namespace))
+	}
+	reply(w, http.StatusOK, all)
 	return nil
 }
 

@@ -7,6 +7,7 @@ package functions
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/fission/fission/pkg/generated/clientset/versioned"
@@ -79,6 +80,17 @@ func (e *Executor) tenantOf(ref executorapi.Function) (*tenant, *executorapi.Err
 		return nil, &executorapi.Error{Reason: executorapi.Unavailable, Message: "the executor does not serve namespace " + ref.Namespace}
 	}
 	return t, nil
+}
+
+// Usage counts a tenant's functions and their pods, those of pools included. It is empty for any other namespace.
+func (e *Executor) Usage(namespace string) profile.Usage {
+	t, ok := e.tenants.Get(namespace)
+	if !ok {
+		return profile.Usage{}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return profile.Usage{"functions": {Used: strconv.Itoa(len(t.functions))}, "pods": {Used: strconv.Itoa(len(t.pods.byUID))}}
 }
 
 // Report notes which pods are in use, which keeps them from being reaped.

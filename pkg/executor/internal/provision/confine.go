@@ -46,6 +46,7 @@ func newConfinement(kube kubernetes.Interface) confinement {
 			empty:    func(meta metav1.ObjectMeta) *corev1.ResourceQuota { return &corev1.ResourceQuota{ObjectMeta: meta} },
 			// Admission goes by the status.
 			pending: func(quota *corev1.ResourceQuota) bool { return len(quota.Status.Hard) == 0 },
+			usage:   profile.UsageOf,
 		},
 		limits: &kept[*corev1.LimitRange, corev1.LimitRangeSpec]{
 			kind:     "LimitRange",
@@ -121,6 +122,14 @@ func (t *tenant) awaitQuota(ctx context.Context) error {
 	})
 	if err != nil {
 		return fmt.Errorf("waiting for the quota controller to take up the ResourceQuota %s: %w", limitsName, err)
+	}
+	return nil
+}
+
+// QuotaUsage is nil for a namespace without a quota. It must not be changed.
+func (p *Provisioner) QuotaUsage(namespace string) profile.Usage {
+	if quota := p.quotas.cached(namespace, limitsName); quota != nil {
+		return quota.usage
 	}
 	return nil
 }

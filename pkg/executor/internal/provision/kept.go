@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -21,6 +22,8 @@ type kept[T tenancy.Object, Spec any] struct {
 	empty    func(metav1.ObjectMeta) T
 	// pending, if set, says that an object is not enforced yet.
 	pending func(T) bool
+	// usage, if set, reads what an object counts.
+	usage func(T) profile.Usage
 	// creating holds, by key, the digests of creates that the watch has yet to show. They need no resync, which
 	// would repeat each create that another cache has yet to show.
 	creating sync.Map
@@ -36,6 +39,7 @@ type summary struct {
 	metav1.PartialObjectMetadata
 	digest  string
 	pending bool
+	usage   profile.Usage
 }
 
 func (k *kept[T, Spec]) summarize(item any) (any, error) {
@@ -45,6 +49,9 @@ func (k *kept[T, Spec]) summarize(item any) (any, error) {
 	}
 	s := &summary{digest: workload.Hash(k.spec(object)), pending: k.pending != nil && k.pending(object)}
 	s.Namespace, s.Name, s.UID, s.ResourceVersion = object.GetNamespace(), object.GetName(), object.GetUID(), object.GetResourceVersion()
+	if k.usage != nil {
+		s.usage = k.usage(object)
+	}
 	return s, nil
 }
 

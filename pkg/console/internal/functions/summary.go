@@ -1,0 +1,62 @@
+package functions
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+)
+
+// Summary is what a list shows of a function.
+type Summary struct {
+	Name        string     `json:"name"`
+	Language    string     `json:"language" doc:"Empty for an environment of the operator's"`
+	Environment string     `json:"environment"`
+	Route       string     `json:"route"`
+	Methods     []string   `json:"methods" nullable:"false"`
+	State       string     `json:"state" enum:"ready,building,failed" doc:"Code is loaded by its first call, so a ready function may yet fail to load"`
+	ExpiresAt   *time.Time `json:"expires_at" nullable:"true"`
+}
+
+// Summaries are in order of name.
+func (s *Store) Summaries(ctx context.Context, t *tenants.Tenant) ([]Summary, error) {
+	all, err := s.fission.Functions(t.Name).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	triggers, err := s.fission.HTTPTriggers(t.Name).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	summaries := []Summary{}
+	for i := range all.Items {
+		fn, pkg := &all.Items[i], &fv1.Package{}
+		// A Package holds the code, and says something here only if it is built.
+		if language := s.languageOf(fn.Spec.Environment.Name); packageOf(fn) != "" && (language == "" || s.settings.Languages[language].BuilderImage != "") {
+			if built, err := s.fission.Packages(t.Name).Get(ctx, packageOf(fn), metav1.GetOptions{}); err == nil {
+				pkg = built
+			} else if !apierrors.IsNotFound(err) {
+				return nil, err
+			}
+		}
+		summaries = append(summaries, s.summarize(fn, pkg, triggers.Items))
+	}
+	return summaries, nil
+}
+
+func (s *Store) summarize(fn *fv1.Function, pkg *fv1.Package, triggers []fv1.HTTPTrigger) Summary {
+	summary := Summary{Name: fn.Name, Environment: fn.Spec.Environment.Name, Language: s.languageOf(fn.Spec.Environment.Name), Methods: []string{}}
+	summary.State, _ = stateOf(fn, pkg)
+	if at := expiry(fn); !at.IsZero() {
+		summary.ExpiresAt = &at
+	}
+	if i := slices.IndexFunc(triggers, func(t fv1.HTTPTrigger) bool { return t.Spec.FunctionReference.Name == fn.Name }); i >= 0 {
+		summary.Route, summary.Methods = triggers[i].Spec.RelativeURL, Methods(&triggers[i])
+	}
+	return summary
+}

@@ -1,0 +1,153 @@
+// Package overview shows an operator all tenants, whoever made them. It needs no right in any of them: phases come
+// from the namespaces' conditions, and usage from the executor.
+package overview
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+// usagePatience is short, since the phases matter most when the executor is down.
+const usagePatience = 2 * time.Second
+
+// Settings say who is a tenant, and whom to ask about it.
+type Settings struct {
+	Tenancy    tenancy.Config
+	Components []string
+	Usage      func(ctx context.Context, namespaces []string) (map[string]profile.Usage, error)
+}
+
+// Overview must be run.
+type Overview struct {
+	settings Settings
+	informer cache.SharedIndexInformer
+	synced   cache.InformerSynced
+
+	mu sync.RWMutex
+	// tenants holds values that are replaced, and never changed.
+	tenants map[string]*Tenant
+}
+
+// New makes no request.
+func New(kube kubernetes.Interface, settings Settings) *Overview {
+	o := &Overview{settings: settings, informer: coreinformers.NewNamespaceInformer(kube, 0, nil), tenants: map[string]*Tenant{}}
+	// Neither can fail before the informer has run.
+	_ = o.informer.SetTransform(func(item any) (any, error) {
+		if namespace, ok := item.(*corev1.Namespace); ok {
+			namespace.ManagedFields = nil
+		}
+		return item, nil
+	})
+	handler, _ := o.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: o.observe, UpdateFunc: func(_, item any) { o.observe(item) }, DeleteFunc: o.forget,
+	})
+	o.synced = handler.HasSynced
+	return o
+}
+
+// Run follows all namespaces until ctx ends.
+func (o *Overview) Run(ctx context.Context) { o.informer.RunWithContext(ctx) }
+
+func (o *Overview) observe(item any) {
+	namespace, ok := item.(*corev1.Namespace)
+	if !ok {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if t := o.settings.describe(namespace, o.tenants[namespace.Name]); t != nil {
+		o.tenants[namespace.Name] = t
+	} else {
+		delete(o.tenants, namespace.Name)
+	}
+}
+
+func (o *Overview) forget(item any) {
+	if name, err := cache.DeletionHandlingObjectToName(item); err == nil {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		delete(o.tenants, name.Name)
+	}
+}
+
+// Query chooses tenants.
+type Query struct {
+	Search string `json:"search,omitempty" maxLength:"256" doc:"Words, each in the name, the profile or the last error. Or a whole subject"`
+	Phase  string `json:"phase,omitempty" enum:"failed,registering,deregistering,active,suspended"`
+	Offset int    `json:"offset,omitempty" minimum:"0" maximum:"1000000"`
+	Limit  int    `json:"limit,omitempty" minimum:"1" maximum:"1000" default:"50"`
+}
+
+const defaultLimit = 50
+
+// Page is a part of the tenants that match.
+type Page struct {
+	Components []string              `json:"components" nullable:"false"`
+	Phases     map[tenancy.Phase]int `json:"phases" doc:"How many of all tenants are in each"`
+	Matching   int                   `json:"matching"`
+	Tenants    []Tenant              `json:"tenants" nullable:"false" doc:"Those in trouble first, and then by name"`
+	UsageError string                `json:"usage_error,omitempty" doc:"Why the tenants come without their usage"`
+}
+
+// Find asks the API server nothing.
+func (o *Overview) Find(ctx context.Context, query Query) (Page, error) {
+	if !o.synced() {
+		return Page{}, problem.New(http.StatusBadGateway, "the namespaces have not been listed yet; try again")
+	}
+	page := o.page(query)
+	names := make([]string, len(page.Tenants))
+	for i, t := range page.Tenants {
+		names[i] = t.Namespace
+	}
+	ctx, cancel := context.WithTimeout(ctx, usagePatience)
+	defer cancel()
+	usage, err := o.settings.Usage(ctx, names)
+	if err != nil {
+		page.UsageError = "the executor cannot be reached; check its pods: " + err.Error()
+	}
+	for i, name := range names {
+		page.Tenants[i].Usage = usage[name]
+	}
+	return page, nil
+}
+
+func (o *Overview) page(query Query) Page {
+	o.mu.RLock()
+	all := slices.Collect(maps.Values(o.tenants))
+	o.mu.RUnlock()
+
+	page := Page{Components: o.settings.Components, Phases: map[tenancy.Phase]int{}, Tenants: []Tenant{}}
+	words, ofSubject := strings.Fields(strings.ToLower(query.Search)), identity.Namespace(strings.TrimSpace(query.Search))
+	var matching []*Tenant
+	for _, t := range all {
+		page.Phases[t.Phase]++
+		if (query.Phase == "" || query.Phase == string(t.Phase)) && (t.Namespace == ofSubject || t.mentions(words)) {
+			matching = append(matching, t)
+		}
+	}
+	slices.SortFunc(matching, func(a, b *Tenant) int {
+		return cmp.Or(urgency(b.Phase)-urgency(a.Phase), strings.Compare(a.Namespace, b.Namespace))
+	})
+	page.Matching = len(matching)
+	rest := matching[min(query.Offset, len(matching)):]
+	for _, t := range rest[:min(cmp.Or(query.Limit, defaultLimit), len(rest))] {
+		page.Tenants = append(page.Tenants, *t)
+	}
+	return page
+}

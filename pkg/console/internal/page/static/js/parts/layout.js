@@ -1,0 +1,69 @@
+// Cards, dialogs, tables and blocks of text.
+
+import { byId, fill, h } from "../lib/dom.js";
+
+/** @typedef {import("../lib/dom.js").Child} Child */
+
+/**
+ * @param {string} title
+ * @param {...Child} children
+ */
+export function card(title, ...children) {
+  return h("section", { class: "card stack", "aria-label": title }, h("h2", { tabindex: -1 }, title), ...children);
+}
+
+/**
+ * @param {string} title
+ * @param {...Child} beside
+ */
+export function heading(title, ...beside) {
+  return h("div", { class: "heading" }, h("h1", { tabindex: -1 }, title), ...beside);
+}
+
+/**
+ * Opens a modal dialog, which goes when it is closed or the screen changes.
+ * @param {string} title
+ * @param {...Child} children
+ */
+export function openDialog(title, ...children) {
+  const dialog = h("dialog", { "aria-label": title }, h("h2", {}, title), ...children);
+  dialog.onclose = () => dialog.remove();
+  byId("screen").append(dialog);
+  dialog.showModal();
+  return dialog;
+}
+
+/** @returns {HTMLButtonElement} One that closes the dialog around it. */
+export function cancelButton() {
+  const button = h("button", { type: "button" }, "Cancel");
+  button.onclick = () => button.closest("dialog")?.close();
+  return button;
+}
+
+/**
+ * It can be scrolled by keyboard.
+ * @param {string} label
+ * @param {...Child} text
+ */
+export function output(label, ...text) {
+  return h("pre", { class: "output", tabindex: 0, role: "group", "aria-label": label }, ...text);
+}
+
+/** @param {[term: string, value: Child][]} pairs */
+export function facts(pairs) {
+  return h("dl", { class: "facts" }, ...pairs.map(([term, value]) => h("div", {}, h("dt", {}, term), h("dd", {}, value))));
+}
+
+/**
+ * On a narrow screen each row becomes a block, in which each cell names its column.
+ * @param {string} label
+ * @param {string[]} columns
+ */
+export function table(label, columns) {
+  const body = h("tbody");
+  return {
+    element: h("table", { "aria-label": label }, h("thead", {}, h("tr", {}, ...columns.map((title) => h("th", { scope: "col" }, title)))), body),
+    /** @param {Child[][]} rows */
+    show: (rows) => fill(body, ...rows.map((cells) => h("tr", {}, ...cells.map((cell, i) => h("td", { "data-column": columns[i] }, cell))))),
+  };
+}

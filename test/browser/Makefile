@@ -1,0 +1,17 @@
+# Needs the tools of `hack/install-tools.sh runtimes browser`. The tests need the local cluster.
+ROOT := $(abspath ../..)
+export PATH := $(CURDIR)/node_modules/.bin:$(ROOT)/.local/prefix/nodejs/bin:$(PATH)
+NODE_MODULES := node_modules/.package-lock.json
+
+.PHONY: lint test
+
+$(NODE_MODULES): package-lock.json
+	npm ci --no-audit --no-fund
+
+lint: $(NODE_MODULES)
+	tsc
+	cd $(ROOT) && eslint --config test/browser/eslint.config.js pkg/console/internal/page/static/js test/browser
+
+# In the cluster's network, from which the browser reaches nothing else.
+test: $(NODE_MODULES)
+	. $(ROOT)/.local/env && fission-local exec -- playwright test $(ARGS)

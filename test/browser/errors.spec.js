@@ -1,0 +1,70 @@
+import { button, expect, reply, run, signIn, test, writeCode } from "./fixtures.js";
+
+const says = (text) => `def main():\n    return "${text}"\n`;
+
+test("a wait shows progress, an error says what to do, and no edit is lost", async ({ page, context, user }) => {
+  const alert = (text) => page.getByRole("alert").filter({ hasText: text });
+  const code = page.getByRole("textbox", { name: "Code" });
+  await user.create({ name: "kept", language: "python", code: says("first").replaceAll("\n", "\r\n") });
+
+  await signIn(page, "short", "#/functions/kept");
+  await expect(alert("too short")).toContainText("Enter a valid token");
+  await signIn(page, user.token, "#/functions/kept");
+  await expect(code).toContainText("first");
+  await expect(page.getByText("Not deployed yet")).toBeHidden();
+
+  await test.step("the network is down", async () => {
+    await writeCode(page, says("second"));
+    await context.setOffline(true);
+    await button(page, "Deploy").click();
+    await expect(alert("Nothing was deployed")).toContainText("Check your connection");
+    await expect(alert("The function cannot be read")).toBeVisible();
+    await context.setOffline(false);
+    await expect(alert("The function cannot be read")).toBeHidden();
+  });
+
+  await test.step("the token stops being valid", async () => {
+    await page.evaluate(() => sessionStorage.setItem(sessionStorage.key(0), JSON.stringify({ token: "gone", env: "" })));
+    await expect(alert("You are not signed in")).toBeVisible();
+    await page.getByLabel("Token").fill(user.token);
+    await button(page, "Sign in").click();
+    await expect(code).toContainText("second");
+  });
+
+  await test.step("the deploy is slow", async () => {
+    const { promise: released, resolve: release } = Promise.withResolvers();
+    let deploys = 0;
+    await page.route("**/code", async (route) => {
+      deploys++;
+      await released;
+      await route.continue();
+    });
+    await code.press("ControlOrMeta+S");
+    await code.press("ControlOrMeta+S");
+    await expect(page.getByRole("button", { name: /^Deploying… \d+ s$/ })).toBeDisabled();
+    await writeCode(page, "def main():\n    return (\n");
+    release();
+    await expect(button(page, "Deploy")).toBeEnabled();
+    expect(deploys).toBe(1);
+    expect((await (await user.call("GET", "functions/kept")).json()).code).toBe(says("second"));
+    await expect(code, "what was typed meanwhile").toContainText("return (");
+  });
+
+  await test.step("the code does not load", async () => {
+    await button(page, "Deploy").click();
+    await expect(page.getByText("Not deployed yet")).toBeHidden();
+    await run(page);
+    await expect(reply(page)).toContainText(/line 2/);
+    await expect(alert("The function has failed")).toContainText("mend it and deploy again");
+  });
+
+  await test.step("the name is taken", async () => {
+    await page.goto("/console/#/new");
+    await page.getByLabel("Name").fill("kept");
+    await button(page, "Deploy").click();
+    await expect(alert("The function was not created")).toContainText("choose another name");
+  });
+
+  await page.goto("/console/#/functions/missing");
+  await expect(alert('You have no function "missing"')).toContainText("Go back to Functions");
+});

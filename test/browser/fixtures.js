@@ -1,0 +1,98 @@
+import { execFileSync } from "node:child_process";
+import { createHash, randomUUID } from "node:crypto";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+
+import AxeBuilder from "@axe-core/playwright";
+import { test as base, expect } from "@playwright/test";
+
+export { expect };
+
+export const operatorToken = "local-operator";
+
+export function kubectl(args, input) {
+  return execFileSync("kubectl", args, { encoding: "utf8", input });
+}
+
+export const test = base.extend({
+  // Any script error or breach of the Content-Security-Policy fails the test.
+  page: async ({ page }, use) => {
+    const complaints = [];
+    page.on("pageerror", (error) => complaints.push(error.stack));
+    page.on("console", (message) => /Content.Security.Policy|Trusted/.test(message.text()) && complaints.push(message.text()));
+    await use(Object.assign(page, { complaints }));
+    expect(complaints).toEqual([]);
+  },
+
+  // Someone with a new token, as people type them. The tenant is deleted after the test.
+  user: async ({ request }, use) => {
+    const token = `größe ${randomUUID()}`;
+    const namespace = `fission-${createHash("sha256").update(token).digest("hex").slice(0, 16)}`;
+    const header = Buffer.from(token).toString("latin1");
+    const call = (method, path, data) => request.fetch(`/console/api/${path}`, { method, headers: { "X-Auth-Token": header }, data });
+    const create = async (data) => {
+      const response = await call("POST", "functions", data);
+      expect(response.status(), await response.text()).toBe(201);
+      return response.json();
+    };
+    await use({ token, namespace, call, create });
+    kubectl(["delete", "namespace", namespace, "--ignore-not-found", "--wait=false"]);
+  },
+});
+
+export async function signIn(page, token, hash = "") {
+  await page.goto(`/console/${hash}`);
+  await page.getByLabel("Token").fill(token);
+  await page.getByRole("button", { name: "Sign in" }).click();
+}
+
+export function button(scope, name) {
+  return scope.getByRole("button", { name, exact: true });
+}
+
+export async function run(page, body = "") {
+  await page.getByLabel("Body").fill(body);
+  await button(page, "Run").click();
+}
+
+export function reply(page) {
+  return page.getByRole("group", { name: "Reply" });
+}
+
+export async function writeCode(page, code) {
+  await page.getByRole("textbox", { name: "Code" }).focus();
+  await page.keyboard.press("ControlOrMeta+A");
+  await page.evaluate((text) => navigator.clipboard.writeText(text), code);
+  await page.keyboard.press("ControlOrMeta+V");
+}
+
+// Made by the real zip, from files by their names.
+export function zipped(name, files) {
+  const folder = test.info().outputPath(randomUUID());
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), content);
+  }
+  return { name, mimeType: "application/zip", buffer: execFileSync("zip", ["-qr", "-", "."], { cwd: folder }) };
+}
+
+const looks = {
+  "phone-dark": { viewport: { width: 360, height: 740 }, colorScheme: "dark" },
+  "desktop-light": { viewport: { width: 1280, height: 800 }, colorScheme: "light" },
+};
+
+// Holds the screen to WCAG's rules, contrast included, and to the viewport's width. SCREENSHOTS names a folder for pictures.
+export async function inspect(page, screen) {
+  for (const [look, { viewport, colorScheme }] of Object.entries(looks)) {
+    await page.setViewportSize(viewport);
+    await page.emulateMedia({ colorScheme });
+    const { violations } = await new AxeBuilder({ page }).setLegacyMode().withTags(["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]).analyze();
+    if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${screen}-${look}.png`), fullPage: true });
+    expect.soft(violations.flatMap(({ nodes }) => nodes.map((node) => `${node.html}: ${node.failureSummary}`)), `${screen}, ${look}`).toEqual([]);
+    const { width, red } = await page.evaluate(() => ({
+      width: document.documentElement.scrollWidth, red: Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)),
+    }));
+    expect.soft(width, `${screen}, ${look}`).toBeLessThanOrEqual(viewport.width);
+    expect.soft(red < 128 ? "dark" : "light").toBe(colorScheme);
+  }
+}

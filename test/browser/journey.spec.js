@@ -1,0 +1,186 @@
+import { execSync } from "node:child_process";
+
+import { button, expect, inspect, kubectl, reply, run, signIn, test } from "./fixtures.js";
+
+// Presses Tab until the element has the focus, and then the key.
+async function reach(page, target, key) {
+  await expect(target).toBeVisible();
+  for (let presses = 0; !(await target.evaluate((element) => element === document.activeElement)); presses++) {
+    expect(presses, `presses of Tab to reach ${target}`).toBeLessThan(60);
+    if (await page.locator(".CodeMirror:focus-within").count()) await page.keyboard.press("Escape");
+    await page.keyboard.press("Tab");
+  }
+  if (key) await page.keyboard.press(key);
+}
+
+test("a tenant goes from sign-in to delete by keyboard alone", async ({ page, user }) => {
+  const { keyboard } = page;
+  const tab = (name) => page.getByRole("tab", { name });
+
+  await test.step("sign in", async () => {
+    await page.goto("/");
+    await expect(page.getByLabel("Token")).toBeFocused();
+    await inspect(page, "sign-in");
+    await keyboard.insertText(` Bearer ${user.token} `);
+    await keyboard.press("Enter");
+    await expect(page.getByRole("heading", { name: "Deploy your first function" })).toBeVisible();
+    await expect(page.getByRole("banner")).toContainText(user.namespace);
+    await inspect(page, "first-run");
+  });
+
+  await test.step("create", async () => {
+    await reach(page, page.getByRole("link", { name: "Python" }), "Enter");
+    await expect(page.getByLabel("Name")).toHaveValue("hello");
+    await expect(page.locator(".cm-keyword").first()).toHaveText("def");
+    await reach(page, page.getByText("More settings"), "Enter");
+    await reach(page, page.getByLabel("Time to live"));
+    await keyboard.type("2.5h");
+    await inspect(page, "create");
+    await keyboard.press("Enter");
+    await expect(page.getByRole("heading", { name: "hello" })).toBeFocused();
+  });
+
+  await test.step("invoke", async () => {
+    await reach(page, page.getByLabel("Body"));
+    await keyboard.type(`{"name": "Ada O'Neil $HOME"}`);
+    await reach(page, button(page, "Run"), "Enter");
+    await expect(reply(page)).toContainText("Hello, Ada O'Neil $HOME!");
+    await expect(page.getByRole("region", { name: "Try it" })).toContainText(/Status 200\d[\d,]* ms/);
+    await reach(page, button(page, "Copy as curl"), "Enter");
+    await expect(page.getByText("Copied the command.")).toBeVisible();
+    const command = await page.evaluate(() => navigator.clipboard.readText());
+    expect(command).not.toContain(user.token);
+    const output = execSync(command, { env: { PATH: process.env.PATH, TOKEN: user.token }, stdio: "pipe" });
+    expect(JSON.parse(output)).toEqual({ message: "Hello, Ada O'Neil $HOME!" });
+    await inspect(page, "function");
+  });
+
+  await test.step("edit", async () => {
+    await reach(page, page.getByRole("textbox", { name: "Code" }), "ControlOrMeta+A");
+    await keyboard.type('def main(event):\nprint("called at", event["path"])\nreturn "second"', { delay: 20 });
+    await expect(page.getByText("Not deployed yet")).toBeVisible();
+    await keyboard.press("Escape");
+    await keyboard.press("Shift+Tab");
+    await expect(page.getByRole("radio", { name: "Editor" })).toBeFocused();
+    await reach(page, button(page, "Deploy"), "Enter");
+    await expect(page.getByText("The next call runs the new code")).toBeVisible();
+    await expect(page.getByText("Not deployed yet")).toBeHidden();
+    await reach(page, button(page, "Run"), "Enter");
+    await expect(reply(page)).toHaveText("second");
+  });
+
+  await test.step("schedule", async () => {
+    await reach(page, tab("Code"), "ArrowRight");
+    await expect(page.getByRole("log")).toContainText("called at /");
+    await keyboard.press("ArrowRight");
+    await reach(page, button(page, "Add schedule"), "Enter");
+    await keyboard.type("nightly\t61 3 * * *\n");
+    await expect(page.getByRole("dialog").getByRole("alert")).toContainText("write five fields");
+    await inspect(page, "schedule-form");
+    await keyboard.press("ControlOrMeta+A");
+    await keyboard.type("0 3 * * *\n");
+    const runs = page.getByRole("row", { name: /nightly/ }).getByRole("listitem");
+    await expect(runs, "03:00 UTC in Tokyo").toHaveText([/12:00:00/, /12:00:00/, /12:00:00/]);
+    await inspect(page, "schedules");
+    await reach(page, button(page, "Edit nightly"), "Enter");
+    await keyboard.press("ControlOrMeta+A");
+    await keyboard.type("@every 2s");
+    await reach(page, page.getByLabel("Path", { exact: true }));
+    await keyboard.type("/tick\n");
+    await expect(page.getByRole("row", { name: /nightly/ })).toContainText("POST /tick");
+  });
+
+  await test.step("follow the logs", async () => {
+    await reach(page, tab("Schedules"), "ArrowLeft");
+    await expect(page.getByRole("log").getByText("called at /tick").nth(1)).toBeVisible();
+    await inspect(page, "logs");
+    await keyboard.press("ArrowRight");
+    await reach(page, button(page, "Delete nightly"), "Enter");
+    await reach(page, button(page.getByRole("dialog"), "Delete"), "Enter");
+    await expect(page.getByText("None yet.")).toBeVisible();
+  });
+
+  await test.step("list", async () => {
+    await reach(page, page.getByRole("link", { name: "Functions" }), "Enter");
+    await expect(page.getByRole("row", { name: /hello/ }).getByRole("cell"))
+      .toHaveText(["hello", "Python", `/fn/${user.namespace.slice(8, 20)}/hello`, "Ready", /^2 h 2\d min$/]);
+    await expect(page.getByRole("meter", { name: "Functions" })).toHaveAttribute("aria-valuetext", "1 of 20");
+    await expect(page.getByRole("meter", { name: "Memory limits" })).toHaveAttribute("aria-valuetext", /^\d+ MiB of 6 GiB$/);
+  });
+
+  await test.step("change a setting, and delete", async () => {
+    await reach(page, page.getByRole("link", { name: "hello" }), "Enter");
+    await reach(page, tab("Code"), "End");
+    await reach(page, page.getByLabel("Timeout"));
+    await keyboard.type("7\n");
+    await expect(page.getByText("Saved the settings.")).toBeVisible();
+    await page.reload();
+    await expect(page.getByLabel("Timeout")).toHaveValue("7");
+    await inspect(page, "settings");
+    await reach(page, button(page, "Delete function"), "Enter");
+    await expect(button(page, "Cancel")).toBeFocused();
+    await inspect(page, "delete");
+    await keyboard.press("Escape");
+    expect((await user.call("GET", "functions/hello")).status()).toBe(200);
+    await keyboard.press("Enter");
+    await reach(page, button(page.getByRole("dialog"), "Delete"), "Enter");
+    await expect(page.getByRole("heading", { name: "Deploy your first function" })).toBeVisible();
+    expect((await user.call("GET", "functions/hello")).status()).toBe(404);
+  });
+
+  await reach(page, button(page, "Sign out"), "Enter");
+  await expect(page.getByLabel("Token")).toBeFocused();
+  expect(await page.evaluate(() => sessionStorage.length + localStorage.length + document.cookie.length)).toBe(0);
+});
+
+test("each language's starter works as it is", async ({ page, user }) => {
+  const languages = { Go: "orders", "Node.js": "webhook", PHP: "invoice", Ruby: "report" };
+  await signIn(page, user.token);
+  for (const [language, name] of Object.entries(languages)) {
+    await page.getByRole("link", { name: "New function" }).click();
+    await page.getByLabel("Name").fill(name);
+    await page.getByRole("radio", { name: language }).check();
+    await expect(page.locator(".cm-keyword").first()).toBeVisible();
+    await button(page, "Deploy").click();
+    if (language === "Go") {
+      await expect(page.getByRole("status", { name: "State" })).toHaveText("Building");
+      await page.getByRole("tab", { name: "Logs" }).click();
+      await expect(page.getByRole("region", { name: "Build output" })).toContainText("Building…");
+    }
+    await expect(page.getByRole("heading", { name })).toBeVisible();
+    await page.getByRole("link", { name: "Functions" }).click();
+  }
+  await expect(page.getByRole("row")).toHaveCount(5);
+  await inspect(page, "functions");
+
+  for (const name of Object.values(languages).reverse()) {
+    await page.getByRole("link", { name }).click();
+    await run(page);
+    await expect(reply(page)).toContainText("Hello, world!");
+    await run(page, '{"name": "Ada"}');
+    await expect(reply(page)).toContainText("Hello, Ada!");
+    await page.getByRole("tab", { name: "Logs" }).click();
+    await expect(page.getByRole("log")).toContainText("greeting Ada");
+    await page.getByRole("link", { name: "Functions" }).click();
+  }
+
+  await user.call("PUT", "functions/orders/code", { code: "package main\n\nfunc Handler() { missing() }\n" });
+  await expect(page.getByRole("row", { name: /orders/ })).toContainText("Failed");
+  await page.goto("/console/#/functions/orders/logs");
+  await expect(page.getByRole("group", { name: "Build output" })).toContainText(":3:18: undefined: missing");
+  await inspect(page, "failed-build");
+});
+
+test("the namespace becomes ready stage by stage, and says what holds it up", async ({ page, user }) => {
+  kubectl(["create", "--filename=-"], JSON.stringify({
+    apiVersion: "v1", kind: "Namespace",
+    metadata: { name: user.namespace, labels: { "managed-by": "fission-console", "fission.io/managed": "true" }, annotations: { "fission.io/profile": "gold" } },
+  }));
+  await signIn(page, user.token);
+  await expect(page.getByRole("listitem")).toHaveText([/namespace: done$/, /: waiting.*the profile "gold"/, /: waiting$/]);
+  await expect(page.getByText("send your operator this message")).toBeVisible();
+  await inspect(page, "onboarding");
+
+  kubectl(["annotate", "--overwrite", "namespace", user.namespace, "fission.io/profile=console"]);
+  await expect(page.getByRole("heading", { name: "Deploy your first function" })).toBeVisible();
+});

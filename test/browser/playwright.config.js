@@ -1,0 +1,22 @@
+import { execFileSync } from "node:child_process";
+
+if (!process.env.CONSOLE_URL) throw new Error("CONSOLE_URL is not set: run `make test-browser`");
+
+export default {
+  outputDir: "../../.local/browser-results",
+  reporter: "list",
+  forbidOnly: Boolean(process.env.CI),
+  fullyParallel: true,
+  workers: 2,
+  timeout: 5 * 60_000,
+  expect: { timeout: 2 * 60_000 },
+  use: {
+    baseURL: process.env.CONSOLE_URL,
+    locale: "en-GB",
+    timezoneId: "Asia/Tokyo",
+    actionTimeout: 60_000,
+    screenshot: "only-on-failure",
+    permissions: ["clipboard-read", "clipboard-write"],
+    launchOptions: { executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(), args: ["--disable-gpu"] },
+  },
+};

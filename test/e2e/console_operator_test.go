@@ -1,0 +1,53 @@
+package e2e
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/golang-jwt/jwt/v5"
+	"github.com/stretchr/testify/assert"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+)
+
+func TestConsoleShowsAllTenantsToTheConfiguredOperatorsAlone(t *testing.T) {
+	t.Parallel()
+	i, boss := newIssuer(t), "boss-"+rand.String(10)
+	stand := object{"issuer": i.url, "audience": "fission", "caBundle": i.ca}
+	console := withStands(t, object{"prod": stand, "test": stand}, "CONSOLE_DEMO_OPERATOR=", `CONSOLE_OPERATORS=[{stand: prod, subject: `+boss+`},
+		{stand: prod, claim: groups, value: admins}, {stand: prod, claim: email, value: ops@example.test}]`)
+
+	for name, row := range map[string]struct {
+		token, env string
+		operator   bool
+	}{
+		"the subject":                   {i.sign(boss, nil), "prod", true},
+		"the claim":                     {i.sign("a", jwt.MapClaims{"groups": "admins"}), "prod", true},
+		"a claim that lists the value":  {i.sign("b", jwt.MapClaims{"groups": []any{object{}, "admins"}}), "prod", true},
+		"a verified address":            {i.sign("ops", jwt.MapClaims{"email_verified": true}), "prod", true},
+		"an unverified address":         {i.sign("ops", nil), "prod", false},
+		"another value":                 {i.sign("c", jwt.MapClaims{"groups": []string{"admins-to-be"}}), "prod", false},
+		"the subject, at another stand": {i.sign(boss, nil), "test", false},
+		"the subject, as a demo token":  {boss, "prod", false},
+		"the local cluster's token":     {"local-operator", "", false},
+	} {
+		u := &user{t: t, origin: console.origin, token: row.token}
+		assert.Equal(t, row.operator, u.expect(http.StatusOK, "GET /me", nil, "X-Auth-Env", row.env)["operator"], name)
+		if !row.operator {
+			u.refused(http.StatusNotFound, "no such route", "GET /operator/tenants", nil, "X-Auth-Env", row.env)
+			continue
+		}
+		eventually(t, func(c *assert.CollectT) {
+			assert.Contains(c, u.do("GET /operator/tenants?search=default&limit=1000", nil, "X-Auth-Env", row.env).body, `"namespace":"default","source":"static"`)
+		})
+	}
+
+	u := &user{t: t, origin: console.origin, token: i.signWith(jwt.SigningMethodRS256, newKey(t), boss, nil)}
+	u.refused(http.StatusUnauthorized, "signature", "GET /operator/tenants", nil, "X-Auth-Env", "prod")
+	u.token = i.sign(boss, nil)
+	u.refused(http.StatusBadRequest, "limit", "GET /operator/tenants?limit=1001", nil, "X-Auth-Env", "prod")
+	assert.Equal(t, []any{"prod", "test"}, u.expect(http.StatusOK, "GET /info", nil, "X-Auth-Token", "")["envs"])
+	_, err := kube.CoreV1().Namespaces().Get(t.Context(), namespaceOf(boss), metav1.GetOptions{})
+	assert.True(t, apierrors.IsNotFound(err), "an operator needs no tenant: %v", err)
+}
