@@ -112,11 +112,13 @@ func (p *publisher) publish(ctx context.Context, name string) error {
 	var wanted []corev1.NamespaceCondition
 	record, recorded := p.Get(name)
 	recorded = recorded && record.UID == namespace.UID
+	// A failed tenant whose parts have all recovered is about to turn active, and has no cause to tell.
+	failedParts, _ := record.failure()
 	switch {
-	case recorded && (record.Leaving || record.Phase == PhaseActive || record.Phase == PhaseFailed):
+	case recorded && (record.Leaving || record.Phase == PhaseActive || record.Phase == PhaseFailed && failedParts != ""):
 		wanted = p.status.conditions(record, namespace.Status.Conditions)
 	case recorded, p.source.cfg.Wants(namespace):
-		// Still registering. After a restart, what stands there is likely to be confirmed.
+		// Still registering, or recovering. After a restart, what stands there is likely to be confirmed.
 		return nil
 	}
 	if p.status.upToDate(namespace.Status.Conditions, wanted) {

@@ -12,6 +12,6 @@ lint: $(NODE_MODULES)
 	tsc
 	cd $(ROOT) && eslint --config test/browser/eslint.config.js pkg/console/internal/page/static/js test/browser
 
-# In the cluster's network, from which the browser reaches nothing else.
+# Not in the cluster's network: Chromium drops its requests whenever an interface comes or goes, as each pod's does.
 test: $(NODE_MODULES)
-	. $(ROOT)/.local/env && fission-local exec -- playwright test $(ARGS)
+	. $(ROOT)/.local/env && playwright test $(ARGS)

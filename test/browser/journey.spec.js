@@ -74,7 +74,9 @@ test("a tenant goes from sign-in to delete by keyboard alone", async ({ page, us
     await expect(page.getByRole("log")).toContainText("called at /");
     await keyboard.press("ArrowRight");
     await reach(page, button(page, "Add schedule"), "Enter");
-    await keyboard.type("nightly\t61 3 * * *\n");
+    await keyboard.type("nightly");
+    await reach(page, page.getByLabel("Cron"));
+    await keyboard.type("61 3 * * *\n");
     await expect(page.getByRole("dialog").getByRole("alert")).toContainText("write five fields");
     await inspect(page, "schedule-form");
     await keyboard.press("ControlOrMeta+A");
@@ -135,7 +137,12 @@ test("a tenant goes from sign-in to delete by keyboard alone", async ({ page, us
 
 test("each language's starter works as it is", async ({ page, user }) => {
   const languages = { Go: "orders", "Node.js": "webhook", PHP: "invoice", Ruby: "report" };
+  const annotate = (change) => kubectl(["annotate", "--overwrite", "namespace", user.namespace, change]);
   await signIn(page, user.token);
+  await expect(page.getByRole("meter", { name: "Pods" })).toBeVisible();
+  // With no pod, the build lasts until it has been seen.
+  annotate("fission.io/quota=pods=0");
+  await expect(page.getByRole("meter", { name: "Pods" })).toHaveAttribute("aria-valuetext", "0 of 0");
   for (const [language, name] of Object.entries(languages)) {
     await page.getByRole("link", { name: "New function" }).click();
     await page.getByLabel("Name").fill(name);
@@ -146,6 +153,7 @@ test("each language's starter works as it is", async ({ page, user }) => {
       await expect(page.getByRole("status", { name: "State" })).toHaveText("Building");
       await page.getByRole("tab", { name: "Logs" }).click();
       await expect(page.getByRole("region", { name: "Build output" })).toContainText("Building…");
+      annotate("fission.io/quota-");
     }
     await expect(page.getByRole("heading", { name })).toBeVisible();
     await page.getByRole("link", { name: "Functions" }).click();

@@ -9,7 +9,7 @@ export default {
   fullyParallel: true,
   workers: 2,
   timeout: 5 * 60_000,
-  expect: { timeout: 2 * 60_000 },
+  expect: { timeout: Number(process.env.X ?? 120_000) },
   use: {
     baseURL: process.env.CONSOLE_URL,
     locale: "en-GB",
@@ -17,6 +17,10 @@ export default {
     actionTimeout: 60_000,
     screenshot: "only-on-failure",
     permissions: ["clipboard-read", "clipboard-write"],
-    launchOptions: { executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(), args: ["--disable-gpu"] },
+    launchOptions: {
+      executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
+      // The browser reaches nothing but the console.
+      args: ["--disable-gpu", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+    },
   },
 };

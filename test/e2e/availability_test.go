@@ -78,8 +78,9 @@ func coldCallDuringChangeOfLeader(t *testing.T, url string, sudden bool) {
 	} else {
 		eventually(t, func(c *assert.CollectT) {
 			// It serves on for a moment after its deletion.
-			answer, err := get(t.Context(), "http://"+old.Status.PodIP+":8080/readyz")
-			assert.True(c, err != nil || answer.status != http.StatusOK)
+			lease, err := kube.CoordinationV1().Leases(installNamespace).Get(t.Context(), "fission-mt-executor", metav1.GetOptions{})
+			require.NoError(c, err)
+			assert.NotContains(c, *lease.Spec.HolderIdentity, old.Name)
 		})
 	}
 	assert.Equal(t, reply{http.StatusOK, "woken"}, call(t, url))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -32,7 +33,10 @@ const (
 
 func says(word string) string { return fmt.Sprintf("module.exports = async () => ({body: %q});", word) }
 
-var client = &http.Client{Timeout: patience, Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
+// A pod that has gone answers no dial, which must not use up all the patience of a wait.
+var client = &http.Client{Timeout: patience, Transport: &http.Transport{
+	MaxIdleConnsPerHost: 64, DialContext: (&net.Dialer{Timeout: patience / 10}).DialContext,
+}}
 
 type reply struct {
 	status int

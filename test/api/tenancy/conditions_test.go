@@ -1,6 +1,8 @@
 package tenancy_test
 
 import (
+	"context"
+	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -45,6 +47,45 @@ func TestFissionReadySumsTheComponents(t *testing.T) {
 		assert.Equal(collect, []string{"Warning TenantFailed", "Normal TenantReady", "Warning TenantRemovalFailed", "Normal TenantRemoved"}, told)
 	})
 	assert.Empty(t, append(executor.Logs.Matching("cannot"), router.Logs.Matching("cannot")...), "no write was refused")
+}
+
+func TestAFailureKeepsItsCauseUntilTheTenantIsActive(t *testing.T) {
+	name, checked := cluster.Tenant(t).Name, make(chan struct{})
+	mended := func(tenant *tenancy.Tenant) bool {
+		return tenant.Name() != name || tenant.Namespace().Annotations["mended"] != ""
+	}
+	check := func(_ context.Context, tenant *tenancy.Tenant) error {
+		if !mended(tenant) {
+			return errors.New("not mended")
+		}
+		return nil
+	}
+	slowCheck := func(ctx context.Context, tenant *tenancy.Tenant) error {
+		if mended(tenant) {
+			select {
+			case <-checked:
+			case <-ctx.Done():
+			}
+		}
+		return nil
+	}
+	c := newComponent(t, "timer").start(t,
+		tenancy.Subscriber{Part: "quick", Add: func(context.Context, *tenancy.Tenant) error { return nil }, Resync: check},
+		tenancy.Subscriber{Part: "slow", Add: func(context.Context, *tenancy.Tenant) error { return nil }, Resync: slowCheck})
+	awaitReason(t, name, "fission.io/timer", "Active")
+	cluster.Annotate(t, name, "example.com/note", "causes a resync")
+	awaitReason(t, name, "fission.io/timer", "Failed")
+
+	cluster.Annotate(t, name, "mended", "yes")
+	harness.Eventually(t, func(collect *assert.CollectT) {
+		record, _ := c.Get(name)
+		assert.Equal(collect, tenancy.PhaseActive, record.Parts[0].Phase)
+	})
+	// This one's condition comes after any write for the recovered part has begun.
+	cluster.AwaitCondition(t, cluster.Tenant(t).Name, "fission.io/timer", corev1.ConditionTrue)
+	assert.Equal(t, "quick: not mended", cluster.Condition(t, name, "fission.io/timer").Message)
+	close(checked)
+	awaitReason(t, name, "fission.io/timer", "Active")
 }
 
 func TestAConditionIsWrittenOnlyWhenItChanges(t *testing.T) {

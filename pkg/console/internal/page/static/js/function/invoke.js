@@ -58,7 +58,7 @@ export function invokeCard(subject) {
       field("Query", query), field("Content type", type, "By default JSON for a body that starts with { or [, and otherwise plain text."))),
     h("div", { class: "actions" }, button, h("button", { type: "button", onclick: copy }, "Copy as curl")));
   fields.oninput = showCommand;
-  return card("Try it", fields, commandBlock, trouble.element, result);
+  return card("Try it", fields, trouble.element, result, commandBlock);
 }
 
 /** @param {import("../lib/types.js").Outcome} outcome */

@@ -44,6 +44,7 @@ export class Editor {
       setTimeout(() => view.setOption("tabindex", 0));
     };
     view.setOption("tabindex", 0);
+    Object.assign(view.getInputField(), { role: "textbox", ariaMultiLine: "true" });
     this.element.append(leave);
     view.on("change", edited);
     // It cannot measure its text while it is hidden.
