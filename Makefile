@@ -30,7 +30,7 @@ GO_TEST = go test -vet=off
 RACE_FLAGS = $(foreach tree,k8s.io sigs.k8s.io google.golang.org go.opentelemetry.io github.com/google,-gcflags='$(tree)/...=-N -l -dwarf=false')
 E2E = . .local/env && $(GO_TEST) -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
 
-.PHONY: soak help demo up down build crds editor chart rbac lint test test-unit test-api test-e2e test-browser conformance fission-local need-go
+.PHONY: soak help demo up down build crds editor chart rbac lint lint-go lint-other test test-unit test-api test-e2e test-browser conformance fission-local need-go
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -75,9 +75,14 @@ rbac: ## Generate deploy/multitenant/rbac.yaml from the chart
 	@hack/install-tools.sh apiserver
 	hack/generate-rbac.sh
 
-lint: crds ## Lint the Go code, the chart, the runtimes and the page
-	@hack/install-tools.sh lint runtimes
+lint: lint-go lint-other ## Lint the Go code, the chart, the runtimes and the page
+
+lint-go:
+	@hack/install-tools.sh lint
 	golangci-lint run ./...
+
+lint-other: crds
+	@hack/install-tools.sh lint runtimes
 	helm lint $(CHART)
 	$(MAKE) -C deploy/runtimes lint
 	$(MAKE) -C test/browser lint
@@ -95,11 +100,12 @@ test-unit: crds ## Test the packages and the runtimes
 	@hack/install-tools.sh apiserver runtimes s3
 	CGO_ENABLED=1 $(GO_TEST) -race $(RACE_FLAGS) $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./pkg/... ./cmd/fission-local/internal/...)
 	$(GO_TEST) ./cmd/fission-local ./test/conformance
-	$(MAKE) -C deploy/runtimes test
+	$(MAKE) -C deploy/runtimes -j3 --output-sync test
 
+# These tests wait much of the time, and those of faults take longest.
 test-api: crds ## Test against a real API server with RBAC
 	@hack/install-tools.sh apiserver runtimes s3
-	$(GO_TEST) -timeout 20m ./test/api/... ./cmd/fission-bundle
+	$(GO_TEST) -timeout 20m -p $$(($$(nproc) + 1)) ./test/api/faults ./test/api/... ./cmd/fission-bundle
 
 test-e2e: up ## Test on the local cluster (root)
 	$(E2E) -parallel 4

@@ -65,6 +65,33 @@ test("a wait shows progress, an error says what to do, and no edit is lost", asy
     await expect(alert("The function was not created")).toContainText("choose another name");
   });
 
+  await test.step("a draft goes only when the user says so", async () => {
+    await writeCode(page, says("draft"));
+    await button(page, "Sign out").click();
+    await button(page.getByRole("dialog", { name: "Sign out?" }), "Cancel").click();
+    await expect(code).toContainText("draft");
+    await page.getByRole("link", { name: "Cancel" }).click();
+    await page.getByRole("link", { name: "New function" }).click();
+    await expect(code).toContainText("greeting");
+  });
+
   await page.goto("/console/#/functions/missing");
   await expect(alert('You have no function "missing"')).toContainText("Go back to Functions");
+  await expect(page.getByText("Loading")).toBeHidden();
+});
+
+test("a flood of long lines still shows the newest, and marks the gap", async ({ page, user }) => {
+  const code = 'def main(event):\n    for i in range(int(event["body"])):\n        print("x" * 3000)\n    print("last of", event["body"])\n    return ""\n';
+  await user.create({ name: "loud", language: "python", code });
+  await user.call("POST", "functions/loud/invoke", "1");
+  await signIn(page, user.token, "#/functions/loud/logs");
+  await expect(page.getByRole("log")).toContainText("last of 1");
+  await expect(page.locator(".after-gap")).toHaveCount(0);
+
+  await page.getByLabel("Follow").uncheck();
+  await user.call("POST", "functions/loud/invoke", "600");
+  await expect.poll(async () => (await (await user.call("GET", "functions/loud/logs?tail=500")).json()).lines.at(-1).text).toBe("last of 600");
+  await page.getByLabel("Follow").check();
+  await expect(page.getByRole("log").getByText("last of 600")).toBeVisible();
+  await expect(page.locator(".after-gap").first()).toBeVisible();
 });

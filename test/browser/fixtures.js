@@ -83,6 +83,7 @@ const looks = {
 
 // Holds the screen to WCAG's rules, contrast included, and to the viewport's width. SCREENSHOTS names a folder for pictures.
 export async function inspect(page, screen) {
+  if (process.env.SCREENSHOTS) await expect(page.locator("#notices")).toBeEmpty();
   for (const [look, { viewport, colorScheme }] of Object.entries(looks)) {
     await page.setViewportSize(viewport);
     await page.emulateMedia({ colorScheme });

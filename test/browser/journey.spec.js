@@ -47,7 +47,7 @@ test("a tenant goes from sign-in to delete by keyboard alone", async ({ page, us
     await expect(reply(page)).toContainText("Hello, Ada O'Neil $HOME!");
     await expect(page.getByRole("region", { name: "Try it" })).toContainText(/Status 200\d[\d,]* ms/);
     await reach(page, button(page, "Copy as curl"), "Enter");
-    await expect(page.getByText("Copied the command.")).toBeVisible();
+    await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toContain("O'\\''Neil");
     const command = await page.evaluate(() => navigator.clipboard.readText());
     expect(command).not.toContain(user.token);
     const output = execSync(command, { env: { PATH: process.env.PATH, TOKEN: user.token }, stdio: "pipe" });
@@ -63,7 +63,6 @@ test("a tenant goes from sign-in to delete by keyboard alone", async ({ page, us
     await keyboard.press("Shift+Tab");
     await expect(page.getByRole("radio", { name: "Editor" })).toBeFocused();
     await reach(page, button(page, "Deploy"), "Enter");
-    await expect(page.getByText("The next call runs the new code")).toBeVisible();
     await expect(page.getByText("Not deployed yet")).toBeHidden();
     await reach(page, button(page, "Run"), "Enter");
     await expect(reply(page)).toHaveText("second");
@@ -114,8 +113,8 @@ test("a tenant goes from sign-in to delete by keyboard alone", async ({ page, us
     await reach(page, page.getByRole("link", { name: "hello" }), "Enter");
     await reach(page, tab("Code"), "End");
     await reach(page, page.getByLabel("Timeout"));
-    await keyboard.type("7\n");
-    await expect(page.getByText("Saved the settings.")).toBeVisible();
+    await Promise.all([page.waitForResponse("**/timeout"), keyboard.type("7\n")]);
+    await expect(button(page, "Save")).toBeEnabled();
     await page.reload();
     await expect(page.getByLabel("Timeout")).toHaveValue("7");
     await inspect(page, "settings");

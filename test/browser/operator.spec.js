@@ -30,11 +30,11 @@ test("an operator sees a tenant fail and recover", async ({ page, user }) => {
   chooseProfile("gold");
   await expect(cells(name)).toHaveText([/./, "Failed", phases("failed"), "gold", /./, /^executor: .*names the profile "gold"/]);
   await page.getByLabel("Search").clear();
-  await expect(cells("default").first()).toContainText("Static");
+  await expect(page.getByRole("row").nth(2)).toBeVisible();
   await inspect(page, "tenants");
   await page.getByRole("radio", { name: "Failed" }).check();
-  await expect(cells("default")).toHaveCount(0);
-  await expect(cells(name).first()).toBeVisible();
+  await expect(cells(user.namespace)).toHaveCount(0);
+  await page.getByLabel("Search").fill(name);
 
   chooseProfile("<b>gold</b>");
   await expect(cells(name)).toHaveText([/./, "Failed", /./, "<b>gold</b>", /./, /"<b>gold<\/b>"/]);

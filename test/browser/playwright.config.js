@@ -9,7 +9,7 @@ export default {
   fullyParallel: true,
   workers: 2,
   timeout: 5 * 60_000,
-  expect: { timeout: Number(process.env.X ?? 120_000) },
+  expect: { timeout: 2 * 60_000 },
   use: {
     baseURL: process.env.CONSOLE_URL,
     locale: "en-GB",

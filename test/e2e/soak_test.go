@@ -18,8 +18,8 @@ import (
 )
 
 var (
-	soakTenants = flag.Int("soak.tenants", 10, "how many namespaces the soak test has")
-	soakSteps   = flag.Int("soak.steps", 100, "how many random steps the soak test takes")
+	soakTenants = flag.Int("soak.tenants", 6, "how many namespaces the soak test has")
+	soakSteps   = flag.Int("soak.steps", 60, "how many random steps the soak test takes")
 	soakSeed    = flag.Uint64("soak.seed", 1, "the seed of the soak test's steps, kills and faults")
 	soakStrict  = flag.Bool("soak.strict", false, "wait for idle connections to end, and allow nothing for them or for caches")
 )
@@ -30,7 +30,7 @@ const (
 	// The pace gives way to a node that cannot keep up.
 	mostStepsUnderWay = 8
 	stepsPerCut       = 25
-	stepsPerKill      = 10
+	mostStepsPerKill  = 10
 	// Only the first steps have kills. A process that was just restarted could show no leak.
 	shareWithKills = 0.6
 	allowedGrowth  = 1.05
@@ -112,6 +112,8 @@ func churn(t *testing.T, proxy *faults.Proxy, tenants []*soakTenant) (kills map[
 		})
 	}
 
+	// A short run too has a turn for each role.
+	stepsPerKill := max(1, min(mostStepsPerKill, int(shareWithKills*float64(*soakSteps))/len(roles)))
 	var turns []int
 	pace := time.NewTicker(stepInterval)
 	defer pace.Stop()

@@ -60,6 +60,8 @@ func controllerManager() daemon {
 		"--kubeconfig="+pki("controller-manager.conf"),
 		"--leader-elect=false", "--secure-port=0",
 		"--kube-api-qps=500", "--kube-api-burst=1000",
+		// After an outage of the API server it can take a minute to watch again, and would take the node for dead.
+		"--node-monitor-grace-period=10m",
 		"--use-service-account-credentials",
 		"--root-ca-file="+pki("ca.crt"),
 		"--service-account-private-key-file="+pki("sa.key"),

@@ -105,7 +105,8 @@ func inNetwork(args []string) []string {
 func Command(ctx context.Context, args ...string) *exec.Cmd {
 	args = inNetwork(args)
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.Env = []string{"PATH=" + binDir + ":" + systemPath, "HOME=" + stateDir, "KUBECONFIG=" + adminConfig}
+	// All of the cluster shares a few cores, so its programs trade memory for less time in the collector.
+	cmd.Env = []string{"PATH=" + binDir + ":" + systemPath, "HOME=" + stateDir, "KUBECONFIG=" + adminConfig, "GOGC=300"}
 	return cmd
 }
 

@@ -1,6 +1,7 @@
 package functions
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
@@ -44,10 +46,7 @@ func (s *Store) Logs(ctx context.Context, t *tenants.Tenant, name string, tail i
 	}
 	lines := []LogLine{}
 	for _, pod := range pods.Items {
-		text, err := client.GetLogs(pod.Name, &corev1.PodLogOptions{
-			Container: pod.Annotations[workload.MainContainerAnnotation], Timestamps: true,
-			TailLines: new(int64(tail)), LimitBytes: new(int64(mostLogBytes)),
-		}).DoRaw(ctx)
+		text, err := lastLines(ctx, client, &pod, tail)
 		if apierrors.IsNotFound(err) || apierrors.IsBadRequest(err) {
 			// The pod has just gone, or has not started.
 			continue
@@ -63,4 +62,18 @@ func (s *Store) Logs(ctx context.Context, t *tenants.Tenant, name string, tail i
 	}
 	slices.SortStableFunc(lines, func(a, b LogLine) int { return a.Time.Compare(b.Time) })
 	return Logs{Lines: lines[max(0, len(lines)-tail):], BuildLog: pkg.Status.BuildLog}, nil
+}
+
+// lastLines asks for fewer while they are over the limit, which would cut off the newest.
+func lastLines(ctx context.Context, client typedcorev1.PodInterface, pod *corev1.Pod, tail int) ([]byte, error) {
+	for {
+		text, err := client.GetLogs(pod.Name, &corev1.PodLogOptions{
+			Container: pod.Annotations[workload.MainContainerAnnotation], Timestamps: true,
+			TailLines: new(int64(tail)), LimitBytes: new(int64(mostLogBytes)),
+		}).DoRaw(ctx)
+		if err != nil || len(text) < mostLogBytes || tail == 1 {
+			return text, err
+		}
+		tail = max(1, min(tail, bytes.Count(text, []byte("\n")))/2)
+	}
 }

@@ -3,7 +3,7 @@
 import { keepSession, request, session, sessionEvents } from "./lib/api.js";
 import { byId, fill, h } from "./lib/dom.js";
 import { drafts } from "./lib/drafts.js";
-import { Trouble, waiting } from "./parts/feedback.js";
+import { confirmDeletion, Trouble, waiting } from "./parts/feedback.js";
 import { heading } from "./parts/layout.js";
 import { createScreen } from "./screens/create.js";
 import { functionScreen } from "./screens/function.js";
@@ -35,11 +35,16 @@ function signIn(who) {
 function signOut(cause) {
   keepSession(null);
   [caller, refusal] = [undefined, cause];
-  if (!cause) {
-    drafts.clear();
-    history.replaceState(null, "", location.pathname);
-  }
+  if (!cause) history.replaceState(null, "", location.pathname);
   render();
+}
+
+function askToSignOut() {
+  if (drafts.size === 0) return signOut(null);
+  confirmDeletion({
+    title: "Sign out?", consequence: "You have code that is not deployed yet. It will be lost.", verb: "Sign out",
+    work: async () => drafts.clear(), done: () => signOut(null),
+  });
 }
 
 /**
@@ -67,7 +72,7 @@ function renderBar(inTenants) {
     caller?.operator && h("a", { href: "#/tenants", "aria-current": inTenants && "page" }, "Tenants"));
   fill(byId("account"),
     caller && h("span", { class: "muted", title: caller.namespace }, caller.email || caller.namespace),
-    caller && h("button", { onclick: () => signOut(null) }, "Sign out"));
+    caller && h("button", { onclick: askToSignOut }, "Sign out"));
 }
 
 /** @param {HTMLElement} screen */

@@ -2,6 +2,7 @@
 
 import { request } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { draftKey } from "../lib/drafts.js";
 import { languageOf } from "../lib/languages.js";
 import { notify, perform, Trouble } from "../parts/feedback.js";
 import { form } from "../parts/forms.js";
@@ -18,6 +19,10 @@ export function codeTab(subject) {
   const [edited, archive] = [h("span", { class: "muted" }, "Not deployed yet"), h("p", { class: "muted" })];
 
   const showEdited = () => (edited.hidden = discard.hidden = source.isZip || !source.editor.edited);
+  const changed = () => {
+    trouble.report(null);
+    showEdited();
+  };
   const deploy = () => perform(button, "Deploying…", trouble, async () => {
     const body = await source.body({});
     await request("PUT", `${path}/${body instanceof FormData ? "archive" : "code"}`, { body });
@@ -25,7 +30,7 @@ export function codeTab(subject) {
     await subject.refresh();
     notify("Deployed. The next call runs the new code.");
   });
-  const source = new Source(offer, { zip: subject.fn.source_type === "archive", entrypoint: subject.fn.entrypoint, submit: deploy, changed: showEdited });
+  const source = new Source(offer, { zip: subject.fn.source_type === "archive", submit: deploy, changed });
   discard.onclick = () => {
     source.editor.discard();
     showEdited();
@@ -33,10 +38,10 @@ export function codeTab(subject) {
   };
 
   function show() {
-    const { name, language, code, source_type, archive_filename } = subject.fn;
+    const { name, language, code, entrypoint, source_type, archive_filename } = subject.fn;
     archive.hidden = source_type !== "archive";
     archive.textContent = `It runs from ${archive_filename || "an archive"}. What you deploy here replaces all of that.`;
-    source.open(`${caller.namespace}/${name}`, language, archive.hidden ? code : languageOf(language).starter);
+    source.open(draftKey(caller, "function", name), language, archive.hidden ? code : languageOf(language).starter, entrypoint);
     showEdited();
   }
   subject.changes.addEventListener("read", show);

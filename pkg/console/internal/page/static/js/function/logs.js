@@ -19,24 +19,30 @@ export function logsTab(subject) {
   const element = h("div", { class: "stack" },
     card("Logs", h("label", { class: "check" }, follow, "Follow"), trouble.element, idle, lines), buildCard);
   // Asking only for later lines would miss those of a pod that was read a moment before another.
-  const seen = new Set();
+  /** @type {Map<string, Element>} */
+  const seen = new Map();
+  const knownPods = new Set();
 
   /** @param {import("../lib/types.js").Logs | null} logs */
   function show(logs) {
     if (!logs) return;
     const atEnd = lines.scrollTop + lines.clientHeight >= lines.scrollHeight - 8;
+    const pods = new Set();
     for (const { time, pod, text } of logs.lines) {
       const key = `${time} ${pod} ${text}`;
+      // A pod's lines begin with one that was shown before, unless more came than were asked for.
+      const afterGap = knownPods.has(pod) && !pods.has(pod);
+      pods.add(pod);
+      knownPods.add(pod);
       if (seen.has(key)) continue;
-      seen.add(key);
-      lines.append(h("div", {},
+      seen.set(key, lines.appendChild(h("div", { class: afterGap ? "after-gap" : null },
         h("time", { datetime: time }, new Date(time).toLocaleTimeString(undefined, { hourCycle: "h23" })),
         h("span", { class: "muted", title: pod }, pod.slice(-5)),
-        h("span", {}, text)));
+        h("span", {}, text))));
     }
-    for (const oldest of [...seen].slice(0, -linesKept)) {
+    for (const [oldest, line] of [...seen].slice(0, -linesKept)) {
       seen.delete(oldest);
-      lines.firstChild?.remove();
+      line.remove();
     }
     lines.hidden = seen.size === 0;
     if (atEnd) lines.scrollTop = lines.scrollHeight;

@@ -2,7 +2,7 @@
 
 import { request } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { drafts } from "../lib/drafts.js";
+import { draftKey, drafts } from "../lib/drafts.js";
 import { localTime } from "../lib/format.js";
 import { languageOf } from "../lib/languages.js";
 import { confirmDeletion, notify, perform, Trouble } from "../parts/feedback.js";
@@ -12,7 +12,7 @@ import { card, facts } from "../parts/layout.js";
 /** @param {import("../screens/function.js").Subject} subject */
 export function settingsTab(subject) {
   const { name, language } = subject.fn;
-  const [timeout, entrypoint] = [input(timeoutRule), input({ maxlength: 256, placeholder: languageOf(language).entrypoint })];
+  const [timeout, entrypoint] = [input(timeoutRule), input({ maxlength: 256, placeholder: languageOf(language).exampleEntrypoint })];
   const details = h("div");
   const trouble = new Trouble("The settings were not saved");
   const button = h("button", { class: "primary" }, "Save");
@@ -46,7 +46,7 @@ export function settingsTab(subject) {
     title: `Delete ${name}?`, consequence: "Its code, route and schedules go with it. This cannot be undone.",
     work: () => request("DELETE", subject.path),
     done: () => {
-      drafts.delete(`${subject.caller.namespace}/${name}`);
+      drafts.delete(draftKey(subject.caller, "function", name));
       notify(`Deleted ${name}.`);
       if (!subject.signal.aborted) location.hash = "#/";
     },

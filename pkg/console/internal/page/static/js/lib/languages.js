@@ -1,11 +1,20 @@
 // What the page knows of each language.
 
-/** @typedef {{title: string, mode: string, indent: number, tabs?: boolean, entrypoint: string, starter: string}} Language */
+/**
+ * @typedef {object} Language
+ * @property {string} title
+ * @property {string} mode CodeMirror's.
+ * @property {number} indent
+ * @property {boolean} [tabs]
+ * @property {string} defaultEntrypoint What the API gives a function that names none.
+ * @property {string} exampleEntrypoint
+ * @property {string} starter
+ */
 
 /** @type {Record<string, Language>} */
 const languages = {
   python: {
-    title: "Python", mode: "python", indent: 4, entrypoint: "main.main",
+    title: "Python", mode: "python", indent: 4, defaultEntrypoint: "main.main", exampleEntrypoint: "main.main",
     starter: `def main(event, context):
     body = event["body"] if isinstance(event["body"], dict) else {}
     name = body.get("name", "world")
@@ -14,7 +23,7 @@ const languages = {
 `,
   },
   nodejs: {
-    title: "Node.js", mode: "javascript", indent: 2, entrypoint: "index.handler",
+    title: "Node.js", mode: "javascript", indent: 2, defaultEntrypoint: "", exampleEntrypoint: "index.handler",
     starter: `module.exports = async function ({ request }) {
   const name = request.body?.name ?? "world";
   console.log(\`greeting \${name}\`);
@@ -23,7 +32,7 @@ const languages = {
 `,
   },
   go: {
-    title: "Go", mode: "go", indent: 4, tabs: true, entrypoint: "Handler",
+    title: "Go", mode: "go", indent: 4, tabs: true, defaultEntrypoint: "", exampleEntrypoint: "Handler",
     starter: `package main
 
 import (
@@ -46,7 +55,7 @@ func Handler(w http.ResponseWriter, r *http.Request) {
 `,
   },
   php: {
-    title: "PHP", mode: "php", indent: 4, entrypoint: "index.php::handler",
+    title: "PHP", mode: "php", indent: 4, defaultEntrypoint: "", exampleEntrypoint: "index.php::handler",
     starter: `<?php
 
 function handler($context)
@@ -59,7 +68,7 @@ function handler($context)
 `,
   },
   ruby: {
-    title: "Ruby", mode: "ruby", indent: 2, entrypoint: "main.handler",
+    title: "Ruby", mode: "ruby", indent: 2, defaultEntrypoint: "", exampleEntrypoint: "main.handler",
     starter: `require "json"
 
 def handler(context)
@@ -77,7 +86,7 @@ end
  * @returns {Language}
  */
 export function languageOf(name) {
-  return languages[name] ?? { title: name, mode: "null", indent: 2, entrypoint: "module.function", starter: "" };
+  return languages[name] ?? { title: name, mode: "null", indent: 2, defaultEntrypoint: "", exampleEntrypoint: "module.function", starter: "" };
 }
 
 /** @param {import("./types.js").Offer} offer */

@@ -85,11 +85,11 @@ export async function perform(button, label, trouble, work) {
 
 /**
  * Asks before it deletes, and stays open until that is done.
- * @param {{title: string, consequence: string, work: () => Promise<unknown>, done: () => void}} deletion
+ * @param {{title: string, consequence: string, verb?: string, work: () => Promise<unknown>, done: () => void}} deletion
  */
-export function confirmDeletion({ title, consequence, work, done }) {
+export function confirmDeletion({ title, consequence, verb = "Delete", work, done }) {
   const trouble = new Trouble("Nothing was deleted");
-  const confirm = h("button", { class: "danger solid" }, "Delete");
+  const confirm = h("button", { class: "danger solid" }, verb);
   const dialog = openDialog(title, h("p", {}, consequence), trouble.element, h("div", { class: "actions" }, cancelButton(), confirm));
   confirm.onclick = () => perform(confirm, "Deleting…", trouble, async () => {
     await work();

@@ -10,30 +10,33 @@ import { Upload } from "./upload.js";
 
 export class Source {
   #entrypoint = input({ maxlength: 256 });
+  #entrypointField = field("Entry point", this.#entrypoint, "The file and the function to call. Of a lone file, only the function’s name counts.");
   #language = "";
+  #deployedEntrypoint = "";
   #offer;
   #kind;
 
   /**
    * @param {import("../lib/types.js").Offer} offer
-   * @param {{zip: boolean, entrypoint: string, submit: () => void, changed: () => void}} start
+   * @param {{zip: boolean, submit: () => void, changed: () => void}} start `changed` hears of each edit and each zip.
    */
-  constructor(offer, { zip, entrypoint, submit, changed }) {
+  constructor(offer, { zip, submit, changed }) {
     this.#offer = offer;
-    this.#entrypoint.value = entrypoint;
     this.editor = new Editor({ submit, changed });
-    this.upload = new Upload(offer.max_archive_size, () => ({ language: this.#language, entrypoint: this.#entrypoint.value }));
+    this.upload = new Upload(offer.max_archive_size, () => ({ language: this.#language, entrypoint: this.#entrypoint.value || this.#deployedEntrypoint }), changed);
     this.#entrypoint.addEventListener("change", () => this.upload.recheck());
     this.#kind = choices("radio", "Source", [["code", "Editor"], ["archive", "Zip"]], [zip ? "archive" : "code"]);
-    const archive = h("div", { class: "stack" },
-      this.upload.element, field("Entry point", this.#entrypoint, "Optional. The file and the function to call."));
-    const showKind = () => ([this.editor.element.hidden, archive.hidden] = [this.isZip, !this.isZip]);
     this.#kind.element.onchange = () => {
-      showKind();
+      this.#showKind();
       changed();
     };
-    showKind();
-    this.element = h("div", { class: "stack" }, this.#kind.element, this.editor.element, archive);
+    this.element = h("div", { class: "stack" }, this.#kind.element, this.editor.element, this.upload.element, this.#entrypointField);
+  }
+
+  #showKind() {
+    [this.editor.element.hidden, this.upload.element.hidden] = [this.isZip, !this.isZip];
+    // Code in the editor must answer to an entry point that an earlier zip or a setting chose.
+    this.#entrypointField.hidden = !this.isZip && this.#deployedEntrypoint === languageOf(this.#language).defaultEntrypoint;
   }
 
   get isZip() {
@@ -44,12 +47,15 @@ export class Source {
    * @param {string} key Names the draft.
    * @param {string} language
    * @param {string} code
+   * @param {string} entrypoint
    */
-  open(key, language, code) {
+  open(key, language, code, entrypoint) {
+    const { defaultEntrypoint, exampleEntrypoint } = languageOf(language);
     this.editor.open(key, language, code);
-    if (language === this.#language) return;
-    this.#language = language;
-    this.#entrypoint.placeholder = languageOf(language).entrypoint;
+    if (language === this.#language && entrypoint === this.#deployedEntrypoint) return;
+    [this.#language, this.#deployedEntrypoint] = [language, entrypoint];
+    [this.#entrypoint.value, this.#entrypoint.placeholder] = [entrypoint, defaultEntrypoint || `Optional, as in ${exampleEntrypoint}`];
+    this.#showKind();
     this.upload.recheck();
   }
 
@@ -64,6 +70,6 @@ export class Source {
     }
     const [code, limit] = [this.editor.value, this.#offer.max_code_size];
     if (new Blob([code]).size > limit) throw new Error(`the code is over the limit of ${size(limit)}. Make it smaller.`);
-    return { ...fields, code };
+    return { ...fields, code, entrypoint: this.#entrypointField.hidden ? "" : this.#entrypoint.value };
   }
 }

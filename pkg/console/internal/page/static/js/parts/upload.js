@@ -25,8 +25,9 @@ export class Upload {
   /**
    * @param {number} limit In bytes.
    * @param {() => {language: string, entrypoint: string}} context What the zip must hold.
+   * @param {() => void} changed
    */
-  constructor(limit, context) {
+  constructor(limit, context, changed) {
     this.#limit = limit;
     this.#context = context;
     const zone = h("label", { class: "dropzone" }, this.#picker, this.#chosen, h("span", { class: "hint" }, `At most ${size(limit)}, packed and unpacked.`));
@@ -36,12 +37,14 @@ export class Upload {
     zone.ondrop = (event) => {
       zone.classList.remove("over");
       this.#start(() => this.#take([...(event.dataTransfer?.files ?? [])]));
+      changed();
     };
     this.#picker.onchange = () => {
       const files = [...(this.#picker.files ?? [])];
       this.#start(() => this.#take(files));
       // So that the same file can be chosen again, once it is mended.
       this.#picker.value = "";
+      changed();
     };
     this.clear();
   }
@@ -99,10 +102,8 @@ export class Upload {
 
   /** @param {AbortSignal} signal */
   async #lint(signal) {
-    const { language, entrypoint } = this.#context();
     fill(this.#verdict, waiting("Checking the zip…"));
-    // The one default that the API gives an entry point.
-    const body = formOf({ archive: this.#file ?? "", language, entrypoint: entrypoint || (language === "python" ? "main.main" : "") });
+    const body = formOf({ archive: this.#file ?? "", ...this.#context() });
     /** @type {Linted} */
     const linted = await request("POST", "ai/lint-archive", { body, signal });
     fill(this.#verdict, verdictOf(linted));

@@ -2,6 +2,7 @@
 
 import { pathOf, request } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { draftKey, drafts } from "../lib/drafts.js";
 import { languageOf, offeredLanguages } from "../lib/languages.js";
 import { notify, perform, Trouble } from "../parts/feedback.js";
 import { choices, field, form, input, methods, nameRule, timeoutRule } from "../parts/forms.js";
@@ -23,21 +24,27 @@ export function createScreen({ offer, caller, signal }, suggested = "") {
   const trouble = new Trouble("The function was not created");
   const button = h("button", { class: "primary" }, "Deploy");
 
-  const source = new Source(offer, { zip: false, entrypoint: "", submit: () => fields.requestSubmit(), changed: () => {} });
+  const source = new Source(offer, { zip: false, submit: () => fields.requestSubmit(), changed: () => trouble.report(null) });
   const openStarter = () => {
     const [chosen] = language.values();
-    source.open(`${caller.namespace} new ${chosen}`, chosen, languageOf(chosen).starter);
+    source.open(draftKey(caller, "starter", chosen), chosen, languageOf(chosen).starter, languageOf(chosen).defaultEntrypoint);
   };
   language.element.onchange = openStarter;
   openStarter();
 
+  const discardDrafts = () => offered.forEach((one) => drafts.delete(draftKey(caller, "starter", one)));
   const create = () => perform(button, "Deploying…", trouble, async () => {
     if (allowed.values().length === 0) throw new Error("choose at least one method, under “More settings”.");
+    const [chosen] = language.values();
     const body = await source.body({
-      name: name.value, language: language.values()[0], route: route.value, methods: allowed.values(), timeout: timeout.valueAsNumber, ttl: ttl.value,
+      name: name.value, language: chosen, route: route.value, methods: allowed.values(), timeout: timeout.valueAsNumber, ttl: ttl.value,
     });
     const created = await request("POST", "functions", { body });
-    if (!(body instanceof FormData)) source.editor.discard();
+    // What was typed meanwhile goes on as the function's draft.
+    const [typed, key] = [drafts.get(draftKey(caller, "starter", chosen)), draftKey(caller, "function", created.name)];
+    if (typed && "code" in body && typed !== body.code) drafts.set(key, typed);
+    else drafts.delete(key);
+    discardDrafts();
     notify(`Deployed ${created.name}.`);
     if (!signal.aborted) location.hash = `#/${pathOf("functions", created.name)}`;
   });
@@ -50,6 +57,6 @@ export function createScreen({ offer, caller, signal }, suggested = "") {
       field("Timeout", timeout, "In seconds."),
       field("Time to live", ttl, "Optional, in m, h or d. The function is then deleted."))),
     trouble.element,
-    h("div", { class: "actions" }, button, h("a", { class: "button", href: "#/" }, "Cancel")));
+    h("div", { class: "actions" }, button, h("a", { class: "button", href: "#/", onclick: discardDrafts }, "Cancel")));
   return h("div", { class: "stack" }, heading("New function"), h("div", { class: "card" }, fields));
 }

@@ -4,7 +4,7 @@ import { codeTab } from "../function/code.js";
 import { logsTab } from "../function/logs.js";
 import { schedulesTab } from "../function/schedules.js";
 import { settingsTab } from "../function/settings.js";
-import { pathOf, request } from "../lib/api.js";
+import { ApiError, pathOf, request } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { timeLeft } from "../lib/format.js";
 import { languageOf } from "../lib/languages.js";
@@ -28,7 +28,8 @@ import { tabs } from "../parts/tabs.js";
 export function functionScreen(visit, name, tab = "code") {
   const path = pathOf("functions", name);
   const [state, about, failure] = [h("span", { role: "status", "aria-label": "State" }), h("div"), h("div", { class: "trouble", role: "alert" })];
-  const content = h("div", {}, waiting("Loading the function…"));
+  const loading = waiting("Loading the function…");
+  const content = h("div", {}, loading);
   const trouble = new Trouble("The function cannot be read");
   /** @type {Subject | undefined} */
   let subject;
@@ -54,8 +55,17 @@ export function functionScreen(visit, name, tab = "code") {
     }, tab, (chosen) => history.replaceState(null, "", `#/${path}/${chosen}`)));
   }
 
+  /** @param {unknown} error */
+  function report(error) {
+    trouble.report(error);
+    if (!(error instanceof ApiError && error.status === 404)) return;
+    // The tabs stay, so that the code can still be copied.
+    loading.remove();
+    fill(state, badge("missing"));
+  }
+
   const refresh = poll({
-    signal: visit.signal, pause: () => (subject?.fn.state === "building" ? 1000 : 5000), show, report: trouble.report,
+    signal: visit.signal, pause: () => (subject?.fn.state === "building" ? 1000 : 5000), show, report,
     load: (signal) => request("GET", path, { signal }),
   });
   return h("div", { class: "stack" }, heading(name, state), about, trouble.element, failure, content);

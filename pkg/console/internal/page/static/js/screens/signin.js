@@ -14,6 +14,7 @@ import { heading } from "../parts/layout.js";
 export function signInScreen(offer, refusal, done) {
   const token = input({ type: "password", required: true, autofocus: true });
   const env = select(offer.envs);
+  env.prepend(h("option", { value: "", selected: true }, "As last time"));
   const trouble = new Trouble("You are not signed in");
   trouble.report(refusal);
   const button = h("button", { class: "primary" }, "Sign in");
@@ -32,7 +33,7 @@ export function signInScreen(offer, refusal, done) {
       field("Token", token, offer.demo
         ? "Demo mode is on: make up a token of six characters or more. Whoever uses the same one shares your functions."
         : "A JWT from your identity provider. It stays in this tab."),
-      offer.envs.length > 0 && field("Stand", env),
+      offer.envs.length > 0 && field("Stand", env, "The first time, choose the one that your token is for."),
       trouble.element,
       button));
 }
