@@ -37,7 +37,7 @@ type weighted struct {
 // NewRoute checks a trigger's fields. The method defaults to POST. Errors are the tenant's, and name the field.
 func NewRoute(reference fv1.FunctionReference, method, subpath string) (Route, error) {
 	route := Route{method: strings.ToUpper(cmp.Or(method, http.MethodPost))}
-	methods := []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodOptions}
+	methods := Methods()
 	if !slices.Contains(methods, route.method) {
 		return Route{}, fmt.Errorf("method must be one of %s, not %q", strings.Join(methods, ", "), method)
 	}
@@ -102,4 +102,9 @@ func escapeSubpath(subpath string) (string, error) {
 		return "", fmt.Errorf("subpath may have no segment \".\" or \"..\", as %q does", subpath)
 	}
 	return suffix, nil
+}
+
+// Methods are those with which a function can be called.
+func Methods() []string {
+	return []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodOptions}
 }

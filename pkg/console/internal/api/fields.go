@@ -15,6 +15,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/archive"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 )
 
 // The rules of fields that a schema cannot state.
@@ -63,7 +64,7 @@ func parseRoute(text string) (string, error) {
 }
 
 func parseMethods(given []string) (methods []string, err error) {
-	known := []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodOptions}
+	known := invoke.Methods()
 	for _, method := range given {
 		switch method = strings.ToUpper(strings.TrimSpace(method)); {
 		case method == "", slices.Contains(methods, method):
