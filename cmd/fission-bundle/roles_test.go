@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"net"
 	"net/http"
 	"path/filepath"
@@ -86,6 +87,8 @@ func createQueueTrigger(t *testing.T, kind, secret string) *fv1.MessageQueueTrig
 		FunctionReference: fv1.FunctionReference{Type: fv1.FunctionReferenceTypeFunctionName, Name: "hello"},
 	}}, metav1.CreateOptions{})
 	require.NoError(t, err)
+	// Upstream's Kafka role takes KEDA's triggers too, and cannot stop while it waits for a broker that ignores one.
+	t.Cleanup(func() { assert.NoError(t, triggers.Delete(context.Background(), trigger.Name, metav1.DeleteOptions{})) })
 	return trigger
 }
 

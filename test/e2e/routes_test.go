@@ -134,7 +134,11 @@ func TestAColdBurstIsServedWholeWithinThePodLimit(t *testing.T) {
 	n := newTenant(t)
 	n.nodeEnv()
 	address := n.function("burst", "node", podName, "--concurrency=3", "--requestsperpod=10")
-	n.awaitCondition("httptriggers/burst", "Ready", "RouteAdmitted")
+	eventually(t, func(c *assert.CollectT) {
+		// A method that the route lacks shows that it is there, and starts no pod.
+		answer, _ := send(t.Context(), http.MethodDelete, address)
+		assert.Equal(c, http.StatusMethodNotAllowed, answer.status)
+	})
 	require.Empty(t, n.pods(t, "functionName=burst"))
 
 	answers := together(t, 30, address+"?wait=1000")

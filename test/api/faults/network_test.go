@@ -186,7 +186,7 @@ func TestWithoutPodRangesFissionsPodsStillRefuseOtherTenants(t *testing.T) {
 		{"a-builder", 8001, "buildermgr a-fn a-app a-console"},
 		{"a-app", 80, everyone},
 		{"console-lint", 8001, "console"},
-		{"executor", 8888, "router"},
+		{"executor", 8888, "router console"},
 		{"link-local", 80, notConfined},
 
 		{"router", 8080, "prometheus"},

@@ -85,12 +85,12 @@ func TestAClaimOutlastsItsFunctionButNotItsLabel(t *testing.T) {
 	awaitReady(t, second)
 	cluster.Label(t, a)
 	awaitReason(t, first, admitted, "RouteConflict")
-	assert.Equal(t, b+"/f /", r.get(t, "/pay/now").body)
+	r.awaitBody(t, "/pay/now", b+"/f /")
 
 	cluster.Annotate(t, a, "fission.io/route-prefixes", "/pay")
 	awaitReady(t, first)
 	assert.Contains(t, awaitReason(t, second, admitted, "RouteConflict"), "reserved")
-	assert.Equal(t, a+"/f /", r.get(t, "/pay/now").body)
+	r.awaitBody(t, "/pay/now", a+"/f /")
 }
 
 func TestAReplicaThatLacksATenantGivesNoneOfItsRoutesAway(t *testing.T) {
@@ -114,8 +114,8 @@ func TestStaticNamespacesKeepUpstreamsRulesAmongThemselves(t *testing.T) {
 	r := start(t, func(r *replica) { r.Config.Tenancy.StaticNamespaces = []string{a, b} })
 	awaitReady(t, createTrigger(t, a, "all", "f", "/{x}"))
 	awaitReady(t, createTrigger(t, b, "pay", "f", "/pay", host("shop.test"), withIngress))
-	assert.Equal(t, a+"/f /", r.get(t, "/pay").body)
-	assert.Equal(t, b+"/f /", r.get(t, "/pay", "Host", "shop.test").body)
+	r.awaitBody(t, "/pay", a+"/f /")
+	r.awaitBody(t, "/pay", b+"/f /", "Host", "shop.test")
 	awaitReason(t, createTrigger(t, stranger, "t", "f", "/t"), admitted, "RouteConflict")
 }
 
@@ -130,10 +130,10 @@ func TestHostsAndTheRootNeedAGrant(t *testing.T) {
 	awaitReady(t, site)
 	awaitReason(t, createTrigger(t, a, "everywhere", "f", "/{page}"), admitted, "HostNotGranted")
 	awaitReady(t, createTrigger(t, b, "new", "f", "/new"))
-	assert.Equal(t, a+"/f /", r.get(t, "/old", "Host", "shop.test").body)
+	r.awaitBody(t, "/old", a+"/f /", "Host", "shop.test")
 	assert.Equal(t, http.StatusNotFound, r.get(t, "/old", "Host", "Shop.test:443").status)
 	assert.Equal(t, a+"/f /", r.get(t, "/new", "Host", "shop.test").body)
-	assert.Equal(t, b+"/f /", r.get(t, "/new").body)
+	r.awaitBody(t, "/new", b+"/f /")
 
 	cluster.Annotate(t, b, "fission.io/hosts", "shop.test")
 	harness.Eventually(t, func(c *assert.CollectT) {
@@ -143,7 +143,7 @@ func TestHostsAndTheRootNeedAGrant(t *testing.T) {
 
 	cluster.Annotate(t, a, "fission.io/hosts", "")
 	awaitReason(t, site, admitted, "HostNotGranted")
-	assert.Equal(t, b+"/f /", r.get(t, "/new", "Host", "shop.test").body)
+	r.awaitBody(t, "/new", b+"/f /", "Host", "shop.test")
 }
 
 func TestAnIngressHasOnlyWhatIsGranted(t *testing.T) {
@@ -190,5 +190,5 @@ func TestAPrivateTriggerIsNotOnThePublicListener(t *testing.T) {
 	awaitIngresses(t, a, 0)
 	assert.Equal(t, a+"/f /", r.signed(t, "/fission-function/"+a+"/f").body)
 	awaitReady(t, createTrigger(t, b, "open", "f", "/secret"))
-	assert.Equal(t, b+"/f /", r.get(t, "/secret").body)
+	r.awaitBody(t, "/secret", b+"/f /")
 }

@@ -23,6 +23,8 @@ func TestATenantOverItsRateIsRefusedAndMetered(t *testing.T) {
 	trigger := createTrigger(t, a, "t", "f", "/a")
 	awaitReady(t, trigger)
 	awaitReady(t, createTrigger(t, b, "t", "f", "/b"))
+	r.awaitRoute(t, "/a")
+	r.awaitRoute(t, "/b")
 	public, internal := "http://"+r.cfg.PublicAddr+"/a", "http://"+r.cfg.InternalAddr+"/fission-function/"+a+"/f"
 
 	for range 5 {

@@ -139,7 +139,15 @@ func (r *replica) await(t *testing.T, path string, status int, headers ...string
 	return got
 }
 
-func (r *replica) awaitBody(t *testing.T, path, body string) {
+// awaitRoute calls no function, and so counts against no limit.
+func (r *replica) awaitRoute(t *testing.T, path string) {
 	t.Helper()
-	harness.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, body, r.get(c, path).body) })
+	harness.Eventually(t, func(c *assert.CollectT) {
+		assert.Equal(c, http.StatusMethodNotAllowed, r.call(c, http.MethodTrace, path).status, path)
+	})
+}
+
+func (r *replica) awaitBody(t *testing.T, path, body string, headers ...string) {
+	t.Helper()
+	harness.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, body, r.get(c, path, headers...).body) })
 }

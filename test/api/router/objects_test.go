@@ -102,6 +102,7 @@ func awaitReason(t *testing.T, trigger *fv1.HTTPTrigger, conditionType, reason s
 	return message
 }
 
+// awaitReady may return before a replica, which serves the trigger once its watch shows that status.
 func awaitReady(t *testing.T, trigger *fv1.HTTPTrigger) {
 	t.Helper()
 	awaitReason(t, trigger, fv1.HTTPTriggerConditionReady, fv1.HTTPTriggerReasonRouteAdmitted)

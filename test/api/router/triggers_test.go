@@ -54,7 +54,7 @@ func TestABadTriggerCostsOnlyItselfAndSaysWhy(t *testing.T) {
 		assert.Equal(t, http.StatusNotFound, r.get(t, "/"+name).status, name)
 	}
 	awaitReady(t, createTrigger(t, namespace, "good", "hello", "/good"))
-	assert.Equal(t, http.StatusOK, r.get(t, "/good").status)
+	r.await(t, "/good", http.StatusOK)
 }
 
 func TestARouteFollowsItsTriggerAndItsFunction(t *testing.T) {
@@ -69,7 +69,7 @@ func TestARouteFollowsItsTriggerAndItsFunction(t *testing.T) {
 
 	patchTrigger(t, trigger, `{"relativeurl":"/second"}`)
 	awaitReady(t, trigger)
-	assert.Equal(t, http.StatusOK, r.get(t, "/second").status)
+	r.await(t, "/second", http.StatusOK)
 	assert.Equal(t, http.StatusNotFound, r.get(t, "/first").status)
 	assert.NotContains(t, r.metrics(t), "/first")
 
@@ -79,7 +79,8 @@ func TestARouteFollowsItsTriggerAndItsFunction(t *testing.T) {
 
 	createFunction(t, namespace, name)
 	awaitReady(t, trigger)
-	assert.Equal(t, http.StatusInternalServerError, r.get(t, "/second").status, "its predecessor's pod is not its own")
+	// Its predecessor's pod is not its own.
+	r.await(t, "/second", http.StatusInternalServerError)
 }
 
 func TestTheOlderTriggerKeepsAContestedPath(t *testing.T) {
@@ -100,7 +101,7 @@ func TestTheOlderTriggerKeepsAContestedPath(t *testing.T) {
 
 	cluster.Unlabel(t, older)
 	awaitReady(t, loser)
-	assert.Equal(t, younger+"/pay /", r.get(t, "/pay").body)
+	r.awaitBody(t, "/pay", younger+"/pay /")
 }
 
 func TestWhatAFunctionSeesOfThePath(t *testing.T) {
