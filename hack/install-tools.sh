@@ -11,6 +11,7 @@ usage() {
 		  runtimes   Node.js, Python, PHP and Ruby, in .local/prefix
 		  editor     CodeMirror, for the console's page
 		  browser    Chromium, unless it is on the PATH (needs root)
+		  bench      wrk (needs root)
 		  s3         SeaweedFS (weed)
 		  node       the rest of Kubernetes, CoreDNS, containerd (needs root)
 	END
@@ -174,6 +175,10 @@ install_browser() {
 	command -v chromium >/dev/null || debian chromium fonts-liberation
 }
 
+install_bench() {
+	debian wrk
+}
+
 install_s3() {
 	conda s3 seaweedfs=4.18
 	programs s3 weed
@@ -193,7 +198,7 @@ install_node() {
 need go "install Go from https://go.dev/dl"
 for group; do
 	case $group in
-	apiserver | lint | runtimes | editor | browser | s3) ;;
+	apiserver | lint | runtimes | editor | browser | bench | s3) ;;
 	node)
 		((EUID == 0)) || fail "the local cluster needs root: run this again as root"
 		need apt-get "the local cluster takes containerd from Debian's packages"

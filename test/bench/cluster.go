@@ -1,0 +1,158 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/fission/fission/pkg/generated/clientset/versioned"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+const (
+	environmentName = "empty"
+	patience        = 20 * time.Minute
+)
+
+// cluster is one with a contender installed, seen from inside its network.
+type cluster struct {
+	contender
+	kube    kubernetes.Interface
+	fission versioned.Interface
+	router  string
+	client  *http.Client
+}
+
+func connect(ctx context.Context, who contender) (*cluster, error) {
+	config, err := clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG"))
+	if err != nil {
+		return nil, err
+	}
+	config.QPS = -1
+	c := &cluster{
+		contender: who, kube: kubernetes.NewForConfigOrDie(config), fission: versioned.NewForConfigOrDie(config),
+		client: &http.Client{Timeout: time.Minute},
+	}
+	service, err := c.kube.CoreV1().Services("fission").Get(ctx, "router", metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	c.router = "http://" + service.Spec.ClusterIP
+	// kube-proxy lags behind the pods.
+	return c, await(ctx, "the webhook and the router", 100*time.Millisecond, func(ctx context.Context) bool {
+		_, err := c.fission.CoreV1().Environments("default").Create(ctx, environment(0), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		return err == nil && c.status(ctx, http.MethodGet, "/router-healthz") == http.StatusOK
+	})
+}
+
+func await(ctx context.Context, what string, interval time.Duration, holds func(context.Context) bool) error {
+	if err := wait.PollUntilContextTimeout(ctx, interval, patience, true, func(ctx context.Context) (bool, error) { return holds(ctx), nil }); err != nil {
+		return fmt.Errorf("waiting for %s: %w", what, err)
+	}
+	return nil
+}
+
+// status is 0 if the router does not answer.
+func (c *cluster) status(ctx context.Context, method, path string) int {
+	request, err := http.NewRequestWithContext(ctx, method, c.router+path, nil)
+	if err != nil {
+		return 0
+	}
+	response, err := c.client.Do(request)
+	if err != nil {
+		return 0
+	}
+	defer func() { _ = response.Body.Close() }()
+	_, _ = io.Copy(io.Discard, response.Body)
+	return response.StatusCode
+}
+
+// awaitRoute asks with a method that the route lacks, which both routers refuse without starting a pod.
+func (c *cluster) awaitRoute(ctx context.Context, path string, interval time.Duration) error {
+	return await(ctx, "the route "+path, interval, func(ctx context.Context) bool {
+		return c.status(ctx, http.MethodDelete, path) == http.StatusMethodNotAllowed
+	})
+}
+
+func (c *cluster) createNamespace(ctx context.Context, name string, labelled bool) error {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	if labelled {
+		namespace.Labels = map[string]string{c.label(): "true"}
+	}
+	_, err := c.kube.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{})
+	return err
+}
+
+func (c *cluster) addLabel(ctx context.Context, namespace string) error {
+	patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: "true"}}}`, c.label())
+	_, err := c.kube.CoreV1().Namespaces().Patch(ctx, namespace, types.MergePatchType, patch, metav1.PatchOptions{})
+	return err
+}
+
+// environment has a runtime that answers every request at once, the one that specializes it too.
+func environment(poolSize int) *fv1.Environment {
+	return &fv1.Environment{ObjectMeta: metav1.ObjectMeta{Name: environmentName}, Spec: fv1.EnvironmentSpec{
+		Version: 3, Poolsize: poolSize, TerminationGracePeriod: 1,
+		Runtime: fv1.Runtime{
+			Image:     os.Getenv("CONTAINER_RUNTIME_IMAGE"),
+			Container: &corev1.Container{Name: environmentName, Env: []corev1.EnvVar{{Name: "PORT", Value: "8888"}}},
+		},
+	}}
+}
+
+func (c *cluster) createEnvironment(ctx context.Context, namespace string, poolSize int) error {
+	_, err := c.fission.CoreV1().Environments(namespace).Create(ctx, environment(poolSize), metav1.CreateOptions{})
+	return err
+}
+
+func pathOf(namespace, name string) string { return "/" + namespace + "/" + name }
+
+// createFunction makes a package, a function with one pod, and a route.
+func (c *cluster) createFunction(ctx context.Context, namespace, name string) error {
+	meta, env := metav1.ObjectMeta{Name: name}, fv1.EnvironmentReference{Namespace: namespace, Name: environmentName}
+	pkg, err := c.fission.CoreV1().Packages(namespace).Create(ctx, &fv1.Package{ObjectMeta: meta, Spec: fv1.PackageSpec{
+		Environment: env, Deployment: fv1.Archive{Type: fv1.ArchiveTypeLiteral, Literal: []byte(name)},
+	}}, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	_, err = c.fission.CoreV1().Functions(namespace).Create(ctx, &fv1.Function{ObjectMeta: meta, Spec: fv1.FunctionSpec{
+		Environment: env, Concurrency: 1, RequestsPerPod: 1000, FunctionTimeout: 60,
+		Package: fv1.FunctionPackageRef{PackageRef: fv1.PackageRef{Namespace: namespace, Name: name, ResourceVersion: pkg.ResourceVersion}},
+		InvokeStrategy: fv1.InvokeStrategy{
+			StrategyType: fv1.StrategyTypeExecution, ExecutionStrategy: fv1.ExecutionStrategy{ExecutorType: fv1.ExecutorTypePoolmgr},
+		},
+	}}, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	return c.createRoute(ctx, namespace, name, name)
+}
+
+func (c *cluster) createRoute(ctx context.Context, namespace, name, function string) error {
+	_, err := c.fission.CoreV1().HTTPTriggers(namespace).Create(ctx, &fv1.HTTPTrigger{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: fv1.HTTPTriggerSpec{
+		RelativeURL: pathOf(namespace, name), Methods: []string{http.MethodGet},
+		FunctionReference: fv1.FunctionReference{Type: fv1.FunctionReferenceTypeFunctionName, Name: function},
+	}}, metav1.CreateOptions{})
+	return err
+}
+
+// createTenant makes a namespace with the function "f", and no pod.
+func (c *cluster) createTenant(ctx context.Context, name string, labelled bool) error {
+	if err := c.createNamespace(ctx, name, labelled); err != nil {
+		return err
+	}
+	if err := c.createEnvironment(ctx, name, 0); err != nil {
+		return err
+	}
+	return c.createFunction(ctx, name, "f")
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+	"github.com/prometheus/procfs"
+)
+
+const (
+	quietWindow = 250 * time.Millisecond
+	// quietShare of the machine's processors' time is idle once the last step's work is done.
+	quietShare      = 0.6
+	longestSettling = 3 * time.Minute
+)
+
+// awaitQuiet keeps the tail of one step out of the next one's time.
+func awaitQuiet(ctx context.Context) error {
+	machine, err := procfs.NewDefaultFS()
+	if err != nil {
+		return err
+	}
+	for giveUp := time.Now().Add(longestSettling); time.Now().Before(giveUp); {
+		before, err := machine.Stat()
+		if err != nil {
+			return err
+		}
+		if err := pause(ctx, quietWindow); err != nil {
+			return err
+		}
+		after, err := machine.Stat()
+		if err != nil || after.CPUTotal.Idle-before.CPUTotal.Idle >= quietShare*quietWindow.Seconds()*float64(len(after.CPU)) {
+			return err
+		}
+	}
+	return fmt.Errorf("the machine was not quiet within %s", longestSettling)
+}
+
+func pause(ctx context.Context, length time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(length):
+		return nil
+	}
+}
+
+// footprint is what the cluster costs while nobody uses it.
+type footprint struct{ memoryKiB, requestsPerMinute float64 }
+
+func (c *cluster) atRest(ctx context.Context, length time.Duration) (found footprint, err error) {
+	if err := awaitQuiet(ctx); err != nil {
+		return found, err
+	}
+	before, err := c.apiRequests(ctx)
+	if err != nil {
+		return found, err
+	}
+	if err := pause(ctx, length); err != nil {
+		return found, err
+	}
+	after, err := c.apiRequests(ctx)
+	if err != nil {
+		return found, err
+	}
+	found.requestsPerMinute = (after - before) / length.Minutes()
+	found.memoryKiB, err = controlPlaneMemory()
+	return found, err
+}
+
+// apiRequests counts those of all clients, but for watches and Leases.
+func (c *cluster) apiRequests(ctx context.Context) (count float64, err error) {
+	text, err := c.kube.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
+	if err != nil {
+		return 0, err
+	}
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(bytes.NewReader(text))
+	for _, series := range families["apiserver_request_total"].GetMetric() {
+		if !slices.ContainsFunc(series.GetLabel(), func(label *dto.LabelPair) bool { return label.GetValue() == "WATCH" || label.GetValue() == "leases" }) {
+			count += series.GetCounter().GetValue()
+		}
+	}
+	return count, err
+}
+
+// controlPlaneMemory is the resident memory of all roles, without the pages of their program. The node shares our process table.
+func controlPlaneMemory() (kiB float64, err error) {
+	processes, err := procfs.AllProcs()
+	for _, process := range processes {
+		// A process that has ended holds nothing.
+		if status, err := process.NewStatus(); err == nil && status.Name == "fission-bundle" {
+			kiB += float64(status.RssAnon >> 10)
+		}
+	}
+	return kiB, err
+}

@@ -1,0 +1,9 @@
+# What stock Fission's chart needs on the local cluster, and its own way of adding tenants at run time.
+repository: fission.local
+image: upstream-fission-bundle
+imageTag: bench
+fetcher: {image: upstream-fetcher, imageTag: bench}
+routerServiceType: ClusterIP
+analytics: false
+preUpgradeChecks: {enabled: false}
+tenancy: {mode: dynamic}
