@@ -16,4 +16,5 @@ tenancy:
       containers: {defaultRequests: {memory: 32Mi}, defaultLimits: {memory: 128Mi}}
     e2e-slow: {requestsPerSecond: 20, requestBurst: 20, coldStarts: 1, builds: 1, storage: 1Mi}
     e2e-restricted: {podSecurity: restricted}
+    e2e-sleepy: {idleTime: 10s}
     e2e-flood: {requestsPerSecond: 200}

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 )
 
@@ -20,6 +22,9 @@ const (
 	DefaultName = "default"
 	// QuotaName is that of the ResourceQuota that a profile becomes.
 	QuotaName = "fission-tenant"
+
+	// shortestIdleTime lets routers find a new executor, and tell it what is in use.
+	shortestIdleTime = 10 * time.Second
 )
 
 // Network says whom a tenant's pods may talk to.
@@ -56,6 +61,8 @@ type Profile struct {
 	Builds     int `json:"builds,omitempty"`
 	// Storage is the sum of the archives' sizes.
 	Storage resource.Quantity `json:"storage,omitzero"`
+	// IdleTime is how long an unused tenant keeps its pods.
+	IdleTime metav1.Duration `json:"idleTime,omitzero"`
 }
 
 // Containers are the resources of each container.
@@ -103,6 +110,8 @@ func (p *Profile) complete(name string) error {
 		return fmt.Errorf("podSecurity is %q, which is none of privileged, baseline and restricted", p.PodSecurity)
 	case p.RequestsPerSecond < 0, min(p.RequestBurst, p.ColdStarts, p.Builds, p.Storage.Sign()) < 0:
 		return errors.New("requestsPerSecond, requestBurst, coldStarts, builds and storage must not be negative")
+	case p.IdleTime.Duration != 0 && p.IdleTime.Duration < shortestIdleTime:
+		return fmt.Errorf("idleTime is %s, and must be 0s or at least %s", p.IdleTime.Duration, shortestIdleTime)
 	default:
 		return nil
 	}

@@ -31,7 +31,7 @@ type Obstacle struct {
 	Reason, Message string
 }
 
-// Find returns a ready pod that was made from the Environment as it is now.
+// Find returns a ready pod that was made from the Environment as it is now. It wakes a builder that sleeps.
 func (f *Fleet) Find(environment string) (Builder, *Obstacle) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -45,9 +45,10 @@ func (f *Fleet) Find(environment string) (Builder, *Obstacle) {
 	waiting := func(why string) (Builder, *Obstacle) {
 		return Builder{}, &Obstacle{reasonNotReady, fmt.Sprintf("waiting for the builder of environment %q: %s", env.Name, cmp.Or(why, "it is starting"))}
 	}
+	f.use()
 	state := f.kept[env.Name]
 	switch {
-	case state.environment != env.UID || state.generation != env.Generation || state.policy != f.policy:
+	case state.environment != env.UID || state.generation != env.Generation || state.policy != f.policy || state.asleep:
 		return waiting("")
 	case state.invalid:
 		return Builder{}, &Obstacle{ReasonNoBuilder, fmt.Sprintf("the builder of environment %q is invalid: %v", env.Name, state.err)}

@@ -4,6 +4,7 @@ package builders
 import (
 	"context"
 	"sync"
+	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -37,11 +38,12 @@ func NewFactory(proc *process.Process, settings role.Pods) (*Factory, error) {
 
 // Fleet is one tenant's builders.
 type Fleet struct {
-	factory *Factory
-	tenant  *tenancy.Tenant
-	changed func()
-	queue   *reconcile.Queue
-	memory  *workload.MemoryAccount
+	factory  *Factory
+	tenant   *tenancy.Tenant
+	changed  func()
+	building func() bool
+	queue    *reconcile.Queue
+	memory   *workload.MemoryAccount
 
 	// mu guards the fields, not the caches behind them. Only the queue's one worker writes after Start.
 	mu           sync.Mutex
@@ -51,8 +53,9 @@ type Fleet struct {
 	pods         *tenancy.Cache[*corev1.Pod]
 	accounts     *tenancy.Cache[*corev1.ServiceAccount]
 	kept         map[string]kept
-	// policy is written by [Fleet.ReadPolicy].
+	// policy, and the idle time, are written by [Fleet.ReadPolicy].
 	policy workload.Policy
+	sleep  workload.Sleep
 }
 
 // kept is how the last reconcile of an Environment's builder went.
@@ -61,15 +64,20 @@ type kept struct {
 	generation  int64
 	policy      workload.Policy
 	template    string
+	// asleep is set if the builder was scaled to zero. Otherwise again, if positive, is when it may be.
+	asleep bool
+	again  time.Duration
 	// invalid is set if only a change of the Environment, or of the policy, can mend err.
 	invalid bool
 	err     error
 }
 
 // Start watches the tenant's Environments. It calls changed, which must not wait, whenever an answer of
-// [Fleet.Find] may have changed.
-func (f *Factory) Start(ctx context.Context, tenant *tenancy.Tenant, allowance process.Allowance, changed func()) (*Fleet, error) {
-	fleet := &Fleet{factory: f, tenant: tenant, changed: changed, memory: f.memory.Open(tenant), kept: map[string]kept{}}
+// [Fleet.Find] may have changed. No builder goes to sleep while building reports true.
+func (f *Factory) Start(ctx context.Context, tenant *tenancy.Tenant, allowance process.Allowance, changed func(), building func() bool) (*Fleet, error) {
+	fleet := &Fleet{
+		factory: f, tenant: tenant, changed: changed, building: building, memory: f.memory.Open(tenant), kept: map[string]kept{}, sleep: workload.NewSleep(),
+	}
 	fleet.queue = reconcile.NewQueue(tenant, "builder", 1, allowance.Charging(fleet.reconcile))
 	kind := tenancy.Kind[*fv1.Environment]{Resource: "environments", Client: tenancy.ClientFor(f.proc.Fission.CoreV1().Environments)}
 	err := watchOnce(ctx, fleet, &fleet.environments, kind, func(env *fv1.Environment) {
@@ -86,14 +94,26 @@ func (f *Factory) Start(ctx context.Context, tenant *tenancy.Tenant, allowance p
 
 // ReadPolicy has the builders judged anew if what they are held to has changed.
 func (f *Fleet) ReadPolicy() {
-	policy := workload.PolicyOf(f.factory.proc.Profiles.Of(f.tenant), f.tenant.Namespace())
+	given := f.factory.proc.Profiles.Of(f.tenant)
+	policy := workload.PolicyOf(given, f.tenant.Namespace())
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if policy != f.policy {
-		f.policy = policy
-		for _, env := range f.environments.List() {
-			f.queue.Add(env.Name)
-		}
+	if policy != f.policy || given.IdleTime.Duration != f.sleep.IdleTime {
+		f.policy, f.sleep.IdleTime = policy, given.IdleTime.Duration
+		f.queueAll()
+	}
+}
+
+func (f *Fleet) queueAll() {
+	for _, env := range f.environments.List() {
+		f.queue.Add(env.Name)
+	}
+}
+
+// use needs the lock.
+func (f *Fleet) use() {
+	if f.sleep.Use() {
+		f.queueAll()
 	}
 }
 
@@ -135,11 +155,7 @@ func (f *Fleet) watchPods(ctx context.Context) error {
 	core := f.factory.proc.Kube.CoreV1()
 	err := watchOnce(ctx, f, &f.accounts, tenancy.Kind[*corev1.ServiceAccount]{
 		Resource: "serviceaccounts", Client: tenancy.ClientFor(core.ServiceAccounts), FieldSelector: "metadata.name=" + fv1.FissionBuilderSA,
-	}, func(*corev1.ServiceAccount) {
-		for _, env := range f.environments.List() {
-			f.queue.Add(env.Name)
-		}
-	})
+	}, func(*corev1.ServiceAccount) { f.queueAll() })
 	if err != nil || f.pods != nil {
 		return err
 	}

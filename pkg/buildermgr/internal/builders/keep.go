@@ -6,6 +6,7 @@ import (
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -50,7 +51,7 @@ func (f *Fleet) reconcile(ctx context.Context, name string) (time.Duration, erro
 		return 0, err
 	}
 	services, wanted := f.factory.proc.Kube.CoreV1().Services(env.Namespace), f.factory.service(env)
-	return 0, workload.KeepService(ctx, services, f.services.Get(wanted.Name), wanted)
+	return state.again, workload.KeepService(ctx, services, f.services.Get(wanted.Name), wanted)
 }
 
 func (f *Fleet) keepDeployment(ctx context.Context, env *fv1.Environment, state *kept) error {
@@ -81,9 +82,22 @@ func (f *Fleet) keepDeployment(ctx context.Context, env *fv1.Environment, state 
 		// A selector cannot be changed.
 		return workload.Delete(ctx, client, current)
 	}
+	if state.asleep, state.again = f.sleeps(current); state.asleep {
+		wanted.Spec.Replicas = new(int32(0))
+	}
 	err = workload.KeepDeployment(ctx, client, current, wanted)
 	state.invalid = apierrors.IsInvalid(err)
 	return err
+}
+
+func (f *Fleet) sleeps(current *appsv1.Deployment) (due bool, again time.Duration) {
+	building := f.building()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if building {
+		f.use()
+	}
+	return f.sleep.Due(current)
 }
 
 // deleteStrays removes the builders of Environments that are gone or want none, and those of stock Fission.

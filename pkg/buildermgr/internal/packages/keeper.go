@@ -93,7 +93,7 @@ func (s *Service) Serve(ctx context.Context, tenant *tenancy.Tenant) (err error)
 	if err != nil {
 		return err
 	}
-	if k.fleet, err = s.Fleets.Start(ctx, tenant, allowance, k.wakeJobs); err != nil {
+	if k.fleet, err = s.Fleets.Start(ctx, tenant, allowance, k.wakeJobs, k.building); err != nil {
 		return err
 	}
 	k.queue.Start()
@@ -157,6 +157,13 @@ func (k *keeper) drop(j *job) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	delete(k.jobs, j.name)
+}
+
+// building includes a job that waits for its builder, whose start may take longer than the idle time.
+func (k *keeper) building() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return len(k.jobs) > 0
 }
 
 // wakeJobs lets each job, oldest first, see whether it can go on.

@@ -83,6 +83,9 @@ func (t *tenant) lostItsEnvironment(deployment *appsv1.Deployment) bool {
 
 // scale returns the replica count to write, or nil to leave it to the autoscaler.
 func (t *tenant) scale(todo *plan, f *function, current *appsv1.Deployment) *int32 {
+	if t.sleeps(todo, current) {
+		return new(int32(0))
+	}
 	least := objects.MinScale(f.Function)
 	if current == nil {
 		// Even a function that may scale to zero starts once, so that its first caller finds a pod.

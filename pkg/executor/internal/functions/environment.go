@@ -59,6 +59,9 @@ func (t *tenant) planEnvironment(todo *plan, uid types.UID) {
 	} else {
 		current, others := adopt(existing, wanted)
 		deleteAll(todo, client, others)
+		if t.sleeps(todo, current) {
+			wanted.Spec.Replicas = new(int32(0))
+		}
 		todo.do(func(ctx context.Context) error {
 			err := workload.KeepDeployment(ctx, client, current, wanted)
 			if verdict := refused(err); verdict != nil || err == nil {

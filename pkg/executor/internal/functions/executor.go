@@ -58,6 +58,7 @@ func (e *Executor) Subscriber() tenancy.NamespaceSubscriber {
 		if err := t.watch(ctx); err != nil {
 			return err
 		}
+		t.locked(func() { t.listed = true })
 		// Before the reconcilers start, so that they miss no change of the credentials.
 		e.tenants.Put(handle, t)
 		t.environmentQueue.Start()

@@ -23,8 +23,8 @@ func (t *tenant) readProfile() (changed bool) {
 	given := t.Profiles.Of(t.handle)
 	policy := workload.PolicyOf(given, t.handle.Namespace())
 	t.locked(func() {
-		changed = policy != t.policy || given.ColdStarts != t.mostStarts
-		t.policy, t.mostStarts = policy, given.ColdStarts
+		changed = policy != t.policy || given.ColdStarts != t.mostStarts || given.IdleTime.Duration != t.sleep.IdleTime
+		t.policy, t.mostStarts, t.sleep.IdleTime = policy, given.ColdStarts, given.IdleTime.Duration
 	})
 	return changed
 }

@@ -51,7 +51,10 @@ func (t *tenant) outdated(p *pod, revision string, v version) bool {
 func (t *tenant) planSpecializedPods(todo *plan, f *function, v version) {
 	pods := t.specializedPods(f.UID)
 	slices.SortStableFunc(pods, func(a, b *pod) int { return b.lastUsed.Compare(a.lastUsed) })
-	retain := f.Spec.RetainPods
+	retain, idle := f.Spec.RetainPods, idleTimeout(v.fn)
+	if len(pods) > 0 && t.sleeps(todo, nil) {
+		retain, idle = 0, quietPeriod
+	}
 	if v.problem != nil {
 		// No other pod could take the last one's place.
 		retain = max(retain, 1)
@@ -71,7 +74,7 @@ func (t *tenant) planSpecializedPods(todo *plan, f *function, v version) {
 		case retain > 0 && p.serves():
 			retain--
 		default:
-			if left := t.untilUnused(p.lastUsed, idleTimeout(v.fn)); left > 0 {
+			if left := t.untilUnused(p.lastUsed, idle); left > 0 {
 				todo.revisit(left)
 			} else if p.leases == 0 {
 				p.state = draining

@@ -58,6 +58,9 @@ type tenant struct {
 	autoscalers       byOwner[*autoscalingv2.HorizontalPodAutoscaler]
 	found             census
 	policy            workload.Policy
+	sleep             workload.Sleep
+	// listed is set once the Functions and Environments that were there before have been seen.
+	listed bool
 	// turns counts the cold starts under way, of which mostStarts are allowed, unless that is 0.
 	turns, mostStarts int
 	// waiting counts the demands that wait, and changed wakes them.
@@ -116,6 +119,7 @@ func newTenant(e *Executor, handle *tenancy.Tenant) *tenant {
 		environments:      map[types.UID]*environment{},
 		environmentByName: map[string]*environment{},
 		pods:              newPodIndex(),
+		sleep:             workload.NewSleep(),
 		deployments:       byOwner[*appsv1.Deployment]{},
 		services:          byOwner[*corev1.Service]{},
 		autoscalers:       byOwner[*autoscalingv2.HorizontalPodAutoscaler]{},
@@ -166,13 +170,14 @@ func (t *tenant) locked(look func()) {
 	look()
 }
 
-func (t *tenant) reconcileAll() {
-	t.change(func() {
-		for uid := range t.environments {
-			t.environmentQueue.Add(string(uid))
-		}
-		t.reconcileFunctions(func(*function) bool { return true })
-	})
+func (t *tenant) reconcileAll() { t.change(t.queueAll) }
+
+// queueAll needs the lock.
+func (t *tenant) queueAll() {
+	for uid := range t.environments {
+		t.environmentQueue.Add(string(uid))
+	}
+	t.reconcileFunctions(func(*function) bool { return true })
 }
 
 // reconcileFunctions needs the lock.
@@ -201,6 +206,7 @@ func (t *tenant) noteActivity(report executorapi.FunctionActivity) {
 // markActive needs the lock.
 func (t *tenant) markActive(f *function, now time.Time) {
 	f.lastActive, f.lastCalled = now, now
+	t.use()
 	if f.rested {
 		f.rested = false
 		t.functionQueue.Add(string(f.UID))

@@ -157,7 +157,9 @@ func (t *tenant) functionChanged(before, after *fv1.Function) {
 			t.Metrics.forget(before)
 		case f == nil:
 			t.functions[uid] = &function{Function: after, lastActive: time.Now(), starts: map[string]int{}}
+			t.noteDeploy(0, after)
 		default:
+			t.noteDeploy(f.Generation, after)
 			f.Function = after
 		}
 	})
@@ -174,7 +176,8 @@ func (t *tenant) environmentChanged(before, after *fv1.Environment) {
 			t.reconcileFunctions(func(*function) bool { return true })
 			return
 		}
-		env := cmp.Or(t.environments[after.UID], &environment{starved: map[types.UID]int{}})
+		env := cmp.Or(t.environments[after.UID], &environment{Environment: &fv1.Environment{}, starved: map[types.UID]int{}})
+		t.noteDeploy(env.Generation, after)
 		env.Environment, env.hash = after, objects.EnvironmentHash(after)
 		t.environments[after.UID], t.environmentByName[after.Name] = env, env
 		t.reconcileFunctionsOf(env)

@@ -1,0 +1,30 @@
+package functions
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// sleeps reports whether a workload must have no pod, because the tenant is idle. It needs the lock.
+func (t *tenant) sleeps(todo *plan, current *appsv1.Deployment) bool {
+	if t.waiting > 0 {
+		t.use()
+	}
+	due, again := t.sleep.Due(current)
+	todo.revisit(again)
+	return due
+}
+
+// use wakes the whole tenant, since one call is seldom the last. It needs the lock.
+func (t *tenant) use() {
+	if t.sleep.Use() {
+		t.queueAll()
+	}
+}
+
+// noteDeploy takes a new object or spec for use, so that its first call finds a pod. It needs the lock.
+func (t *tenant) noteDeploy(generationBefore int64, after metav1.Object) {
+	if t.listed && after.GetGeneration() != generationBefore {
+		t.use()
+	}
+}

@@ -1,0 +1,40 @@
+package workload
+
+import (
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+)
+
+// Sleep decides when an unused tenant's Deployments scale to zero. It is not safe for concurrent use.
+type Sleep struct {
+	// IdleTime is the profile's. With 0 nothing sleeps.
+	IdleTime time.Duration
+
+	lastUsed     time.Time
+	used, anyDue bool
+}
+
+// NewSleep counts the idle time from now.
+func NewSleep() Sleep { return Sleep{lastUsed: time.Now()} }
+
+// Use notes that the tenant is in use, and reports whether any of its workloads must wake.
+func (s *Sleep) Use() (wake bool) {
+	wake = s.anyDue
+	s.lastUsed, s.used, s.anyDue = time.Now(), true, false
+	return wake
+}
+
+// Due reports whether a workload must have no pod now, or else when to ask again. Its Deployment may be nil.
+func (s *Sleep) Due(current *appsv1.Deployment) (due bool, again time.Duration) {
+	if s.IdleTime == 0 {
+		return false, 0
+	}
+	// What an earlier leader put to sleep sleeps on.
+	asFound := !s.used && current != nil && *current.Spec.Replicas == 0
+	if left := time.Until(s.lastUsed.Add(s.IdleTime)); left > 0 && !asFound {
+		return false, left
+	}
+	s.anyDue = true
+	return true, 0
+}
