@@ -30,10 +30,10 @@ GO_TEST = go test -vet=off
 RACE_FLAGS = $(foreach tree,k8s.io sigs.k8s.io google.golang.org go.opentelemetry.io github.com/google,-gcflags='$(tree)/...=-N -l -dwarf=false')
 E2E = . .local/env && $(GO_TEST) -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
 
-.PHONY: soak help demo up down build crds editor chart rbac lint lint-go lint-other test test-unit test-api test-e2e test-browser conformance fission-local need-go
+.PHONY: bench soak help demo up down build crds editor chart rbac lint lint-go lint-other test test-unit test-api test-cluster-scope test-e2e test-browser conformance fission-local need-go
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: ## Start the local cluster, label a namespace and call a function (root)
 up: ## Start the local cluster, or deploy changed code to it (root)
@@ -99,13 +99,19 @@ endif
 test-unit: crds ## Test the packages and the runtimes
 	@hack/install-tools.sh apiserver runtimes s3
 	CGO_ENABLED=1 $(GO_TEST) -race $(RACE_FLAGS) $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./pkg/... ./cmd/fission-local/internal/...)
-	$(GO_TEST) ./cmd/fission-local ./test/conformance
+	$(GO_TEST) ./cmd/fission-local ./test/bench ./test/conformance
 	$(MAKE) -C deploy/runtimes -j3 --output-sync test
 
 # These tests wait much of the time, and those of faults take longest.
 test-api: crds ## Test against a real API server with RBAC
 	@hack/install-tools.sh apiserver runtimes s3
 	$(GO_TEST) -timeout 20m -p $$(($$(nproc) + 1)) ./test/api/faults ./test/api/... ./cmd/fission-bundle
+	WATCH_SCOPE=cluster $(GO_TEST) ./test/api/faults -run 'MadeAgain|MissedADeletion|StaticNamespace|ProvisionedIsRepaired|ExecutorAdopts'
+
+test-cluster-scope: crds ## Run the roles' API tests and the end-to-end tests with tenancy.watchScope=cluster (root)
+	@hack/install-tools.sh apiserver
+	WATCH_SCOPE=cluster $(GO_TEST) -timeout 20m $(addprefix ./test/api/,faults router buildermgr triggers tenancy)
+	HELM_ARGS=--set=tenancy.watchScope=cluster $(MAKE) test-e2e
 
 test-e2e: up ## Test on the local cluster (root)
 	$(E2E) -parallel 4
@@ -117,6 +123,11 @@ test-browser: up ## Test the console's page in Chromium, on the local cluster (r
 SEED ?= 1
 soak: up ## Churn 100 tenants under faults and kills, and look for leaks (root)
 	$(E2E) -v -run '^TestSoak$$' -soak.strict -soak.tenants 100 -soak.steps 1000 -soak.seed $(SEED)
+
+bench: build crds ## Compare with stock Fission, each on a new local cluster (root)
+	@hack/install-tools.sh node runtimes bench
+	$(GO_BUILD) -o .local/bench/ $(UPSTREAM)/cmd/fission-bundle $(UPSTREAM)/cmd/fetcher ./test/bench
+	.local/bench/bench $(BENCH_ARGS)
 
 conformance: ## Run upstream's integration suite on the local cluster (root)
 	test/conformance/run.sh $(CONFORMANCE_ARGS)

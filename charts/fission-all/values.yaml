@@ -19,6 +19,9 @@ tenancy:
   # When a namespace stops being a tenant, dispatch-remove deletes the pods, grants and keys that Fission
   # made there; track-only leaves them. The tenant's own objects and archives stay either way.
   removalStrategy: dispatch-remove
+  # `namespace` watches each tenant by itself. `cluster` watches each kind once, which thousands of tenants need,
+  # and lets the roles read those kinds in every namespace: see doc/tenancy.md.
+  watchScope: namespace
   # Adds the rights of the ClusterRole fission-developer to Kubernetes' roles edit and admin.
   aggregateDeveloperRole: false
   # What a tenant may have and do. The Namespace annotation fission.io/profile picks one; without it, `default`
@@ -43,6 +46,14 @@ tenancy:
       builds: 0
       # The sum of the archives' sizes, such as 5Gi.
       storage: 0
+      # After so long without a call, a deploy or a build, such as 15m, the tenant has no pod until its next request.
+      idleTime: 0s
+
+# A priority level of the API server for the control plane, so that its restart beside many tenants delays no other client.
+apiPriority:
+  enabled: true
+  # Kubernetes' own levels have 245 together.
+  shares: 40
 
 # NetworkPolicies need a CNI that enforces them; see doc/security.md.
 networkPolicy:
@@ -287,6 +298,7 @@ console:
     coldStarts: 4
     builds: 1
     storage: 1Gi
+    idleTime: 15m
   # An image with no tag gets the control plane's repository and tag, and an empty one turns its language off.
   # With another runtime than ours, set lintImage to ours, which holds the parser. A change reaches every tenant.
   languages:

@@ -30,8 +30,10 @@ type inputs struct {
 func (in inputs) common() (role.Config, error) {
 	s := in.settings
 	common := role.Config{
-		Log:          in.log,
-		Tenancy:      tenancy.Config{InstallNamespace: s.PodNamespace, StaticNamespaces: s.staticNamespaces(), RemovalStrategy: s.RemovalStrategy},
+		Log: in.log,
+		Tenancy: tenancy.Config{
+			InstallNamespace: s.PodNamespace, StaticNamespaces: s.staticNamespaces(), RemovalStrategy: s.RemovalStrategy, WatchScope: s.WatchScope,
+		},
 		MasterKey:    []byte(s.MasterKey),
 		OldMasterKey: []byte(s.OldMasterKey),
 		MetricsAddr:  string(s.MetricsAddr),

@@ -42,6 +42,7 @@ func TestBadVariableIsNamed(t *testing.T) {
 		{"--timer", "KUBE_CLIENT_QPS=0"},
 		{"--timer", "KUBE_CLIENT_BURST=many"},
 		{"--timer", "FISSION_REMOVAL_STRATEGY=purge"},
+		{"--timer", "FISSION_WATCH_SCOPE=all"},
 		{"--timer", "FISSION_RESOURCE_NAMESPACES=a,Team_B"},
 		{"--timer", "FISSION_FUNCTION_NAMESPACE=pods"},
 		{"--timer", "FISSION_TENANCY_MODE=dynamic"},

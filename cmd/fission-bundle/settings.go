@@ -50,6 +50,7 @@ type settings struct {
 	DefaultNamespace   string                  `env:"FISSION_DEFAULT_NAMESPACE"`
 	ResourceNamespaces []string                `env:"FISSION_RESOURCE_NAMESPACES"`
 	RemovalStrategy    tenancy.RemovalStrategy `env:"FISSION_REMOVAL_STRATEGY"`
+	WatchScope         tenancy.WatchScope      `env:"FISSION_WATCH_SCOPE"`
 
 	MasterKey    string `env:"FISSION_INTERNAL_AUTH_SECRET"`
 	OldMasterKey string `env:"FISSION_INTERNAL_AUTH_SECRET_OLD"`
@@ -69,6 +70,7 @@ func readSettings(vars environment) (settings, error) {
 		}
 	}
 	blame("FISSION_REMOVAL_STRATEGY", tenancy.Config{RemovalStrategy: s.RemovalStrategy}.Validate())
+	blame("FISSION_WATCH_SCOPE", tenancy.Config{WatchScope: s.WatchScope}.Validate())
 	blame("FISSION_DEFAULT_NAMESPACE or FISSION_RESOURCE_NAMESPACES", tenancy.Config{StaticNamespaces: s.staticNamespaces()}.Validate())
 	if !(s.QPS > 0) {
 		errs = append(errs, fmt.Errorf("KUBE_CLIENT_QPS is %v, and must be positive", s.QPS))

@@ -56,6 +56,15 @@ type sink[T Object] struct {
 	trim   func(T)
 	handle Handler[T]
 	listed func()
+	// clusterWide says that the objects are of many namespaces.
+	clusterWide bool
+}
+
+func (s *sink[T]) key(object T) string {
+	if s.clusterWide {
+		return object.GetNamespace() + "/" + object.GetName()
+	}
+	return object.GetName()
 }
 
 func (s *sink[T]) Add(item any) error { return s.Update(item) }
@@ -66,8 +75,8 @@ func (s *sink[T]) Update(item any) error {
 		return err
 	}
 	s.cache.mu.Lock()
-	before := s.cache.objects[after.GetName()]
-	s.cache.objects[after.GetName()] = after
+	before := s.cache.objects[s.key(after)]
+	s.cache.objects[s.key(after)] = after
 	s.cache.mu.Unlock()
 	s.notify(before, after)
 	return nil
@@ -79,8 +88,8 @@ func (s *sink[T]) Delete(item any) error {
 		return err
 	}
 	s.cache.mu.Lock()
-	before := s.cache.objects[gone.GetName()]
-	delete(s.cache.objects, gone.GetName())
+	before := s.cache.objects[s.key(gone)]
+	delete(s.cache.objects, s.key(gone))
 	s.cache.mu.Unlock()
 	var none T
 	s.notify(before, none)
@@ -94,7 +103,7 @@ func (s *sink[T]) Replace(items []any, _ string) error {
 		if err != nil {
 			return err
 		}
-		current[object.GetName()] = object
+		current[s.key(object)] = object
 	}
 	s.cache.mu.Lock()
 	previous := s.cache.objects

@@ -33,6 +33,16 @@ const (
 	TrackOnly RemovalStrategy = "track-only"
 )
 
+// WatchScope says how a tenant's objects reach its subscribers, who cannot tell the difference.
+type WatchScope string
+
+const (
+	// NamespaceScope watches each kind once in each tenant, and needs no right outside the tenants.
+	NamespaceScope WatchScope = "namespace"
+	// ClusterScope watches each kind once in all namespaces, and hands each tenant its share.
+	ClusterScope WatchScope = "cluster"
+)
+
 // Config says which namespaces are tenants.
 type Config struct {
 	// InstallNamespace holds the control plane. The label has no effect on it.
@@ -41,6 +51,8 @@ type Config struct {
 	StaticNamespaces []string
 	// RemovalStrategy defaults to [DispatchRemove].
 	RemovalStrategy RemovalStrategy
+	// WatchScope defaults to [NamespaceScope].
+	WatchScope WatchScope
 }
 
 // Validate names each setting that is wrong.
@@ -50,6 +62,11 @@ func (c Config) Validate() error {
 	case "", DispatchRemove, TrackOnly:
 	default:
 		errs = append(errs, fmt.Errorf("removal strategy %q is neither %q nor %q", c.RemovalStrategy, DispatchRemove, TrackOnly))
+	}
+	switch c.WatchScope {
+	case "", NamespaceScope, ClusterScope:
+	default:
+		errs = append(errs, fmt.Errorf("watch scope %q is neither %q nor %q", c.WatchScope, NamespaceScope, ClusterScope))
 	}
 	for _, name := range c.StaticNamespaces {
 		if problems := validation.IsDNS1123Label(name); len(problems) > 0 {

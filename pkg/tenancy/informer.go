@@ -29,6 +29,7 @@ type informer[T Object] struct {
 	report func(error)
 	// accessGrace is how long the first list is repeated while it is forbidden.
 	accessGrace time.Duration
+	clusterWide bool
 }
 
 // Follow runs an informer that belongs to no tenant, until ctx ends. It calls listed, from the handler's
@@ -65,7 +66,7 @@ func (i *informer[T]) hasSynced() bool {
 }
 
 func (i *informer[T]) run(ctx context.Context) {
-	store := &sink[T]{cache: i.cache, trim: i.kind.Trim, handle: i.handle, listed: func() {
+	store := &sink[T]{cache: i.cache, trim: i.kind.Trim, handle: i.handle, clusterWide: i.clusterWide, listed: func() {
 		i.listed()
 		if !i.hasSynced() {
 			close(i.synced)

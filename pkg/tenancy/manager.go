@@ -27,6 +27,9 @@ type Manager struct {
 	publisher   atomic.Pointer[publisher]
 	known       chan struct{}
 	ready       chan struct{}
+	shared      sharedWatches
+	// turns holds a token for each tenant of start-up that is being added.
+	turns chan struct{}
 
 	mu      sync.RWMutex
 	records map[string]*record
@@ -58,6 +61,7 @@ func NewManager(cfg Config, kube kubernetes.Interface, log logr.Logger, subscrib
 		metrics:     newMetrics(),
 		known:       make(chan struct{}),
 		ready:       make(chan struct{}),
+		turns:       make(chan struct{}, addedAtOnce),
 		records:     map[string]*record{},
 		leftovers:   map[string]int{},
 	}
@@ -69,6 +73,8 @@ func NewManager(cfg Config, kube kubernetes.Interface, log logr.Logger, subscrib
 // OnNamespaceRemove is not called. A manager runs once.
 func (m *Manager) Run(ctx context.Context) {
 	var goroutines sync.WaitGroup
+	m.shared.ctx, m.shared.byKind = ctx, map[sharedKey]any{}
+	defer m.shared.wait()
 	defer m.stopAll(ctx)
 	defer goroutines.Wait()
 	context.AfterFunc(ctx, m.queue.ShutDown)
@@ -88,6 +94,7 @@ func (m *Manager) Run(ctx context.Context) {
 		// The queue hands out a name only once at a time.
 		goroutines.Go(func() {
 			defer m.queue.Done(name)
+			defer m.awaitTurn(ctx, name)()
 			if ctx.Err() == nil {
 				m.step(ctx, name)
 			}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -49,6 +51,10 @@ func (t *Tenant) Static() bool { return t.record.Static }
 // or its labels causes a resync.
 func (t *Tenant) Namespace() *corev1.Namespace { return t.record.namespace.Load() }
 
+func (t *Tenant) isYoungerThan(object metav1.Object) bool {
+	return t.Namespace().CreationTimestamp.After(object.GetCreationTimestamp().Time)
+}
+
 // Context ends as soon as the namespace is seen to be no tenant any more.
 func (t *Tenant) Context() context.Context { return t.ctx }
 
@@ -64,15 +70,29 @@ func (t *Tenant) RequestResync() {
 // Go runs work in a goroutine that removal waits for, or returns false if the tenant has ended. A panic in
 // it fails only this part of this tenant, which is then added afresh.
 func (t *Tenant) Go(work func(context.Context)) bool {
+	if !t.enter() {
+		return false
+	}
+	go func() {
+		t.finished(recovering(t.log, func() error { work(t.ctx); return nil }))
+	}()
+	return true
+}
+
+// run is [Tenant.Go] in the caller's goroutine. An error counts as a panic does.
+func (t *Tenant) run(work func() error) {
+	if t.enter() {
+		t.finished(recovering(t.log, work))
+	}
+}
+
+func (t *Tenant) enter() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.ctx.Err() != nil {
 		return false
 	}
 	t.running++
-	go func() {
-		t.finished(recovering(t.log, func() error { work(t.ctx); return nil }))
-	}()
 	return true
 }
 
@@ -127,7 +147,14 @@ func (t *Tenant) stop(ctx context.Context) error {
 	return nil
 }
 
-// setWatchError records how an informer's last request went, and reports whether it has just recovered.
+// noteWatch records how an informer's last request went.
+func (t *Tenant) noteWatch(informer any, err error) {
+	// An outage of the API server is left to the periodic check, or all tenants would fail at once.
+	if t.setWatchError(informer, err) || apierrors.IsForbidden(err) {
+		t.RequestResync()
+	}
+}
+
 func (t *Tenant) setWatchError(informer any, err error) (recovered bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -2,9 +2,9 @@ package tenancy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -21,6 +21,9 @@ type Kind[T Object] struct {
 	LabelSelector, FieldSelector string
 	// Trim, if set, drops what the subscriber does not need from an object before it is cached.
 	Trim func(T)
+	// PerTenant keeps the kind out of [ClusterScope], which would hold all of the cluster's objects of it. Secrets and
+	// ConfigMaps always are.
+	PerTenant bool
 }
 
 // TypedClient is the part of a generated client that an informer needs.
@@ -54,6 +57,15 @@ func Watch[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle Handle
 // WatchUntilStopped is [Watch] for an informer that the tenant may cease to need. Once stop has returned,
 // handle is not called again, so handle must neither call stop nor wait for its caller.
 func WatchUntilStopped[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle Handler[T]) (objects *Cache[T], stop func(), err error) {
+	if t.manager.cfg.WatchScope == ClusterScope && !kind.PerTenant && kind.Resource != "secrets" && kind.Resource != "configmaps" {
+		if objects, stop, err = watchShared(ctx, t, kind, handle); !errors.Is(err, errEarlierNamespace) {
+			return objects, stop, err
+		}
+	}
+	return watchNamespace(ctx, t, kind, handle)
+}
+
+func watchNamespace[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle Handler[T]) (objects *Cache[T], stop func(), err error) {
 	metrics := t.manager.metrics
 	refused := make(chan error, 1)
 	inf := newInformer(kind, t.Name(), handle)
@@ -69,10 +81,7 @@ func WatchUntilStopped[T Object](ctx context.Context, t *Tenant, kind Kind[T], h
 			}
 			return
 		}
-		// An outage of the API server is left to the periodic check, or all tenants would fail at once.
-		if t.setWatchError(inf, err) || apierrors.IsForbidden(err) {
-			t.RequestResync()
-		}
+		t.noteWatch(inf, err)
 	}
 
 	running, cancel := context.WithCancel(t.ctx)
@@ -91,9 +100,7 @@ func WatchUntilStopped[T Object](ctx context.Context, t *Tenant, kind Kind[T], h
 	stop = func() {
 		cancel()
 		<-ended
-		if t.setWatchError(inf, nil) {
-			t.RequestResync()
-		}
+		t.noteWatch(inf, nil)
 	}
 
 	select {

@@ -29,7 +29,7 @@ type podWorld struct {
 	changes journal[string]
 }
 
-func newPodWorld(t *testing.T) *podWorld {
+func newRefusingWorld(t *testing.T) *podWorld {
 	w := &podWorld{world: newWorld(t)}
 	w.kind = Kind[*corev1.Pod]{
 		Resource: "pods",
@@ -48,6 +48,11 @@ func newPodWorld(t *testing.T) *podWorld {
 		w.watches.add(stream)
 		return true, stream, err
 	})
+	return w
+}
+
+func newPodWorld(t *testing.T) *podWorld {
+	w := newRefusingWorld(t)
 	w.create("a")
 	w.run(Config{}, Subscriber{Part: "p", Add: func(_ context.Context, tenant *Tenant) error {
 		w.tenant = tenant

@@ -39,6 +39,7 @@ FISSION_INTERNAL_AUTH_SECRET_OLD: {secretKeyRef: {name: fission-internal-auth, k
 {{- include "fission.env.cluster" . }}
 {{- include "fission.env.masterKey" . }}
 FISSION_REMOVAL_STRATEGY: {{ .Values.tenancy.removalStrategy }}
+FISSION_WATCH_SCOPE: {{ .Values.tenancy.watchScope }}
 {{- end }}
 
 {{- define "fission.env.routerInternal" }}

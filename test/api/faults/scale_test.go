@@ -20,6 +20,7 @@ import (
 )
 
 func TestOneDeniedTenantOfFiftyFailsAloneAndSaysWhy(t *testing.T) {
+	cluster.NeedListsPerTenant(t)
 	p := startPlane(t)
 	var tenants []*tenant
 	for range 50 {
@@ -68,6 +69,7 @@ func TestOneDeniedTenantOfFiftyFailsAloneAndSaysWhy(t *testing.T) {
 }
 
 func TestATenantLabelledWhileTheExecutorIsDownIsServedAsSoonAsItIsBack(t *testing.T) {
+	cluster.NeedListsPerTenant(t)
 	p := startPlane(t)
 	p.stop(p.executor)
 	n := p.namespace("f")
@@ -108,8 +110,15 @@ func TestTwoHundredCyclesOfTheLabelLeakNothing(t *testing.T) {
 		assert.True(t, slices.ContainsFunc(p.series(t), func(series string) bool { return strings.Contains(series, n.name) }))
 	}
 	cluster.AwaitCondition(t, staticNamespace, tenancy.ReadyCondition, corev1.ConditionTrue)
-	watches, series := p.proxy.Watches(), p.series(t)
-	goroutines := runtime.NumGoroutine()
+	series := p.series(t)
+	if cluster.WatchScope == tenancy.ClusterScope {
+		// A shared watch stays once a tenant has needed it.
+		cycle(call)
+		for _, n := range tenants {
+			n.awaitNothingLeft()
+		}
+	}
+	watches, goroutines := p.proxy.Watches(), runtime.NumGoroutine()
 
 	for range cyclesOfEach - 1 {
 		cycle(func(*tenant) {})

@@ -60,7 +60,7 @@ func (c *Cluster) render(ctx context.Context) ([]*unstructured.Unstructured, err
 	if err != nil {
 		return nil, err
 	}
-	args := append([]string{"template", "fission", filepath.Join(c.Root, chartDir), "-n", InstallNamespace}, c.HelmArgs...)
+	args := append([]string{"template", "fission", filepath.Join(c.Root, chartDir), "-n", InstallNamespace, "--set=tenancy.watchScope=" + string(c.WatchScope)}, c.HelmArgs...)
 	var complaints bytes.Buffer
 	command := exec.CommandContext(ctx, helm, args...)
 	command.Stderr = &complaints

@@ -19,6 +19,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,8 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 const (
@@ -63,6 +66,8 @@ exec '%[1]s' "$@"
 type Cluster struct {
 	// HelmArgs, such as "--set", "a=b", are added when the chart is rendered.
 	HelmArgs []string
+	// WatchScope is that of the chart and of every replica. By default it is $WATCH_SCOPE, or else namespace.
+	WatchScope tenancy.WatchScope
 
 	Admin   *rest.Config
 	Kube    kubernetes.Interface
@@ -76,12 +81,21 @@ type Cluster struct {
 func (c *Cluster) Main(m *testing.M) int {
 	klog.SetLogger(logr.Discard())
 	ctrllog.SetLogger(logr.Discard())
+	c.WatchScope = cmp.Or(c.WatchScope, tenancy.WatchScope(os.Getenv("WATCH_SCOPE")), tenancy.NamespaceScope)
 	code, err := c.run(m)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "harness:", err)
 		return 1
 	}
 	return code
+}
+
+// NeedListsPerTenant leaves a test out in cluster scope, where no role has a list in a tenant that could be refused.
+func (c *Cluster) NeedListsPerTenant(t testing.TB) {
+	t.Helper()
+	if c.WatchScope == tenancy.ClusterScope {
+		t.Skip("it refuses one tenant's lists, which only namespace scope makes")
+	}
 }
 
 func (c *Cluster) run(m *testing.M) (code int, err error) {

@@ -38,7 +38,7 @@ func (c *Cluster) Replica(t testing.TB, name string) *Replica {
 	replica.Config = role.Config{
 		Kube:      c.As(t, InstallNamespace, "fission-"+name),
 		Log:       replica.Logs.Logger(),
-		Tenancy:   tenancy.Config{InstallNamespace: InstallNamespace},
+		Tenancy:   tenancy.Config{InstallNamespace: InstallNamespace, WatchScope: c.WatchScope},
 		MasterKey: []byte(MasterKey),
 		PodName:   podName,
 		PodIP:     "127.0.0.1",

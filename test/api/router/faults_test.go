@@ -43,6 +43,7 @@ type roundTripper func(*http.Request) (*http.Response, error)
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 func TestAReplicaIsNotReadyWhileAListOfRoutesFails(t *testing.T) {
+	cluster.NeedListsPerTenant(t)
 	namespace := cluster.Tenant(t, "router").Name
 	deploy(t, namespace, "f")
 	createTrigger(t, namespace, "f", "f", "/f")

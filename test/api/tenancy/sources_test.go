@@ -49,6 +49,7 @@ func TestANewNamespaceOfAnOldNameIsANewTenant(t *testing.T) {
 }
 
 func TestATenantWithoutItsGrantFailsAloneAndRecovers(t *testing.T) {
+	cluster.NeedListsPerTenant(t)
 	c := newComponent(t, "router")
 	pods := tenancy.Kind[*corev1.Pod]{Resource: "pods", Client: tenancy.ClientFor(kubernetes.NewForConfigOrDie(c.Config.Kube).CoreV1().Pods)}
 	granted, refused := cluster.Tenant(t, "router"), cluster.Tenant(t)

@@ -60,6 +60,17 @@ rules:
       - fission-{{ . }}-tenant-workload
       {{- end }}
   {{- end }}
+  {{- if eq $.Values.tenancy.watchScope "cluster" }}
+  # What the role watches in each tenant. Secrets, ConfigMaps and the kinds that watch triggers name stay per tenant.
+  {{- range get (include "fission.tenantRules" $ | fromYaml) $component | default list }}
+  {{- $resources := without .resources "secrets" "configmaps" "replicasets" }}
+  {{- if and $resources (has "watch" .verbs) (or (ne $component "kubewatcher") (has "fission.io" .apiGroups)) }}
+  - apiGroups: {{ toJson .apiGroups }}
+    resources: {{ toJson $resources }}
+    verbs: [list, watch]
+  {{- end }}
+  {{- end }}
+  {{- end }}
   {{- if eq $component "storagesvc" }}
   # The pruner keeps the archives of every Package, also outside the tenants.
   - apiGroups: [fission.io]

@@ -48,7 +48,7 @@ func newKind[T interface {
 		return typed
 	}
 	return kind{name: name, watch: func(ctx context.Context, tenant *tenancy.Tenant, changed func(before, after object)) (func(), error) {
-		_, stop, err := tenancy.WatchUntilStopped(ctx, tenant, tenancy.Kind[T]{Resource: resource, Client: client},
+		_, stop, err := tenancy.WatchUntilStopped(ctx, tenant, tenancy.Kind[T]{Resource: resource, Client: client, PerTenant: true},
 			func(before, after T) { changed(untyped(before), untyped(after)) })
 		return stop, err
 	}}

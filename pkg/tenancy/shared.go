@@ -1,0 +1,83 @@
+package tenancy
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// sharedWatches are a manager's informers in [ClusterScope]. Each starts on first need, and lasts as long as the manager.
+type sharedWatches struct {
+	ctx     context.Context
+	running sync.WaitGroup
+
+	mu sync.Mutex
+	// byKind holds a *sharedWatch[T].
+	byKind map[sharedKey]any
+}
+
+// sharedKey names the part because each trims objects in its own way.
+type sharedKey struct{ part, resource, labels, fields string }
+
+// wait needs ctx to have ended.
+func (all *sharedWatches) wait() {
+	// None can start after this lock.
+	all.mu.Lock()
+	all.byKind = nil
+	all.mu.Unlock()
+	all.running.Wait()
+}
+
+func sharedWatchOf[T Object](t *Tenant, kind Kind[T]) (*sharedWatch[T], error) {
+	all, metrics, log := &t.manager.shared, t.manager.metrics, t.manager.log
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if err := all.ctx.Err(); err != nil {
+		return nil, err
+	}
+	key := sharedKey{t.part.Name, kind.Resource, kind.LabelSelector, kind.FieldSelector}
+	if w, started := all.byKind[key].(*sharedWatch[T]); started {
+		return w, nil
+	}
+
+	w := &sharedWatch[T]{portions: map[string]*portion[T]{}, failing: make(chan struct{})}
+	inf := newInformer(kind, metav1.NamespaceAll, w.fanOut)
+	inf.clusterWide, inf.accessGrace, w.synced = true, accessGrace, inf.synced
+	inf.report = func(err error) {
+		if err != nil {
+			metrics.watchErrors.WithLabelValues(kind.Resource).Inc()
+			log.Error(err, "cannot follow "+kind.Resource+" in all namespaces; retrying")
+		}
+		w.report(err)
+	}
+	all.byKind[key] = w
+	all.running.Go(func() {
+		metrics.informers.Inc()
+		defer metrics.informers.Dec()
+		inf.run(all.ctx)
+	})
+	return w, nil
+}
+
+// watchShared is [WatchUntilStopped] with no request and no goroutine of the tenant's own.
+func watchShared[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle Handler[T]) (*Cache[T], func(), error) {
+	w, err := sharedWatchOf(t, kind)
+	if err != nil {
+		return nil, nil, err
+	}
+	select {
+	case <-w.synced:
+	case <-w.failing:
+	case <-t.ctx.Done():
+	case <-ctx.Done():
+	}
+	select {
+	case <-w.synced:
+		return w.subscribe(t, handle)
+	default:
+		return nil, nil, cmp.Or(w.lastError(), fmt.Errorf("listing %s: %w", kind.Resource, cmp.Or(ctx.Err(), context.Canceled)))
+	}
+}
