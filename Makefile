@@ -102,10 +102,10 @@ test-unit: crds ## Test the packages and the runtimes
 	$(GO_TEST) ./cmd/fission-local ./test/bench ./test/conformance
 	$(MAKE) -C deploy/runtimes -j3 --output-sync test
 
-# These tests wait much of the time, and those of faults take longest.
+# The tests of faults take longest, and so start first.
 test-api: crds ## Test against a real API server with RBAC
 	@hack/install-tools.sh apiserver runtimes s3
-	$(GO_TEST) -timeout 20m -p $$(($$(nproc) + 1)) ./test/api/faults ./test/api/... ./cmd/fission-bundle
+	$(GO_TEST) -timeout 20m ./test/api/faults ./test/api/... ./cmd/fission-bundle
 	WATCH_SCOPE=cluster $(GO_TEST) ./test/api/faults -run 'MadeAgain|MissedADeletion|StaticNamespace|ProvisionedIsRepaired|ExecutorAdopts'
 
 test-cluster-scope: crds ## Run the roles' API tests and the end-to-end tests with tenancy.watchScope=cluster (root)

@@ -3,11 +3,15 @@ package tenancy
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
+
+// errAllNamespaces marks a failure that is no tenant's own, so that no process turns ready with it.
+var errAllNamespaces = errors.New("in all namespaces")
 
 // sharedWatches are a manager's informers in [ClusterScope]. Each starts on first need, and lasts as long as the manager.
 type sharedWatches struct {
@@ -78,6 +82,7 @@ func watchShared[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle 
 	case <-w.synced:
 		return w.subscribe(t, handle)
 	default:
-		return nil, nil, cmp.Or(w.lastError(), fmt.Errorf("listing %s: %w", kind.Resource, cmp.Or(ctx.Err(), context.Canceled)))
+		cause := cmp.Or(w.lastError(), fmt.Errorf("listing %s: %w", kind.Resource, cmp.Or(ctx.Err(), context.Canceled)))
+		return nil, nil, fmt.Errorf("%w: %w", errAllNamespaces, cause)
 	}
 }

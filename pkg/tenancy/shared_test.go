@@ -116,6 +116,23 @@ func TestARefusedSharedWatchFailsItsTenantsUntilItRecovers(t *testing.T) {
 	})
 }
 
+func TestNoProcessTurnsReadyWithoutASharedList(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newRefusingWorld(t)
+		w.refusal.Store(forbidden())
+		w.create("a")
+		w.run(Config{WatchScope: ClusterScope}, Subscriber{Part: "p", Add: func(ctx context.Context, tenant *Tenant) error {
+			_, err := Watch(ctx, tenant, w.kind, nil)
+			return err
+		}})
+		pass(2 * callTimeout)
+		assert.False(t, w.ready())
+		w.refusal.Store(nil)
+		pass(2 * longestRetry)
+		assert.True(t, w.ready())
+	})
+}
+
 func TestASharedWatchThatLagsShowsNothingOfAnEarlierNamespace(t *testing.T) {
 	for name, row := range map[string]struct{ wasTenant, lateEvent bool }{
 		"a tenant, within the same second": {wasTenant: true},

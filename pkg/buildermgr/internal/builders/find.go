@@ -45,7 +45,9 @@ func (f *Fleet) Find(environment string) (Builder, *Obstacle) {
 	waiting := func(why string) (Builder, *Obstacle) {
 		return Builder{}, &Obstacle{reasonNotReady, fmt.Sprintf("waiting for the builder of environment %q: %s", env.Name, cmp.Or(why, "it is starting"))}
 	}
-	f.use()
+	if f.sleepOf(env.Name).Use() {
+		f.queue.Add(env.Name)
+	}
 	state := f.kept[env.Name]
 	switch {
 	case state.environment != env.UID || state.generation != env.Generation || state.policy != f.policy || state.asleep:

@@ -41,7 +41,7 @@ type Fleet struct {
 	factory  *Factory
 	tenant   *tenancy.Tenant
 	changed  func()
-	building func() bool
+	building func(environment string) bool
 	queue    *reconcile.Queue
 	memory   *workload.MemoryAccount
 
@@ -53,9 +53,10 @@ type Fleet struct {
 	pods         *tenancy.Cache[*corev1.Pod]
 	accounts     *tenancy.Cache[*corev1.ServiceAccount]
 	kept         map[string]kept
-	// policy, and the idle time, are written by [Fleet.ReadPolicy].
-	policy workload.Policy
-	sleep  workload.Sleep
+	sleep        map[string]*workload.Sleep
+	// policy and idleTime are written by [Fleet.ReadPolicy].
+	policy   workload.Policy
+	idleTime time.Duration
 }
 
 // kept is how the last reconcile of an Environment's builder went.
@@ -74,9 +75,9 @@ type kept struct {
 
 // Start watches the tenant's Environments. It calls changed, which must not wait, whenever an answer of
 // [Fleet.Find] may have changed. No builder goes to sleep while building reports true.
-func (f *Factory) Start(ctx context.Context, tenant *tenancy.Tenant, allowance process.Allowance, changed func(), building func() bool) (*Fleet, error) {
+func (f *Factory) Start(ctx context.Context, tenant *tenancy.Tenant, allowance process.Allowance, changed func(), building func(environment string) bool) (*Fleet, error) {
 	fleet := &Fleet{
-		factory: f, tenant: tenant, changed: changed, building: building, memory: f.memory.Open(tenant), kept: map[string]kept{}, sleep: workload.NewSleep(),
+		factory: f, tenant: tenant, changed: changed, building: building, memory: f.memory.Open(tenant), kept: map[string]kept{}, sleep: map[string]*workload.Sleep{},
 	}
 	fleet.queue = reconcile.NewQueue(tenant, "builder", 1, allowance.Charging(fleet.reconcile))
 	kind := tenancy.Kind[*fv1.Environment]{Resource: "environments", Client: tenancy.ClientFor(f.proc.Fission.CoreV1().Environments)}
@@ -98,8 +99,8 @@ func (f *Fleet) ReadPolicy() {
 	policy := workload.PolicyOf(given, f.tenant.Namespace())
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if policy != f.policy || given.IdleTime.Duration != f.sleep.IdleTime {
-		f.policy, f.sleep.IdleTime = policy, given.IdleTime.Duration
+	if policy != f.policy || given.IdleTime.Duration != f.idleTime {
+		f.policy, f.idleTime = policy, given.IdleTime.Duration
 		f.queueAll()
 	}
 }
@@ -107,13 +108,6 @@ func (f *Fleet) ReadPolicy() {
 func (f *Fleet) queueAll() {
 	for _, env := range f.environments.List() {
 		f.queue.Add(env.Name)
-	}
-}
-
-// use needs the lock.
-func (f *Fleet) use() {
-	if f.sleep.Use() {
-		f.queueAll()
 	}
 }
 

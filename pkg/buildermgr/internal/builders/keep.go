@@ -31,6 +31,7 @@ func (f *Fleet) reconcile(ctx context.Context, name string) (time.Duration, erro
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		delete(f.kept, name)
+		delete(f.sleep, name)
 		return 0, nil
 	}
 	f.mu.Lock()
@@ -82,7 +83,7 @@ func (f *Fleet) keepDeployment(ctx context.Context, env *fv1.Environment, state 
 		// A selector cannot be changed.
 		return workload.Delete(ctx, client, current)
 	}
-	if state.asleep, state.again = f.sleeps(current); state.asleep {
+	if state.asleep, state.again = f.sleeps(env.Name, current); state.asleep {
 		wanted.Spec.Replicas = new(int32(0))
 	}
 	err = workload.KeepDeployment(ctx, client, current, wanted)
@@ -90,14 +91,29 @@ func (f *Fleet) keepDeployment(ctx context.Context, env *fv1.Environment, state 
 	return err
 }
 
-func (f *Fleet) sleeps(current *appsv1.Deployment) (due bool, again time.Duration) {
-	building := f.building()
+// sleepOf needs the lock.
+func (f *Fleet) sleepOf(environment string) *workload.Sleep {
+	if f.sleep[environment] == nil {
+		f.sleep[environment] = new(workload.NewSleep())
+	}
+	f.sleep[environment].IdleTime = f.idleTime
+	return f.sleep[environment]
+}
+
+func (f *Fleet) sleeps(environment string, current *appsv1.Deployment) (due bool, again time.Duration) {
+	building := f.building(environment)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if building {
-		f.use()
+		f.sleepOf(environment).Use()
 	}
-	return f.sleep.Due(current)
+	if due, again = f.sleepOf(environment).Due(current); due {
+		// Now, so that no build is given the pod that is about to go.
+		state := f.kept[environment]
+		state.asleep = true
+		f.kept[environment] = state
+	}
+	return due, again
 }
 
 // deleteStrays removes the builders of Environments that are gone or want none, and those of stock Fission.

@@ -160,10 +160,15 @@ func (k *keeper) drop(j *job) {
 }
 
 // building includes a job that waits for its builder, whose start may take longer than the idle time.
-func (k *keeper) building() bool {
+func (k *keeper) building(environment string) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return len(k.jobs) > 0
+	for name := range k.jobs {
+		if pkg := k.packages.Get(name); pkg != nil && pkg.Spec.Environment.Name == environment {
+			return true
+		}
+	}
+	return false
 }
 
 // wakeJobs lets each job, oldest first, see whether it can go on.

@@ -19,6 +19,8 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
+const surveysAtOnce = 32
+
 // census counts the pods, Deployments, Services and autoscalers that this term found in place.
 type census struct {
 	adopted, cleaned int
@@ -67,6 +69,10 @@ func (t *tenant) adopt() {
 
 // survey starts the informers of the kinds that the namespace has objects of.
 func (t *tenant) survey(ctx context.Context) error {
+	if err := t.surveys.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer t.surveys.Release(1)
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	for _, kind := range []struct {

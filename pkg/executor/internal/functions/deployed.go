@@ -54,7 +54,12 @@ func (t *tenant) planDeployment(todo *plan, f *function, v version) {
 	autoscaler, otherAutoscalers := named(t.autoscalers.of(f.UID), wanted.Name)
 	deleteAll(todo, autoscalers, otherAutoscalers)
 
-	wanted.Spec.Replicas = t.scale(todo, f, current)
+	// Kubernetes would wake only the newest version, so the pods of one that works stay while that does not.
+	if lastWorking := len(t.usable(f, v)) > 0 && t.deploymentProblem(f, v) != nil; !lastWorking && t.sleeps(todo, current) {
+		wanted.Spec.Replicas = new(int32(0))
+	} else {
+		wanted.Spec.Replicas = t.scale(todo, f, current)
+	}
 	wantedService, wantedAutoscaler := objects.Service(wanted), objects.Autoscaler(v.fn, wanted)
 	woken := current != nil && *current.Spec.Replicas == 0 && wanted.Spec.Replicas != nil && f.demands > 0
 	todo.do(func(ctx context.Context) error {
@@ -83,9 +88,6 @@ func (t *tenant) lostItsEnvironment(deployment *appsv1.Deployment) bool {
 
 // scale returns the replica count to write, or nil to leave it to the autoscaler.
 func (t *tenant) scale(todo *plan, f *function, current *appsv1.Deployment) *int32 {
-	if t.sleeps(todo, current) {
-		return new(int32(0))
-	}
 	least := objects.MinScale(f.Function)
 	if current == nil {
 		// Even a function that may scale to zero starts once, so that its first caller finds a pod.

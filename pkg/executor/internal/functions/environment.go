@@ -74,7 +74,11 @@ func (t *tenant) planEnvironment(todo *plan, uid types.UID) {
 	todo.do(func(ctx context.Context) error {
 		r := report{ignored: objects.IgnoredOfEnvironment(object)}
 		t.locked(func() {
-			r.add(readyCondition, t.poolProblem(env), "PoolConfigured", fmt.Sprintf("the pool keeps %d pods", objects.PoolSize(object)))
+			message := fmt.Sprintf("the pool keeps %d pods", objects.PoolSize(object))
+			if t.sleep.IdleTime > 0 {
+				message += " while the tenant is in use"
+			}
+			r.add(readyCondition, t.poolProblem(env), "PoolConfigured", message)
 		})
 		wait, err := writeStatus(ctx, &env.status, t.Fission.CoreV1().Environments(t.namespace), object, object.Status.Conditions, r)
 		todo.revisit(wait)

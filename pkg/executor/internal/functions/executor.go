@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/fission/fission/pkg/generated/clientset/versioned"
+	"golang.org/x/sync/semaphore"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 
@@ -44,11 +45,13 @@ type Executor struct {
 	credentials func(namespace string) string
 	began       time.Time
 	tenants     tenancy.Registry[*tenant]
+	// surveys paces the lists that a new term makes in each tenant.
+	surveys *semaphore.Weighted
 }
 
 // New returns an executor that makes no pod in a namespace while credentials returns nothing for it.
 func New(dependencies Dependencies, credentials func(namespace string) string) *Executor {
-	return &Executor{Dependencies: dependencies, credentials: credentials, began: time.Now()}
+	return &Executor{Dependencies: dependencies, credentials: credentials, began: time.Now(), surveys: semaphore.NewWeighted(surveysAtOnce)}
 }
 
 // Subscriber is the executor as a part of each tenant. Provisioning removes what it leaves behind.

@@ -52,7 +52,8 @@ func (t *tenant) planSpecializedPods(todo *plan, f *function, v version) {
 	pods := t.specializedPods(f.UID)
 	slices.SortStableFunc(pods, func(a, b *pod) int { return b.lastUsed.Compare(a.lastUsed) })
 	retain, idle := f.Spec.RetainPods, idleTimeout(v.fn)
-	if len(pods) > 0 && t.sleeps(todo, nil) {
+	// The pods of an earlier Environment stay for as long as the present one has given none that works.
+	if len(pods) > 0 && (v.env == nil || t.rolledOut(v.env, v.credentials)) && t.sleeps(todo, nil) {
 		retain, idle = 0, quietPeriod
 	}
 	if v.problem != nil {

@@ -1,9 +1,6 @@
 package functions
 
-import (
-	appsv1 "k8s.io/api/apps/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import appsv1 "k8s.io/api/apps/v1"
 
 // sleeps reports whether a workload must have no pod, because the tenant is idle. It needs the lock.
 func (t *tenant) sleeps(todo *plan, current *appsv1.Deployment) bool {
@@ -23,8 +20,8 @@ func (t *tenant) use() {
 }
 
 // noteDeploy takes a new object or spec for use, so that its first call finds a pod. It needs the lock.
-func (t *tenant) noteDeploy(generationBefore int64, after metav1.Object) {
-	if t.listed && after.GetGeneration() != generationBefore {
+func (t *tenant) noteDeploy() {
+	if t.listed {
 		t.use()
 	}
 }

@@ -157,9 +157,11 @@ func (t *tenant) functionChanged(before, after *fv1.Function) {
 			t.Metrics.forget(before)
 		case f == nil:
 			t.functions[uid] = &function{Function: after, lastActive: time.Now(), starts: map[string]int{}}
-			t.noteDeploy(0, after)
+			t.noteDeploy()
 		default:
-			t.noteDeploy(f.Generation, after)
+			if f.Generation != after.Generation {
+				t.noteDeploy()
+			}
 			f.Function = after
 		}
 	})
@@ -176,8 +178,11 @@ func (t *tenant) environmentChanged(before, after *fv1.Environment) {
 			t.reconcileFunctions(func(*function) bool { return true })
 			return
 		}
-		env := cmp.Or(t.environments[after.UID], &environment{Environment: &fv1.Environment{}, starved: map[types.UID]int{}})
-		t.noteDeploy(env.Generation, after)
+		if before == nil {
+			// Not a change, which a platform may make in all tenants at once.
+			t.noteDeploy()
+		}
+		env := cmp.Or(t.environments[after.UID], &environment{starved: map[types.UID]int{}})
 		env.Environment, env.hash = after, objects.EnvironmentHash(after)
 		t.environments[after.UID], t.environmentByName[after.Name] = env, env
 		t.reconcileFunctionsOf(env)
