@@ -7,3 +7,5 @@ routerServiceType: ClusterIP
 analytics: false
 preUpgradeChecks: {enabled: false}
 tenancy: {mode: dynamic}
+# The local API server checks who may set an owner, and upstream's roles lack that right.
+disableOwnerReference: true
