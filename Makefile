@@ -30,7 +30,7 @@ GO_TEST = go test -vet=off
 RACE_FLAGS = $(foreach tree,k8s.io sigs.k8s.io google.golang.org go.opentelemetry.io github.com/google,-gcflags='$(tree)/...=-N -l -dwarf=false')
 E2E = . .local/env && $(GO_TEST) -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
 
-.PHONY: bench soak help demo up down build crds editor chart rbac lint lint-go lint-other test test-unit test-api test-cluster-scope test-e2e test-browser conformance fission-local need-go
+.PHONY: bench bench-go soak help demo up down build crds editor chart rbac lint lint-go lint-other test test-unit test-api test-cluster-scope test-e2e test-browser conformance fission-local need-go
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -128,6 +128,9 @@ bench: build crds ## Compare with stock Fission, each on a new local cluster (ro
 	@hack/install-tools.sh node runtimes bench
 	$(GO_BUILD) -o .local/bench/ $(UPSTREAM)/cmd/fission-bundle $(UPSTREAM)/cmd/fetcher ./test/bench
 	.local/bench/bench $(BENCH_ARGS)
+
+bench-go: ## Run the Go benchmarks of route matching, the proxy and the namespace manager
+	$(GO_TEST) -run '^$$' -bench . -benchmem ./pkg/router/... ./pkg/tenancy
 
 conformance: ## Run upstream's integration suite on the local cluster (root)
 	test/conformance/run.sh $(CONFORMANCE_ARGS)

@@ -11,7 +11,7 @@ usage() {
 		  runtimes   Node.js, Python, PHP and Ruby, in .local/prefix
 		  editor     CodeMirror, for the console's page
 		  browser    Chromium, unless it is on the PATH (needs root)
-		  bench      wrk (needs root)
+		  bench      wrk and gnuplot (needs root)
 		  s3         SeaweedFS (weed)
 		  node       the rest of Kubernetes, CoreDNS, containerd (needs root)
 	END
@@ -176,7 +176,7 @@ install_browser() {
 }
 
 install_bench() {
-	debian wrk
+	debian wrk gnuplot-nox
 }
 
 install_s3() {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/pprof"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -29,12 +30,33 @@ func installLogger(debug bool) logr.Logger {
 	encoding := zap.NewProductionEncoderConfig()
 	encoding.EncodeTime = zapcore.RFC3339NanoTimeEncoder
 	encoding.EncodeDuration = zapcore.StringDurationEncoder
-	log := zapr.NewLogger(zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(encoding), zapcore.Lock(os.Stderr), level)))
+	log := zapr.NewLogger(zap.New(lateFields{Core: zapcore.NewCore(zapcore.NewJSONEncoder(encoding), zapcore.Lock(os.Stderr), level)}))
 
 	// The libraries' errors always show. Their routine lines, such as leader election's, would crowd out the tenants'.
 	klog.SetLoggerWithOptions(log.WithName("client-go").V(1), klog.ContextualLogger(true))
 	ctrllog.SetLogger(log.WithName("controller-runtime").V(1))
 	return log
+}
+
+// lateFields encodes a logger's fields with each line. Zap would keep them in a buffer of 1 KiB, for every part of every tenant.
+type lateFields struct {
+	zapcore.Core
+	fields []zapcore.Field
+}
+
+func (c lateFields) With(fields []zapcore.Field) zapcore.Core {
+	return lateFields{Core: c.Core, fields: slices.Concat(c.fields, fields)}
+}
+
+func (c lateFields) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
+	if c.Enabled(entry.Level) {
+		return checked.AddCore(entry, c)
+	}
+	return checked
+}
+
+func (c lateFields) Write(entry zapcore.Entry, fields []zapcore.Field) error {
+	return c.Core.Write(entry, slices.Concat(c.fields, fields))
 }
 
 func serveProfiles(ctx context.Context) error {

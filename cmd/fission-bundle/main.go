@@ -52,6 +52,9 @@ func run(ctx context.Context, args []string, vars environment) error {
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
+	if vars["GOGC"] == "" {
+		go paceCollector(ctx)
+	}
 	group.Go(func() error { return flags.role.run(ctx, in) })
 	if in.settings.Profile {
 		group.Go(func() error { return serveProfiles(ctx) })

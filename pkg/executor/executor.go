@@ -55,10 +55,11 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	beginTerm := func() process.Term {
 		var executor *functions.Executor
 		provisioner := provision.New(provisioning, func(namespace string) { executor.CredentialsChanged(namespace) })
-		executor = functions.New(dependencies, provisioner.Credentials)
+		executor = functions.New(dependencies, provisioner)
 		return process.Term{
 			Subscribers: []tenancy.NamespaceSubscriber{provisioner.ProfileCheck(), provisioner, executor.Subscriber()},
 			ReadyWhen:   append([]string{name}, cfg.Components...),
+			Admission:   provisioner.Admit,
 			Alongside: func(ctx context.Context, manager *tenancy.Manager) {
 				server.Leading.Store(&api.Term{Executor: executor, QuotaUsage: provisioner.QuotaUsage, Ended: ctx.Done()})
 				defer server.Leading.Store(nil)

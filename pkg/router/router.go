@@ -71,6 +71,11 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	var followers sync.WaitGroup
 	defer followers.Wait()
 	defer stopFollowing()
+	// In the other scope a route needs no grant to be served.
+	if common.Tenancy.WatchScope != tenancy.ClusterScope {
+		grants := p.AdmitOnceGranted(manager)
+		followers.Go(func() { grants.Follow(following) })
+	}
 	followers.Go(func() { p.Follow(following, manager) })
 	followers.Go(func() { fleet.ReportActivity(following, p.Log) })
 

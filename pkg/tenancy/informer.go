@@ -36,7 +36,7 @@ type informer[T Object] struct {
 // goroutine, after each complete list.
 func Follow[T Object](ctx context.Context, kind Kind[T], namespace string, log logr.Logger, handle Handler[T], listed func()) {
 	inf := newInformer(kind, namespace, handle)
-	inf.listed = listed
+	inf.listed, inf.clusterWide = listed, namespace == metav1.NamespaceAll
 	inf.report = func(err error) {
 		if err != nil {
 			log.Error(err, "cannot follow "+kind.Resource+"; retrying")

@@ -28,8 +28,8 @@ type Manager struct {
 	known       chan struct{}
 	ready       chan struct{}
 	shared      sharedWatches
-	// turns holds a token for each tenant of start-up that is being added.
-	turns chan struct{}
+	turns       Turns
+	admission   Admission
 
 	mu      sync.RWMutex
 	records map[string]*record
@@ -61,7 +61,7 @@ func NewManager(cfg Config, kube kubernetes.Interface, log logr.Logger, subscrib
 		metrics:     newMetrics(),
 		known:       make(chan struct{}),
 		ready:       make(chan struct{}),
-		turns:       make(chan struct{}, addedAtOnce),
+		turns:       NewTurns(addedAtOnce),
 		records:     map[string]*record{},
 		leftovers:   map[string]int{},
 	}
@@ -94,7 +94,6 @@ func (m *Manager) Run(ctx context.Context) {
 		// The queue hands out a name only once at a time.
 		goroutines.Go(func() {
 			defer m.queue.Done(name)
-			defer m.awaitTurn(ctx, name)()
 			if ctx.Err() == nil {
 				m.step(ctx, name)
 			}

@@ -43,6 +43,12 @@ func (m *Manager) step(ctx context.Context, name string) {
 		if r == nil {
 			r = m.discover(ctx, wanted)
 			m.begin(r, PhaseRegistering)
+			defer m.awaitTurn(r)()
+			// Whatever ended the tenant meanwhile has queued its next step.
+			if wanted = m.source.wanted(name); wanted == nil || wanted.UID != r.UID || r.ctx.Err() != nil {
+				return
+			}
+			r.discovered = time.Now()
 		}
 		m.serve(r, wanted)
 		m.schedule(r)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -57,12 +58,33 @@ func Watch[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle Handle
 // WatchUntilStopped is [Watch] for an informer that the tenant may cease to need. Once stop has returned,
 // handle is not called again, so handle must neither call stop nor wait for its caller.
 func WatchUntilStopped[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle Handler[T]) (objects *Cache[T], stop func(), err error) {
-	if t.manager.cfg.WatchScope == ClusterScope && !kind.PerTenant && kind.Resource != "secrets" && kind.Resource != "configmaps" {
+	if isShared(t, kind) {
 		if objects, stop, err = watchShared(ctx, t, kind, handle); !errors.Is(err, errEarlierNamespace) {
 			return objects, stop, err
 		}
 	}
 	return watchNamespace(ctx, t, kind, handle)
+}
+
+// Exists reports whether the tenant has an object of the kind, and leaves nothing of the tenant's running.
+func Exists[T Object](ctx context.Context, t *Tenant, kind Kind[T]) (bool, error) {
+	if isShared(t, kind) {
+		objects, stop, err := WatchUntilStopped(ctx, t, kind, nil)
+		if err != nil {
+			return false, err
+		}
+		stop()
+		return len(objects.List()) > 0, nil
+	}
+	list, err := kind.Client(t.Name()).ListWithContext(ctx, metav1.ListOptions{LabelSelector: kind.LabelSelector, FieldSelector: kind.FieldSelector, Limit: 1})
+	if err != nil {
+		return false, fmt.Errorf("looking for %s: %w", kind.Resource, err)
+	}
+	return meta.LenList(list) > 0, nil
+}
+
+func isShared[T Object](t *Tenant, kind Kind[T]) bool {
+	return t.manager.cfg.WatchScope == ClusterScope && !kind.PerTenant && kind.Resource != "secrets" && kind.Resource != "configmaps"
 }
 
 func watchNamespace[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle Handler[T]) (objects *Cache[T], stop func(), err error) {

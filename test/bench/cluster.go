@@ -6,16 +6,21 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"slices"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/fission/fission/pkg/generated/clientset/versioned"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 const (
@@ -38,11 +43,13 @@ func connect(ctx context.Context, who contender) (*cluster, error) {
 		return nil, err
 	}
 	config.QPS = -1
+	builtIn := rest.CopyConfig(config)
+	builtIn.ContentType = runtime.ContentTypeProtobuf
 	c := &cluster{
-		contender: who, kube: kubernetes.NewForConfigOrDie(config), fission: versioned.NewForConfigOrDie(config),
+		contender: who, kube: kubernetes.NewForConfigOrDie(builtIn), fission: versioned.NewForConfigOrDie(config),
 		client: &http.Client{Timeout: time.Minute},
 	}
-	service, err := c.kube.CoreV1().Services("fission").Get(ctx, "router", metav1.GetOptions{})
+	service, err := c.kube.CoreV1().Services(installNamespace).Get(ctx, "router", metav1.GetOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +87,28 @@ func (c *cluster) status(ctx context.Context, method, path string) int {
 func (c *cluster) awaitRoute(ctx context.Context, path string, interval time.Duration) error {
 	return await(ctx, "the route "+path, interval, func(ctx context.Context) bool {
 		return c.status(ctx, http.MethodDelete, path) == http.StatusMethodNotAllowed
+	})
+}
+
+// awaitAllReady returns once there are at least so many namespaces with FissionReady, and no tenant is without it.
+func (c *cluster) awaitAllReady(ctx context.Context, tenants int) error {
+	ready := func(condition corev1.NamespaceCondition) bool {
+		return condition.Type == tenancy.ReadyCondition && condition.Status == corev1.ConditionTrue
+	}
+	return await(ctx, "FissionReady on all tenants", time.Second+time.Duration(tenants)*500*time.Microsecond, func(ctx context.Context) bool {
+		all, err := c.kube.CoreV1().Namespaces().List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return false
+		}
+		count := 0
+		for _, namespace := range all.Items {
+			if slices.ContainsFunc(namespace.Status.Conditions, ready) {
+				count++
+			} else if namespace.Labels[tenancy.ManagedLabel] == "true" {
+				return false
+			}
+		}
+		return count >= tenants
 	})
 }
 

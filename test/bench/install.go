@@ -50,9 +50,9 @@ func withCluster(args ...string) []string {
 	return append([]string{"-c", `. .local/env && exec "$@"`, "sh"}, args...)
 }
 
-func (c contender) installAndMeasure(ctx context.Context) (found figures, err error) {
+func (c contender) installAndMeasure(ctx context.Context, found any) (err error) {
 	if err := run(ctx, "fission-local", "down"); err != nil {
-		return nil, err
+		return err
 	}
 	if c == upstream {
 		err = installUpstream(ctx)
@@ -61,15 +61,15 @@ func (c contender) installAndMeasure(ctx context.Context) (found figures, err er
 		err = run(ctx, "env", "HELM_ARGS=--set=console.demo=false,tenancy.watchScope="+string(c), "fission-local", "up")
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	command := exec.CommandContext(ctx, "sh", withCluster(append([]string{"fission-local", "exec", "--", os.Args[0], "-measure=" + string(c)}, os.Args[1:]...)...)...)
 	command.Stderr = os.Stderr
 	output, err := command.Output()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return found, json.Unmarshal(output, &found)
+	return json.Unmarshal(output, found)
 }
 
 func installUpstream(ctx context.Context) error {

@@ -5,20 +5,27 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/signal"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 // settings are the sizes of one round.
 type settings struct {
+	steps                    string
 	samples, tenants, routes int
 	load, rest               time.Duration
+	// sizes, if any, are the numbers of tenants that ours is measured with, in place of the comparison.
+	sizes []int
 }
 
 func main() {
@@ -26,18 +33,23 @@ func main() {
 	rounds := flag.Int("rounds", 3, "how often each contender is installed and measured")
 	only := flag.String("contenders", "upstream,namespace,cluster", "stock Fission, and ours in each watch scope")
 	inside := flag.String("measure", "", "measure this contender, which is installed, and print the figures as JSON")
+	flag.StringVar(&s.steps, "steps", "labels,calls,crowd,routes", "what is measured; routes needs calls before it")
 	flag.IntVar(&s.samples, "samples", 21, "how many labels and cold starts are timed")
 	flag.IntVar(&s.tenants, "tenants", 1000, "how many tenants arrive at once")
-	flag.IntVar(&s.routes, "routes", 10_000, "how many other routes the second warm load has beside it; 0 leaves that out")
+	flag.IntVar(&s.routes, "routes", 10_000, "how many other routes the second warm load has beside it")
 	flag.DurationVar(&s.load, "load", 15*time.Second, "how long each warm load lasts")
 	flag.DurationVar(&s.rest, "rest", 65*time.Second, "how long the idle tenants are watched")
+	flag.Func("scale", "compare nothing, but grow the cluster scope to these rising numbers of tenants, and draw "+plotFile, s.setSizes)
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	var err error
-	if *inside != "" {
+	switch {
+	case *inside != "":
 		err = printFigures(ctx, contender(*inside), s)
-	} else {
+	case s.sizes != nil:
+		err = scale(ctx)
+	default:
 		err = compare(ctx, strings.Split(*only, ","), *rounds)
 	}
 	if stop(); err != nil {
@@ -46,12 +58,40 @@ func main() {
 	}
 }
 
-func printFigures(ctx context.Context, c contender, s settings) error {
-	found, err := measure(ctx, c, s)
+func (s *settings) setSizes(list string) error {
+	for word := range strings.SplitSeq(list, ",") {
+		size, err := strconv.Atoi(word)
+		if err != nil || size < 2 {
+			return fmt.Errorf("%q is no number above 1", word)
+		}
+		s.sizes = append(s.sizes, size)
+	}
+	return nil
+}
+
+func printFigures(ctx context.Context, who contender, s settings) error {
+	c, err := connect(ctx, who)
+	if err != nil {
+		return err
+	}
+	var found any
+	if s.sizes != nil {
+		found, err = c.grow(ctx, s)
+	} else {
+		found, err = c.measure(ctx, s)
+	}
 	if err != nil {
 		return err
 	}
 	return json.NewEncoder(os.Stdout).Encode(found)
+}
+
+func scale(ctx context.Context) error {
+	var sizes []size
+	if err := contender(tenancy.ClusterScope).installAndMeasure(ctx, &sizes); err != nil {
+		return fmt.Errorf("%w; the cluster is left as it is", err)
+	}
+	return errors.Join(reportSizes(ctx, sizes), run(ctx, "fission-local", "down"))
 }
 
 func compare(ctx context.Context, names []string, rounds int) error {
@@ -68,8 +108,8 @@ func compare(ctx context.Context, names []string, rounds int) error {
 			// Each round begins with another, so that a machine that drifts favours none.
 			c := contenders[(round+i)%len(contenders)]
 			fmt.Fprintf(os.Stderr, "\nRound %d of %d: %s\n", round+1, rounds, c)
-			found, err := c.installAndMeasure(ctx)
-			if err != nil {
+			var found figures
+			if err := c.installAndMeasure(ctx, &found); err != nil {
 				return fmt.Errorf("%s: %w; the cluster is left as it is", c, err)
 			}
 			results[c] = append(results[c], found)

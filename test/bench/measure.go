@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -25,6 +26,7 @@ const (
 	warmTail      = "Warm p99 (ms)"
 	rateInCrowd   = "Warm requests a second beside the routes"
 	arrival       = "Tenants arrive until all are routed (s)"
+	aftermath     = "The same until the machine is quiet (s)"
 	idleMemory    = "Memory for each idle tenant (KiB)"
 	idleRequests  = "API requests a minute for each idle tenant"
 	writersAtOnce = 16
@@ -34,16 +36,17 @@ const (
 )
 
 func measures() []string {
-	return []string{labelToRoute, labelInCrowd, coldStart, warmRate, warmTail, rateInCrowd, arrival, idleMemory, idleRequests}
+	return []string{labelToRoute, labelInCrowd, coldStart, warmRate, warmTail, rateInCrowd, arrival, aftermath, idleMemory, idleRequests}
 }
 
-func measure(ctx context.Context, who contender, s settings) (figures, error) {
-	c, err := connect(ctx, who)
-	if err != nil {
-		return nil, err
-	}
+func (c *cluster) measure(ctx context.Context, s settings) (figures, error) {
 	all := figures{}
-	for _, step := range []func(context.Context, settings) (figures, error){c.onboarding, c.calls, c.crowd, c.manyRoutes} {
+	steps := map[string]func(context.Context, settings) (figures, error){"labels": c.onboarding, "calls": c.calls, "crowd": c.crowd, "routes": c.manyRoutes}
+	for name := range strings.SplitSeq(s.steps, ",") {
+		step := steps[name]
+		if step == nil {
+			return nil, fmt.Errorf("-steps: there is no step %q", name)
+		}
 		found, err := step(ctx, s)
 		if err != nil {
 			return nil, err
@@ -153,7 +156,7 @@ func inParallel(ctx context.Context, count int, work func(context.Context, int) 
 
 func (c *cluster) crowd(ctx context.Context, s settings) (figures, error) {
 	name := func(i int) string { return fmt.Sprint("crowd-", i) }
-	before, err := c.atRest(ctx, s.rest)
+	before, err := c.atRest(ctx, s.rest/4)
 	if err != nil {
 		return nil, err
 	}
@@ -167,6 +170,15 @@ func (c *cluster) crowd(ctx context.Context, s settings) (figures, error) {
 		}
 	}
 	found := figures{arrival: time.Since(began).Seconds()}
+	if c.contender != upstream {
+		if err := c.awaitAllReady(ctx, s.tenants); err != nil {
+			return nil, err
+		}
+	}
+	if err := awaitQuiet(ctx); err != nil {
+		return nil, err
+	}
+	found[aftermath] = time.Since(began).Seconds()
 
 	after, err := c.atRest(ctx, s.rest)
 	if err != nil {
@@ -180,7 +192,7 @@ func (c *cluster) crowd(ctx context.Context, s settings) (figures, error) {
 
 // manyRoutes compares us with ourselves.
 func (c *cluster) manyRoutes(ctx context.Context, s settings) (figures, error) {
-	if c.contender == upstream || s.routes == 0 {
+	if c.contender == upstream {
 		return figures{}, nil
 	}
 	owner := func(route int) string { return fmt.Sprint("routes-", route/routesPerTenant) }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	dto "github.com/prometheus/client_model/go"
@@ -70,7 +71,10 @@ func (c *cluster) atRest(ctx context.Context, length time.Duration) (found footp
 		return found, err
 	}
 	found.requestsPerMinute = (after - before) / length.Minutes()
-	found.memoryKiB, err = controlPlaneMemory()
+	memory, err := memoryByRole()
+	for _, miB := range memory {
+		found.memoryKiB += miB * 1024
+	}
 	return found, err
 }
 
@@ -90,14 +94,22 @@ func (c *cluster) apiRequests(ctx context.Context) (count float64, err error) {
 	return count, err
 }
 
-// controlPlaneMemory is the resident memory of all roles, without the pages of their program. The node shares our process table.
-func controlPlaneMemory() (kiB float64, err error) {
+// memoryByRole is the resident memory in MiB, without the pages of the program. The node shares our process table.
+func memoryByRole() (map[string]float64, error) {
 	processes, err := procfs.AllProcs()
+	found := map[string]float64{}
 	for _, process := range processes {
 		// A process that has ended holds nothing.
 		if status, err := process.NewStatus(); err == nil && status.Name == "fission-bundle" {
-			kiB += float64(status.RssAnon >> 10)
+			variables, _ := process.Environ()
+			var role string
+			for _, variable := range variables {
+				if pod, ok := strings.CutPrefix(variable, "HOSTNAME="); ok {
+					role, _, _ = strings.Cut(pod, "-")
+				}
+			}
+			found[role] += float64(status.RssAnon) / (1 << 20)
 		}
 	}
-	return kiB, err
+	return found, err
 }

@@ -41,6 +41,8 @@ type Term struct {
 	Subscribers []tenancy.NamespaceSubscriber
 	// ReadyWhen is that of [tenancy.Status].
 	ReadyWhen []string
+	// Admission, if set, replaces the wait for the role's RoleBinding.
+	Admission tenancy.Admission
 	// Alongside, if set, runs beside the manager until its context ends.
 	Alongside func(context.Context, *tenancy.Manager)
 }
@@ -57,6 +59,12 @@ func (p *Process) LeadTenants(ctx context.Context, begin func() Term) error {
 		}
 		var others sync.WaitGroup
 		defer others.Wait()
+		if term.Admission != nil {
+			manager.AdmitWith(term.Admission)
+		} else {
+			grants := p.AdmitOnceGranted(manager)
+			others.Go(func() { grants.Follow(ctx) })
+		}
 		others.Go(func() { manager.PublishStatus(ctx, tenancy.Status{Component: p.name, ReadyWhen: term.ReadyWhen}) })
 		if term.Alongside != nil {
 			others.Go(func() { term.Alongside(ctx, manager) })

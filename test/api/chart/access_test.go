@@ -64,6 +64,8 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{everywhere, "list functions.fission.io", ""},
 		{everywhere, "list packages.fission.io", "storagesvc"},
 		{everywhere, "create rolebindings.rbac.authorization.k8s.io", "executor"},
+		{everywhere, "watch rolebindings.rbac.authorization.k8s.io", "executor"},
+		{everywhere, "watch rolebindings.rbac.authorization.k8s.io fission-tenant-timer", "executor timer"},
 		{everywhere, "create clusterrolebindings.rbac.authorization.k8s.io", ""},
 		{everywhere, "escalate clusterroles.rbac.authorization.k8s.io", ""},
 		{everywhere, "bind clusterroles.rbac.authorization.k8s.io fission-router-tenant-workload", "executor"},

@@ -59,6 +59,12 @@ rules:
       {{- range include "fission.tenantRules" $ | fromYaml | keys | sortAlpha }}
       - fission-{{ . }}-tenant-workload
       {{- end }}
+  {{- else if ne $component "storagesvc" }}
+  # A new tenant is added as soon as the role's own RoleBinding is there.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    resourceNames: [fission-tenant-{{ $component }}]
+    verbs: [list, watch]
   {{- end }}
   {{- if eq $.Values.tenancy.watchScope "cluster" }}
   # What the role watches in each tenant. Secrets, ConfigMaps and the kinds that watch triggers name stay per tenant.

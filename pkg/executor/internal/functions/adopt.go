@@ -2,20 +2,13 @@ package functions
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/go-logr/logr"
-	appsv1 "k8s.io/api/apps/v1"
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -69,34 +62,35 @@ func (t *tenant) adopt() {
 
 // survey starts the informers of the kinds that the namespace has objects of.
 func (t *tenant) survey(ctx context.Context) error {
-	if err := t.surveys.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer t.surveys.Release(1)
+	defer t.surveys.Take(ctx)()
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	for _, kind := range []struct {
-		resource schema.GroupVersionResource
-		deployed bool
-		watched  func() bool
+		deployed  bool
+		unwatched func(context.Context) (bool, error)
 	}{
-		{corev1.SchemeGroupVersion.WithResource("services"), true, t.serviceWatch.started},
-		{autoscalingv2.SchemeGroupVersion.WithResource("horizontalpodautoscalers"), true, t.autoscalerWatch.started},
-		{appsv1.SchemeGroupVersion.WithResource("deployments"), false, t.deploymentWatch.started},
-		{corev1.SchemeGroupVersion.WithResource("pods"), false, t.podWatch.started},
+		{true, unwatched(t, &t.serviceWatch, t.serviceKind())},
+		{true, unwatched(t, &t.autoscalerWatch, t.autoscalerKind())},
+		{false, unwatched(t, &t.deploymentWatch, t.deploymentKind())},
+		{false, unwatched(t, &t.podWatch, t.podKind())},
 	} {
-		if kind.watched() {
-			continue
-		}
-		some, err := t.Metadata.Resource(kind.resource).Namespace(t.namespace).List(ctx, metav1.ListOptions{LabelSelector: workload.FunctionSelector, Limit: 1})
-		if err != nil {
-			return fmt.Errorf("looking for %s: %w", kind.resource.Resource, err)
-		}
-		if len(some.Items) > 0 {
+		if some, err := kind.unwatched(ctx); err != nil {
+			return err
+		} else if some {
 			return t.watchFor(ctx, nil, kind.deployed)
 		}
 	}
 	return nil
+}
+
+// unwatched returns a check for objects whose informer has not started.
+func unwatched[T tenancy.Object](t *tenant, informer *lazy[T], kind tenancy.Kind[T]) func(context.Context) (bool, error) {
+	return func(ctx context.Context) (bool, error) {
+		if informer.started() {
+			return false, nil
+		}
+		return tenancy.Exists(ctx, t.handle, kind)
+	}
 }
 
 func (t *tenant) census() census {

@@ -9,6 +9,8 @@ import (
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -36,7 +38,7 @@ func (t *tenant) planEnvironment(todo *plan, uid types.UID) {
 		deleteAll(todo, client, t.deployments.of(uid))
 		return
 	}
-	credentials := t.credentials(t.namespace)
+	credentials := t.provisioner.Credentials(t.namespace)
 	if credentials == "" {
 		t.endForbidden(todo, uid, nil)
 		return
@@ -62,8 +64,12 @@ func (t *tenant) planEnvironment(todo *plan, uid types.UID) {
 		if t.sleeps(todo, current) {
 			wanted.Spec.Replicas = new(int32(0))
 		}
-		todo.do(func(ctx context.Context) error {
-			err := workload.KeepDeployment(ctx, client, current, wanted)
+		todo.do(func(ctx context.Context) (err error) {
+			if current == nil && objects.PoolSize(object) == 0 {
+				err = t.tryPool(ctx, env, object, wanted)
+			} else {
+				err = workload.KeepDeployment(ctx, client, current, wanted)
+			}
 			if verdict := refused(err); verdict != nil || err == nil {
 				t.change(func() { t.notePoolProblem(env, verdict) })
 			}
@@ -84,6 +90,21 @@ func (t *tenant) planEnvironment(todo *plan, uid types.UID) {
 		todo.revisit(wait)
 		return err
 	})
+}
+
+// tryPool has the API server judge a pool of no pods without storing it, which would cost every idle tenant a
+// Deployment and a ReplicaSet. One verdict in its favour lasts as long as the spec.
+func (t *tenant) tryPool(ctx context.Context, env *environment, object *fv1.Environment, pool *appsv1.Deployment) error {
+	ready := meta.FindStatusCondition(object.Status.Conditions, readyCondition)
+	if env.accepted == object.Generation || ready != nil && ready.Status == metav1.ConditionTrue && ready.ObservedGeneration == object.Generation {
+		return nil
+	}
+	_, err := t.Kube.AppsV1().Deployments(t.namespace).Create(ctx, pool, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		return fmt.Errorf("writing %s: %w", pool.Name, err)
+	}
+	env.accepted = object.Generation
+	return nil
 }
 
 // notePool reconciles the environment's functions when something that they depend on has changed about the

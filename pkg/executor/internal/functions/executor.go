@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/fission/fission/pkg/generated/clientset/versioned"
-	"golang.org/x/sync/semaphore"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 
@@ -39,19 +38,27 @@ type Dependencies struct {
 	Unowned bool
 }
 
+// Provisioner prepares tenants for their pods.
+type Provisioner interface {
+	// Credentials is empty while the namespace may have no pod.
+	Credentials(namespace string) string
+	// NeedKeys says whether the namespace has pods, or is about to. It must not wait.
+	NeedKeys(namespace string, needed bool)
+}
+
 // Executor is the subscriber "functions", for one term of leadership.
 type Executor struct {
 	Dependencies
-	credentials func(namespace string) string
+	provisioner Provisioner
 	began       time.Time
 	tenants     tenancy.Registry[*tenant]
 	// surveys paces the lists that a new term makes in each tenant.
-	surveys *semaphore.Weighted
+	surveys tenancy.Turns
 }
 
-// New returns an executor that makes no pod in a namespace while credentials returns nothing for it.
-func New(dependencies Dependencies, credentials func(namespace string) string) *Executor {
-	return &Executor{Dependencies: dependencies, credentials: credentials, began: time.Now(), surveys: semaphore.NewWeighted(surveysAtOnce)}
+// New returns an executor that is filled through its [Executor.Subscriber].
+func New(dependencies Dependencies, provisioner Provisioner) *Executor {
+	return &Executor{Dependencies: dependencies, provisioner: provisioner, began: time.Now(), surveys: tenancy.NewTurns(surveysAtOnce)}
 }
 
 // Subscriber is the executor as a part of each tenant. Provisioning removes what it leaves behind.
@@ -74,8 +81,29 @@ func (e *Executor) Subscriber() tenancy.NamespaceSubscriber {
 // CredentialsChanged has the tenant's pods made, or replaced, with its present credentials.
 func (e *Executor) CredentialsChanged(namespace string) {
 	if t, ok := e.tenants.Get(namespace); ok {
+		t.locked(t.noteKeyUse)
 		t.reconcileAll()
 	}
+}
+
+// noteKeyUse follows each change of the pods, Deployments and environments. It needs the lock.
+func (t *tenant) noteKeyUse() {
+	needed := len(t.pods.byUID) > 0
+	for _, owned := range t.deployments {
+		for _, deployment := range owned {
+			needed = needed || *deployment.Spec.Replicas > 0
+		}
+		if needed {
+			break
+		}
+	}
+	for _, env := range t.environments {
+		// Its builder's pods are not the executor's to see.
+		if needed = needed || env.Spec.Builder.Image != ""; needed {
+			break
+		}
+	}
+	t.provisioner.NeedKeys(t.namespace, needed)
 }
 
 func (e *Executor) tenantOf(ref executorapi.Function) (*tenant, *executorapi.Error) {

@@ -99,6 +99,8 @@ type environment struct {
 	status  statusWriter
 	// invalid says why the pool cannot be written.
 	invalid *problem
+	// accepted is the last generation whose empty pool the API server would take. Only the reconciler uses it.
+	accepted int64
 	// verdict is the error of making the pool's pod.
 	verdict error
 	// starved counts, by function, the waiting demands that have no pod at all. They are served first.

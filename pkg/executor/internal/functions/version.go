@@ -27,7 +27,7 @@ type version struct {
 
 // resolve needs the lock, and the informers of [tenant.watchFor].
 func (t *tenant) resolve(f *function) version {
-	v := version{fn: f.Function, credentials: t.credentials(t.namespace), policy: t.policy}
+	v := version{fn: f.Function, credentials: t.provisioner.Credentials(t.namespace), policy: t.policy}
 	note := func(p *problem) {
 		if v.problem == nil {
 			v.problem = p

@@ -11,7 +11,6 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,9 +20,6 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
-
-// contentAnnotation exists only in our cache, in place of a Package's archives.
-const contentAnnotation = "content"
 
 // lazy is an informer that starts on first need.
 type lazy[T tenancy.Object] struct {
@@ -95,57 +91,17 @@ func (t *tenant) watchFor(ctx context.Context, fn *fv1.Function, deployed bool) 
 }
 
 func (t *tenant) needWorkloads(ctx context.Context, group *errgroup.Group) {
-	t.podWatch.need(ctx, group, t, tenancy.Kind[*corev1.Pod]{
-		Resource:      "pods",
-		Client:        tenancy.ClientFor(t.Kube.CoreV1().Pods),
-		LabelSelector: workload.FunctionSelector,
-		Trim:          trimPod,
-	}, counting(t, &t.podWatch, t.podChanged))
-	t.deploymentWatch.need(ctx, group, t, tenancy.Kind[*appsv1.Deployment]{
-		Resource:      "deployments",
-		Client:        tenancy.ClientFor(t.Kube.AppsV1().Deployments),
-		LabelSelector: workload.FunctionSelector,
-	}, counting(t, &t.deploymentWatch, onOwned(t, t.deployments)))
+	t.podWatch.need(ctx, group, t, t.podKind(), counting(t, &t.podWatch, t.podChanged))
+	indexDeployment := onOwned(t, t.deployments)
+	t.deploymentWatch.need(ctx, group, t, t.deploymentKind(), counting(t, &t.deploymentWatch, func(before, after *appsv1.Deployment) {
+		indexDeployment(before, after)
+		t.locked(t.noteKeyUse)
+	}))
 }
 
 func (t *tenant) needScaling(ctx context.Context, group *errgroup.Group) {
-	t.serviceWatch.need(ctx, group, t, tenancy.Kind[*corev1.Service]{
-		Resource:      "services",
-		Client:        tenancy.ClientFor(t.Kube.CoreV1().Services),
-		LabelSelector: workload.FunctionSelector,
-	}, counting(t, &t.serviceWatch, onOwned(t, t.services)))
-	t.autoscalerWatch.need(ctx, group, t, tenancy.Kind[*autoscalingv2.HorizontalPodAutoscaler]{
-		Resource:      "horizontalpodautoscalers",
-		Client:        tenancy.ClientFor(t.Kube.AutoscalingV2().HorizontalPodAutoscalers),
-		LabelSelector: workload.FunctionSelector,
-	}, counting(t, &t.autoscalerWatch, onOwned(t, t.autoscalers)))
-}
-
-// versionsOf watches metadata alone, so that no value of a tenant's ever reaches the executor's memory for long.
-func (t *tenant) versionsOf(resource string) tenancy.Kind[*metav1.PartialObjectMetadata] {
-	return tenancy.Kind[*metav1.PartialObjectMetadata]{
-		Resource: resource,
-		Client:   tenancy.ClientFor(t.Metadata.Resource(corev1.SchemeGroupVersion.WithResource(resource)).Namespace),
-		// kubectl apply keeps a copy of the values in an annotation.
-		Trim: func(object *metav1.PartialObjectMetadata) { object.Annotations, object.Labels = nil, nil },
-	}
-}
-
-func trimPod(pod *corev1.Pod) {
-	workload.TrimMeteredPod(pod)
-	metered := pod.Spec
-	workload.TrimPod(pod)
-	pod.Spec = metered
-}
-
-func trimPackage(pkg *fv1.Package) {
-	pkg.Annotations = map[string]string{contentAnnotation: workload.Hash(pkg.Spec.Deployment)}
-	for _, archive := range []*fv1.Archive{&pkg.Spec.Source, &pkg.Spec.Deployment} {
-		if len(archive.Literal) > 0 {
-			archive.Literal = []byte{0}
-		}
-	}
-	pkg.Status.BuildLog = ""
+	t.serviceWatch.need(ctx, group, t, t.serviceKind(), counting(t, &t.serviceWatch, onOwned(t, t.services)))
+	t.autoscalerWatch.need(ctx, group, t, t.autoscalerKind(), counting(t, &t.autoscalerWatch, onOwned(t, t.autoscalers)))
 }
 
 func (t *tenant) functionChanged(before, after *fv1.Function) {
@@ -171,6 +127,7 @@ func (t *tenant) functionChanged(before, after *fv1.Function) {
 func (t *tenant) environmentChanged(before, after *fv1.Environment) {
 	object := cmp.Or(after, before)
 	t.change(func() {
+		defer t.noteKeyUse()
 		if after == nil || after.DeletionTimestamp != nil {
 			delete(t.environments, object.UID)
 			delete(t.environmentByName, object.Name)
@@ -203,6 +160,7 @@ func (t *tenant) podChanged(before, after *corev1.Pod) {
 		} else {
 			t.pods.put(after)
 		}
+		t.noteKeyUse()
 	})
 	reconcileOwners(t, before, after)
 }

@@ -1,16 +1,10 @@
 package provision
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
-	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -45,7 +39,7 @@ func (t *tenant) provision(ctx context.Context) error {
 	forConsole := func() error {
 		if workload.MadeByConsole(t.handle.Namespace()) {
 			return t.grant(ctx, console)
-		} else if binding := t.cachedBinding(console); binding != nil {
+		} else if binding := t.cachedBinding(t.handle.Name(), console); binding != nil {
 			return workload.Delete(ctx, t.kube.RbacV1().RoleBindings(t.handle.Name()), binding)
 		}
 		return nil
@@ -55,11 +49,19 @@ func (t *tenant) provision(ctx context.Context) error {
 
 // isNew reports whether no executor has let the tenant have pods yet.
 func (t *tenant) isNew() bool {
-	return t.credentials.Load() == nil && t.cachedBinding(buildermgr) == nil
+	return t.credentials.Load() == nil && t.cachedBinding(t.handle.Name(), buildermgr) == nil
 }
 
 func (t *tenant) granting(ctx context.Context, g grantee) func() error {
 	return func() error { return t.grant(ctx, g) }
+}
+
+func (t *tenant) grant(ctx context.Context, g grantee) error {
+	wanted := roleBinding(t.handle.Name(), t.installNamespace, g)
+	if g == buildermgr {
+		wanted.Annotations = map[string]string{keysAnnotation: t.keysDigest}
+	}
+	return t.keepBinding(ctx, t.cachedBinding(t.handle.Name(), g), wanted)
 }
 
 func (t *tenant) prepareForPods(ctx context.Context) (credentials string, err error) {
@@ -94,36 +96,10 @@ func (t *tenant) watch(ctx context.Context) (err error) {
 			}
 		})
 	}
-	if err == nil && t.secrets == nil && t.hasPods.Load() {
-		t.secrets, err = tenancy.Watch(ctx, t.handle, tenancy.Kind[*corev1.Secret]{
-			Resource:      "secrets",
-			Client:        tenancy.ClientFor(t.kube.CoreV1().Secrets),
-			FieldSelector: "metadata.name=" + fv1.TenantAuthKeysSecret,
-		}, func(_, _ *corev1.Secret) { t.handle.RequestResync() })
+	if err == nil {
+		err = t.watchKeys(ctx)
 	}
 	return err
-}
-
-func (t *tenant) cachedBinding(g grantee) *rbacv1.RoleBinding {
-	item, _, _ := t.bindings.GetStore().GetByKey(t.handle.Name() + "/" + g.binding())
-	cached, _ := item.(*rbacv1.RoleBinding)
-	return cached
-}
-
-func (t *tenant) grant(ctx context.Context, g grantee) error {
-	client := t.kube.RbacV1().RoleBindings(t.handle.Name())
-	wanted := roleBinding(t.handle.Name(), t.installNamespace, g)
-	current, err := obtain(ctx, client, t.cachedBinding(g), wanted)
-	switch {
-	case err != nil:
-	case current.RoleRef != wanted.RoleRef:
-		err = replace(ctx, client, current, wanted)
-	case !slices.Equal(current.Subjects, wanted.Subjects) || !isProvisioned(current):
-		repaired := current.DeepCopy()
-		repaired.Subjects, repaired.Labels = wanted.Subjects, workload.Overlay(current.Labels, wanted.Labels)
-		_, err = client.Update(ctx, repaired, metav1.UpdateOptions{})
-	}
-	return describe("RoleBinding", wanted, err)
 }
 
 // account accepts one that a platform made earlier as it is, and leaves what a platform adds to ours.
@@ -137,48 +113,6 @@ func (t *tenant) account(ctx context.Context, g grantee) (*corev1.ServiceAccount
 		_, err = client.Update(ctx, repaired, metav1.UpdateOptions{})
 	}
 	return current, describe("ServiceAccount", wanted, err)
-}
-
-func (t *tenant) writeKeys(ctx context.Context) error {
-	if t.keysWritten && t.secrets == nil {
-		return nil
-	}
-	client := t.kube.CoreV1().Secrets(t.handle.Name())
-	wanted := keysSecret(t.master, t.handle.Name(), t.handle.UID())
-	intact := func(secret *corev1.Secret) bool {
-		return secret != nil && maps.EqualFunc(secret.Data, wanted.Data, bytes.Equal) && isProvisioned(secret)
-	}
-	cached := t.secrets.Get(wanted.Name)
-	if intact(cached) {
-		return nil
-	}
-	if err := t.confirmIdentity(ctx); err != nil {
-		return err
-	}
-	current, err := obtain(ctx, client, cached, wanted)
-	switch {
-	case err != nil, intact(current):
-	case current.Immutable != nil && *current.Immutable:
-		err = replace(ctx, client, current, wanted)
-	default:
-		repaired := current.DeepCopy()
-		repaired.Data, repaired.Labels = wanted.Data, workload.Overlay(current.Labels, wanted.Labels)
-		_, err = client.Update(ctx, repaired, metav1.UpdateOptions{})
-	}
-	t.keysWritten = err == nil
-	return describe("Secret", wanted, err)
-}
-
-// confirmIdentity keeps a tenant's keys out of a successor of the same name, which a lagging watch may hide.
-func (t *tenant) confirmIdentity(ctx context.Context) error {
-	namespace, err := t.kube.CoreV1().Namespaces().Get(ctx, t.handle.Name(), metav1.GetOptions{})
-	if err != nil {
-		return fmt.Errorf("reading the namespace: %w", err)
-	}
-	if namespace.UID != t.handle.UID() {
-		return errors.New("the namespace has been deleted and made again")
-	}
-	return nil
 }
 
 type client[T any] interface {

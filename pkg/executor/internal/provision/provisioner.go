@@ -17,6 +17,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -31,20 +32,24 @@ type Provisioner struct {
 	changed          func(namespace string)
 	bindings         cache.SharedIndexInformer
 	tenants          tenancy.Registry[*tenant]
+	routerTurns      tenancy.Turns
+	turns            tenancy.Turns
 }
 
 type tenant struct {
 	*Provisioner
-	handle *tenancy.Tenant
+	handle     *tenancy.Tenant
+	keysDigest string
 	// Only the subscriber's calls, which never overlap, use these.
 	accounts    *tenancy.Cache[*corev1.ServiceAccount]
 	secrets     *tenancy.Cache[*corev1.Secret]
+	stopSecrets func()
 	keysWritten bool
 	confined    bool
 	// profile is the last known one, if any.
 	profile *profile.Profile
 
-	hasPods     atomic.Bool
+	needsKeys   atomic.Bool
 	credentials atomic.Pointer[string]
 }
 
@@ -67,6 +72,8 @@ func New(cfg Config, changed func(namespace string)) *Provisioner {
 		master:           cfg.Master,
 		installNamespace: cfg.Tenancy.InstallNamespace,
 		changed:          changed,
+		routerTurns:      tenancy.NewTurns(routersGrantedAtOnce),
+		turns:            tenancy.NewTurns(provisionedAtOnce),
 		bindings:         rbacinformers.NewFilteredRoleBindingInformer(cfg.Kube, metav1.NamespaceAll, 0, nil, onlyProvisioned),
 	}
 }
@@ -95,7 +102,7 @@ func (p *Provisioner) Watch(ctx context.Context, manager *tenancy.Manager) {
 	// Neither can fail before the informer has run.
 	_ = p.bindings.SetTransform(func(item any) (any, error) {
 		if binding, ok := item.(*rbacv1.RoleBinding); ok {
-			binding.ManagedFields = nil
+			shareCommonParts(binding)
 		}
 		return item, nil
 	})
@@ -112,19 +119,22 @@ func (p *Provisioner) Watch(ctx context.Context, manager *tenancy.Manager) {
 }
 
 // Credentials returns the fingerprint of the fetchers' account and keys, which is empty until they exist.
-// The first call also starts watching the keys, which matter only to pods.
 func (p *Provisioner) Credentials(namespace string) string {
 	t, ok := p.tenants.Get(namespace)
 	if !ok {
 		return ""
 	}
-	if !t.hasPods.Swap(true) {
-		t.handle.RequestResync()
-	}
 	if credentials := t.credentials.Load(); credentials != nil {
 		return *credentials
 	}
 	return ""
+}
+
+// NeedKeys starts or stops watching the tenant's keys. They matter only to pods, and no watch of Secrets can be shared.
+func (p *Provisioner) NeedKeys(namespace string, needed bool) {
+	if t, ok := p.tenants.Get(namespace); ok && t.needsKeys.Swap(needed) != needed {
+		t.handle.RequestResync()
+	}
 }
 
 // Name implements tenancy.NamespaceSubscriber.
@@ -136,7 +146,7 @@ func (p *Provisioner) OnNamespaceAdd(ctx context.Context, handle *tenancy.Tenant
 		p.quotas.informer.HasSyncedChecker(), p.limits.informer.HasSyncedChecker(), p.policies.informer.HasSyncedChecker()) {
 		return fmt.Errorf("listing RoleBindings, ResourceQuotas, LimitRanges and NetworkPolicies: %w", ctx.Err())
 	}
-	t := &tenant{Provisioner: p, handle: handle}
+	t := &tenant{Provisioner: p, handle: handle, keysDigest: workload.Hash(keysSecret(p.master, handle.Name(), handle.UID()).Data)}
 	p.tenants.Put(handle, t)
 	return t.provision(ctx)
 }

@@ -1,0 +1,78 @@
+package provision
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+// keysAnnotation is a digest of the keys that were written before the RoleBinding that has it. It saves a new leader
+// three requests in each idle tenant.
+const keysAnnotation = "fission.io/keys"
+
+func (t *tenant) watchKeys(ctx context.Context) (err error) {
+	switch needed := t.needsKeys.Load(); {
+	case needed && t.secrets == nil:
+		t.secrets, t.stopSecrets, err = tenancy.WatchUntilStopped(ctx, t.handle, tenancy.Kind[*corev1.Secret]{
+			Resource:      "secrets",
+			Client:        tenancy.ClientFor(t.kube.CoreV1().Secrets),
+			FieldSelector: "metadata.name=" + fv1.TenantAuthKeysSecret,
+		}, func(_, _ *corev1.Secret) { t.handle.RequestResync() })
+	case !needed && t.secrets != nil:
+		t.stopSecrets()
+		t.secrets, t.stopSecrets = nil, nil
+	}
+	return err
+}
+
+func (t *tenant) writeKeys(ctx context.Context) error {
+	last := t.cachedBinding(t.handle.Name(), buildermgr)
+	if t.secrets == nil && (t.keysWritten || last != nil && last.Annotations[keysAnnotation] == t.keysDigest) {
+		return nil
+	}
+	client := t.kube.CoreV1().Secrets(t.handle.Name())
+	wanted := keysSecret(t.master, t.handle.Name(), t.handle.UID())
+	intact := func(secret *corev1.Secret) bool {
+		return secret != nil && maps.EqualFunc(secret.Data, wanted.Data, bytes.Equal) && isProvisioned(secret)
+	}
+	cached := t.secrets.Get(wanted.Name)
+	if intact(cached) {
+		return nil
+	}
+	if err := t.confirmIdentity(ctx); err != nil {
+		return err
+	}
+	current, err := obtain(ctx, client, cached, wanted)
+	switch {
+	case err != nil, intact(current):
+	case current.Immutable != nil && *current.Immutable:
+		err = replace(ctx, client, current, wanted)
+	default:
+		repaired := current.DeepCopy()
+		repaired.Data, repaired.Labels = wanted.Data, workload.Overlay(current.Labels, wanted.Labels)
+		_, err = client.Update(ctx, repaired, metav1.UpdateOptions{})
+	}
+	t.keysWritten = err == nil
+	return describe("Secret", wanted, err)
+}
+
+// confirmIdentity keeps a tenant's keys out of a successor of the same name, which a lagging watch may hide.
+func (t *tenant) confirmIdentity(ctx context.Context) error {
+	namespace, err := t.kube.CoreV1().Namespaces().Get(ctx, t.handle.Name(), metav1.GetOptions{})
+	if err != nil {
+		return fmt.Errorf("reading the namespace: %w", err)
+	}
+	if namespace.UID != t.handle.UID() {
+		return errors.New("the namespace has been deleted and made again")
+	}
+	return nil
+}

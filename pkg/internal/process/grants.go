@@ -1,0 +1,86 @@
+package process
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+// grantPatience without a grant in any namespace means that the executor is not about to make this one either.
+const grantPatience = 3 * time.Second
+
+// Grants knows in which namespaces the role has its RoleBinding. Without it the role would ask the API server again
+// and again, in every tenant that the executor has yet to reach.
+type Grants struct {
+	process *Process
+
+	mu sync.Mutex
+	// byNamespace holds nil for a grant that is there, and for one that is awaited a channel that it closes.
+	byNamespace map[string]chan struct{}
+	latest      time.Time
+}
+
+// AdmitOnceGranted has the manager hold each new tenant back until the result, which must be followed, sees its grant.
+func (p *Process) AdmitOnceGranted(manager *tenancy.Manager) *Grants {
+	g := &Grants{process: p, byNamespace: map[string]chan struct{}{}}
+	manager.AdmitWith(func(ctx context.Context, namespace string) func() {
+		g.await(ctx, namespace)
+		return func() {}
+	})
+	return g
+}
+
+// Follow runs until ctx ends.
+func (g *Grants) Follow(ctx context.Context) {
+	tenancy.Follow(ctx, tenancy.Kind[*rbacv1.RoleBinding]{
+		Resource:      "rolebindings",
+		Client:        tenancy.ClientFor(g.process.Kube.RbacV1().RoleBindings),
+		FieldSelector: "metadata.name=fission-tenant-" + g.process.name,
+		Trim: func(binding *rbacv1.RoleBinding) {
+			binding.Labels, binding.Annotations, binding.Subjects, binding.RoleRef = nil, nil, nil, rbacv1.RoleRef{}
+		},
+	}, metav1.NamespaceAll, g.process.Log, g.changed, func() {})
+}
+
+func (g *Grants) changed(before, after *rbacv1.RoleBinding) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if after == nil {
+		delete(g.byNamespace, before.Namespace)
+		return
+	}
+	if awaited := g.byNamespace[after.Namespace]; awaited != nil {
+		close(awaited)
+	}
+	if g.byNamespace[after.Namespace] = nil; before == nil {
+		g.latest = time.Now()
+	}
+}
+
+// await relies on the manager, whose calls for one namespace never overlap.
+func (g *Grants) await(ctx context.Context, namespace string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if _, granted := g.byNamespace[namespace]; granted {
+		return
+	}
+	arrived := make(chan struct{})
+	g.byNamespace[namespace] = arrived
+	for left := grantPatience; left > 0 && ctx.Err() == nil && g.byNamespace[namespace] == arrived; left = grantPatience - time.Since(g.latest) {
+		g.mu.Unlock()
+		select {
+		case <-arrived:
+		case <-ctx.Done():
+		case <-time.After(left):
+		}
+		g.mu.Lock()
+	}
+	if g.byNamespace[namespace] == arrived {
+		delete(g.byNamespace, namespace)
+	}
+}

@@ -1,0 +1,178 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+const (
+	installNamespace = "fission"
+	// writtenAhead keeps the writers from running far ahead of the executor, which would only fill its queue.
+	writtenAhead = 1000
+	plotFile     = "doc/scale.svg"
+)
+
+func roles() []string {
+	return []string{"router", "storagesvc", "timer", "kubewatcher", "buildermgr", "executor"}
+}
+
+// size is what was measured with so many tenants.
+type size struct {
+	Tenants                     int
+	RestartSeconds, LabelMillis float64
+	// MiB is by role.
+	MiB map[string]float64
+}
+
+func (s size) totalMiB() (total float64) {
+	for _, role := range roles() {
+		total += s.MiB[role]
+	}
+	return total
+}
+
+// grow fills the cluster up to each of the sizes in turn. The tenants whose labels are timed count towards the next.
+func (c *cluster) grow(ctx context.Context, s settings) (found []size, err error) {
+	// The namespace "default" is a tenant from the start.
+	have := 1
+	for _, want := range s.sizes {
+		for have < want {
+			batch := min(want-have, writtenAhead)
+			if err := inParallel(ctx, batch, func(ctx context.Context, i int) error { return c.createTenant(ctx, fmt.Sprint("crowd-", have+i), true) }); err != nil {
+				return nil, err
+			}
+			have += batch
+			if err := c.awaitActive(ctx, have); err != nil {
+				return nil, err
+			}
+			fmt.Fprintf(os.Stderr, "  %d tenants are active\n", have)
+		}
+		at, err := c.measureSize(ctx, have, s)
+		if err != nil {
+			return nil, err
+		}
+		fmt.Fprintf(os.Stderr, "  %+v\n", at)
+		found, have = append(found, at), have+s.samples
+	}
+	return found, nil
+}
+
+func (c *cluster) measureSize(ctx context.Context, tenants int, s settings) (at size, err error) {
+	at.Tenants = tenants
+	if err := c.awaitAllReady(ctx, tenants); err != nil {
+		return at, err
+	}
+	if at.RestartSeconds, err = c.timeRestart(ctx, tenants); err != nil {
+		return at, err
+	}
+	if err := awaitQuiet(ctx); err != nil {
+		return at, err
+	}
+	if err := pause(ctx, s.rest); err != nil {
+		return at, err
+	}
+	if at.MiB, err = memoryByRole(); err != nil {
+		return at, err
+	}
+	at.LabelMillis, err = c.timeLabels(ctx, fmt.Sprint("beside-", tenants), s.samples)
+	return at, err
+}
+
+// timeRestart stops all roles, and times from when they are wanted again until each serves every tenant.
+func (c *cluster) timeRestart(ctx context.Context, tenants int) (seconds float64, err error) {
+	scale := func(replicas int) error {
+		return inParallel(ctx, len(roles()), func(ctx context.Context, i int) error {
+			patch := fmt.Appendf(nil, `{"spec": {"replicas": %d}}`, replicas)
+			_, err := c.kube.AppsV1().Deployments(installNamespace).Patch(ctx, roles()[i], types.MergePatchType, patch, metav1.PatchOptions{})
+			return err
+		})
+	}
+	if err := scale(0); err != nil {
+		return 0, err
+	}
+	if err := await(ctx, "the roles to stop", 200*time.Millisecond, func(ctx context.Context) bool {
+		pods, err := c.kube.CoreV1().Pods(installNamespace).List(ctx, metav1.ListOptions{LabelSelector: "svc in (" + strings.Join(roles(), ",") + ")"})
+		return err == nil && len(pods.Items) == 0
+	}); err != nil {
+		return 0, err
+	}
+	if err := awaitQuiet(ctx); err != nil {
+		return 0, err
+	}
+	began := time.Now()
+	if err := scale(1); err != nil {
+		return 0, err
+	}
+	if err := c.awaitActive(ctx, tenants); err != nil {
+		return 0, err
+	}
+	seconds = time.Since(began).Seconds()
+	return seconds, c.awaitRoute(ctx, pathOf("crowd-1", "f"), 100*time.Millisecond)
+}
+
+// awaitActive asks each role itself, since the conditions on the Namespaces outlast a restart.
+func (c *cluster) awaitActive(ctx context.Context, tenants int) error {
+	interval := 100*time.Millisecond + time.Duration(tenants)*50*time.Microsecond
+	for _, role := range roles() {
+		if err := await(ctx, "all tenants in the "+role, interval, func(ctx context.Context) bool { return c.active(ctx, role) == tenants }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// active is 0 if the role does not answer.
+func (c *cluster) active(ctx context.Context, role string) int {
+	pods, err := c.kube.CoreV1().Pods(installNamespace).List(ctx, metav1.ListOptions{LabelSelector: "svc=" + role})
+	if err != nil || len(pods.Items) != 1 || pods.Items[0].Status.PodIP == "" {
+		return 0
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+net.JoinHostPort(pods.Items[0].Status.PodIP, "8080")+"/tenants", nil)
+	if err != nil {
+		return 0
+	}
+	response, err := c.client.Do(request)
+	if err != nil {
+		return 0
+	}
+	defer func() { _ = response.Body.Close() }()
+	type record struct{ Phase tenancy.Phase }
+	var records []record
+	if json.NewDecoder(response.Body).Decode(&records) != nil {
+		return 0
+	}
+	return len(slices.DeleteFunc(records, func(r record) bool { return r.Phase != tenancy.PhaseActive }))
+}
+
+func reportSizes(ctx context.Context, sizes []size) error {
+	var points strings.Builder
+	fmt.Printf("\n| Tenants | Restart until all are active (s) | One more, label to route, p50 (ms) | Memory (MiB) | %s |\n|%s\n",
+		strings.Join(roles(), " | "), strings.Repeat("---|", 4+len(roles())))
+	for _, s := range sizes {
+		fmt.Printf("| %d | %s | %s | %s |", s.Tenants, short(s.RestartSeconds), short(s.LabelMillis), short(s.totalMiB()))
+		for _, role := range roles() {
+			fmt.Printf(" %.0f |", s.MiB[role])
+		}
+		fmt.Println()
+		fmt.Fprintln(&points, s.Tenants, s.RestartSeconds, s.totalMiB(), s.LabelMillis)
+	}
+	plot := exec.CommandContext(ctx, "gnuplot", "-", "test/bench/scale.gnuplot")
+	plot.Stdin = strings.NewReader(fmt.Sprintf("set output %q\n$points << END\n%sEND\n", plotFile, &points))
+	if output, err := plot.CombinedOutput(); err != nil {
+		return fmt.Errorf("drawing %s: %w\n%s", plotFile, err, output)
+	}
+	return nil
+}
