@@ -106,7 +106,7 @@ test-unit: crds ## Test the packages and the runtimes
 test-api: crds ## Test against a real API server with RBAC
 	@hack/install-tools.sh apiserver runtimes s3
 	$(GO_TEST) -timeout 20m ./test/api/faults ./test/api/... ./cmd/fission-bundle
-	WATCH_SCOPE=cluster $(GO_TEST) ./test/api/faults -run 'MadeAgain|MissedADeletion|StaticNamespace|ProvisionedIsRepaired|ExecutorAdopts'
+	WATCH_SCOPE=cluster $(GO_TEST) ./test/api/faults -run 'MadeAgain|MissedADeletion|StaticNamespace|ProvisionedIsRepaired|ExecutorAdopts|IdleTenant'
 
 test-cluster-scope: crds ## Run the roles' API tests and the end-to-end tests with tenancy.watchScope=cluster (root)
 	@hack/install-tools.sh apiserver

@@ -131,11 +131,12 @@ func TestAnExecutorKilledAtAnyStepOfDeployingAFunctionLeavesNoOrphan(t *testing.
 
 func TestAnExecutorKilledAtAnyStepOfAColdStartLeavesNoOrphanAndNoWrongPod(t *testing.T) {
 	// The claim or the making of a pod, the call of the fetcher, and the label that shows the pod to routers.
+	// A claimed pod also leaves its pool.
 	const steps = 3
 	p := startPlane(t)
 	var fuses []*fuse
 	var killed atomic.Bool
-	for i := range 2 * steps {
+	for i := range 2*steps + 1 {
 		f := &fuse{tenant: p.tenant("first", "second"), allowed: i / 2}
 		f.reachFetcher = func() bool { return killed.Load() || f.step() }
 		fuses = append(fuses, f)

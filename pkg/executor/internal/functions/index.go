@@ -68,9 +68,9 @@ const (
 // pod is the newest that we have seen of one, from the watch or in answer to a write.
 type pod struct {
 	*corev1.Pod
-	state       podState
-	specialized time.Time
-	lastUsed    time.Time
+	state                podState
+	claimed, specialized time.Time
+	lastUsed             time.Time
 	// drainBegan is when routers were told to stop using it.
 	drainBegan time.Time
 	leases     int
@@ -112,6 +112,7 @@ func (index podIndex) put(object *corev1.Pod) *pod {
 func (index podIndex) written(object *corev1.Pod) {
 	if index.byUID[object.UID] != nil {
 		workload.TrimPod(object)
+		showClaim(object)
 		object.ManagedFields = nil
 		index.put(object)
 	}

@@ -41,6 +41,9 @@ func (t *tenant) writeOnce(ctx context.Context, name string, v version, write fu
 			return failure
 		}
 		current, err := t.Kube.CoreV1().Pods(t.namespace).Get(ctx, name, metav1.GetOptions{})
+		if err == nil {
+			showClaim(current)
+		}
 		switch {
 		case tenancy.Unanswered(err):
 			return err

@@ -54,6 +54,7 @@ func trimPod(pod *corev1.Pod) {
 	metered := pod.Spec
 	workload.TrimPod(pod)
 	pod.Spec = metered
+	showClaim(pod)
 }
 
 func trimPackage(pkg *fv1.Package) {

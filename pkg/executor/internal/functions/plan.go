@@ -85,6 +85,10 @@ func (t *tenant) patchPod(ctx context.Context, name string, uid types.UID, label
 	if annotations != nil {
 		metadata["annotations"] = annotations
 	}
+	return t.patchPodMetadata(ctx, name, metadata)
+}
+
+func (t *tenant) patchPodMetadata(ctx context.Context, name string, metadata map[string]any) error {
 	patch, err := json.Marshal(map[string]any{"metadata": metadata})
 	if err != nil {
 		return err

@@ -63,6 +63,9 @@ func (t *tenant) planSpecializedPods(todo *plan, f *function, v version) {
 
 	for _, p := range pods {
 		switch {
+		case claimOf(p.Pod) != nil && p.state < broken && p.DeletionTimestamp == nil:
+			t.leavePool(todo, p, v.fn)
+			continue
 		case p.state == starting, p.state == deleted, p.DeletionTimestamp != nil:
 			continue
 		case p.state == broken, p.Status.Phase == corev1.PodFailed, workload.LostItsCode(p.Pod),

@@ -3,12 +3,9 @@ package functions
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
-	"strings"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
@@ -17,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
@@ -49,7 +45,7 @@ func (t *tenant) startPods(f *function, v version, count int, starved bool) {
 			spare = max(spare, 1)
 		}
 		for _, p := range pods[:max(0, min(count, spare, len(pods)))] {
-			p.state = starting
+			p.state, p.claimed = starting, time.Now()
 			object := p.Pod
 			t.start(f, v, func(ctx context.Context) *problem { return t.startPoolPod(ctx, f, v, env, p, object) })
 		}
@@ -99,34 +95,6 @@ func (t *tenant) startPoolPod(ctx context.Context, f *function, v version, env *
 	}
 	t.change(func() { t.pods.written(claimed) })
 	return t.load(ctx, f, v, env, p, claimed)
-}
-
-// claim gives a pod to the function durably, before it gets any code. The test makes sure that two executors
-// cannot both have it.
-func (t *tenant) claim(ctx context.Context, object *corev1.Pod, v version) (*corev1.Pod, error) {
-	type operation struct {
-		Op    string `json:"op"`
-		Path  string `json:"path"`
-		Value any    `json:"value"`
-	}
-	entry := func(in, key string) string { return "/metadata/" + in + "/" + strings.ReplaceAll(key, "/", "~1") }
-	operations := []operation{
-		{"test", "/metadata/uid", object.UID},
-		{"test", entry("labels", fv1.MANAGED), "true"},
-		{"add", "/metadata/ownerReferences", t.Objects.Owner("Function", v.fn)},
-		{"add", entry("annotations", objects.RevisionAnnotation), v.revision},
-		{"add", entry("annotations", workload.RestartsAnnotation), strconv.Itoa(workload.Restarts(object))},
-	}
-	for key, value := range objects.ClaimLabels(v.fn) {
-		operations = append(operations, operation{"add", entry("labels", key), value})
-	}
-	patch, err := json.Marshal(operations)
-	if err != nil {
-		return nil, err
-	}
-	return t.writeOnce(ctx, object.Name, v, func(ctx context.Context) (*corev1.Pod, error) {
-		return t.Kube.CoreV1().Pods(t.namespace).Patch(ctx, object.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
-	})
 }
 
 func (t *tenant) startNewPod(ctx context.Context, f *function, v version, env *fv1.Environment) *problem {

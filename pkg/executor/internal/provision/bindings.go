@@ -16,7 +16,7 @@ import (
 const (
 	routersGrantedAtOnce = 8
 	// provisionedAtOnce use up the client's rate already. More would only make each of them slower.
-	provisionedAtOnce = 2
+	provisionedAtOnce = 1
 	admissionPatience = time.Second
 )
 

@@ -140,12 +140,14 @@ func BenchmarkTable(b *testing.B) {
 	for _, tenants := range []int{10, 10_000} {
 		table := filled(b, tenants)
 		b.Run(fmt.Sprint("lookup/", tenants), func(b *testing.B) {
+			b.ReportAllocs()
 			for b.Loop() {
 				table.Lookup(http.MethodGet, "host", "/team-7/api/x")
 			}
 		})
 		b.Run(fmt.Sprint("change/", tenants), func(b *testing.B) {
 			var last *Route[int]
+			b.ReportAllocs()
 			for b.Loop() {
 				next := route(b, 0, "new GET /team-7/new")
 				table.Replace(last, next)

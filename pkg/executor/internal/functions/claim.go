@@ -1,0 +1,83 @@
+package functions
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+	"strings"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+)
+
+const (
+	// claimAnnotation holds the labels that a claimed pod is about to get. With them it leaves its pool, and the
+	// making of its successor would compete with its start for the API server and the node.
+	claimAnnotation = "fission.io/claim"
+	// headStart is how long a start may keep the pool from being refilled.
+	headStart = 100 * time.Millisecond
+)
+
+// claim gives a pod to the function durably, before it gets any code. The tests make sure that two executors
+// cannot both have it.
+func (t *tenant) claim(ctx context.Context, object *corev1.Pod, v version) (*corev1.Pod, error) {
+	type operation struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value any    `json:"value"`
+	}
+	entry := func(in, key string) string { return "/metadata/" + in + "/" + strings.ReplaceAll(key, "/", "~1") }
+	labels, err := json.Marshal(objects.ClaimLabels(v.fn))
+	if err != nil {
+		return nil, err
+	}
+	patch, err := json.Marshal([]operation{
+		{"test", "/metadata/uid", object.UID},
+		{"test", entry("labels", fv1.MANAGED), "true"},
+		{"test", entry("annotations", claimAnnotation), nil},
+		{"add", entry("annotations", claimAnnotation), string(labels)},
+		{"add", entry("annotations", objects.RevisionAnnotation), v.revision},
+		{"add", entry("annotations", workload.RestartsAnnotation), strconv.Itoa(workload.Restarts(object))},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return t.writeOnce(ctx, object.Name, v, func(ctx context.Context) (*corev1.Pod, error) {
+		return t.Kube.CoreV1().Pods(t.namespace).Patch(ctx, object.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
+	})
+}
+
+// claimOf is nil unless the pod is claimed and still in its pool.
+func claimOf(object *corev1.Pod) (labels map[string]string) {
+	// Only we write the annotation, and without it there is nothing to decode.
+	_ = json.Unmarshal([]byte(object.Annotations[claimAnnotation]), &labels)
+	return labels
+}
+
+// showClaim lets all else take a claimed pod for the function's, whichever leader claimed it.
+func showClaim(object *corev1.Pod) {
+	if labels := claimOf(object); labels != nil {
+		object.Labels = workload.Overlay(object.Labels, labels)
+	}
+}
+
+// leavePool hands a claimed pod over to its function, once it has started or has had its head start. It needs the lock.
+func (t *tenant) leavePool(todo *plan, p *pod, fn *fv1.Function) {
+	if left := time.Until(p.claimed.Add(headStart)); p.state == starting && left > 0 {
+		todo.revisit(left)
+		return
+	}
+	name, metadata := p.Name, map[string]any{
+		"uid":             p.UID,
+		"labels":          claimOf(p.Pod),
+		"annotations":     map[string]any{claimAnnotation: nil},
+		"ownerReferences": t.Objects.Owner("Function", fn),
+	}
+	todo.do(func(ctx context.Context) error { return t.patchPodMetadata(ctx, name, metadata) })
+}
