@@ -1,92 +1,205 @@
 package pods
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"net"
+	"io"
 	"net/http"
 	"net/http/httptrace"
+	"net/textproto"
 	"sync/atomic"
-	"syscall"
+
+	"golang.org/x/net/http/httpguts"
 )
 
-// maxSends allows one repeat of an idempotent request, which may have crossed a runtime's closing of an idle
-// connection. Left alone, net/http would repeat it on every connection that it keeps.
-const maxSends = 2
+const maxHeaderBytes = 1 << 20
 
 // ErrStale means that a kept-alive connection broke before any of the request was written to it.
 var ErrStale = errors.New("the pod had closed the connection")
 
 // RoundTrip sends the request to the slot's pod, whatever host it names. Its error is a [*DialError] or
-// [ErrStale] only if no byte of the request has left.
+// [ErrStale] only if no byte of the request has left. The request's context must end after the response is used.
+//
+// It stands in for [http.Transport], which does not tell whether a pod may have seen a request, repeats one on
+// every connection that it keeps, and hands each to two more goroutines.
 func (s Slot) RoundTrip(r *http.Request) (*http.Response, error) {
-	d := &delivery{}
-	d.trace.GotConn = d.use
-	response, err := s.endpoint.transport.RoundTrip(r.WithContext(httptrace.WithClientTrace(r.Context(), &d.trace)))
-	if err == nil {
-		return response, nil
-	}
-	d.settle()
-	_, undialled := errors.AsType[*DialError](err)
+	d := &delivery{pool: s.endpoint.connections}
+	response, err := d.try(r)
 	switch {
-	case d.sends > 0 && undialled:
-		return nil, errors.New("the pod took the request, and then no connection: " + err.Error())
-	case d.sends == 0 && !undialled && d.reused:
+	case err == nil, !d.reused, r.Context().Err() != nil:
+		return response, err
+	case !d.sent:
 		return nil, fmt.Errorf("%w: %w", ErrStale, err)
-	default:
+	case d.received > 0 || !isHarmless(r):
 		return nil, err
 	}
+	// The request may have crossed the runtime's closing of an idle connection.
+	if response, err = (&delivery{pool: d.pool}).try(r); err != nil {
+		return nil, errors.New("the pod took the request twice without an answer, or once and then no connection: " + err.Error())
+	}
+	return response, nil
 }
 
-// delivery follows a request over the connections that net/http tries for it. It goes by the bytes written,
-// since httptrace's WroteHeaders fires while they are still in a buffer.
+func isHarmless(r *http.Request) bool {
+	switch r.Method {
+	case http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace:
+		return r.Body == nil
+	default:
+		return r.Body == nil && (r.Header["Idempotency-Key"] != nil || r.Header["X-Idempotency-Key"] != nil)
+	}
+}
+
+// delivery is one request on one connection. It is also the response's body.
 type delivery struct {
-	trace  httptrace.ClientTrace
+	pool   *connections
 	conn   *connection
-	before int64
 	reused bool
-	sends  int
+	// keep undoes the connection's tie to the request's context, unless that has ended.
+	keep func() bool
+	// unfinished counts the request and the response, until each has wholly passed.
+	unfinished atomic.Int32
+
+	// These are the writer's. If it runs apart, sent may be read once it has closed begun.
+	tried, sent, refused bool
+	begun                chan struct{}
+
+	// These are the reader's.
+	received       int
+	answered, last bool
+	body           io.Reader
+	ended          error
 }
 
-func (d *delivery) use(got httptrace.GotConnInfo) {
-	d.settle()
-	d.conn, _ = got.Conn.(*connection)
-	d.before, d.reused = d.conn.written.Load(), got.Reused
-	if d.sends >= maxSends || got.Reused && d.conn.hungUp() {
-		_ = d.conn.Close()
+func (d *delivery) try(r *http.Request) (*http.Response, error) {
+	c, err := d.pool.get(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	d.conn, d.reused, c.carrying = c, !c.idleSince.IsZero(), d
+	d.keep = context.AfterFunc(r.Context(), c.close)
+	d.unfinished.Store(2)
+	trace := httptrace.ContextClientTrace(r.Context())
+	if trace != nil && trace.GotConn != nil {
+		trace.GotConn(httptrace.GotConnInfo{Conn: c.tcp, Reused: d.reused})
+	}
+	if d.pool.options.DisableKeepAlive && r.Header["Upgrade"] == nil {
+		r = r.WithContext(r.Context())
+		r.Close, d.last = true, true
+	}
+
+	if r.Body == nil {
+		err = d.write(r)
+	} else {
+		// A function may answer before it has read it all.
+		d.begun = make(chan struct{})
+		go func() { _ = d.write(r) }()
+		<-d.begun
+	}
+	var response *http.Response
+	if err == nil {
+		response, err = d.read(r, trace)
+	}
+	if err != nil {
+		c.close()
+	}
+	return response, err
+}
+
+func (d *delivery) write(r *http.Request) error {
+	err := r.Write(d.conn.writer)
+	if err == nil {
+		err = d.conn.writer.Flush()
+	}
+	d.noteWrite(false)
+	switch {
+	case err == nil:
+		d.finishOne()
+	case !d.refused:
+		// The client's body broke off. A pod that takes no more may still have answered.
+		d.conn.close()
+	}
+	return err
+}
+
+func (d *delivery) noteWrite(sent bool) {
+	if d.tried {
+		return
+	}
+	if d.tried, d.sent = true, sent; d.begun != nil {
+		close(d.begun)
 	}
 }
 
-func (d *delivery) settle() {
-	if d.conn != nil && d.conn.written.Load() > d.before {
-		d.sends++
+func (d *delivery) read(r *http.Request, trace *httptrace.ClientTrace) (*http.Response, error) {
+	response, err := http.ReadResponse(d.conn.reader, r)
+	for err == nil && response.StatusCode < http.StatusOK && response.StatusCode != http.StatusSwitchingProtocols {
+		if response.StatusCode < http.StatusContinue {
+			return nil, fmt.Errorf("the status %d does not exist", response.StatusCode)
+		}
+		if trace != nil && trace.Got1xxResponse != nil {
+			err = trace.Got1xxResponse(response.StatusCode, textproto.MIMEHeader(response.Header))
+		}
+		if err == nil {
+			response, err = http.ReadResponse(d.conn.reader, r)
+		}
 	}
-	d.conn = nil
+	if err != nil {
+		return nil, err
+	}
+	d.answered, d.last, d.body = true, d.last || response.Close, response.Body
+	switch {
+	case response.StatusCode != http.StatusSwitchingProtocols && response.Body == http.NoBody:
+		d.finishResponse()
+	case response.StatusCode != http.StatusSwitchingProtocols:
+		response.Body = d
+	case response.Header.Get("Upgrade") == "" || !httpguts.HeaderValuesContainsToken(response.Header["Connection"], "Upgrade"):
+		return nil, errors.New("the pod switches to no protocol")
+	default:
+		response.Body = tunnel{Reader: d.conn.reader, halfCloser: d.conn.tcp}
+	}
+	return response, nil
 }
 
-// connection counts what is written to a pod.
-type connection struct {
-	*net.TCPConn
-	written atomic.Int64
-}
-
-func (c *connection) Write(p []byte) (int, error) {
-	n, err := c.TCPConn.Write(p)
-	c.written.Add(int64(n))
+func (d *delivery) Read(p []byte) (n int, err error) {
+	if d.ended != nil {
+		return 0, d.ended
+	}
+	if n, err = d.body.Read(p); errors.Is(err, io.EOF) {
+		d.finishResponse()
+	}
 	return n, err
 }
 
-// hungUp asks the kernel, which knows of the pod's leaving before the transport's reader has had its turn.
-func (c *connection) hungUp() (gone bool) {
-	raw, err := c.SyscallConn()
-	if err != nil {
-		return true
+func (d *delivery) Close() error {
+	if d.ended == nil {
+		d.ended = http.ErrBodyReadAfterClose
+		d.conn.close()
 	}
-	err = raw.Control(func(fd uintptr) {
-		var next [1]byte
-		_, _, peeked := syscall.Recvfrom(int(fd), next[:], syscall.MSG_PEEK|syscall.MSG_DONTWAIT)
-		// On an idle connection even data is a farewell, such as a 408.
-		gone = !errors.Is(peeked, syscall.EAGAIN) && !errors.Is(peeked, syscall.EINTR)
-	})
-	return gone || err != nil
+	return nil
+}
+
+func (d *delivery) finishResponse() {
+	if d.ended = io.EOF; d.last || d.conn.reader.Buffered() > 0 {
+		d.conn.close()
+		return
+	}
+	d.finishOne()
+}
+
+func (d *delivery) finishOne() {
+	if d.unfinished.Add(-1) == 0 && d.keep() {
+		d.pool.put(d.conn)
+	}
+}
+
+// tunnel is an upgraded connection, of which the reader may hold the first bytes.
+type tunnel struct {
+	io.Reader
+	halfCloser
+}
+
+type halfCloser interface {
+	io.WriteCloser
+	CloseWrite() error
 }

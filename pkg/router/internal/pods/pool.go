@@ -155,7 +155,7 @@ func (p *Pool) offer(known workload.Endpoint, now time.Time) {
 func (p *Pool) learn(known workload.Endpoint) *endpoint {
 	e := p.endpoints[known.Pod]
 	if e == nil {
-		e = newEndpoint(known, p.tenant.fleet.options)
+		e = newEndpoint(known, &p.tenant.fleet.options)
 		p.endpoints[known.Pod] = e
 	}
 	// The pod of an infinite environment loads one generation after another.

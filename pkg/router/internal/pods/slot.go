@@ -129,7 +129,7 @@ func (p *Pool) lease(ctx context.Context, spec spec, past history) (Slot, error)
 	}
 	e := p.endpoints[known.Pod]
 	if e == nil || e.Address != known.Address {
-		e = newEndpoint(known, p.tenant.fleet.options)
+		e = newEndpoint(known, &p.tenant.fleet.options)
 	}
 	p.occupy(e)
 	return Slot{pool: p, endpoint: e, history: past, endLease: func() { release(); cancel(nil) }}, nil
