@@ -273,6 +273,11 @@ rules:
   - apiGroups: [""]
     resources: [namespaces/status]
     verbs: [patch]
+  # A new tenant is added as soon as the role's own RoleBinding is there.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    resourceNames: [fission-tenant-router]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -288,6 +293,11 @@ rules:
   - apiGroups: [""]
     resources: [namespaces/status]
     verbs: [patch]
+  # A new tenant is added as soon as the role's own RoleBinding is there.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    resourceNames: [fission-tenant-buildermgr]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -322,6 +332,11 @@ rules:
   - apiGroups: [""]
     resources: [namespaces/status]
     verbs: [patch]
+  # A new tenant is added as soon as the role's own RoleBinding is there.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    resourceNames: [fission-tenant-timer]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -337,6 +352,11 @@ rules:
   - apiGroups: [""]
     resources: [namespaces/status]
     verbs: [patch]
+  # A new tenant is added as soon as the role's own RoleBinding is there.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    resourceNames: [fission-tenant-kubewatcher]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

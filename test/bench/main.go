@@ -34,11 +34,11 @@ func main() {
 	only := flag.String("contenders", "upstream,namespace,cluster", "stock Fission, and ours in each watch scope")
 	inside := flag.String("measure", "", "measure this contender, which is installed, and print the figures as JSON")
 	flag.StringVar(&s.steps, "steps", "labels,calls,crowd,routes", "what is measured; routes needs calls before it")
-	flag.IntVar(&s.samples, "samples", 21, "how many labels and cold starts are timed")
+	flag.IntVar(&s.samples, "samples", 15, "how many labels and cold starts are timed")
 	flag.IntVar(&s.tenants, "tenants", 1000, "how many tenants arrive at once")
 	flag.IntVar(&s.routes, "routes", 10_000, "how many other routes the second warm load has beside it")
 	flag.DurationVar(&s.load, "load", 15*time.Second, "how long each warm load lasts")
-	flag.DurationVar(&s.rest, "rest", 65*time.Second, "how long the idle tenants are watched")
+	flag.DurationVar(&s.rest, "rest", time.Minute, "how long the idle tenants are watched")
 	flag.Func("scale", "compare nothing, but grow the cluster scope to these rising numbers of tenants, and draw "+plotFile, s.setSizes)
 	flag.Parse()
 

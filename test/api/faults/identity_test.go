@@ -72,7 +72,8 @@ func TestAnExecutorThatMissedADeletionGivesTheSuccessorNoOldKey(t *testing.T) {
 	p.proxy.CutWatches(blind)
 	cluster.DeleteNamespace(t, old.name)
 	cluster.NamedNamespace(t, old.name)
-	old.label()
+	// Its pool makes the executor look after the keys.
+	p.furnish(old.name).label()
 
 	p.executor.Logs.Await(t, old.name, "the namespace has been deleted and made again")
 	assert.Zero(t, old.holdings(t)["secrets"])

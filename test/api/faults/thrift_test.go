@@ -39,12 +39,6 @@ func (n *tenant) awaitEnvironment(reason string) {
 	})
 }
 
-func (n *tenant) keys(t require.TestingT) map[string][]byte {
-	secret, err := cluster.Kube.CoreV1().Secrets(n.name).Get(n.t.Context(), fv1.TenantAuthKeysSecret, metav1.GetOptions{})
-	require.NoError(t, err)
-	return secret.Data
-}
-
 func TestAnEmptyPoolIsJudgedButNotStored(t *testing.T) {
 	n := startPlane(t).idleTenant()
 	n.patch("environments", "node", `{"runtime": {"podspec": {"containers": [], "nodeSelector": {"not a key": "x"}}}}`)
@@ -62,6 +56,10 @@ func TestAnIdleTenantsKeysAreRotatedAndRepairedButNotWatched(t *testing.T) {
 	n := p.idleTenant()
 	first, path := n.keys(t), "/namespaces/"+n.name+"/"
 	require.Len(t, p.executor.Requests.Matching(path+"secrets"), 1, "they are made, and no more")
+
+	for _, role := range []*component{p.executor, p.buildermgr} {
+		assert.Empty(t, role.Requests.Matching(path+"deployments", "watch=true"))
+	}
 
 	p.stop(p.executor)
 	before := p.executor.Requests.Matching(path)
@@ -132,4 +130,16 @@ func TestAPodThatAnotherExecutorHasJustClaimedGetsNoSecondFunction(t *testing.T)
 	})
 	n.assertServes("f")
 	assert.Empty(t, n.codeOf(taken.Name))
+}
+
+func TestAPodWithoutAPoolIsStillLookedAfterWhenItsTenantIsAddedAgain(t *testing.T) {
+	p := startPlane(t)
+	n := p.idleTenant()
+	n.runPodsOnDemand()
+	n.assertServes("f")
+	n.awaitServedPods(1)
+	p.stop(p.executor)
+	p.start(p.executor)
+	n.patch("functions", "f", `{"idletimeout": 1}`)
+	n.awaitServedPods(0)
 }

@@ -44,6 +44,8 @@ type Fleet struct {
 	building func(environment string) bool
 	queue    *reconcile.Queue
 	memory   *workload.MemoryAccount
+	// surveyed is the worker's own.
+	surveyed bool
 
 	// mu guards the fields, not the caches behind them. Only the queue's one worker writes after Start.
 	mu           sync.Mutex
@@ -130,18 +132,41 @@ func watchOnce[T tenancy.Object](ctx context.Context, f *Fleet, field **tenancy.
 	return err
 }
 
-// watchObjects is needed once there is any Environment, since it may have had a builder.
+func (f *Factory) deploymentKind() tenancy.Kind[*appsv1.Deployment] {
+	return tenancy.Kind[*appsv1.Deployment]{
+		Resource: "deployments", Client: tenancy.ClientFor(f.proc.Kube.AppsV1().Deployments), LabelSelector: workload.BuilderSelector,
+	}
+}
+
+func (f *Factory) serviceKind() tenancy.Kind[*corev1.Service] {
+	return tenancy.Kind[*corev1.Service]{
+		Resource: "services", Client: tenancy.ClientFor(f.proc.Kube.CoreV1().Services), LabelSelector: workload.BuilderSelector,
+	}
+}
+
+// watchObjects is needed once an Environment asks for a builder, or one is left over.
 func (f *Fleet) watchObjects(ctx context.Context) error {
-	kube := f.factory.proc.Kube
-	err := watchOnce(ctx, f, &f.deployments, tenancy.Kind[*appsv1.Deployment]{
-		Resource: "deployments", Client: tenancy.ClientFor(kube.AppsV1().Deployments), LabelSelector: workload.BuilderSelector,
-	}, func(deployment *appsv1.Deployment) { f.queueOwner(deployment) })
+	err := watchOnce(ctx, f, &f.deployments, f.factory.deploymentKind(), func(deployment *appsv1.Deployment) { f.queueOwner(deployment) })
 	if err != nil {
 		return err
 	}
-	return watchOnce(ctx, f, &f.services, tenancy.Kind[*corev1.Service]{
-		Resource: "services", Client: tenancy.ClientFor(kube.CoreV1().Services), LabelSelector: workload.BuilderSelector,
-	}, func(service *corev1.Service) { f.queueOwner(service) })
+	return watchOnce(ctx, f, &f.services, f.factory.serviceKind(), func(service *corev1.Service) { f.queueOwner(service) })
+}
+
+// watchLeftovers looks once for builders from before, so that a tenant without any costs no watch of them.
+func (f *Fleet) watchLeftovers(ctx context.Context) error {
+	if f.surveyed {
+		return nil
+	}
+	found, err := tenancy.Exists(ctx, f.tenant, f.factory.deploymentKind())
+	if err == nil && !found {
+		found, err = tenancy.Exists(ctx, f.tenant, f.factory.serviceKind())
+	}
+	if found {
+		err = f.watchObjects(ctx)
+	}
+	f.surveyed = err == nil
+	return err
 }
 
 // watchPods is needed once an Environment asks for a builder.

@@ -118,7 +118,7 @@ func (f *Fleet) sleeps(environment string, current *appsv1.Deployment) (due bool
 
 // deleteStrays removes the builders of Environments that are gone or want none, and those of stock Fission.
 func (f *Fleet) deleteStrays(ctx context.Context) error {
-	if err := f.watchObjects(ctx); err != nil {
+	if err := f.watchLeftovers(ctx); err != nil {
 		return err
 	}
 	wanted := map[string]bool{}

@@ -38,10 +38,12 @@ func counting[T tenancy.Object](t *tenant, informer *lazy[T], handle tenancy.Han
 	}
 }
 
-// adopt looks for workloads in the background. Otherwise a tenant with no Environment or Function left would
-// start no informer for them, and keep its orphans.
+// adopt looks for workloads in the background. Otherwise a tenant that needs none would start no informer for them,
+// and keep its idle pods and its orphans.
 func (t *tenant) adopt() {
-	if t.handle.Namespace().CreationTimestamp.After(t.began) && !t.Unowned {
+	var empty bool
+	t.locked(func() { empty = len(t.functions) == 0 && len(t.environments) == 0 })
+	if empty && t.handle.Namespace().CreationTimestamp.After(t.began) && !t.Unowned {
 		// All that it holds is of this term, and Kubernetes has collected what lost its owner.
 		close(t.surveyed)
 		return
@@ -66,18 +68,18 @@ func (t *tenant) survey(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	for _, kind := range []struct {
-		deployed  bool
+		workloads need
 		unwatched func(context.Context) (bool, error)
 	}{
-		{true, unwatched(t, &t.serviceWatch, t.serviceKind())},
-		{true, unwatched(t, &t.autoscalerWatch, t.autoscalerKind())},
-		{false, unwatched(t, &t.deploymentWatch, t.deploymentKind())},
-		{false, unwatched(t, &t.podWatch, t.podKind())},
+		{deployedFunctions, unwatched(t, &t.serviceWatch, t.serviceKind())},
+		{deployedFunctions, unwatched(t, &t.autoscalerWatch, t.autoscalerKind())},
+		{pools, unwatched(t, &t.deploymentWatch, t.deploymentKind())},
+		{pools, unwatched(t, &t.podWatch, t.podKind())},
 	} {
 		if some, err := kind.unwatched(ctx); err != nil {
 			return err
 		} else if some {
-			return t.watchFor(ctx, nil, kind.deployed)
+			return t.watchFor(ctx, nil, kind.workloads)
 		}
 	}
 	return nil

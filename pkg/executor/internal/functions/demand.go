@@ -52,7 +52,11 @@ func (t *tenant) await(ctx context.Context, demand executorapi.Demand, lease boo
 		}
 		leave(func() { t.release(f, lease, starvedIn) })
 	}()
-	if err := t.watchFor(ctx, fn, !pooled(fn)); err != nil {
+	workloads := deployedFunctions
+	if pooled(fn) {
+		workloads = pools
+	}
+	if err := t.watchFor(ctx, fn, workloads); err != nil {
 		return unavailable(err.Error())
 	}
 	t.verify(ctx, demand)

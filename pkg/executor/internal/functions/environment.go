@@ -21,13 +21,27 @@ import (
 
 // reconcileEnvironment keeps an environment's pool, or deletes that of one that is gone.
 func (t *tenant) reconcileEnvironment(ctx context.Context, key string) (time.Duration, error) {
+	uid := types.UID(key)
+	needed := func() need {
+		if env := t.environments[uid]; env != nil && objects.PoolSize(env.Environment) > 0 {
+			return pools
+		}
+		return noWorkloads
+	}
+	var watched need
+	t.locked(func() { watched = needed() })
 	listing, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if err := t.watchFor(listing, nil, false); err != nil {
+	if err := t.watchFor(listing, nil, watched); err != nil {
 		return 0, err
 	}
 	var todo plan
-	t.locked(func() { t.planEnvironment(&todo, types.UID(key)) })
+	t.locked(func() {
+		// Otherwise it has changed, and is queued again.
+		if needed() <= watched {
+			t.planEnvironment(&todo, uid)
+		}
+	})
 	return todo.run(ctx)
 }
 

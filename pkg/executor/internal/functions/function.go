@@ -30,16 +30,18 @@ const (
 func (t *tenant) reconcileFunction(ctx context.Context, key string) (time.Duration, error) {
 	uid := types.UID(key)
 	var fn *fv1.Function
-	var deployed bool
+	var workloads need
 	t.locked(func() {
 		if f := t.functions[uid]; f != nil {
 			fn = f.Function
 		}
-		deployed = fn != nil && !pooled(fn) || len(t.deployments[uid]) > 0
+		if fn != nil && !pooled(fn) || len(t.deployments[uid]) > 0 {
+			workloads = deployedFunctions
+		}
 	})
 	listing, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if err := t.watchFor(listing, fn, deployed); err != nil {
+	if err := t.watchFor(listing, fn, workloads); err != nil {
 		return 0, err
 	}
 

@@ -60,11 +60,23 @@ func (t *tenant) watch(ctx context.Context) error {
 	})
 }
 
-// watchFor starts the informers that an environment needs, and those that the function does, if any.
-func (t *tenant) watchFor(ctx context.Context, fn *fv1.Function, deployed bool) error {
+// need says which of a tenant's workloads must be watched. An idle tenant has none, and then needs no watch of them.
+type need int
+
+const (
+	noWorkloads need = iota
+	pools
+	// deployedFunctions also have Services and autoscalers.
+	deployedFunctions
+)
+
+// watchFor starts the informers of the workloads, and those of what the function, if any, refers to.
+func (t *tenant) watchFor(ctx context.Context, fn *fv1.Function, workloads need) error {
 	var group errgroup.Group
-	t.needWorkloads(ctx, &group)
-	if deployed {
+	if workloads >= pools {
+		t.needWorkloads(ctx, &group)
+	}
+	if workloads == deployedFunctions {
 		t.needScaling(ctx, &group)
 	}
 	if fn == nil {

@@ -15,7 +15,8 @@ import (
 
 const (
 	routersGrantedAtOnce = 8
-	// provisionedAtOnce use up the client's rate already. More would only make each of them slower.
+	// provisionedAtOnce is enough to use up the client's rate, since a tenant's writes go out together. More would
+	// only crowd out other clients.
 	provisionedAtOnce = 1
 	admissionPatience = time.Second
 )
