@@ -52,6 +52,10 @@ func awaitAccess(ctx context.Context, grace time.Duration, request func() error)
 		if !apierrors.IsForbidden(err) || time.Now().After(giveUp) {
 			return err
 		}
+		if time.Until(giveUp) < grace-retryAccessGrace {
+			// By now the refusal is hardly a cache's lag, and must not hold up other tenants.
+			EndTurn(ctx)
+		}
 		select {
 		case <-ctx.Done():
 			return err

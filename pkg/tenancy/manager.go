@@ -110,6 +110,14 @@ func (m *Manager) Wanted(namespace string) (types.UID, bool) {
 	return "", false
 }
 
+// Published is [Published] for a namespace that should be a tenant.
+func (m *Manager) Published(namespace, component string) (phase Phase) {
+	if wanted := m.source.wanted(namespace); wanted != nil {
+		phase, _ = Published(wanted, component)
+	}
+	return phase
+}
+
 // ResyncAll asks for a call of OnNamespaceResync for every part of every tenant, and retries those that failed.
 func (m *Manager) ResyncAll() {
 	m.mu.RLock()

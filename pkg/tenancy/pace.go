@@ -34,11 +34,22 @@ func (t Turns) Take(ctx context.Context) (end func()) {
 }
 
 // Admission holds a newly labelled tenant back until it is worth adding, or until ctx ends with the tenant.
-// Unlike a subscriber it has no deadline. The manager calls done once it has tried to add the tenant.
+// Unlike a subscriber it has no deadline. The manager calls done once it has tried to add the tenant, or at [EndTurn].
 type Admission func(ctx context.Context, namespace string) (done func())
 
 // AdmitWith must be called before [Manager.Run]. The tenants that the process starts with pass no admission.
 func (m *Manager) AdmitWith(admission Admission) { m.admission = admission }
+
+type recordKey struct{}
+
+// EndTurn lets the next tenant be added, for a subscriber that is about to wait. The context is the call's or the tenant's.
+func EndTurn(ctx context.Context) {
+	if r, ok := ctx.Value(recordKey{}).(*record); ok {
+		if end := r.endTurn.Swap(nil); end != nil {
+			(*end)()
+		}
+	}
+}
 
 // awaitTurn paces a tenant's first step. Thousands at once would swamp the API server, and use up their deadlines
 // in the client's queue. Those of start-up have turns of their own, and hold up none that is labelled meanwhile.

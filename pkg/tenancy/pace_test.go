@@ -39,3 +39,23 @@ func TestAdmissionHoldsNewTenantsForAsLongAsItLikes(t *testing.T) {
 		assert.Equal(t, []string{"fickle", "patient"}, finished.all())
 	})
 }
+
+func TestATenantThatIsRefusedSoonGivesUpItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		turns := NewTurns(1)
+		w.admit = func(ctx context.Context, _ string) func() { return turns.Take(ctx) }
+		w.run(Config{}, Subscriber{Part: "p", Add: func(ctx context.Context, tenant *Tenant) error {
+			if tenant.Name() == "sound" {
+				return nil
+			}
+			return AwaitAccess(ctx, func() error { return forbidden() })
+		}})
+		w.create("refused")
+		assert.Equal(t, PhaseRegistering, w.phase("refused"))
+		w.create("sound")
+		assert.Equal(t, PhaseRegistering, w.phase("sound"))
+		pass(longestTurn / 4)
+		assert.Equal(t, PhaseActive, w.phase("sound"))
+	})
+}

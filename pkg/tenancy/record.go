@@ -44,7 +44,11 @@ type record struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
+	// endTurn is set while the first step has a turn.
+	endTurn atomic.Pointer[func()]
+
 	discovered time.Time
+	admitted   time.Time
 	registered bool
 	nextCheck  time.Time
 	timer      *time.Timer

@@ -43,12 +43,13 @@ func (m *Manager) step(ctx context.Context, name string) {
 		if r == nil {
 			r = m.discover(ctx, wanted)
 			m.begin(r, PhaseRegistering)
-			defer m.awaitTurn(r)()
+			r.endTurn.Store(new(m.awaitTurn(r)))
+			defer EndTurn(r.ctx)
 			// Whatever ended the tenant meanwhile has queued its next step.
 			if wanted = m.source.wanted(name); wanted == nil || wanted.UID != r.UID || r.ctx.Err() != nil {
 				return
 			}
-			r.discovered = time.Now()
+			r.admitted = time.Now()
 		}
 		m.serve(r, wanted)
 		m.schedule(r)
@@ -74,7 +75,7 @@ func (m *Manager) discover(ctx context.Context, namespace *corev1.Namespace) *re
 		discovered: now,
 		nextCheck:  now.Add(spread(namespace.UID)),
 	}
-	r.ctx, r.cancel = context.WithCancel(ctx)
+	r.ctx, r.cancel = context.WithCancel(context.WithValue(ctx, recordKey{}, r))
 	r.namespace.Store(namespace)
 	for _, subscriber := range m.subscribers {
 		p := &part{Part: Part{Name: subscriber.Name(), Phase: PhaseDiscovered}, subscriber: subscriber}
@@ -254,7 +255,7 @@ func (r *record) stopParts(ctx context.Context) error {
 
 // mayJustBeUnlucky reports whether a tenant has failed too briefly for the process to turn ready without it.
 func (r *record) mayJustBeUnlucky() bool {
-	return time.Since(r.discovered) < callTimeout &&
+	return time.Since(r.admitted) < callTimeout &&
 		slices.ContainsFunc(r.parts, func(p *part) bool { return !p.added && p.Failures < attemptsBeforeReady })
 }
 

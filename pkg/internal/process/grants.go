@@ -29,7 +29,9 @@ type Grants struct {
 func (p *Process) AdmitOnceGranted(manager *tenancy.Manager) *Grants {
 	g := &Grants{process: p, byNamespace: map[string]chan struct{}{}}
 	manager.AdmitWith(func(ctx context.Context, namespace string) func() {
-		g.await(ctx, namespace)
+		g.await(ctx, namespace, func() bool {
+			return ctx.Err() != nil || manager.Published(namespace, "executor") == tenancy.PhaseFailed
+		})
 		return func() {}
 	})
 	return g
@@ -63,7 +65,7 @@ func (g *Grants) changed(before, after *rbacv1.RoleBinding) {
 }
 
 // await relies on the manager, whose calls for one namespace never overlap.
-func (g *Grants) await(ctx context.Context, namespace string) {
+func (g *Grants) await(ctx context.Context, namespace string, hopeless func() bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if _, granted := g.byNamespace[namespace]; granted {
@@ -71,7 +73,7 @@ func (g *Grants) await(ctx context.Context, namespace string) {
 	}
 	arrived := make(chan struct{})
 	g.byNamespace[namespace] = arrived
-	for left := grantPatience; left > 0 && ctx.Err() == nil && g.byNamespace[namespace] == arrived; left = grantPatience - time.Since(g.latest) {
+	for left := grantPatience; left > 0 && !hopeless() && g.byNamespace[namespace] == arrived; left = grantPatience - time.Since(g.latest) {
 		g.mu.Unlock()
 		select {
 		case <-arrived:

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
@@ -41,6 +42,10 @@ func (n *tenant) awaitEnvironment(reason string) {
 
 func TestAnEmptyPoolIsJudgedButNotStored(t *testing.T) {
 	n := startPlane(t).idleTenant()
+	var tries atomic.Int64
+	n.proxy.Set(func(r faults.Request) faults.Fault {
+		return when(r.Resource == "deployments" && r.Method == http.MethodPost && tries.Add(1) <= 5, faults.Drop)
+	})
 	n.patch("environments", "node", `{"runtime": {"podspec": {"containers": [], "nodeSelector": {"not a key": "x"}}}}`)
 	n.awaitEnvironment("InvalidSpec")
 	n.patch("environments", "node", `{"runtime": {"podspec": null}}`)

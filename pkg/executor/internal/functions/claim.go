@@ -67,17 +67,27 @@ func showClaim(object *corev1.Pod) {
 	}
 }
 
-// leavePool hands a claimed pod over to its function, once it has started or has had its head start. It needs the lock.
-func (t *tenant) leavePool(todo *plan, p *pod, fn *fv1.Function) {
-	if left := time.Until(p.claimed.Add(headStart)); p.state == starting && left > 0 {
-		todo.revisit(left)
-		return
-	}
-	name, metadata := p.Name, map[string]any{
-		"uid":             p.UID,
-		"labels":          claimOf(p.Pod),
+// handOverAfter takes a claimed pod out of its pool once it has loaded its code, or has had its head start. It does
+// not wait behind the tenant's edits, as the reconciler would, which repeats it after a failure.
+func (t *tenant) handOverAfter(loading <-chan struct{}, p *pod, claimed *corev1.Pod, fn *fv1.Function) {
+	t.handle.Go(func(ctx context.Context) {
+		select {
+		case <-loading:
+		case <-time.After(headStart):
+		}
+		ctx, cancel := context.WithTimeout(t.startAllowance.Charge(ctx), requestTimeout)
+		defer cancel()
+		_ = t.handOver(ctx, claimed, fn)
+		t.locked(func() { p.handingOver = false })
+		t.functionQueue.Add(string(fn.UID))
+	})
+}
+
+func (t *tenant) handOver(ctx context.Context, claimed *corev1.Pod, fn *fv1.Function) error {
+	return t.patchPodMetadata(ctx, claimed.Name, map[string]any{
+		"uid":             claimed.UID,
+		"labels":          claimOf(claimed),
 		"annotations":     map[string]any{claimAnnotation: nil},
 		"ownerReferences": t.Objects.Owner("Function", fn),
-	}
-	todo.do(func(ctx context.Context) error { return t.patchPodMetadata(ctx, name, metadata) })
+	})
 }

@@ -70,6 +70,7 @@ func (t *tenant) planEnvironment(todo *plan, uid types.UID) {
 	wanted, err := t.Objects.Pool(object, credentials, t.policy)
 	env.verdict = err
 	existing := t.endForbidden(todo, uid, err)
+	var unjudged bool
 	if err != nil {
 		t.notePoolProblem(env, invalid(err))
 	} else {
@@ -81,6 +82,7 @@ func (t *tenant) planEnvironment(todo *plan, uid types.UID) {
 		todo.do(func(ctx context.Context) (err error) {
 			if current == nil && objects.PoolSize(object) == 0 {
 				err = t.tryPool(ctx, env, object, wanted)
+				unjudged = err != nil && refused(err) == nil
 			} else {
 				err = workload.KeepDeployment(ctx, client, current, wanted)
 			}
@@ -92,6 +94,10 @@ func (t *tenant) planEnvironment(todo *plan, uid types.UID) {
 	}
 
 	todo.do(func(ctx context.Context) error {
+		if unjudged {
+			// The next try would take Ready for a verdict.
+			return nil
+		}
 		r := report{ignored: objects.IgnoredOfEnvironment(object)}
 		t.locked(func() {
 			message := fmt.Sprintf("the pool keeps %d pods", objects.PoolSize(object))

@@ -71,6 +71,7 @@ func (e *Executor) Subscriber() tenancy.NamespaceSubscriber {
 		t.locked(func() { t.listed = true })
 		// Before the reconcilers start, so that they miss no change of the credentials.
 		e.tenants.Put(handle, t)
+		t.locked(t.noteKeyUse)
 		t.environmentQueue.Start()
 		t.functionQueue.Start()
 		t.adopt()

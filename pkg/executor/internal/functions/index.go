@@ -68,12 +68,14 @@ const (
 // pod is the newest that we have seen of one, from the watch or in answer to a write.
 type pod struct {
 	*corev1.Pod
-	state                podState
-	claimed, specialized time.Time
-	lastUsed             time.Time
+	state       podState
+	specialized time.Time
+	lastUsed    time.Time
 	// drainBegan is when routers were told to stop using it.
 	drainBegan time.Time
 	leases     int
+	// handingOver is set until the start that claims the pod has tried to take it out of its pool.
+	handingOver bool
 }
 
 func (p *pod) leaving() bool { return p.state >= draining || p.DeletionTimestamp != nil }

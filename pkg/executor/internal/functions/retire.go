@@ -63,10 +63,13 @@ func (t *tenant) planSpecializedPods(todo *plan, f *function, v version) {
 
 	for _, p := range pods {
 		switch {
-		case claimOf(p.Pod) != nil && p.state < broken && p.DeletionTimestamp == nil:
-			t.leavePool(todo, p, v.fn)
+		case p.handingOver, p.state == deleted, p.DeletionTimestamp != nil:
 			continue
-		case p.state == starting, p.state == deleted, p.DeletionTimestamp != nil:
+		case claimOf(p.Pod) != nil && p.state != broken:
+			claimed := p.Pod
+			todo.do(func(ctx context.Context) error { return t.handOver(ctx, claimed, v.fn) })
+			continue
+		case p.state == starting:
 			continue
 		case p.state == broken, p.Status.Phase == corev1.PodFailed, workload.LostItsCode(p.Pod),
 			t.policy.Ends(p.Annotations, t.verdictOn(p.Labels[fv1.ENVIRONMENT_UID])):

@@ -45,7 +45,7 @@ func (t *tenant) startPods(f *function, v version, count int, starved bool) {
 			spare = max(spare, 1)
 		}
 		for _, p := range pods[:max(0, min(count, spare, len(pods)))] {
-			p.state, p.claimed = starting, time.Now()
+			p.state, p.handingOver = starting, true
 			object := p.Pod
 			t.start(f, v, func(ctx context.Context) *problem { return t.startPoolPod(ctx, f, v, env, p, object) })
 		}
@@ -86,7 +86,7 @@ func (t *tenant) startPoolPod(ctx context.Context, f *function, v version, env *
 	claimed, err := t.claim(ctx, object, v)
 	if err != nil {
 		// Whether the claim was made is not always known, so the pod cannot go back.
-		t.change(func() { p.state = max(p.state, broken) })
+		t.change(func() { p.state, p.handingOver = max(p.state, broken), false })
 		t.environmentQueue.Add(string(env.UID))
 		if apierrors.IsNotFound(err) || apierrors.IsInvalid(err) {
 			return nil
@@ -94,6 +94,9 @@ func (t *tenant) startPoolPod(ctx context.Context, f *function, v version, env *
 		return &problem{reason: "ClaimFailed", message: err.Error(), hint: "no pod could be claimed"}
 	}
 	t.change(func() { t.pods.written(claimed) })
+	loading := make(chan struct{})
+	defer close(loading)
+	t.handOverAfter(loading, p, claimed, v.fn)
 	return t.load(ctx, f, v, env, p, claimed)
 }
 

@@ -118,7 +118,11 @@ func (t *tenant) confine(ctx context.Context) error {
 func (t *tenant) awaitQuota(ctx context.Context) error {
 	err := wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, quotaPatience, true, func(context.Context) (bool, error) {
 		quota := t.quotas.cached(t.handle.Name(), limitsName)
-		return t.quotaSpec() == nil || quota != nil && !quota.pending, nil
+		enforced := t.quotaSpec() == nil || quota != nil && !quota.pending
+		if !enforced {
+			tenancy.EndTurn(ctx)
+		}
+		return enforced, nil
 	})
 	if err != nil {
 		return fmt.Errorf("waiting for the quota controller to take up the ResourceQuota %s: %w", limitsName, err)
