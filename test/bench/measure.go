@@ -13,6 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 // figures are one round's, by the names in [measures].
@@ -26,7 +28,7 @@ const (
 	warmTail      = "Warm p99 (ms)"
 	rateInCrowd   = "Warm requests a second beside the routes"
 	arrival       = "Tenants arrive until all are routed (s)"
-	aftermath     = "The same until the machine is quiet (s)"
+	allReady      = "The same until all are FissionReady (s)"
 	idleMemory    = "Memory for each idle tenant (KiB)"
 	idleRequests  = "API requests a minute for each idle tenant"
 	writersAtOnce = 16
@@ -36,7 +38,7 @@ const (
 )
 
 func measures() []string {
-	return []string{labelToRoute, labelInCrowd, coldStart, warmRate, warmTail, rateInCrowd, arrival, aftermath, idleMemory, idleRequests}
+	return []string{labelToRoute, labelInCrowd, coldStart, warmRate, warmTail, rateInCrowd, arrival, allReady, idleMemory, idleRequests}
 }
 
 func (c *cluster) measure(ctx context.Context, s settings) (figures, error) {
@@ -174,11 +176,8 @@ func (c *cluster) crowd(ctx context.Context, s settings) (figures, error) {
 		if err := c.awaitAllReady(ctx, s.tenants); err != nil {
 			return nil, err
 		}
+		found[allReady] = time.Since(began).Seconds()
 	}
-	if err := awaitQuiet(ctx); err != nil {
-		return nil, err
-	}
-	found[aftermath] = time.Since(began).Seconds()
 
 	after, err := c.atRest(ctx, s.rest)
 	if err != nil {
@@ -190,9 +189,9 @@ func (c *cluster) crowd(ctx context.Context, s settings) (figures, error) {
 	return found, err
 }
 
-// manyRoutes compares us with ourselves.
+// manyRoutes compares us with ourselves, in one scope, since both have the same warm path.
 func (c *cluster) manyRoutes(ctx context.Context, s settings) (figures, error) {
-	if c.contender == upstream {
+	if c.contender != contender(tenancy.ClusterScope) {
 		return figures{}, nil
 	}
 	owner := func(route int) string { return fmt.Sprint("routes-", route/routesPerTenant) }
@@ -208,6 +207,9 @@ func (c *cluster) manyRoutes(ctx context.Context, s settings) (figures, error) {
 		if err := c.awaitRoute(ctx, pathOf(owner(i), fmt.Sprint("r", i)), 100*time.Millisecond); err != nil {
 			return nil, err
 		}
+	}
+	if err := settle(ctx, lastingQuiet, longSettling); err != nil {
+		return nil, err
 	}
 	rate, _, err := c.load(ctx, pathOf(c.callsNamespace(), "f0"), s.load)
 	return figures{rateInCrowd: rate}, err

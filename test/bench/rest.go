@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -15,32 +16,37 @@ import (
 )
 
 const (
-	quietWindow = 250 * time.Millisecond
 	// quietShare of the machine's processors' time is idle once the last step's work is done.
-	quietShare      = 0.6
-	longestSettling = 3 * time.Minute
+	quietShare = 0.6
+	// The first of each pair is for a single sample, and the second for the end of a crowd's arrival.
+	quietWindow, lastingQuiet   = 250 * time.Millisecond, 3 * time.Second
+	shortSettling, longSettling = 5 * time.Second, 2 * time.Minute
 )
 
 // awaitQuiet keeps the tail of one step out of the next one's time.
-func awaitQuiet(ctx context.Context) error {
+func awaitQuiet(ctx context.Context) error { return settle(ctx, quietWindow, shortSettling) }
+
+// settle gives up in the end, since stock Fission never comes to rest beside a thousand tenants.
+func settle(ctx context.Context, window, patience time.Duration) error {
 	machine, err := procfs.NewDefaultFS()
 	if err != nil {
 		return err
 	}
-	for giveUp := time.Now().Add(longestSettling); time.Now().Before(giveUp); {
+	for giveUp := time.Now().Add(patience); time.Now().Before(giveUp); {
 		before, err := machine.Stat()
 		if err != nil {
 			return err
 		}
-		if err := pause(ctx, quietWindow); err != nil {
+		if err := pause(ctx, window); err != nil {
 			return err
 		}
 		after, err := machine.Stat()
-		if err != nil || after.CPUTotal.Idle-before.CPUTotal.Idle >= quietShare*quietWindow.Seconds()*float64(len(after.CPU)) {
+		if err != nil || after.CPUTotal.Idle-before.CPUTotal.Idle >= quietShare*window.Seconds()*float64(len(after.CPU)) {
 			return err
 		}
 	}
-	return fmt.Errorf("the machine was not quiet within %s", longestSettling)
+	fmt.Fprintf(os.Stderr, "  (the machine was not quiet within %s)\n", patience)
+	return nil
 }
 
 func pause(ctx context.Context, length time.Duration) error {
@@ -56,7 +62,7 @@ func pause(ctx context.Context, length time.Duration) error {
 type footprint struct{ memoryKiB, requestsPerMinute float64 }
 
 func (c *cluster) atRest(ctx context.Context, length time.Duration) (found footprint, err error) {
-	if err := awaitQuiet(ctx); err != nil {
+	if err := settle(ctx, lastingQuiet, longSettling); err != nil {
 		return found, err
 	}
 	before, err := c.apiRequests(ctx)

@@ -78,7 +78,7 @@ func (c *cluster) measureSize(ctx context.Context, tenants int, s settings) (at 
 	if at.RestartSeconds, err = c.timeRestart(ctx, tenants); err != nil {
 		return at, err
 	}
-	if err := awaitQuiet(ctx); err != nil {
+	if err := settle(ctx, lastingQuiet, longSettling); err != nil {
 		return at, err
 	}
 	if err := pause(ctx, s.rest); err != nil {
