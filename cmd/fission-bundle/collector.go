@@ -10,23 +10,26 @@ import (
 )
 
 const (
-	// collectionInterval is what the garbage collector is paced for.
 	collectionInterval = time.Second
-	// At rest the heap may grow by leanestPercent. Under load it may double, or grow by mostHeadroom if that is more.
+	// markedPerInterval is as much live heap as the collector should go through in one interval.
+	markedPerInterval = 16 << 20
+	// At rest the heap may grow by leanestPercent. Under load it may double, or grow by a role's headroom if that is more.
 	leanestPercent = 25
-	mostHeadroom   = 32 << 20
+	headroom       = 32 << 20
+	// routerHeadroom keeps other tenants' routes from slowing a request down.
+	routerHeadroom = 256 << 20
 )
 
 // paceCollector sets GOGC by the load until ctx ends. No fixed value suits both a router under load, whose small
 // heap would be collected many times a second, and thousands of idle tenants, whose large one would double.
-func paceCollector(ctx context.Context) {
+func paceCollector(ctx context.Context, mostHeadroom uint64) {
 	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	var allocated uint64
 	var percent int
 	wait.UntilWithContext(ctx, func(context.Context) {
 		metrics.Read(samples)
 		total, live := samples[0].Value.Uint64(), samples[1].Value.Uint64()
-		if wanted := collectorPercent(total-allocated, live); wanted != percent {
+		if wanted := collectorPercent(total-allocated, live, mostHeadroom); wanted != percent {
 			percent = wanted
 			debug.SetGCPercent(percent)
 		}
@@ -34,13 +37,13 @@ func paceCollector(ctx context.Context) {
 	}, collectionInterval)
 }
 
-// collectorPercent leaves room for what one interval allocates. It moves in steps, since each change stops the world.
-func collectorPercent(allocated, live uint64) int {
+// collectorPercent leaves room for what is allocated between two collections. It moves in steps, since each change stops the world.
+func collectorPercent(allocated, live, mostHeadroom uint64) int {
 	if live == 0 {
 		return 100
 	}
-	percent := uint64(leanestPercent)
-	for live*percent/100 < allocated && live*2*percent/100 <= max(live, mostHeadroom) {
+	percent, wanted := uint64(leanestPercent), allocated*max(live, markedPerInterval)/markedPerInterval
+	for live*percent/100 < wanted && live*2*percent/100 <= max(live, mostHeadroom) {
 		percent *= 2
 	}
 	return int(percent)

@@ -9,15 +9,17 @@ import (
 func TestTheCollectorGetsRoomForTheLoadAndNoMore(t *testing.T) {
 	const mib = 1 << 20
 	for name, row := range map[string]struct {
-		allocated, live uint64
-		want            int
+		allocated, live, headroom uint64
+		want                      int
 	}{
-		"before the first collection": {mib, 0, 100},
-		"many idle tenants":           {mib, 200 * mib, 25},
-		"many busy tenants":           {900 * mib, 200 * mib, 100},
-		"a little load":               {4 * mib, 8 * mib, 50},
-		"a small router under load":   {900 * mib, 8 * mib, 400},
+		"before the first collection": {mib, 0, headroom, 100},
+		"many idle tenants":           {mib, 200 * mib, routerHeadroom, 25},
+		"many busy tenants":           {900 * mib, 200 * mib, headroom, 100},
+		"a little load":               {4 * mib, 8 * mib, routerHeadroom, 50},
+		"a small role under load":     {900 * mib, 8 * mib, headroom, 400},
+		"a small router under load":   {60 * mib, 8 * mib, routerHeadroom, 800},
+		"a large router under load":   {60 * mib, 60 * mib, routerHeadroom, 400},
 	} {
-		assert.Equal(t, row.want, collectorPercent(row.allocated, row.live), name)
+		assert.Equal(t, row.want, collectorPercent(row.allocated, row.live, row.headroom), name)
 	}
 }

@@ -52,8 +52,12 @@ func run(ctx context.Context, args []string, vars environment) error {
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
-	if vars["GOGC"] == "" {
-		go paceCollector(ctx)
+	switch {
+	case vars["GOGC"] != "":
+	case flags.role.name == "router":
+		go paceCollector(ctx, routerHeadroom)
+	default:
+		go paceCollector(ctx, headroom)
 	}
 	group.Go(func() error { return flags.role.run(ctx, in) })
 	if in.settings.Profile {

@@ -121,8 +121,8 @@ func (c *cluster) createNamespace(ctx context.Context, name string, labelled boo
 	return err
 }
 
-func (c *cluster) addLabel(ctx context.Context, namespace string) error {
-	patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: "true"}}}`, c.label())
+func (c *cluster) setLabel(ctx context.Context, namespace string, on bool) error {
+	patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: "%t"}}}`, c.label(), on)
 	_, err := c.kube.CoreV1().Namespaces().Patch(ctx, namespace, types.MergePatchType, patch, metav1.PatchOptions{})
 	return err
 }

@@ -13,8 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 // figures are one round's, by the names in [measures].
@@ -26,19 +24,18 @@ const (
 	coldStart     = "Cold start from a full pool, p50 (ms)"
 	warmRate      = "Warm requests a second"
 	warmTail      = "Warm p99 (ms)"
-	rateInCrowd   = "Warm requests a second beside the routes"
+	rateAlone     = "Warm requests a second without the routes"
+	rateInCrowd   = "The same beside them"
 	arrival       = "Tenants arrive until all are routed (s)"
 	allReady      = "The same until all are FissionReady (s)"
 	idleMemory    = "Memory for each idle tenant (KiB)"
 	idleRequests  = "API requests a minute for each idle tenant"
 	writersAtOnce = 16
 	poolSize      = 3
-	// routesPerTenant stays within what one tenant may have.
-	routesPerTenant = 500
 )
 
 func measures() []string {
-	return []string{labelToRoute, labelInCrowd, coldStart, warmRate, warmTail, rateInCrowd, arrival, allReady, idleMemory, idleRequests}
+	return []string{labelToRoute, labelInCrowd, coldStart, warmRate, warmTail, rateAlone, rateInCrowd, arrival, allReady, idleMemory, idleRequests}
 }
 
 func (c *cluster) measure(ctx context.Context, s settings) (figures, error) {
@@ -79,7 +76,7 @@ func (c *cluster) timeLabels(ctx context.Context, prefix string, samples int) (f
 			return 0, err
 		}
 		began := time.Now()
-		if err := c.addLabel(ctx, name); err != nil {
+		if err := c.setLabel(ctx, name, true); err != nil {
 			return 0, err
 		}
 		if err := c.awaitRoute(ctx, pathOf(name, "f"), 2*time.Millisecond); err != nil {
@@ -187,30 +184,4 @@ func (c *cluster) crowd(ctx context.Context, s settings) (figures, error) {
 	found[idleRequests] = max(0, after.requestsPerMinute-before.requestsPerMinute) / float64(s.tenants)
 	found[labelInCrowd], err = c.timeLabels(ctx, "late", s.samples)
 	return found, err
-}
-
-// manyRoutes compares us with ourselves, in one scope, since both have the same warm path.
-func (c *cluster) manyRoutes(ctx context.Context, s settings) (figures, error) {
-	if c.contender != contender(tenancy.ClusterScope) {
-		return figures{}, nil
-	}
-	owner := func(route int) string { return fmt.Sprint("routes-", route/routesPerTenant) }
-	for route := 0; route < s.routes; route += routesPerTenant {
-		if err := c.createTenant(ctx, owner(route), true); err != nil {
-			return nil, err
-		}
-	}
-	if err := inParallel(ctx, s.routes, func(ctx context.Context, i int) error { return c.createRoute(ctx, owner(i), fmt.Sprint("r", i), "f") }); err != nil {
-		return nil, err
-	}
-	for i := range s.routes {
-		if err := c.awaitRoute(ctx, pathOf(owner(i), fmt.Sprint("r", i)), 100*time.Millisecond); err != nil {
-			return nil, err
-		}
-	}
-	if err := settle(ctx, lastingQuiet, longSettling); err != nil {
-		return nil, err
-	}
-	rate, _, err := c.load(ctx, pathOf(c.callsNamespace(), "f0"), s.load)
-	return figures{rateInCrowd: rate}, err
 }

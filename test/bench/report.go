@@ -35,7 +35,7 @@ func report(out io.Writer, contenders []contender, results map[contender][]figur
 		for _, c := range contenders {
 			base := across(upstream, measure)
 			if measure == rateInCrowd {
-				base = across(c, warmRate)
+				base = across(c, rateAlone)
 			} else if c == upstream {
 				base = nil
 			}

@@ -12,7 +12,7 @@ func TestTheReportHasMediansRangesAndRatios(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, report(&out, []contender{upstream, "cluster"}, map[contender][]figures{
 		upstream:  {{warmRate: 400, idleRequests: 0}, {warmRate: 100, idleRequests: 0}, {warmRate: 200, idleRequests: 0}},
-		"cluster": {{warmRate: 400, rateInCrowd: 450, idleRequests: 0.5}, {warmRate: 600, rateInCrowd: 450, idleRequests: 0.5}},
+		"cluster": {{warmRate: 400, rateAlone: 500, rateInCrowd: 450, idleRequests: 0.5}, {warmRate: 600, rateAlone: 500, rateInCrowd: 450, idleRequests: 0.5}},
 	}))
 	lines := strings.Split(out.String(), "\n")
 	assert.Contains(t, lines, "| "+warmRate+" | 200 (100 to 400) | 500 (400 to 600), 2.50× |")
