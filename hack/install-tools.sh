@@ -148,6 +148,8 @@ install_apiserver() {
 install_lint() {
 	conda lint golangci-lint=2.12.2 ruff=0.16.9 mypy=2.3.0
 	programs lint golangci-lint ruff mypy
+	conda helm-docs helm-docs=1.14.2
+	programs helm-docs helm-docs
 	install_helm
 }
 
@@ -163,6 +165,8 @@ install_runtimes() {
 	need apt-get "the PHP and Ruby runtimes take their libraries from Debian's packages"
 	unpacked libraries php-guzzlehttp-psr7 php-psr-http-message php-psr-http-factory php-monolog php-psr-log ruby-rack
 	expose libraries
+	unpacked shell busybox-static
+	expose shell
 }
 
 install_editor() {
@@ -190,7 +194,7 @@ install_node() {
 	conda node kubernetes-node=$kubernetes coredns=1.8.4
 	programs node kubeadm kubelet kube-proxy coredns
 	debian curl zip iptables conntrack iproute2 libseccomp2
-	unpacked debian containerd runc containernetworking-plugins busybox-static
+	unpacked debian containerd runc containernetworking-plugins
 	expose debian
 }
 

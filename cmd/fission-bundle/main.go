@@ -11,9 +11,10 @@ import (
 	"syscall"
 
 	"github.com/caarlos0/env/v11"
-	"github.com/fission/fission/pkg/info"
 	"github.com/fission/fission/pkg/utils/otel"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/fission-mt/fission-mt/internal/version"
 )
 
 func main() {
@@ -34,7 +35,7 @@ func run(ctx context.Context, args []string, vars environment) error {
 	case err != nil:
 		return err
 	case flags.version:
-		fmt.Println("Fission Bundle Version:", info.BuildInfo())
+		fmt.Println(version.String())
 		return nil
 	}
 	in := inputs{flags: flags, vars: vars}

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/image"
 	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/node"
-	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/process"
+	"github.com/fission-mt/fission-mt/internal/image"
+	"github.com/fission-mt/fission-mt/internal/process"
 )
 
 const (
@@ -65,8 +65,8 @@ func helmArgs(images imageSet, extra string) []string {
 		value string
 		image.Image
 	}{
-		{"nodejs.image", images.nodejs.Runtime}, {"python.image", images.python.Runtime}, {"php.image", images.php}, {"ruby.image", images.ruby},
-		{"go.image", images.golang.Runtime}, {"go.builderImage", images.golang.Builder},
+		{"nodejs.image", images.NodeJS.Runtime}, {"python.image", images.Python.Runtime}, {"php.image", images.PHP}, {"ruby.image", images.Ruby},
+		{"go.image", images.Go.Runtime}, {"go.builderImage", images.Go.Builder},
 	} {
 		args = append(args, "--set-string=console.languages."+language.value+"="+language.Reference())
 	}
@@ -76,7 +76,7 @@ func helmArgs(images imageSet, extra string) []string {
 // awaitFission covers the gap between ready pods, which Helm waits for, and kube-proxy's rules for their Services.
 func awaitFission(ctx context.Context, c checkout, images imageSet) error {
 	environment := fmt.Sprintf(`{"apiVersion": "fission.io/v1", "kind": "Environment", "metadata": {"generateName": "probe-", "namespace": "default"},
-		"spec": {"version": 3, "runtime": {"image": %q}}}`, images.nodejs.Runtime.Reference())
+		"spec": {"version": 3, "runtime": {"image": %q}}}`, images.NodeJS.Runtime.Reference())
 	err := process.Await(ctx, "the webhook", time.Minute, func(ctx context.Context) error {
 		create := c.client(ctx, "kubectl", "create", "--dry-run=server", "--filename=-")
 		create.Stdin = strings.NewReader(environment)

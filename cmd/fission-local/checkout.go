@@ -8,9 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/image"
 	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/node"
-	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/process"
+	"github.com/fission-mt/fission-mt/internal/process"
 )
 
 // checkout is the root of the source tree that is deployed.
@@ -63,27 +62,17 @@ func (c checkout) envFile(images imageSet) string {
 		{"ROUTER_URL", loopbackURL(routerPort)},
 		{"ROUTER_INTERNAL_URL", loopbackURL(routerInternalPort)},
 		{"CONSOLE_URL", loopbackURL(consolePort)},
-		{"NODE_RUNTIME_IMAGE", images.nodejs.Runtime.Reference()},
-		{"NODE_BUILDER_IMAGE", images.nodejs.Builder.Reference()},
-		{"PYTHON_RUNTIME_IMAGE", images.python.Runtime.Reference()},
-		{"PYTHON_BUILDER_IMAGE", images.python.Builder.Reference()},
-		{"GO_RUNTIME_IMAGE", images.golang.Runtime.Reference()},
-		{"GO_BUILDER_IMAGE", images.golang.Builder.Reference()},
-		{"PHP_RUNTIME_IMAGE", images.php.Reference()},
-		{"RUBY_RUNTIME_IMAGE", images.ruby.Reference()},
+		{"NODE_RUNTIME_IMAGE", images.NodeJS.Runtime.Reference()},
+		{"NODE_BUILDER_IMAGE", images.NodeJS.Builder.Reference()},
+		{"PYTHON_RUNTIME_IMAGE", images.Python.Runtime.Reference()},
+		{"PYTHON_BUILDER_IMAGE", images.Python.Builder.Reference()},
+		{"GO_RUNTIME_IMAGE", images.Go.Runtime.Reference()},
+		{"GO_BUILDER_IMAGE", images.Go.Builder.Reference()},
+		{"PHP_RUNTIME_IMAGE", images.PHP.Reference()},
+		{"RUBY_RUNTIME_IMAGE", images.Ruby.Reference()},
 		{"CONTAINER_RUNTIME_IMAGE", images.hello.Reference()},
 	} {
 		fmt.Fprintf(&text, "export %s=%s\n", variable[0], process.Quote(variable[1]))
 	}
 	return text.String()
-}
-
-func (c checkout) imageSources() (image.Sources, error) {
-	cache, err := os.UserCacheDir()
-	return image.Sources{
-		Programs: c.path(".local/build"),
-		Runtimes: c.path("deploy/runtimes"),
-		Prefixes: c.path(".local/prefix"),
-		Cache:    filepath.Join(cache, "fission-mt/layers"),
-	}, err
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/process"
+	"github.com/fission-mt/fission-mt/internal/process"
 )
 
 const (
@@ -51,7 +51,7 @@ func demo(ctx context.Context, options upOptions) error {
 	if err != nil {
 		return err
 	}
-	s := &story{checkout: c, runtimeImage: images.nodejs.Runtime.Reference()}
+	s := &story{checkout: c, runtimeImage: images.NodeJS.Runtime.Reference()}
 	for _, act := range []func(context.Context) error{s.prepareNamespace, s.onboard, s.deployFunction, s.awaitPool, s.call, s.readPhases, s.useConsole} {
 		if err := act(ctx); err != nil {
 			return err

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 
-	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/process"
+	"github.com/fission-mt/fission-mt/internal/process"
 )
 
 const consoleFunction = `{"name": "greet", "language": "python", "code": "def main(event, context): return \"hello from the console\""}`

@@ -8,28 +8,23 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/image"
 	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/node"
+	"github.com/fission-mt/fission-mt/internal/image"
 )
 
 type imageSet struct {
+	image.Languages
 	pause, bundle, fetcher, hello image.Image
-	nodejs, python, golang        image.Language
-	php, ruby                     image.Image
 }
 
 func buildImages(ctx context.Context, c checkout, withBundle bool) (imageSet, error) {
-	sources, err := c.imageSources()
+	sources, err := image.In(string(c))
 	if err != nil {
 		return imageSet{}, err
 	}
 	var set imageSet
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) { set.nodejs, err = sources.NodeJS(ctx); return err })
-	group.Go(func() (err error) { set.python, err = sources.Python(ctx); return err })
-	group.Go(func() (err error) { set.golang, err = sources.Go(ctx); return err })
-	group.Go(func() (err error) { set.php, err = sources.PHP(ctx); return err })
-	group.Go(func() (err error) { set.ruby, err = sources.Ruby(ctx); return err })
+	group.Go(func() (err error) { set.Languages, err = sources.Languages(ctx); return err })
 	group.Go(func() (err error) { set.pause, err = sources.Program("pause", "pause"); return err })
 	group.Go(func() (err error) { set.fetcher, err = sources.Program("fetcher", "fetcher"); return err })
 	group.Go(func() (err error) { set.hello, err = sources.Program("hello", "hello-server"); return err })
@@ -45,10 +40,7 @@ func (s imageSet) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, img := range []image.Image{
-		s.bundle, s.fetcher, s.hello, s.nodejs.Runtime, s.nodejs.Builder, s.python.Runtime, s.python.Builder,
-		s.golang.Runtime, s.golang.Builder, s.php, s.ruby,
-	} {
+	for _, img := range append(s.All(), s.bundle, s.fetcher, s.hello) {
 		if img.Name == "" || slices.Contains(present, img.Reference()) {
 			continue
 		}

@@ -7,12 +7,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/image"
-	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/process"
+	"github.com/fission-mt/fission-mt/internal/image"
+	"github.com/fission-mt/fission-mt/internal/process"
 )
 
 func TestTheEnvFileWorksFromAnAwkwardCheckout(t *testing.T) {
-	images := imageSet{python: image.Language{Builder: image.Image{Name: "python-builder", Tag: "abc"}}}
+	images := imageSet{Languages: image.Languages{Python: image.Language{Builder: image.Image{Name: "python-builder", Tag: "abc"}}}}
 	script := checkout("/my $code/it's here").envFile(images) + `/usr/bin/printenv PATH ROUTER_URL PYTHON_BUILDER_IMAGE`
 	shell := exec.CommandContext(t.Context(), "sh", "-ec", script)
 	shell.Env = []string{"PATH=/bin"}

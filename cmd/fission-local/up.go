@@ -6,8 +6,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/image"
 	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/node"
+	"github.com/fission-mt/fission-mt/internal/image"
 )
 
 type upOptions struct {

@@ -1,22 +1,16 @@
 package main
 
 import (
-	"archive/tar"
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
-	"runtime"
 	"strings"
 
-	"github.com/google/go-containerregistry/pkg/name"
-	"github.com/google/go-containerregistry/pkg/v1/empty"
-	"github.com/google/go-containerregistry/pkg/v1/mutate"
-	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/fission-mt/fission-mt/internal/image"
+	"github.com/fission-mt/fission-mt/internal/process"
 )
 
 // contender is upstream, or one of our watch scopes.
@@ -38,11 +32,7 @@ func (c contender) label() string {
 }
 
 func run(ctx context.Context, program string, args ...string) error {
-	command := exec.CommandContext(ctx, program, args...)
-	if output, err := command.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w\n%s", command, err, output)
-	}
-	return nil
+	return process.Run(exec.CommandContext(ctx, program, args...))
 }
 
 // withCluster is a command line that has the variables of .local/env.
@@ -81,53 +71,23 @@ func installUpstream(ctx context.Context) error {
 	if err := run(ctx, "fission-local", "up", "--no-chart"); err != nil {
 		return err
 	}
-	return errors.Join(
-		loadImage(ctx, "fission-bundle"),
-		loadImage(ctx, "fetcher"),
+	bundle, bundleErr := loadImage(ctx, "fission-bundle")
+	fetcher, fetcherErr := loadImage(ctx, "fetcher")
+	return errors.Join(bundleErr, fetcherErr,
 		run(ctx, "sh", withCluster("kubectl", "apply", "--server-side", "--filename=charts/fission-all/crds")...),
 		run(ctx, "sh", withCluster("helm", "install", "fission", dir+"/charts/fission-all", "--namespace=fission", "--create-namespace",
-			"--wait", "--values=test/bench/upstream.yaml")...),
+			"--wait", "--values=test/bench/upstream.yaml", "--set-string=imageTag="+bundle+",fetcher.imageTag="+fetcher)...),
 	)
 }
 
-// loadImage wraps one of upstream's programs as its own images do: at the root, with nothing but /tmp beside it.
-func loadImage(ctx context.Context, program string) error {
-	content, err := os.ReadFile(upstreamPrograms + program)
+// loadImage wraps one of upstream's programs as ours are, and returns the image's tag.
+func loadImage(ctx context.Context, program string) (string, error) {
+	built, err := image.Sources{Programs: upstreamPrograms}.Program("upstream-"+program, program)
 	if err != nil {
-		return err
+		return "", err
 	}
-	var files bytes.Buffer
-	writer := tar.NewWriter(&files)
-	err = errors.Join(
-		writer.WriteHeader(&tar.Header{Name: "tmp", Typeflag: tar.TypeDir, Mode: 0o1777}),
-		writer.WriteHeader(&tar.Header{Name: program, Mode: 0o755, Size: int64(len(content))}),
-	)
-	if _, writeErr := writer.Write(content); errors.Join(err, writeErr, writer.Close()) != nil {
-		return fmt.Errorf("packing %s: %w", program, errors.Join(err, writeErr))
-	}
-	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files.Bytes())), nil })
-	if err != nil {
-		return err
-	}
-	image, err := mutate.AppendLayers(empty.Image, layer)
-	if err != nil {
-		return err
-	}
-	config, err := image.ConfigFile()
-	if err != nil {
-		return err
-	}
-	config.OS, config.Architecture, config.Config.User, config.Config.Entrypoint = "linux", runtime.GOARCH, "10001:10001", []string{"/" + program}
-	if image, err = mutate.ConfigFile(image, config); err != nil {
-		return err
-	}
-	archive := upstreamPrograms + program + ".tar"
-	tag, err := name.NewTag("fission.local/upstream-" + program + ":bench")
-	if err == nil {
-		err = tarball.WriteToFile(archive, tag, image)
-	}
-	if err != nil {
-		return err
-	}
-	return run(ctx, "fission-local", "load", archive)
+	load := exec.CommandContext(ctx, "fission-local", "load", "/dev/stdin")
+	archive := built.Archive()
+	load.Stdin = archive
+	return built.Tag, errors.Join(process.Run(load), archive.Close())
 }

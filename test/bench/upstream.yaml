@@ -1,8 +1,7 @@
 # What stock Fission's chart needs on the local cluster, and its own way of adding tenants at run time.
 repository: fission.local
 image: upstream-fission-bundle
-imageTag: bench
-fetcher: {image: upstream-fetcher, imageTag: bench}
+fetcher: {image: upstream-fetcher}
 routerServiceType: ClusterIP
 analytics: false
 preUpgradeChecks: {enabled: false}

@@ -3,7 +3,7 @@ package node
 import (
 	"context"
 
-	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/process"
+	"github.com/fission-mt/fission-mt/internal/process"
 )
 
 // KillContainer sends SIGKILL to one of the node's containers.

@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"strings"
 
-	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/process"
+	"github.com/fission-mt/fission-mt/internal/process"
 )
 
 func ctr(ctx context.Context, args ...string) *exec.Cmd {

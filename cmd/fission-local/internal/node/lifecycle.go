@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/process"
+	"github.com/fission-mt/fission-mt/internal/process"
 )
 
 // Config is what a new node is made from.

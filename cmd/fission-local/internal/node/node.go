@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/process"
+	"github.com/fission-mt/fission-mt/internal/process"
 )
 
 const (

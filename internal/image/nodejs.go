@@ -9,11 +9,11 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/process"
+	"github.com/fission-mt/fission-mt/internal/process"
 )
 
-// NodeJS builds node-env and node-builder.
-func (s Sources) NodeJS(ctx context.Context) (Language, error) {
+// nodeJS builds node-env and node-builder.
+func (s Sources) nodeJS(ctx context.Context) (Language, error) {
 	prefix, err := filepath.EvalSymlinks(filepath.Join(s.Prefixes, "nodejs"))
 	if err != nil {
 		return Language{}, err

@@ -10,7 +10,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/process"
+	"github.com/fission-mt/fission-mt/internal/process"
 )
 
 const (
@@ -20,8 +20,8 @@ const (
 	goCommonPackages = "net/http time/tzdata encoding/json encoding/xml encoding/csv html/template io/ioutil log/slog math/rand regexp"
 )
 
-// Go builds go-env and go-builder.
-func (s Sources) Go(ctx context.Context) (Language, error) {
+// golang builds go-env and go-builder.
+func (s Sources) golang(ctx context.Context) (Language, error) {
 	toolchain, err := s.goToolchain(ctx)
 	if err != nil {
 		return Language{}, err

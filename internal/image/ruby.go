@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// Ruby builds ruby-env.
-func (s Sources) Ruby(ctx context.Context) (Image, error) {
+// ruby builds ruby-env.
+func (s Sources) ruby(ctx context.Context) (Image, error) {
 	r := recipe{name: "ruby", folder: "ruby", env: []string{"LANG=C.UTF-8"}, command: []string{"/supervisor", "ruby", "/app"}}
 	ruby, err := s.rubyFiles(ctx)
 	if err != nil {

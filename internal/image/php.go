@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 )
 
-// PHP builds php-env.
-func (s Sources) PHP(ctx context.Context) (Image, error) {
+// php builds php-env.
+func (s Sources) php(ctx context.Context) (Image, error) {
 	prefix, err := filepath.EvalSymlinks(filepath.Join(s.Prefixes, "php"))
 	if err != nil {
 		return Image{}, err

@@ -7,7 +7,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/process"
+	"github.com/fission-mt/fission-mt/internal/process"
 )
 
 // addLibraries adds the shared libraries that the binaries load, and no others.

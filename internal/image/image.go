@@ -1,10 +1,9 @@
-// Package image builds the local cluster's images without a container engine.
-// An image's tag is a hash of its content, so unchanged code is neither imported nor rolled out again.
+// Package image builds the images of the local cluster and of a release, without a container engine.
+// On the local cluster an image's tag is a hash of its content, so unchanged code is neither imported nor rolled out again.
 package image
 
 import (
 	"io"
-	"runtime"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -42,9 +41,9 @@ func (i Image) Archive() io.ReadCloser {
 	})
 }
 
-func assemble(name string, config v1.Config, layers ...v1.Layer) (Image, error) {
+func assemble(name, architecture string, config v1.Config, layers ...v1.Layer) (Image, error) {
 	content, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
-		OS: "linux", Architecture: runtime.GOARCH, Config: config, RootFS: v1.RootFS{Type: "layers"},
+		OS: "linux", Architecture: architecture, Config: config, RootFS: v1.RootFS{Type: "layers"},
 	})
 	if err != nil {
 		return Image{}, err

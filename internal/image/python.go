@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/process"
+	"github.com/fission-mt/fission-mt/internal/process"
 )
 
 const (
@@ -21,8 +21,8 @@ const (
 	pythonLib     = "/lib/python" + pythonVersion
 )
 
-// Python builds python-env and python-builder.
-func (s Sources) Python(ctx context.Context) (Language, error) {
+// python builds python-env and python-builder.
+func (s Sources) python(ctx context.Context) (Language, error) {
 	prefix, err := filepath.EvalSymlinks(filepath.Join(s.Prefixes, "python"))
 	if err != nil {
 		return Language{}, err

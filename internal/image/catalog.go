@@ -1,18 +1,21 @@
 package image
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"golang.org/x/sync/errgroup"
 
-	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/process"
+	"github.com/fission-mt/fission-mt/internal/process"
 )
 
 // Sources says where the images' ingredients are.
@@ -25,6 +28,46 @@ type Sources struct {
 	Prefixes string
 	// Cache keeps what is slow to make.
 	Cache string
+	// Certificates, if set, is a file of the authorities that the programs trust.
+	Certificates string
+	// Architecture is that of Programs, by default the host's. Only [Sources.Program] can make an image for another.
+	Architecture string
+}
+
+// In returns the sources that `make build` leaves in a checkout.
+func In(checkout string) (Sources, error) {
+	cache, err := os.UserCacheDir()
+	return Sources{
+		Programs:     filepath.Join(checkout, ".local/build"),
+		Runtimes:     filepath.Join(checkout, "deploy/runtimes"),
+		Prefixes:     filepath.Join(checkout, ".local/prefix"),
+		Cache:        filepath.Join(cache, "fission-mt/layers"),
+		Certificates: filepath.Join(checkout, ".local/prefix/python/ssl/cacert.pem"),
+	}, err
+}
+
+// Languages are the images of all runtimes and builders.
+type Languages struct {
+	NodeJS, Python, Go Language
+	PHP, Ruby          Image
+}
+
+// All lists them.
+func (l Languages) All() []Image {
+	return []Image{l.NodeJS.Runtime, l.NodeJS.Builder, l.Python.Runtime, l.Python.Builder, l.Go.Runtime, l.Go.Builder, l.PHP, l.Ruby}
+}
+
+// Languages builds them side by side.
+func (s Sources) Languages(ctx context.Context) (Languages, error) {
+	var l Languages
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) { l.NodeJS, err = s.nodeJS(ctx); return err })
+	group.Go(func() (err error) { l.Python, err = s.python(ctx); return err })
+	group.Go(func() (err error) { l.Go, err = s.golang(ctx); return err })
+	group.Go(func() (err error) { l.PHP, err = s.php(ctx); return err })
+	group.Go(func() (err error) { l.Ruby, err = s.ruby(ctx); return err })
+	err := group.Wait()
+	return l, err
 }
 
 // Language is a language's pair of images.
@@ -35,7 +78,7 @@ type Language struct {
 
 // Program builds an image that runs one of the compiled programs, from the root folder.
 func (s Sources) Program(name, program string) (Image, error) {
-	base, err := newLayer(baseFiles())
+	base, err := newLayer(s.baseFiles())
 	if err != nil {
 		return Image{}, err
 	}
@@ -43,21 +86,28 @@ func (s Sources) Program(name, program string) (Image, error) {
 	if err != nil {
 		return Image{}, err
 	}
-	return assemble(name, runAs("/", nil, "/"+program), base, top)
+	return assemble(name, cmp.Or(s.Architecture, runtime.GOARCH), runAs("/", nil, "/"+program), base, top)
 }
 
-func baseFiles() files {
-	return files{
+// certificatesFile is where Go looks. The interpreters are told.
+const certificatesFile = "/etc/ssl/certs/ca-certificates.crt"
+
+func (s Sources) baseFiles() files {
+	base := files{
 		"/tmp":               {mode: fs.ModeDir | fs.ModeSticky | 0o777},
 		"/etc/passwd":        {text: fmt.Sprintf("root:x:0:0::/:/bin/sh\nfission:x:%d:%[1]d::/tmp:/bin/sh\n", User)},
 		"/etc/group":         {text: fmt.Sprintf("root:x:0:\nfission:x:%d:\n", User)},
 		"/etc/nsswitch.conf": {text: "hosts: files dns\n"},
 	}
+	if s.Certificates != "" {
+		base[certificatesFile] = file{source: s.Certificates}
+	}
+	return base
 }
 
 func runAs(dir string, env []string, entrypoint ...string) v1.Config {
 	// HOME is /tmp, which stays writable when a pod runs as another user.
-	env = append([]string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/tmp"}, env...)
+	env = append([]string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/tmp", "SSL_CERT_FILE=" + certificatesFile}, env...)
 	return v1.Config{User: fmt.Sprintf("%d:%[1]d", User), WorkingDir: dir, Env: env, Entrypoint: entrypoint}
 }
 
@@ -71,12 +121,12 @@ type recipe struct {
 }
 
 func (s Sources) language(ctx context.Context, r recipe) (Language, error) {
-	runtime, err := s.runtime(ctx, r)
+	running, err := s.runtime(ctx, r)
 	if err != nil {
 		return Language{}, err
 	}
 	builder, err := s.builder(ctx, r.name, r.env, filepath.Join(s.Runtimes, r.folder, "builder", "build"), r.interpreter, r.packageManager)
-	return Language{Runtime: runtime, Builder: builder}, err
+	return Language{Runtime: running, Builder: builder}, err
 }
 
 // runtime also holds fission-lint, which needs the same interpreter.
@@ -100,18 +150,18 @@ func (s Sources) withShell(ctx context.Context, name string, config v1.Config, c
 		return Image{}, err
 	}
 	var layers []v1.Layer
-	for _, content := range append([]files{baseFiles(), shell}, top...) {
+	for _, content := range append([]files{s.baseFiles(), shell}, top...) {
 		l, err := newLayer(content)
 		if err != nil {
 			return Image{}, err
 		}
 		layers = append(layers, l)
 	}
-	return assemble(name, config, slices.Insert(layers, 2, cached...)...)
+	return assemble(name, runtime.GOARCH, config, slices.Insert(layers, 2, cached...)...)
 }
 
 func (s Sources) shellFiles(ctx context.Context) (files, error) {
-	busybox := filepath.Join(s.Prefixes, "debian/bin/busybox")
+	busybox := filepath.Join(s.Prefixes, "shell/bin/busybox")
 	applets, err := process.Output(exec.CommandContext(ctx, busybox, "--list"))
 	if err != nil {
 		return nil, err
