@@ -1,284 +1,326 @@
-# Values that mean the same as in upstream's chart keep its names.
+## `make values-reference` turns the comments that begin with two dashes into README.md.
+## Read that for what every role's section takes.
 
-# The control plane's image: <repository>/<image>:<imageTag>. An empty tag is the chart's appVersion.
+# -- The registry of our images, which may have a path. The control plane's is `<repository>/<image>:<imageTag>`.
 repository: ghcr.io
+# -- The image of all roles.
 image: fission-mt/fission-bundle
+# -- Empty means the chart's appVersion.
 imageTag: ""
-# For every image: the control plane, the fetcher, runtimes and builders.
+# -- For every image: the control plane, the fetcher, runtimes and builders.
 pullPolicy: IfNotPresent
-# For the control plane's pods.
+# -- For the control plane's pods.
 imagePullSecrets: []
+# -- For the control plane's pods.
 priorityClassName: ""
 
-# Static tenants, which are served without the label fission.io/managed=true. They may be created later.
-# With "" and [] there are none, and `default` is a tenant only while it has the label.
+# -- A static tenant, which is served without the label `fission.io/managed=true`, and may be created later. Empty means none.
 defaultNamespace: default
+# -- More static tenants.
 additionalFissionNamespaces: []
 
 tenancy:
-  # When a namespace stops being a tenant, dispatch-remove deletes the pods, grants and keys that Fission
+  # -- When a namespace stops being a tenant, dispatch-remove deletes the pods, grants and keys that Fission
   # made there; track-only leaves them. The tenant's own objects and archives stay either way.
   removalStrategy: dispatch-remove
-  # `namespace` watches each tenant by itself. `cluster` watches each kind once, which thousands of tenants need,
+  # -- `namespace` watches each tenant by itself. `cluster` watches each kind once, which thousands of tenants need,
   # and lets the roles read those kinds in every namespace: see doc/tenancy.md.
   watchScope: namespace
-  # Adds the rights of the ClusterRole fission-developer to Kubernetes' roles edit and admin.
+  # -- Adds the rights of the ClusterRole fission-developer to Kubernetes' roles edit and admin.
   aggregateDeveloperRole: false
-  # What a tenant may have and do. The Namespace annotation fission.io/profile picks one; without it, `default`
-  # holds. A profile inherits nothing from `default`: what it leaves out is as shown here. 0 sets no limit.
+  ## What a tenant may have and do. The Namespace annotation fission.io/profile picks one; without it, `default`
+  ## holds. A profile inherits nothing from `default`: what it leaves out is as shown here. 0 sets no limit.
   profiles:
     default:
-      # The hard limits of a ResourceQuota, such as {pods: 20, limits.memory: 4Gi}.
+      # -- The hard limits of a ResourceQuota, such as {pods: 20, limits.memory: 4Gi}.
       quota: {}
-      # A LimitRange. A quota on processors or memory needs these defaults.
+      # -- A LimitRange. A quota on processors or memory needs these defaults.
       containers: {defaultRequests: {}, defaultLimits: {}, max: {}}
-      # isolated or open.
+      # -- isolated or open.
       network: isolated
-      # The Pod Security level of function and builder pods: privileged, baseline or restricted.
+      # -- The Pod Security level of function and builder pods: privileged, baseline or restricted.
       podSecurity: baseline
-      # Given to every pod, such as gvisor.
+      # -- Given to every pod, such as gvisor.
       runtimeClassName: ""
-      # At each router replica. The burst defaults to one second's requests.
+      # -- At each router replica. The burst defaults to one second's requests.
       requestsPerSecond: 0
+      # -- Requests above that rate.
       requestBurst: 0
-      # How many may be under way at once.
+      # -- How many may be under way at once.
       coldStarts: 0
+      # -- How many builds may be under way at once.
       builds: 0
-      # The sum of the archives' sizes, such as 5Gi.
+      # -- The sum of the archives' sizes, such as 5Gi.
       storage: 0
-      # After so long without a call, a deploy or a build, such as 15m, the tenant has no pod until its next request.
+      # -- After so long without a call, a deploy or a build, such as 15m, the tenant has no pod until its next request.
       idleTime: 0s
 
-# A priority level of the API server for the control plane, so that its restart beside many tenants delays no other client.
 apiPriority:
+  # -- A priority level of the API server for the control plane, so that its restart beside many tenants delays no other client.
   enabled: true
-  # Kubernetes' own levels have 245 together.
+  # -- Kubernetes' own levels have 245 together.
   shares: 40
 
-# NetworkPolicies need a CNI that enforces them; see doc/security.md.
+## NetworkPolicies need a CNI that enforces them; see doc/security.md.
 networkPolicy:
-  # Makes one for each role of the control plane. Those of tenants are up to their profiles.
+  # -- Makes one for each role of the control plane. Those of tenants are up to their profiles.
   enabled: true
-  # Each of these three is a list of peers, as under `from` in a NetworkPolicy.
-  # Who may scrape metrics. Empty means the pods of every namespace that is no tenant.
+  # -- Who may scrape metrics, as under `from` in a NetworkPolicy. Empty means the pods of every namespace that is no tenant.
   metricsFrom: []
-  # Who may call the webhook, which must include the API server. Empty means anyone.
+  # -- Who may call the webhook, which must include the API server. Empty means anyone.
   webhookFrom: []
-  # Your own pods that call the storage service or the router's internal listener, with the master key.
+  # -- Your own pods that call the storage service or the router's internal listener, with the master key.
   internalFrom: []
-  # The cluster's pod addresses, such as [10.244.0.0/16]. Without them, on a CNI whose ipBlock matches pods, an
+  # -- The cluster's pod addresses, such as [10.244.0.0/16]. Without them, on a CNI whose ipBlock matches pods, an
   # isolated tenant reaches those pods of other tenants that no policy selects.
   podRanges: []
-  # Link-local name servers that isolated tenants may reach on port 53, such as a node-local DNS cache.
+  # -- Link-local name servers that isolated tenants may reach on port 53, such as a node-local DNS cache.
   dnsRanges: []
 
 internalAuth:
-  # The master key, which signs internal calls. If empty, it is made once and then kept.
+  # -- The master key, which signs internal calls. If empty, it is made once and then kept.
   secret: ""
-  # The previous master key, which is accepted too while you rotate.
+  # -- The previous master key, which is accepted too while you rotate.
   oldSecret: ""
 
-# The type of the Service `router`, and its port on the nodes if that is NodePort.
+# -- The type of the Service `router`.
 routerServiceType: LoadBalancer
+# -- Its port on the nodes, if that type is NodePort.
 routerPort: 31314
 
+# -- Each role's rate of API requests.
 kubernetesClientQPS: 200
+# -- The burst above that rate.
 kubernetesClientBurst: 500
+# -- Debug logs, and the causes of errors for callers who ask.
 debugEnv: false
 pprof:
-  # Serves profiles on 127.0.0.1:6060 in each pod, for kubectl port-forward.
+  # -- Serves profiles on 127.0.0.1:6060 in each pod, for kubectl port-forward.
   enabled: false
-# Leaves the Deployments and Services of environments and functions without owner references.
+# -- Leaves the Deployments and Services of environments and functions without owner references.
 disableOwnerReference: false
 
-# The sidecar in function and builder pods.
+## The sidecar in function and builder pods.
 fetcher:
-  # Empty means the control plane's repository, and its tag.
+  # -- Empty means the control plane's repository, and its tag.
   repository: ""
+  # -- The sidecar in function and builder pods.
   image: fission-mt/fetcher
+  # -- Empty means the control plane's.
   imageTag: ""
-  # Registries, separated by commas, from which OCI packages may be pulled over plain HTTP.
+  # -- Registries, separated by commas, from which OCI packages may be pulled over plain HTTP.
   allowInsecureRegistries: ""
-  # The most that a pod may hold in each volume that the fetcher writes to: archives, unpacked code and builds.
+  # -- The most that a pod may hold in each volume that the fetcher writes to: archives, unpacked code and builds.
   volumeSize: 4Gi
+  # -- Empty sets none.
   resource:
     cpu: {requests: 10m, limits: ""}
     mem: {requests: 16Mi, limits: ""}
 
-# Merged into every function pod.
 runtimePodSpec:
+  # -- Merges podSpec into every function pod.
   enabled: false
+  # -- Part of a pod spec.
   podSpec:
     securityContext: {runAsNonRoot: true, runAsUser: 10001, runAsGroup: 10001, fsGroup: 10001}
-# Merged into every builder pod.
 builderPodSpec:
+  # -- Merges podSpec into every builder pod.
   enabled: false
+  # -- Part of a pod spec.
   podSpec:
     securityContext: {runAsNonRoot: true, runAsUser: 10001, runAsGroup: 10001, fsGroup: 10001}
 
-# Each role's section, from here on, also takes these:
-#   nodeSelector, tolerations, affinity, topologySpreadConstraints, priorityClassName,
-#   terminationGracePeriodSeconds, securityContext    as in a pod
-#   strategy                                          as in a Deployment
-#   podAnnotations, serviceAccountAnnotations
-#   extraEnv                                          variables that add to or replace the chart's
-#   podDisruptionBudget: {enabled, minAvailable, maxUnavailable}
-#                                                     by default maxUnavailable 1, from two replicas on
-#   preStopSeconds                                    how long a pod behind a Service serves on before SIGTERM; 3
-# A role's replicas prefer different nodes, unless its affinity has a podAntiAffinity.
-# These fields are added to the pod spec of every role that does not set them itself.
+# -- These fields are added to the pod spec of every role that does not set them itself.
 extraCoreComponentPodConfig: {}
+# -- More objects for the release, each as a map or as text. They are templates.
+extraObjects: []
 
 executor:
-  # One replica leads and the others stand by. The same holds for buildermgr, timer and kubewatcher.
+  # -- One replica leads and the others stand by. The same holds for buildermgr, timer and kubewatcher.
   replicas: 1
+  # -- Of each replica.
   resources:
     requests: {cpu: 20m, memory: 64Mi}
 
 router:
-  # Every replica serves.
+  # -- Every replica serves.
   replicas: 1
+  # -- Of each replica.
   resources:
     requests: {cpu: 50m, memory: 64Mi}
+  # -- A HorizontalPodAutoscaler, in place of replicas.
   autoscaling:
     enabled: false
     minReplicas: 1
     maxReplicas: 3
     targetCPUUtilizationPercentage: 80
+  # -- For the Service `router`.
   svcAnnotations: {}
+  # -- For signed calls.
   internalPort: 8889
-  # Lets `fission fn test` work, by admitting unsigned calls of any function from the pod's own loopback.
+  # -- Lets `fission fn test` work, by admitting unsigned calls of any function from the pod's own loopback.
   # Behind a sidecar proxy all traffic comes from there, so leave it off in a service mesh.
   portForwardInvoke: false
+  # -- Logs each call.
   displayAccessLog: false
-  # Matches routes against the path as it was sent, so that %2F separates no segments.
+  # -- Matches routes against the path as it was sent, so that %2F separates no segments.
   useEncodedPath: false
-  # For streaming functions that set no idle timeout.
+  # -- For streaming functions that set no idle timeout.
   streamIdleTimeout: 60s
-  # How many requests may wait for a pod.
+  # -- How many requests may wait for a pod.
   queueLimit:
     function: 1000
     tenant: 2000
-  # Connections to function pods.
+  ## Connections to function pods.
   roundTrip:
+    # -- How many pods a request may try to connect to.
     maxRetries: 10
+    # -- Between TCP keep-alive probes.
     keepAliveTime: 30s
+    # -- Opens a connection to the pod for each request.
     disableKeepAlive: false
+    # -- Kept to each pod.
     maxIdleConnsPerHost: 256
 
-# Makes the router ask for a token. The password is generated and kept in the Secret `router`.
 authentication:
+  # -- Makes the router ask for a token. The password is generated and kept in the Secret `router`.
   enabled: false
+  # -- Where clients log in.
   authUriPath: /auth/login
+  # -- The one user.
   authUsername: admin
-  # Each of these two, if empty, is made once and then kept.
+  # -- If empty, it is made once and then kept.
   authPassword: ""
+  # -- If empty, it is made once and then kept.
   jwtSigningKey: ""
-  # In seconds.
+  # -- In seconds.
   jwtExpiryTime: 120
+  # -- The tokens' issuer.
   jwtIssuer: fission
 
 gatewayAPI:
-  # Lets triggers ask for HTTPRoutes.
+  # -- Lets triggers ask for HTTPRoutes.
   enabled: false
-  # The Gateway, as name or namespace/name, of triggers that name none.
+  # -- The Gateway, as name or namespace/name, of triggers that name none.
   defaultParentRef: ""
 
 buildermgr:
+  # -- How many pods.
   replicas: 1
+  # -- Of each replica.
   resources:
     requests: {cpu: 10m, memory: 48Mi}
-  # How many builds one tenant runs at once.
+  # -- How many builds one tenant runs at once.
   packageConcurrency: 5
+  # -- For one build.
   buildTimeout: 30m
-  # How long a build is repeated when its pod, or a server that it needs, fails.
+  # -- How long a build is repeated when its pod, or a server that it needs, fails.
   retryPeriod: 5m
-  # A Package that `fission fn create` generated is deleted after this long without a Function. 0s keeps them all.
+  # -- A Package that `fission fn create` generated is deleted after this long without a Function. 0s keeps them all.
   unusedPackageGrace: 60m
 
-# Publishes builds as OCI images, in <repositoryPrefix>/<namespace>/<package>.
 packageRegistry:
+  # -- Publishes builds as OCI images, in `<repositoryPrefix>/<namespace>/<package>`.
   enabled: false
+  # -- A registry, with a path.
   repositoryPrefix: ""
-  # Replaces repositoryPrefix in the reference that the Package records.
+  # -- Replaces repositoryPrefix in the reference that the Package records.
   publishedPrefix: ""
-  # Secrets in the Package's namespace.
+  # -- A Secret in the Package's namespace.
   pushSecret: ""
+  # -- A Secret in the Package's namespace.
   pullSecret: ""
-  # Hosts, separated by commas, that are reached over plain HTTP.
+  # -- Hosts, separated by commas, that are reached over plain HTTP.
   insecureHosts: ""
-  # Stores a build in the storage service when it cannot be pushed.
+  # -- Stores a build in the storage service when it cannot be pushed.
   fallbackToStorage: true
 
 storagesvc:
-  # More than one needs S3.
+  # -- More than one needs S3.
   replicas: 1
+  # -- Of each replica.
   resources:
     requests: {cpu: 10m, memory: 48Mi}
+  # -- Of one archive.
   maxUploadSize: 1Gi
   archivePruner:
+    # -- Deletes archives that no Package refers to.
     enabled: true
-    # Minutes, or a duration such as 90s. An archive is deleted after a whole interval without a reference.
+    # -- Minutes, or a duration such as 90s. An archive is deleted after a whole interval without a reference.
     interval: 60
 
 persistence:
-  # Without it, archives are lost with the storage service's pod.
+  # -- Without it, archives are lost with the storage service's pod.
   enabled: true
-  # local or s3.
+  # -- local or s3.
   storageType: local
-  # A claim of your own, in place of fission-storage-pvc.
+  # -- A claim of your own, in place of fission-storage-pvc.
   existingClaim: ""
-  # Empty means the cluster's default class, and "-" means no class.
+  # -- Empty means the cluster's default class, and "-" means no class.
   storageClass: ""
+  # -- Of the claim.
   accessMode: ReadWriteOnce
+  # -- Of the claim.
   size: 8Gi
   s3:
+    # -- It must exist.
     bucketName: ""
+    # -- A prefix within the bucket.
     subDir: ""
+    # -- The bucket's.
     region: ""
-    # Empty means AWS.
+    # -- Empty means AWS.
     endPoint: ""
-    # Without these the pod's AWS identity is used; see serviceAccountAnnotations.
+    # -- Without these the pod's AWS identity is used; see serviceAccountAnnotations.
     accessKeyId: ""
+    # -- Goes with accessKeyId.
     secretAccessKey: ""
 
 timer:
+  # -- How many pods.
   replicas: 1
+  # -- Of each replica.
   resources:
     requests: {cpu: 5m, memory: 32Mi}
 
 kubewatcher:
+  # -- How many pods.
   replicas: 1
+  # -- Of each replica.
   resources:
     requests: {cpu: 5m, memory: 32Mi}
 
-# The tenants' own API; see doc/console.md. It is off until a stand or demo mode is configured.
+## The tenants' own API; see doc/console.md. It is off until a stand or demo mode is configured.
 console:
-  # prod, dev and test. Each is {issuer, audience} for OIDC, or {issuer, validationURL} for an endpoint that answers
+  # -- prod, dev and test. Each is {issuer, audience} for OIDC, or {issuer, validationURL} for an endpoint that answers
   # 200 to a valid bearer token. Either takes a caBundle, in PEM.
   stands: {}
-  # Takes any string of six characters or more for a token. For evaluation only.
+  # -- Takes any string of six characters or more for a token. For evaluation only.
   demo: false
-  # Owns the namespaces that record no stand. Empty means the first that is configured of prod, dev, test and demo.
+  # -- Owns the namespaces that record no stand. Empty means the first that is configured of prod, dev, test and demo.
   unrecordedStand: ""
-  # Who may see all tenants. Each is {stand, subject}, or {stand, claim, value} for a claim that is or lists the value.
+  # -- Who may see all tenants. Each is {stand, subject}, or {stand, claim, value} for a claim that is or lists the value.
   operators: []
-  # The one demo token that is an operator's. It is no secret, and meant for the local cluster.
+  # -- The one demo token that is an operator's. It is no secret, and meant for the local cluster.
   demoOperator: ""
-  # Every replica serves.
+  # -- Every replica serves.
   replicas: 2
+  # -- Of each replica.
   resources:
     requests: {cpu: 20m, memory: 64Mi}
-  # It speaks plain HTTP, so put it behind an Ingress or a Gateway with TLS.
+  # -- It speaks plain HTTP, so put it behind an Ingress or a Gateway with TLS.
   serviceType: ClusterIP
+  # -- For the Service `console`.
   svcAnnotations: {}
+  # -- How many namespaces the console makes at most.
   maxTenants: 1000
-  # Each at most 2Mi. An archive must fit both packed and unpacked.
+  # -- At most 2Mi.
   maxCodeSize: 1Mi
+  # -- At most 2Mi. An archive must fit both packed and unpacked.
   maxArchiveSize: 100Ki
-  # Of each tenant at each replica. Calls of functions count against the profile's rate instead.
+  # -- Of each tenant at each replica. Calls of functions count against the profile's rate instead.
   requestsPerSecond: 100
-  # Of each tenant. A change takes effect with no restart.
+  # -- Of each tenant. A change takes effect with no restart.
   quota:
     functions: 20
     packages: 40
@@ -289,7 +331,7 @@ console:
     cpuLimits: 12
     memoryRequests: 2Gi
     memoryLimits: 6Gi
-  # The rest of the profile `console`, as under tenancy.profiles. The containers' defaults are for the fetchers.
+  # -- The rest of the profile `console`, as under tenancy.profiles. The containers' defaults are for the fetchers.
   profile:
     containers:
       defaultRequests: {cpu: 10m, memory: 24Mi}
@@ -299,8 +341,9 @@ console:
     builds: 1
     storage: 1Gi
     idleTime: 15m
-  # An image with no tag gets the control plane's repository and tag, and an empty one turns its language off.
+  # -- An image with no tag gets the control plane's repository and tag, and an empty one turns its language off.
   # With another runtime than ours, set lintImage to ours, which holds the parser. A change reaches every tenant.
+  # @default -- see values.yaml
   languages:
     nodejs:
       image: fission-mt/node-env
@@ -321,7 +364,7 @@ console:
       builderResources:
         requests: {cpu: 10m, memory: 64Mi}
         limits: {cpu: 1, memory: 640Mi}
-  # The parsers' pods, with a container for each language.
+  # -- The parsers' pods, with a container for each language.
   lint:
     replicas: 1
     resources:
@@ -329,84 +372,113 @@ console:
       limits: {cpu: 1, memory: 256Mi}
 
 webhook:
+  # -- How many pods.
   replicas: 1
+  # -- Of each replica.
   resources:
     requests: {cpu: 5m, memory: 32Mi}
-  # The chart makes a certificate and keeps it, unless cert-manager does or all three PEM values are set.
   certManager:
+    # -- The chart makes a certificate and keeps it, unless cert-manager does or all three PEM values are set.
     enabled: false
+  # -- The authority of a certificate of your own.
   caBundlePEM: ""
+  # -- That certificate.
   crtPEM: ""
+  # -- Its key.
   keyPEM: ""
 
 openTelemetry:
-  # The collector's gRPC address, as host:port. Without one nothing is traced.
+  # -- The collector's gRPC address, as host:port. Without one nothing is traced.
   otlpCollectorEndpoint: ""
+  # -- Without TLS.
   otlpInsecure: true
-  # With headers, the executor, buildermgr and fetchers are not traced: tenants could read them in their pods.
+  # -- With headers, the executor, buildermgr and fetchers are not traced: tenants could read them in their pods.
   otlpHeaders: ""
+  # -- As `OTEL_TRACES_SAMPLER`.
   tracesSampler: parentbased_traceidratio
+  # -- The sampler's argument.
   tracesSamplingRate: "0.1"
+  # -- As `OTEL_PROPAGATORS`.
   propagators: tracecontext,baggage
 
-# For the Prometheus operator; see doc/monitoring.md. An empty namespace is the release's.
-# Either monitor scrapes every role. With both on, only the ServiceMonitor is made.
+# -- For the Prometheus operator; scrapes every role. An empty namespace is the release's.
 serviceMonitor:
   enabled: false
   namespace: ""
   additionalServiceMonitorLabels: {}
+# -- The same, unless the ServiceMonitor is on.
 podMonitor:
   enabled: false
   namespace: ""
   additionalPodMonitorLabels: {}
 prometheusRule:
+  # -- Alerts; see doc/monitoring.md.
   enabled: false
+  # -- Empty means the release's.
   namespace: ""
+  # -- For the PrometheusRule.
   additionalLabels: {}
-  # The names of alerts to leave out.
+  # -- The names of alerts to leave out.
   disabled: []
-  # Where you publish doc/troubleshooting.md. Each alert's runbook_url is a section of it.
+  # -- Where you publish doc/troubleshooting.md. Each alert's runbook_url is a section of it.
   runbookURL: doc/troubleshooting.md
 
 grafana:
-  # Where Grafana's sidecar looks for ConfigMaps. It must exist.
+  # -- Where Grafana's sidecar looks for ConfigMaps. It must exist.
   namespace: monitoring
   dashboards:
+    # -- A ConfigMap with the dashboard.
     enable: false
 
-# Upstream's own roles, unchanged. They serve the static namespaces only.
+## Upstream's own roles, unchanged. They serve the static namespaces only.
 
 canaryDeployment:
+  # -- Upstream's canary role, for static tenants.
   enabled: false
+  # -- How many pods.
   replicas: 1
+  # -- Of each replica.
   resources:
     requests: {cpu: 5m, memory: 32Mi}
 prometheus:
-  # The URL of a Prometheus that scrapes the router. Canaries need it.
+  # -- The URL of a Prometheus that scrapes the router. Canaries need it.
   serviceEndpoint: ""
 
 kafka:
+  # -- Upstream's Kafka triggers, for static tenants.
   enabled: false
+  # -- How many pods.
   replicas: 1
+  # -- Of each replica.
   resources:
     requests: {cpu: 10m, memory: 48Mi}
+  # -- Separated by commas.
   brokers: broker.kafka:9092
+  # -- The brokers' version.
   version: ""
   authentication:
     tls:
+      # -- Connects with TLS.
       enabled: false
+      # -- Trusts any broker.
       insecureSkipVerify: false
-      # PEM text (use --set-file), or the path of a file inside the chart.
+      # -- PEM text (use --set-file), or the path of a file inside the chart.
       caCert: ""
+      # -- As caCert.
       userCert: ""
+      # -- As caCert.
       userKey: ""
 
-# The stock connectors do not sign their calls, so the router refuses them; see doc/install.md.
 mqt_keda:
+  # -- The stock connectors do not sign their calls, so the router refuses them; see doc/install.md.
   enabled: false
+  # -- How many pods.
   replicas: 1
+  # -- Of each replica.
   resources:
     requests: {cpu: 5m, memory: 32Mi}
+  # -- By the type of queue.
+  # @default -- see values.yaml
   connector_images:
     aws_sqs: {image: ghcr.io/fission/keda-aws-sqs-http-connector, tag: v0.20}
     awskinesis: {image: ghcr.io/fission/keda-aws-kinesis-http-connector, tag: v0.19}
@@ -418,10 +490,14 @@ mqt_keda:
     redis: {image: ghcr.io/fission/keda-redis-http-connector, tag: v0.10}
 
 mcp:
+  # -- Upstream's MCP server, for static tenants.
   enabled: false
+  # -- How many pods.
   replicas: 1
+  # -- Of each replica.
   resources:
     requests: {cpu: 5m, memory: 32Mi}
+  # -- Of the Service `mcp`.
   port: 8890
-  # Serves every caller when authentication is off.
+  # -- Serves every caller when authentication is off.
   allowInsecure: false

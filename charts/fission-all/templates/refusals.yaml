@@ -24,3 +24,14 @@
 {{- range splitList "." . }}{{ $value = get ($value | default dict) . }}{{ end }}
 {{- if $value }}{{ fail (printf "%s is not supported by this chart. Remove the value." .) }}{{ end }}
 {{- end }}
+
+{{- if eq .Values.image "fission/fission-bundle" }}
+{{- fail "image names stock Fission's, which this chart cannot run. Pass your values through `fission-migrate values`." }}
+{{- end }}
+
+{{- /* Two executors would delete each other's pods, and a rolling update runs both. */}}
+{{- with lookup "apps/v1" "Deployment" .Release.Namespace "executor" }}
+{{- if and .spec.replicas (ne (dig "metadata" "labels" "app.kubernetes.io/part-of" "" .) "fission") }}
+{{- fail "stock Fission's executor is still running. Run `fission-migrate prepare` first; see doc/migration.md." }}
+{{- end }}
+{{- end }}

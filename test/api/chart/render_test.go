@@ -1,9 +1,11 @@
 package chart_test
 
 import (
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -27,6 +29,7 @@ func TestBadValueFailsTheRenderByName(t *testing.T) {
 		"tenancy.removalStrategi=track-only":      "removalStrategi",
 		"defaultNamespace=Team_A":                 "defaultNamespace",
 		"additionalFissionNamespaces=team-a":      "additionalFissionNamespaces",
+		"image=fission/fission-bundle":            "fission-migrate values",
 		"pullPolicy=Sometimes":                    "pullPolicy",
 		"router.replicas=-1":                      "replicas",
 		"buildermgr.buildTimeout=30":              "buildTimeout",
@@ -172,4 +175,10 @@ func TestGeneratedRBACIsCurrent(t *testing.T) {
 	have, err := os.ReadFile(helmtest.Path("deploy/multitenant/rbac.yaml"))
 	require.NoError(t, err)
 	assert.Equal(t, string(want), string(have), "run make rbac")
+}
+
+func TestExtraObjectsAreTemplates(t *testing.T) {
+	objects := helmtest.Render(t, "--set-json", `extraObjects=[{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "of-{{ .Release.Name }}"}},
+		"apiVersion: v1\nkind: ConfigMap\nmetadata: {name: in-{{ .Release.Namespace }}}"]`)
+	assert.Subset(t, slices.Collect(maps.Keys(helmtest.ByName[corev1.ConfigMap](t, objects, "ConfigMap"))), []string{"of-fission", "in-fission"})
 }

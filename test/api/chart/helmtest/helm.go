@@ -94,9 +94,14 @@ func Kubeconfig(t testing.TB, config *rest.Config) string {
 // Release installs or upgrades the release `fission`, taking over the objects that are there already.
 func Release(t testing.TB, admin *rest.Config, chart string, args ...string) {
 	t.Helper()
+	require.NoError(t, TryRelease(t, admin, chart, args...))
+}
+
+// TryRelease is [Release] for one that may be refused.
+func TryRelease(t testing.TB, admin *rest.Config, chart string, args ...string) error {
 	_, err := helm(t, append([]string{"upgrade", "--install", "fission", chart, "--kubeconfig", Kubeconfig(t, admin),
 		"--skip-crds", "--no-hooks", "--take-ownership", "--force-conflicts", "--qps=1000", "--burst-limit=1000"}, args...))
-	require.NoError(t, err)
+	return err
 }
 
 // ModuleDir returns the directory of a module that this one depends on.

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
 	"github.com/fission-mt/fission-mt/test/api/harness"
@@ -80,6 +81,9 @@ func TestUpgrades(t *testing.T) {
 		return readState(t)
 	}
 	stock := release(filepath.Join(helmtest.ModuleDir(t, "github.com/fission/fission"), "charts", "fission-all"))
+	_, err := cluster.Kube.AppsV1().Deployments(harness.InstallNamespace).
+		Patch(t.Context(), "executor", types.MergePatchType, []byte(`{"spec": {"replicas": 0}}`), metav1.PatchOptions{})
+	require.NoError(t, err)
 	ours := release(helmtest.Chart())
 
 	t.Run("from upstream's chart, objects and the master key stay", func(t *testing.T) {
