@@ -1,0 +1,135 @@
+package main
+
+import (
+	"bytes"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
+
+	"github.com/fission-mt/fission-mt/internal/process"
+	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
+	"github.com/fission-mt/fission-mt/test/api/harness"
+)
+
+var cluster harness.Cluster
+
+func TestMain(m *testing.M) { os.Exit(cluster.Main(m)) }
+
+func migrate(t *testing.T, config *rest.Config, args ...string) (string, error) {
+	var out bytes.Buffer
+	command := newCommand()
+	command.SetArgs(append(args, "--kubeconfig", helmtest.Kubeconfig(t, config)))
+	command.SetOut(&out)
+	command.SetErr(&out)
+	err := command.ExecuteContext(t.Context())
+	return out.String(), err
+}
+
+// readOnly is the API server behind a front that fails the test at any write.
+func readOnly(t *testing.T) *rest.Config {
+	server, err := url.Parse(cluster.Admin.Host)
+	require.NoError(t, err)
+	proxy := httputil.NewSingleHostReverseProxy(server)
+	proxy.Transport, err = rest.TransportFor(cluster.Admin)
+	require.NoError(t, err)
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if assert.Equal(t, http.MethodGet, r.Method, r.URL) {
+			proxy.ServeHTTP(w, r)
+		}
+	}))
+	t.Cleanup(front.Close)
+	return &rest.Config{Host: front.URL}
+}
+
+func admin(t *testing.T, args string) string {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), helmtest.Path(".local/bin/kubectl"),
+		append(strings.Fields(args), "--kubeconfig", helmtest.Kubeconfig(t, cluster.Admin), "--cache-dir", t.TempDir())...)
+	output, err := process.Output(command)
+	require.NoError(t, err)
+	return output
+}
+
+func TestFromUpstreamsChartToOurs(t *testing.T) {
+	stock := filepath.Join(helmtest.ModuleDir(t, "github.com/fission/fission"), "charts", "fission-all")
+	_, err := migrate(t, readOnly(t), "check")
+	require.ErrorContains(t, err, "--namespace")
+	admin(t, "create --filename testdata/objects.yaml")
+
+	helmtest.Release(t, cluster.Admin, stock, "--set=functionNamespace=elsewhere,createNamespace=true,persistence.enabled=false")
+	for _, command := range []string{"check", "prepare"} {
+		said, err := migrate(t, readOnly(t), command)
+		require.ErrorIs(t, err, errRefused)
+		assert.Contains(t, said, `The value functionNamespace sends pods to the namespace "elsewhere"`)
+		assert.Contains(t, said, "no persistent volume, so its archives end with its pod, such as that of Package shop/stored")
+	}
+
+	helmtest.Release(t, cluster.Admin, stock)
+	said, err := migrate(t, readOnly(t), "check")
+	require.NoError(t, err)
+	for _, want := range []string{
+		"Function shop/borrower names an Environment or a Package of another namespace",
+		"kubectl label namespace stray fission.io/managed=true",
+		"HTTPTrigger shop/hosted names a host",
+		"CanaryConfig shop/canary will have no effect",
+		"kubectl delete secret --namespace shop fission-internal-auth",
+		"kubectl delete rolebinding careless --namespace shop",
+		"kubectl edit clusterrolebinding shared",
+		"Label Namespace shop",
+	} {
+		assert.Contains(t, said, want)
+	}
+	assert.NotContains(t, said, "kube-public")
+	assert.NotContains(t, said, "--namespace default fission-internal-auth", "Helm deletes its own copy")
+
+	_, err = migrate(t, readOnly(t), "finish")
+	require.ErrorContains(t, err, "still installed")
+	require.ErrorContains(t, helmtest.TryRelease(t, cluster.Admin, helmtest.Chart()), "fission-migrate prepare")
+
+	const kept = "get --namespace=default serviceaccount/fission-fetcher serviceaccount/fission-builder --output=jsonpath={..uid}"
+	before := admin(t, kept)
+	for range 2 {
+		_, err = migrate(t, cluster.Admin, "prepare")
+		require.NoError(t, err)
+	}
+	assert.Equal(t, "0 0", admin(t, "get --namespace=fission deployment/executor deployment/timer --output=jsonpath={..spec.replicas}"))
+	helmtest.Release(t, cluster.Admin, helmtest.Chart())
+	// No pod runs here to answer.
+	admin(t, "delete validatingwebhookconfigurations --all")
+	said, err = migrate(t, cluster.Admin, "finish")
+	require.NoError(t, err)
+	assert.Contains(t, said, "kubectl delete secret --namespace shop fission-internal-auth")
+
+	assert.Equal(t, before, admin(t, kept))
+	assert.Equal(t, "1 1", admin(t, "get --namespace=fission deployment/executor deployment/timer --output=jsonpath={..spec.replicas}"))
+	assert.Equal(t, "namespace/shop", admin(t, "get namespaces --selector=fission.io/managed=true --output=name"))
+	assert.Equal(t, `["example.com/theirs"]`, admin(t, "get functions,fissiontenants --all-namespaces --output=jsonpath={..finalizers}"))
+	assert.Equal(t, "rolebinding.rbac.authorization.k8s.io/careless", admin(t, "get rolebindings --namespace=shop --output=name"))
+	assert.Empty(t, admin(t, "get serviceaccounts --namespace=shop --output=jsonpath={..ownerReferences}"))
+	assert.Empty(t, admin(t, "get secrets --namespace=default --output=name"))
+	_, err = migrate(t, readOnly(t), "prepare")
+	assert.ErrorContains(t, err, "done already")
+}
+
+func TestValuesLoseUpstreamsImagesAndNothingElse(t *testing.T) {
+	for input, want := range map[string]string{
+		"null\n": "{}\n",
+		"USER-SUPPLIED VALUES:\nimageTag: v1.22.0\ndebugEnv: true\n":                             "debugEnv: true\n",
+		"\ufefffetcher: {image: old, volumeSize: 1Gi}\r\ntenancy: {mode: dynamic}\r\nimage: old": "fetcher:\n  volumeSize: 1Gi\ntenancy: {}\n",
+	} {
+		var out bytes.Buffer
+		require.NoError(t, translateValues(strings.NewReader(input), &out))
+		assert.Equal(t, want, out.String())
+	}
+	assert.ErrorContains(t, translateValues(strings.NewReader("- a list"), &bytes.Buffer{}), "helm get values")
+}

@@ -1,0 +1,33 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+)
+
+// translateValues drops the values that name upstream's images, and its tenancy mode, which labels replace.
+func translateValues(in io.Reader, out io.Writer) error {
+	text, err := io.ReadAll(in)
+	if err != nil {
+		return err
+	}
+	var values map[string]any
+	if err := yaml.Unmarshal(text, &values); err != nil {
+		return fmt.Errorf("the input is not the output of `helm get values --output yaml`: %w", err)
+	}
+	if values == nil {
+		values = map[string]any{}
+	}
+	// The first is the heading of Helm's default output.
+	for _, path := range []string{"USER-SUPPLIED VALUES", "repository", "image", "imageTag", "fetcher.repository", "fetcher.image", "fetcher.imageTag", "tenancy.mode"} {
+		unstructured.RemoveNestedField(values, strings.Split(path, ".")...)
+	}
+	if text, err = yaml.Marshal(values); err == nil {
+		_, err = out.Write(text)
+	}
+	return err
+}
