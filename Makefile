@@ -15,6 +15,7 @@ export PATH := $(CURDIR)/.local/bin:$(PATH)
 
 UPSTREAM := github.com/fission/fission
 CHART := charts/fission-all
+VERSION := $(shell sed -n 's/^appVersion: //p' $(CHART)/Chart.yaml)
 BUNDLE := ./cmd/fission-bundle
 PROGRAMS := $(BUNDLE) $(addprefix $(UPSTREAM)/cmd/,fetcher builder fission-cli) \
 	./cmd/fission-local/internal/pause ./deploy/examples/hello-server \
@@ -22,7 +23,14 @@ PROGRAMS := $(BUNDLE) $(addprefix $(UPSTREAM)/cmd/,fetcher builder fission-cli) 
 
 # Nothing of the time or the commit gets into a binary, so unchanged code keeps its image tag.
 GO_BUILD = go build -buildvcs=false -o .local/build/ \
-	-ldflags "-s -w -X $(UPSTREAM)/pkg/info.Version=$$(go list -m -f '{{.Version}}' $(UPSTREAM))"
+	-ldflags "-s -w -X $(UPSTREAM)/pkg/info.Version=$$(go list -m -f '{{.Version}}' $(UPSTREAM)) -X $$(go list -m)/internal/version.release=$(VERSION)"
+
+ARCHITECTURES ?= amd64 arm64
+# Programs that operators run themselves, as name=package's last element.
+TOOLS := fission-migrate=fission-migrate fission-release=fission-release fission=fission-cli
+NAMESPACE ?= fission
+RELEASE_FLAGS ?= -trimpath
+HELM_DOCS = helm-docs --chart-search-root $(CHART) --sort-values-order file --log-level warning
 
 # `make lint` vets. Vetting here would analyse every dependency once more for each set of flags.
 GO_TEST = go test -vet=off
@@ -30,7 +38,7 @@ GO_TEST = go test -vet=off
 RACE_FLAGS = $(foreach tree,k8s.io sigs.k8s.io google.golang.org go.opentelemetry.io github.com/google,-gcflags='$(tree)/...=-N -l -dwarf=false')
 E2E = . .local/env && $(GO_TEST) -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
 
-.PHONY: bench bench-go soak help demo up down build crds editor chart rbac lint lint-go lint-other test test-unit test-api test-cluster-scope test-e2e test-browser conformance fission-local need-go
+.PHONY: bench bench-go soak help demo up down build crds editor dist install need-registry values-reference test-release rbac lint lint-go lint-other test test-unit test-api test-cluster-scope test-e2e test-browser conformance fission-local need-go
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -67,9 +75,32 @@ editor: ## Stage the code editor for the console's page to embed
 	@hack/install-tools.sh editor
 	@hack/stage-editor.sh $(CURDIR)/.local/prefix/editor
 
-chart: crds ## Package the chart into dist/
-	@hack/install-tools.sh apiserver
+dist: crds editor ## Build a release into dist/: the chart, images, programs and checksums
+	@hack/install-tools.sh apiserver runtimes
+	@$(MAKE) build BUNDLE=
+	rm -rf dist .local/release && mkdir dist
+	for architecture in $(ARCHITECTURES); do \
+		GOOS=linux GOARCH=$$architecture $(GO_BUILD) $(RELEASE_FLAGS) -o .local/release/$$architecture/ \
+			$(BUNDLE) ./cmd/fission-migrate ./cmd/fission-release $(addprefix $(UPSTREAM)/cmd/,fetcher fission-cli); \
+		for tool in $(TOOLS); do cp .local/release/$$architecture/$${tool#*=} dist/$${tool%=*}-$(VERSION)-linux-$$architecture; done; \
+	done
+	go run ./cmd/fission-release pack $(VERSION) dist/images .local/release/*
 	helm package $(CHART) --destination dist
+	cp LICENSE NOTICE dist
+	cd dist && sums=$$(find * -type f | sort | xargs sha256sum) && echo "$$sums" >SHA256SUMS
+
+install: need-registry dist ## Push a release to REGISTRY, and install it on the current kubeconfig's cluster
+	go run ./cmd/fission-release push dist/images $(REGISTRY)
+	kubectl apply --server-side --force-conflicts --filename $(CHART)/crds
+	helm upgrade --install fission dist/fission-all-*.tgz --namespace $(NAMESPACE) --create-namespace --wait --skip-crds \
+		--reset-then-reuse-values --set repository=$(REGISTRY) $(HELM_ARGS)
+
+need-registry:
+	@[ -n "$(REGISTRY)" ] || { echo "Name a registry that the cluster can pull from: make install REGISTRY=registry.example.com" >&2; exit 1; }
+
+values-reference: ## Generate the chart's README.md from its values.yaml
+	@hack/install-tools.sh lint
+	$(HELM_DOCS)
 
 rbac: ## Generate deploy/multitenant/rbac.yaml from the chart
 	@hack/install-tools.sh apiserver
@@ -84,6 +115,7 @@ lint-go:
 lint-other: crds
 	@hack/install-tools.sh lint runtimes
 	helm lint $(CHART)
+	$(HELM_DOCS) --dry-run | diff --ignore-blank-lines - $(CHART)/README.md || { echo "Run make values-reference" >&2; exit 1; }
 	$(MAKE) -C deploy/runtimes lint
 	$(MAKE) -C test/browser lint
 
@@ -98,14 +130,14 @@ endif
 
 test-unit: crds ## Test the packages and the runtimes
 	@hack/install-tools.sh apiserver runtimes s3
-	CGO_ENABLED=1 $(GO_TEST) -race $(RACE_FLAGS) $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./pkg/... ./cmd/fission-local/internal/...)
+	CGO_ENABLED=1 $(GO_TEST) -race $(RACE_FLAGS) $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./pkg/... ./internal/... ./cmd/fission-local/internal/...)
 	$(GO_TEST) ./cmd/fission-local ./test/bench ./test/conformance
 	$(MAKE) -C deploy/runtimes -j3 --output-sync test
 
 # The tests of faults take longest, and so start first.
 test-api: crds ## Test against a real API server with RBAC
 	@hack/install-tools.sh apiserver runtimes s3
-	$(GO_TEST) -timeout 20m ./test/api/faults ./test/api/... ./cmd/fission-bundle
+	$(GO_TEST) -timeout 20m ./test/api/faults ./test/api/... ./cmd/fission-bundle ./cmd/fission-migrate
 	WATCH_SCOPE=cluster $(GO_TEST) ./test/api/faults -run 'MadeAgain|MissedADeletion|StaticNamespace|ProvisionedIsRepaired|ExecutorAdopts|IdleTenant'
 
 test-cluster-scope: crds ## Run the roles' API tests and the end-to-end tests with tenancy.watchScope=cluster (root)
@@ -119,6 +151,9 @@ test-e2e: up ## Test on the local cluster (root)
 test-browser: up ## Test the console's page in Chromium, on the local cluster (root)
 	@hack/install-tools.sh browser
 	$(MAKE) -C test/browser test
+
+test-release: dist ## Install dist/ through a registry, and upgrade to it from stock Fission, each on a new local cluster (root)
+	test/release/run.sh $(SCENARIOS)
 
 SEED ?= 1
 soak: up ## Churn 100 tenants under faults and kills, and look for leaks (root)

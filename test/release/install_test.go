@@ -1,0 +1,42 @@
+package release_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestInstall(t *testing.T) {
+	o := newOperator(t)
+	assert.Contains(t, o.run("fission-migrate --version"), "Fission MT "+os.Getenv("VERSION"))
+	notes := o.run(`helm install fission fission-all-*.tgz --namespace fission --create-namespace --wait \
+		--set repository=$REGISTRY,routerServiceType=ClusterIP`)
+	assert.Contains(t, notes, "kubectl label namespace")
+	o.awaitFission()
+	o.run(`kubectl create namespace team-a
+		kubectl label namespace team-a fission.io/managed=true
+		kubectl wait --for=condition=FissionReady namespace/team-a
+		echo 'module.exports = async () => "hello"' >hello.js
+		fission env create -n team-a --name node --image $REGISTRY/fission-mt/node-env:$VERSION --poolsize 1
+		fission fn create -n team-a --name hello --env node --code hello.js
+		fission route create -n team-a --name hello --function hello --url /hello`)
+	o.awaitAnswer("/hello", "hello")
+	assert.Contains(t, o.run("kubectl exec --namespace fission deployment/router -- /fission-bundle --version"), os.Getenv("VERSION"))
+
+	const stored = "kubectl get --all-namespaces functions,packages,persistentvolumeclaims --output jsonpath={..metadata.uid}"
+	before := o.run(stored)
+	o.run("helm uninstall fission --namespace fission --wait")
+	assert.Equal(t, before, o.run(stored))
+
+	root, err := filepath.Abs(checkout)
+	require.NoError(t, err)
+	t.Setenv("CHECKOUT", root)
+	// The release is built already.
+	o.run(`make -C "$CHECKOUT" --assume-old=dist install REGISTRY=$REGISTRY/again HELM_ARGS=--set=routerServiceType=ClusterIP`)
+	o.awaitFission()
+	o.awaitAnswer("/hello", "hello")
+	assert.Equal(t, before, o.run(stored))
+}
