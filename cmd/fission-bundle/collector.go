@@ -14,7 +14,7 @@ const (
 	// markedPerInterval is as much live heap as the collector should go through in one interval.
 	markedPerInterval = 16 << 20
 	// At rest the heap may grow by leanestPercent. Under load it may double, or grow by a role's headroom if that is more.
-	leanestPercent = 25
+	leanestPercent = 12
 	headroom       = 32 << 20
 	// routerHeadroom keeps other tenants' routes from slowing a request down.
 	routerHeadroom = 256 << 20
