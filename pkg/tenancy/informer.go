@@ -92,10 +92,12 @@ func (i *informer[T]) run(ctx context.Context) {
 	}
 }
 
-// ListWithContext always asks for current data. A list from a lagging watch cache could show a new tenant
-// the objects of an earlier namespace of the same name.
+// ListWithContext asks for current data, unless the kind may lag. A list from a lagging watch cache could show a
+// new tenant the objects of an earlier namespace of the same name.
 func (i *informer[T]) ListWithContext(ctx context.Context, options metav1.ListOptions) (list runtime.Object, err error) {
-	options.ResourceVersion, options.ResourceVersionMatch = "", ""
+	if !i.kind.MayLag {
+		options.ResourceVersion, options.ResourceVersionMatch = "", ""
+	}
 	request := func() error {
 		list, err = i.client.ListWithContext(ctx, i.selecting(options))
 		return err

@@ -64,13 +64,21 @@ func (m *Manager) statusChanged(name string) {
 
 // queueStale finds the conditions on namespaces that left while nobody was publishing.
 func (p *publisher) queueStale(ctx context.Context) {
-	namespaces := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	check := func(namespace *corev1.Namespace) {
+		if !p.status.upToDate(namespace.Status.Conditions, nil) {
+			p.pending.Add(namespace.Name)
+		}
+	}
+	for _, labelled := range p.source.labelled.cache.List() {
+		check(labelled)
+	}
+	unlabelled := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return p.kube.CoreV1().Namespaces().List(ctx, options)
 	})
 	for failures := 1; ; failures++ {
-		err := namespaces.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-			if namespace, ok := item.(*corev1.Namespace); ok && !p.status.upToDate(namespace.Status.Conditions, nil) {
-				p.pending.Add(namespace.Name)
+		err := unlabelled.EachListItem(ctx, metav1.ListOptions{LabelSelector: ManagedLabel + "!=true"}, func(item runtime.Object) error {
+			if namespace, ok := item.(*corev1.Namespace); ok {
+				check(namespace)
 			}
 			return nil
 		})

@@ -25,6 +25,8 @@ type Kind[T Object] struct {
 	// PerTenant keeps the kind out of [ClusterScope], which would hold all of the cluster's objects of it. Secrets and
 	// ConfigMaps always are.
 	PerTenant bool
+	// MayLag lets the API server list from its own cache. Otherwise it may go through all objects in etcd for each page.
+	MayLag bool
 }
 
 // TypedClient is the part of a generated client that an informer needs.

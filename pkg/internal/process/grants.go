@@ -43,6 +43,7 @@ func (g *Grants) Follow(ctx context.Context) {
 		Resource:      "rolebindings",
 		Client:        tenancy.ClientFor(g.process.Kube.RbacV1().RoleBindings),
 		FieldSelector: "metadata.name=fission-tenant-" + g.process.name,
+		MayLag:        true,
 		Trim: func(binding *rbacv1.RoleBinding) {
 			binding.Labels, binding.Annotations, binding.Subjects, binding.RoleRef = nil, nil, nil, rbacv1.RoleRef{}
 		},
