@@ -102,7 +102,7 @@ disableOwnerReference: false
 
 ## The sidecar in function and builder pods.
 fetcher:
-  # -- Empty means the control plane's repository, and its tag.
+  # -- Empty means the control plane's.
   repository: ""
   # -- The sidecar in function and builder pods.
   image: fission-mt/fetcher

@@ -85,7 +85,7 @@ func (in *install) warnings() (found []string) {
 	for _, route := range in.routes {
 		spec := route.Spec
 		if namespace := labelled[route.Namespace]; namespace != nil && namespace.Annotations["fission.io/hosts"] == "" &&
-			(spec.Host != "" || spec.CreateIngress || spec.RouteConfig != nil) { //nolint:staticcheck // Stock Fission honours these.
+			(spec.Host != "" || spec.CreateIngress || spec.RouteConfig != nil) {
 			found = append(found, nameOf("HTTPTrigger", route.ObjectMeta)+" names a host or asks for an Ingress, which needs a grant; see doc/routing.md:"+
 				kubectl("annotate", "namespace", route.Namespace, "fission.io/hosts=THE.HOST"))
 		}

@@ -25,7 +25,7 @@ import (
 )
 
 const (
-	masterSecret = "fission-internal-auth" //nolint:gosec // The name of a Secret.
+	masterSecret = "fission-internal-auth"
 	storageClaim = "fission-storage-pvc"
 )
 
