@@ -9,17 +9,15 @@ import (
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/claims"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
-	"github.com/fission-mt/fission-mt/pkg/router/internal/grants"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pattern"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/table"
 )
 
 const (
-	visibilityAnnotation = "fission.io/visibility"
-
 	// maxTriggers and maxInstructions are for each labelled tenant.
 	maxTriggers     = 1000
 	maxInstructions = 20_000
@@ -41,7 +39,7 @@ func refuse(reason, format string, args ...any) *refusal {
 
 // isPrivate takes a misspelt value for the safer one.
 func isPrivate(object *fv1.HTTPTrigger) bool {
-	visibility := object.Annotations[visibilityAnnotation]
+	visibility := object.Annotations[annotation.Visibility]
 	return visibility != "" && visibility != "public"
 }
 
@@ -98,9 +96,9 @@ func (t *tenant) hostRefusal(area claims.Area) *refusal {
 	case len(area.Host) > maxHost || strings.ContainsRune(area.Host, 0):
 		return refuse(fv1.HTTPTriggerReasonInvalidRouteTemplate, "the host is longer than %d bytes, or has a NUL", maxHost)
 	case area.Host != "" && !t.grants.Host(area.Host):
-		return refuse(reasonHost, "the Namespace's annotation %s does not list %q", grants.HostsAnnotation, area.Host)
+		return refuse(reasonHost, "the Namespace's annotation %s does not list %q", annotation.Hosts, area.Host)
 	case area.Host == "" && area.IsRoot() && !t.grants.Static:
-		return refuse(reasonHost, "a path that begins with a variable needs a host that the Namespace's annotation %s lists", grants.HostsAnnotation)
+		return refuse(reasonHost, "a path that begins with a variable needs a host that the Namespace's annotation %s lists", annotation.Hosts)
 	default:
 		return nil
 	}

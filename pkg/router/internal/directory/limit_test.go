@@ -7,6 +7,8 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/internal/annotation"
 )
 
 func TestALabelledTenantHasAtMost1000Triggers(t *testing.T) {
@@ -28,7 +30,7 @@ func TestALabelledTenantHasAtMost1000Triggers(t *testing.T) {
 		// The youngest arrives first. Private triggers count too, and need no running tenant.
 		for i := int64(1000); i >= 0; i-- {
 			object := &fv1.HTTPTrigger{ObjectMeta: metav1.ObjectMeta{
-				Name: fmt.Sprint("t", i), CreationTimestamp: metav1.Unix(i, 0), Annotations: map[string]string{visibilityAnnotation: "private"},
+				Name: fmt.Sprint("t", i), CreationTimestamp: metav1.Unix(i, 0), Annotations: map[string]string{annotation.Visibility: "private"},
 			}}
 			object.Spec.FunctionReference.Name = "f"
 			n.triggerChanged(nil, object)

@@ -8,6 +8,7 @@ import (
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/grants"
 )
 
@@ -41,12 +42,12 @@ func (k *Keeper) Ungranted(trigger *fv1.HTTPTrigger, granted grants.Grants) Prob
 		hosts = []string{""}
 	}
 
-	lacks := func(annotation, value string) Problem {
-		return Problem(fmt.Sprintf("the route is not exposed, since the Namespace's annotation %s does not list %q", annotation, value))
+	lacks := func(key, value string) Problem {
+		return Problem(fmt.Sprintf("the route is not exposed, since the Namespace's annotation %s does not list %q", key, value))
 	}
 	for _, host := range hosts {
 		if !granted.Host(host) {
-			return lacks(grants.HostsAnnotation, cmp.Or(host, anyHost))
+			return lacks(annotation.Hosts, cmp.Or(host, anyHost))
 		}
 	}
 	for _, asked := range []struct {

@@ -6,12 +6,13 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/fission-mt/fission-mt/internal/annotation"
 )
 
-// The annotations. Each is a list, separated by commas or spaces.
+// The annotations that only the router knows. Like annotation.RoutePrefixes and annotation.Hosts, each is a list,
+// separated by commas or spaces.
 const (
-	PrefixesAnnotation    = "fission.io/route-prefixes"
-	HostsAnnotation       = "fission.io/hosts"
 	AnnotationsAnnotation = "fission.io/ingress-annotations"
 	SecretsAnnotation     = "fission.io/tls-secrets" //nolint:gosec // The name of an annotation.
 	GatewaysAnnotation    = "fission.io/gateways"
@@ -26,13 +27,13 @@ type Grants struct {
 	Annotations map[string]string
 }
 
-func (g Grants) list(annotation string) []string {
-	return strings.FieldsFunc(g.Annotations[annotation], func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+func (g Grants) list(key string) []string {
+	return strings.FieldsFunc(g.Annotations[key], func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
 // Prefixes returns the reserved prefixes. One that lacks its first slash is given it.
 func (g Grants) Prefixes() []string {
-	prefixes := g.list(PrefixesAnnotation)
+	prefixes := g.list(annotation.RoutePrefixes)
 	for i, prefix := range prefixes {
 		prefixes[i] = "/" + strings.TrimPrefix(prefix, "/")
 	}
@@ -40,11 +41,11 @@ func (g Grants) Prefixes() []string {
 }
 
 // Hosts returns the granted hosts, as written.
-func (g Grants) Hosts() []string { return g.list(HostsAnnotation) }
+func (g Grants) Hosts() []string { return g.list(annotation.Hosts) }
 
-// Lists reports whether the annotation has the value, or "*".
-func (g Grants) Lists(annotation, value string) bool {
-	return g.Static || slices.ContainsFunc(g.list(annotation), func(item string) bool { return item == all || item == value })
+// Lists reports whether the annotation with the key has the value, or "*".
+func (g Grants) Lists(key, value string) bool {
+	return g.Static || slices.ContainsFunc(g.list(key), func(item string) bool { return item == all || item == value })
 }
 
 // Host reports whether the host is granted, on any port. The empty one stands for all, which only "*" grants.
@@ -53,7 +54,7 @@ func (g Grants) Host(host string) bool {
 		host = name
 	}
 	host = strings.ToLower(host)
-	return g.Static || slices.ContainsFunc(g.list(HostsAnnotation), func(item string) bool {
+	return g.Static || slices.ContainsFunc(g.list(annotation.Hosts), func(item string) bool {
 		item = strings.ToLower(item)
 		return item == all || item == host || strings.HasPrefix(item, "*.") && strings.HasSuffix(host, item[1:])
 	})
