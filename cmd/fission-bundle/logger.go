@@ -1,14 +1,8 @@
 package main
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"net/http"
-	"net/http/pprof"
 	"os"
 	"slices"
-	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/go-logr/zapr"
@@ -17,9 +11,6 @@ import (
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 )
-
-// profileAddr is on loopback because profiles are open to any caller. A port-forward reaches it.
-const profileAddr = "127.0.0.1:6060"
 
 // installLogger returns a logger of JSON lines, and hands it to the libraries that log globally.
 func installLogger(debug bool) logr.Logger {
@@ -57,17 +48,4 @@ func (c lateFields) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *z
 
 func (c lateFields) Write(entry zapcore.Entry, fields []zapcore.Field) error {
 	return c.Core.Write(entry, slices.Concat(c.fields, fields))
-}
-
-func serveProfiles(ctx context.Context) error {
-	mux := http.NewServeMux()
-	mux.HandleFunc("/debug/pprof/", pprof.Index)
-	mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
-	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
-	server := &http.Server{Addr: profileAddr, Handler: mux, ReadHeaderTimeout: 10 * time.Second}
-	context.AfterFunc(ctx, func() { _ = server.Close() })
-	if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
-		return fmt.Errorf("serving profiles (PPROF_ENABLED): %w", err)
-	}
-	return nil
 }
