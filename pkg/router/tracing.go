@@ -28,9 +28,11 @@ func startTracing(ctx context.Context, cfg Config, options *proxy.Options) (flus
 	}
 	endpoint := cfg.TraceEndpoint
 	if !strings.Contains(endpoint, "://") {
-		if endpoint = "https://" + cfg.TraceEndpoint; cfg.TraceInsecure {
-			endpoint = "http://" + cfg.TraceEndpoint
+		scheme := "https://"
+		if cfg.TraceInsecure {
+			scheme = "http://"
 		}
+		endpoint = scheme + endpoint
 	}
 	exporter, err := otlptracegrpc.New(ctx, otlptracegrpc.WithEndpointURL(endpoint))
 	if err != nil {

@@ -142,7 +142,7 @@ func judge(status int, component, reason string) result {
 	case reason == string(executorapi.Unavailable), reason == ferror.ReasonConnectionRefused, reason == ferror.ReasonDialError:
 		// These share their status, and the last two their component, with failures that are final.
 		return result{outcome: undelivered, passing: true, cause: err.Error(), err: err}
-	case component == "function", component == "timeout":
+	case component == string(ferror.ComponentFunction), component == string(ferror.ComponentTimeout):
 		return result{outcome: failed, err: err}
 	case status == http.StatusNotFound:
 		// The function, or the tenant, may be so new that the router has not heard of it.

@@ -21,7 +21,7 @@ const (
 
 	// ComponentHeader marks the router's own errors, and names the component at fault.
 	ComponentHeader = "X-Fission-Component"
-	// ReasonHeader goes with it.
+	// ReasonHeader goes with it. It repeats the body's reason, since the reply to a HEAD has no body.
 	ReasonHeader = "X-Fission-Reason"
 )
 

@@ -19,7 +19,7 @@ type Owner struct {
 	id           string
 	static       bool
 	reservations []*entry
-	// named and everyHost are hosts, for readers without the lock.
+	// hosts are as they were granted. named and everyHost repeat them for readers without the lock.
 	hosts     []string
 	named     atomic.Pointer[names]
 	everyHost atomic.Bool

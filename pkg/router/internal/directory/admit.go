@@ -10,6 +10,7 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 
 	"github.com/fission-mt/fission-mt/internal/annotation"
+	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/claims"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pattern"
@@ -21,9 +22,9 @@ const (
 	// maxTriggers and maxInstructions are for each labelled tenant.
 	maxTriggers     = 1000
 	maxInstructions = 20_000
-	maxHost         = 260
+	// maxHost has room for a name in DNS and a port.
+	maxHost = 260
 
-	reasonLimit   = "LimitExceeded"
 	reasonHost    = "HostNotGranted"
 	reasonIngress = "IngressNotGranted"
 )
@@ -67,7 +68,7 @@ func cost(object *fv1.HTTPTrigger) (instructions int) {
 // route, so that it loses nothing while its function is replaced. The route holds metrics until released.
 func (t *tenant) admit(object *fv1.HTTPTrigger, claim *claims.Claim) (route *table.Route[*Target], wants claims.Area, refused *refusal) {
 	if !t.roster.Has(object.Name) {
-		return nil, wants, refuse(reasonLimit, "a namespace may have %d HTTPTriggers, whose templates may need %d instructions in all", maxTriggers, maxInstructions)
+		return nil, wants, refuse(invoke.ReasonLimitExceeded, "a namespace may have %d HTTPTriggers, whose templates may need %d instructions in all", maxTriggers, maxInstructions)
 	}
 	if isPrivate(object) {
 		_, refused = t.weights(object.Spec.FunctionReference)
@@ -121,9 +122,9 @@ func (t *tenant) route(object *fv1.HTTPTrigger, patterns []*pattern.Pattern) (*t
 	if err := expose.Validate(object); err != nil {
 		return nil, refuse(fv1.HTTPTriggerReasonInvalidIngressConfig, "%v", err)
 	}
-	weights, refusal := t.weights(spec.FunctionReference)
-	if refusal != nil {
-		return nil, refusal
+	weights, refused := t.weights(spec.FunctionReference)
+	if refused != nil {
+		return nil, refused
 	}
 
 	target.requests = t.meter.Requests(path)

@@ -76,7 +76,7 @@ func (d *Directory) Subscriber() tenancy.NamespaceSubscriber {
 // Lookup finds the trigger for a request.
 func (d *Directory) Lookup(method, host, path string) table.Match[*Target] {
 	keeper, site := d.ledger.Keeper(host, path), d.ledger.Site(host)
-	return d.routes.LookupAmong(method, host, path, func(t *Target) bool {
+	return d.routes.Lookup(method, host, path, func(t *Target) bool {
 		return t.claim.Serves(t.area, keeper) && (t.area.Host != "" || site.Admits(t.claim))
 	})
 }

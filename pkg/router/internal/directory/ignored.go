@@ -12,7 +12,7 @@ func ignoredFields(spec *fv1.HTTPTriggerSpec) []string {
 	if spec.RouteConfig != nil {
 		route = *spec.RouteConfig
 	}
-	isPrefix := spec.Prefix != nil && *spec.Prefix != ""
+	_, isPrefix := pathOf(spec)
 	ingress, gateway := route.Provider == fv1.RouteProviderIngress, route.Provider == fv1.RouteProviderGateway
 	legacy, legacyApplies := spec.IngressConfig, spec.CreateIngress && spec.RouteConfig == nil
 	// The stock CLI writes the host "*" and a path into every trigger. A rule needs both, and routeConfig falls back on it.

@@ -9,11 +9,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -41,19 +40,10 @@ func newKind(options Options, name string, resource schema.GroupVersionResource)
 			return []string{key(owner(object))}, nil
 		}
 	}
-	informer := cache.NewSharedIndexInformer(&cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			options.LabelSelector = selector
-			return client.List(ctx, options)
-		},
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			options.LabelSelector = selector
-			return client.Watch(ctx, options)
-		},
-	}, &unstructured.Unstructured{}, 0, cache.Indexers{
+	informer := dynamicinformer.NewFilteredDynamicInformer(options.Client, resource, options.Namespace, 0, cache.Indexers{
 		byTrigger:   index(types.NamespacedName.String),
 		byNamespace: index(func(trigger types.NamespacedName) string { return trigger.Namespace }),
-	})
+	}, func(list *metav1.ListOptions) { list.LabelSelector = selector }).Informer()
 	return &kind{name: name, resource: resource, client: client, informer: informer, failed: make(chan struct{})}
 }
 

@@ -8,12 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/directory"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
-	"github.com/fission-mt/fission-mt/pkg/router/internal/table"
 )
 
 const (
@@ -29,16 +26,9 @@ const (
 	startPatience = 5 * time.Second
 )
 
-// Directory is what [directory.Directory] tells a listener.
-type Directory interface {
-	Lookup(method, host, path string) table.Match[*directory.Target]
-	Tenant(namespace string) (types.UID, bool)
-	Function(namespace string, uid types.UID, name string) (proxy.Invocation, bool)
-}
-
 // Router is what both listeners are made of.
 type Router struct {
-	Directory Directory
+	Directory *directory.Directory
 	Proxy     *proxy.Proxy
 	// Known is closed once all tenants are. Before that a request could miss its route, or take a rival's.
 	Known <-chan struct{}

@@ -70,8 +70,8 @@ func FuzzParse(f *testing.F) {
 			handle, kind = upstream.HandlePrefix, httpmux.Prefix
 		}
 		// Upstream's literal part is a regexp too, which reads bad bytes as U+FFFD and lets \Q and ^ see beyond a variable.
-		comparable := utf8.ValidString(path) && !strings.ContainsAny(text, `\^`)
-		if comparable && httpmux.CompilePattern(text, kind) == nil {
+		sameReading := utf8.ValidString(path) && !strings.ContainsAny(text, `\^`)
+		if sameReading && httpmux.CompilePattern(text, kind) == nil {
 			handle(text, http.NotFoundHandler())
 			_, matched := upstream.Match(&http.Request{URL: &url.URL{Path: path}})
 			assert.Equal(t, matched, ok)

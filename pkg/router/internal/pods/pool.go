@@ -23,7 +23,7 @@ const (
 	// mourning is how long an answer of the executor cannot bring back a pod that the watch saw leave.
 	mourning = time.Minute
 
-	// A start gets at least shortestStart, and startMargin for the executor to say why it failed.
+	// A start gets at least shortestStart seconds, and startMargin more for the executor to say why it failed.
 	shortestStart = 120
 	startMargin   = 10
 )

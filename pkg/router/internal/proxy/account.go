@@ -60,10 +60,3 @@ func (a *Account) refuseUnless(allowed func(*rate.Limiter) bool) *Failure {
 	a.meter.Throttled()
 	return l.refusal
 }
-
-// SkipBody keeps the server from waiting for the request's body before it sends a refusal.
-func SkipBody(w http.ResponseWriter, r *http.Request) {
-	if r.ContentLength != 0 {
-		w.Header().Set("Connection", "close")
-	}
-}

@@ -122,7 +122,7 @@ func (c *call) respond(response *http.Response) {
 	c.begin(response.StatusCode, response.Header)
 	c.relayed = true
 	// Callers rely on this header to tell the router's replies from a function's.
-	delete(response.Header, componentHeader)
+	delete(response.Header, invoke.ComponentHeader)
 
 	upgraded := response.StatusCode == http.StatusSwitchingProtocols
 	if upgraded || c.version.streaming {

@@ -13,6 +13,7 @@ import (
 	"github.com/fission/fission/pkg/utils/correlation"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
+	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
 )
@@ -50,10 +51,17 @@ func (f *Failure) Reply(w http.ResponseWriter, r *http.Request) {
 	f.write(w, ferror.InvocationError{RequestID: id, Message: f.Hint})
 }
 
+// SkipBody keeps the server from waiting for the request's body before it sends a refusal.
+func SkipBody(w http.ResponseWriter, r *http.Request) {
+	if r.ContentLength != 0 {
+		w.Header().Set("Connection", "close")
+	}
+}
+
 func (f *Failure) write(w http.ResponseWriter, body ferror.InvocationError) {
 	body.Component, body.Reason = f.Component, f.Reason
-	w.Header().Set(componentHeader, string(f.Component))
-	w.Header().Set(reasonHeader, f.Reason)
+	w.Header().Set(invoke.ComponentHeader, string(f.Component))
+	w.Header().Set(invoke.ReasonHeader, f.Reason)
 	w.Header().Set("Content-Type", "application/json")
 	if f.Status == http.StatusTooManyRequests || f.Status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", strconv.Itoa(max(f.RetryAfter, 1)))

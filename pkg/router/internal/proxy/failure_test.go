@@ -39,7 +39,7 @@ func TestTheExecutorsRefusalsShowTheirDetailOnlyForDebugging(t *testing.T) {
 
 func TestABodySurvivesAPodThatTakesNoConnection(t *testing.T) {
 	s := newStage(t)
-	dead, alive := s.serve(hello), s.serve(func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })
+	dead, alive := s.serve(hello), s.serve(echo)
 	dead.Close()
 	s.ensure = func(executorapi.Demand) ([]workload.Endpoint, error) { return workload.Endpoints(podAt(alive)), nil }
 	s.start().tenant.PodChanged(nil, podAt(dead))

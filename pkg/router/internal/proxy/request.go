@@ -11,16 +11,11 @@ import (
 	"github.com/fission/fission/pkg/utils/correlation"
 	"go.opentelemetry.io/otel/propagation"
 	"golang.org/x/net/http/httpguts"
-
-	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 )
 
 const (
-	// In canonical form, to be used as keys.
+	// requestIDHeader is in canonical form, to be used as a key.
 	requestIDHeader = "X-Fission-Request-Id"
-	componentHeader = invoke.ComponentHeader
-	// reasonHeader repeats the body's reason, since the reply to a HEAD has no body.
-	reasonHeader = invoke.ReasonHeader
 
 	paramPrefix = "X-Fission-Params-"
 )

@@ -40,13 +40,8 @@ type Match[T any] struct {
 	WrongMethod bool
 }
 
-// Lookup tries the routes of the host, and then those for any host.
-func (t *Table[T]) Lookup(method, host, path string) Match[T] {
-	return t.LookupAmong(method, host, path, func(T) bool { return true })
-}
-
-// LookupAmong is [Table.Lookup] among the routes whose targets are eligible.
-func (t *Table[T]) LookupAmong(method, host, path string, eligible func(T) bool) (match Match[T]) {
+// Lookup tries the routes of the host, and then those for any host. It skips those whose targets are not eligible.
+func (t *Table[T]) Lookup(method, host, path string, eligible func(T) bool) (match Match[T]) {
 	root, methods := t.tree.Load().Root(), MethodSet(method)
 	if host != "" {
 		match.search(root, methods, host, path, eligible)

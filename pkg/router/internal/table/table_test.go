@@ -29,10 +29,12 @@ func route(t testing.TB, age int, text string) *Route[int] {
 	return r
 }
 
+func anyTarget(int) bool { return true }
+
 func outcome(table *Table[int], request string) string {
 	method, url, _ := strings.Cut(request, " ")
 	host, path, _ := strings.Cut(url, "/")
-	switch match := table.Lookup(method, host, "/"+path); {
+	switch match := table.Lookup(method, host, "/"+path, anyTarget); {
 	case match.Route != nil:
 		return strings.TrimSpace(match.Route.Name + " " + match.Rest)
 	case match.WrongMethod:
@@ -124,7 +126,7 @@ func TestRivalsAreToldOfEachOther(t *testing.T) {
 
 func TestALiteralLookupAllocatesNothing(t *testing.T) {
 	table := filled(t, 20)
-	assert.Zero(t, testing.AllocsPerRun(100, func() { table.Lookup(http.MethodGet, "host", "/team-7/api/x") }))
+	assert.Zero(t, testing.AllocsPerRun(100, func() { table.Lookup(http.MethodGet, "host", "/team-7/api/x", anyTarget) }))
 }
 
 func filled(t testing.TB, tenants int) *Table[int] {
@@ -142,7 +144,7 @@ func BenchmarkTable(b *testing.B) {
 		b.Run(fmt.Sprint("lookup/", tenants), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				table.Lookup(http.MethodGet, "host", "/team-7/api/x")
+				table.Lookup(http.MethodGet, "host", "/team-7/api/x", anyTarget)
 			}
 		})
 		b.Run(fmt.Sprint("change/", tenants), func(b *testing.B) {
