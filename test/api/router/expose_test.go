@@ -1,7 +1,6 @@
 package router_test
 
 import (
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
 
@@ -144,10 +144,8 @@ func TestAnHTTPRouteNeedsTheGatewayAPI(t *testing.T) {
 
 	start(t, func(r *replica) { r.cfg.GatewayAPI = true })
 	awaitReady(t, createTrigger(t, namespace, "plain", "f", "/plain"))
-	module, err := exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/gateway-api").Output()
-	require.NoError(t, err)
-	_, err = envtest.InstallCRDs(cluster.Admin, envtest.CRDInstallOptions{ErrorIfPathMissing: true, MaxTime: harness.Timeout, Paths: []string{
-		filepath.Join(strings.TrimSpace(string(module)), "config/crd/standard/gateway.networking.k8s.io_httproutes.yaml"),
+	_, err := envtest.InstallCRDs(cluster.Admin, envtest.CRDInstallOptions{ErrorIfPathMissing: true, MaxTime: harness.Timeout, Paths: []string{
+		filepath.Join(helmtest.ModuleDir(t, "sigs.k8s.io/gateway-api"), "config/crd/standard/gateway.networking.k8s.io_httproutes.yaml"),
 	}})
 	require.NoError(t, err)
 	awaitReady(t, trigger)

@@ -20,6 +20,14 @@ import (
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
 
+func startKubewatcher(t *testing.T, r *router) *harness.Replica {
+	replica := cluster.Replica(t, "kubewatcher")
+	replica.Run(t, func(ctx context.Context, common role.Config) error {
+		return kubewatcher.Run(ctx, common, kubewatcher.Config{RouterURL: r.url})
+	})
+	return replica
+}
+
 // watched is a tenant of the kubewatcher. Each trigger calls the function of its own name.
 type watched struct {
 	*corev1.Namespace
@@ -90,10 +98,8 @@ func (w watched) createOneOfEachKind(name string) {
 
 func TestKubewatcher(t *testing.T) {
 	t.Parallel()
-	r, replica := newRouter(t), cluster.Replica(t, "kubewatcher")
-	replica.Run(t, func(ctx context.Context, common role.Config) error {
-		return kubewatcher.Run(ctx, common, kubewatcher.Config{RouterURL: r.url})
-	})
+	r := newRouter(t)
+	replica := startKubewatcher(t, r)
 	tenant := func(t *testing.T) watched { return watched{cluster.Tenant(t, "kubewatcher"), t, r} }
 	podLists := func(w watched) []string { return replica.Requests.Matching(w.Name+"/pods?", "limit=") }
 

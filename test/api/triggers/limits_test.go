@@ -1,7 +1,6 @@
 package triggers_test
 
 import (
-	"context"
 	"fmt"
 	"testing"
 
@@ -10,9 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fission-mt/fission-mt/pkg/kubewatcher"
-	"github.com/fission-mt/fission-mt/pkg/role"
-	"github.com/fission-mt/fission-mt/pkg/timer"
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
 
@@ -30,12 +26,8 @@ func TestTriggersPastTheLimitWaitForAPlace(t *testing.T) {
 		}, metav1.CreateOptions{})
 		require.NoError(t, err)
 	}
-	cluster.Replica(t, "timer").Run(t, func(ctx context.Context, common role.Config) error {
-		return timer.Run(ctx, common, timer.Config{RouterURL: w.router.url})
-	})
-	cluster.Replica(t, "kubewatcher").Run(t, func(ctx context.Context, common role.Config) error {
-		return kubewatcher.Run(ctx, common, kubewatcher.Config{RouterURL: w.router.url})
-	})
+	startTimer(t, w.router)
+	startKubewatcher(t, w.router)
 
 	w.awaitSubscribed("t099", metav1.ConditionTrue, "Subscribed", "")
 	w.awaitSubscribed("t100", metav1.ConditionFalse, "LimitExceeded", "100 KubernetesWatchTriggers")
