@@ -275,6 +275,16 @@ func TestEachContainerDeclaresWhatAQuotaCounts(t *testing.T) {
 	}
 }
 
+func TestContainersAlsoDeclareWhatOnlyTheNamespacesQuotaCounts(t *testing.T) {
+	namespace := &corev1.Namespace{}
+	namespace.Annotations = map[string]string{profile.QuotaAnnotation: "limits.cpu=4"}
+	template, err := judge(t, "", "", workload.PolicyOf(&profile.Profile{}, namespace))
+	require.NoError(t, err)
+	for _, container := range template.Spec.Containers {
+		assert.Equal(t, "500m", container.Resources.Limits.Cpu().String(), container.Name)
+	}
+}
+
 func TestTheSharedVolumesAreBounded(t *testing.T) {
 	c, err := workload.NewComposer(role.Pods{VolumeSize: new(resource.MustParse("4Gi"))}, "/userfunc")
 	require.NoError(t, err)
@@ -285,22 +295,4 @@ func TestTheSharedVolumesAreBounded(t *testing.T) {
 		}
 	}
 	assert.Equal(t, map[string]string{"userfunc": "4Gi", "secrets": "4Gi", "configmaps": "4Gi"}, sizes)
-}
-
-func TestOnlyTheStorageServiceGetsASignature(t *testing.T) {
-	for address, allowed := range map[string]bool{
-		"": true,
-		"http://storagesvc.fission/v1/archive?id=a":                      true,
-		"http://storagesvc.fission.svc.cluster.local:80/v1/archive?id=a": true,
-		"https://elsewhere.invalid/code.zip?from=/v1/archive":            true,
-		"http://elsewhere.invalid/v1/archive?id=a":                       false,
-		"http://elsewhere.invalid/v1/%61rchives/a.zip":                   false,
-		"http://storagesvc.fission@elsewhere.invalid/v1/archive":         false,
-		"http://storagesvc.fission.svc.elsewhere.invalid/v1/archive":     false,
-		"http://storagesvc.team-a/v1/archive":                            false,
-	} {
-		for _, spec := range []fv1.PackageSpec{{Source: fv1.Archive{URL: address}}, {Deployment: fv1.Archive{URL: address}}} {
-			assert.Equal(t, allowed, workload.CheckArchiveURLs(&fv1.Package{Spec: spec}, "storagesvc.fission") == nil, address)
-		}
-	}
 }

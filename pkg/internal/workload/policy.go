@@ -37,12 +37,14 @@ type accounting struct {
 
 // PolicyOf takes the stricter of the profile's Pod Security level and the one that the Namespace enforces.
 func PolicyOf(given *profile.Profile, namespace *corev1.Namespace) Policy {
+	// The executor reports a malformed override, in whose place the profile's own quota holds.
+	quota, _ := given.QuotaOf(namespace)
 	policy := Policy{
 		level:        psa.Level(given.PodSecurity),
 		runtimeClass: given.RuntimeClassName,
 		unknown:      given.Unknown,
-		cpu:          accountingOf(given, corev1.ResourceCPU),
-		memory:       accountingOf(given, corev1.ResourceMemory),
+		cpu:          accountingOf(quota, given.Containers, corev1.ResourceCPU),
+		memory:       accountingOf(quota, given.Containers, corev1.ResourceMemory),
 	}
 	if label, set := namespace.Labels[psa.EnforceLevelLabel]; set {
 		// As for the API server, what is no level means restricted.
@@ -53,15 +55,15 @@ func PolicyOf(given *profile.Profile, namespace *corev1.Namespace) Policy {
 	return policy
 }
 
-func accountingOf(given *profile.Profile, name corev1.ResourceName) accounting {
+func accountingOf(quota corev1.ResourceList, containers profile.Containers, name corev1.ResourceName) accounting {
 	has := func(list corev1.ResourceList, prefix corev1.ResourceName) bool {
 		_, found := list[prefix+name]
 		return found
 	}
-	defaulted := has(given.Containers.DefaultLimits, "") || has(given.Containers.Max, "")
-	limit := !defaulted && has(given.Quota, "limits.")
-	counted := limit || has(given.Quota, "") || has(given.Quota, "requests.")
-	return accounting{request: counted && !defaulted && !has(given.Containers.DefaultRequests, ""), limit: limit, defaulted: defaulted}
+	defaulted := has(containers.DefaultLimits, "") || has(containers.Max, "")
+	limit := !defaulted && has(quota, "limits.")
+	counted := limit || has(quota, "") || has(quota, "requests.")
+	return accounting{request: counted && !defaulted && !has(containers.DefaultRequests, ""), limit: limit, defaulted: defaulted}
 }
 
 func (p Policy) podSecurity() psa.Level { return cmp.Or(p.level, psa.LevelBaseline) }

@@ -1,0 +1,28 @@
+package workload_test
+
+import (
+	"testing"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+)
+
+func TestOnlyTheStorageServiceGetsASignature(t *testing.T) {
+	for address, allowed := range map[string]bool{
+		"": true,
+		"http://storagesvc.fission/v1/archive?id=a":                      true,
+		"http://storagesvc.fission.svc.cluster.local:80/v1/archive?id=a": true,
+		"https://elsewhere.invalid/code.zip?from=/v1/archive":            true,
+		"http://elsewhere.invalid/v1/archive?id=a":                       false,
+		"http://elsewhere.invalid/v1/%61rchives/a.zip":                   false,
+		"http://storagesvc.fission@elsewhere.invalid/v1/archive":         false,
+		"http://storagesvc.fission.svc.elsewhere.invalid/v1/archive":     false,
+		"http://storagesvc.team-a/v1/archive":                            false,
+	} {
+		for _, spec := range []fv1.PackageSpec{{Source: fv1.Archive{URL: address}}, {Deployment: fv1.Archive{URL: address}}} {
+			assert.Equal(t, allowed, workload.CheckArchiveURLs(&fv1.Package{Spec: spec}, "storagesvc.fission") == nil, address)
+		}
+	}
+}
