@@ -15,10 +15,9 @@ import (
 )
 
 const (
-	// ConfigMap is in the install namespace, and holds the profiles under Key.
-	ConfigMap = "fission-profiles"
-	// Key is in [ConfigMap].
-	Key = "profiles.yaml"
+	// configMapName is in the install namespace, and holds the profiles under configMapKey.
+	configMapName = "fission-profiles"
+	configMapKey  = "profiles.yaml"
 )
 
 // Book holds the profiles that are in force. The zero Book, and a nil one, has only the built-in default.
@@ -27,7 +26,7 @@ type Book struct {
 }
 
 var builtIn = sync.OnceValue(func() Set {
-	// Nothing is always valid.
+	// An empty text is always valid.
 	set, _ := Parse("")
 	return set
 })
@@ -64,7 +63,7 @@ func (b *Book) Follow(ctx context.Context, kube kubernetes.Interface, namespace 
 	kind := tenancy.Kind[*corev1.ConfigMap]{
 		Resource:      "configmaps",
 		Client:        tenancy.ClientFor(kube.CoreV1().ConfigMaps),
-		FieldSelector: "metadata.name=" + ConfigMap,
+		FieldSelector: "metadata.name=" + configMapName,
 	}
 	var exists bool
 	tenancy.Follow(ctx, kind, namespace, log, func(_, after *corev1.ConfigMap) {
@@ -73,9 +72,9 @@ func (b *Book) Follow(ctx context.Context, kube kubernetes.Interface, namespace 
 			changed()
 			return
 		}
-		set, err := Parse(after.Data[Key])
+		set, err := Parse(after.Data[configMapKey])
 		if err != nil {
-			log.Error(err, "cannot read the profiles", "configMap", ConfigMap)
+			log.Error(err, "cannot read the profiles", "configMap", configMapName)
 			return
 		}
 		b.Use(set)

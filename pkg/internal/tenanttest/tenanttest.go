@@ -15,16 +15,13 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-// The tenant's identity.
-const (
-	Name = "team-a"
-	UID  = "uid-of-team-a"
-)
+// Name is the tenant's.
+const Name = "team-a"
 
 // Serve adds the tenant to the subscriber. It is served until end is called or the test is over.
 func Serve(t *testing.T, subscriber tenancy.NamespaceSubscriber) (end func()) {
 	t.Helper()
-	kube := fake.NewSimpleClientset(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Name, UID: UID}})
+	kube := fake.NewSimpleClientset(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Name, UID: "uid-of-" + Name}})
 	manager, err := tenancy.NewManager(tenancy.Config{StaticNamespaces: []string{Name}}, kube, logr.Discard(), subscriber)
 	require.NoError(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
