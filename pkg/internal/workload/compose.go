@@ -12,8 +12,8 @@ import (
 	"github.com/fission/fission/pkg/fetcher"
 	fetcherconfig "github.com/fission/fission/pkg/fetcher/config"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/pod-security-admission/policy"
 
 	"github.com/fission-mt/fission-mt/pkg/role"
@@ -37,6 +37,21 @@ func NewComposer(settings role.Pods, mount string) (*Composer, error) {
 	}
 	podSecurity, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
 	return &Composer{settings: settings, fetcher: config, podSecurity: podSecurity}, err
+}
+
+// Owner returns the references that make Kubernetes delete an object with its Environment or Function, unless the
+// operator wants none. They do not block the owner's deletion, which would take rights to the owner's finalizers.
+func (c *Composer) Owner(kind string, owner metav1.Object) []metav1.OwnerReference {
+	if c.settings.DisableOwnerReferences {
+		return nil
+	}
+	return []metav1.OwnerReference{{
+		APIVersion: fv1.SchemeGroupVersion.String(),
+		Kind:       kind,
+		Name:       owner.GetName(),
+		UID:        owner.GetUID(),
+		Controller: new(true),
+	}}
 }
 
 // Recipe is the making of one pod. Nothing that it points to is changed.
@@ -196,12 +211,4 @@ func MergePodSpec(base, addition *corev1.PodSpec) (*corev1.PodSpec, error) {
 	merged.DNSConfig = cmp.Or(addition.DNSConfig.DeepCopy(), merged.DNSConfig)
 	merged.TopologySpreadConstraints = slices.Concat(merged.TopologySpreadConstraints, addition.TopologySpreadConstraints)
 	return merged, nil
-}
-
-// ContainerName returns an object's name as a container's: itself, unless a container cannot have it.
-func ContainerName(name string) string {
-	if name != FetcherContainer && len(validation.IsDNS1123Label(name)) == 0 {
-		return name
-	}
-	return Name(name, Hash(name))
 }

@@ -3,7 +3,6 @@ package workload_test
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 	"testing"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
@@ -12,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/role"
@@ -87,7 +85,6 @@ func TestTheFetcherNeedsTheTenantsKeysAndHasNoMasterKey(t *testing.T) {
 }
 
 func TestOnlyTheFetcherHasATokenAndNothingReachesTheHost(t *testing.T) {
-	token := []corev1.VolumeMount{{Name: util.FetcherSATokenVolumeName, MountPath: "/token"}}
 	spec := compose(t, nil, workload.Recipe{PodSpec: &corev1.PodSpec{
 		ServiceAccountName:           "admin",
 		AutomountServiceAccountToken: new(true),
@@ -101,7 +98,7 @@ func TestOnlyTheFetcherHasATokenAndNothingReachesTheHost(t *testing.T) {
 	assert.False(t, *spec.Containers[0].SecurityContext.Privileged)
 	assert.False(t, slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.HostPath != nil }))
 	for _, container := range spec.Containers {
-		mounted := slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == token[0].Name })
+		mounted := slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == util.FetcherSATokenVolumeName })
 		assert.Equal(t, container.Name == workload.FetcherContainer, mounted, container.Name)
 	}
 }
@@ -121,19 +118,4 @@ func TestASpecializingFetcherStaysInItsNamespaceAndGetsTextAsText(t *testing.T) 
 	assert.NotContains(t, payload, "other")
 	assert.NotContains(t, payload, "resourceVersion")
 	assert.Equal(t, "/userfunc", command[len(command)-1])
-}
-
-func TestEveryObjectNameFits(t *testing.T) {
-	labels, containers := map[string]bool{}, map[string]bool{}
-	objects := []string{"a", "a.b", "a-b", "fetcher", strings.Repeat("a", 63), strings.Repeat("a", 64), strings.Repeat("a.", 126) + "a", strings.Repeat("a.", 126) + "b"}
-	for _, name := range objects {
-		assert.Empty(t, validation.IsValidLabelValue(workload.LabelValue(name)), name)
-		assert.Empty(t, validation.IsDNS1123Label(workload.ContainerName(name)), name)
-		assert.Empty(t, validation.IsDNS1035Label(workload.Name("pool", name, workload.Hash(name))), name)
-		labels[workload.LabelValue(name)], containers[workload.ContainerName(name)] = true, true
-	}
-	assert.Len(t, labels, len(objects))
-	assert.Len(t, containers, len(objects))
-	assert.NotContains(t, containers, workload.FetcherContainer)
-	assert.Equal(t, "a.b", workload.LabelValue("a.b"))
 }

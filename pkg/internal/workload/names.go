@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
@@ -44,6 +43,14 @@ func LabelValue(name string) string {
 	return Name(name, Hash(name))
 }
 
+// ContainerName returns an object's name as a container's: itself, unless a container cannot have it.
+func ContainerName(name string) string {
+	if name != FetcherContainer && len(validation.IsDNS1123Label(name)) == 0 {
+		return name
+	}
+	return Name(name, Hash(name))
+}
+
 // Name joins the words into a DNS label, by replacing dots and by cutting all but the last word to fit.
 // The last word must make it unique.
 func Name(words ...string) string {
@@ -56,16 +63,4 @@ func Name(words ...string) string {
 // ExecutorType is the function's executor, which is poolmgr unless it names another.
 func ExecutorType(fn *fv1.Function) fv1.ExecutorType {
 	return cmp.Or(fn.Spec.InvokeStrategy.ExecutionStrategy.ExecutorType, fv1.ExecutorTypePoolmgr)
-}
-
-// OwnedBy refers to an Environment or a Function as the controller. It does not block the owner's deletion,
-// which would take rights to the owner's finalizers.
-func OwnedBy(kind string, owner metav1.Object) []metav1.OwnerReference {
-	return []metav1.OwnerReference{{
-		APIVersion: fv1.SchemeGroupVersion.String(),
-		Kind:       kind,
-		Name:       owner.GetName(),
-		UID:        owner.GetUID(),
-		Controller: new(true),
-	}}
 }

@@ -10,6 +10,7 @@ import (
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 )
 
 // The fields that a tenant may set. Whatever Kubernetes adds is refused until it is listed here.
@@ -92,8 +93,6 @@ func fieldsOf(object any) (set []field) {
 	return set
 }
 
-func isTrue(flag *bool) bool { return flag != nil && *flag }
-
 // podAffinityTerms matter because the scheduler holds other pods to a running pod's terms.
 func podAffinityTerms(affinity *corev1.Affinity) (terms []corev1.PodAffinityTerm) {
 	if affinity == nil {
@@ -109,15 +108,15 @@ func podAffinityTerms(affinity *corev1.Affinity) (terms []corev1.PodAffinityTerm
 // inspect applies our own rules, which hold at every Pod Security level.
 func inspect(spec *corev1.PodSpec, annotations map[string]string) (f findings) {
 	f.only(podFields, "", spec)
-	f.addIf(spec.AutomountServiceAccountToken == nil || *spec.AutomountServiceAccountToken, "automountServiceAccountToken", nil, "must be false")
-	f.addIf(isTrue(spec.ShareProcessNamespace), "shareProcessNamespace", nil, "would show the fetcher's token and keys to other containers")
+	f.addIf(ptr.Deref(spec.AutomountServiceAccountToken, true), "automountServiceAccountToken", nil, "must be false")
+	f.addIf(ptr.Deref(spec.ShareProcessNamespace, false), "shareProcessNamespace", nil, "would show the fetcher's token and keys to other containers")
 	f.addIf(spec.SchedulerName != "" && spec.SchedulerName != corev1.DefaultSchedulerName, "schedulerName", spec.SchedulerName, notAllowed)
 	if context := spec.SecurityContext; context != nil {
 		f.only(podSecurityFields, "securityContext.", context)
 		f.confinement("securityContext.", context.SeccompProfile, context.AppArmorProfile)
 	}
-	f.addIf(spec.TerminationGracePeriodSeconds != nil && *spec.TerminationGracePeriodSeconds > longestGraceSeconds,
-		"terminationGracePeriodSeconds", spec.TerminationGracePeriodSeconds, "is past the limit of 3600")
+	f.addIf(ptr.Deref(spec.TerminationGracePeriodSeconds, 0) > longestGraceSeconds,
+		"terminationGracePeriodSeconds", spec.TerminationGracePeriodSeconds, fmt.Sprintf("is past the limit of %d", longestGraceSeconds))
 	for _, term := range podAffinityTerms(spec.Affinity) {
 		f.addIf(len(term.Namespaces) > 0 || term.NamespaceSelector != nil, "affinity", term, "reaches into other namespaces")
 	}
@@ -215,8 +214,8 @@ func (f *findings) probes(path string, container corev1.Container) {
 
 func (f *findings) privileges(path string, context *corev1.SecurityContext) {
 	f.only(containerSecurityFields, path, context)
-	f.addIf(isTrue(context.Privileged), path+"privileged", nil, notAllowed)
-	f.addIf(isTrue(context.AllowPrivilegeEscalation), path+"allowPrivilegeEscalation", nil, notAllowed)
+	f.addIf(ptr.Deref(context.Privileged, false), path+"privileged", nil, notAllowed)
+	f.addIf(ptr.Deref(context.AllowPrivilegeEscalation, false), path+"allowPrivilegeEscalation", nil, notAllowed)
 	f.addIf(context.ProcMount != nil && *context.ProcMount != corev1.DefaultProcMount, path+"procMount", nil, "must be Default")
 	f.confinement(path, context.SeccompProfile, context.AppArmorProfile)
 	if context.Capabilities != nil {

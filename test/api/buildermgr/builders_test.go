@@ -123,11 +123,7 @@ func strays(t *tenant) {
 
 	require.NoError(t, t.envs.Delete(t.Context(), envName, metav1.DeleteOptions{}))
 	t.awaitServices(0)
-	harness.Eventually(t, func(collect *assert.CollectT) {
-		list, err := deployments.List(t.Context(), metav1.ListOptions{})
-		require.NoError(collect, err)
-		assert.Empty(collect, list.Items)
-	})
+	t.awaitNoDeployment()
 }
 
 func newAccount(t *tenant) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"os"
 	"testing"
-	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	fissionv1 "github.com/fission/fission/pkg/generated/clientset/versioned/typed/core/v1"
@@ -148,7 +147,7 @@ func (t *tenant) setSource(name, script string) {
 // setStatus asks for a build as the CLI does, if the state is pending.
 func (t *tenant) setStatus(name string, state fv1.BuildStatus) {
 	edit(t, name, t.packages.Get, t.packages.UpdateStatus, func(pkg *fv1.Package) {
-		pkg.Status.BuildStatus, pkg.Status.LastUpdateTimestamp = state, metav1.NewTime(time.Now())
+		pkg.Status.BuildStatus, pkg.Status.LastUpdateTimestamp = state, metav1.Now()
 	})
 }
 
@@ -194,4 +193,13 @@ func (t *tenant) awaitDeployment(checks ...func(*assert.CollectT, *appsv1.Deploy
 		}
 	})
 	return deployment
+}
+
+func (t *tenant) awaitNoDeployment() {
+	t.Helper()
+	harness.Eventually(t, func(collect *assert.CollectT) {
+		list, err := cluster.Kube.AppsV1().Deployments(t.namespace.Name).List(t.Context(), metav1.ListOptions{})
+		require.NoError(collect, err)
+		assert.Empty(collect, list.Items)
+	})
 }

@@ -5,10 +5,8 @@ import (
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
@@ -48,11 +46,7 @@ func stricterProfile(t *tenant) {
 	t.createSource("app", copySource)
 	t.useProfile("strict")
 	t.await("app", fv1.BuildStatusFailed, "NoBuilder", "runAsUser=0")
-	harness.Eventually(t, func(collect *assert.CollectT) {
-		list, err := cluster.Kube.AppsV1().Deployments(t.namespace.Name).List(t.Context(), metav1.ListOptions{})
-		require.NoError(collect, err)
-		assert.Empty(collect, list.Items)
-	})
+	t.awaitNoDeployment()
 
 	t.editEnvironment(func(env *fv1.Environment) { env.Spec.Builder.Container = nil })
 	t.awaitDeployment(func(collect *assert.CollectT, d *appsv1.Deployment) {

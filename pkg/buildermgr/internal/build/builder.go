@@ -7,20 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
-	"strconv"
-	"time"
 
 	"github.com/fission/fission/pkg/builder"
 	"github.com/go-logr/logr"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 )
-
-// Port is where builders listen.
-const Port = 8001
 
 // builderClient calls the builder container of one pod, which the tenant controls.
 type builderClient struct {
@@ -66,18 +61,7 @@ func (c builderClient) clean(ctx context.Context, names []string) {
 }
 
 func (c builderClient) call(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, "http://"+net.JoinHostPort(c.ip, strconv.Itoa(Port))+path, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	// A bare transport follows no redirect.
-	return c.key.Sign(&http.Transport{
-		DialContext:            (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
-		DisableKeepAlives:      true,
-		DisableCompression:     true,
-		MaxResponseHeaderBytes: 64 << 10,
-	}).RoundTrip(request)
+	return workload.CallPod(ctx, c.key, c.ip, workload.BuilderPort, method, path, body)
 }
 
 const (

@@ -25,7 +25,6 @@ const strays = "(strays)"
 // Factory holds what the fleets of all tenants share.
 type Factory struct {
 	proc     *process.Process
-	settings role.Pods
 	composer *workload.Composer
 	memory   *workload.MemoryMeter
 }
@@ -33,7 +32,7 @@ type Factory struct {
 // NewFactory fails if the fetcher's settings are wrong.
 func NewFactory(proc *process.Process, settings role.Pods) (*Factory, error) {
 	composer, err := workload.NewComposer(settings, sharedMount)
-	return &Factory{proc: proc, settings: settings, composer: composer, memory: workload.NewMemoryMeter(proc.Metrics)}, err
+	return &Factory{proc: proc, composer: composer, memory: workload.NewMemoryMeter(proc.Metrics)}, err
 }
 
 // Fleet is one tenant's builders.

@@ -3,7 +3,6 @@ package builders
 import (
 	"errors"
 	"fmt"
-	"maps"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -11,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/build"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 )
 
@@ -54,11 +52,9 @@ func objectLabels(env *fv1.Environment) map[string]string {
 }
 
 func (f *Factory) objectMeta(env *fv1.Environment) metav1.ObjectMeta {
-	meta := metav1.ObjectMeta{Namespace: env.Namespace, Name: objectName(env), Labels: objectLabels(env)}
-	if !f.settings.DisableOwnerReferences {
-		meta.OwnerReferences = workload.OwnedBy("Environment", env)
+	return metav1.ObjectMeta{
+		Namespace: env.Namespace, Name: objectName(env), Labels: objectLabels(env), OwnerReferences: f.composer.Owner("Environment", env),
 	}
-	return meta
 }
 
 // service is for people and service meshes. Builds go to a pod's own address.
@@ -70,7 +66,7 @@ func (f *Factory) service(env *fv1.Environment) *corev1.Service {
 		Type:      corev1.ServiceTypeClusterIP,
 		ClusterIP: corev1.ClusterIPNone,
 		Selector:  selector(env),
-		Ports:     []corev1.ServicePort{port("http-fetcher", workload.FetcherPort), port("http-builder", build.Port)},
+		Ports:     []corev1.ServicePort{port("http-fetcher", workload.FetcherPort), port("http-builder", workload.BuilderPort)},
 	}}
 }
 
@@ -99,8 +95,7 @@ func (f *Factory) deployment(env *fv1.Environment, credentials string, policy wo
 }
 
 func podAnnotations(env *fv1.Environment, credentials string) map[string]string {
-	annotations := map[string]string{}
-	maps.Copy(annotations, env.Annotations)
+	annotations := workload.Overlay(env.Annotations)
 	// It changes with every field of the Environment, most of which are nothing to the builder.
 	delete(annotations, corev1.LastAppliedConfigAnnotation)
 	if env.Spec.AllowAccessToExternalNetwork {
@@ -136,7 +131,7 @@ func (f *Factory) draft(env *fv1.Environment) (workload.Draft, error) {
 				key("FISSION_BUILDER_KEY", fv1.TenantAuthBuilderKey, false),
 				key("FISSION_BUILDER_KEY_OLD", fv1.TenantAuthBuilderKey+"Old", true),
 			},
-			StartupProbe: workload.StartupProbe(workload.Listening(build.Port)),
+			StartupProbe: workload.StartupProbe(workload.Listening(workload.BuilderPort)),
 		},
 		Container:    wanted.Container,
 		PodSpec:      wanted.PodSpec,

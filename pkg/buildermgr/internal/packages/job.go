@@ -86,7 +86,7 @@ func (k *keeper) advance(ctx context.Context, pkg *fv1.Package, j *job) (time.Du
 
 	if namespace := foreignNamespace(pkg); namespace != "" {
 		k.drop(j)
-		return 0, k.write(ctx, pkg, explained(fv1.BuildStatusFailed, reasonForeign,
+		return 0, k.write(ctx, pkg, explained(fv1.BuildStatusFailed, reasonForeignEnvironment,
 			fmt.Sprintf("the environment must be in the package's namespace, not in %q", namespace)))
 	}
 	builder, obstacle := k.fleet.Find(pkg.Spec.Environment.Name)

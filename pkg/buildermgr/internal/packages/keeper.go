@@ -84,11 +84,9 @@ func (s *Service) Serve(ctx context.Context, tenant *tenancy.Tenant) (err error)
 	k.queue = reconcile.NewQueue(tenant, "package", workers, allowance.Charging(k.reconcile))
 	kind := tenancy.Kind[*fv1.Package]{Resource: "packages", Client: tenancy.ClientFor(s.Fission.CoreV1().Packages), Trim: trim}
 	k.packages, err = tenancy.Watch(ctx, tenant, kind, func(before, after *fv1.Package) {
-		if after == nil {
-			after = before
-		}
-		k.queue.Add(after.Name)
-		collector.Notice(after.Name)
+		name := cmp.Or(after, before).Name
+		k.queue.Add(name)
+		collector.Notice(name)
 	})
 	if err != nil {
 		return err

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	reasonEmpty      = "EmptyPackage"
-	reasonForeignURL = "ForeignArchiveURL"
-	reasonForeign    = "CrossNamespaceReference"
+	reasonEmpty              = "EmptyPackage"
+	reasonForeignURL         = "ForeignArchiveURL"
+	reasonForeignEnvironment = "CrossNamespaceReference"
 
 	messageBuilt = "the package is built"
 )

@@ -24,8 +24,8 @@ const (
 	headStart = 100 * time.Millisecond
 )
 
-// claim gives a pod to the function durably, before it gets any code. The tests make sure that two executors
-// cannot both have it.
+// claim gives a pod to the function durably, before it gets any code. The patch's "test" operations let
+// only one executor have it.
 func (t *tenant) claim(ctx context.Context, object *corev1.Pod, v version) (*corev1.Pod, error) {
 	type operation struct {
 		Op    string `json:"op"`

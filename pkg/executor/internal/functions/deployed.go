@@ -47,7 +47,7 @@ func (t *tenant) planDeployment(todo *plan, f *function, v version) {
 	deployments := t.Kube.AppsV1().Deployments(t.namespace)
 	services := t.Kube.CoreV1().Services(t.namespace)
 	autoscalers := t.Kube.AutoscalingV2().HorizontalPodAutoscalers(t.namespace)
-	current, others := adopt(existing, wanted)
+	current, others := pickDeployment(existing, wanted)
 	deleteAll(todo, deployments, others)
 	service, otherServices := named(t.services.of(f.UID), wanted.Name)
 	deleteAll(todo, services, otherServices)
@@ -55,7 +55,8 @@ func (t *tenant) planDeployment(todo *plan, f *function, v version) {
 	deleteAll(todo, autoscalers, otherAutoscalers)
 
 	// Kubernetes would wake only the newest version, so the pods of one that works stay while that does not.
-	if lastWorking := len(t.usable(f, v)) > 0 && t.deploymentProblem(f, v) != nil; !lastWorking && t.sleeps(todo, current) {
+	lastWorking := t.sleep.IdleTime > 0 && len(t.usable(f, v)) > 0 && t.deploymentProblem(f, v) != nil
+	if !lastWorking && t.sleeps(todo, current) {
 		wanted.Spec.Replicas = new(int32(0))
 	} else {
 		wanted.Spec.Replicas = t.scale(todo, f, current)

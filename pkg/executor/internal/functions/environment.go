@@ -74,7 +74,7 @@ func (t *tenant) planEnvironment(todo *plan, uid types.UID) {
 	if err != nil {
 		t.notePoolProblem(env, invalid(err))
 	} else {
-		current, others := adopt(existing, wanted)
+		current, others := pickDeployment(existing, wanted)
 		deleteAll(todo, client, others)
 		if t.sleeps(todo, current) {
 			wanted.Spec.Replicas = new(int32(0))
@@ -183,9 +183,9 @@ func (t *tenant) unloadStrangers(todo *plan, p *pod) {
 	}
 }
 
-// adopt picks the Deployment that can become the wanted one, whoever made it, and gives wanted its name and
+// pickDeployment finds the Deployment that can become the wanted one, whoever made it, and gives wanted its name and
 // selector, which cannot change.
-func adopt(existing []*appsv1.Deployment, wanted *appsv1.Deployment) (current *appsv1.Deployment, others []*appsv1.Deployment) {
+func pickDeployment(existing []*appsv1.Deployment, wanted *appsv1.Deployment) (current *appsv1.Deployment, others []*appsv1.Deployment) {
 	for _, candidate := range existing {
 		selector, err := metav1.LabelSelectorAsSelector(candidate.Spec.Selector)
 		if current == nil && err == nil && candidate.DeletionTimestamp == nil && selector.Matches(labels.Set(wanted.Spec.Template.Labels)) {
@@ -196,12 +196,4 @@ func adopt(existing []*appsv1.Deployment, wanted *appsv1.Deployment) (current *a
 		}
 	}
 	return current, others
-}
-
-// unlessInvalid drops an error that only a change of the tenant's spec can mend. It is in the conditions.
-func unlessInvalid(err error) error {
-	if verdict := refused(err); verdict != nil && verdict.patience == 0 {
-		return nil
-	}
-	return err
 }

@@ -110,7 +110,7 @@ func (t *tenant) noteKeyUse() {
 func (e *Executor) tenantOf(ref executorapi.Function) (*tenant, *executorapi.Error) {
 	t, ok := e.tenants.Get(ref.Namespace)
 	if !ok || t.handle.UID() != ref.NamespaceUID {
-		return nil, &executorapi.Error{Reason: executorapi.Unavailable, Message: "the executor does not serve namespace " + ref.Namespace}
+		return nil, unavailable("the executor does not serve namespace " + ref.Namespace)
 	}
 	return t, nil
 }

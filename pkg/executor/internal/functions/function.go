@@ -90,8 +90,7 @@ func (t *tenant) planFunction(todo *plan, uid types.UID, f *function) {
 
 // report needs the lock.
 func (t *tenant) report(f *function, v version) report {
-	shared := v.env != nil && objects.Infinite(v.env.Environment)
-	r := report{ignored: objects.IgnoredOfFunction(v.fn, shared, t.handle.Static())}
+	r := report{ignored: objects.IgnoredOfFunction(v.fn, v.shared(), t.handle.Static())}
 	r.revision, r.inUse = v.revision, f.demands > 0 || time.Since(f.lastCalled) < inUsePeriod
 	obstacle := v.problem
 	switch {

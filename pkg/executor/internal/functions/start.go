@@ -32,7 +32,7 @@ func (t *tenant) startPods(f *function, v version, count int, starved bool) {
 	env := v.env.Environment
 	switch count = min(count, t.freeTurns()); {
 	case count == 0:
-	case objects.Infinite(env):
+	case v.shared():
 		t.startShared(f, v)
 	case objects.PoolSize(env) == 0, t.poolIsNotAdmitted(v.env):
 		for range min(count, podsMadeAtOnce-f.starts[v.revision]) {

@@ -19,7 +19,8 @@ const (
 	// goodNewsDelay is how long a function that is in use must stay unchanged before Ready is written as true.
 	// Its callers know already, and a script's next step after a call or an update is often an update.
 	goodNewsDelay = 5 * time.Second
-	inUsePeriod   = 30 * time.Second
+	// inUsePeriod is how long after its last call a function counts as in use.
+	inUsePeriod = 30 * time.Second
 )
 
 // report is what an object's conditions should say.

@@ -45,7 +45,7 @@ func (e *Executor) Ensure(ctx context.Context, demand executorapi.Demand) (endpo
 			result.retryIn = suspectPause - waited
 		}
 		hasNews := slices.ContainsFunc(offered, func(p *pod) bool { return !slices.Contains(demand.Have, p.UID) })
-		noMoreComing := len(usable) >= wanted || result.obstacle != nil || !pooled(v.fn) || v.env != nil && objects.Infinite(v.env.Environment)
+		noMoreComing := len(usable) >= wanted || result.obstacle != nil || !pooled(v.fn) || v.shared()
 		if !hasNews && (len(offered) == 0 || len(offered) < len(usable) || !noMoreComing) {
 			return result
 		}
@@ -67,8 +67,7 @@ func (e *Executor) Lease(ctx context.Context, demand executorapi.Demand) (endpoi
 	var leased *pod
 	err = t.await(ctx, demand, true, func(f *function, v version, waited time.Duration) outcome {
 		usable := t.usable(f, v)
-		shared := v.env != nil && objects.Infinite(v.env.Environment)
-		once, room := f.Spec.OnceOnly && pooled(v.fn) && !shared, max(f.GetRequestPerPod(), 1)
+		once, room := f.Spec.OnceOnly && pooled(v.fn) && !v.shared(), max(f.GetRequestPerPod(), 1)
 		if once {
 			usable = slices.DeleteFunc(usable, func(p *pod) bool { return p.labelledServed() })
 		}
@@ -129,7 +128,7 @@ func (t *tenant) grow(f *function, v version, have, wanted int) outcome {
 		return outcome{obstacle: obstacle}
 	case v.env.verdict != nil && !errors.Is(v.env.verdict, workload.ErrUnknownProfile):
 		return outcome{obstacle: invalid(v.env.verdict)}
-	case have > 0 && objects.Infinite(v.env.Environment):
+	case have > 0 && v.shared():
 		return outcome{}
 	}
 	failed := f.failureOf(v.revision)

@@ -21,7 +21,7 @@ import (
 
 const (
 	workersPerKind = 4
-	// requestTimeout bounds one reconcile's, or one claim's, calls to the API server.
+	// requestTimeout bounds the calls to the API server of one step of a reconcile, or of one claim.
 	requestTimeout = 30 * time.Second
 )
 

@@ -2,7 +2,9 @@ package functions
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +13,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 )
 
 const (
@@ -22,6 +26,47 @@ const (
 	firstFailurePause   = time.Second
 	longestFailurePause = 10 * time.Second
 )
+
+// problem is a reason for a condition, and for refusing a demand.
+type problem struct {
+	reason, message string
+	// hint is for the function's callers, and so quotes nothing.
+	hint string
+	// patience is how long a demand waits for the problem to pass.
+	patience time.Duration
+	// fleeting problems normally pass before they are worth a write of status.
+	fleeting bool
+}
+
+const (
+	// watchLag covers objects that were written together and reach us through different watches.
+	watchLag = time.Second
+	// unbounded patience ends with the specialization timeout.
+	unbounded = time.Duration(math.MaxInt64)
+)
+
+func invalid(err error) *problem {
+	if errors.Is(err, workload.ErrRefused) {
+		return &problem{reason: "PodRefused", message: err.Error(), hint: "the function's pod is not allowed; its conditions say why"}
+	}
+	return &problem{reason: "InvalidSpec", message: err.Error(), hint: "the function or its environment is not valid"}
+}
+
+func pending(reason, message, hint string) *problem {
+	return &problem{reason: reason, message: message, hint: hint, patience: unbounded, fleeting: true}
+}
+
+func missing(kind, name string, listed bool) *problem {
+	if !listed {
+		return pending("Listing", "the executor has not listed the kind "+kind+" yet", "")
+	}
+	return &problem{
+		reason:   kind + "NotFound",
+		message:  fmt.Sprintf("%s %q does not exist", kind, name),
+		hint:     "the function's " + kind + " does not exist",
+		patience: watchLag,
+	}
+}
 
 // failure is the last start of a revision that went wrong. It stays until one succeeds.
 type failure struct {
@@ -67,6 +112,14 @@ func refused(err error) *problem {
 	default:
 		return nil
 	}
+}
+
+// unlessInvalid drops an error that only a change of the tenant's spec can mend. It is in the conditions.
+func unlessInvalid(err error) error {
+	if verdict := refused(err); verdict != nil && verdict.patience == 0 {
+		return nil
+	}
+	return err
 }
 
 // quotaName finds the ResourceQuota in the API server's refusal.

@@ -1,14 +1,13 @@
 package functions
 
 import (
-	"errors"
 	"fmt"
-	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 )
 
@@ -24,6 +23,9 @@ type version struct {
 	// problem says why no such pod can start, and packageProblem whether the package is a reason.
 	problem, packageProblem *problem
 }
+
+// shared reports whether the environment's functions share one pod.
+func (v version) shared() bool { return v.env != nil && objects.Infinite(v.env.Environment) }
 
 // resolve needs the lock, and the informers of [tenant.watchFor].
 func (t *tenant) resolve(f *function) version {
@@ -114,46 +116,5 @@ func unbuilt(pkg *fv1.Package) *problem {
 		return waiting
 	default:
 		return pending("PackagePending", fmt.Sprintf("buildermgr has not looked at Package %q yet", pkg.Name), "the package is not ready")
-	}
-}
-
-// problem is a reason for a condition, and for refusing a demand.
-type problem struct {
-	reason, message string
-	// hint is for the function's callers, and so quotes nothing.
-	hint string
-	// patience is how long a demand waits for the problem to pass.
-	patience time.Duration
-	// fleeting problems normally pass before they are worth a write of status.
-	fleeting bool
-}
-
-const (
-	// watchLag covers objects that were written together and reach us through different watches.
-	watchLag = time.Second
-	// unbounded patience ends with the specialization timeout.
-	unbounded = time.Duration(1<<63 - 1)
-)
-
-func invalid(err error) *problem {
-	if errors.Is(err, workload.ErrRefused) {
-		return &problem{reason: "PodRefused", message: err.Error(), hint: "the function's pod is not allowed; its conditions say why"}
-	}
-	return &problem{reason: "InvalidSpec", message: err.Error(), hint: "the function or its environment is not valid"}
-}
-
-func pending(reason, message, hint string) *problem {
-	return &problem{reason: reason, message: message, hint: hint, patience: unbounded, fleeting: true}
-}
-
-func missing(kind, name string, listed bool) *problem {
-	if !listed {
-		return pending("Listing", "the executor has not listed the kind "+kind+" yet", "")
-	}
-	return &problem{
-		reason:   kind + "NotFound",
-		message:  fmt.Sprintf("%s %q does not exist", kind, name),
-		hint:     "the function's " + kind + " does not exist",
-		patience: watchLag,
 	}
 }

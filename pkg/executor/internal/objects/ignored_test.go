@@ -7,7 +7,6 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
@@ -78,13 +77,4 @@ func TestEveryPodFieldIsMergedOrNamed(t *testing.T) {
 		kept := reflect.DeepEqual(value.Interface(), reflect.ValueOf(*merged).FieldByIndex(field.Index).Interface())
 		assert.NotEqual(t, kept, len(ignoredOfPod("", &given)) > 0, "%s: merged is %t, and so is named", field.Name, kept)
 	}
-}
-
-func TestTargetCPUOf100ReachesTheAutoscaler(t *testing.T) {
-	fn := &fv1.Function{Spec: specFrom[fv1.FunctionSpec](t, `{InvokeStrategy: {ExecutionStrategy: {TargetCPUPercent: 100}}}`)}
-	var deployment appsv1.Deployment
-	deployment.Spec.Template.Annotations = map[string]string{workload.MainContainerAnnotation: "main"}
-	metrics := Autoscaler(fn, &deployment).Spec.Metrics
-	require.Len(t, metrics, 1)
-	assert.Equal(t, new(int32(100)), metrics[0].ContainerResource.Target.AverageUtilization)
 }

@@ -34,14 +34,6 @@ func NewBuilder(settings role.Pods) (*Builder, error) {
 	return &Builder{Composer: composer, settings: settings}, err
 }
 
-// Owner returns the references that make Kubernetes delete an object with its Environment or Function.
-func (b *Builder) Owner(kind string, owner metav1.Object) []metav1.OwnerReference {
-	if b.settings.DisableOwnerReferences {
-		return nil
-	}
-	return workload.OwnedBy(kind, owner)
-}
-
 // EnvironmentHash covers what a running function can notice of its environment. A change of anything else,
 // such as the pool's size or the fetcher's image, leaves specialized pods alone.
 func EnvironmentHash(env *fv1.Environment) string {

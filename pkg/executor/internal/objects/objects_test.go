@@ -6,6 +6,7 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -118,4 +119,13 @@ func TestAnUnknownProfileMakesNoPodAndEndsNone(t *testing.T) {
 	_, err := builder.Pool(env, "credentials", unknown)
 	require.ErrorContains(t, err, "profile does not exist")
 	assert.False(t, unknown.Ends(nil, err))
+}
+
+func TestTargetCPUOf100ReachesTheAutoscaler(t *testing.T) {
+	fn := &fv1.Function{Spec: specFrom[fv1.FunctionSpec](t, `{InvokeStrategy: {ExecutionStrategy: {TargetCPUPercent: 100}}}`)}
+	var deployment appsv1.Deployment
+	deployment.Spec.Template.Annotations = map[string]string{workload.MainContainerAnnotation: "main"}
+	metrics := Autoscaler(fn, &deployment).Spec.Metrics
+	require.Len(t, metrics, 1)
+	assert.Equal(t, new(int32(100)), metrics[0].ContainerResource.Target.AverageUtilization)
 }

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	coreinformers "k8s.io/client-go/informers/core/v1"
@@ -169,7 +170,7 @@ func stored(lists ...corev1.ResourceList) corev1.ResourceList {
 		maps.Copy(merged, list.DeepCopy())
 	}
 	for name, amount := range merged {
-		amount.RoundUp(-3)
+		amount.RoundUp(resource.Milli)
 		merged[name] = amount
 	}
 	return merged

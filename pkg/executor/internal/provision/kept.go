@@ -29,11 +29,6 @@ type kept[T tenancy.Object, Spec any] struct {
 	creating sync.Map
 }
 
-type updater[T any] interface {
-	client[T]
-	Update(context.Context, T, metav1.UpdateOptions) (T, error)
-}
-
 // summary is all that is cached of an object, since every idle tenant has some.
 type summary struct {
 	metav1.PartialObjectMetadata

@@ -21,7 +21,6 @@ const (
 	// The first two are the chart's.
 	routerPort  = 8888
 	storagePort = 8000
-	builderPort = 8001
 	dnsPort     = 53
 )
 
@@ -86,7 +85,7 @@ func newIsolation(network Network, cluster tenancy.Config) isolation {
 			networkingv1.NetworkPolicyIngressRule{From: controlPlane("executor"), Ports: ports(corev1.ProtocolTCP, workload.FetcherPort, workload.RuntimePort)},
 		),
 		builders: policy(workload.BuilderSelector,
-			networkingv1.NetworkPolicyIngressRule{From: controlPlane("buildermgr"), Ports: ports(corev1.ProtocolTCP, workload.FetcherPort, builderPort)},
+			networkingv1.NetworkPolicyIngressRule{From: controlPlane("buildermgr"), Ports: ports(corev1.ProtocolTCP, workload.FetcherPort, workload.BuilderPort)},
 		),
 	}
 }

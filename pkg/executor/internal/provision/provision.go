@@ -2,10 +2,8 @@ package provision
 
 import (
 	"context"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -113,44 +111,4 @@ func (t *tenant) account(ctx context.Context, g grantee) (*corev1.ServiceAccount
 		_, err = client.Update(ctx, repaired, metav1.UpdateOptions{})
 	}
 	return current, describe("ServiceAccount", wanted, err)
-}
-
-type client[T any] interface {
-	workload.Deleter
-	Get(context.Context, string, metav1.GetOptions) (T, error)
-	Create(context.Context, T, metav1.CreateOptions) (T, error)
-}
-
-// obtain returns the cached object, or else the one that it creates or finds in the way.
-func obtain[T tenancy.Object](ctx context.Context, c client[T], cached, wanted T) (current T, err error) {
-	if cached != current {
-		return cached, nil
-	}
-	err = tenancy.AwaitAccess(ctx, func() error {
-		current, err = c.Create(ctx, wanted, metav1.CreateOptions{})
-		return err
-	})
-	// Admission, such as that of a full quota, refuses before storage can say that the object exists.
-	if apierrors.IsAlreadyExists(err) || apierrors.IsForbidden(err) {
-		if existing, getErr := c.Get(ctx, wanted.GetName(), metav1.GetOptions{}); getErr == nil || apierrors.IsAlreadyExists(err) {
-			return existing, getErr
-		}
-	}
-	return current, err
-}
-
-func replace[T tenancy.Object](ctx context.Context, c client[T], current, wanted T) error {
-	if err := workload.Delete(ctx, c, current); err != nil {
-		return err
-	}
-	var none T
-	_, err := obtain(ctx, c, none, wanted)
-	return err
-}
-
-func describe(kind string, object metav1.Object, err error) error {
-	if err != nil {
-		return fmt.Errorf("%s %s: %w", kind, object.GetName(), err)
-	}
-	return nil
 }

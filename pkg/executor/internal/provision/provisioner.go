@@ -14,6 +14,7 @@ import (
 	rbacinformers "k8s.io/client-go/informers/rbac/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
@@ -124,10 +125,7 @@ func (p *Provisioner) Credentials(namespace string) string {
 	if !ok {
 		return ""
 	}
-	if credentials := t.credentials.Load(); credentials != nil {
-		return *credentials
-	}
-	return ""
+	return ptr.Deref(t.credentials.Load(), "")
 }
 
 // NeedKeys starts or stops watching the tenant's keys. They matter only to pods, and no watch of Secrets can be shared.

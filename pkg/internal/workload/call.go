@@ -19,11 +19,30 @@ import (
 const (
 	// FetcherPort is where fetchers listen.
 	FetcherPort = 8000
+	// BuilderPort is where builders listen.
+	BuilderPort = 8001
 
 	// A tenant controls what its pods answer.
 	longestReply   = 1 << 20
 	longestRefusal = 2048
+	longestHeader  = 64 << 10
 )
+
+// CallPod sends one signed request to a pod that a tenant controls. The caller must bound what it reads of the body.
+func CallPod(ctx context.Context, key keys.Pair, podIP string, port int, method, path string, body []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+net.JoinHostPort(podIP, strconv.Itoa(port))+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	// A bare transport follows no redirect, which a tenant could point anywhere.
+	return key.Sign(&http.Transport{
+		DialContext:            (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
+		DisableKeepAlives:      true,
+		DisableCompression:     true,
+		MaxResponseHeaderBytes: longestHeader,
+	}).RoundTrip(request)
+}
 
 // Refusal is a fetcher's answer other than 200.
 type Refusal struct {
@@ -42,17 +61,7 @@ func CallFetcher(ctx context.Context, key keys.Pair, podIP, path string, request
 	if err != nil {
 		return err
 	}
-	url := "http://" + net.JoinHostPort(podIP, strconv.Itoa(FetcherPort)) + path
-	call, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(content))
-	if err != nil {
-		return err
-	}
-	call.Header.Set("Content-Type", "application/json")
-	// A bare transport follows no redirect, which a tenant could point anywhere.
-	response, err := key.Sign(&http.Transport{
-		DialContext:       (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
-		DisableKeepAlives: true,
-	}).RoundTrip(call)
+	response, err := CallPod(ctx, key, podIP, FetcherPort, http.MethodPost, path, content)
 	if err != nil {
 		return fmt.Errorf("calling the fetcher: %w", err)
 	}
