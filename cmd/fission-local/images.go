@@ -41,6 +41,7 @@ func (s imageSet) load(ctx context.Context) error {
 		return err
 	}
 	for _, img := range append(s.All(), s.bundle, s.fetcher, s.hello) {
+		// With --no-chart, the bundle was not built and has no name.
 		if img.Name == "" || slices.Contains(present, img.Reference()) {
 			continue
 		}

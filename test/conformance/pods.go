@@ -12,7 +12,7 @@ import (
 	"github.com/go-logr/logr"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/errors"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
@@ -43,7 +43,7 @@ func adaptPods(ctx context.Context) (func() error, error) {
 	}})
 	webhooks := client.AdmissionregistrationV1().MutatingWebhookConfigurations()
 	remove := func() error {
-		if err := webhooks.Delete(context.WithoutCancel(ctx), webhookName, metav1.DeleteOptions{}); !errors.IsNotFound(err) {
+		if err := webhooks.Delete(context.WithoutCancel(ctx), webhookName, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
 			return err
 		}
 		return nil

@@ -33,7 +33,7 @@ func createCgroups() error {
 		}
 	}
 	for _, root := range hierarchies() {
-		if err := os.MkdirAll(filepath.Join(root, name), 0o755); err != nil {
+		if err := os.MkdirAll(filepath.Join(root, nodeName), 0o755); err != nil {
 			return err
 		}
 	}
@@ -47,7 +47,7 @@ func isInPod(procDir string) bool {
 
 func hasPodCgroup(membership string) bool {
 	for line := range strings.Lines(membership) {
-		if fields := strings.SplitN(line, ":", 3); len(fields) == 3 && strings.HasPrefix(fields[2], "/"+name+"/") {
+		if fields := strings.SplitN(line, ":", 3); len(fields) == 3 && strings.HasPrefix(fields[2], "/"+nodeName+"/") {
 			return true
 		}
 	}
@@ -57,7 +57,7 @@ func hasPodCgroup(membership string) bool {
 func removeCgroups() error {
 	for _, root := range hierarchies() {
 		var groups []string
-		err := filepath.WalkDir(filepath.Join(root, name), func(path string, entry fs.DirEntry, err error) error {
+		err := filepath.WalkDir(filepath.Join(root, nodeName), func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.IsDir() {
 				groups = append(groups, path)
 			}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 )
 
+// daemonNames are in the order in which they are stopped: the kubelet first, so that it restarts nothing.
 func daemonNames() []string {
 	return []string{"kubelet", "containerd", "kube-proxy", "coredns", "kube-scheduler", "kube-controller-manager", "kube-apiserver", "etcd"}
 }
@@ -75,7 +76,7 @@ func scheduler() daemon {
 
 func kubeProxy() daemon {
 	// The zeros keep it from changing host-wide settings.
-	return program("kube-proxy", "--kubeconfig="+adminConfig, "--hostname-override="+name,
+	return program("kube-proxy", "--kubeconfig="+adminConfig, "--hostname-override="+nodeName,
 		"--proxy-mode=iptables", "--cluster-cidr="+podRange, "--oom-score-adj=0",
 		"--conntrack-max-per-core=0", "--conntrack-tcp-timeout-established=0", "--conntrack-tcp-timeout-close-wait=0")
 }
@@ -102,6 +103,6 @@ func kubelet(containerdPID int) daemon {
 		"nsenter", "--mount", "--target=" + strconv.Itoa(containerdPID), "--", "kubelet",
 		"--config=" + config("kubelet.yaml"), "--kubeconfig=" + pki("kubelet.conf"),
 		"--root-dir=" + stateDir + "/kubelet", "--cert-dir=" + stateDir + "/kubelet/pki",
-		"--hostname-override=" + name, "--node-ip=" + IP,
+		"--hostname-override=" + nodeName, "--node-ip=" + IP,
 	}}
 }

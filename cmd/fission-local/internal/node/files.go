@@ -50,7 +50,7 @@ func writeFiles(cfg Config) error {
 
 func renderConfig(dir, cniPlugins, sandboxImage string) error {
 	values := map[string]any{
-		"Name": name, "State": stateDir, "Run": runDir, "Socket": socket, "Volume": volumeDir,
+		"Name": nodeName, "State": stateDir, "Run": runDir, "Socket": socket, "Volume": volumeDir,
 		"NodeIP": IP, "APIPort": APIPort, "ServiceRange": serviceRange, "PodRange": podRange,
 		"CNIPlugins": cniPlugins, "SandboxImage": sandboxImage,
 	}

@@ -77,7 +77,7 @@ func startKubelet(ctx context.Context, sandbox io.Reader) error {
 }
 
 func schedulable(ctx context.Context) error {
-	state, err := kubectl(ctx, "get", "node", name, `--output=jsonpath={.status.conditions[?(@.type=="Ready")].status} {.spec.taints[*].key}`)
+	state, err := kubectl(ctx, "get", "node", nodeName, `--output=jsonpath={.status.conditions[?(@.type=="Ready")].status} {.spec.taints[*].key}`)
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,6 @@ func await(ctx context.Context, what string, check func(context.Context) error, 
 
 // Stop ends the node's processes and pods and removes its state, however much of it there is.
 func Stop(ctx context.Context) error {
-	// The kubelet goes first, so that nothing is restarted.
 	for _, name := range daemonNames() {
 		if id, err := Daemon(name).Identity(); err == nil {
 			if err := process.Kill(ctx, id); err != nil {
@@ -134,10 +133,10 @@ func Stop(ctx context.Context) error {
 
 // ReleaseVolume lets a new claim bind the PersistentVolume if its last claim was deleted. The files stay.
 func ReleaseVolume(ctx context.Context) error {
-	phase, err := kubectl(ctx, "get", "persistentvolume", name, "--ignore-not-found", "--output=jsonpath={.status.phase}")
+	phase, err := kubectl(ctx, "get", "persistentvolume", nodeName, "--ignore-not-found", "--output=jsonpath={.status.phase}")
 	if err != nil || phase != "Released" {
 		return err
 	}
-	_, err = kubectl(ctx, "patch", "persistentvolume", name, `--patch={"spec":{"claimRef":null}}`)
+	_, err = kubectl(ctx, "patch", "persistentvolume", nodeName, `--patch={"spec":{"claimRef":null}}`)
 	return err
 }

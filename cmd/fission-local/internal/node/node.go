@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	name     = "fission-local"
-	stateDir = "/var/lib/" + name
-	runDir   = "/run/" + name
+	nodeName = "fission-local"
+	stateDir = "/var/lib/" + nodeName
+	runDir   = "/run/" + nodeName
 	lockFile = runDir + ".lock"
 
 	binDir    = stateDir + "/bin"
