@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -65,9 +64,8 @@ func addMain(dir, module string) error {
 func sourceFiles(dir string) ([]string, error) {
 	platform := build.Default
 	platform.CgoEnabled = false
-	names := layout.Names(dir)
 	var files []string
-	for _, name := range names {
+	for _, name := range layout.Names(dir) {
 		if filepath.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") {
 			continue
 		}
@@ -81,7 +79,7 @@ func sourceFiles(dir string) ([]string, error) {
 		}
 	}
 	if len(files) == 0 {
-		return nil, fmt.Errorf("no .go file is at the top of the source, which holds: %s", cmp.Or(strings.Join(names[:min(len(names), 20)], ", "), "nothing"))
+		return nil, fmt.Errorf("no .go file is at the top of the source, which holds: %s", layout.Summary(dir))
 	}
 	return files, nil
 }

@@ -3,6 +3,7 @@ package layout
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -23,6 +24,12 @@ func Names(folder string) []string {
 		}
 	}
 	return names
+}
+
+// Summary names the first of what a folder holds, for a message that says what was not found in it.
+func Summary(folder string) string {
+	names := Names(folder)
+	return cmp.Or(strings.Join(names[:min(len(names), 20)], ", "), "nothing")
 }
 
 // Enclosing lists the folders that hold the whole package, outermost first.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -39,8 +38,7 @@ func selectSources(codePath, entryPoint, extension string) (selection, error) {
 			return selection{}, err
 		}
 		if len(selected.Files) == 0 {
-			names := layout.Names(selected.Root)
-			return selection{}, fmt.Errorf("no file matches %q; the package holds: %s", wanted, cmp.Or(strings.Join(names[:min(len(names), 20)], ", "), "nothing"))
+			return selection{}, fmt.Errorf("no file matches %q; the package holds: %s", wanted, layout.Summary(selected.Root))
 		}
 	}
 	for _, file := range selected.Files {

@@ -1,4 +1,4 @@
-// These tests start the real supervisor and interpreters, and talk to them as the fetcher and the router do.
+// Package test starts the real supervisor and interpreters, and talks to them as the fetcher and the router do.
 // `make -C deploy/runtimes test-supervised` builds the programs and sets the environment.
 package test
 
