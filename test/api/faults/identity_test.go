@@ -35,8 +35,7 @@ func TestANamespaceMadeAgainNeverGetsTheOldTenantsCode(t *testing.T) {
 			oldKeys := old.keys(t)
 
 			blind := func(r faults.Request) bool { return r.Method == http.MethodGet && r.Name == "" && missed(r) }
-			p.proxy.Set(func(r faults.Request) faults.Fault { return when(blind(r), faults.Hold) })
-			p.proxy.CutWatches(blind)
+			p.withhold(blind)
 			cluster.DeleteNamespace(t, old.name)
 			if !missed(faults.Request{Resource: "namespaces"}) || !missed(faults.Request{Resource: "pods"}) {
 				// Either kind of watch is enough.
@@ -67,9 +66,7 @@ func TestANamespaceMadeAgainNeverGetsTheOldTenantsCode(t *testing.T) {
 func TestAnExecutorThatMissedADeletionGivesTheSuccessorNoOldKey(t *testing.T) {
 	p := startPlane(t)
 	old := p.tenant()
-	blind := func(r faults.Request) bool { return r.Resource == "namespaces" && r.Name == "" }
-	p.proxy.Set(func(r faults.Request) faults.Fault { return when(blind(r), faults.Hold) })
-	p.proxy.CutWatches(blind)
+	p.withhold(func(r faults.Request) bool { return r.Resource == "namespaces" && r.Name == "" })
 	cluster.DeleteNamespace(t, old.name)
 	cluster.NamedNamespace(t, old.name)
 	// Its pool makes the executor look after the keys.

@@ -106,10 +106,12 @@ func (p *plane) start(components ...*component) {
 		c.stop = c.Run(p.t, c.run)
 	}
 	for _, c := range components {
-		harness.Eventually(p.t, func(collect *assert.CollectT) {
-			assert.Equal(collect, http.StatusOK, p.get(collect, "http://"+c.Config.MetricsAddr+"/readyz").status)
-		})
+		p.awaitReadiness(c, http.StatusOK)
 	}
+}
+
+func (p *plane) awaitReadiness(c *component, status int) {
+	harness.Eventually(p.t, func(collect *assert.CollectT) { assert.Equal(collect, status, p.page(collect, c, "/readyz").status) })
 }
 
 func (p *plane) stop(components ...*component) {
@@ -123,6 +125,12 @@ func (p *plane) killExecutor() {
 	p.proxy.Set(func(r faults.Request) faults.Fault { return when(r.Account == executorAccount, faults.Drop) })
 	p.executor.stop()
 	p.proxy.Set(nil)
+}
+
+// withhold cuts the watches that match, and holds all requests that match until the next rule is set.
+func (p *plane) withhold(matches func(faults.Request) bool) {
+	p.proxy.Set(func(r faults.Request) faults.Fault { return when(matches(r), faults.Hold) })
+	p.proxy.CutWatches(matches)
 }
 
 func when(condition bool, fault faults.Fault) faults.Fault {
@@ -149,10 +157,15 @@ func (p *plane) get(t assert.TestingT, url string) answer {
 	return answer{response.StatusCode, string(body)}
 }
 
+// page gets a path of the component's metrics listener.
+func (p *plane) page(t assert.TestingT, c *component, path string) answer {
+	return p.get(t, "http://"+c.Config.MetricsAddr+path)
+}
+
 // record returns what the component shows of a namespace at /tenants, or nothing.
 func (p *plane) record(t require.TestingT, c *component, namespace string) tenancy.Record {
 	var records []tenancy.Record
-	require.NoError(t, json.Unmarshal([]byte(p.get(t, "http://"+c.Config.MetricsAddr+"/tenants").body), &records))
+	require.NoError(t, json.Unmarshal([]byte(p.page(t, c, "/tenants").body), &records))
 	for _, record := range records {
 		if record.Namespace == namespace {
 			return record

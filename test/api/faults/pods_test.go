@@ -15,15 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
-
-func (n *tenant) patchEnvironment(patch string) {
-	_, err := cluster.Fission.CoreV1().Environments(n.name).Patch(n.t.Context(), "node", types.MergePatchType, []byte(patch), metav1.PatchOptions{})
-	require.NoError(n.t, err)
-}
 
 func (n *tenant) awaitPodRefused(function, fragment string) {
 	harness.Eventually(n.t, func(c *assert.CollectT) {
@@ -44,9 +38,7 @@ func TestAStricterPolicyEndsPodsAtOnce(t *testing.T) {
 	labelled.addPod()
 	labelled.assertServes("f")
 	labelled.addPod()
-	_, err := cluster.Kube.CoreV1().Namespaces().Patch(t.Context(), labelled.name, types.MergePatchType,
-		[]byte(`{"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}`), metav1.PatchOptions{})
-	require.NoError(t, err)
+	cluster.SetLabel(t, labelled.name, "pod-security.kubernetes.io/enforce", "restricted")
 	harness.Eventually(t, func(c *assert.CollectT) {
 		assert.Empty(c, labelled.pods(c))
 		assert.NotNil(c, labelled.pool(c).Spec.Template.Spec.Containers[0].SecurityContext)
@@ -56,18 +48,18 @@ func TestAStricterPolicyEndsPodsAtOnce(t *testing.T) {
 	harness.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, labelled.own("f"), labelled.call(c, "f")) })
 
 	root := p.tenant("f")
-	root.patchEnvironment(`{"spec": {"runtime": {"podspec": {"containers": [], "securityContext": {"runAsUser": 0}}}}}`)
+	root.patch("environments", "node", `{"runtime": {"podspec": {"containers": [], "securityContext": {"runAsUser": 0}}}}`)
 	harness.Eventually(t, func(c *assert.CollectT) { assert.NotNil(c, root.pool(c).Spec.Template.Spec.SecurityContext.RunAsUser) })
 	root.addPod()
 	root.assertServes("f")
-	cluster.Annotate(t, root.name, "fission.io/profile", "strict")
+	cluster.Annotate(t, root.name, profileAnnotation, "strict")
 	root.awaitPodRefused("f", "runAsUser=0")
 	harness.Eventually(t, func(c *assert.CollectT) {
 		assert.Empty(c, root.pods(c))
 		assert.Zero(c, root.holdings(c)["deployments"])
 		assert.Contains(c, root.call(c, "f").body, "not allowed")
 	})
-	root.patchEnvironment(`{"spec": {"runtime": {"podspec": null}}}`)
+	root.patch("environments", "node", `{"runtime": {"podspec": null}}`)
 	harness.Eventually(t, func(c *assert.CollectT) {
 		assert.Equal(c, new("sandbox"), root.pool(c).Spec.Template.Spec.RuntimeClassName)
 	})
@@ -108,9 +100,7 @@ func TestColdStartsTakeTurnsAndAreMetered(t *testing.T) {
 
 	require.NoError(t, cluster.Fission.CoreV1().Functions(n.name).Delete(t.Context(), "a", metav1.DeleteOptions{}))
 	n.awaitServedPods(2)
-	metrics := func(t assert.TestingT) string {
-		return p.get(t, "http://"+p.executor.Config.MetricsAddr+"/metrics").body
-	}
+	metrics := func(t assert.TestingT) string { return p.page(t, p.executor, "/metrics").body }
 	series := fmt.Sprintf("{tenant=%q}", n.name)
 	assert.Contains(t, metrics(t), "fission_tenant_cold_starts_total"+series+" 3\n")
 	assert.Contains(t, metrics(t), "fission_tenant_pod_memory_byte_seconds_total"+series)
@@ -120,22 +110,16 @@ func TestColdStartsTakeTurnsAndAreMetered(t *testing.T) {
 
 func TestAFullQuotaIsNamedAndItsRoomIsUsedAtOnce(t *testing.T) {
 	n := startPlane(t).tenant("f")
-	// No controller runs here to write the two statuses.
-	none := corev1.ResourceList{corev1.ResourcePods: resource.MustParse("0")}
-	quotas := cluster.Kube.CoreV1().ResourceQuotas(n.name)
-	quota, err := quotas.Create(t.Context(), &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "small"}, Spec: corev1.ResourceQuotaSpec{Hard: none}}, metav1.CreateOptions{})
-	require.NoError(t, err)
-	quota.Status = corev1.ResourceQuotaStatus{Hard: none, Used: none}
-	_, err = quotas.UpdateStatus(t.Context(), quota, metav1.UpdateOptions{})
-	require.NoError(t, err)
+	n.addFullQuota("small", corev1.ResourceList{corev1.ResourcePods: resource.MustParse("0")})
+	// No controller runs here to write the pool's status.
 	pool := n.pool(t)
 	pool.Status.Conditions = []appsv1.DeploymentCondition{{Type: appsv1.DeploymentReplicaFailure, Status: corev1.ConditionTrue, Message: "stale"}}
-	_, err = cluster.Kube.AppsV1().Deployments(n.name).UpdateStatus(t.Context(), pool, metav1.UpdateOptions{})
+	_, err := cluster.Kube.AppsV1().Deployments(n.name).UpdateStatus(t.Context(), pool, metav1.UpdateOptions{})
 	require.NoError(t, err)
 
 	harness.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, n.call(c, "f").body, "quota small") })
 
-	require.NoError(t, quotas.Delete(t.Context(), "small", metav1.DeleteOptions{}))
+	require.NoError(t, cluster.Kube.CoreV1().ResourceQuotas(n.name).Delete(t.Context(), "small", metav1.DeleteOptions{}))
 	impatient := &http.Client{Timeout: 200 * time.Millisecond}
 	harness.Eventually(t, func(c *assert.CollectT) {
 		if response, err := impatient.Get(n.routerURL + "/" + n.name + "/f"); err == nil {

@@ -155,14 +155,9 @@ func TestAStartWaitsUntilBrokenProfilesAreGone(t *testing.T) {
 	cluster.SetProfiles(t, "default: {network: ajar}")
 	p.router.Run(t, p.router.run)
 	p.router.Logs.Await(t, "cannot read the profiles", "ajar")
-	awaitReadiness := func(status int) {
-		harness.Eventually(t, func(c *assert.CollectT) {
-			assert.Equal(c, status, p.get(c, "http://"+p.router.Config.MetricsAddr+"/readyz").status)
-		})
-	}
-	awaitReadiness(http.StatusServiceUnavailable)
+	p.awaitReadiness(p.router, http.StatusServiceUnavailable)
 	require.NoError(t, cluster.Kube.CoreV1().ConfigMaps(harness.InstallNamespace).Delete(t.Context(), "fission-profiles", metav1.DeleteOptions{}))
-	awaitReadiness(http.StatusOK)
+	p.awaitReadiness(p.router, http.StatusOK)
 }
 
 func TestWhatAProfileAsksForIsRepairedWithoutWaitingForTheCheck(t *testing.T) {
@@ -215,9 +210,7 @@ func TestWhatAProfileAsksForIsRepairedWithoutWaitingForTheCheck(t *testing.T) {
 func TestAReturningTenantGetsItsPoliciesThoughTheWatchMissedTheirDeletion(t *testing.T) {
 	p := startPlane(t)
 	n := p.tenant()
-	blind := func(r faults.Request) bool { return r.Resource == "networkpolicies" && r.Namespace == "" }
-	p.proxy.Set(func(r faults.Request) faults.Fault { return when(blind(r), faults.Hold) })
-	p.proxy.CutWatches(blind)
+	p.withhold(func(r faults.Request) bool { return r.Resource == "networkpolicies" && r.Namespace == "" })
 	n.unlabel()
 	n.awaitNothingLeft()
 	n.label()

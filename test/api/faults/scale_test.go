@@ -140,7 +140,7 @@ var boundedSeries = regexp.MustCompile(`^(#|fission_tenant_(transitions|retries|
 
 func (p *plane) series(t assert.TestingT) (all []string) {
 	for _, component := range p.all() {
-		for line := range strings.Lines(p.get(t, "http://"+component.Config.MetricsAddr+"/metrics").body) {
+		for line := range strings.Lines(p.page(t, component, "/metrics").body) {
 			if !boundedSeries.MatchString(line) {
 				all = append(all, line[:strings.LastIndex(line, " ")])
 			}

@@ -11,22 +11,25 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
+
+// addFullQuota writes the status too, as the quota controller would.
+func (n *tenant) addFullQuota(name string, limits corev1.ResourceList) {
+	ctx, quotas := n.t.Context(), cluster.Kube.CoreV1().ResourceQuotas(n.name)
+	quota, err := quotas.Create(ctx, &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.ResourceQuotaSpec{Hard: limits}}, metav1.CreateOptions{})
+	require.NoError(n.t, err)
+	quota.Status = corev1.ResourceQuotaStatus{Hard: limits, Used: limits}
+	_, err = quotas.UpdateStatus(ctx, quota, metav1.UpdateOptions{})
+	require.NoError(n.t, err)
+}
 
 func TestAFullQuotaDoesNotFailATenantThatHasAllItNeeds(t *testing.T) {
 	p := startPlane(t)
 	n := p.tenant("f")
 	p.stop(p.executor)
-	full := corev1.ResourceList{corev1.ResourceSecrets: resource.MustParse("1")}
-	quotas := cluster.Kube.CoreV1().ResourceQuotas(n.name)
-	quota, err := quotas.Create(t.Context(), &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "full"}, Spec: corev1.ResourceQuotaSpec{Hard: full}}, metav1.CreateOptions{})
-	require.NoError(t, err)
-	quota.Status = corev1.ResourceQuotaStatus{Hard: full, Used: full}
-	_, err = quotas.UpdateStatus(t.Context(), quota, metav1.UpdateOptions{})
-	require.NoError(t, err)
+	n.addFullQuota("full", corev1.ResourceList{corev1.ResourceSecrets: resource.MustParse("1")})
 
 	p.start(p.executor)
 	n.addPod()
@@ -37,10 +40,6 @@ func TestABrokenUpdateIsNotReadyWhileTheOldPodServes(t *testing.T) {
 	ctx, p := t.Context(), startPlane(t)
 	n := p.tenant("f")
 	functions, pods := cluster.Fission.CoreV1().Functions(n.name), cluster.Kube.CoreV1().Pods(n.name)
-	update := func(spec string) {
-		_, err := functions.Patch(ctx, "f", types.MergePatchType, []byte(`{"spec": `+spec+`}`), metav1.PatchOptions{})
-		require.NoError(t, err)
-	}
 	awaitReason := func(reason string) {
 		harness.Eventually(t, func(c *assert.CollectT) {
 			fn, err := functions.Get(ctx, "f", metav1.GetOptions{})
@@ -62,12 +61,12 @@ func TestABrokenUpdateIsNotReadyWhileTheOldPodServes(t *testing.T) {
 		return pod
 	}
 
-	update(`{"InvokeStrategy": {"StrategyType": "execution", "ExecutionStrategy": {"ExecutorType": "newdeploy", "MinScale": 1, "MaxScale": 1}}}`)
+	n.patch("functions", "f", `{"InvokeStrategy": {"StrategyType": "execution", "ExecutionStrategy": {"ExecutorType": "newdeploy", "MinScale": 1, "MaxScale": 1}}}`)
 	awaitReason("Starting")
 	cluster.MarkRunning(t, rollOut(), harness.LoopbackIP())
 	awaitReason(fv1.FunctionReasonReady)
 
-	update(`{"package": {"functionName": "nosuch"}}`)
+	n.patch("functions", "f", `{"package": {"functionName": "nosuch"}}`)
 	awaitReason("Starting")
 	stuck := rollOut()
 	stuck.Status.ContainerStatuses = []corev1.ContainerStatus{{

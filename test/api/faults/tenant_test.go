@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 	"github.com/fission-mt/fission-mt/test/api/harness"
@@ -143,13 +144,13 @@ func (n *tenant) addPod() *corev1.Pod {
 
 // runPodsOnDemand stands in for a kubelet, for the pods that the executor makes itself.
 func (n *tenant) runPodsOnDemand() {
-	watch, err := cluster.Kube.CoreV1().Pods(n.name).Watch(n.t.Context(), metav1.ListOptions{ResourceVersion: "0"})
+	events, err := cluster.Kube.CoreV1().Pods(n.name).Watch(n.t.Context(), metav1.ListOptions{ResourceVersion: "0"})
 	require.NoError(n.t, err)
 	var kubelet sync.WaitGroup
 	n.t.Cleanup(kubelet.Wait)
 	kubelet.Go(func() {
-		for event := range watch.ResultChan() {
-			if pod, ok := event.Object.(*corev1.Pod); ok && event.Type == "ADDED" {
+		for event := range events.ResultChan() {
+			if pod, ok := event.Object.(*corev1.Pod); ok && event.Type == watch.Added {
 				n.run(pod)
 			}
 		}

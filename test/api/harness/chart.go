@@ -2,14 +2,13 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -33,19 +32,16 @@ func (c *Cluster) installChart(ctx context.Context) error {
 		return err
 	}
 	for _, object := range objects {
-		namespace := object.GetNamespace()
-		switch kind := object.GetKind(); {
-		case !slices.Contains([]string{"ServiceAccount", "Role", "RoleBinding"}, kind):
-			if !strings.HasPrefix(kind, "ClusterRole") && !strings.HasPrefix(kind, "ValidatingAdmissionPolicy") {
-				continue
-			}
-			namespace = ""
-		case namespace == "":
-			namespace = InstallNamespace
-		default:
+		var namespace string
+		switch object.GetKind() {
+		case "ServiceAccount", "Role", "RoleBinding":
+			namespace = cmp.Or(object.GetNamespace(), InstallNamespace)
 			if err := c.ensureNamespace(ctx, namespace); err != nil {
 				return err
 			}
+		case "ClusterRole", "ClusterRoleBinding", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding":
+		default:
+			continue
 		}
 		resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
 		if _, err := c.Dynamic.Resource(resource).Namespace(namespace).Create(ctx, object, metav1.CreateOptions{}); err != nil {

@@ -14,8 +14,8 @@ import (
 // Logs holds what was logged at the default level, a line of JSON for each call.
 type Logs struct{ lines }
 
-// NewLogs returns logs that are shown under the title if the test fails. They can be written after it has ended.
-func NewLogs(t testing.TB, title string) *Logs {
+// newLogs returns logs that are shown under the title if the test fails. They can be written after it has ended.
+func newLogs(t testing.TB, title string) *Logs {
 	logs := &Logs{}
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -25,8 +25,7 @@ func NewLogs(t testing.TB, title string) *Logs {
 	return logs
 }
 
-// Logger writes to the logs.
-func (l *Logs) Logger() logr.Logger {
+func (l *Logs) logger() logr.Logger {
 	return funcr.NewJSON(l.add, funcr.Options{LogTimestamp: true, TimestampFormat: "15:04:05.000"})
 }
 

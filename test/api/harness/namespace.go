@@ -124,12 +124,6 @@ func (c *Cluster) Grant(t testing.TB, namespace string, roles ...string) {
 	}
 }
 
-// Revoke deletes a role's RoleBinding. Watches that are open stay open.
-func (c *Cluster) Revoke(t testing.TB, namespace, role string) {
-	t.Helper()
-	require.NoError(t, c.Kube.RbacV1().RoleBindings(namespace).Delete(t.Context(), "fission-tenant-"+role, metav1.DeleteOptions{}))
-}
-
 // DeleteNamespace deletes the namespace and its content, as the namespace controller would. The name is then free.
 func (c *Cluster) DeleteNamespace(t testing.TB, name string) {
 	t.Helper()

@@ -34,10 +34,10 @@ type Replica struct {
 func (c *Cluster) Replica(t testing.TB, name string) *Replica {
 	t.Helper()
 	podName := name + "-" + rand.String(5)
-	replica := &Replica{Logs: NewLogs(t, podName), Requests: &Requests{}}
+	replica := &Replica{Logs: newLogs(t, podName), Requests: &Requests{}}
 	replica.Config = role.Config{
 		Kube:      c.As(t, InstallNamespace, "fission-"+name),
-		Log:       replica.Logs.Logger(),
+		Log:       replica.Logs.logger(),
 		Tenancy:   tenancy.Config{InstallNamespace: InstallNamespace, WatchScope: c.WatchScope},
 		MasterKey: []byte(MasterKey),
 		PodName:   podName,
