@@ -10,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 )
@@ -143,8 +142,7 @@ func TestANamespaceWithAFunctionCanAlwaysBeDeleted(t *testing.T) {
 	awaitGone := func(tenants ...*tenant) {
 		eventually(t, func(c *assert.CollectT) {
 			for _, n := range tenants {
-				_, err := kube.CoreV1().Namespaces().Get(t.Context(), n.name, metav1.GetOptions{})
-				assert.True(c, apierrors.IsNotFound(err), "%s: %v", n.name, err)
+				assertNoNamespace(c, n.name)
 			}
 		})
 	}

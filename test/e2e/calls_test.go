@@ -78,7 +78,7 @@ func firstAnswer(t testing.TB, url string) (answer reply) {
 	return answer
 }
 
-// awaitRoute calls no function.
+// awaitRoute asks with a method that the route lacks, and so starts no pod.
 func awaitRoute(t testing.TB, url string) {
 	t.Helper()
 	eventually(t, func(c *assert.CollectT) {

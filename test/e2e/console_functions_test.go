@@ -11,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/fission-mt/fission-mt/test/api/harness"
 )
 
 func TestConsoleRunsFiveLanguagesFromCodeAndFromZips(t *testing.T) {
@@ -235,7 +237,7 @@ func TestConsoleCallsReachTheFunctionAsSentButWithoutTheToken(t *testing.T) {
 		assert.Greater(c, len(pods), 1, "the logs of all its pods")
 	})
 
-	cutOff := u.at(newSpare(t, "ROUTER_INTERNAL_URL=http://"+freeAddress()).origin)
+	cutOff := u.at(newSpare(t, "ROUTER_INTERNAL_URL=http://"+harness.FreeAddress(t)).origin)
 	cutOff.refused(http.StatusBadGateway, "the router cannot be reached", "POST /functions/echo/invoke", nil)
 	cutOff.refused(http.StatusBadGateway, "parser", "POST /ai/lint-archive", form{"archive": zipped(t, "a.py", "")})
 }

@@ -19,6 +19,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	k8srand "k8s.io/apimachinery/pkg/util/rand"
+
+	"github.com/fission-mt/fission-mt/test/api/harness"
 )
 
 // issuer is an OIDC server, and keeps each token that it has signed.
@@ -77,9 +79,9 @@ func withStands(t *testing.T, stands object, variables ...string) *spare {
 func TestConsoleAcceptsOnlyValidOIDCTokens(t *testing.T) {
 	t.Parallel()
 	i, subject := newIssuer(t), "sub-"+k8srand.String(10)
-	keyless := httptest.NewUnstartedServer(nil)
+	keyless, nowhere := httptest.NewUnstartedServer(nil), "http://"+harness.FreeAddress(t)
 	keyless.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		assert.NoError(t, json.NewEncoder(w).Encode(object{"issuer": keyless.URL, "jwks_uri": "http://" + freeAddress()}))
+		assert.NoError(t, json.NewEncoder(w).Encode(object{"issuer": keyless.URL, "jwks_uri": nowhere}))
 	})
 	keyless.Start()
 	defer keyless.Close()
@@ -155,7 +157,7 @@ func TestConsoleAsksAValidationEndpointAndIsClosedWithoutIt(t *testing.T) {
 		}
 	}))
 	defer endpoint.Close()
-	down := "http://" + freeAddress()
+	down := "http://" + harness.FreeAddress(t)
 	console := withStands(t, object{
 		"dev": object{"issuer": i.url, "validationURL": endpoint.URL}, "prod": object{"issuer": down, "audience": "fission"},
 	}, "CONSOLE_DEMO=false", "CONSOLE_DEMO_OPERATOR=")

@@ -6,8 +6,6 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/stretchr/testify/assert"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 )
 
@@ -48,6 +46,6 @@ func TestConsoleShowsAllTenantsToTheConfiguredOperatorsAlone(t *testing.T) {
 	u.token = i.sign(boss, nil)
 	u.refused(http.StatusBadRequest, "limit", "GET /operator/tenants?limit=1001", nil, "X-Auth-Env", "prod")
 	assert.Equal(t, []any{"prod", "test"}, u.expect(http.StatusOK, "GET /info", nil, "X-Auth-Token", "")["envs"])
-	_, err := kube.CoreV1().Namespaces().Get(t.Context(), namespaceOf(boss), metav1.GetOptions{})
-	assert.True(t, apierrors.IsNotFound(err), "an operator needs no tenant: %v", err)
+	// An operator needs no tenant.
+	assertNoNamespace(t, namespaceOf(boss))
 }

@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -16,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/fission-mt/fission-mt/test/api/harness"
 	"github.com/fission-mt/fission-mt/test/faults"
 )
 
@@ -28,10 +31,12 @@ type spare struct {
 	kill   func()
 }
 
-func freeAddress() string {
-	server := httptest.NewServer(nil)
-	defer server.Close()
-	return server.Listener.Addr().String()
+// freePort is free on every address, since the console takes only a port and listens on them all.
+func freePort(t *testing.T) string {
+	listener, err := net.Listen("tcp", ":0")
+	require.NoError(t, err)
+	require.NoError(t, listener.Close())
+	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 }
 
 // newSpare takes variables that replace the Deployment's.
@@ -49,15 +54,14 @@ func newSpare(t *testing.T, variables ...string) *spare {
 	master, err := storage.HMACSecretFromCluster(t.Context(), kube, installNamespace)
 	require.NoError(t, err)
 
-	address, metrics := freeAddress(), freeAddress()
-	_, port, _ := strings.Cut(address, ":")
-	command := exec.Command("../../.local/build/fission-bundle", "--consolePort="+port, "--executorUrl=http://"+freeAddress())
+	port, metrics := freePort(t), harness.FreeAddress(t)
+	command := exec.Command("../../.local/build/fission-bundle", "--consolePort="+port, "--executorUrl=http://"+harness.FreeAddress(t))
 	for _, variable := range controlPlane(t).pods(t, "svc=console")[0].Spec.Containers[0].Env {
 		command.Env = append(command.Env, variable.Name+"="+variable.Value)
 	}
 	command.Env = append(command.Env, "KUBECONFIG="+filepath.Join(dir, "kubeconfig"), "METRICS_ADDR="+metrics, "DEBUG_ENV=true",
 		"POD_NAME=spare-"+rand.String(5), "POD_NAMESPACE="+installNamespace, "FISSION_INTERNAL_AUTH_SECRET="+string(master),
-		"ROUTER_INTERNAL_URL="+os.Getenv("ROUTER_INTERNAL_URL"), "CONSOLE_PARSERS=python=http://"+freeAddress())
+		"ROUTER_INTERNAL_URL="+routerInternalURL, "CONSOLE_PARSERS=python=http://"+harness.FreeAddress(t))
 	command.Env = append(command.Env, variables...)
 	output, err := os.Create(filepath.Join(dir, "log"))
 	require.NoError(t, err)
@@ -66,8 +70,8 @@ func newSpare(t *testing.T, variables ...string) *spare {
 	require.NoError(t, output.Close())
 
 	s := &spare{
-		origin: "http://" + address, proxy: proxy,
-		log:  func() string { return (&tenant{t: t, dir: dir}).read("log") },
+		origin: "http://127.0.0.1:" + port, proxy: proxy,
+		log:  func() string { return readFile(t, output.Name()) },
 		kill: sync.OnceFunc(func() { _ = command.Process.Kill(); _ = command.Wait() }),
 	}
 	t.Cleanup(func() {

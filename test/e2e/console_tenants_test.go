@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -126,8 +125,7 @@ func TestConsoleLimitsTenantsAndTheirRate(t *testing.T) {
 	origin := newSpare(t, "CONSOLE_MAX_TENANTS=2", "CONSOLE_REQUESTS_PER_SECOND=0.01").origin
 
 	late.at(origin).refused(http.StatusForbidden, "tenants is used up: the limit is 2", "GET /functions", nil)
-	_, err := kube.CoreV1().Namespaces().Get(t.Context(), late.namespace, metav1.GetOptions{})
-	assert.True(t, apierrors.IsNotFound(err), err)
+	assertNoNamespace(t, late.namespace)
 
 	flooder.at(origin).names("functions")
 	flooder.at(origin).refused(http.StatusTooManyRequests, "0.01 requests a second", "GET /functions", nil)

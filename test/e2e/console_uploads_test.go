@@ -14,8 +14,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func TestConsoleRunsUploadsAsUsersToolsWriteThem(t *testing.T) {
@@ -113,15 +111,14 @@ func TestConsoleLintsWithEachLanguagesParserAndCreatesNothing(t *testing.T) {
 	u.refused(http.StatusBadRequest, "archive", "POST /ai/lint-archive", form{"language": "python"})
 	u.refused(http.StatusBadRequest, ".py", "POST /ai/lint-archive", form{"archive": zipped(t, "notes.txt", "")})
 
-	_, err := kube.CoreV1().Namespaces().Get(t.Context(), u.namespace, metav1.GetOptions{})
-	assert.True(t, apierrors.IsNotFound(err), err)
+	assertNoNamespace(t, u.namespace)
 }
 
 // A comment that follows a command in the examples is a part of what it prints.
 func TestConsoleExamplesInTheManualWork(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch((&tenant{t: t, dir: "../../doc"}).read("console.md"), -1)
+	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(readFile(t, "../../doc/console.md"), -1)
 	require.NotEmpty(t, blocks)
 	var script strings.Builder
 	for _, block := range blocks {

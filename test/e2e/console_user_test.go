@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"io"
+	"maps"
 	"mime/multipart"
 	"net/http"
 	"slices"
@@ -169,9 +170,7 @@ func (u *user) create(name, language, code string, more ...object) object {
 func function(name, language, code string, more ...object) object {
 	fields := object{"name": name, "language": language, "code": code}
 	for _, extra := range more {
-		for key, value := range extra {
-			fields[key] = value
-		}
+		maps.Copy(fields, extra)
 	}
 	return fields
 }

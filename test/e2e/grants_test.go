@@ -42,11 +42,6 @@ func (n *tenant) assertForbidden(namespace string, commands ...string) {
 	}
 }
 
-func (n *tenant) chooseProfile(name string) {
-	n.t.Helper()
-	n.kubectl("annotate", "--overwrite", "namespace", n.name, "fission.io/profile="+name)
-}
-
 func TestATenantCanNeitherReadNorDeleteAnythingOfAnothers(t *testing.T) {
 	t.Parallel()
 	a, b := newTenant(t), newTenant(t)
@@ -133,7 +128,7 @@ func TestAChangedProfileTakesEffectAndAnUnknownOneIsReportedLive(t *testing.T) {
 	n.kubectl("delete", "environment/node")
 	n.chooseProfile("default")
 	awaitObjects("")
-	n.kubectl("wait", "--for=condition=FissionReady", "namespace/"+n.name, "--timeout="+patience.String())
+	n.awaitReady()
 }
 
 func TestTheControlPlaneRunsUnderPodSecurityRestricted(t *testing.T) {

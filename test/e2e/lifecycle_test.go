@@ -77,7 +77,7 @@ func TestAFailedTenantSaysWhyAndRecovers(t *testing.T) {
 	})
 
 	n.kubectl("delete", "quota", "no-grants")
-	n.kubectl("wait", "--for=condition=FissionReady", "namespace/"+n.name, "--timeout="+patience.String())
+	n.awaitReady()
 }
 
 func TestOnboardingDisturbsNobody(t *testing.T) {

@@ -27,8 +27,8 @@ var (
 	kube    kubernetes.Interface
 	fission versioned.Interface
 
-	installNamespace, routerURL, containerImage        string
-	consoleURL                                         string
+	installNamespace, containerImage                   string
+	routerURL, routerInternalURL, consoleURL           string
 	nodeImage, nodeBuilder, pythonImage, pythonBuilder string
 )
 
@@ -46,6 +46,7 @@ func connect() error {
 		"KUBECONFIG":              &kubeconfig,
 		"FISSION_NAMESPACE":       &installNamespace,
 		"ROUTER_URL":              &routerURL,
+		"ROUTER_INTERNAL_URL":     &routerInternalURL,
 		"CONSOLE_URL":             &consoleURL,
 		"CONTAINER_RUNTIME_IMAGE": &containerImage,
 		"NODE_RUNTIME_IMAGE":      &nodeImage,

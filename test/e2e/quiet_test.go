@@ -37,7 +37,7 @@ func BenchmarkQuietTenant(b *testing.B) {
 		name  string
 		limit rate.Limit
 	}{{"e2e-slow", 20}, {"e2e-flood", 200}} {
-		noisy.kubectl("annotate", "--overwrite", "namespace", noisy.name, "fission.io/profile="+profile.name)
+		noisy.chooseProfile(profile.name)
 		b.Run(profile.name, func(b *testing.B) {
 			for b.Loop() {
 				calmWarm, calmCold := quiet.percentiles(b, warm, cold)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -89,8 +88,6 @@ func TestAHostileTemplateCostsOnlyItsOwnTrigger(t *testing.T) {
 
 func TestATenantCannotInvokeAnothersPrivateFunction(t *testing.T) {
 	t.Parallel()
-	internalURL := os.Getenv("ROUTER_INTERNAL_URL")
-	require.NotEmpty(t, internalURL, "ROUTER_INTERNAL_URL")
 	a := newTenant(t)
 	b, address := answering(t)
 	b.kubectl("annotate", "httptrigger/f", "fission.io/visibility=private")
@@ -106,7 +103,7 @@ func TestATenantCannotInvokeAnothersPrivateFunction(t *testing.T) {
 		return found.Data
 	}
 	signed := func(key []byte, path string) int {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, internalURL+path, nil)
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, routerInternalURL+path, nil)
 		require.NoError(t, err)
 		response, err := hmac.NewSigner(key, client.Transport, time.Now).RoundTrip(request)
 		require.NoError(t, err)
@@ -120,7 +117,7 @@ func TestATenantCannotInvokeAnothersPrivateFunction(t *testing.T) {
 	for _, path := range []string{"/fission-function/" + b.name + "/f", fmt.Sprintf("/fission-invoke/%s/%s/f", b.name, namespace.UID)} {
 		assert.Equal(t, http.StatusOK, signed(routersKey, path), "the control plane can")
 		assert.Equal(t, http.StatusNotFound, call(t, routerURL+path).status, path)
-		assert.Equal(t, http.StatusUnauthorized, call(t, internalURL+path).status, path)
+		assert.Equal(t, http.StatusUnauthorized, call(t, routerInternalURL+path).status, path)
 		for name, encoded := range secret(a.name, fv1.TenantAuthKeysSecret) {
 			key := hmac.DecodeKeyFromEnv(string(encoded))
 			assert.Equal(t, http.StatusUnauthorized, signed(key, path), name)
@@ -134,11 +131,7 @@ func TestAColdBurstIsServedWholeWithinThePodLimit(t *testing.T) {
 	n := newTenant(t)
 	n.nodeEnv()
 	address := n.function("burst", "node", podName, "--concurrency=3", "--requestsperpod=10")
-	eventually(t, func(c *assert.CollectT) {
-		// A method that the route lacks shows that it is there, and starts no pod.
-		answer, _ := send(t.Context(), http.MethodDelete, address)
-		assert.Equal(c, http.StatusMethodNotAllowed, answer.status)
-	})
+	awaitRoute(t, address)
 	require.Empty(t, n.pods(t, "functionName=burst"))
 
 	answers := together(t, 30, address+"?wait=1000")

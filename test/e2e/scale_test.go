@@ -14,7 +14,7 @@ import (
 func TestAnIdleTenantHasNoPodUntilItsNextRequestOrBuild(t *testing.T) {
 	t.Parallel()
 	n := newNamespace(t)
-	n.kubectl("annotate", "namespace", n.name, "fission.io/profile=e2e-sleepy")
+	n.chooseProfile("e2e-sleepy")
 	n.label()
 	n.pythonEnv("--builder=" + pythonBuilder)
 	n.cli("pkg", "create", "--name=p", "--env=python", "--buildcmd=./build.sh", "--src="+n.source("first", "true"))

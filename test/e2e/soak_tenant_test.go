@@ -56,7 +56,7 @@ func (n *soakTenant) create(labelled bool) {
 		return {body: %q};
 	};`, n.uid))
 
-	// Most keep no pod until they are called, which two processors could not bear.
+	// Most have no pod until they are called, so that a small node can bear them all.
 	environment := fv1.EnvironmentSpec{Version: 3, Runtime: fv1.Runtime{Image: nodeImage}, TerminationGracePeriod: 1}
 	strategy := fv1.ExecutionStrategy{ExecutorType: fv1.ExecutorTypePoolmgr}
 	switch n.variant {

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	k8srand "k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fission-mt/fission-mt/test/faults"
 )
@@ -175,19 +176,15 @@ func (n *soakTenant) step(chance float64) {
 	}
 	if n.labelled && (reborn || chance > 0.95) {
 		// Under faults it may fail, but not with the answer of another life or another tenant.
-		ctx, cancel := context.WithTimeout(n.t.Context(), probePatience)
-		defer cancel()
-		for ctx.Err() == nil {
-			if answer, _ := get(ctx, n.url(routerURL)); answer.status == http.StatusOK {
-				require.Equal(n.t, string(n.uid), answer.body)
-				n.answers++
-				return
+		_ = wait.PollUntilContextTimeout(n.t.Context(), tick, probePatience, true, func(ctx context.Context) (bool, error) {
+			answer, _ := get(ctx, n.url(routerURL))
+			if answer.status != http.StatusOK {
+				return false, nil
 			}
-			select {
-			case <-ctx.Done():
-			case <-time.After(tick):
-			}
-		}
+			require.Equal(n.t, string(n.uid), answer.body)
+			n.answers++
+			return true, nil
+		})
 	}
 }
 

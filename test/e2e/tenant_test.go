@@ -56,6 +56,11 @@ func deleteNamespace(t testing.TB, name string) {
 	}
 }
 
+func assertNoNamespace(t assert.TestingT, name string) {
+	_, err := kube.CoreV1().Namespaces().Get(context.Background(), name, metav1.GetOptions{})
+	assert.True(t, apierrors.IsNotFound(err), "the namespace %s is there: %v", name, err)
+}
+
 func newTenant(t testing.TB) *tenant {
 	t.Helper()
 	n := newNamespace(t)
@@ -66,12 +71,22 @@ func newTenant(t testing.TB) *tenant {
 func (n *tenant) label() {
 	n.t.Helper()
 	n.kubectl("label", "namespace", n.name, "fission.io/managed=true")
+	n.awaitReady()
+}
+
+func (n *tenant) awaitReady() {
+	n.t.Helper()
 	n.kubectl("wait", "--for=condition=FissionReady", "namespace/"+n.name, "--timeout="+patience.String())
 }
 
 func (n *tenant) unlabel() {
 	n.t.Helper()
 	n.kubectl("label", "namespace", n.name, "fission.io/managed-")
+}
+
+func (n *tenant) chooseProfile(name string) {
+	n.t.Helper()
+	n.kubectl("annotate", "--overwrite", "namespace", n.name, "fission.io/profile="+name)
 }
 
 func (n *tenant) try(program string, args ...string) (string, error) {
@@ -104,6 +119,18 @@ func (n *tenant) file(name, content string) string {
 	n.t.Helper()
 	require.NoError(n.t, os.WriteFile(filepath.Join(n.dir, name), []byte(content), 0o600))
 	return name
+}
+
+func (n *tenant) read(name string) string {
+	n.t.Helper()
+	return readFile(n.t, filepath.Join(n.dir, name))
+}
+
+func readFile(t testing.TB, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(content)
 }
 
 // zip takes names and contents in turn.
@@ -189,11 +216,4 @@ func identities(pods []corev1.Pod) (found []string) {
 		}
 	}
 	return found
-}
-
-func (n *tenant) read(name string) string {
-	n.t.Helper()
-	content, err := os.ReadFile(filepath.Join(n.dir, filepath.Clean(name)))
-	require.NoError(n.t, err)
-	return string(content)
 }
