@@ -33,7 +33,7 @@ type Settings struct {
 	Usage      func(ctx context.Context, namespaces []string) (map[string]profile.Usage, error)
 }
 
-// Overview must be run.
+// Overview knows the tenants once [Overview.Run] has listed the namespaces.
 type Overview struct {
 	settings Settings
 	informer cache.SharedIndexInformer
@@ -50,7 +50,7 @@ func New(kube kubernetes.Interface, settings Settings) *Overview {
 	// Neither can fail before the informer has run.
 	_ = o.informer.SetTransform(func(item any) (any, error) {
 		if namespace, ok := item.(*corev1.Namespace); ok {
-			namespace.ManagedFields = nil
+			return essentials(namespace), nil
 		}
 		return item, nil
 	})

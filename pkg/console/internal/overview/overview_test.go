@@ -61,11 +61,19 @@ func TestATenantHasThePhaseOfItsWorstComponent(t *testing.T) {
 		"Kubernetes' own": {namespace("kube-system", managed()), ""},
 	} {
 		var got string
-		if tenant := newOverview().settings.describe(row.namespace, nil); tenant != nil {
+		if tenant := newOverview().settings.describe(essentials(row.namespace), nil); tenant != nil {
 			got = fmt.Sprint(tenant.Phase, " ", tenant.Components)
 		}
 		assert.Equal(t, row.want, got, name)
 	}
+}
+
+func TestTheCacheKeepsOnlyWhatIsShown(t *testing.T) {
+	whole := namespace("a", managed(), "Active", "Active")
+	whole.UID, whole.Annotations = "uid", map[string]string{profile.Annotation: "gold", corev1.LastAppliedConfigAnnotation: "{}"}
+	kept, settings := essentials(whole), newOverview().settings
+	assert.Equal(t, settings.describe(whole, nil), settings.describe(kept, nil))
+	assert.NotContains(t, kept.Annotations, corev1.LastAppliedConfigAnnotation)
 }
 
 func TestTheLastErrorOutlastsARecoveryButNotTheNamespace(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
@@ -44,6 +45,19 @@ func urgency(phase tenancy.Phase) int {
 	return slices.Index([]tenancy.Phase{
 		tenancy.PhaseRemoved, phaseSuspended, tenancy.PhaseActive, tenancy.PhaseDeregistering, tenancy.PhaseRegistering, tenancy.PhaseFailed,
 	}, phase)
+}
+
+// essentials is what describe and the informer read. Every namespace of the cluster is cached, tenant or not.
+func essentials(namespace *corev1.Namespace) *corev1.Namespace {
+	kept := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		Name: namespace.Name, UID: namespace.UID, ResourceVersion: namespace.ResourceVersion,
+		DeletionTimestamp: namespace.DeletionTimestamp, Labels: namespace.Labels,
+	}}
+	if name := namespace.Annotations[profile.Annotation]; name != "" {
+		kept.Annotations = map[string]string{profile.Annotation: name}
+	}
+	kept.Status.Conditions = namespace.Status.Conditions
+	return kept
 }
 
 // describe returns nil for a namespace that Fission has nothing to do with. Before may be nil.
