@@ -31,7 +31,7 @@ export function problem(title, ...details) {
 
 /** A place for the error of one task. */
 export class Trouble {
-  element = h("div", { role: "alert", class: "trouble" });
+  element = h("div", { role: "alert" });
 
   /** @param {string} title What did not happen. */
   constructor(title) {

@@ -9,6 +9,9 @@ const titles = {
   "requests.cpu": "CPU requests", "limits.cpu": "CPU limits", "requests.memory": "Memory requests", "limits.memory": "Memory limits",
 };
 
+/** The share of a limit from which usage is marked. */
+export const nearLimit = 0.8;
+
 /**
  * The lines in the order in which they matter. A share is NaN where there is no limit.
  * @param {import("../lib/types.js").Usage} usage
@@ -30,5 +33,5 @@ export function meters(usage) {
   return h("ul", { class: "meters" }, ...usageLines(usage).map(({ title, text, share }) => h("li", {},
     h("span", {}, title),
     h("span", { class: "muted" }, text),
-    h("meter", { value: share || 0, low: 0.8, high: 0.99, optimum: 0, "aria-label": title, "aria-valuetext": text }))));
+    h("meter", { value: share || 0, low: nearLimit, high: 0.99, optimum: 0, "aria-label": title, "aria-valuetext": text }))));
 }

@@ -27,7 +27,7 @@ import { tabs } from "../parts/tabs.js";
  */
 export function functionScreen(visit, name, tab = "code") {
   const path = pathOf("functions", name);
-  const [state, about, failure] = [h("span", { role: "status", "aria-label": "State" }), h("div"), h("div", { class: "trouble", role: "alert" })];
+  const [state, about, failure] = [h("span", { role: "status", "aria-label": "State" }), h("div"), h("div", { role: "alert" })];
   const loading = waiting("Loading the function…");
   const content = h("div", {}, loading);
   const trouble = new Trouble("The function cannot be read");

@@ -7,7 +7,7 @@ import { poll } from "../lib/poll.js";
 import { badge, problem, Trouble, waiting } from "../parts/feedback.js";
 import { choices, field } from "../parts/forms.js";
 import { heading, table } from "../parts/layout.js";
-import { usageLines } from "../parts/usage.js";
+import { nearLimit, usageLines } from "../parts/usage.js";
 
 /** @typedef {import("../lib/types.js").Tenant} Tenant */
 
@@ -23,7 +23,7 @@ export function tenantsScreen({ signal }) {
   const phase = choices("radio", "Phase", [...counts].map(([one, count]) => [one, h("span", {}, `${capitalized(one || "all")} `, count)]), [""]);
   const list = table("Tenants", ["Tenant", "Phase", "Components", "Profile", "Usage", "Last error"]);
   const listed = h("div", { class: "card flush tenants", hidden: true }, list.element);
-  const [position, noUsage] = [h("div", { class: "muted", role: "status" }, waiting("Loading the tenants…")), h("div", { class: "trouble", role: "alert" })];
+  const [position, noUsage] = [h("div", { class: "muted", role: "status" }, waiting("Loading the tenants…")), h("div", { role: "alert" })];
   const trouble = new Trouble("The list is not up to date");
   let [offset, matching, typing] = [0, 0, 0];
 
@@ -76,17 +76,18 @@ export function tenantsScreen({ signal }) {
  * @param {string[]} components
  */
 function rowOf({ namespace, source, profile, phase, usage = {}, last_error, components: phaseOf }, components) {
+  const allLines = usageLines(usage);
   // Beside functions and pods, only the lines that are close to their limit.
-  const lines = usageLines(usage).filter(({ title, share }) => title === "Functions" || title === "Pods" || share >= 0.8);
-  const all = usageLines(usage).map(({ title, text }) => `${title}: ${text}`).join("\n");
+  const lines = allLines.filter(({ title, share }) => title === "Functions" || title === "Pods" || share >= nearLimit);
+  const tooltip = allLines.map(({ title, text }) => `${title}: ${text}`).join("\n");
   return [
     h("div", {}, h("span", { class: "name" }, namespace), h("p", { class: "hint" }, sources[source])),
     badge(phase),
     h("div", { class: "chips" }, ...components.map((name) =>
       badge(phaseOf[name], name, h("span", { class: phaseOf[name] === "active" ? "unseen" : null }, `: ${phaseOf[name]}`)))),
     profile,
-    lines.length === 0 ? h("span", { class: "muted" }, "Unknown") : h("ul", { class: "plain", title: all },
-      ...lines.map(({ title, text, share }) => h("li", { class: share >= 0.8 ? "tight" : null }, `${title}: ${text}`))),
+    lines.length === 0 ? h("span", { class: "muted" }, "Unknown") : h("ul", { class: "plain", title: tooltip },
+      ...lines.map(({ title, text, share }) => h("li", { class: share >= nearLimit ? "tight" : null }, `${title}: ${text}`))),
     !last_error ? h("span", { class: "muted" }, "None") : h("div", { class: phase === "failed" ? null : "muted" },
       h("p", { class: "verbatim" }, `${last_error.component}: ${last_error.message}`),
       h("p", { class: "hint" }, localTime(last_error.at), phase === "active" && ". It has recovered.")),
