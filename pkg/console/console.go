@@ -1,5 +1,5 @@
 // Package console is the tenants' own door to Fission: a REST API and a web page, which need a token and no kubeconfig.
-// It keeps nothing but in the cluster's objects, so any replica serves any request.
+// All its state is in the cluster's objects, so any replica serves any request.
 package console
 
 import (
@@ -75,7 +75,6 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 			if s.operators.Any() {
 				allTenants.Run(ctx)
 			}
-			<-ctx.Done()
 			return nil
 		},
 		func(ctx context.Context) error { defer stopWatching(); return p.Serve(ctx, cfg.Addr, handler) },

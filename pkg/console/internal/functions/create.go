@@ -10,6 +10,7 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
@@ -62,11 +63,7 @@ func (s *Store) Create(ctx context.Context, t *tenants.Tenant, d Draft) (Created
 		if err := c.claim(ctx, made.Route); err != nil {
 			return err
 		}
-		if made.Environment = env.Name; env.UID == "" {
-			if err := create(ctx, c, c.fission.Environments(t.Name), c.environments, env); err != nil {
-				return err
-			}
-		}
+		made.Environment = env.Name
 		if err := c.createPackage(ctx, made.Package, env, d.Source); err != nil {
 			return err
 		}
@@ -82,7 +79,7 @@ func (s *Store) Create(ctx context.Context, t *tenants.Tenant, d Draft) (Created
 	return made, err
 }
 
-// makeWay deletes what an earlier function of this name or route has left, which the tenant has no way to.
+// makeWay deletes what an earlier function of this name or route has left, which the tenant cannot delete through the API.
 func (c *change) makeWay(ctx context.Context, name string, made Created) error {
 	if c.functions[name] != nil {
 		return problem.New(http.StatusConflict, "the name %q is taken: update that function, delete it, or choose another name", name)
@@ -108,7 +105,7 @@ func (c *change) trigger(d Draft, made Created) *fv1.HTTPTrigger {
 	if len(d.Methods) == 0 {
 		trigger.Spec.Methods = []string{http.MethodGet}
 	}
-	trigger.Annotations = map[string]string{"fission.io/visibility": "private"}
+	trigger.Annotations = map[string]string{annotation.Visibility: "private"}
 	return trigger
 }
 

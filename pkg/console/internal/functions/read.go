@@ -99,13 +99,13 @@ func (s *Store) Describe(ctx context.Context, t *tenants.Tenant, name string) (D
 	if err != nil {
 		return Description{}, err
 	}
+	summary, cause := s.summarize(fn, pkg, triggers.Items)
 	d := Description{
-		Summary: s.summarize(fn, pkg, triggers.Items), Namespace: t.Name,
+		Summary: summary, Error: cause, Namespace: t.Name,
 		Package: packageOf(fn), Entrypoint: fn.Spec.Package.FunctionName, Timeout: cmp.Or(fn.Spec.FunctionTimeout, fv1.DEFAULT_FUNCTION_TIMEOUT),
 		CreatedAt: fn.CreationTimestamp.UTC(), UpdatedAt: fn.CreationTimestamp.UTC(),
 		SourceType: "archive", ArchiveFilename: fn.Annotations[archiveAnnotation], Raw: raw(fn, "Function"),
 	}
-	_, d.Error = stateOf(fn, pkg)
 	if at, err := time.Parse(time.RFC3339, fn.Annotations[updatedAnnotation]); err == nil {
 		d.UpdatedAt = at
 	}
@@ -119,22 +119,6 @@ func (s *Store) Describe(ctx context.Context, t *tenants.Tenant, name string) (D
 		}
 	}
 	return d, nil
-}
-
-func stateOf(fn *fv1.Function, pkg *fv1.Package) (state, cause string) {
-	built := pkg.Spec.Source.IsEmpty() || pkg.Status.BuildStatus == fv1.BuildStatusSucceeded || pkg.Status.BuildStatus == fv1.BuildStatusNone
-	ready := meta.FindStatusCondition(fn.Status.Conditions, fv1.FunctionConditionReady)
-	passing := []string{"PackagePending", "PackageBuilding", "Provisioning", "Listing", "Starting"}
-	switch {
-	case pkg.Status.BuildStatus == fv1.BuildStatusFailed:
-		return "failed", pkg.Status.BuildLog
-	case !built:
-		return "building", ""
-	case ready != nil && ready.ObservedGeneration == fn.Generation && ready.Status == metav1.ConditionFalse && !slices.Contains(passing, ready.Reason):
-		return "failed", inAuthorsWords(ready.Message)
-	default:
-		return "ready", ""
-	}
 }
 
 // inAuthorsWords drops what the fetcher puts before a runtime's own message.

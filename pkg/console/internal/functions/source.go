@@ -36,8 +36,14 @@ func (s *Store) storage(t *tenants.Tenant) storage.ClientInterface {
 	return storage.MakeClientNS(s.settings.StorageURL, s.process.Master.Current, t.Name)
 }
 
-// createPackage leaves the archive of a Package that it cannot make to the pruner.
+// createPackage first makes the Environment, if that has no UID yet. It leaves the archive of a Package that it
+// cannot make to the pruner.
 func (c *change) createPackage(ctx context.Context, name string, env *fv1.Environment, source Source) error {
+	if env.UID == "" {
+		if err := create(ctx, c, c.fission.Environments(c.tenant.Name), c.environments, env); err != nil {
+			return err
+		}
+	}
 	archive, err := c.archive(ctx, source.Content)
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
@@ -44,19 +45,37 @@ func (s *Store) Summaries(ctx context.Context, t *tenants.Tenant) ([]Summary, er
 				return nil, err
 			}
 		}
-		summaries = append(summaries, s.summarize(fn, pkg, triggers.Items))
+		summary, _ := s.summarize(fn, pkg, triggers.Items)
+		summaries = append(summaries, summary)
 	}
 	return summaries, nil
 }
 
-func (s *Store) summarize(fn *fv1.Function, pkg *fv1.Package, triggers []fv1.HTTPTrigger) Summary {
-	summary := Summary{Name: fn.Name, Environment: fn.Spec.Environment.Name, Language: s.languageOf(fn.Spec.Environment.Name), Methods: []string{}}
-	summary.State, _ = stateOf(fn, pkg)
+// summarize also returns the cause, if the function has failed.
+func (s *Store) summarize(fn *fv1.Function, pkg *fv1.Package, triggers []fv1.HTTPTrigger) (summary Summary, cause string) {
+	summary = Summary{Name: fn.Name, Environment: fn.Spec.Environment.Name, Language: s.languageOf(fn.Spec.Environment.Name), Methods: []string{}}
+	summary.State, cause = stateOf(fn, pkg)
 	if at := expiry(fn); !at.IsZero() {
 		summary.ExpiresAt = &at
 	}
 	if i := slices.IndexFunc(triggers, func(t fv1.HTTPTrigger) bool { return t.Spec.FunctionReference.Name == fn.Name }); i >= 0 {
 		summary.Route, summary.Methods = triggers[i].Spec.RelativeURL, Methods(&triggers[i])
 	}
-	return summary
+	return summary, cause
+}
+
+func stateOf(fn *fv1.Function, pkg *fv1.Package) (state, cause string) {
+	built := pkg.Spec.Source.IsEmpty() || pkg.Status.BuildStatus == fv1.BuildStatusSucceeded || pkg.Status.BuildStatus == fv1.BuildStatusNone
+	ready := meta.FindStatusCondition(fn.Status.Conditions, fv1.FunctionConditionReady)
+	passing := []string{"PackagePending", "PackageBuilding", "Provisioning", "Listing", "Starting"}
+	switch {
+	case pkg.Status.BuildStatus == fv1.BuildStatusFailed:
+		return "failed", pkg.Status.BuildLog
+	case !built:
+		return "building", ""
+	case ready != nil && ready.ObservedGeneration == fn.Generation && ready.Status == metav1.ConditionFalse && !slices.Contains(passing, ready.Reason):
+		return "failed", inAuthorsWords(ready.Message)
+	default:
+		return "ready", ""
+	}
 }

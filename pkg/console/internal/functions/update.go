@@ -80,10 +80,5 @@ func (c *change) replacePackage(ctx context.Context, fn *fv1.Function, name stri
 	if err := c.checkRoom(ctx, packageCount); err != nil {
 		return err
 	}
-	if env.UID == "" {
-		if err := create(ctx, c, c.fission.Environments(c.tenant.Name), c.environments, env); err != nil {
-			return err
-		}
-	}
 	return c.createPackage(ctx, name, env, source)
 }

@@ -46,12 +46,13 @@ func (o Operators) haveDemoToken(token string) bool {
 	return o.DemoToken != "" && subtle.ConstantTimeCompare([]byte(token), []byte(o.DemoToken)) == 1
 }
 
-// haveJWT takes a token that the stand has accepted.
+// haveJWT takes a token that the stand has accepted. It decodes the token anew, since a rule may name any claim.
 func (o Operators) haveJWT(stand, token string) bool {
-	claimed := jwt.MapClaims{}
 	if len(o.Rules) == 0 {
 		return false
-	} else if _, _, err := jwt.NewParser().ParseUnverified(token, claimed); err != nil {
+	}
+	claimed := jwt.MapClaims{}
+	if _, _, err := jwt.NewParser().ParseUnverified(token, claimed); err != nil {
 		return false
 	}
 	return slices.ContainsFunc(o.Rules, func(rule Rule) bool { return rule.Stand == stand && rule.matches(claimed) })

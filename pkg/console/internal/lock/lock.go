@@ -1,5 +1,5 @@
 // Package lock lets the console's replicas take turns, through Leases. A lock is never renewed: its holder
-// finishes within [Term], and a lock that is older is free.
+// finishes by [Held.Until], soon after which the lock is free.
 package lock
 
 import (
@@ -15,14 +15,14 @@ import (
 )
 
 const (
-	// Term leaves a holder's last request, and the clocks of two nodes, 3 s before the lock runs out.
-	Term     = lifetime - 3*time.Second
+	// term leaves a holder's last request, and the clocks of two nodes, 3 s before the lock runs out.
+	term     = lifetime - 3*time.Second
 	lifetime = 20 * time.Second
 
 	noteAnnotation = "fission-console/note"
 
-	poll           = 40 * time.Millisecond
-	releaseTimeout = 5 * time.Second
+	poll         = 40 * time.Millisecond
+	writeTimeout = 5 * time.Second
 )
 
 // Locker takes locks in the install namespace.
@@ -36,7 +36,7 @@ type Locker struct {
 type Held struct {
 	leases client.LeaseInterface
 	lease  *coordinationv1.Lease
-	// Until is the end of the holder's [Term].
+	// Until is the end of the holder's term.
 	Until time.Time
 	// Abandoned says that the last holder never released it, and Note is what the last one who did left.
 	Abandoned bool
@@ -89,7 +89,7 @@ func (l Locker) try(ctx context.Context, meta metav1.ObjectMeta) (*Held, error) 
 		LeaseDurationSeconds: new(int32(lifetime / time.Second)),
 	}
 	// A write that is cancelled may arrive all the same, and would lock everyone out.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 	defer cancel()
 	if missing {
 		lease, err = l.Leases.Create(ctx, lease, metav1.CreateOptions{})
@@ -99,12 +99,12 @@ func (l Locker) try(ctx context.Context, meta metav1.ObjectMeta) (*Held, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &Held{leases: l.Leases, lease: lease, Until: now.Add(Term), Abandoned: abandoned, Note: NoteOf(lease)}, nil
+	return &Held{leases: l.Leases, lease: lease, Until: now.Add(term), Abandoned: abandoned, Note: NoteOf(lease)}, nil
 }
 
 // Release frees the lock, unless another has taken it over, and leaves the note on it.
 func (h *Held) Release(note string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), writeTimeout)
 	defer cancel()
 	h.lease.Annotations, h.lease.Spec = map[string]string{noteAnnotation: note}, coordinationv1.LeaseSpec{}
 	_, err := h.leases.Update(ctx, h.lease, metav1.UpdateOptions{})

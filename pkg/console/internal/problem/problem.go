@@ -1,4 +1,4 @@
-// Package problem is the errors that a caller of the console may read.
+// Package problem holds the errors that a caller of the console may read.
 package problem
 
 import (

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
@@ -22,9 +23,8 @@ import (
 
 // The chart's admission policies know these.
 const (
-	profileName        = "console"
-	standAnnotation    = "fission-console/stand"
-	prefixesAnnotation = "fission.io/route-prefixes"
+	profileName     = "console"
+	standAnnotation = "fission-console/stand"
 	// quotaAnnotation repeats what the console wrote to [profile.QuotaAnnotation], to tell it from an operator's edit.
 	quotaAnnotation = "fission-console/quota"
 	signupLock      = "fission-console-signup"
@@ -94,7 +94,7 @@ func (d *Directory) create(ctx context.Context, who identity.Identity) (*corev1.
 // lacking returns the annotations that the namespace should get. What an operator has set stays.
 func (d *Directory) lacking(namespace *corev1.Namespace) map[string]string {
 	has, lacks := namespace.Annotations, map[string]string{}
-	for key, value := range map[string]string{profile.Annotation: profileName, prefixesAnnotation: routePrefix(namespace.Name)} {
+	for key, value := range map[string]string{profile.Annotation: profileName, annotation.RoutePrefixes: routePrefix(namespace.Name)} {
 		if _, set := has[key]; !set {
 			lacks[key] = value
 		}
@@ -105,7 +105,7 @@ func (d *Directory) lacking(namespace *corev1.Namespace) map[string]string {
 	return lacks
 }
 
-// Complete gives a namespace from before today's settings the annotations that a new one would get. Its stand is
+// Complete gives a namespace that predates the settings the annotations that a new one would get. Its stand is
 // recorded only when its owner signs in, so that a trial of demo mode takes nobody's namespace.
 func (d *Directory) Complete(ctx context.Context, namespace *corev1.Namespace) error {
 	return d.annotate(ctx, namespace, d.lacking(namespace))
