@@ -1,7 +1,6 @@
 package storagesvc_test
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"sync"
@@ -11,15 +10,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fission-mt/fission-mt/pkg/role"
-	"github.com/fission-mt/fission-mt/pkg/storagesvc"
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
 
 func TestATenantStoresNoMoreThanItsProfileAllows(t *testing.T) {
 	cluster.SetProfiles(t, "default: {storage: 1Ki}")
 	s := newService(t)
-	stop := s.Run(t, func(ctx context.Context, common role.Config) error { return storagesvc.Run(ctx, common, s.config) })
+	stop := s.Run(t, s.run)
 	a, b := cluster.Namespace(t), cluster.Namespace(t)
 	harness.Eventually(t, func(c *assert.CollectT) { get(c, s.url+"/healthz") })
 	fetcher, cli := s.tenant(t, a), s.cli(a.Name)
@@ -48,14 +45,10 @@ func TestATenantStoresNoMoreThanItsProfileAllows(t *testing.T) {
 	_, err = cli.upload(part)
 	require.ErrorContains(t, err, refusal)
 	series := fmt.Sprintf("fission_tenant_stored_bytes{tenant=%q}", a.Name)
-	metrics := func(t require.TestingT) string {
-		_, body := get(t, "http://"+s.Config.MetricsAddr+"/metrics")
-		return body
-	}
-	harness.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, metrics(c), series+" 900\n") })
+	harness.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, s.metrics(c), series+" 900\n") })
 	require.NoError(t, cli.Delete(t.Context(), cli.list(t)[0]))
 	fetcher.put(t, part+"a")
-	assert.Contains(t, metrics(t), series+" 901\n")
+	assert.Contains(t, s.metrics(t), series+" 901\n")
 
 	cluster.SetProfiles(t, "default: {storage: 2Ki}")
 	harness.Eventually(t, func(c *assert.CollectT) {
@@ -63,7 +56,7 @@ func TestATenantStoresNoMoreThanItsProfileAllows(t *testing.T) {
 		assert.NoError(c, err)
 	})
 	cluster.Unlabel(t, a.Name)
-	harness.Eventually(t, func(c *assert.CollectT) { assert.NotContains(c, metrics(c), series) })
+	harness.Eventually(t, func(c *assert.CollectT) { assert.NotContains(c, s.metrics(c), series) })
 }
 
 func TestTheLimitHoldsAcrossReplicasOnABucket(t *testing.T) {
@@ -72,9 +65,7 @@ func TestTheLimitHoldsAcrossReplicasOnABucket(t *testing.T) {
 	namespace := cluster.Namespace(t)
 	var fetchers []caller
 	for range 2 {
-		s := newService(t)
-		s.config.Type, s.config.S3Endpoint, s.config.S3Bucket, s.config.S3Subdir = "s3", "http://"+endpoint, "archives", "fission"
-		s.config.S3AccessKeyID, s.config.S3SecretAccessKey, s.config.S3Region = s3Key, s3Secret, "us-east-1"
+		s := newBucketService(t, endpoint)
 		fetchers = append(fetchers, s.start(t).tenant(t, namespace))
 		s.cli(namespace.Name+"-other").put(t, strings.Repeat("a", 600))
 	}

@@ -24,8 +24,6 @@ import (
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
 
-const stockName = "0b1c7c5e-3f0e-4a52-9d0b-7a8f6f1d2c34"
-
 var cluster harness.Cluster
 
 func TestMain(m *testing.M) { os.Exit(cluster.Main(m)) }
@@ -48,13 +46,22 @@ func newService(t *testing.T) *service {
 	return s
 }
 
+func (s *service) run(ctx context.Context, common role.Config) error {
+	return storagesvc.Run(ctx, common, s.config)
+}
+
 func (s *service) start(t *testing.T) *service {
-	s.Run(t, func(ctx context.Context, common role.Config) error { return storagesvc.Run(ctx, common, s.config) })
+	s.Run(t, s.run)
 	harness.Eventually(t, func(collect *assert.CollectT) {
 		status, _ := get(collect, s.url+"/readyz")
 		assert.Equal(collect, http.StatusOK, status)
 	})
 	return s
+}
+
+func (s *service) metrics(t require.TestingT) string {
+	_, body := get(t, "http://"+s.Config.MetricsAddr+"/metrics")
+	return body
 }
 
 func get(t require.TestingT, url string) (status int, body string) {

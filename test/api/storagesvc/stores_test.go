@@ -40,10 +40,7 @@ func TestVolume(t *testing.T) {
 
 func TestBucket(t *testing.T) {
 	endpoint, s3 := startS3(t)
-	s := newService(t)
-	s.config.Type, s.config.S3Endpoint, s.config.S3Bucket, s.config.S3Subdir = "s3", "http://"+endpoint, "archives", "fission"
-	s.config.S3AccessKeyID, s.config.S3SecretAccessKey, s.config.S3Region = s3Key, s3Secret, "us-east-1"
-	s.start(t)
+	s := newBucketService(t, endpoint).start(t)
 	plant := func(name, content string) {
 		_, err := s3.PutObject(t.Context(), "archives", "fission/"+name, strings.NewReader(content), int64(len(content)), minio.PutObjectOptions{})
 		require.NoError(t, err)
@@ -55,6 +52,7 @@ func TestBucket(t *testing.T) {
 
 // checkStore needs a store without archives, whose ids begin with prefix.
 func checkStore(t *testing.T, s *service, prefix string, plant func(name, content string)) {
+	const stockName = "0b1c7c5e-3f0e-4a52-9d0b-7a8f6f1d2c34"
 	operator, teamA := s.operator(), s.cli("team-a")
 	assert.Empty(t, operator.list(t))
 	old, scoped := prefix+stockName, prefix+"_tenant_/team-a/"+stockName
@@ -70,7 +68,7 @@ func checkStore(t *testing.T, s *service, prefix string, plant func(name, conten
 	assert.Equal(t, "content", operator.read(t, own))
 	assert.ElementsMatch(t, []string{old, scoped, empty, own}, operator.list(t))
 	assert.ElementsMatch(t, []string{scoped, own}, teamA.list(t))
-	_, metrics := get(t, "http://"+s.Config.MetricsAddr+"/metrics")
+	metrics := s.metrics(t)
 	assert.Contains(t, metrics, "fission_archives 4\n")
 	assert.Contains(t, metrics, "fission_archive_memory_bytes 35\n")
 	assert.Contains(t, metrics, `http_requests_total{code="200",method="POST",path="/v1/archive"} 2`)
@@ -99,6 +97,14 @@ func checkStore(t *testing.T, s *service, prefix string, plant func(name, conten
 }
 
 const s3Key, s3Secret = "test-key", "test-secret"
+
+// newBucketService prepares a replica that keeps its archives at the endpoint of [startS3].
+func newBucketService(t *testing.T, endpoint string) *service {
+	s := newService(t)
+	s.config.Type, s.config.S3Endpoint, s.config.S3Bucket, s.config.S3Subdir = "s3", "http://"+endpoint, "archives", "fission"
+	s.config.S3AccessKeyID, s.config.S3SecretAccessKey, s.config.S3Region = s3Key, s3Secret, "us-east-1"
+	return s
+}
 
 // startS3 runs SeaweedFS, with all its ports on a loopback address of its own.
 func startS3(t *testing.T) (endpoint string, client *minio.Client) {
