@@ -22,6 +22,7 @@ import (
 const (
 	uuidPattern = `[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`
 	longestKey  = 1024
+	largestPut  = 5 << 30
 )
 
 // A bucket may hold other things, which must be neither served nor pruned.
@@ -59,16 +60,18 @@ func OpenBucket(ctx context.Context, settings BucketSettings) (*Bucket, error) {
 		return nil, err
 	}
 
-	exists, err := client.BucketExists(ctx, settings.Name)
-	if err == nil && !exists {
+	prefix, _ := path.Split(path.Join(settings.Subdir, "archive"))
+	bucket := &Bucket{client: client, name: settings.Name, prefix: prefix}
+	// A list of nothing, since a policy that allows only the prefix refuses any question about the bucket itself.
+	_, err = bucket.list(ctx, prefix+"absent/")
+	if minio.ToErrorResponse(err).Code == minio.NoSuchBucket {
 		err = client.MakeBucket(ctx, settings.Name, minio.MakeBucketOptions{Region: settings.Region})
 	}
 	// Another replica may have been quicker.
 	if err != nil && minio.ToErrorResponse(err).Code != minio.BucketAlreadyOwnedByYou {
 		return nil, err
 	}
-	prefix, _ := path.Split(path.Join(settings.Subdir, "archive"))
-	return &Bucket{client: client, name: settings.Name, prefix: prefix}, nil
+	return bucket, nil
 }
 
 // parseEndpoint takes a bare host for plain HTTP, as upstream does, unless it is Amazon's.
@@ -76,7 +79,7 @@ func parseEndpoint(endpoint string) (*url.URL, error) {
 	endpoint = cmp.Or(endpoint, "s3.amazonaws.com")
 	switch {
 	case strings.Contains(endpoint, "://"):
-	case strings.HasSuffix(endpoint, ".amazonaws.com"):
+	case strings.HasSuffix(endpoint, ".amazonaws.com"), strings.HasSuffix(endpoint, ".amazonaws.com.cn"):
 		endpoint = "https://" + endpoint
 	default:
 		endpoint = "http://" + endpoint
@@ -158,6 +161,8 @@ func (u *bucketUpload) Commit(ctx context.Context, namespace string) (Archive, e
 		return Archive{}, err
 	}
 	key := u.bucket.prefix + newName(namespace)
-	_, err = u.bucket.client.PutObject(ctx, u.bucket.name, key, io.NewSectionReader(u.file, 0, size), size, minio.PutObjectOptions{})
+	// The parts of an upload that is cancelled would stay, unseen by the quota and the pruner.
+	options := minio.PutObjectOptions{DisableMultipart: size <= largestPut}
+	_, err = u.bucket.client.PutObject(ctx, u.bucket.name, key, io.NewSectionReader(u.file, 0, size), size, options)
 	return Archive{ID: key, Size: size, Modified: time.Now()}, err
 }

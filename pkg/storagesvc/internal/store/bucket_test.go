@@ -1,0 +1,54 @@
+package store
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestOnlyAmazonsBareHostsGetTLS(t *testing.T) {
+	for endpoint, want := range map[string]string{
+		"":                               "https://s3.amazonaws.com",
+		"s3.cn-north-1.amazonaws.com.cn": "https://s3.cn-north-1.amazonaws.com.cn",
+		"minio:9000":                     "http://minio:9000",
+		"https://minio":                  "https://minio",
+	} {
+		parsed, err := parseEndpoint(endpoint)
+		require.NoError(t, err)
+		assert.Equal(t, want, parsed.String())
+	}
+}
+
+func TestABucketNeedsNoRightBeyondItsPrefixAndNoUploadInParts(t *testing.T) {
+	confined := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		switch {
+		case r.Method == http.MethodGet && strings.HasPrefix(r.URL.Query().Get("prefix"), "fission/"):
+			_, _ = io.WriteString(w, "<ListBucketResult/>")
+		case r.Method == http.MethodPut && strings.HasPrefix(r.URL.Path, "/shared/fission/") && r.URL.RawQuery == "":
+		default:
+			w.WriteHeader(http.StatusForbidden)
+		}
+	}))
+	defer confined.Close()
+	settings := BucketSettings{Endpoint: confined.URL, Region: "us-east-1", Name: "shared", Subdir: "fission", AccessKeyID: "id", SecretAccessKey: "key"}
+	bucket, err := OpenBucket(t.Context(), settings)
+	require.NoError(t, err)
+
+	upload, err := bucket.Stage()
+	require.NoError(t, err)
+	defer upload.Close()
+	_, err = upload.Write(make([]byte, 17<<20))
+	require.NoError(t, err)
+	_, err = upload.Commit(t.Context(), "team-a")
+	require.NoError(t, err)
+
+	settings.Subdir = "other"
+	_, err = OpenBucket(t.Context(), settings)
+	assert.ErrorContains(t, err, "Access Denied")
+}
