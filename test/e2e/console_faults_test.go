@@ -72,6 +72,25 @@ func TestConsoleLeavesNothingOfACreateThatFailsHalfWay(t *testing.T) {
 	u.at(consoleURL).expect(http.StatusCreated, "POST /functions", draft)
 }
 
+func TestConsoleSparesAFunctionThatTookTheNameDuringItsCreate(t *testing.T) {
+	t.Parallel()
+	console := newSpare(t)
+	u := newUser(t).at(console.origin)
+	u.names("functions")
+	console.proxy.Set(failing(http.MethodPost, "functions", faults.Hold))
+	var creator sync.WaitGroup
+	creator.Go(func() {
+		if got, err := u.try("POST /functions", function("f", "python", helloPython)); assert.NoError(t, err) {
+			assert.Equal(t, http.StatusConflict, got.status, got.body)
+		}
+	})
+	eventually(t, func(c *assert.CollectT) { assert.Positive(c, console.proxy.Tally()[faults.Hold]) })
+	u.operator().cli("fn", "create", "--name=f", "--pkg=f-pkg")
+	console.proxy.Set(nil)
+	creator.Wait()
+	assert.Contains(t, u.remains(t), "functions/f")
+}
+
 func TestConsoleKeepsTheOldCodeWhenAnUpdateFails(t *testing.T) {
 	t.Parallel()
 	console := newSpare(t)

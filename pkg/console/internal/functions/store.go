@@ -140,7 +140,8 @@ func (c *change) finish(ctx context.Context, failure error) error {
 	if err != nil {
 		return err
 	}
-	if fn != nil {
+	// Someone with kubectl, who takes no lock, may have been quicker with that name.
+	if fn != nil && workload.MadeByConsole(fn) {
 		if err := c.remove(ctx, fn); err != nil {
 			return err
 		}
