@@ -24,6 +24,8 @@ func TestConsoleShowsAllTenantsToTheConfiguredOperatorsAlone(t *testing.T) {
 		"the claim":                     {i.sign("a", jwt.MapClaims{"groups": "admins"}), "prod", true},
 		"a claim that lists the value":  {i.sign("b", jwt.MapClaims{"groups": []any{object{}, "admins"}}), "prod", true},
 		"a verified address":            {i.sign("ops", jwt.MapClaims{"email_verified": true}), "prod", true},
+		"one verified in text":          {i.sign("ops", jwt.MapClaims{"email_verified": "true"}), "prod", true},
+		"one unverified in text":        {i.sign("ops", jwt.MapClaims{"email_verified": "false"}), "prod", false},
 		"an unverified address":         {i.sign("ops", nil), "prod", false},
 		"another value":                 {i.sign("c", jwt.MapClaims{"groups": []string{"admins-to-be"}}), "prod", false},
 		"the subject, at another stand": {i.sign(boss, nil), "test", false},

@@ -62,8 +62,8 @@ func (r Rule) matches(claimed jwt.MapClaims) bool {
 	if r.Subject != "" {
 		return claimed["sub"] == r.Subject
 	}
-	// Many issuers let anyone enter any address.
-	if r.Claim == "email" && claimed["email_verified"] != true {
+	// Many issuers let anyone enter any address, and some send the flag as text.
+	if verified := claimed["email_verified"]; r.Claim == "email" && verified != true && verified != "true" {
 		return false
 	}
 	listed, _ := claimed[r.Claim].([]any)
