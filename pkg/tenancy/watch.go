@@ -82,7 +82,9 @@ func Exists[T Object](ctx context.Context, t *Tenant, kind Kind[T]) (bool, error
 	if err != nil {
 		return false, fmt.Errorf("looking for %s: %w", kind.Resource, err)
 	}
-	return meta.LenList(list) > 0, nil
+	// A page may be empty although more follow.
+	page, err := meta.ListAccessor(list)
+	return err == nil && (meta.LenList(list) > 0 || page.GetContinue() != ""), err
 }
 
 func isShared[T Object](t *Tenant, kind Kind[T]) bool {

@@ -116,7 +116,7 @@ func (p *Provisioner) awaitNoPods(ctx context.Context, namespace string) error {
 	for _, selector := range []string{workload.FunctionSelector, workload.BuilderSelector} {
 		err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, podPatience, true, func(ctx context.Context) (bool, error) {
 			pods, err := p.kube.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector, Limit: 1})
-			return err == nil && len(pods.Items) == 0, err
+			return err == nil && len(pods.Items) == 0 && pods.Continue == "", err
 		})
 		if err != nil {
 			return fmt.Errorf("waiting for the pods to end: %w", err)
