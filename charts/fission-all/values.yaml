@@ -263,7 +263,7 @@ persistence:
   # -- Of the claim.
   size: 8Gi
   s3:
-    # -- It must exist.
+    # -- It is created if it is missing.
     bucketName: ""
     # -- A prefix within the bucket.
     subDir: ""

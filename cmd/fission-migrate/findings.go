@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -84,10 +85,10 @@ func (in *install) warnings() (found []string) {
 	}
 	for _, route := range in.routes {
 		spec := route.Spec
-		if namespace := labelled[route.Namespace]; namespace != nil && namespace.Annotations["fission.io/hosts"] == "" &&
+		if namespace := labelled[route.Namespace]; namespace != nil && namespace.Annotations[annotation.Hosts] == "" &&
 			(spec.Host != "" || spec.CreateIngress || spec.RouteConfig != nil) {
 			found = append(found, nameOf("HTTPTrigger", route.ObjectMeta)+" names a host or asks for an Ingress, which needs a grant; see doc/routing.md:"+
-				kubectl("annotate", "namespace", route.Namespace, "fission.io/hosts=THE.HOST"))
+				kubectl("annotate", "namespace", route.Namespace, annotation.Hosts+"=THE.HOST"))
 		}
 	}
 	for _, object := range slices.Concat(in.queueTriggers, in.canaries) {

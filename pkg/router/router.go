@@ -95,7 +95,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 
 func serve(p *process.Process, addr string, handler http.Handler) func(context.Context) error {
 	return func(ctx context.Context) error {
-		return listener.Serve(ctx, handler, func(ctx context.Context, handler http.Handler) error { return p.Serve(ctx, addr, handler) })
+		return listener.Serve(ctx, handler, func(ctx context.Context, handler http.Handler) error { return process.Serve(ctx, p.Log, addr, handler) })
 	}
 }
 

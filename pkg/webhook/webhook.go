@@ -50,7 +50,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		mux.Handle("GET /metrics", promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{}))
 		mux.Handle("GET /healthz", healthz.CheckHandler{Checker: healthz.Ping})
 		mux.Handle("GET /readyz", healthz.CheckHandler{Checker: server.StartedChecker()})
-		group.Go(func() error { return (&process.Process{Log: common.Log}).Serve(ctx, common.MetricsAddr, mux) })
+		group.Go(func() error { return process.Serve(ctx, common.Log, common.MetricsAddr, mux) })
 	}
 	return group.Wait()
 }

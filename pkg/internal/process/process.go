@@ -96,7 +96,7 @@ func (p *Process) Run(ctx context.Context, tasks ...func(context.Context) error)
 		mux.Handle("GET /metrics", promhttp.HandlerFor(p.Metrics, promhttp.HandlerOpts{}))
 		mux.HandleFunc("GET /tenants", p.showTenants)
 		p.HandleProbes(mux)
-		group.Go(func() error { return p.Serve(ctx, p.cfg.MetricsAddr, mux) })
+		group.Go(func() error { return Serve(ctx, p.Log, p.cfg.MetricsAddr, mux) })
 	}
 	for _, task := range tasks {
 		group.Go(func() error { return task(ctx) })

@@ -18,13 +18,13 @@ const (
 )
 
 // Serve answers on addr until ctx ends, and then lets the requests under way finish.
-func (p *Process) Serve(ctx context.Context, addr string, handler http.Handler) error {
+func Serve(ctx context.Context, log logr.Logger, addr string, handler http.Handler) error {
 	server := &http.Server{
 		Addr:              addr,
 		Handler:           handler,
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
-		ErrorLog:          slog.NewLogLogger(logr.ToSlogHandler(p.Log), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(logr.ToSlogHandler(log), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.ListenAndServe() }()
@@ -37,7 +37,7 @@ func (p *Process) Serve(ctx context.Context, addr string, handler http.Handler) 
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
 	if err := server.Shutdown(draining); err != nil {
-		p.Log.Error(err, "cutting off the requests that did not finish", "address", addr)
+		log.Error(err, "cutting off the requests that did not finish", "address", addr)
 		_ = server.Close()
 	}
 	<-failed
