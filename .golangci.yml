@@ -33,7 +33,7 @@ linters:
       - path: (_test\.go$|^test/)
         linters: [gosec]
       # Running root's programs on root's paths, and making folders that images' users can read, is its job.
-      - path: ^(cmd/fission-local|internal/(image|process))/
+      - path: ^(cmd/fission-local|internal/(image|subprocess))/
         linters: [gosec]
         text: "G204|G301|G703"
       # Deprecated, but still set by the stock CLI.

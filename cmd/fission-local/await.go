@@ -8,23 +8,23 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fission-mt/fission-mt/internal/process"
+	"github.com/fission-mt/fission-mt/internal/subprocess"
 )
 
 // awaitFission covers the gap between ready pods, which Helm waits for, and kube-proxy's rules for their Services.
 func awaitFission(ctx context.Context, c checkout, images imageSet) error {
 	environment := fmt.Sprintf(`{"apiVersion": "fission.io/v1", "kind": "Environment", "metadata": {"generateName": "probe-", "namespace": "default"},
 		"spec": {"version": 3, "runtime": {"image": %q}}}`, images.NodeJS.Runtime.Reference())
-	err := process.Await(ctx, "the webhook", time.Minute, func(ctx context.Context) error {
+	err := subprocess.Await(ctx, "the webhook", time.Minute, func(ctx context.Context) error {
 		create := c.client(ctx, "kubectl", "create", "--dry-run=server", "--filename=-")
 		create.Stdin = strings.NewReader(environment)
-		return process.Run(create)
+		return subprocess.Run(create)
 	})
 	if err != nil {
 		return err
 	}
 	await := func(what, url string) error {
-		return process.Await(ctx, what, time.Minute, func(ctx context.Context) error { _, _, err := get(ctx, url); return err })
+		return subprocess.Await(ctx, what, time.Minute, func(ctx context.Context) error { _, _, err := get(ctx, url); return err })
 	}
 	if err := await("the router", loopbackURL(routerPort)+"/router-healthz"); err != nil {
 		return err

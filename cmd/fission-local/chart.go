@@ -7,7 +7,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/node"
 	"github.com/fission-mt/fission-mt/internal/image"
-	"github.com/fission-mt/fission-mt/internal/process"
+	"github.com/fission-mt/fission-mt/internal/subprocess"
 )
 
 const (
@@ -35,7 +35,7 @@ func installChart(ctx context.Context, c checkout, images imageSet, extraArgs st
 	if err := node.ReleaseVolume(ctx); err != nil {
 		return err
 	}
-	if err := process.Run(c.client(ctx, "helm", helmArgs(images, extraArgs)...)); err != nil {
+	if err := subprocess.Run(c.client(ctx, "helm", helmArgs(images, extraArgs)...)); err != nil {
 		pods, _ := c.kubectl(ctx, "get", "pods", "--namespace="+installNamespace)
 		return fmt.Errorf("%w\n%s", err, pods)
 	}
@@ -47,7 +47,7 @@ func restrictInstallNamespace(ctx context.Context, c checkout) error {
 	apply := c.client(ctx, "kubectl", "apply", "--server-side", "--force-conflicts", "--filename=-")
 	apply.Stdin = strings.NewReader(fmt.Sprintf(`{"apiVersion": "v1", "kind": "Namespace",
 		"metadata": {"name": %q, "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}`, installNamespace))
-	return process.Run(apply)
+	return subprocess.Run(apply)
 }
 
 func helmArgs(images imageSet, extra string) []string {

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/node"
-	"github.com/fission-mt/fission-mt/internal/process"
+	"github.com/fission-mt/fission-mt/internal/subprocess"
 )
 
 // checkout is the root of the source tree that is deployed.
@@ -35,7 +35,7 @@ func (c checkout) run(ctx context.Context, name string, args ...string) error {
 	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = string(c), os.Stdout, os.Stderr
 	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("%s: %w", process.Quote(cmd.Args...), err)
+		return fmt.Errorf("%s: %w", subprocess.Quote(cmd.Args...), err)
 	}
 	return nil
 }
@@ -49,13 +49,13 @@ func (c checkout) client(ctx context.Context, name string, args ...string) *exec
 }
 
 func (c checkout) kubectl(ctx context.Context, args ...string) (string, error) {
-	return process.Output(c.client(ctx, "kubectl", args...))
+	return subprocess.Output(c.client(ctx, "kubectl", args...))
 }
 
 func (c checkout) envFile(images imageSet) string {
 	var text strings.Builder
 	text.WriteString("# Written by `make up`. Load it with: . .local/env\n")
-	fmt.Fprintf(&text, "export PATH=%s:\"$PATH\"\n", process.Quote(c.path(".local/bin")))
+	fmt.Fprintf(&text, "export PATH=%s:\"$PATH\"\n", subprocess.Quote(c.path(".local/bin")))
 	for _, variable := range [][2]string{
 		{"KUBECONFIG", node.Kubeconfig},
 		{"FISSION_NAMESPACE", installNamespace},
@@ -72,7 +72,7 @@ func (c checkout) envFile(images imageSet) string {
 		{"RUBY_RUNTIME_IMAGE", images.Ruby.Reference()},
 		{"CONTAINER_RUNTIME_IMAGE", images.hello.Reference()},
 	} {
-		fmt.Fprintf(&text, "export %s=%s\n", variable[0], process.Quote(variable[1]))
+		fmt.Fprintf(&text, "export %s=%s\n", variable[0], subprocess.Quote(variable[1]))
 	}
 	return text.String()
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fission-mt/fission-mt/internal/process"
+	"github.com/fission-mt/fission-mt/internal/subprocess"
 )
 
 const (
@@ -67,8 +67,8 @@ func demo(ctx context.Context, options upOptions) error {
 // show prints each command, runs it, and prints what it said.
 func (s *story) show(ctx context.Context, commands ...[]string) error {
 	for _, args := range commands {
-		fmt.Println("$", process.Quote(args...))
-		said, err := process.Output(s.client(ctx, args[0], args[1:]...))
+		fmt.Println("$", subprocess.Quote(args...))
+		said, err := subprocess.Output(s.client(ctx, args[0], args[1:]...))
 		if err != nil {
 			return err
 		}
@@ -100,7 +100,7 @@ func (s *story) prepareNamespace(ctx context.Context) error {
 	if err := s.show(ctx, remove, []string{"kubectl", "label", "namespace", tenant, tenantLabel + "-"}); err != nil {
 		return err
 	}
-	return process.Await(ctx, tenant+" to stop being a tenant", time.Minute, func(ctx context.Context) error {
+	return subprocess.Await(ctx, tenant+" to stop being a tenant", time.Minute, func(ctx context.Context) error {
 		status, err := s.kubectl(ctx, "get", "namespace", tenant, `--output=jsonpath={.status.conditions[?(@.type=="FissionReady")].status}`)
 		if status == "True" {
 			return errors.New("it is still FissionReady")
@@ -132,7 +132,7 @@ func (s *story) awaitPool(ctx context.Context) error {
 		return err
 	}
 	fmt.Println("Waiting for the environment's pool")
-	return process.Await(ctx, "a ready pod in "+tenant, 2*time.Minute, func(ctx context.Context) error {
+	return subprocess.Await(ctx, "a ready pod in "+tenant, 2*time.Minute, func(ctx context.Context) error {
 		pods, err := s.kubectl(ctx, "get", "pods", inTenant, "--selector=environmentUid="+uid,
 			`--output=jsonpath={range .items[*]}{.metadata.name} Ready={.status.conditions[?(@.type=="Ready")].status} {end}`)
 		if err == nil && !strings.Contains(pods, "Ready=True") {
@@ -147,7 +147,7 @@ func (s *story) call(ctx context.Context) error {
 	for _, took := range []*time.Duration{&s.cold, &s.warm} {
 		var failure error
 		// Only a route that the router has yet to see is waited for. Any other failure ends the demo.
-		err := process.Await(ctx, "the route", time.Minute, func(ctx context.Context) error {
+		err := subprocess.Await(ctx, "the route", time.Minute, func(ctx context.Context) error {
 			began := time.Now()
 			var status int
 			status, s.answer, failure = get(ctx, loopbackURL(routerPort)+helloPath)
@@ -169,7 +169,7 @@ func (s *story) call(ctx context.Context) error {
 
 func (s *story) readPhases(ctx context.Context) error {
 	args := []string{"logs", "--namespace=" + installNamespace, "--selector=svc=executor", "--tail=-1", "--since-time=" + s.labelled.UTC().Format(time.RFC3339)}
-	fmt.Println("$ kubectl", process.Quote(args...))
+	fmt.Println("$ kubectl", subprocess.Quote(args...))
 	logs, err := s.kubectl(ctx, args...)
 	if err != nil {
 		return err

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 
-	"github.com/fission-mt/fission-mt/internal/process"
+	"github.com/fission-mt/fission-mt/internal/subprocess"
 )
 
 const consoleFunction = `{"name": "greet", "language": "python", "code": "def main(event, context): return \"hello from the console\""}`
@@ -18,13 +18,13 @@ func (s *story) useConsole(ctx context.Context) error {
 	}
 	functions := loopbackURL(consolePort) + "/console/api/functions"
 	// An earlier demo may have left it.
-	if err := process.Run(curl("-X", "DELETE", functions+"/greet")); err != nil {
+	if err := subprocess.Run(curl("-X", "DELETE", functions+"/greet")); err != nil {
 		return err
 	}
 	for _, args := range [][]string{{"-d", consoleFunction, functions}, {"-X", "POST", functions + "/greet/invoke"}} {
 		cmd := curl(append([]string{"--fail-with-body"}, args...)...)
-		fmt.Println("$", process.Quote(cmd.Args...))
-		said, err := process.Output(cmd)
+		fmt.Println("$", subprocess.Quote(cmd.Args...))
+		said, err := subprocess.Output(cmd)
 		if err != nil {
 			return err
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fission-mt/fission-mt/internal/image"
-	"github.com/fission-mt/fission-mt/internal/process"
+	"github.com/fission-mt/fission-mt/internal/subprocess"
 )
 
 func TestTheEnvFileWorksFromAnAwkwardCheckout(t *testing.T) {
@@ -16,7 +16,7 @@ func TestTheEnvFileWorksFromAnAwkwardCheckout(t *testing.T) {
 	script := checkout("/my $code/it's here").envFile(images) + `/usr/bin/printenv PATH ROUTER_URL PYTHON_BUILDER_IMAGE`
 	shell := exec.CommandContext(t.Context(), "sh", "-ec", script)
 	shell.Env = []string{"PATH=/bin"}
-	out, err := process.Output(shell)
+	out, err := subprocess.Output(shell)
 	require.NoError(t, err)
 	assert.Equal(t, "/my $code/it's here/.local/bin:/bin\nhttp://127.0.0.1:18888\nfission.local/python-builder:abc", out)
 }

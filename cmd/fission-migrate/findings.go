@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/fission-mt/fission-mt/internal/annotation"
-	"github.com/fission-mt/fission-mt/internal/process"
+	"github.com/fission-mt/fission-mt/internal/subprocess"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -22,7 +22,7 @@ func nameOf(kind string, object metav1.ObjectMeta) string {
 	return kind + " " + strings.TrimPrefix(object.Namespace+"/"+object.Name, "/")
 }
 
-func kubectl(args ...string) string { return "\nkubectl " + process.Quote(args...) }
+func kubectl(args ...string) string { return "\nkubectl " + subprocess.Quote(args...) }
 
 // refusals are what would break the upgrade, or lose data in it.
 func (in *install) refusals() (found []string) {

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
 
-	"github.com/fission-mt/fission-mt/internal/process"
+	"github.com/fission-mt/fission-mt/internal/subprocess"
 	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
@@ -55,7 +55,7 @@ func admin(t *testing.T, args string) string {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), helmtest.Path(".local/bin/kubectl"),
 		append(strings.Fields(args), "--kubeconfig", helmtest.Kubeconfig(t, cluster.Admin), "--cache-dir", t.TempDir())...)
-	output, err := process.Output(command)
+	output, err := subprocess.Output(command)
 	require.NoError(t, err)
 	return output
 }

@@ -15,7 +15,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/fission-mt/fission-mt/internal/process"
+	"github.com/fission-mt/fission-mt/internal/subprocess"
 )
 
 // Sources says where the images' ingredients are.
@@ -162,7 +162,7 @@ func (s Sources) withShell(ctx context.Context, name string, config v1.Config, c
 
 func (s Sources) shellFiles(ctx context.Context) (files, error) {
 	busybox := filepath.Join(s.Prefixes, "shell/bin/busybox")
-	applets, err := process.Output(exec.CommandContext(ctx, busybox, "--list"))
+	applets, err := subprocess.Output(exec.CommandContext(ctx, busybox, "--list"))
 	if err != nil {
 		return nil, err
 	}

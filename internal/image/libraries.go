@@ -7,7 +7,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/fission-mt/fission-mt/internal/process"
+	"github.com/fission-mt/fission-mt/internal/subprocess"
 )
 
 // addLibraries adds the shared libraries that the binaries load, and no others.
@@ -15,7 +15,7 @@ import (
 func (f files) addLibraries(ctx context.Context, prefix string, binaries ...string) error {
 	ldd := exec.CommandContext(ctx, "ldd", binaries...)
 	ldd.Env = []string{"LD_LIBRARY_PATH=" + prefix + "/lib"}
-	listing, err := process.Output(ldd)
+	listing, err := subprocess.Output(ldd)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/fission-mt/fission-mt/internal/process"
+	"github.com/fission-mt/fission-mt/internal/subprocess"
 )
 
 // nodeJS builds node-env and node-builder.
@@ -73,7 +73,7 @@ func (s Sources) nodeModules(ctx context.Context, prefix string) (string, error)
 	}
 	install := exec.CommandContext(ctx, prefix+"/bin/node", prefix+"/bin/npm", "ci", "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund")
 	install.Dir = staging
-	if err := process.Run(install); err != nil {
+	if err := subprocess.Run(install); err != nil {
 		return "", err
 	}
 	return modules, os.Rename(filepath.Join(staging, "node_modules"), modules)

@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fission-mt/fission-mt/internal/process"
+	"github.com/fission-mt/fission-mt/internal/subprocess"
 )
 
 const (
@@ -101,6 +101,6 @@ for source, output, name in json.load(sys.stdin):
 		}
 		compile := exec.CommandContext(ctx, prefix+"/bin/python3", "-c", script)
 		compile.Env, compile.Stdin = []string{"PYTHONHASHSEED=0"}, bytes.NewReader(input)
-		return process.Run(compile)
+		return subprocess.Run(compile)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/fission-mt/fission-mt/internal/image"
-	"github.com/fission-mt/fission-mt/internal/process"
+	"github.com/fission-mt/fission-mt/internal/subprocess"
 )
 
 // contender is upstream, or one of our watch scopes.
@@ -32,7 +32,7 @@ func (c contender) label() string {
 }
 
 func run(ctx context.Context, program string, args ...string) error {
-	return process.Run(exec.CommandContext(ctx, program, args...))
+	return subprocess.Run(exec.CommandContext(ctx, program, args...))
 }
 
 // withCluster is a command line that has the variables of .local/env.
@@ -89,5 +89,5 @@ func loadImage(ctx context.Context, program string) (string, error) {
 	load := exec.CommandContext(ctx, "fission-local", "load", "/dev/stdin")
 	archive := built.Archive()
 	load.Stdin = archive
-	return built.Tag, errors.Join(process.Run(load), archive.Close())
+	return built.Tag, errors.Join(subprocess.Run(load), archive.Close())
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fission-mt/fission-mt/internal/process"
+	"github.com/fission-mt/fission-mt/internal/subprocess"
 )
 
 const (
@@ -58,7 +58,7 @@ func newOperator(t *testing.T) *operator {
 func (o *operator) try(script string) (string, error) {
 	command := exec.Command("bash", "-eu", "-o", "pipefail", "-c", script)
 	command.Dir = o.dir
-	return process.Output(command)
+	return subprocess.Output(command)
 }
 
 func (o *operator) run(script string) string {

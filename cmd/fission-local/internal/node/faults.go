@@ -3,12 +3,12 @@ package node
 import (
 	"context"
 
-	"github.com/fission-mt/fission-mt/internal/process"
+	"github.com/fission-mt/fission-mt/internal/subprocess"
 )
 
 // KillContainer sends SIGKILL to one of the node's containers.
 func KillContainer(ctx context.Context, id string) error {
-	return process.Run(ctr(ctx, "tasks", "kill", "--signal=SIGKILL", "--", id))
+	return subprocess.Run(ctr(ctx, "tasks", "kill", "--signal=SIGKILL", "--", id))
 }
 
 // StopAPIServer kills the API server. Its data and the pods stay.
@@ -17,7 +17,7 @@ func StopAPIServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return process.Kill(ctx, id)
+	return subprocess.Kill(ctx, id)
 }
 
 // StartAPIServer starts the API server unless it runs, and waits until it is ready.

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"text/template"
 
-	"github.com/fission-mt/fission-mt/internal/process"
+	"github.com/fission-mt/fission-mt/internal/subprocess"
 )
 
 //go:embed config
@@ -73,7 +73,7 @@ func renderConfig(dir, cniPlugins, sandboxImage string) error {
 func writeCredentials(ctx context.Context) error {
 	for _, phase := range [][]string{{"certs", "all"}, {"kubeconfig", "all", "--kubeconfig-dir=" + pkiDir}} {
 		args := append([]string{"kubeadm", "init", "phase"}, phase...)
-		if err := process.Run(Command(ctx, append(args, "--config="+config("kubeadm.yaml"))...)); err != nil {
+		if err := subprocess.Run(Command(ctx, append(args, "--config="+config("kubeadm.yaml"))...)); err != nil {
 			return err
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"strings"
 
-	"github.com/fission-mt/fission-mt/internal/process"
+	"github.com/fission-mt/fission-mt/internal/subprocess"
 )
 
 func ctr(ctx context.Context, args ...string) *exec.Cmd {
@@ -15,7 +15,7 @@ func ctr(ctx context.Context, args ...string) *exec.Cmd {
 
 // Images lists the references of the images that the node has.
 func Images(ctx context.Context) ([]string, error) {
-	list, err := process.Output(ctr(ctx, "images", "list", "--quiet"))
+	list, err := subprocess.Output(ctr(ctx, "images", "list", "--quiet"))
 	return strings.Fields(list), err
 }
 
@@ -23,5 +23,5 @@ func Images(ctx context.Context) ([]string, error) {
 func Import(ctx context.Context, archive io.Reader) (string, error) {
 	cmd := ctr(ctx, "images", "import", "-")
 	cmd.Stdin = archive
-	return process.Output(cmd)
+	return subprocess.Output(cmd)
 }

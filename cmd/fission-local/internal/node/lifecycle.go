@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/fission-mt/fission-mt/internal/process"
+	"github.com/fission-mt/fission-mt/internal/subprocess"
 )
 
 // Config is what a new node is made from.
@@ -59,7 +59,7 @@ func startControlPlane(ctx context.Context) error {
 }
 
 func startKubelet(ctx context.Context, sandbox io.Reader) error {
-	err := await(ctx, "containerd", func(ctx context.Context) error { return process.Run(ctr(ctx, "version")) }, "containerd")
+	err := await(ctx, "containerd", func(ctx context.Context) error { return subprocess.Run(ctr(ctx, "version")) }, "containerd")
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func schedulable(ctx context.Context) error {
 // await waits for check, but not once a daemon that it depends on has exited.
 func await(ctx context.Context, what string, check func(context.Context) error, daemons ...string) error {
 	var exited error
-	err := process.Await(ctx, what, 3*time.Minute, func(ctx context.Context) error {
+	err := subprocess.Await(ctx, what, 3*time.Minute, func(ctx context.Context) error {
 		for _, name := range daemons {
 			if _, exited = Daemon(name).Identity(); exited != nil {
 				return nil
@@ -106,19 +106,19 @@ func await(ctx context.Context, what string, check func(context.Context) error, 
 func Stop(ctx context.Context) error {
 	for _, name := range daemonNames() {
 		if id, err := Daemon(name).Identity(); err == nil {
-			if err := process.Kill(ctx, id); err != nil {
+			if err := subprocess.Kill(ctx, id); err != nil {
 				return err
 			}
 		}
 	}
 	// Shims and containers have no record. They are known by where they run, and may fork until they die.
-	err := process.Await(ctx, "the pods to end", time.Minute, func(ctx context.Context) error {
-		ids, err := process.Matching(func(procDir string) bool { return isInNetwork(procDir) || isInPod(procDir) })
+	err := subprocess.Await(ctx, "the pods to end", time.Minute, func(ctx context.Context) error {
+		ids, err := subprocess.Matching(func(procDir string) bool { return isInNetwork(procDir) || isInPod(procDir) })
 		if err != nil {
 			return err
 		}
 		if len(ids) > 0 {
-			return errors.Join(process.Kill(ctx, ids...), fmt.Errorf("%d processes were still running", len(ids)))
+			return errors.Join(subprocess.Kill(ctx, ids...), fmt.Errorf("%d processes were still running", len(ids)))
 		}
 		return removeCgroups()
 	})

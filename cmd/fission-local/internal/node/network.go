@@ -9,14 +9,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/fission-mt/fission-mt/internal/process"
+	"github.com/fission-mt/fission-mt/internal/subprocess"
 )
 
 func createNetwork(ctx context.Context) error {
 	if err := os.WriteFile(netnsFile, nil, 0o600); err != nil {
 		return err
 	}
-	if err := process.Run(exec.CommandContext(ctx, "unshare", "--net="+netnsFile, "true")); err != nil {
+	if err := subprocess.Run(exec.CommandContext(ctx, "unshare", "--net="+netnsFile, "true")); err != nil {
 		return err
 	}
 	// An empty bridge carries the node's address, because not every kernel has dummy devices.

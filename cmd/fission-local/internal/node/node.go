@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/fission-mt/fission-mt/internal/process"
+	"github.com/fission-mt/fission-mt/internal/subprocess"
 )
 
 const (
@@ -57,7 +57,7 @@ func Lock(ctx context.Context, out io.Writer) (io.Closer, error) {
 		return file, nil
 	}
 	_, _ = fmt.Fprintln(out, "Waiting for another fission-local command to finish")
-	if err := process.Await(ctx, lockFile, 30*time.Minute, try); err != nil {
+	if err := subprocess.Await(ctx, lockFile, 30*time.Minute, try); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
@@ -80,12 +80,12 @@ func Check(ctx context.Context) error {
 			return err
 		}
 	}
-	return process.Await(ctx, "the API server", 30*time.Second, apiReady)
+	return subprocess.Await(ctx, "the API server", 30*time.Second, apiReady)
 }
 
 // Daemon is the process of this name that Stop ends with the rest.
-func Daemon(name string) process.Daemon {
-	return process.Daemon{Name: name, Dir: daemonDir}
+func Daemon(name string) subprocess.Daemon {
+	return subprocess.Daemon{Name: name, Dir: daemonDir}
 }
 
 // Enter returns the command line that runs args inside the cluster's network.
@@ -111,7 +111,7 @@ func Command(ctx context.Context, args ...string) *exec.Cmd {
 }
 
 func kubectl(ctx context.Context, args ...string) (string, error) {
-	return process.Output(Command(ctx, append([]string{"kubectl"}, args...)...))
+	return subprocess.Output(Command(ctx, append([]string{"kubectl"}, args...)...))
 }
 
 func apiReady(ctx context.Context) error {

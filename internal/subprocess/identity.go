@@ -1,6 +1,6 @@
-// Package process runs commands and detached daemons, and ends processes
+// Package subprocess runs commands and detached daemons, and ends processes
 // without ever signalling one that merely inherited a recorded id.
-package process
+package subprocess
 
 import (
 	"bytes"
