@@ -111,7 +111,10 @@ func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed
 	following, stopFollowing := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopFollowing()
 	return proc.Run(ctx,
-		func(ctx context.Context) error { defer stopFollowing(); return process.Serve(ctx, proc.Log, cfg.Addr, mux) },
+		func(ctx context.Context) error {
+			defer stopFollowing()
+			return process.Serve(ctx, proc.Log, cfg.Addr, mux)
+		},
 		func(context.Context) error { proc.Follow(following, manager); return nil },
 		func(ctx context.Context) error { return proc.Lead(ctx, lead) },
 		func(ctx context.Context) error { recount(ctx, archives, proc.Log); return nil },
