@@ -47,6 +47,14 @@ func (in *install) refusals() (found []string) {
 		}
 	}
 
+	for _, trigger := range in.queueTriggers {
+		if trigger.Spec.MqtKind == "keda" {
+			found = append(found, nameOf(trigger.Kind, trigger.ObjectMeta)+" has a KEDA connector, which would go on taking messages while the router "+
+				"refuses its unsigned calls; see doc/install.md. Save it, and delete it:"+
+				kubectl("delete", "messagequeuetrigger", "--namespace", trigger.Namespace, trigger.Name))
+		}
+	}
+
 	stored := func(pkg fv1.Package) bool {
 		return strings.Contains(pkg.Spec.Source.URL+pkg.Spec.Deployment.URL, "/v1/archive?")
 	}
@@ -69,8 +77,19 @@ func (in *install) storageIsEphemeral() bool {
 
 // warnings are the objects that will not be served as they are now.
 func (in *install) warnings() (found []string) {
+	found = append(found, "If your CNI enforces NetworkPolicies, all tenants' pods, also those of static namespaces, lose link-local addresses, "+
+		"such as a node-local DNS cache, and calls to and from other tenants. Set networkPolicy.dnsRanges, or tenancy.profiles.default.network=open.")
+	const judged = " has a pod spec, and will get no pods unless that keeps to doc/pods.md."
+	for _, env := range in.environments {
+		if env.Spec.Runtime.PodSpec != nil || env.Spec.Builder.PodSpec != nil {
+			found = append(found, nameOf("Environment", env.ObjectMeta)+judged)
+		}
+	}
 	labelled, unserved := in.labelled(), map[string]bool{}
 	for _, fn := range in.functions {
+		if fn.Spec.PodSpec != nil {
+			found = append(found, nameOf("Function", fn.ObjectMeta)+judged)
+		}
 		if labelled[fn.Namespace] == nil && !in.isStatic(fn.Namespace) {
 			unserved[fn.Namespace] = true
 		}
@@ -91,10 +110,16 @@ func (in *install) warnings() (found []string) {
 				kubectl("annotate", "namespace", route.Namespace, annotation.Hosts+"=THE.HOST"))
 		}
 	}
-	for _, object := range slices.Concat(in.queueTriggers, in.canaries) {
+	staticOnly := func(kind string, object metav1.ObjectMeta) {
 		if labelled[object.Namespace] != nil {
-			found = append(found, nameOf(object.Kind, object.ObjectMeta)+" will have no effect, unless you list its namespace in additionalFissionNamespaces.")
+			found = append(found, nameOf(kind, object)+" will have no effect, unless you list its namespace in additionalFissionNamespaces.")
 		}
+	}
+	for _, trigger := range in.queueTriggers {
+		staticOnly(trigger.Kind, trigger.ObjectMeta)
+	}
+	for _, canary := range in.canaries {
+		staticOnly(canary.Kind, canary.ObjectMeta)
 	}
 	return found
 }

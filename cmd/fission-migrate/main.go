@@ -105,7 +105,7 @@ func finish(ctx context.Context, in *install, out report) error {
 		return err
 	}
 	in.reportAftermath(out)
-	out.line("The migration is complete.")
+	out.line("Stock Fission holds nothing any more. In a minute, `fission-migrate check` will list what is not ready.")
 	return nil
 }
 

@@ -72,13 +72,24 @@ func TestFromUpstreamsChartToOurs(t *testing.T) {
 		require.ErrorIs(t, err, errRefused)
 		assert.Contains(t, said, `The value functionNamespace sends pods to the namespace "elsewhere"`)
 		assert.Contains(t, said, "no persistent volume, so its archives end with its pod, such as that of Package shop/stored")
+		assert.Contains(t, said, "MessageQueueTrigger default/orders has a KEDA connector")
 	}
+	admin(t, "delete messagequeuetrigger --namespace default orders")
+
+	helmtest.Release(t, cluster.Admin, stock, "--set=tenancy.mode=cluster")
+	admin(t, "create --filename testdata/bystander.yaml")
+	said, err := migrate(t, readOnly(t), "check")
+	require.NoError(t, err)
+	assert.Contains(t, said, "Label Namespace shop")
+	assert.NotContains(t, said, "Label Namespace database")
+	admin(t, "delete fissiontenant database")
 
 	helmtest.Release(t, cluster.Admin, stock)
-	said, err := migrate(t, readOnly(t), "check")
+	said, err = migrate(t, readOnly(t), "check")
 	require.NoError(t, err)
 	for _, want := range []string{
 		"Function shop/borrower names an Environment or a Package of another namespace",
+		"Function stray/forgotten has a pod spec",
 		"kubectl label namespace stray fission.io/managed=true",
 		"HTTPTrigger shop/hosted names a host",
 		"CanaryConfig shop/canary will have no effect",
@@ -131,5 +142,7 @@ func TestValuesLoseUpstreamsImagesAndNothingElse(t *testing.T) {
 		require.NoError(t, translateValues(strings.NewReader(input), &out))
 		assert.Equal(t, want, out.String())
 	}
-	assert.ErrorContains(t, translateValues(strings.NewReader("- a list"), &bytes.Buffer{}), "helm get values")
+	for _, wrong := range []string{"- a list", "", "\n"} {
+		assert.ErrorContains(t, translateValues(strings.NewReader(wrong), &bytes.Buffer{}), "helm get values")
+	}
 }

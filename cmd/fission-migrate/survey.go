@@ -50,12 +50,13 @@ type install struct {
 	clusterBindings                 []rbacv1.ClusterRoleBinding
 	masterKeys, claims, podAccounts []metav1.PartialObjectMetadata
 
-	tenants                 []fv1.FissionTenant
-	functions               []fv1.Function
-	environments            []fv1.Environment
-	packages                []fv1.Package
-	routes                  []fv1.HTTPTrigger
-	queueTriggers, canaries []metav1.PartialObjectMetadata
+	tenants       []fv1.FissionTenant
+	functions     []fv1.Function
+	environments  []fv1.Environment
+	packages      []fv1.Package
+	routes        []fv1.HTTPTrigger
+	queueTriggers []fv1.MessageQueueTrigger
+	canaries      []fv1.CanaryConfig
 }
 
 func survey(ctx context.Context, config *rest.Config, namespace string) (*install, error) {
@@ -163,11 +164,17 @@ func (in *install) isStatic(namespace string) bool {
 // needsLabel reports whether the namespace has a FissionTenant, and the label would make it a tenant.
 func (in *install) needsLabel(namespace corev1.Namespace) bool {
 	cfg := tenancy.Config{InstallNamespace: in.namespace}
-	if cfg.Wants(&namespace) {
+	// In upstream's cluster mode every namespace has one, and a tenant's pods cannot call those of another.
+	if cfg.Wants(&namespace) || in.setting("FISSION_TENANCY_MODE") == "cluster" && !in.usesFission(namespace.Name) {
 		return false
 	}
 	namespace.Labels = map[string]string{tenancy.ManagedLabel: "true"}
 	return cfg.Wants(&namespace) && slices.ContainsFunc(in.tenants, func(t fv1.FissionTenant) bool { return t.Spec.Namespace == namespace.Name })
+}
+
+func (in *install) usesFission(namespace string) bool {
+	return slices.ContainsFunc(in.environments, func(env fv1.Environment) bool { return env.Namespace == namespace }) ||
+		slices.ContainsFunc(in.functions, func(fn fv1.Function) bool { return fn.Namespace == namespace })
 }
 
 // labelled returns the namespaces that will be tenants by their label alone.

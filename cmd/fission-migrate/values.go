@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -14,6 +16,10 @@ func translateValues(in io.Reader, out io.Writer) error {
 	text, err := io.ReadAll(in)
 	if err != nil {
 		return err
+	}
+	// Taking it for no values would turn authentication off and swap the storage.
+	if len(bytes.TrimSpace(text)) == 0 {
+		return errors.New("the input is empty, which that of `helm get values` is only if it failed")
 	}
 	var values map[string]any
 	if err := yaml.Unmarshal(text, &values); err != nil {

@@ -16,7 +16,7 @@ func TestInstall(t *testing.T) {
 		--set repository=$REGISTRY,routerServiceType=ClusterIP`)
 	assert.Contains(t, notes, "kubectl label namespace")
 	// Helm keeps the whole chart in a Secret, which may hold 1 MiB.
-	o.run(`(( $(kubectl get secret sh.helm.release.v1.fission.v1 --namespace fission --output jsonpath={.data.release} | base64 --decode | wc --bytes | tee /dev/stderr) < 950000 ))`)
+	assert.Less(t, len(o.run("kubectl get secret sh.helm.release.v1.fission.v1 --namespace fission --output jsonpath={.data.release} | base64 --decode")), 950_000)
 	o.awaitFission()
 	o.run(`kubectl create namespace team-a
 		kubectl label namespace team-a fission.io/managed=true

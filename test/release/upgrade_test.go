@@ -60,12 +60,13 @@ func TestUpgrade(t *testing.T) {
 	stop := o.keepCalling(answers)
 	began := time.Now()
 	t.Log(o.run(migration))
+	o.run("kubectl delete clusterrolebinding owners")
 	t.Logf("The migration's commands took %.0f s", time.Since(began).Seconds())
 	for _, namespace := range namespaces {
 		o.run("kubectl wait --for=condition=FissionReady namespace/" + namespace)
 	}
 	// The last of stock Fission's pods is the last chance of an interruption.
-	o.await(`! kubectl get pods --all-namespaces --output jsonpath={..image} | grep --count stock/`)
+	o.await(`images=$(kubectl get pods --all-namespaces --output jsonpath={..image}); [[ $images != *stock/* ]]`)
 	for path, want := range answers {
 		o.awaitAnswer(path, want)
 	}
@@ -99,12 +100,16 @@ func (o *operator) installStock() []string {
 	o.Setenv("STOCK", *stock)
 	// The local API server checks who may set an owner, and upstream's roles lack that right.
 	o.run(`kubectl create namespace listed
+		kubectl create --filename - <<<'{"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "owners"},
+			"rules": [{"apiGroups": ["fission.io"], "resources": ["*/finalizers"], "verbs": ["update"]},
+				{"apiGroups": ["", "apps", "autoscaling"], "resources": ["services", "deployments", "horizontalpodautoscalers"], "verbs": ["delete"]}]}'
+		kubectl create clusterrolebinding owners --clusterrole owners --group system:serviceaccounts:fission
 		cat "$STOCK"/crds/fission.io_*.yaml | kubectl create --filename -
 		helm install fission "$(realpath "$STOCK/chart")" --namespace fission --create-namespace --wait ` + settings + ` \
 			--set repository=$REGISTRY,image=stock/fission-bundle,imageTag=old \
 			--set fetcher.repository=$REGISTRY,fetcher.image=stock/fetcher,fetcher.imageTag=old \
 			--set 'additionalFissionNamespaces={listed}' \
-			--set routerServiceType=ClusterIP,analytics=false,preUpgradeChecks.enabled=false,disableOwnerReference=true`)
+			--set routerServiceType=ClusterIP,analytics=false,preUpgradeChecks.enabled=false`)
 	o.awaitFission()
 	if runTimeTenants {
 		o.run("kubectl create namespace joined && kubectl label namespace joined fission.io/enabled=true")

@@ -49,6 +49,7 @@ items:
     metadata: {name: forgotten, namespace: stray, finalizers: [fission.io/function-cleanup, example.com/theirs]}
     spec:
       environment: {name: node, namespace: stray}
+      podspec: {containers: [], priorityClassName: high}
       package: {packageref: {name: gone, namespace: stray}}
       InvokeStrategy: {StrategyType: execution, ExecutionStrategy: {ExecutorType: poolmgr}}
   - apiVersion: fission.io/v1
@@ -59,3 +60,7 @@ items:
     kind: CanaryConfig
     metadata: {name: canary, namespace: shop}
     spec: {trigger: hosted, newfunction: new, oldfunction: borrower}
+  - apiVersion: fission.io/v1
+    kind: MessageQueueTrigger
+    metadata: {name: orders, namespace: default}
+    spec: {mqtkind: keda, messageQueueType: kafka, topic: orders, functionref: {type: name, name: any}}
