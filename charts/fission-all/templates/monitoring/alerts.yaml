@@ -32,7 +32,7 @@ alerts:
   - alert: FissionRouterErrors
     # The reasons left out are those of a 4xx.
     expr: >-
-      sum by (namespace) (rate(fission_invocation_failures_total{ {{- $ours }}, reason!~"bad_request|reserved_path|function_not_found|capacity_exceeded"}[5m]))
+      sum by (namespace) (rate(fission_invocation_failures_total{ {{- $ours }}, reason!~"bad_request|reserved_path|function_not_found|capacity_exceeded|rate_limited|origin_not_allowed"}[5m]))
       / sum by (namespace) (rate(fission_function_calls_total{ {{- $ours }}}[5m])) > 0.05
     for: 10m
     summary: The router answers over 5% of calls with a 5xx of its own.

@@ -23,6 +23,8 @@ tests:
       - {series: 'fission_function_cold_start_errors_total{namespace="fission", function_namespace="team-a"}', values: 0x5 3x35}
       - {series: 'fission_function_calls_total{namespace="fission"}', values: 0+100x40}
       - {series: 'fission_invocation_failures_total{namespace="fission", reason="capacity_exceeded"}', values: 0+50x40}
+      - {series: 'fission_invocation_failures_total{namespace="fission", reason="rate_limited"}', values: 0+50x40}
+      - {series: 'fission_invocation_failures_total{namespace="fission", reason="origin_not_allowed"}', values: 0+50x40}
       - {series: 'fission_invocation_failures_total{namespace="fission", reason="dial_error"}', values: 0+2x40}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[40m])', eval_time: 40m, exp_samples: []}
