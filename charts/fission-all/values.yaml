@@ -1,8 +1,9 @@
 ## `make values-reference` turns the comments that begin with two dashes into README.md.
 ## Read that for what every role's section takes.
 
-# -- The registry of our images, which may have a path. The control plane's is `<repository>/<image>:<imageTag>`.
-repository: ghcr.io
+# -- Where you pushed the images, which may have a path. None are published, so the default leads nowhere.
+# The control plane's is `<repository>/<image>:<imageTag>`.
+repository: registry.invalid
 # -- The image of all roles.
 image: fission-mt/fission-bundle
 # -- Empty means the chart's appVersion.
