@@ -2,16 +2,16 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -22,6 +22,7 @@ const (
 	installNamespace = "fission"
 	// writtenAhead keeps the writers from running far ahead of the executor, which would only fill its queue.
 	writtenAhead = 1000
+	restarts     = 3
 	plotFile     = "doc/scale.svg"
 )
 
@@ -75,12 +76,19 @@ func (c *cluster) measureSize(ctx context.Context, tenants int, s settings) (at 
 	if err := c.awaitAllReady(ctx, tenants); err != nil {
 		return at, err
 	}
-	if at.RestartSeconds, err = c.timeRestart(ctx, tenants); err != nil {
-		return at, err
+	var seconds []float64
+	for range restarts {
+		took, err := c.timeRestart(ctx, tenants)
+		if err != nil {
+			return at, err
+		}
+		seconds = append(seconds, took)
+		if err := settle(ctx, lastingQuiet, longSettling); err != nil {
+			return at, err
+		}
 	}
-	if err := settle(ctx, lastingQuiet, longSettling); err != nil {
-		return at, err
-	}
+	fmt.Fprintf(os.Stderr, "  restarts took %.1f s\n", seconds)
+	at.RestartSeconds = median(seconds)
 	if err := pause(ctx, s.rest); err != nil {
 		return at, err
 	}
@@ -140,7 +148,7 @@ func (c *cluster) active(ctx context.Context, role string) int {
 	if err != nil || len(pods.Items) != 1 || pods.Items[0].Status.PodIP == "" {
 		return 0
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+net.JoinHostPort(pods.Items[0].Status.PodIP, "8080")+"/tenants", nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+net.JoinHostPort(pods.Items[0].Status.PodIP, "8080")+"/metrics", nil)
 	if err != nil {
 		return 0
 	}
@@ -149,12 +157,14 @@ func (c *cluster) active(ctx context.Context, role string) int {
 		return 0
 	}
 	defer func() { _ = response.Body.Close() }()
-	type record struct{ Phase tenancy.Phase }
-	var records []record
-	if json.NewDecoder(response.Body).Decode(&records) != nil {
-		return 0
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, _ := parser.TextToMetricFamilies(response.Body)
+	for _, series := range families["fission_tenants"].GetMetric() {
+		if series.GetLabel()[0].GetValue() == string(tenancy.PhaseActive) {
+			return int(series.GetGauge().GetValue())
+		}
 	}
-	return len(slices.DeleteFunc(records, func(r record) bool { return r.Phase != tenancy.PhaseActive }))
+	return 0
 }
 
 func reportSizes(ctx context.Context, sizes []size) error {
