@@ -84,7 +84,7 @@ func TestFromUpstreamsChartToOurs(t *testing.T) {
 	assert.NotContains(t, said, "Label Namespace database")
 	admin(t, "delete fissiontenant database")
 
-	helmtest.Release(t, cluster.Admin, stock)
+	helmtest.Release(t, cluster.Admin, stock, "--reset-values")
 	said, err = migrate(t, readOnly(t), "check")
 	require.NoError(t, err)
 	for _, want := range []string{
