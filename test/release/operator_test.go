@@ -80,7 +80,8 @@ func (o *operator) await(script string) {
 // awaitFission covers the gap between ready pods and kube-proxy's rules for their Services.
 func (o *operator) awaitFission() {
 	o.router = "http://" + o.run("kubectl get service router --namespace fission --output jsonpath={.spec.clusterIP}")
-	o.await("fission env create --name probe --image none --dry | kubectl create --dry-run=server --namespace default --filename -")
+	o.await(`kubectl create --dry-run=server --namespace default --filename - <<<'{"apiVersion": "fission.io/v1", "kind": "Environment",
+		"metadata": {"name": "probe"}, "spec": {"version": 3, "runtime": {"image": "none"}}}'`)
 }
 
 // call returns nothing unless the status is 200.
