@@ -2,6 +2,8 @@ package faults_test
 
 import (
 	"context"
+	"io"
+	"net/http"
 	"testing"
 	"time"
 
@@ -114,4 +116,26 @@ func TestANewExecutorAdoptsWhatLivesAndCleansTheRest(t *testing.T) {
 	living.assertServes("kept")
 	assert.Empty(t, living.codeOf(spare.Name), "the warm pod answered")
 	assert.Equal(t, pool.ResourceVersion, living.pool(t).ResourceVersion)
+}
+
+// No controller runs here, so the rollout never ends.
+func TestThePodsOfStockDeploymentsServeUntilTheyAreReplaced(t *testing.T) {
+	p := startPlane(t)
+	n := p.namespace("newdeploy", "container")
+	n.patch("functions", "container", `{"podspec": {"containers": [{"name": "container", "image": "own", "ports": [{"containerPort": 8081}]}]}}`)
+	for executor, port := range map[string]int{"newdeploy": 8888, "container": 8081} {
+		n.patch("functions", executor, `{"InvokeStrategy": {"StrategyType": "execution", "ExecutionStrategy": {"ExecutorType": "`+executor+`", "MinScale": 1, "MaxScale": 1}}}`)
+		pod, err := cluster.Kube.CoreV1().Pods(n.name).Create(t.Context(), &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Name: executor, Labels: map[string]string{fv1.EXECUTOR_TYPE: executor, fv1.FUNCTION_UID: string(n.functions[executor])}},
+			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "stock", Image: "stock"}}},
+		}, metav1.CreateOptions{})
+		require.NoError(t, err)
+		ip := harness.LoopbackIP()
+		harness.Serve(t, ip, port, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, n.own(executor).body) }))
+		cluster.MarkRunning(t, pod, ip)
+	}
+
+	n.label()
+	n.assertServes("newdeploy")
+	n.assertServes("container")
 }

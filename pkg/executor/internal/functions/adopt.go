@@ -3,12 +3,15 @@ package functions
 import (
 	"context"
 	"slices"
+	"strconv"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/go-logr/logr"
 
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -92,6 +95,28 @@ func unwatched[T tenancy.Object](t *tenant, informer *lazy[T], kind tenancy.Kind
 			return false, nil
 		}
 		return tenancy.Exists(ctx, t.handle, kind)
+	}
+}
+
+// showStockPods lets the pods of stock Fission's Deployment serve until the rollout has replaced them. They lack
+// the label that routers look for. It needs the lock.
+func (t *tenant) showStockPods(todo *plan, fn *fv1.Function) {
+	for _, p := range t.pods.of(fn.UID) {
+		if p.pooled() || p.leaving() || p.labelledServed() {
+			continue
+		}
+		var annotations map[string]any
+		if p.Labels[fv1.EXECUTOR_TYPE] == string(fv1.ExecutorTypeContainer) {
+			main, err := objects.MainContainer(fn.Name, fn.Spec.PodSpec)
+			if err != nil {
+				continue
+			}
+			annotations = map[string]any{workload.PortAnnotation: strconv.Itoa(int(main.Ports[0].ContainerPort))}
+		}
+		name, uid := p.Name, p.UID
+		todo.do(func(ctx context.Context) error {
+			return t.patchPod(ctx, name, uid, map[string]any{fv1.SERVED_LABEL: fv1.SERVED_VALUE}, annotations)
+		})
 	}
 }
 

@@ -78,6 +78,7 @@ func (t *tenant) planFunction(todo *plan, uid types.UID, f *function) {
 		t.deleteDeployed(todo, uid)
 	} else {
 		t.planDeployment(todo, f, v)
+		t.showStockPods(todo, v.fn)
 	}
 	todo.do(func(ctx context.Context) error {
 		var r report

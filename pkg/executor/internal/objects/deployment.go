@@ -38,12 +38,9 @@ func (b *Builder) NewDeploy(fn *fv1.Function, env *fv1.Environment, credentials,
 // Container builds the Deployment, without a replica count, of a function that brings its own image.
 func (b *Builder) Container(fn *fv1.Function, content string, policy workload.Policy) (*appsv1.Deployment, error) {
 	given := fn.Spec.PodSpec.DeepCopy()
-	if given == nil || len(given.Containers) == 0 {
-		return nil, errors.New("a container function needs a container in spec.podspec")
-	}
-	main := &given.Containers[max(0, slices.IndexFunc(given.Containers, func(c corev1.Container) bool { return c.Name == fn.Name }))]
-	if len(main.Ports) != 1 {
-		return nil, errors.New("the function's container in spec.podspec needs exactly one port")
+	main, err := MainContainer(fn.Name, given)
+	if err != nil {
+		return nil, err
 	}
 	port := main.Ports[0].ContainerPort
 	main.Name = workload.ContainerName(cmp.Or(main.Name, fn.Name))
@@ -71,6 +68,18 @@ func (b *Builder) Container(fn *fv1.Function, content string, policy workload.Po
 	// All of this pod is the tenant's.
 	draft := workload.Draft{Spec: spec, Given: &corev1.PodSpec{AutomountServiceAccountToken: new(false), Containers: make([]corev1.Container, 1)}}
 	return b.deployment(fn, metav1.ObjectMeta{}, draft, annotations, content, policy)
+}
+
+// MainContainer finds the container that takes a container function's requests, on its one port.
+func MainContainer(function string, spec *corev1.PodSpec) (*corev1.Container, error) {
+	if spec == nil || len(spec.Containers) == 0 {
+		return nil, errors.New("a container function needs a container in spec.podspec")
+	}
+	main := &spec.Containers[max(0, slices.IndexFunc(spec.Containers, func(c corev1.Container) bool { return c.Name == function }))]
+	if len(main.Ports) != 1 {
+		return nil, errors.New("the function's container in spec.podspec needs exactly one port")
+	}
+	return main, nil
 }
 
 func (b *Builder) deployment(fn *fv1.Function, base metav1.ObjectMeta, draft workload.Draft, podAnnotations map[string]string,
