@@ -9,6 +9,7 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -75,19 +76,31 @@ func (in *install) storageIsEphemeral() bool {
 		!slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == "fission-storage" && v.EmptyDir == nil })
 }
 
+// asksForSomething is false for the pod spec that the CLI gives every Environment, which only names a container.
+func asksForSomething(spec *corev1.PodSpec) bool {
+	if spec == nil {
+		return false
+	}
+	var onlyNames corev1.PodSpec
+	for _, container := range spec.Containers {
+		onlyNames.Containers = append(onlyNames.Containers, corev1.Container{Name: container.Name})
+	}
+	return !equality.Semantic.DeepEqual(*spec, onlyNames)
+}
+
 // warnings are the objects that will not be served as they are now.
 func (in *install) warnings() (found []string) {
 	found = append(found, "If your CNI enforces NetworkPolicies, all tenants' pods, also those of static namespaces, lose link-local addresses, "+
 		"such as a node-local DNS cache, and calls to and from other tenants. Set networkPolicy.dnsRanges, or tenancy.profiles.default.network=open.")
 	const judged = " has a pod spec, and will get no pods unless that keeps to doc/pods.md."
 	for _, env := range in.environments {
-		if env.Spec.Runtime.PodSpec != nil || env.Spec.Builder.PodSpec != nil {
+		if asksForSomething(env.Spec.Runtime.PodSpec) || asksForSomething(env.Spec.Builder.PodSpec) {
 			found = append(found, nameOf("Environment", env.ObjectMeta)+judged)
 		}
 	}
 	labelled, unserved := in.labelled(), map[string]bool{}
 	for _, fn := range in.functions {
-		if fn.Spec.PodSpec != nil {
+		if asksForSomething(fn.Spec.PodSpec) {
 			found = append(found, nameOf("Function", fn.ObjectMeta)+judged)
 		}
 		if labelled[fn.Namespace] == nil && !in.isStatic(fn.Namespace) {

@@ -43,9 +43,7 @@ func TestUpgrade(t *testing.T) {
 	for _, namespace := range namespaces {
 		o.furnish(namespace, answers)
 	}
-	for path, want := range answers {
-		o.awaitAnswer(path, want)
-	}
+	o.awaitAnswers(answers)
 	o.awaitTicks(namespaces)
 	// A former tenant, in which no executor will ever release the finalizer.
 	o.run(`kubectl create namespace former
@@ -59,18 +57,20 @@ func TestUpgrade(t *testing.T) {
 
 	stop := o.keepCalling(answers)
 	began := time.Now()
-	t.Log(o.run(migration))
+	report := o.run(migration)
+	t.Log(report)
+	assert.NotContains(t, report, "has a pod spec", "the CLI's own pod specs are no cause for a warning")
 	o.run("kubectl delete clusterrolebinding owners")
 	t.Logf("The migration's commands took %.0f s", time.Since(began).Seconds())
 	for _, namespace := range namespaces {
 		o.run("kubectl wait --for=condition=FissionReady namespace/" + namespace)
 	}
-	// The last of stock Fission's pods is the last chance of an interruption.
-	o.await(`images=$(kubectl get pods --all-namespaces --output jsonpath={..image}); [[ $images != *stock/* ]]`)
-	for path, want := range answers {
-		o.awaitAnswer(path, want)
-	}
+	// The end of the rollouts is the last chance of an interruption. Specialized pods stay for as long as they are called.
+	o.await(`images=$(kubectl get pods --all-namespaces --selector managed!=false --output jsonpath={..image}); [[ $images != *stock/* ]]`)
+	o.awaitAnswers(answers)
 	stop()
+	o.run("kubectl delete pods --all-namespaces --selector managed=false")
+	o.awaitAnswers(answers)
 
 	assert.Equal(t, before, o.run(stored))
 	o.awaitTicks(namespaces)
@@ -133,12 +133,19 @@ func (o *operator) furnish(namespace string, answers map[string]string) {
 		fission fn create -n $NS --name index --pkg stored --entrypoint index
 		fission fn create -n $NS --name pooled --env node --code pooled.js
 		fission fn create -n $NS --name deployed --env node --code deployed.js --executortype newdeploy --minscale 1 --maxscale 1
-		fission fn create -n $NS --name ticks --env node --code ticks.js --concurrency 1 --requestsperpod 10
+		fission fn create -n $NS --name ticks --env node --code ticks.js --executortype newdeploy --minscale 1 --maxscale 1
 		for name in index pooled deployed ticks; do fission route create -n $NS --name $name --function $name --url /$NS/$name; done
 		fission timer create -n $NS --name ticks --function ticks --cron '@every 2s'
 		[[ $(kubectl get package stored --namespace $NS --output jsonpath={.spec.deployment.type}) == url ]]`)
 	for _, name := range []string{"index", "pooled", "deployed"} {
 		answers["/"+namespace+"/"+name] = namespace + "/" + name
+	}
+}
+
+func (o *operator) awaitAnswers(answers map[string]string) {
+	o.Helper()
+	for path, want := range answers {
+		o.awaitAnswer(path, want)
 	}
 }
 
