@@ -25,6 +25,7 @@ func TestWarmFunctionsOutlastWhateverHappensToTheControlPlane(t *testing.T) {
 	}
 	served(t, deployed)
 	served(t, pooled)
+	n.podOf("pooled")
 
 	// One load spans all that follows, or the short idle timeout would rightly end the pod.
 	underLoad(t, pooled+"?wait=20", 2, func() {

@@ -28,8 +28,8 @@ func TestTheStockCLIManagesFunctions(t *testing.T) {
 	awaitAnswer(t, url, http.StatusOK, "three")
 
 	assert.Contains(t, n.cli("fn", "test", "--name=f"), "three")
-	n.awaitPods("functionName=f", 1)
-	assert.Contains(t, n.cli("fn", "pods", "--name=f"), n.pods(t, "functionName=f")[0].Name)
+	pod := n.podOf("f")
+	assert.Contains(t, n.cli("fn", "pods", "--name=f"), pod.Name)
 	eventually(t, func(c *assert.CollectT) { assert.Contains(c, n.cli("fn", "log", "--name=f"), "was here") })
 
 	n.cli("route", "update", "--name=f", "--url=/"+n.name+"/moved")

@@ -39,7 +39,7 @@ func TestConsoleRunsFiveLanguagesFromCodeAndFromZips(t *testing.T) {
 				"name": "zip", "language": language, "entrypoint": l.entrypoint, "archive": zipped(t, l.file, says("zipped"), "README", "hi"),
 			})
 			assert.Equal(t, "hello world", other.invoke("code"))
-			confined := u.operator().pods(t, "functionName=code")[0].Spec.Containers[0].SecurityContext
+			confined := u.operator().podOf("code").Spec.Containers[0].SecurityContext
 			assert.Equal(t, "ALL RuntimeDefault", fmt.Sprint(confined.Capabilities.Drop[0], " ", confined.SeccompProfile.Type))
 			u.expect(http.StatusOK, "PUT /functions/code/code", object{"code": says("second")})
 			assert.Equal(t, "second", other.invoke("code"), "the very next call, at another replica")

@@ -48,7 +48,7 @@ func TestATenantCanNeitherReadNorDeleteAnythingOfAnothers(t *testing.T) {
 	b.nodeEnv()
 	url := b.function("hello", "node", says("b"))
 	require.Equal(t, "b", served(t, url))
-	pkg, pod := b.getFunction("hello").Spec.Package.PackageRef.Name, b.pods(t, "functionName=hello")[0].Name
+	pkg, pod := b.getFunction("hello").Spec.Package.PackageRef.Name, b.podOf("hello").Name
 
 	commands := []string{"logs " + pod, "get functions --all-namespaces", "get secrets --all-namespaces", "get namespaces"}
 	for _, object := range []string{

@@ -86,6 +86,7 @@ func TestOnboardingDisturbsNobody(t *testing.T) {
 	a.nodeEnv()
 	url := a.function("busy", "node", podName, "--requestsperpod=10")
 	served(t, url)
+	a.podOf("busy")
 	bystanders := func() []string {
 		return identities(append(a.pods(t, "functionName=busy"), controlPlane(t).pods(t, "")...))
 	}

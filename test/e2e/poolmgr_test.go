@@ -31,7 +31,7 @@ func TestPodsFollowConcurrencyAndRequestsPerPod(t *testing.T) {
 	shared := n.function("shared", "node", podName, "--requestsperpod=5")
 	awaitRoute(t, shared)
 	assert.Len(t, bodies(together(t, 5, shared+"?wait=500"), http.StatusOK), 1, "cold requests share one start")
-	assert.Len(t, n.pods(t, "functionName=shared"), 1)
+	n.awaitPods("functionName=shared", 1)
 
 	for _, name := range []string{"capped", "strict"} {
 		url := n.function(name, "node", podName, "--concurrency=2")

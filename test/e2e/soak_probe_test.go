@@ -136,7 +136,10 @@ func footprintsAfterCalls(t *testing.T, stage string, proxy *faults.Proxy, tenan
 		last = now
 		assert.GreaterOrEqual(c, steady, 6, "%+v", now)
 		assert.True(c, time.Now().After(notBefore))
-		assert.Equal(c, open, proxy.Watches())
+		// There may be more, since a router answers a tenant's first call before it watches the pods.
+		for account, watches := range open {
+			assert.GreaterOrEqual(c, proxy.Watches()[account], watches, account)
+		}
 	}, 3*patience, time.Second)
 
 	require.NoError(t, os.MkdirAll(profileDir, 0o700))

@@ -176,6 +176,17 @@ func (n *tenant) awaitPods(selector string, count int) {
 	eventually(n.t, func(c *assert.CollectT) { assert.Len(c, n.pods(c, selector), count, selector) })
 }
 
+// podOf waits for the function's only pod, which may get its labels after it has first answered.
+func (n *tenant) podOf(function string) (pod corev1.Pod) {
+	n.t.Helper()
+	eventually(n.t, func(c *assert.CollectT) {
+		pods := n.pods(c, "functionName="+function)
+		require.Len(c, pods, 1, function)
+		pod = pods[0]
+	})
+	return pod
+}
+
 // awaitCondition waits until an object such as "functions/hello" has the condition, for its present spec and
 // for that reason. It returns the condition's message.
 func (n *tenant) awaitCondition(object, conditionType, reason string) (message string) {
