@@ -145,8 +145,8 @@ test-cluster-scope: crds ## Run the roles' API tests and the end-to-end tests wi
 	WATCH_SCOPE=cluster $(GO_TEST) -timeout 20m $(addprefix ./test/api/,faults router buildermgr triggers tenancy)
 	HELM_ARGS=--set=tenancy.watchScope=cluster $(MAKE) test-e2e
 
-test-e2e: up ## Test on the local cluster (root)
-	$(E2E) -parallel 4
+test-e2e: up ## Test on the local cluster, all but the soak (root)
+	$(E2E) -parallel 4 -skip '^TestSoak$$'
 
 test-browser: up ## Test the console's page in Chromium, on the local cluster (root)
 	@hack/install-tools.sh browser
@@ -156,8 +156,9 @@ test-release: dist ## Install dist/ through a registry, and upgrade to it from s
 	test/release/run.sh $(SCENARIOS)
 
 SEED ?= 1
+SOAK_ARGS ?= -soak.strict -soak.tenants 100 -soak.steps 1000
 soak: up ## Churn 100 tenants under faults and kills, and look for leaks (root)
-	$(E2E) -v -run '^TestSoak$$' -soak.strict -soak.tenants 100 -soak.steps 1000 -soak.seed $(SEED)
+	$(E2E) -v -run '^TestSoak$$' $(SOAK_ARGS) -soak.seed $(SEED)
 
 bench: build crds ## Compare with stock Fission, each on a new local cluster (root)
 	@hack/install-tools.sh node runtimes bench

@@ -40,7 +40,7 @@ const (
 	probePatience = 30 * time.Second
 )
 
-// TestSoak runs in a short form with the other tests. `make soak` runs the long one.
+// TestSoak is for `make soak`. The flags' defaults give its short form.
 func TestSoak(t *testing.T) {
 	t.Logf("%d tenants, %d steps, seed %d", *soakTenants, *soakSteps, *soakSeed)
 	proxy := routeThroughProxy(t, "--set=router.replicas=2,pprof.enabled=true,storagesvc.archivePruner.interval="+pruneInterval.String())
