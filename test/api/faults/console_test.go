@@ -1,6 +1,9 @@
 package faults_test
 
 import (
+	"context"
+	"crypto/sha256"
+	"fmt"
 	"net/http"
 	"testing"
 	"time"
@@ -14,6 +17,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/pkg/console"
+	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
 	"github.com/fission-mt/fission-mt/test/api/harness"
@@ -86,6 +91,42 @@ func TestTheChartsConsoleQuotaBecomesTheTenants(t *testing.T) {
 		"count/functions.fission.io": "1", "count/packages.fission.io": "2000001", "count/httptriggers.fission.io": "0", "secrets": "3",
 		"pods": "5", "requests.cpu": "500m", "limits.cpu": "700m", "requests.memory": "8Mi", "limits.memory": "9Gi",
 	})
+}
+
+// No controller runs here, so the test does the counting.
+func TestTheConsoleWaitsUntilANewTenantsQuotaIsCounted(t *testing.T) {
+	const token, quota = "uncounted", `{"count/functions.fission.io": 1, "count/widgets.example.com": 1}`
+	cluster.SetProfiles(t, `{"default": {}, "console": {"quota": `+quota+`}}`)
+	p, cfg := startPlane(t), defaults[console.Config](t)
+	cfg.Demo, cfg.Addr, cfg.RouterURL, cfg.StorageURL = true, harness.FreeAddress(t), p.routerURL, p.routerURL
+	p.start(p.component("console", func(ctx context.Context, common role.Config) error { return console.Run(ctx, common, cfg) }))
+
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+cfg.Addr+"/console/api/functions", nil)
+	require.NoError(t, err)
+	request.Header.Set("X-Auth-Token", token)
+	answered := make(chan int, 1)
+	go func() {
+		defer close(answered)
+		if response, err := p.client.Do(request); err == nil {
+			answered <- response.StatusCode
+			_ = response.Body.Close()
+		}
+	}()
+
+	namespace := fmt.Sprintf("fission-%.8x", sha256.Sum256([]byte(token)))
+	setStatus := func(status string) {
+		harness.Eventually(t, func(c *assert.CollectT) {
+			_, err := cluster.Kube.CoreV1().ResourceQuotas(namespace).
+				Patch(t.Context(), limitsName, types.MergePatchType, []byte(`{"status": `+status+`}`), metav1.PatchOptions{}, "status")
+			assert.NoError(c, err)
+		})
+	}
+	setStatus(`{"hard": ` + quota + `}`)
+	cluster.AwaitCondition(t, namespace, tenancy.ReadyCondition, corev1.ConditionTrue)
+	require.Never(t, func() bool { return len(answered) > 0 }, time.Second, harness.Tick)
+	setStatus(`{"used": {"count/functions.fission.io": 0}}`)
+	assert.Equal(t, http.StatusOK, <-answered)
+	cluster.Unlabel(t, namespace)
 }
 
 func TestAnAnnotationOverridesTheProfilesQuotaLive(t *testing.T) {

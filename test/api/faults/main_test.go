@@ -32,7 +32,7 @@ const (
 	executorAccount = "fission-executor"
 )
 
-var cluster harness.Cluster
+var cluster = harness.Cluster{HelmArgs: []string{"--set=console.demo=true"}}
 
 func TestMain(m *testing.M) { os.Exit(cluster.Main(m)) }
 

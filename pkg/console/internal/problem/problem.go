@@ -58,6 +58,8 @@ func Of(err error) *Problem {
 		return New(http.StatusConflict, "%v; choose another name", err)
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota"):
 		return New(http.StatusForbidden, "%v", err)
+	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "status unknown for quota"):
+		return &Problem{Status: http.StatusBadGateway, Message: "Kubernetes has yet to count what your quota limits; try again", Cause: err}
 	default:
 		return Unreachable("the cluster's API", err)
 	}

@@ -3,6 +3,7 @@ package tenants
 import (
 	"context"
 	"net/http"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -20,6 +22,7 @@ const (
 	// reports a fault in it, which may not concern the request.
 	readyPatience = 45 * time.Second
 	readyPoll     = 10 * time.Millisecond
+	quotaPoll     = 100 * time.Millisecond
 )
 
 // Stage is one step on a tenant's way to being ready.
@@ -101,6 +104,24 @@ func (d *Directory) Open(ctx context.Context, who identity.Identity) (*Tenant, e
 	} else if err != nil {
 		return nil, err
 	}
+	_ = wait.PollUntilContextTimeout(ctx, quotaPoll, time.Until(namespace.CreationTimestamp.Add(readyPatience)), true, func(ctx context.Context) (bool, error) {
+		quota, err := d.process.Kube.CoreV1().ResourceQuotas(t.Name).Get(ctx, profile.QuotaName, metav1.GetOptions{})
+		return err == nil && counted(quota), err
+	})
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
 	t.accessible.Store(true)
 	return t, nil
+}
+
+// counted reports whether Kubernetes has counted Fission's objects for the quota, without which it admits none.
+// That takes milliseconds, but up to 30 s after the CRDs were installed.
+func counted(quota *corev1.ResourceQuota) bool {
+	for resource := range quota.Spec.Hard {
+		if _, known := quota.Status.Used[resource]; !known && strings.HasSuffix(string(resource), ".fission.io") {
+			return false
+		}
+	}
+	return true
 }
