@@ -76,7 +76,9 @@ func (p *publisher) queueStale(ctx context.Context) {
 		return p.kube.CoreV1().Namespaces().List(ctx, options)
 	})
 	for failures := 1; ; failures++ {
-		err := unlabelled.EachListItem(ctx, metav1.ListOptions{LabelSelector: ManagedLabel + "!=true"}, func(item runtime.Object) error {
+		// From the API server's cache, which spares it reading every tenant from etcd. Each find is read again.
+		options := metav1.ListOptions{LabelSelector: ManagedLabel + "!=true", ResourceVersion: "0"}
+		err := unlabelled.EachListItem(ctx, options, func(item runtime.Object) error {
 			if namespace, ok := item.(*corev1.Namespace); ok {
 				check(namespace)
 			}

@@ -1,7 +1,6 @@
 package tenancy
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +11,10 @@ import (
 
 // errAllNamespaces marks a failure that is no tenant's own, so that no process turns ready with it.
 var errAllNamespaces = errors.New("in all namespaces")
+
+// ErrStillListing says that a call ran out of time while a first list in all namespaces had neither come nor failed.
+// That may take long in a large cluster and is no failure: the manager repeats the call at once.
+var ErrStillListing = errors.New("the first list in all namespaces is still on its way")
 
 // sharedWatches are a manager's informers in [ClusterScope]. Each starts on first need, and lasts as long as the manager.
 type sharedWatches struct {
@@ -82,7 +85,12 @@ func watchShared[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle 
 	case <-w.synced:
 		return w.subscribe(t, handle)
 	default:
-		cause := cmp.Or(w.lastError(), fmt.Errorf("listing %s: %w", kind.Resource, cmp.Or(ctx.Err(), context.Canceled)))
+	}
+	if cause := w.lastError(); cause != nil {
 		return nil, nil, fmt.Errorf("%w: %w", errAllNamespaces, cause)
 	}
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return nil, nil, fmt.Errorf("listing %s: %w: %w", kind.Resource, ErrStillListing, ctx.Err())
+	}
+	return nil, nil, fmt.Errorf("%w: listing %s: %w", errAllNamespaces, kind.Resource, context.Canceled)
 }

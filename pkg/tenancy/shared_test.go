@@ -133,6 +133,40 @@ func TestNoProcessTurnsReadyWithoutASharedList(t *testing.T) {
 	})
 }
 
+func TestASlowSharedListFailsNoTenant(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newRefusingWorld(t)
+		answered := make(chan struct{})
+		slow := w.kind
+		slow.Client = ClientFor(func(namespace string) slowPods { return slowPods{w.kube.CoreV1().Pods(namespace), answered} })
+		w.create("a")
+		w.run(Config{WatchScope: ClusterScope}, Subscriber{Part: "p", Add: func(ctx context.Context, tenant *Tenant) error {
+			_, err := Watch(ctx, tenant, slow, nil)
+			return err
+		}})
+		w.create("fickle")
+		pass(3*callTimeout + time.Second)
+		assert.Equal(t, PhaseRegistering, w.phase("a"))
+		assert.False(t, w.ready())
+		w.label("fickle", false)
+		assert.Equal(t, PhaseRemoved, w.phase("fickle"))
+
+		close(answered)
+		assert.Equal(t, PhaseActive, w.phase("a"))
+		assert.True(t, w.ready())
+	})
+}
+
+type slowPods struct {
+	TypedClient[*corev1.PodList]
+	answered <-chan struct{}
+}
+
+func (s slowPods) List(ctx context.Context, options metav1.ListOptions) (*corev1.PodList, error) {
+	<-s.answered
+	return s.TypedClient.List(ctx, options)
+}
+
 func TestASharedWatchThatLagsShowsNothingOfAnEarlierNamespace(t *testing.T) {
 	for name, row := range map[string]struct{ wasTenant, lateEvent bool }{
 		"a tenant, within the same second": {wasTenant: true},

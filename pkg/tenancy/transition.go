@@ -16,13 +16,14 @@ func (m *Manager) callParts(ctx context.Context, r *record, parts []*part, goal 
 	for _, p := range parts {
 		group.Go(func() error {
 			log := p.tenant.log
-			bounded, cancel := context.WithTimeout(logr.NewContext(ctx, log), callTimeout)
-			defer cancel()
+			unbounded := logr.NewContext(ctx, log)
 			if p.Phase == PhaseFailed {
 				m.metrics.retries.WithLabelValues(p.Name).Inc()
-				bounded = context.WithValue(bounded, retryKey{}, true)
+				unbounded = context.WithValue(unbounded, retryKey{}, true)
 			}
-			err := recovering(log, func() error { return call(bounded, p) })
+			err := callPatiently(unbounded, func(bounded context.Context) error {
+				return recovering(log, func() error { return call(bounded, p) })
+			})
 			if ctx.Err() == nil {
 				m.recordOutcome(r, p, goal, err)
 			}
@@ -31,6 +32,19 @@ func (m *Manager) callParts(ctx context.Context, r *record, parts []*part, goal 
 	}
 	// Each error is in its part's record.
 	_ = group.Wait()
+}
+
+// callPatiently gives call a new deadline for as long as it uses them up on [ErrStillListing].
+func callPatiently(ctx context.Context, call func(context.Context) error) error {
+	for {
+		bounded, cancel := context.WithTimeout(ctx, callTimeout)
+		err := call(bounded)
+		usedUp := bounded.Err() != nil
+		cancel()
+		if !errors.Is(err, ErrStillListing) || !usedUp || ctx.Err() != nil {
+			return err
+		}
+	}
 }
 
 func (m *Manager) recordOutcome(r *record, p *part, goal Phase, err error) {

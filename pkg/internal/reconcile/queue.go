@@ -4,6 +4,7 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"sync"
@@ -17,8 +18,8 @@ import (
 const (
 	firstRetry   = 10 * time.Millisecond
 	longestRetry = 30 * time.Second
-	// quietRaces is how often in a row a write may lose to another before that is logged.
-	quietRaces = 5
+	// quietFailures is how often in a row a call may fail as expected before that is logged.
+	quietFailures = 5
 )
 
 // Func brings the object of that name to its wanted state. It is called again after the duration that it
@@ -135,7 +136,7 @@ func (q *Queue) drain(ctx context.Context) {
 		} else if ctx.Err() == nil {
 			it.failures++
 			again = min(firstRetry<<min(it.failures-1, 16), longestRetry)
-			if lostRace := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err); !lostRace || it.failures > quietRaces {
+			if !expected(err) || it.failures > quietFailures {
 				q.tenant.Logger().Error(err, "cannot reconcile; retrying", "kind", q.kind, "name", name, "failures", it.failures)
 			}
 		}
@@ -149,6 +150,11 @@ func (q *Queue) drain(ctx context.Context) {
 		}
 	}
 	q.running--
+}
+
+// expected reports whether a write lost to another, or a large cluster is still being listed.
+func expected(err error) bool {
+	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, tenancy.ErrStillListing)
 }
 
 func (q *Queue) call(ctx context.Context, name string) (again time.Duration, err error) {

@@ -32,6 +32,7 @@ type Provisioner struct {
 	installNamespace string
 	changed          func(namespace string)
 	bindings         cache.SharedIndexInformer
+	watchError       atomic.Pointer[error]
 	tenants          tenancy.Registry[*tenant]
 	routerTurns      tenancy.Turns
 	turns            tenancy.Turns
@@ -81,6 +82,10 @@ func New(cfg Config, changed func(namespace string)) *Provisioner {
 
 func onlyProvisioned(options *metav1.ListOptions) { options.LabelSelector = provisionedSelector }
 
+func (p *Provisioner) informers() []cache.SharedIndexInformer {
+	return []cache.SharedIndexInformer{p.bindings, p.quotas.informer, p.limits.informer, p.policies.informer}
+}
+
 // Watch follows what we made in all namespaces until ctx ends. No tenant is added without it. It also
 // finds the namespaces whose label went while no executor was running.
 func (p *Provisioner) Watch(ctx context.Context, manager *tenancy.Manager) {
@@ -88,6 +93,13 @@ func (p *Provisioner) Watch(ctx context.Context, manager *tenancy.Manager) {
 		if t, ok := p.tenants.Get(namespace); ok {
 			t.handle.RequestResync()
 		}
+	}
+	for _, informer := range p.informers() {
+		// It cannot fail before the informer has run.
+		_ = informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, reflector *cache.Reflector, err error) {
+			p.watchError.Store(&err)
+			cache.DefaultWatchErrorHandler(ctx, reflector, err)
+		})
 	}
 	var watches sync.WaitGroup
 	defer watches.Wait()
@@ -140,9 +152,11 @@ func (*Provisioner) Name() string { return "provisioning" }
 
 // OnNamespaceAdd implements tenancy.NamespaceSubscriber.
 func (p *Provisioner) OnNamespaceAdd(ctx context.Context, handle *tenancy.Tenant) error {
-	if !cache.WaitFor(ctx, "", p.bindings.HasSyncedChecker(),
-		p.quotas.informer.HasSyncedChecker(), p.limits.informer.HasSyncedChecker(), p.policies.informer.HasSyncedChecker()) {
-		return fmt.Errorf("listing RoleBindings, ResourceQuotas, LimitRanges and NetworkPolicies: %w", ctx.Err())
+	for _, informer := range p.informers() {
+		if !cache.WaitFor(ctx, "", informer.HasSyncedChecker()) {
+			cause := ptr.Deref(p.watchError.Load(), tenancy.ErrStillListing)
+			return fmt.Errorf("listing RoleBindings, ResourceQuotas, LimitRanges and NetworkPolicies: %w: %w", cause, ctx.Err())
+		}
 	}
 	t := &tenant{Provisioner: p, handle: handle, keysDigest: workload.Hash(keysSecret(p.master, handle.Name(), handle.UID()).Data)}
 	p.tenants.Put(handle, t)
