@@ -24,7 +24,7 @@ import (
 // Run serves admission reviews until ctx ends. It never calls the API server, so of common it needs only
 // Log and MetricsAddr.
 func Run(ctx context.Context, common role.Config, cfg Config) error {
-	host, portText, err := net.SplitHostPort(cfg.Addr)
+	_, portText, err := net.SplitHostPort(cfg.Addr)
 	port, _ := strconv.Atoi(portText)
 	if err != nil || port <= 0 {
 		return fmt.Errorf("--webhookPort: %q is no address with a port", cfg.Addr)
@@ -33,23 +33,24 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	if err != nil {
 		return fmt.Errorf("reading the certificate in WEBHOOK_CERT_DIR: %w", err)
 	}
-	server := ctrlwebhook.NewServer(ctrlwebhook.Options{
-		Host:    host,
-		Port:    port,
-		TLSOpts: []func(*tls.Config){func(c *tls.Config) { c.GetCertificate = certificate.GetCertificate }},
-	})
+	listener, err := tls.Listen("tcp", cfg.Addr, &tls.Config{GetCertificate: certificate.GetCertificate, NextProtos: []string{"h2", "http/1.1"}})
+	if err != nil {
+		return fmt.Errorf("--webhookPort: %w", err)
+	}
+	// This server only adds the metrics. It is not started, since its timeouts cannot be set.
+	reviews := ctrlwebhook.NewServer(ctrlwebhook.Options{})
 	for path, handler := range handlers() {
-		server.Register(path, handler)
+		reviews.Register(path, handler)
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return certificate.Start(ctx) })
-	group.Go(func() error { return server.Start(ctx) })
+	group.Go(func() error { return process.ServeAPIServer(ctx, common.Log, listener, reviews.WebhookMux()) })
 	if common.MetricsAddr != "" {
 		mux := http.NewServeMux()
 		mux.Handle("GET /metrics", promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{}))
 		mux.Handle("GET /healthz", healthz.CheckHandler{Checker: healthz.Ping})
-		mux.Handle("GET /readyz", healthz.CheckHandler{Checker: server.StartedChecker()})
+		mux.Handle("GET /readyz", healthz.CheckHandler{Checker: healthz.Ping})
 		group.Go(func() error { return process.Serve(ctx, common.Log, common.MetricsAddr, mux) })
 	}
 	return group.Wait()
