@@ -47,8 +47,8 @@ func (s size) totalMiB() (total float64) {
 
 // grow fills the cluster up to each of the sizes in turn. The tenants whose labels are timed count towards the next.
 func (c *cluster) grow(ctx context.Context, s settings) (found []size, err error) {
-	// A new cluster has one, the namespace "default".
-	have := c.active(ctx, "router")
+	// The namespace "default" is a tenant from the start, even if the router has yet to say so.
+	have := max(1, c.active(ctx, "router"))
 	for _, want := range s.sizes {
 		for have < want {
 			batch := min(want-have, writtenAhead)
