@@ -55,6 +55,16 @@ tenancy:
       storage: 0
       # -- After so long without a call, a deploy or a build, such as 15m, the tenant has no pod until its next request.
       idleTime: 0s
+      # -- How many HTTPTriggers of a labelled tenant are served. This and the next four cannot be turned off.
+      routes: 1000
+      # -- The same for TimeTriggers.
+      timers: 1000
+      # -- The same for KubernetesWatchTriggers.
+      watches: 100
+      # -- Calls, streams and WebSockets under way, at each router replica.
+      openRequests: 3000
+      # -- The most pods of one function.
+      functionPods: 1000
 
 apiPriority:
   # -- A priority level of the API server for the control plane, so that its restart beside many tenants delays no other client.
@@ -342,6 +352,7 @@ console:
     builds: 1
     storage: 1Gi
     idleTime: 15m
+    functionPods: 10
   # -- An image with no tag gets the control plane's repository and tag, and an empty one turns its language off.
   # With another runtime than ours, set lintImage to ours, which holds the parser. A change reaches every tenant.
   # @default -- see values.yaml

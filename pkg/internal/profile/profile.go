@@ -37,7 +37,7 @@ const (
 	Open Network = "open"
 )
 
-// Profile must not be changed. Among its numbers, 0 means that the profile sets no limit.
+// Profile must not be changed. Among its numbers, 0 means that the profile sets no limit; its [Limits] are never 0.
 type Profile struct {
 	Name string `json:"-"`
 	// Unknown is set on a copy of the default profile that stands in for one which does not exist.
@@ -63,6 +63,8 @@ type Profile struct {
 	Storage resource.Quantity `json:"storage,omitzero"`
 	// IdleTime is how long an unused tenant keeps its pods.
 	IdleTime metav1.Duration `json:"idleTime,omitzero"`
+
+	Limits `json:",inline"`
 }
 
 // Containers are the resources of each container.
@@ -113,6 +115,6 @@ func (p *Profile) complete(name string) error {
 	case p.IdleTime.Duration != 0 && p.IdleTime.Duration < shortestIdleTime:
 		return fmt.Errorf("idleTime is %s, and must be 0s or at least %s", p.IdleTime.Duration, shortestIdleTime)
 	default:
-		return nil
+		return p.fillDefaults()
 	}
 }

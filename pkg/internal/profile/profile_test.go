@@ -14,8 +14,17 @@ func TestThereIsAlwaysAnIsolatedDefault(t *testing.T) {
 	for _, text := range []string{"", "null", "{}", "default:", "gold: {network: open}"} {
 		set, err := profile.Parse(text)
 		require.NoError(t, err, text)
-		assert.Equal(t, &profile.Profile{Name: "default", Network: profile.Isolated, PodSecurity: "baseline"}, set[profile.DefaultName], text)
+		assert.Equal(t, &profile.Profile{
+			Name: "default", Network: profile.Isolated, PodSecurity: "baseline",
+			Limits: profile.Limits{Routes: 1000, Timers: 1000, Watches: 100, OpenRequests: 3000, FunctionPods: 1000},
+		}, set[profile.DefaultName], text)
 	}
+}
+
+func TestALimitOnWhatTenantsShareCanBeChangedButNotTurnedOff(t *testing.T) {
+	set, err := profile.Parse("gold: {routes: 5000, timers: 3, openRequests: 0}")
+	require.NoError(t, err)
+	assert.Equal(t, profile.Limits{Routes: 5000, Timers: 3, Watches: 100, OpenRequests: 3000, FunctionPods: 1000}, set["gold"].Limits)
 }
 
 func TestAProfileInheritsNothingFromTheDefault(t *testing.T) {
@@ -36,6 +45,7 @@ func TestABadProfileIsRefusedWithTheCause(t *testing.T) {
 		"gold: {network: closed}":       `profile "gold": network is "closed"`,
 		"gold: {podSecurity: strict}":   `profile "gold": podSecurity is "strict"`,
 		"gold: {builds: -1}":            "negative",
+		"gold: {routes: -1}":            "routes must not be negative",
 		"gold: {storage: -1Gi}":         "negative",
 		"gold: {requestsPerSecond: -1}": "negative",
 		"gold: {quotas: {pods: 1}}":     `unknown field "quotas"`,
