@@ -46,13 +46,20 @@ func (r *Roster) Set(name string, created time.Time, cost int) (moved []string) 
 	m := &member{name: name, created: created, cost: cost}
 	at, _ := slices.BinarySearchFunc(r.line, m, compare)
 	r.members[name], r.line = m, slices.Insert(r.line, at, m)
-	return r.assign(name)
+	return r.assign(name, r.places)
 }
 
 // Remove is like [Roster.Set], for an object that is gone.
 func (r *Roster) Remove(name string) (moved []string) {
 	r.drop(name)
-	return r.assign(name)
+	return r.assign(name, r.places)
+}
+
+// Resize changes the limits that [New] was given, and names the objects for which [Roster.Has] has changed.
+func (r *Roster) Resize(places, budget int) (moved []string) {
+	last := max(r.places, places)
+	r.places, r.budget = places, budget
+	return r.assign("", last)
 }
 
 func (r *Roster) drop(name string) {
@@ -63,11 +70,11 @@ func (r *Roster) drop(name string) {
 	}
 }
 
-// assign looks no further than the one member that a change can push out.
-func (r *Roster) assign(changed string) (moved []string) {
+// assign hands out the places again, up to the member at index last: those behind it had no place and get none.
+func (r *Roster) assign(changed string, last int) (moved []string) {
 	left := r.budget
 	for at, m := range r.line {
-		if at > r.places {
+		if at > last {
 			break
 		}
 		placed := at < r.places && m.cost <= left

@@ -23,3 +23,16 @@ func TestTheOldestThatFitHaveThePlaces(t *testing.T) {
 	assert.Equal(t, []string{"d"}, r.Remove("c"))
 	assert.False(t, r.Has("c"))
 }
+
+func TestResizeNamesThoseThatGainOrLoseAPlace(t *testing.T) {
+	r := New(4, 10)
+	for age, name := range []string{"a", "b", "c", "d", "e"} {
+		r.Set(name, time.Unix(int64(age), 0), 2)
+	}
+	assert.Empty(t, r.Resize(4, 10))
+	assert.Equal(t, []string{"b", "c", "d"}, r.Resize(1, 10))
+	assert.Equal(t, []string{"b", "c", "d", "e"}, r.Resize(5, 10))
+	assert.Equal(t, []string{"d", "e"}, r.Resize(5, 6))
+	assert.True(t, r.Has("c"))
+	assert.False(t, r.Has("d"))
+}
