@@ -13,7 +13,7 @@ usage() {
 		  browser    Chromium, unless it is on the PATH (needs root)
 		  bench      wrk and gnuplot (needs root)
 		  s3         SeaweedFS (weed)
-		  node       the rest of Kubernetes, CoreDNS, containerd (needs root)
+		  node       the rest of Kubernetes, CoreDNS, containerd, kube-network-policies (needs root)
 	END
 	exit 2
 }
@@ -116,6 +116,14 @@ unpacked() {
 	stamp "$@"
 }
 
+# compiled PREFIX PACKAGE@VERSION builds a Go program by its own go.mod, which need not agree with ours.
+compiled() {
+	holds "$@" && return
+	rm -rf "${cache:?}/$1"
+	progress "$2 (Go)" env GOBIN="$cache/$1/bin" CGO_ENABLED=0 go install "$2"
+	stamp "$@"
+}
+
 install_helm() {
 	conda helm kubernetes-helm=4.2.0
 	programs helm helm
@@ -196,6 +204,8 @@ install_node() {
 	debian curl zip iptables conntrack iproute2 libseccomp2
 	unpacked debian containerd runc containernetworking-plugins
 	expose debian
+	compiled network-policies sigs.k8s.io/kube-network-policies/cmd@v0.8.0
+	link "$cache/network-policies/bin/cmd" "$checkout/.local/bin/kube-network-policies"
 }
 
 (($#)) || usage

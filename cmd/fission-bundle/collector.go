@@ -6,6 +6,7 @@ import (
 	"runtime/metrics"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
@@ -19,6 +20,20 @@ const (
 	// routerHeadroom keeps other tenants' routes from slowing a request down.
 	routerHeadroom = 256 << 20
 )
+
+// keepWithinMemoryLimit has the collector work harder near the container's memory limit, unless GOMEMLIMIT says
+// where. It returns that limit, or 0 outside a cgroup that has one.
+func keepWithinMemoryLimit(vars environment) int64 {
+	limit, err := memlimit.FromCgroup()
+	if err != nil {
+		return 0
+	}
+	if vars["GOMEMLIMIT"] == "" {
+		// The rest is for the program's code, and for what the kernel holds for its sockets.
+		debug.SetMemoryLimit(int64(limit) / 5 * 4)
+	}
+	return int64(limit)
+}
 
 // paceCollector sets GOGC by the load until ctx ends. No fixed value suits both a router under load, whose small
 // heap would be collected many times a second, and thousands of idle tenants, whose large one would double.

@@ -25,6 +25,8 @@ type inputs struct {
 	vars     environment
 	settings settings
 	log      logr.Logger
+	// memoryLimit is the container's, or 0.
+	memoryLimit int64
 }
 
 func (in inputs) common() (role.Config, error) {
@@ -39,6 +41,7 @@ func (in inputs) common() (role.Config, error) {
 		MetricsAddr:  string(s.MetricsAddr),
 		PodName:      s.PodName,
 		PodIP:        s.PodIP,
+		MemoryLimit:  in.memoryLimit,
 	}
 	err := common.Validate()
 	if err == nil {

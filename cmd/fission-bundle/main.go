@@ -43,6 +43,7 @@ func run(ctx context.Context, args []string, vars environment) error {
 		return err
 	}
 	in.log = installLogger(in.settings.Debug).WithName(flags.role.name)
+	in.memoryLimit = keepWithinMemoryLimit(vars)
 
 	if in.settings.TraceEndpoint != "" {
 		flush, err := otel.InitProvider(ctx, in.log, flags.role.traceName)

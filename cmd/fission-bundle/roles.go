@@ -118,5 +118,5 @@ func runWebhook(ctx context.Context, in inputs) error {
 	if err := in.vars.fill(&cfg); err != nil {
 		return err
 	}
-	return webhook.Run(ctx, role.Config{Log: in.log, MetricsAddr: string(in.settings.MetricsAddr)}, cfg)
+	return webhook.Run(ctx, role.Config{Log: in.log, MetricsAddr: string(in.settings.MetricsAddr), MemoryLimit: in.memoryLimit}, cfg)
 }

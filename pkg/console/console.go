@@ -79,7 +79,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		},
 		func(ctx context.Context) error {
 			defer stopWatching()
-			return process.Serve(ctx, p.Log, cfg.Addr, handler)
+			return p.Serve(ctx, cfg.Addr, handler)
 		},
 		func(ctx context.Context) error {
 			return p.Lead(ctx, func(ctx context.Context) error { return store.Sweep(ctx, directory, home) })

@@ -71,7 +71,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		}
 	}
 	return p.Run(ctx,
-		func(ctx context.Context) error { return process.Serve(ctx, p.Log, cfg.Addr, mux) },
+		func(ctx context.Context) error { return p.Serve(ctx, cfg.Addr, mux) },
 		func(ctx context.Context) error { return p.LeadTenants(ctx, beginTerm) },
 	)
 }

@@ -23,6 +23,8 @@ type Config struct {
 	MetricsAddr string
 	// PodName tells this replica from the others, and PodIP is where they can reach it.
 	PodName, PodIP string
+	// MemoryLimit is the container's, in bytes, or 0 if it has none. It sizes the limits on connections and requests.
+	MemoryLimit int64
 }
 
 // Validate names each setting that is wrong.

@@ -39,7 +39,9 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	forwarding := proxy.Options{DialAttempts: cfg.DialAttempts, StreamIdleTimeout: cfg.StreamIdleTimeout, Debug: cfg.Debug, AccessLog: cfg.AccessLog}
+	forwarding := proxy.Options{
+		DialAttempts: cfg.DialAttempts, StreamIdleTimeout: cfg.StreamIdleTimeout, Memory: p.Memory.ForRequests(), Debug: cfg.Debug, AccessLog: cfg.AccessLog,
+	}
 	flush, err := startTracing(ctx, cfg, &forwarding)
 	if err != nil {
 		return err
@@ -95,7 +97,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 
 func serve(p *process.Process, addr string, handler http.Handler) func(context.Context) error {
 	return func(ctx context.Context) error {
-		return listener.Serve(ctx, handler, func(ctx context.Context, handler http.Handler) error { return process.Serve(ctx, p.Log, addr, handler) })
+		return listener.Serve(ctx, handler, func(ctx context.Context, handler http.Handler) error { return p.Serve(ctx, addr, handler) })
 	}
 }
 

@@ -113,7 +113,7 @@ func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed
 	return proc.Run(ctx,
 		func(ctx context.Context) error {
 			defer stopFollowing()
-			return process.Serve(ctx, proc.Log, cfg.Addr, mux)
+			return proc.Serve(ctx, cfg.Addr, mux)
 		},
 		func(context.Context) error { proc.Follow(following, manager); return nil },
 		func(ctx context.Context) error { return proc.Lead(ctx, lead) },

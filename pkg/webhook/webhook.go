@@ -22,7 +22,7 @@ import (
 )
 
 // Run serves admission reviews until ctx ends. It never calls the API server, so of common it needs only
-// Log and MetricsAddr.
+// Log, MetricsAddr and MemoryLimit.
 func Run(ctx context.Context, common role.Config, cfg Config) error {
 	_, portText, err := net.SplitHostPort(cfg.Addr)
 	port, _ := strconv.Atoi(portText)
@@ -33,7 +33,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	if err != nil {
 		return fmt.Errorf("reading the certificate in WEBHOOK_CERT_DIR: %w", err)
 	}
-	listener, err := tls.Listen("tcp", cfg.Addr, &tls.Config{GetCertificate: certificate.GetCertificate, NextProtos: []string{"h2", "http/1.1"}})
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cfg.Addr)
 	if err != nil {
 		return fmt.Errorf("--webhookPort: %w", err)
 	}
@@ -43,15 +43,17 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		reviews.Register(path, handler)
 	}
 
+	server := process.NewServer(common.Log, process.NewMemory(common.MemoryLimit))
+	encryption := &tls.Config{GetCertificate: certificate.GetCertificate, NextProtos: []string{"http/1.1"}}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return certificate.Start(ctx) })
-	group.Go(func() error { return process.ServeAPIServer(ctx, common.Log, listener, reviews.WebhookMux()) })
+	group.Go(func() error { return server.ServeAPIServer(ctx, listener, encryption, reviews.WebhookMux()) })
 	if common.MetricsAddr != "" {
 		mux := http.NewServeMux()
 		mux.Handle("GET /metrics", promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{}))
 		mux.Handle("GET /healthz", healthz.CheckHandler{Checker: healthz.Ping})
 		mux.Handle("GET /readyz", healthz.CheckHandler{Checker: healthz.Ping})
-		group.Go(func() error { return process.Serve(ctx, common.Log, common.MetricsAddr, mux) })
+		group.Go(func() error { return server.Serve(ctx, common.MetricsAddr, mux) })
 	}
 	return group.Wait()
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/fission/fission/pkg/auth/hmac"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/connlimit"
 )
 
 // A signature covers the body, which is therefore held in memory before anyone knows who sent it.
@@ -17,9 +19,9 @@ const (
 	bodyTimeout = 30 * time.Second
 	// largestInAll is how many bodies of the largest size a listener has room for.
 	largestInAll = 2
-	// assuredBytes of each body need no room, so that a flood of large ones stops no ordinary call. It is less
-	// than net/http lets a request's headers take.
-	assuredBytes = 256 << 10
+	// AssuredBytes of each body need no room, so that a flood of large ones stops no ordinary call. They count
+	// against the limit on connections instead.
+	AssuredBytes = 256 << 10
 )
 
 var errNoRoom = errors.New("no room for the body")
@@ -64,8 +66,21 @@ func (p Pair) VerifyOr(maxBody int64, next http.Handler, refuse func(http.Respon
 		if hasBody {
 			_ = connection.SetReadDeadline(time.Time{})
 		}
+		connlimit.Admit(r.Context())
 		next.ServeHTTP(w, admitted)
 	})
+}
+
+// heldBody is the body of a request that has been verified.
+type heldBody struct {
+	io.ReadCloser
+	size int64
+}
+
+// HeldBody returns how many bytes of the request's body were read into memory to verify it.
+func HeldBody(r *http.Request) int64 {
+	body, _ := r.Body.(heldBody)
+	return body.size
 }
 
 // gate is what one listener's requests share.
@@ -86,6 +101,7 @@ func (g *gate) check(r *http.Request) (*http.Request, Refusal) {
 	g.verifier.ServeHTTP(got, &metered)
 	switch {
 	case got.admitted != nil:
+		got.admitted.Body = heldBody{got.admitted.Body, body.read}
 		return got.admitted, Refusal{}
 	case got.status == http.StatusRequestEntityTooLarge:
 		return nil, g.tooLarge()
@@ -120,7 +136,7 @@ type meter struct {
 func (m *meter) Read(p []byte) (n int, err error) {
 	n, m.err = m.ReadCloser.Read(p)
 	m.read += int64(n)
-	if more := m.read - assuredBytes - m.charged; more > 0 {
+	if more := m.read - AssuredBytes - m.charged; more > 0 {
 		m.charged += more
 		if m.gate.held.Add(more) > largestInAll*m.gate.maxBody {
 			m.err = errNoRoom

@@ -28,6 +28,8 @@ import (
 
 // Process is one replica of one role.
 type Process struct {
+	*Server
+	Memory  Memory
 	Kube    kubernetes.Interface
 	Fission versioned.Interface
 	Log     logr.Logger
@@ -73,7 +75,10 @@ func New(name string, cfg role.Config) (*Process, error) {
 	leading := prometheus.NewGauge(prometheus.GaugeOpts{Name: "fission_leader", Help: "Whether this replica holds its role's Lease."})
 	metrics := prometheus.NewRegistry()
 	metrics.MustRegister(leading, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	memory := NewMemory(cfg.MemoryLimit)
 	return &Process{
+		Server:   NewServer(cfg.Log, memory),
+		Memory:   memory,
 		Kube:     kube,
 		Fission:  fission,
 		Log:      cfg.Log,
@@ -96,7 +101,7 @@ func (p *Process) Run(ctx context.Context, tasks ...func(context.Context) error)
 		mux.Handle("GET /metrics", promhttp.HandlerFor(p.Metrics, promhttp.HandlerOpts{}))
 		mux.HandleFunc("GET /tenants", p.showTenants)
 		p.HandleProbes(mux)
-		group.Go(func() error { return Serve(ctx, p.Log, p.cfg.MetricsAddr, mux) })
+		group.Go(func() error { return p.Serve(ctx, p.cfg.MetricsAddr, mux) })
 	}
 	for _, task := range tasks {
 		group.Go(func() error { return task(ctx) })

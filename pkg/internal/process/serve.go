@@ -2,6 +2,7 @@ package process
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
@@ -9,6 +10,9 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/connlimit"
+	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 )
 
 const (
@@ -16,26 +20,46 @@ const (
 	idleTimeout   = 2 * time.Minute
 	// drainTimeout fits, with the chart's preStop pause, into the pods' termination grace period.
 	drainTimeout = 60 * time.Second
+	// maxReview is more than a webhook reads of an admission review.
+	maxReview = 8 << 20
 )
 
-// Serve answers on addr until ctx ends, and then lets the requests under way finish.
-func Serve(ctx context.Context, log logr.Logger, addr string, handler http.Handler) error {
-	server := &http.Server{Addr: addr, Handler: handler, ReadHeaderTimeout: headerTimeout}
-	return serve(ctx, log, server, server.ListenAndServe)
+// Server runs the listeners of one replica, within one bound on their connections.
+type Server struct {
+	log     logr.Logger
+	limiter *connlimit.Limiter
 }
 
-// ServeAPIServer is [Serve] for calls from the API server. That keeps spare connections for 90 s, some never used,
-// and fails a user's write if it takes one that is just being closed. So it must be the first to close them.
-func ServeAPIServer(ctx context.Context, log logr.Logger, listener net.Listener, handler http.Handler) error {
-	server := &http.Server{Addr: listener.Addr().String(), Handler: handler, ReadHeaderTimeout: idleTimeout}
-	return serve(ctx, log, server, func() error { return server.Serve(listener) })
+// NewServer listens to nothing yet.
+func NewServer(log logr.Logger, memory Memory) *Server {
+	return &Server{log: log, limiter: memory.NewLimiter()}
 }
 
-func serve(ctx context.Context, log logr.Logger, server *http.Server, accept func() error) error {
+// Serve answers on addr until ctx ends, and then lets the requests under way finish. A handler that keeps a request
+// open for a caller whom it knows must call [connlimit.Admit].
+func (s *Server) Serve(ctx context.Context, addr string, handler http.Handler) error {
+	listener, err := new(net.ListenConfig).Listen(context.WithoutCancel(ctx), "tcp", addr)
+	if err != nil {
+		return fmt.Errorf("serving on %s: %w", addr, err)
+	}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: headerTimeout}
+	return s.serve(ctx, server, listener, connlimit.Options{BufferedBody: keys.AssuredBytes})
+}
+
+// ServeAPIServer is [Server.Serve] for calls from the API server. That keeps spare connections for 90 s, some never
+// used, and fails a user's write if it takes one that is just being closed. So it must be the first to close them.
+func (s *Server) ServeAPIServer(ctx context.Context, listener net.Listener, config *tls.Config, handler http.Handler) error {
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: idleTimeout}
+	return s.serve(ctx, server, listener, connlimit.Options{BufferedBody: maxReview, TLS: config})
+}
+
+func (s *Server) serve(ctx context.Context, server *http.Server, listener net.Listener, options connlimit.Options) error {
+	server.Addr = listener.Addr().String()
+	listener = s.limiter.Guard(server, listener, options)
 	server.IdleTimeout = idleTimeout
-	server.ErrorLog = slog.NewLogLogger(logr.ToSlogHandler(log), slog.LevelWarn)
+	server.ErrorLog = slog.NewLogLogger(logr.ToSlogHandler(s.log), slog.LevelWarn)
 	failed := make(chan error, 1)
-	go func() { failed <- accept() }()
+	go func() { failed <- server.Serve(listener) }()
 	select {
 	case err := <-failed:
 		return fmt.Errorf("serving on %s: %w", server.Addr, err)
@@ -45,7 +69,7 @@ func serve(ctx context.Context, log logr.Logger, server *http.Server, accept fun
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
 	if err := server.Shutdown(draining); err != nil {
-		log.Error(err, "cutting off the requests that did not finish", "address", server.Addr)
+		s.log.Error(err, "cutting off the requests that did not finish", "address", server.Addr)
 		_ = server.Close()
 	}
 	<-failed

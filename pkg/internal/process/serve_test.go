@@ -21,7 +21,7 @@ func TestTheAPIServerIsFirstToCloseASpareConnection(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		listener := bufconn.Listen(1 << 10)
 		go func() {
-			assert.NoError(t, ServeAPIServer(t.Context(), logr.Discard(), listener, http.NotFoundHandler()))
+			assert.NoError(t, NewServer(logr.Discard(), NewMemory(0)).ServeAPIServer(t.Context(), listener, nil, http.NotFoundHandler()))
 		}()
 		spare, err := listener.DialContext(t.Context())
 		require.NoError(t, err)

@@ -96,6 +96,7 @@ func newRoster(static bool) *roster.Roster {
 func (t *tenant) followNamespace() {
 	profile := t.options.Profiles.Of(t.handle)
 	t.account.SetRate(profile.RequestsPerSecond, profile.RequestBurst)
+	t.account.SetMaxOpen(profile.OpenRequests)
 
 	t.mu.Lock()
 	defer t.mu.Unlock()

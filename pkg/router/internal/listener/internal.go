@@ -31,7 +31,6 @@ func (rt *Router) Internal(signers keys.Pair) http.Handler {
 		// The signature covers the body, so until that is read the caller may use up nothing of a tenant's rate.
 		if invocation, found := rt.resolve(r.URL.Path); found {
 			if refusal := invocation.Account.Exhausted(); refusal != nil {
-				proxy.SkipBody(w, r)
 				refusal.Reply(w, r)
 				return
 			}
@@ -50,6 +49,7 @@ func (rt *Router) callDirectly(w http.ResponseWriter, r *http.Request, version s
 		return proxy.Refusal(http.StatusNotFound, "function_not_found", "no such function is served")
 	}
 	invocation.CORS, invocation.Version = &proxy.CORS{}, version
+	invocation.HeldBody = keys.HeldBody(r)
 	rt.Proxy.Forward(w, r, invocation)
 	return nil
 }

@@ -44,7 +44,7 @@ func (t *Tenant) Invoked(took time.Duration) {
 	t.seconds.Add(took.Seconds())
 }
 
-// Throttled records a call that was over the tenant's rate.
+// Throttled records a call that was over the tenant's rate, or its limit on open requests.
 func (t *Tenant) Throttled() { t.throttled.Inc() }
 
 // Release deletes the tenant's own series.

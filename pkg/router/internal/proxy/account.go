@@ -11,9 +11,11 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
 )
 
-// Account is what all calls of one tenant share: its request rate and its meter.
+// Account is what all calls of one tenant share: its limits and its meter.
 type Account struct {
 	meter *metrics.Tenant
+	// maxOpen is how many calls may be under way.
+	maxOpen atomic.Int64
 	// limit is nil if there is none.
 	limit atomic.Pointer[limit]
 }
@@ -24,7 +26,14 @@ type limit struct {
 }
 
 // NewAccount returns an account with no limit.
-func NewAccount(meter *metrics.Tenant) *Account { return &Account{meter: meter} }
+func NewAccount(meter *metrics.Tenant) *Account {
+	a := &Account{meter: meter}
+	a.SetMaxOpen(math.MaxInt)
+	return a
+}
+
+// SetMaxOpen limits the calls, streams and WebSockets that are under way. Those that are already stay.
+func (a *Account) SetMaxOpen(calls int) { a.maxOpen.Store(int64(calls)) }
 
 // SetRate sets the limit, or lifts it if perSecond is 0. A burst of 0 is one second's worth. Calls must not overlap.
 func (a *Account) SetRate(perSecond float64, burst int) {

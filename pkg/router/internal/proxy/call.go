@@ -25,6 +25,8 @@ type call struct {
 	id      string
 	began   time.Time
 	span    trace.Span
+	// cost is what the call holds of the replica's memory.
+	cost int64
 
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -59,6 +61,10 @@ func (c *call) run() {
 		return
 	}
 	if refusal := c.check(); refusal != nil {
+		c.fail(refusal)
+		return
+	}
+	if refusal := c.open(); refusal != nil {
 		c.fail(refusal)
 		return
 	}
@@ -164,6 +170,7 @@ func (c *call) finish(panicked any) {
 	c.cancel(nil)
 	c.upload.claimed.Store(true)
 	c.slot.Release()
+	c.close()
 	if !c.sent.IsZero() {
 		c.Account.meter.Invoked(time.Since(c.sent))
 	}

@@ -48,6 +48,7 @@ func (f *Failure) Reply(w http.ResponseWriter, r *http.Request) {
 	id := requestID(r)
 	w.Header().Set(requestIDHeader, id)
 	Harden(w.Header())
+	SkipBody(w, r)
 	f.write(w, ferror.InvocationError{RequestID: id, Message: f.Hint})
 }
 

@@ -14,6 +14,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/fairshare"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pattern"
 )
@@ -24,6 +25,8 @@ const bufferSize = 32 << 10
 type Options struct {
 	DialAttempts      int
 	StreamIdleTimeout time.Duration
+	// Memory is how many bytes the open calls of all tenants share.
+	Memory int64
 	// Debug lets a request ask for the whole cause of an error.
 	Debug     bool
 	AccessLog bool
@@ -37,6 +40,7 @@ type Proxy struct {
 	options         Options
 	metrics         *metrics.Metrics
 	log             logr.Logger
+	memory          *fairshare.Pool[*Account]
 	plain, flushing httputil.ReverseProxy
 }
 
@@ -55,11 +59,13 @@ type Invocation struct {
 	Requests *metrics.Requests
 	// Version, if set, is the [invoke.VersionHeader] of a signed call.
 	Version string
+	// HeldBody is how many bytes of the body are in memory, as all of a signed call's are.
+	HeldBody int64
 }
 
 // New returns a proxy.
 func New(options Options, metrics *metrics.Metrics, log logr.Logger) *Proxy {
-	p := &Proxy{options: options, metrics: metrics, log: log}
+	p := &Proxy{options: options, metrics: metrics, log: log, memory: fairshare.New[*Account](options.Memory)}
 	p.plain = httputil.ReverseProxy{
 		Rewrite:        func(r *httputil.ProxyRequest) { callOf(r.In).rewrite(r.In, r.Out) },
 		Transport:      callTransport{},

@@ -53,7 +53,7 @@ type stage struct {
 }
 
 func newStage(t testing.TB) *stage {
-	s := &stage{TB: t, options: Options{DialAttempts: 3, StreamIdleTimeout: patience}, tune: func(*version) {}}
+	s := &stage{TB: t, options: Options{DialAttempts: 3, StreamIdleTimeout: patience, Memory: 1 << 30}, tune: func(*version) {}}
 	s.ensure = func(executorapi.Demand) ([]workload.Endpoint, error) { return nil, nil }
 	s.invocation.Life, s.endTenant = context.WithCancel(t.Context())
 	s.tenant = pods.NewFleet(s, pods.Options{IdleConnections: 64, FunctionQueue: 100, TenantQueue: 100}).Tenant(owner{s.invocation.Life})
