@@ -36,9 +36,10 @@ HELM_DOCS = helm-docs --chart-search-root $(CHART) --sort-values-order file --lo
 GO_TEST = go test -vet=off
 # The race detector needs its own build of every dependency, which takes half as long without optimization.
 RACE_FLAGS = $(foreach tree,k8s.io sigs.k8s.io google.golang.org go.opentelemetry.io github.com/google,-gcflags='$(tree)/...=-N -l -dwarf=false')
+GO_TEST_RACE = CGO_ENABLED=1 $(GO_TEST) -race $(RACE_FLAGS)
 E2E = . .local/env && $(GO_TEST) -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
 
-.PHONY: bench bench-go soak help demo up down build crds editor dist install need-registry values-reference test-release rbac lint lint-go lint-other test test-unit test-api test-cluster-scope test-e2e test-browser conformance fission-local need-go
+.PHONY: bench bench-go flood soak help demo up down build crds editor dist install need-registry values-reference test-release rbac lint lint-go lint-other test test-unit test-api test-cluster-scope test-e2e test-browser conformance fission-local need-go
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -130,23 +131,23 @@ endif
 
 test-unit: crds ## Test the packages and the runtimes
 	@hack/install-tools.sh apiserver runtimes s3
-	CGO_ENABLED=1 $(GO_TEST) -race $(RACE_FLAGS) $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./pkg/... ./internal/... ./cmd/fission-local/internal/...)
+	$(GO_TEST_RACE) $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./pkg/... ./internal/... ./cmd/fission-local/internal/...)
 	$(GO_TEST) ./cmd/fission-local ./test/bench ./test/conformance
 	$(MAKE) -C deploy/runtimes -j3 --output-sync test
 
 # The tests of faults take longest, and so start first.
-test-api: crds ## Test against a real API server with RBAC
+test-api: crds ## Test against a real API server with RBAC, under the race detector
 	@hack/install-tools.sh apiserver runtimes s3
-	$(GO_TEST) -timeout 20m ./test/api/faults ./test/api/... ./cmd/fission-bundle ./cmd/fission-migrate
-	WATCH_SCOPE=cluster $(GO_TEST) ./test/api/faults -run 'MadeAgain|MissedADeletion|StaticNamespace|ProvisionedIsRepaired|ExecutorAdopts|IdleTenant'
+	$(GO_TEST_RACE) -timeout 30m $(TEST_ARGS) ./test/api/faults ./test/api/... ./cmd/fission-bundle ./cmd/fission-migrate
+	WATCH_SCOPE=cluster $(GO_TEST_RACE) $(TEST_ARGS) ./test/api/faults -run 'MadeAgain|MissedADeletion|StaticNamespace|ProvisionedIsRepaired|ExecutorAdopts|IdleTenant'
 
 test-cluster-scope: crds ## Run the roles' API tests and the end-to-end tests with tenancy.watchScope=cluster (root)
 	@hack/install-tools.sh apiserver
-	WATCH_SCOPE=cluster $(GO_TEST) -timeout 20m $(addprefix ./test/api/,faults router buildermgr triggers tenancy)
+	WATCH_SCOPE=cluster $(GO_TEST_RACE) -timeout 30m $(addprefix ./test/api/,faults router buildermgr triggers tenancy)
 	HELM_ARGS=--set=tenancy.watchScope=cluster $(MAKE) test-e2e
 
-test-e2e: up ## Test on the local cluster, all but the soak (root)
-	$(E2E) -parallel 4 -skip '^TestSoak$$'
+test-e2e: up ## Test on the local cluster, all but the soak and the floods (root)
+	$(E2E) -parallel 4 -skip '^(TestSoak|TestFloods)$$'
 
 test-browser: up ## Test the console's page in Chromium, on the local cluster (root)
 	@hack/install-tools.sh browser
@@ -160,10 +161,13 @@ SOAK_ARGS ?= -soak.strict -soak.tenants 100 -soak.steps 1000
 soak: up ## Churn 100 tenants under faults and kills, and look for leaks (root)
 	$(E2E) -v -run '^TestSoak$$' $(SOAK_ARGS) -soak.seed $(SEED)
 
+flood: up ## Flood routers and consoles that are limited to 512Mi, beside a bystander (root)
+	$(E2E) -v -run '^TestFloods$$'
+
 bench: build crds ## Compare with stock Fission, each on a new local cluster (root)
 	@hack/install-tools.sh node runtimes bench
 	$(GO_BUILD) -o .local/bench/ $(UPSTREAM)/cmd/fission-bundle $(UPSTREAM)/cmd/fetcher ./test/bench
-	.local/bench/bench $(BENCH_ARGS)
+	NETWORK_POLICIES=off .local/bench/bench $(BENCH_ARGS)
 
 bench-go: ## Run the Go benchmarks of route matching, the proxy and the namespace manager
 	$(GO_TEST) -run '^$$' -bench . -benchmem ./pkg/router/... ./pkg/tenancy

@@ -33,7 +33,7 @@ func newCommand() *cobra.Command {
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	options := upOptions{helmArgs: os.Getenv("HELM_ARGS")}
+	options := upOptions{helmArgs: os.Getenv("HELM_ARGS"), networkPolicies: os.Getenv("NETWORK_POLICIES")}
 	upCommand := &cobra.Command{
 		Use: "up", Short: "Start the cluster if need be, and deploy the checkout's code", Args: cobra.NoArgs,
 		RunE: exclusive(func(ctx context.Context, _ []string) error { return up(ctx, options) }),

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/fission-mt/fission-mt/cmd/fission-local/internal/node"
@@ -13,6 +15,8 @@ import (
 type upOptions struct {
 	noChart  bool
 	helmArgs string
+	// networkPolicies is on, off, or empty for on.
+	networkPolicies string
 }
 
 func up(ctx context.Context, options upOptions) error {
@@ -28,6 +32,10 @@ func up(ctx context.Context, options upOptions) error {
 }
 
 func deploy(ctx context.Context, c checkout, options upOptions) (imageSet, error) {
+	if !slices.Contains([]string{"", "on", "off"}, options.networkPolicies) {
+		return imageSet{}, fmt.Errorf("NETWORK_POLICIES is %q, which is neither on nor off", options.networkPolicies)
+	}
+	enforce := options.networkPolicies != "off"
 	var images imageSet
 	type step struct {
 		title string
@@ -42,6 +50,7 @@ func deploy(ctx context.Context, c checkout, options upOptions) (imageSet, error
 		{"Compiling (minutes, the first time)", func() error { return c.run(ctx, "make", build...) }},
 		{"Building the images", func() (err error) { images, err = buildImages(ctx, c, !options.noChart); return err }},
 		{"Bringing up the node", func() error { return ensureNode(ctx, c, images.pause) }},
+		{"Turning NetworkPolicies " + cmp.Or(options.networkPolicies, "on"), func() error { return node.EnforceNetworkPolicies(ctx, enforce) }},
 		{"Loading new images", func() error { return images.load(ctx) }},
 		{"Writing .local/env", func() error { return os.WriteFile(c.path(".local/env"), []byte(c.envFile(images)), 0o600) }},
 	}

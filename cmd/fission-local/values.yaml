@@ -18,3 +18,4 @@ tenancy:
     e2e-restricted: {podSecurity: restricted}
     e2e-sleepy: {idleTime: 10s}
     e2e-flood: {requestsPerSecond: 200}
+    e2e-open: {network: open}

@@ -43,7 +43,7 @@ func (d Daemon) Start(cmd *exec.Cmd) error {
 		err = os.WriteFile(d.record(), record, 0o600)
 	}
 	if err != nil {
-		return errors.Join(err, id.kill())
+		return errors.Join(err, id.signal(os.Kill))
 	}
 	return nil
 }

@@ -57,7 +57,7 @@ func (id Identity) Running() bool {
 	return err == nil && now == id
 }
 
-func (id Identity) kill() error {
+func (id Identity) signal(signal os.Signal) error {
 	// The handle is a pidfd, taken before the check, so the id cannot change hands in between.
 	handle, err := os.FindProcess(id.PID)
 	if err != nil {
@@ -67,20 +67,25 @@ func (id Identity) kill() error {
 	if !id.Running() {
 		return nil
 	}
-	if err := handle.Kill(); err != nil && !errors.Is(err, os.ErrProcessDone) {
-		return fmt.Errorf("kill process %d: %w", id.PID, err)
+	if err := handle.Signal(signal); err != nil && !errors.Is(err, os.ErrProcessDone) {
+		return fmt.Errorf("signal process %d: %w", id.PID, err)
 	}
 	return nil
 }
 
 // Kill ends those of the processes that still run, and waits until they are gone.
-func Kill(ctx context.Context, ids ...Identity) error {
+func Kill(ctx context.Context, ids ...Identity) error { return end(ctx, os.Kill, ids) }
+
+// Interrupt is [Kill] for processes that must clean up first.
+func Interrupt(ctx context.Context, ids ...Identity) error { return end(ctx, os.Interrupt, ids) }
+
+func end(ctx context.Context, signal os.Signal, ids []Identity) error {
 	for _, id := range ids {
-		if err := id.kill(); err != nil {
+		if err := id.signal(signal); err != nil {
 			return err
 		}
 	}
-	return Await(ctx, "killed processes to exit", 30*time.Second, func(context.Context) error {
+	return Await(ctx, "processes to exit", 30*time.Second, func(context.Context) error {
 		for _, id := range ids {
 			if id.Running() {
 				return fmt.Errorf("process %d still runs", id.PID)

@@ -31,7 +31,7 @@ func writeFiles(cfg Config) error {
 		return err
 	}
 	for dir, programs := range map[string][]string{
-		cfg.Programs:         {"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubeadm", "kubectl", "kubelet", "kube-proxy", "coredns"},
+		cfg.Programs:         {"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubeadm", "kubectl", "kubelet", "kube-proxy", "coredns", policyEngine},
 		debian + "/usr/bin":  {"containerd", "containerd-shim-runc-v2", "ctr"},
 		debian + "/usr/sbin": {"runc"},
 	} {

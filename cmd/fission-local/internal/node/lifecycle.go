@@ -13,7 +13,7 @@ import (
 
 // Config is what a new node is made from.
 type Config struct {
-	// Programs is the folder with etcd, CoreDNS and Kubernetes.
+	// Programs is the folder with etcd, CoreDNS, Kubernetes and kube-network-policies.
 	Programs string
 	// DebianPrefix holds the unpacked packages of containerd, runc and the CNI plugins.
 	DebianPrefix string
