@@ -36,12 +36,13 @@ func (in inputs) common() (role.Config, error) {
 		Tenancy: tenancy.Config{
 			InstallNamespace: s.PodNamespace, StaticNamespaces: s.staticNamespaces(), RemovalStrategy: s.RemovalStrategy, WatchScope: s.WatchScope,
 		},
-		MasterKey:    []byte(s.MasterKey),
-		OldMasterKey: []byte(s.OldMasterKey),
-		MetricsAddr:  string(s.MetricsAddr),
-		PodName:      s.PodName,
-		PodIP:        s.PodIP,
-		MemoryLimit:  in.memoryLimit,
+		MasterKey:       []byte(s.MasterKey),
+		OldMasterKey:    []byte(s.OldMasterKey),
+		MasterKeySecret: s.MasterKeySecret,
+		MetricsAddr:     string(s.MetricsAddr),
+		PodName:         s.PodName,
+		PodIP:           s.PodIP,
+		MemoryLimit:     in.memoryLimit,
 	}
 	err := common.Validate()
 	if err == nil {

@@ -52,8 +52,9 @@ type settings struct {
 	RemovalStrategy    tenancy.RemovalStrategy `env:"FISSION_REMOVAL_STRATEGY"`
 	WatchScope         tenancy.WatchScope      `env:"FISSION_WATCH_SCOPE"`
 
-	MasterKey    string `env:"FISSION_INTERNAL_AUTH_SECRET"`
-	OldMasterKey string `env:"FISSION_INTERNAL_AUTH_SECRET_OLD"`
+	MasterKey       string `env:"FISSION_INTERNAL_AUTH_SECRET"`
+	OldMasterKey    string `env:"FISSION_INTERNAL_AUTH_SECRET_OLD"`
+	MasterKeySecret string `env:"FISSION_MASTER_KEY_SECRET"`
 
 	RouterInternalURL string `env:"ROUTER_INTERNAL_URL"`
 }

@@ -637,6 +637,36 @@ rules:
     resources: [pods/log, namespaces, secrets, configmaps]
     verbs: [get]
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: fission-master-key
+  namespace: "fission"
+  labels:
+    app.kubernetes.io/part-of: fission
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [fission-internal-auth]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: fission-master-key
+  namespace: "fission"
+  labels:
+    app.kubernetes.io/part-of: fission
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: fission-master-key}
+subjects:
+  - {kind: ServiceAccount, name: fission-executor, namespace: "fission"}
+  - {kind: ServiceAccount, name: fission-router, namespace: "fission"}
+  - {kind: ServiceAccount, name: fission-buildermgr, namespace: "fission"}
+  - {kind: ServiceAccount, name: fission-storagesvc, namespace: "fission"}
+  - {kind: ServiceAccount, name: fission-timer, namespace: "fission"}
+  - {kind: ServiceAccount, name: fission-kubewatcher, namespace: "fission"}
+  - {kind: ServiceAccount, name: fission-console, namespace: "fission"}
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

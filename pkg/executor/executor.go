@@ -16,6 +16,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/functions"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/provision"
+	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
@@ -48,7 +49,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 
 	server := &api.Server{OtherLeader: p.OtherLeader, Port: port}
 	mux := http.NewServeMux()
-	mux.Handle("/", p.Master.Service(hmac.ServiceExecutor).Verify(largestRequest, server.Handler()))
+	mux.Handle("/", keys.Verify(keys.ForService(p.Master, hmac.ServiceExecutor), largestRequest, server.Handler()))
 	p.HandleProbes(mux)
 
 	provisioning := provision.Config{Kube: p.Kube, Master: p.Master, Profiles: p.Profiles, Tenancy: common.Tenancy, Network: network}

@@ -19,6 +19,8 @@ type Config struct {
 	Tenancy tenancy.Config
 	// MasterKey signs internal calls. Signatures made with OldMasterKey are accepted too, for rotation.
 	MasterKey, OldMasterKey []byte
+	// MasterKeySecret, if set, is the Secret in the install namespace that they came from. The role follows its changes.
+	MasterKeySecret string
 	// MetricsAddr serves /metrics, /tenants, /healthz and /readyz. Empty means that nothing does.
 	MetricsAddr string
 	// PodName tells this replica from the others, and PodIP is where they can reach it.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
+	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/directory"
@@ -66,7 +67,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	}
 	handlers := &listener.Router{Directory: routes, Proxy: proxy.New(forwarding, counters, p.Log), Known: manager.Ready(), Ready: p.Ready}
 	public := handlers.Public(listener.PublicOptions{Login: login, PortForwardInvoke: cfg.PortForwardInvoke, UseEncodedPath: cfg.UseEncodedPath}, counters)
-	internal := handlers.Internal(p.Master.Service(hmac.ServiceRouterInternal))
+	internal := handlers.Internal(keys.ForService(p.Master, hmac.ServiceRouterInternal))
 
 	// The tenants outlast the listeners, or the last requests would find no routes.
 	following, stopFollowing := context.WithCancel(context.WithoutCancel(ctx))

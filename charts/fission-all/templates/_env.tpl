@@ -34,10 +34,16 @@ FISSION_INTERNAL_AUTH_SECRET: {secretKeyRef: {name: fission-internal-auth, key: 
 FISSION_INTERNAL_AUTH_SECRET_OLD: {secretKeyRef: {name: fission-internal-auth, key: oldSecret, optional: true}}
 {{- end }}
 
+{{/* For our own roles, which follow the Secret and so need no restart when the key changes. */}}
+{{- define "fission.env.liveMasterKey" }}
+{{- include "fission.env.masterKey" . }}
+FISSION_MASTER_KEY_SECRET: fission-internal-auth
+{{- end }}
+
 {{/* For the roles that follow tenants. */}}
 {{- define "fission.env.component" }}
 {{- include "fission.env.cluster" . }}
-{{- include "fission.env.masterKey" . }}
+{{- include "fission.env.liveMasterKey" . }}
 FISSION_REMOVAL_STRATEGY: {{ .Values.tenancy.removalStrategy }}
 FISSION_WATCH_SCOPE: {{ .Values.tenancy.watchScope }}
 {{- end }}

@@ -88,7 +88,7 @@ spec:
 
 {{- define "fission.podAnnotations" }}
 {{- $read := list .role.readsAtStart }}
-{{- if .role.env.FISSION_INTERNAL_AUTH_SECRET }}{{ $read = append $read .root.Values.internalAuth }}{{ end }}
+{{- if and .role.env.FISSION_INTERNAL_AUTH_SECRET (not .role.env.FISSION_MASTER_KEY_SECRET) }}{{ $read = append $read .root.Values.internalAuth }}{{ end }}
 {{- if .role.env.OTEL_EXPORTER_OTLP_HEADERS }}{{ $read = append $read .root.Values.openTelemetry.otlpHeaders }}{{ end }}
 {{- $annotations := dict "checksum/settings" (include "fission.checksum" $read) }}
 {{- with dig "ports" "metrics" 0 .role }}
@@ -143,7 +143,11 @@ containers:
     imagePullPolicy: {{ .root.Values.pullPolicy }}
     command: [/fission-bundle]
     args: {{ toStrings .role.args | toJson }}
-    {{- range .values.extraEnv }}{{ $_ := unset $.role.env .name }}{{ end }}
+    {{- range .values.extraEnv }}
+    {{- $_ := unset $.role.env .name }}
+    {{- /* A key of the operator's own does not come from our Secret. */}}
+    {{- if eq .name "FISSION_INTERNAL_AUTH_SECRET" }}{{ $_ := unset $.role.env "FISSION_MASTER_KEY_SECRET" }}{{ end }}
+    {{- end }}
     env: {{- include "fission.envList" .role.env | indent 6 }}
       {{- with .values.extraEnv }}{{ toYaml . | nindent 6 }}{{ end }}
     resources: {{ .values.resources | default dict | toJson }}

@@ -22,7 +22,7 @@ services:
     port: {name: http, port: 80, targetPort: 8090}
 env:
   {{- include "fission.env.cluster" . | indent 2 }}
-  {{- include "fission.env.masterKey" . | indent 2 }}
+  {{- include "fission.env.liveMasterKey" . | indent 2 }}
   {{- include "fission.env.routerInternal" . | indent 2 }}
   CONSOLE_DEMO: {{ $console.demo }}
   CONSOLE_STANDS: {{ toJson $console.stands | toJson }}

@@ -24,7 +24,14 @@ const (
 	longestPause = 500 * time.Millisecond
 	// longAttempt is more than any failure takes, so an attempt that lasts longer was with a leader.
 	longAttempt = 10 * time.Second
+	// keyChangeTimeout is more than the executor takes to hear of a new master key.
+	keyChangeTimeout = 2 * time.Second
+
+	keysDiffer = "the executor refused this replica's signature: their master keys differ, or their clocks do by over a minute"
 )
+
+// ErrKeysDiffer is the executor's 401.
+var ErrKeysDiffer = &Error{Reason: Unavailable, Message: keysDiffer, Hint: keysDiffer}
 
 // Client calls the executor's leader, to which the other replicas redirect it. Its errors are an [*Error]
 // or that of the context.
@@ -35,7 +42,7 @@ type Client struct {
 }
 
 // NewClient returns a client of the executor's Service at url.
-func NewClient(url string, master keys.Pair) *Client {
+func NewClient(url string, master keys.Source) *Client {
 	transport := &http.Transport{
 		DialContext:         newDialer().DialContext,
 		MaxIdleConnsPerHost: 64,
@@ -43,7 +50,7 @@ func NewClient(url string, master keys.Pair) *Client {
 	}
 	return &Client{
 		url:       strings.TrimSuffix(url, "/"),
-		http:      &http.Client{Transport: master.Service(hmac.ServiceExecutor).Sign(transport)},
+		http:      &http.Client{Transport: keys.Signer{Keys: keys.ForService(master, hmac.ServiceExecutor), Next: transport}},
 		transport: transport,
 	}
 }
@@ -102,7 +109,7 @@ func (c *Client) insist(ctx context.Context, path string, request, reply any) (i
 		}
 		if giveUp.IsZero() || time.Since(began) > longAttempt {
 			giveUp = time.Now().Add(patience)
-		} else if time.Now().After(giveUp) {
+		} else if left := time.Until(giveUp); left < 0 || errors.Is(err, ErrKeysDiffer) && left < patience-keyChangeTimeout {
 			return nil, err
 		}
 		select {
@@ -134,6 +141,9 @@ func (c *Client) post(ctx context.Context, path string, request, reply any) (io.
 	}
 	if response.StatusCode != http.StatusOK {
 		defer finish(response.Body)
+		if response.StatusCode == http.StatusUnauthorized {
+			return nil, ErrKeysDiffer
+		}
 		var refusal Error
 		if json.NewDecoder(response.Body).Decode(&refusal) != nil || refusal.Reason == "" {
 			return nil, failure(fmt.Errorf("the executor answered %s", response.Status))

@@ -24,7 +24,7 @@ import (
 func master() keys.Pair { return keys.Pair{Current: []byte("master")} }
 
 func replica(t *testing.T, handler http.HandlerFunc) string {
-	server := httptest.NewServer(master().Service(hmac.ServiceExecutor).Verify(1<<20, handler))
+	server := httptest.NewServer(keys.Verify(master().Service(hmac.ServiceExecutor), 1<<20, handler))
 	t.Cleanup(server.Close)
 	return server.URL
 }

@@ -81,8 +81,16 @@ func ParseRouterURL(text string) (string, error) {
 	return origin, nil
 }
 
+// Signer returns a transport that signs calls of the router's internal listener.
+func Signer(master keys.Source, next http.RoundTripper) http.RoundTripper {
+	return keys.Signer{
+		Keys: keys.ForService(master, hmac.ServiceRouterInternal), Next: next,
+		Relayed: func(response *http.Response) bool { return response.Header.Get(ComponentHeader) == "" },
+	}
+}
+
 // NewCaller returns a caller that signs with the master key and follows no redirect.
-func NewCaller(routerURL string, master keys.Pair, transport http.RoundTripper, metrics prometheus.Registerer) (*Caller, error) {
+func NewCaller(routerURL string, master keys.Source, transport http.RoundTripper, metrics prometheus.Registerer) (*Caller, error) {
 	router, err := ParseRouterURL(routerURL)
 	if err != nil {
 		return nil, err
@@ -93,7 +101,7 @@ func NewCaller(routerURL string, master keys.Pair, transport http.RoundTripper, 
 	}, []string{"outcome"})
 	return &Caller{
 		router:    router,
-		transport: master.Service(hmac.ServiceRouterInternal).Sign(transport),
+		transport: Signer(master, transport),
 		calls:     calls,
 	}, metrics.Register(calls)
 }

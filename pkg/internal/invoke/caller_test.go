@@ -25,7 +25,7 @@ func TestABadRouterAddressIsNamed(t *testing.T) {
 
 func TestOnlyACallThatNeverLeftMayBeRepeated(t *testing.T) {
 	var requests atomic.Int32
-	router := httptest.NewServer(master().Service(hmac.ServiceRouterInternal).Verify(1024, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	router := httptest.NewServer(keys.Verify(master().Service(hmac.ServiceRouterInternal), 1024, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if requests.Add(1) > 1 {
 			panic(http.ErrAbortHandler)
 		}

@@ -4,8 +4,6 @@ package keys
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"net/http"
-	"time"
 
 	"github.com/fission/fission/pkg/auth/hmac"
 	"k8s.io/apimachinery/pkg/types"
@@ -36,10 +34,8 @@ func (p Pair) derive(from func([]byte) []byte) Pair {
 	return derived
 }
 
-// Sign returns a transport that signs with the current key. It holds each request's body in memory.
-func (p Pair) Sign(next http.RoundTripper) http.RoundTripper {
-	return hmac.NewSigner(p.Current, next, time.Now)
-}
+// ID tells the current key from others in a log, without revealing it.
+func (p Pair) ID() string { return hex.EncodeToString(p.Service("id").Current[:4]) }
 
 // Fingerprint changes whenever pods that run under the account must be replaced: when the tenant's keys
 // change, or when the account, and with it their token, is made anew. It reveals no key.

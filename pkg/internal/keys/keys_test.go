@@ -36,10 +36,10 @@ func TestNoTwoPurposesShareAKey(t *testing.T) {
 }
 
 func TestVerifyAdmitsOnlyTheCurrentAndTheOldKey(t *testing.T) {
-	server := httptest.NewServer(master("new", "old").Service(hmac.ServiceExecutor).Verify(8, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})))
+	server := httptest.NewServer(keys.Verify(master("new", "old").Service(hmac.ServiceExecutor), 8, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})))
 	defer server.Close()
 	signed := func(key string, service hmac.Service) http.RoundTripper {
-		return master(key, "").Service(service).Sign(server.Client().Transport)
+		return keys.Signer{Keys: master(key, "").Service(service), Next: server.Client().Transport}
 	}
 	for name, c := range map[string]struct {
 		transport http.RoundTripper

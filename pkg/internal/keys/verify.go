@@ -34,21 +34,15 @@ type Refusal struct {
 
 // Verify returns a handler that admits only requests signed with either key, with bodies up to maxBody bytes.
 // It bounds the time and the memory that bodies take until they are verified.
-func (p Pair) Verify(maxBody int64, next http.Handler) http.Handler {
-	return p.VerifyOr(maxBody, next, func(w http.ResponseWriter, _ *http.Request, refusal Refusal) {
+func Verify(keys Source, maxBody int64, next http.Handler) http.Handler {
+	return VerifyOr(keys, maxBody, next, func(w http.ResponseWriter, _ *http.Request, refusal Refusal) {
 		http.Error(w, refusal.Message, refusal.Status)
 	})
 }
 
-// VerifyOr is [Pair.Verify] for a listener that has its own form of error replies.
-func (p Pair) VerifyOr(maxBody int64, next http.Handler, refuse func(http.ResponseWriter, *http.Request, Refusal)) http.Handler {
-	g := &gate{maxBody: maxBody}
-	g.verifier = hmac.VerifierFromKey(p.Current, p.Old, hmac.VerifierOpts{MaxBodyBytes: maxBody})(
-		http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if v, ok := w.(*verdict); ok {
-				v.admitted = r
-			}
-		}))
+// VerifyOr is [Verify] for a listener that has its own form of error replies.
+func VerifyOr(keys Source, maxBody int64, next http.Handler, refuse func(http.ResponseWriter, *http.Request, Refusal)) http.Handler {
+	g := &gate{keys: keys, maxBody: maxBody}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		connection, hasBody := http.NewResponseController(w), r.ContentLength != 0
 		if hasBody {
@@ -85,9 +79,9 @@ func HeldBody(r *http.Request) int64 {
 
 // gate is what one listener's requests share.
 type gate struct {
-	verifier http.Handler
-	maxBody  int64
-	held     atomic.Int64
+	keys    Source
+	maxBody int64
+	held    atomic.Int64
 }
 
 // check returns the request with its body in memory, or nil and why not.
@@ -98,7 +92,8 @@ func (g *gate) check(r *http.Request) (*http.Request, Refusal) {
 	body, got, metered := &meter{ReadCloser: r.Body, gate: g}, &verdict{}, *r
 	defer func() { g.held.Add(-body.charged) }()
 	metered.Body = body
-	g.verifier.ServeHTTP(got, &metered)
+	pair, admit := g.keys.Now(), http.HandlerFunc(func(_ http.ResponseWriter, verified *http.Request) { got.admitted = verified })
+	hmac.VerifierFromKey(pair.Current, pair.Old, hmac.VerifierOpts{MaxBodyBytes: g.maxBody})(admit).ServeHTTP(got, &metered)
 	switch {
 	case got.admitted != nil:
 		got.admitted.Body = heldBody{got.admitted.Body, body.read}
@@ -110,7 +105,7 @@ func (g *gate) check(r *http.Request) (*http.Request, Refusal) {
 	case errors.Is(body.err, os.ErrDeadlineExceeded):
 		return nil, Refusal{http.StatusRequestTimeout, "body_timeout", fmt.Sprintf("the body of a signed call must arrive within %s", bodyTimeout)}
 	default:
-		return nil, Refusal{http.StatusUnauthorized, "unauthorized", "the call has no valid signature"}
+		return nil, Refusal{http.StatusUnauthorized, "unauthorized", "the call has no valid signature: the master keys differ, or the clocks do by over a minute"}
 	}
 }
 

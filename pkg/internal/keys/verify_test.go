@@ -15,6 +15,8 @@ import (
 	"github.com/fission/fission/pkg/auth/hmac"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 )
 
 const mebibyte = 1 << 20
@@ -31,13 +33,13 @@ func post(handler http.Handler, body io.Reader) string {
 func filler(size int) io.Reader { return strings.NewReader(strings.Repeat("x", size)) }
 
 func TestAChunkedBodyOverTheLimitIsToldTheLimit(t *testing.T) {
-	handler := master("new", "").Verify(mebibyte, http.NotFoundHandler())
+	handler := keys.Verify(master("new", ""), mebibyte, http.NotFoundHandler())
 	assert.Equal(t, "413 the body of a signed call is limited to 1 MiB\n", post(handler, filler(mebibyte+1)))
 }
 
 func TestUnverifiedBodiesShareABudget(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		handler := master("new", "").Verify(mebibyte, http.NotFoundHandler())
+		handler := keys.Verify(master("new", ""), mebibyte, http.NotFoundHandler())
 		stall, end := io.Pipe()
 		for range 2 {
 			go post(handler, io.MultiReader(filler(mebibyte), stall))
@@ -71,7 +73,7 @@ func TestOnlyTheBodyHasADeadline(t *testing.T) {
 	for body, want := range map[string]int{"bo": http.StatusRequestTimeout, "body": http.StatusOK} {
 		synctest.Test(t, func(t *testing.T) {
 			pair, listener := master("new", ""), make(pipes)
-			server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: pair.Verify(mebibyte, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: keys.Verify(pair, mebibyte, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 				time.Sleep(time.Hour)
 				assert.NoError(t, r.Context().Err())
 			}))}

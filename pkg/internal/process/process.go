@@ -33,7 +33,7 @@ type Process struct {
 	Kube    kubernetes.Interface
 	Fission versioned.Interface
 	Log     logr.Logger
-	Master  keys.Pair
+	Master  *keys.Ring
 	Metrics *prometheus.Registry
 	// Profiles have been read before any subscriber is called.
 	Profiles *profile.Book
@@ -82,7 +82,7 @@ func New(name string, cfg role.Config) (*Process, error) {
 		Kube:     kube,
 		Fission:  fission,
 		Log:      cfg.Log,
-		Master:   keys.Pair{Current: cfg.MasterKey, Old: cfg.OldMasterKey},
+		Master:   keys.NewRing(keys.Pair{Current: cfg.MasterKey, Old: cfg.OldMasterKey}),
 		Metrics:  metrics,
 		Profiles: &profile.Book{},
 		name:     name,
@@ -103,6 +103,10 @@ func (p *Process) Run(ctx context.Context, tasks ...func(context.Context) error)
 		p.HandleProbes(mux)
 		group.Go(func() error { return p.Serve(ctx, p.cfg.MetricsAddr, mux) })
 	}
+	group.Go(func() error {
+		p.followMasterKey(ctx)
+		return nil
+	})
 	for _, task := range tasks {
 		group.Go(func() error { return task(ctx) })
 	}

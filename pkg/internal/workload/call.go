@@ -36,12 +36,12 @@ func CallPod(ctx context.Context, key keys.Pair, podIP string, port int, method,
 	}
 	request.Header.Set("Content-Type", "application/json")
 	// A bare transport follows no redirect, which a tenant could point anywhere.
-	return key.Sign(&http.Transport{
+	return keys.Signer{Keys: key, Next: &http.Transport{
 		DialContext:            (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
 		DisableKeepAlives:      true,
 		DisableCompression:     true,
 		MaxResponseHeaderBytes: longestHeader,
-	}).RoundTrip(request)
+	}}.RoundTrip(request)
 }
 
 // Refusal is a fetcher's answer other than 200.
@@ -51,6 +51,9 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string {
+	if r.Status == http.StatusUnauthorized {
+		return "the fetcher refused the signature: its keys stem from another master key, or the clocks differ by over a minute"
+	}
 	return fmt.Sprintf("the fetcher answered %d: %s", r.Status, r.Message)
 }
 

@@ -148,14 +148,21 @@ func TestRoleSettingsOutrankTheCommonOnes(t *testing.T) {
 	assert.Equal(t, new(int64(10001)), timer.SecurityContext.RunAsUser)
 }
 
-func TestNewMasterKeyReplacesThePodsThatReadIt(t *testing.T) {
-	before := deployments(t, helmtest.Render(t, demo))
-	rotated := helmtest.Render(t, demo, "--set=internalAuth.secret=next,internalAuth.oldSecret=last")
+func TestNewMasterKeyReplacesOnlyThePodsThatCannotFollowIt(t *testing.T) {
+	const kafka = "--set=kafka.enabled=true"
+	before := deployments(t, helmtest.Render(t, demo, kafka))
+	rotated := helmtest.Render(t, demo, kafka, "--set=internalAuth.secret=next,internalAuth.oldSecret=last")
 	assert.Equal(t, map[string][]byte{"secret": []byte("next"), "oldSecret": []byte("last")},
 		helmtest.ByName[corev1.Secret](t, rotated, "Secret")["fission-internal-auth"].Data)
 	for name, after := range deployments(t, rotated) {
-		assert.Equal(t, name == "webhook" || name == "console-lint", assert.ObjectsAreEqual(before[name].Spec.Template, after.Spec.Template), name)
+		assert.Equal(t, name != "mqtrigger-kafka", assert.ObjectsAreEqual(before[name].Spec.Template, after.Spec.Template), name)
 	}
+	for _, name := range []string{"executor", "router", "buildermgr", "storagesvc", "timer", "kubewatcher", "console"} {
+		assert.Equal(t, "fission-internal-auth", variables(before[name])["FISSION_MASTER_KEY_SECRET"], name)
+	}
+
+	own := deployments(t, helmtest.Render(t, "--set=timer.extraEnv[0].name=FISSION_INTERNAL_AUTH_SECRET,timer.extraEnv[0].value=mine"))
+	assert.NotContains(t, variables(own["timer"]), "FISSION_MASTER_KEY_SECRET", "a key of the operator's own")
 }
 
 func TestCollectorCredentialsStayOutOfTenants(t *testing.T) {

@@ -10,16 +10,35 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
+	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-// MasterKey is the master key of every [Replica].
-const MasterKey = "the-master-key-of-the-api-tests-0123456789"
+const (
+	// MasterKey is the master key of every [Replica], until [Cluster.SetMasterKey].
+	MasterKey       = "the-master-key-of-the-api-tests-0123456789"
+	masterKeySecret = "fission-internal-auth"
+)
+
+// SetMasterKey changes the Secret that the replicas follow, until the test ends.
+func (c *Cluster) SetMasterKey(t testing.TB, key string) {
+	t.Helper()
+	secrets := c.Kube.CoreV1().Secrets(InstallNamespace)
+	secret := applycorev1.Secret(masterKeySecret, InstallNamespace).WithData(map[string][]byte{"secret": []byte(key)})
+	_, err := secrets.Apply(t.Context(), secret, metav1.ApplyOptions{FieldManager: "harness"})
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		if err := secrets.Delete(context.Background(), masterKeySecret, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+			assert.NoError(t, err)
+		}
+	})
+}
 
 // Replica is one pod of a role.
 type Replica struct {
@@ -36,12 +55,13 @@ func (c *Cluster) Replica(t testing.TB, name string) *Replica {
 	podName := name + "-" + rand.String(5)
 	replica := &Replica{Logs: newLogs(t, podName), Requests: &Requests{}}
 	replica.Config = role.Config{
-		Kube:      c.As(t, InstallNamespace, "fission-"+name),
-		Log:       replica.Logs.logger(),
-		Tenancy:   tenancy.Config{InstallNamespace: InstallNamespace, WatchScope: c.WatchScope},
-		MasterKey: []byte(MasterKey),
-		PodName:   podName,
-		PodIP:     "127.0.0.1",
+		Kube:            c.As(t, InstallNamespace, "fission-"+name),
+		Log:             replica.Logs.logger(),
+		Tenancy:         tenancy.Config{InstallNamespace: InstallNamespace, WatchScope: c.WatchScope},
+		MasterKey:       []byte(MasterKey),
+		MasterKeySecret: masterKeySecret,
+		PodName:         podName,
+		PodIP:           "127.0.0.1",
 	}
 	replica.Config.Kube.Wrap(replica.Requests.record)
 	return replica

@@ -31,7 +31,7 @@ var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
 // Settings are the operator's.
 type Settings struct {
-	Master     keys.Pair
+	Master     keys.Source
 	StorageURL string
 	Timeout    time.Duration
 	// Registry is nil unless builds are published as images.
@@ -97,8 +97,8 @@ func (r *Runner) Run(ctx context.Context, order Order) (result Result) {
 
 func (r *Runner) run(ctx context.Context, order Order, result *Result) error {
 	pkg, env := order.Package, order.Environment
-	fetcherKey := r.settings.Master.Tenant(hmac.ServiceFetcher, pkg.Namespace, order.NamespaceUID)
-	pod := builderClient{key: r.settings.Master.Tenant(hmac.ServiceBuilder, pkg.Namespace, order.NamespaceUID), ip: order.PodIP}
+	fetcherKey := r.settings.Master.Now().Tenant(hmac.ServiceFetcher, pkg.Namespace, order.NamespaceUID)
+	pod := builderClient{key: r.settings.Master.Now().Tenant(hmac.ServiceBuilder, pkg.Namespace, order.NamespaceUID), ip: order.PodIP}
 
 	// The fetcher skips a download whose name it has seen.
 	source := workload.Name(pkg.Name, strings.ToLower(rand.Text()[:10]))

@@ -66,7 +66,7 @@ func (f *Fleet) keepDeployment(ctx context.Context, env *fv1.Environment, state 
 	if account == nil {
 		return errNoAccount
 	}
-	wanted, err := f.factory.deployment(env, f.factory.proc.Master.Fingerprint(env.Namespace, f.tenant.UID(), account.UID), state.policy)
+	wanted, err := f.factory.deployment(env, f.factory.proc.Master.Configured().Fingerprint(env.Namespace, f.tenant.UID(), account.UID), state.policy)
 	client := f.factory.proc.Kube.AppsV1().Deployments(env.Namespace)
 	current := f.deployments.Get(objectName(env))
 	if err != nil {

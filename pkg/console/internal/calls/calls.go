@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fission/fission/pkg/auth/hmac"
 	ferror "github.com/fission/fission/pkg/error"
 	fissionv1 "github.com/fission/fission/pkg/generated/clientset/versioned/typed/core/v1"
 	"k8s.io/utils/lru"
@@ -55,7 +54,7 @@ func NewCaller(p *process.Process, routerURL string, store *functions.Store) (*C
 		IdleConnTimeout:     30 * time.Second,
 	}
 	return &Caller{
-		router: router, transport: p.Master.Service(hmac.ServiceRouterInternal).Sign(transport),
+		router: router, transport: invoke.Signer(p.Master, transport),
 		fission: p.Fission.CoreV1(), store: store, viewers: lru.New(mostViews),
 	}, err
 }

@@ -33,7 +33,7 @@ type Source struct {
 func isZip(content []byte) bool { return bytes.HasPrefix(content, []byte("PK\x03\x04")) }
 
 func (s *Store) storage(t *tenants.Tenant) storage.ClientInterface {
-	return storage.MakeClientNS(s.settings.StorageURL, s.process.Master.Current, t.Name)
+	return storage.MakeClientNS(s.settings.StorageURL, s.process.Master.Now().Current, t.Name)
 }
 
 // createPackage first makes the Environment, if that has no UID yet. It leaves the archive of a Package that it

@@ -27,7 +27,7 @@ type Dependencies struct {
 	Kube         kubernetes.Interface
 	Fission      versioned.Interface
 	Metadata     metadata.Interface
-	Master       keys.Pair
+	Master       keys.Source
 	Objects      *objects.Builder
 	Metrics      *Metrics
 	Profiles     *profile.Book

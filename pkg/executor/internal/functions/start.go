@@ -174,7 +174,7 @@ func (t *tenant) load(ctx context.Context, f *function, v version, env *fv1.Envi
 }
 
 func (t *tenant) specialize(ctx context.Context, object *corev1.Pod, request *fetcher.FunctionSpecializeRequest) error {
-	key := t.Master.Tenant(hmac.ServiceFetcher, t.namespace, t.handle.UID())
+	key := t.Master.Now().Tenant(hmac.ServiceFetcher, t.namespace, t.handle.UID())
 	err := workload.CallFetcher(ctx, key, object.Status.PodIP, "/specialize", request, nil)
 	if err == nil {
 		t.coldStarts.Inc()

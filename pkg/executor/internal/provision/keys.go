@@ -19,6 +19,16 @@ import (
 // three requests in each idle tenant.
 const keysAnnotation = "fission.io/keys"
 
+// followMasterKey fixes the key for one pass, so that the Secret and the pods' fingerprint come from the same one.
+func (t *tenant) followMasterKey() {
+	now := t.master.Configured()
+	if bytes.Equal(now.Current, t.masterKey.Current) && bytes.Equal(now.Old, t.masterKey.Old) {
+		return
+	}
+	t.masterKey, t.keysWritten = now, false
+	t.keysDigest = workload.Hash(keysSecret(now, t.handle.Name(), t.handle.UID()).Data)
+}
+
 func (t *tenant) watchKeys(ctx context.Context) (err error) {
 	switch needed := t.needsKeys.Load(); {
 	case needed && t.secrets == nil:
@@ -40,7 +50,7 @@ func (t *tenant) writeKeys(ctx context.Context) error {
 		return nil
 	}
 	client := t.kube.CoreV1().Secrets(t.handle.Name())
-	wanted := keysSecret(t.master, t.handle.Name(), t.handle.UID())
+	wanted := keysSecret(t.masterKey, t.handle.Name(), t.handle.UID())
 	intact := func(secret *corev1.Secret) bool {
 		return secret != nil && maps.EqualFunc(secret.Data, wanted.Data, bytes.Equal) && isProvisioned(secret)
 	}

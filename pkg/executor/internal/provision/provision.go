@@ -14,6 +14,7 @@ import (
 
 // provision makes what is missing and mends what has drifted.
 func (t *tenant) provision(ctx context.Context) error {
+	t.followMasterKey()
 	forPods := func() error {
 		credentials, err := t.prepareForPods(ctx)
 		if err != nil {
@@ -80,7 +81,7 @@ func (t *tenant) prepareForPods(ctx context.Context) (credentials string, err er
 	); err != nil {
 		return "", err
 	}
-	return t.master.Fingerprint(t.handle.Name(), t.handle.UID(), fetcherAccount.UID), nil
+	return t.masterKey.Fingerprint(t.handle.Name(), t.handle.UID(), fetcherAccount.UID), nil
 }
 
 func (t *tenant) watch(ctx context.Context) (err error) {

@@ -18,7 +18,6 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -28,7 +27,7 @@ type Provisioner struct {
 	isolation        isolation
 	profiles         *profile.Book
 	kube             kubernetes.Interface
-	master           keys.Pair
+	master           *keys.Ring
 	installNamespace string
 	changed          func(namespace string)
 	bindings         cache.SharedIndexInformer
@@ -40,9 +39,10 @@ type Provisioner struct {
 
 type tenant struct {
 	*Provisioner
-	handle     *tenancy.Tenant
-	keysDigest string
-	// Only the subscriber's calls, which never overlap, use these.
+	handle *tenancy.Tenant
+	// Only the subscriber's calls, which never overlap, use these. keysDigest is that of the keys that masterKey gives.
+	masterKey   keys.Pair
+	keysDigest  string
 	accounts    *tenancy.Cache[*corev1.ServiceAccount]
 	secrets     *tenancy.Cache[*corev1.Secret]
 	stopSecrets func()
@@ -58,7 +58,7 @@ type tenant struct {
 // Config is what all terms have in common.
 type Config struct {
 	Kube     kubernetes.Interface
-	Master   keys.Pair
+	Master   *keys.Ring
 	Profiles *profile.Book
 	Tenancy  tenancy.Config
 	Network  Network
@@ -158,7 +158,7 @@ func (p *Provisioner) OnNamespaceAdd(ctx context.Context, handle *tenancy.Tenant
 			return fmt.Errorf("listing RoleBindings, ResourceQuotas, LimitRanges and NetworkPolicies: %w: %w", cause, ctx.Err())
 		}
 	}
-	t := &tenant{Provisioner: p, handle: handle, keysDigest: workload.Hash(keysSecret(p.master, handle.Name(), handle.UID()).Data)}
+	t := &tenant{Provisioner: p, handle: handle}
 	p.tenants.Put(handle, t)
 	return t.provision(ctx)
 }

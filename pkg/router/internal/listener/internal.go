@@ -15,8 +15,8 @@ import (
 const maxSignedBody = 64 << 20
 
 // Internal returns the handler for calls that are signed with one of the keys.
-func (rt *Router) Internal(signers keys.Pair) http.Handler {
-	verified := signers.VerifyOr(maxSignedBody, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+func (rt *Router) Internal(signers keys.Source) http.Handler {
+	verified := keys.VerifyOr(signers, maxSignedBody, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if refusal := rt.callDirectly(w, r, r.Header.Get(invoke.VersionHeader)); refusal != nil {
 			refusal.Reply(w, r)
 		}

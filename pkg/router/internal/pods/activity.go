@@ -2,6 +2,7 @@ package pods
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -31,7 +32,9 @@ func (f *Fleet) ReportActivity(ctx context.Context, log logr.Logger) {
 		f.mu.Unlock()
 
 		for batch := range slices.Chunk(pools, reportSize) {
-			if err := f.report(ctx, batch); err != nil {
+			if err := f.report(ctx, batch); errors.Is(err, executorapi.ErrKeysDiffer) {
+				log.Error(err, "cannot report activity")
+			} else if err != nil {
 				log.V(1).Info("cannot report activity; the next report will include it", "error", err.Error())
 			}
 		}

@@ -66,23 +66,24 @@ func (s signature) madeWith(pair keys.Pair, bodyDigest []byte) bool {
 }
 
 func (s *server) identify(signed signature, bodyDigest []byte) (caller, error) {
+	master := s.Master.Now()
 	if namespace := signed.request.Header.Get(auth.HeaderNamespace); namespace != "" {
 		tenant, served := s.Tenants.Get(namespace)
-		if served && signed.madeWith(s.Master.Tenant(auth.ServiceStoragesvc, namespace, tenant.UID()), bodyDigest) {
+		if served && signed.madeWith(master.Tenant(auth.ServiceStoragesvc, namespace, tenant.UID()), bodyDigest) {
 			return caller{namespace: namespace, tenant: tenant.Tenant}, nil
 		}
 		byName := keys.Pair{
-			Current: auth.DeriveServiceKeyNS(s.Master.Current, auth.ServiceStoragesvc, namespace),
-			Old:     auth.DeriveServiceKeyNS(s.Master.Old, auth.ServiceStoragesvc, namespace),
+			Current: auth.DeriveServiceKeyNS(master.Current, auth.ServiceStoragesvc, namespace),
+			Old:     auth.DeriveServiceKeyNS(master.Old, auth.ServiceStoragesvc, namespace),
 		}
 		if signed.madeWith(byName, bodyDigest) {
 			return caller{namespace: namespace}, nil
 		}
 	}
-	if signed.madeWith(s.Master.Service(auth.ServiceStoragesvc), bodyDigest) {
+	if signed.madeWith(master.Service(auth.ServiceStoragesvc), bodyDigest) {
 		return caller{}, nil
 	}
-	return caller{}, unauthorized("the signature matches no key")
+	return caller{}, unauthorized("the signature matches no key: the master keys differ, or the namespace is no tenant")
 }
 
 func (s *server) mayReach(ctx context.Context, who caller, archive store.Archive) (bool, error) {

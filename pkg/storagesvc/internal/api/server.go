@@ -24,7 +24,7 @@ const archivePath = "/v1/archive"
 // Settings are what the API works with.
 type Settings struct {
 	Store   store.Store
-	Master  keys.Pair
+	Master  keys.Source
 	Tenants *tenancy.Registry[*Tenant]
 	// TenantsKnown is closed once Tenants is complete.
 	TenantsKnown <-chan struct{}

@@ -1,0 +1,67 @@
+package faults_test
+
+import (
+	"net/http"
+	"testing"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/test/api/harness"
+)
+
+const nextMasterKey = "the-next-master-key-of-the-api-tests"
+
+func (n *tenant) fetcherKey(t require.TestingT) string {
+	secret, err := cluster.Kube.CoreV1().Secrets(n.name).Get(n.t.Context(), fv1.TenantAuthKeysSecret, metav1.GetOptions{})
+	require.NoError(t, err)
+	return string(secret.Data[fv1.TenantAuthFetcherKey])
+}
+
+func TestRolesFollowTheMasterKeyWhicheverRestarts(t *testing.T) {
+	cluster.SetMasterKey(t, harness.MasterKey)
+	p := startPlane(t)
+	n := p.tenant("warm", "cold", "colder")
+	n.addPod()
+	n.assertServes("warm")
+	firstKey, firstPool := n.fetcherKey(t), n.pool(t).Spec.Template
+
+	cluster.SetMasterKey(t, nextMasterKey)
+	p.stop(p.router)
+	p.router.Config.MasterKey = []byte(nextMasterKey)
+	p.start(p.router)
+	n.assertServes("warm")
+	harness.Eventually(t, func(c *assert.CollectT) {
+		assert.NotEqual(c, firstKey, n.fetcherKey(c))
+		assert.NotEqual(c, firstPool, n.pool(c).Spec.Template)
+	})
+	n.addPod()
+	n.assertServes("cold")
+
+	// This container began before the change, and so with the first key.
+	secondKey := n.fetcherKey(t)
+	p.stop(p.executor)
+	p.start(p.executor)
+	n.addPod()
+	n.assertServes("colder")
+	assert.Equal(t, secondKey, n.fetcherKey(t))
+}
+
+func TestAMasterKeyThatDiffersIsNamed(t *testing.T) {
+	p := startPlane(t)
+	n := p.tenant("warm", "cold")
+	n.addPod()
+	n.assertServes("warm")
+	n.awaitServedPods(1)
+
+	p.stop(p.router)
+	p.router.Config.MasterKey = []byte(nextMasterKey)
+	p.start(p.router)
+	refused := n.call(t, "cold")
+	assert.Equal(t, http.StatusInternalServerError, refused.status)
+	assert.Contains(t, refused.body, "master keys differ")
+	n.assertServes("warm")
+	p.router.Logs.Await(t, "cannot report activity", "master keys differ")
+}
