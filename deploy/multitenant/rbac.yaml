@@ -690,7 +690,8 @@ spec:
       expression: request.userInfo.username.replace("system:serviceaccount:fission:fission-", "", 1)
   validations:
     - expression: >-
-        object.metadata.name == {"buildermgr":"fission-mt-buildermgr","canaryconfig":"fission-canaryconfig","executor":"fission-mt-executor","kafka":"fission-mqtrigger","keda":"fission-mqt-keda-scaler","kubewatcher":"fission-mt-kubewatcher","router":"fission-mt-router","storagesvc":"fission-mt-storagesvc","timer":"fission-mt-timer"}[variables.role]
+        object.metadata.name == {"buildermgr":"fission-mt-buildermgr","canaryconfig":"fission-canaryconfig","executor":"fission-mt-executor","kafka":"fission-mqtrigger","keda":"fission-mqt-keda-scaler","kubewatcher":"fission-mt-kubewatcher","router":"fission-mt-router","storagesvc":"fission-mt-storagesvc","timer":"fission-mt-timer"}[variables.role] ||
+        variables.role in ["timer", "kubewatcher"] && object.metadata.name == "fission-mt-" + variables.role + "-checkpoint"
       reason: Forbidden
       message: a role may create no Lease but its own
 ---
@@ -1300,6 +1301,13 @@ rules:
   - apiGroups: ["fission.io"]
     resources: [kuberneteswatchtriggers/status]
     verbs: [patch]
+  - apiGroups: ["coordination.k8s.io"]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: ["coordination.k8s.io"]
+    resources: [leases]
+    resourceNames: [fission-mt-kubewatcher-checkpoint]
+    verbs: [get, update]
   - apiGroups: [""]
     resources: [pods, services, replicationcontrollers]
     verbs: [list, watch]
@@ -1337,3 +1345,10 @@ rules:
   - apiGroups: ["fission.io"]
     resources: [timetriggers/status]
     verbs: [patch]
+  - apiGroups: ["coordination.k8s.io"]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: ["coordination.k8s.io"]
+    resources: [leases]
+    resourceNames: [fission-mt-timer-checkpoint]
+    verbs: [get, update]

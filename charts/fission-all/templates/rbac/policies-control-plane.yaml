@@ -6,7 +6,8 @@
   "resources" (dict "coordination.k8s.io" "leases")) }}
   validations:
     - expression: >-
-        object.metadata.name == {{ toJson $leases }}[variables.role]
+        object.metadata.name == {{ toJson $leases }}[variables.role] ||
+        variables.role in ["timer", "kubewatcher"] && object.metadata.name == "fission-mt-" + variables.role + "-checkpoint"
       reason: Forbidden
       message: a role may create no Lease but its own
 

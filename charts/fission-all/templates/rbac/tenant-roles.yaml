@@ -75,6 +75,7 @@ timer:
   - apiGroups: [fission.io]
     resources: [timetriggers/status]
     verbs: [patch]
+  {{- include "fission.leaseRules" "fission-mt-timer-checkpoint" | indent 2 }}
 
 kubewatcher:
   - apiGroups: [fission.io]
@@ -83,6 +84,7 @@ kubewatcher:
   - apiGroups: [fission.io]
     resources: [kuberneteswatchtriggers/status]
     verbs: [patch]
+  {{- include "fission.leaseRules" "fission-mt-kubewatcher-checkpoint" | indent 2 }}
   - apiGroups: [""]
     resources: [pods, services, replicationcontrollers]
     verbs: [list, watch]
@@ -131,6 +133,9 @@ rules:
   {{- range $rules }}
   - apiGroups: {{ toJson .apiGroups }}
     resources: [{{ join ", " .resources }}]
+    {{- with .resourceNames }}
+    resourceNames: [{{ join ", " . }}]
+    {{- end }}
     verbs: [{{ join ", " .verbs }}]
   {{- end }}
 {{- end }}
