@@ -43,7 +43,9 @@ type plane struct {
 	front                        *httptest.Server
 	executor, router, buildermgr *component
 	routerURL                    string
-	client                       *http.Client
+	// routerConfig may be changed while the router is stopped.
+	routerConfig *router.Config
+	client       *http.Client
 }
 
 type component struct {
@@ -71,6 +73,7 @@ func startPlane(t *testing.T, configure ...func(*executor.Config)) *plane {
 	routerConfig := defaults[router.Config](t)
 	routerConfig.PublicAddr, routerConfig.InternalAddr = harness.FreeAddress(t), harness.FreeAddress(t)
 	routerConfig.ExecutorURL, p.routerURL = "http://"+executorConfig.Addr, "http://"+routerConfig.PublicAddr
+	p.routerConfig = &routerConfig
 	builderConfig := defaults[buildermgr.Config](t)
 	builderConfig.StorageURL = "http://" + harness.FreeAddress(t)
 

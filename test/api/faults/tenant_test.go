@@ -14,6 +14,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -30,6 +31,8 @@ type tenant struct {
 	functions map[string]types.UID
 	// reachFetcher, if set, says whether a call gets through to a fetcher.
 	reachFetcher func() bool
+	// inRuntime, if set, sees each call before a runtime answers it.
+	inRuntime func(*http.Request)
 
 	mu sync.Mutex
 	// loaded lists the functions that each pod was specialized with.
@@ -175,7 +178,12 @@ func (n *tenant) run(pod *corev1.Pod) *corev1.Pod {
 		defer n.mu.Unlock()
 		n.loaded[pod.Name] = append(n.loaded[pod.Name], request.LoadReq.FunctionMetadata.UID)
 	}))
-	harness.Serve(n.t, ip, 8888, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, n.codeOf(pod.Name)) }))
+	harness.Serve(n.t, ip, 8888, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if n.inRuntime != nil {
+			n.inRuntime(r)
+		}
+		_, _ = fmt.Fprint(w, n.codeOf(pod.Name))
+	}))
 	return cluster.MarkRunning(n.t, pod, ip)
 }
 
@@ -208,5 +216,55 @@ func (n *tenant) assertServes(function string) {
 func (n *tenant) awaitServedPods(count int) {
 	harness.Eventually(n.t, func(c *assert.CollectT) {
 		assert.Len(c, slices.DeleteFunc(n.pods(c), func(pod corev1.Pod) bool { return pod.Labels[fv1.SERVED_LABEL] == "" }), count)
+	})
+}
+
+// Patches that give a function another executor.
+const (
+	newdeploy = `{"InvokeStrategy": {"StrategyType": "execution", "ExecutionStrategy": {"ExecutorType": "newdeploy", "MinScale": 1, "MaxScale": 1}}}`
+	container = `{"InvokeStrategy": {"StrategyType": "execution", "ExecutionStrategy": {"ExecutorType": "container", "MinScale": 1, "MaxScale": 1}},
+		"podspec": {"containers": [{"name": "main", "image": "main", "ports": [{"containerPort": 8888}]}]}}`
+)
+
+// awaitDeployment returns that of the tenant's only newdeploy or container function.
+func (n *tenant) awaitDeployment() (deployment *appsv1.Deployment) {
+	harness.Eventually(n.t, func(c *assert.CollectT) {
+		list, err := cluster.Kube.AppsV1().Deployments(n.name).List(n.t.Context(), metav1.ListOptions{LabelSelector: fv1.FUNCTION_NAME})
+		require.NoError(c, err)
+		require.Len(c, list.Items, 1)
+		deployment = &list.Items[0]
+	})
+	return deployment
+}
+
+// createPod makes a pod that does not run yet.
+func (n *tenant) createPod(template corev1.PodTemplateSpec) *corev1.Pod {
+	template.GenerateName = "pod-"
+	pod, err := cluster.Kube.CoreV1().Pods(n.name).Create(n.t.Context(), &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}, metav1.CreateOptions{})
+	require.NoError(n.t, err)
+	return pod
+}
+
+// addDeployedPod is [tenant.addPod] for the Deployment of a function.
+func (n *tenant) addDeployedPod() *corev1.Pod {
+	return n.run(n.createPod(n.awaitDeployment().Spec.Template))
+}
+
+// awaitCondition waits until a Function or an Environment has the condition for its present spec, with the fragment in
+// its reason or message.
+func (n *tenant) awaitCondition(resource, name, conditionType, fragment string) {
+	n.t.Helper()
+	harness.Eventually(n.t, func(c *assert.CollectT) {
+		found, err := cluster.Fission.CoreV1().RESTClient().Get().Namespace(n.name).Resource(resource).Name(name).Do(n.t.Context()).Get()
+		require.NoError(c, err)
+		object, ok := found.(interface {
+			metav1.Object
+			GetConditions() *[]metav1.Condition
+		})
+		require.True(c, ok)
+		condition := meta.FindStatusCondition(*object.GetConditions(), conditionType)
+		require.NotNil(c, condition)
+		assert.Equal(c, object.GetGeneration(), condition.ObservedGeneration)
+		assert.Contains(c, condition.Reason+": "+condition.Message, fragment)
 	})
 }

@@ -63,6 +63,7 @@ func (t *tenant) planDeployment(todo *plan, f *function, v version) {
 	}
 	wantedService, wantedAutoscaler := objects.Service(wanted), objects.Autoscaler(v.fn, wanted)
 	woken := current != nil && *current.Spec.Replicas == 0 && wanted.Spec.Replicas != nil && f.demands > 0
+	specChanges := f.specChanges
 	todo.do(func(ctx context.Context) error {
 		err := workload.KeepDeployment(ctx, deployments, current, wanted)
 		if err == nil {
@@ -76,10 +77,23 @@ func (t *tenant) planDeployment(todo *plan, f *function, v version) {
 			)
 		}
 		if verdict := refused(err); verdict != nil || err == nil {
-			t.change(func() { f.invalid = verdict })
+			t.change(func() {
+				// Otherwise the verdict is out of date, and the function is queued again.
+				if f.specChanges == specChanges {
+					f.invalid = verdict
+				}
+			})
 		}
 		return unlessInvalid(err)
 	})
+}
+
+// forgetVerdict follows a change of anything that the function's Deployment is made from. It needs the lock.
+func (f *function) forgetVerdict() {
+	f.specChanges++
+	if f.invalid != nil {
+		f.invalid = validating()
+	}
 }
 
 func (t *tenant) lostItsEnvironment(deployment *appsv1.Deployment) bool {
@@ -155,7 +169,7 @@ func fetcherStart(p *corev1.Pod) time.Time {
 func (t *tenant) deploymentProblem(f *function, v version) *problem {
 	deployments, pods := t.deployments.of(f.UID), t.pods.of(f.UID)
 	if f.invalid != nil {
-		return f.invalid
+		return despiteUnknownProfile(f.invalid, deployments, pods)
 	}
 	if stuck := trouble(deployments, pods); stuck != nil && (stuck.reason != reasonNotAdmitted || len(t.usable(f, v)) == 0) {
 		return stuck

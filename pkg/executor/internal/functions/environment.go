@@ -66,8 +66,8 @@ func (t *tenant) planEnvironment(todo *plan, uid types.UID) {
 	}
 	t.notePool(env, credentials)
 
-	object := env.Environment
-	wanted, err := t.Objects.Pool(object, credentials, t.policy)
+	object, policy := env.Environment, t.policy
+	wanted, err := t.Objects.Pool(object, credentials, policy)
 	env.verdict = err
 	existing := t.endForbidden(todo, uid, err)
 	var unjudged bool
@@ -87,7 +87,12 @@ func (t *tenant) planEnvironment(todo *plan, uid types.UID) {
 				err = workload.KeepDeployment(ctx, client, current, wanted)
 			}
 			if verdict := refused(err); verdict != nil || err == nil {
-				t.change(func() { t.notePoolProblem(env, verdict) })
+				t.change(func() {
+					// Otherwise the verdict is out of date, and the environment is queued again.
+					if env.Generation == object.Generation && t.policy == policy {
+						t.notePoolProblem(env, verdict)
+					}
+				})
 			}
 			return unlessInvalid(err)
 		})
@@ -144,12 +149,26 @@ func (t *tenant) notePoolProblem(env *environment, found *problem) {
 	env.invalid = found
 }
 
+// forgetVerdicts drops what was found wrong with the environment and its functions, after a change of its spec or of
+// the policy. It needs the lock.
+func (t *tenant) forgetVerdicts(env *environment) {
+	env.verdict, env.invalid = nil, validating()
+	for _, f := range t.functions {
+		if f.Spec.Environment.Name == env.Name {
+			f.forgetVerdict()
+		}
+	}
+}
+
 // poolProblem says why the pool has no pod to give. It needs the lock.
 func (t *tenant) poolProblem(env *environment) *problem {
-	if env.invalid != nil {
-		return env.invalid
-	}
 	pods := slices.DeleteFunc(t.pods.of(env.UID), func(p *pod) bool { return p.Annotations[objects.EnvironmentAnnotation] != env.hash })
+	if env.invalid != nil {
+		pools := slices.DeleteFunc(t.deployments.of(env.UID), func(d *appsv1.Deployment) bool {
+			return d.Spec.Template.Annotations[objects.EnvironmentAnnotation] != env.hash
+		})
+		return despiteUnknownProfile(env.invalid, pools, pods)
+	}
 	if slices.ContainsFunc(pods, func(p *pod) bool { return workload.Reachable(p.Pod) }) {
 		return nil
 	}

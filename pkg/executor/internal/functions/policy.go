@@ -24,6 +24,14 @@ func (t *tenant) readProfile() (changed bool) {
 	policy := workload.PolicyOf(given, t.handle.Namespace())
 	t.locked(func() {
 		changed = policy != t.policy || given.ColdStarts != t.mostStarts || given.IdleTime.Duration != t.sleep.IdleTime
+		if policy != t.policy {
+			for _, env := range t.environments {
+				t.forgetVerdicts(env)
+			}
+			for _, f := range t.functions {
+				f.forgetVerdict()
+			}
+		}
 		t.policy, t.mostStarts, t.sleep.IdleTime = policy, given.ColdStarts, given.IdleTime.Duration
 	})
 	return changed

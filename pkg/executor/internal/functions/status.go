@@ -2,6 +2,7 @@ package functions
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -19,6 +20,8 @@ const (
 	// goodNewsDelay is how long a function that is in use must stay unchanged before Ready is written as true.
 	// Its callers know already, and a script's next step after a call or an update is often an update.
 	goodNewsDelay = 5 * time.Second
+	// validatingDelay keeps a restart, after which no spec has been checked yet, from rewriting every status.
+	validatingDelay = 30 * time.Second
 	// inUsePeriod is how long after its last call a function counts as in use.
 	inUsePeriod = 30 * time.Second
 )
@@ -64,6 +67,8 @@ func writeStatus[T any](ctx context.Context, w *statusWriter, client status.Patc
 	}
 	var delay time.Duration
 	switch ready := meta.FindStatusCondition(current, readyCondition); {
+	case slices.ContainsFunc(r.conditions, func(c metav1.Condition) bool { return c.Reason == reasonValidating }):
+		delay = validatingDelay
 	case r.inUse && ready != nil && meta.IsStatusConditionTrue(merged, readyCondition):
 		delay = goodNewsDelay
 	case r.fleeting, ready != nil && ready.ObservedGeneration == object.GetGeneration():

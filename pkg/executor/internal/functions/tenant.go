@@ -88,6 +88,8 @@ type function struct {
 	template string
 	// invalid says why the function's Deployment cannot be written.
 	invalid *problem
+	// specChanges counts the calls of [function.forgetVerdict].
+	specChanges int
 }
 
 type environment struct {

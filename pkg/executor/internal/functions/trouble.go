@@ -21,7 +21,9 @@ const (
 	// troublePatience lets a pod get over a first failed pull, or a quota that another pod is about to free.
 	troublePatience = 3 * time.Second
 
-	reasonNotAdmitted = "NotAdmitted"
+	reasonNotAdmitted    = "NotAdmitted"
+	reasonUnknownProfile = "UnknownProfile"
+	reasonValidating     = "Validating"
 
 	firstFailurePause   = time.Second
 	longestFailurePause = 10 * time.Second
@@ -46,10 +48,32 @@ const (
 )
 
 func invalid(err error) *problem {
-	if errors.Is(err, workload.ErrRefused) {
+	switch {
+	case errors.Is(err, workload.ErrRefused):
 		return &problem{reason: "PodRefused", message: err.Error(), hint: "the function's pod is not allowed; its conditions say why"}
+	case errors.Is(err, workload.ErrUnknownProfile):
+		return &problem{reason: reasonUnknownProfile, message: err.Error(), hint: "the namespace's profile does not exist", patience: watchLag}
+	default:
+		return &problem{reason: "InvalidSpec", message: err.Error(), hint: "the function or its environment is not valid"}
 	}
-	return &problem{reason: "InvalidSpec", message: err.Error(), hint: "the function or its environment is not valid"}
+}
+
+// validating stands for the verdict on a spec that the reconciler has not checked yet. Until it has, a demand waits,
+// and is not refused for what was wrong with an earlier spec or profile.
+func validating() *problem {
+	return pending(reasonValidating, "the executor has not checked the present spec yet", "")
+}
+
+// despiteUnknownProfile makes a demand wait if Kubernetes can still bring it a pod. An unknown profile stops our own
+// writes, but the Deployments that exist go on making pods, and the watch may not have shown those yet.
+func despiteUnknownProfile(found *problem, deployments []*appsv1.Deployment, pods []*pod) *problem {
+	running := slices.ContainsFunc(deployments, func(d *appsv1.Deployment) bool { return *d.Spec.Replicas > 0 })
+	if found.reason != reasonUnknownProfile || !running || trouble(deployments, pods) != nil {
+		return found
+	}
+	waiting := *found
+	waiting.patience = unbounded
+	return &waiting
 }
 
 func pending(reason, message, hint string) *problem {

@@ -129,6 +129,7 @@ func (t *tenant) functionChanged(before, after *fv1.Function) {
 		default:
 			if f.Generation != after.Generation {
 				t.noteDeploy()
+				f.forgetVerdict()
 			}
 			f.Function = after
 		}
@@ -154,6 +155,9 @@ func (t *tenant) environmentChanged(before, after *fv1.Environment) {
 		env := cmp.Or(t.environments[after.UID], &environment{starved: map[types.UID]int{}})
 		env.Environment, env.hash = after, objects.EnvironmentHash(after)
 		t.environments[after.UID], t.environmentByName[after.Name] = env, env
+		if before == nil || before.Generation != after.Generation || before.UID != after.UID {
+			t.forgetVerdicts(env)
+		}
 		t.reconcileFunctionsOf(env)
 	})
 	t.environmentQueue.Add(string(object.UID))
