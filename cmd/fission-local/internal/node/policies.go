@@ -38,8 +38,8 @@ func EnforceNetworkPolicies(ctx context.Context, on bool) error {
 	// The engine makes nftables rules of its own, but not on a kernel without NFT_QUEUE, so this rule feeds it too. In
 	// the table mangle it sees a Service's packets with their pod's address, and before kube-proxy can accept them.
 	rule := func(action string) error {
-		return subprocess.Run(Command(ctx, "iptables", "--wait", "--table=mangle", action, "FORWARD",
-			"--match=conntrack", "--ctstate=NEW", "--jump=NFQUEUE", "--queue-num="+policyQueue))
+		return subprocess.Run(Command(ctx, "iptables", "--wait", "--table", "mangle", action, "FORWARD",
+			"--match", "conntrack", "--ctstate", "NEW", "--jump", "NFQUEUE", "--queue-num", policyQueue))
 	}
 	fed := rule("--check") == nil
 	if !on {
