@@ -153,7 +153,7 @@ test-browser: up ## Test the console's page in Chromium, on the local cluster (r
 	@hack/install-tools.sh browser
 	$(MAKE) -C test/browser test
 
-test-release: dist ## Install dist/ through a registry, and upgrade to it from stock Fission, each on a new local cluster (root)
+test-release: dist ## Install dist/ through a registry, and upgrade to it from earlier releases and stock Fission, each on a new local cluster (root)
 	test/release/run.sh $(SCENARIOS)
 
 SEED ?= 1

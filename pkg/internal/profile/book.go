@@ -36,11 +36,16 @@ func (b *Book) Use(set Set) { b.set.Store(&set) }
 
 // Find returns the tenant's profile. If its Namespace names an unknown one, it returns a stand-in and an error.
 func (b *Book) Find(tenant *tenancy.Tenant) (*Profile, error) {
+	return b.FindByNamespace(tenant.Namespace())
+}
+
+// FindByNamespace is [Book.Find] for a role that runs no manager.
+func (b *Book) FindByNamespace(namespace *corev1.Namespace) (*Profile, error) {
 	set := builtIn()
 	if b != nil && b.set.Load() != nil {
 		set = *b.set.Load()
 	}
-	name := cmp.Or(tenant.Namespace().Annotations[Annotation], DefaultName)
+	name := cmp.Or(namespace.Annotations[Annotation], DefaultName)
 	if found := set[name]; found != nil {
 		return found, nil
 	}
