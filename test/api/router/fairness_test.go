@@ -78,3 +78,19 @@ func TestATenantsTemplatesShareABudget(t *testing.T) {
 	deleteTrigger(t, triggers[0])
 	r.await(t, "/34/x", http.StatusOK)
 }
+
+func TestTheProfileSetsTheLimitOfRoutes(t *testing.T) {
+	namespace := cluster.Tenant(t, "router").Name
+	deploy(t, namespace, "f")
+	cluster.SetProfiles(t, "default: {routes: 1}")
+	r := start(t)
+	awaitReady(t, createTrigger(t, namespace, "first", "f", "/first"))
+	second := createTrigger(t, namespace, "second", "f", "/second")
+	assert.Contains(t, awaitReason(t, second, admitted, "LimitExceeded"), "routes is 1")
+
+	cluster.SetProfiles(t, "default: {routes: 2}")
+	r.await(t, "/second", http.StatusOK)
+	cluster.SetProfiles(t, "default: {routes: 1}")
+	r.await(t, "/second", http.StatusNotFound)
+	assert.Equal(t, http.StatusOK, r.get(t, "/first").status)
+}

@@ -10,7 +10,6 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 
 	"github.com/fission-mt/fission-mt/internal/annotation"
-	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/claims"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pattern"
@@ -19,9 +18,6 @@ import (
 )
 
 const (
-	// maxTriggers and maxInstructions are for each labelled tenant.
-	maxTriggers     = 1000
-	maxInstructions = 20_000
 	// maxHost has room for a name in DNS and a port.
 	maxHost = 260
 
@@ -51,7 +47,7 @@ func pathOf(spec *fv1.HTTPTriggerSpec) (path string, isPrefix bool) {
 	return spec.RelativeURL, false
 }
 
-// cost is what the trigger takes of maxInstructions.
+// cost is what the trigger takes of its tenant's instructions.
 func cost(object *fv1.HTTPTrigger) (instructions int) {
 	if isPrivate(object) {
 		return 0
@@ -68,7 +64,7 @@ func cost(object *fv1.HTTPTrigger) (instructions int) {
 // route, so that it loses nothing while its function is replaced. The route holds metrics until released.
 func (t *tenant) admit(object *fv1.HTTPTrigger, claim *claims.Claim) (route *table.Route[*Target], wants claims.Area, refused *refusal) {
 	if !t.roster.Has(object.Name) {
-		return nil, wants, refuse(invoke.ReasonLimitExceeded, "a namespace may have %d HTTPTriggers, whose templates may need %d instructions in all", maxTriggers, maxInstructions)
+		return nil, wants, t.limit.refusal()
 	}
 	if isPrivate(object) {
 		_, refused = t.weights(object.Spec.FunctionReference)

@@ -2,6 +2,7 @@ package directory
 
 import (
 	"fmt"
+	"math"
 	"testing"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
@@ -9,15 +10,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/internal/annotation"
+	"github.com/fission-mt/fission-mt/pkg/internal/roster"
 )
 
-func TestALabelledTenantHasAtMost1000Triggers(t *testing.T) {
+func TestOnlyALabelledTenantsTriggersAreLimited(t *testing.T) {
 	for static, beyond := range map[bool]map[string]string{false: {"t1000": "LimitExceeded"}, true: {}} {
 		d := New(Options{})
 		n := &tenant{
-			Directory: d, owner: d.ledger.Join("a", "a", static), roster: newRoster(static),
+			Directory: d, owner: d.ledger.Join("a", "a", static), roster: roster.New(0, 0),
 			functions: map[string]*function{"f": {}}, triggers: map[string]*trigger{},
 		}
+		n.setLimitLocked(limitFor(1000, static))
 		refused := func() map[string]string {
 			reasons := map[string]string{}
 			for name, tr := range n.triggers {
@@ -38,5 +41,11 @@ func TestALabelledTenantHasAtMost1000Triggers(t *testing.T) {
 		assert.Equal(t, beyond, refused())
 		n.triggerChanged(n.triggers["t0"].object, nil)
 		assert.Empty(t, refused())
+	}
+}
+
+func TestTheBudgetForTemplatesGrowsWithTheRoutes(t *testing.T) {
+	for routes, instructions := range map[int]int{5: 20_000, 1000: 20_000, 5000: 100_000, math.MaxInt: math.MaxInt} {
+		assert.Equal(t, routeLimit{routes, instructions}, limitFor(routes, false))
 	}
 }

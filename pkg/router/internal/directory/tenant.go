@@ -3,7 +3,6 @@ package directory
 import (
 	"context"
 	"maps"
-	"math"
 	"sync"
 	"sync/atomic"
 
@@ -41,6 +40,7 @@ type tenant struct {
 	functions map[string]*function
 	triggers  map[string]*trigger
 	roster    *roster.Roster
+	limit     routeLimit
 	grants    grants.Grants
 }
 
@@ -52,7 +52,7 @@ type function struct {
 func (d *Directory) add(ctx context.Context, handle *tenancy.Tenant) error {
 	t := &tenant{
 		Directory: d, handle: handle, pods: d.options.Fleet.Tenant(handle),
-		functions: map[string]*function{}, triggers: map[string]*trigger{}, roster: newRoster(handle.Static()),
+		functions: map[string]*function{}, triggers: map[string]*trigger{}, roster: roster.New(0, 0),
 		owner: d.ledger.Join(handle.Name(), handle.UID(), handle.Static()), meter: d.options.Metrics.Tenant(handle.Name()),
 	}
 	t.account = proxy.NewAccount(t.meter)
@@ -85,13 +85,6 @@ func (d *Directory) add(ctx context.Context, handle *tenancy.Tenant) error {
 	return nil
 }
 
-func newRoster(static bool) *roster.Roster {
-	if static {
-		return roster.New(math.MaxInt, math.MaxInt)
-	}
-	return roster.New(maxTriggers, maxInstructions)
-}
-
 // followNamespace applies the tenant's profile and grants.
 func (t *tenant) followNamespace() {
 	profile := t.options.Profiles.Of(t.handle)
@@ -104,6 +97,7 @@ func (t *tenant) followNamespace() {
 	t.grants = grants.Grants{Static: t.handle.Static(), Annotations: t.handle.Namespace().Annotations}
 	t.owner.Grant(t.grants.Hosts())
 	t.owner.Reserve(t.grants.Prefixes())
+	t.setLimitLocked(limitFor(profile.Routes, t.handle.Static()))
 	if !maps.Equal(before.Annotations, t.grants.Annotations) {
 		for _, tr := range t.triggers {
 			t.reroute(tr)
