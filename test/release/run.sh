@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Tests dist/, each scenario on a new local cluster: `install`, or a version of stock Fission to upgrade from.
+# Tests dist/, each scenario on a new local cluster: `install`, or what to upgrade from, which is a version of
+# stock Fission or a commit of this repository. Add each release's commit to the list.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
-(($#)) || set -- install v1.27.0 v1.22.0
+(($#)) || set -- install 88aaf3e v1.27.0 v1.22.0
 
 # stock VERSION compiles upstream's programs with the dependencies of their day, and links its chart beside them.
 stock() {
@@ -21,13 +22,36 @@ stock() {
 	)
 }
 
-hack/install-tools.sh node
+# earlier COMMIT builds that commit's release with its own Makefile, once, and leaves it in .local/earlier/COMMIT.
+earlier() (
+	[[ ! -d .local/earlier/$1 ]] || exit 0
+	git cat-file -e "$1^{commit}" || { echo "The history lacks the commit $1: run git fetch --unshallow" >&2 && exit 1; }
+	source=$(mktemp -d)
+	trap 'rm -rf "$source"' EXIT
+	git archive "$1" | tar -x -C "$source"
+	# Nodes keep what they have pulled, so its images need a tag that the present ones cannot have.
+	sed -i "s/^appVersion: .*/&-$1/" "$source/charts/fission-all/Chart.yaml"
+	make -C "$source" dist ARCHITECTURES="$(go env GOARCH)"
+	mkdir -p .local/earlier
+	mv "$source/dist" ".local/earlier/$1"
+)
+
 for scenario; do
-	test=(-run TestInstall)
-	if [[ $scenario != install ]]; then
+	case $scenario in
+	install)
+		test=(-run '^TestInstall$')
+		;;
+	v*)
 		stock "$scenario"
-		test=(-run TestUpgrade -stock "$PWD/.local/stock/$scenario")
-	fi
+		test=(-run '^TestUpgrade$' -stock "$PWD/.local/stock/$scenario")
+		;;
+	*)
+		earlier "$scenario"
+		test=(-run '^TestUpgradeFromAnEarlierRelease$' -earlier "$PWD/.local/earlier/$scenario")
+		;;
+	esac
+	# This comes last, since an earlier commit may have put other versions into the tools' cache.
+	hack/install-tools.sh node
 	fission-local down
 	fission-local up --no-chart
 	(. .local/env && go test -vet=off -count=1 -timeout 30m -v -exec 'fission-local exec --' ./test/release "${test[@]}")

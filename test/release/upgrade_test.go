@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -151,16 +150,7 @@ func (o *operator) awaitAnswers(answers map[string]string) {
 
 func (o *operator) awaitTicks(namespaces []string) {
 	for _, namespace := range namespaces {
-		last := -1
-		require.Eventually(o, func() bool {
-			ticks, err := strconv.Atoi(o.call("/" + namespace + "/ticks"))
-			if err != nil {
-				return false
-			}
-			rose := last >= 0 && ticks > last
-			last = ticks
-			return rose
-		}, patience, tick, "the timer of %s", namespace)
+		o.awaitRise("the timer of "+namespace, func() string { return o.call("/" + namespace + "/ticks") })
 	}
 }
 

@@ -1,0 +1,91 @@
+package release_test
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+var earlier = flag.String("earlier", "", "the dist folder of an earlier commit of this repository")
+
+// A fixture stores something under the earlier release, and returns what to check of it. To cover a further kind
+// of stored state, add one to the list in TestUpgradeFromAnEarlierRelease.
+type fixture func(o *operator, answers map[string]string) checks
+
+type checks struct {
+	// always must pass under both releases, and change nothing.
+	always func()
+	// afterwards, if set, runs last and only under the present release. It may change things.
+	afterwards func()
+}
+
+// storedState prints what no upgrade may change. The Environments that the console made follow its images.
+const storedState = `
+	kubectl get --all-namespaces packages,functions,httptriggers,timetriggers,persistentvolumeclaims \
+		--output jsonpath='{range .items[*]}{.metadata.uid} {.spec}{"\n"}{end}'
+	kubectl get --all-namespaces namespaces,environments --output jsonpath='{range .items[*]}{.metadata.uid}{"\n"}{end}'
+	kubectl get --all-namespaces httptriggers \
+		--output jsonpath='{range .items[*]}{.status.conditions[?(@.reason=="Claimed")].message}{"\n"}{end}'`
+
+func TestUpgradeFromAnEarlierRelease(t *testing.T) {
+	require.NotEmpty(t, *earlier, "run `make test-release`")
+	o := newOperator(t)
+	o.installEarlier()
+
+	// answers has the body for each public path.
+	answers := map[string]string{}
+	var all []checks
+	for _, store := range []fixture{labelledTenant, consoleTenant, routeClaims} {
+		all = append(all, store(o, answers))
+	}
+	check := func() {
+		o.awaitAnswers(answers)
+		for _, c := range all {
+			c.always()
+		}
+	}
+	check()
+	before := o.run(storedState)
+
+	stop := o.keepCalling(answers)
+	o.upgrade()
+	o.awaitAnswers(answers)
+	stop()
+	// Every function now has to start again from what is stored.
+	o.run("kubectl delete pods --all-namespaces --selector functionUid --grace-period 2")
+	check()
+	assert.Equal(t, before, o.run(storedState))
+
+	for _, c := range all {
+		if c.afterwards != nil {
+			c.afterwards()
+		}
+	}
+}
+
+// installEarlier also sets $VERSION to the earlier release's, whose runtimes the tenants go on using.
+func (o *operator) installEarlier() {
+	o.Setenv("EARLIER", *earlier)
+	o.Setenv("VERSION", o.run(`helm show chart "$EARLIER"/fission-all-*.tgz | sed -n 's/^appVersion: //p'`))
+	// The console's usual archives are too small to reach the storage service.
+	o.run(`"$EARLIER"/fission-release-v*-linux-$(go env GOARCH) push "$EARLIER/images" $REGISTRY
+		helm install fission "$EARLIER"/fission-all-*.tgz --namespace fission --create-namespace --wait --timeout 10m \
+			--set repository=$REGISTRY,routerServiceType=ClusterIP,console.demo=true,console.maxArchiveSize=1Mi`)
+	o.awaitFission()
+	require.Contains(o, o.run("kubectl exec --namespace fission deployment/router -- /fission-bundle --version"), os.Getenv("VERSION"))
+}
+
+// upgrade is that of doc/install.md. It returns once nothing of the earlier control plane runs.
+func (o *operator) upgrade() {
+	root, err := filepath.Abs(checkout)
+	require.NoError(o, err)
+	o.Setenv("CHECKOUT", root)
+	// The release is built already.
+	o.run(`make -C "$CHECKOUT" --assume-old=dist install REGISTRY=$REGISTRY HELM_ARGS=--timeout=10m`)
+	o.await(`images=$(kubectl get pods --namespace fission --output jsonpath={..image}); [[ $images != *$VERSION* ]]`)
+	o.run("kubectl wait --for=condition=FissionReady namespaces --selector fission.io/managed=true --timeout 3m")
+}
