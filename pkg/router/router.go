@@ -16,6 +16,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/role"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/claimstore"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/directory"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/listener"
@@ -79,7 +80,8 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		grants := p.AdmitOnceGranted(manager)
 		followers.Go(func() { grants.Follow(following) })
 	}
-	followers.Go(func() { p.Follow(following, manager) })
+	storedClaims := claimstore.New(p.Kube, common.Tenancy, routes.Ledger(), p.Log)
+	followers.Go(func() { storedClaims.Follow(following, func() { p.Follow(following, manager) }) })
 	followers.Go(func() { fleet.ReportActivity(following, p.Log) })
 
 	return p.Run(ctx,
@@ -90,6 +92,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 				var publisher sync.WaitGroup
 				defer publisher.Wait()
 				publisher.Go(func() { manager.PublishStatus(term, tenancy.Status{Component: name}) })
+				publisher.Go(func() { storedClaims.Save(term) })
 				routes.Lead(term, manager, exposure)
 				return nil
 			})

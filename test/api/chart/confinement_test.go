@@ -38,6 +38,7 @@ const (
 	function = `{apiVersion: fission.io/v1, kind: Function, metadata: {name: f},
 		spec: {InvokeStrategy: {}, environment: {name: e, namespace: ""}, package: {packageref: {name: p}}}}`
 	lease   = `{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: fission-mt-timer}}`
+	record  = `{apiVersion: v1, kind: ConfigMap, metadata: {name: fission-route-claims-uid}}`
 	event   = `{apiVersion: v1, kind: Event, metadata: {name: e}, reason: TenantReady, involvedObject: {kind: Namespace, name: fission, namespace: fission}}`
 	ingress = `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: i, labels: {triggerName: t}},
 		spec: {rules: [{http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: router, port: {number: 80}}}}]}}]}}`
@@ -224,6 +225,9 @@ func TestComponentsAreConfinedInTheInstallNamespace(t *testing.T) {
 		{"kafka", lease, "", "", "no Lease but its own"},
 		{"kafka", lease, "fission-mt-timer", "fission-mqtrigger", accepted},
 
+		{"router", record, "", "", accepted},
+		{"router", record, "fission-route-claims-uid", "fission-profiles", "records of route claims"},
+
 		{"executor", event, "", "", accepted},
 		{"executor", event, "kind: Namespace", "kind: Pod", "what becomes of a tenant"},
 
@@ -242,9 +246,15 @@ func TestComponentsAreConfinedInTheInstallNamespace(t *testing.T) {
 		{"router", httpRoute, "name: router", "name: router, namespace: other", "only to the Service router"},
 		{"router", httpRoute, "rules: [{", "rules: [{filters: [{type: RequestMirror, requestMirror: {backendRef: {name: executor, port: 80}}}], ", "only to the Service router"},
 	})
+	settings := strings.Replace(record, "fission-route-claims-uid", "settings", 1)
+	w.plant(settings)
+	assertRefused(t, w.change("router", settings), "records of route claims")
+
 	operators := strings.Replace(ingress, "name: i, "+labels, "name: operators", 1)
 	w.plant(operators)
 	assertRefused(t, w.delete("router", operators), "routes of triggers")
-	client, object := w.open("admin", operators)
-	assert.NoError(t, client.Delete(t.Context(), object.GetName(), metav1.DeleteOptions{}))
+	for _, planted := range []string{settings, operators} {
+		client, object := w.open("admin", planted)
+		assert.NoError(t, client.Delete(t.Context(), object.GetName(), metav1.DeleteOptions{}))
+	}
 }

@@ -66,7 +66,7 @@ func TestNoEditByAnotherTenantMovesAnAdmittedRoute(t *testing.T) {
 	}
 }
 
-func TestAClaimOutlastsItsFunctionButNotItsLabel(t *testing.T) {
+func TestAClaimOutlastsItsFunctionButNotAReservation(t *testing.T) {
 	a, b := rivals(t)
 	r := start(t)
 	first := createTrigger(t, a, "pay", "f", "/pay/now")
@@ -81,7 +81,9 @@ func TestAClaimOutlastsItsFunctionButNotItsLabel(t *testing.T) {
 	deploy(t, a, "f")
 	r.awaitBody(t, "/pay/now", a+"/f /")
 
+	awaitRecord(t, a, "/pay/now")
 	cluster.Unlabel(t, a)
+	free(t, a)
 	awaitReady(t, second)
 	cluster.Label(t, a)
 	awaitReason(t, first, admitted, "RouteConflict")

@@ -99,7 +99,7 @@ func TestTheOlderTriggerKeepsAContestedPath(t *testing.T) {
 	assert.NotContains(t, message, winner.Name)
 	assert.Equal(t, older+"/pay /", r.get(t, "/pay").body)
 
-	cluster.Unlabel(t, older)
+	cluster.DeleteNamespace(t, older)
 	awaitReady(t, loser)
 	r.awaitBody(t, "/pay", younger+"/pay /")
 }

@@ -7,6 +7,10 @@
   resourceNames: [fission-profiles]
   verbs: [list, watch]
 {{- if eq . "router" }}
+# The records of tenants' route claims. Confined by the policy fission-route-claims.
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [list, watch, create, update]
 - apiGroups: [networking.k8s.io]
   resources: [ingresses]
   verbs: [get, list, watch, create, update, patch, delete]

@@ -20,6 +20,13 @@
       reason: Forbidden
       message: the executor may record only what becomes of a tenant
 
+{{- include "fission.policy" (dict "root" . "name" "fission-route-claims" "roles" (list "router") "operations" "CREATE, UPDATE"
+  "resources" (dict "" "configmaps")) }}
+  validations:
+    - expression: object.metadata.name.startsWith("fission-route-claims-")
+      reason: Forbidden
+      message: the router may write no ConfigMap but the records of route claims
+
 {{- include "fission.policy" (dict "root" . "name" "fission-routes" "roles" (list "router") "operations" "CREATE, UPDATE, DELETE"
   "resources" (dict "networking.k8s.io" "ingresses" "gateway.networking.k8s.io" "httproutes")) }}
     - name: deleting

@@ -11,6 +11,14 @@ import (
 // Undecided is the conflict of a claim that must wait for another's stamp. It hears when to ask again.
 const Undecided = "another namespace's claim is being recorded"
 
+// These tell a refused trigger why. They name no tenant.
+const (
+	conflictReserved = "the path is, or includes, one that is reserved for another namespace"
+	conflictHome     = "the path is, or includes, one that begins with another namespace's name, and so belongs to that namespace"
+	conflictTaken    = "an older trigger in another namespace can match the same requests"
+	conflictHeld     = "the path is, or includes, one that is held for another namespace, which is suspended or not loaded yet"
+)
+
 // Claim is one trigger's part in the ledger.
 type Claim struct {
 	owner   *Owner
@@ -54,6 +62,8 @@ func (c *Claim) Update(trigger *fv1.HTTPTrigger, wants Area, found bool) (eligib
 	if wants != (Area{}) && (stamped == nil || stamped.Area != wants) {
 		wish = c.entry(l.fresh, stamp{Area: wants, Since: trigger.CreationTimestamp.Time})
 		wish.seniority = seniority(trigger, condition != nil)
+		// Older releases of upstream, which wrote no conditions, served only static namespaces.
+		wish.served = c.inherited != (Area{}) && (wish.seniority == 0 || c.owner.static)
 		if condition != nil && condition.Reason == fv1.HTTPTriggerReasonRouteConflict && condition.ObservedGeneration == trigger.Generation {
 			wish.index = l.refused
 		}
@@ -102,32 +112,42 @@ func (c *Claim) Decide() (condition *metav1.Condition, conflict string) {
 	l := c.owner.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	const (
-		reserved = "the path is, or includes, one that is reserved for another namespace"
-		taken    = "an older trigger in another namespace can match the same requests"
-	)
 	refuse := func(conflict string) (*metav1.Condition, string) {
 		return unclaimed(fv1.HTTPTriggerReasonRouteConflict, conflict), conflict
 	}
 	switch wish := c.wish; {
 	case c.wants == (Area{}):
 		return unclaimed("NothingClaimed", "the trigger keeps no path from other namespaces"), ""
-	case wish == nil && c.stamp.barred, wish != nil && wish.barred:
-		return refuse(reserved)
-	case wish == nil && c.stamp.beaten.Load(), wish != nil && opposed(l.stamped, wish, nil):
-		return refuse(taken)
+	case wish == nil && c.stamp.beaten.Load():
+		return refuse(l.explain(c.stamp))
+	case wish != nil && (wish.barred || opposed(l.stamped, wish, nil)):
+		return refuse(l.explain(wish))
 	case wish == nil:
 		return c.stamp.condition(), ""
 	case c.writing != nil:
 		return c.writing.condition(), ""
 	case wish.beaten.Load(), opposed(l.writing, wish, nil):
 		// The rival may yet be refused, so whatever stamp the trigger has must stay.
-		return nil, taken
+		return nil, conflictTaken
 	case l.mustWait(wish):
 		l.waiting[c] = struct{}{}
 		return nil, Undecided
 	default:
 		c.writing = l.swap(nil, c.entry(l.writing, l.newStamp(c.wants)))
 		return c.writing.condition(), ""
+	}
+}
+
+// explain says what is in the way of a refused stamp or wish.
+func (l *Ledger) explain(e *entry) string {
+	switch {
+	case l.isReserved(e):
+		return conflictReserved
+	case e.barred:
+		return conflictHome
+	case opposed(l.stamped, e, func(rival *entry) bool { return !rival.held }):
+		return conflictTaken
+	default:
+		return conflictHeld
 	}
 }

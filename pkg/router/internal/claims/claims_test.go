@@ -22,7 +22,7 @@ func TestWhichClaimsConflict(t *testing.T) {
 	for pair, conflict := range map[[2]string]bool{
 		{"/a", "/a"}: true, {"/a", "/a/"}: false, {"/a", "/a/b"}: false,
 		{"/a*", "/a"}: true, {"/a*", "/a/b"}: true, {"/a*", "/ab*"}: false, {"/a*", "/a/*"}: true, {"/a/*", "/a"}: false,
-		{"/a/{x}/c", "/a/b/d"}: true, {"/a{x}", "/ab*"}: true, {"/a/{x}", "/b/{x}"}: false,
+		{"/a/{x}/c", "/a/b/d"}: true, {"/a{x}", "/ab*"}: true, {"/a/{x}", "/c/{x}"}: false,
 		{"/a", "h/a"}: true, {"/a*", "h/a/b"}: true, {"h/a", "h/a"}: true, {"h/a", "i/a"}: false,
 		{"h/{x}", "h/a"}: true, {"h/{x}", "i/{x}"}: false, {"h/{x}", "/a"}: false, {"/{x}", "h/a"}: true,
 	} {
@@ -68,7 +68,7 @@ func TestAReservationBeatsAge(t *testing.T) {
 }
 
 func TestADormantTriggerComesBackAsTheYounger(t *testing.T) {
-	t.Run("its namespace was no tenant", func(t *testing.T) {
+	t.Run("nothing was held while its namespace was no tenant", func(t *testing.T) {
 		r := newWorld().start("a", "b")
 		assert.True(t, r.admit("b/t", "/x"))
 		r.unlabel("b")

@@ -64,7 +64,9 @@ func hostName(host string) string {
 func (o *Owner) Grant(hosts []string) {
 	o.ledger.mu.Lock()
 	defer o.ledger.mu.Unlock()
-	o.grant(hosts)
+	if o.joined {
+		o.grant(hosts)
+	}
 }
 
 func (o *Owner) grant(hosts []string) {

@@ -2,7 +2,8 @@
 //
 // The leader stamps a trigger's status with the area that it claims, unless another tenant has a stamp or a
 // reservation there, and replicas serve what is stamped. So a replica that knows only some tenants, or has
-// just started, comes to no other verdict than the rest.
+// just started, comes to no other verdict than the rest. While a tenant is suspended or cannot be read, its
+// stamps are held for it: see hold.go.
 package claims
 
 import (
@@ -15,6 +16,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Ledger holds the claims and reservations of all tenants.
@@ -22,10 +25,17 @@ type Ledger struct {
 	mu sync.Mutex
 	// writing holds the stamps that this replica has given out and not yet seen in a status. A wish for an area
 	// is fresh until the trigger's status says that it is refused.
-	reserved, stamped, writing, fresh, refused *index
+	reserved, homes, stamped, writing, fresh, refused *index
 
-	owners map[string]*Owner
+	owners map[types.UID]*Owner
+	// unseen has the tenants whose triggers are being loaded or cannot be read, by their ids.
 	unseen map[string]*Owner
+	// tenants has the UID of each namespace whose owner has joined.
+	tenants map[string]types.UID
+	// namespaces and records are as the cluster has them, and changed is for [Ledger.TakeChanged].
+	namespaces map[string]*Namespace
+	records    map[types.UID]*Record
+	changed    map[*Owner]struct{}
 	// partial is set while some tenant is unseen, and wholeHosts counts the stamps of that kind.
 	partial    atomic.Bool
 	wholeHosts atomic.Int64
@@ -48,8 +58,10 @@ type entry struct {
 	changed func()
 	// seniority is for wishes, whose Since is the trigger's creation.
 	seniority int
+	// served marks a wish that upstream's router served, and held a stamp that stands in for an unseen trigger's.
+	served, held bool
 
-	// barred is set if another tenant's reservation is in the way, and beaten if anything is.
+	// barred is set if another tenant's reservation or home is in the way, and beaten if anything is.
 	barred bool
 	beaten atomic.Bool
 }
@@ -57,8 +69,10 @@ type entry struct {
 // NewLedger returns an empty ledger.
 func NewLedger() *Ledger {
 	return &Ledger{
-		reserved: newIndex(), stamped: newIndex(), writing: newIndex(), fresh: newIndex(), refused: newIndex(),
-		owners: map[string]*Owner{}, unseen: map[string]*Owner{}, waiting: map[*Claim]struct{}{},
+		reserved: newIndex(), homes: newIndex(), stamped: newIndex(), writing: newIndex(), fresh: newIndex(), refused: newIndex(),
+		owners: map[types.UID]*Owner{}, unseen: map[string]*Owner{}, waiting: map[*Claim]struct{}{},
+		tenants: map[string]types.UID{}, namespaces: map[string]*Namespace{}, records: map[types.UID]*Record{},
+		changed: map[*Owner]struct{}{},
 	}
 }
 
@@ -129,11 +143,12 @@ func compare(a, b *entry) int {
 	return cmp.Or(a.seniority-b.seniority, a.Since.Compare(b.Since), strings.Compare(a.owner.name, b.owner.name), strings.Compare(a.name, b.name))
 }
 
-// outlasts settles two stamps of one area. The later was given because the earlier had lapsed, as when its
-// namespace was no tenant for a while, unless it says that the leader could not tell.
+// outlasts settles two stamps of one area. The later was given because the earlier had lapsed, as when the
+// operator freed it, unless it says that the leader could not tell. Even then a held stamp does not beat a later
+// one, since its record may be out of date.
 func outlasts(a, b *entry) bool {
 	if compare(a, b) < 0 {
-		return b.missed(a.owner)
+		return !a.held && b.missed(a.owner)
 	}
 	return !a.missed(b.owner)
 }
@@ -148,8 +163,19 @@ func opposed(x *index, e *entry, counts func(rival *entry) bool) bool {
 	return false
 }
 
-// isBarred lets a tenant use a reservation of its own that lies within another's.
 func (l *Ledger) isBarred(e *entry) bool {
+	switch e.index {
+	case l.reserved, l.homes:
+		return false
+	case l.fresh, l.refused:
+		return l.isReserved(e) || l.trespasses(e)
+	default:
+		return l.isReserved(e)
+	}
+}
+
+// isReserved lets a tenant use a reservation of its own that lies within another's.
+func (l *Ledger) isReserved(e *entry) bool {
 	return opposed(l.reserved, e, func(theirs *entry) bool {
 		return !slices.ContainsFunc(e.owner.reservations, func(own *entry) bool { return own.contains(e.Area) && theirs.contains(own.Area) })
 	})
@@ -172,7 +198,7 @@ func (l *Ledger) swap(out, in *entry) *entry {
 	if in != nil {
 		l.serial++
 		in.key = strconv.AppendInt(nil, l.serial, 36)
-		in.barred = in.index != l.reserved && l.isBarred(in)
+		in.barred = l.isBarred(in)
 		l.judge(in)
 		l.list(in, 1)
 	}
@@ -183,6 +209,9 @@ func (l *Ledger) swap(out, in *entry) *entry {
 		if e != nil {
 			l.reconsider(e)
 		}
+		if e != nil && e.index == l.stamped {
+			l.rebarHomes(e)
+		}
 	}
 	return in
 }
@@ -191,6 +220,9 @@ func (l *Ledger) list(e *entry, change int64) {
 	e.index.set(e, change > 0)
 	if e.index == l.writing && change < 0 {
 		l.wake()
+	}
+	if (e.index == l.stamped || e.index == l.writing) && !e.held {
+		l.noteStamp(e, change > 0)
 	}
 	if e.index != l.stamped {
 		return
@@ -203,6 +235,18 @@ func (l *Ledger) list(e *entry, change int64) {
 	}
 }
 
+// noteStamp keeps the list from which the owner's record is made.
+func (l *Ledger) noteStamp(e *entry, present bool) {
+	if present {
+		e.owner.stamps[e] = struct{}{}
+	} else {
+		delete(e.owner.stamps, e)
+	}
+	if e.owner.isSeen() {
+		l.changed[e.owner] = struct{}{}
+	}
+}
+
 // reconsider judges again those whom the entry's coming or going concerns.
 func (l *Ledger) reconsider(cause *entry) {
 	concerned := []*index{l.stamped, l.fresh, l.refused}
@@ -212,7 +256,10 @@ func (l *Ledger) reconsider(cause *entry) {
 	case l.fresh:
 		concerned = []*index{l.fresh}
 	case l.reserved:
-		l.rebar(cause.Area)
+		l.rebar(cause.Area, l.stamped, l.writing, l.fresh, l.refused)
+		return
+	case l.homes:
+		l.rebar(cause.Area, l.fresh, l.refused)
 		return
 	}
 	for _, x := range concerned {
@@ -225,9 +272,9 @@ func (l *Ledger) reconsider(cause *entry) {
 	}
 }
 
-func (l *Ledger) rebar(area Area) {
+func (l *Ledger) rebar(area Area, indexes ...*index) {
 	var flipped []*entry
-	for _, x := range []*index{l.stamped, l.writing, l.fresh, l.refused} {
+	for _, x := range indexes {
 		for e := range x.overlapping(area) {
 			if l.isBarred(e) != e.barred {
 				e.barred, flipped = !e.barred, append(flipped, e)

@@ -20,6 +20,9 @@ type world struct {
 	version  int
 	triggers map[string]*fv1.HTTPTrigger
 	replicas []*replica
+	// labelled has a key for each namespace that the replicas know of, and records the stored text.
+	labelled map[string]bool
+	records  map[string]string
 }
 
 type event struct {
@@ -37,9 +40,18 @@ type replica struct {
 	claims map[string]*Claim
 	// due holds the triggers that have asked for a verdict.
 	due map[string]bool
+	// recordEvents is how far the watch of the records lags.
+	recordEvents []func()
 }
 
-func newWorld() *world { return &world{triggers: map[string]*fv1.HTTPTrigger{}} }
+// newWorld takes the namespaces that can be suspended.
+func newWorld(namespaces ...string) *world {
+	w := &world{triggers: map[string]*fv1.HTTPTrigger{}, labelled: map[string]bool{}, records: map[string]string{}}
+	for _, name := range namespaces {
+		w.labelled[name] = true
+	}
+	return w
+}
 
 func tenantOf(name string) string { return strings.Split(name, "/")[0] }
 
@@ -80,6 +92,12 @@ func (w *world) start(tenants ...string) *replica {
 		seen: map[string]*fv1.HTTPTrigger{}, claims: map[string]*Claim{}, due: map[string]bool{},
 	}
 	w.replicas = append(w.replicas, r)
+	for _, name := range slices.Sorted(maps.Keys(w.labelled)) {
+		r.seeNamespace(name)
+		if w.records[name] != "" {
+			r.seeRecord(name, w.records[name])
+		}
+	}
 	for _, tenant := range tenants {
 		r.load(tenant)
 	}
@@ -114,6 +132,62 @@ func (r *replica) unlabel(tenant string) {
 	r.ledger.Prune(func(namespace string) (types.UID, bool) { return types.UID(namespace), namespace != tenant })
 }
 
+func (r *replica) seeNamespace(name string) {
+	r.ledger.SetNamespace(name, &Namespace{UID: types.UID(name), Tenant: r.labelled[name]})
+}
+
+// seeRecord takes the empty text, which does not decode, for a record that is missing.
+func (r *replica) seeRecord(tenant, text string) {
+	record, _ := DecodeRecord(text)
+	r.ledger.SetRecord(tenant, types.UID(tenant), record)
+}
+
+func (w *world) storeRecord(tenant, text string) {
+	if w.records[tenant] == text {
+		return
+	}
+	w.records[tenant] = text
+	for _, r := range w.replicas {
+		r.recordEvents = append(r.recordEvents, func() { r.seeRecord(tenant, text) })
+	}
+}
+
+func (r *replica) catchUpWithRecords() {
+	for _, event := range r.recordEvents {
+		event()
+	}
+	r.recordEvents = nil
+}
+
+// save is the leader's. A write from a watch that lags would be refused, so it catches up first.
+func (r *replica) save() {
+	r.catchUpWithRecords()
+	for _, o := range r.ledger.TakeChanged() {
+		if record := o.Record(); record != nil {
+			text, _ := record.Encode()
+			r.storeRecord(o.name, text)
+		}
+	}
+}
+
+func (w *world) free(tenant string) { w.storeRecord(tenant, "") }
+
+func (w *world) suspend(tenant string) {
+	w.labelled[tenant] = false
+	for _, r := range w.replicas {
+		r.unlabel(tenant)
+		r.seeNamespace(tenant)
+	}
+}
+
+func (w *world) resume(tenant string) {
+	w.labelled[tenant] = true
+	for _, r := range w.replicas {
+		r.seeNamespace(tenant)
+		r.load(tenant)
+	}
+}
+
 func (r *replica) take(e event, found bool) {
 	if r.claims[e.name] == nil {
 		r.claims[e.name] = r.owners[tenantOf(e.name)].NewClaim(e.name, func() { r.due[e.name] = true })
@@ -137,6 +211,7 @@ func (r *replica) advance(tenant string) bool {
 }
 
 func (r *replica) catchUp() {
+	r.catchUpWithRecords()
 	for _, tenant := range slices.Sorted(maps.Keys(r.behind)) {
 		for range r.behind[tenant] {
 			r.advance(tenant)

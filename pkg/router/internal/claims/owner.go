@@ -10,34 +10,80 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 )
 
-// Owner is one life of a namespace. It outlasts failures to read its triggers, and so do its reservations and hosts.
+// Owner is one life of a namespace. It outlasts failures to read its triggers, and suspension, and so do its
+// claims, reservations and hosts.
 type Owner struct {
 	ledger *Ledger
 	name   string
 	uid    types.UID
 	// id stands for the tenant in others' stamps.
-	id           string
-	static       bool
+	id     string
+	static bool
+	// joined is set from [Ledger.Join] until the namespace is no tenant any more.
+	joined bool
+	// home is the prefix /<namespace>/.
+	home         *entry
 	reservations []*entry
 	// hosts are as they were granted. named and everyHost repeat them for readers without the lock.
 	hosts     []string
 	named     atomic.Pointer[names]
 	everyHost atomic.Bool
+
+	// stamps are those that the owner's triggers have or are being given, and held stand in while it is not seen.
+	stamps map[*entry]struct{}
+	held   map[stampKey]*entry
+	// unsaved has the stamps as they were last seen, until the stored record has them all.
+	unsaved *Record
+	// freed is set while the record is missing because someone has deleted it.
+	freed bool
 }
+
+// Namespace returns the name and the UID of the owner's namespace.
+func (o *Owner) Namespace() (string, types.UID) { return o.name, o.uid }
 
 // Join returns the tenant's owner, which is unseen until [Owner.Seen].
 func (l *Ledger) Join(namespace string, uid types.UID, static bool) *Owner {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	id := workload.Hash(namespace, uid)
-	if l.owners[id] == nil {
-		l.owners[id] = &Owner{ledger: l, name: namespace, uid: uid, id: id, static: static}
-	}
-	l.owners[id].see(false)
-	return l.owners[id]
+	o := l.getOrAddOwner(namespace, uid, static)
+	o.see(false)
+	o.setJoined(true)
+	return o
 }
 
-// Prune forgets the unseen owners that are tenants no more.
+func (o *Owner) setJoined(joined bool) {
+	l := o.ledger
+	o.joined = joined
+	if joined {
+		l.tenants[o.name] = o.uid
+	} else if l.tenants[o.name] == o.uid {
+		delete(l.tenants, o.name)
+	}
+	l.refresh(o.name, o.uid)
+	if other := l.namespaces[o.name]; other != nil && other.UID != o.uid {
+		l.refresh(o.name, other.UID)
+	}
+}
+
+func (l *Ledger) getOrAddOwner(namespace string, uid types.UID, static bool) *Owner {
+	if l.owners[uid] == nil {
+		o := &Owner{ledger: l, name: namespace, uid: uid, id: workload.Hash(namespace, uid), static: static, stamps: map[*entry]struct{}{}}
+		o.home = l.swap(nil, &entry{stamp: stamp{Area: homeOf(namespace)}, index: l.homes, owner: o})
+		l.owners[uid] = o
+	}
+	return l.owners[uid]
+}
+
+func (l *Ledger) removeOwner(o *Owner) {
+	o.hold(nil)
+	o.reserve(nil)
+	o.grant(nil)
+	o.home = l.swap(o.home, nil)
+	delete(l.owners, o.uid)
+	delete(l.changed, o)
+}
+
+// Prune calls [Owner.LeaveUnless] for all unseen owners.
 func (l *Ledger) Prune(wanted func(namespace string) (types.UID, bool)) {
 	if !l.partial.Load() {
 		return
@@ -50,32 +96,43 @@ func (l *Ledger) Prune(wanted func(namespace string) (types.UID, bool)) {
 	}
 }
 
-// LeaveUnless forgets the owner if it is unseen, and no longer wanted as a tenant.
+// LeaveUnless ends the wait for an owner that is unseen, and no longer wanted as a tenant. It is then suspended
+// if its namespace lives on, and otherwise forgotten.
 func (o *Owner) LeaveUnless(wanted func(namespace string) (types.UID, bool)) {
 	l := o.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if uid, ok := wanted(o.name); l.unseen[o.id] == o && (!ok || uid != o.uid) {
-		o.reserve(nil)
-		o.grant(nil)
 		o.see(true)
-		delete(l.owners, o.id)
+		o.setJoined(false)
 	}
 }
 
-// Seen says whether the ledger has all of the owner's claims.
+// Seen says whether the ledger has all of the owner's claims. Call it with false before the claims of a tenant
+// that ends are dropped, so that they are held.
 func (o *Owner) Seen(seen bool) {
-	o.ledger.mu.Lock()
-	defer o.ledger.mu.Unlock()
-	if o.ledger.owners[o.id] == o {
-		o.see(seen)
+	l := o.ledger
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !o.joined || seen == o.isSeen() {
+		return
 	}
+	o.unsaved = nil
+	if !seen && !o.freed {
+		o.unsaved = o.standing()
+	}
+	o.see(seen)
+	l.refresh(o.name, o.uid)
 }
+
+func (o *Owner) isSeen() bool { return o.joined && o.ledger.unseen[o.id] != o }
 
 func (o *Owner) see(seen bool) {
 	l := o.ledger
-	if l.unseen[o.id] = o; seen {
+	if seen {
 		delete(l.unseen, o.id)
+	} else {
+		l.unseen[o.id] = o
 	}
 	l.partial.Store(len(l.unseen) > 0)
 }
@@ -84,7 +141,9 @@ func (o *Owner) see(seen bool) {
 func (o *Owner) Reserve(prefixes []string) {
 	o.ledger.mu.Lock()
 	defer o.ledger.mu.Unlock()
-	o.reserve(prefixes)
+	if o.joined {
+		o.reserve(prefixes)
+	}
 }
 
 func (o *Owner) reserve(prefixes []string) {

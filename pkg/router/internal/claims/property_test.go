@@ -15,7 +15,7 @@ type history struct {
 	*world
 	random *rand.Rand
 	// relabels takes the place of whole hosts and of a replica that cannot load the victim. What a tenant
-	// that returns finds there is no promise.
+	// finds there when it returns after its claims were freed is no promise.
 	relabels bool
 	tenants  []string
 	leader   *replica
@@ -34,7 +34,7 @@ func (h *history) url() string {
 func (h *history) step() {
 	tenant := pick(h, "b", "c")
 	name := fmt.Sprint(tenant, "/", h.random.IntN(3))
-	switch draw := h.random.IntN(40); {
+	switch draw := h.random.IntN(44); {
 	case draw < 8:
 		h.apply(name, h.url())
 	case draw < 9:
@@ -53,21 +53,37 @@ func (h *history) step() {
 		h.leader.advance(tenant)
 	case draw < 39:
 		h.restart(pick(h, h.replicas[0], h.replicas[1]))
-	case h.relabels && slices.Contains(h.tenants, "b"):
-		h.tenants = slices.DeleteFunc(h.tenants, func(tenant string) bool { return tenant == "b" })
-		for _, r := range h.replicas {
-			r.unlabel("b")
-		}
-		h.writes = nil
+	case draw < 40:
+		h.leader.save()
+	case draw < 41:
+		pick(h, h.replicas...).catchUpWithRecords()
+	case draw < 42 && h.relabels:
+		h.free("b")
 	case h.relabels:
-		h.tenants = append(h.tenants, "b")
-		for _, r := range h.replicas {
-			r.load("b")
-		}
+		h.toggle("b")
+	}
+}
+
+// toggle suspends a tenant, or resumes it.
+func (h *history) toggle(tenant string) {
+	if !h.labelled[tenant] {
+		h.tenants = append(h.tenants, tenant)
+		h.resume(tenant)
+		return
+	}
+	h.tenants = slices.DeleteFunc(h.tenants, func(other string) bool { return other == tenant })
+	h.suspend(tenant)
+	if tenant != "victim" {
+		// Its writes are cancelled. The victim's change nothing.
+		h.writes = nil
 	}
 }
 
 func (h *history) restart(old *replica) {
+	// A replica that starts can know of a suspended tenant only from its record.
+	if !h.labelled["victim"] {
+		h.leader.save()
+	}
 	h.random.Shuffle(len(h.tenants), func(i, j int) { h.tenants[i], h.tenants[j] = h.tenants[j], h.tenants[i] })
 	h.start(h.tenants...)
 	last := len(h.replicas) - 1
@@ -86,9 +102,10 @@ func TestNothingThatOthersDoMovesAnAdmittedRoute(t *testing.T) {
 			requests = append(requests, host+path)
 		}
 	}
-	contested := 0
+	contested, held := 0, 0
 	for seed := range uint64(300) {
-		h := &history{world: newWorld(), random: rand.New(rand.NewPCG(seed, 0)), relabels: seed%2 == 0, tenants: []string{"b", "c", "victim"}}
+		tenants := []string{"b", "c", "victim"}
+		h := &history{world: newWorld(tenants...), random: rand.New(rand.NewPCG(seed, 0)), relabels: seed%2 == 0, tenants: tenants}
 		h.leader = h.start(h.tenants...)
 		h.start(h.tenants...)
 		for range 60 {
@@ -116,13 +133,33 @@ func TestNothingThatOthersDoMovesAnAdmittedRoute(t *testing.T) {
 		}
 
 		for step := range 100 {
+			if step == 33 && blind != nil {
+				// It has never seen the victim's claim, and so needs the record.
+				h.leader.save()
+				blind.catchUpWithRecords()
+			}
+			// The victim is suspended for a third of the time, and then nobody gets its requests.
+			if step == 33 || step == 66 {
+				h.toggle("victim")
+			}
+			if step == 65 {
+				for e := range h.leader.ledger.refused.overlapping(area(url)) {
+					if h.leader.ledger.explain(e) == conflictHeld {
+						held++
+					}
+				}
+			}
+			taker := ""
+			if h.labelled["victim"] {
+				taker = "victim"
+			}
 			h.step()
 			for _, request := range admitted {
 				for _, r := range h.replicas[:2] {
-					require.Equal(t, "victim", r.takers(request), "seed %d, step %d: %s", seed, step, request)
+					require.Equal(t, taker, r.takers(request), "seed %d, step %d: %s", seed, step, request)
 				}
 				// Without the victim's claim, a replica cannot know that a whole host has a hole.
-				if blind != nil && blind.ledger.Keeper(area(request).Host, "/") == nil {
+				if blind != nil && !blind.owners["victim"].isSeen() && blind.ledger.Keeper(area(request).Host, "/") == nil {
 					require.Empty(t, blind.takers(request), "seed %d, step %d: %s", seed, step, request)
 				}
 			}
@@ -136,6 +173,7 @@ func TestNothingThatOthersDoMovesAnAdmittedRoute(t *testing.T) {
 			h.leader.due[name] = true
 		}
 		h.leader.settle()
+		h.leader.save()
 		h.replicas[0].catchUp()
 		h.replicas[1].catchUp()
 		restarted := h.start(h.tenants...)
@@ -151,4 +189,5 @@ func TestNothingThatOthersDoMovesAnAdmittedRoute(t *testing.T) {
 		}
 	}
 	assert.Greater(t, contested, 100, "the runs are to have rivals")
+	assert.Greater(t, held, 20, "some of them for a suspended tenant's paths")
 }

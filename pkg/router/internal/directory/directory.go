@@ -53,6 +53,9 @@ func New(options Options) *Directory {
 	return &Directory{options: options, routes: table.New[*Target](), ledger: claims.NewLedger()}
 }
 
+// Ledger holds the claims of the directory's tenants, and must be told of suspended ones.
+func (d *Directory) Ledger() *claims.Ledger { return d.ledger }
+
 // Subscriber is for the replica's namespace manager.
 func (d *Directory) Subscriber() tenancy.NamespaceSubscriber {
 	return tenancy.Subscriber{

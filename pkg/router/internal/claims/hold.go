@@ -1,0 +1,155 @@
+package claims
+
+import (
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// A stamp is in its trigger's status, where the router cannot read it while the tenant is suspended. So the leader
+// also stores each tenant's stamps in a [Record] outside the tenant. Whenever the ledger does not see a tenant's
+// triggers, it holds the record's stamps in their place: they serve nothing, and keep other tenants out.
+//
+// A record is written a moment after the stamps. To bridge that, a replica that ceases to see a tenant also holds
+// the stamps that it saw last, and whichever replica leads adds them to the record.
+
+// Namespace is what the ledger must know of a namespace, whether or not it is a tenant.
+type Namespace struct {
+	UID types.UID
+	// Tenant is set if it should be one, which it may not be yet.
+	Tenant, Static  bool
+	Hosts, Prefixes []string
+}
+
+// SetNamespace takes a namespace as it is now, or nil if it is gone or terminating.
+func (l *Ledger) SetNamespace(name string, namespace *Namespace) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	before := l.namespaces[name]
+	delete(l.namespaces, name)
+	if namespace != nil {
+		l.namespaces[name] = namespace
+		l.refresh(name, namespace.UID)
+	}
+	if before != nil {
+		l.refresh(name, before.UID)
+	}
+}
+
+// SetRecord takes a namespace's record as it is stored now, or nil if it was deleted. That frees all that a
+// suspended tenant holds.
+func (l *Ledger) SetRecord(name string, uid types.UID, record *Record) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if record == nil {
+		delete(l.records, uid)
+	} else {
+		l.records[uid] = record
+	}
+	if o := l.owners[uid]; o != nil {
+		o.freed = record == nil
+		if o.freed {
+			o.unsaved = nil
+		}
+	}
+	l.refresh(name, uid)
+}
+
+// refresh brings an owner in line with its namespace and its record, whose news can come in any order.
+func (l *Ledger) refresh(name string, uid types.UID) {
+	o, namespace, record := l.owners[uid], l.namespaces[name], l.records[uid]
+	if o != nil && record != nil && record.covers(o.unsaved) {
+		o.unsaved = nil
+	}
+	// A tenant of the same name shows that the namespace was made again, even if its watch has not said so yet.
+	tenant, joined := l.tenants[name]
+	exists := namespace != nil && namespace.UID == uid && (!joined || tenant == uid)
+	switch {
+	case o != nil && o.isSeen():
+		o.hold(nil)
+	case o != nil && o.joined:
+		o.hold(merge(record, o.unsaved))
+	case exists && (namespace.Tenant || record != nil || o != nil && o.unsaved != nil):
+		// It is suspended, or waits for its turn to be added.
+		o = l.getOrAddOwner(name, uid, namespace.Static)
+		o.grant(namespace.Hosts)
+		o.reserve(namespace.Prefixes)
+		o.hold(merge(record, o.unsaved))
+	default:
+		if o != nil {
+			l.removeOwner(o)
+		}
+		return
+	}
+	l.changed[o] = struct{}{}
+}
+
+// hold makes the record's stamps, and no others, stand in for the owner's triggers.
+func (o *Owner) hold(record *Record) {
+	l, before := o.ledger, o.held
+	o.held = nil
+	if record != nil {
+		o.held = make(map[stampKey]*entry, len(record.stamps))
+		for key, s := range record.stamps {
+			o.held[key] = l.swap(before[key], &entry{stamp: s, index: l.stamped, owner: o, held: true, changed: func() {}})
+		}
+	}
+	for key, e := range before {
+		if o.held[key] == nil {
+			l.swap(e, nil)
+		}
+	}
+}
+
+// standing returns the owner's stamps that nothing has beaten.
+func (o *Owner) standing() *Record {
+	record := NewRecord()
+	for e := range o.stamps {
+		if !e.barred && !e.beaten.Load() {
+			record.add(e.stamp)
+		}
+	}
+	return record
+}
+
+// TakeChanged returns the owners whose [Owner.Record] may differ from the stored one, and forgets them until
+// their next change.
+func (l *Ledger) TakeChanged() []*Owner {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	changed := slices.Collect(maps.Keys(l.changed))
+	clear(l.changed)
+	return changed
+}
+
+// MarkChanged makes [Ledger.TakeChanged] return the owner again, as when its record could not be written.
+func (o *Owner) MarkChanged() {
+	l := o.ledger
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.owners[o.uid] == o {
+		l.changed[o] = struct{}{}
+	}
+}
+
+// Record returns what the leader should store for the owner, or nil if it should leave the stored record alone.
+func (o *Owner) Record() *Record {
+	l := o.ledger
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	namespace := l.namespaces[o.name]
+	switch {
+	case namespace == nil || namespace.UID != o.uid:
+		return nil
+	case o.freed && !namespace.Tenant:
+		// The operator was quicker than the tenant's removal.
+		return nil
+	case o.isSeen():
+		return o.standing()
+	case o.unsaved != nil:
+		return merge(l.records[o.uid], o.unsaved)
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,58 @@
+package claims
+
+import (
+	"testing"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/status"
+)
+
+func TestWhichClaimsReachIntoAnothersHome(t *testing.T) {
+	for url, admitted := range map[string]bool{
+		"/shop/x": false, "/shop/": false, "/shop*": false, "/sh{x}": false, "h/shop/x": false,
+		"/shop": true, "/shopping/x": true, "h/{x}": true,
+	} {
+		assert.Equal(t, admitted, newWorld().start("shop", "b").admit("b/t", url), url)
+		assert.Equal(t, admitted, newWorld("shop").start("b").admit("b/t", url), "before its turn to be added: %s", url)
+	}
+	assert.True(t, newWorld().start("shop", "static").admit("static/t", "/{x}"), "the operator's catch-all")
+	assert.True(t, newWorld().start("static1", "static2").admit("static2/t", "/static1/x"))
+
+	r := newWorld().start("shop", "b")
+	assert.False(t, r.admit("b/t", "/shop/x"))
+	r.owners["b"].Reserve([]string{"/shop"})
+	r.settle()
+	assert.Equal(t, "b", r.takers("/shop/x"), "a reservation outranks a name")
+}
+
+func TestANewTenantCostsNothingToOneThatServesInItsHome(t *testing.T) {
+	r := newWorld().start("b", "c")
+	assert.True(t, r.admit("b/users", "/api/users"))
+	r.load("api")
+	assert.Equal(t, "b", r.takers("/api/users"))
+	assert.True(t, r.admit("b/orders", "/api/orders") && r.admit("api/own", "/api/own"))
+	assert.False(t, r.admit("c/t", "/api/c"))
+
+	r.store("b/users", nil)
+	r.store("b/orders", nil)
+	assert.False(t, r.admit("b/users", "/api/users"), "once it has left, it is like any other")
+}
+
+func TestWhatStockFissionServedInAnothersHomeStays(t *testing.T) {
+	w := newWorld()
+	w.apply("static/t", "/shop/static")
+	w.apply("b/served", "/shop/served")
+	w.apply("c/unserved", "/shop/unserved")
+	served := w.triggers["b/served"]
+	served.Status.Conditions, _ = status.Merge(served, nil, metav1.Condition{Type: fv1.HTTPTriggerConditionRouteAdmitted, Status: metav1.ConditionTrue})
+	r := w.start("b", "c", "static", "shop")
+	for range 2 {
+		for request, tenant := range map[string]string{"/shop/static": "static", "/shop/served": "b", "/shop/unserved": ""} {
+			assert.Equal(t, tenant, r.takers(request), request)
+		}
+		r.settle()
+	}
+}

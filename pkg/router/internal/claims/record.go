@@ -1,0 +1,97 @@
+package claims
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+const (
+	recordVersion = 1
+	// maxRecordSize leaves room in an object of 1 MiB. A usual claim takes about 100 bytes.
+	maxRecordSize = 900 << 10
+)
+
+// Record is the set of one tenant's stamps, to be stored outside the tenant.
+type Record struct {
+	stamps map[stampKey]stamp
+}
+
+type stampKey struct {
+	area  Area
+	since int64
+}
+
+// NewRecord returns the record of a tenant that claims nothing.
+func NewRecord() *Record { return &Record{stamps: map[stampKey]stamp{}} }
+
+func (r *Record) add(s stamp) { r.stamps[stampKey{s.Area, s.Since.UnixNano()}] = s }
+
+// covers reports whether r has all stamps of the other, which may be nil.
+func (r *Record) covers(other *Record) bool {
+	if other == nil {
+		return true
+	}
+	for key := range other.stamps {
+		if _, found := r.stamps[key]; !found {
+			return false
+		}
+	}
+	return true
+}
+
+// merge returns the stamps of both. Either may be nil.
+func merge(a, b *Record) *Record {
+	if a == nil || b == nil {
+		return cmp.Or(a, b)
+	}
+	merged := &Record{stamps: maps.Clone(a.stamps)}
+	maps.Copy(merged.stamps, b.stamps)
+	return merged
+}
+
+// Encode returns JSON with a claim on each line, from the oldest. Equal records give the same text. It also
+// returns how many of the youngest claims did not fit.
+func (r *Record) Encode() (text string, omitted int) {
+	stamps := slices.SortedFunc(maps.Values(r.stamps), func(a, b stamp) int {
+		return cmp.Or(a.Since.Compare(b.Since), strings.Compare(a.Host, b.Host), strings.Compare(a.Path, b.Path), cmp.Compare(a.Extent, b.Extent))
+	})
+	var lines [][]byte
+	size := 0
+	for _, s := range stamps {
+		// Strings and a time that was decoded or is our own always encode.
+		line, _ := json.Marshal(s)
+		size += len(line) + len(",\n")
+		if size > maxRecordSize {
+			break
+		}
+		lines = append(lines, line)
+	}
+	return fmt.Sprintf("{\"version\":%d,\"claims\":[\n%s\n]}\n", recordVersion, bytes.Join(lines, []byte(",\n"))), len(stamps) - len(lines)
+}
+
+// DecodeRecord reads what [Record.Encode] returned.
+func DecodeRecord(text string) (*Record, error) {
+	var stored struct {
+		Version int     `json:"version"`
+		Claims  []stamp `json:"claims"`
+	}
+	if err := json.Unmarshal([]byte(text), &stored); err != nil {
+		return nil, fmt.Errorf("decoding the claims: %w", err)
+	}
+	if stored.Version != recordVersion {
+		return nil, fmt.Errorf("the claims are in version %d, and this router reads version %d", stored.Version, recordVersion)
+	}
+	record := NewRecord()
+	for i, s := range stored.Claims {
+		if !strings.HasPrefix(s.Path, "/") {
+			return nil, fmt.Errorf("the path of claim %d does not begin with a slash", i+1)
+		}
+		record.add(s)
+	}
+	return record, nil
+}
