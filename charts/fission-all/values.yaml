@@ -51,7 +51,7 @@ tenancy:
       coldStarts: 0
       # -- How many builds may be under way at once.
       builds: 0
-      # -- The sum of the archives' sizes, such as 5Gi.
+      # -- The sum of the archives' sizes, such as 5Gi. With 0, a labelled tenant gets a quarter of the volume, or 100Gi in S3.
       storage: 0
       # -- After so long without a call, a deploy or a build, such as 15m, the tenant has no pod until its next request.
       idleTime: 0s
@@ -227,7 +227,9 @@ buildermgr:
   buildTimeout: 30m
   # -- How long a build is repeated when its pod, or a server that it needs, fails.
   retryPeriod: 5m
-  # -- A Package that `fission fn create` generated is deleted after this long without a Function. 0s keeps them all.
+  # -- Deletes a Package that `fission fn create` generated, some time after its last Function.
+  deleteUnusedPackages: false
+  # -- With deleteUnusedPackages, how long after.
   unusedPackageGrace: 60m
 
 packageRegistry:
@@ -255,10 +257,14 @@ storagesvc:
   # -- Of one archive.
   maxUploadSize: 1Gi
   archivePruner:
-    # -- Deletes archives that no Package refers to.
+    # -- Sets aside, and later deletes, the archives that no Package refers to.
     enabled: true
-    # -- Minutes, or a duration such as 90s. An archive is deleted after a whole interval without a reference.
+    # -- Minutes, or a duration such as 90s. An archive is set aside after a whole interval without a reference.
     interval: 60
+    # -- How long an archive stays set aside, and can come back, before it is deleted.
+    retention: 168h
+    # -- Says that no other install uses your bucket's subDir or your existingClaim, so that this one prunes all archives there.
+    exclusive: false
 
 persistence:
   # -- Without it, archives are lost with the storage service's pod.
@@ -280,7 +286,7 @@ persistence:
     subDir: ""
     # -- The bucket's.
     region: ""
-    # -- Empty means AWS.
+    # -- A URL, or a host that is reached with TLS. Empty means AWS.
     endPoint: ""
     # -- Without these the pod's AWS identity is used; see serviceAccountAnnotations.
     accessKeyId: ""

@@ -13,6 +13,9 @@ import (
 const (
 	typeLocal = "local"
 	typeS3    = "s3"
+
+	defaultPruneInterval = time.Hour
+	defaultRetention     = 7 * 24 * time.Hour
 )
 
 // Config holds the storage service's settings.
@@ -38,8 +41,12 @@ type Config struct {
 	MaxUpload string `env:"STORAGE_MAX_UPLOAD_SIZE" envDefault:"1Gi"`
 
 	PruneEnabled bool `env:"PRUNE_ENABLED" envDefault:"true"`
-	// PruneInterval is a number of minutes or a Go duration. It is also the grace period.
+	// PruneInterval is a number of minutes or a Go duration. An archive that is unused for so long is set aside.
 	PruneInterval string `env:"PRUNE_INTERVAL" envDefault:"60"`
+	// PruneRetention is how long an archive stays set aside before it is deleted. Zero means 7 days.
+	PruneRetention time.Duration `env:"PRUNE_RETENTION"`
+	// PruneExclusive says that no other install uses the store, so that this one may prune every archive in it.
+	PruneExclusive bool `env:"PRUNE_EXCLUSIVE"`
 }
 
 // parsed is the part of a Config that is given as text.
@@ -63,8 +70,15 @@ func (c Config) parse() (values parsed, err error) {
 	if _, err := strconv.Atoi(interval); err == nil {
 		interval += "m"
 	}
-	if values.pruneInterval, err = time.ParseDuration(interval); c.PruneEnabled && (err != nil || values.pruneInterval <= 0) {
-		errs = append(errs, fmt.Errorf("PRUNE_INTERVAL is %q, which is no positive number of minutes or duration", c.PruneInterval))
+	values.pruneInterval, err = time.ParseDuration(interval)
+	if err != nil || values.pruneInterval <= 0 {
+		values.pruneInterval = defaultPruneInterval
+		if c.PruneEnabled {
+			errs = append(errs, fmt.Errorf("PRUNE_INTERVAL is %q, which is no positive number of minutes or duration", c.PruneInterval))
+		}
+	}
+	if c.PruneRetention < 0 {
+		errs = append(errs, fmt.Errorf("PRUNE_RETENTION is %s, and must not be negative", c.PruneRetention))
 	}
 	return values, errors.Join(errs...)
 }

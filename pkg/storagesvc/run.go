@@ -2,6 +2,7 @@
 package storagesvc
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -9,8 +10,10 @@ import (
 	"sync"
 	"time"
 
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
@@ -24,6 +27,7 @@ import (
 const (
 	component       = "storagesvc"
 	openTimeout     = time.Minute
+	attemptTimeout  = 5 * time.Second
 	recountInterval = 15 * time.Minute
 )
 
@@ -37,6 +41,10 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	if err != nil {
 		return err
 	}
+	install, known := installUID(ctx, proc, common.Tenancy.InstallNamespace)
+	if !known {
+		return nil
+	}
 	if cfg.Type == typeS3 {
 		bucket, err := openBucket(ctx, cfg)
 		switch {
@@ -45,14 +53,31 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		case err != nil:
 			return fmt.Errorf("opening STORAGE_S3_BUCKET_NAME %q at STORAGE_S3_ENDPOINT %q: %w", cfg.S3Bucket, cfg.S3Endpoint, err)
 		}
-		return serve(ctx, proc, cfg, values, bucket)
+		return serve(ctx, proc, cfg, values, install, bucket)
 	}
 	volume, err := store.OpenVolume(filepath.Join(cfg.Root, cfg.Subdir))
 	if err != nil {
 		return fmt.Errorf("opening SUBDIR in STORAGE_ROOT: %w", err)
 	}
 	defer func() { _ = volume.Close() }()
-	return serve(ctx, proc, cfg, values, volume)
+	return serve(ctx, proc, cfg, values, install, volume)
+}
+
+// installUID tells this install from others that use the same store, also from one that was restored from its backup.
+// It waits for the API server until ctx ends.
+func installUID(ctx context.Context, proc *process.Process, installNamespace string) (uid types.UID, known bool) {
+	err := wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
+		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
+		defer cancel()
+		namespace, err := proc.Kube.CoreV1().Namespaces().Get(attempt, installNamespace, metav1.GetOptions{})
+		if err == nil {
+			uid = namespace.UID
+		} else if ctx.Err() == nil {
+			proc.Log.Error(err, "cannot read the install namespace")
+		}
+		return err == nil, nil
+	})
+	return uid, err == nil
 }
 
 func openBucket(ctx context.Context, cfg Config) (*store.Bucket, error) {
@@ -68,12 +93,25 @@ func openBucket(ctx context.Context, cfg Config) (*store.Bucket, error) {
 	})
 }
 
-func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed, archives store.Store) error {
+func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed, install types.UID, archives store.Store) error {
 	var tenants tenancy.Registry[*api.Tenant]
 	archives = store.Metered(archives, proc.Metrics, func(yield func(string) bool) {
 		tenants.All(func(t *api.Tenant) bool { return yield(t.Name()) })
 	})
-	packages := proc.Fission.CoreV1().Packages(metav1.NamespaceAll)
+	packages := func(ctx context.Context, namespace string, options metav1.ListOptions) (*fv1.PackageList, error) {
+		return proc.Fission.CoreV1().Packages(namespace).List(ctx, options)
+	}
+	namespaces := proc.Kube.CoreV1().Namespaces()
+	owners := usage.NewOwners(archives, install, namespaces, packages, proc.Log)
+	unclaimed := usage.NewUnclaimed(owners)
+	trash := usage.Trash{Store: archives, Packages: packages, Install: install, Exclusive: cfg.PruneExclusive, Log: proc.Log}
+	pruner := usage.Pruner{
+		Store: archives, Packages: packages, Owners: owners, Trash: trash, Log: proc.Log,
+		MarkOnly:  !cfg.PruneEnabled,
+		Interval:  values.pruneInterval,
+		Retention: cmp.Or(cfg.PruneRetention, defaultRetention),
+		WantFree:  2 * values.maxUpload,
+	}
 
 	manager, err := proc.NewManager(tenancy.Subscriber{Part: "archives", Add: func(_ context.Context, t *tenancy.Tenant) error {
 		tenants.Put(t, api.NewTenant(t))
@@ -91,7 +129,10 @@ func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed
 		Tenants:      &tenants,
 		TenantsKnown: manager.Ready(),
 		Profiles:     proc.Profiles,
-		Claims:       usage.NewClaims(packages),
+		Namespaces:   namespaces,
+		Owners:       owners,
+		Unclaimed:    unclaimed,
+		Trash:        trash,
 		MaxUpload:    values.maxUpload,
 		Log:          proc.Log,
 	})
@@ -99,10 +140,7 @@ func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed
 	lead := func(term context.Context) error {
 		var pruning sync.WaitGroup
 		defer pruning.Wait()
-		if cfg.PruneEnabled {
-			pruner := usage.Pruner{Store: archives, Packages: packages, Interval: values.pruneInterval, Log: proc.Log}
-			pruning.Go(func() { pruner.Run(term) })
-		}
+		pruning.Go(func() { pruner.Run(term) })
 		manager.PublishStatus(term, tenancy.Status{Component: component})
 		return nil
 	}
@@ -117,6 +155,7 @@ func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed
 		},
 		func(context.Context) error { proc.Follow(following, manager); return nil },
 		func(ctx context.Context) error { return proc.Lead(ctx, lead) },
+		func(ctx context.Context) error { unclaimed.Run(ctx); return nil },
 		func(ctx context.Context) error { recount(ctx, archives, proc.Log); return nil },
 	)
 }

@@ -19,6 +19,9 @@ env:
   STORAGE_MAX_UPLOAD_SIZE: {{ toJson .Values.storagesvc.maxUploadSize }}
   PRUNE_ENABLED: {{ .Values.storagesvc.archivePruner.enabled }}
   PRUNE_INTERVAL: {{ toJson .Values.storagesvc.archivePruner.interval }}
+  PRUNE_RETENTION: {{ .Values.storagesvc.archivePruner.retention | default "168h" | toJson }}
+  {{- $ownVolume := or (not $persistence.enabled) (and (not $s3) (not $persistence.existingClaim)) }}
+  PRUNE_EXCLUSIVE: {{ or .Values.storagesvc.archivePruner.exclusive $ownVolume | toString | toJson }}
 {{- if $s3 }}
   {{- with $persistence.s3 }}
   STORAGE_S3_BUCKET_NAME: {{ required "persistence.storageType=s3 needs persistence.s3.bucketName" .bucketName | toJson }}

@@ -15,7 +15,7 @@ import (
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
 
-func TestPrunerDeletesOnlyWhatNoPackageNames(t *testing.T) {
+func TestPrunerSetsAsideOnlyWhatNoPackageNames(t *testing.T) {
 	s := newService(t)
 	s.config.PruneEnabled, s.config.PruneInterval = true, "50ms"
 	// While it is broken, each list gets its first page and no other.

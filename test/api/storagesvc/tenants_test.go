@@ -2,9 +2,7 @@ package storagesvc_test
 
 import (
 	"net/http"
-	"os"
 	"testing"
-	"time"
 
 	"github.com/fission/fission/pkg/storagesvc/client"
 	"github.com/stretchr/testify/assert"
@@ -70,22 +68,4 @@ func TestUnscopedArchiveOpensForItsFirstPackage(t *testing.T) {
 	assert.Equal(t, http.StatusNotFound, s.tenant(t, second).status(t, id))
 	assert.Equal(t, "shared", s.tenant(t, first).read(t, id))
 	assert.Equal(t, "shared", s.tenant(t, static).read(t, id))
-}
-
-func TestNewNamespaceInheritsOnlyWhatItsPackagesName(t *testing.T) {
-	s := newService(t).start(t)
-	predecessor := cluster.Namespace(t)
-	oldFetcher := s.tenant(t, predecessor)
-	id := oldFetcher.put(t, "from before")
-	yesterday := time.Now().Add(-24 * time.Hour)
-	require.NoError(t, os.Chtimes(id, yesterday, yesterday))
-
-	cluster.DeleteNamespace(t, predecessor.Name)
-	fetcher := s.tenant(t, cluster.NamedNamespace(t, predecessor.Name))
-	assert.Equal(t, http.StatusUnauthorized, oldFetcher.status(t, id))
-	assert.Equal(t, http.StatusNotFound, fetcher.status(t, id))
-
-	// A restore from backup brings the Package back.
-	createPackage(t, predecessor.Name, deployedFrom(fetcher.GetUrl(id)))
-	assert.Equal(t, "from before", fetcher.read(t, id))
 }

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"context"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -14,8 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
-	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/store"
-	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/usage"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -84,27 +81,4 @@ func (s *server) identify(signed signature, bodyDigest []byte) (caller, error) {
 		return caller{}, nil
 	}
 	return caller{}, unauthorized("the signature matches no key: the master keys differ, or the namespace is no tenant")
-}
-
-func (s *server) mayReach(ctx context.Context, who caller, archive store.Archive) (bool, error) {
-	owner := archive.Namespace()
-	switch {
-	case who.namespace == "":
-		return true, nil
-	case owner == "":
-		s.metrics.unscopedReads.Inc()
-	case owner != who.namespace:
-		return false, nil
-	}
-	if who.tenant == nil {
-		return true, nil
-	}
-	created := who.tenant.Namespace().CreationTimestamp.Time
-	if owner != "" && !archive.Modified.Before(created) {
-		return true, nil
-	}
-	// The archive is unscoped, or stems from an earlier namespace of this name, as after a restore from backup.
-	// Static namespaces are all the operator's, and may share one.
-	first := owner == "" && !who.tenant.Static()
-	return s.Claims.Holds(ctx, usage.Claim{Archive: archive.Name(), Namespace: who.namespace, Since: created, First: first})
 }

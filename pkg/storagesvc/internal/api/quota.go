@@ -3,8 +3,8 @@ package api
 import (
 	"context"
 	"net/http"
-
-	"k8s.io/apimachinery/pkg/api/resource"
+	"slices"
+	"sync"
 
 	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/store"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
@@ -19,6 +19,8 @@ type Tenant struct {
 	*tenancy.Tenant
 	// commits has a token for each upload being stored, and counting one for the upload that is held against the limit.
 	commits, counting chan struct{}
+	// restoreHint logs, once, that the tenant asks for a predecessor's archives.
+	restoreHint sync.Once
 }
 
 // NewTenant returns a tenant with no upload under way.
@@ -26,60 +28,79 @@ func NewTenant(handle *tenancy.Tenant) *Tenant {
 	return &Tenant{Tenant: handle, commits: make(chan struct{}, commitsPerTenant), counting: make(chan struct{}, 1)}
 }
 
-// limitOf is 0 for a namespace that has none, or is no tenant.
-func (s *server) limitOf(namespace string) int64 {
-	tenant, served := s.Tenants.Get(namespace)
-	if !served {
-		return 0
-	}
-	limit := s.Profiles.Of(tenant.Tenant).Storage
-	return limit.Value()
-}
-
-// overLimit is no 429: waiting does not help, and a build that gets one tries again for minutes.
-func overLimit(limit int64) error {
-	return refuse(http.StatusRequestEntityTooLarge, "the namespace's archives would exceed the limit of %s (the profile's storage)",
-		resource.NewQuantity(limit, resource.BinarySI))
-}
-
-// commit stores an upload whose signature holds, if the namespace has room for it.
-func (s *server) commit(ctx context.Context, staged store.Upload, namespace string, size int64) (store.Archive, error) {
+// withRoom calls then if the namespace has room for one more archive, and lets no other upload take that room
+// meanwhile. Uploads that are unscoped, or for no tenant, are the operator's and have no limit.
+func (s *server) withRoom(ctx context.Context, namespace string, size int64, then func() error) error {
 	if namespace == "" {
-		return staged.Commit(ctx, namespace)
+		return then()
 	}
 	select {
 	case <-s.TenantsKnown:
 	case <-ctx.Done():
-		return store.Archive{}, ctx.Err()
+		return ctx.Err()
 	}
 	tenant, served := s.Tenants.Get(namespace)
 	if !served {
-		return staged.Commit(ctx, namespace)
+		return then()
 	}
 	select {
 	case tenant.commits <- struct{}{}:
 		defer func() { <-tenant.commits }()
 	default:
-		return store.Archive{}, refuse(http.StatusTooManyRequests, "a namespace may have %d uploads waiting to be stored", commitsPerTenant)
+		return refuse(http.StatusTooManyRequests, "a namespace may have %d uploads waiting to be stored", commitsPerTenant)
 	}
-	limit := s.limitOf(namespace)
-	if limit == 0 {
-		return staged.Commit(ctx, namespace)
-	}
-
 	select {
 	case tenant.counting <- struct{}{}:
 		defer func() { <-tenant.counting }()
 	case <-ctx.Done():
-		return store.Archive{}, ctx.Err()
+		return ctx.Err()
 	}
+	if err := s.makeRoom(ctx, tenant, size); err != nil {
+		return err
+	}
+	return then()
+}
+
+// makeRoom holds an upload against the tenant's share, in which the archives that are set aside count too. It
+// deletes the oldest of those if that lets the upload fit, and never another tenant's.
+func (s *server) makeRoom(ctx context.Context, tenant *Tenant, size int64) error {
 	// The store itself is asked, so that neither a restart nor another replica leaves a count behind.
-	stored, err := s.Store.BytesOf(ctx, namespace)
+	archives, err := s.Store.ListOf(ctx, tenant.Name())
 	if err != nil {
-		return store.Archive{}, err
+		return err
 	}
-	if stored+size > limit {
-		return store.Archive{}, overLimit(limit)
+	archives = slices.DeleteFunc(archives, func(archive store.Archive) bool { return !s.Trash.Manages(archive) })
+	space, err := s.Store.Space()
+	if err != nil {
+		return err
 	}
-	return staged.Commit(ctx, namespace)
+	limit := s.Profiles.Of(tenant.Tenant).Storage
+	allowed := share{limit: limit.Value(), static: tenant.Static(), space: s.staging.withoutUploads(space)}
+	held := holdingOf(archives...)
+	if allowed.check(held, holding{}, size) == nil {
+		return nil
+	}
+
+	unused, err := s.Trash.Unused(ctx, tenant.Name(), archives)
+	if err != nil {
+		s.Log.Error(err, "cannot make room for an upload", "namespace", tenant.Name())
+		return refuse(http.StatusServiceUnavailable, "the namespace's archives are at their limit, and it is not known yet which are unused")
+	}
+	if err := allowed.check(held, holdingOf(unused...), size); err != nil {
+		return err
+	}
+	var freed holding
+	for _, archive := range unused {
+		if allowed.check(held, freed, size) == nil {
+			break
+		}
+		deleted, err := s.Trash.Delete(ctx, archive, "its namespace needs the room")
+		if err != nil {
+			return err
+		}
+		if deleted {
+			freed.add(archive)
+		}
+	}
+	return allowed.check(held, freed, size)
 }

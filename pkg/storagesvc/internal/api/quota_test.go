@@ -1,7 +1,6 @@
 package api
 
 import (
-	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -16,35 +15,26 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-// slowUpload is stored when its channel is closed.
-type slowUpload struct {
-	io.WriteCloser
-	stored chan struct{}
-}
-
-func (u slowUpload) Commit(context.Context, string) (store.Archive, error) {
-	<-u.stored
-	return store.Archive{}, nil
-}
-
 func TestATenantsUploadsAtOnceAreBounded(t *testing.T) {
 	var refused *refusal
 	synctest.Test(t, func(t *testing.T) {
 		handle, _ := tenanttest.New(t)
-		known, upload := make(chan struct{}), slowUpload{stored: make(chan struct{})}
+		known, stored := make(chan struct{}), make(chan struct{})
 		close(known)
-		s := &server{Settings: Settings{Tenants: &tenancy.Registry[*Tenant]{}, TenantsKnown: known}}
+		volume, err := store.OpenVolume(t.TempDir())
+		require.NoError(t, err)
+		defer volume.Close()
+		s := &server{Settings: Settings{Store: volume, Tenants: &tenancy.Registry[*Tenant]{}, TenantsKnown: known}, staging: newStagingLimiter(1)}
 		s.Tenants.Put(handle, NewTenant(handle))
 		commit := func() error {
-			_, err := s.commit(t.Context(), upload, tenanttest.Name, 1)
-			return err
+			return s.withRoom(t.Context(), tenanttest.Name, 1, func() error { <-stored; return nil })
 		}
 		for range commitsPerTenant {
 			go func() { assert.NoError(t, commit()) }()
 		}
 		synctest.Wait()
 		assert.ErrorAs(t, commit(), &refused)
-		close(upload.stored)
+		close(stored)
 		synctest.Wait()
 		assert.NoError(t, commit())
 	})

@@ -16,17 +16,21 @@ const lingerTime = 2 * time.Second
 type refusal struct {
 	status  int
 	message string
+	// location is set for a redirect, which is sent only after the whole body was read.
+	location string
 }
 
 func refuse(status int, format string, values ...any) error {
-	return &refusal{status, fmt.Sprintf(format, values...)}
+	return &refusal{status: status, message: fmt.Sprintf(format, values...)}
 }
 
 func (f *refusal) Error() string { return f.message }
 
 // send puts the refusal of an upload into the status line too, which is all that the stock CLI and fetcher show.
 func (f *refusal) send(w http.ResponseWriter, r *http.Request) {
-	if r.Method == http.MethodPost {
+	if f.location != "" {
+		w.Header().Set("Location", f.location)
+	} else if r.Method == http.MethodPost {
 		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
 			defer func() { _ = conn.Close() }()
 			_ = conn.SetDeadline(time.Now().Add(lingerTime))

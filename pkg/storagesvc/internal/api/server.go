@@ -29,7 +29,10 @@ type Settings struct {
 	// TenantsKnown is closed once Tenants is complete.
 	TenantsKnown <-chan struct{}
 	Profiles     *profile.Book
-	Claims       *usage.Claims
+	Namespaces   usage.Namespaces
+	Owners       *usage.Owners
+	Unclaimed    *usage.Unclaimed
+	Trash        usage.Trash
 	MaxUpload    int64
 	Log          logr.Logger
 }
@@ -37,12 +40,12 @@ type Settings struct {
 type server struct {
 	Settings
 	metrics *metrics
-	staging *budget
+	staging *stagingLimiter
 }
 
 // Register adds the API to the mux.
 func Register(mux *http.ServeMux, registerer prometheus.Registerer, settings Settings) {
-	s := &server{Settings: settings, metrics: newMetrics(registerer), staging: newBudget(settings.MaxUpload)}
+	s := &server{Settings: settings, metrics: newMetrics(registerer), staging: newStagingLimiter(settings.MaxUpload)}
 	mux.Handle("POST "+archivePath, s.handler(s.upload))
 	mux.Handle("GET "+archivePath, s.handler(s.withCaller(s.read)))
 	mux.Handle("DELETE "+archivePath, s.handler(s.withCaller(s.delete)))
@@ -108,6 +111,9 @@ func (s *server) read(w http.ResponseWriter, r *http.Request, who caller) error 
 	if err != nil {
 		return err
 	}
+	if err := s.Trash.Restore(r.Context(), archive); err != nil {
+		s.Log.Error(err, "cannot bring back an archive that was set aside", "id", archive.ID)
+	}
 	content, err := s.Store.Open(r.Context(), archive.ID)
 	if err != nil {
 		return err
@@ -130,7 +136,7 @@ func (s *server) list(w http.ResponseWriter, r *http.Request, who caller) error 
 	}
 	ids := []string{}
 	for _, archive := range archives {
-		if who.namespace == "" || who.namespace == archive.Namespace() {
+		if (who.namespace == "" || who.namespace == archive.Namespace()) && !s.Trash.Contains(archive) {
 			ids = append(ids, archive.ID)
 		}
 	}
@@ -160,13 +166,13 @@ func (s *server) explain(r *http.Request, err error) *refusal {
 		return answer
 	}
 	if errors.Is(err, fs.ErrNotExist) && r.Method != http.MethodPost {
-		return &refusal{http.StatusNotFound, "there is no such archive"}
+		return &refusal{status: http.StatusNotFound, message: "there is no such archive"}
 	}
 	if r.Context().Err() == nil {
 		s.Log.Error(err, "cannot serve a request for an archive", "method", r.Method)
 	}
 	if isFull(err) {
-		return &refusal{http.StatusInsufficientStorage, "the storage service's volume is full"}
+		return &refusal{status: http.StatusInsufficientStorage, message: "the storage service's volume is full"}
 	}
-	return &refusal{http.StatusInternalServerError, "the storage service failed, and its log says why"}
+	return &refusal{status: http.StatusInternalServerError, message: "the storage service failed, and its log says why"}
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"io"
@@ -12,8 +13,9 @@ import (
 	"strconv"
 	"time"
 
-	auth "github.com/fission/fission/pkg/auth/hmac"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/store"
 )
 
 const (
@@ -36,10 +38,6 @@ func (s *server) upload(w http.ResponseWriter, r *http.Request, signed signature
 	case err != nil, size < 0:
 		return refuse(http.StatusBadRequest, "the header %s must hold the archive's size", sizeHeader)
 	}
-	// Until the body is hashed the caller may be anyone, who must not learn how much the namespace has stored.
-	if limit := s.limitOf(r.Header.Get(auth.HeaderNamespace)); limit > 0 && size > limit {
-		return overLimit(limit)
-	}
 
 	digest, control := sha256.New(), http.NewResponseController(w)
 	paced := &pacedReader{Reader: http.MaxBytesReader(w, r.Body, size+formOverhead), control: control, end: time.Now().Add(longestUpload)}
@@ -50,18 +48,19 @@ func (s *server) upload(w http.ResponseWriter, r *http.Request, signed signature
 	}
 
 	address, _, _ := net.SplitHostPort(r.RemoteAddr)
-	share, err := s.staging.open(address)
+	leave, err := s.staging.enter(address)
 	if err != nil {
 		return err
 	}
-	defer share.close()
-	staged, err := s.Store.Stage()
+	defer leave()
+	shown := s.ticketOf(r, size)
+	buffered, err := s.newBuffer(shown)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = staged.Close() }()
+	defer buffered.close()
 
-	received, err := io.Copy(io.MultiWriter(share, staged), io.LimitReader(file, size+1))
+	received, err := io.Copy(buffered, io.LimitReader(file, size+1))
 	if err == nil && received != size {
 		err = refuse(http.StatusBadRequest, "the archive does not have the size that %s gives", sizeHeader)
 	}
@@ -78,12 +77,29 @@ func (s *server) upload(w http.ResponseWriter, r *http.Request, signed signature
 	if err != nil {
 		return err
 	}
-	archive, err := s.commit(r.Context(), staged, who.namespace, size)
-	if err != nil {
-		return err
+	switch {
+	case shown != nil && shown.sender != who.namespace:
+		return unauthorized("the ticket was given to another key")
+	case buffered.dropped():
+		return s.withRoom(r.Context(), who.namespace, size, func() error { return s.sendAgain(ticket{sender: who.namespace, size: size}) })
 	}
-	sendJSON(w, map[string]string{"id": archive.ID})
-	return nil
+	return s.commit(r.Context(), w, who, buffered.staged, size)
+}
+
+// commit stores an upload whose signature holds, if its namespace has room for it.
+func (s *server) commit(ctx context.Context, w http.ResponseWriter, who caller, staged store.Upload, size int64) error {
+	marks := s.marksFor(ctx, who)
+	return s.withRoom(ctx, who.namespace, size, func() error {
+		archive, err := staged.Commit(ctx, who.namespace, marks...)
+		if err != nil {
+			return err
+		}
+		if who.namespace == "" {
+			s.Unclaimed.Add(archive)
+		}
+		sendJSON(w, map[string]string{"id": archive.ID})
+		return nil
+	})
 }
 
 func filePart(r *http.Request, body io.Reader) (*multipart.Part, error) {

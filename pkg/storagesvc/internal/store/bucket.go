@@ -27,8 +27,9 @@ const (
 
 // A bucket may hold other things, which must be neither served nor pruned.
 var (
-	anyArchiveKey = regexp.MustCompile(`(^|/)` + uuidPattern + `$`)
-	archiveName   = regexp.MustCompile(`^(` + tenantDir + `/[^/]+/)?` + uuidPattern + `$`)
+	// keyEnd finds an archive's name at the end of a key, whatever the subdirectory.
+	keyEnd      = regexp.MustCompile(`(^|/)((` + tenantDir + `/[^/]+/)?` + uuidPattern + `)$`)
+	archiveName = regexp.MustCompile(`^(` + tenantDir + `/[^/]+/)?` + uuidPattern + `$`)
 )
 
 // BucketSettings say where a bucket is.
@@ -63,7 +64,10 @@ func OpenBucket(ctx context.Context, settings BucketSettings) (*Bucket, error) {
 	prefix, _ := path.Split(path.Join(settings.Subdir, "archive"))
 	bucket := &Bucket{client: client, name: settings.Name, prefix: prefix}
 	// A list of nothing, since a policy that allows only the prefix refuses any question about the bucket itself.
-	_, err = bucket.list(ctx, prefix+"absent/")
+	err = bucket.eachObject(ctx, prefix+"absent/", func(minio.ObjectInfo) {})
+	if errors.Is(err, http.ErrSchemeMismatch) {
+		return nil, fmt.Errorf("the server does not speak TLS; for plain HTTP, write the endpoint as http://%s: %w", endpoint.Host, err)
+	}
 	if minio.ToErrorResponse(err).Code == minio.NoSuchBucket {
 		err = client.MakeBucket(ctx, settings.Name, minio.MakeBucketOptions{Region: settings.Region})
 	}
@@ -74,15 +78,11 @@ func OpenBucket(ctx context.Context, settings BucketSettings) (*Bucket, error) {
 	return bucket, nil
 }
 
-// parseEndpoint takes a bare host for plain HTTP, as upstream does, unless it is Amazon's.
+// parseEndpoint gives a bare host TLS.
 func parseEndpoint(endpoint string) (*url.URL, error) {
 	endpoint = cmp.Or(endpoint, "s3.amazonaws.com")
-	switch {
-	case strings.Contains(endpoint, "://"):
-	case strings.HasSuffix(endpoint, ".amazonaws.com"), strings.HasSuffix(endpoint, ".amazonaws.com.cn"):
+	if !strings.Contains(endpoint, "://") {
 		endpoint = "https://" + endpoint
-	default:
-		endpoint = "http://" + endpoint
 	}
 	parsed, err := url.Parse(endpoint)
 	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
@@ -94,14 +94,19 @@ func parseEndpoint(endpoint string) (*url.URL, error) {
 // Stat implements [Store]. It also finds archives that were stored under another subdirectory.
 func (b *Bucket) Stat(ctx context.Context, id string) (Archive, error) {
 	// Some servers resolve dot segments.
-	if len(id) > longestKey || !anyArchiveKey.MatchString(id) || !fs.ValidPath(strings.TrimPrefix(id, "/")) {
+	if len(id) > longestKey || !keyEnd.MatchString(id) || !fs.ValidPath(strings.TrimPrefix(id, "/")) {
 		return Archive{}, fs.ErrNotExist
 	}
 	info, err := b.client.StatObject(ctx, b.name, id, minio.StatObjectOptions{})
 	if minio.ToErrorResponse(err).StatusCode == http.StatusNotFound {
 		err = fs.ErrNotExist
 	}
-	return Archive{ID: id, Size: info.Size, Modified: info.LastModified}, err
+	if err != nil {
+		return Archive{}, err
+	}
+	archive := Archive{ID: id, Size: info.Size, Modified: info.LastModified}
+	archive.Marks, err = b.Marks(ctx, archive)
+	return archive, err
 }
 
 // Open implements [Store].
@@ -111,29 +116,99 @@ func (b *Bucket) Open(ctx context.Context, id string) (io.ReadSeekCloser, error)
 
 // Delete implements [Store].
 func (b *Bucket) Delete(ctx context.Context, archive Archive) error {
-	return b.client.RemoveObject(ctx, b.name, archive.ID, minio.RemoveObjectOptions{})
+	if err := b.client.RemoveObject(ctx, b.name, archive.ID, minio.RemoveObjectOptions{}); err != nil {
+		return err
+	}
+	return b.unmarkAll(ctx, archive)
 }
 
 // List implements [Store].
-func (b *Bucket) List(ctx context.Context) ([]Archive, error) { return b.list(ctx, b.prefix) }
+func (b *Bucket) List(ctx context.Context) ([]Archive, error) { return b.list(ctx, "") }
 
-// BytesOf implements [Store].
-func (b *Bucket) BytesOf(ctx context.Context, namespace string) (int64, error) {
-	archives, err := b.list(ctx, b.prefix+path.Join(tenantDir, namespace)+"/")
-	return totalSize(archives), err
+// ListOf implements [Store].
+func (b *Bucket) ListOf(ctx context.Context, namespace string) ([]Archive, error) {
+	return b.list(ctx, path.Join(tenantDir, namespace)+"/")
 }
 
-func (b *Bucket) list(ctx context.Context, prefix string) (archives []Archive, err error) {
-	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: prefix, Recursive: true}) {
-		if object.Err != nil {
-			return nil, object.Err
-		}
+// list reads the marks after the archives. They are written before, so a new archive is never seen without them.
+func (b *Bucket) list(ctx context.Context, dir string) (archives []Archive, err error) {
+	err = b.eachObject(ctx, b.prefix+dir, func(object minio.ObjectInfo) {
 		if archiveName.MatchString(strings.TrimPrefix(object.Key, b.prefix)) {
 			archives = append(archives, Archive{ID: object.Key, Size: object.Size, Modified: object.LastModified})
 		}
+	})
+	if err != nil || len(archives) == 0 {
+		return nil, err
 	}
-	return archives, ctx.Err()
+	marks := marksByDir{}
+	if err := b.eachObject(ctx, b.prefix+marksDir+"/"+dir, func(object minio.ObjectInfo) { marks.add(object.Key) }); err != nil {
+		return nil, err
+	}
+	for i, archive := range archives {
+		archives[i].Marks = marks[b.marksOf(archive)]
+	}
+	return archives, nil
 }
+
+func (b *Bucket) eachObject(ctx context.Context, prefix string, visit func(minio.ObjectInfo)) error {
+	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: prefix, Recursive: true}) {
+		if object.Err != nil {
+			return object.Err
+		}
+		// Some servers list an empty directory as an object.
+		if !strings.HasSuffix(object.Key, "/") {
+			visit(object)
+		}
+	}
+	return ctx.Err()
+}
+
+// marksOf returns the prefix of the archive's marks. They are in the archive's own subdirectory, which need not be
+// ours, so that all who can read the archive see the same owners.
+func (b *Bucket) marksOf(archive Archive) string {
+	if archive.ID == "" {
+		return b.prefix + path.Join(marksDir, wholeStore) + "/"
+	}
+	name := keyEnd.FindStringSubmatch(archive.ID)[2]
+	return strings.TrimSuffix(archive.ID, name) + path.Join(marksDir, name) + "/"
+}
+
+// Marks implements [Store].
+func (b *Bucket) Marks(ctx context.Context, archive Archive) (marks []Mark, err error) {
+	prefix := b.marksOf(archive)
+	err = b.eachObject(ctx, prefix, func(object minio.ObjectInfo) { marks = append(marks, Mark(path.Base(object.Key))) })
+	// A policy may let an earlier subdirectory be read, but not listed.
+	if minio.ToErrorResponse(err).Code == minio.AccessDenied && !strings.HasPrefix(prefix, b.prefix) {
+		return nil, nil
+	}
+	return marks, err
+}
+
+// Mark implements [Store].
+func (b *Bucket) Mark(ctx context.Context, archive Archive, mark Mark) error {
+	_, err := b.client.PutObject(ctx, b.name, b.marksOf(archive)+string(mark), strings.NewReader(""), 0, minio.PutObjectOptions{})
+	return err
+}
+
+// Unmark implements [Store].
+func (b *Bucket) Unmark(ctx context.Context, archive Archive, mark Mark) error {
+	return b.client.RemoveObject(ctx, b.name, b.marksOf(archive)+string(mark), minio.RemoveObjectOptions{})
+}
+
+func (b *Bucket) unmarkAll(ctx context.Context, archive Archive) error {
+	for _, mark := range archive.Marks {
+		if err := b.Unmark(ctx, archive, mark); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Space implements [Store].
+func (b *Bucket) Space() (Space, error) { return Space{}, nil }
+
+// StagingSpace implements [Store].
+func (b *Bucket) StagingSpace() (Space, error) { return spaceAt(os.TempDir()) }
 
 // Stage implements [Store] with a temporary file, so that the bucket gets nothing unverified and the client
 // needs no buffer for parts.
@@ -155,14 +230,19 @@ type bucketUpload struct {
 	bucket *Bucket
 }
 
-func (u *bucketUpload) Commit(ctx context.Context, namespace string) (Archive, error) {
+func (u *bucketUpload) Commit(ctx context.Context, namespace string, marks ...Mark) (Archive, error) {
 	size, err := u.file.Seek(0, io.SeekCurrent)
 	if err != nil {
 		return Archive{}, err
 	}
-	key := u.bucket.prefix + newName(namespace)
+	archive := Archive{ID: u.bucket.prefix + newName(namespace), Size: size, Modified: time.Now(), Marks: marks}
+	// The marks come first, and stay if the upload fails: the archive may have been stored all the same, and
+	// without them it would never be counted or pruned.
+	if err := markAll(ctx, u.bucket, archive); err != nil {
+		return Archive{}, err
+	}
 	// The parts of an upload that is cancelled would stay, unseen by the quota and the pruner.
 	options := minio.PutObjectOptions{DisableMultipart: size <= largestPut}
-	_, err = u.bucket.client.PutObject(ctx, u.bucket.name, key, io.NewSectionReader(u.file, 0, size), size, options)
-	return Archive{ID: key, Size: size, Modified: time.Now()}, err
+	_, err = u.bucket.client.PutObject(ctx, u.bucket.name, archive.ID, io.NewSectionReader(u.file, 0, size), size, options)
+	return archive, err
 }

@@ -11,17 +11,27 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestOnlyAmazonsBareHostsGetTLS(t *testing.T) {
+func TestAnEndpointGetsTLSUnlessItSaysHTTP(t *testing.T) {
 	for endpoint, want := range map[string]string{
 		"":                               "https://s3.amazonaws.com",
 		"s3.cn-north-1.amazonaws.com.cn": "https://s3.cn-north-1.amazonaws.com.cn",
-		"minio:9000":                     "http://minio:9000",
+		"minio:9000":                     "https://minio:9000",
+		"http://minio:9000":              "http://minio:9000",
 		"https://minio":                  "https://minio",
 	} {
 		parsed, err := parseEndpoint(endpoint)
 		require.NoError(t, err)
 		assert.Equal(t, want, parsed.String())
 	}
+}
+
+func TestABareHostThatSpeaksPlainHTTPGetsNoRequest(t *testing.T) {
+	plain := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a request came in the clear") }))
+	defer plain.Close()
+	_, err := OpenBucket(t.Context(), BucketSettings{
+		Endpoint: plain.Listener.Addr().String(), Region: "us-east-1", Name: "archives", AccessKeyID: "id", SecretAccessKey: "key",
+	})
+	assert.ErrorContains(t, err, "write the endpoint as "+plain.URL)
 }
 
 func TestABucketNeedsNoRightBeyondItsPrefixAndNoUploadInParts(t *testing.T) {

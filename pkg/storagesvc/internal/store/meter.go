@@ -18,8 +18,9 @@ func Metered(store Store, metrics prometheus.Registerer, tenants iter.Seq[string
 		Store:     store,
 		count:     gauge("fission_archives", "Archives in the store."),
 		bytes:     gauge("fission_archive_memory_bytes", "Total size of the archives in the store."),
+		setAside:  gauge("fission_archive_set_aside_bytes", "Total size of the archives that are set aside."),
 		tenants:   tenants,
-		perTenant: prometheus.NewDesc("fission_tenant_stored_bytes", "Total size of the tenant's archives.", []string{"tenant"}, nil),
+		perTenant: prometheus.NewDesc("fission_tenant_stored_bytes", "Total size of the tenant's archives, without those set aside.", []string{"tenant"}, nil),
 	}
 	metrics.MustRegister(m)
 	return m
@@ -27,9 +28,9 @@ func Metered(store Store, metrics prometheus.Registerer, tenants iter.Seq[string
 
 type meter struct {
 	Store
-	count, bytes prometheus.Gauge
-	tenants      iter.Seq[string]
-	perTenant    *prometheus.Desc
+	count, bytes, setAside prometheus.Gauge
+	tenants                iter.Seq[string]
+	perTenant              *prometheus.Desc
 
 	mu sync.Mutex
 	// byNamespace is nil until the first listing.
@@ -49,11 +50,16 @@ func (m *meter) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func (m *meter) add(namespace string, bytes int64) {
+func isSetAside(archive Archive) bool { return len(archive.marksWith(asideKind)) > 0 }
+
+// add counts an archive in, with a sign of 1, or out, with -1.
+func (m *meter) add(archive Archive, sign int64) {
+	namespace, bytes := archive.Namespace(), sign*archive.Size
+	m.count.Add(float64(sign))
 	m.bytes.Add(float64(bytes))
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.byNamespace != nil {
+	if m.byNamespace != nil && !isSetAside(archive) {
 		m.byNamespace[namespace] = max(m.byNamespace[namespace]+bytes, 0)
 	}
 }
@@ -64,9 +70,15 @@ func (m *meter) List(ctx context.Context) ([]Archive, error) {
 		return nil, err
 	}
 	byNamespace := map[string]int64{}
+	var setAside int64
 	for _, archive := range archives {
-		byNamespace[archive.Namespace()] += archive.Size
+		if isSetAside(archive) {
+			setAside += archive.Size
+		} else {
+			byNamespace[archive.Namespace()] += archive.Size
+		}
 	}
+	m.setAside.Set(float64(setAside))
 	m.count.Set(float64(len(archives)))
 	m.bytes.Set(float64(totalSize(archives)))
 	m.mu.Lock()
@@ -78,8 +90,7 @@ func (m *meter) List(ctx context.Context) ([]Archive, error) {
 func (m *meter) Delete(ctx context.Context, archive Archive) error {
 	err := m.Store.Delete(ctx, archive)
 	if err == nil {
-		m.count.Dec()
-		m.add(archive.Namespace(), -archive.Size)
+		m.add(archive, -1)
 	}
 	return err
 }
@@ -97,11 +108,10 @@ type meteredUpload struct {
 	meter *meter
 }
 
-func (u meteredUpload) Commit(ctx context.Context, namespace string) (Archive, error) {
-	archive, err := u.Upload.Commit(ctx, namespace)
+func (u meteredUpload) Commit(ctx context.Context, namespace string, marks ...Mark) (Archive, error) {
+	archive, err := u.Upload.Commit(ctx, namespace, marks...)
 	if err == nil {
-		u.meter.count.Inc()
-		u.meter.add(namespace, archive.Size)
+		u.meter.add(archive, 1)
 	}
 	return archive, err
 }

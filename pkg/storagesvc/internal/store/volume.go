@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,7 +45,7 @@ func (v *Volume) Close() error { return v.root.Close() }
 // relative accepts an id with or without the directory, as upstream does.
 func (v *Volume) relative(id string) (string, error) {
 	name := strings.TrimPrefix(id, v.dir+"/")
-	if !fs.ValidPath(name) || strings.HasPrefix(name, stagingDir) || strings.ContainsRune(name, 0) {
+	if !fs.ValidPath(name) || strings.HasPrefix(name, stagingDir) || strings.HasPrefix(name, marksDir) || strings.ContainsRune(name, 0) {
 		return "", fs.ErrNotExist
 	}
 	return name, nil
@@ -55,7 +56,7 @@ func (v *Volume) archive(name string, info fs.FileInfo) Archive {
 }
 
 // Stat implements [Store].
-func (v *Volume) Stat(_ context.Context, id string) (Archive, error) {
+func (v *Volume) Stat(ctx context.Context, id string) (Archive, error) {
 	name, err := v.relative(id)
 	if err != nil {
 		return Archive{}, err
@@ -67,7 +68,9 @@ func (v *Volume) Stat(_ context.Context, id string) (Archive, error) {
 	case err != nil:
 		return Archive{}, err
 	}
-	return v.archive(name, info), nil
+	archive := v.archive(name, info)
+	archive.Marks, err = v.Marks(ctx, archive)
+	return archive, err
 }
 
 // Open implements [Store].
@@ -85,16 +88,55 @@ func (v *Volume) Delete(_ context.Context, archive Archive) error {
 	if err != nil {
 		return err
 	}
-	return v.root.Remove(name)
+	if err := v.root.Remove(name); err != nil {
+		return err
+	}
+	return v.root.RemoveAll(v.marksOf(archive))
 }
+
+// marksOf returns the directory of the archive's marks.
+func (v *Volume) marksOf(archive Archive) string {
+	return path.Join(marksDir, cmp.Or(strings.TrimPrefix(archive.ID, v.dir+"/"), wholeStore))
+}
+
+// Marks implements [Store].
+func (v *Volume) Marks(_ context.Context, archive Archive) (marks []Mark, err error) {
+	files, err := fs.ReadDir(v.root.FS(), v.marksOf(archive))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, file := range files {
+		marks = append(marks, Mark(file.Name()))
+	}
+	return marks, err
+}
+
+// Mark implements [Store].
+func (v *Volume) Mark(_ context.Context, archive Archive, mark Mark) error {
+	dir := v.marksOf(archive)
+	if err := v.root.MkdirAll(dir, 0o750); err != nil {
+		return err
+	}
+	return v.root.WriteFile(path.Join(dir, string(mark)), nil, 0o600)
+}
+
+// Unmark implements [Store].
+func (v *Volume) Unmark(_ context.Context, archive Archive, mark Mark) error {
+	return v.root.RemoveAll(path.Join(v.marksOf(archive), string(mark)))
+}
+
+// Space implements [Store].
+func (v *Volume) Space() (Space, error) { return spaceAt(v.dir) }
+
+// StagingSpace implements [Store].
+func (v *Volume) StagingSpace() (Space, error) { return v.Space() }
 
 // List implements [Store]. It also clears away the uploads that a crash left behind.
 func (v *Volume) List(ctx context.Context) ([]Archive, error) { return v.list(ctx, ".") }
 
-// BytesOf implements [Store].
-func (v *Volume) BytesOf(ctx context.Context, namespace string) (int64, error) {
-	archives, err := v.list(ctx, path.Join(tenantDir, namespace))
-	return totalSize(archives), err
+// ListOf implements [Store].
+func (v *Volume) ListOf(ctx context.Context, namespace string) ([]Archive, error) {
+	return v.list(ctx, path.Join(tenantDir, namespace))
 }
 
 func (v *Volume) list(ctx context.Context, dir string) (archives []Archive, err error) {
@@ -104,14 +146,18 @@ func (v *Volume) list(ctx context.Context, dir string) (archives []Archive, err 
 			info, err = entry.Info()
 		}
 		switch {
-		case name == "lost+found":
+		case name == "lost+found", name == marksDir:
 			return fs.SkipDir
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
 			return err
 		case !info.Mode().IsRegular():
 		case path.Dir(name) != stagingDir:
-			archives = append(archives, v.archive(name, info))
+			archive := v.archive(name, info)
+			if archive.Marks, err = v.Marks(ctx, archive); err != nil {
+				return err
+			}
+			archives = append(archives, archive)
 		case time.Since(info.ModTime()) > abandonedAfter:
 			_ = v.root.Remove(name)
 		}
@@ -140,13 +186,19 @@ type volumeUpload struct {
 	staged string
 }
 
-func (u *volumeUpload) Commit(ctx context.Context, namespace string) (Archive, error) {
+func (u *volumeUpload) Commit(ctx context.Context, namespace string, marks ...Mark) (Archive, error) {
 	root, name := u.volume.root, newName(namespace)
 	if err := errors.Join(u.file.Sync(), root.MkdirAll(path.Dir(name), 0o750)); err != nil {
 		return Archive{}, err
 	}
-	if err := root.Rename(u.staged, name); err != nil {
-		return Archive{}, err
+	// The marks come first, so that nobody sees the archive without them.
+	archive := Archive{ID: path.Join(u.volume.dir, name), Marks: marks}
+	err := markAll(ctx, u.volume, archive)
+	if err == nil {
+		err = root.Rename(u.staged, name)
+	}
+	if err != nil {
+		return Archive{}, errors.Join(err, root.RemoveAll(u.volume.marksOf(archive)))
 	}
 	// A Package will refer to the archive, so its name too must survive a power cut.
 	dir, err := root.Open(path.Dir(name))

@@ -1,80 +1,140 @@
 package usage
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"time"
 
-	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/store"
 )
 
-const roundTimeout = 30 * time.Minute
+const (
+	roundTimeout = 30 * time.Minute
+	retryPause   = time.Minute
+	// minRetention is how long an archive stays set aside even on a volume that is nearly full.
+	minRetention = 24 * time.Hour
+)
 
-// Pruner deletes the archives that no Package referred to in two rounds in a row.
+// Pruner compares the store with the Packages, round after round. It marks the archives in use, sets aside those of
+// this install that were unused in two rounds in a row, and deletes them when their retention ends.
 type Pruner struct {
 	Store    store.Store
 	Packages Packages
+	Owners   *Owners
+	Trash    Trash
+	// MarkOnly turns pruning off. The marks are needed all the same, by this install and by others in the store.
+	MarkOnly bool
 	// Interval is the pause between rounds, and so the grace period.
-	Interval time.Duration
+	Interval  time.Duration
+	Retention time.Duration
+	// WantFree is how many bytes of a volume, up to a quarter of it, archives that are set aside must leave free.
+	WantFree int64
 	Log      logr.Logger
 }
 
-// Run prunes until ctx ends.
+// Run works until ctx ends.
 func (p Pruner) Run(ctx context.Context) {
 	var suspects map[string]bool
 	for {
 		// A failed round has no suspects, so the grace period begins anew.
 		var err error
-		if suspects, err = p.round(ctx, suspects); err != nil && ctx.Err() == nil {
+		suspects, err = p.round(ctx, suspects)
+		pause := p.Interval
+		if err != nil && ctx.Err() == nil {
 			p.Log.Error(err, "pruned nothing")
+			pause = min(pause, retryPause)
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(p.Interval):
+		case <-time.After(pause):
 		}
 	}
 }
 
-// round deletes the suspects that are still unused, and returns the next round's, by id.
+// round prunes the suspects that are still unused, and returns the next round's, by id.
 func (p Pruner) round(ctx context.Context, suspects map[string]bool) (map[string]bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
+	upgraded, err := p.Owners.isUpgraded(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("reading the store's marks: %w", err)
+	}
 	archives, err := p.Store.List(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("listing the archives: %w", err)
 	}
-	if len(archives) == 0 {
-		return map[string]bool{}, nil
-	}
-	used := map[string]bool{}
-	if err := eachReference(ctx, p.Packages, func(_ *fv1.Package, name string) { used[name] = true }); err != nil {
-		return nil, err
+	var found references
+	if len(archives) > 0 || !upgraded {
+		if found, err = listReferences(ctx, p.Packages, metav1.NamespaceAll); err != nil {
+			return nil, err
+		}
 	}
 
-	unused, deleted := map[string]bool{}, 0
+	unused := map[string]bool{}
+	var deletable []store.Archive
+	var failed error
 	for _, archive := range archives {
-		if used[archive.Name()] || ctx.Err() != nil {
+		switch {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case len(found.usersOf(archive)) > 0:
+			failed = cmp.Or(failed, p.keep(ctx, archive, found, upgraded))
 			continue
-		}
-		if suspects[archive.ID] {
-			err := p.Store.Delete(ctx, archive)
-			if err == nil || errors.Is(err, fs.ErrNotExist) {
-				p.Log.V(1).Info("pruned an archive", "id", archive.ID)
-				deleted++
-				continue
-			}
-			p.Log.Error(err, "cannot prune an archive", "id", archive.ID)
+		case p.MarkOnly, !p.Trash.Manages(archive):
+			continue
+		case !suspects[archive.ID]:
+		case !p.Trash.Contains(archive):
+			failed = cmp.Or(failed, p.Trash.put(ctx, archive))
+		case len(found[archive.Name()]) == 0:
+			// Another namespace's Package spares it, since that may fetch it straight from a public bucket.
+			deletable = append(deletable, archive)
 		}
 		unused[archive.ID] = true
 	}
-	if deleted > 0 {
-		p.Log.Info("pruned archives that no package refers to", "count", deleted)
+	if !upgraded && failed == nil {
+		failed = p.Owners.finishUpgrade(ctx, archives, found)
+	}
+	failed = cmp.Or(failed, p.expire(ctx, deletable))
+	if failed != nil && ctx.Err() == nil {
+		p.Log.Error(failed, "cannot mark or prune some archives")
 	}
 	return unused, nil
+}
+
+// keep records that an archive is in use, and whose it is.
+func (p Pruner) keep(ctx context.Context, archive store.Archive, found references, upgraded bool) error {
+	if err := p.Trash.Restore(ctx, archive); err != nil {
+		return err
+	}
+	// The owner comes first: with any mark, an archive no longer counts as inherited.
+	if _, err := p.Owners.assign(ctx, archive, found, upgraded); err != nil {
+		return err
+	}
+	if used := store.UsedBy(p.Trash.Install); !archive.Has(used) {
+		return p.Store.Mark(ctx, archive, used)
+	}
+	return nil
+}
+
+// expire deletes the archives whose retention has ended, and younger ones while the volume is short of room.
+func (p Pruner) expire(ctx context.Context, setAside []store.Archive) (failed error) {
+	p.Trash.sort(setAside)
+	for _, archive := range setAside {
+		age, why := time.Since(p.Trash.since(archive)), "its retention has ended"
+		if age < p.Retention {
+			space, err := p.Store.Space()
+			if err != nil || age < minRetention || space.Free >= min(p.WantFree, space.Size/4) {
+				return cmp.Or(failed, err)
+			}
+			why = "the volume is nearly full"
+		}
+		_, err := p.Trash.Delete(ctx, archive, why)
+		failed = cmp.Or(failed, err)
+	}
+	return failed
 }

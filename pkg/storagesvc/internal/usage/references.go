@@ -1,4 +1,5 @@
-// Package usage knows which Packages refer to which archives, and prunes the archives that none refers to.
+// Package usage knows which Packages refer to which archives. From that it settles whose an archive is, and
+// prunes those that none refers to.
 package usage
 
 import (
@@ -8,52 +9,84 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/store"
 )
 
 // pageSize is small because a Package may hold half a megabyte of literals.
 const pageSize = 100
 
-// Packages lists the Packages of all namespaces, tenants or not.
-type Packages interface {
-	List(context.Context, metav1.ListOptions) (*fv1.PackageList, error)
+// Packages lists the Packages of a namespace, tenant or not, or of all with [metav1.NamespaceAll].
+type Packages func(ctx context.Context, namespace string, options metav1.ListOptions) (*fv1.PackageList, error)
+
+// reference is a Package's mention of an archive.
+type reference struct {
+	namespace string
+	// id is the archive's whole id, if the URL has one.
+	id string
+	// created is when the Package was. Unless its spec was edited, it has referred to the archive ever since.
+	created time.Time
+	edited  bool
 }
 
-// eachReference visits the names of the archives that each Package may mean, in one consistent list.
-func eachReference(ctx context.Context, packages Packages, visit func(pkg *fv1.Package, name string)) error {
+// references are those of one consistent list of Packages, by the name of the archive.
+type references map[string][]reference
+
+func listReferences(ctx context.Context, packages Packages, namespace string) (references, error) {
+	found := references{}
 	for options := (metav1.ListOptions{Limit: pageSize}); ; {
-		page, err := packages.List(ctx, options)
+		page, err := packages(ctx, namespace, options)
 		if err != nil {
-			return fmt.Errorf("listing the packages of all namespaces: %w", err)
+			return nil, fmt.Errorf("listing the packages: %w", err)
 		}
 		for i := range page.Items {
-			pkg := &page.Items[i]
-			for _, name := range slices.Concat(namesIn(pkg.Spec.Source.URL), namesIn(pkg.Spec.Deployment.URL)) {
-				visit(pkg, name)
-			}
+			found.add(&page.Items[i])
 		}
-		if options.Continue = page.Continue; options.Continue == "" {
-			return nil
+		options.Continue = page.Continue
+		if options.Continue == "" {
+			return found, nil
 		}
 	}
 }
 
+func (r references) add(pkg *fv1.Package) {
+	for _, address := range []string{pkg.Spec.Source.URL, pkg.Spec.Deployment.URL} {
+		names, id := namesIn(address)
+		for _, name := range names {
+			r[name] = append(r[name], reference{namespace: pkg.Namespace, id: id, created: pkg.CreationTimestamp.Time, edited: pkg.Generation > 1})
+		}
+	}
+}
+
+// usersOf leaves out the references from namespaces that the archive is not scoped to. They open nothing, and must
+// not keep the archive in its owner's quota.
+func (r references) usersOf(archive store.Archive) []reference {
+	scope := archive.Namespace()
+	return slices.DeleteFunc(slices.Clone(r[archive.Name()]), func(ref reference) bool { return scope != "" && ref.namespace != scope })
+}
+
 // namesIn returns the last segment of the URL's path, as in S3, and of its id, as in our API. Names are random,
 // so the host can be ignored, of which the service has many. What is malformed is read as far as it goes.
-func namesIn(address string) (names []string) {
-	const longestName = 255
+func namesIn(address string) (names []string, id string) {
+	const longestName, longestID = 255, 1024
 	address, _, _ = strings.Cut(strings.TrimSpace(address), "#")
 	location, query, _ := strings.Cut(address, "?")
 	if unescaped, err := url.PathUnescape(location); err == nil {
 		location = unescaped
 	}
 	values, _ := url.ParseQuery(query)
-	for _, id := range []string{location, values.Get("id")} {
-		if name := path.Base(id); id != "" && len(name) <= longestName {
+	for _, candidate := range []string{location, values.Get("id")} {
+		// Every URL of our API has the path /v1/archive, which names none.
+		if name := path.Base(candidate); candidate != "" && name != "archive" && len(name) <= longestName {
 			names = append(names, strings.Clone(name))
 		}
 	}
-	return names
+	if len(values.Get("id")) <= longestID {
+		id = strings.Clone(values.Get("id"))
+	}
+	return names, id
 }

@@ -1,0 +1,81 @@
+package api
+
+import (
+	"net/http"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/store"
+)
+
+const (
+	// bucketShare takes the place of a quarter of the volume where the store has no size.
+	bucketShare = 100 << 30
+	// archiveOverhead is counted for each archive, so that many tiny ones cannot use up a volume's inodes.
+	archiveOverhead = 128 << 10
+	// A tenant may hold freeFactor times what it leaves free. As a volume fills, the largest tenants are so refused
+	// first, and no number of them takes the last of it from a small one.
+	freeFactor = 4
+)
+
+// share is what one tenant may store.
+type share struct {
+	// limit is the profile's storage.
+	limit int64
+	// static tenants are the operator's own, and need no limit.
+	static bool
+	// space is the store's, as it would be with no upload under way.
+	space store.Space
+}
+
+// holding is what a tenant has stored.
+type holding struct {
+	archives, bytes int64
+}
+
+func holdingOf(archives ...store.Archive) (sum holding) {
+	for _, archive := range archives {
+		sum.add(archive)
+	}
+	return sum
+}
+
+func (h *holding) add(archive store.Archive) {
+	h.archives++
+	h.bytes += archive.Size
+}
+
+// check says why the tenant may not add an archive, after deleting those in freed, or returns nil.
+func (s share) check(held, freed holding, size int64) error {
+	bytes := held.bytes - freed.bytes + size
+	cost := bytes + (held.archives-freed.archives+1)*archiveOverhead
+	needsDefault := s.limit == 0 && !s.static
+	switch {
+	case s.limit > 0 && bytes > s.limit:
+		return overLimit(s.limit, "the profile's storage")
+	case needsDefault && s.space.Size == 0 && cost > bucketShare:
+		return overLimit(bucketShare, "the default, as the profile sets no storage")
+	case s.space.Size == 0:
+		return nil
+	case needsDefault && cost > s.space.Size/4:
+		return overLimit(s.space.Size/4, "a quarter of the volume, as the profile sets no storage")
+	case cost > freeFactor*(s.space.Free+freed.bytes-size):
+		return refuse(http.StatusInsufficientStorage,
+			"the storage service's volume is nearly full, and a namespace may hold only %d times what it leaves free", freeFactor)
+	}
+	return nil
+}
+
+// overLimit is no 429: waiting does not help, and a build that gets one tries again for minutes.
+func overLimit(limit int64, source string) error {
+	return refuse(http.StatusRequestEntityTooLarge, "the namespace's archives would exceed the limit of %s (%s)", quantity(limit), source)
+}
+
+// quantity rounds a large amount down to whole mebibytes, which read better.
+func quantity(bytes int64) *resource.Quantity {
+	const mebibyte = 1 << 20
+	if bytes > 100*mebibyte {
+		bytes -= bytes % mebibyte
+	}
+	return resource.NewQuantity(bytes, resource.BinarySI)
+}

@@ -1,0 +1,84 @@
+package api
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/store"
+)
+
+func TestAFloodOfUploadsTakesOnlyThePoolAndItsSendersShare(t *testing.T) {
+	const largest = 1 << 30
+	l, space := newStagingLimiter(largest), store.Space{Size: 8 * largest, Free: 8 * largest}
+	var held []*reservation
+	stage := func(shown *ticket, bytes int64) error {
+		r, err := l.reserve(shown, space)
+		if err != nil {
+			return err
+		}
+		held = append(held, r)
+		return r.grow(bytes)
+	}
+	stageAs := func(sender string, bytes int64) error { return stage(&ticket{sender: sender, size: bytes}, bytes) }
+
+	require.NoError(t, stage(nil, largest))
+	require.ErrorIs(t, stage(nil, 1), errNoRoom)
+	require.NoError(t, stageAs("flood", largest))
+	require.ErrorContains(t, stageAs("flood", 1), "a namespace's uploads under way may hold 1Gi")
+	require.NoError(t, stageAs("b", largest))
+	require.NoError(t, stageAs("c", largest))
+	require.ErrorContains(t, stageAs("d", assuredBytes+1), "all uploads under way may hold 3Gi")
+	for range maxUploadsPerSender {
+		require.NoError(t, stageAs("d", assuredBytes/maxUploadsPerSender))
+	}
+	require.ErrorContains(t, stageAs("d", 0), "32 uploads")
+
+	for _, r := range held {
+		r.release()
+	}
+	assert.Equal(t, newStagingLimiter(largest), l)
+
+	space = store.Space{Size: 100, Free: 40}
+	require.ErrorIs(t, stage(nil, 11), errNoRoom, "the pool is a quarter of a small volume's free space")
+}
+
+func TestAnAddressesUploadsAreBounded(t *testing.T) {
+	l := newStagingLimiter(1)
+	var leave func()
+	for range maxUploadsPerAddress {
+		var err error
+		leave, err = l.enter("a")
+		require.NoError(t, err)
+	}
+	_, err := l.enter("a")
+	require.ErrorContains(t, err, "32 uploads")
+	leave()
+	_, err = l.enter("a")
+	require.NoError(t, err)
+}
+
+func TestATicketHoldsForItsSenderSizeAndTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &server{Settings: Settings{Master: keys.Pair{Current: []byte("master")}}}
+		given := ticket{sender: "team-a", size: 7}
+		var redirect *refusal
+		require.ErrorAs(t, s.sendAgain(given), &redirect)
+		read := func(query string, size int64) *ticket {
+			return s.ticketOf(httptest.NewRequestWithContext(t.Context(), http.MethodPost, archivePath+query, nil), size)
+		}
+		assert.Equal(t, &given, read(redirect.location, 7))
+		assert.Nil(t, read(redirect.location, 8))
+		assert.Nil(t, read(strings.Replace(redirect.location, "team-a", "team-b", 1), 7))
+		assert.Nil(t, read("", 7))
+		time.Sleep(ticketTTL + time.Second)
+		assert.Nil(t, read(redirect.location, 7))
+	})
+}
