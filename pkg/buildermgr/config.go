@@ -25,7 +25,7 @@ type Config struct {
 	// RetryPeriod is how long a build is repeated after its first interruption.
 	RetryPeriod time.Duration `env:"BUILDERMGR_RETRY_PERIOD" envDefault:"5m"`
 	// UnusedPackageGrace is how long a Package that the CLI generated outlives its last Function. Zero means for ever.
-	UnusedPackageGrace time.Duration `env:"BUILDERMGR_UNUSED_PACKAGE_GRACE" envDefault:"60m"`
+	UnusedPackageGrace time.Duration `env:"BUILDERMGR_UNUSED_PACKAGE_GRACE"`
 
 	// RegistryEnabled publishes builds as OCI images, in <RegistryPrefix>/<namespace>/<package>.
 	RegistryEnabled bool   `env:"PACKAGE_REGISTRY_ENABLED"`

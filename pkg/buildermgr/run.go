@@ -1,5 +1,5 @@
-// Package buildermgr gives each Package its status, builds those that have source, and deletes generated ones
-// that have outlived their functions.
+// Package buildermgr gives each Package its status, and builds those that have source. If asked to, it deletes
+// generated ones that have outlived their functions.
 package buildermgr
 
 import (

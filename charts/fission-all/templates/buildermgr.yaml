@@ -11,7 +11,7 @@ env:
   BUILDERMGR_PACKAGE_CONCURRENCY: {{ toJson .Values.buildermgr.packageConcurrency }}
   BUILDERMGR_BUILD_TIMEOUT: {{ toJson .Values.buildermgr.buildTimeout }}
   BUILDERMGR_RETRY_PERIOD: {{ toJson .Values.buildermgr.retryPeriod }}
-  BUILDERMGR_UNUSED_PACKAGE_GRACE: {{ toJson .Values.buildermgr.unusedPackageGrace }}
+  BUILDERMGR_UNUSED_PACKAGE_GRACE: {{ if .Values.buildermgr.deleteUnusedPackages }}{{ toJson .Values.buildermgr.unusedPackageGrace }}{{ else }}0s{{ end }}
   {{- with .Values.packageRegistry }}
   {{- if .enabled }}
   PACKAGE_REGISTRY_ENABLED: true
