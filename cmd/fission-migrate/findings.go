@@ -92,6 +92,7 @@ func asksForSomething(spec *corev1.PodSpec) bool {
 func (in *install) warnings() (found []string) {
 	found = append(found, "If your CNI enforces NetworkPolicies, all tenants' pods, also those of static namespaces, lose link-local addresses, "+
 		"such as a node-local DNS cache, and calls to and from other tenants. Set networkPolicy.dnsRanges, or tenancy.profiles.default.network=open.")
+	found = append(found, in.storageWarnings()...)
 	const judged = " has a pod spec, and will get no pods unless that keeps to doc/pods.md."
 	for _, env := range in.environments {
 		if asksForSomething(env.Spec.Runtime.PodSpec) || asksForSomething(env.Spec.Builder.PodSpec) {

@@ -97,6 +97,8 @@ func TestFromUpstreamsChartToOurs(t *testing.T) {
 		"kubectl delete rolebinding careless --namespace shop",
 		"kubectl edit clusterrolebinding shared",
 		"Label Namespace shop",
+		"Let Namespace shop go on opening the archives that it shares",
+		"A labelled tenant may store a quarter of the volume",
 	} {
 		assert.Contains(t, said, want)
 	}
@@ -122,6 +124,7 @@ func TestFromUpstreamsChartToOurs(t *testing.T) {
 	assert.Contains(t, said, "kubectl delete secret --namespace shop fission-internal-auth")
 
 	assert.Equal(t, before, admin(t, kept))
+	assert.Equal(t, "0b1c7c5e-3f0e-4a52-9d0b-7a8f6f1d2c34", admin(t, `get namespace shop --output=jsonpath={.metadata.annotations.fission\.io/shared-archives}`))
 	assert.Equal(t, "1 1", admin(t, "get --namespace=fission deployment/executor deployment/timer --output=jsonpath={..spec.replicas}"))
 	assert.Equal(t, "namespace/shop", admin(t, "get namespaces --selector=fission.io/managed=true --output=name"))
 	assert.Equal(t, `["example.com/theirs"]`, admin(t, "get functions,fissiontenants --all-namespaces --output=jsonpath={..finalizers}"))
@@ -135,6 +138,8 @@ func TestFromUpstreamsChartToOurs(t *testing.T) {
 func TestValuesLoseUpstreamsImagesAndNothingElse(t *testing.T) {
 	for input, want := range map[string]string{
 		"null\n": "{}\n",
+		"persistence: {s3: {endPoint: 'minio:9000'}}":                                            "persistence:\n  s3:\n    endPoint: http://minio:9000\n",
+		"persistence: {s3: {endPoint: s3.amazonaws.com}}":                                        "persistence:\n  s3:\n    endPoint: s3.amazonaws.com\n",
 		"USER-SUPPLIED VALUES:\nimageTag: v1.22.0\ndebugEnv: true\n":                             "debugEnv: true\n",
 		"\ufefffetcher: {image: old, volumeSize: 1Gi}\r\ntenancy: {mode: dynamic}\r\nimage: old": "fetcher:\n  volumeSize: 1Gi\ntenancy: {}\n",
 	} {

@@ -97,6 +97,7 @@ func (in *install) preparingSteps() (steps []step) {
 				namespace.ObjectMeta, fields{"metadata": fields{"labels": fields{tenancy.ManagedLabel: "true"}}}))
 		}
 	}
+	steps = append(steps, in.sharingSteps()...)
 	// Last, since the interruption begins here.
 	return append(steps, in.stoppingSteps()...)
 }

@@ -143,8 +143,14 @@ func (in *install) deployment(name string) *appsv1.Deployment {
 }
 
 // setting is a variable of the executor's, which tells the same whatever installed it.
-func (in *install) setting(name string) string {
-	for _, container := range in.deployment("executor").Spec.Template.Spec.Containers {
+func (in *install) setting(name string) string { return in.settingOf("executor", name) }
+
+func (in *install) settingOf(role, name string) string {
+	deployment := in.deployment(role)
+	if deployment == nil {
+		return ""
+	}
+	for _, container := range deployment.Spec.Template.Spec.Containers {
 		for _, variable := range container.Env {
 			if variable.Name == name {
 				return variable.Value

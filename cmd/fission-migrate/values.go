@@ -12,6 +12,7 @@ import (
 )
 
 // translateValues drops the values that name upstream's images, and its tenancy mode, which labels replace.
+// It spells out the plain HTTP that a bare S3 host means to stock Fission.
 func translateValues(in io.Reader, out io.Writer) error {
 	text, err := io.ReadAll(in)
 	if err != nil {
@@ -31,6 +32,12 @@ func translateValues(in io.Reader, out io.Writer) error {
 	// The first is the heading of Helm's default output.
 	for _, path := range []string{"USER-SUPPLIED VALUES", "repository", "image", "imageTag", "fetcher.repository", "fetcher.image", "fetcher.imageTag", "tenancy.mode"} {
 		unstructured.RemoveNestedField(values, strings.Split(path, ".")...)
+	}
+	endpointPath := []string{"persistence", "s3", "endPoint"}
+	if endpoint, _, _ := unstructured.NestedString(values, endpointPath...); meansPlainHTTP(endpoint) {
+		if err := unstructured.SetNestedField(values, "http://"+endpoint, endpointPath...); err != nil {
+			return err
+		}
 	}
 	if text, err = yaml.Marshal(values); err == nil {
 		_, err = out.Write(text)

@@ -36,7 +36,13 @@ items:
     metadata: {name: stored, namespace: shop}
     spec:
       environment: {name: node, namespace: shop}
-      deployment: {type: url, url: "http://storagesvc.fission/v1/archive?id=a"}
+      deployment: {type: url, url: "http://storagesvc.fission/v1/archive?id=%2Ffission%2Ffission-functions%2F0b1c7c5e-3f0e-4a52-9d0b-7a8f6f1d2c34"}
+  - apiVersion: fission.io/v1
+    kind: Package
+    metadata: {name: copied, namespace: stray}
+    spec:
+      environment: {name: node, namespace: stray}
+      deployment: {type: url, url: "http://storagesvc.fission/v1/archive?id=%2Ffission%2Ffission-functions%2F0b1c7c5e-3f0e-4a52-9d0b-7a8f6f1d2c34"}
   - apiVersion: fission.io/v1
     kind: Function
     metadata: {name: borrower, namespace: shop}
