@@ -14,18 +14,26 @@ import (
 // whose an upload is, and a bound by the namespace that it claims would let one tenant lock another out.
 const commitsPerTenant = 32
 
+// admittedPerTenant is how many of a tenant's downloads at once are safe from being closed in a flood.
+const admittedPerTenant = 64
+
 // Tenant is what the API keeps of one.
 type Tenant struct {
 	*tenancy.Tenant
 	// commits has a token for each upload being stored, and counting one for the upload that is held against the limit.
 	commits, counting chan struct{}
+	// admitted has a token for each of those downloads.
+	admitted chan struct{}
 	// restoreHint logs, once, that the tenant asks for a predecessor's archives.
 	restoreHint sync.Once
 }
 
 // NewTenant returns a tenant with no upload under way.
 func NewTenant(handle *tenancy.Tenant) *Tenant {
-	return &Tenant{Tenant: handle, commits: make(chan struct{}, commitsPerTenant), counting: make(chan struct{}, 1)}
+	return &Tenant{
+		Tenant: handle, commits: make(chan struct{}, commitsPerTenant), counting: make(chan struct{}, 1),
+		admitted: make(chan struct{}, admittedPerTenant),
+	}
 }
 
 // withRoom calls then if the namespace has room for one more archive, and lets no other upload take that room

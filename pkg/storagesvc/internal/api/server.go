@@ -12,6 +12,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/connlimit"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/store"
@@ -82,8 +83,27 @@ func (s *server) withCaller(serve func(http.ResponseWriter, *http.Request, calle
 		if err != nil {
 			return err
 		}
+		defer s.admit(r, who)()
 		return serve(w, r, who)
 	}
+}
+
+// admit keeps a flood of strangers' connections from closing a known caller's. A tenant's requests beyond
+// admittedPerTenant are served too, but stay in the listener's common budget, which bounds their memory.
+func (s *server) admit(r *http.Request, who caller) (release func()) {
+	if who.tenant == nil {
+		connlimit.Admit(r.Context())
+		return func() {}
+	}
+	if tenant, served := s.Tenants.Get(who.namespace); served {
+		select {
+		case tenant.admitted <- struct{}{}:
+			connlimit.Admit(r.Context())
+			return func() { <-tenant.admitted }
+		default:
+		}
+	}
+	return func() {}
 }
 
 // find gives the same answer for another's archive as for none.

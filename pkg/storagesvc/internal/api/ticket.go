@@ -24,7 +24,7 @@ type ticket struct {
 }
 
 func (s *server) encodeTicket(t ticket, expires int64) string {
-	mac := hmac.New(sha256.New, s.Master.Service("upload-ticket").Current)
+	mac := hmac.New(sha256.New, s.Master.Now().Service("upload-ticket").Current)
 	_, _ = fmt.Fprintf(mac, "%s\n%d\n%d", t.sender, t.size, expires)
 	return fmt.Sprintf("%s.%d.%x", t.sender, expires, mac.Sum(nil))
 }

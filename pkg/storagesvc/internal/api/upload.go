@@ -15,6 +15,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/connlimit"
 	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/store"
 )
 
@@ -59,6 +60,9 @@ func (s *server) upload(w http.ResponseWriter, r *http.Request, signed signature
 		return err
 	}
 	defer buffered.close()
+	if shown != nil {
+		connlimit.Admit(r.Context())
+	}
 
 	received, err := io.Copy(buffered, io.LimitReader(file, size+1))
 	if err == nil && received != size {
