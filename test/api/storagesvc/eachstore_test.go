@@ -26,20 +26,9 @@ type folder struct {
 	exists func(id string) bool
 }
 
-// TestOnEitherStore has subtests, and not tests of their own, so that the S3 server starts once.
-func TestOnEitherStore(t *testing.T) {
-	endpoint, s3 := startS3(t)
-	for name, check := range map[string]func(*testing.T, folder){
-		"PrunedArchivesComeBack":                   checkPrunedArchivesComeBack,
-		"AnInstallPrunesOnlyItsOwn":                checkAnInstallPrunesOnlyItsOwn,
-		"SetAsideArchivesMakeRoomForTheirTenant":   checkSetAsideArchivesMakeRoomForTheirTenant,
-		"ASuccessorOpensNothingUnlessItIsRestored": checkASuccessorOpensNothingUnlessItIsRestored,
-		"AnUnscopedArchiveStaysItsOwners":          checkAnUnscopedArchiveStaysItsOwners,
-		"WhatOpenedBeforeTheUpgradeStillOpens":     checkWhatOpenedBeforeTheUpgradeStillOpens,
-	} {
-		t.Run(name+"/volume", func(t *testing.T) { check(t, volumeFolder(t)) })
-		t.Run(name+"/bucket", func(t *testing.T) { check(t, bucketFolder(t, endpoint, s3)) })
-	}
+func onEitherStore(t *testing.T, check func(*testing.T, folder)) {
+	t.Run("volume", func(t *testing.T) { check(t, volumeFolder(t)) })
+	t.Run("bucket", func(t *testing.T) { check(t, bucketFolder(t)) })
 }
 
 func stockName(namespace string) string {
@@ -70,17 +59,13 @@ func volumeFolder(t *testing.T) folder {
 	}
 }
 
-func bucketFolder(t *testing.T, endpoint string, s3 *minio.Client) folder {
-	subdir := rand.String(8)
+func bucketFolder(t *testing.T) folder {
+	subdir, s3 := rand.String(8), s3Server.client(t)
 	if made, _ := s3.BucketExists(t.Context(), "archives"); !made {
 		require.NoError(t, s3.MakeBucket(t.Context(), "archives", minio.MakeBucketOptions{}))
 	}
 	return folder{
-		service: func() *service {
-			s := newBucketService(t, endpoint)
-			s.config.S3Subdir = subdir
-			return s
-		},
+		service: func() *service { return newBucketService(t, subdir) },
 		plant: func(namespace, content string) string {
 			id := path.Join(subdir, stockName(namespace))
 			_, err := s3.PutObject(t.Context(), "archives", id, strings.NewReader(content), int64(len(content)), minio.PutObjectOptions{})

@@ -54,26 +54,28 @@ func TestStalledUploadsFromManyAddressesRefuseNobodyElse(t *testing.T) {
 	s.start(t)
 	victim := cluster.Namespace(t)
 	fetcher := s.tenant(t, victim)
-	for _, address := range []string{harness.LoopbackIP(), harness.LoopbackIP()} {
+	staged := func(t require.TestingT) (bytes int64) {
+		files, err := os.ReadDir(filepath.Join(s.config.Root, s.config.Subdir, ".uploads"))
+		require.NoError(t, err)
+		for _, file := range files {
+			info, err := file.Info()
+			require.NoError(t, err)
+			bytes += info.Size()
+		}
+		return bytes
+	}
+	first, second := harness.LoopbackIP(), harness.LoopbackIP()
+	for _, address := range []string{first, first, second, second} {
 		s.stall(t, address, victim.Name, largest)
-		s.stall(t, address, victim.Name, largest)
+		harness.Eventually(t, func(collect *assert.CollectT) { assert.Greater(collect, staged(collect), int64(largest-4096)) })
 	}
 
 	content := strings.Repeat("a", largest)
 	for _, sender := range []caller{fetcher, s.operator()} {
 		assert.Len(t, sender.read(t, sender.put(t, content)), largest)
 	}
-	harness.Eventually(t, func(collect *assert.CollectT) {
-		files, err := os.ReadDir(filepath.Join(s.config.Root, s.config.Subdir, ".uploads"))
-		require.NoError(collect, err)
-		var staged int64
-		for _, file := range files {
-			info, err := file.Info()
-			require.NoError(collect, err)
-			staged += info.Size()
-		}
-		assert.LessOrEqual(collect, staged, int64(largest))
-	})
+	assert.Contains(t, s.metrics(t), `http_requests_total{code="307",method="POST",path="/v1/archive"} 2`)
+	harness.Eventually(t, func(collect *assert.CollectT) { assert.LessOrEqual(collect, staged(collect), int64(largest)) })
 }
 
 func TestATenantsLimitIsToldOnlyToItsKey(t *testing.T) {

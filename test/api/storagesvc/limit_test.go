@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
@@ -61,11 +62,11 @@ func TestATenantStoresNoMoreThanItsProfileAllows(t *testing.T) {
 
 func TestTheLimitHoldsAcrossReplicasOnABucket(t *testing.T) {
 	cluster.SetProfiles(t, "default: {storage: 1Ki}")
-	endpoint, _ := startS3(t)
+	subdir := rand.String(8)
 	namespace := cluster.Namespace(t)
 	var fetchers []caller
 	for range 2 {
-		s := newBucketService(t, endpoint)
+		s := newBucketService(t, subdir)
 		fetchers = append(fetchers, s.start(t).tenant(t, namespace))
 		s.cli(namespace.Name+"-other").put(t, strings.Repeat("a", 600))
 	}

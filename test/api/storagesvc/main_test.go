@@ -26,7 +26,11 @@ import (
 
 var cluster harness.Cluster
 
-func TestMain(m *testing.M) { os.Exit(cluster.Main(m)) }
+func TestMain(m *testing.M) {
+	code := cluster.Main(m)
+	s3Server.stop()
+	os.Exit(code)
+}
 
 type service struct {
 	*harness.Replica

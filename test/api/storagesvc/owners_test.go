@@ -25,92 +25,98 @@ func repoint(t *testing.T, pkg *fv1.Package, url string) {
 	require.NoError(t, err)
 }
 
-func checkASuccessorOpensNothingUnlessItIsRestored(t *testing.T, f folder) {
-	s := f.service().start(t)
-	predecessor, stranger := cluster.Namespace(t), cluster.Namespace(t)
-	name, oldFetcher := predecessor.Name, s.tenant(t, predecessor)
-	unscoped, strangers := s.operator().put(t, "unscoped"), s.operator().put(t, "a stranger's")
-	createPackage(t, name, deployedFrom(oldFetcher.GetUrl(unscoped)))
-	createPackage(t, stranger.Name, deployedFrom(oldFetcher.GetUrl(strangers)))
-	oldFetcher.read(t, unscoped)
-	s.tenant(t, stranger).read(t, strangers)
-	ids := []string{unscoped, oldFetcher.put(t, "built"), s.cli(name).put(t, "uploaded")}
+func TestASuccessorOpensNothingUnlessItIsRestored(t *testing.T) {
+	onEitherStore(t, func(t *testing.T, f folder) {
+		s := f.service().start(t)
+		predecessor, stranger := cluster.Namespace(t), cluster.Namespace(t)
+		name, oldFetcher := predecessor.Name, s.tenant(t, predecessor)
+		unscoped, strangers := s.operator().put(t, "unscoped"), s.operator().put(t, "a stranger's")
+		createPackage(t, name, deployedFrom(oldFetcher.GetUrl(unscoped)))
+		createPackage(t, stranger.Name, deployedFrom(oldFetcher.GetUrl(strangers)))
+		oldFetcher.read(t, unscoped)
+		s.tenant(t, stranger).read(t, strangers)
+		ids := []string{unscoped, oldFetcher.put(t, "built"), s.cli(name).put(t, "uploaded")}
 
-	cluster.DeleteNamespace(t, name)
-	successor := cluster.NamedNamespace(t, name)
-	fetcher := s.tenant(t, successor)
-	// A backup may hold the annotation of an earlier restore.
-	cluster.Annotate(t, name, "fission.io/restore-archives", string(predecessor.UID))
-	for _, id := range append(ids, strangers) {
-		createPackage(t, name, deployedFrom(fetcher.GetUrl(id)))
-		assert.Equal(t, http.StatusUnauthorized, oldFetcher.status(t, id))
-		assert.Equal(t, http.StatusNotFound, fetcher.status(t, id), id)
-		assert.Equal(t, http.StatusNotFound, s.cli(name).status(t, id), "the console reads %s with this key", id)
-	}
-	assert.NotEmpty(t, s.Logs.Matching("fission.io/restore-archives", name))
+		cluster.DeleteNamespace(t, name)
+		successor := cluster.NamedNamespace(t, name)
+		fetcher := s.tenant(t, successor)
+		// A backup may hold the annotation of an earlier restore.
+		cluster.Annotate(t, name, "fission.io/restore-archives", string(predecessor.UID))
+		for _, id := range append(ids, strangers) {
+			createPackage(t, name, deployedFrom(fetcher.GetUrl(id)))
+			assert.Equal(t, http.StatusUnauthorized, oldFetcher.status(t, id))
+			assert.Equal(t, http.StatusNotFound, fetcher.status(t, id), id)
+			assert.Equal(t, http.StatusNotFound, s.cli(name).status(t, id), "the console reads %s with this key", id)
+		}
+		assert.NotEmpty(t, s.Logs.Matching("fission.io/restore-archives", name))
 
-	cluster.Annotate(t, name, "fission.io/restore-archives", string(successor.UID))
-	for _, id := range ids {
-		fetcher.awaitOpens(t, id)
-	}
-	assert.Equal(t, http.StatusNotFound, fetcher.status(t, strangers))
+		cluster.Annotate(t, name, "fission.io/restore-archives", string(successor.UID))
+		for _, id := range ids {
+			fetcher.awaitOpens(t, id)
+		}
+		assert.Equal(t, http.StatusNotFound, fetcher.status(t, strangers))
+	})
 }
 
-func checkAnUnscopedArchiveStaysItsOwners(t *testing.T, f folder) {
-	s := f.service()
-	stop := s.Run(t, s.run)
-	harness.Eventually(t, func(c *assert.CollectT) { get(c, s.url+"/healthz") })
-	owner, rival := cluster.Namespace(t), cluster.Namespace(t)
-	ownerKey, rivalKey := s.tenant(t, owner), s.tenant(t, rival)
-	older := createPackage(t, rival.Name, deployedFrom("https://example.com/other.zip"))
-	awaitSecondAfter(older.CreationTimestamp.Time)
+func TestAnUnscopedArchiveStaysItsOwners(t *testing.T) {
+	onEitherStore(t, func(t *testing.T, f folder) {
+		s := f.service()
+		stop := s.Run(t, s.run)
+		harness.Eventually(t, func(c *assert.CollectT) { get(c, s.url+"/healthz") })
+		owner, rival := cluster.Namespace(t), cluster.Namespace(t)
+		ownerKey, rivalKey := s.tenant(t, owner), s.tenant(t, rival)
+		older := createPackage(t, rival.Name, deployedFrom("https://example.com/other.zip"))
+		awaitSecondAfter(older.CreationTimestamp.Time)
 
-	// The owner has not even fetched it yet.
-	id := s.operator().put(t, "the owner's")
-	pkg := createPackage(t, owner.Name, deployedFrom(ownerKey.GetUrl(id)))
-	repoint(t, older, rivalKey.GetUrl(id))
-	assert.Equal(t, http.StatusNotFound, rivalKey.status(t, id))
-	assert.Equal(t, "the owner's", ownerKey.read(t, id))
+		// The owner has not even fetched it yet.
+		id := s.operator().put(t, "the owner's")
+		pkg := createPackage(t, owner.Name, deployedFrom(ownerKey.GetUrl(id)))
+		repoint(t, older, rivalKey.GetUrl(id))
+		assert.Equal(t, http.StatusNotFound, rivalKey.status(t, id))
+		assert.Equal(t, "the owner's", ownerKey.read(t, id))
 
-	// Nor does it change hands while the owner has no Package.
-	require.NoError(t, cluster.Fission.CoreV1().Packages(owner.Name).Delete(t.Context(), pkg.Name, metav1.DeleteOptions{}))
-	stop()
-	s.start(t)
-	assert.Equal(t, http.StatusNotFound, rivalKey.status(t, id))
-	assert.Equal(t, "the owner's", ownerKey.read(t, id))
+		// Nor does it change hands while the owner has no Package.
+		require.NoError(t, cluster.Fission.CoreV1().Packages(owner.Name).Delete(t.Context(), pkg.Name, metav1.DeleteOptions{}))
+		stop()
+		s.start(t)
+		assert.Equal(t, http.StatusNotFound, rivalKey.status(t, id))
+		assert.Equal(t, "the owner's", ownerKey.read(t, id))
 
-	scoped := ownerKey.put(t, "built")
-	cluster.Annotate(t, rival.Name, "fission.io/shared-archives", path.Base(scoped)+", "+path.Base(id))
-	rivalKey.awaitOpens(t, id)
-	assert.Equal(t, http.StatusNotFound, rivalKey.status(t, scoped))
+		scoped := ownerKey.put(t, "built")
+		cluster.Annotate(t, rival.Name, "fission.io/shared-archives", path.Base(scoped)+", "+path.Base(id))
+		rivalKey.awaitOpens(t, id)
+		assert.Equal(t, http.StatusNotFound, rivalKey.status(t, scoped))
+	})
 }
 
-func checkWhatOpenedBeforeTheUpgradeStillOpens(t *testing.T, f folder) {
-	s := f.service().pruning(0)
-	name := cluster.Namespace(t).Name
-	inherited, forgotten, unscoped, suspendeds := f.plant(name, "restored"), f.plant(name, "a predecessor's"), f.plant("", "unscoped"), f.plant("", "suspended")
-	cluster.DeleteNamespace(t, name)
-	awaitSecondAfter(time.Now())
-	restored, suspended, rival := cluster.NamedNamespace(t, name), cluster.Namespace(t), cluster.Namespace(t)
-	url := s.operator().GetUrl
-	createPackage(t, name, deployedFrom(url(inherited)))
-	createPackage(t, suspended.Name, deployedFrom(url(suspendeds)))
-	edited := createPackage(t, name, deployedFrom("https://example.com/other.zip"))
-	repoint(t, edited, url(unscoped))
-	awaitSecondAfter(edited.CreationTimestamp.Time)
-	createPackage(t, rival.Name, deployedFrom(url(unscoped)))
-	own := f.plant(name, "own")
+func TestWhatOpenedBeforeTheUpgradeStillOpens(t *testing.T) {
+	onEitherStore(t, func(t *testing.T, f folder) {
+		s := f.service().pruning(0)
+		name := cluster.Namespace(t).Name
+		inherited, forgotten, unscoped, suspendeds := f.plant(name, "restored"), f.plant(name, "a predecessor's"), f.plant("", "unscoped"), f.plant("", "suspended")
+		cluster.DeleteNamespace(t, name)
+		awaitSecondAfter(time.Now())
+		restored, suspended, rival := cluster.NamedNamespace(t, name), cluster.Namespace(t), cluster.Namespace(t)
+		url := s.operator().GetUrl
+		createPackage(t, name, deployedFrom(url(inherited)))
+		createPackage(t, suspended.Name, deployedFrom(url(suspendeds)))
+		edited := createPackage(t, name, deployedFrom("https://example.com/other.zip"))
+		repoint(t, edited, url(unscoped))
+		awaitSecondAfter(edited.CreationTimestamp.Time)
+		createPackage(t, rival.Name, deployedFrom(url(unscoped)))
+		own := f.plant(name, "own")
 
-	s.start(t).awaitRounds(t)
-	fetcher := s.tenant(t, restored)
-	assert.Equal(t, http.StatusNotFound, s.tenant(t, rival).status(t, unscoped))
-	assert.Equal(t, "restored", fetcher.read(t, inherited))
-	assert.Equal(t, "unscoped", fetcher.read(t, unscoped))
-	assert.Equal(t, "own", fetcher.read(t, own))
-	assert.Equal(t, "suspended", s.tenant(t, suspended).read(t, suspendeds))
+		s.start(t).awaitRounds(t)
+		fetcher := s.tenant(t, restored)
+		assert.Equal(t, http.StatusNotFound, s.tenant(t, rival).status(t, unscoped))
+		assert.Equal(t, "restored", fetcher.read(t, inherited))
+		assert.Equal(t, "unscoped", fetcher.read(t, unscoped))
+		assert.Equal(t, "own", fetcher.read(t, own))
+		assert.Equal(t, "suspended", s.tenant(t, suspended).read(t, suspendeds))
 
-	// A Package that comes after the upgrade proves nothing.
-	createPackage(t, name, deployedFrom(url(forgotten)))
-	s.awaitRounds(t)
-	assert.Equal(t, http.StatusNotFound, fetcher.status(t, forgotten))
+		// A Package that comes after the upgrade proves nothing.
+		createPackage(t, name, deployedFrom(url(forgotten)))
+		s.awaitRounds(t)
+		assert.Equal(t, http.StatusNotFound, fetcher.status(t, forgotten))
+	})
 }

@@ -14,71 +14,77 @@ import (
 )
 
 // To the service, this is a restore whose Packages come late.
-func checkPrunedArchivesComeBack(t *testing.T, f folder) {
-	s := f.service().pruning(0).start(t)
-	namespace := cluster.Namespace(t)
-	fetcher := s.tenant(t, namespace)
-	asked, referred, deleted := fetcher.put(t, "asked"), fetcher.put(t, "referred"), fetcher.put(t, "deleted")
-	s.awaitListed(t)
-	s.awaitRounds(t)
+func TestPrunedArchivesComeBack(t *testing.T) {
+	onEitherStore(t, func(t *testing.T, f folder) {
+		s := f.service().pruning(0).start(t)
+		namespace := cluster.Namespace(t)
+		fetcher := s.tenant(t, namespace)
+		asked, referred, deleted := fetcher.put(t, "asked"), fetcher.put(t, "referred"), fetcher.put(t, "deleted")
+		s.awaitListed(t)
+		s.awaitRounds(t)
 
-	assert.Equal(t, "asked", fetcher.read(t, asked))
-	createPackage(t, namespace.Name, deployedFrom(fetcher.GetUrl(referred)))
-	s.awaitListed(t, referred)
-	assert.Equal(t, "referred", fetcher.read(t, referred))
+		assert.Equal(t, "asked", fetcher.read(t, asked))
+		createPackage(t, namespace.Name, deployedFrom(fetcher.GetUrl(referred)))
+		s.awaitListed(t, referred)
+		assert.Equal(t, "referred", fetcher.read(t, referred))
 
-	require.NoError(t, s.operator().Delete(t.Context(), deleted))
-	assert.Equal(t, http.StatusNotFound, fetcher.status(t, deleted))
+		require.NoError(t, s.operator().Delete(t.Context(), deleted))
+		assert.Equal(t, http.StatusNotFound, fetcher.status(t, deleted))
+	})
 }
 
-func checkAnInstallPrunesOnlyItsOwn(t *testing.T, f folder) {
-	other := f.service()
-	other.Config.Kube, other.Config.Tenancy.InstallNamespace = rest.CopyConfig(cluster.Admin), cluster.Namespace(t).Name
-	other.start(t)
-	theirs := []string{other.operator().put(t, "unscoped"), other.cli("team-a").put(t, "scoped"), f.plant("", "stock"), f.plant("team-a", "stock")}
+func TestAnInstallPrunesOnlyItsOwn(t *testing.T) {
+	onEitherStore(t, func(t *testing.T, f folder) {
+		other := f.service()
+		other.Config.Kube, other.Config.Tenancy.InstallNamespace = rest.CopyConfig(cluster.Admin), cluster.Namespace(t).Name
+		other.start(t)
+		theirs := []string{other.operator().put(t, "unscoped"), other.cli("team-a").put(t, "scoped"), f.plant("", "stock"), f.plant("team-a", "stock")}
 
-	s := f.service().pruning(time.Millisecond)
-	stop := s.Run(t, s.run)
-	harness.Eventually(t, func(c *assert.CollectT) { get(c, s.url+"/healthz") })
-	own := s.cli("team-a").put(t, "own")
-	harness.Eventually(t, func(collect *assert.CollectT) { assert.False(collect, f.exists(own)) })
-	s.awaitRounds(t)
-	assert.ElementsMatch(t, theirs, s.operator().list(t))
+		s := f.service().pruning(time.Millisecond)
+		stop := s.Run(t, s.run)
+		harness.Eventually(t, func(c *assert.CollectT) { get(c, s.url+"/healthz") })
+		own := s.cli("team-a").put(t, "own")
+		harness.Eventually(t, func(collect *assert.CollectT) { assert.False(collect, f.exists(own)) })
+		s.awaitRounds(t)
+		assert.ElementsMatch(t, theirs, s.operator().list(t))
 
-	// The other install is gone, as after a restore into a new cluster, and the operator says so.
-	stop()
-	s.config.PruneExclusive = true
-	s.start(t)
-	for _, id := range theirs {
-		harness.Eventually(t, func(collect *assert.CollectT) { assert.False(collect, f.exists(id)) })
-	}
-}
-
-func checkSetAsideArchivesMakeRoomForTheirTenant(t *testing.T, f folder) {
-	cluster.SetProfiles(t, "default: {storage: 1Ki}")
-	s := f.service().pruning(0).start(t)
-	namespace := cluster.Namespace(t)
-	fetcher, bystander := s.tenant(t, namespace), s.tenant(t, cluster.Namespace(t))
-	release := strings.Repeat("a", 300)
-	others, live := bystander.put(t, release), fetcher.put(t, release)
-	createPackage(t, namespace.Name, deployedFrom(fetcher.GetUrl(live)))
-
-	var releases []string
-	for range 4 {
-		releases = append(releases, fetcher.put(t, release))
-		s.awaitListed(t, live)
-	}
-	// One that cannot fit costs nothing that is set aside.
-	_, err := fetcher.upload(strings.Repeat("a", 800))
-	require.ErrorContains(t, err, "limit of 1Ki")
-
-	var kept []string
-	for _, id := range releases {
-		if f.exists(id) {
-			kept = append(kept, id)
+		// The other install is gone, as after a restore into a new cluster, and the operator says so.
+		stop()
+		s.config.PruneExclusive = true
+		s.start(t)
+		for _, id := range theirs {
+			harness.Eventually(t, func(collect *assert.CollectT) { assert.False(collect, f.exists(id)) })
 		}
-	}
-	assert.Equal(t, releases[2:], kept, "the newest that fit the limit")
-	assert.Equal(t, release, fetcher.read(t, live))
-	assert.Equal(t, release, bystander.read(t, others))
+	})
+}
+
+func TestSetAsideArchivesMakeRoomForTheirTenant(t *testing.T) {
+	onEitherStore(t, func(t *testing.T, f folder) {
+		cluster.SetProfiles(t, "default: {storage: 1Ki}")
+		s := f.service().pruning(0).start(t)
+		namespace := cluster.Namespace(t)
+		fetcher, bystander := s.tenant(t, namespace), s.tenant(t, cluster.Namespace(t))
+		release := strings.Repeat("a", 300)
+		others, live := bystander.put(t, release), fetcher.put(t, release)
+		createPackage(t, namespace.Name, deployedFrom(fetcher.GetUrl(live)))
+
+		var releases []string
+		for range 4 {
+			releases = append(releases, fetcher.put(t, release))
+			s.awaitListed(t, live)
+		}
+		// One that cannot fit costs nothing that is set aside.
+		_, err := fetcher.upload(strings.Repeat("a", 800))
+		require.ErrorContains(t, err, "limit of 1Ki")
+
+		var kept []string
+		for _, id := range releases {
+			if f.exists(id) {
+				kept = append(kept, id)
+			}
+		}
+		assert.Equal(t, releases[2:], kept, "the newest that fit the limit")
+		assert.Equal(t, release, fetcher.read(t, live))
+		assert.Equal(t, release, bystander.read(t, others))
+	})
 }

@@ -1,23 +1,18 @@
 package storagesvc_test
 
 import (
-	"context"
-	"fmt"
-	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/fission/fission/pkg/auth/hmac"
 	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
@@ -39,15 +34,15 @@ func TestVolume(t *testing.T) {
 }
 
 func TestBucket(t *testing.T) {
-	endpoint, s3 := startS3(t)
-	s := newBucketService(t, endpoint).start(t)
+	subdir, s3 := rand.String(8), s3Server.client(t)
+	s := newBucketService(t, subdir).start(t)
 	plant := func(name, content string) {
-		_, err := s3.PutObject(t.Context(), "archives", "fission/"+name, strings.NewReader(content), int64(len(content)), minio.PutObjectOptions{})
+		_, err := s3.PutObject(t.Context(), "archives", subdir+"/"+name, strings.NewReader(content), int64(len(content)), minio.PutObjectOptions{})
 		require.NoError(t, err)
 	}
 	plant("notes.txt", "not an archive")
-	checkStore(t, s, "fission/", plant)
-	assert.Equal(t, http.StatusNotFound, s.operator().status(t, "fission/notes.txt"))
+	checkStore(t, s, subdir+"/", plant)
+	assert.Equal(t, http.StatusNotFound, s.operator().status(t, subdir+"/notes.txt"))
 }
 
 // checkStore needs a store without archives, whose ids begin with prefix.
@@ -94,50 +89,4 @@ func checkStore(t *testing.T, s *service, prefix string, plant func(name, conten
 	assert.Equal(t, http.StatusNotFound, operator.status(t, own))
 
 	checkStreaming(t, s)
-}
-
-const s3Key, s3Secret = "test-key", "test-secret"
-
-// newBucketService prepares a replica that keeps its archives at the endpoint of [startS3].
-func newBucketService(t *testing.T, endpoint string) *service {
-	s := newService(t)
-	s.config.Type, s.config.S3Endpoint, s.config.S3Bucket, s.config.S3Subdir = "s3", "http://"+endpoint, "archives", "fission"
-	s.config.S3AccessKeyID, s.config.S3SecretAccessKey, s.config.S3Region = s3Key, s3Secret, "us-east-1"
-	return s
-}
-
-// startS3 runs SeaweedFS, with all its ports on a loopback address of its own.
-func startS3(t *testing.T) (endpoint string, client *minio.Client) {
-	dir, ip := t.TempDir(), harness.LoopbackIP()
-	identities := fmt.Sprintf(`{"identities":[{"name":"test","actions":["Admin"],"credentials":[{"accessKey":%q,"secretKey":%q}]}]}`, s3Key, s3Secret)
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "s3.json"), []byte(identities), 0o600))
-	output, err := os.Create(filepath.Join(dir, "log"))
-	require.NoError(t, err)
-
-	ctx, stop := context.WithCancel(context.Background())
-	weed := exec.CommandContext(ctx, filepath.Join(cluster.Root, ".local", "bin", "weed"), "-logtostderr", "server",
-		"-dir="+dir, "-ip="+ip, "-ip.bind="+ip, "-master.telemetry=false", "-master.volumeSizeLimitMB=256",
-		"-master.peers=none", "-volume.port=9340", "-volume.max=16", "-volume.minFreeSpace=0", "-filer.localSocket="+filepath.Join(dir, "filer"),
-		"-s3", "-s3.ip.bind="+ip, "-s3.port.iceberg=0", "-s3.config="+filepath.Join(dir, "s3.json"), "-s3.localSocket="+filepath.Join(dir, "s3"))
-	weed.Dir, weed.Env, weed.Stdout, weed.Stderr = dir, []string{"HOME=" + dir, "TMPDIR=" + dir}, output, output
-	weed.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	t.Cleanup(stop)
-	require.NoError(t, weed.Start(), "hack/install-tools.sh s3 installs weed")
-	t.Cleanup(func() {
-		stop()
-		_ = weed.Wait()
-		assert.NoError(t, output.Close())
-		if log, _ := os.ReadFile(output.Name()); t.Failed() {
-			t.Logf("log of weed:\n%s", log)
-		}
-	})
-
-	endpoint = net.JoinHostPort(ip, "8333")
-	client, err = minio.New(endpoint, &minio.Options{Creds: credentials.NewStaticV4(s3Key, s3Secret, ""), Region: "us-east-1", MaxRetries: 1})
-	require.NoError(t, err)
-	harness.Eventually(t, func(collect *assert.CollectT) {
-		_, err := client.ListBuckets(t.Context())
-		assert.NoError(collect, err)
-	})
-	return endpoint, client
 }
