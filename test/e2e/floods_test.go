@@ -106,15 +106,16 @@ func (f floodTarget) run(t *testing.T) {
 	head := func(method, path string) string {
 		return fmt.Sprintf("%s %s HTTP/1.1\r\nHost: flood\r\nX-Auth-Token: %s\r\n", method, path, f.token)
 	}
+	unfinishedHeader := head("GET", f.slow) + "A: " + strings.Repeat("x", 60<<10)
 	t.Run("ordinary use", func(t *testing.T) { f.bystander(t, func() { f.useOrdinarily(t) }) })
 	for _, load := range []struct {
 		name, request string
-		// Of so many connections, all but mayStay must get that status.
+		// Of so many connections, all but mayStay must be turned away, with that status.
 		count, mayStay, status int
 	}{
 		{"huge headers", head("GET", f.slow) + "A: " + strings.Repeat("x", 900<<10), 600, 0, http.StatusRequestHeaderFieldsTooLarge},
 		{"many header lines", head("GET", f.slow) + strings.Repeat("A: b\r\n", 10_000), 600, 0, http.StatusRequestHeaderFieldsTooLarge},
-		{"unfinished headers", head("GET", f.slow) + "A: " + strings.Repeat("x", 60<<10), floodSize, 1000, http.StatusServiceUnavailable},
+		{"unfinished headers", unfinishedHeader, floodSize, 1000, http.StatusServiceUnavailable},
 		{"slow calls", head("GET", f.slow+"?wait=120000") + "\r\n", floodSize, openRequests, http.StatusTooManyRequests},
 		{"unfinished bodies", head("POST", f.slow) + "Content-Type: text/plain\r\nContent-Length: 100000\r\n\r\nbegun", floodSize, openRequests, http.StatusTooManyRequests},
 		{"WebSockets", head("GET", f.chat) + upgradeHeader + "\r\n", floodSize, openRequests, http.StatusTooManyRequests},
@@ -123,13 +124,18 @@ func (f floodTarget) run(t *testing.T) {
 			f.bystander(t, func() {
 				began := time.Now()
 				replies := f.hold(t, load.request, load.count)
-				eventually(t, func(c *assert.CollectT) {
-					assert.GreaterOrEqual(c, replies.naming(load.status), load.count-load.mayStay, replies)
-				})
+				replies.awaitRefusals(t, load.status, load.count-load.mayStay)
 				t.Logf("after %s, with %s resident: %s", time.Since(began).Round(100*time.Millisecond), f.resident(t), replies)
 			})
 		})
 	}
+	t.Run("two floods at once", func(t *testing.T) {
+		f.bystander(t, func() {
+			f.hold(t, head("GET", f.chat)+upgradeHeader+"\r\n", 4000).awaitRefusals(t, http.StatusTooManyRequests, 4000-openRequests)
+			f.hold(t, unfinishedHeader, 10_000).awaitRefusals(t, http.StatusServiceUnavailable, 9000)
+			t.Logf("with %s resident", f.resident(t))
+		})
+	})
 }
 
 // tally counts replies by their status and message.
@@ -138,23 +144,33 @@ type tally struct {
 	counts map[reply]int
 }
 
-// naming counts the replies with that status which name a limit.
-func (y *tally) naming(status int) (count int) {
-	y.mu.Lock()
-	defer y.mu.Unlock()
-	for got, times := range y.counts {
-		if got.status == status && strings.Contains(got.body, "limit") {
-			count += times
+// awaitRefusals waits until so many connections have been turned away, with that status and the name of a limit.
+// A call that was admitted counts too once the flooded function's own pod has dropped it, which frees its place.
+func (y *tally) awaitRefusals(t *testing.T, status, count int) {
+	eventually(t, func(c *assert.CollectT) {
+		var refused, dropped int
+		for got, times := range y.snapshot() {
+			switch {
+			case got.status == status && strings.Contains(got.body, "limit"):
+				refused += times
+			case strings.Contains(got.body, "the function's pod"):
+				dropped += times
+			default:
+				assert.Equal(c, http.StatusSwitchingProtocols, got.status, "%d times: %s", times, got.body)
+			}
 		}
-	}
-	return count
+		assert.Positive(c, refused, y)
+		assert.GreaterOrEqual(c, refused+dropped, count, y)
+	})
 }
 
-func (y *tally) String() string {
+func (y *tally) snapshot() map[reply]int {
 	y.mu.Lock()
 	defer y.mu.Unlock()
-	return fmt.Sprint(maps.Clone(y.counts))
+	return maps.Clone(y.counts)
 }
+
+func (y *tally) String() string { return fmt.Sprint(y.snapshot()) }
 
 var requestIDField = regexp.MustCompile(`"requestId":"[^"]*",?`)
 

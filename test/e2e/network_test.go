@@ -73,7 +73,7 @@ func TestPacketsGoOnlyWhereThePoliciesAllow(t *testing.T) {
 	ofB := []string{addressOf(otherPod, 8888), addressOf(otherPod, 8000), addressOf(builder, 8000), addressOf(builder, 8001)}
 	ofControlPlane := []string{
 		role("router", 8889), service("router-internal", "8889"), role("executor", 8888), service("executor", "80"),
-		role("console", 8090), role("console-lint", 8001), role("webhook", 9443), role("router", 8080), role("timer", 8080),
+		role("console", 8090), role("console-lint", 8001), role("webhook-service", 9443), role("router", 8080), role("timer", 8080),
 	}
 	forB := map[string]bool{addressOf(ownPod, 8888): false}
 	forA := map[string]bool{
