@@ -88,3 +88,22 @@ func TestSetAsideArchivesMakeRoomForTheirTenant(t *testing.T) {
 		assert.Equal(t, release, bystander.read(t, others))
 	})
 }
+
+func TestAMisspeltProfileCostsNoArchive(t *testing.T) {
+	cluster.SetProfiles(t, "{default: {storage: 1Ki}, gold: {storage: 1Gi}}")
+	s := newService(t).pruning(0)
+	stop := s.Run(t, s.run)
+	harness.Eventually(t, func(c *assert.CollectT) { get(c, s.url+"/healthz") })
+	namespace := cluster.Namespace(t)
+	cluster.Annotate(t, namespace.Name, "fission.io/profile", "gold")
+	fetcher, release := s.tenant(t, namespace), strings.Repeat("a", 600)
+	id := fetcher.put(t, release)
+	s.awaitListed(t)
+
+	stop()
+	cluster.Annotate(t, namespace.Name, "fission.io/profile", "glod")
+	s.start(t)
+	_, err := fetcher.upload(release)
+	require.ErrorContains(t, err, "413 the namespace's profile is unknown")
+	assert.Equal(t, release, fetcher.read(t, id))
+}

@@ -82,11 +82,16 @@ func (s *server) makeRoom(ctx context.Context, tenant *Tenant, size int64) error
 	if err != nil {
 		return err
 	}
-	limit := s.Profiles.Of(tenant.Tenant).Storage
+	profile := s.Profiles.Of(tenant.Tenant)
+	limit := profile.Storage
 	allowed := share{limit: limit.Value(), static: tenant.Static(), space: s.staging.withoutUploads(space)}
 	held := holdingOf(archives...)
-	if allowed.check(held, holding{}, size) == nil {
+	switch refused := allowed.check(held, holding{}, size); {
+	case refused == nil:
 		return nil
+	case profile.Unknown:
+		// The limit may not be the tenant's own, so nothing is deleted for it.
+		return refuse(http.StatusRequestEntityTooLarge, "the namespace's profile is unknown, and meanwhile %s", refused)
 	}
 
 	unused, err := s.Trash.Unused(ctx, tenant.Name(), archives)
