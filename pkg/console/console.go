@@ -6,15 +6,15 @@ import (
 	"cmp"
 	"context"
 
-	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
-
 	"github.com/fission-mt/fission-mt/pkg/console/internal/api"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/calls"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lint"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lock"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/overview"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/page"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/replicas"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
@@ -32,17 +32,19 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		return err
 	}
 	home := common.Tenancy.InstallNamespace
-	// A client with a rate of its own, so that no flood of reads keeps a lock from being released.
-	coordination, err := coordinationv1.NewForConfig(common.Kube)
+	clients, err := apiclient.New(common.Kube)
 	if err != nil {
 		return err
 	}
-	locker := lock.Locker{Leases: coordination.Leases(home), Holder: common.PodName}
+	p.Kube, p.Fission = clients.Kube, clients.Fission
+	locker := lock.Locker{Leases: clients.Leases.Leases(home), Holder: common.PodName}
+	caches := calls.NewCaches(p.Fission.CoreV1(), p.Log)
+	group := replicas.NewGroup(p, home, caches.CatchUp)
 	directory := tenants.NewDirectory(p, locker, tenants.Settings{
-		MaxTenants: cfg.MaxTenants, UnrecordedStand: cmp.Or(cfg.UnrecordedStand, s.verifier.FirstStand()), Quota: s.quota,
+		MaxTenants: cfg.MaxTenants, UnrecordedStand: cmp.Or(cfg.UnrecordedStand, s.verifier.FirstStand()), Quota: s.quota, Left: caches.Drop,
 	})
-	store := functions.NewStore(p, locker, functions.Settings{Languages: s.languages, StorageURL: cfg.StorageURL})
-	caller, err := calls.NewCaller(p, cfg.RouterURL, store)
+	store := functions.NewStore(p, locker, functions.Settings{Languages: s.languages, StorageURL: cfg.StorageURL, Announce: group.Broadcast})
+	caller, err := calls.NewCaller(p, cfg.RouterURL, store, caches)
 	if err != nil {
 		return err
 	}
@@ -55,6 +57,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		Verifier: s.verifier, Tenants: directory, Store: store, Caller: caller, Linter: lint.New(cfg.Parsers), Overview: allTenants, Process: p,
 		Limits: api.Limits{Code: s.code, Archive: s.archive, RequestsPerSecond: cfg.RequestsPerSecond},
 	})
+	handler.Handle("POST "+replicas.Path, group.Handler())
 	if err := page.Register(handler); err != nil {
 		return err
 	}
@@ -66,11 +69,12 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	}
 
 	p.ReadyWhen(directory.Informer().HasSynced)
-	// The requests that are being drained still need the watch.
+	// The requests that are being drained still need the watches.
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWatching()
 	return p.Run(ctx,
 		func(context.Context) error { return directory.Run(watching) },
+		func(context.Context) error { return caches.Run(watching) },
 		func(ctx context.Context) error {
 			if s.operators.Any() {
 				allTenants.Run(ctx)

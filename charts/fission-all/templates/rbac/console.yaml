@@ -6,6 +6,14 @@
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [get, list, watch, create, update, delete]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [fission-profiles]
+  verbs: [list, watch]
+# To tell its other replicas of a change.
+- apiGroups: [discovery.k8s.io]
+  resources: [endpointslices]
+  verbs: [list]
 {{- end }}
 
 {{- if include "fission.console.enabled" . }}

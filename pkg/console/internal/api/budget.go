@@ -10,7 +10,6 @@ import (
 	"k8s.io/utils/lru"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
-	"github.com/fission-mt/fission-mt/pkg/internal/process"
 )
 
 const (
@@ -29,18 +28,16 @@ type budget struct {
 	held *semaphore.Weighted
 	// linting lets the tenant have one parser at a time.
 	linting, replying *semaphore.Weighted
-	allowance         process.Allowance
 }
 
 type budgets struct {
-	process   *process.Process
 	perSecond float64
 	mu        sync.Mutex
 	cache     *lru.Cache
 }
 
 func newBudgets(parts Parts) *budgets {
-	return &budgets{process: parts.Process, perSecond: parts.Limits.RequestsPerSecond, cache: lru.New(mostBudgets)}
+	return &budgets{perSecond: parts.Limits.RequestsPerSecond, cache: lru.New(mostBudgets)}
 }
 
 func (b *budgets) of(namespace string) *budget {
@@ -52,7 +49,6 @@ func (b *budgets) of(namespace string) *budget {
 		found = &budget{
 			rate: rate.NewLimiter(rate.Limit(b.perSecond), int(math.Ceil(2*b.perSecond))),
 			held: semaphore.NewWeighted(mostHeld), linting: semaphore.NewWeighted(1), replying: semaphore.NewWeighted(mostReplies),
-			allowance: b.process.NewAllowance(),
 		}
 		b.cache.Add(namespace, found)
 	}

@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/fission-mt/fission-mt/pkg/console/internal/calls"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
 )
 
@@ -77,9 +76,6 @@ func (s *server) updateArchive(r *request, in newArchive) (codeUpdated, error) {
 
 func (s *server) update(r *request, edit functions.Edit) (codeUpdated, error) {
 	pkg, err := s.Store.Update(r.ctx, r.tenant, r.name, edit)
-	if err == nil {
-		calls.Settle(r.ctx)
-	}
 	return codeUpdated{Updated: true, Package: pkg}, err
 }
 
@@ -106,9 +102,6 @@ type functionDeleted struct {
 
 func (s *server) deleteFunction(r *request) (functionDeleted, error) {
 	pkg, err := s.Store.Delete(r.ctx, r.tenant, r.name)
-	if err == nil {
-		calls.Settle(r.ctx)
-	}
 	return functionDeleted{Deleted: true, Name: r.name, Package: pkg}, err
 }
 

@@ -28,7 +28,7 @@ type linted struct {
 
 func (s *server) lint(r *request, in archiveToLint) (linted, error) {
 	// Lint makes no tenant, but the token of another stand is refused here as anywhere.
-	if _, err := s.Tenants.Find(r.ctx, r.who); err != nil {
+	if _, err := s.Tenants.Find(r.who); err != nil {
 		return linted{}, err
 	}
 	files, err := s.unpack(in.Archive)

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
@@ -126,7 +127,7 @@ func (s *server) admit(w http.ResponseWriter, in *http.Request, op operation, e 
 			return noSuchRoute()
 		}
 		r.budget = s.budgets.of(r.who.Namespace)
-		r.ctx = r.budget.allowance.Charge(r.ctx)
+		r.ctx = s.charge(r.ctx, r.who)
 		release, err := r.budget.take(limit.expected(in), !op.callsFunction)
 		if err != nil {
 			return err
@@ -145,6 +146,18 @@ func (s *server) admit(w http.ResponseWriter, in *http.Request, op operation, e 
 		return problem.Missing("object", r.name)
 	}
 	return serve(r)
+}
+
+// accountOf names whose share a caller uses. Anyone can make up demo tokens, so those without a tenant share one.
+func (s *server) accountOf(who identity.Identity) string {
+	if who.Stand == identity.Demo && s.Tenants.Cached(who.Namespace) == nil {
+		return "strangers"
+	}
+	return who.Namespace
+}
+
+func (s *server) charge(ctx context.Context, who identity.Identity) context.Context {
+	return apiclient.Charge(ctx, s.accountOf(who))
 }
 
 func tokenOf(r *http.Request) string {

@@ -83,7 +83,7 @@ func (s *server) signIn(r *request, in credentials) (signedIn, error) {
 	if who.Stand != identity.Demo {
 		env = who.Stand
 	}
-	_, err = s.Tenants.Open(budget.allowance.Charge(r.ctx), who)
+	_, err = s.Tenants.Open(s.charge(r.ctx, who), who)
 	return signedIn{OK: true, Env: env, Namespace: who.Namespace, Email: who.Email}, err
 }
 

@@ -14,8 +14,6 @@ import (
 	"time"
 
 	ferror "github.com/fission/fission/pkg/error"
-	fissionv1 "github.com/fission/fission/pkg/generated/clientset/versioned/typed/core/v1"
-	"k8s.io/utils/lru"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
@@ -29,7 +27,6 @@ const (
 	// catchUp is how long the router gets to learn of a change, or to come back.
 	catchUp     = 5 * time.Second
 	dialTimeout = 2 * time.Second
-	mostViews   = 4096
 	// longestRefusal bounds the body of the router's own errors.
 	longestRefusal = 64 << 10
 )
@@ -38,14 +35,12 @@ const (
 type Caller struct {
 	router    string
 	transport http.RoundTripper
-	fission   fissionv1.CoreV1Interface
 	store     *functions.Store
-	// viewers holds a *viewer by the UID of a namespace.
-	viewers *lru.Cache
+	caches    *Caches
 }
 
 // NewCaller makes no request.
-func NewCaller(p *process.Process, routerURL string, store *functions.Store) (*Caller, error) {
+func NewCaller(p *process.Process, routerURL string, store *functions.Store, caches *Caches) (*Caller, error) {
 	router, err := invoke.ParseRouterURL(routerURL)
 	transport := &http.Transport{
 		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
@@ -55,14 +50,14 @@ func NewCaller(p *process.Process, routerURL string, store *functions.Store) (*C
 	}
 	return &Caller{
 		router: router, transport: invoke.Signer(p.Master, transport),
-		fission: p.Fission.CoreV1(), store: store, viewers: lru.New(mostViews),
+		store: store, caches: caches,
 	}, err
 }
 
 // call is one request for a function. The signature covers the body, which is therefore in memory.
 type call struct {
 	tenant *tenants.Tenant
-	find   lookup
+	find   func(*cache) (target, bool)
 	// missing is the answer if nothing is found, and method says how to call what is, or why not.
 	missing error
 	method  func(target) (string, error)
@@ -75,20 +70,19 @@ type call struct {
 // send returns the function's own response, or an error.
 func (c *Caller) send(ctx context.Context, what call) (*http.Response, error) {
 	arrived := time.Now()
-	since := arrived.Add(-freshFor)
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
-		to, found, err := c.find(ctx, what.tenant, since, arrived, what.find)
+		known, err := c.caches.of(ctx, what.tenant)
 		if err != nil {
 			return nil, err
-		} else if !found {
+		}
+		to, found := what.find(known)
+		if !found {
 			return nil, what.missing
 		}
 		response, passing, err := c.attempt(ctx, what, to)
 		if !passing || time.Since(arrived) > catchUp {
 			return response, err
 		}
-		// It may be this replica that is behind.
-		since = time.Now()
 		select {
 		case <-ctx.Done():
 			return nil, err
@@ -103,13 +97,13 @@ func (c *Caller) attempt(ctx context.Context, what call, to target) (_ *http.Res
 	if err != nil {
 		return nil, false, err
 	}
-	path := invoke.Target{Namespace: what.tenant.Name, NamespaceUID: what.tenant.UID, Function: to.function}.Path()
+	path := invoke.Target{Namespace: what.tenant.Name, NamespaceUID: what.tenant.UID, Function: to.name}.Path()
 	request, err := http.NewRequestWithContext(ctx, method, c.router+path, bytes.NewReader(what.body))
 	if err != nil {
 		return nil, false, problem.Invalid("the call cannot be made: %v", err)
 	}
 	request.URL.RawQuery, request.Header = what.query, withoutCredentials(what.header)
-	request.Header.Set(invoke.VersionHeader, to.version)
+	request.Header.Set(invoke.VersionHeader, to.version())
 
 	response, err := c.transport.RoundTrip(request)
 	if err != nil {
@@ -148,7 +142,16 @@ func (c *Caller) explain(ctx context.Context, t *tenants.Tenant, to target, stat
 		_, quota, _ := strings.Cut(message, "is forbidden: ")
 		return problem.New(http.StatusForbidden, "the function gets no pod: %s; idle pods go after two minutes", quota)
 	case reason == string(executorapi.SpecializationFailed):
-		return problem.New(http.StatusInternalServerError, "%s", c.store.ExplainStart(ctx, t, to.function, message))
+		log, failed := to.build.get(func() (string, bool, error) {
+			// Other calls wait for this read, so it goes on if its own caller leaves.
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), listTimeout)
+			defer cancel()
+			return c.store.FailedBuild(ctx, t, to.name)
+		})
+		if failed {
+			return problem.New(http.StatusInternalServerError, "the function failed to build:\n%s", log)
+		}
+		return problem.New(http.StatusInternalServerError, "the function failed to start: %s", functions.InAuthorsWords(message))
 	case status == http.StatusGatewayTimeout:
 		return problem.New(http.StatusBadGateway, "the function timed out after %d s; raise its timeout if it needs longer", to.timeout)
 	case reason == ferror.ReasonFunctionError, reason == ferror.ReasonConnectionRefused:

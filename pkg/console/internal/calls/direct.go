@@ -31,7 +31,7 @@ func (c *Caller) Forward(w http.ResponseWriter, r *http.Request, t *tenants.Tena
 		Transport: roundTripper(func(out *http.Request) (*http.Response, error) {
 			return c.send(out.Context(), call{
 				tenant: t, query: r.URL.RawQuery, header: out.Header, body: body, method: method, missing: problem.Missing("route", route),
-				find: func(v *view) (target, bool) { found, ok := v.byRoute[route]; return found, ok },
+				find: func(known *cache) (target, bool) { return known.byRoute(route) },
 			})
 		}),
 		ModifyResponse: func(response *http.Response) error {

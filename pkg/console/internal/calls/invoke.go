@@ -37,7 +37,7 @@ func (c *Caller) Invoke(ctx context.Context, t *tenants.Tenant, name, query, con
 	began := time.Now()
 	response, err := c.send(ctx, call{
 		tenant: t, query: query, header: header, body: body, missing: problem.Missing("function", name),
-		find: func(v *view) (target, bool) { found, ok := v.byName[name]; return found, ok },
+		find: func(known *cache) (target, bool) { return known.byName(name) },
 		method: func(to target) (string, error) {
 			if len(body) == 0 && slices.Contains(to.methods, http.MethodGet) && !slices.Contains(to.methods, http.MethodPost) {
 				return http.MethodGet, nil

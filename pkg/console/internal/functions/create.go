@@ -74,7 +74,12 @@ func (s *Store) Create(ctx context.Context, t *tenants.Tenant, d Draft) (Created
 			made.Expires = new(time.Now().Add(d.TTL + time.Second - 1).Truncate(time.Second).UTC())
 		}
 		c.unfinished = d.Name
-		return c.committed(create(ctx, c, c.fission.Functions(t.Name), c.functions, c.function(d, made)))
+		if err := c.committed(create(ctx, c, c.fission.Functions(t.Name), c.functions, c.function(d, made))); err != nil {
+			return err
+		}
+		c.written = new(changeOf(t, c.functions[d.Name]))
+		c.written.Trigger, c.written.TriggerUID = made.Trigger, c.routes[made.Trigger].UID
+		return nil
 	})
 	return made, err
 }

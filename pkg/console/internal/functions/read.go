@@ -121,18 +121,19 @@ func (s *Store) Describe(ctx context.Context, t *tenants.Tenant, name string) (D
 	return d, nil
 }
 
-// inAuthorsWords drops what the fetcher puts before a runtime's own message.
-func inAuthorsWords(cause string) string {
+// InAuthorsWords drops what the fetcher puts before a runtime's own message.
+func InAuthorsWords(cause string) string {
 	if _, message, found := strings.Cut(cause, "error specializing function pod: "); found {
 		return strings.TrimPrefix(message, "Internal error - ")
 	}
 	return cause
 }
 
-// ExplainStart tells the author why a function did not start, given the executor's cause.
-func (s *Store) ExplainStart(ctx context.Context, t *tenants.Tenant, name, cause string) string {
-	if _, pkg, err := s.withPackage(ctx, t, name); err == nil && pkg.Status.BuildStatus == fv1.BuildStatusFailed {
-		return "the function failed to build:\n" + pkg.Status.BuildLog
+// FailedBuild returns the log of the function's build, if that has failed.
+func (s *Store) FailedBuild(ctx context.Context, t *tenants.Tenant, name string) (log string, failed bool, err error) {
+	_, pkg, err := s.withPackage(ctx, t, name)
+	if err != nil || pkg.Status.BuildStatus != fv1.BuildStatusFailed {
+		return "", false, err
 	}
-	return "the function failed to start: " + inAuthorsWords(cause)
+	return pkg.Status.BuildLog, true, nil
 }

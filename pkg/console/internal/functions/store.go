@@ -18,6 +18,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lock"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
@@ -50,6 +51,8 @@ type Language struct {
 type Settings struct {
 	Languages  map[string]Language
 	StorageURL string
+	// Announce returns once no call, at any replica, can miss the change.
+	Announce func(context.Context, Change)
 }
 
 // Store is the same on every replica.
@@ -79,6 +82,8 @@ type change struct {
 	wrote bool
 	// inDoubt says that the write of a Function got no answer.
 	inDoubt bool
+	// written is the Function that the work has written, if it has.
+	written *Change
 	// unadjusted is the leader's failure, which is retried like one of tidying.
 	unadjusted error
 }
@@ -87,19 +92,32 @@ func lockName(namespace string) string {
 	return "fission-console-tenant-" + strings.TrimPrefix(namespace, "fission-")
 }
 
-// change runs work between two rounds of tidying. Once it has the lock it goes on, even if the caller leaves.
+// change runs work under the tenant's lock, and then tells all replicas of the Function that it wrote.
 func (s *Store) change(ctx context.Context, t *tenants.Tenant, work func(context.Context, *change) error) error {
+	// An account of its own, so that the tenant's reads cannot starve a change that holds its lock.
+	ctx = apiclient.Charge(ctx, t.Name+"/changes")
+	c := &change{Store: s, tenant: t}
+	err := c.run(ctx, work)
+	if err == nil && c.written != nil {
+		s.settings.Announce(ctx, *c.written)
+	}
+	return err
+}
+
+// run does the work between two rounds of tidying. Once it has the lock it goes on, even if the caller leaves.
+func (c *change) run(ctx context.Context, work func(context.Context, *change) error) error {
+	s, t := c.Store, c.tenant
 	held, err := s.lock(ctx, t)
 	if err != nil {
 		return err
 	}
 	defer func() { <-t.Turn }()
-	whole, cancel := context.WithDeadline(t.Allowance.Charge(context.WithoutCancel(ctx)), held.Until)
+	whole, cancel := context.WithDeadline(context.WithoutCancel(ctx), held.Until)
 	defer cancel()
 	working, cancel := context.WithDeadline(whole, held.Until.Add(-tidyTime))
 	defer cancel()
 
-	c := &change{Store: s, tenant: t, note: readNote(held.Note)}
+	c.note = readNote(held.Note)
 	c.note.Untidy = c.note.Untidy || held.Abandoned
 	if c.note.Settings != s.digest {
 		// During an upgrade, what this replica makes may be out of date for the leader.
@@ -116,7 +134,7 @@ func (s *Store) change(ctx context.Context, t *tenants.Tenant, work func(context
 		s.process.Log.Error(untidy, "cannot tidy the tenant; will try again", "namespace", t.Name)
 	}
 	c.note.plan(c.nextExpiry(tidied), untidy != nil, held.Note == "")
-	if err := held.Release(c.note.String()); err != nil && !apierrors.IsNotFound(err) {
+	if err := held.Release(ctx, c.note.String()); err != nil && !apierrors.IsNotFound(err) {
 		s.process.Log.Error(err, "cannot release the tenant's lock; it will run out", "namespace", t.Name)
 	}
 	return err

@@ -74,7 +74,7 @@ func stateOf(fn *fv1.Function, pkg *fv1.Package) (state, cause string) {
 	case !built:
 		return "building", ""
 	case ready != nil && ready.ObservedGeneration == fn.Generation && ready.Status == metav1.ConditionFalse && !slices.Contains(passing, ready.Reason):
-		return "failed", inAuthorsWords(ready.Message)
+		return "failed", InAuthorsWords(ready.Message)
 	default:
 		return "ready", ""
 	}

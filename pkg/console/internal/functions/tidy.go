@@ -22,6 +22,8 @@ func (s *Store) Delete(ctx context.Context, t *tenants.Tenant, name string) (pkg
 			return problem.Missing("function", name)
 		}
 		pkg = packageOf(fn)
+		c.written = new(changeOf(t, fn))
+		c.written.Deleted = true
 		return c.remove(ctx, fn)
 	})
 	return pkg, err

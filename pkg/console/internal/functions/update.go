@@ -63,6 +63,7 @@ func (s *Store) Update(ctx context.Context, t *tenants.Tenant, name string, edit
 			return orMissing(c.committed(err), "function", name)
 		}
 		c.functions[name] = updated
+		c.written = new(changeOf(t, updated))
 		if c.discardPackages(ctx, called(packageOf(fn))) != nil {
 			// The update holds all the same.
 			c.note.Untidy = true

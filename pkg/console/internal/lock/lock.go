@@ -102,9 +102,9 @@ func (l Locker) try(ctx context.Context, meta metav1.ObjectMeta) (*Held, error) 
 	return &Held{leases: l.Leases, lease: lease, Until: now.Add(term), Abandoned: abandoned, Note: NoteOf(lease)}, nil
 }
 
-// Release frees the lock, unless another has taken it over, and leaves the note on it.
-func (h *Held) Release(note string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), writeTimeout)
+// Release frees the lock, unless another has taken it over, and leaves the note on it. It does so even if ctx has ended.
+func (h *Held) Release(ctx context.Context, note string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 	defer cancel()
 	h.lease.Annotations, h.lease.Spec = map[string]string{noteAnnotation: note}, coordinationv1.LeaseSpec{}
 	_, err := h.leases.Update(ctx, h.lease, metav1.UpdateOptions{})

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/internal/annotation"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
@@ -39,7 +40,7 @@ func routePrefix(namespace string) string {
 
 // Obtain returns the caller's namespace, which it makes if there is none. It may not be ready yet.
 func (d *Directory) Obtain(ctx context.Context, who identity.Identity) (*corev1.Namespace, error) {
-	namespace, err := d.Find(ctx, who)
+	namespace, err := d.Find(who)
 	if err == nil && namespace == nil {
 		namespace, err = d.create(ctx, who)
 	}
@@ -52,9 +53,13 @@ func (d *Directory) Obtain(ctx context.Context, who identity.Identity) (*corev1.
 func (d *Directory) create(ctx context.Context, who identity.Identity) (*corev1.Namespace, error) {
 	full := problem.New(http.StatusForbidden, "the quota of tenants is used up: the limit is %d; ask the operator", d.settings.MaxTenants)
 	if len(d.informer.GetStore().ListKeys()) >= d.settings.MaxTenants {
+		// The one that filled the quota may be the caller's own.
+		if namespace, err := d.Find(who); namespace != nil {
+			return namespace, err
+		}
 		return nil, full
 	}
-	ctx, cancel := context.WithTimeout(ctx, signupPatience)
+	ctx, cancel := context.WithTimeout(apiclient.Charge(ctx, "signup"), signupPatience)
 	defer cancel()
 	select {
 	case d.signup <- struct{}{}:
@@ -62,16 +67,25 @@ func (d *Directory) create(ctx context.Context, who identity.Identity) (*corev1.
 	case <-ctx.Done():
 		return nil, problem.New(http.StatusTooManyRequests, "too many tenants are being made at once; try again")
 	}
+	// An earlier request may have made it, or the name may be taken. Neither needs the lock, nor a list of all.
+	if namespace, err := d.Find(who); namespace != nil {
+		return namespace, err
+	}
+	client := d.process.Kube.CoreV1().Namespaces()
+	if namespace, err := client.Get(ctx, who.Namespace, metav1.GetOptions{}); err == nil {
+		return namespace, d.checkOwner(namespace, who)
+	} else if !apierrors.IsNotFound(err) {
+		return nil, err
+	}
 	held, err := d.locker.Acquire(ctx, metav1.ObjectMeta{Name: signupLock})
 	if err != nil {
 		return nil, err
 	}
 	// A lock that is not released runs out.
-	defer func() { _ = held.Release("") }()
+	defer func() { _ = held.Release(ctx, "") }()
 	ctx, cancel = context.WithDeadline(context.WithoutCancel(ctx), held.Until)
 	defer cancel()
 
-	client := d.process.Kube.CoreV1().Namespaces()
 	all, err := client.List(ctx, metav1.ListOptions{LabelSelector: workload.ConsoleSelector})
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
@@ -21,6 +22,7 @@ const (
 	// readyPatience is how long a request waits for a new tenant. An older one is used even while a component
 	// reports a fault in it, which may not concern the request.
 	readyPatience = 45 * time.Second
+	openTimeout   = readyPatience + 15*time.Second
 	readyPoll     = 10 * time.Millisecond
 	quotaPoll     = 100 * time.Millisecond
 )
@@ -87,7 +89,22 @@ func (d *Directory) Open(ctx context.Context, who identity.Identity) (*Tenant, e
 	if t.accessible.Load() {
 		return t, nil
 	}
+	opened := t.opening.DoChan("", func() (any, error) {
+		// Others may be waiting for this, so it goes on if its own caller leaves.
+		ctx, cancel := context.WithTimeout(apiclient.Charge(context.WithoutCancel(ctx), t.Name), openTimeout)
+		defer cancel()
+		return nil, d.awaitReady(ctx, t, namespace)
+	})
+	select {
+	case result := <-opened:
+		return t, result.Err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
 
+// awaitReady waits until the console has its rights in the tenant, and Kubernetes admits its objects.
+func (d *Directory) awaitReady(ctx context.Context, t *Tenant, namespace *corev1.Namespace) error {
 	var ready Stage
 	_ = wait.PollUntilContextTimeout(ctx, readyPoll, time.Until(namespace.CreationTimestamp.Add(readyPatience)), true, func(context.Context) (bool, error) {
 		if cached := d.Cached(t.Name); cached != nil && cached.UID == t.UID {
@@ -95,24 +112,24 @@ func (d *Directory) Open(ctx context.Context, who identity.Identity) (*Tenant, e
 		}
 		return ready.Done, nil
 	})
-	err = tenancy.AwaitAccess(ctx, func() error {
+	err := tenancy.AwaitAccess(ctx, func() error {
 		_, err := d.process.Fission.CoreV1().Functions(t.Name).List(ctx, metav1.ListOptions{Limit: 1})
 		return err
 	})
 	if apierrors.IsForbidden(err) {
-		return nil, &problem.Problem{Status: http.StatusBadGateway, Message: "your tenant is not ready yet; GET /console/api/ns/status says why", Cause: err}
+		return &problem.Problem{Status: http.StatusBadGateway, Message: "your tenant is not ready yet; GET /console/api/ns/status says why", Cause: err}
 	} else if err != nil {
-		return nil, err
+		return err
 	}
 	_ = wait.PollUntilContextTimeout(ctx, quotaPoll, time.Until(namespace.CreationTimestamp.Add(readyPatience)), true, func(ctx context.Context) (bool, error) {
 		quota, err := d.process.Kube.CoreV1().ResourceQuotas(t.Name).Get(ctx, profile.QuotaName, metav1.GetOptions{})
 		return err == nil && counted(quota), err
 	})
 	if ctx.Err() != nil {
-		return nil, ctx.Err()
+		return ctx.Err()
 	}
 	t.accessible.Store(true)
-	return t, nil
+	return nil
 }
 
 // counted reports whether Kubernetes has counted Fission's objects for the quota, without which it admits none.

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/singleflight"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,6 +30,8 @@ type Settings struct {
 	UnrecordedStand string
 	// Quota is the value of the annotation that overrides the profile's quota, if there is one.
 	Quota string
+	// Left hears of each tenant that is suspended or deleted.
+	Left func(types.UID)
 }
 
 // Directory knows the console's namespaces.
@@ -47,12 +50,12 @@ type Directory struct {
 type Tenant struct {
 	Name string
 	UID  types.UID
-	// Allowance is for the changes under the tenant's lock, which its own reads must not starve.
-	Allowance process.Allowance
 	// Turn is held by the one request of this replica that may wait for the tenant's lock.
 	Turn chan struct{}
 
 	accessible atomic.Bool
+	// opening lets all requests that wait for the tenant to be ready share one wait.
+	opening singleflight.Group
 }
 
 // RoutePrefix begins the default routes of the tenant's functions.
@@ -75,6 +78,7 @@ func NewDirectory(p *process.Process, locker lock.Locker, settings Settings) *Di
 		}
 		if namespace, ok := item.(*corev1.Namespace); ok {
 			d.tenants.Delete(namespace.UID)
+			settings.Left(namespace.UID)
 		}
 	}
 	// Neither can fail before the informer has run.
@@ -87,6 +91,7 @@ func NewDirectory(p *process.Process, locker lock.Locker, settings Settings) *Di
 	_, _ = d.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: forget, UpdateFunc: func(_, item any) {
 		if namespace, ok := item.(*corev1.Namespace); ok && checkServed(namespace) != nil {
 			d.Of(namespace).accessible.Store(false)
+			settings.Left(namespace.UID)
 		}
 	}})
 	return d
@@ -113,7 +118,7 @@ func (d *Directory) Of(namespace *corev1.Namespace) *Tenant {
 	known, ok := d.tenants.Load(namespace.UID)
 	if !ok {
 		known, _ = d.tenants.LoadOrStore(namespace.UID, &Tenant{
-			Name: namespace.Name, UID: namespace.UID, Allowance: d.process.NewAllowance(), Turn: make(chan struct{}, 1),
+			Name: namespace.Name, UID: namespace.UID, Turn: make(chan struct{}, 1),
 		})
 	}
 	t, _ := known.(*Tenant)
@@ -128,16 +133,11 @@ func (d *Directory) RecordedStand(name string) string {
 	return ""
 }
 
-// Find returns the caller's namespace, or nil if there is none yet.
-func (d *Directory) Find(ctx context.Context, who identity.Identity) (*corev1.Namespace, error) {
+// Find returns the caller's namespace, or nil if the watch has seen none. It asks the API server nothing.
+func (d *Directory) Find(who identity.Identity) (*corev1.Namespace, error) {
 	namespace := d.Cached(who.Namespace)
-	if namespace == nil || namespace.DeletionTimestamp != nil {
-		var err error
-		if namespace, err = d.process.Kube.CoreV1().Namespaces().Get(ctx, who.Namespace, metav1.GetOptions{}); apierrors.IsNotFound(err) {
-			return nil, nil
-		} else if err != nil {
-			return nil, err
-		}
+	if namespace == nil {
+		return nil, nil
 	}
 	return namespace, d.checkOwner(namespace, who)
 }

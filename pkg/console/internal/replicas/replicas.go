@@ -1,0 +1,141 @@
+// Package replicas lets a replica of the console tell all replicas something, and wait until they have acted on it.
+package replicas
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/fission/fission/pkg/auth/hmac"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
+	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
+)
+
+const (
+	// Path is where a replica listens to the others. It takes only requests that are signed with the master key.
+	Path = "/console/internal/changes"
+
+	// serviceName and portName are the chart's.
+	serviceName, portName = "console", "http"
+
+	signingService hmac.Service = "console-replicas"
+	maxMessage                  = 4 << 10
+
+	listTimeout    = 5 * time.Second
+	confirmTimeout = 2 * time.Second
+	// unconfirmedWait is the least time that a replica which has not confirmed gets to find out by itself.
+	unconfirmedWait = time.Second
+)
+
+// Group is the replicas behind the console's Service.
+type Group[Message any] struct {
+	process   *process.Process
+	namespace string
+	receive   func(context.Context, Message)
+	transport http.RoundTripper
+}
+
+// NewGroup makes no request. Receive acts on a message, within a second. It may get one more than once.
+func NewGroup[Message any](p *process.Process, installNamespace string, receive func(context.Context, Message)) *Group[Message] {
+	// A connection for each message, so that a replica that has stopped shows as a refused connection.
+	transport := keys.Signer{Keys: keys.ForService(p.Master, signingService), Next: &http.Transport{DisableKeepAlives: true}}
+	return &Group[Message]{process: p, namespace: installNamespace, receive: receive, transport: transport}
+}
+
+// Handler serves [Path].
+func (g *Group[Message]) Handler() http.Handler {
+	return keys.Verify(keys.ForService(g.process.Master, signingService), maxMessage, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var message Message
+		if err := json.NewDecoder(r.Body).Decode(&message); err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		g.receive(r.Context(), message)
+		w.WriteHeader(http.StatusNoContent)
+	}))
+}
+
+// Broadcast returns once this replica and all others have received the message. One that cannot be reached is logged.
+func (g *Group[Message]) Broadcast(ctx context.Context, message Message) {
+	ctx, began := context.WithoutCancel(ctx), time.Now()
+	err := reconcile.Together(
+		func() error {
+			g.receive(ctx, message)
+			return nil
+		},
+		func() error { return g.sendToAll(ctx, message) },
+	)
+	if err != nil {
+		g.process.Log.Error(err, "a replica has not confirmed a change; it will learn of it from its watches")
+		time.Sleep(unconfirmedWait - time.Since(began))
+	}
+}
+
+func (g *Group[Message]) sendToAll(ctx context.Context, message Message) error {
+	body, err := json.Marshal(message)
+	if err != nil {
+		return err
+	}
+	addresses, err := g.addresses(ctx)
+	if err != nil {
+		return fmt.Errorf("listing the replicas: %w", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
+	defer cancel()
+	var sends []func() error
+	for _, address := range addresses {
+		sends = append(sends, func() error { return g.send(ctx, address, body) })
+	}
+	return reconcile.Together(sends...)
+}
+
+// addresses are read anew each time, since a cache could lack a replica that is serving already.
+func (g *Group[Message]) addresses(ctx context.Context) (addresses []string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	list, err := g.process.Kube.DiscoveryV1().EndpointSlices(g.namespace).List(ctx, metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=" + serviceName})
+	if err != nil {
+		return nil, err
+	}
+	for _, slice := range list.Items {
+		for _, port := range slice.Ports {
+			for _, endpoint := range slice.Endpoints {
+				if ptr.Deref(port.Name, "") == portName && port.Port != nil && ptr.Deref(endpoint.Conditions.Serving, true) {
+					addresses = append(addresses, net.JoinHostPort(endpoint.Addresses[0], strconv.Itoa(int(*port.Port))))
+				}
+			}
+		}
+	}
+	return addresses, nil
+}
+
+func (g *Group[Message]) send(ctx context.Context, address string, body []byte) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+address+Path, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	response, err := g.transport.RoundTrip(request)
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		// It takes no more requests.
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", address, err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusNoContent {
+		return fmt.Errorf("%s answered %s", address, response.Status)
+	}
+	return nil
+}

@@ -1,0 +1,165 @@
+package console_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/test/api/harness"
+	"github.com/fission-mt/fission-mt/test/faults"
+)
+
+// requestsDuring returns the API requests about the user's namespace that the replica makes meanwhile.
+func (u *user) requestsDuring(work func()) []string {
+	about := "/namespaces/" + u.namespace
+	before := len(u.replica.Requests.Matching(about))
+	work()
+	return u.replica.Requests.Matching(about)[before:]
+}
+
+func TestCallsCostTheAPIServerNothing(t *testing.T) {
+	var broken atomic.Bool
+	r := startReplica(t, func(r *replica) {
+		r.router = func(w http.ResponseWriter, _ *http.Request) {
+			if broken.Load() {
+				w.Header().Set("X-Fission-Component", "executor")
+				w.Header().Set("X-Fission-Reason", "specialization_failed")
+				w.WriteHeader(http.StatusInternalServerError)
+				_, _ = io.WriteString(w, `{"message": "SyntaxError"}`)
+			}
+		}
+	})
+	u := r.user(t)
+	call := u.create("f")
+	u.await(http.StatusOK, call)
+	r.Requests.Await(t, u.namespace+"/functions", "watch=true")
+	r.Requests.Await(t, u.namespace+"/httptriggers", "watch=true")
+
+	assert.Empty(t, u.requestsDuring(func() {
+		for range 20 {
+			assert.Equal(t, http.StatusOK, u.do(call, nil).status)
+			u.expect(http.StatusOK, "POST /functions/f/invoke", nil)
+			u.refused(http.StatusNotFound, "route", "GET /fn/missing", nil)
+			u.refused(http.StatusNotFound, "function", "POST /functions/missing/invoke", nil)
+		}
+	}))
+
+	broken.Store(true)
+	u.refused(http.StatusInternalServerError, "SyntaxError", call, nil)
+	assert.Empty(t, u.requestsDuring(func() { u.refused(http.StatusInternalServerError, "SyntaxError", call, nil) }), "a function that cannot start")
+}
+
+func TestCallersWithoutATenantCostTheAPIServerNothing(t *testing.T) {
+	r := startReplica(t, func(r *replica) { r.cfg.MaxTenants = 1 })
+	leaving, surplus := r.user(t), r.stranger(t)
+	leaving.expect(http.StatusOK, "DELETE /ns", nil)
+	leaving.await(http.StatusConflict, "GET /fn/missing")
+	assert.Empty(t, leaving.requestsDuring(func() { leaving.refused(http.StatusConflict, "being deleted", "GET /fn/missing", nil) }))
+	assert.Empty(t, surplus.requestsDuring(func() {
+		surplus.refused(http.StatusForbidden, "quota of tenants", "GET /fn/missing", nil)
+		surplus.refused(http.StatusBadRequest, "language", "POST /ai/lint-archive", form{"language", "cobol"})
+		surplus.do("POST /ai/lint-archive", form{})
+	}))
+}
+
+func TestTheNextCallSeesAChangeAtAReplicaWhoseWatchesLag(t *testing.T) {
+	writer, reader := startReplica(t), startReplica(t)
+	writer.joinService(t)
+	reader.joinService(t)
+	u := writer.user(t)
+	other := u.at(reader)
+	other.await(http.StatusOK, "GET /functions")
+	other.refused(http.StatusNotFound, "route", "GET /fn/missing", nil)
+
+	for _, lagging := range []bool{false, true} {
+		if lagging {
+			ofTenant := func(r faults.Request) bool { return r.Watch && r.Namespace == u.namespace }
+			reader.proxy.Set(func(r faults.Request) faults.Fault {
+				if ofTenant(r) {
+					return faults.Hold
+				}
+				return faults.None
+			})
+			reader.proxy.CutWatches(ofTenant)
+		}
+		call := u.create("f")
+		assert.Equal(t, answer{http.StatusOK, u.version("f")}, other.do(call, nil), "a function just created")
+		u.expect(http.StatusOK, "PUT /functions/f/code", object{"code": "new"})
+		assert.Equal(t, answer{http.StatusOK, u.version("f")}, other.do(call, nil), "the new code")
+		u.expect(http.StatusOK, "DELETE /functions/f", nil)
+		other.refused(http.StatusNotFound, "route", call, nil)
+	}
+	assert.Empty(t, writer.Logs.Matching("replica"))
+}
+
+func TestATenantsWatchesEndWithIt(t *testing.T) {
+	r := startReplica(t)
+	u := r.user(t)
+	call := u.create("f")
+	atRest := r.proxy.Watches()["fission-console"]
+	awaitWatches := func(more int) {
+		harness.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, atRest+more, r.proxy.Watches()["fission-console"]) })
+	}
+	u.await(http.StatusOK, call)
+	awaitWatches(2)
+	cluster.Unlabel(t, u.namespace)
+	awaitWatches(0)
+
+	require.NoError(t, cluster.Fission.CoreV1().Functions(u.namespace).Delete(t.Context(), "f", metav1.DeleteOptions{}))
+	cluster.Label(t, u.namespace)
+	u.await(http.StatusOK, "GET /functions")
+	u.refused(http.StatusNotFound, "route", call, nil)
+	awaitWatches(2)
+	u.expect(http.StatusOK, "DELETE /ns", nil)
+	awaitWatches(0)
+}
+
+// It counts places in line, and so holds at any speed.
+func TestAQuietTenantsRequestsGoBeforeThoseOfBusyOnes(t *testing.T) {
+	const busyTenants, callersEach = 10, 4
+	setup := startReplica(t)
+	quiet, busy := setup.user(t), []*user{}
+	for range busyTenants {
+		busy = append(busy, setup.user(t))
+	}
+	r := startReplica(t, func(r *replica) { r.Config.Kube.QPS, r.Config.Kube.Burst = 20, 20 })
+	quiet = quiet.at(r)
+	quiet.await(http.StatusOK, "GET /functions")
+
+	var stop atomic.Bool
+	var callers sync.WaitGroup
+	defer callers.Wait()
+	defer stop.Store(true)
+	for _, u := range busy {
+		for range callersEach {
+			callers.Go(func() {
+				for !stop.Load() {
+					u.at(r).do("GET /timetriggers", nil)
+				}
+			})
+		}
+	}
+	harness.Eventually(t, func(c *assert.CollectT) { assert.Greater(c, len(r.Requests.Matching("/timetriggers")), 5*busyTenants) })
+
+	ahead := make([]int, 3)
+	for i := range ahead {
+		before := len(r.Requests.Matching("/timetriggers"))
+		name := fmt.Sprint("/timetriggers/quiet-", i)
+		quiet.refused(http.StatusNotFound, "time trigger", "GET "+name, nil)
+		for _, line := range r.Requests.Matching("/timetriggers")[before:] {
+			if strings.Contains(line, name) {
+				break
+			}
+			ahead[i]++
+		}
+	}
+	assert.Less(t, min(ahead[0], ahead[1], ahead[2]), busyTenants, "requests that went first: %v", ahead)
+}
