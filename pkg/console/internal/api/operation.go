@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"reflect"
@@ -10,7 +9,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
@@ -117,10 +115,7 @@ func (s *server) admit(w http.ResponseWriter, in *http.Request, op operation, e 
 	r := &request{Request: in, ctx: in.Context(), name: in.PathValue("name")}
 	limit := s.limitOf(op, e)
 	if op.needs != nothing {
-		prefer := func(namespace string) string {
-			return cmp.Or(in.Header.Get("X-Auth-Env"), s.Tenants.RecordedStand(namespace))
-		}
-		if r.who, err = s.Verifier.Verify(r.ctx, tokenOf(in), prefer); err != nil {
+		if r.who, err = s.verify(in, tokenOf(in), in.Header.Get("X-Auth-Env")); err != nil {
 			return err
 		}
 		if op.needs == operatorToken && !r.who.Operator {
@@ -146,26 +141,4 @@ func (s *server) admit(w http.ResponseWriter, in *http.Request, op operation, e 
 		return problem.Missing("object", r.name)
 	}
 	return serve(r)
-}
-
-// accountOf names whose share a caller uses. Anyone can make up demo tokens, so those without a tenant share one.
-func (s *server) accountOf(who identity.Identity) string {
-	if who.Stand == identity.Demo && s.Tenants.Cached(who.Namespace) == nil {
-		return "strangers"
-	}
-	return who.Namespace
-}
-
-func (s *server) charge(ctx context.Context, who identity.Identity) context.Context {
-	return apiclient.Charge(ctx, s.accountOf(who))
-}
-
-func tokenOf(r *http.Request) string {
-	if token := r.Header.Get("X-Auth-Token"); token != "" {
-		return token
-	}
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		return strings.TrimSpace(token)
-	}
-	return ""
 }

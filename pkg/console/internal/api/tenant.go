@@ -70,7 +70,7 @@ func (s *server) signIn(r *request, in credentials) (signedIn, error) {
 	if token == "" {
 		return signedIn{}, problem.Invalid("token: it is blank")
 	}
-	who, err := s.Verifier.Verify(r.ctx, token, func(string) string { return env })
+	who, err := s.verify(r.Request, token, env)
 	if err != nil {
 		return signedIn{}, err
 	}

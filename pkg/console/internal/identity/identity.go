@@ -27,7 +27,7 @@ const (
 	DefaultStand = "test"
 
 	shortestToken = 6
-	longestToken  = 16 << 10
+	longestToken  = 32 << 10
 )
 
 // StandNames are those that a stand may have.
@@ -95,15 +95,27 @@ func refused(format string, args ...any) error {
 	return problem.New(http.StatusUnauthorized, format, args...)
 }
 
-// Verify checks the token. Where stands share its issuer, prefer picks one, given the namespace that the token claims.
-func (v *Verifier) Verify(ctx context.Context, token string, prefer func(namespace string) string) (Identity, error) {
+// Attempt is a token, and what else is known of the request that brings it.
+type Attempt struct {
+	Token string
+	// Env, if set, decides between stands that share the token's issuer.
+	Env string
+	// Address tells callers apart as far as that is possible. It decides only who waits, and never who is admitted.
+	Address string
+	// Tenant reports whether the namespace is a tenant, and which stand it records, if any.
+	Tenant func(namespace string) (stand string, exists bool)
+}
+
+// Verify checks the token.
+func (v *Verifier) Verify(ctx context.Context, attempt Attempt) (Identity, error) {
+	token := attempt.Token
 	switch {
 	case token == "":
 		return Identity{}, refused("no token: send one as X-Auth-Token or as Authorization: Bearer")
 	case len(token) > longestToken:
 		return Identity{}, refused("the token is longer than the limit of %d bytes", longestToken)
 	case looksLikeJWT(token):
-		return v.verifyJWT(ctx, token, prefer)
+		return v.verifyJWT(ctx, attempt)
 	case !v.demo:
 		return Identity{}, refused("the token is no JWT, and demo mode is off")
 	case utf8.RuneCountInString(token) < shortestToken:
@@ -128,7 +140,8 @@ type claims struct {
 	Email string `json:"email"`
 }
 
-func (v *Verifier) verifyJWT(ctx context.Context, token string, prefer func(namespace string) string) (Identity, error) {
+func (v *Verifier) verifyJWT(ctx context.Context, attempt Attempt) (Identity, error) {
+	token := attempt.Token
 	var claimed claims
 	parsed, _, err := jwt.NewParser().ParseUnverified(token, &claimed)
 	switch {
@@ -144,6 +157,7 @@ func (v *Verifier) verifyJWT(ctx context.Context, token string, prefer func(name
 	}
 
 	who := Identity{Namespace: Namespace(claimed.Subject), Email: claimed.Email}
+	recorded, hasTenant := attempt.Tenant(who.Namespace)
 	candidates := v.standsOf(claimed.Issuer)
 	switch len(candidates) {
 	case 0:
@@ -151,11 +165,12 @@ func (v *Verifier) verifyJWT(ctx context.Context, token string, prefer func(name
 	case 1:
 		who.Stand = candidates[0]
 	default:
-		if who.Stand = cmp.Or(prefer(who.Namespace), DefaultStand); !slices.Contains(candidates, who.Stand) {
+		who.Stand = cmp.Or(attempt.Env, recorded, DefaultStand)
+		if !slices.Contains(candidates, who.Stand) {
 			return Identity{}, refused("the stands %s share the token's issuer: name one of them as env at POST /auth, or as X-Auth-Env", strings.Join(candidates, " and "))
 		}
 	}
-	if err := v.stands[who.Stand].check(ctx, token); err != nil {
+	if err := v.stands[who.Stand].check(ctx, claim{token: token, namespace: who.Namespace, hasTenant: hasTenant, address: attempt.Address}); err != nil {
 		return Identity{}, err
 	}
 	who.Operator = v.operators.haveJWT(who.Stand, token)

@@ -2,7 +2,6 @@ package identity
 
 import (
 	"context"
-	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -11,29 +10,14 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
-
-	"github.com/coreos/go-oidc/v3/oidc"
-	"golang.org/x/sync/singleflight"
-	"k8s.io/apimachinery/pkg/util/cache"
-
-	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 )
 
 const (
 	clockSkew      = 5 * time.Second
 	requestTimeout = 5 * time.Second
-	// mostConnections keeps a flood of made-up tokens from becoming one at the stand.
-	mostConnections = 32
-
-	// verdictLifetime is how long a token outlives its revocation at a validation endpoint.
-	verdictLifetime = 30 * time.Second
-	mostVerdicts    = 10_000
-	// rediscovery is how soon an OIDC issuer that failed is asked again.
-	rediscovery = time.Second
-	// keyLifetime is how long a key outlives its withdrawal.
-	keyLifetime = 10 * time.Minute
+	// maxConnections is for each stand, from each replica.
+	maxConnections = 32
 )
 
 // Stand is a source of JWTs: an OIDC issuer and audience, or an issuer whose tokens an endpoint validates.
@@ -47,7 +31,16 @@ type Stand struct {
 
 type stand struct {
 	issuer string
-	check  func(ctx context.Context, token string) error
+	check  func(context.Context, claim) error
+}
+
+// claim is a JWT that its stand has yet to accept.
+type claim struct {
+	token string
+	// namespace is that of the subject which the token names, and hasTenant says whether it exists.
+	namespace string
+	hasTenant bool
+	address   string
 }
 
 func newStand(name string, s Stand) (stand, error) {
@@ -66,7 +59,7 @@ func newStand(name string, s Stand) (stand, error) {
 	if s.ValidationURL != "" {
 		// A redirect to a login page would end in a 200.
 		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-		e := &endpoint{name: name, url: s.ValidationURL, client: client, verdicts: cache.NewLRUExpireCache(mostVerdicts)}
+		e := newEndpoint(name, s.ValidationURL, client)
 		return stand{issuer: s.Issuer, check: e.check}, checkURL("validationURL", s.ValidationURL)
 	}
 	o := &openID{name: name, settings: s, client: client}
@@ -81,7 +74,9 @@ func checkURL(field, text string) error {
 }
 
 func newClient(caBundle string) (*http.Client, error) {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxConnsPerHost: mostConnections, IdleConnTimeout: time.Minute}
+	transport := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, MaxConnsPerHost: maxConnections, MaxIdleConnsPerHost: maxConnections, IdleConnTimeout: time.Minute,
+	}
 	if caBundle != "" {
 		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
 		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(caBundle)) {
@@ -89,98 +84,4 @@ func newClient(caBundle string) (*http.Client, error) {
 		}
 	}
 	return &http.Client{Transport: transport, Timeout: requestTimeout}, nil
-}
-
-// openID finds its issuer's keys at the first token.
-type openID struct {
-	name     string
-	settings Stand
-	client   *http.Client
-
-	flight singleflight.Group
-	last   atomic.Pointer[discovery]
-}
-
-type discovery struct {
-	verifier *oidc.IDTokenVerifier
-	err      error
-	until    time.Time
-}
-
-func (o *openID) check(ctx context.Context, token string) error {
-	found := o.last.Load()
-	if found == nil || time.Now().After(found.until) {
-		_, _, _ = o.flight.Do("", o.discover)
-		found = o.last.Load()
-	}
-	if found.err != nil {
-		return problem.Unreachable("the issuer of the stand "+o.name, found.err)
-	}
-	switch _, err := found.verifier.Verify(ctx, token); {
-	case err == nil:
-		return nil
-	case strings.HasPrefix(err.Error(), "failed to verify signature: fetching keys"):
-		// The library wraps no error that would tell this from a wrong signature.
-		return problem.Unreachable("the issuer of the stand "+o.name, err)
-	default:
-		return refused("the stand %s does not accept the token: %.300s", o.name, strings.TrimPrefix(err.Error(), "oidc: "))
-	}
-}
-
-func (o *openID) discover() (any, error) {
-	// The provider keeps this context for fetching keys.
-	provider, err := oidc.NewProvider(oidc.ClientContext(context.Background(), o.client), o.settings.Issuer)
-	found := &discovery{err: err, until: time.Now().Add(rediscovery)}
-	if err == nil {
-		found.verifier, found.until = provider.Verifier(&oidc.Config{ClientID: o.settings.Audience}), time.Now().Add(keyLifetime)
-	}
-	o.last.Store(found)
-	return nil, nil
-}
-
-// endpoint answers 200 to a valid bearer token.
-type endpoint struct {
-	name, url string
-	client    *http.Client
-
-	flight   singleflight.Group
-	verdicts *cache.LRUExpireCache
-}
-
-func (e *endpoint) check(ctx context.Context, token string) error {
-	digest := sha256.Sum256([]byte(token))
-	if _, valid := e.verdicts.Get(digest); valid {
-		return nil
-	}
-	_, err, _ := e.flight.Do(string(digest[:]), func() (any, error) {
-		// Others may be waiting for the answer.
-		err := e.ask(context.WithoutCancel(ctx), token)
-		if err == nil {
-			e.verdicts.Add(digest, nil, verdictLifetime)
-		}
-		return nil, err
-	})
-	return err
-}
-
-func (e *endpoint) ask(ctx context.Context, token string) error {
-	what := "the validation endpoint of the stand " + e.name
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, e.url, nil)
-	if err != nil {
-		return problem.Unreachable(what, err)
-	}
-	request.Header.Set("Authorization", "Bearer "+token)
-	response, err := e.client.Do(request)
-	if err != nil {
-		return problem.Unreachable(what, err)
-	}
-	_ = response.Body.Close()
-	switch status := response.StatusCode; {
-	case status == http.StatusOK:
-		return nil
-	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests:
-		return problem.Unreachable(what, fmt.Errorf("it answered %d", status))
-	default:
-		return refused("the stand %s does not accept the token; get a new one", e.name)
-	}
 }

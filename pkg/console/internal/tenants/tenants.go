@@ -125,12 +125,12 @@ func (d *Directory) Of(namespace *corev1.Namespace) *Tenant {
 	return t
 }
 
-// RecordedStand is empty unless the namespace exists and names one.
-func (d *Directory) RecordedStand(name string) string {
+// RecordedStand returns the stand that the namespace names, if any, and whether it exists.
+func (d *Directory) RecordedStand(name string) (stand string, exists bool) {
 	if namespace := d.Cached(name); namespace != nil {
-		return namespace.Annotations[standAnnotation]
+		return namespace.Annotations[standAnnotation], true
 	}
-	return ""
+	return "", false
 }
 
 // Find returns the caller's namespace, or nil if the watch has seen none. It asks the API server nothing.

@@ -1,0 +1,62 @@
+package api
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"net/netip"
+	"strings"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
+)
+
+// ipv6Site is the length of the prefix that one IPv6 subscriber has at least.
+const ipv6Site = 64
+
+func tokenOf(r *http.Request) string {
+	if token := r.Header.Get("X-Auth-Token"); token != "" {
+		return token
+	}
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}
+
+// addressOf tells apart callers who have shown no valid token yet. Behind an Ingress all have its address, so this
+// adds the one that the nearest proxy saw. A caller who comes directly can make that up, and so count as many, but
+// cannot pass for someone who comes from elsewhere.
+func addressOf(r *http.Request) string {
+	peer, _, _ := net.SplitHostPort(r.RemoteAddr)
+	chain := strings.Join(r.Header.Values("X-Forwarded-For"), ",")
+	last := strings.TrimSpace(chain[strings.LastIndex(chain, ",")+1:])
+	if host, _, err := net.SplitHostPort(last); err == nil {
+		last = host
+	}
+	client, err := netip.ParseAddr(last)
+	if err != nil {
+		return peer
+	}
+	client = client.Unmap().WithZone("")
+	if client.Is6() {
+		client = netip.PrefixFrom(client, ipv6Site).Masked().Addr()
+	}
+	return peer + " for " + client.String()
+}
+
+func (s *server) verify(r *http.Request, token, env string) (identity.Identity, error) {
+	return s.Verifier.Verify(r.Context(), identity.Attempt{Token: token, Env: env, Address: addressOf(r), Tenant: s.Tenants.RecordedStand})
+}
+
+// accountOf names whose share a caller uses. Anyone can make up demo tokens, so those without a tenant share one.
+func (s *server) accountOf(who identity.Identity) string {
+	if who.Stand == identity.Demo && s.Tenants.Cached(who.Namespace) == nil {
+		return "strangers"
+	}
+	return who.Namespace
+}
+
+func (s *server) charge(ctx context.Context, who identity.Identity) context.Context {
+	return apiclient.Charge(ctx, s.accountOf(who))
+}

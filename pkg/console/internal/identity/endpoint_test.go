@@ -1,0 +1,100 @@
+package identity
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func answering(status func(*http.Request) int) *http.Client {
+	return &http.Client{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+		return &http.Response{StatusCode: status(r), Body: io.NopCloser(strings.NewReader(""))}, nil
+	})}
+}
+
+func TestAFloodOfMadeUpTokensDelaysNoUser(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var madeUp atomic.Int64
+		e := newEndpoint("prod", "http://cloud.test", answering(func(r *http.Request) int {
+			if strings.Contains(r.Header.Get("Authorization"), "valid") {
+				return http.StatusOK
+			}
+			madeUp.Add(1)
+			return http.StatusUnauthorized
+		}))
+		signedIn := claim{token: "valid", namespace: "victim", hasTenant: true, address: "ingress"}
+		require.NoError(t, e.check(t.Context(), signedIn))
+
+		// Half of the flood names a subject that has a tenant.
+		ctx, stop := context.WithCancel(t.Context())
+		var flood sync.WaitGroup
+		for caller := range 100 {
+			flood.Go(func() {
+				for i := 0; ctx.Err() == nil; i++ {
+					assert.Error(t, e.check(ctx, claim{token: fmt.Sprint(caller, "-", i), namespace: "victim", hasTenant: caller%2 == 0, address: "ingress"}))
+					time.Sleep(100 * time.Millisecond)
+				}
+			})
+		}
+		time.Sleep(2 * acceptedFor)
+		assert.Less(t, madeUp.Load(), int64(2*acceptedFor.Seconds()*35))
+
+		waited := func(c claim) time.Duration {
+			began := time.Now()
+			require.NoError(t, e.check(t.Context(), c))
+			return time.Since(began)
+		}
+		assert.Zero(t, waited(signedIn), "a user who is signed in")
+		assert.Zero(t, waited(claim{token: "valid, new", namespace: "other", hasTenant: true, address: "ingress"}), "a tenant's new token")
+		assert.LessOrEqual(t, waited(claim{token: "valid, first", namespace: "new", address: "elsewhere"}), failurePause, "a newcomer")
+		stop()
+		flood.Wait()
+		time.Sleep(failurePause)
+	})
+}
+
+func TestARevokedTokenIsRefusedOnceItsAcceptanceRunsOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		status := http.StatusOK
+		e := newEndpoint("prod", "http://cloud.test", answering(func(*http.Request) int { return status }))
+		require.NoError(t, e.check(t.Context(), claim{token: "token"}))
+		status = http.StatusUnauthorized
+		require.NoError(t, e.check(t.Context(), claim{token: "token"}))
+		time.Sleep(acceptedFor)
+		for range 2 {
+			require.ErrorContains(t, e.check(t.Context(), claim{token: "token"}), "does not accept")
+		}
+		time.Sleep(failurePause)
+	})
+}
+
+func TestAnIssuersKeysAreFetchedAgainInTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fetches := 0
+		client := &http.Client{Transport: &keyCache{client: answering(func(*http.Request) int {
+			fetches++
+			return http.StatusOK
+		})}}
+		for range 4 {
+			response, err := client.Get("http://issuer.test/keys")
+			require.NoError(t, err)
+			require.NoError(t, response.Body.Close())
+			time.Sleep(keyRefetch / 2)
+		}
+		assert.Equal(t, 2, fetches)
+	})
+}

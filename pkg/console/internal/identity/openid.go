@@ -1,0 +1,69 @@
+package identity
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+)
+
+const (
+	// rediscovery is how soon an OIDC issuer that failed is asked again.
+	rediscovery = time.Second
+	// keyLifetime is how long a key outlives its withdrawal.
+	keyLifetime = 10 * time.Minute
+)
+
+// openID finds its issuer's keys at the first token.
+type openID struct {
+	name     string
+	settings Stand
+	client   *http.Client
+
+	flight singleflight.Group
+	last   atomic.Pointer[discovery]
+}
+
+type discovery struct {
+	verifier *oidc.IDTokenVerifier
+	err      error
+	until    time.Time
+}
+
+func (o *openID) check(ctx context.Context, c claim) error {
+	found := o.last.Load()
+	if found == nil || time.Now().After(found.until) {
+		_, _, _ = o.flight.Do("", o.discover)
+		found = o.last.Load()
+	}
+	if found.err != nil {
+		return problem.Unreachable("the issuer of the stand "+o.name, found.err)
+	}
+	switch _, err := found.verifier.Verify(ctx, c.token); {
+	case err == nil:
+		return nil
+	case strings.HasPrefix(err.Error(), "failed to verify signature: fetching keys"):
+		// The library wraps no error that would tell this from a wrong signature.
+		return problem.Unreachable("the issuer of the stand "+o.name, err)
+	default:
+		return refused("the stand %s does not accept the token: %.300s", o.name, strings.TrimPrefix(err.Error(), "oidc: "))
+	}
+}
+
+func (o *openID) discover() (any, error) {
+	provider, err := oidc.NewProvider(oidc.ClientContext(context.Background(), o.client), o.settings.Issuer)
+	found := &discovery{err: err, until: time.Now().Add(rediscovery)}
+	if err == nil {
+		keys := oidc.ClientContext(context.Background(), &http.Client{Transport: &keyCache{client: o.client}})
+		found.verifier = provider.VerifierContext(keys, &oidc.Config{ClientID: o.settings.Audience})
+		found.until = time.Now().Add(keyLifetime)
+	}
+	o.last.Store(found)
+	return nil, nil
+}
