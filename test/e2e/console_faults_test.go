@@ -115,6 +115,7 @@ func TestConsoleKeepsTheOldCodeWhenAnUpdateFails(t *testing.T) {
 	// If each call waited for the API server, 40 would outlast the test's patience.
 	console.proxy.Set(func(faults.Request) faults.Fault { return faults.Hold })
 	defer console.proxy.Set(nil)
+	console.proxy.CutWatches(func(faults.Request) bool { return true })
 	eventually(t, func(c *assert.CollectT) {
 		assert.Equal(t, "late", u.do("GET /fn"+u.prefix()+"/f", nil).body, "a warm function needs no API server")
 		assert.Positive(c, console.proxy.Tally()[faults.Hold])

@@ -79,7 +79,7 @@ func TestConsoleRepliesHaveTheSpecifiedFields(t *testing.T) {
 	}
 	route := u.prefix() + "/plain"
 	assert.Equal(t, object{"name": "plain", "package": "plain-pkg", "httptrigger": "plain-route", "route": route, "expires_at": nil},
-		u.create("plain", "python", helloPython, object{"ttl": nil, "route": "", "timeout": 0, "unknown": true}))
+		u.create("plain", "python", helloPython, object{"ttl": nil, "route": "", "timeout": 0}))
 	described := u.expect(http.StatusOK, "GET /functions/plain", nil)
 	assert.Subset(t, described, object{
 		"name": "plain", "namespace": u.namespace, "environment": "python-env", "package": "plain-pkg", "entrypoint": "main.main", "timeout": 60.0,

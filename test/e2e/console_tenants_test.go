@@ -81,10 +81,12 @@ func TestConsoleKeepsTenantsApart(t *testing.T) {
 	for path, methods := range document.Paths {
 		for method := range methods {
 			request := strings.ToUpper(method) + " " + strings.Replace(path, "{name}", "secret", 1)
-			var body any = object{"code": "x", "timeout": 5, "cron": "@daily"}
-			if strings.HasSuffix(path, "archive") {
-				body = form{"archive": zipped(t, "index.js", "")}
-			}
+			body := map[string]any{
+				"PUT /functions/secret/code":    object{"code": "x"},
+				"PUT /functions/secret/archive": form{"archive": zipped(t, "index.js", "")},
+				"PUT /functions/secret/timeout": object{"timeout": 5},
+				"PUT /timetriggers/secret":      object{"cron": "@daily"},
+			}[request]
 			if path != "/auth" && path != "/info" && path != "/openapi.json" {
 				stranger.refused(http.StatusUnauthorized, "no token", request, body, "X-Auth-Token", "")
 			}

@@ -66,7 +66,11 @@ func TestConsoleRefusesHarmfulArchives(t *testing.T) {
 		{http.StatusBadRequest, "zip", []byte(helloPython)},
 	} {
 		for _, request := range []string{"POST /functions", "PUT /functions/f/archive", "POST /ai/lint-archive"} {
-			u.refused(bad.status, bad.cause, request, form{"name": "g", "language": "python", "archive": bad.archive})
+			fields := form{"language": "python", "archive": bad.archive}
+			if request == "POST /functions" {
+				fields["name"] = "g"
+			}
+			u.refused(bad.status, bad.cause, request, fields)
 		}
 	}
 	assert.Equal(t, before, u.remains(t))

@@ -20,21 +20,24 @@ type Common struct {
 	Route   string `json:"route,omitempty" maxLength:"256" doc:"By default /<first 12 hex digits of the namespace>/<name>"`
 	Timeout int    `json:"timeout,omitempty" minimum:"1" maximum:"3600" default:"60" doc:"In seconds"`
 	TTL     string `json:"ttl,omitempty" example:"12h" doc:"A positive number and m, h or d. The function is deleted when it runs out"`
+
+	Environment string    `json:"environment,omitempty" maxLength:"253" doc:"In place of language"`
+	ExpiresAt   time.Time `json:"expires_at,omitzero" doc:"In place of ttl, which outranks it"`
+	Reported
 }
 
 type functionFromCode struct {
 	Common
-	Language string   `json:"language" enum:"nodejs,python,go,php,ruby"`
+	Language string   `json:"language,omitempty" enum:"nodejs,python,go,php,ruby"`
 	Code     string   `json:"code"`
 	Methods  []string `json:"methods,omitempty" maxItems:"16" doc:"By default GET"`
 }
 
 type functionFromArchive struct {
 	Common
-	Language    string `json:"language,omitempty" enum:"nodejs,python,go,php,ruby"`
-	Environment string `json:"environment,omitempty" maxLength:"253" doc:"In place of language"`
-	Archive     upload `json:"archive" doc:"A zip"`
-	Methods     string `json:"methods,omitempty" doc:"Separated by commas; by default GET"`
+	Language string `json:"language,omitempty" enum:"nodejs,python,go,php,ruby"`
+	Archive  upload `json:"archive" doc:"A zip"`
+	Methods  string `json:"methods,omitempty" doc:"Separated by commas; by default GET"`
 }
 
 type createdFromCode struct {
@@ -55,11 +58,14 @@ type createdFromArchive struct {
 }
 
 func (c Common) draft(methods []string) (functions.Draft, error) {
-	d := functions.Draft{Name: c.Name, Entrypoint: c.Entrypoint, Timeout: c.Timeout}
-	var errs [3]error
+	d := functions.Draft{Name: c.Name, Entrypoint: c.Entrypoint, Timeout: c.Timeout, Environment: c.Environment}
+	var errs [4]error
 	d.TTL, errs[0] = parseTTL(c.TTL)
 	d.Route, errs[1] = parseRoute(c.Route)
 	d.Methods, errs[2] = parseMethods(methods)
+	if c.TTL == "" && !c.ExpiresAt.IsZero() {
+		d.Expires, errs[3] = c.ExpiresAt, checkExpiry(c.ExpiresAt)
+	}
 	return d, cmp.Or(errs[:]...)
 }
 
@@ -79,7 +85,7 @@ func (s *server) createFromCode(r *request, in functionFromCode) (createdFromCod
 func (s *server) createFromArchive(r *request, in functionFromArchive) (createdFromArchive, error) {
 	d, err := in.draft(strings.Split(in.Methods, ","))
 	if err == nil {
-		d.Language, d.Environment = in.Language, in.Environment
+		d.Language = in.Language
 		d.Source, err = s.archiveSource(in.Archive)
 	}
 	if err != nil {

@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"mime"
 	"mime/multipart"
+	"net/url"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -48,7 +51,8 @@ type upload struct {
 // Schema implements huma.SchemaProvider.
 func (upload) Schema(huma.Registry) *huma.Schema { return &huma.Schema{Format: "binary"} }
 
-// decode fills the struct that target points to, by the schema that the OpenAPI document shows for it.
+// decode fills the struct that target points to, by the schema that the OpenAPI document shows for it. A field that
+// the schema lacks is refused, and so is one that comes twice.
 func (s *server) decode(r *request, e encoding, target any) (err error) {
 	registry := s.document.Components.Schemas
 	schema := registry.Schema(reflect.TypeOf(target).Elem(), false, "")
@@ -57,9 +61,7 @@ func (s *server) decode(r *request, e encoding, target any) (err error) {
 	case formBody:
 		err = readForm(r, schema, fields)
 	case queryText:
-		for name, values := range r.URL.Query() {
-			setText(schema, fields, name, values[0])
-		}
+		err = readQuery(r.URL.RawQuery, schema, fields)
 	default:
 		err = readJSON(r.body, schema, fields)
 	}
@@ -68,7 +70,7 @@ func (s *server) decode(r *request, e encoding, target any) (err error) {
 	}
 	// Clients that write every field leave an optional one null, empty or 0.
 	for name, value := range fields {
-		if schema.Properties[name] == nil || value == nil || value == "" || value == 0.0 {
+		if value == nil || value == "" || value == 0.0 {
 			delete(fields, name)
 		}
 	}
@@ -108,7 +110,7 @@ func readJSON(body []byte, schema *huma.Schema, fields map[string]any) error {
 	if err := json.Unmarshal(text, &struct{}{}); err != nil {
 		return problem.Invalid("the body must be a JSON object: %.200s", err)
 	}
-	// From here on nothing can fail, since the text is an object or null.
+	// The decoder cannot fail, since the text is an object or null.
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	_, _ = decoder.Token()
 	for count := 0; decoder.More(); count++ {
@@ -116,15 +118,22 @@ func readJSON(body []byte, schema *huma.Schema, fields map[string]any) error {
 		name, _ := key.(string)
 		var value json.RawMessage
 		_ = decoder.Decode(&value)
-		switch {
+		_, twice := fields[name]
+		switch property := schema.Properties[name]; {
 		case count == mostFields:
 			return errTooManyFields
-		case schema.Properties[name] == nil:
+		case property == nil:
+			return unknownField("the body", name, schema)
+		case passedOver(property):
+		case twice:
+			return problem.Invalid("%s: the body has this field twice", name)
 		case len(value) > longestStructure && value[0] != '"':
 			return problem.Invalid("%s: it is longer than the limit of %d bytes", name, longestStructure)
 		default:
 			var decoded any
-			_ = json.Unmarshal(value, &decoded)
+			if err := json.Unmarshal(value, &decoded); err != nil {
+				return problem.Invalid("%s: it holds a number that is out of range", name)
+			}
 			fields[name] = decoded
 		}
 	}
@@ -152,6 +161,8 @@ func readForm(r *request, schema *huma.Schema, fields map[string]any) error {
 		name := part.FormName()
 		switch property := schema.Properties[name]; {
 		case property == nil:
+			return unknownField("the form", name, schema)
+		case passedOver(property):
 		case fields[name] != nil && name != methodsField:
 			return problem.Invalid("%s: the form has this field twice", name)
 		case property.Format == "binary":
@@ -165,11 +176,46 @@ func readForm(r *request, schema *huma.Schema, fields map[string]any) error {
 	return errTooManyFields
 }
 
+func readQuery(query string, schema *huma.Schema, fields map[string]any) error {
+	values, err := url.ParseQuery(query)
+	if err != nil {
+		return problem.Invalid("the query is malformed: %.200s", err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		switch {
+		case schema.Properties[name] == nil:
+			return unknownField("the query", name, schema)
+		case len(values[name]) > 1:
+			return problem.Invalid("%s: the query has this field twice", name)
+		}
+		setText(schema, fields, name, values[name][0])
+	}
+	return nil
+}
+
+// refuseUnasked refuses a query, or a body with fields, on a route that takes none.
+func refuseUnasked(r *request, op operation, e encoding) error {
+	none := &huma.Schema{}
+	if op.query == nil && !op.callsFunction {
+		if err := readQuery(r.URL.RawQuery, none, nil); err != nil {
+			return err
+		}
+	}
+	switch {
+	case e != noBody || len(bytes.TrimSpace(r.body)) == 0:
+		return nil
+	case json.Valid(r.body):
+		return readJSON(r.body, none, nil)
+	default:
+		return problem.Invalid("this route takes no body")
+	}
+}
+
 // setText leaves text that should be a number, and is none, for the schema to complain of.
 func setText(schema *huma.Schema, fields map[string]any, name, text string) {
 	text = strings.TrimSpace(text)
 	fields[name] = text
-	if property := schema.Properties[name]; property != nil && property.Type == huma.TypeInteger {
+	if property := schema.Properties[name]; property.Type == huma.TypeInteger {
 		if number, err := strconv.Atoi(text); err == nil {
 			fields[name] = float64(number)
 		}

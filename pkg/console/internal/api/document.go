@@ -73,9 +73,25 @@ func (s *server) describe(op operation, variants []variant) {
 	}
 	s.document.AddOperation(described)
 
-	// Requests may hold fields that mean nothing here, and replies may gain some.
+}
+
+// openReplies lets replies gain fields. Requests may hold no others than theirs.
+func (s *server) openReplies() {
+	registry := s.document.Components.Schemas
 	for _, schema := range registry.Map() {
 		schema.AdditionalProperties = true
+	}
+	for _, methods := range s.document.Paths {
+		for _, op := range []*huma.Operation{methods.Post, methods.Put} {
+			if op == nil || op.RequestBody == nil {
+				continue
+			}
+			for _, body := range op.RequestBody.Content {
+				if body.Schema != nil {
+					registry.SchemaFromRef(body.Schema.Ref).AdditionalProperties = false
+				}
+			}
+		}
 	}
 }
 

@@ -47,6 +47,13 @@ func parseTTL(text string) (time.Duration, error) {
 	return time.Duration(length), nil
 }
 
+func checkExpiry(at time.Time) error {
+	if left := time.Until(at); left <= 0 || left > longestTTL {
+		return problem.Invalid("expires_at: it is in the past, or more than %d days ahead", longestTTL/day)
+	}
+	return nil
+}
+
 // normalRoute lets a route be typed without its first slash, or with a last one.
 func normalRoute(text string) string {
 	return "/" + strings.TrimSuffix(strings.TrimPrefix(text, "/"), "/")

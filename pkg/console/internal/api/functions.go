@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"reflect"
+	"strings"
 	"time"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
@@ -45,12 +46,16 @@ type newCode struct {
 	Code    string `json:"code"`
 	Timeout int    `json:"timeout,omitempty" minimum:"1" maximum:"3600"`
 	Entry
+	Methods []string `json:"methods,omitempty" readOnly:"true" maxItems:"16"`
+	Fixed
 }
 
 type newArchive struct {
 	Archive upload `json:"archive" doc:"A zip"`
 	Timeout int    `json:"timeout,omitempty" minimum:"1" maximum:"3600"`
 	Entry
+	Methods string `json:"methods,omitempty" readOnly:"true"`
+	Fixed
 }
 
 type codeUpdated struct {
@@ -60,6 +65,9 @@ type codeUpdated struct {
 
 func (s *server) updateCode(r *request, in newCode) (codeUpdated, error) {
 	source, err := s.codeSource(in.Code)
+	if err == nil {
+		err = s.checkUnchanged(r, in.Fixed, in.Methods, "")
+	}
 	if err != nil {
 		return codeUpdated{}, err
 	}
@@ -68,6 +76,9 @@ func (s *server) updateCode(r *request, in newCode) (codeUpdated, error) {
 
 func (s *server) updateArchive(r *request, in newArchive) (codeUpdated, error) {
 	source, err := s.archiveSource(in.Archive)
+	if err == nil {
+		err = s.checkUnchanged(r, in.Fixed, strings.Split(in.Methods, ","), "")
+	}
 	if err != nil {
 		return codeUpdated{}, err
 	}
@@ -82,6 +93,9 @@ func (s *server) update(r *request, edit functions.Edit) (codeUpdated, error) {
 type newTimeout struct {
 	Timeout int `json:"timeout" minimum:"1" maximum:"3600" doc:"In seconds"`
 	Entry
+	Methods []string `json:"methods,omitempty" readOnly:"true" maxItems:"16"`
+	Code    string   `json:"code,omitempty" readOnly:"true"`
+	Fixed
 }
 
 type timeoutUpdated struct {
@@ -90,6 +104,9 @@ type timeoutUpdated struct {
 }
 
 func (s *server) updateTimeout(r *request, in newTimeout) (timeoutUpdated, error) {
+	if err := s.checkUnchanged(r, in.Fixed, in.Methods, in.Code); err != nil {
+		return timeoutUpdated{}, err
+	}
 	_, err := s.update(r, functions.Edit{Timeout: in.Timeout, Entrypoint: in.Entrypoint})
 	return timeoutUpdated{Updated: true, Timeout: in.Timeout}, err
 }

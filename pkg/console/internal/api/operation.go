@@ -83,6 +83,9 @@ func (s *server) add(op operation, variants ...variant) {
 		contentType := strings.ToLower(r.Header.Get("Content-Type"))
 		chosen := variants[max(0, slices.IndexFunc(variants, func(v variant) bool { return strings.HasPrefix(contentType, string(v.encoding)) }))]
 		return s.admit(w, r, op, chosen.encoding, func(r *request) error {
+			if err := refuseUnasked(r, op, chosen.encoding); err != nil {
+				return err
+			}
 			// A read waits for its turn before it fetches what it will hold. Anything else may take long, and waits after.
 			leave := func() {}
 			defer func() { leave() }()

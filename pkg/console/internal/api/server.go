@@ -73,6 +73,7 @@ func New(parts Parts) *http.ServeMux {
 	s.lintRoutes()
 	s.operatorRoutes()
 	s.documentRoute()
+	s.openReplies()
 
 	mux := http.NewServeMux()
 	for path, methods := range s.paths {

@@ -30,13 +30,15 @@ const mostPods = 10
 // Draft is a function that is to be made. Its fields have the right form.
 type Draft struct {
 	Name string
-	// Environment, if set, outranks Language.
+	// Environment, if set, takes the place of Language.
 	Language, Environment string
 	Source                Source
 	Entrypoint, Route     string
 	Methods               []string
 	Timeout               int
-	TTL                   time.Duration
+	// At most one of TTL and Expires is set.
+	TTL     time.Duration
+	Expires time.Time
 }
 
 // Created is what a new function consists of.
@@ -71,7 +73,10 @@ func (s *Store) Create(ctx context.Context, t *tenants.Tenant, d Draft) (Created
 			return err
 		}
 		if d.TTL > 0 {
-			made.Expires = new(time.Now().Add(d.TTL + time.Second - 1).Truncate(time.Second).UTC())
+			d.Expires = time.Now().Add(d.TTL)
+		}
+		if !d.Expires.IsZero() {
+			made.Expires = new(d.Expires.Add(time.Second - 1).Truncate(time.Second).UTC())
 		}
 		c.unfinished = d.Name
 		if err := c.committed(create(ctx, c, c.fission.Functions(t.Name), c.functions, c.function(d, made))); err != nil {

@@ -68,6 +68,8 @@ func (c *change) chooseEnvironment(d Draft) (*fv1.Environment, error) {
 	}
 	languages := strings.Join(c.Languages(), ", ")
 	switch language := c.languageOf(name); {
+	case d.Language != "" && language != "" && language != d.Language:
+		return nil, problem.Invalid("environment: %s is not for the language %s; leave one of the two out", name, d.Language)
 	case c.environments[name] != nil:
 		return c.environments[name], nil
 	case language != "":
