@@ -5,6 +5,7 @@ package console
 import (
 	"cmp"
 	"context"
+	"sync/atomic"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/api"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
@@ -43,7 +44,9 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	directory := tenants.NewDirectory(p, locker, tenants.Settings{
 		MaxTenants: cfg.MaxTenants, UnrecordedStand: cmp.Or(cfg.UnrecordedStand, s.verifier.FirstStand()), Quota: s.quota, Left: caches.Drop,
 	})
-	store := functions.NewStore(p, locker, functions.Settings{Languages: s.languages, StorageURL: cfg.StorageURL, Announce: group.Broadcast})
+	store := functions.NewStore(p, locker, functions.Settings{
+		Languages: s.languages, StorageURL: cfg.StorageURL, Limits: directory.Limits, Announce: group.Broadcast,
+	})
 	caller, err := calls.NewCaller(p, cfg.RouterURL, store, caches)
 	if err != nil {
 		return err
@@ -68,13 +71,18 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		p.Log.Info("demo mode is on: any string of six characters or more is a token")
 	}
 
-	p.ReadyWhen(directory.Informer().HasSynced)
+	var profilesRead atomic.Bool
+	p.ReadyWhen(func() bool { return directory.Informer().HasSynced() && profilesRead.Load() })
 	// The requests that are being drained still need the watches.
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWatching()
 	return p.Run(ctx,
 		func(context.Context) error { return directory.Run(watching) },
 		func(context.Context) error { return caches.Run(watching) },
+		func(context.Context) error {
+			p.Profiles.Follow(watching, p.Kube, home, p.Log, func() { profilesRead.Store(true) })
+			return nil
+		},
 		func(ctx context.Context) error {
 			if s.operators.Any() {
 				allTenants.Run(ctx)

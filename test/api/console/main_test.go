@@ -54,6 +54,8 @@ type replica struct {
 	*harness.Replica
 	cfg   console.Config
 	proxy *faults.Proxy
+	// profile is the console's, in JSON.
+	profile string
 	// router by default answers with the version that the console asked for.
 	router http.HandlerFunc
 }
@@ -73,7 +75,7 @@ func startReplica(t *testing.T, configure ...func(*replica)) *replica {
 		front.Close()
 	})
 
-	r := &replica{Replica: cluster.Replica(t, "console"), cfg: cfg, proxy: proxy, router: func(w http.ResponseWriter, r *http.Request) {
+	r := &replica{Replica: cluster.Replica(t, "console"), cfg: cfg, proxy: proxy, profile: "{}", router: func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, r.Header.Get(versionHeader))
 	}}
 	r.Config.MetricsAddr, r.cfg.Addr = harness.FreeAddress(t), harness.FreeAddress(t)
@@ -82,6 +84,7 @@ func startReplica(t *testing.T, configure ...func(*replica)) *replica {
 	for _, change := range configure {
 		change(r)
 	}
+	cluster.SetProfiles(t, `{"default": {}, "console": `+r.profile+`}`)
 	router := httptest.NewServer(r.router)
 	t.Cleanup(router.Close)
 	r.cfg.RouterURL, r.cfg.StorageURL = router.URL, router.URL

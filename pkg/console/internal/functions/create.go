@@ -24,9 +24,6 @@ const (
 	archiveAnnotation = "fission-console/archive"
 )
 
-// mostPods keeps a burst at one function from taking the pods of a tenant's others.
-const mostPods = 10
-
 // Draft is a function that is to be made. Its fields have the right form.
 type Draft struct {
 	Name string
@@ -132,10 +129,9 @@ func (c *change) function(d Draft, made Created) *fv1.Function {
 			ExecutionStrategy: fv1.ExecutionStrategy{ExecutorType: fv1.ExecutorTypePoolmgr, SpecializationTimeout: fv1.DefaultSpecializationTimeOut},
 		},
 		FunctionTimeout: cmp.Or(d.Timeout, fv1.DEFAULT_FUNCTION_TIMEOUT),
-		Concurrency:     mostPods,
 		RequestsPerPod:  c.settings.Languages[language].RequestsPerPod,
 	}}
-	fn.Annotations = map[string]string{workload.NewestOnlyAnnotation: "true"}
+	fn.Annotations = map[string]string{workload.NewestOnlyAnnotation: "true", formatAnnotation: currentFormat}
 	if d.Source.ArchiveName != "" {
 		fn.Annotations[archiveAnnotation] = d.Source.ArchiveName
 	}

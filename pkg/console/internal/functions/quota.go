@@ -3,6 +3,7 @@ package functions
 import (
 	"context"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -41,7 +42,26 @@ func (s *Store) Usage(ctx context.Context, t *tenants.Tenant) (profile.Usage, er
 	if err != nil {
 		return nil, err
 	}
-	return profile.UsageOf(quota), nil
+	usage := profile.UsageOf(quota)
+	for resource, inForce := range s.triggerLimits(t) {
+		if hard, limited := quota.Spec.Hard[resource]; limited && hard.Value() > int64(inForce.limit) {
+			name := profile.ShortName(resource)
+			usage[name] = profile.Amount{Used: usage[name].Used, Limit: strconv.Itoa(inForce.limit)}
+		}
+	}
+	return usage, nil
+}
+
+// triggerLimit is how many triggers of a kind the profile puts in force, and the field that says so. It holds beside
+// the quota: one more trigger would be stored, and then do nothing.
+type triggerLimit struct {
+	field string
+	limit int
+}
+
+func (s *Store) triggerLimits(t *tenants.Tenant) map[corev1.ResourceName]triggerLimit {
+	limits := s.settings.Limits(t.Name)
+	return map[corev1.ResourceName]triggerLimit{routeCount: {"routes", limits.Routes}, scheduleCount: {"timers", limits.Timers}}
 }
 
 // checkRoom counts for itself, which under the lock is exact. The quota's own count lags behind deletions.
@@ -53,9 +73,14 @@ func (c *change) checkRoom(ctx context.Context, resources ...corev1.ResourceName
 	counts := map[corev1.ResourceName]int{
 		functionCount: len(c.functions), packageCount: len(c.packages), routeCount: len(c.routes), scheduleCount: len(c.schedules),
 	}
+	triggerLimits := c.triggerLimits(c.tenant)
 	for _, resource := range resources {
 		if limit, limited := quota.Spec.Hard[resource]; limited && int64(counts[resource]) >= limit.Value() {
 			return problem.New(http.StatusForbidden, "the quota of %s is used up: the limit is %d; delete one first", profile.ShortName(resource), limit.Value())
+		}
+		if inForce, limited := triggerLimits[resource]; limited && counts[resource] >= inForce.limit {
+			return problem.New(http.StatusForbidden, "the quota of %s is used up: the limit is %d, by the field %s of your profile; delete one first",
+				profile.ShortName(resource), inForce.limit, inForce.field)
 		}
 	}
 	return nil

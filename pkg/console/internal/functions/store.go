@@ -23,6 +23,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -51,6 +52,8 @@ type Language struct {
 type Settings struct {
 	Languages  map[string]Language
 	StorageURL string
+	// Limits are those of a namespace's profile.
+	Limits func(namespace string) profile.Limits
 	// Announce returns once no call, at any replica, can miss the change.
 	Announce func(context.Context, Change)
 }
@@ -61,13 +64,14 @@ type Store struct {
 	fission  fissionv1.CoreV1Interface
 	locker   lock.Locker
 	settings Settings
-	// digest changes with the settings that the Environments follow.
+	// digest changes with the settings that the Environments follow, and with the format of Functions.
 	digest string
 }
 
 // NewStore makes no request.
 func NewStore(p *process.Process, locker lock.Locker, settings Settings) *Store {
-	return &Store{process: p, fission: p.Fission.CoreV1(), locker: locker, settings: settings, digest: workload.Hash(settings.Languages)}
+	digest := workload.Hash([]any{settings.Languages, currentFormat})
+	return &Store{process: p, fission: p.Fission.CoreV1(), locker: locker, settings: settings, digest: digest}
 }
 
 // change is one turn with a tenant's lock.

@@ -113,8 +113,14 @@ func (w *sweeper) visit(ctx context.Context, name string) error {
 	})
 }
 
-// adjust brings the Environments in line with the leader's settings, and claims the routes that came without a claim.
+// adjust brings the Functions and Environments in line with the leader's format and settings, and claims the routes
+// that came without a claim.
 func (c *change) adjust(ctx context.Context) error {
+	for _, fn := range c.functions {
+		if err := c.upgrade(ctx, fn); err != nil {
+			return err
+		}
+	}
 	for _, env := range c.environments {
 		if err := c.refreshEnvironment(ctx, env); err != nil {
 			return err

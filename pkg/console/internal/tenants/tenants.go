@@ -20,6 +20,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lock"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 )
 
@@ -123,6 +124,17 @@ func (d *Directory) Of(namespace *corev1.Namespace) *Tenant {
 	}
 	t, _ := known.(*Tenant)
 	return t
+}
+
+// Limits are those of the namespace's profile, or of the one that it will get if it is yet to be made.
+func (d *Directory) Limits(name string) profile.Limits {
+	namespace := d.Cached(name)
+	if namespace == nil {
+		namespace = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{profile.Annotation: profileName}}}
+	}
+	// The executor reports a profile that does not exist, and a stand-in takes its place.
+	found, _ := d.process.Profiles.FindByNamespace(namespace)
+	return found.Limits
 }
 
 // RecordedStand returns the stand that the namespace names, if any, and whether it exists.
