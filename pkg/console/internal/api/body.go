@@ -46,19 +46,8 @@ func (s *server) limitOf(op operation, e encoding) bodyLimit {
 	}
 }
 
-// expected is the most that read will hold.
-func (l bodyLimit) expected(r *http.Request) int64 {
-	switch {
-	case r.ContentLength < 0:
-		return l.bytes
-	case r.ContentLength > l.bytes:
-		return 0
-	default:
-		return r.ContentLength
-	}
-}
-
-func (l bodyLimit) read(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+// read counts the body against the hold. A caller without a token has none, and its connection is charged instead.
+func (l bodyLimit) read(w http.ResponseWriter, r *http.Request, held *hold) (body []byte, err error) {
 	if r.ContentLength == 0 {
 		return nil, nil
 	} else if r.ContentLength > l.bytes {
@@ -66,10 +55,16 @@ func (l bodyLimit) read(w http.ResponseWriter, r *http.Request) ([]byte, error) 
 	}
 	connection := http.NewResponseController(w)
 	_ = connection.SetReadDeadline(time.Now().Add(bodyTimeout))
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, l.bytes))
+	if source := http.MaxBytesReader(w, r.Body, l.bytes); held != nil {
+		body, err = held.readAll(source, r.ContentLength)
+	} else {
+		body, err = io.ReadAll(source)
+	}
 	switch _, long := errors.AsType[*http.MaxBytesError](err); {
 	case long:
 		return nil, l.refusal
+	case held != nil && errors.Is(err, held.holds.noRoom):
+		return nil, err
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, problem.Invalid("the body must arrive within %s", bodyTimeout)
 	case err != nil:

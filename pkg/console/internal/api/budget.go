@@ -13,9 +13,6 @@ import (
 )
 
 const (
-	// A tenant's requests under way may hold so many bytes of body in a replica. Each counts as at least leastHeld.
-	mostHeld  = 32 << 20
-	leastHeld = 256 << 10
 	// mostReplies are encoded or written at once for a tenant. One can be megabytes.
 	mostReplies = 4
 
@@ -25,7 +22,6 @@ const (
 // budget keeps one tenant's flood from the others.
 type budget struct {
 	rate *rate.Limiter
-	held *semaphore.Weighted
 	// linting lets the tenant have one parser at a time.
 	linting, replying *semaphore.Weighted
 }
@@ -47,22 +43,17 @@ func (b *budgets) of(namespace string) *budget {
 	found, known := cached.(*budget)
 	if !known {
 		found = &budget{
-			rate: rate.NewLimiter(rate.Limit(b.perSecond), int(math.Ceil(2*b.perSecond))),
-			held: semaphore.NewWeighted(mostHeld), linting: semaphore.NewWeighted(1), replying: semaphore.NewWeighted(mostReplies),
+			rate:    rate.NewLimiter(rate.Limit(b.perSecond), int(math.Ceil(2*b.perSecond))),
+			linting: semaphore.NewWeighted(1), replying: semaphore.NewWeighted(mostReplies),
 		}
 		b.cache.Add(namespace, found)
 	}
 	return found
 }
 
-func (b *budget) take(bytes int64, counted bool) (release func(), err error) {
-	if counted && !b.rate.Allow() {
-		return nil, problem.New(http.StatusTooManyRequests, "you are over the limit of %g requests a second; slow down", b.rate.Limit())
+func (b *budget) takeRequest() error {
+	if !b.rate.Allow() {
+		return problem.New(http.StatusTooManyRequests, "you are over the limit of %g requests a second; slow down", b.rate.Limit())
 	}
-	bytes = min(max(bytes, leastHeld), mostHeld)
-	if !b.held.TryAcquire(bytes) {
-		return nil, problem.New(http.StatusTooManyRequests,
-			"you are at the limit of %d requests, or %d MiB of bodies, under way; wait for some to end", mostHeld/leastHeld, mostHeld>>20)
-	}
-	return func() { b.held.Release(bytes) }, nil
+	return nil
 }

@@ -1,13 +1,11 @@
 package api
 
 import (
-	"context"
 	"net"
 	"net/http"
 	"net/netip"
 	"strings"
 
-	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 )
 
@@ -55,8 +53,4 @@ func (s *server) accountOf(who identity.Identity) string {
 		return "strangers"
 	}
 	return who.Namespace
-}
-
-func (s *server) charge(ctx context.Context, who identity.Identity) context.Context {
-	return apiclient.Charge(ctx, s.accountOf(who))
 }

@@ -12,7 +12,9 @@ func (s *server) callRoutes() {
 		id: "invokeFunction", method: http.MethodPost, path: "/functions/{name}/invoke", callsFunction: true,
 		summary: "Call a function with this body and query, whatever its methods",
 	}, withoutFields(anyBody, func(r *request) (calls.Outcome, error) {
-		return s.Caller.Invoke(r.ctx, r.tenant, r.name, r.URL.RawQuery, r.Header.Get("Content-Type"), r.body)
+		return s.Caller.Invoke(r.ctx, r.tenant, calls.Invocation{
+			Name: r.name, Query: r.URL.RawQuery, ContentType: r.Header.Get("Content-Type"), Body: r.body, ReadReply: r.hold.readAll,
+		})
 	}))
 }
 

@@ -10,7 +10,11 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
 )
 
-const defaultLogLines = 200
+const (
+	defaultLogLines = 200
+	// packageListSize fits the default quota of functions, each with the most code that a Package holds itself.
+	packageListSize = 12 << 20
+)
 
 func (s *server) functionRoutes() {
 	const one = "/functions/{name}"
@@ -21,8 +25,11 @@ func (s *server) functionRoutes() {
 		{Name: "HTTPTrigger", Resource: "httptriggers"},
 		{Name: "TimeTrigger", Resource: "timetriggers"},
 	} {
-		s.add(operation{id: "list" + kind.Name + "s", method: http.MethodGet, path: "/" + kind.Resource, summary: "Your " + kind.Name + " objects"},
-			bare(func(r *request) ([]any, error) { return s.Store.List(r.ctx, r.tenant, kind) }))
+		op := operation{id: "list" + kind.Name + "s", method: http.MethodGet, path: "/" + kind.Resource, summary: "Your " + kind.Name + " objects"}
+		if kind.Name == "Package" {
+			op.fetches = packageListSize
+		}
+		s.add(op, bare(func(r *request) ([]any, error) { return s.Store.List(r.ctx, r.tenant, kind) }))
 	}
 	s.add(operation{id: "listFunctionSummaries", method: http.MethodGet, path: "/function-summaries", summary: "Your functions, each with its language, route and state"},
 		bare(func(r *request) ([]functions.Summary, error) { return s.Store.Summaries(r.ctx, r.tenant) }))

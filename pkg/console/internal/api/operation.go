@@ -9,9 +9,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+	"github.com/fission-mt/fission-mt/pkg/internal/connlimit"
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
 )
 
 // need is what an operation asks of its caller.
@@ -35,6 +38,8 @@ type operation struct {
 	query reflect.Type
 	// callsFunction leaves the rate to the router.
 	callsFunction bool
+	// fetches is about how many bytes it holds before the size of its reply is known, if that can be many.
+	fetches int64
 }
 
 // request is one that has been admitted.
@@ -45,6 +50,7 @@ type request struct {
 	who    identity.Identity
 	tenant *tenants.Tenant
 	budget *budget
+	hold   *hold
 	// name is the one in the path, and body has been read.
 	name string
 	body []byte
@@ -92,6 +98,11 @@ func (s *server) add(op operation, variants ...variant) {
 			if op.method == http.MethodGet {
 				leave = r.turnToReply()
 			}
+			if op.fetches > 0 {
+				if err := r.hold.grow(op.fetches); err != nil {
+					return err
+				}
+			}
 			out, err := chosen.serve(s, r)
 			if err != nil {
 				return err
@@ -99,7 +110,14 @@ func (s *server) add(op operation, variants ...variant) {
 			if op.method != http.MethodGet {
 				leave = r.turnToReply()
 			}
-			reply(w, op.status, out)
+			content := encode(out)
+			// A caller may take long to read it. Anything but a read has had its effect, and is not refused now.
+			if op.method == http.MethodGet && r.hold != nil {
+				if err := r.hold.grow(int64(len(content))); err != nil {
+					return err
+				}
+			}
+			reply(w, op.status, content)
 			return nil
 		})
 	})
@@ -113,6 +131,24 @@ func (r *request) turnToReply() (leave func()) {
 	return func() { r.budget.replying.Release(1) }
 }
 
+// enter counts a request against the limits of its caller, who is known. Unless it fails, the hold must be released.
+func (s *server) enter(r *request, callsFunction bool) (err error) {
+	account := s.accountOf(r.who)
+	r.budget = s.budgets.of(r.who.Namespace)
+	r.ctx = apiclient.Charge(r.ctx, account)
+	limit := maxOtherRequests
+	if callsFunction {
+		limit = s.Tenants.Limits(r.who.Namespace).OpenRequests
+	} else if err := r.budget.takeRequest(); err != nil {
+		return err
+	}
+	r.hold, err = s.holds.open(holder{account: account, calls: callsFunction}, limit, process.RequestCost(r.Request))
+	if err == nil {
+		connlimit.Admit(r.Context())
+	}
+	return err
+}
+
 // admit reads no body before it knows whose it is.
 func (s *server) admit(w http.ResponseWriter, in *http.Request, op operation, e encoding, serve func(*request) error) (err error) {
 	r := &request{Request: in, ctx: in.Context(), name: in.PathValue("name")}
@@ -124,15 +160,15 @@ func (s *server) admit(w http.ResponseWriter, in *http.Request, op operation, e 
 		if op.needs == operatorToken && !r.who.Operator {
 			return noSuchRoute()
 		}
-		r.budget = s.budgets.of(r.who.Namespace)
-		r.ctx = s.charge(r.ctx, r.who)
-		release, err := r.budget.take(limit.expected(in), !op.callsFunction)
-		if err != nil {
+		if in.ContentLength > limit.bytes {
+			return limit.refusal
+		}
+		if err := s.enter(r, op.callsFunction); err != nil {
 			return err
 		}
-		defer release()
+		defer r.hold.release()
 	}
-	if r.body, err = limit.read(w, in); err != nil {
+	if r.body, err = limit.read(w, in, r.hold); err != nil {
 		return err
 	}
 	if op.needs == readyTenant {

@@ -54,13 +54,15 @@ type server struct {
 	// paths holds the handlers by path and method.
 	paths    map[string]map[string]http.Handler
 	budgets  *budgets
+	holds    *holds
 	requests *prometheus.CounterVec
 }
 
 // New returns the API's routes, and a 404 for every other.
 func New(parts Parts) *http.ServeMux {
 	s := &server{
-		Parts: parts, document: newDocument(), paths: map[string]map[string]http.Handler{}, budgets: newBudgets(parts),
+		Parts: parts, document: newDocument(), paths: map[string]map[string]http.Handler{},
+		budgets: newBudgets(parts), holds: newHolds(parts.Process.Memory),
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "fission_console_requests_total", Help: "Requests to the console, by operation and status.",
 		}, []string{"operation", "code"}),
@@ -126,20 +128,26 @@ func (s *server) counted(operation string, serve func(http.ResponseWriter, *http
 			w.Header().Set("WWW-Authenticate", "Bearer")
 		case http.StatusTooManyRequests:
 			w.Header().Set("Retry-After", "1")
+			// Each of a flood's connections would otherwise stay, and push out those that other clients keep alive.
+			w.Header().Set("Connection", "close")
 		}
-		withUnreadBody(w, r, func() { reply(w, p.Status, failure{Error: p.Message}) })
+		withUnreadBody(w, r, func() { reply(w, p.Status, encode(failure{Error: p.Message})) })
 	}))
 }
 
-func reply(w http.ResponseWriter, status int, body any) {
+func encode(body any) []byte {
 	// Our own types and the API's always encode.
 	content, _ := json.Marshal(body)
+	return append(content, '\n')
+}
+
+func reply(w http.ResponseWriter, status int, content []byte) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(bodyTimeout))
-	w.Header().Set("Content-Length", strconv.Itoa(len(content)+1))
+	w.Header().Set("Content-Length", strconv.Itoa(len(content)))
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(cmp.Or(status, http.StatusOK))
 	// It fails only if the caller has left.
-	_, _ = w.Write(append(content, '\n'))
+	_, _ = w.Write(content)
 }

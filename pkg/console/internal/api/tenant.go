@@ -74,16 +74,15 @@ func (s *server) signIn(r *request, in credentials) (signedIn, error) {
 	if err != nil {
 		return signedIn{}, err
 	}
-	budget := s.budgets.of(who.Namespace)
-	release, err := budget.take(0, true)
-	if err != nil {
+	r.who = who
+	if err := s.enter(r, false); err != nil {
 		return signedIn{}, err
 	}
-	defer release()
+	defer r.hold.release()
 	if who.Stand != identity.Demo {
 		env = who.Stand
 	}
-	_, err = s.Tenants.Open(s.charge(r.ctx, who), who)
+	_, err = s.Tenants.Open(r.ctx, who)
 	return signedIn{OK: true, Env: env, Namespace: who.Namespace, Email: who.Email}, err
 }
 

@@ -37,6 +37,7 @@ type Caller struct {
 	transport http.RoundTripper
 	store     *functions.Store
 	caches    *Caches
+	buffers   buffers
 }
 
 // NewCaller makes no request.

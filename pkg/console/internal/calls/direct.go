@@ -41,6 +41,7 @@ func (c *Caller) Forward(w http.ResponseWriter, r *http.Request, t *tenants.Tena
 			return nil
 		},
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { failure = err },
+		BufferPool:   &c.buffers,
 		// A function that breaks off its reply is not the operator's concern.
 		ErrorLog: log.New(io.Discard, "", 0),
 	}

@@ -21,12 +21,22 @@ type Outcome struct {
 	LatencyMS   int64  `json:"latency_ms"`
 	ResponseRaw string `json:"response_raw"`
 	ContentType string `json:"content_type,omitempty"`
-	Truncated   bool   `json:"truncated,omitempty" doc:"The reply was longer than 1 MiB; call its route to get all of it"`
+	Truncated   bool   `json:"truncated,omitempty" doc:"The reply was longer than 1 MiB, or than your other calls left room for; call its route to get all of it"`
 	Error       string `json:"error,omitempty" doc:"Set, to the same as response_raw, if the function failed to build or load"`
 }
 
-// Invoke calls a function by name, whatever the methods of its route.
-func (c *Caller) Invoke(ctx context.Context, t *tenants.Tenant, name, query, contentType string, body []byte) (Outcome, error) {
+// Invocation is a call of a function by its name.
+type Invocation struct {
+	Name, Query, ContentType string
+	Body                     []byte
+	// ReadReply reads a reply of that length, or of an unknown one if that is below 0. If the caller's share of memory
+	// runs out, it returns what it has read and a [problem.Problem].
+	ReadReply func(reply io.Reader, length int64) ([]byte, error)
+}
+
+// Invoke calls a function whatever the methods of its route.
+func (c *Caller) Invoke(ctx context.Context, t *tenants.Tenant, in Invocation) (Outcome, error) {
+	name, query, contentType, body := in.Name, in.Query, in.ContentType, in.Body
 	header := http.Header{}
 	if contentType == "" && json.Valid(body) {
 		contentType = "application/json"
@@ -51,12 +61,14 @@ func (c *Caller) Invoke(ctx context.Context, t *tenants.Tenant, name, query, con
 		return Outcome{}, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	reply, err := io.ReadAll(io.LimitReader(response.Body, longestReply+1))
-	if err != nil {
+	reply, err := in.ReadReply(io.LimitReader(response.Body, longestReply+1), min(response.ContentLength, longestReply+1))
+	// The function has run, so a refusal would only make the caller run it again.
+	_, noRoom := errors.AsType[*problem.Problem](err)
+	if err != nil && !noRoom {
 		return Outcome{}, problem.New(http.StatusBadGateway, "the function timed out or failed in the middle of its reply; see its logs")
 	}
 	return Outcome{
 		Status: response.StatusCode, LatencyMS: time.Since(began).Milliseconds(), ContentType: response.Header.Get("Content-Type"),
-		ResponseRaw: string(reply[:min(len(reply), longestReply)]), Truncated: len(reply) > longestReply,
+		ResponseRaw: string(reply[:min(len(reply), longestReply)]), Truncated: noRoom || len(reply) > longestReply,
 	}, nil
 }

@@ -1,0 +1,108 @@
+package api
+
+import (
+	"errors"
+	"io"
+	"math"
+	"net/http"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/internal/fairshare"
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
+)
+
+const (
+	// maxOtherRequests is how many requests but calls a tenant may have under way at a replica.
+	maxOtherRequests = 128
+	// copies is about how often a body is in memory while it is decoded, signed or encoded.
+	copies = 3
+	// firstChunk is the room that a body of unknown length begins with.
+	firstChunk = 4 << 10
+)
+
+// holder has a share of the replica's memory. A tenant's calls are one holder and its other requests another, so
+// that it can still mend or delete a function whose calls hang.
+type holder struct {
+	account string
+	calls   bool
+}
+
+// holds bounds the requests that are under way, and the memory that they take: for each tenant, and in sum.
+type holds struct {
+	// counts goes by the number of requests alone, and memory by bytes alone.
+	counts, memory *fairshare.Pool[holder]
+	noRoom         error
+}
+
+func newHolds(memory process.Memory) *holds {
+	return &holds{
+		counts: fairshare.New[holder](0), memory: fairshare.New[holder](memory.ForRequests()),
+		noRoom: problem.New(http.StatusTooManyRequests,
+			"your requests under way and their bodies are at their limit, which is your share of this replica's %d MiB; wait for some to end", memory.ForRequests()>>20),
+	}
+}
+
+// hold is one request's part. Only that request's goroutine uses it.
+type hold struct {
+	holds   *holds
+	holder  holder
+	amounts []int64
+}
+
+// open takes the place of a request, of which the holder may have up to limit.
+func (h *holds) open(who holder, limit int, cost int64) (*hold, error) {
+	if h.counts.Acquire(who, 0, limit) != nil {
+		if who.calls {
+			return nil, problem.New(http.StatusTooManyRequests, "you are at the limit of %d calls under way, your profile's openRequests; wait for some to end", limit)
+		}
+		return nil, problem.New(http.StatusTooManyRequests, "you are at the limit of %d requests under way, calls aside; wait for some to end", limit)
+	}
+	held := &hold{holds: h, holder: who}
+	if err := held.grow(cost); err != nil {
+		held.release()
+		return nil, err
+	}
+	return held, nil
+}
+
+func (h *hold) grow(bytes int64) error {
+	if h.holds.memory.Acquire(h.holder, bytes, math.MaxInt) != nil {
+		return h.holds.noRoom
+	}
+	h.amounts = append(h.amounts, bytes)
+	return nil
+}
+
+func (h *hold) release() {
+	for _, amount := range h.amounts {
+		h.holds.memory.Release(h.holder, amount)
+	}
+	h.holds.counts.Release(h.holder, 0)
+}
+
+// readAll makes room for what it reads before it does: for all of an announced length at once, and otherwise as the
+// bytes arrive. A length below 0 is unknown. With an error, it returns what it has read.
+func (h *hold) readAll(source io.Reader, length int64) ([]byte, error) {
+	var content []byte
+	// One byte more lets the read that finds the end do so without growing.
+	size := length + 1
+	if length < 0 {
+		size = firstChunk
+	}
+	for {
+		if len(content) == cap(content) {
+			if err := h.grow(copies * (size - int64(cap(content)))); err != nil {
+				return content, err
+			}
+			content = append(make([]byte, 0, size), content...)
+			size += max(size/2, firstChunk)
+		}
+		n, err := source.Read(content[len(content):cap(content)])
+		content = content[:len(content)+n]
+		if errors.Is(err, io.EOF) {
+			return content, nil
+		} else if err != nil {
+			return content, err
+		}
+	}
+}
