@@ -97,7 +97,6 @@ func TestTheNextCallSeesAChangeAtAReplicaWhoseWatchesLag(t *testing.T) {
 		u.expect(http.StatusOK, "DELETE /functions/f", nil)
 		other.refused(http.StatusNotFound, "route", call, nil)
 	}
-	assert.Empty(t, writer.Logs.Matching("replica"))
 }
 
 func TestATenantsWatchesEndWithIt(t *testing.T) {

@@ -106,7 +106,8 @@ func startReplica(t *testing.T, configure ...func(*replica)) *replica {
 	return r
 }
 
-// joinService lists the replica behind the Service console, as Kubernetes would. No other type of address may be loopback.
+// joinService lists the replica behind the Service console, as Kubernetes would. Its address is given as a name,
+// since an EndpointSlice holds no loopback IP.
 func (r *replica) joinService(t *testing.T) {
 	host, _, err := net.SplitHostPort(r.cfg.Addr)
 	require.NoError(t, err)

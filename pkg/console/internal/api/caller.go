@@ -9,8 +9,12 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 )
 
-// ipv6Site is the length of the prefix that one IPv6 subscriber has at least.
-const ipv6Site = 64
+const (
+	// ipv6Site is the length of the prefix that one IPv6 subscriber has at least.
+	ipv6Site = 64
+	// strangers is the account of all demo tokens that have no tenant.
+	strangers = "strangers"
+)
 
 func tokenOf(r *http.Request) string {
 	if token := r.Header.Get("X-Auth-Token"); token != "" {
@@ -50,7 +54,7 @@ func (s *server) verify(r *http.Request, token, env string) (identity.Identity, 
 // accountOf names whose share a caller uses. Anyone can make up demo tokens, so those without a tenant share one.
 func (s *server) accountOf(who identity.Identity) string {
 	if who.Stand == identity.Demo && s.Tenants.Cached(who.Namespace) == nil {
-		return "strangers"
+		return strangers
 	}
 	return who.Namespace
 }

@@ -136,11 +136,15 @@ func (s *server) enter(r *request, callsFunction bool) (err error) {
 	account := s.accountOf(r.who)
 	r.budget = s.budgets.of(r.who.Namespace)
 	r.ctx = apiclient.Charge(r.ctx, account)
+	if !callsFunction {
+		if err := r.budget.takeRequest(); err != nil {
+			return err
+		}
+	}
 	limit := maxOtherRequests
-	if callsFunction {
+	// The strangers may be a whole class that signs up at once.
+	if callsFunction || account == strangers {
 		limit = s.Tenants.Limits(r.who.Namespace).OpenRequests
-	} else if err := r.budget.takeRequest(); err != nil {
-		return err
 	}
 	r.hold, err = s.holds.open(holder{account: account, calls: callsFunction}, limit, process.RequestCost(r.Request))
 	if err == nil {
