@@ -457,6 +457,10 @@ rules:
     resources: [configmaps]
     resourceNames: [fission-profiles]
     verbs: [list, watch]
+  # The records of tenants' route claims. Confined by the policy fission-route-claims.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [list, watch, create, update]
   - apiGroups: [networking.k8s.io]
     resources: [ingresses]
     verbs: [get, list, watch, create, update, patch, delete]
@@ -726,6 +730,32 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: fission-route-claims
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [configmaps]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: roles
+      expression: >-
+        ["router"].exists(role, request.userInfo.username == "system:serviceaccount:fission:fission-" + role)
+  variables:
+    - name: role
+      expression: request.userInfo.username.replace("system:serviceaccount:fission:fission-", "", 1)
+  validations:
+    - expression: object.metadata.name.startsWith("fission-route-claims-")
+      reason: Forbidden
+      message: the router may write no ConfigMap but the records of route claims
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: fission-routes
   labels:
     app.kubernetes.io/part-of: fission
@@ -790,6 +820,16 @@ metadata:
     app.kubernetes.io/part-of: fission
 spec:
   policyName: fission-events
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fission-route-claims
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  policyName: fission-route-claims
   validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -76,7 +76,9 @@ func TestWhoMayDoWhat(t *testing.T) {
 
 		{install, "get secrets", ""},
 		{install, "create pods", ""},
-		{install, "update configmaps fission-profiles", ""},
+		// RBAC cannot confine the router to a prefix, so a policy does.
+		{install, "update configmaps fission-profiles", "router"},
+		{install, "delete configmaps", ""},
 		{install, "update deployments.apps", ""},
 		{install, "delete networkpolicies.networking.k8s.io", ""},
 		{install, "create ingresses.networking.k8s.io", "router"},
