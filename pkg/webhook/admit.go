@@ -23,6 +23,7 @@ func handlers() map[string]http.Handler {
 			func(o *fv1.KubernetesWatchTrigger) any { return o.Spec }),
 		validate + "messagequeuetrigger": validating(&upstream.MessageQueueTrigger{},
 			func(o *fv1.MessageQueueTrigger) any { return o.Spec }),
+		validate + "timetrigger": validating(cronRule{}, func(o *fv1.TimeTrigger) any { return o.Spec.Cron }),
 
 		"/mutate-fission-io-v1-package": admission.WithDefaulter(scheme.Scheme,
 			&upstream.GenericWebhook[*fv1.Package]{Defaulter: &upstream.Package{}}),

@@ -1,4 +1,4 @@
-// Package webhook admits Fission's objects by upstream's rules, on upstream's paths.
+// Package webhook admits Fission's objects by upstream's rules, on upstream's paths, and checks the schedules of TimeTriggers.
 package webhook
 
 import (

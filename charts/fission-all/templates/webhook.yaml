@@ -21,7 +21,8 @@ volumes:
 - name: {{ substr 0 1 .verb }}{{ .kind }}.fission.io
   admissionReviewVersions: [v1]
   sideEffects: None
-  failurePolicy: Fail
+  {{- /* The timer checks each schedule again, so a TimeTrigger need not wait for the webhook. */}}
+  failurePolicy: {{ eq .kind "timetrigger" | ternary "Ignore" "Fail" }}
   clientConfig:
     service:
       name: webhook-service
@@ -76,7 +77,7 @@ data: {{- toYaml $certificate.data | nindent 2 }}
 
 {{- range $type, $hooks := dict
   "Mutating" (dict "verb" "mutate" "kinds" (list "package"))
-  "Validating" (dict "verb" "validate" "kinds" (list "environment" "function" "kuberneteswatchtrigger" "messagequeuetrigger" "package")) }}
+  "Validating" (dict "verb" "validate" "kinds" (list "environment" "function" "kuberneteswatchtrigger" "messagequeuetrigger" "package" "timetrigger")) }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ $type }}WebhookConfiguration

@@ -80,7 +80,7 @@ func TestTimer(t *testing.T) {
 		createTimeTrigger(t, tenant, "good", eachSecond("good"))
 		awaitScheduled(t, tenant, "subpath", metav1.ConditionFalse, "InvalidSpec", "subpath")
 		awaitScheduled(t, tenant, "zone", metav1.ConditionFalse, "InvalidCron", "time zone")
-		awaitScheduled(t, tenant, "never", metav1.ConditionFalse, "InvalidCron", "five years")
+		awaitScheduled(t, tenant, "never", metav1.ConditionFalse, "InvalidCron", "February has no day 30")
 		r.await(t, tenant, "good", 1)
 		assert.Empty(t, r.callsOf(tenant, "bad"))
 	})

@@ -46,6 +46,7 @@ func TestUpstreamsRulesHold(t *testing.T) {
 			"KubernetesWatchTrigger", `{namespace: default, type: pod, ` + target + `}`,
 			`{namespace: other, type: pod, ` + target + `}`, "must equal the trigger namespace",
 		},
+		{"TimeTrigger", `{cron: "0 3 * * fri-sun", ` + target + `}`, `{cron: "0 3 30 2 *", ` + target + `}`, "February has no day 30"},
 		{
 			"MessageQueueTrigger", `{mqtkind: keda, messageQueueType: kafka, topic: orders, ` + target + `}`,
 			`{mqtkind: keda, messageQueueType: kafka, topic: orders, podspec: {containers: [], serviceAccountName: admin}, ` + target + `}`, "disallowed fields",

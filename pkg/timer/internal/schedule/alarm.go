@@ -4,12 +4,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/robfig/cron/v3"
+	"github.com/fission-mt/fission-mt/pkg/internal/cronspec"
 )
 
 // alarm rings at each tick of a schedule. It has no goroutine between ticks.
 type alarm struct {
-	schedule cron.Schedule
+	schedule cronspec.Schedule
 	ring     func()
 
 	mu sync.Mutex
@@ -19,7 +19,7 @@ type alarm struct {
 }
 
 // setAlarm calls ring, which must not block, at the ticks that come later than both now and after.
-func setAlarm(schedule cron.Schedule, after time.Time, ring func()) *alarm {
+func setAlarm(schedule cronspec.Schedule, after time.Time, ring func()) *alarm {
 	a := &alarm{schedule: schedule, ring: ring, last: after}
 	a.mu.Lock()
 	defer a.mu.Unlock()

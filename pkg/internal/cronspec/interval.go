@@ -1,0 +1,29 @@
+package cronspec
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// interval is "@every", counted from the trigger's creation. Counted from the start of the process, it would
+// begin anew at each restart, and might never end.
+type interval struct {
+	origin time.Time
+	length time.Duration
+}
+
+// parseInterval takes the words after "@every". As in stock Fission, the length is cut to whole seconds, and is at
+// least one.
+func parseInterval(words []string, created time.Time) (Schedule, error) {
+	text := strings.Join(words, " ")
+	length, err := time.ParseDuration(text)
+	if err != nil || length <= 0 {
+		return nil, fmt.Errorf("@every needs one length of time above zero, such as 90s or 1h30m (a day is 24h), not %.60q", text)
+	}
+	return interval{origin: created.Truncate(time.Second), length: max(length.Truncate(time.Second), time.Second)}, nil
+}
+
+func (i interval) Next(after time.Time) time.Time {
+	return i.origin.Add(max(after.Sub(i.origin), 0).Truncate(i.length)).Add(i.length)
+}
