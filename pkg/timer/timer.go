@@ -17,11 +17,12 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	caller, err := invoke.NewCaller(cfg.RouterURL, p.Master, invoke.NewTransport(), p.Metrics)
+	caller, err := invoke.NewCaller("timer", cfg.RouterURL, p.Master, int64(p.Memory), invoke.NewTransport(), p.Metrics)
 	if err != nil {
 		return err
 	}
-	term := process.Term{Subscribers: []tenancy.NamespaceSubscriber{schedule.Subscriber(p.Fission, caller)}}
+	defer caller.Drain()
+	term := process.Term{Subscribers: []tenancy.NamespaceSubscriber{schedule.Subscriber(p, caller)}, Alongside: caller.BeginTerm}
 	return p.Run(ctx, func(ctx context.Context) error {
 		return p.LeadTenants(ctx, func() process.Term { return term })
 	})

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/fission/fission/pkg/auth/hmac"
@@ -47,6 +49,8 @@ type result struct {
 	outcome outcome
 	// passing is set if the call is undelivered for a cause that may pass.
 	passing bool
+	// wrongKey is set if the router refused the call's signature.
+	wrongKey bool
 	// retryAfter is how long the router has asked to be left alone.
 	retryAfter time.Duration
 	// cause is for the tenant to read, and err for the operator.
@@ -56,9 +60,15 @@ type result struct {
 
 // Caller is a process's way to the router's internal listener.
 type Caller struct {
+	role      string
 	router    string
 	transport http.RoundTripper
 	calls     *prometheus.CounterVec
+
+	// bytes is the memory for waiting calls, and slots are the calls that may be under way.
+	bytes, slots pool
+	underWay     sync.WaitGroup
+	term         atomic.Pointer[context.Context]
 }
 
 // NewTransport returns the transport for a [Caller]. It uses each connection once: on one that was kept alive,
@@ -89,8 +99,9 @@ func Signer(master keys.Source, next http.RoundTripper) http.RoundTripper {
 	}
 }
 
-// NewCaller returns a caller that signs with the master key and follows no redirect.
-func NewCaller(routerURL string, master keys.Source, transport http.RoundTripper, metrics prometheus.Registerer) (*Caller, error) {
+// NewCaller returns a caller that signs with the master key and follows no redirect. The role is named in errors.
+// Of the process's memory, in bytes, it takes an eighth for waiting calls, and another for those under way.
+func NewCaller(role, routerURL string, master keys.Source, memory int64, transport http.RoundTripper, metrics prometheus.Registerer) (*Caller, error) {
 	router, err := ParseRouterURL(routerURL)
 	if err != nil {
 		return nil, err
@@ -100,9 +111,12 @@ func NewCaller(routerURL string, master keys.Source, transport http.RoundTripper
 		Help: "Calls of functions for triggers, by what became of them.",
 	}, []string{"outcome"})
 	return &Caller{
+		role:      role,
 		router:    router,
 		transport: Signer(master, transport),
 		calls:     calls,
+		bytes:     pool{floor: minBytes, free: int(memory / 8)},
+		slots:     pool{floor: minCalls, free: int(memory / 8 / callBytes)},
 	}, metrics.Register(calls)
 }
 
@@ -122,27 +136,28 @@ func (c *Caller) attempt(ctx context.Context, target Target, route Route, header
 	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
 		return result{outcome: undelivered, passing: true, cause: "the router cannot be reached", err: err}
 	} else if err != nil {
-		return result{outcome: failed, err: err}
+		return result{outcome: failed, cause: "the connection to the router ended before the answer", err: err}
 	}
 	defer func() { _ = response.Body.Close() }()
 	if _, err := io.Copy(io.Discard, response.Body); err != nil {
-		return result{outcome: failed, err: err}
+		return result{outcome: failed, cause: "the answer was cut off", err: err}
 	}
-	got := judge(response.StatusCode, response.Header.Get(ComponentHeader), response.Header.Get(ReasonHeader))
+	got := c.judge(response.StatusCode, response.Header.Get(ComponentHeader), response.Header.Get(ReasonHeader))
 	if seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 31); err == nil {
 		got.retryAfter = min(time.Duration(seconds)*time.Second, callTimeout)
 	}
 	return got
 }
 
-func judge(status int, component, reason string) result {
+func (c *Caller) judge(status int, component, reason string) result {
 	if status < http.StatusBadRequest {
 		return result{outcome: succeeded}
 	}
-	err := fmt.Errorf("the router answered %d %s", status, http.StatusText(status))
 	if component == "" {
-		return result{outcome: failed, err: err}
+		err := fmt.Errorf("it answered %d %s", status, http.StatusText(status))
+		return result{outcome: failed, cause: err.Error(), err: err}
 	}
+	err := fmt.Errorf("the router answered %d %s", status, http.StatusText(status))
 	if reason != "" {
 		err = fmt.Errorf("%w (%s)", err, reason)
 	}
@@ -151,15 +166,16 @@ func judge(status int, component, reason string) result {
 		// These share their status, and the last two their component, with failures that are final.
 		return result{outcome: undelivered, passing: true, cause: err.Error(), err: err}
 	case component == string(ferror.ComponentFunction), component == string(ferror.ComponentTimeout):
-		return result{outcome: failed, err: err}
+		return result{outcome: failed, cause: err.Error(), err: err}
+	case status == http.StatusUnauthorized:
+		// This passes when a new key has reached both.
+		cause := fmt.Sprintf("the router refuses the call's signature: the master keys of the %s and the router differ, or their clocks do", c.role)
+		return result{outcome: undelivered, passing: true, wrongKey: true, cause: cause, err: err}
 	case status == http.StatusNotFound:
 		// The function, or the tenant, may be so new that the router has not heard of it.
 		return result{outcome: undelivered, passing: true, cause: "the router knows no such function", err: err}
 	default:
-		// A 401 passes when a new key has reached the router too.
-		passing := slices.Contains([]int{
-			http.StatusUnauthorized, http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusServiceUnavailable,
-		}, status)
+		passing := slices.Contains([]int{http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusServiceUnavailable}, status)
 		return result{outcome: undelivered, passing: passing, cause: err.Error(), err: err}
 	}
 }

@@ -14,11 +14,14 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 )
 
+// memory is the process's.
+const memory = 1 << 30
+
 func master() keys.Pair { return keys.Pair{Current: []byte("master")} }
 
 func TestABadRouterAddressIsNamed(t *testing.T) {
 	for _, address := range []string{"", "router:8889", "ftp://router", "http://router/path", "http://router?query", "http://"} {
-		_, err := NewCaller(address, master(), NewTransport(), prometheus.NewRegistry())
+		_, err := NewCaller("timer", address, master(), memory, NewTransport(), prometheus.NewRegistry())
 		assert.ErrorContains(t, err, "ROUTER_INTERNAL_URL", address)
 	}
 }
@@ -32,7 +35,7 @@ func TestOnlyACallThatNeverLeftMayBeRepeated(t *testing.T) {
 		http.Redirect(w, r, "/elsewhere", http.StatusFound)
 	})))
 	defer router.Close()
-	caller, err := NewCaller(router.URL+"/", master(), NewTransport(), prometheus.NewRegistry())
+	caller, err := NewCaller("timer", router.URL+"/", master(), memory, NewTransport(), prometheus.NewRegistry())
 	require.NoError(t, err)
 	route, err := NewRoute(named("f"), http.MethodGet, "/a b?c=d")
 	require.NoError(t, err)

@@ -1,19 +1,44 @@
 package invoke
 
 import (
+	"context"
 	"math"
+	"sync"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/roster"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 // ReasonLimitExceeded is the reason in the conditions of a trigger that has no place on the roster.
 const ReasonLimitExceeded = "LimitExceeded"
 
-// NewRoster returns the roster for a tenant's triggers of one kind. Static namespaces have no limit.
-func NewRoster(tenant *tenancy.Tenant, limit int) *roster.Roster {
+// Limit returns how many triggers of one kind the tenant may have, given what its profile says. Static namespaces
+// have no limit.
+func Limit(tenant *tenancy.Tenant, ofProfile int) int {
 	if tenant.Static() {
-		limit = math.MaxInt
+		return math.MaxInt
 	}
-	return roster.New(limit, 0)
+	return ofProfile
+}
+
+// Subscriber returns a part of each tenant. The function that add returns is called whenever the tenant's profile
+// may have changed.
+func Subscriber(part string, add func(context.Context, *tenancy.Tenant) (resync func(), err error)) tenancy.NamespaceSubscriber {
+	var resyncs sync.Map
+	return tenancy.Subscriber{
+		Part: part,
+		Add: func(ctx context.Context, tenant *tenancy.Tenant) error {
+			resync, err := add(ctx, tenant)
+			if err == nil {
+				resyncs.Store(tenant, resync)
+				tenant.Defer(func() { resyncs.Delete(tenant) })
+			}
+			return err
+		},
+		Resync: func(_ context.Context, tenant *tenancy.Tenant) error {
+			if resync, found := resyncs.Load(tenant); found {
+				resync.(func())()
+			}
+			return nil
+		},
+	}
 }

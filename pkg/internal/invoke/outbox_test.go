@@ -1,6 +1,7 @@
 package invoke
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -38,7 +39,7 @@ type scene struct {
 func newScene(t *testing.T) *scene {
 	tenant, end := tenanttest.New(t)
 	s := &scene{t: t, endTenant: end, began: time.Now(), status: http.StatusOK}
-	caller, err := NewCaller("http://router", master(), s, prometheus.NewRegistry())
+	caller, err := NewCaller("timer", "http://router", master(), memory, s, prometheus.NewRegistry())
 	require.NoError(t, err)
 	s.Dispatcher = caller.For(tenant)
 	return s
@@ -88,9 +89,11 @@ func send(o *Outbox, size int, bodies ...string) {
 	}
 }
 
-func ready(o *Outbox) metav1.Condition { return o.Ready(metav1.Condition{Reason: "Well"}) }
+func ready(o *Outbox) metav1.Condition { return o.Conditions(metav1.Condition{Reason: "Well"}, nil)[0] }
 
 func TestOnlyTheRoutersPassingRefusalsAreRetried(t *testing.T) {
+	// Eight attempts in the first 32 s, and then one each 30 s for ten minutes.
+	const untilTheDeadline = 26
 	for _, c := range []struct {
 		status   int
 		blame    string
@@ -105,21 +108,27 @@ func TestOnlyTheRoutersPassingRefusalsAreRetried(t *testing.T) {
 		{http.StatusGatewayTimeout, "timeout/function_timeout", 1, "Well"},
 		{http.StatusInternalServerError, "executor/specialization_failed", 1, "DeliveryFailed"},
 		{http.StatusRequestEntityTooLarge, "router/body_too_large", 1, "DeliveryFailed"},
-		{http.StatusInternalServerError, "executor/executor_unavailable", 10, "DeliveryFailed"},
-		{http.StatusInternalServerError, "function/connection_refused", 10, "DeliveryFailed"},
-		{http.StatusInternalServerError, "function/dial_error", 10, "DeliveryFailed"},
-		{http.StatusUnauthorized, "router/unauthorized", 10, "DeliveryFailed"},
-		{http.StatusNotFound, "router/function_not_found", 10, "DeliveryFailed"},
-		{http.StatusRequestTimeout, "router/body_timeout", 10, "DeliveryFailed"},
-		{http.StatusTooManyRequests, "executor/capacity_exceeded", 10, "DeliveryFailed"},
-		{http.StatusServiceUnavailable, "router/not_ready", 10, "DeliveryFailed"},
+		{http.StatusInternalServerError, "executor/executor_unavailable", untilTheDeadline, "DeliveryFailed"},
+		{http.StatusInternalServerError, "function/connection_refused", untilTheDeadline, "DeliveryFailed"},
+		{http.StatusInternalServerError, "function/dial_error", untilTheDeadline, "DeliveryFailed"},
+		{http.StatusUnauthorized, "router/unauthorized", untilTheDeadline, "DeliveryFailed"},
+		{http.StatusNotFound, "router/function_not_found", untilTheDeadline, "DeliveryFailed"},
+		{http.StatusRequestTimeout, "router/body_timeout", untilTheDeadline, "DeliveryFailed"},
+		{http.StatusTooManyRequests, "executor/capacity_exceeded", untilTheDeadline, "DeliveryFailed"},
+		{http.StatusServiceUnavailable, "router/not_ready", untilTheDeadline, "DeliveryFailed"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s := newScene(t)
 			s.answer(c.status, c.blame)
 			o := s.outbox("f", 1)
-			send(o, 0, "1")
+			var ends []bool
+			o.Send(Message{
+				Deadline: time.Now().Add(10 * time.Minute),
+				Render:   func() (http.Header, []byte) { return nil, nil },
+				Done:     func(undelivered error) { ends = append(ends, undelivered == nil) },
+			})
 			assert.Len(t, s.callsAfter(time.Hour), c.attempts, c)
+			assert.Equal(t, []bool{c.reason == "Well"}, ends, c)
 			assert.Equal(t, c.reason, ready(o).Reason, c)
 
 			s.answer(http.StatusOK, "")
@@ -133,11 +142,12 @@ func TestRetriesKeepTheOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newScene(t)
 		s.answer(http.StatusNotFound, "router")
-		send(s.outbox("f", 9), 0, "1", "2")
+		o := s.outbox("f", 9)
+		send(o, 0, "1", "2")
 		time.Sleep(time.Second)
+		assert.Equal(t, "Well", ready(o).Reason)
 		s.answer(http.StatusOK, "")
 		assert.Equal(t, []string{"1@0s", "1@250ms", "1@750ms", "1@1.75s", "2@1.75s"}, s.callsAfter(time.Hour))
-		assert.Zero(t, s.changes.Load())
 	})
 }
 
@@ -152,7 +162,7 @@ func TestASlowFunctionCostsOnlyItsTrigger(t *testing.T) {
 
 		assert.Equal(t, []string{"1@0s", "quick@0s", "2@1m0s", "3@2m0s"}, s.callsAfter(time.Hour))
 		assert.Equal(t, "Well", ready(slow).Reason)
-		assert.Equal(t, int32(2), s.changes.Load())
+		assert.Equal(t, int32(4), s.changes.Load(), "the overflow's start and end, and each trigger's first answer")
 	})
 }
 
@@ -162,13 +172,13 @@ func TestWaitingCallsAreBoundedInBytes(t *testing.T) {
 		var outboxes []*Outbox
 		for range 5 {
 			outboxes = append(outboxes, s.outbox("slow", 9))
-			send(outboxes[len(outboxes)-1], 15<<20, "under way", "waiting", "dropped")
+			send(outboxes[len(outboxes)-1], 7<<20, "under way", "waiting", "dropped")
 		}
 		assert.Contains(t, ready(outboxes[0]).Message, "trigger's limit for waiting calls is 16 MiB")
 		assert.Contains(t, ready(outboxes[4]).Message, "namespace's limit for waiting calls is 64 MiB")
 
 		outboxes[0].Close()
-		assert.Len(t, s.callsAfter(time.Hour), 7)
+		assert.Len(t, s.callsAfter(time.Hour), 8)
 		assert.Zero(t, s.bytes)
 	})
 }
@@ -196,8 +206,72 @@ func TestClosingEndsRetriesAndTheTenantEndsEverything(t *testing.T) {
 		time.Sleep(time.Second)
 
 		s.endTenant()
-		assert.Equal(t, time.Second, time.Since(s.began), "the call under way is cancelled")
+		assert.Equal(t, time.Second+answerTimeout, time.Since(s.began), "the call under way is cancelled")
 		send(slow, 0, "6")
 		assert.Equal(t, []string{"1@0s", "4@0s"}, s.callsAfter(time.Hour))
+	})
+}
+
+func TestACallWithoutADeadlineOutlastsAnyOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newScene(t)
+		s.answer(http.StatusServiceUnavailable, "router/not_ready")
+		o := s.outbox("f", 1)
+		send(o, 0, "1")
+		refused := len(s.callsAfter(3 * time.Hour))
+		send(o, 0, "2", "dropped")
+		assert.Equal(t, "DeliveryFailed", ready(o).Reason)
+		assert.NotContains(t, o.overflow, "function answers")
+
+		s.answer(http.StatusOK, "")
+		assert.Equal(t, []string{"1@3h0m1.75s", "2@3h0m1.75s"}, s.callsAfter(time.Hour)[refused:])
+	})
+}
+
+func TestACallUnderWayOutlastsTheLeadersTerm(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newScene(t)
+		term, endTerm := context.WithCancel(t.Context())
+		s.caller.BeginTerm(term, nil)
+		send(s.outbox("slow", 1), 0, "1")
+		time.Sleep(30 * time.Second)
+		endTerm()
+		s.endTenant()
+		assert.Equal(t, 30*time.Second+answerTimeout, time.Since(s.began), "the next leader does not wait for it")
+		s.caller.Drain()
+		assert.Equal(t, time.Minute, time.Since(s.began))
+	})
+}
+
+func TestAllTenantsTogetherAreBoundedAndLeaveRoomForAnother(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const floods, roleBytes, roleCalls = 40, 128 << 20, 2048
+		s := newScene(t)
+		caller, tenant, waiting := s.caller, s.tenant, 0
+		message := Message{Size: 1 << 20, Render: func() (http.Header, []byte) { return nil, nil }}
+		for range floods {
+			s.Dispatcher = caller.For(tenant)
+			for range tenantCalls {
+				s.outbox("slow", 9).Send(Message{Render: message.Render})
+			}
+			synctest.Wait()
+			flooded := s.outbox("slow", 99)
+			for range 16 {
+				flooded.Send(message)
+			}
+			waiting += s.bytes
+		}
+		assert.LessOrEqual(t, waiting, roleBytes+floods*minBytes)
+		underWay := len(s.callsAfter(0))
+		assert.LessOrEqual(t, underWay, roleCalls+floods*minCalls)
+
+		s.Dispatcher = caller.For(tenant)
+		bystander := s.outbox("slow", 9)
+		send(bystander, 10<<10, "1", "2", "3")
+		assert.Equal(t, "Well", ready(bystander).Reason)
+		assert.Len(t, s.callsAfter(0), underWay+1)
+
+		s.callsAfter(24 * time.Hour)
+		assert.Equal(t, []int{roleBytes, roleCalls}, []int{caller.bytes.free, caller.slots.free})
 	})
 }

@@ -32,7 +32,7 @@ func (th *throttler) RoundTrip(*http.Request) (*http.Response, error) {
 func TestThrottledCallsWaitAsToldAndComeBackApart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		router := &throttler{began: time.Now(), calls: map[time.Duration]int{}}
-		caller, err := NewCaller("http://router", master(), router, prometheus.NewRegistry())
+		caller, err := NewCaller("timer", "http://router", master(), memory, router, prometheus.NewRegistry())
 		require.NoError(t, err)
 		route, err := NewRoute(named("f"), "", "")
 		require.NoError(t, err)

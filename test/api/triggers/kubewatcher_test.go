@@ -20,12 +20,11 @@ import (
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
 
-func startKubewatcher(t *testing.T, r *router) *harness.Replica {
-	replica := cluster.Replica(t, "kubewatcher")
-	replica.Run(t, func(ctx context.Context, common role.Config) error {
+func startKubewatcher(t *testing.T, r *router) (replica *harness.Replica, stop func()) {
+	replica = cluster.Replica(t, "kubewatcher")
+	return replica, replica.Run(t, func(ctx context.Context, common role.Config) error {
 		return kubewatcher.Run(ctx, common, kubewatcher.Config{RouterURL: r.url})
 	})
-	return replica
 }
 
 // watched is a tenant of the kubewatcher. Each trigger calls the function of its own name.
@@ -99,7 +98,7 @@ func (w watched) createOneOfEachKind(name string) {
 func TestKubewatcher(t *testing.T) {
 	t.Parallel()
 	r := newRouter(t)
-	replica := startKubewatcher(t, r)
+	replica, _ := startKubewatcher(t, r)
 	tenant := func(t *testing.T) watched { return watched{cluster.Tenant(t, "kubewatcher"), t, r} }
 	podLists := func(w watched) []string { return replica.Requests.Matching(w.Name+"/pods?", "limit=") }
 
@@ -193,6 +192,6 @@ func TestKubewatcher(t *testing.T) {
 		w.requireEvents("f", "ADDED Pod a")
 
 		cluster.Label(t, w.Name)
-		w.requireEvents("f", "ADDED Pod a", "ADDED Pod a", "ADDED Pod b")
+		w.requireEvents("f", "ADDED Pod a", "ADDED Pod b")
 	})
 }

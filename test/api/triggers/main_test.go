@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 	"testing"
-	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/fission/fission/pkg/auth/hmac"
@@ -28,7 +27,6 @@ type call struct {
 	method, uri string
 	header      http.Header
 	body        []byte
-	at          time.Time
 }
 
 // router stands in for the internal listener, and notes the calls that are signed for it.
@@ -42,15 +40,20 @@ type router struct {
 func newRouter(t *testing.T) *router {
 	r := &router{calls: map[string][]call{}}
 	mux := http.NewServeMux()
-	mux.HandleFunc("/fission-invoke/{namespace}/{uid}/{function}/", func(_ http.ResponseWriter, request *http.Request) {
+	mux.HandleFunc("/fission-invoke/{namespace}/{uid}/{function}/", func(w http.ResponseWriter, request *http.Request) {
+		w.Header().Del("X-Fission-Component")
 		body, _ := io.ReadAll(request.Body)
 		key := request.PathValue("namespace") + request.PathValue("uid") + request.PathValue("function")
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.calls[key] = append(r.calls[key], call{request.Method, request.RequestURI, request.Header, body, time.Now()})
+		r.calls[key] = append(r.calls[key], call{request.Method, request.RequestURI, request.Header, body})
 	})
 	verify := hmac.VerifierFromKey(hmac.DeriveServiceKey([]byte(harness.MasterKey), hmac.ServiceRouterInternal), nil, hmac.VerifierOpts{})
-	r.url = harness.Serve(t, harness.LoopbackIP(), 0, verify(mux)).URL
+	r.url = harness.Serve(t, harness.LoopbackIP(), 0, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		// The router marks its own refusals.
+		w.Header().Set("X-Fission-Component", "router")
+		verify(mux).ServeHTTP(w, request)
+	})).URL
 	return r
 }
 

@@ -26,11 +26,10 @@ func startTimer(t *testing.T, r *router) (replica *harness.Replica, stop func())
 	})
 }
 
-func createTimeTrigger(t *testing.T, tenant *corev1.Namespace, name string, spec fv1.TimeTriggerSpec) (created time.Time) {
+func createTimeTrigger(t *testing.T, tenant *corev1.Namespace, name string, spec fv1.TimeTriggerSpec) {
 	trigger := &fv1.TimeTrigger{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}
-	trigger, err := cluster.Fission.CoreV1().TimeTriggers(tenant.Name).Create(t.Context(), trigger, metav1.CreateOptions{})
+	_, err := cluster.Fission.CoreV1().TimeTriggers(tenant.Name).Create(t.Context(), trigger, metav1.CreateOptions{})
 	require.NoError(t, err)
-	return trigger.CreationTimestamp.Time
 }
 
 func eachSecond(function string) fv1.TimeTriggerSpec {
@@ -111,19 +110,21 @@ func TestTimer(t *testing.T) {
 		createTimeTrigger(t, tenant, "t", eachSecond("f"))
 		r.await(t, tenant, "f", 2)
 		assert.Empty(t, standbysRouter.callsOf(tenant, "f"))
-		awaitScheduled(t, tenant, "t", metav1.ConditionTrue, "CronRegistered", "")
+		// The other trigger may have a tick skipped by the change of leader, which its status then shows.
+		createTimeTrigger(t, tenant, "quiet", fv1.TimeTriggerSpec{Cron: "@every 24h", FunctionReference: named("quiet")})
+		awaitScheduled(t, tenant, "quiet", metav1.ConditionTrue, "CronRegistered", "")
 
 		stopLeader()
-		standbysRouter.await(t, tenant, "f", 1)
-		assert.Empty(t, standby.Requests.Matching("PATCH", tenant.Name+"/timetriggers"))
+		standbysRouter.await(t, tenant, "f", 2)
+		assert.Empty(t, standby.Requests.Matching("PATCH", tenant.Name+"/timetriggers/quiet"))
 	})
 
 	t.Run("two replicas that restart more often than the interval fire each tick at most once", func(t *testing.T) {
-		const interval, restartEvery, ticks = 10 * time.Second, 7 * time.Second, 3
+		const restartEvery, ticks = 3 * time.Second, 3
 		tenant := cluster.Tenant(t, "timer")
 		_, stopOlder := startTimer(t, r)
 		_, stopYounger := startTimer(t, r)
-		created := createTimeTrigger(t, tenant, "t", fv1.TimeTriggerSpec{Cron: "@every 10s", FunctionReference: named("f")})
+		createTimeTrigger(t, tenant, "t", fv1.TimeTriggerSpec{Cron: "@every 4s", FunctionReference: named("f")})
 
 		restarts := time.NewTicker(restartEvery)
 		defer restarts.Stop()
@@ -137,9 +138,9 @@ func TestTimer(t *testing.T) {
 			}
 			assert.GreaterOrEqual(collect, len(r.callsOf(tenant, "f")), ticks)
 		})
-		fired := map[time.Duration]int{}
+		fired := map[string]int{}
 		for _, call := range r.callsOf(tenant, "f") {
-			tick := call.at.Sub(created).Truncate(interval)
+			tick := call.header.Get("X-Fission-Timer-Tick")
 			fired[tick]++
 			assert.Equal(t, 1, fired[tick], "the tick at %s", tick)
 		}

@@ -22,20 +22,22 @@ type object interface {
 // kind is a type that triggers can watch.
 type kind struct {
 	name  string
+	empty func() object
 	watch func(ctx context.Context, tenant *tenancy.Tenant, changed func(before, after object)) (stop func(), err error)
 }
 
 func watchableKinds(kube kubernetes.Interface) []kind {
 	core := kube.CoreV1()
 	return []kind{
-		newKind[*corev1.Pod]("Pod", "pods", tenancy.ClientFor(core.Pods)),
-		newKind[*corev1.Service]("Service", "services", tenancy.ClientFor(core.Services)),
-		newKind[*corev1.ReplicationController]("ReplicationController", "replicationcontrollers", tenancy.ClientFor(core.ReplicationControllers)),
-		newKind[*batchv1.Job]("Job", "jobs", tenancy.ClientFor(kube.BatchV1().Jobs)),
+		newKind[corev1.Pod]("Pod", "pods", tenancy.ClientFor(core.Pods)),
+		newKind[corev1.Service]("Service", "services", tenancy.ClientFor(core.Services)),
+		newKind[corev1.ReplicationController]("ReplicationController", "replicationcontrollers", tenancy.ClientFor(core.ReplicationControllers)),
+		newKind[batchv1.Job]("Job", "jobs", tenancy.ClientFor(kube.BatchV1().Jobs)),
 	}
 }
 
-func newKind[T interface {
+func newKind[Value any, T interface {
+	*Value
 	tenancy.Object
 	object
 }](name, resource string, client func(namespace string) cache.ListerWatcherWithContext) kind {
@@ -47,7 +49,8 @@ func newKind[T interface {
 		}
 		return typed
 	}
-	return kind{name: name, watch: func(ctx context.Context, tenant *tenancy.Tenant, changed func(before, after object)) (func(), error) {
+	empty := func() object { return T(new(Value)) }
+	return kind{name: name, empty: empty, watch: func(ctx context.Context, tenant *tenancy.Tenant, changed func(before, after object)) (func(), error) {
 		_, stop, err := tenancy.WatchUntilStopped(ctx, tenant, tenancy.Kind[T]{Resource: resource, Client: client, PerTenant: true},
 			func(before, after T) { changed(untyped(before), untyped(after)) })
 		return stop, err

@@ -2,95 +2,26 @@ package schedule
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"runtime"
 	"slices"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
-	"github.com/fission/fission/pkg/generated/clientset/versioned/fake"
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
-	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/internal/checkpoint"
 	"github.com/fission-mt/fission-mt/pkg/internal/tenanttest"
 )
 
-// scene is a tenant on a fake clock, and a stand-in for the router. It knows every function but "missing",
-// and "slow" takes 35 seconds.
-type scene struct {
-	t       *testing.T
-	fission *fake.Clientset
-	began   time.Time
-
-	mu    sync.Mutex
-	calls []string
-}
-
-func newScene(t *testing.T) *scene {
-	return &scene{t: t, fission: fake.NewSimpleClientset(), began: time.Now()}
-}
-
-func (s *scene) startTimer() (stop func()) {
-	caller, err := invoke.NewCaller("http://router", keys.Pair{Current: []byte("master")}, s, prometheus.NewRegistry())
-	require.NoError(s.t, err)
-	stop = tenanttest.Serve(s.t, Subscriber(s.fission, caller))
-	synctest.Wait()
-	return stop
-}
-
-func (s *scene) RoundTrip(r *http.Request) (*http.Response, error) {
-	target, _, _ := invoke.Parse(r.URL.Path)
-	if target.Function == "missing" {
-		return &http.Response{StatusCode: http.StatusNotFound, Header: http.Header{"X-Fission-Component": {"router"}}, Body: http.NoBody}, nil
-	}
-	s.mu.Lock()
-	s.calls = append(s.calls, fmt.Sprint(target.Function, "@", time.Since(s.began)))
-	s.mu.Unlock()
-	if target.Function == "slow" {
-		select {
-		case <-time.After(35 * time.Second):
-		case <-r.Context().Done():
-		}
-	}
-	return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
-}
-
-func (s *scene) callsAfter(wait time.Duration) []string {
-	time.Sleep(wait)
-	synctest.Wait()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.calls)
-}
-
-func (s *scene) apply(name, cron, function string) {
-	triggers := s.fission.CoreV1().TimeTriggers(tenanttest.Name)
-	trigger, err := triggers.Get(s.t.Context(), name, metav1.GetOptions{})
-	spec := fv1.TimeTriggerSpec{Cron: cron, FunctionReference: fv1.FunctionReference{Name: function}}
-	if err == nil {
-		trigger.Spec, trigger.Generation = spec, trigger.Generation+1
-		_, err = triggers.Update(s.t.Context(), trigger, metav1.UpdateOptions{})
-	} else {
-		trigger = &fv1.TimeTrigger{ObjectMeta: metav1.ObjectMeta{Name: name, Generation: 1, CreationTimestamp: metav1.Now()}, Spec: spec}
-		_, err = triggers.Create(s.t.Context(), trigger, metav1.CreateOptions{})
-	}
-	require.NoError(s.t, err)
-	synctest.Wait()
-}
-
-func (s *scene) ready(name string) *metav1.Condition {
-	trigger, err := s.fission.CoreV1().TimeTriggers(tenanttest.Name).Get(s.t.Context(), name, metav1.GetOptions{})
-	require.NoError(s.t, err)
-	return meta.FindStatusCondition(trigger.Status.Conditions, fv1.TimeTriggerConditionReady)
-}
+// The fake clock begins at midnight on 1 January 2000, in UTC.
+const atOne = "CRON_TZ=UTC 0 1 * * *"
 
 func TestRestartsNeitherStarveATriggerNorRepeatATick(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -106,13 +37,253 @@ func TestRestartsNeitherStarveATriggerNorRepeatATick(t *testing.T) {
 	})
 }
 
-func TestMissedTicksAreNotCaughtUp(t *testing.T) {
+func TestTheLatestMissedTickRunsLateAndTheOthersAreShown(t *testing.T) {
+	for _, c := range []struct {
+		cron            string
+		back            time.Duration
+		calls           []string
+		reason, message string
+	}{
+		{atOne, time.Hour - time.Second, []string{"f@1h0m0s"}, "", ""},
+		{atOne, 119 * time.Minute, []string{"f@1h59m0s"}, "", ""},
+		{atOne, 121 * time.Minute, nil, "DeadlineExceeded", "skipped the tick at 2000-01-01T01:00:00Z"},
+		{atOne, 49*time.Hour + time.Minute, []string{"f@49h1m0s"}, "Superseded", "skipped the ticks from 2000-01-01T01:00:00Z to"},
+		{"@every 10m", 35 * time.Minute, []string{"f@35m0s"}, "Superseded", "ticks from 2000-01-01T00:10:00Z to 2000-01-01T00:20:00Z"},
+	} {
+		for _, killed := range []bool{false, true} {
+			synctest.Test(t, func(t *testing.T) {
+				s := newScene(t)
+				stop := s.startTimer()
+				s.apply("t", c.cron, "f")
+				s.end(stop, killed)
+				time.Sleep(c.back)
+				// The second leader finds nothing left to do, and keeps what the first has said.
+				for range 2 {
+					stop = s.startTimer()
+					s.callsAfter(time.Minute)
+					s.end(stop, killed)
+				}
+				assert.Equal(t, c.calls, s.callsAfter(0), c)
+				assert.Equal(t, c.reason, s.condition("t", "Skipped").Reason, c)
+				assert.Contains(t, s.condition("t", "Skipped").Message, c.message)
+			})
+		}
+	}
+}
+
+func TestATickWaitsForTheAPIServerAndSaysWhy(t *testing.T) {
+	for _, fault := range []fault{dropRequest, dropAnswer} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newScene(t)
+			s.startTimer()
+			s.apply("t", atOne, "f")
+			s.failLeases(fault)
+			assert.Empty(t, s.callsAfter(70*time.Minute))
+			assert.Equal(t, "CheckpointFailed", s.ready("t").Reason)
+			assert.Contains(t, s.ready("t").Message, "fission-mt-timer-checkpoint")
+
+			s.failLeases(noFault)
+			assert.Len(t, s.callsAfter(time.Hour), 1)
+			assert.Equal(t, "CronRegistered", s.ready("t").Reason)
+			assert.Empty(t, s.condition("t", "Skipped"))
+		})
+	}
+}
+
+func TestATickWaitsForTheRouterAndOutlastsItsLeader(t *testing.T) {
+	for _, killed := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newScene(t)
+			stop := s.startTimer()
+			s.apply("t", atOne, "f")
+			s.routerAway.Store(true)
+			s.callsAfter(80*time.Minute + 15*time.Second)
+			assert.Equal(t, "DeliveryFailed", s.ready("t").Reason)
+			s.end(stop, killed)
+
+			s.routerAway.Store(false)
+			s.startTimer()
+			assert.Equal(t, []string{"f@1h20m15s"}, s.callsAfter(time.Hour))
+		})
+	}
+}
+
+func TestATickWhoseOutcomeIsUnknownIsShownAndNotRepeated(t *testing.T) {
+	for when, calls := range map[string]int{"killed during the call": 1, "killed between the claim and the call": 0} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newScene(t)
+			stop := s.startTimer()
+			s.apply("t", atOne, "slow")
+			if calls == 0 {
+				s.failLeases(dropAnswer)
+			}
+			s.callsAfter(time.Hour + time.Second)
+			s.end(stop, true)
+
+			s.startTimer()
+			assert.Len(t, s.callsAfter(time.Hour), calls, when)
+			assert.Equal(t, "OutcomeUnknown", s.condition("t", "Skipped").Reason)
+			assert.Contains(t, s.condition("t", "Skipped").Message, "the tick at 2000-01-01T01:00:00Z may have been skipped")
+		})
+	}
+}
+
+func TestNoTickRunsTwiceWhateverFails(t *testing.T) {
+	sent := 0
+	for seed := range uint64(8) {
+		synctest.Test(t, func(t *testing.T) {
+			s, random := newScene(t), rand.New(rand.NewPCG(seed, 0))
+			s.apply("frequent", "@every 3s", "a")
+			s.apply("rare", "@every 25s", "b")
+			s.apply("slow", "@every 30s", "slow")
+			// Two run at once, as if neither knew of the other.
+			stops := []func(){s.startTimer(), s.startTimer()}
+			for range 60 {
+				switch which := random.IntN(2); random.IntN(4) {
+				case 0:
+					s.end(stops[which], random.IntN(2) == 0)
+					stops[which] = s.startTimer()
+				case 1:
+					s.routerAway.Store(random.IntN(3) == 0)
+				default:
+					s.failLeases([]fault{noFault, noFault, noFault, dropRequest, dropAnswer}[random.IntN(5)])
+				}
+				s.callsAfter(time.Duration(random.Int64N(int64(15 * time.Second))))
+			}
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			slices.Sort(s.ticks)
+			sent += len(s.ticks)
+			assert.Equal(t, slices.Compact(slices.Clone(s.ticks)), s.ticks, seed)
+		})
+	}
+	assert.Greater(t, sent, 160, "timers that send nothing would pass too")
+}
+
+func TestATriggerWithoutARecord(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newScene(t)
-		s.apply("t", "@every 10s", "f")
-		time.Sleep(time.Hour + time.Second)
+		s.apply("old, with no status", atOne, "old")
+		time.Sleep(50 * time.Minute)
+		s.apply("new", atOne, "new")
+		s.apply("fired by another program", atOne, "fired")
+		fired := s.get("fired by another program")
+		fired.Status.Conditions = []metav1.Condition{{Type: "Scheduled", Status: metav1.ConditionTrue}}
+		_, err := s.fission.CoreV1().TimeTriggers(tenanttest.Name).UpdateStatus(t.Context(), fired, metav1.UpdateOptions{})
+		require.NoError(t, err)
+		time.Sleep(15 * time.Minute)
+
 		s.startTimer()
-		assert.Equal(t, []string{"f@1h0m10s"}, s.callsAfter(10*time.Second))
+		assert.Equal(t, []string{"new@1h5m0s"}, s.callsAfter(time.Hour))
+		assert.Equal(t, "OutcomeUnknown", s.condition("old, with no status", "Skipped").Reason)
+		assert.Len(t, s.callsAfter(24*time.Hour), 4)
+	})
+}
+
+func TestATriggerRestoredFromABackupRepeatsNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newScene(t)
+		stop := s.startTimer()
+		s.apply("t", atOne, "f")
+		backup := s.lease.DeepCopy()
+		s.callsAfter(65 * time.Minute)
+		stop()
+
+		require.NoError(t, s.fission.CoreV1().TimeTriggers(tenanttest.Name).Delete(t.Context(), "t", metav1.DeleteOptions{}))
+		s.apply("t", atOne, "f")
+		s.lease = backup
+		s.startTimer()
+		assert.Equal(t, []string{"f@1h0m0s", "f@25h0m0s"}, s.callsAfter(25*time.Hour))
+	})
+}
+
+func TestADamagedOrDeletedCheckpointRepeatsNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newScene(t)
+		stop := s.startTimer()
+		s.apply("t", atOne, "f")
+		s.callsAfter(65 * time.Minute)
+		stop()
+		s.lease.Annotations["fission.io/checkpoint"] = "damaged"
+		s.startTimer()
+		s.lease = nil
+		assert.Len(t, s.callsAfter(25*time.Hour), 2)
+	})
+}
+
+func TestAnEditedScheduleHasNoTicksBeforeTheEdit(t *testing.T) {
+	for _, led := range []bool{true, false} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newScene(t)
+			stop := s.startTimer()
+			s.apply("t", atOne, "f")
+			s.callsAfter(80 * time.Minute)
+			if !led {
+				stop()
+			}
+			s.apply("t", "CRON_TZ=UTC 10 1 * * *", "f")
+			s.end(stop, true)
+			s.startTimer()
+			assert.Equal(t, []string{"f@1h0m0s", "f@25h10m0s"}, s.callsAfter(25*time.Hour))
+			assert.Equal(t, led, s.condition("t", "Skipped").Reason == "")
+		})
+	}
+}
+
+func TestTicksCostFewRequests(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newScene(t)
+		s.startTimer()
+		assert.Empty(t, s.kube.Actions(), "a tenant without triggers")
+		for i := range 20 {
+			s.apply(fmt.Sprint("t", i), "@every 1s", "f")
+		}
+		s.callsAfter(time.Minute)
+		ofLease, ofStatus := len(s.kube.Actions()), len(s.fission.Actions())
+		assert.Len(t, s.callsAfter(2*time.Minute), 20*180)
+		assert.LessOrEqual(t, len(s.kube.Actions())-ofLease, int(2*time.Minute/reservation))
+		assert.Len(t, s.fission.Actions(), ofStatus)
+	})
+}
+
+func TestTheMostTriggersFitIntoTheCheckpoint(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, random := newScene(t), rand.New(rand.NewPCG(1, 1))
+		worst := record{}
+		for range maxTriggers {
+			trigger := &fv1.TimeTrigger{ObjectMeta: metav1.ObjectMeta{UID: uuid.NewUUID()}}
+			worst[keyOf(trigger)] = mark{Cron: random.Uint32(), Done: 1_800_000_000 + random.Int64N(1e8), Ahead: random.Int64N(1e7)}
+		}
+		tenant, _ := tenanttest.New(t)
+		keeper := checkpoint.New(tenant, s.kube, "timer", checkpoint.Hooks[record]{
+			Restore: func(record) {}, Snapshot: func() record { return worst }, ErrChanged: func() {}, Settle: func() {},
+		})
+		keeper.Start()
+		keeper.Save()
+		synctest.Wait()
+		assert.NoError(t, keeper.Err())
+		assert.NotNil(t, s.lease)
+	})
+}
+
+func TestAFunctionsErrorShowsUntilItSucceeds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newScene(t)
+		s.startTimer()
+		s.apply("t", "@every 1s", "f")
+		s.status.Store(http.StatusInternalServerError)
+		s.callsAfter(10 * time.Second)
+		assert.Equal(t, "the last call of the function f failed: it answered 500 Internal Server Error", s.condition("t", "LastCallSucceeded").Message)
+		assert.Equal(t, metav1.ConditionTrue, s.ready("t").Status)
+
+		requests := len(s.fission.Actions())
+		for i := range 100 {
+			s.status.Store(int32(http.StatusInternalServerError - 300*(i%2)))
+			s.callsAfter(6 * time.Second)
+		}
+		assert.LessOrEqual(t, len(s.fission.Actions())-requests, 13, "once a minute, after a burst")
+		s.callsAfter(time.Minute)
+		assert.Equal(t, metav1.ConditionTrue, s.condition("t", "LastCallSucceeded").Status)
 	})
 }
 
@@ -125,15 +296,19 @@ func TestFiveFieldsHaveNoSeconds(t *testing.T) {
 	})
 }
 
-func TestARetargetedTriggerCallsTheNewFunctionAtItsNextTick(t *testing.T) {
-	for old, before := range map[string][]string{"old": {"old@10s", "old@20s"}, "slow": {"slow@10s"}, "missing": nil} {
+func TestTicksThatWaitGoToTheFunctionOfAnEditedTrigger(t *testing.T) {
+	for old, want := range map[string][]string{
+		"old":     {"old@10s", "old@20s", "new@30s", "new@40s", "new@50s"},
+		"slow":    {"slow@10s", "new@45s", "new@50s"},
+		"missing": {"new@25s", "new@25s", "new@30s", "new@40s", "new@50s"},
+	} {
 		synctest.Test(t, func(t *testing.T) {
 			s := newScene(t)
 			s.startTimer()
 			s.apply("t", "@every 10s", old)
 			time.Sleep(25 * time.Second)
 			s.apply("t", "@every 10s", "new")
-			assert.Equal(t, append(before, "new@30s", "new@40s", "new@50s"), s.callsAfter(30*time.Second))
+			assert.Equal(t, want, s.callsAfter(30*time.Second))
 		})
 	}
 }
@@ -158,6 +333,7 @@ func TestASlowFunctionGetsNoBurst(t *testing.T) {
 		s.apply("t", "@every 10s", "slow")
 		assert.Equal(t, []string{"slow@10s", "slow@45s"}, s.callsAfter(70*time.Second))
 		assert.Equal(t, "CallsDropped", s.ready("t").Reason)
+		assert.Contains(t, s.condition("t", "Skipped").Message, "skipped the tick at 2000-01-01T00:00:30Z")
 	})
 }
 
@@ -165,14 +341,16 @@ func TestAMissingFunctionShowsInTheConditions(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newScene(t)
 		s.startTimer()
-		s.apply("t", "@every 10m", "missing")
+		s.apply("t", atOne, "missing")
 		assert.Equal(t, metav1.ConditionTrue, s.ready("t").Status)
-		s.callsAfter(12 * time.Minute)
+		s.callsAfter(62 * time.Minute)
 		assert.Equal(t, "the last call did not reach the function missing: the router knows no such function", s.ready("t").Message)
 
 		requests := len(s.fission.Actions())
-		s.callsAfter(time.Hour)
+		s.callsAfter(50 * time.Minute)
 		assert.Len(t, s.fission.Actions(), requests, "the same failure is written once")
+		s.callsAfter(10 * time.Minute)
+		assert.Equal(t, "skipped the tick at 2000-01-01T01:00:00Z: the router knows no such function", s.condition("t", "Skipped").Message)
 	})
 }
 

@@ -1,0 +1,270 @@
+package subscription
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/fission/fission/pkg/generated/clientset/versioned/fake"
+	"github.com/go-logr/logr"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilrand "k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	kubefake "k8s.io/client-go/kubernetes/fake"
+	"k8s.io/client-go/rest"
+	k8stesting "k8s.io/client-go/testing"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
+	"github.com/fission-mt/fission-mt/pkg/internal/tenanttest"
+	"github.com/fission-mt/fission-mt/pkg/role"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+// scene is a tenant with one trigger for pods, on a fake clock, and a stand-in for the router.
+type scene struct {
+	t                      *testing.T
+	kube                   *kubefake.Clientset
+	fission                *fake.Clientset
+	routerAway, leasesAway atomic.Bool
+	version                int
+
+	mu sync.Mutex
+	// calls are like "f ADDED name", and known holds the version of each pod that the calls add up to.
+	calls []string
+	known map[string]version
+}
+
+func newScene(t *testing.T) *scene {
+	trigger := &fv1.KubernetesWatchTrigger{
+		ObjectMeta: metav1.ObjectMeta{Namespace: tenanttest.Name, Name: "t", UID: uuid.NewUUID(), Generation: 1},
+		Spec:       fv1.KubernetesWatchTriggerSpec{Type: "pod", FunctionReference: fv1.FunctionReference{Name: "f"}},
+	}
+	s := &scene{t: t, kube: kubefake.NewSimpleClientset(), fission: fake.NewSimpleClientset(trigger), known: map[string]version{}}
+	s.kube.PrependReactor("*", "leases", func(k8stesting.Action) (bool, runtime.Object, error) {
+		return s.leasesAway.Load(), nil, errors.New("the request was lost")
+	})
+	return s
+}
+
+func (s *scene) start() (stop func()) {
+	p, err := process.New("kubewatcher", role.Config{
+		Kube: &rest.Config{}, Log: logr.Discard(), Tenancy: tenancy.Config{InstallNamespace: "fission"},
+		MasterKey: []byte("the-master-key-of-these-tests-0123456789"), PodName: "kubewatcher", PodIP: "127.0.0.1",
+	})
+	require.NoError(s.t, err)
+	p.Kube, p.Fission = s.kube, s.fission
+	caller, err := invoke.NewCaller("kubewatcher", "http://router", p.Master, int64(p.Memory), s, p.Metrics)
+	require.NoError(s.t, err)
+	stop = tenanttest.Serve(s.t, Subscriber(p, caller))
+	synctest.Wait()
+	return stop
+}
+
+func (s *scene) RoundTrip(r *http.Request) (*http.Response, error) {
+	if s.routerAway.Load() {
+		return nil, &net.OpError{Op: "dial", Err: errors.New("connection refused")}
+	}
+	var pod metav1.PartialObjectMetadata
+	err := json.NewDecoder(r.Body).Decode(&pod)
+	target, _, _ := invoke.Parse(r.URL.Path)
+	eventType := r.Header.Get("X-Kubernetes-Event-Type")
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.calls = append(s.calls, target.Function+" "+eventType+" "+pod.Name)
+	s.known[pod.Name] = version{UID: pod.UID, ResourceVersion: pod.ResourceVersion}
+	if eventType == "DELETED" {
+		delete(s.known, pod.Name)
+	}
+	return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, err
+}
+
+// newCalls returns the calls since it was last asked, a minute from now.
+func (s *scene) newCalls() []string {
+	time.Sleep(time.Minute)
+	synctest.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	calls := s.calls
+	s.calls = nil
+	return calls
+}
+
+// write creates or changes a pod, which then takes up about that many bytes.
+func (s *scene) write(name string, size int) {
+	pods := s.kube.CoreV1().Pods(tenanttest.Name)
+	s.version++
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{
+		Name: name, UID: uuid.NewUUID(), ResourceVersion: strconv.Itoa(s.version), Labels: map[string]string{"name": name},
+		Annotations: map[string]string{"filler": strings.Repeat("x", size)},
+	}}
+	old, err := pods.Get(s.t.Context(), name, metav1.GetOptions{})
+	if err == nil {
+		pod.UID = old.UID
+		_, err = pods.Update(s.t.Context(), pod, metav1.UpdateOptions{})
+	} else {
+		_, err = pods.Create(s.t.Context(), pod, metav1.CreateOptions{})
+	}
+	require.NoError(s.t, err)
+	synctest.Wait()
+}
+
+func (s *scene) remove(name string) {
+	_ = s.kube.CoreV1().Pods(tenanttest.Name).Delete(s.t.Context(), name, metav1.DeleteOptions{})
+	synctest.Wait()
+}
+
+func (s *scene) trigger() *fv1.KubernetesWatchTrigger {
+	trigger, err := s.fission.CoreV1().KubernetesWatchTriggers(tenanttest.Name).Get(s.t.Context(), "t", metav1.GetOptions{})
+	require.NoError(s.t, err)
+	return trigger
+}
+
+func (s *scene) edit(change func(*fv1.KubernetesWatchTriggerSpec)) {
+	trigger := s.trigger()
+	trigger.Generation++
+	change(&trigger.Spec)
+	_, err := s.fission.CoreV1().KubernetesWatchTriggers(tenanttest.Name).Update(s.t.Context(), trigger, metav1.UpdateOptions{})
+	require.NoError(s.t, err)
+	synctest.Wait()
+}
+
+func (s *scene) reason(conditionType string) string {
+	if found := meta.FindStatusCondition(s.trigger().Status.Conditions, conditionType); found != nil {
+		return found.Reason
+	}
+	return ""
+}
+
+func TestAFullOutboxMergesChangesAndLosesNoDeletion(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newScene(t)
+		s.start()
+		s.write("old", 0)
+		s.newCalls()
+		s.routerAway.Store(true)
+		s.write("busy", 0)
+		s.write("busy", 16<<20)
+		s.write("busy", 0)
+		s.remove("old")
+		s.write("young", 0)
+		time.Sleep(3 * time.Hour)
+
+		s.routerAway.Store(false)
+		assert.Equal(t, []string{"f ADDED busy", "f DELETED old", "f MODIFIED busy", "f ADDED young"}, s.newCalls())
+		assert.Equal(t, []string{"Subscribed", "CallsDropped"}, []string{s.reason("Ready"), s.reason("Skipped")})
+	})
+}
+
+func TestAnEditKeepsTheCallsThatWaitAndThenSendsAllObjects(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newScene(t)
+		stop := s.start()
+		for _, name := range []string{"a", "b", "c"} {
+			s.write(name, 0)
+		}
+		s.newCalls()
+		s.routerAway.Store(true)
+		s.remove("a")
+		s.edit(func(spec *fv1.KubernetesWatchTriggerSpec) { spec.FunctionReference.Name = "g" })
+		s.routerAway.Store(false)
+		assert.Equal(t, []string{"g DELETED a", "g ADDED b", "g ADDED c"}, s.newCalls())
+
+		stop()
+		s.edit(func(spec *fv1.KubernetesWatchTriggerSpec) { spec.LabelSelector = map[string]string{"name": "b"} })
+		s.start()
+		assert.Equal(t, []string{"g ADDED b"}, s.newCalls(), "c still exists")
+	})
+}
+
+func TestTheFunctionEndsUpKnowingWhatExists(t *testing.T) {
+	for seed := range uint64(8) {
+		synctest.Test(t, func(t *testing.T) {
+			s, random := newScene(t), rand.New(rand.NewPCG(seed, 0))
+			stop := s.start()
+			change := func() {
+				if name := fmt.Sprint("p", random.IntN(6)); random.IntN(3) == 0 {
+					s.remove(name)
+				} else {
+					s.write(name, 0)
+				}
+			}
+			for range 100 {
+				change()
+				switch random.IntN(8) {
+				case 0:
+					stop()
+					change()
+					change()
+					stop = s.start()
+				case 1:
+					s.routerAway.Store(random.IntN(2) == 0)
+				}
+				time.Sleep(time.Duration(random.Int64N(int64(5 * time.Second))))
+			}
+			s.routerAway.Store(false)
+			s.newCalls()
+
+			pods, err := s.kube.CoreV1().Pods(tenanttest.Name).List(t.Context(), metav1.ListOptions{})
+			require.NoError(t, err)
+			exist := map[string]version{}
+			for i := range pods.Items {
+				exist[pods.Items[i].Name] = versionOf(&pods.Items[i])
+			}
+			assert.Equal(t, exist, s.known, seed)
+		})
+	}
+}
+
+func TestAKilledLeadersLastEventsAreRepeated(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newScene(t)
+		stop := s.start()
+		s.write("early", 0)
+		s.newCalls()
+		s.write("late", 0)
+		s.leasesAway.Store(true)
+		stop()
+
+		s.start()
+		assert.Equal(t, []string{"f ADDED late"}, s.newCalls())
+		assert.Equal(t, "CheckpointFailed", s.reason("Subscribed"))
+		s.leasesAway.Store(false)
+		assert.Equal(t, []string{"f ADDED late"}, s.newCalls())
+		assert.Equal(t, "Subscribed", s.reason("Subscribed"))
+	})
+}
+
+func TestTooManyObjectsForTheCheckpointAreStillSentAndShown(t *testing.T) {
+	for count, want := range map[int]string{4000: "", waitingEvents + 1: "CheckpointFailed"} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newScene(t)
+			for i := range count {
+				name := fmt.Sprintf("a-deployment-%s-%s", utilrand.String(10), utilrand.String(5))
+				object := metav1.ObjectMeta{Namespace: tenanttest.Name, Name: name, UID: uuid.NewUUID(), ResourceVersion: strconv.Itoa(1e8 + 977*i)}
+				require.NoError(t, s.kube.Tracker().Add(&corev1.Pod{ObjectMeta: object}))
+			}
+			s.start()
+			calls := s.newCalls()
+			assert.Equal(t, []int{count, count}, []int{len(calls), len(slices.Compact(calls))})
+			assert.Equal(t, []string{"Subscribed", "", want}, []string{s.reason("Ready"), s.reason("Skipped"), s.reason("Checkpointed")})
+		})
+	}
+}
