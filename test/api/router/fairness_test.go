@@ -94,3 +94,21 @@ func TestTheProfileSetsTheLimitOfRoutes(t *testing.T) {
 	r.await(t, "/second", http.StatusNotFound)
 	assert.Equal(t, http.StatusOK, r.get(t, "/first").status)
 }
+
+func TestAMisspeltProfileCostsATenantNoClaim(t *testing.T) {
+	a, b := rivals(t)
+	cluster.SetProfiles(t, "default: {routes: 1}\nlarge: {routes: 2}")
+	cluster.Annotate(t, a, "fission.io/profile", "large")
+	first := start(t)
+	awaitReady(t, createTrigger(t, a, "first", "f", "/first"))
+	second := createTrigger(t, a, "second", "f", "/second")
+	awaitReady(t, second)
+	first.stop()
+
+	cluster.Annotate(t, a, "fission.io/profile", "larger")
+	r := start(t)
+	awaitReason(t, second, admitted, "LimitExceeded")
+	awaitReason(t, createTrigger(t, b, "rival", "f", "/second"), admitted, "RouteConflict")
+	cluster.Annotate(t, a, "fission.io/profile", "large")
+	r.awaitBody(t, "/second", a+"/f /")
+}

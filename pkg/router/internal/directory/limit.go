@@ -16,6 +16,8 @@ const (
 // routeLimit is how many HTTPTriggers a tenant has in force, and what their templates may need in all.
 type routeLimit struct {
 	routes, instructions int
+	// provisional is set while the tenant's own profile is unknown. Triggers beyond such a limit keep their claims.
+	provisional bool
 }
 
 // limitFor takes the profile's routes. Static namespaces are the operator's own, and have no limit.

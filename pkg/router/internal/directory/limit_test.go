@@ -46,6 +46,6 @@ func TestOnlyALabelledTenantsTriggersAreLimited(t *testing.T) {
 
 func TestTheBudgetForTemplatesGrowsWithTheRoutes(t *testing.T) {
 	for routes, instructions := range map[int]int{5: 20_000, 1000: 20_000, 5000: 100_000, math.MaxInt: math.MaxInt} {
-		assert.Equal(t, routeLimit{routes, instructions}, limitFor(routes, false))
+		assert.Equal(t, routeLimit{routes: routes, instructions: instructions}, limitFor(routes, false))
 	}
 }

@@ -102,6 +102,9 @@ func (t *tenant) verdict(name string, keeper *expose.Keeper) (v verdict) {
 		return v
 	}
 	claimed, conflict := tr.claim.Decide()
+	if t.limit.provisional && !t.roster.Has(name) {
+		claimed = nil
+	}
 	v = verdict{object: tr.object, refusal: tr.refusal, claimed: claimed, undecided: conflict == claims.Undecided}
 	if conflict != "" {
 		v.refusal = refuse(fv1.HTTPTriggerReasonRouteConflict, "%s", conflict)

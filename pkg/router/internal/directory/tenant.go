@@ -97,7 +97,9 @@ func (t *tenant) followNamespace() {
 	t.grants = grants.Grants{Static: t.handle.Static(), Annotations: t.handle.Namespace().Annotations}
 	t.owner.Grant(t.grants.Hosts())
 	t.owner.Reserve(t.grants.Prefixes())
-	t.setLimitLocked(limitFor(profile.Routes, t.handle.Static()))
+	limit := limitFor(profile.Routes, t.handle.Static())
+	limit.provisional = profile.Unknown
+	t.setLimitLocked(limit)
 	if !maps.Equal(before.Annotations, t.grants.Annotations) {
 		for _, tr := range t.triggers {
 			t.reroute(tr)
