@@ -29,6 +29,8 @@ type informer[T Object] struct {
 	report func(error)
 	// accessGrace is how long the first list is repeated while it is forbidden.
 	accessGrace time.Duration
+	// caller has the clocks of the work that waits for the first list.
+	caller      clocks
 	clusterWide bool
 }
 
@@ -97,6 +99,9 @@ func (i *informer[T]) run(ctx context.Context) {
 func (i *informer[T]) ListWithContext(ctx context.Context, options metav1.ListOptions) (list runtime.Object, err error) {
 	if !i.kind.MayLag {
 		options.ResourceVersion, options.ResourceVersionMatch = "", ""
+	}
+	if !i.hasSynced() {
+		ctx = withClocks(ctx, i.caller)
 	}
 	request := func() error {
 		list, err = i.client.ListWithContext(ctx, i.selecting(options))

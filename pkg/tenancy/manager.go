@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/workqueue"
+
+	"github.com/fission-mt/fission-mt/internal/watchdog"
 )
 
 // Manager is a process's NamespaceManager: it reconciles the namespaces that should be tenants with those
@@ -28,8 +30,12 @@ type Manager struct {
 	known       chan struct{}
 	ready       chan struct{}
 	shared      sharedWatches
-	turns       Turns
+	pacer       pacer
+	hold        hold
 	admission   Admission
+	watchdog    watchdog.Watchdog
+	// heartbeat ends the watchdog's operation for the heartbeat that is in the queue, if any.
+	heartbeat atomic.Pointer[func()]
 
 	mu      sync.RWMutex
 	records map[string]*record
@@ -61,7 +67,7 @@ func NewManager(cfg Config, kube kubernetes.Interface, log logr.Logger, subscrib
 		metrics:     newMetrics(),
 		known:       make(chan struct{}),
 		ready:       make(chan struct{}),
-		turns:       NewTurns(addedAtOnce),
+		pacer:       newPacer(),
 		records:     map[string]*record{},
 		leftovers:   map[string]int{},
 	}
@@ -72,6 +78,7 @@ func NewManager(cfg Config, kube kubernetes.Interface, log logr.Logger, subscrib
 // Run serves tenants until ctx ends, then stops their handles and waits for them. That removes no tenant:
 // OnNamespaceRemove is not called. A manager runs once.
 func (m *Manager) Run(ctx context.Context) {
+	ctx = context.WithValue(ctx, holdKey{}, &m.hold)
 	var goroutines sync.WaitGroup
 	m.shared.ctx, m.shared.byKind = ctx, map[sharedKey]any{}
 	defer m.shared.wait()
@@ -94,7 +101,9 @@ func (m *Manager) Run(ctx context.Context) {
 		// The queue hands out a name only once at a time.
 		goroutines.Go(func() {
 			defer m.queue.Done(name)
-			if ctx.Err() == nil {
+			if name == heartbeatName {
+				m.answerHeartbeat()
+			} else if ctx.Err() == nil {
 				m.step(ctx, name)
 			}
 		})
@@ -119,6 +128,7 @@ func (m *Manager) Published(namespace, component string) (phase Phase) {
 }
 
 // ResyncAll asks for a call of OnNamespaceResync for every part of every tenant, and retries those that failed.
+// The tenants take turns.
 func (m *Manager) ResyncAll() {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
@@ -144,8 +154,11 @@ func (m *Manager) Sweep(namespace string) {
 func (m *Manager) namespaceChanged(name string) {
 	uid, _ := m.Wanted(name)
 	m.mu.RLock()
-	if r := m.records[name]; r != nil && r.UID != uid {
-		r.cancel()
+	if r := m.records[name]; r != nil {
+		if r.UID != uid {
+			r.cancel()
+		}
+		r.noteChange()
 	}
 	m.mu.RUnlock()
 	m.queue.Add(name)

@@ -65,7 +65,12 @@ func (m *Manager) statusChanged(name string) {
 // queueStale finds the conditions on namespaces that left while nobody was publishing.
 func (p *publisher) queueStale(ctx context.Context) {
 	check := func(namespace *corev1.Namespace) {
-		if !p.status.upToDate(namespace.Status.Conditions, nil) {
+		switch {
+		case p.status.upToDate(namespace.Status.Conditions, nil), namespace.DeletionTimestamp != nil:
+		case p.status.owns(ReadyCondition) && p.cfg.RemovalStrategy != TrackOnly && !p.cfg.Wants(namespace):
+			// The condition may be the only trace of a removal that is still to do, and goes when that is done.
+			p.Sweep(namespace.Name)
+		default:
 			p.pending.Add(namespace.Name)
 		}
 	}
@@ -112,8 +117,11 @@ func (p *publisher) work(ctx context.Context) {
 }
 
 func (p *publisher) publish(ctx context.Context, name string) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	turn := p.pacer.conditions.take(ctx, nil)
+	defer turn.finish()
+	ctx, cancel := withCallTimeout(withClocks(context.WithValue(ctx, holdKey{}, &p.hold), clocks{turn: turn}))
 	defer cancel()
+	defer p.watchdog.BeginAfter(ctx, "the write of the condition of "+name)()
 	namespace, err := p.newest(ctx, name)
 	if err != nil || namespace.DeletionTimestamp != nil {
 		return err
@@ -125,6 +133,12 @@ func (p *publisher) publish(ctx context.Context, name string) error {
 	// A failed tenant whose parts have all recovered is about to turn active, and has no cause to tell.
 	failedParts, _ := record.failure()
 	switch {
+	case recorded && record.Leaving && findCondition(namespace.Status.Conditions, p.status.ownType()) == nil:
+		// A condition marks a namespace that was a tenant, so none is added to one that is not.
+		return nil
+	case recorded && record.Phase == PhaseDeregistering && !p.status.owns(ReadyCondition):
+		// Only FissionReady tells of a removal under way, which saves each other role a write for each tenant.
+		return nil
 	case recorded && (record.Leaving || record.Phase == PhaseActive || record.Phase == PhaseFailed && failedParts != ""):
 		wanted = p.status.conditions(record, namespace.Status.Conditions)
 	case recorded, p.source.cfg.Wants(namespace):
@@ -136,6 +150,10 @@ func (p *publisher) publish(ctx context.Context, name string) error {
 	}
 
 	result, err := p.apply(ctx, namespace, wanted)
+	if apierrors.IsForbidden(err) && p.source.wanted(name) == nil && p.source.cfg.Wants(namespace) {
+		// The label went meanwhile, and its event has queued the namespace again.
+		return nil
+	}
 	if err != nil {
 		return err
 	}

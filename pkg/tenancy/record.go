@@ -44,8 +44,9 @@ type record struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	// endTurn is set while the first step has a turn.
-	endTurn atomic.Pointer[func()]
+	// changed tells a step that waits for a turn to look again at why it does.
+	changed chan struct{}
+	urgency urgency
 
 	discovered time.Time
 	admitted   time.Time
@@ -67,6 +68,14 @@ type part struct {
 	err     error
 	// checkNow is set from other goroutines to ask for a resync ahead of time.
 	checkNow atomic.Bool
+}
+
+// noteChange never waits.
+func (r *record) noteChange() {
+	select {
+	case r.changed <- struct{}{}:
+	default:
+	}
 }
 
 func (r *record) snapshot() Record {

@@ -217,7 +217,7 @@ func TestASharedWatchThatLagsShowsNothingOfAnEarlierNamespace(t *testing.T) {
 func TestStartUpIsPacedButHoldsUpNoNewTenant(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
-		for i := range 3 * addedAtOnce {
+		for i := range 3 * cap(newPacer().startUp) {
 			w.create(fmt.Sprint("old-", i))
 		}
 		var begun atomic.Int64
@@ -229,12 +229,12 @@ func TestStartUpIsPacedButHoldsUpNoNewTenant(t *testing.T) {
 			}
 			return nil
 		}})
-		assert.EqualValues(t, addedAtOnce, begun.Load())
+		assert.EqualValues(t, cap(newPacer().startUp), begun.Load())
 		w.create("new")
 		assert.Equal(t, PhaseActive, w.phase("new"))
 
 		pass(longestTurn)
-		assert.EqualValues(t, 2*addedAtOnce, begun.Load(), "stuck tenants give up their turns")
+		assert.EqualValues(t, 2*cap(newPacer().startUp), begun.Load(), "stuck tenants give up their turns")
 		close(answered)
 		assert.True(t, w.ready())
 	})

@@ -40,18 +40,22 @@ func (m *Manager) step(ctx context.Context, name string) {
 		r, wanted = nil, m.source.wanted(name)
 	}
 	if wanted != nil && ctx.Err() == nil {
+		var turn *countdown
 		if r == nil {
 			r = m.discover(ctx, wanted)
 			m.begin(r, PhaseRegistering)
-			r.endTurn.Store(new(m.awaitTurn(r)))
-			defer EndTurn(r.ctx)
-			// Whatever ended the tenant meanwhile has queued its next step.
-			if wanted = m.source.wanted(name); wanted == nil || wanted.UID != r.UID || r.ctx.Err() != nil {
-				return
-			}
+			turn = m.awaitFirstTurn(r)
 			r.admitted = time.Now()
+		} else {
+			turn = m.awaitLaterTurn(r)
 		}
-		m.serve(r, wanted)
+		defer turn.finish()
+		wanted = m.source.wanted(name)
+		if wanted == nil || wanted.UID != r.UID || r.ctx.Err() != nil {
+			// Whatever ended the tenant meanwhile has queued its next step.
+			return
+		}
+		m.serve(withClocks(r.ctx, clocks{turn: turn}), r, wanted)
 		m.schedule(r)
 		if r.mayJustBeUnlucky() {
 			return
@@ -72,6 +76,7 @@ func (m *Manager) discover(ctx context.Context, namespace *corev1.Namespace) *re
 			Phase:     PhaseDiscovered,
 			Since:     now,
 		},
+		changed:    make(chan struct{}, 1),
 		discovered: now,
 		nextCheck:  now.Add(spread(namespace.UID)),
 	}
@@ -104,7 +109,9 @@ func (m *Manager) discoverLeftover(ctx context.Context, name string) *record {
 		return nil
 	}
 
-	lookup, cancel := context.WithTimeout(ctx, callTimeout)
+	turn := m.pacer.removals.take(ctx, nil)
+	defer turn.finish()
+	lookup, cancel := withCallTimeout(withClocks(ctx, clocks{turn: turn}))
 	defer cancel()
 	namespace, err := m.kube.CoreV1().Namespaces().Get(lookup, name, metav1.GetOptions{})
 	switch {
@@ -133,12 +140,48 @@ func (m *Manager) requeueLeftover(name string) {
 	}
 }
 
-// serve adds or checks the parts that are due.
-func (m *Manager) serve(r *record, namespace *corev1.Namespace) {
+// cause is why a tenant needs a step.
+type cause int
+
+const (
+	causeNone cause = iota
+	causeCheck
+	causeRetry
+	causeChange
+)
+
+// cause tells the most pressing reason for which [Manager.serve] would call a part.
+func (r *record) cause(namespace *corev1.Namespace) cause {
+	now, before := time.Now(), r.namespace.Load()
+	if !sameSettings(before, namespace) {
+		return causeChange
+	}
+	found := causeNone
+	if r.reconfigured.Load() || !r.nextCheck.After(now) {
+		found = causeCheck
+	}
+	for _, p := range r.parts {
+		switch {
+		case p.Phase == PhaseRegistering,
+			p.Phase == PhaseActive && p.checkNow.Load(),
+			p.Phase == PhaseFailed && gainedCondition(before, namespace):
+			return causeChange
+		case p.Phase == PhaseFailed && !p.retryAt.After(now):
+			found = causeRetry
+		}
+	}
+	return found
+}
+
+func sameSettings(before, after *corev1.Namespace) bool {
+	return maps.Equal(before.Annotations, after.Annotations) && maps.Equal(before.Labels, after.Labels)
+}
+
+// serve adds or checks the parts that are due. ctx is the record's.
+func (m *Manager) serve(ctx context.Context, r *record, namespace *corev1.Namespace) {
 	now := time.Now()
 	before := r.namespace.Swap(namespace)
-	checkAll := r.reconfigured.Swap(false) || !maps.Equal(before.Annotations, namespace.Annotations) ||
-		!maps.Equal(before.Labels, namespace.Labels)
+	checkAll := r.reconfigured.Swap(false) || !sameSettings(before, namespace)
 	// What a failed part lacks is most often a setting, or a grant, which the executor's condition announces.
 	retryNow := checkAll || gainedCondition(before, namespace)
 	for !r.nextCheck.After(now) {
@@ -157,7 +200,7 @@ func (m *Manager) serve(r *record, namespace *corev1.Namespace) {
 			due = append(due, p)
 		}
 	}
-	m.callParts(r.ctx, r, due, PhaseActive, m.addOrResync(r))
+	m.callParts(ctx, r, due, PhaseActive, m.addOrResync(r))
 	if r.ctx.Err() == nil {
 		m.conclude(r, PhaseActive)
 	}
@@ -212,7 +255,17 @@ func (m *Manager) remove(ctx context.Context, r *record) {
 	// A purge that keeps failing must not keep a returning tenant out; adding repairs what it left.
 	skipPurge := m.cfg.RemovalStrategy == TrackOnly || retrying && wantedAgain
 	stopErr := r.stopParts(ctx)
-	m.callParts(ctx, r, due, PhaseRemoved, func(ctx context.Context, p *part) error {
+	var turn *countdown
+	if len(due) > 0 && stopErr == nil && !skipPurge {
+		turn = m.awaitRemovalTurn(ctx, r)
+		defer turn.finish()
+		if turn == nil {
+			// The label is back before anything was deleted. Should it go again before the next step, this finds what is left.
+			skipPurge = true
+			m.Sweep(r.Namespace)
+		}
+	}
+	m.callParts(withClocks(ctx, clocks{turn: turn}), r, due, PhaseRemoved, func(ctx context.Context, p *part) error {
 		if stopErr != nil || skipPurge {
 			return stopErr
 		}

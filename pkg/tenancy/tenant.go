@@ -24,9 +24,11 @@ type Tenant struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 
-	mu       sync.Mutex
-	running  int
-	idle     chan struct{}
+	mu      sync.Mutex
+	running int
+	idle    chan struct{}
+	// stopped tells the watchdog that the goroutines have ended. It is set together with idle.
+	stopped  func()
 	deferred []func()
 	crash    error
 	watchErr map[any]error
@@ -64,6 +66,7 @@ func (t *Tenant) Logger() logr.Logger { return t.log }
 // RequestResync asks for a call of the subscriber's OnNamespaceResync now.
 func (t *Tenant) RequestResync() {
 	t.part.checkNow.Store(true)
+	t.record.noteChange()
 	t.manager.queue.Add(t.Name())
 }
 
@@ -77,6 +80,11 @@ func (t *Tenant) Go(work func(context.Context)) bool {
 		t.finished(recovering(t.log, func() error { work(t.ctx); return nil }))
 	}()
 	return true
+}
+
+// Do is [Tenant.Go] in the caller's goroutine, for one that the tenant did not start, such as a timer's.
+func (t *Tenant) Do(work func()) {
+	t.run(func() error { work(); return nil })
 }
 
 // run is [Tenant.Go] in the caller's goroutine. An error counts as a panic does.
@@ -113,6 +121,7 @@ func (t *Tenant) finished(crash error) {
 	}
 	t.running--
 	if t.running == 0 && t.idle != nil {
+		t.stopped()
 		close(t.idle)
 		t.idle = nil
 	}
@@ -124,6 +133,7 @@ func (t *Tenant) stop(ctx context.Context) error {
 	t.cancel()
 	if t.running > 0 && t.idle == nil {
 		t.idle = make(chan struct{})
+		t.stopped = t.manager.watchdog.Begin("a cancelled goroutine of the part " + t.part.subscriber.Name() + " of " + t.Name())
 	}
 	idle := t.idle
 	t.mu.Unlock()

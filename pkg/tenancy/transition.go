@@ -22,6 +22,7 @@ func (m *Manager) callParts(ctx context.Context, r *record, parts []*part, goal 
 				unbounded = context.WithValue(unbounded, retryKey{}, true)
 			}
 			err := callPatiently(unbounded, func(bounded context.Context) error {
+				defer m.watchdog.BeginAfter(bounded, "the part "+p.Name+" of "+r.Namespace)()
 				return recovering(log, func() error { return call(bounded, p) })
 			})
 			if ctx.Err() == nil {
@@ -37,7 +38,7 @@ func (m *Manager) callParts(ctx context.Context, r *record, parts []*part, goal 
 // callPatiently gives call a new deadline for as long as it uses them up on [ErrStillListing].
 func callPatiently(ctx context.Context, call func(context.Context) error) error {
 	for {
-		bounded, cancel := context.WithTimeout(ctx, callTimeout)
+		bounded, cancel := withCallTimeout(ctx)
 		err := call(bounded)
 		usedUp := bounded.Err() != nil
 		cancel()

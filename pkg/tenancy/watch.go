@@ -60,6 +60,7 @@ func Watch[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle Handle
 // WatchUntilStopped is [Watch] for an informer that the tenant may cease to need. Once stop has returned,
 // handle is not called again, so handle must neither call stop nor wait for its caller.
 func WatchUntilStopped[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle Handler[T]) (objects *Cache[T], stop func(), err error) {
+	handle = watched(t, kind.Resource, handle)
 	if isShared(t, kind) {
 		if objects, stop, err = watchShared(ctx, t, kind, handle); !errors.Is(err, errEarlierNamespace) {
 			return objects, stop, err
@@ -96,6 +97,7 @@ func watchNamespace[T Object](ctx context.Context, t *Tenant, kind Kind[T], hand
 	refused := make(chan error, 1)
 	inf := newInformer(kind, t.Name(), handle)
 	inf.accessGrace = graceOf(ctx)
+	inf.caller = clocksOf(ctx)
 	inf.report = func(err error) {
 		if err != nil {
 			metrics.watchErrors.WithLabelValues(kind.Resource).Inc()

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 // allowancesPerClient is how many allowances in full use take all of a client's rate and burst.
@@ -38,18 +39,35 @@ func (a Allowance) Charging(work reconcile.Func) reconcile.Func {
 func honouringAllowances(config *rest.Config) *rest.Config {
 	config = rest.CopyConfig(config)
 	if config.QPS > 0 {
-		config.RateLimiter = sharedLimiter{flowcontrol.NewTokenBucketRateLimiter(config.QPS, config.Burst)}
+		config.RateLimiter = sharedLimiter{
+			RateLimiter: flowcontrol.NewTokenBucketRateLimiter(config.QPS, config.Burst),
+			urgent:      flowcontrol.NewTokenBucketRateLimiter(config.QPS, config.Burst),
+		}
 	}
 	return config
 }
 
-type sharedLimiter struct{ flowcontrol.RateLimiter }
+// sharedLimiter is a client's rate limiter, which all tenants share.
+type sharedLimiter struct {
+	flowcontrol.RateLimiter
+	// urgent is a second rate for cold starts, so that they never wait behind background work.
+	urgent flowcontrol.RateLimiter
+}
 
 func (s sharedLimiter) Wait(ctx context.Context) error {
 	if own, charged := ctx.Value(allowanceKey{}).(*rate.Limiter); charged {
+		if own.Tokens() < 1 {
+			// A tenant that has used up its allowance must not hold up others while it waits.
+			tenancy.EndTurn(ctx)
+		}
 		if err := own.Wait(ctx); err != nil {
 			return err
 		}
 	}
-	return s.RateLimiter.Wait(ctx)
+	return tenancy.Throttled(ctx, func(urgent bool) error {
+		if urgent {
+			return s.urgent.Wait(ctx)
+		}
+		return s.RateLimiter.Wait(ctx)
+	})
 }

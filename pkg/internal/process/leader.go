@@ -97,6 +97,7 @@ func (p *Process) campaign(ctx context.Context, work func(context.Context) error
 		defer p.Log.Info("ceased to lead", "lease", lock.Describe())
 		p.leading.Set(1)
 		defer p.leading.Set(0)
+		defer p.watchdog.BeginAfter(term, "the work of a term that has ended")()
 		return work(term)
 	case <-ended:
 	case <-ctx.Done():

@@ -37,7 +37,9 @@ type replica struct {
 	*process.Process
 	election *election
 	cutOff   atomic.Bool
-	stop     func()
+	// deadlocked keeps its work from ending.
+	deadlocked atomic.Bool
+	stop       func()
 }
 
 // RoundTrip answers as the API server would, or not at all.
@@ -92,6 +94,9 @@ func (e *election) join(t *testing.T, name, ip string) *replica {
 			e.mu.Unlock()
 			<-term.Done()
 			time.Sleep(2 * time.Second)
+			for r.deadlocked.Load() {
+				time.Sleep(time.Second)
+			}
 			e.mu.Lock()
 			defer e.mu.Unlock()
 			e.working = slices.DeleteFunc(e.working, func(other string) bool { return other == name })
@@ -156,6 +161,21 @@ func TestALeaderWhoseLeaseIsTakenStopsAtOnce(t *testing.T) {
 		e.mu.Unlock()
 		assert.Empty(t, e.workingAfter(4*time.Second))
 	})
+}
+
+func TestALeaderFailsItsLivenessProbeIfItIsDeadlockedButNotIfItIsCutOff(t *testing.T) {
+	for deadlocked, status := range map[bool]int{false: http.StatusOK, true: http.StatusInternalServerError} {
+		synctest.Test(t, func(t *testing.T) {
+			var e election
+			leader, probes := e.join(t, "first", "10.0.0.1"), http.NewServeMux()
+			leader.HandleProbes(probes)
+			leader.deadlocked.Store(deadlocked)
+			defer leader.deadlocked.Store(false)
+			leader.cutOff.Store(true)
+			time.Sleep(10 * time.Minute)
+			assert.HTTPStatusCode(t, probes.ServeHTTP, http.MethodGet, "/healthz", nil, status)
+		})
+	}
 }
 
 func TestMissingSettingsAreNamed(t *testing.T) {

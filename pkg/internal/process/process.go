@@ -20,6 +20,7 @@ import (
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/fission-mt/fission-mt/internal/watchdog"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/role"
@@ -49,6 +50,7 @@ type Process struct {
 	stopping atomic.Bool
 	// readyWhen is set for a role that runs no manager.
 	readyWhen func() bool
+	watchdog  watchdog.Watchdog
 }
 
 // New connects to nothing yet. The name is the role's, as in its Deployment and its Namespace condition.
@@ -115,7 +117,7 @@ func (p *Process) Run(ctx context.Context, tasks ...func(context.Context) error)
 
 // HandleProbes adds /healthz and /readyz.
 func (p *Process) HandleProbes(mux *http.ServeMux) {
-	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("GET /healthz", p.showLiveness)
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if !p.Ready() {
 			http.Error(w, "starting or stopping", http.StatusServiceUnavailable)

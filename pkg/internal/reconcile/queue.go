@@ -26,7 +26,8 @@ const (
 // returns, if positive, and with back-off after an error or a panic. Its context lasts as long as the tenant.
 type Func func(ctx context.Context, name string) (again time.Duration, err error)
 
-// Queue calls a [Func] for each name that is added. Calls for one name never overlap.
+// Queue calls a [Func] for each name that is added. Calls for one name never overlap. Each call takes a turn among
+// those of all tenants, so one that is about to wait should call [tenancy.EndTurn].
 type Queue struct {
 	tenant  *tenancy.Tenant
 	kind    string
@@ -158,6 +159,11 @@ func expected(err error) bool {
 }
 
 func (q *Queue) call(ctx context.Context, name string) (again time.Duration, err error) {
+	ctx, endTurn := q.tenant.TakeTurn(ctx)
+	defer endTurn()
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
 	defer func() {
 		if value := recover(); value != nil {
 			err = fmt.Errorf("panic: %v\n%s", value, debug.Stack())

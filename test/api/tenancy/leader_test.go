@@ -41,7 +41,9 @@ func TestTheStandbyTakesOverTheTenants(t *testing.T) {
 	assert.Contains(t, page(t, leader, "/tenants"), before)
 	assert.Contains(t, page(t, leader, "/metrics"), `fission_tenants{phase="active"} 1`)
 	assert.JSONEq(t, "[]", page(t, standby, "/tenants"))
-	assert.Empty(t, standby.Requests.Matching(" /api/v1/"))
+	for _, request := range standby.Requests.Matching(" /api/v1/") {
+		assert.Contains(t, request, "/namespaces/fission/secrets?", "a standby follows only the master key")
+	}
 
 	stopLeader()
 	cluster.AwaitCondition(t, cluster.Tenant(t, "timer").Name, "fission.io/timer", corev1.ConditionTrue)

@@ -2,6 +2,7 @@ package tenancy_test
 
 import (
 	"context"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -83,7 +84,7 @@ func TestALabelThatWentWhileTheProcessWasDown(t *testing.T) {
 			cluster.AwaitNoCondition(t, leaves.Name, tenancy.ReadyCondition)
 			if strategy == tenancy.DispatchRemove {
 				c.Logs.Await(t, "deregistered namespace", leaves.Name)
-				assert.Equal(t, []types.UID{leaves.UID}, c.removals())
+				assert.Equal(t, []types.UID{leaves.UID}, slices.Compact(c.removals()), "its condition is a trace too")
 			} else {
 				assert.Empty(t, c.removals())
 			}
