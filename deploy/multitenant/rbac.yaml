@@ -252,6 +252,7 @@ rules:
     resourceNames:
       - fission-builder-tenant-workload
       - fission-buildermgr-tenant-workload
+      - fission-cleanup-tenant-workload
       - fission-console-tenant-workload
       - fission-executor-tenant-workload
       - fission-fetcher-tenant-workload
@@ -952,7 +953,8 @@ spec:
       message: workloads may be written only in a tenant's namespace
     - expression: >-
         variables.ours || variables.deleting &&
-        oldObject.metadata.?labels.orValue({}).exists(key, key == "executorType" && variables.role == "executor" ||
+        oldObject.metadata.?labels.orValue({}).exists(key, key == "executorType" &&
+        (variables.role == "executor" || variables.kind == "pods" && dyn(namespaceObject).?status.?phase.orValue("") == "Terminating") ||
         key == "owner" && oldObject.metadata.labels[key] == "buildermgr")
       reason: Forbidden
       message: only workloads with Fission's labels may be made, changed or deleted
@@ -1107,7 +1109,7 @@ spec:
   variables:
     - name: names
       expression: >-
-        ["builder","buildermgr","console","executor","fetcher","kubewatcher","router","timer"].map(account, "fission-tenant-" + account)
+        ["builder","buildermgr","cleanup","console","executor","fetcher","kubewatcher","router","timer"].map(account, "fission-tenant-" + account)
     - name: account
       expression: object.metadata.name.replace("fission-tenant-", "", 1)
     - name: inTenant
@@ -1119,7 +1121,10 @@ spec:
         oldObject.metadata.?labels[?"fission.io/provisioned"].orValue("") == "true"
       reason: Forbidden
       message: the executor may change or delete only its own RoleBindings
-    - expression: request.operation == "DELETE" || variables.inTenant
+    # The executor's condition stays on a former tenant until its removal is complete.
+    - expression: >-
+        request.operation == "DELETE" || variables.inTenant || variables.account == "cleanup" &&
+        dyn(namespaceObject).?status.?conditions.orValue([]).exists(c, c.type == "fission.io/executor")
       reason: Forbidden
       message: the executor may grant access only in a tenant's namespace
     - expression: >-
@@ -1139,7 +1144,8 @@ spec:
       message: the RoleBinding fission-tenant-<account> must refer to the ClusterRole fission-<account>-tenant-workload
     - expression: >-
         request.operation == "DELETE" || has(object.subjects) && size(object.subjects) == 1 &&
-        object.subjects.all(subject, subject.kind == "ServiceAccount" && subject.name == "fission-" + variables.account &&
+        object.subjects.all(subject, subject.kind == "ServiceAccount" &&
+        subject.name == "fission-" + (variables.account == "cleanup" ? "executor" : variables.account) &&
         subject.?namespace.orValue("") == (variables.account in ["fetcher", "builder"] ? request.namespace : "fission"))
       reason: Forbidden
       message: the one subject of the RoleBinding fission-tenant-<account> must be Fission's ServiceAccount fission-<account>
@@ -1189,6 +1195,15 @@ spec:
         size(variables.others) == size(variables.oldOthers) && variables.oldOthers.all(c, c in variables.others)
       reason: Forbidden
       message: a Fission component may change no condition of a Namespace but its own
+    # Other policies take the executor's condition as proof that a namespace was a tenant.
+    - expression: >-
+        oldObject.?status.?conditions.orValue([]).exists(c, c.type == "fission.io/executor") ||
+        !object.?status.?conditions.orValue([]).exists(c, c.type == "fission.io/executor") ||
+        object.metadata.name in ["default"] ||
+        object.metadata.?labels[?"fission.io/managed"].orValue("") == "true" &&
+        object.metadata.name != "fission" && !object.metadata.name.startsWith("kube-")
+      reason: Forbidden
+      message: the executor may add its condition only to a tenant's namespace
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -1208,6 +1223,96 @@ metadata:
     app.kubernetes.io/part-of: fission
 spec:
   policyName: fission-namespace-conditions
+  validationActions: [Deny]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fission-executor-removal
+  labels:
+    app.kubernetes.io/part-of: fission
+rules:
+  # Kubernetes deletes the RoleBindings of a namespace that is being deleted, and admits no new one.
+  # Confined by the policies fission-pod-deletion and fission-tenant-workloads.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [deletecollection]
+  # Confined by the policy fission-tenant-bindings.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    verbs: [deletecollection]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fission-buildermgr-removal
+  labels:
+    app.kubernetes.io/part-of: fission
+rules:
+  # Kubernetes deletes the RoleBindings of a namespace that is being deleted, and admits no new one.
+  # Confined by the policies fission-pod-deletion and fission-tenant-workloads.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [deletecollection]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: fission-executor-removal
+  labels:
+    app.kubernetes.io/part-of: fission
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: fission-executor-removal}
+subjects:
+  - {kind: ServiceAccount, name: fission-executor, namespace: "fission"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: fission-buildermgr-removal
+  labels:
+    app.kubernetes.io/part-of: fission
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: fission-buildermgr-removal}
+subjects:
+  - {kind: ServiceAccount, name: fission-buildermgr, namespace: "fission"}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: fission-pod-deletion
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [pods]
+        operations: [DELETE]
+  matchConditions:
+    - name: roles
+      expression: >-
+        ["executor","buildermgr"].exists(role, request.userInfo.username == "system:serviceaccount:fission:fission-" + role)
+  variables:
+    - name: role
+      expression: request.userInfo.username.replace("system:serviceaccount:fission:fission-", "", 1)
+  validations:
+    # The verb `delete` comes only from the role's RoleBinding in the namespace.
+    - expression: >-
+        dyn(namespaceObject).?status.?phase.orValue("") == "Terminating" ||
+        variables.role == "executor" && dyn(namespaceObject).?status.?conditions.orValue([]).exists(c, c.type == "fission.io/executor") ||
+        authorizer.group("").resource("pods").namespace(request.namespace).check("delete").allowed()
+      reason: Forbidden
+      message: pods may be deleted only in a namespace that is being deleted, or that is or just was a tenant
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fission-pod-deletion
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  policyName: fission-pod-deletion
   validationActions: [Deny]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -1255,6 +1360,32 @@ rules:
   - apiGroups: ["apps"]
     resources: [deployments]
     verbs: [list, watch, create, update, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fission-cleanup-tenant-workload
+  labels:
+    app.kubernetes.io/part-of: fission
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, deletecollection]
+  - apiGroups: ["apps"]
+    resources: [deployments, replicasets]
+    verbs: [list, deletecollection]
+  - apiGroups: ["autoscaling"]
+    resources: [horizontalpodautoscalers]
+    verbs: [list, deletecollection]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, delete]
+  - apiGroups: [""]
+    resources: [serviceaccounts, secrets, resourcequotas, limitranges]
+    verbs: [deletecollection]
+  - apiGroups: ["networking.k8s.io"]
+    resources: [networkpolicies]
+    verbs: [deletecollection]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -1308,14 +1439,17 @@ rules:
     resources: [horizontalpodautoscalers]
     verbs: [get, list, watch, create, update, delete, deletecollection]
   - apiGroups: [""]
-    resources: [services, serviceaccounts, secrets]
+    resources: [services]
     verbs: [get, list, watch, create, update, delete]
   - apiGroups: [""]
+    resources: [serviceaccounts, secrets]
+    verbs: [get, list, watch, create, update, delete, deletecollection]
+  - apiGroups: [""]
     resources: [resourcequotas, limitranges]
-    verbs: [get, create, update, delete]
+    verbs: [get, create, update, delete, deletecollection]
   - apiGroups: ["networking.k8s.io"]
     resources: [networkpolicies]
-    verbs: [get, create, update, delete]
+    verbs: [get, create, update, delete, deletecollection]
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [list, watch]

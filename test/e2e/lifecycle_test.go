@@ -182,3 +182,20 @@ func containsAll(text string, fragments []string) bool {
 	}
 	return true
 }
+
+func TestADeletedNamespacesPodsEndInSecondsThoughTheExecutorIsDown(t *testing.T) {
+	n := newTenant(t)
+	n.nodeEnv("--graceperiod=3600")
+	// Only SIGKILL ends it, so the namespace would stay for the whole hour.
+	served(t, n.function("f", "node", `process.removeAllListeners("SIGTERM").on("SIGTERM", () => {}); `+says("here")))
+
+	system := controlPlane(t)
+	t.Cleanup(func() {
+		system.kubectl("scale", "--replicas=1", "deployment/executor")
+		awaitRollouts(t)
+	})
+	system.kubectl("scale", "--replicas=0", "deployment/executor")
+	awaitRollouts(t)
+	n.kubectl("delete", "namespace", n.name, "--wait=false")
+	eventually(t, func(c *assert.CollectT) { assertNoNamespace(c, n.name) })
+}

@@ -2,7 +2,9 @@
 {{- if hasKey $given "console" }}
 {{- fail "tenancy.profiles.console is the console's: set console.quota and console.profile instead." }}
 {{- end }}
-{{- $profiles := set (deepCopy $given) "console" (include "fission.console.profile" . | fromYaml) -}}
+{{- $profiles := set (deepCopy $given) "console" (include "fission.console.profile" . | fromYaml) }}
+{{- /* The roles take profiles without `default` for ones that were lost. */}}
+{{- $_ := set $profiles "default" (get $profiles "default" | default dict) -}}
 # Every role watches this, so a change takes effect with no restart.
 apiVersion: v1
 kind: ConfigMap

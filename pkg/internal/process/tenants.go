@@ -4,12 +4,35 @@ import (
 	"context"
 	"sync"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
+	"github.com/fission-mt/fission-mt/pkg/internal/terminator"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 // NewManager returns a manager for [Process.Follow].
 func (p *Process) NewManager(subscribers ...tenancy.NamespaceSubscriber) (*tenancy.Manager, error) {
-	return tenancy.NewManager(p.cfg.Tenancy, p.Kube, p.Log, subscribers...)
+	var noting []tenancy.NamespaceSubscriber
+	for _, subscriber := range subscribers {
+		noting = append(noting, notingProfiles{subscriber, p.Profiles})
+	}
+	return tenancy.NewManager(p.cfg.Tenancy, p.Kube, p.Log, noting...)
+}
+
+// notingProfiles looks a tenant's profile up whenever that may have changed. The book then has the tenant's last
+// limits to fall back on, also for a subscriber that asks only now and then.
+type notingProfiles struct {
+	tenancy.NamespaceSubscriber
+	profiles *profile.Book
+}
+
+func (n notingProfiles) OnNamespaceAdd(ctx context.Context, tenant *tenancy.Tenant) error {
+	n.profiles.Of(tenant)
+	return n.NamespaceSubscriber.OnNamespaceAdd(ctx, tenant)
+}
+
+func (n notingProfiles) OnNamespaceResync(ctx context.Context, tenant *tenancy.Tenant) error {
+	n.profiles.Of(tenant)
+	return n.NamespaceSubscriber.OnNamespaceResync(ctx, tenant)
 }
 
 // Follow runs the manager until ctx ends. Meanwhile it is the one behind readiness, /tenants and the metrics.
@@ -66,6 +89,9 @@ func (p *Process) LeadTenants(ctx context.Context, begin func() Term) error {
 			others.Go(func() { grants.Follow(ctx) })
 		}
 		others.Go(func() { manager.PublishStatus(ctx, tenancy.Status{Component: p.name, ReadyWhen: term.ReadyWhen}) })
+		if terminator.RunsIn(p.name) {
+			others.Go(func() { terminator.Terminator{Role: p.name, Kube: p.Kube, Log: p.Log}.Run(ctx) })
+		}
 		if term.Alongside != nil {
 			others.Go(func() { term.Alongside(ctx, manager) })
 		}

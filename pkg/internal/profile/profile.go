@@ -40,7 +40,8 @@ const (
 // Profile must not be changed. Among its numbers, 0 means that the profile sets no limit; its [Limits] are never 0.
 type Profile struct {
 	Name string `json:"-"`
-	// Unknown is set on a copy of the default profile that stands in for one which does not exist.
+	// Unknown is set on a stand-in for a profile that does not exist: the tenant's last, or else the strictest.
+	// Nothing is made or changed under it.
 	Unknown bool `json:"-"`
 
 	// Quota is the hard limits of a ResourceQuota.

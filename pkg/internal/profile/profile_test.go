@@ -68,3 +68,29 @@ func TestATenantThatNamesNoProfileGetsTheDefaultInForce(t *testing.T) {
 	book.Use(set)
 	assert.Equal(t, 2, book.Of(tenant).Builds)
 }
+
+func TestWithoutItsProfileATenantKeepsItsLastLimitsOrGetsTheStrictest(t *testing.T) {
+	var book profile.Book
+	use := func(text string) {
+		set, err := profile.Parse(text)
+		require.NoError(t, err)
+		delete(set, profile.DefaultName)
+		book.Use(set)
+	}
+	known, _ := tenanttest.New(t)
+	set, err := profile.Parse("default: {requestsPerSecond: 500, builds: 4, storage: 1Gi, routes: 7}")
+	require.NoError(t, err)
+	book.Use(set)
+	last := *book.Of(known)
+
+	use("{slow: {requestsPerSecond: 2.5, routes: 5000}, few: {timers: 3}}")
+	last.Unknown = true
+	assert.Equal(t, &last, book.Of(known))
+
+	fresh, _ := tenanttest.New(t)
+	strictest := book.Of(fresh)
+	assert.True(t, strictest.Guessed())
+	assert.Equal(t, []any{2.5, 3, 1, 1, int64(1)},
+		[]any{strictest.RequestsPerSecond, strictest.RequestBurst, strictest.ColdStarts, strictest.Builds, strictest.Storage.Value()})
+	assert.Equal(t, profile.Limits{Routes: 1000, Timers: 3, Watches: 100, OpenRequests: 3000, FunctionPods: 1000}, strictest.Limits)
+}

@@ -47,6 +47,9 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{everywhere, "list leases.coordination.k8s.io", ""},
 		{everywhere, "list secrets", ""},
 		{everywhere, "list pods", ""},
+		{everywhere, "delete pods", ""},
+		{everywhere, "deletecollection pods", "executor buildermgr"},
+		{everywhere, "deletecollection secrets", ""},
 		{everywhere, "get secrets", ""},
 		{everywhere, "watch secrets", ""},
 		{everywhere, "get nodes/proxy", ""},
@@ -169,7 +172,7 @@ func TestNoRoleHasAWildcardOrReadsSecretsClusterWide(t *testing.T) {
 	rbac, ours := cluster.Kube.RbacV1(), metav1.ListOptions{LabelSelector: "app.kubernetes.io/part-of=fission"}
 	bindings, err := rbac.ClusterRoleBindings().List(t.Context(), ours)
 	require.NoError(t, err)
-	require.Len(t, bindings.Items, 7)
+	require.Len(t, bindings.Items, 9)
 	var resources []string
 	for _, binding := range bindings.Items {
 		role, err := rbac.ClusterRoles().Get(t.Context(), binding.RoleRef.Name, metav1.GetOptions{})
@@ -180,7 +183,7 @@ func TestNoRoleHasAWildcardOrReadsSecretsClusterWide(t *testing.T) {
 		}
 	}
 	slices.Sort(resources)
-	assert.Equal(t, strings.Fields("clusterroles events limitranges namespaces namespaces/status networkpolicies packages resourcequotas rolebindings"),
+	assert.Equal(t, strings.Fields("clusterroles events limitranges namespaces namespaces/status networkpolicies packages pods resourcequotas rolebindings"),
 		slices.Compact(resources))
 }
 

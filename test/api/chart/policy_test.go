@@ -152,7 +152,10 @@ func TestComponentsWriteOnlyTheirOwnCondition(t *testing.T) {
 		require.NoError(t, apply(role, corev1.NamespaceConditionType("fission.io/"+role)))
 	}
 	assertRefused(t, apply("router", "FissionReady"), "but its own")
+	assertRefused(t, apply("executor", "fission.io/executor"), "only to a tenant's namespace")
+	cluster.Label(t, namespace)
 	require.NoError(t, apply("executor", "fission.io/executor", "FissionReady"))
+	cluster.Unlabel(t, namespace)
 	assertRefused(t, apply("executor", "fission.io/router"), "but its own")
 	require.NoError(t, apply("timer"), "clearing its condition")
 
@@ -165,5 +168,43 @@ func TestComponentsWriteOnlyTheirOwnCondition(t *testing.T) {
 	} {
 		_, err := router.Patch(ctx, namespace, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, "status")
 		assertRefused(t, err, "but its own")
+	}
+}
+
+func TestWithoutItsGrantTheExecutorCanOnlyCleanUpAndOnlyInAFormerTenant(t *testing.T) {
+	ctx, executor, create := t.Context(), clientOf(t, "executor"), tryBinding(t)
+	stranger, former := cluster.Namespace(t).Name, cluster.Tenant(t).Name
+	_, err := executor.CoreV1().Namespaces().Patch(ctx, former, types.MergePatchType,
+		[]byte(`{"status": {"conditions": [{"type": "fission.io/executor", "status": "True"}]}}`), metav1.PatchOptions{}, "status")
+	require.NoError(t, err)
+	cluster.Unlabel(t, former)
+	for _, namespace := range []string{stranger, former} {
+		w := newWriter(t, namespace)
+		w.plant(pod)
+		w.plant(strings.NewReplacer("name: p,", "name: platform,", "executorType:", "tier:").Replace(pod))
+	}
+	deletePods := func(namespace, selector string) error {
+		return executor.CoreV1().Pods(namespace).DeleteCollection(ctx, metav1.DeleteOptions{DryRun: dryRun}, metav1.ListOptions{LabelSelector: selector})
+	}
+	cleanup := tenantBinding(former, "cleanup")
+	cleanup.Subjects[0].Name = "fission-executor"
+
+	harness.Eventually(t, func(c *assert.CollectT) {
+		assertRefused(c, create(former, tenantBinding(former, "executor")), "only in a tenant's namespace")
+		assert.NoError(c, create(former, cleanup))
+		assert.NoError(c, deletePods(former, "executorType"))
+	})
+	assertRefused(t, deletePods(former, "tier"), "only workloads with Fission's labels")
+	assertRefused(t, create(stranger, cleanup), "only in a tenant's namespace")
+	assertRefused(t, deletePods(stranger, "executorType"), "is or just was a tenant")
+	newWriter(t, stranger).plant(strings.NewReplacer("name: p,", "name: builder,", "executorType: poolmgr", "owner: buildermgr").Replace(pod))
+	assertRefused(t, clientOf(t, "buildermgr").CoreV1().Pods(stranger).DeleteCollection(ctx, metav1.DeleteOptions{DryRun: dryRun},
+		metav1.ListOptions{LabelSelector: "owner"}), "is or just was a tenant")
+
+	_, err = cluster.Kube.RbacV1().RoleBindings(former).Create(ctx, cleanup, metav1.CreateOptions{})
+	require.NoError(t, err)
+	harness.Eventually(t, func(c *assert.CollectT) { assert.True(c, may(t, account+"executor", former, "list pods")) })
+	for _, action := range []string{"get secrets", "list secrets", "create pods"} {
+		assert.False(t, may(t, account+"executor", former, action), action)
 	}
 }

@@ -149,6 +149,83 @@ func TestAnUnknownOrBrokenProfileLiftsNothing(t *testing.T) {
 	assert.Subset(t, n.holdings(t), map[string]int{"resourcequotas": 1, "limitranges": 1, "networkpolicies": 2})
 }
 
+// awaitThrottling calls until the router refuses. That takes one call more than the burst, where the rate is tiny.
+func (n *tenant) awaitThrottling(burst int) {
+	harness.Eventually(n.t, func(c *assert.CollectT) { assert.NotEqual(c, http.StatusNotFound, n.call(c, "f").status) })
+	for range burst {
+		if n.call(n.t, "f").status == http.StatusTooManyRequests {
+			return
+		}
+	}
+	assert.Fail(n.t, "the tenant's rate was lifted")
+}
+
+func TestAMisspeltProfileLiftsNoRateEvenAfterARestart(t *testing.T) {
+	cluster.SetProfiles(t, "slow: {requestsPerSecond: 0.001, requestBurst: 3}")
+	p := startPlane(t)
+	n := p.namespace("f")
+	cluster.Annotate(t, n.name, profileAnnotation, "slow")
+	n.label()
+	n.awaitProvisioned()
+	n.addPod()
+	n.assertServes("f")
+	n.awaitServedPods(1)
+
+	cluster.Annotate(t, n.name, profileAnnotation, "slwo")
+	n.awaitFailure(`the profile "slwo"`)
+	n.awaitThrottling(3)
+	p.stop(p.router)
+	p.start(p.router)
+	n.assertServes("f")
+	n.awaitThrottling(3)
+}
+
+func TestARestartWithoutProfilesLiftsNothingAndWarmFunctionsAnswer(t *testing.T) {
+	configMaps := cluster.Kube.CoreV1().ConfigMaps(harness.InstallNamespace)
+	limited := strings.Replace(profiles, "small:", "default:", 1)
+	cluster.SetProfiles(t, limited)
+	p := startPlane(t)
+	n := p.namespace("f")
+	n.label()
+	n.takeUpQuota()
+	n.addPod()
+	n.assertServes("f")
+	n.awaitServedPods(1)
+
+	_, err := configMaps.Patch(t.Context(), "fission-profiles", types.MergePatchType, []byte(`{"data": null}`), metav1.PatchOptions{})
+	require.NoError(t, err)
+	p.executor.Logs.Await(t, "cannot read the profiles", "default")
+	for _, whileDown := range []func(){
+		func() {},
+		func() { require.NoError(t, configMaps.Delete(t.Context(), "fission-profiles", metav1.DeleteOptions{})) },
+	} {
+		p.stop(p.all()...)
+		whileDown()
+		p.start(p.all()...)
+		newcomer := p.namespace("f")
+		newcomer.label()
+		newcomer.awaitFailure("fission-profiles")
+		newcomer.assertCanGetNoPod()
+		n.awaitFailure("fission-profiles")
+		n.assertServes("f")
+		assert.Subset(t, n.holdings(t), map[string]int{"resourcequotas": 1, "limitranges": 1, "networkpolicies": 2})
+	}
+
+	cluster.SetProfiles(t, limited)
+	cluster.AwaitCondition(t, n.name, tenancy.ReadyCondition, corev1.ConditionTrue)
+}
+
+func TestAMalformedOverrideLiftsNoQuota(t *testing.T) {
+	p := startPlane(t)
+	n := p.tenant()
+	cluster.Annotate(t, n.name, quotaAnnotation, "pods=2")
+	n.awaitPodQuota(2)
+	cluster.Annotate(t, n.name, quotaAnnotation, "pods=three")
+	n.awaitFailure(`"pods=three"`)
+	// The tenant fails only once all its parts have returned, provisioning too.
+	assert.Equal(t, 1, n.holdings(t)["resourcequotas"])
+}
+
 func TestAStartWaitsUntilBrokenProfilesAreGone(t *testing.T) {
 	p := startPlane(t)
 	p.stop(p.router)

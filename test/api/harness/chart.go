@@ -22,7 +22,7 @@ import (
 
 const chartDir = "charts/fission-all"
 
-// installChart creates the chart's accounts, roles and admission policies, and none of its workloads.
+// installChart creates the chart's accounts, roles, admission policies and profiles, and none of its workloads.
 func (c *Cluster) installChart(ctx context.Context) error {
 	objects, err := c.render(ctx)
 	if err != nil {
@@ -34,6 +34,11 @@ func (c *Cluster) installChart(ctx context.Context) error {
 	for _, object := range objects {
 		var namespace string
 		switch object.GetKind() {
+		case "ConfigMap":
+			if object.GetName() != profilesName {
+				continue
+			}
+			namespace = InstallNamespace
 		case "ServiceAccount", "Role", "RoleBinding":
 			namespace = cmp.Or(object.GetNamespace(), InstallNamespace)
 			if err := c.ensureNamespace(ctx, namespace); err != nil {

@@ -3,6 +3,16 @@
 request.namespace in {{ include "fission.staticNamespaces" . }} || namespaceObject.metadata.?labels[?"fission.io/managed"].orValue("") == "true" && request.namespace != "{{ .Release.Namespace }}" && !request.namespace.startsWith("kube-")
 {{- end }}
 
+{{/* CEL: whether the request's namespace has the executor's condition, and so is a tenant or is not yet fully removed. */}}
+{{- define "fission.wasTenant" -}}
+dyn(namespaceObject).?status.?conditions.orValue([]).exists(c, c.type == "fission.io/executor")
+{{- end }}
+
+{{/* CEL: whether the request's namespace is being deleted. */}}
+{{- define "fission.terminating" -}}
+dyn(namespaceObject).?status.?phase.orValue("") == "Terminating"
+{{- end }}
+
 {{/*
 The binding of a ValidatingAdmissionPolicy, and the policy up to its first variable, `role`. The caller goes on with
 variables and validations. Takes root, name, roles (whose requests it judges), operations, resources (by API group),

@@ -60,7 +60,8 @@
       message: workloads may be written only in a tenant's namespace
     - expression: >-
         variables.ours || variables.deleting &&
-        oldObject.metadata.?labels.orValue({}).exists(key, key == "executorType" && variables.role == "executor" ||
+        oldObject.metadata.?labels.orValue({}).exists(key, key == "executorType" &&
+        (variables.role == "executor" || variables.kind == "pods" && {{ include "fission.terminating" . }}) ||
         key == "owner" && oldObject.metadata.labels[key] == "buildermgr")
       reason: Forbidden
       message: only workloads with Fission's labels may be made, changed or deleted

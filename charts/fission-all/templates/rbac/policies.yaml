@@ -31,7 +31,10 @@ spec:
         oldObject.metadata.?labels[?"fission.io/provisioned"].orValue("") == "true"
       reason: Forbidden
       message: the executor may change or delete only its own RoleBindings
-    - expression: request.operation == "DELETE" || variables.inTenant
+    # The executor's condition stays on a former tenant until its removal is complete.
+    - expression: >-
+        request.operation == "DELETE" || variables.inTenant || variables.account == "cleanup" &&
+        {{ include "fission.wasTenant" . }}
       reason: Forbidden
       message: the executor may grant access only in a tenant's namespace
     - expression: >-
@@ -51,7 +54,8 @@ spec:
       message: the RoleBinding fission-tenant-<account> must refer to the ClusterRole fission-<account>-tenant-workload
     - expression: >-
         request.operation == "DELETE" || has(object.subjects) && size(object.subjects) == 1 &&
-        object.subjects.all(subject, subject.kind == "ServiceAccount" && subject.name == "fission-" + variables.account &&
+        object.subjects.all(subject, subject.kind == "ServiceAccount" &&
+        subject.name == "fission-" + (variables.account == "cleanup" ? "executor" : variables.account) &&
         subject.?namespace.orValue("") == (variables.account in ["fetcher", "builder"] ? request.namespace : "{{ .Release.Namespace }}"))
       reason: Forbidden
       message: the one subject of the RoleBinding fission-tenant-<account> must be Fission's ServiceAccount fission-<account>
@@ -100,6 +104,15 @@ spec:
         size(variables.others) == size(variables.oldOthers) && variables.oldOthers.all(c, c in variables.others)
       reason: Forbidden
       message: a Fission component may change no condition of a Namespace but its own
+    # Other policies take the executor's condition as proof that a namespace was a tenant.
+    - expression: >-
+        oldObject.?status.?conditions.orValue([]).exists(c, c.type == "fission.io/executor") ||
+        !object.?status.?conditions.orValue([]).exists(c, c.type == "fission.io/executor") ||
+        object.metadata.name in {{ include "fission.staticNamespaces" . }} ||
+        object.metadata.?labels[?"fission.io/managed"].orValue("") == "true" &&
+        object.metadata.name != "{{ .Release.Namespace }}" && !object.metadata.name.startsWith("kube-")
+      reason: Forbidden
+      message: the executor may add its condition only to a tenant's namespace
 {{- range list "fission-tenant-bindings" "fission-namespace-conditions" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

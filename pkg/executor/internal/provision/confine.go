@@ -14,6 +14,7 @@ import (
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	networkinginformers "k8s.io/client-go/informers/networking/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/utils/ptr"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
@@ -27,7 +28,7 @@ const (
 	buildersPolicyName  = "fission-tenant-builders"
 )
 
-// quotaPatience is how long the quota controller has for a new quota before the tenant is told.
+// quotaPatience is how long the quota controller may take up no quota before a tenant that waits for its own is told.
 const quotaPatience = 10 * time.Second
 
 // confinement is the kinds that profiles ask for.
@@ -38,27 +39,31 @@ type confinement struct {
 }
 
 func newConfinement(kube kubernetes.Interface) confinement {
+	var quotasError, limitsError, policiesError listError
 	return confinement{
 		quotas: &kept[*corev1.ResourceQuota, corev1.ResourceQuotaSpec]{
-			kind:     "ResourceQuota",
-			informer: coreinformers.NewFilteredResourceQuotaInformer(kube, metav1.NamespaceAll, 0, nil, onlyProvisioned),
-			client:   func(namespace string) updater[*corev1.ResourceQuota] { return kube.CoreV1().ResourceQuotas(namespace) },
-			spec:     func(quota *corev1.ResourceQuota) *corev1.ResourceQuotaSpec { return &quota.Spec },
-			empty:    func(meta metav1.ObjectMeta) *corev1.ResourceQuota { return &corev1.ResourceQuota{ObjectMeta: meta} },
+			kind:      "ResourceQuota",
+			informer:  coreinformers.NewFilteredResourceQuotaInformer(kube, metav1.NamespaceAll, 0, nil, quotasError.onlyProvisioned),
+			listError: &quotasError,
+			client:    func(namespace string) updater[*corev1.ResourceQuota] { return kube.CoreV1().ResourceQuotas(namespace) },
+			spec:      func(quota *corev1.ResourceQuota) *corev1.ResourceQuotaSpec { return &quota.Spec },
+			empty:     func(meta metav1.ObjectMeta) *corev1.ResourceQuota { return &corev1.ResourceQuota{ObjectMeta: meta} },
 			// Admission goes by the status.
 			pending: func(quota *corev1.ResourceQuota) bool { return len(quota.Status.Hard) == 0 },
 			usage:   profile.UsageOf,
 		},
 		limits: &kept[*corev1.LimitRange, corev1.LimitRangeSpec]{
-			kind:     "LimitRange",
-			informer: coreinformers.NewFilteredLimitRangeInformer(kube, metav1.NamespaceAll, 0, nil, onlyProvisioned),
-			client:   func(namespace string) updater[*corev1.LimitRange] { return kube.CoreV1().LimitRanges(namespace) },
-			spec:     func(limits *corev1.LimitRange) *corev1.LimitRangeSpec { return &limits.Spec },
-			empty:    func(meta metav1.ObjectMeta) *corev1.LimitRange { return &corev1.LimitRange{ObjectMeta: meta} },
+			kind:      "LimitRange",
+			informer:  coreinformers.NewFilteredLimitRangeInformer(kube, metav1.NamespaceAll, 0, nil, limitsError.onlyProvisioned),
+			listError: &limitsError,
+			client:    func(namespace string) updater[*corev1.LimitRange] { return kube.CoreV1().LimitRanges(namespace) },
+			spec:      func(limits *corev1.LimitRange) *corev1.LimitRangeSpec { return &limits.Spec },
+			empty:     func(meta metav1.ObjectMeta) *corev1.LimitRange { return &corev1.LimitRange{ObjectMeta: meta} },
 		},
 		policies: &kept[*networkingv1.NetworkPolicy, networkingv1.NetworkPolicySpec]{
-			kind:     "NetworkPolicy",
-			informer: networkinginformers.NewFilteredNetworkPolicyInformer(kube, metav1.NamespaceAll, 0, nil, onlyProvisioned),
+			kind:      "NetworkPolicy",
+			informer:  networkinginformers.NewFilteredNetworkPolicyInformer(kube, metav1.NamespaceAll, 0, nil, policiesError.onlyProvisioned),
+			listError: &policiesError,
 			client: func(namespace string) updater[*networkingv1.NetworkPolicy] {
 				return kube.NetworkingV1().NetworkPolicies(namespace)
 			},
@@ -107,7 +112,7 @@ func (t *tenant) confine(ctx context.Context) error {
 	}
 	if t.profile != nil {
 		steps = append(steps,
-			func() error { return t.quotas.keep(ctx, namespace, limitsName, t.quotaSpec(), verify) },
+			func() error { return t.keepQuota(ctx, verify) },
 			func() error { return t.limits.keep(ctx, namespace, limitsName, limitsSpec(chosen.Containers), verify) })
 	}
 	err = reconcile.Together(steps...)
@@ -115,15 +120,38 @@ func (t *tenant) confine(ctx context.Context) error {
 	return err
 }
 
+// keepQuota leaves a quota as it is while its override is malformed, since the profile's own may be laxer, or none.
+func (t *tenant) keepQuota(ctx context.Context, verify bool) error {
+	_, malformed := t.profile.QuotaOf(t.handle.Namespace())
+	if malformed != nil && !verify && t.quotas.cached(t.handle.Name(), limitsName) != nil {
+		return nil
+	}
+	return t.quotas.keep(ctx, t.handle.Name(), limitsName, t.quotaSpec(), verify)
+}
+
 // awaitQuota returns once the profile's quota, if it has one, is enforced.
 func (t *tenant) awaitQuota(ctx context.Context) error {
-	err := wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, quotaPatience, true, func(context.Context) (bool, error) {
+	enforced := func() bool {
 		quota := t.quotas.cached(t.handle.Name(), limitsName)
-		enforced := t.quotaSpec() == nil || quota != nil && !quota.pending
-		if !enforced {
-			tenancy.EndTurn(ctx)
-		}
-		return enforced, nil
+		return t.quotaSpec() == nil || quota != nil && !quota.pending
+	}
+	if enforced() {
+		return nil
+	}
+	tenancy.EndTurn(ctx)
+	began := time.Now()
+	// While the controller takes up other tenants' quotas, this one is only waiting in its line.
+	err := tenancy.Throttled(ctx, func(bool) error {
+		return wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) {
+			if enforced() {
+				return true, nil
+			}
+			idle := min(time.Since(began), time.Since(ptr.Deref(t.quotas.lastEnforced.Load(), began)))
+			if idle > quotaPatience {
+				return false, context.DeadlineExceeded
+			}
+			return false, nil
+		})
 	})
 	if err != nil {
 		return fmt.Errorf("waiting for the quota controller to take up the ResourceQuota %s: %w", limitsName, err)

@@ -3,6 +3,8 @@ package provision
 import (
 	"context"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,13 +17,16 @@ import (
 
 // kept is a kind of object that profiles ask for. One watch follows ours in all namespaces.
 type kept[T tenancy.Object, Spec any] struct {
-	kind     string
-	informer cache.SharedIndexInformer
-	client   func(namespace string) updater[T]
-	spec     func(T) *Spec
-	empty    func(metav1.ObjectMeta) T
+	kind      string
+	informer  cache.SharedIndexInformer
+	listError *listError
+	client    func(namespace string) updater[T]
+	spec      func(T) *Spec
+	empty     func(metav1.ObjectMeta) T
 	// pending, if set, says that an object is not enforced yet.
 	pending func(T) bool
+	// lastEnforced is when any object last ceased to be pending.
+	lastEnforced atomic.Pointer[time.Time]
 	// usage, if set, reads what an object counts.
 	usage func(T) profile.Usage
 	// creating holds, by key, the digests of creates that the watch has yet to show. They need no resync, which
@@ -68,8 +73,11 @@ func (k *kept[T, Spec]) watch(ctx context.Context, changed func(namespace string
 		UpdateFunc: func(before, after any) {
 			// A quota's status changes with every pod.
 			old, _ := before.(*summary)
-			if now, _ := after.(*summary); old == nil || now == nil || old.digest != now.digest {
+			now, _ := after.(*summary)
+			if old == nil || now == nil || old.digest != now.digest {
 				notify(after)
+			} else if old.pending && !now.pending {
+				k.lastEnforced.Store(new(time.Now()))
 			}
 		},
 		DeleteFunc: func(item any) {

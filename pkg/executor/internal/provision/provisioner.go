@@ -4,7 +4,6 @@ package provision
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -31,7 +30,7 @@ type Provisioner struct {
 	installNamespace string
 	changed          func(namespace string)
 	bindings         cache.SharedIndexInformer
-	watchError       atomic.Pointer[error]
+	bindingsError    *listError
 	tenants          tenancy.Registry[*tenant]
 	routerTurns      tenancy.Turns
 	turns            tenancy.Turns
@@ -66,7 +65,9 @@ type Config struct {
 
 // New returns a provisioner that calls changed whenever a tenant's [Provisioner.Credentials] do.
 func New(cfg Config, changed func(namespace string)) *Provisioner {
+	bindingsError := &listError{}
 	return &Provisioner{
+		bindingsError:    bindingsError,
 		confinement:      newConfinement(cfg.Kube),
 		isolation:        newIsolation(cfg.Network, cfg.Tenancy),
 		profiles:         cfg.Profiles,
@@ -76,14 +77,18 @@ func New(cfg Config, changed func(namespace string)) *Provisioner {
 		changed:          changed,
 		routerTurns:      tenancy.NewTurns(routersGrantedAtOnce),
 		turns:            tenancy.NewTurns(provisionedAtOnce),
-		bindings:         rbacinformers.NewFilteredRoleBindingInformer(cfg.Kube, metav1.NamespaceAll, 0, nil, onlyProvisioned),
+		bindings:         rbacinformers.NewFilteredRoleBindingInformer(cfg.Kube, metav1.NamespaceAll, 0, nil, bindingsError.onlyProvisioned),
 	}
 }
 
-func onlyProvisioned(options *metav1.ListOptions) { options.LabelSelector = provisionedSelector }
-
-func (p *Provisioner) informers() []cache.SharedIndexInformer {
-	return []cache.SharedIndexInformer{p.bindings, p.quotas.informer, p.limits.informer, p.policies.informer}
+// informers returns each with the error of its latest list.
+func (p *Provisioner) informers() []followed {
+	return []followed{
+		{"RoleBindings", p.bindings, p.bindingsError},
+		{"ResourceQuotas", p.quotas.informer, p.quotas.listError},
+		{"LimitRanges", p.limits.informer, p.limits.listError},
+		{"NetworkPolicies", p.policies.informer, p.policies.listError},
+	}
 }
 
 // Watch follows what we made in all namespaces until ctx ends. No tenant is added without it. It also
@@ -94,12 +99,9 @@ func (p *Provisioner) Watch(ctx context.Context, manager *tenancy.Manager) {
 			t.handle.RequestResync()
 		}
 	}
-	for _, informer := range p.informers() {
+	for _, f := range p.informers() {
 		// It cannot fail before the informer has run.
-		_ = informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, reflector *cache.Reflector, err error) {
-			p.watchError.Store(&err)
-			cache.DefaultWatchErrorHandler(ctx, reflector, err)
-		})
+		_ = f.informer.SetWatchErrorHandlerWithContext(f.listError.note)
 	}
 	var watches sync.WaitGroup
 	defer watches.Wait()
@@ -152,10 +154,9 @@ func (*Provisioner) Name() string { return "provisioning" }
 
 // OnNamespaceAdd implements tenancy.NamespaceSubscriber.
 func (p *Provisioner) OnNamespaceAdd(ctx context.Context, handle *tenancy.Tenant) error {
-	for _, informer := range p.informers() {
-		if !cache.WaitFor(ctx, "", informer.HasSyncedChecker()) {
-			cause := ptr.Deref(p.watchError.Load(), tenancy.ErrStillListing)
-			return fmt.Errorf("listing RoleBindings, ResourceQuotas, LimitRanges and NetworkPolicies: %w: %w", cause, ctx.Err())
+	for _, f := range p.informers() {
+		if err := f.awaitFirstList(ctx); err != nil {
+			return err
 		}
 	}
 	t := &tenant{Provisioner: p, handle: handle}

@@ -2,82 +2,95 @@ package provision
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-// removalGraceSeconds replaces the pods' own grace period: a former tenant's pods have no traffic to drain.
-const removalGraceSeconds = 2
+const (
+	// podPatience is how long the pods have to end before the removal is reported as failed, and tried again.
+	podPatience     = 20 * time.Second
+	longestPodPause = 2 * time.Second
 
-// podPatience is how long the pods have to end before the removal is reported as failed, and tried again.
-const podPatience = 20 * time.Second
+	// cleanup is no account. It is a grant to the executor that allows only a removal, for a former tenant in which
+	// the executor's own has been deleted.
+	cleanup grantee = "cleanup"
+)
+
+var workloadSelectors = []string{workload.FunctionSelector, workload.BuilderSelector}
+
+type lister[List runtime.Object] interface {
+	List(context.Context, metav1.ListOptions) (List, error)
+}
 
 // OnNamespaceRemove implements tenancy.NamespaceSubscriber. Our own RoleBinding goes last, so a removal that
-// is cut short is found, and can be finished, by the next executor.
+// is cut short is found, and can be finished, by the next executor. It makes fewer requests than provisioning
+// does, so that tenants can leave as fast as they came.
 func (p *Provisioner) OnNamespaceRemove(ctx context.Context, handle *tenancy.Tenant) error {
 	name := handle.Name()
 	namespace, err := p.kube.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) || err == nil && (namespace.UID != handle.UID() || namespace.DeletionTimestamp != nil) {
-		// Kubernetes empties a namespace that is deleted.
+		// Kubernetes empties a namespace that is deleted, and the package terminator ends its pods.
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("reading the namespace: %w", err)
 	}
 
 	grants := p.kube.RbacV1().RoleBindings(name)
-	bindings, err := grants.List(ctx, metav1.ListOptions{LabelSelector: provisionedSelector})
+	revoke := func(fields string) func() error {
+		return func() error {
+			return grants.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: provisionedSelector, FieldSelector: fields})
+		}
+	}
+	deleteOurs := func(kind workload.Collection) func() error {
+		return func() error {
+			return kind.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: provisionedSelector})
+		}
+	}
+	own, err := p.grantForRemoval(ctx, namespace)
 	if err != nil {
-		return fmt.Errorf("listing RoleBindings: %w", err)
+		return err
 	}
-	revoke := func(grantees ...grantee) error {
-		var errs []error
-		for _, g := range grantees {
-			if binding := find(bindings, g); binding != nil {
-				errs = append(errs, workload.Delete(ctx, grants, binding))
-			}
-		}
-		return errors.Join(errs...)
-	}
-	others := []grantee{router, timer, kubewatcher, fetcher, builder, console}
-	if find(bindings, executor) == nil {
-		// Without it we may touch nothing else, and may not grant it again outside a tenant.
-		if find(bindings, fetcher) != nil {
-			handle.Logger().Error(nil, "cannot delete the tenant's pods and keys without its RoleBinding; label it and unlabel it again", "roleBinding", executor.binding())
-		}
-		return revoke(append(others, buildermgr)...)
+	if own == "" {
+		return revoke("")()
 	}
 
 	core := p.kube.CoreV1()
+	var hadPods bool
 	for _, step := range []func() error{
 		// First, or a buildermgr that lags behind would bring its builders back.
-		func() error { return revoke(buildermgr) },
-		func() error { return p.deleteWorkloads(ctx, name, workload.FunctionSelector) },
-		func() error { return p.deleteWorkloads(ctx, name, workload.BuilderSelector) },
-		func() error { return revoke(others...) },
-		func() error { return deleteEach(ctx, core.ServiceAccounts(name), provisionedSelector) },
-		func() error { return deleteEach(ctx, core.Secrets(name), provisionedSelector) },
-		func() error { return p.awaitNoPods(ctx, name) },
+		revoke("metadata.name!=" + own.binding()),
+		// A kubelet goes by a pod's first deletion, so ours must come before the garbage collector's.
+		func() error { return deleteWorkloads(ctx, core.Pods(name), &hadPods) },
+		// Then owners go before what they own, so that nothing is made again.
+		func() error { return deleteWorkloads(ctx, p.kube.AutoscalingV2().HorizontalPodAutoscalers(name), nil) },
+		func() error { return deleteWorkloads(ctx, p.kube.AppsV1().Deployments(name), nil) },
+		func() error { return deleteWorkloads(ctx, p.kube.AppsV1().ReplicaSets(name), nil) },
+		func() error { return deleteWorkloads(ctx, core.Pods(name), &hadPods) },
+		func() error { return p.deleteServices(ctx, name) },
+		deleteOurs(core.ServiceAccounts(name)),
+		deleteOurs(core.Secrets(name)),
 		func() error {
-			return reconcile.Together(
-				func() error { return deleteEach(ctx, p.kube.NetworkingV1().NetworkPolicies(name), provisionedSelector) },
-				func() error { return deleteEach(ctx, core.ResourceQuotas(name), provisionedSelector) },
-				func() error { return deleteEach(ctx, core.LimitRanges(name), provisionedSelector) },
-			)
+			if !hadPods {
+				return nil
+			}
+			return p.awaitNoPods(ctx, name)
 		},
-		func() error { return revoke(executor) },
+		deleteOurs(p.kube.NetworkingV1().NetworkPolicies(name)),
+		deleteOurs(core.ResourceQuotas(name)),
+		deleteOurs(core.LimitRanges(name)),
+		revoke(""),
 	} {
 		if err := tenancy.AwaitAccess(ctx, step); err != nil {
 			return err
@@ -86,59 +99,104 @@ func (p *Provisioner) OnNamespaceRemove(ctx context.Context, handle *tenancy.Ten
 	return nil
 }
 
-func find(bindings *rbacv1.RoleBindingList, g grantee) *rbacv1.RoleBinding {
-	if i := slices.IndexFunc(bindings.Items, func(b rbacv1.RoleBinding) bool { return b.Name == g.binding() }); i >= 0 {
-		return &bindings.Items[i]
-	}
-	return nil
-}
-
-// deleteWorkloads deletes owners before what they own, so that nothing is made again.
-func (p *Provisioner) deleteWorkloads(ctx context.Context, namespace, selector string) error {
-	for _, kind := range []interface {
-		DeleteCollection(context.Context, metav1.DeleteOptions, metav1.ListOptions) error
-	}{
-		p.kube.AutoscalingV2().HorizontalPodAutoscalers(namespace),
-		p.kube.AppsV1().Deployments(namespace),
-		p.kube.AppsV1().ReplicaSets(namespace),
-		p.kube.CoreV1().Pods(namespace),
-	} {
-		options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(removalGraceSeconds))}
-		if err := kind.DeleteCollection(ctx, options, metav1.ListOptions{LabelSelector: selector}); err != nil {
-			return fmt.Errorf("deleting workloads: %w", err)
-		}
-	}
-	return deleteEach(ctx, p.kube.CoreV1().Services(namespace), selector)
-}
-
-// awaitNoPods keeps a pod confined for as long as its code runs.
-func (p *Provisioner) awaitNoPods(ctx context.Context, namespace string) error {
-	for _, selector := range []string{workload.FunctionSelector, workload.BuilderSelector} {
-		err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, podPatience, true, func(ctx context.Context) (bool, error) {
-			pods, err := p.kube.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector, Limit: 1})
-			return err == nil && len(pods.Items) == 0 && pods.Continue == "", err
-		})
-		if err != nil {
-			return fmt.Errorf("waiting for the pods to end: %w", err)
-		}
-	}
-	return nil
-}
-
-func deleteEach[List runtime.Object](ctx context.Context, kind interface {
-	workload.Deleter
-	List(context.Context, metav1.ListOptions) (List, error)
-}, selector string,
-) error {
-	list, err := kind.List(ctx, metav1.ListOptions{LabelSelector: selector})
+// grantForRemoval returns the grant under which the executor can empty the namespace. It is empty if nothing but
+// RoleBindings can be left there.
+func (p *Provisioner) grantForRemoval(ctx context.Context, namespace *corev1.Namespace) (grantee, error) {
+	grants := p.kube.RbacV1().RoleBindings(namespace.Name)
+	bindings, err := grants.List(ctx, metav1.ListOptions{LabelSelector: provisionedSelector})
 	if err != nil {
-		return err
+		return "", fmt.Errorf("listing RoleBindings: %w", err)
 	}
-	return meta.EachListItem(list, func(item runtime.Object) error {
-		object, err := meta.Accessor(item)
-		if err != nil {
-			return err
+	for _, g := range []grantee{executor, cleanup} {
+		if slices.ContainsFunc(bindings.Items, func(b rbacv1.RoleBinding) bool { return b.Name == g.binding() }) {
+			return g, nil
 		}
-		return workload.Delete(ctx, kind, object)
-	})
+	}
+	// The admission policy goes by this condition too, which the executor can add only to a tenant.
+	if phase, _ := tenancy.Published(namespace, string(executor)); phase == "" {
+		return "", nil
+	}
+	wanted := roleBinding(namespace.Name, p.installNamespace, cleanup)
+	wanted.Subjects[0].Name = executor.account()
+	_, err = obtain(ctx, grants, nil, wanted)
+	return cleanup, describe("RoleBinding", wanted, err)
+}
+
+// deleteWorkloads deletes the functions' and the builders' objects of one kind. It first asks whether the namespace has
+// any of that kind, which in an idle tenant is the only request, and if so sets found, unless that is nil.
+func deleteWorkloads[List runtime.Object](ctx context.Context, kind interface {
+	workload.Collection
+	lister[List]
+}, found *bool,
+) error {
+	some, err := exists(ctx, kind, "")
+	if some && found != nil {
+		*found = true
+	}
+	if err == nil && some {
+		err = workload.DeleteAllNow(ctx, kind)
+	}
+	if err != nil {
+		return fmt.Errorf("deleting workloads: %w", err)
+	}
+	return nil
+}
+
+// deleteServices deletes them one by one, since their client cannot delete a collection.
+func (p *Provisioner) deleteServices(ctx context.Context, namespace string) error {
+	client := p.kube.CoreV1().Services(namespace)
+	services, err := client.List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return fmt.Errorf("listing Services: %w", err)
+	}
+	for _, selector := range workloadSelectors {
+		// Both selectors are constants.
+		ours, _ := labels.Parse(selector)
+		for _, service := range services.Items {
+			if !ours.Matches(labels.Set(service.Labels)) {
+				continue
+			}
+			if err := workload.Delete(ctx, client, &service); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// awaitNoPods keeps a pod confined for as long as its code runs. Only the pauses count against podPatience, and not
+// the time that the requests wait in the client's rate limiter.
+func (p *Provisioner) awaitNoPods(ctx context.Context, namespace string) error {
+	var waited time.Duration
+	pause := 250 * time.Millisecond
+	for left := workloadSelectors; len(left) > 0; {
+		switch some, err := exists(ctx, p.kube.CoreV1().Pods(namespace), left[0]); {
+		case err != nil:
+			return fmt.Errorf("waiting for the pods to end: %w", err)
+		case !some:
+			left = left[1:]
+			continue
+		case waited >= podPatience:
+			return fmt.Errorf("waiting for the pods to end: some are left after %s", podPatience)
+		}
+		tenancy.EndTurn(ctx)
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for the pods to end: %w", ctx.Err())
+		}
+		waited += pause
+		pause = min(2*pause, longestPodPause)
+	}
+	return nil
+}
+
+func exists[List runtime.Object](ctx context.Context, kind lister[List], selector string) (bool, error) {
+	list, err := kind.List(ctx, metav1.ListOptions{LabelSelector: selector, Limit: 1})
+	if err != nil {
+		return false, err
+	}
+	// A page may be empty although more follow.
+	page, err := meta.ListAccessor(list)
+	return err == nil && (meta.LenList(list) > 0 || page.GetContinue() != ""), err
 }

@@ -1,0 +1,49 @@
+package profile
+
+import (
+	"cmp"
+	"math"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// standInRate is the most calls a second that a tenant gets while nothing is known of its profile.
+const standInRate = 20
+
+// standIn returns what holds for a tenant whose profile this process has never known. That profile may have been
+// the strictest of all, so nothing new starts: no pod is made and no archive stored. Warm functions answer, within
+// the lowest limits of any profile in the set, which may be empty.
+func (s Set) standIn() *Profile {
+	strictest := &Profile{
+		Unknown:           true,
+		Network:           Isolated,
+		PodSecurity:       "restricted",
+		RequestsPerSecond: standInRate,
+		RequestBurst:      standInRate,
+		// 0 would set no limit.
+		ColdStarts: 1,
+		Builds:     1,
+		Storage:    *resource.NewQuantity(1, resource.BinarySI),
+	}
+	// Only a negative limit is an error.
+	_ = strictest.fillDefaults()
+	for _, p := range s {
+		if p.RequestsPerSecond > 0 {
+			// A burst of 0 is one second's requests.
+			burst := cmp.Or(p.RequestBurst, int(math.Ceil(p.RequestsPerSecond)))
+			strictest.RequestsPerSecond = min(strictest.RequestsPerSecond, p.RequestsPerSecond)
+			strictest.RequestBurst = min(strictest.RequestBurst, burst)
+		}
+		strictest.Limits = Limits{
+			Routes:       min(strictest.Routes, p.Routes),
+			Timers:       min(strictest.Timers, p.Timers),
+			Watches:      min(strictest.Watches, p.Watches),
+			OpenRequests: min(strictest.OpenRequests, p.OpenRequests),
+			FunctionPods: min(strictest.FunctionPods, p.FunctionPods),
+		}
+	}
+	return strictest
+}
+
+// Guessed reports whether the profile is the strictest stand-in, whose limits were never the tenant's.
+func (p *Profile) Guessed() bool { return p.Unknown && p.Name == "" }

@@ -1,0 +1,119 @@
+// Package terminator ends the pods of tenants whose namespace is being deleted.
+//
+// Kubernetes would give them their whole grace period, and may delete their NetworkPolicies and our RoleBindings long
+// before that is over. A kubelet goes by a pod's first deletion, and the namespace controller waits only five seconds
+// with its own. So two roles do this work, either of which may be down, and they need no RoleBinding for it.
+package terminator
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
+	"k8s.io/client-go/kubernetes"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+const (
+	terminatedAtOnce = 4
+	terminateTimeout = 30 * time.Second
+)
+
+// RunsIn reports whether the role is one of the two to which the chart gives the right.
+func RunsIn(role string) bool { return role == "executor" || role == "buildermgr" }
+
+// Terminator is one role's. That role's condition on a Namespace marks the work as still to do, also for its next leader.
+type Terminator struct {
+	Role string
+	Kube kubernetes.Interface
+	Log  logr.Logger
+}
+
+type deletedNamespace struct {
+	name string
+	uid  types.UID
+}
+
+// Run works until ctx ends. It has its own few workers, so that it never waits behind the removal of other tenants.
+func (t Terminator) Run(ctx context.Context) {
+	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[deletedNamespace](20*time.Millisecond, 5*time.Second))
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	defer queue.ShutDown()
+	for range terminatedAtOnce {
+		workers.Go(func() { t.work(ctx, queue) })
+	}
+	tenancy.Follow(ctx, tenancy.Kind[*corev1.Namespace]{
+		Resource:      "namespaces",
+		Client:        tenancy.ClientFor(func(string) typedcorev1.NamespaceInterface { return t.Kube.CoreV1().Namespaces() }),
+		FieldSelector: "status.phase=" + string(corev1.NamespaceTerminating),
+		MayLag:        true,
+	}, metav1.NamespaceAll, t.Log, func(before, after *corev1.Namespace) {
+		if t.hasCondition(after) && !t.hasCondition(before) {
+			queue.Add(deletedNamespace{after.Name, after.UID})
+		}
+	}, func() {})
+}
+
+func (t Terminator) hasCondition(namespace *corev1.Namespace) bool {
+	if namespace == nil {
+		return false
+	}
+	phase, _ := tenancy.Published(namespace, t.Role)
+	return phase != ""
+}
+
+func (t Terminator) work(ctx context.Context, queue workqueue.TypedRateLimitingInterface[deletedNamespace]) {
+	// The API server's admission may learn of the deletion a moment after we do.
+	const quietFailures = 5
+	for {
+		namespace, shutDown := queue.Get()
+		if shutDown {
+			return
+		}
+		err := reconcile.Recovering(func() error { return t.endPods(ctx, namespace) })()
+		if err == nil || ctx.Err() != nil {
+			queue.Forget(namespace)
+		} else {
+			if queue.NumRequeues(namespace) >= quietFailures {
+				t.Log.Error(err, "cannot end the pods of a deleted namespace; retrying", "namespace", namespace.name)
+			}
+			queue.AddRateLimited(namespace)
+		}
+		queue.Done(namespace)
+	}
+}
+
+func (t Terminator) endPods(ctx context.Context, namespace deletedNamespace) error {
+	ctx, cancel := context.WithTimeout(ctx, terminateTimeout)
+	defer cancel()
+	// A watch that lags must not end the pods of a successor of the same name.
+	namespaces := t.Kube.CoreV1().Namespaces()
+	current, err := namespaces.Get(ctx, namespace.name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) || err == nil && current.UID != namespace.uid {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("reading the namespace: %w", err)
+	}
+	if err := workload.DeleteAllNow(ctx, t.Kube.CoreV1().Pods(namespace.name)); err != nil {
+		return fmt.Errorf("deleting pods: %w", err)
+	}
+	noConditions := applycorev1.Namespace(namespace.name).WithUID(namespace.uid).WithStatus(applycorev1.NamespaceStatus())
+	_, err = namespaces.ApplyStatus(ctx, noConditions, metav1.ApplyOptions{FieldManager: "fission-" + t.Role, Force: true})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("clearing the conditions: %w", err)
+	}
+	return nil
+}
