@@ -107,7 +107,7 @@ func (c *cluster) calls(ctx context.Context, s settings) (figures, error) {
 	}
 	var times []float64
 	for i := range s.samples {
-		took, err := c.timeColdStart(ctx, namespace, fmt.Sprint("f", i))
+		took, err := c.timeColdStart(ctx, namespace, fmt.Sprint("f", i), awaitQuiet)
 		if err != nil {
 			return nil, err
 		}
@@ -117,7 +117,8 @@ func (c *cluster) calls(ctx context.Context, s settings) (figures, error) {
 	return figures{coldStart: median(times), warmRate: rate, warmTail: tail}, err
 }
 
-func (c *cluster) timeColdStart(ctx context.Context, namespace, name string) (float64, error) {
+// timeColdStart calls before once all is ready for the call.
+func (c *cluster) timeColdStart(ctx context.Context, namespace, name string, before func(context.Context) error) (float64, error) {
 	if err := c.createFunction(ctx, namespace, name); err != nil {
 		return 0, err
 	}
@@ -134,7 +135,7 @@ func (c *cluster) timeColdStart(ctx context.Context, namespace, name string) (fl
 	}); err != nil {
 		return 0, err
 	}
-	if err := awaitQuiet(ctx); err != nil {
+	if err := before(ctx); err != nil {
 		return 0, err
 	}
 	began := time.Now()
