@@ -89,7 +89,7 @@ func TestWithoutItsProfileATenantKeepsItsLastLimitsOrGetsTheStrictest(t *testing
 
 	fresh, _ := tenanttest.New(t)
 	strictest := book.Of(fresh)
-	assert.True(t, strictest.Guessed())
+	assert.True(t, strictest.Unknown)
 	assert.Equal(t, []any{2.5, 3, 1, 1, int64(1)},
 		[]any{strictest.RequestsPerSecond, strictest.RequestBurst, strictest.ColdStarts, strictest.Builds, strictest.Storage.Value()})
 	assert.Equal(t, profile.Limits{Routes: 1000, Timers: 3, Watches: 100, OpenRequests: 3000, FunctionPods: 1000}, strictest.Limits)

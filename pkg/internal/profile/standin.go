@@ -44,6 +44,3 @@ func (s Set) standIn() *Profile {
 	}
 	return strictest
 }
-
-// Guessed reports whether the profile is the strictest stand-in, whose limits were never the tenant's.
-func (p *Profile) Guessed() bool { return p.Unknown && p.Name == "" }
