@@ -2,10 +2,13 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"log"
+	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/http/httputil"
 	"os"
 )
@@ -34,9 +37,25 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer func() { _ = body.Close() }()
-	received := *r
+	ctx, cancel := untilWorkerEnds(r.Context())
+	defer cancel()
+	received := r.WithContext(ctx)
 	received.Body, received.ContentLength, received.TransferEncoding = body, length, nil
-	p.toWorker.ServeHTTP(w, &received)
+	p.toWorker.ServeHTTP(w, received)
+}
+
+// untilWorkerEnds returns a context for a call that goes on when its caller has gone. After a timeout the router closes
+// its half of the connection and listens on: any reply tells it that the worker is free again, and silence has the pod
+// replaced. So we must not reply before the worker does.
+//
+// A Go function is told in the same way, which ends its request's context. A script notices when it writes.
+func untilWorkerEnds(caller context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(caller))
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
+		if conn, ok := info.Conn.(*net.UnixConn); ok {
+			context.AfterFunc(caller, func() { _ = conn.CloseWrite() })
+		}
+	}}), cancel
 }
 
 func receive(body io.Reader) (io.ReadCloser, int64, error) {

@@ -3,10 +3,12 @@ package test
 import (
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -85,15 +87,31 @@ func checkCalls(r *runtime, atOnce int) {
 	assert.ErrorIs(r, err, io.ErrUnexpectedEOF)
 	assert.Equal(r, http.StatusOK, cut.status)
 
+	// The router closes its half of the connection after a timeout, and takes silence for a worker that is still busy.
+	givenUp, err := net.Dial("tcp", r.address)
+	require.NoError(r, err)
+	defer func() { _ = givenUp.Close() }()
+	_, err = io.WriteString(givenUp, "GET /hold HTTP/1.1\r\nHost: pod\r\n\r\n")
+	require.NoError(r, err)
+	r.logged("holding")
+	require.NoError(r, givenUp.(*net.TCPConn).CloseWrite())
+	require.NoError(r, givenUp.SetReadDeadline(time.Now().Add(500*time.Millisecond)))
+	_, err = givenUp.Read(make([]byte, 1))
+	require.ErrorIs(r, err, os.ErrDeadlineExceeded)
+
 	answers := make(chan reply, atOnce)
-	for range atOnce {
+	for range atOnce - 1 {
 		go func() { answers <- r.get("/hold") }()
 	}
 	r.logged(fmt.Sprintf("(?s)(holding.*?){%d}", atOnce))
 	r.terminate()
 	require.NoError(r, os.WriteFile(r.dir+"/release", nil, 0o600))
-	for range atOnce {
+	for range atOnce - 1 {
 		assert.Equal(r, reply{http.StatusOK, "held"}, <-answers)
 	}
+	require.NoError(r, givenUp.SetReadDeadline(time.Now().Add(time.Minute)))
+	late, err := io.ReadAll(givenUp)
+	require.NoError(r, err)
+	assert.Contains(r, string(late), "held")
 	assert.NoError(r, r.process.Wait())
 }
