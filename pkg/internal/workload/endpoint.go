@@ -67,7 +67,7 @@ func Address(pod *corev1.Pod) string {
 
 // Reachable reports whether the pod is ready, not on its way out, and has an address of its own.
 func Reachable(pod *corev1.Pod) bool {
-	if pod.DeletionTimestamp != nil || pod.Spec.HostNetwork || pod.Status.PodIP == "" {
+	if pod.DeletionTimestamp != nil || Ended(pod) || pod.Spec.HostNetwork || pod.Status.PodIP == "" {
 		return false
 	}
 	for _, condition := range pod.Status.Conditions {
@@ -103,6 +103,7 @@ func TrimPod(pod *corev1.Pod) {
 		pod.Status.ContainerStatuses[i] = corev1.ContainerStatus{
 			Name:                 container.Name,
 			Image:                container.Image,
+			Ready:                container.Ready,
 			State:                container.State,
 			LastTerminationState: container.LastTerminationState,
 			RestartCount:         container.RestartCount,

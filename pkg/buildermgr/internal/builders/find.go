@@ -58,7 +58,7 @@ func (f *Fleet) Find(environment string) (Builder, *Obstacle) {
 
 	var trouble string
 	for _, pod := range f.pods.List() {
-		if pod.Labels[environmentLabel] != string(env.UID) || pod.Annotations[templateAnnotation] != state.template || pod.DeletionTimestamp != nil {
+		if pod.Labels[environmentLabel] != string(env.UID) || pod.Annotations[templateAnnotation] != state.template || isGone(pod) {
 			continue
 		}
 		if workload.Reachable(pod) {
@@ -78,8 +78,11 @@ func (f *Fleet) Exists(pod *corev1.Pod) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	current := f.pods.Get(pod.Name)
-	return current != nil && current.UID == pod.UID
+	return current != nil && current.UID == pod.UID && !isGone(current)
 }
+
+// isGone covers a pod that is only marked as deleted, as it stays for as long as its node is lost.
+func isGone(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil || workload.Ended(pod) }
 
 // podTrouble says the same through all stages of the kubelet's back-off, each of which would cost a write.
 func podTrouble(pod *corev1.Pod) string {

@@ -181,6 +181,7 @@ func (f *Fleet) watchPods(ctx context.Context) error {
 		Resource: "pods", Client: tenancy.ClientFor(core.Pods), LabelSelector: workload.BuilderSelector, Trim: workload.TrimMeteredPod,
 	}, func(before, after *corev1.Pod) {
 		f.memory.PodChanged(before, after)
+		f.queue.Add(deadPods)
 		f.changed()
 	})
 	f.mu.Lock()

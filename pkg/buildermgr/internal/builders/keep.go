@@ -24,6 +24,9 @@ func (f *Fleet) reconcile(ctx context.Context, name string) (time.Duration, erro
 	if name == strays {
 		return 0, f.deleteStrays(ctx)
 	}
+	if name == deadPods {
+		return f.deleteDeadPods(ctx)
+	}
 	defer f.changed()
 
 	env := f.environments.Get(name)

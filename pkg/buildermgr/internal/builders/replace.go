@@ -1,0 +1,34 @@
+package builders
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+)
+
+const (
+	// deadPods stands in the queue for the pods that will take no further build.
+	deadPods = "(dead pods)"
+	// unreadyTimeout is how long a pod may stay unready after it has been ready.
+	unreadyTimeout = 15 * time.Second
+)
+
+// deleteDeadPods deletes the pods that have ended, which nothing else does, and those that stay unready, so that their
+// ReplicaSets make others. It returns when to look again.
+func (f *Fleet) deleteDeadPods(ctx context.Context) (again time.Duration, err error) {
+	client := f.factory.proc.Kube.CoreV1().Pods(f.tenant.Name())
+	for _, pod := range f.pods.List() {
+		since, unready := workload.UnreadySince(pod)
+		left := time.Until(since.Add(unreadyTimeout))
+		switch {
+		case pod.DeletionTimestamp != nil:
+		case workload.Ended(pod), unready && left <= 0:
+			err = errors.Join(err, workload.Delete(ctx, client, pod))
+		case unready && (again == 0 || left < again):
+			again = left
+		}
+	}
+	return again, err
+}
