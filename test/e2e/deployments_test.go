@@ -14,10 +14,10 @@ func TestDeployedFunctionsScaleToZeroAndAreRepaired(t *testing.T) {
 	for executor, deploy := range map[string]func(*tenant) string{
 		"newdeploy": func(n *tenant) string {
 			n.nodeEnv("--poolsize=0")
-			return n.function("f", "node", says("Hello, world!\n"), "--executortype=newdeploy", "--minscale=0", "--maxscale=3", "--idletimeout=5")
+			return n.function("f", "node", says("Hello, world!\n"), "--executortype=newdeploy", "--fntimeout=5", "--minscale=0", "--maxscale=3", "--idletimeout=5")
 		},
 		"container": func(n *tenant) string {
-			n.cli("fn", "run-container", "--name=f", "--image="+containerImage, "--port=8080", "--graceperiod=2", "--minscale=0", "--maxscale=3", "--idletimeout=5")
+			n.cli("fn", "run-container", "--name=f", "--image="+containerImage, "--port=8080", "--fntimeout=5", "--minscale=0", "--maxscale=3", "--idletimeout=5")
 			return n.route("f")
 		},
 	} {

@@ -37,6 +37,8 @@ type Demand struct {
 	Have []types.UID `json:"have,omitempty"`
 	// Failed lists pods that the router could not connect to. The executor checks, and replaces, them.
 	Failed []types.UID `json:"failed,omitempty"`
+	// Unresponsive lists pods that have shown no sign of life since a call of theirs was given up. They get no lease.
+	Unresponsive []types.UID `json:"unresponsive,omitempty"`
 }
 
 // Supply answers a [Demand] with all pods that serve the function.
@@ -45,8 +47,20 @@ type Supply struct {
 }
 
 // Activity lists the pods that had a request under way at any time since the router's last report.
+//
+// A router reports once a second, also when it has nothing to list, so that the executor can tell an unused pod from a
+// report that did not arrive. A long report is sent in parts, of which the last has Router and Sequence.
 type Activity struct {
 	Functions []FunctionActivity `json:"functions"`
+	// Stuck lists pods that did not recover from a call that timed out. The executor replaces them.
+	Stuck []FunctionActivity `json:"stuck,omitempty"`
+
+	// Router names the replica. Sequence is one more than in its previous report only if the executor had answered
+	// all of that one before this one was drawn up.
+	Router   string `json:"router,omitempty"`
+	Sequence int64  `json:"sequence,omitempty"`
+	// Stopped says that the replica has finished its last request, and will not report again.
+	Stopped bool `json:"stopped,omitempty"`
 }
 
 // FunctionActivity is one function's share of an [Activity].

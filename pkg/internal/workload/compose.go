@@ -177,16 +177,6 @@ func Listening(port int32) corev1.ProbeHandler {
 	return corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(port)}}
 }
 
-// Drain lets the first container finish its requests before it is told to stop, unless it has a hook of its own.
-func Drain(spec *corev1.PodSpec, seconds int64) {
-	main := &spec.Containers[0]
-	if seconds = min(seconds, *spec.TerminationGracePeriodSeconds); seconds <= 0 {
-		return
-	}
-	main.Lifecycle = cmp.Or(main.Lifecycle, &corev1.Lifecycle{})
-	main.Lifecycle.PreStop = cmp.Or(main.Lifecycle.PreStop, &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: seconds}})
-}
-
 // MergePodSpec is upstream's, which drops what would reach the host, with the containers kept in their order.
 // Upstream shuffles them, which would roll a Deployment at every reconcile and reorder init containers.
 func MergePodSpec(base, addition *corev1.PodSpec) (*corev1.PodSpec, error) {

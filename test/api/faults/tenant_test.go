@@ -31,6 +31,8 @@ type tenant struct {
 	functions map[string]types.UID
 	// reachFetcher, if set, says whether a call gets through to a fetcher.
 	reachFetcher func() bool
+	// refuseLoad, if set, returns what a fetcher answers with the status 400, or nothing.
+	refuseLoad func() string
 	// inRuntime, if set, sees each call before a runtime answers it.
 	inRuntime func(*http.Request)
 
@@ -168,9 +170,15 @@ func (n *tenant) patch(resource, name, spec string) {
 
 func (n *tenant) run(pod *corev1.Pod) *corev1.Pod {
 	ip := harness.LoopbackIP()
-	harness.Serve(n.t, ip, 8000, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+	harness.Serve(n.t, ip, 8000, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if n.reachFetcher != nil && !n.reachFetcher() {
 			panic(http.ErrAbortHandler)
+		}
+		if n.refuseLoad != nil {
+			if message := n.refuseLoad(); message != "" {
+				http.Error(w, message, http.StatusBadRequest)
+				return
+			}
 		}
 		var request fetcher.FunctionSpecializeRequest
 		assert.NoError(n.t, json.NewDecoder(r.Body).Decode(&request))

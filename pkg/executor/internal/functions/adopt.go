@@ -102,7 +102,7 @@ func unwatched[T tenancy.Object](t *tenant, informer *lazy[T], kind tenancy.Kind
 // the label that routers look for. It needs the lock.
 func (t *tenant) showStockPods(todo *plan, fn *fv1.Function) {
 	for _, p := range t.pods.of(fn.UID) {
-		if p.pooled() || p.leaving() || p.labelledServed() {
+		if p.pooled() || p.leaving() || p.detached() || p.labelledServed() {
 			continue
 		}
 		var annotations map[string]any

@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
@@ -61,7 +62,11 @@ func (t *tenant) planDeployment(todo *plan, f *function, v version) {
 	} else {
 		wanted.Spec.Replicas = t.scale(todo, f, current)
 	}
-	wantedService, wantedAutoscaler := objects.Service(wanted), objects.Autoscaler(v.fn, wanted)
+	if slices.ContainsFunc(t.deploymentPods(f.UID), (*pod).drainsTooBriefly) {
+		// The rollout must not delete a pod before [tenant.rescue] has had its chance.
+		wanted.Spec.Strategy.RollingUpdate.MaxUnavailable = new(intstr.FromInt32(0))
+	}
+	wantedService, wantedAutoscaler := objects.Service(wanted), objects.Autoscaler(t.podLimit.Scale(v.fn), wanted)
 	woken := current != nil && *current.Spec.Replicas == 0 && wanted.Spec.Replicas != nil && f.demands > 0
 	specChanges := f.specChanges
 	todo.do(func(ctx context.Context) error {
@@ -103,7 +108,7 @@ func (t *tenant) lostItsEnvironment(deployment *appsv1.Deployment) bool {
 
 // scale returns the replica count to write, or nil to leave it to the autoscaler.
 func (t *tenant) scale(todo *plan, f *function, current *appsv1.Deployment) *int32 {
-	least := objects.MinScale(f.Function)
+	least := objects.MinScale(t.podLimit.Scale(f.Function))
 	if current == nil {
 		// Even a function that may scale to zero starts once, so that its first caller finds a pod.
 		f.lastActive, f.rested = time.Now(), false
@@ -114,6 +119,8 @@ func (t *tenant) scale(todo *plan, f *function, current *appsv1.Deployment) *int
 	switch {
 	case replicas < least, replicas == 0 && f.demands > 0 && t.beginWaking(f):
 		return new(max(least, 1))
+	case int(replicas) > int(t.podLimit):
+		return new(int32(t.podLimit))
 	case f.demands > 0:
 		// The last demand to leave queues the function.
 	case left > 0:
@@ -132,9 +139,10 @@ func (t *tenant) scale(todo *plan, f *function, current *appsv1.Deployment) *int
 func (t *tenant) replaceDeadPods(todo *plan, f *function, v version) {
 	for _, p := range t.pods.of(f.UID) {
 		began := fetcherStart(p.Pod)
+		_, wasReady := workload.UnreadySince(p.Pod)
 		switch {
-		case p.pooled(), p.DeletionTimestamp != nil, p.state == deleted:
-		case p.state == broken, workload.Reachable(p.Pod) && workload.LostItsCode(p.Pod):
+		case p.pooled(), p.leaving(), wasReady:
+		case workload.Reachable(p.Pod) && workload.LostItsCode(p.Pod):
 			t.deletePod(todo, p)
 		case workload.Reachable(p.Pod):
 			p.specialized = began

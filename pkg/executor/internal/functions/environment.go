@@ -50,15 +50,17 @@ func (t *tenant) planEnvironment(todo *plan, uid types.UID) {
 	env := t.environments[uid]
 	if env == nil {
 		deleteAll(todo, client, t.deployments.of(uid))
+		t.planReplacements(todo, podOwner{uid: uid})
 		return
 	}
+	t.planReplacements(todo, t.environmentAsOwner(env))
 	credentials := t.provisioner.Credentials(t.namespace)
 	if credentials == "" {
 		t.endForbidden(todo, uid, nil)
 		return
 	}
 	for _, p := range t.pods.of(uid) {
-		if p.state == broken || p.labelledServed() && workload.LostItsCode(p.Pod) {
+		if p.labelledServed() && workload.LostItsCode(p.Pod) {
 			t.deletePod(todo, p)
 		} else if p.labelledServed() {
 			t.unloadStrangers(todo, p)
@@ -76,7 +78,8 @@ func (t *tenant) planEnvironment(todo *plan, uid types.UID) {
 	} else {
 		current, others := pickDeployment(existing, wanted)
 		deleteAll(todo, client, others)
-		if t.sleeps(todo, current) {
+		t.podLimit.ResizePool(wanted, object)
+		if t.sleeps(todo, current) && !t.mayHaveCalls(todo, env, current) {
 			wanted.Spec.Replicas = new(int32(0))
 		}
 		todo.do(func(ctx context.Context) (err error) {
@@ -105,7 +108,8 @@ func (t *tenant) planEnvironment(todo *plan, uid types.UID) {
 		}
 		r := report{ignored: objects.IgnoredOfEnvironment(object)}
 		t.locked(func() {
-			message := fmt.Sprintf("the pool keeps %d pods", objects.PoolSize(object))
+			r.ignored = append(r.ignored, t.podLimit.CappedOfEnvironment(object)...)
+			message := fmt.Sprintf("the pool keeps %d pods", t.podLimit.PoolSize(object))
 			if t.sleep.IdleTime > 0 {
 				message += " while the tenant is in use"
 			}
@@ -169,7 +173,7 @@ func (t *tenant) poolProblem(env *environment) *problem {
 		})
 		return despiteUnknownProfile(env.invalid, pools, pods)
 	}
-	if slices.ContainsFunc(pods, func(p *pod) bool { return workload.Reachable(p.Pod) }) {
+	if slices.ContainsFunc(pods, func(p *pod) bool { return workload.Reachable(p.Pod) && !p.leaving() }) {
 		return nil
 	}
 	return trouble(t.deployments.of(env.UID), pods)
@@ -188,7 +192,8 @@ func (t *tenant) rolledOut(env *environment, credentials string) bool {
 // available returns the pool's pods that can be specialized now, oldest first. It needs the lock.
 func (t *tenant) available(env *environment, credentials string) []*pod {
 	return slices.DeleteFunc(t.pods.of(env.UID), func(p *pod) bool {
-		return p.state != asLabelled || p.Labels[fv1.MANAGED] != "true" || !workload.Reachable(p.Pod) || t.policy.Ends(p.Annotations, nil) ||
+		retired := p.detached() && !p.labelledServed()
+		return p.state != asLabelled || retired || p.Labels[fv1.MANAGED] != "true" || !workload.Reachable(p.Pod) || t.policy.Ends(p.Annotations, nil) ||
 			p.Annotations[objects.EnvironmentAnnotation] != env.hash || p.Annotations[workload.CredentialsAnnotation] != credentials
 	})
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
+	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -54,6 +55,7 @@ type Executor struct {
 	tenants     tenancy.Registry[*tenant]
 	// surveys paces the lists that a new term makes in each tenant.
 	surveys tenancy.Turns
+	reports routerReports
 }
 
 // New returns an executor that is filled through its [Executor.Subscriber].
@@ -123,14 +125,26 @@ func (e *Executor) Usage(namespace string) profile.Usage {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return profile.Usage{"functions": {Used: strconv.Itoa(len(t.functions))}, "pods": {Used: strconv.Itoa(len(t.pods.byUID))}}
+	var pods int
+	for _, p := range t.pods.byUID {
+		if !workload.Ended(p.Pod) {
+			pods++
+		}
+	}
+	return profile.Usage{"functions": {Used: strconv.Itoa(len(t.functions))}, "pods": {Used: strconv.Itoa(pods)}}
 }
 
-// Report notes which pods are in use, which keeps them from being reaped.
+// Report notes which pods are in use, which keeps them from being reaped, and which are stuck.
 func (e *Executor) Report(activity executorapi.Activity) {
 	for _, report := range activity.Functions {
 		if t, err := e.tenantOf(report.Function); err == nil {
 			t.noteActivity(report)
 		}
 	}
+	for _, report := range activity.Stuck {
+		if t, err := e.tenantOf(report.Function); err == nil {
+			t.retireStuck(report)
+		}
+	}
+	e.reports.note(activity, time.Now())
 }

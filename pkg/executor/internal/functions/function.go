@@ -68,12 +68,14 @@ func (t *tenant) planFunction(todo *plan, uid types.UID, f *function) {
 		for _, p := range t.sharedPodsWith(uid) {
 			t.unload(todo, p, uid)
 		}
+		t.planReplacements(todo, podOwner{uid: uid})
 		return
 	}
 
 	v := t.resolve(f)
 	t.planSpecializedPods(todo, f, v)
 	t.planSharedPods(todo, f, v)
+	t.planReplacements(todo, t.functionAsOwner(v.fn))
 	if pooled(v.fn) {
 		t.deleteDeployed(todo, uid)
 	} else {
@@ -92,6 +94,7 @@ func (t *tenant) planFunction(todo *plan, uid types.UID, f *function) {
 // report needs the lock.
 func (t *tenant) report(f *function, v version) report {
 	r := report{ignored: objects.IgnoredOfFunction(v.fn, v.shared(), t.handle.Static())}
+	r.ignored = append(r.ignored, t.podLimit.CappedOfFunction(v.fn, v.shared())...)
 	r.revision, r.inUse = v.revision, f.demands > 0 || time.Since(f.lastCalled) < inUsePeriod
 	obstacle := v.problem
 	switch {

@@ -74,11 +74,17 @@ type pod struct {
 	// drainBegan is when routers were told to stop using it.
 	drainBegan time.Time
 	leases     int
+	// callLimit is the longest that any call on it may take, by the versions of its functions that it has served.
+	callLimit time.Duration
+	// stuck is set if it did not recover from a timeout.
+	stuck bool
 	// handingOver is set until the start that claims the pod has tried to take it out of its pool.
 	handingOver bool
 }
 
-func (p *pod) leaving() bool { return p.state >= draining || p.DeletionTimestamp != nil }
+func (p *pod) leaving() bool {
+	return p.state >= draining || p.DeletionTimestamp != nil || workload.Ended(p.Pod)
+}
 
 func (p *pod) labelledServed() bool { return p.Labels[fv1.SERVED_LABEL] == fv1.SERVED_VALUE }
 
@@ -113,8 +119,7 @@ func (index podIndex) put(object *corev1.Pod) *pod {
 // written takes in the answer to a write, unless the pod has gone since.
 func (index podIndex) written(object *corev1.Pod) {
 	if index.byUID[object.UID] != nil {
-		workload.TrimPod(object)
-		showClaim(object)
+		trimPod(object)
 		object.ManagedFields = nil
 		index.put(object)
 	}

@@ -1,6 +1,8 @@
 package functions
 
 import (
+	"strconv"
+
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -11,8 +13,13 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-// contentAnnotation exists only in our cache, in place of a Package's archives.
-const contentAnnotation = "content"
+// These annotations exist only in our cache.
+const (
+	// contentAnnotation stands in place of a Package's archives.
+	contentAnnotation = "content"
+	// drainAnnotation holds [workload.DrainSeconds] of a pod, whose spec is dropped.
+	drainAnnotation = "drain seconds"
+)
 
 func (e *Executor) podKind() tenancy.Kind[*corev1.Pod] {
 	return tenancy.Kind[*corev1.Pod]{
@@ -50,6 +57,10 @@ func (e *Executor) versionsOf(resource string) tenancy.Kind[*metav1.PartialObjec
 }
 
 func trimPod(pod *corev1.Pod) {
+	// An informer may trim twice.
+	if len(pod.Spec.Containers) > 0 {
+		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, drainAnnotation, strconv.FormatInt(workload.DrainSeconds(pod), 10))
+	}
 	workload.TrimMeteredPod(pod)
 	metered := pod.Spec
 	workload.TrimPod(pod)

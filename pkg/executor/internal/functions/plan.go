@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,6 +23,8 @@ const quietGraceSeconds = 10
 type plan struct {
 	steps []func(context.Context) error
 	again time.Duration
+	// deletes holds the pods that a step deletes already.
+	deletes []*pod
 }
 
 func (p *plan) do(step func(context.Context) error) { p.steps = append(p.steps, step) }
@@ -54,10 +57,10 @@ func deleteAll[T tenancy.Object](todo *plan, client workload.Deleter, objects []
 
 // deletePod needs the lock.
 func (t *tenant) deletePod(todo *plan, p *pod) {
-	if p.state == deleted || p.DeletionTimestamp != nil {
+	if p.state == deleted || p.DeletionTimestamp != nil || slices.Contains(todo.deletes, p) {
 		return
 	}
-	p.state = broken
+	p.state, todo.deletes = broken, append(todo.deletes, p)
 	name, uid := p.Name, p.UID
 	todo.do(func(ctx context.Context) error {
 		err := t.Kube.CoreV1().Pods(t.namespace).Delete(ctx, name, metav1.DeleteOptions{

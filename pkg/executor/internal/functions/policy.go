@@ -7,6 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -22,8 +23,13 @@ func (e *Executor) resync(_ context.Context, handle *tenancy.Tenant) error {
 func (t *tenant) readProfile() (changed bool) {
 	given := t.Profiles.Of(t.handle)
 	policy := workload.PolicyOf(given, t.handle.Namespace())
+	podLimit := objects.PodLimit(given.FunctionPods)
 	t.locked(func() {
 		changed = policy != t.policy || given.ColdStarts != t.mostStarts || given.IdleTime.Duration != t.sleep.IdleTime
+		// While the profile is unknown, the last limit holds.
+		if podLimit != t.podLimit && (!given.Unknown || t.podLimit == 0) {
+			t.podLimit, changed = podLimit, true
+		}
 		if policy != t.policy {
 			for _, env := range t.environments {
 				t.forgetVerdicts(env)

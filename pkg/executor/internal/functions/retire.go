@@ -7,7 +7,6 @@ import (
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
@@ -15,7 +14,9 @@ import (
 )
 
 const (
-	// quietPeriod without a report, of which routers send one each second, means that a pod has no request.
+	// reportInterval is how often routers report.
+	reportInterval = time.Second
+	// quietPeriod is how long the reports must leave a pod out before it counts as unused.
 	quietPeriod = 3 * time.Second
 	// takeOverPeriod lets routers find a new leader before it takes their silence for idleness.
 	takeOverPeriod = 10 * time.Second
@@ -46,8 +47,9 @@ func (t *tenant) outdated(p *pod, revision string, v version) bool {
 	}
 }
 
-// planSpecializedPods labels the pods that have begun to serve, and retires those that are outdated, idle or
-// dead. Retiring takes two steps, so that no request is cut off: the label goes, and once the pod is quiet, it does.
+// planSpecializedPods labels the pods that have begun to serve, and retires those that are outdated, idle,
+// dead or over the profile's limit. Retiring takes two steps, so that no request is cut off:
+// the label goes, and once the pod is quiet, it does.
 func (t *tenant) planSpecializedPods(todo *plan, f *function, v version) {
 	pods := t.specializedPods(f.UID)
 	slices.SortStableFunc(pods, func(a, b *pod) int { return b.lastUsed.Compare(a.lastUsed) })
@@ -61,7 +63,9 @@ func (t *tenant) planSpecializedPods(todo *plan, f *function, v version) {
 		retain = max(retain, 1)
 	}
 
+	room := int(t.podLimit)
 	for _, p := range pods {
+		p.callLimit = max(p.callLimit, workload.CallLimit(v.fn))
 		switch {
 		case p.handingOver, p.state == deleted, p.DeletionTimestamp != nil:
 			continue
@@ -71,13 +75,15 @@ func (t *tenant) planSpecializedPods(todo *plan, f *function, v version) {
 			continue
 		case p.state == starting:
 			continue
-		case p.state == broken, p.Status.Phase == corev1.PodFailed, workload.LostItsCode(p.Pod),
+		case p.state == broken, workload.Ended(p.Pod), workload.LostItsCode(p.Pod),
 			t.policy.Ends(p.Annotations, t.verdictOn(p.Labels[fv1.ENVIRONMENT_UID])):
 			t.deletePod(todo, p)
 			continue
 		case p.state == asLabelled && !p.labelledServed(), t.outdated(p, p.Annotations[objects.RevisionAnnotation], v):
 			p.state = draining
 		case p.state == draining:
+		case room <= 0, staysUnready(todo, p, servingUnreadyTimeout):
+			p.state = draining
 		case retain > 0 && p.serves():
 			retain--
 		default:
@@ -89,8 +95,9 @@ func (t *tenant) planSpecializedPods(todo *plan, f *function, v version) {
 		}
 
 		if p.state == draining {
-			t.drain(todo, f, p)
+			t.drain(todo, p)
 		} else {
+			room--
 			t.label(todo, p, v)
 		}
 	}
@@ -122,8 +129,10 @@ func (t *tenant) label(todo *plan, p *pod, v version) {
 	}
 }
 
-func (t *tenant) drain(todo *plan, f *function, p *pod) {
+// drain takes a pod from the routers, and deletes it once it has no call left.
+func (t *tenant) drain(todo *plan, p *pod) {
 	if p.labelledServed() {
+		p.drainBegan = time.Time{}
 		name, uid := p.Name, p.UID
 		todo.do(func(ctx context.Context) error {
 			return t.patchPod(ctx, name, uid, map[string]any{fv1.SERVED_LABEL: nil}, nil)
@@ -133,12 +142,34 @@ func (t *tenant) drain(todo *plan, f *function, p *pod) {
 	if p.drainBegan.IsZero() {
 		p.drainBegan = time.Now()
 	}
-	if left := max(t.untilUnused(p.lastUsed, quietPeriod), t.untilUnused(p.drainBegan, quietPeriod)); left > 0 || p.leases > 0 {
+	if left := t.untilDrained(p); left > 0 {
 		todo.revisit(left)
 		return
 	}
-	if !p.specialized.IsZero() {
+	if f := t.functions[ownerOf(p)]; f != nil && p.pooled() && !p.specialized.IsZero() {
 		t.Metrics.running.WithLabelValues(f.Namespace, f.Name).Observe(p.lastUsed.Sub(p.specialized).Seconds())
 	}
 	t.deletePod(todo, p)
+}
+
+// untilDrained returns when to ask again, or 0 if the draining pod can go.
+func (t *tenant) untilDrained(p *pod) time.Duration {
+	now := time.Now()
+	// Routers may send it calls until their watches have shown that its label is gone.
+	lastCall := p.drainBegan.Add(watchLag)
+	if p.stuck && now.After(lastCall.Add(p.callLimit)) {
+		// All that is left on it is WebSockets and streams, which would keep it for good.
+		return 0
+	}
+	if p.lastUsed.After(lastCall) {
+		lastCall = p.lastUsed
+	}
+	if left := max(t.untilUnused(p.lastUsed, quietPeriod), t.untilUnused(p.drainBegan, quietPeriod)); left > 0 {
+		return left
+	}
+	// While a router is not heard from, only the timeout proves that its calls are over.
+	if p.leases > 0 || !t.reports.cover(lastCall, now) && now.Before(lastCall.Add(p.callLimit)) {
+		return reportInterval
+	}
+	return 0
 }

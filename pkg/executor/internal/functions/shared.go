@@ -36,6 +36,7 @@ func (t *tenant) sharedPodsWith(function types.UID) (pods []*pod) {
 
 func (t *tenant) planSharedPods(todo *plan, f *function, v version) {
 	for _, p := range t.sharedPodsWith(f.UID) {
+		p.callLimit = max(p.callLimit, workload.CallLimit(v.fn))
 		if t.outdated(p, p.loadedRevision(f.UID), v) {
 			t.unload(todo, p, f.UID)
 		}
@@ -57,7 +58,7 @@ func (t *tenant) startShared(f *function, v version) {
 	if len(pods) == 0 || len(f.starts) > 0 {
 		return
 	}
-	object := pods[0].Pod
+	p, object := pods[0], pods[0].Pod
 	request := t.Objects.SpecializeRequest(v.fn, v.env.Environment)
 	// The fetcher skips a name that it has downloaded before, whatever is in it.
 	request.FetchReq.Filename = string(f.UID) + "-" + v.revision
@@ -65,6 +66,12 @@ func (t *tenant) startShared(f *function, v version) {
 
 	t.start(f, v, func(ctx context.Context) *problem {
 		if err := t.specialize(ctx, object, request); err != nil {
+			var replaced bool
+			t.locked(func() { replaced = p.leaving() })
+			if replaced {
+				// Another function may have hung it. The demand goes on to its successor.
+				return nil
+			}
 			return startFailed(err)
 		}
 		if err := insist(ctx, func(ctx context.Context) error {

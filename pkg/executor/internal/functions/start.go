@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
@@ -56,7 +57,8 @@ func (t *tenant) startPods(f *function, v version, count int, starved bool) {
 // up to a quarter of an hour, also after a quota has room again. It needs the lock.
 func (t *tenant) poolIsNotAdmitted(env *environment) bool {
 	found := t.poolProblem(env)
-	return env.invalid == nil && found != nil && found.reason == reasonNotAdmitted && len(t.pods.of(env.UID)) == 0
+	return env.invalid == nil && found != nil && found.reason == reasonNotAdmitted &&
+		!slices.ContainsFunc(t.pods.of(env.UID), func(p *pod) bool { return !workload.Ended(p.Pod) })
 }
 
 // start runs one cold start, which goes on if its callers leave. It needs the lock.
@@ -114,7 +116,7 @@ func (t *tenant) startNewPod(ctx context.Context, f *function, v version, env *f
 	} else if err != nil {
 		return startFailed(err)
 	}
-	workload.TrimPod(created)
+	trimPod(created)
 	var p *pod
 	t.change(func() {
 		p = t.pods.put(created)
@@ -136,7 +138,7 @@ func (t *tenant) awaitReady(ctx context.Context, p *pod) (*corev1.Pod, *problem)
 		var changed <-chan struct{}
 		t.locked(func() { object, gone, changed = p.Pod, p.leaving(), t.nextChange() })
 		switch stuck := podTrouble(object); {
-		case gone, object.Status.Phase == corev1.PodFailed:
+		case gone:
 			return nil, startFailed(fmt.Errorf("pod %s ended before it was ready: %s", object.Name, object.Status.Message))
 		case stuck != nil && stuck.patience != unbounded:
 			stuck.patience = 0
@@ -175,7 +177,9 @@ func (t *tenant) load(ctx context.Context, f *function, v version, env *fv1.Envi
 
 func (t *tenant) specialize(ctx context.Context, object *corev1.Pod, request *fetcher.FunctionSpecializeRequest) error {
 	key := t.Master.Now().Tenant(hmac.ServiceFetcher, t.namespace, t.handle.UID())
-	err := workload.CallFetcher(ctx, key, object.Status.PodIP, "/specialize", request, nil)
+	err := t.retryWhileStorageIsAway(ctx, func() error {
+		return workload.CallFetcher(ctx, key, object.Status.PodIP, "/specialize", request, nil)
+	})
 	if err == nil {
 		t.coldStarts.Inc()
 	} else if ctx.Err() != nil {

@@ -27,6 +27,9 @@ const (
 	probeTimeout = time.Second
 	// suspectPause is how long a pod that a router could not reach, but that is kept, is not offered again.
 	suspectPause = 250 * time.Millisecond
+	// avoidTimeout is how long a demand's word holds that a pod is unresponsive. One that timed out has recovered, or
+	// been reported as stuck, by then.
+	avoidTimeout = 10 * time.Second
 )
 
 // Ensure meets the demand as executorapi.Client.Ensure describes.
@@ -37,7 +40,7 @@ func (e *Executor) Ensure(ctx context.Context, demand executorapi.Demand) (endpo
 	}
 	err = t.await(ctx, demand, false, func(f *function, v version, waited time.Duration) outcome {
 		usable := t.usable(f, v)
-		wanted := min(max(demand.Pods, 1), max(f.GetConcurrency(), 1))
+		wanted := min(max(demand.Pods, 1), max(f.GetConcurrency(), 1), int(t.podLimit))
 		result := t.grow(f, v, len(usable), wanted)
 
 		offered := slices.DeleteFunc(slices.Clone(usable), func(p *pod) bool { return suspect(p, demand, waited) })
@@ -48,6 +51,10 @@ func (e *Executor) Ensure(ctx context.Context, demand executorapi.Demand) (endpo
 		noMoreComing := len(usable) >= wanted || result.obstacle != nil || !pooled(v.fn) || v.shared()
 		if !hasNews && (len(offered) == 0 || len(offered) < len(usable) || !noMoreComing) {
 			return result
+		}
+		if !hasNews && pooled(v.fn) && demand.Pods > int(t.podLimit) && len(usable) >= int(t.podLimit) {
+			// Routers know the function's own concurrency, but not this limit, and would wait for another pod.
+			return outcome{obstacle: t.atPodLimit(0)}
 		}
 		for _, p := range offered {
 			p.lastUsed = time.Now()
@@ -71,24 +78,36 @@ func (e *Executor) Lease(ctx context.Context, demand executorapi.Demand) (endpoi
 		if once {
 			usable = slices.DeleteFunc(usable, func(p *pod) bool { return p.labelledServed() })
 		}
+		// Pods that cannot take this request still count against the limit.
+		taken := len(usable)
+		usable = slices.DeleteFunc(usable, func(p *pod) bool { return avoided(p, demand, waited) })
+		taken -= len(usable)
 		if i := slices.IndexFunc(usable, func(p *pod) bool { return p.leases < room && !suspect(p, demand, waited) }); i >= 0 {
 			leased, endpoint = usable[i], usable[i].endpoint(f.UID)
 			leased.leases++
-			if leased.lastUsed = time.Now(); once {
+			leased.lastUsed = time.Now()
+			if once {
 				leased.state = draining
 			}
 			return outcome{done: true}
 		}
 
-		wanted := len(usable) + f.leaseDemands
-		if !once {
-			wanted = min(len(usable)+(f.leaseDemands-1)/room+1, max(f.GetConcurrency(), 1))
+		if v.shared() && taken > 0 {
+			// The environment has no other pod until this one is replaced.
+			return outcome{retryIn: avoidTimeout - waited}
 		}
-		result := t.grow(f, v, len(usable), wanted)
+		limit := min(max(f.GetConcurrency(), 1), int(t.podLimit))
+		if once {
+			limit, room = int(t.podLimit), 1
+			taken += len(slices.DeleteFunc(t.pods.of(f.UID), func(p *pod) bool { return p.leases == 0 }))
+		}
+		if len(usable)+taken >= limit {
+			return outcome{obstacle: t.atCapacity(limit), retryIn: suspectPause - waited}
+		}
+		result := t.grow(f, v, len(usable), min(len(usable)+(f.leaseDemands-1)/room+1, limit-taken))
 		result.retryIn = suspectPause - waited
-		if len(usable) >= wanted {
-			message := fmt.Sprintf("all %d pods that the function's concurrency allows are busy", len(usable))
-			result.obstacle = &problem{reason: reasonAtCapacity, message: message, hint: message, patience: capacityPatience}
+		if result.retryIn <= 0 && len(demand.Unresponsive) > 0 {
+			result.retryIn = avoidTimeout - waited
 		}
 		return result
 	})
@@ -96,6 +115,24 @@ func (e *Executor) Lease(ctx context.Context, demand executorapi.Demand) (endpoi
 		t.change(func() { leased.leases, leased.lastUsed = leased.leases-1, time.Now() })
 		t.functionQueue.AddAfter(string(demand.Function.UID), quietPeriod)
 	}, err
+}
+
+// atCapacity says that all of that many pods are busy. It needs the lock.
+func (t *tenant) atCapacity(limit int) *problem {
+	if limit == int(t.podLimit) {
+		return t.atPodLimit(capacityPatience)
+	}
+	message := fmt.Sprintf("all %d pods that the function's concurrency allows are busy", limit)
+	return &problem{reason: reasonAtCapacity, message: message, hint: message, patience: capacityPatience}
+}
+
+func (t *tenant) atPodLimit(patience time.Duration) *problem {
+	message := fmt.Sprintf("all pods are busy, and the limit of %d for one function (the profile's functionPods) is reached", t.podLimit)
+	return &problem{reason: reasonAtCapacity, message: message, hint: message, patience: patience}
+}
+
+func avoided(p *pod, demand executorapi.Demand, waited time.Duration) bool {
+	return waited < avoidTimeout && slices.Contains(demand.Unresponsive, p.UID)
 }
 
 func suspect(p *pod, demand executorapi.Demand, waited time.Duration) bool {

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
@@ -58,6 +59,7 @@ type tenant struct {
 	autoscalers       byOwner[*autoscalingv2.HorizontalPodAutoscaler]
 	found             census
 	policy            workload.Policy
+	podLimit          objects.PodLimit
 	sleep             workload.Sleep
 	// listed is set once the Functions and Environments that were there before have been seen.
 	listed bool

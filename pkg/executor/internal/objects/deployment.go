@@ -21,7 +21,6 @@ import (
 // NewDeploy builds the Deployment, without a replica count, of a function whose pods specialize themselves.
 func (b *Builder) NewDeploy(fn *fv1.Function, env *fv1.Environment, credentials, content string, policy workload.Policy) (*appsv1.Deployment, error) {
 	recipe := runtimeRecipe(env)
-	recipe.DrainSeconds = drainSeconds(fn)
 	recipe.Specialize = b.SpecializeRequest(fn, env)
 	recipe.Main.Resources = overlayResources(env.Spec.Resources, fn.Spec.Resources)
 	draft, err := b.composeRuntime(recipe)
@@ -60,7 +59,6 @@ func (b *Builder) Container(fn *fv1.Function, content string, policy workload.Po
 		return nil, err
 	}
 	spec.AutomountServiceAccountToken = new(false)
-	workload.Drain(spec, drainSeconds(fn))
 	annotations := workload.Overlay(inherited(fn.Annotations), map[string]string{
 		workload.MainContainerAnnotation: main.Name,
 		workload.PortAnnotation:          strconv.Itoa(int(port)),
@@ -85,6 +83,7 @@ func MainContainer(function string, spec *corev1.PodSpec) (*corev1.Container, er
 func (b *Builder) deployment(fn *fv1.Function, base metav1.ObjectMeta, draft workload.Draft, podAnnotations map[string]string,
 	content string, policy workload.Policy,
 ) (*appsv1.Deployment, error) {
+	workload.OutlastCalls(draft.Spec, workload.CallLimit(fn))
 	executor := string(workload.ExecutorType(fn))
 	labels := workload.Overlay(base.Labels, inherited(fn.Labels), functionLabels(fn))
 	template, err := b.Judge(draft, workload.Overlay(labels, map[string]string{fv1.SERVED_LABEL: fv1.SERVED_VALUE}), podAnnotations, policy)
@@ -164,14 +163,6 @@ func sibling(deployment *appsv1.Deployment) metav1.ObjectMeta {
 		Annotations:     deployment.Annotations,
 		OwnerReferences: deployment.OwnerReferences,
 	}
-}
-
-// drainSeconds covers the longest request that a terminating pod may still have.
-func drainSeconds(fn *fv1.Function) int64 {
-	if fn.Spec.Streaming != nil {
-		return int64(cmp.Or(fn.Spec.Streaming.MaxDurationSeconds, defaultGraceSeconds))
-	}
-	return int64(cmp.Or(fn.Spec.FunctionTimeout, fv1.DEFAULT_FUNCTION_TIMEOUT))
 }
 
 // overlayResources takes each quantity from the last layer in which it is not zero.

@@ -72,7 +72,7 @@ func (b *Builder) Pool(env *fv1.Environment, credentials string, policy workload
 			Replicas:             new(PoolSize(env)),
 			RevisionHistoryLimit: new(int32(0)),
 			Selector:             &metav1.LabelSelector{MatchLabels: selector},
-			Strategy:             poolStrategy(env),
+			Strategy:             poolStrategy(env, PoolSize(env)),
 			Template:             template,
 		},
 	}, nil
@@ -80,8 +80,8 @@ func (b *Builder) Pool(env *fv1.Environment, credentials string, policy workload
 
 // poolStrategy lets an idle pod go before its successor comes, or a full quota would stop the rollout for good.
 // Kubernetes' default does so only from four pods on.
-func poolStrategy(env *fv1.Environment) appsv1.DeploymentStrategy {
-	if Infinite(env) || PoolSize(env) >= 4 {
+func poolStrategy(env *fv1.Environment, size int32) appsv1.DeploymentStrategy {
+	if Infinite(env) || size >= 4 {
 		return appsv1.DeploymentStrategy{}
 	}
 	return appsv1.DeploymentStrategy{

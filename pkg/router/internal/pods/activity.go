@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 )
@@ -14,38 +15,56 @@ import (
 const (
 	reportEvery   = time.Second
 	reportTimeout = 5 * time.Second
+	// stopTimeout bounds the last report, which delays the end of the process.
+	stopTimeout = time.Second
 	// reportSize keeps each call well under the executor's limit on a body.
 	reportSize = 500
 )
 
-// ReportActivity tells the executor which pods are in use, once a second while any is, until ctx ends.
+// ReportActivity tells the executor once a second which pods are in use, until ctx ends. No request may be under way then.
 func (f *Fleet) ReportActivity(ctx context.Context, log logr.Logger) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-f.stirred:
+	for sequence := int64(1); ctx.Err() == nil; sequence++ {
+		err := f.reportAll(ctx, sequence)
+		if errors.Is(err, executorapi.ErrKeysDiffer) {
+			log.Error(err, "cannot report activity")
+		} else if err != nil {
+			log.V(1).Info("cannot report activity; the next report will include it", "error", err.Error())
 		}
-		f.mu.Lock()
-		pools := f.active
-		f.active = nil
-		f.mu.Unlock()
-
-		for batch := range slices.Chunk(pools, reportSize) {
-			if err := f.report(ctx, batch); errors.Is(err, executorapi.ErrKeysDiffer) {
-				log.Error(err, "cannot report activity")
-			} else if err != nil {
-				log.V(1).Info("cannot report activity; the next report will include it", "error", err.Error())
-			}
+		if err != nil {
+			// The gap tells the executor that the next report may be older than its last sight of this one.
+			sequence++
 		}
 		pause(ctx, reportEvery)
 	}
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	// If this fails, retiring pods wait for their functions' timeouts until the executor has forgotten the replica.
+	_ = f.executor.Report(last, executorapi.Activity{Router: f.options.Name, Stopped: true})
 }
 
-func (f *Fleet) report(ctx context.Context, pools []*Pool) error {
+// reportAll sends one report, in as many parts as it takes.
+func (f *Fleet) reportAll(ctx context.Context, sequence int64) error {
+	f.mu.Lock()
+	pools := f.active
+	stuck := f.stuck[:min(len(f.stuck), reportSize)]
+	f.active, f.stuck = nil, f.stuck[len(stuck):]
+	f.mu.Unlock()
+
+	var failed error
+	for len(pools) > reportSize {
+		failed = errors.Join(failed, f.report(ctx, pools[:reportSize], executorapi.Activity{}))
+		pools = pools[reportSize:]
+	}
+	last := executorapi.Activity{Stuck: stuck}
+	if failed == nil {
+		last.Router, last.Sequence = f.options.Name, sequence
+	}
+	return errors.Join(failed, f.report(ctx, pools, last))
+}
+
+func (f *Fleet) report(ctx context.Context, pools []*Pool, activity executorapi.Activity) error {
 	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
 	defer cancel()
-	var activity executorapi.Activity
 	for _, p := range pools {
 		activity.Functions = append(activity.Functions, p.activity())
 	}
@@ -58,11 +77,20 @@ func (f *Fleet) report(ctx context.Context, pools []*Pool) error {
 
 func (f *Fleet) enlist(p *Pool) {
 	f.mu.Lock()
+	defer f.mu.Unlock()
 	f.active = append(f.active, p)
-	f.mu.Unlock()
-	select {
-	case f.stirred <- struct{}{}:
-	default:
+}
+
+// reportStuck puts the pod in the next report. If that is lost, the caller must repeat it.
+func (p *Pool) reportStuck(pod types.UID) {
+	p.mu.Lock()
+	stuck := executorapi.FunctionActivity{Function: p.spec.Function, Pods: []types.UID{pod}}
+	p.mu.Unlock()
+	f := p.tenant.fleet
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !slices.ContainsFunc(f.stuck, func(other executorapi.FunctionActivity) bool { return other.Pods[0] == pod }) {
+		f.stuck = append(f.stuck, stuck)
 	}
 }
 

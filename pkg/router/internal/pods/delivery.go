@@ -24,7 +24,7 @@ var ErrStale = errors.New("the pod had closed the connection")
 // It stands in for [http.Transport], which does not tell whether a pod may have seen a request, repeats one on
 // every connection that it keeps, and hands each to two more goroutines.
 func (s Slot) RoundTrip(r *http.Request) (*http.Response, error) {
-	d := &delivery{pool: s.endpoint.connections}
+	d := s.newDelivery()
 	response, err := d.try(r)
 	switch {
 	case err == nil, !d.reused, r.Context().Err() != nil:
@@ -35,10 +35,14 @@ func (s Slot) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	// The request may have crossed the runtime's closing of an idle connection.
-	if response, err = (&delivery{pool: d.pool}).try(r); err != nil {
+	if response, err = s.newDelivery().try(r); err != nil {
 		return nil, errors.New("the pod took the request twice without an answer, or once and then no connection: " + err.Error())
 	}
 	return response, nil
+}
+
+func (s Slot) newDelivery() *delivery {
+	return &delivery{pool: s.endpoint.connections, owner: s.pool, endpoint: s.endpoint, timeoutsBefore: s.endpoint.timeouts.Load()}
 }
 
 func isHarmless(r *http.Request) bool {
@@ -50,6 +54,14 @@ func isHarmless(r *http.Request) bool {
 	}
 }
 
+// The values of a delivery's progress.
+const (
+	awaitingHead = iota
+	readingBody
+	// responded also covers an upgraded connection, whose end says nothing about the pod.
+	responded
+)
+
 // delivery is one request on one connection. It is also the response's body.
 type delivery struct {
 	pool   *connections
@@ -59,6 +71,13 @@ type delivery struct {
 	keep func() bool
 	// unfinished counts the request and the response, until each has wholly passed.
 	unfinished atomic.Int32
+
+	// These are for the recovery check, which follows if the context ends before the response does.
+	owner          *Pool
+	endpoint       *endpoint
+	timeoutsBefore int32
+	progress       atomic.Int32
+	check          atomic.Pointer[recoveryCheck]
 
 	// These are the writer's. If it runs apart, sent may be read once it has closed begun.
 	tried, sent, refused bool
@@ -77,8 +96,8 @@ func (d *delivery) try(r *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	d.conn, d.reused, c.carrying = c, !c.idleSince.IsZero(), d
-	d.keep = context.AfterFunc(r.Context(), c.close)
 	d.unfinished.Store(2)
+	d.keep = context.AfterFunc(r.Context(), func() { d.abandon(timedOut(r.Context())) })
 	trace := httptrace.ContextClientTrace(r.Context())
 	if trace != nil && trace.GotConn != nil {
 		trace.GotConn(httptrace.GotConnInfo{Conn: c.tcp, Reused: d.reused})
@@ -102,6 +121,7 @@ func (d *delivery) try(r *http.Request) (*http.Response, error) {
 	}
 	if err != nil {
 		c.close()
+		d.check.Load().awaitSignOfLife()
 	}
 	return response, err
 }
@@ -148,6 +168,10 @@ func (d *delivery) read(r *http.Request, trace *httptrace.ClientTrace) (*http.Re
 		return nil, err
 	}
 	d.answered, d.last, d.body = true, d.last || response.Close, response.Body
+	d.progress.Store(readingBody)
+	if d.timeoutsBefore > 0 {
+		d.endpoint.timeouts.Store(0)
+	}
 	switch {
 	case response.StatusCode != http.StatusSwitchingProtocols && response.Body == http.NoBody:
 		d.finishResponse()
@@ -156,6 +180,7 @@ func (d *delivery) read(r *http.Request, trace *httptrace.ClientTrace) (*http.Re
 	case response.Header.Get("Upgrade") == "" || !httpguts.HeaderValuesContainsToken(response.Header["Connection"], "Upgrade"):
 		return nil, errors.New("the pod switches to no protocol")
 	default:
+		d.progress.Store(responded)
 		response.Body = tunnel{Reader: d.conn.reader, halfCloser: d.conn.tcp}
 	}
 	return response, nil
@@ -180,7 +205,9 @@ func (d *delivery) Close() error {
 }
 
 func (d *delivery) finishResponse() {
-	if d.ended = io.EOF; d.last || d.conn.reader.Buffered() > 0 {
+	d.ended = io.EOF
+	d.progress.Store(responded)
+	if d.last || d.conn.reader.Buffered() > 0 {
 		d.conn.close()
 		return
 	}

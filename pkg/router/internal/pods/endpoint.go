@@ -2,6 +2,7 @@ package pods
 
 import (
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
@@ -18,6 +19,8 @@ type endpoint struct {
 	*connections
 	// order differs between replicas, so that they do not all fill the same pod first.
 	order uint32
+	// timeouts counts the calls that timed out one after another, with no response in between.
+	timeouts atomic.Int32
 
 	// busy counts the requests that hold a slot, and lingering those that have given theirs up.
 	busy, lingering int

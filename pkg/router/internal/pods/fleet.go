@@ -4,7 +4,9 @@
 package pods
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,6 +28,8 @@ type Executor interface {
 
 // Options are the same for all tenants.
 type Options struct {
+	// Name tells the executor which replica reports. It should outlast a restart, and is random if empty.
+	Name             string
 	KeepAlive        time.Duration
 	DisableKeepAlive bool
 	// IdleConnections are kept to each pod.
@@ -40,14 +44,15 @@ type Fleet struct {
 	options  Options
 
 	mu sync.Mutex
-	// active holds the pools with something to report, and stirred hears of each that joins.
-	active  []*Pool
-	stirred chan struct{}
+	// active holds the pools with something to report, and stuck the pods to be replaced.
+	active []*Pool
+	stuck  []executorapi.FunctionActivity
 }
 
 // NewFleet returns a fleet whose [Fleet.ReportActivity] must be run.
 func NewFleet(executor Executor, options Options) *Fleet {
-	return &Fleet{executor: executor, options: options, stirred: make(chan struct{}, 1)}
+	options.Name = cmp.Or(options.Name, rand.Text())
+	return &Fleet{executor: executor, options: options}
 }
 
 // Owner is the part of a tenant's handle that its pools need.
@@ -63,6 +68,8 @@ type Tenant struct {
 	fleet   *Fleet
 	owner   Owner
 	waiting atomic.Int64
+	// checks counts the recovery checks under way.
+	checks atomic.Int64
 
 	mu    sync.Mutex
 	pools map[types.UID]*Pool

@@ -20,9 +20,11 @@ func TestALingeringRequestHoldsNoSlotButKeepsItsPodActive(t *testing.T) {
 			socket := first.slot.Linger()
 			assert.Zero(w, w.leases)
 
+			w.pass(reportEvery / 2)
+			w.locked(func() { w.reports = nil })
 			w.pass(30 * time.Second)
 			w.locked(func() {
-				assert.Len(w, w.reports, 31)
+				assert.Len(w, w.reports, 30)
 				for _, report := range w.reports {
 					assert.Equal(w, []types.UID{"a"}, report.Functions[0].Pods)
 				}
@@ -37,7 +39,11 @@ func TestALingeringRequestHoldsNoSlotButKeepsItsPodActive(t *testing.T) {
 			w.pass(2 * reportEvery)
 			w.locked(func() { w.reports = nil })
 			w.pass(time.Minute)
-			w.locked(func() { assert.Empty(w, w.reports) })
+			w.locked(func() {
+				for _, report := range w.reports {
+					assert.Empty(w, report.Functions)
+				}
+			})
 		})
 	}
 }

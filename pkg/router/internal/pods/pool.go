@@ -39,6 +39,8 @@ type Pool struct {
 	spec      spec
 	endpoints map[types.UID]*endpoint
 	departed  map[workload.Endpoint]time.Time
+	// unresponsive counts, by pod, the recovery checks that keep requests from it.
+	unresponsive map[types.UID]int
 	// usable holds the endpoints that may get a request now, and turn spreads ties among them.
 	usable []*endpoint
 	turn   int
@@ -67,6 +69,7 @@ type spec struct {
 	newestOnly     bool
 	slots, maxPods int
 	patience       time.Duration
+	callLimit      time.Duration
 }
 
 func newPool(t *Tenant, fn *fv1.Function) *Pool {
@@ -95,6 +98,7 @@ func (p *Pool) Update(fn *fv1.Function) {
 		slots:      max(fn.Spec.RequestsPerPod, 1),
 		maxPods:    cmp.Or(max(fn.Spec.Concurrency, 0), fv1.DefaultConcurrency),
 		patience:   time.Duration(start+startMargin) * time.Second,
+		callLimit:  workload.CallLimit(fn),
 	}
 	p.review(time.Now())
 }
@@ -207,6 +211,9 @@ func (p *Pool) survey(now time.Time) {
 	clear(p.usable)
 	p.usable = p.usable[:0]
 	for _, e := range p.endpoints {
+		if p.unresponsive[e.Pod] > 0 {
+			continue
+		}
 		if now.Before(e.shunnedUntil) {
 			p.wakeAt(e.shunnedUntil)
 		} else if p.version(e.Generation) == newest && !p.vetting() && (!p.outdated || !p.spec.newestOnly) {

@@ -1,6 +1,7 @@
 package pods
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -361,14 +362,17 @@ func TestActivityIsReportedWhileThereIsAny(t *testing.T) {
 			w.pass(length)
 			w.locked(func() {
 				for _, report := range w.reports {
-					assert.Equal(w, []types.UID{"a"}, report.Functions[0].Pods)
+					if len(report.Functions) > 0 {
+						assert.Equal(w, []types.UID{"a"}, report.Functions[0].Pods)
+						count++
+					}
 				}
-				count, w.reports = len(w.reports), nil
+				w.reports = nil
 			})
 			return count
 		}
 		pod := w.watch("a", 1)
-		assert.Zero(w, reportsWithin(time.Minute))
+		assert.Zero(w, reportsWithin(time.Minute+reportEvery/2))
 
 		w.locked(func() { w.down = true })
 		w.request().slot.Release()
@@ -378,8 +382,27 @@ func TestActivityIsReportedWhileThereIsAny(t *testing.T) {
 
 		long := w.request()
 		w.tenant.PodChanged(pod, nil)
-		assert.Equal(w, 31, reportsWithin(30*time.Second), "a long call, on a pod that is draining")
+		assert.Equal(w, 30, reportsWithin(30*time.Second), "a long call, on a pod that is draining")
 		long.slot.Release()
 		assert.Equal(w, 1, reportsWithin(time.Minute))
+	})
+}
+
+func TestReportsShowTheExecutorWhichOnesItMissed(t *testing.T) {
+	inWorld(t, fv1.FunctionSpec{}, func(w *world) {
+		ctx, stop := context.WithCancel(w.life)
+		go w.fleet.ReportActivity(ctx, logr.Discard())
+		w.pass(reportEvery * 3 / 2)
+		w.locked(func() { w.down = true })
+		w.pass(reportEvery)
+		w.locked(func() { w.down = false })
+		w.pass(reportEvery)
+		stop()
+		w.pass(0)
+
+		name := w.fleet.options.Name
+		assert.Equal(w, []executorapi.Activity{
+			{Router: name, Sequence: 1}, {Router: name, Sequence: 2}, {Router: name, Sequence: 5}, {Router: name, Stopped: true},
+		}, w.reports)
 	})
 }

@@ -50,7 +50,7 @@ func (s *search) hurry() {
 // needed is how many pods the requests under way and those that wait would fill.
 func (p *Pool) needed() int {
 	if waiting := p.waiters.Len(); waiting > 0 && !p.spec.deployed {
-		return min(len(p.usable)+(waiting-1)/p.spec.slots+1, p.spec.maxPods)
+		return min(len(p.usable)+len(p.unresponsivePods())+(waiting-1)/p.spec.slots+1, p.spec.maxPods)
 	}
 	return 1
 }
@@ -81,7 +81,7 @@ func (p *Pool) ask(now time.Time) {
 		return
 	}
 
-	demand := executorapi.Demand{Function: p.spec.Function, Pods: pods}
+	demand := executorapi.Demand{Function: p.spec.Function, Pods: pods, Have: p.unresponsivePods()}
 	for _, e := range p.usable {
 		demand.Have = append(demand.Have, e.Pod)
 	}

@@ -2,6 +2,8 @@ package pods
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -69,8 +71,9 @@ func (p *Pool) acquire(ctx context.Context, past history) (Slot, error) {
 	}
 	if spec := p.spec; spec.leased {
 		p.leasing++
+		unresponsive := slices.Collect(maps.Keys(p.unresponsive))
 		p.mu.Unlock()
-		return p.lease(ctx, spec, past)
+		return p.lease(ctx, spec, past, unresponsive)
 	}
 	w := p.enqueue(past, now)
 	p.mu.Unlock()
@@ -102,7 +105,7 @@ func (p *Pool) roomy() (best *endpoint) {
 }
 
 // lease leaves the choice of a pod, and the counting, to the executor.
-func (p *Pool) lease(ctx context.Context, spec spec, past history) (Slot, error) {
+func (p *Pool) lease(ctx context.Context, spec spec, past history, unresponsive []types.UID) (Slot, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	impatience := time.AfterFunc(time.Until(past.since.Add(spec.patience)), func() { cancel(tooSlow(spec.patience)) })
 	stop := context.AfterFunc(p.life, func() { cancel(gone()) })
@@ -110,7 +113,8 @@ func (p *Pool) lease(ctx context.Context, spec spec, past history) (Slot, error)
 		// The executor may well name the same pod again.
 		pause(ctx, penalty(len(past.failed)))
 	}
-	known, release, err := p.tenant.fleet.executor.Lease(ctx, executorapi.Demand{Function: spec.Function, Pods: 1, Failed: past.failed})
+	demand := executorapi.Demand{Function: spec.Function, Pods: 1, Failed: past.failed, Unresponsive: unresponsive}
+	known, release, err := p.tenant.fleet.executor.Lease(ctx, demand)
 	impatience.Stop()
 	stop()
 	if err == nil && ctx.Err() != nil {

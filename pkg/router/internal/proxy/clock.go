@@ -2,11 +2,14 @@ package proxy
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
 )
 
 // lastWords is how long a client has to take the reply to a call that timed out.
@@ -52,7 +55,8 @@ func (c *call) expire(reason, format string, limit time.Duration) {
 		return
 	}
 	c.clock.expired = true
-	c.cancel(&Failure{Status: http.StatusGatewayTimeout, Component: byTimeout, Reason: reason, Hint: fmt.Sprintf(format, limit)})
+	failure := &Failure{Status: http.StatusGatewayTimeout, Component: byTimeout, Reason: reason, Hint: fmt.Sprintf(format, limit)}
+	c.cancel(errors.Join(failure, pods.ErrTimedOut))
 
 	// A client that has stopped sending or reading would otherwise keep the pod's slot.
 	connection := http.NewResponseController(c.writer)
