@@ -64,7 +64,7 @@ func (c *change) edited(spec fv1.TimeTriggerSpec, edit ScheduleEdit) (fv1.TimeTr
 		Subpath:           cmp.Or(edit.Subpath, spec.Subpath, "/"),
 	}
 	if _, err := cronspec.Parse(spec.Cron, time.Now()); err != nil {
-		return spec, problem.Invalid("cron: %.300s; write five fields, such as */5 * * * *, or one like @every 1h", err)
+		return spec, problem.Invalid("cron: %.300s", err)
 	}
 	if c.functions[spec.Name] == nil {
 		return spec, problem.Missing("function", spec.Name)
