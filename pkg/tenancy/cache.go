@@ -1,6 +1,7 @@
 package tenancy
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -56,6 +57,9 @@ type sink[T Object] struct {
 	trim   func(T)
 	handle Handler[T]
 	listed func()
+	limit  *sizeLimit
+	// relist ends the present watch, so that the next list reports a namespace that is over the limit.
+	relist context.CancelFunc
 	// clusterWide says that the objects are of many namespaces.
 	clusterWide bool
 }
@@ -70,12 +74,18 @@ func (s *sink[T]) key(object T) string {
 func (s *sink[T]) Add(item any) error { return s.Update(item) }
 
 func (s *sink[T]) Update(item any) error {
-	after, err := s.typed(item)
+	after, err := trimmed(item, s.trim)
 	if err != nil {
 		return err
 	}
+	before := s.cache.Get(s.key(after))
+	if !allows(s.limit, after.GetNamespace(), before, after) {
+		if !s.clusterWide {
+			s.relist()
+		}
+		return nil
+	}
 	s.cache.mu.Lock()
-	before := s.cache.objects[s.key(after)]
 	s.cache.objects[s.key(after)] = after
 	s.cache.mu.Unlock()
 	s.notify(before, after)
@@ -83,7 +93,7 @@ func (s *sink[T]) Update(item any) error {
 }
 
 func (s *sink[T]) Delete(item any) error {
-	gone, err := s.typed(item)
+	gone, err := typed[T](item)
 	if err != nil {
 		return err
 	}
@@ -92,14 +102,16 @@ func (s *sink[T]) Delete(item any) error {
 	delete(s.cache.objects, s.key(gone))
 	s.cache.mu.Unlock()
 	var none T
+	allows(s.limit, gone.GetNamespace(), before, none)
 	s.notify(before, none)
 	return nil
 }
 
+// Replace takes objects that have been trimmed, page by page.
 func (s *sink[T]) Replace(items []any, _ string) error {
 	current := make(map[string]T, len(items))
 	for _, item := range items {
-		object, err := s.typed(item)
+		object, err := typed[T](item)
 		if err != nil {
 			return err
 		}
@@ -129,14 +141,23 @@ func (s *sink[T]) Replace(items []any, _ string) error {
 
 func (*sink[T]) Resync() error { return nil }
 
-func (s *sink[T]) typed(item any) (T, error) {
+func typed[T Object](item any) (T, error) {
 	object, ok := item.(T)
 	if !ok {
 		return object, fmt.Errorf("got a %T where a %T was expected", item, object)
 	}
+	return object, nil
+}
+
+// trimmed must be called once for an object, since trim, which may be nil, need not be repeatable.
+func trimmed[T Object](item any, trim func(T)) (T, error) {
+	object, err := typed[T](item)
+	if err != nil {
+		return object, err
+	}
 	object.SetManagedFields(nil)
-	if s.trim != nil {
-		s.trim(object)
+	if trim != nil {
+		trim(object)
 	}
 	return object, nil
 }

@@ -24,6 +24,9 @@ type sharedWatch[T Object] struct {
 	// mu is held while handlers run, so that a subscription misses nothing between its first objects and its events.
 	mu       sync.Mutex
 	portions map[string]*portion[T]
+	// excluded holds the namespaces that have been over the size limit. Their portions are incomplete, so their
+	// tenants watch for themselves, which also tells them when they are back within it.
+	excluded map[string]bool
 	err      error
 	failed   bool
 }
@@ -60,12 +63,26 @@ func (w *sharedWatch[T]) fanOut(before, after T) {
 	namespace := cmp.Or(after, before).GetNamespace()
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.excluded[namespace] {
+		return
+	}
 	defer w.tidy(namespace)
 	s := w.portionOf(namespace)
 	store(s.objects, before, after)
 	for _, to := range s.subscriptions {
 		to.tenant.run(func() error { return to.deliver(before, after) })
 	}
+}
+
+// exclude has the namespace's tenant added afresh, before it can take the objects that are left out for deleted.
+func (w *sharedWatch[T]) exclude(namespace string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.excluded[namespace] = true
+	for _, to := range w.portionOf(namespace).subscriptions {
+		to.tenant.run(func() error { return errTooLarge })
+	}
+	delete(w.portions, namespace)
 }
 
 func store[T Object](objects map[string]T, before, after T) {
@@ -93,6 +110,9 @@ func (s *subscription[T]) deliver(before, after T) error {
 func (w *sharedWatch[T]) subscribe(t *Tenant, handle Handler[T]) (*Cache[T], func(), error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.excluded[t.Name()] {
+		return nil, nil, errTooLarge
+	}
 	defer w.tidy(t.Name())
 	s := w.portionOf(t.Name())
 	for _, object := range s.objects {

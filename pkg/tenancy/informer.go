@@ -2,6 +2,7 @@ package tenancy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -13,8 +14,12 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// longestRelist bounds how long a cache stays stale after the API server is back.
-const longestRelist = 10 * time.Second
+const (
+	// longestRelist bounds how long a cache stays stale after the API server is back.
+	longestRelist = 10 * time.Second
+	// tooLargeRelist is longer, since each list of a namespace that is over the size limit is a large one.
+	tooLargeRelist = time.Minute
+)
 
 // informer keeps a Cache in step with the API server.
 type informer[T Object] struct {
@@ -32,6 +37,7 @@ type informer[T Object] struct {
 	// caller has the clocks of the work that waits for the first list.
 	caller      clocks
 	clusterWide bool
+	limit       *sizeLimit
 }
 
 // Follow runs an informer that belongs to no tenant, until ctx ends. It calls listed, from the handler's
@@ -68,7 +74,7 @@ func (i *informer[T]) hasSynced() bool {
 }
 
 func (i *informer[T]) run(ctx context.Context) {
-	store := &sink[T]{cache: i.cache, trim: i.kind.Trim, handle: i.handle, clusterWide: i.clusterWide, listed: func() {
+	store := &sink[T]{cache: i.cache, trim: i.kind.Trim, handle: i.handle, clusterWide: i.clusterWide, limit: i.limit, listed: func() {
 		i.listed()
 		if !i.hasSynced() {
 			close(i.synced)
@@ -81,15 +87,22 @@ func (i *informer[T]) run(ctx context.Context) {
 	})
 	for failures := 1; ; failures++ {
 		began := time.Now()
+		round, cancel := context.WithCancel(ctx)
+		store.relist = cancel
 		// The error has gone to report already.
-		_ = reflector.ListAndWatchWithContext(ctx)
+		err := reflector.ListAndWatchWithContext(round)
+		cancel()
 		if time.Since(began) > longestRelist {
 			failures = 1
+		}
+		pause := min(retryDelay(failures), longestRelist)
+		if errors.Is(err, errTooLarge) {
+			pause = tooLargeRelist
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(wait.Jitter(min(retryDelay(failures), longestRelist), 0.5)):
+		case <-time.After(wait.Jitter(pause, 0.5)):
 		}
 	}
 }
@@ -103,6 +116,12 @@ func (i *informer[T]) ListWithContext(ctx context.Context, options metav1.ListOp
 	if !i.hasSynced() {
 		ctx = withClocks(ctx, i.caller)
 	}
+	if i.limit != nil {
+		options.Limit = maxPage
+		if i.clusterWide {
+			options.Limit = maxClusterPage
+		}
+	}
 	request := func() error {
 		list, err = i.client.ListWithContext(ctx, i.selecting(options))
 		return err
@@ -111,6 +130,9 @@ func (i *informer[T]) ListWithContext(ctx context.Context, options metav1.ListOp
 		err = request()
 	} else {
 		err = awaitAccess(ctx, i.accessGrace, request)
+	}
+	if err == nil {
+		err = i.takePage(list, options.Continue == "")
 	}
 	if err != nil && ctx.Err() == nil {
 		i.report(fmt.Errorf("listing %s: %w", i.kind.Resource, err))

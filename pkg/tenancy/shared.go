@@ -50,13 +50,14 @@ func sharedWatchOf[T Object](t *Tenant, kind Kind[T]) (*sharedWatch[T], error) {
 		return w, nil
 	}
 
-	w := &sharedWatch[T]{portions: map[string]*portion[T]{}, failing: make(chan struct{})}
+	w := &sharedWatch[T]{portions: map[string]*portion[T]{}, excluded: map[string]bool{}, failing: make(chan struct{})}
 	if trim := kind.Trim; trim != nil {
 		// This goroutine is no tenant's. An object that cannot be trimmed is logged, and handed on as it is.
 		kind.Trim = func(object T) { _ = recovering(log, func() error { trim(object); return nil }) }
 	}
 	inf := newInformer(kind, metav1.NamespaceAll, w.fanOut)
 	inf.clusterWide, inf.accessGrace, w.synced = true, accessGrace, inf.synced
+	inf.limit = &sizeLimit{exceeded: w.exclude}
 	inf.report = func(err error) {
 		if err != nil {
 			metrics.watchErrors.WithLabelValues(kind.Resource).Inc()

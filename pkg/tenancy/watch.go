@@ -62,7 +62,7 @@ func Watch[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle Handle
 func WatchUntilStopped[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle Handler[T]) (objects *Cache[T], stop func(), err error) {
 	handle = watched(t, kind.Resource, handle)
 	if isShared(t, kind) {
-		if objects, stop, err = watchShared(ctx, t, kind, handle); !errors.Is(err, errEarlierNamespace) {
+		if objects, stop, err = watchShared(ctx, t, kind, handle); !errors.Is(err, errEarlierNamespace) && !errors.Is(err, errTooLarge) {
 			return objects, stop, err
 		}
 	}
@@ -97,6 +97,9 @@ func watchNamespace[T Object](ctx context.Context, t *Tenant, kind Kind[T], hand
 	refused := make(chan error, 1)
 	inf := newInformer(kind, t.Name(), handle)
 	inf.accessGrace = graceOf(ctx)
+	if !t.Static() {
+		inf.limit = &sizeLimit{}
+	}
 	inf.caller = clocksOf(ctx)
 	inf.report = func(err error) {
 		if err != nil {

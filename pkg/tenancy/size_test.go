@@ -1,0 +1,84 @@
+package tenancy
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+var megabyte = strings.Repeat("x", 1<<20)
+
+func TestTheSizeOfAnObjectCoversItsSpec(t *testing.T) {
+	assert.Greater(t, sizeOf(&fv1.Environment{Spec: fv1.EnvironmentSpec{Runtime: fv1.Runtime{Image: megabyte}}}), 1<<20)
+	assert.Greater(t, sizeOf(&corev1.Pod{Spec: corev1.PodSpec{NodeName: megabyte}}), 1<<20)
+}
+
+func TestATenantWithTooManyObjectsFailsAloneUntilItDeletesSome(t *testing.T) {
+	for _, scope := range []WatchScope{NamespaceScope, ClusterScope} {
+		for _, storedFirst := range []bool{true, false} {
+			t.Run(fmt.Sprintf("%s scope, stored before the start: %t", scope, storedFirst), func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) { testSizeLimit(t, scope, storedFirst) })
+			})
+		}
+	}
+}
+
+func testSizeLimit(t *testing.T, scope WatchScope, storedFirst bool) {
+	const stored = 40
+	w := &sharingWorld{podWorld: newRefusingWorld(t)}
+	store := func() {
+		for _, namespace := range []string{"hoarder", "static"} {
+			for i := range stored {
+				_, err := w.kube.CoreV1().Pods(namespace).Create(t.Context(), &corev1.Pod{
+					ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(i), Annotations: map[string]string{"kept": megabyte}},
+				}, metav1.CreateOptions{})
+				require.NoError(t, err)
+				synctest.Wait()
+			}
+		}
+	}
+	for _, namespace := range []string{"hoarder", "static", "other"} {
+		w.create(namespace)
+	}
+	if storedFirst {
+		store()
+	}
+	var deletions journal[string]
+	w.run(Config{WatchScope: scope, StaticNamespaces: []string{"static"}}, Subscriber{Part: "p", Add: func(ctx context.Context, tenant *Tenant) error {
+		pods, err := Watch(ctx, tenant, w.kind, func(before, after *corev1.Pod) {
+			if after == nil {
+				deletions.add(before.Name)
+			}
+		})
+		w.caches.Put(tenant, pods)
+		return err
+	}})
+	if !storedFirst {
+		store()
+	}
+	pass(longestRelist)
+	w.put("other", "x", "ox", "1")
+
+	record, _ := w.Get("hoarder")
+	assert.Equal(t, PhaseFailed, record.Phase)
+	assert.Contains(t, record.Parts[0].LastError, "limit of 32 MiB")
+	assert.Less(t, len(w.sees("hoarder")), 32)
+	assert.Empty(t, deletions.all(), "what is left out must not look deleted")
+	assert.Equal(t, []Phase{PhaseActive, PhaseActive}, []Phase{w.phase("other"), w.phase("static")})
+	assert.Equal(t, []int{1, stored}, []int{len(w.sees("other")), len(w.sees("static"))})
+
+	for i := range stored - 30 {
+		w.deletePod("hoarder", fmt.Sprint(i))
+	}
+	pass(2 * tooLargeRelist)
+	assert.Equal(t, PhaseActive, w.phase("hoarder"))
+	assert.Len(t, w.sees("hoarder"), 30)
+}
