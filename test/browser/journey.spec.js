@@ -76,7 +76,7 @@ test("a tenant goes from sign-in to delete by keyboard alone", async ({ page, us
     await keyboard.type("nightly");
     await reach(page, page.getByLabel("Cron"));
     await keyboard.type("61 3 * * *\n");
-    await expect(page.getByRole("dialog").getByRole("alert")).toContainText("write five fields");
+    await expect(page.getByRole("dialog").getByRole("alert")).toContainText("61 is not from 0 to 59");
     await inspect(page, "schedule-form");
     await keyboard.press("ControlOrMeta+A");
     await keyboard.type("0 3 * * *\n");
