@@ -54,7 +54,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	defer executor.Close()
 	fleet := pods.NewFleet(executor, pods.Options{
 		KeepAlive: cfg.KeepAlive, DisableKeepAlive: cfg.DisableKeepAlive, IdleConnections: cfg.IdleConnections,
-		FunctionQueue: cfg.FunctionQueue, TenantQueue: cfg.TenantQueue,
+		FunctionQueue: cfg.FunctionQueue, TenantQueue: cfg.TenantQueue, Name: common.PodName,
 	})
 	counters, login := metrics.New(p.Metrics), cfg.login()
 	var manager *tenancy.Manager
