@@ -48,7 +48,10 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 			Registry:   cfg.registry(),
 		}),
 	}
-	term := process.Term{Subscribers: []tenancy.NamespaceSubscriber{tenancy.Subscriber{Part: "builds", Add: service.Serve, Resync: service.Resync}}}
+	term := process.Term{
+		Subscribers: []tenancy.NamespaceSubscriber{tenancy.Subscriber{Part: "builds", Add: service.Serve, Resync: service.Resync}},
+		GrantSeen:   fleets.GrantSeen,
+	}
 	return proc.Run(ctx, func(ctx context.Context) error {
 		return proc.LeadTenants(ctx, func() process.Term { return term })
 	})

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -18,6 +19,8 @@ const grantPatience = 3 * time.Second
 // and again, in every tenant that the executor has yet to reach.
 type Grants struct {
 	process *Process
+	// seen, if set, hears of each version of a grant, and of nil when it goes.
+	seen func(namespace string, grant *rbacv1.RoleBinding)
 
 	mu sync.Mutex
 	// byNamespace holds nil for a grant that is there, and for one that is awaited a channel that it closes.
@@ -45,12 +48,15 @@ func (g *Grants) Follow(ctx context.Context) {
 		FieldSelector: "metadata.name=fission-tenant-" + g.process.name,
 		MayLag:        true,
 		Trim: func(binding *rbacv1.RoleBinding) {
-			binding.Labels, binding.Annotations, binding.Subjects, binding.RoleRef = nil, nil, nil, rbacv1.RoleRef{}
+			binding.Labels, binding.Subjects, binding.RoleRef = nil, nil, rbacv1.RoleRef{}
 		},
 	}, metav1.NamespaceAll, g.process.Log, g.changed, func() {})
 }
 
 func (g *Grants) changed(before, after *rbacv1.RoleBinding) {
+	if g.seen != nil {
+		g.seen(cmp.Or(after, before).Namespace, after)
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if after == nil {

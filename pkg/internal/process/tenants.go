@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/terminator"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
@@ -66,6 +68,9 @@ type Term struct {
 	ReadyWhen []string
 	// Admission, if set, replaces the wait for the role's RoleBinding.
 	Admission tenancy.Admission
+	// GrantSeen, if set, hears of each version of the role's RoleBinding in a namespace, and of nil when it goes.
+	// It must not wait.
+	GrantSeen func(namespace string, grant *rbacv1.RoleBinding)
 	// Alongside, if set, runs beside the manager until its context ends.
 	Alongside func(context.Context, *tenancy.Manager)
 }
@@ -86,6 +91,7 @@ func (p *Process) LeadTenants(ctx context.Context, begin func() Term) error {
 			manager.AdmitWith(term.Admission)
 		} else {
 			grants := p.AdmitOnceGranted(manager)
+			grants.seen = term.GrantSeen
 			others.Go(func() { grants.Follow(ctx) })
 		}
 		others.Go(func() { manager.PublishStatus(ctx, tenancy.Status{Component: p.name, ReadyWhen: term.ReadyWhen}) })

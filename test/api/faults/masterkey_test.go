@@ -65,3 +65,31 @@ func TestAMasterKeyThatDiffersIsNamed(t *testing.T) {
 	n.assertServes("warm")
 	p.router.Logs.Await(t, "cannot report activity", "master keys differ")
 }
+
+func TestABuilderIsReplacedOnlyOnceItsNewKeysAreThere(t *testing.T) {
+	cluster.SetMasterKey(t, harness.MasterKey)
+	p := startPlane(t)
+	n := p.tenant()
+	n.patch("environments", "node", `{"builder": {"image": "builder"}}`)
+	builder := func(t require.TestingT) int64 {
+		list, err := cluster.Kube.AppsV1().Deployments(n.name).List(n.t.Context(), metav1.ListOptions{LabelSelector: "owner=buildermgr"})
+		require.NoError(t, err)
+		require.Len(t, list.Items, 1)
+		return list.Items[0].Generation
+	}
+	harness.Eventually(t, func(c *assert.CollectT) { builder(c) })
+	firstKey, first := n.fetcherKey(t), builder(t)
+
+	p.stop(p.executor, p.buildermgr)
+	cluster.SetMasterKey(t, nextMasterKey)
+	p.buildermgr.Config.MasterKey = []byte(nextMasterKey)
+	p.start(p.buildermgr)
+	// This edit shows that buildermgr has been through the builder with the new master key.
+	n.patch("environments", "node", `{"builder": {"image": "newer"}}`)
+	harness.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, first+1, builder(c)) })
+	assert.Equal(t, firstKey, n.fetcherKey(t))
+
+	p.start(p.executor)
+	harness.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, first+2, builder(c)) })
+	assert.NotEqual(t, firstKey, n.fetcherKey(t))
+}

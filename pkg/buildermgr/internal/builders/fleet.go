@@ -27,6 +27,9 @@ type Factory struct {
 	proc     *process.Process
 	composer *workload.Composer
 	memory   *workload.MemoryMeter
+	fleets   tenancy.Registry[*Fleet]
+	// keys holds the digest of each namespace's keys.
+	keys sync.Map
 }
 
 // NewFactory fails if the fetcher's settings are wrong.
@@ -89,6 +92,7 @@ func (f *Factory) Start(ctx context.Context, tenant *tenancy.Tenant, allowance p
 	if err != nil {
 		return nil, err
 	}
+	f.fleets.Put(tenant, fleet)
 	fleet.ReadPolicy()
 	fleet.queue.Start()
 	return fleet, nil

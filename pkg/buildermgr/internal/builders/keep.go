@@ -48,7 +48,7 @@ func (f *Fleet) reconcile(ctx context.Context, name string) (time.Duration, erro
 	f.kept[name] = state
 	f.mu.Unlock()
 	switch {
-	case state.invalid, errors.Is(err, errNoAccount):
+	case state.invalid, errors.Is(err, errNoAccount), errors.Is(err, errNoGrant):
 		// A watch tells when that is mended.
 		return 0, nil
 	case err != nil:
@@ -69,7 +69,11 @@ func (f *Fleet) keepDeployment(ctx context.Context, env *fv1.Environment, state 
 	if account == nil {
 		return errNoAccount
 	}
-	wanted, err := f.factory.deployment(env, f.factory.proc.Master.Configured().Fingerprint(env.Namespace, f.tenant.UID(), account.UID), state.policy)
+	keys, granted := f.factory.keys.Load(env.Namespace)
+	if !granted {
+		return errNoGrant
+	}
+	wanted, err := f.factory.deployment(env, workload.Hash([]any{keys, account.UID}), state.policy)
 	client := f.factory.proc.Kube.AppsV1().Deployments(env.Namespace)
 	current := f.deployments.Get(objectName(env))
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 )
 
@@ -61,7 +62,7 @@ func (p *Provisioner) keepBinding(ctx context.Context, cached, wanted *rbacv1.Ro
 	case current.RoleRef != wanted.RoleRef:
 		err = replace(ctx, client, current, wanted)
 	case !slices.Equal(current.Subjects, wanted.Subjects), !isProvisioned(current),
-		current.Annotations[keysAnnotation] != wanted.Annotations[keysAnnotation] && wanted.Annotations != nil:
+		current.Annotations[annotation.Keys] != wanted.Annotations[annotation.Keys] && wanted.Annotations != nil:
 		repaired := current.DeepCopy()
 		repaired.Subjects, repaired.Labels = wanted.Subjects, workload.Overlay(current.Labels, wanted.Labels)
 		repaired.Annotations = workload.Overlay(current.Annotations, wanted.Annotations)

@@ -11,13 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
-
-// keysAnnotation is a digest of the keys that were written before the RoleBinding that has it. It saves a new leader
-// three requests in each idle tenant.
-const keysAnnotation = "fission.io/keys"
 
 // followMasterKey fixes the key for one pass, so that the Secret and the pods' fingerprint come from the same one.
 func (t *tenant) followMasterKey() {
@@ -46,7 +43,7 @@ func (t *tenant) watchKeys(ctx context.Context) (err error) {
 
 func (t *tenant) writeKeys(ctx context.Context) error {
 	last := t.cachedBinding(t.handle.Name(), buildermgr)
-	if t.secrets == nil && (t.keysWritten || last != nil && last.Annotations[keysAnnotation] == t.keysDigest) {
+	if t.secrets == nil && (t.keysWritten || last != nil && last.Annotations[annotation.Keys] == t.keysDigest) {
 		return nil
 	}
 	client := t.kube.CoreV1().Secrets(t.handle.Name())

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
@@ -58,7 +59,7 @@ func (t *tenant) granting(ctx context.Context, g grantee) func() error {
 func (t *tenant) grant(ctx context.Context, g grantee) error {
 	wanted := roleBinding(t.handle.Name(), t.installNamespace, g)
 	if g == buildermgr {
-		wanted.Annotations = map[string]string{keysAnnotation: t.keysDigest}
+		wanted.Annotations = map[string]string{annotation.Keys: t.keysDigest}
 	}
 	return t.keepBinding(ctx, t.cachedBinding(t.handle.Name(), g), wanted)
 }
