@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// searchYears covers the rarest schedule: 29 February on one day of the week, which can be 40 years apart.
-const searchYears = 41
+// searchYears covers the rarest schedule: 29 February, which can be 8 years apart.
+const searchYears = 9
 
 // calendar is a schedule of fields, which are compared with the wall clock of a zone.
 type calendar struct {
@@ -54,8 +54,9 @@ func (c *calendar) checkDayExists() error {
 	return fmt.Errorf("day of month: %s has no day %d; choose an earlier day or another month", strings.Join(tooShort, " or "), firstDay)
 }
 
-// eitherDay reports whether a day need match only one of the two day fields.
-func (c *calendar) eitherDay() bool { return !c.day.wildcard && !c.weekday.wildcard }
+// eitherDay reports whether a day need match only one of the two day fields. As in stock Fission, and unlike in
+// Vixie cron, "*/2" restricts a field.
+func (c *calendar) eitherDay() bool { return !c.day.unrestricted && !c.weekday.unrestricted }
 
 // fixedTime reports whether the schedule names times of the day, rather than a rhythm such as each hour.
 func (c *calendar) fixedTime() bool {

@@ -1,5 +1,6 @@
 // Package cronspec reads the schedules of TimeTriggers as Vixie cron does, with stock Fission's additions: a field
-// for seconds, "?" and "@every". The timer, the webhook and the console all use it, so that they agree.
+// for seconds, "?" and "@every". Where the two differ over a field, stock Fission's meaning holds. The timer, the
+// webhook and the console all use it, so that they agree.
 //
 // It uses no library. robfig/cron, which stock Fission uses, and its fork netresearch/go-cron both skip and repeat
 // ticks on days when clocks change.

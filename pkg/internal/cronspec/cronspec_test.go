@@ -36,16 +36,18 @@ func TestNextTick(t *testing.T) {
 		"*/15 * * * * *":               "2030-01-15 12:00:15",
 		"@monthly":                     "2030-02-01 00:00:00",
 		"0 0 29 2 *":                   "2032-02-29 00:00:00",
-		"0 0 29 2 */7":                 "2032-02-29 00:00:00",
+		"0 0 29 2 */7":                 "2030-02-03 00:00:00",
 		"0 0 30 2 mon":                 "2030-02-04 00:00:00",
 		"CRON_TZ=Asia/Tokyo 0 1 * * *": "2030-01-15 16:00:00",
 		"@every 10s":                   "2030-01-15 12:00:07",
 		"@every 2h":                    "2030-01-15 12:59:57",
+		"@every 0s":                    "2030-01-15 12:00:01",
+		"@every -5m":                   "2030-01-15 12:00:01",
 		"@every 1ms":                   "2030-01-15 12:00:01",
 	} {
 		assert.Equal(t, []string{want}, ticks(t, spec, tuesday, 1), spec)
 	}
-	assert.Equal(t, []string{"2060-02-29 00:00:00"}, ticks(t, "CRON_TZ=Europe/London 0 0 29 2 */7", "2032-03-01 00:00:00", 1))
+	assert.Equal(t, []string{"2104-02-29 00:00:00"}, ticks(t, "CRON_TZ=Europe/London 0 0 29 2 *", "2096-03-01 00:00:00", 1))
 	now := time.Now()
 	assert.Equal(t, now.Add(time.Minute), interval{origin: now, length: time.Minute}.Next(now.Add(-time.Hour)), "a clock that lags")
 }
@@ -95,12 +97,13 @@ func TestCronIsReadAsCrontabsUsersWriteIt(t *testing.T) {
 	}
 }
 
-func TestADayMatchesEitherFieldUnlessOneBeginsWithAStar(t *testing.T) {
+func TestADayMatchesEitherFieldUnlessOneIsAPlainStar(t *testing.T) {
 	for spec, want := range map[string]string{
 		"0 0 17 * mon":     "01-17 01-21 01-28",
 		"0 0 1-31/2 * mon": "01-17 01-19 01-21",
-		"0 0 */2 * mon":    "01-21 02-11 02-25",
-		"0 0 17 * */2":     "01-17 02-17 03-17",
+		"0 0 */2 * mon":    "01-17 01-19 01-21",
+		"0 0 */1 * mon":    "01-21 01-28 02-04",
+		"0 0 17 * */2":     "01-17 01-19 01-20",
 	} {
 		got := strings.Join(ticks(t, spec, tuesday, 3), " ")
 		assert.Equal(t, want, strings.NewReplacer("2030-", "", " 00:00:00", "").Replace(got), spec)
@@ -125,7 +128,6 @@ func TestNonsenseIsRefusedWithTheFieldAndTheFix(t *testing.T) {
 		"@every":                       "@every needs one length of time",
 		"@every 1d":                    "a day is 24h",
 		"@every 5 m":                   "@every needs one length of time",
-		"@every -5m":                   "above zero",
 		"61 * * * *":                   "minute: 61 is not from 0 to 59",
 		"0 24 * * *":                   "hour: 24 is not from 0 to 23",
 		"0 0 0 * *":                    "day of month: 0 is not from 1 to 31",
@@ -138,7 +140,7 @@ func TestNonsenseIsRefusedWithTheFieldAndTheFix(t *testing.T) {
 		"*/0 * * * *":                  `minute: the step in "*/0" must be a number of at least 1`,
 		"0 22-2 * * *":                 `hour: "22-2" runs backwards; write 22-23,0-2`,
 		"0 0 * * sat-mon":              "write 6-7,0-1",
-		"*-5 * * * *":                  `minute: "*" is no number`,
+		"5-* * * * *":                  `minute: "*" is no number`,
 		", * * * * *":                  "second: the list is empty",
 		"0 0 30 2 *":                   "day of month: February has no day 30",
 		"0 0 31 4,6 *":                 "day of month: April or June has no day 31",

@@ -36,13 +36,15 @@ type values struct {
 	bits uint64
 	// wildcard says that the field begins with a star, or has a bare one in its list.
 	wildcard bool
+	// unrestricted says that the list has a star whose step, if any, is 1.
+	unrestricted bool
 }
 
 func (v values) has(value int) bool { return v.bits&(1<<value) != 0 }
 
 // parse reads a list such as "1,5-7,*/15".
 func (f field) parse(text string) (values, error) {
-	parsed := values{wildcard: strings.HasPrefix(text, "*")}
+	var parsed values
 	items := strings.FieldsFunc(text, func(r rune) bool { return r == ',' })
 	if len(items) == 0 {
 		return parsed, errors.New("the list is empty; write * for every value")
@@ -69,15 +71,20 @@ func (f field) parse(text string) (values, error) {
 				parsed.bits |= 1 << value
 			}
 		}
-		parsed.wildcard = parsed.wildcard || isStar(span) && step == 1
+		parsed.unrestricted = parsed.unrestricted || isStar(span) && step == 1
 	}
+	parsed.wildcard = parsed.unrestricted || strings.HasPrefix(text, "*")
 	if f.highIsLow && parsed.has(f.high) {
 		parsed.bits |= 1 << f.low
 	}
 	return parsed, nil
 }
 
-func isStar(text string) bool { return text == "*" || text == "?" }
+// isStar also takes a range that begins with a star, such as "*-5". Stock Fission ignores its end.
+func isStar(span string) bool {
+	from, _, _ := strings.Cut(span, "-")
+	return from == "*" || from == "?"
+}
 
 // parseSpan reads a star, a range or one value. One value with a step, as in "5/15", runs to the field's end.
 func (f field) parseSpan(text string, stepped bool) (from, to int, err error) {

@@ -18,8 +18,8 @@ type interval struct {
 func parseInterval(words []string, created time.Time) (Schedule, error) {
 	text := strings.Join(words, " ")
 	length, err := time.ParseDuration(text)
-	if err != nil || length <= 0 {
-		return nil, fmt.Errorf("@every needs one length of time above zero, such as 90s or 1h30m (a day is 24h), not %.60q", text)
+	if err != nil {
+		return nil, fmt.Errorf("@every needs one length of time, such as 90s or 1h30m (a day is 24h), not %.60q", text)
 	}
 	return interval{origin: created.Truncate(time.Second), length: max(length.Truncate(time.Second), time.Second)}, nil
 }

@@ -75,7 +75,7 @@ func TestTicksAreThoseOfAClockWatcher(t *testing.T) {
 
 		matches := func(wall time.Time) bool {
 			byDay, byWeekday := day.has(wall.Day()), weekday.has(int(wall.Weekday())) || wall.Weekday() == time.Sunday && weekday.has(7)
-			either := !day.star() && !weekday.star()
+			either := day.text != "*" && weekday.text != "*"
 			return minute.has(wall.Minute()) && hour.has(wall.Hour()) && (byDay && byWeekday || either && (byDay || byWeekday))
 		}
 		wallAt := func(at time.Time) time.Time {
@@ -121,14 +121,11 @@ func TestStockSchedulesKeepTheirMeaning(t *testing.T) {
 	specs := []string{
 		"@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly", "TZ= 0 3 * * *", "TZ=Local 0 3 * * *",
 		"5/15 +3 ? * 1,,2,", "*/90 * * * *", "0 0 1,* * mon", "0 0 */1 * mon", "0 0 ?/2 * mon", "0 0 * * 1/1", "? ? 3 1 feb/3 SAT",
+		"*-5 * * * *", "?-5/7 *-2-x * * *", "0 0 *-5 * mon", "0 0 *-5/2 * mon", "0 0 30 2 */2", "0 0 */2,* * mon",
 	}
 	random := rand.New(rand.NewPCG(3, 4))
 	for len(specs) < 400 {
 		day, weekday := draw(random, 1, 31, 1, 13, 28), draw(random, 0, 6, 0, 1, 5, 6)
-		// Stock Fission differs from crontab over a star with a step beside another day field.
-		if strings.Contains(day.text+weekday.text, "*/") && day.text != "*" && weekday.text != "*" {
-			continue
-		}
 		specs = append(specs, strings.Join([]string{
 			"CRON_TZ=Asia/Kolkata", draw(random, 0, 59, 0, 59).text, draw(random, 0, 59, 0, 7, 59).text, draw(random, 0, 23, 0, 9, 23).text,
 			day.text, draw(random, 1, 12, 1, 2, 12).text, weekday.text,
