@@ -112,7 +112,8 @@ func (n *soakTenant) delete() {
 	n.archive, n.labelled = "", false
 }
 
-// awaitSettled waits until the namespace is a ready tenant, or holds nothing of Fission's, or is gone.
+// awaitSettled waits until the namespace is a ready tenant, or holds nothing of Fission's but the triggers'
+// checkpoints, or is gone.
 func (n *soakTenant) awaitSettled() {
 	eventually(n.t, func(c *assert.CollectT) {
 		namespace, err := kube.CoreV1().Namespaces().Get(n.t.Context(), n.name, metav1.GetOptions{})
@@ -131,6 +132,13 @@ func (n *soakTenant) awaitSettled() {
 		require.Empty(c, namespace.Status.Conditions, n.name)
 		assert.Equal(c, "serviceaccount/default\n",
 			n.kubectl("get", "pods,replicasets,deployments,services,hpa,rolebindings,secrets,serviceaccounts", "--output=name"), n.name)
+		leases, err := kube.CoordinationV1().Leases(n.name).List(n.t.Context(), metav1.ListOptions{})
+		require.NoError(c, err)
+		for _, lease := range leases.Items {
+			owner := lease.Labels["fission.io/checkpoint-of"]
+			assert.Contains(c, []string{"timer", "kubewatcher"}, owner, "%s/%s", n.name, lease.Name)
+			assert.Equal(c, "fission-mt-"+owner+"-checkpoint", lease.Name, n.name)
+		}
 	})
 }
 

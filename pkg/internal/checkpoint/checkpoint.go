@@ -39,6 +39,9 @@ type Hooks[T any] struct {
 	Restore func(T)
 	// Snapshot returns what to write.
 	Snapshot func() T
+	// CheckSize, if set, refuses a state that would take too much memory once restored, with an error that wraps
+	// [ErrTooLarge]. Such a state is not written, and counts as damaged if it is read.
+	CheckSize func(T) error
 	// Saved, if set, hears that the last snapshot is stored.
 	Saved func(T)
 	// ErrChanged hears that [Keeper.Err] has changed.
@@ -69,7 +72,7 @@ func New[T any](tenant *tenancy.Tenant, kube kubernetes.Interface, role string, 
 		tenant:  tenant,
 		hooks:   hooks,
 		limiter: rate.NewLimiter(writesPerSecond, writeBurst),
-		store:   newStore(kube.CoordinationV1().Leases(tenant.Name()), "fission-mt-"+role+"-checkpoint"),
+		store:   newStore(kube.CoordinationV1().Leases(tenant.Name()), role),
 	}
 	k.queue = reconcile.NewQueue(tenant, "Lease", 1, k.reconcile)
 	return k
@@ -102,8 +105,11 @@ func (k *Keeper[T]) Err() error {
 }
 
 func (k *Keeper[T]) reconcile(ctx context.Context, _ string) (time.Duration, error) {
-	if err := k.limiter.Wait(ctx); err != nil {
-		return 0, err
+	if !k.limiter.Allow() {
+		tenancy.EndTurn(ctx)
+		if err := k.limiter.Wait(ctx); err != nil {
+			return 0, err
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -165,6 +171,9 @@ func (k *Keeper[T]) syncLocked(ctx context.Context) error {
 	snapshot := k.hooks.Snapshot()
 	data, err := encode(snapshot)
 	if err == nil {
+		err = k.checkSize(snapshot)
+	}
+	if err == nil {
 		err = k.store.write(ctx, data)
 	}
 	if err != nil {
@@ -181,9 +190,20 @@ func (k *Keeper[T]) decodeOrZero(data string) (zero T) {
 		return zero
 	}
 	var state T
-	if err := decode(data, &state); err != nil {
+	err := decode(data, &state)
+	if err == nil {
+		err = k.checkSize(state)
+	}
+	if err != nil {
 		k.tenant.Logger().Error(err, "the checkpoint is damaged, and is begun anew", "lease", k.store.name)
 		return zero
 	}
 	return state
+}
+
+func (k *Keeper[T]) checkSize(state T) error {
+	if k.hooks.CheckSize == nil {
+		return nil
+	}
+	return k.hooks.CheckSize(state)
 }

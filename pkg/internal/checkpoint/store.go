@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -20,14 +21,18 @@ import (
 
 const (
 	annotation = "fission.io/checkpoint"
+	// roleLabel lets an operator find the Leases, which stay when a namespace ceases to be a tenant.
+	roleLabel = "fission.io/checkpoint-of"
 	// maxEncoded leaves some of an object's 256 KiB for the annotations of others.
 	maxEncoded = 250 << 10
 	// maxDecoded bounds what a Lease that the tenant has edited can make the role unpack.
 	maxDecoded = 4 << 20
+	// maxValues does the same for the number of JSON values, since two bytes of a list can decode to a whole struct.
+	maxValues = 200_000
 )
 
 // ErrTooLarge says that the state does not fit into a Lease. The checkpoint before it stays.
-var ErrTooLarge = fmt.Errorf("it is larger than the limit of %d KiB", maxEncoded>>10)
+var ErrTooLarge = errors.New("it is too large")
 
 // packers are shared, since each takes about 1 MiB.
 var packers = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
@@ -35,8 +40,8 @@ var packers = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 // store reads and writes the annotation of one Lease. Each write is conditional on the last reading, so of two
 // writers the later one learns of the earlier.
 type store struct {
-	leases clientv1.LeaseInterface
-	name   string
+	leases     clientv1.LeaseInterface
+	name, role string
 	// writer marks this store's writes, so that it knows one whose answer was lost.
 	writer string
 	// lease is nil when what the API server holds is not known: at first, and after a write that failed.
@@ -47,8 +52,8 @@ type store struct {
 	failed bool
 }
 
-func newStore(leases clientv1.LeaseInterface, name string) *store {
-	return &store{leases: leases, name: name, writer: rand.Text()}
+func newStore(leases clientv1.LeaseInterface, role string) *store {
+	return &store{leases: leases, name: "fission-mt-" + role + "-checkpoint", role: role, writer: rand.Text()}
 }
 
 // read returns what another writer has stored, or nothing if the last write was this store's.
@@ -76,6 +81,7 @@ func (s *store) write(ctx context.Context, data string) (err error) {
 	lease := s.lease.DeepCopy()
 	s.lease = nil
 	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, annotation, data)
+	metav1.SetMetaDataLabel(&lease.ObjectMeta, roleLabel, s.role)
 	lease.Spec.HolderIdentity, lease.Spec.RenewTime = &s.writer, new(metav1.NowMicro())
 	if s.exists {
 		lease, err = s.leases.Update(ctx, lease, metav1.UpdateOptions{})
@@ -103,10 +109,17 @@ func encode(state any) (string, error) {
 	_, _ = packer.Write(plain)
 	_ = packer.Close()
 	data := base64.StdEncoding.EncodeToString(packed.Bytes())
-	if len(plain) > maxDecoded || len(data) > maxEncoded {
-		return "", ErrTooLarge
+	if len(data) > maxEncoded {
+		return "", fmt.Errorf("%w: the limit is %d KiB", ErrTooLarge, maxEncoded>>10)
 	}
-	return data, nil
+	return data, checkJSONSize(plain)
+}
+
+func checkJSONSize(plain []byte) error {
+	if len(plain) > maxDecoded || bytes.Count(plain, []byte(",")) >= maxValues {
+		return fmt.Errorf("%w: unpacked, the limits are %d MiB and %d values", ErrTooLarge, maxDecoded>>20, maxValues)
+	}
+	return nil
 }
 
 func decode(data string, into any) error {
@@ -114,5 +127,12 @@ func decode(data string, into any) error {
 	if err != nil {
 		return err
 	}
-	return json.NewDecoder(io.LimitReader(unpacker, maxDecoded)).Decode(into)
+	plain, err := io.ReadAll(io.LimitReader(unpacker, maxDecoded+1))
+	if err != nil {
+		return err
+	}
+	if err := checkJSONSize(plain); err != nil {
+		return err
+	}
+	return json.Unmarshal(plain, into)
 }

@@ -2,11 +2,19 @@ package subscription
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
+	"math/bits"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/checkpoint"
 )
+
+// maxRecorded bounds the objects in all histories of a record together. Each is one bit there, and a map entry once
+// unpacked. It has room for the default 100 triggers with 4,000 objects each.
+const maxRecorded = 400_000
 
 // version is one state of one life of an object.
 type version struct {
@@ -63,14 +71,28 @@ func pack(histories map[types.UID]*history) record {
 		index[o] = at
 	}
 	for uid, h := range histories {
-		bits := make([]byte, (len(r.Objects)+7)/8)
+		bitmap := make([]byte, (len(r.Objects)+7)/8)
 		for name, sent := range h.sent {
 			at := index[recordedObject{name, sent}]
-			bits[at/8] |= 1 << (at % 8)
+			bitmap[at/8] |= 1 << (at % 8)
 		}
-		r.Triggers[uid] = recordedTrigger{Kind: h.kind, Generation: h.generation, Sent: bits}
+		r.Triggers[uid] = recordedTrigger{Kind: h.kind, Generation: h.generation, Sent: bitmap}
 	}
 	return r
+}
+
+// checkSize counts the entries that the record unpacks to, since the tenant can write any record.
+func (r record) checkSize() error {
+	count := 0
+	for _, trigger := range r.Triggers {
+		for _, b := range trigger.Sent {
+			count += bits.OnesCount8(b)
+		}
+	}
+	if count > maxRecorded {
+		return fmt.Errorf("%w: the triggers' objects add up to %d, and the limit is %d", checkpoint.ErrTooLarge, count, maxRecorded)
+	}
+	return nil
 }
 
 // unpack returns the history of one trigger, or nil.

@@ -52,7 +52,7 @@ func Subscriber(p *process.Process, caller *invoke.Caller) tenancy.NamespaceSubs
 		}
 		w.queue = reconcile.NewQueue(tenant, "KubernetesWatchTrigger", 1, w.reconcile)
 		w.keeper = checkpoint.New(tenant, p.Kube, "kubewatcher", checkpoint.Hooks[record]{
-			Restore: w.restore, Snapshot: w.snapshot, ErrChanged: w.queueAll, Settle: w.dispatcher.Wait,
+			Restore: w.restore, Snapshot: w.snapshot, CheckSize: record.checkSize, ErrChanged: w.queueAll, Settle: w.dispatcher.Wait,
 		})
 		w.triggers, err = tenancy.Watch(ctx, tenant, tenancy.Kind[*fv1.KubernetesWatchTrigger]{
 			Resource: "kuberneteswatchtriggers",
@@ -240,7 +240,17 @@ func (w *watcher) restore(stored record) {
 		return
 	}
 	w.histories = map[types.UID]*history{}
-	for _, trigger := range w.triggers.List() {
+	// Triggers past the limit get no history. The watcher's own roster belongs to the queue's worker.
+	triggers, inForce := w.triggers.List(), roster.New(int(w.wantedLimit.Load()), 0)
+	for _, trigger := range triggers {
+		if trigger.DeletionTimestamp == nil {
+			inForce.Set(trigger.Name, trigger.CreationTimestamp.Time, 0)
+		}
+	}
+	for _, trigger := range triggers {
+		if !inForce.Has(trigger.Name) {
+			continue
+		}
 		if h := stored.unpack(trigger.UID); h != nil {
 			w.histories[trigger.UID] = h
 		}

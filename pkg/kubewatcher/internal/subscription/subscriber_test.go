@@ -1,6 +1,9 @@
 package subscription
 
 import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,10 +24,12 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	kubefake "k8s.io/client-go/kubernetes/fake"
@@ -265,6 +270,35 @@ func TestTooManyObjectsForTheCheckpointAreStillSentAndShown(t *testing.T) {
 			calls := s.newCalls()
 			assert.Equal(t, []int{count, count}, []int{len(calls), len(slices.Compact(calls))})
 			assert.Equal(t, []string{"Subscribed", "", want}, []string{s.reason("Ready"), s.reason("Skipped"), s.reason("Checkpointed")})
+		})
+	}
+}
+
+func TestACheckpointThatUnpacksToTooMuchIsBegunAnew(t *testing.T) {
+	const objects = 80
+	for triggers, deletions := range map[int]int{400_000 / objects: objects, 400_000/objects + 1: 0} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newScene(t)
+			all := recordedTrigger{Kind: "Pod", Generation: 1, Sent: bytes.Repeat([]byte{0xff}, objects/8)}
+			stored := record{Triggers: map[types.UID]recordedTrigger{s.trigger().UID: all}}
+			for i := range triggers - 1 {
+				stored.Triggers[types.UID(strconv.Itoa(i))] = all
+			}
+			for i := range objects {
+				stored.Objects = append(stored.Objects, recordedObject{strconv.Itoa(i), version{UID: "gone"}})
+			}
+			var packed bytes.Buffer
+			packer := gzip.NewWriter(&packed)
+			require.NoError(t, json.NewEncoder(packer).Encode(stored))
+			require.NoError(t, packer.Close())
+			require.NoError(t, s.kube.Tracker().Add(&coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{
+				Namespace: tenanttest.Name, Name: "fission-mt-kubewatcher-checkpoint",
+				Annotations: map[string]string{"fission.io/checkpoint": base64.StdEncoding.EncodeToString(packed.Bytes())},
+			}}))
+
+			s.start()
+			assert.Len(t, s.newCalls(), deletions)
+			assert.Equal(t, "Subscribed", s.reason("Ready"))
 		})
 	}
 }
