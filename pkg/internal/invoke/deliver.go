@@ -16,8 +16,9 @@ const (
 	quietAttempts = 3
 )
 
-// deliver repeats the call only while it is certain not to have reached the function.
-func (o *Outbox) deliver(message Message) {
+// deliver repeats the call only while it is certain not to have reached the function. A message that is
+// superseded hands its number of failed attempts on to the next, so that the pauses still grow and the failure shows.
+func (o *Outbox) deliver(message Message, failures int) (handedOn int) {
 	ctx := o.open
 	if !message.Deadline.IsZero() {
 		var cancel context.CancelFunc
@@ -29,12 +30,12 @@ func (o *Outbox) deliver(message Message) {
 		function string
 		got      result
 	)
-	for attempt := 1; ; attempt++ {
+	for attempt := failures + 1; ; attempt++ {
 		if err := o.prepare(ctx, message); err != nil {
 			if o.open.Err() == nil {
 				o.finish(message, result{outcome: undelivered, cause: cmp.Or(got.cause, err.Error())})
 			}
-			return
+			return 0
 		}
 		if current := o.currentRoute(); current != route {
 			route, function = current, current.pick()
@@ -44,14 +45,14 @@ func (o *Outbox) deliver(message Message) {
 		var known bool
 		got, known = o.dispatcher.call(function, *route, header, body)
 		if !known {
-			return
+			return 0
 		}
 		if !got.passing || got.wrongKey || attempt > quietAttempts {
 			o.noteResult(function, got)
 		}
 		if !got.passing {
 			o.finish(message, got)
-			return
+			return 0
 		}
 
 		if message.Release != nil {
@@ -61,6 +62,11 @@ func (o *Outbox) deliver(message Message) {
 		case <-time.After(pause(attempt, got.retryAfter)):
 		case <-o.rerouted:
 		case <-ctx.Done():
+		}
+		if message.Superseded != nil && ctx.Err() == nil && o.hasWaiting() {
+			o.dispatcher.caller.count(dropped)
+			message.Superseded()
+			return attempt
 		}
 	}
 }

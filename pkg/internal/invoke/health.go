@@ -89,6 +89,18 @@ func (o *Outbox) NoteSkip(reason, message string) {
 	o.changed()
 }
 
+// SkipsReported reports whether the trigger's conditions show the latest [Outbox.NoteSkip].
+func (o *Outbox) SkipsReported(current []metav1.Condition) bool {
+	o.dispatcher.mu.Lock()
+	defer o.dispatcher.mu.Unlock()
+	shown := meta.FindStatusCondition(current, skippedCondition)
+	return shown != nil && shown.Message == o.skipped().Message
+}
+
+func (h *health) skipped() metav1.Condition {
+	return status.Condition(skippedCondition, true, h.skipReason, strings.Join(h.skips, "; earlier, "))
+}
+
 // Conditions returns the trigger's Ready condition, which is ready unless calls are being lost, and then those that
 // a trigger has only once something went wrong. current are the trigger's conditions.
 func (o *Outbox) Conditions(ready metav1.Condition, current []metav1.Condition) []metav1.Condition {
@@ -107,7 +119,7 @@ func (o *Outbox) Conditions(ready metav1.Condition, current []metav1.Condition) 
 		conditions = append(conditions, status.Condition(lastCallCondition, true, "FunctionSucceeded", o.answer))
 	}
 	if len(o.skips) > 0 {
-		conditions = append(conditions, status.Condition(skippedCondition, true, o.skipReason, strings.Join(o.skips, "; earlier, ")))
+		conditions = append(conditions, o.skipped())
 	}
 	return conditions
 }

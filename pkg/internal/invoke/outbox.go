@@ -22,6 +22,9 @@ type Message struct {
 	Claim func(context.Context) error
 	// Release undoes Claim after an attempt that is certain not to have reached the function.
 	Release func()
+	// Superseded, if set, lets a message that waits take this one's place between two attempts. It is then called
+	// instead of Done.
+	Superseded func()
 	// Render is called for each attempt.
 	Render func() (header http.Header, body []byte)
 	// Done hears of the message's end: with nil if it may have reached the function, and else with the cause. It is
@@ -153,9 +156,16 @@ func (o *Outbox) dropLocked(limit string) {
 }
 
 func (o *Outbox) drain() {
+	failures := 0
 	for message, ok := o.next(); ok; message, ok = o.next() {
-		o.deliver(message)
+		failures = o.deliver(message, failures)
 	}
+}
+
+func (o *Outbox) hasWaiting() bool {
+	o.dispatcher.mu.Lock()
+	defer o.dispatcher.mu.Unlock()
+	return len(o.waiting) > 0
 }
 
 func (o *Outbox) next() (Message, bool) {

@@ -21,10 +21,6 @@ const (
 	deadline = time.Hour
 	// settleDelay is how long the end of a call waits to be written, so that one write tells of many.
 	settleDelay = 2 * time.Second
-
-	reasonTooLate    = "DeadlineExceeded"
-	reasonSuperseded = "Superseded"
-	reasonUnknown    = "OutcomeUnknown"
 )
 
 // job fires one trigger that is in force, through all of its edits. It has no goroutine between ticks.
@@ -36,8 +32,6 @@ type job struct {
 	cron     string
 	schedule cronspec.Schedule
 	progress
-	// queued is the last tick that went to the outbox.
-	queued time.Time
 	// recorded says that the stored checkpoint knows the trigger.
 	recorded bool
 	// alarm is nil once the job has stopped.
@@ -73,13 +67,14 @@ func (j *job) startFreshLocked(trigger *fv1.TimeTrigger, now time.Time) {
 		return
 	}
 	if first, found := j.firstTick(created.Unix(), now.Unix()); found && unseen {
-		j.outbox.NoteSkip(reasonUnknown, j.describe(first, now.Unix())+" may have been skipped: no timer has a record of the trigger")
+		j.skipLocked(first, reasonUnknown, j.describe(first, now.Unix())+" may have been skipped: no timer has a record of the trigger")
 	}
 	j.settle(now.Unix())
 }
 
 // resumeLocked takes over from the replica that wrote the mark.
 func (j *job) resumeLocked(m mark, now time.Time) {
+	j.inheritSkipLocked(m.skip)
 	until := m.claimed()
 	if until > now.Add(deadline).Unix() {
 		// The clock was wrong when this was written, and the trigger would be silent until then.
@@ -92,7 +87,7 @@ func (j *job) resumeLocked(m mark, now time.Time) {
 		until, cause = max(until, now.Unix()), "the schedule was edited while no timer led"
 	}
 	if first, found := j.firstTick(max(m.Done, j.done), until); found {
-		j.outbox.NoteSkip(reasonUnknown, fmt.Sprintf("%s may have been skipped: %s", j.describe(first, until), cause))
+		j.skipLocked(first, reasonUnknown, fmt.Sprintf("%s may have been skipped: %s", j.describe(first, until), cause))
 	}
 	j.settle(until)
 }
@@ -140,19 +135,20 @@ func (j *job) queueDueLocked(now time.Time) {
 	}
 
 	if latest.IsZero() {
-		j.outbox.NoteSkip(reasonTooLate, fmt.Sprintf("skipped %s: no timer served the namespace within an hour", j.describe(first, oldest)))
+		j.skipLocked(first, reasonTooLate, fmt.Sprintf("skipped %s: no timer served the namespace within an hour", j.describe(first, oldest)))
 		j.settle(oldest)
 		j.table.keeper.SaveWithin(settleDelay)
 		return
 	}
 	if !first.Equal(latest) {
-		j.outbox.NoteSkip(reasonSuperseded, fmt.Sprintf("skipped %s: no timer served the namespace, and only the latest tick runs late",
+		j.skipLocked(first, reasonSuperseded, fmt.Sprintf("skipped %s: no timer served the namespace, and only the latest tick runs late",
 			j.describe(first, max(previous.Unix(), oldest))))
 	}
 	if j.outbox.Replace(j.message(latest)) {
-		j.outbox.NoteSkip(reasonSuperseded, fmt.Sprintf("skipped the tick at %s: the next fell due while it waited for an earlier call", stamp(j.queued)))
+		waited := time.Unix(j.queued, 0)
+		j.skipLocked(waited, reasonSuperseded, fmt.Sprintf("skipped the tick at %s: the next fell due while it waited for an earlier call", stamp(waited)))
 	}
-	j.queued = latest
+	j.queued = latest.Unix()
 }
 
 func (j *job) message(tick time.Time) invoke.Message {
@@ -163,13 +159,23 @@ func (j *job) message(tick time.Time) invoke.Message {
 		Render: func() (http.Header, []byte) {
 			return http.Header{nameHeader: {j.name}, tickHeader: {stamp(tick)}}, nil
 		},
+		Superseded: func() { j.giveUp(tick, reasonSuperseded, "the next fell due before it could be delivered") },
 		Done: func(undelivered error) {
-			j.release(tick.Unix())
 			if undelivered != nil {
-				j.outbox.NoteSkip(invoke.ReasonDeliveryFailed, fmt.Sprintf("skipped the tick at %s: %v", stamp(tick), undelivered))
+				j.giveUp(tick, invoke.ReasonDeliveryFailed, undelivered.Error())
+				return
 			}
+			j.release(tick.Unix())
 		},
 	}
+}
+
+// giveUp notes the skip before it settles the tick, so that no checkpoint has the tick settled without it.
+func (j *job) giveUp(tick time.Time, reason, cause string) {
+	j.table.mu.Lock()
+	j.skipLocked(tick, reason, fmt.Sprintf("skipped the tick at %s: %s", stamp(tick), cause))
+	j.table.mu.Unlock()
+	j.release(tick.Unix())
 }
 
 // claim returns once the stored checkpoint claims the tick for this replica.

@@ -20,10 +20,11 @@ type record map[string]mark
 type mark struct {
 	// Cron is a checksum of the schedule, which tells of an edit.
 	Cron uint32 `json:"s"`
-	// Done is the time up to which all ticks are settled: sent, or reported as skipped.
+	// Done is the time up to which all ticks are settled: sent, or skipped.
 	Done int64 `json:"d"`
 	// Ahead is how far beyond Done ticks may have been sent.
 	Ahead int64 `json:"a,omitempty"`
+	skip
 }
 
 func (m mark) claimed() int64 { return m.Done + max(m.Ahead, 0) }
@@ -47,6 +48,10 @@ type progress struct {
 	sending int64
 	// reserving says that the next tick follows within the reservation.
 	reserving bool
+	// queued is the last tick that went to the outbox.
+	queued int64
+	// unreported is the first skip that the trigger's status does not show yet.
+	unreported skip
 	// granted is the time up to which the stored checkpoint is known to claim the ticks for this replica.
 	granted int64
 }
@@ -66,5 +71,12 @@ func (p *progress) toWrite(cron string, reserveUntil int64) mark {
 		claimed = max(claimed, reserveUntil)
 	}
 	p.granted = min(p.granted, claimed)
-	return mark{Cron: checksum(cron), Done: done, Ahead: claimed - done}
+	m := mark{Cron: checksum(cron), Done: done, Ahead: claimed - done, skip: p.unreported}
+	// After an edit, Done also covers the old schedule's ticks that are still on their way. No other leader sends them.
+	for _, tick := range []int64{p.sending, p.queued} {
+		if p.done < tick && tick <= done {
+			m.keepEarlier(tick, reasonUnknown)
+		}
+	}
+	return m
 }

@@ -49,6 +49,7 @@ func Subscriber(p *process.Process, caller *invoke.Caller) tenancy.NamespaceSubs
 }
 
 func (t *timetable) report(ctx context.Context, name string) (time.Duration, error) {
+	t.forgetReportedSkip(name)
 	trigger, wanted := t.conditions(name)
 	if trigger == nil {
 		t.reporter.Forget(name)

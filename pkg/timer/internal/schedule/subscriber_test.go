@@ -252,7 +252,10 @@ func TestTheMostTriggersFitIntoTheCheckpoint(t *testing.T) {
 		worst := record{}
 		for range maxTriggers {
 			trigger := &fv1.TimeTrigger{ObjectMeta: metav1.ObjectMeta{UID: uuid.NewUUID()}}
-			worst[keyOf(trigger)] = mark{Cron: random.Uint32(), Done: 1_800_000_000 + random.Int64N(1e8), Ahead: random.Int64N(1e7)}
+			worst[keyOf(trigger)] = mark{
+				Cron: random.Uint32(), Done: 1_800_000_000 + random.Int64N(1e8), Ahead: random.Int64N(1e7),
+				skip: skip{Tick: 1_800_000_000 + random.Int64N(1e8), Reason: random.IntN(len(skipReasons))},
+			}
 		}
 		tenant, _ := tenanttest.New(t)
 		keeper := checkpoint.New(tenant, s.kube, "timer", checkpoint.Hooks[record]{
@@ -300,7 +303,7 @@ func TestTicksThatWaitGoToTheFunctionOfAnEditedTrigger(t *testing.T) {
 	for old, want := range map[string][]string{
 		"old":     {"old@10s", "old@20s", "new@30s", "new@40s", "new@50s"},
 		"slow":    {"slow@10s", "new@45s", "new@50s"},
-		"missing": {"new@25s", "new@25s", "new@30s", "new@40s", "new@50s"},
+		"missing": {"new@25s", "new@30s", "new@40s", "new@50s"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s := newScene(t)
@@ -364,5 +367,67 @@ func TestIdleTriggersHaveNoGoroutine(t *testing.T) {
 		}
 		assert.Len(t, s.callsAfter(90*time.Second), 100)
 		assert.Less(t, runtime.NumGoroutine(), before+10)
+	})
+}
+
+func TestASkipOutlastsALeaderThatCouldNotReportIt(t *testing.T) {
+	for _, killed := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newScene(t)
+			stop := s.startTimer()
+			s.apply("t", atOne, "missing")
+			s.callsAfter(2*time.Hour + settleDelay + time.Second)
+			require.Empty(t, s.condition("t", "Skipped"))
+			s.end(stop, killed)
+
+			s.startTimer()
+			s.callsAfter(time.Minute)
+			assert.Equal(t, "DeliveryFailed", s.condition("t", "Skipped").Reason)
+			assert.Contains(t, s.condition("t", "Skipped").Message, "the tick at 2000-01-01T01:00:00Z was skipped")
+		})
+	}
+}
+
+func TestATickThatWaitsThroughAnEditIsSentOrShown(t *testing.T) {
+	for _, sent := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newScene(t)
+			stop := s.startTimer()
+			s.apply("t", atOne, "f")
+			s.routerAway.Store(true)
+			s.callsAfter(70 * time.Minute)
+			s.apply("t", "CRON_TZ=UTC 0 9 * * *", "f")
+			s.routerAway.Store(!sent)
+			s.callsAfter(time.Minute)
+			s.end(stop, true)
+
+			s.routerAway.Store(false)
+			s.startTimer()
+			calls, skipped := s.callsAfter(time.Hour), s.condition("t", "Skipped")
+			if sent {
+				assert.Len(t, calls, 1)
+				assert.Empty(t, skipped)
+			} else {
+				assert.Empty(t, calls)
+				assert.Contains(t, skipped.Message, "the tick at 2000-01-01T01:00:00Z may have been skipped")
+			}
+		})
+	}
+}
+
+func TestOnlyTheLatestTickWaitsForTheRouter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newScene(t)
+		s.startTimer()
+		s.routerAway.Store(true)
+		s.apply("t", "@every 10m", "f")
+		s.apply("frequent", "@every 1s", "missing")
+		s.callsAfter(25 * time.Minute)
+		assert.Equal(t, "DeliveryFailed", s.ready("frequent").Reason)
+		s.routerAway.Store(false)
+		s.callsAfter(time.Minute)
+		assert.Equal(t, []string{"t 2000-01-01T00:20:00Z"}, s.ticks)
+		assert.Equal(t, "Superseded", s.condition("t", "Skipped").Reason)
+		assert.Contains(t, s.condition("t", "Skipped").Message, "skipped the tick at 2000-01-01T00:10:00Z")
 	})
 }

@@ -229,6 +229,17 @@ func (t *timetable) reportAll() {
 	}
 }
 
+// forgetReportedSkip takes a skip out of the checkpoint once the trigger's status shows it.
+func (t *timetable) forgetReportedSkip(name string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	e := t.entries[name]
+	if e != nil && e.job != nil && e.job.unreported.Tick != 0 && e.job.outbox.SkipsReported(e.trigger.Status.Conditions) {
+		e.job.unreported = skip{}
+		t.keeper.SaveWithin(settleDelay)
+	}
+}
+
 // conditions returns none while there is nothing to say yet. A trigger is Scheduled only once the checkpoint knows
 // it, because the next leader takes one with a status and no mark for one that another program has been firing.
 func (t *timetable) conditions(name string) (*fv1.TimeTrigger, []metav1.Condition) {
