@@ -68,5 +68,17 @@ func (b *budget) victim() *conn {
 			chosen = oldest
 		}
 	}
+	if chosen.options.LargestFirst {
+		return chosen.entry.peer.largest()
+	}
 	return chosen
+}
+
+func (p *peer) largest() (largest *conn) {
+	for element := p.conns.Front(); element != nil; element = element.Next() {
+		if c, _ := element.Value.(*conn); largest == nil || c.entry.cost > largest.entry.cost {
+			largest = c
+		}
+	}
+	return largest
 }

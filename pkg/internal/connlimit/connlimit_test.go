@@ -196,6 +196,13 @@ func TestWhatAClientHasSentCounts(t *testing.T) {
 	}
 }
 
+func TestARelaysLargestRequestMakesRoomAndNotItsSpareConnection(t *testing.T) {
+	s := newSite(t, 100<<10, 1<<30, Options{BufferedBody: 256 << 10, LargestFirst: true})
+	spare := s.open(t, "127.0.0.1", "")
+	s.open(t, "127.0.0.1", "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 1000000\r\n\r\n"+strings.Repeat("x", 120<<10)).assertClosed(t)
+	spare.assertOK(t, whole)
+}
+
 func TestTheLongestIdleConnectionMakesRoomAndAllIsGivenBack(t *testing.T) {
 	s := newSite(t, 1<<30, 2*connectionCost, Options{})
 	var clients []client

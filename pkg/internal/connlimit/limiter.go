@@ -45,6 +45,9 @@ func New(pending, idle int64) *Limiter {
 type Options struct {
 	// BufferedBody is how much of a body the handlers hold in memory before they call [Admit].
 	BufferedBody int64
+	// LargestFirst closes an address's costliest connection in place of its oldest. It suits a listener to which one
+	// client relays everyone's requests, and keeps spare connections.
+	LargestFirst bool
 	// TLS, if set, is the server's configuration. It must not offer HTTP/2, whose requests share a connection.
 	TLS *tls.Config
 }

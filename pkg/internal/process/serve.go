@@ -50,7 +50,7 @@ func (s *Server) Serve(ctx context.Context, addr string, handler http.Handler) e
 // used, and fails a user's write if it takes one that is just being closed. So it must be the first to close them.
 func (s *Server) ServeAPIServer(ctx context.Context, listener net.Listener, config *tls.Config, handler http.Handler) error {
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: idleTimeout}
-	return s.serve(ctx, server, listener, connlimit.Options{BufferedBody: maxReview, TLS: config})
+	return s.serve(ctx, server, listener, connlimit.Options{BufferedBody: maxReview, LargestFirst: true, TLS: config})
 }
 
 func (s *Server) serve(ctx context.Context, server *http.Server, listener net.Listener, options connlimit.Options) error {

@@ -3,7 +3,6 @@ package api
 import (
 	"errors"
 	"io"
-	"math"
 	"net/http"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
@@ -21,11 +20,15 @@ const (
 )
 
 // holder has a share of the replica's memory. A tenant's calls are one holder and its other requests another, so
-// that it can still mend or delete a function whose calls hang.
+// that it can still mend or delete a function whose calls hang. Its WebSockets count as calls, but have a share of
+// their own, since they can stay far above one that another tenant's flood has made smaller.
 type holder struct {
-	account string
-	calls   bool
+	account        string
+	calls, upgrade bool
 }
+
+// counted is the holder whose limit on requests applies.
+func (h holder) counted() holder { return holder{account: h.account, calls: h.calls} }
 
 // holds bounds the requests that are under way, and the memory that they take: for each tenant, and in sum.
 type holds struct {
@@ -44,20 +47,20 @@ func newHolds(memory process.Memory) *holds {
 
 // hold is one request's part. Only that request's goroutine uses it.
 type hold struct {
-	holds   *holds
-	holder  holder
-	amounts []int64
+	holds  *holds
+	holder holder
+	memory *fairshare.Reservation[holder]
 }
 
 // open takes the place of a request, of which the holder may have up to limit.
 func (h *holds) open(who holder, limit int, cost int64) (*hold, error) {
-	if h.counts.Acquire(who, 0, limit) != nil {
+	if h.counts.Acquire(who.counted(), 0, limit) != nil {
 		if who.calls {
 			return nil, problem.New(http.StatusTooManyRequests, "you are at the limit of %d calls under way, your profile's openRequests; wait for some to end", limit)
 		}
 		return nil, problem.New(http.StatusTooManyRequests, "you are at the limit of %d requests under way, calls aside; wait for some to end", limit)
 	}
-	held := &hold{holds: h, holder: who}
+	held := &hold{holds: h, holder: who, memory: h.memory.Reserve(who)}
 	if err := held.grow(cost); err != nil {
 		held.release()
 		return nil, err
@@ -66,18 +69,15 @@ func (h *holds) open(who holder, limit int, cost int64) (*hold, error) {
 }
 
 func (h *hold) grow(bytes int64) error {
-	if h.holds.memory.Acquire(h.holder, bytes, math.MaxInt) != nil {
+	if !h.memory.Hold(bytes) {
 		return h.holds.noRoom
 	}
-	h.amounts = append(h.amounts, bytes)
 	return nil
 }
 
 func (h *hold) release() {
-	for _, amount := range h.amounts {
-		h.holds.memory.Release(h.holder, amount)
-	}
-	h.holds.counts.Release(h.holder, 0)
+	h.memory.Release()
+	h.holds.counts.Release(h.holder.counted(), 0)
 }
 
 // readAll makes room for what it reads before it does: for all of an announced length at once, and otherwise as the

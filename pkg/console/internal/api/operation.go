@@ -146,7 +146,8 @@ func (s *server) enter(r *request, callsFunction bool) (err error) {
 	if callsFunction || account == strangers {
 		limit = s.Tenants.Limits(r.who.Namespace).OpenRequests
 	}
-	r.hold, err = s.holds.open(holder{account: account, calls: callsFunction}, limit, process.RequestCost(r.Request))
+	who := holder{account: account, calls: callsFunction, upgrade: callsFunction && r.Header["Upgrade"] != nil}
+	r.hold, err = s.holds.open(who, limit, process.RequestCost(r.Request))
 	if err == nil {
 		connlimit.Admit(r.Context())
 	}

@@ -15,7 +15,10 @@ func (l *Ledger) trespasses(wish *entry) bool {
 	if wish.served || reservedForIt || wish.IsRoot() {
 		return false
 	}
-	return opposed(l.homes, wish, func(home *entry) bool { return !l.hasStampIn(wish.owner, home.Area) })
+	return opposed(l.homes, wish, func(home *entry) bool {
+		// A tenant has no home on a host where it may not answer.
+		return l.Site(wish.Host).admits(home.owner) && !l.hasStampIn(wish.owner, home.Area)
+	})
 }
 
 func (l *Ledger) hasStampIn(o *Owner, area Area) bool {

@@ -26,6 +26,10 @@ func TestWhichClaimsReachIntoAnothersHome(t *testing.T) {
 	r.owners["b"].Reserve([]string{"/shop"})
 	r.settle()
 	assert.Equal(t, "b", r.takers("/shop/x"), "a reservation outranks a name")
+
+	r = newWorld().start("shop", "b")
+	r.owners["b"].Grant([]string{"h"})
+	assert.True(t, r.admit("b/t", "h/shop/x"), "on a host that is b's alone")
 }
 
 func TestANewTenantCostsNothingToOneThatServesInItsHome(t *testing.T) {

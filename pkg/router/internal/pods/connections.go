@@ -136,11 +136,15 @@ func (c *connection) hungUp() (gone bool) {
 }
 
 func (c *connection) Read(p []byte) (int, error) {
-	if !c.carrying.answered && c.carrying.received >= maxHeaderBytes {
-		return 0, errors.New("the response's headers are too long")
+	if c.carrying.answered {
+		return c.tcp.Read(p)
+	}
+	// The reader asks for more, so all that it has had so far was the response's head.
+	if err := c.carrying.head.check(); err != nil {
+		return 0, err
 	}
 	n, err := c.tcp.Read(p)
-	c.carrying.received += n
+	c.carrying.head.add(p[:n])
 	return n, err
 }
 

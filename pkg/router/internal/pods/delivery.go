@@ -13,8 +13,6 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
-const maxHeaderBytes = 1 << 20
-
 // ErrStale means that a kept-alive connection broke before any of the request was written to it.
 var ErrStale = errors.New("the pod had closed the connection")
 
@@ -23,26 +21,28 @@ var ErrStale = errors.New("the pod had closed the connection")
 //
 // It stands in for [http.Transport], which does not tell whether a pod may have seen a request, repeats one on
 // every connection that it keeps, and hands each to two more goroutines.
-func (s Slot) RoundTrip(r *http.Request) (*http.Response, error) {
-	d := s.newDelivery()
+func (s Slot) RoundTrip(r *http.Request, memory Memory) (*http.Response, error) {
+	d := s.newDelivery(memory)
 	response, err := d.try(r)
 	switch {
 	case err == nil, !d.reused, r.Context().Err() != nil:
 		return response, err
 	case !d.sent:
 		return nil, fmt.Errorf("%w: %w", ErrStale, err)
-	case d.received > 0 || !isHarmless(r):
+	case d.head.bytes > 0 || !isHarmless(r):
 		return nil, err
 	}
 	// The request may have crossed the runtime's closing of an idle connection.
-	if response, err = s.newDelivery().try(r); err != nil {
+	if response, err = s.newDelivery(memory).try(r); err != nil {
 		return nil, errors.New("the pod took the request twice without an answer, or once and then no connection: " + err.Error())
 	}
 	return response, nil
 }
 
-func (s Slot) newDelivery() *delivery {
-	return &delivery{pool: s.endpoint.connections, owner: s.pool, endpoint: s.endpoint, timeoutsBefore: s.endpoint.timeouts.Load()}
+func (s Slot) newDelivery(memory Memory) *delivery {
+	return &delivery{
+		pool: s.endpoint.connections, owner: s.pool, endpoint: s.endpoint, timeoutsBefore: s.endpoint.timeouts.Load(), head: head{memory: memory},
+	}
 }
 
 func isHarmless(r *http.Request) bool {
@@ -84,7 +84,7 @@ type delivery struct {
 	begun                chan struct{}
 
 	// These are the reader's.
-	received       int
+	head           head
 	answered, last bool
 	body           io.Reader
 	ended          error
@@ -163,6 +163,9 @@ func (d *delivery) read(r *http.Request, trace *httptrace.ClientTrace) (*http.Re
 		if err == nil {
 			response, err = http.ReadResponse(d.conn.reader, r)
 		}
+	}
+	if err == nil {
+		err = d.head.complete(response.Header)
 	}
 	if err != nil {
 		return nil, err

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/fairshare"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 )
 
@@ -69,7 +70,7 @@ func (w *wire) call(ctx context.Context, method string, body io.Reader) (string,
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, method, "http://pod/", body)
 	require.NoError(w.t, err)
-	response, err := w.RoundTrip(request)
+	response, err := w.RoundTrip(request, fairshare.New[int](1<<30).Reserve(0))
 	if err != nil {
 		return "", err
 	}

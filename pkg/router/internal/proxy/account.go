@@ -14,8 +14,8 @@ import (
 // Account is what all calls of one tenant share: its limits and its meter.
 type Account struct {
 	meter *metrics.Tenant
-	// maxOpen is how many calls may be under way.
-	maxOpen atomic.Int64
+	// open is how many calls are under way, and maxOpen how many may be.
+	open, maxOpen atomic.Int64
 	// limit is nil if there is none.
 	limit atomic.Pointer[limit]
 }

@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/fairshare"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
 )
@@ -25,8 +26,8 @@ type call struct {
 	id      string
 	began   time.Time
 	span    trace.Span
-	// cost is what the call holds of the replica's memory.
-	cost int64
+	// memory is set while the call is open.
+	memory *fairshare.Reservation[holder]
 
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -90,10 +91,10 @@ func (c *call) send(out *http.Request) (*http.Response, error) {
 		out.URL.Host = c.slot.Address()
 		c.startClock()
 		began := time.Now()
-		response, err := c.slot.RoundTrip(out)
+		response, err := c.slot.RoundTrip(out, c.memory)
 		for errors.Is(err, pods.ErrStale) && c.repeatable() {
 			// Each turn uses up a kept-alive connection, and a new one tells whether the pod is there.
-			response, err = c.slot.RoundTrip(out)
+			response, err = c.slot.RoundTrip(out, c.memory)
 		}
 		_, undelivered := errors.AsType[*pods.DialError](err)
 		if !undelivered {

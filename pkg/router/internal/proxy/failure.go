@@ -125,6 +125,8 @@ func (c *call) explain(err error) *Failure {
 		}
 	case errors.Is(err, syscall.ECONNREFUSED):
 		f.Reason, f.Hint = ferror.ReasonConnectionRefused, "the function's pod is not listening on its port"
+	case errors.Is(err, pods.ErrHeadTooLarge):
+		f.Reason, f.Hint = ferror.ReasonFunctionError, pods.ErrHeadTooLarge.Error()
 	case undelivered:
 		f.Reason, f.Hint = ferror.ReasonDialError, "the function's pod cannot be reached"
 	default:

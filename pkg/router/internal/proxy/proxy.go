@@ -40,7 +40,7 @@ type Proxy struct {
 	options         Options
 	metrics         *metrics.Metrics
 	log             logr.Logger
-	memory          *fairshare.Pool[*Account]
+	memory          *fairshare.Pool[holder]
 	plain, flushing httputil.ReverseProxy
 }
 
@@ -65,7 +65,7 @@ type Invocation struct {
 
 // New returns a proxy.
 func New(options Options, metrics *metrics.Metrics, log logr.Logger) *Proxy {
-	p := &Proxy{options: options, metrics: metrics, log: log, memory: fairshare.New[*Account](options.Memory)}
+	p := &Proxy{options: options, metrics: metrics, log: log, memory: fairshare.New[holder](options.Memory)}
 	p.plain = httputil.ReverseProxy{
 		Rewrite:        func(r *httputil.ProxyRequest) { callOf(r.In).rewrite(r.In, r.Out) },
 		Transport:      callTransport{},

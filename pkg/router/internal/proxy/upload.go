@@ -42,6 +42,14 @@ func (c *call) readAhead() {
 	if u.source == nil || u.ahead != nil || c.request.ContentLength > maxReadAhead || c.request.Header.Get("Expect") != "" {
 		return
 	}
+	size := c.request.ContentLength
+	if size < 0 {
+		size = maxReadAhead
+	}
+	// A buffer that grows can be twice its content.
+	if !c.memory.Hold(2 * (size + readAheadPiece)) {
+		return
+	}
 	u.ahead = &backlog{filling: true}
 	u.ahead.changed.L = &u.ahead.mu
 	go func() {
