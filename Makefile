@@ -39,7 +39,7 @@ RACE_FLAGS = $(foreach tree,k8s.io sigs.k8s.io google.golang.org go.opentelemetr
 GO_TEST_RACE = CGO_ENABLED=1 $(GO_TEST) -race $(RACE_FLAGS)
 E2E = . .local/env && $(GO_TEST) -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
 
-.PHONY: bench bench-go flood soak help demo up down build crds editor dist install need-registry values-reference test-release rbac lint lint-go lint-other test test-unit test-api test-cluster-scope test-e2e test-browser conformance fission-local need-go
+.PHONY: bench bench-churn bench-go flood soak help demo up down build crds editor dist install need-registry values-reference test-release rbac lint lint-go lint-other test test-unit test-api test-cluster-scope test-e2e test-browser conformance fission-local need-go
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -168,6 +168,10 @@ bench: build crds ## Compare with stock Fission, each on a new local cluster (ro
 	@hack/install-tools.sh node runtimes bench
 	$(GO_BUILD) -o .local/bench/ $(UPSTREAM)/cmd/fission-bundle $(UPSTREAM)/cmd/fetcher ./test/bench
 	NETWORK_POLICIES=off .local/bench/bench $(BENCH_ARGS)
+
+bench-churn: up ## Label 1,000 tenants, edit their profile and unlabel them, beside a bystander (root)
+	$(GO_BUILD) -o .local/bench/ ./test/bench
+	. .local/env && fission-local exec -- .local/bench/bench -churn $(BENCH_ARGS)
 
 bench-go: ## Run the Go benchmarks of route matching, the proxy and the namespace manager
 	$(GO_TEST) -run '^$$' -bench . -benchmem ./pkg/router/... ./pkg/tenancy

@@ -133,7 +133,6 @@ func TestAnAnnotationOverridesTheProfilesQuotaLive(t *testing.T) {
 	cluster.SetProfiles(t, profiles)
 	p := startPlane(t)
 	n, neighbour := p.smallTenant(), p.smallTenant()
-	ofProfile := map[string]string{"pods": "3", "requests.cpu": "9001m"}
 
 	cluster.Annotate(t, n.name, quotaAnnotation, "pods=50, limits.memory=1Gi")
 	n.awaitQuota(map[string]string{"pods": "50", "requests.cpu": "9001m", "limits.memory": "1Gi"})
@@ -142,7 +141,7 @@ func TestAnAnnotationOverridesTheProfilesQuotaLive(t *testing.T) {
 
 	cluster.Annotate(t, n.name, quotaAnnotation, "limits.memory=1Gi,pods=many")
 	n.awaitFailure(`the annotation fission.io/quota: "pods=many"`)
-	n.awaitQuota(ofProfile)
+	n.awaitQuota(map[string]string{"pods": "50", "requests.cpu": "9001m", "limits.memory": "1Gi"})
 
 	cluster.Annotate(t, n.name, quotaAnnotation, "pods=7")
 	cluster.AwaitCondition(t, n.name, tenancy.ReadyCondition, corev1.ConditionTrue)

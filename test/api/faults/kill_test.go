@@ -88,8 +88,8 @@ func TestAnExecutorKilledAtAnyStepOfAnOnboardingLeavesNoOrphan(t *testing.T) {
 }
 
 func TestAnExecutorKilledAtAnyStepOfARemovalLeavesNoOrphan(t *testing.T) {
-	// Seven RoleBindings, two accounts, the keys, two NetworkPolicies, and four kinds each of functions' and builders' workloads.
-	const steps = 20
+	// The others' RoleBindings, functions' and builders' pods and Deployments, five kinds that were provisioned, and its own RoleBinding.
+	const steps = 11
 	p := startPlane(t)
 	fuses := twoFusesPerStep(steps, func() *tenant {
 		n := p.tenant()

@@ -124,7 +124,7 @@ func (k *keeper) begin(ctx context.Context, pkg *fv1.Package, j *job, builder bu
 		if apierrors.IsConflict(err) {
 			pause = conflictPause
 		}
-		time.AfterFunc(pause, k.release)
+		time.AfterFunc(pause, func() { k.tenant.Do(k.release) })
 		return err
 	}
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lock"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 )
 
 const (
@@ -80,7 +81,8 @@ func (w *sweeper) work(ctx context.Context) {
 		if stopped {
 			return
 		}
-		if err := w.visit(ctx, name); err != nil && ctx.Err() == nil {
+		visit := reconcile.Recovering(func() error { return w.visit(ctx, name) })
+		if err := visit(); err != nil && ctx.Err() == nil {
 			w.process.Log.Error(err, "cannot sweep the tenant; will try again", "namespace", name)
 			w.queue.AddRateLimited(name)
 		} else {

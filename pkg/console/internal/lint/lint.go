@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/archive"
+	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 )
 
 // Result is the verdict on a file, on the entry point or on the language.
@@ -111,7 +112,7 @@ func (l *Linter) parse(ctx context.Context, tree *tree) error {
 				source.report = parseGo(source.Content)
 			}
 		default:
-			group.Go(func() error { return l.ask(ctx, language.name, tree, sources) })
+			group.Go(reconcile.Recovering(func() error { return l.ask(ctx, language.name, tree, sources) }))
 		}
 	}
 	return group.Wait()

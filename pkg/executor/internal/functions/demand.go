@@ -37,6 +37,8 @@ func (t *tenant) await(ctx context.Context, demand executorapi.Demand, lease boo
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(t.handle.Context(), cancel)()
+	ctx, served := t.handle.Expedite(ctx)
+	defer served()
 
 	f, fn, err := t.admit(ctx, demand.Function, lease)
 	if err != nil {

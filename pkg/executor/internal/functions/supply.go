@@ -219,8 +219,10 @@ func (t *tenant) verify(ctx context.Context, demand executorapi.Demand) {
 			if err == nil {
 				_ = connection.Close()
 			} else if ctx.Err() == nil {
-				t.change(func() { p.state = max(p.state, broken) })
-				reconcileOwners(t, object)
+				t.handle.Do(func() {
+					t.change(func() { p.state = max(p.state, broken) })
+					reconcileOwners(t, object)
+				})
 			}
 		})
 	}

@@ -35,7 +35,7 @@ func (l *lazy[T]) need(ctx context.Context, group *errgroup.Group, t *tenant, ki
 	if l.started() {
 		return
 	}
-	group.Go(func() error {
+	group.Go(reconcile.Recovering(func() error {
 		l.starting.Lock()
 		defer l.starting.Unlock()
 		if l.started() {
@@ -44,7 +44,7 @@ func (l *lazy[T]) need(ctx context.Context, group *errgroup.Group, t *tenant, ki
 		cache, err := tenancy.Watch(ctx, t.handle, kind, handle)
 		t.change(func() { l.cache.Store(cache) })
 		return err
-	})
+	}))
 }
 
 // watch starts the informers that even an empty tenant needs.

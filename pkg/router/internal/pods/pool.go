@@ -236,9 +236,12 @@ func (p *Pool) wakeAt(at time.Time) {
 		return
 	}
 	p.alarm = time.AfterFunc(time.Until(at), func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.alarmAt = time.Time{}
-		p.review(time.Now())
+		// As the tenant's work, so that a panic fails only the tenant.
+		p.tenant.owner.Go(func(context.Context) {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			p.alarmAt = time.Time{}
+			p.review(time.Now())
+		})
 	})
 }

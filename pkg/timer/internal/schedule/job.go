@@ -112,11 +112,13 @@ func (j *job) runLocked() {
 		return
 	}
 	j.alarm = time.AfterFunc(wait, func() {
-		j.table.mu.Lock()
-		defer j.table.mu.Unlock()
-		if j.alarm != nil && j.table.tenant.Context().Err() == nil {
-			j.runLocked()
-		}
+		j.table.tenant.Do(func() {
+			j.table.mu.Lock()
+			defer j.table.mu.Unlock()
+			if j.alarm != nil {
+				j.runLocked()
+			}
+		})
 	})
 }
 
