@@ -55,7 +55,7 @@ tenancy:
       storage: 0
       # -- After so long without a call, a deploy or a build, such as 15m, the tenant has no pod until its next request.
       idleTime: 0s
-      # -- How many HTTPTriggers of a labelled tenant are served. This and the next four cannot be turned off.
+      # -- How many HTTPTriggers of a labelled tenant are served. This and the next five cannot be turned off.
       routes: 1000
       # -- The same for TimeTriggers.
       timers: 1000
@@ -65,6 +65,8 @@ tenancy:
       openRequests: 3000
       # -- The most pods of one function.
       functionPods: 1000
+      # -- How much of a labelled tenant's objects of one kind a role holds. Beyond it the tenant fails.
+      cacheMiB: 32
 
 apiPriority:
   # -- A priority level of the API server for the control plane, so that its restart beside many tenants delays no other client.

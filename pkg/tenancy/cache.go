@@ -1,7 +1,6 @@
 package tenancy
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -58,8 +57,6 @@ type sink[T Object] struct {
 	handle Handler[T]
 	listed func()
 	limit  *sizeLimit
-	// relist ends the present watch, so that the next list reports a namespace that is over the limit.
-	relist context.CancelFunc
 	// clusterWide says that the objects are of many namespaces.
 	clusterWide bool
 }
@@ -80,9 +77,6 @@ func (s *sink[T]) Update(item any) error {
 	}
 	before := s.cache.Get(s.key(after))
 	if !allows(s.limit, after.GetNamespace(), before, after) {
-		if !s.clusterWide {
-			s.relist()
-		}
 		return nil
 	}
 	s.cache.mu.Lock()

@@ -53,6 +53,9 @@ type Config struct {
 	RemovalStrategy RemovalStrategy
 	// WatchScope defaults to [NamespaceScope].
 	WatchScope WatchScope
+	// CacheLimit, if set, says how many bytes of a labelled tenant's objects one watch may hold, after [Kind.Trim].
+	// Beyond that the part fails. It is called for each change, and must not wait.
+	CacheLimit func(*Tenant) int
 }
 
 // Validate names each setting that is wrong.

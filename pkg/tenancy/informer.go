@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -14,12 +15,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-const (
-	// longestRelist bounds how long a cache stays stale after the API server is back.
-	longestRelist = 10 * time.Second
-	// tooLargeRelist is longer, since each list of a namespace that is over the size limit is a large one.
-	tooLargeRelist = time.Minute
-)
+// longestRelist bounds how long a cache stays stale after the API server is back.
+const longestRelist = 10 * time.Second
 
 // informer keeps a Cache in step with the API server.
 type informer[T Object] struct {
@@ -87,22 +84,15 @@ func (i *informer[T]) run(ctx context.Context) {
 	})
 	for failures := 1; ; failures++ {
 		began := time.Now()
-		round, cancel := context.WithCancel(ctx)
-		store.relist = cancel
 		// The error has gone to report already.
-		err := reflector.ListAndWatchWithContext(round)
-		cancel()
+		_ = reflector.ListAndWatchWithContext(ctx)
 		if time.Since(began) > longestRelist {
 			failures = 1
-		}
-		pause := min(retryDelay(failures), longestRelist)
-		if errors.Is(err, errTooLarge) {
-			pause = tooLargeRelist
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(wait.Jitter(pause, 0.5)):
+		case <-time.After(wait.Jitter(min(retryDelay(failures), longestRelist), 0.5)):
 		}
 	}
 }
@@ -131,8 +121,12 @@ func (i *informer[T]) ListWithContext(ctx context.Context, options metav1.ListOp
 	} else {
 		err = awaitAccess(ctx, i.accessGrace, request)
 	}
-	if err == nil {
+	switch {
+	case err == nil:
 		err = i.takePage(list, options.Continue == "")
+	case options.Continue != "" && apierrors.IsResourceExpired(err):
+		// The pager would answer this error with one request for everything, and take our first page for that.
+		err = errors.New("the list expired between two pages")
 	}
 	if err != nil && ctx.Err() == nil {
 		i.report(fmt.Errorf("listing %s: %w", i.kind.Resource, err))

@@ -57,7 +57,7 @@ func sharedWatchOf[T Object](t *Tenant, kind Kind[T]) (*sharedWatch[T], error) {
 	}
 	inf := newInformer(kind, metav1.NamespaceAll, w.fanOut)
 	inf.clusterWide, inf.accessGrace, w.synced = true, accessGrace, inf.synced
-	inf.limit = &sizeLimit{exceeded: w.exclude}
+	inf.limit = &sizeLimit{max: func() int { return DefaultCacheLimit }, exceeded: w.exclude}
 	inf.report = func(err error) {
 		if err != nil {
 			metrics.watchErrors.WithLabelValues(kind.Resource).Inc()

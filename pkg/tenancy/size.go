@@ -2,6 +2,7 @@ package tenancy
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -11,22 +12,29 @@ import (
 )
 
 const (
-	// maxCachedBytes bounds what a role holds of one labelled tenant's objects of one kind, after [Kind.Trim]. Kubernetes
-	// lets a tenant store any number of objects of a megabyte each, and all tenants share the role's memory.
-	maxCachedBytes = 32 << 20
+	// DefaultCacheLimit is [Config.CacheLimit] where that is not set, and for one namespace's part of a shared watch.
+	DefaultCacheLimit = 32 << 20
 	// maxPage and maxClusterPage are how many objects are read at once, of one namespace and of all, and so held untrimmed.
 	maxPage        = 100
 	maxClusterPage = 500
 )
 
-var errTooLarge = fmt.Errorf("the namespace's objects of this kind are over the limit of %d MiB in all; delete some", maxCachedBytes>>20)
+var errTooLarge = errors.New("the namespace's objects of this kind are over the limit")
 
-// sizeLimit adds up the cached objects of one informer, by namespace. Only the informer's goroutine uses it.
-// A nil one allows everything.
+// sizeLimit adds up the cached objects of one informer, by namespace. Kubernetes lets a tenant store any number of
+// objects of a megabyte each, and all tenants share the role's memory.
+//
+// Only the informer's goroutine uses it. A nil one allows everything.
 type sizeLimit struct {
-	bytes map[string]int
-	// exceeded, if set, is called when a namespace passes the limit. It then stays over it until the next list.
+	max func() int
+	// exceeded is called when a namespace passes the limit. Its cache is then incomplete until the next list.
 	exceeded func(namespace string)
+	// bytes is negative for a namespace that has passed the limit.
+	bytes map[string]int
+}
+
+func (l *sizeLimit) refusal() error {
+	return fmt.Errorf("%w of %d MiB in all; delete some", errTooLarge, l.max()>>20)
 }
 
 // allows records that after replaces before, either of which may be nil, and reports whether it may be cached.
@@ -34,18 +42,20 @@ func allows[T Object](limit *sizeLimit, namespace string, before, after T) bool 
 	if limit == nil {
 		return true
 	}
-	if limit.bytes[namespace] > maxCachedBytes {
+	if limit.bytes[namespace] < 0 {
 		return false
 	}
-	sum := limit.bytes[namespace] + sizeOf(after) - sizeOf(before)
-	limit.bytes[namespace] = sum
-	switch {
-	case sum == 0:
+	switch sum := limit.bytes[namespace] + sizeOf(after) - sizeOf(before); {
+	case sum <= 0:
 		delete(limit.bytes, namespace)
-	case sum > maxCachedBytes && limit.exceeded != nil:
+	case sum <= limit.max():
+		limit.bytes[namespace] = sum
+	default:
+		limit.bytes[namespace] = -1
 		limit.exceeded(namespace)
+		return false
 	}
-	return sum <= maxCachedBytes
+	return true
 }
 
 // sizeOf is the length of the object as it is stored.
@@ -83,7 +93,7 @@ func (i *informer[T]) takePage(page runtime.Object, first bool) error {
 		case allows(i.limit, object.GetNamespace(), none, object):
 			kept = append(kept, object)
 		case !i.clusterWide:
-			return errTooLarge
+			return i.limit.refusal()
 		}
 		return nil
 	})
@@ -91,4 +101,11 @@ func (i *informer[T]) takePage(page runtime.Object, first bool) error {
 		return err
 	}
 	return meta.SetList(page, kept)
+}
+
+func (t *Tenant) cacheLimit() int {
+	if limitOf := t.manager.cfg.CacheLimit; limitOf != nil {
+		return limitOf(t)
+	}
+	return DefaultCacheLimit
 }

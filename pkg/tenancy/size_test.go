@@ -11,7 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clienttesting "k8s.io/client-go/testing"
 )
 
 var megabyte = strings.Repeat("x", 1<<20)
@@ -29,6 +32,20 @@ func TestATenantWithTooManyObjectsFailsAloneUntilItDeletesSome(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestAListThatExpiresBetweenTwoPagesIsNotTakenForWhole(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newPodWorld(t)
+		w.kube.PrependReactor("list", "pods", func(action clienttesting.Action) (bool, runtime.Object, error) {
+			if action.(clienttesting.ListActionImpl).ListOptions.Continue != "" {
+				return true, nil, apierrors.NewResourceExpired("too old")
+			}
+			return true, &corev1.PodList{ListMeta: metav1.ListMeta{Continue: "more"}}, nil
+		})
+		_, err := Watch(t.Context(), w.tenant, w.kind, nil)
+		assert.ErrorContains(t, err, "expired")
+	})
 }
 
 func testSizeLimit(t *testing.T, scope WatchScope, storedFirst bool) {
@@ -58,7 +75,9 @@ func testSizeLimit(t *testing.T, scope WatchScope, storedFirst bool) {
 				deletions.add(before.Name)
 			}
 		})
-		w.caches.Put(tenant, pods)
+		if err == nil {
+			w.caches.Put(tenant, pods)
+		}
 		return err
 	}})
 	if !storedFirst {
@@ -70,7 +89,7 @@ func testSizeLimit(t *testing.T, scope WatchScope, storedFirst bool) {
 	record, _ := w.Get("hoarder")
 	assert.Equal(t, PhaseFailed, record.Phase)
 	assert.Contains(t, record.Parts[0].LastError, "limit of 32 MiB")
-	assert.Less(t, len(w.sees("hoarder")), 32)
+	assert.Empty(t, w.sees("hoarder"), "a cache that misses changes is not served from")
 	assert.Empty(t, deletions.all(), "what is left out must not look deleted")
 	assert.Equal(t, []Phase{PhaseActive, PhaseActive}, []Phase{w.phase("other"), w.phase("static")})
 	assert.Equal(t, []int{1, stored}, []int{len(w.sees("other")), len(w.sees("static"))})
@@ -78,7 +97,7 @@ func testSizeLimit(t *testing.T, scope WatchScope, storedFirst bool) {
 	for i := range stored - 30 {
 		w.deletePod("hoarder", fmt.Sprint(i))
 	}
-	pass(2 * tooLargeRelist)
+	pass(2 * longestRetry)
 	assert.Equal(t, PhaseActive, w.phase("hoarder"))
 	assert.Len(t, w.sees("hoarder"), 30)
 }

@@ -2,7 +2,6 @@ package tenancy
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -161,7 +160,7 @@ func (t *Tenant) stop(ctx context.Context) error {
 // noteWatch records how an informer's last request went.
 func (t *Tenant) noteWatch(informer any, err error) {
 	// An outage of the API server is left to the periodic check, or all tenants would fail at once.
-	if t.setWatchError(informer, err) || apierrors.IsForbidden(err) || errors.Is(err, errTooLarge) {
+	if t.setWatchError(informer, err) || apierrors.IsForbidden(err) {
 		t.RequestResync()
 	}
 }

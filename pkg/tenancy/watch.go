@@ -98,7 +98,12 @@ func watchNamespace[T Object](ctx context.Context, t *Tenant, kind Kind[T], hand
 	inf := newInformer(kind, t.Name(), handle)
 	inf.accessGrace = graceOf(ctx)
 	if !t.Static() {
-		inf.limit = &sizeLimit{}
+		inf.limit = &sizeLimit{max: t.cacheLimit, exceeded: func(string) {
+			// A cache that misses changes must not be served from. Before its first list it is not, and the list fails.
+			if inf.hasSynced() {
+				t.run(func() error { return fmt.Errorf("watching %s: %w", kind.Resource, inf.limit.refusal()) })
+			}
+		}}
 	}
 	inf.caller = clocksOf(ctx)
 	inf.report = func(err error) {

@@ -17,7 +17,9 @@ func (p *Process) NewManager(subscribers ...tenancy.NamespaceSubscriber) (*tenan
 	for _, subscriber := range subscribers {
 		noting = append(noting, notingProfiles{subscriber, p.Profiles})
 	}
-	return tenancy.NewManager(p.cfg.Tenancy, p.Kube, p.Log, noting...)
+	config := p.cfg.Tenancy
+	config.CacheLimit = func(tenant *tenancy.Tenant) int { return p.Profiles.Of(tenant).CacheMiB << 20 }
+	return tenancy.NewManager(config, p.Kube, p.Log, noting...)
 }
 
 // notingProfiles looks a tenant's profile up whenever that may have changed. The book then has the tenant's last

@@ -3,6 +3,8 @@ package profile
 import (
 	"cmp"
 	"fmt"
+
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 // Limits bound what a tenant takes of the roles that all tenants share. They cannot be turned off: a profile that
@@ -17,6 +19,8 @@ type Limits struct {
 	OpenRequests int `json:"openRequests,omitempty"`
 	// FunctionPods is the most pods of one function, whatever its own settings ask for.
 	FunctionPods int `json:"functionPods,omitempty"`
+	// CacheMiB is how much of a labelled tenant's objects of one kind a role holds.
+	CacheMiB int `json:"cacheMiB,omitempty"`
 }
 
 func (l *Limits) fillDefaults() error {
@@ -30,6 +34,7 @@ func (l *Limits) fillDefaults() error {
 		{"watches", &l.Watches, 100},
 		{"openRequests", &l.OpenRequests, 3000},
 		{"functionPods", &l.FunctionPods, 1000},
+		{"cacheMiB", &l.CacheMiB, tenancy.DefaultCacheLimit >> 20},
 	} {
 		if *limit.value < 0 {
 			return fmt.Errorf("%s must not be negative", limit.name)

@@ -40,6 +40,7 @@ func (s Set) standIn() *Profile {
 			Watches:      min(strictest.Watches, p.Watches),
 			OpenRequests: min(strictest.OpenRequests, p.OpenRequests),
 			FunctionPods: min(strictest.FunctionPods, p.FunctionPods),
+			CacheMiB:     min(strictest.CacheMiB, p.CacheMiB),
 		}
 	}
 	return strictest
