@@ -37,5 +37,9 @@ func UnreadySince(pod *corev1.Pod) (since time.Time, lost bool) {
 		allStartedBefore = allStartedBefore && container.State.Running.StartedAt.Time.Before(since)
 		allReady = allReady && container.Ready
 	}
+	// A sidecar among the init containers keeps a starting pod unready too.
+	for _, container := range pod.Status.InitContainerStatuses {
+		allReady = allReady && (container.Ready || container.State.Terminated != nil)
+	}
 	return since, len(pod.Status.ContainerStatuses) > 0 && (allStartedBefore || allReady)
 }

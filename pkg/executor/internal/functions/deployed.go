@@ -62,8 +62,9 @@ func (t *tenant) planDeployment(todo *plan, f *function, v version) {
 	} else {
 		wanted.Spec.Replicas = t.scale(todo, f, current)
 	}
-	if slices.ContainsFunc(t.deploymentPods(f.UID), (*pod).drainsTooBriefly) {
-		// The rollout must not delete a pod before [tenant.rescue] has had its chance.
+	stuck := trouble(existing, nil)
+	if slices.ContainsFunc(t.deploymentPods(f.UID), (*pod).drainsTooBriefly) && (stuck == nil || stuck.reason != reasonNotAdmitted) {
+		// The rollout must not delete a pod before [tenant.rescue] has had its chance. Under a full quota that never comes.
 		wanted.Spec.Strategy.RollingUpdate.MaxUnavailable = new(intstr.FromInt32(0))
 	}
 	wantedService, wantedAutoscaler := objects.Service(wanted), objects.Autoscaler(t.podLimit.Scale(v.fn), wanted)

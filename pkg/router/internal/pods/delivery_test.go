@@ -107,11 +107,11 @@ func TestAConnectionIsUsedAgainOnlyIfItIsClean(t *testing.T) {
 
 func TestWhatIsNoResponseIsRefusedAndItsConnectionClosed(t *testing.T) {
 	for answer, want := range map[string]string{
-		"nonsense\r\n\r\n":                         "malformed",
-		"HTTP/1.1 099 Early\r\n\r\n":               "does not exist",
-		"HTTP/1.1 101 Switching Protocols\r\n\r\n": "no protocol",
-		"HTTP/1.1 200 OK\r\nA: " + strings.Repeat("a", 2*maxHeaderBytes) + "\r\n\r\n": "too long",
-		strings.Repeat("HTTP/1.1 102 Processing\r\n\r\n", maxHeaderBytes/10):          "too long|malformed",
+		"nonsense\r\n\r\n":                                                 "malformed",
+		"HTTP/1.1 099 Early\r\n\r\n":                                       "does not exist",
+		"HTTP/1.1 101 Switching Protocols\r\n\r\n":                         "no protocol",
+		"HTTP/1.1 200 OK\r\nA: " + strings.Repeat("a", 1<<20) + "\r\n\r\n": "limited to",
+		strings.Repeat("HTTP/1.1 102 Processing\r\n\r\n", 100_000):         "limited to|malformed",
 	} {
 		w := newWire(t, answer)
 		_, err := w.call(t.Context(), http.MethodGet, nil)

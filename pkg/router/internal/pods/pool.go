@@ -70,6 +70,7 @@ type spec struct {
 	slots, maxPods int
 	patience       time.Duration
 	callLimit      time.Duration
+	streams        bool
 }
 
 func newPool(t *Tenant, fn *fv1.Function) *Pool {
@@ -99,6 +100,7 @@ func (p *Pool) Update(fn *fv1.Function) {
 		maxPods:    cmp.Or(max(fn.Spec.Concurrency, 0), fv1.DefaultConcurrency),
 		patience:   time.Duration(start+startMargin) * time.Second,
 		callLimit:  workload.CallLimit(fn),
+		streams:    fn.Spec.Streaming != nil,
 	}
 	p.review(time.Now())
 }

@@ -108,6 +108,10 @@ func (d *delivery) abandon(timedOut bool) {
 	go c.probe(ctx)
 	// The report is repeated while the pod is there, since it may be lost, or the executor away.
 	for ; !c.endsWithin(timeLeft + recoveryTimeout); timeLeft = 0 {
+		// A stream's handler may wait for something to send, and notice only then that its client is gone.
+		if progress == readingBody && c.pool.streams() && c.isAlive() {
+			return
+		}
 		c.pool.reportStuck(c.endpoint.Pod)
 		if !c.pool.has(c.endpoint.Pod) {
 			return
@@ -121,6 +125,15 @@ func (c *recoveryCheck) eject() {
 		readmit()
 		close(c.alive)
 	})
+}
+
+func (c *recoveryCheck) isAlive() bool {
+	select {
+	case <-c.alive:
+		return true
+	default:
+		return false
+	}
 }
 
 // closeWrite ignores errors, which mean that the connection is gone. The next read says so too.
@@ -214,4 +227,10 @@ func (p *Pool) callLimit() time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.spec.callLimit
+}
+
+func (p *Pool) streams() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.spec.streams
 }

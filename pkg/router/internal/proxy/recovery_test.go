@@ -116,3 +116,24 @@ func TestAPodThatHangsUpOnEveryCallAndAnswersNoneIsReported(t *testing.T) {
 	}
 	require.Eventually(t, r.stuck.Load, patience, tick)
 }
+
+func TestAQuietStreamCostsNoPodThatStillAnswers(t *testing.T) {
+	t.Parallel()
+	r := newReporting(t)
+	r.spec.Streaming = &fv1.StreamingConfig{IdleTimeoutSeconds: 1}
+	checked := make(chan struct{})
+	r.warm(func(w http.ResponseWriter, _ *http.Request) {
+		conn, _, err := http.NewResponseController(w).Hijack()
+		if !assert.NoError(t, err) {
+			return
+		}
+		defer conn.Close()
+		_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\nfirst")
+		<-checked
+	}).start()
+	defer close(checked)
+	_, err := io.ReadAll(r.get().Body)
+	require.Error(t, err, "the stream is cut off")
+	// A report would be due after 5 s, and sent within another.
+	assert.Never(t, r.stuck.Load, 7*time.Second, 100*time.Millisecond)
+}
