@@ -67,7 +67,7 @@ func (n *tenant) current(t require.TestingT, pod *corev1.Pod) *corev1.Pod {
 
 func (n *tenant) awaitGone(pod *corev1.Pod, what string) {
 	n.t.Helper()
-	harness.Eventually(n.t, func(c *assert.CollectT) { assert.True(c, n.current(c, pod) == nil, "the pod is still there: %s", what) })
+	harness.Eventually(n.t, func(c *assert.CollectT) { assert.Nil(c, n.current(c, pod), "the pod is still there: %s", what) })
 }
 
 func (n *tenant) awaitHidden(pod *corev1.Pod) {

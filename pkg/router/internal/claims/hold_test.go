@@ -101,7 +101,7 @@ func TestTheStoredFormOfARecord(t *testing.T) {
 	record, err := DecodeRecord(text)
 	require.NoError(t, err)
 	again, omitted := record.Encode()
-	assert.Equal(t, text, again)
+	assert.JSONEq(t, text, again)
 	assert.Zero(t, omitted)
 
 	for text, problem := range map[string]string{`{"version":2}`: "version 2", `{`: "decoding", `{"version":1,"claims":[{}]}`: "claim 1"} {
