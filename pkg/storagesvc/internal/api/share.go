@@ -1,6 +1,7 @@
 package api
 
 import (
+	"math"
 	"net/http"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -13,6 +14,10 @@ const (
 	bucketShare = 100 << 30
 	// archiveOverhead is counted for each archive, so that many tiny ones cannot use up a volume's inodes.
 	archiveOverhead = 128 << 10
+	// A profile's storage allows one archive for each archiveOverhead of it, but at least minArchives.
+	minArchives = 1000
+	// maxArchives holds for any share, however large, since each upload lists the tenant's archives into memory.
+	maxArchives = 50_000
 	// A tenant may hold freeFactor times what it leaves free. As a volume fills, the largest tenants are so refused
 	// first, and no number of them takes the last of it from a small one.
 	freeFactor = 4
@@ -48,11 +53,14 @@ func (h *holding) add(archive store.Archive) {
 // check says why the tenant may not add an archive, after deleting those in freed, or returns nil.
 func (s share) check(held, freed holding, size int64) error {
 	bytes := held.bytes - freed.bytes + size
-	cost := bytes + (held.archives-freed.archives+1)*archiveOverhead
+	archives := held.archives - freed.archives + 1
+	cost := bytes + archives*archiveOverhead
 	needsDefault := s.limit == 0 && !s.static
 	switch {
 	case s.limit > 0 && bytes > s.limit:
 		return overLimit(s.limit, "the profile's storage")
+	case archives > s.archiveLimit():
+		return refuse(http.StatusRequestEntityTooLarge, "the namespace would exceed its limit of %d archives", s.archiveLimit())
 	case needsDefault && s.space.Size == 0 && cost > bucketShare:
 		return overLimit(bucketShare, "the default, as the profile sets no storage")
 	case s.space.Size == 0:
@@ -64,6 +72,17 @@ func (s share) check(held, freed holding, size int64) error {
 			"the storage service's volume is nearly full, and a namespace may hold only %d times what it leaves free", freeFactor)
 	}
 	return nil
+}
+
+// archiveLimit is how many archives the tenant may have, whatever their size.
+func (s share) archiveLimit() int64 {
+	switch {
+	case s.limit > 0:
+		return min(max(s.limit/archiveOverhead, minArchives), maxArchives)
+	case s.static:
+		return math.MaxInt64
+	}
+	return maxArchives
 }
 
 // overLimit is no 429: waiting does not help, and a build that gets one tries again for minutes.

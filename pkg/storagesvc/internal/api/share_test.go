@@ -1,6 +1,7 @@
 package api
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -49,4 +50,22 @@ func TestTenantsThatFillTheVolumeLeaveRoomForASmallOne(t *testing.T) {
 		require.Error(t, refused)
 	}
 	assert.NoError(t, s.check(holding{archives: 10, bytes: 100 * mi}, holding{}, 100*mi))
+}
+
+func TestTheNumberOfATenantsArchivesIsBounded(t *testing.T) {
+	volume := store.Space{Size: 1000 * gi, Free: 1000 * gi}
+	for name, c := range map[string]struct {
+		share share
+		want  int64
+	}{
+		"a small limit":        {share{limit: mi}, 1000},
+		"a limit on a volume":  {share{limit: gi, space: volume}, 8192},
+		"static, with a limit": {share{limit: gi, static: true}, 8192},
+		"a huge limit":         {share{limit: 1000 * gi}, 50_000},
+		"no limit":             {share{}, 50_000},
+	} {
+		full := holding{archives: c.want}
+		assert.NoError(t, c.share.check(full, holding{archives: 1}, 1), name)
+		assert.ErrorContains(t, c.share.check(full, holding{}, 1), fmt.Sprintf("limit of %d archives", c.want), name)
+	}
 }
