@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"net/http"
-	"slices"
 	"sync"
 
 	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/store"
@@ -37,10 +36,11 @@ func NewTenant(handle *tenancy.Tenant) *Tenant {
 }
 
 // withRoom calls then if the namespace has room for one more archive, and lets no other upload take that room
-// meanwhile. Uploads that are unscoped, or for no tenant, are the operator's and have no limit.
-func (s *server) withRoom(ctx context.Context, namespace string, size int64, then func() error) error {
+// meanwhile. If then stores the archive, it must evict those that it is given. Uploads that are unscoped, or for no
+// tenant, are the operator's and have no limit.
+func (s *server) withRoom(ctx context.Context, namespace string, size int64, then func(evictions []store.Archive) error) error {
 	if namespace == "" {
-		return then()
+		return then(nil)
 	}
 	select {
 	case <-s.TenantsKnown:
@@ -49,7 +49,7 @@ func (s *server) withRoom(ctx context.Context, namespace string, size int64, the
 	}
 	tenant, served := s.Tenants.Get(namespace)
 	if !served {
-		return then()
+		return then(nil)
 	}
 	select {
 	case tenant.commits <- struct{}{}:
@@ -63,57 +63,9 @@ func (s *server) withRoom(ctx context.Context, namespace string, size int64, the
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if err := s.makeRoom(ctx, tenant, size); err != nil {
-		return err
-	}
-	return then()
-}
-
-// makeRoom holds an upload against the tenant's share, in which the archives that are set aside count too. It
-// deletes the oldest of those if that lets the upload fit, and never another tenant's.
-func (s *server) makeRoom(ctx context.Context, tenant *Tenant, size int64) error {
-	// The store itself is asked, so that neither a restart nor another replica leaves a count behind.
-	archives, err := s.Store.ListOf(ctx, tenant.Name())
+	evictions, err := s.findRoom(ctx, tenant, size)
 	if err != nil {
 		return err
 	}
-	archives = slices.DeleteFunc(archives, func(archive store.Archive) bool { return !s.Trash.Manages(archive) })
-	space, err := s.Store.Space()
-	if err != nil {
-		return err
-	}
-	profile := s.Profiles.Of(tenant.Tenant)
-	limit := profile.Storage
-	allowed := share{limit: limit.Value(), static: tenant.Static(), space: s.staging.withoutUploads(space)}
-	held := holdingOf(archives...)
-	switch refused := allowed.check(held, holding{}, size); {
-	case refused == nil:
-		return nil
-	case profile.Unknown:
-		// The limit may not be the tenant's own, so nothing is deleted for it.
-		return refuse(http.StatusRequestEntityTooLarge, "the namespace's profile is unknown, and meanwhile %s", refused)
-	}
-
-	unused, err := s.Trash.Unused(ctx, tenant.Name(), archives)
-	if err != nil {
-		s.Log.Error(err, "cannot make room for an upload", "namespace", tenant.Name())
-		return refuse(http.StatusServiceUnavailable, "the namespace's archives are at their limit, and it is not known yet which are unused")
-	}
-	if err := allowed.check(held, holdingOf(unused...), size); err != nil {
-		return err
-	}
-	var freed holding
-	for _, archive := range unused {
-		if allowed.check(held, freed, size) == nil {
-			break
-		}
-		deleted, err := s.Trash.Delete(ctx, archive, "its namespace needs the room")
-		if err != nil {
-			return err
-		}
-		if deleted {
-			freed.add(archive)
-		}
-	}
-	return allowed.check(held, freed, size)
+	return then(evictions)
 }

@@ -27,7 +27,7 @@ func TestATenantsUploadsAtOnceAreBounded(t *testing.T) {
 		s := &server{Settings: Settings{Store: volume, Tenants: &tenancy.Registry[*Tenant]{}, TenantsKnown: known}, staging: newStagingLimiter(1)}
 		s.Tenants.Put(handle, NewTenant(handle))
 		commit := func() error {
-			return s.withRoom(t.Context(), tenanttest.Name, 1, func() error { <-stored; return nil })
+			return s.withRoom(t.Context(), tenanttest.Name, 1, func([]store.Archive) error { <-stored; return nil })
 		}
 		for range commitsPerTenant {
 			go func() { assert.NoError(t, commit()) }()

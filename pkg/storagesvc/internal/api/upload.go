@@ -85,7 +85,9 @@ func (s *server) upload(w http.ResponseWriter, r *http.Request, signed signature
 	case shown != nil && shown.sender != who.namespace:
 		return unauthorized("the ticket was given to another key")
 	case buffered.dropped():
-		return s.withRoom(r.Context(), who.namespace, size, func() error { return s.sendAgain(ticket{sender: who.namespace, size: size}) })
+		return s.withRoom(r.Context(), who.namespace, size, func([]store.Archive) error {
+			return s.sendAgain(ticket{sender: who.namespace, size: size})
+		})
 	}
 	return s.commit(r.Context(), w, who, buffered.staged, size)
 }
@@ -93,10 +95,15 @@ func (s *server) upload(w http.ResponseWriter, r *http.Request, signed signature
 // commit stores an upload whose signature holds, if its namespace has room for it.
 func (s *server) commit(ctx context.Context, w http.ResponseWriter, who caller, staged store.Upload, size int64) error {
 	marks := s.marksFor(ctx, who)
-	return s.withRoom(ctx, who.namespace, size, func() error {
+	return s.withRoom(ctx, who.namespace, size, func(evictions []store.Archive) error {
 		archive, err := staged.Commit(ctx, who.namespace, marks...)
 		if err != nil {
 			return err
+		}
+		// Eviction comes last, so that an upload that cannot be stored costs no archive.
+		if err := s.evict(ctx, evictions); err != nil {
+			// The new archive would leave the tenant above its share.
+			return errors.Join(err, s.Store.Delete(context.WithoutCancel(ctx), archive))
 		}
 		if who.namespace == "" {
 			s.Unclaimed.Add(archive)

@@ -15,8 +15,8 @@ import (
 const (
 	roundTimeout = 30 * time.Minute
 	retryPause   = time.Minute
-	// minRetention is how long an archive stays set aside even on a volume that is nearly full.
-	minRetention = 24 * time.Hour
+	// MinRetention is how long an archive stays set aside even on a volume that is nearly full.
+	MinRetention = 24 * time.Hour
 )
 
 // Pruner compares the store with the Packages, round after round. It marks the archives in use, sets aside those of
@@ -128,7 +128,7 @@ func (p Pruner) expire(ctx context.Context, setAside []store.Archive) (failed er
 		age, why := time.Since(p.Trash.since(archive)), "its retention has ended"
 		if age < p.Retention {
 			space, err := p.Store.Space()
-			if err != nil || age < minRetention || space.Free >= min(p.WantFree, space.Size/4) {
+			if err != nil || age < MinRetention || space.Free >= min(p.WantFree, space.Size/4) {
 				return cmp.Or(failed, err)
 			}
 			why = "the volume is nearly full"
