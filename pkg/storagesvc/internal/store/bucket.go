@@ -12,6 +12,7 @@ import (
 	"os"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,6 +24,8 @@ const (
 	uuidPattern = `[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`
 	longestKey  = 1024
 	largestPut  = 5 << 30
+	// elsewhereDir, in marksDir, holds the marks of archives that are outside our subdirectory.
+	elsewhereDir = "_elsewhere_"
 )
 
 // A bucket may hold other things, which must be neither served nor pruned.
@@ -173,26 +176,39 @@ func (b *Bucket) marksOf(archive Archive) string {
 	return strings.TrimSuffix(archive.ID, name) + path.Join(marksDir, name) + "/"
 }
 
+// atMarksOf calls do with each prefix that holds the archive's marks. A policy may let an earlier subdirectory be
+// read, but not listed or written, so the marks of an archive there have a copy in ours.
+func (b *Bucket) atMarksOf(archive Archive, do func(prefix string) error) error {
+	prefix := b.marksOf(archive)
+	err := do(prefix)
+	if strings.HasPrefix(prefix, b.prefix) || err != nil && minio.ToErrorResponse(err).Code != minio.AccessDenied {
+		return err
+	}
+	return do(b.prefix + path.Join(marksDir, elsewhereDir, archive.ID) + "/")
+}
+
 // Marks implements [Store].
 func (b *Bucket) Marks(ctx context.Context, archive Archive) (marks []Mark, err error) {
-	prefix := b.marksOf(archive)
-	err = b.eachObject(ctx, prefix, func(object minio.ObjectInfo) { marks = append(marks, Mark(path.Base(object.Key))) })
-	// A policy may let an earlier subdirectory be read, but not listed.
-	if minio.ToErrorResponse(err).Code == minio.AccessDenied && !strings.HasPrefix(prefix, b.prefix) {
-		return nil, nil
-	}
-	return marks, err
+	err = b.atMarksOf(archive, func(prefix string) error {
+		return b.eachObject(ctx, prefix, func(object minio.ObjectInfo) { marks = append(marks, Mark(path.Base(object.Key))) })
+	})
+	slices.Sort(marks)
+	return slices.Compact(marks), err
 }
 
 // Mark implements [Store].
 func (b *Bucket) Mark(ctx context.Context, archive Archive, mark Mark) error {
-	_, err := b.client.PutObject(ctx, b.name, b.marksOf(archive)+string(mark), strings.NewReader(""), 0, minio.PutObjectOptions{})
-	return err
+	return b.atMarksOf(archive, func(prefix string) error {
+		_, err := b.client.PutObject(ctx, b.name, prefix+string(mark), strings.NewReader(""), 0, minio.PutObjectOptions{})
+		return err
+	})
 }
 
 // Unmark implements [Store].
 func (b *Bucket) Unmark(ctx context.Context, archive Archive, mark Mark) error {
-	return b.client.RemoveObject(ctx, b.name, b.marksOf(archive)+string(mark), minio.RemoveObjectOptions{})
+	return b.atMarksOf(archive, func(prefix string) error {
+		return b.client.RemoveObject(ctx, b.name, prefix+string(mark), minio.RemoveObjectOptions{})
+	})
 }
 
 func (b *Bucket) unmarkAll(ctx context.Context, archive Archive) error {

@@ -1,10 +1,12 @@
 package store
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -61,4 +63,36 @@ func TestABucketNeedsNoRightBeyondItsPrefixAndNoUploadInParts(t *testing.T) {
 	settings.Subdir = "other"
 	_, err = OpenBucket(t.Context(), settings)
 	assert.ErrorContains(t, err, "Access Denied")
+}
+
+func TestAnArchiveInAReadOnlySubdirectoryKeepsItsMarks(t *testing.T) {
+	var objects sync.Map
+	confined := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		key, prefix := strings.TrimPrefix(r.URL.Path, "/shared/"), r.URL.Query().Get("prefix")
+		switch {
+		case r.Method == http.MethodPut && strings.HasPrefix(key, "fission/"):
+			objects.Store(key, true)
+		case r.Method == http.MethodGet && strings.HasPrefix(prefix, "fission/"):
+			_, _ = io.WriteString(w, "<ListBucketResult>")
+			for key := range objects.Range {
+				if strings.HasPrefix(fmt.Sprint(key), prefix) {
+					_, _ = fmt.Fprintf(w, "<Contents><Key>%s</Key></Contents>", key)
+				}
+			}
+			_, _ = io.WriteString(w, "</ListBucketResult>")
+		default:
+			w.WriteHeader(http.StatusForbidden)
+		}
+	}))
+	defer confined.Close()
+	bucket, err := OpenBucket(t.Context(), BucketSettings{
+		Endpoint: confined.URL, Region: "us-east-1", Name: "shared", Subdir: "fission", AccessKeyID: "id", SecretAccessKey: "key",
+	})
+	require.NoError(t, err)
+
+	archive, owner := Archive{ID: "earlier/" + newName("")}, OwnedBy("team-a", "uid")
+	require.NoError(t, bucket.Mark(t.Context(), archive, owner))
+	marks, err := bucket.Marks(t.Context(), archive)
+	require.NoError(t, err)
+	assert.Equal(t, []Mark{owner}, marks)
 }
