@@ -53,14 +53,14 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		case err != nil:
 			return fmt.Errorf("opening STORAGE_S3_BUCKET_NAME %q at STORAGE_S3_ENDPOINT %q: %w", cfg.S3Bucket, cfg.S3Endpoint, err)
 		}
-		return serve(ctx, proc, cfg, values, install, bucket)
+		return serve(ctx, proc, cfg, values, install, common.Tenancy.StaticNamespaces, bucket)
 	}
 	volume, err := store.OpenVolume(filepath.Join(cfg.Root, cfg.Subdir))
 	if err != nil {
 		return fmt.Errorf("opening SUBDIR in STORAGE_ROOT: %w", err)
 	}
 	defer func() { _ = volume.Close() }()
-	return serve(ctx, proc, cfg, values, install, volume)
+	return serve(ctx, proc, cfg, values, install, common.Tenancy.StaticNamespaces, volume)
 }
 
 // installUID tells this install from others that use the same store, also from one that was restored from its backup.
@@ -93,7 +93,7 @@ func openBucket(ctx context.Context, cfg Config) (*store.Bucket, error) {
 	})
 }
 
-func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed, install types.UID, archives store.Store) error {
+func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed, install types.UID, static []string, archives store.Store) error {
 	var tenants tenancy.Registry[*api.Tenant]
 	archives = store.Metered(archives, proc.Metrics, func(yield func(string) bool) {
 		tenants.All(func(t *api.Tenant) bool { return yield(t.Name()) })
@@ -102,7 +102,7 @@ func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed
 		return proc.Fission.CoreV1().Packages(namespace).List(ctx, options)
 	}
 	namespaces := proc.Kube.CoreV1().Namespaces()
-	owners := usage.NewOwners(archives, install, namespaces, packages, proc.Log)
+	owners := usage.NewOwners(archives, install, static, namespaces, packages, proc.Log)
 	unclaimed := usage.NewUnclaimed(owners)
 	trash := usage.Trash{Store: archives, Packages: packages, Install: install, Exclusive: cfg.PruneExclusive, Log: proc.Log}
 	pruner := usage.Pruner{

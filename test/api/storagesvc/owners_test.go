@@ -93,13 +93,13 @@ func TestWhatOpenedBeforeTheUpgradeStillOpens(t *testing.T) {
 	onEitherStore(t, func(t *testing.T, f folder) {
 		s := f.service().pruning(0)
 		name := cluster.Namespace(t).Name
-		inherited, forgotten, unscoped, suspendeds := f.plant(name, "restored"), f.plant(name, "a predecessor's"), f.plant("", "unscoped"), f.plant("", "suspended")
+		inherited, forgotten, unscoped, dormant := f.plant(name, "restored"), f.plant(name, "a predecessor's"), f.plant("", "unscoped"), f.plant("", "suspended")
 		cluster.DeleteNamespace(t, name)
 		awaitSecondAfter(time.Now())
 		restored, suspended, rival := cluster.NamedNamespace(t, name), cluster.Namespace(t), cluster.Namespace(t)
 		url := s.operator().GetUrl
 		createPackage(t, name, deployedFrom(url(inherited)))
-		createPackage(t, suspended.Name, deployedFrom(url(suspendeds)))
+		createPackage(t, suspended.Name, deployedFrom(url(dormant)))
 		edited := createPackage(t, name, deployedFrom("https://example.com/other.zip"))
 		repoint(t, edited, url(unscoped))
 		awaitSecondAfter(edited.CreationTimestamp.Time)
@@ -112,11 +112,32 @@ func TestWhatOpenedBeforeTheUpgradeStillOpens(t *testing.T) {
 		assert.Equal(t, "restored", fetcher.read(t, inherited))
 		assert.Equal(t, "unscoped", fetcher.read(t, unscoped))
 		assert.Equal(t, "own", fetcher.read(t, own))
-		assert.Equal(t, "suspended", s.tenant(t, suspended).read(t, suspendeds))
+		assert.Equal(t, "suspended", s.tenant(t, suspended).read(t, dormant))
 
 		// A Package that comes after the upgrade proves nothing.
 		createPackage(t, name, deployedFrom(url(forgotten)))
 		s.awaitRounds(t)
 		assert.Equal(t, http.StatusNotFound, fetcher.status(t, forgotten))
+	})
+}
+
+func TestAnOldArchiveWithNoOwnerOpensOnlyByAnnotation(t *testing.T) {
+	onEitherStore(t, func(t *testing.T, f folder) {
+		id := f.plant("", "stock")
+		namespace, static := cluster.Namespace(t), cluster.Namespace(t)
+		s := f.service().pruning(0)
+		s.Config.Tenancy.StaticNamespaces = []string{static.Name}
+		s.start(t).awaitRounds(t)
+		fetcher := s.tenant(t, namespace)
+		createPackage(t, namespace.Name, deployedFrom(fetcher.GetUrl(id)))
+		assert.Equal(t, http.StatusNotFound, s.cli(namespace.Name).status(t, id), "the console reads with this key")
+		s.awaitRounds(t)
+		assert.Equal(t, http.StatusNotFound, fetcher.status(t, id))
+		assert.NotEmpty(t, s.Logs.Matching("fission.io/shared-archives="+path.Base(id), namespace.Name))
+
+		cluster.Annotate(t, namespace.Name, "fission.io/shared-archives", path.Base(id))
+		fetcher.awaitOpens(t, id)
+		createPackage(t, static.Name, deployedFrom(fetcher.GetUrl(id)))
+		assert.Equal(t, "stock", s.tenant(t, static).read(t, id))
 	})
 }

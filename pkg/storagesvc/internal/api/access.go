@@ -28,24 +28,37 @@ func (s *server) mayReach(ctx context.Context, who caller, archive store.Archive
 	tenant, served := s.Tenants.Get(who.namespace)
 	if who.tenant == nil {
 		// The caller holds the master key. But it may be the console, which fetches what a tenant's Package names.
-		if !served || scope == "" && (tenant.Static() || !archive.HasOwner()) || usage.Owns(tenant.Namespace(), archive) {
+		if !served || scope == "" && (tenant.Static() || s.Owners.IsUnclaimed(archive)) || usage.Owns(tenant.Namespace(), archive) {
 			return true, nil
 		}
 		current := s.currentNamespace(ctx, who.namespace)
 		if current != nil && current.UID != tenant.UID() {
 			return usage.Owns(current, archive), nil
 		}
-		return s.Owners.MayOpen(ctx, tenant.Namespace(), tenant.Static(), archive)
+		return s.Owners.MayOpen(ctx, tenant.Namespace(), archive)
 	}
 
-	allowed, err := s.Owners.MayOpen(ctx, who.tenant.Namespace(), who.tenant.Static(), archive)
-	if served && !allowed && err == nil && (scope != "" || archive.HasOwnerNamed(who.namespace)) {
-		tenant.restoreHint.Do(func() {
-			s.Log.Info("refused an archive of an earlier namespace of the same name; if this one was restored from a backup, annotate it",
-				"namespace", who.namespace, "annotation", annotation.RestoreArchives+"="+string(who.tenant.UID()))
-		})
+	allowed, err := s.Owners.MayOpen(ctx, who.tenant.Namespace(), archive)
+	if served && !allowed && err == nil {
+		s.logHint(tenant, archive)
 	}
 	return allowed, err
+}
+
+// logHint tells the operator which annotation would open an archive that the tenant was refused.
+func (s *server) logHint(tenant *Tenant, archive store.Archive) {
+	switch {
+	case archive.Namespace() != "", archive.HasOwnerNamed(tenant.Name()):
+		tenant.restoreHint.Do(func() {
+			s.Log.Info("refused an archive of an earlier namespace of the same name; if this one was restored from a backup, annotate it",
+				"namespace", tenant.Name(), "annotation", annotation.RestoreArchives+"="+string(tenant.UID()))
+		})
+	case !archive.HasOwner() && !s.Owners.IsUnclaimed(archive):
+		tenant.shareHint.Do(func() {
+			s.Log.Info("refused an unscoped archive that has no owner; if it is this namespace's, annotate the namespace",
+				"namespace", tenant.Name(), "annotation", annotation.SharedArchives+"="+archive.Name())
+		})
+	}
 }
 
 // marksFor returns the marks of an archive that the caller stores. If the namespace cannot be read, the archive
@@ -55,7 +68,9 @@ func (s *server) marksFor(ctx context.Context, who caller) []store.Mark {
 	switch {
 	case who.tenant != nil:
 		marks = append(marks, store.OwnedBy(who.namespace, who.tenant.UID()))
-	case who.namespace != "":
+	case who.namespace == "":
+		marks = append(marks, store.UploadedTo(s.Trash.Install))
+	default:
 		if current := s.currentNamespace(ctx, who.namespace); current != nil {
 			marks = append(marks, store.OwnedBy(current.Name, current.UID))
 		}

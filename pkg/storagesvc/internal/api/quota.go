@@ -25,6 +25,8 @@ type Tenant struct {
 	admitted chan struct{}
 	// restoreHint logs, once, that the tenant asks for a predecessor's archives.
 	restoreHint sync.Once
+	// shareHint logs, once, that it asks for unscoped archives that have no owner.
+	shareHint sync.Once
 }
 
 // NewTenant returns a tenant with no upload under way.

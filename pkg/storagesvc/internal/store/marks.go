@@ -17,6 +17,7 @@ const (
 	wholeStore = "_store_"
 
 	ownerKind    = "owner."
+	uploadedKind = "uploaded."
 	usedKind     = "used."
 	asideKind    = "aside."
 	upgradedKind = "upgraded."
@@ -31,7 +32,10 @@ func OwnedBy(namespace string, uid types.UID) Mark {
 	return Mark(ownerKind + namespace + "." + string(uid))
 }
 
-// UsedBy says that the install stored the archive, or had a Package that referred to it.
+// UploadedTo says that the install took the upload of an unscoped archive, and so may give it to its first user.
+func UploadedTo(install types.UID) Mark { return Mark(uploadedKind + install) }
+
+// UsedBy says that the install stored the archive, or had a Package for which it opened.
 func UsedBy(install types.UID) Mark { return Mark(usedKind + install) }
 
 // SetAsideBy says since when the install has had no use for the archive.

@@ -28,14 +28,16 @@ type Namespaces interface {
 // Owners settles which namespace may open an archive. An owner is a namespace's UID, recorded as a mark.
 //
 // A scoped archive gets its owner when it is stored. The upload of an unscoped one names no namespace, so it goes to
-// the first whose Package refers to it, and stays there.
+// the first whose Package refers to it, and stays there. That holds only for uploads to this install: the id of any
+// other archive may have been known to others for years.
 //
 // Stock Fission and earlier releases wrote no marks. In the pruner's first whole round each of their archives goes
 // to the namespace whose Package opens it at that time, and the store is marked as upgraded. From then on a Package
-// gives no right to a predecessor's archive.
+// gives no right to any of them.
 type Owners struct {
 	store      store.Store
 	install    types.UID
+	static     []string
 	namespaces Namespaces
 	lister     *pacedLister
 	log        logr.Logger
@@ -45,9 +47,9 @@ type Owners struct {
 	assigning sync.Mutex
 }
 
-// NewOwners reads nothing yet.
-func NewOwners(archives store.Store, install types.UID, namespaces Namespaces, packages Packages, log logr.Logger) *Owners {
-	return &Owners{store: archives, install: install, namespaces: namespaces, lister: newPacedLister(packages), log: log}
+// NewOwners reads nothing yet. The names in static are those of the static namespaces.
+func NewOwners(archives store.Store, install types.UID, static []string, namespaces Namespaces, packages Packages, log logr.Logger) *Owners {
+	return &Owners{store: archives, install: install, static: static, namespaces: namespaces, lister: newPacedLister(packages), log: log}
 }
 
 // Owns reports whether the archive opens for the namespace without a look at any Package.
@@ -71,19 +73,29 @@ func storedInLifeOf(namespace *corev1.Namespace, archive store.Archive) bool {
 	return !archive.Modified.Before(namespace.CreationTimestamp.Time)
 }
 
+// IsUnclaimed reports whether the archive is an upload that goes to the first namespace whose Package refers to it.
+func (o *Owners) IsUnclaimed(archive store.Archive) bool {
+	return archive.Has(store.UploadedTo(o.install)) && !archive.HasOwner()
+}
+
+// mayShare reports whether a Package of the namespace is enough to open the archive, whoever owns it.
+func (o *Owners) mayShare(namespace string, archive store.Archive) bool {
+	return archive.Namespace() == "" && slices.Contains(o.static, namespace)
+}
+
 // MayOpen reports whether the archive opens for the namespace, and gives it an owner if one is due. Static
 // namespaces are all the operator's, so one also opens any unscoped archive that its Packages refer to.
-func (o *Owners) MayOpen(ctx context.Context, namespace *corev1.Namespace, static bool, archive store.Archive) (bool, error) {
+func (o *Owners) MayOpen(ctx context.Context, namespace *corev1.Namespace, archive store.Archive) (bool, error) {
 	if Owns(namespace, archive) {
 		return true, nil
 	}
 	scope := archive.Namespace()
-	mayShare := static && scope == ""
+	mayShare := o.mayShare(namespace.Name, archive)
 	if scope != "" && scope != namespace.Name || archive.HasOwner() && !mayShare {
 		return false, nil
 	}
 	upgraded, err := o.isUpgraded(ctx)
-	if err != nil || scope != "" && upgraded {
+	if err != nil || upgraded && !mayShare && !o.IsUnclaimed(archive) {
 		return false, err
 	}
 	found, err := o.lister.fresh(ctx)
@@ -111,8 +123,28 @@ func (o *Owners) MayOpen(ctx context.Context, namespace *corev1.Namespace, stati
 	return true, nil
 }
 
-// assign gives an archive that has no owner to its first users. It returns the archive with their marks, also when
-// those could not be written.
+// opensForAny reports whether the archive opens for the namespace of any of the references.
+func (o *Owners) opensForAny(ctx context.Context, archive store.Archive, users []reference) (bool, error) {
+	asked := map[string]bool{}
+	for _, user := range users {
+		if asked[user.namespace] {
+			continue
+		}
+		asked[user.namespace] = true
+		namespace, err := o.namespaces.Get(ctx, user.namespace, metav1.GetOptions{})
+		switch {
+		case apierrors.IsNotFound(err):
+		case err != nil:
+			return false, err
+		case Owns(namespace, archive), o.mayShare(namespace.Name, archive):
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// assign gives an archive that has no owner to its first users, if they have a right to it. It returns the archive
+// with their marks, also when those could not be written.
 func (o *Owners) assign(ctx context.Context, archive store.Archive, found references, upgraded bool) (store.Archive, error) {
 	users := found.usersOf(archive)
 	if archive.HasOwner() || len(users) == 0 {
@@ -132,6 +164,7 @@ func (o *Owners) assign(ctx context.Context, archive store.Archive, found refere
 	}
 
 	inherited := !upgraded && len(archive.Marks) == 0
+	unclaimed := o.IsUnclaimed(archive)
 	var errs []error
 	for _, user := range firstUsers(users, inherited) {
 		namespace, err := o.namespaces.Get(ctx, user.namespace, metav1.GetOptions{})
@@ -141,7 +174,7 @@ func (o *Owners) assign(ctx context.Context, archive store.Archive, found refere
 			errs = append(errs, err)
 		case namespace.CreationTimestamp.After(user.created):
 			// It was made again after the Packages were listed.
-		case inherited, archive.Namespace() == "", storedInLifeOf(namespace, archive):
+		case inherited, unclaimed, archive.Namespace() != "" && storedInLifeOf(namespace, archive):
 			mark := store.OwnedBy(namespace.Name, namespace.UID)
 			errs = append(errs, o.store.Mark(ctx, archive, mark))
 			archive.Marks = append(archive.Marks, mark)
@@ -197,9 +230,13 @@ func (o *Owners) finishUpgrade(ctx context.Context, listed []store.Archive, foun
 				continue
 			}
 			done[ref.id] = true
-			// Errors are passed over: a tenant can write any id, and so could hold the upgrade open.
-			if archive, err := o.store.Stat(ctx, ref.id); err == nil {
-				_, _ = o.assign(ctx, archive, found, false)
+			archive, err := o.store.Stat(ctx, ref.id)
+			if err != nil {
+				// A tenant can write any id, and so could hold the upgrade open.
+				continue
+			}
+			if _, err := o.assign(ctx, archive, found, false); err != nil {
+				return err
 			}
 		}
 	}

@@ -106,19 +106,23 @@ func (p Pruner) round(ctx context.Context, suspects map[string]bool) (map[string
 	return unused, nil
 }
 
-// keep records that an archive is in use, and whose it is.
+// keep records whose an archive is, and that this install uses it. A Package that cannot open the archive is no use:
+// by naming another install's archive, a tenant could otherwise have ours prune it.
 func (p Pruner) keep(ctx context.Context, archive store.Archive, found references, upgraded bool) error {
 	if err := p.Trash.Restore(ctx, archive); err != nil {
 		return err
 	}
 	// The owner comes first: with any mark, an archive no longer counts as inherited.
-	if _, err := p.Owners.assign(ctx, archive, found, upgraded); err != nil {
+	archive, err := p.Owners.assign(ctx, archive, found, upgraded)
+	used := store.UsedBy(p.Trash.Install)
+	if err != nil || archive.Has(used) {
 		return err
 	}
-	if used := store.UsedBy(p.Trash.Install); !archive.Has(used) {
-		return p.Store.Mark(ctx, archive, used)
+	opens, err := p.Owners.opensForAny(ctx, archive, found.usersOf(archive))
+	if !opens {
+		return err
 	}
-	return nil
+	return p.Store.Mark(ctx, archive, used)
 }
 
 // expire deletes the archives whose retention has ended, and younger ones while the volume is short of room.

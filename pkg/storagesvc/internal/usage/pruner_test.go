@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/store"
 )
 
@@ -69,6 +70,8 @@ type install struct {
 	t        *testing.T
 	packages []fv1.Package
 	down     bool
+	// restored gives all namespaces the annotation of a restore.
+	restored bool
 	suspects map[string]bool
 }
 
@@ -82,14 +85,18 @@ func newInstall(t *testing.T, uid types.UID, d *disk) *install {
 	}
 	in.Pruner = Pruner{
 		Store: d, Packages: packages, Interval: time.Hour, Retention: week, WantFree: 100,
-		Owners: NewOwners(d, uid, in, packages, logr.Discard()),
+		Owners: NewOwners(d, uid, []string{"static"}, in, packages, logr.Discard()),
 		Trash:  Trash{Store: d, Packages: packages, Install: uid},
 	}
 	return in
 }
 
 func (in *install) namespace(name string) *corev1.Namespace {
-	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, UID: in.Trash.Install + "-1"}}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, UID: in.Trash.Install + "-1"}}
+	if in.restored {
+		namespace.Annotations = map[string]string{annotation.RestoreArchives: string(namespace.UID)}
+	}
+	return namespace
 }
 
 func (in *install) Get(_ context.Context, name string, _ metav1.GetOptions) (*corev1.Namespace, error) {
@@ -165,7 +172,7 @@ func TestTheLastInstallThatUsesAnArchiveDeletesIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newDisk(t)
 		original, clone, archive := newInstall(t, "original", d), newInstall(t, "clone", d), d.put(t, "a")
-		clone.MarkOnly = true
+		clone.MarkOnly, clone.restored = true, true
 		for _, in := range []*install{original, clone} {
 			in.refer("a", archive)
 			in.pass(time.Hour)
@@ -219,7 +226,7 @@ func TestArchivesOpenFromAVolumeThatWasFullAtTheUpgrade(t *testing.T) {
 			in.pass(time.Hour)
 			archive, err := d.Stat(t.Context(), archive.ID)
 			require.NoError(t, err)
-			allowed, err := in.Owners.MayOpen(t.Context(), restored, false, archive)
+			allowed, err := in.Owners.MayOpen(t.Context(), restored, archive)
 			require.NoError(t, err)
 			assert.True(t, allowed)
 			assert.Equal(t, !d.full, archive.HasOwner())
@@ -230,7 +237,7 @@ func TestArchivesOpenFromAVolumeThatWasFullAtTheUpgrade(t *testing.T) {
 func TestAnUnscopedArchiveGetsItsOwnerSoonAfterItsFirstPackage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newDisk(t)
-		in, archive := newInstall(t, "ours", d), d.put(t, "", store.UsedBy("ours"))
+		in, archive := newInstall(t, "ours", d), d.put(t, "", store.UsedBy("ours"), store.UploadedTo("ours"))
 		in.refer("a", archive)
 		unclaimed := NewUnclaimed(in.Owners)
 		go unclaimed.Run(t.Context())
