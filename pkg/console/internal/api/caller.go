@@ -26,11 +26,16 @@ func tokenOf(r *http.Request) string {
 	return ""
 }
 
-// addressOf tells apart callers who have shown no valid token yet. Behind an Ingress all have its address, so this
-// adds the one that the nearest proxy saw. A caller who comes directly can make that up, and so count as many, but
-// cannot pass for someone who comes from elsewhere.
-func addressOf(r *http.Request) string {
+func peerOf(r *http.Request) string {
 	peer, _, _ := net.SplitHostPort(r.RemoteAddr)
+	return peer
+}
+
+// addressOf tells apart callers who have shown no valid token yet. Behind an Ingress all have its address, so this
+// adds the one that the nearest proxy saw. A caller who comes directly can make that up, but remains one peer,
+// and cannot pass for someone who comes from elsewhere.
+func addressOf(r *http.Request) string {
+	peer := peerOf(r)
 	chain := strings.Join(r.Header.Values("X-Forwarded-For"), ",")
 	last := strings.TrimSpace(chain[strings.LastIndex(chain, ",")+1:])
 	if host, _, err := net.SplitHostPort(last); err == nil {
@@ -48,7 +53,7 @@ func addressOf(r *http.Request) string {
 }
 
 func (s *server) verify(r *http.Request, token, env string) (identity.Identity, error) {
-	return s.Verifier.Verify(r.Context(), identity.Attempt{Token: token, Env: env, Address: addressOf(r), Tenant: s.Tenants.RecordedStand})
+	return s.Verifier.Verify(r.Context(), identity.Attempt{Token: token, Env: env, Peer: peerOf(r), Address: addressOf(r), Tenant: s.Tenants.RecordedStand})
 }
 
 // accountOf names whose share a caller uses. Anyone can make up demo tokens, so those without a tenant share one.

@@ -84,7 +84,7 @@ func (l *limiter) Wait(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := l.queue.Acquire(ctx, account); err != nil {
+	if err := l.queue.Acquire(ctx, fairqueue.Key{Name: account}); err != nil {
 		return err
 	}
 	defer l.queue.Release()

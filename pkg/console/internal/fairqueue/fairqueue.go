@@ -1,8 +1,11 @@
 // Package fairqueue is a semaphore whose waiters are not served in order of arrival. A free slot goes to the key
 // that has had the fewest slots lately, so a key that asks seldom passes any number of keys that ask all the time.
+//
+// Keys come in groups, which are compared first. So whoever can make up keys within a group gains nothing over other groups.
 package fairqueue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -16,12 +19,15 @@ import (
 const (
 	// halfLife is how fast a key's past use is forgotten.
 	halfLife = 2 * time.Second
-	// maxKeys bounds the keys whose use is remembered.
-	maxKeys = 4096
+	// maxKeys bounds the keys and groups whose use is remembered.
+	maxKeys = 8192
 )
 
-// ErrFull says that too many are waiting already.
+// ErrFull says that too many are waiting already, or that the waiter was evicted for one of a shorter line.
 var ErrFull = errors.New("too many are waiting")
+
+// Key says whose a waiter is. Name may be empty.
+type Key struct{ Group, Name string }
 
 // Limits bound a queue. For the two on waiting, 0 means no bound.
 type Limits struct {
@@ -34,17 +40,23 @@ type Queue struct {
 
 	mu   sync.Mutex
 	free int
-	// lines holds the waiters by key, and waiting counts them.
-	lines   map[string]*line
-	waiting int
-	// used holds a *usage by key.
+	// lines holds the waiters by key. waiting counts them, and groupSizes counts them by group.
+	lines      map[Key]*line
+	waiting    int
+	groupSizes map[string]int
+	// used holds a *usage by Key, and by a group's name.
 	used *lru.Cache
 }
 
-// line is one key's waiters, in order of arrival. Closing a channel hands its waiter a slot.
+// line is one key's waiters, in order of arrival. Each gets one value: nil with a slot, or ErrFull.
 type line struct {
-	usage   *usage
-	waiters []chan struct{}
+	usage, groupUsage *usage
+	waiters           []chan error
+}
+
+func (l *line) charge(now time.Time) {
+	l.usage.add(now)
+	l.groupUsage.add(now)
 }
 
 // usage is a count of slots that decays.
@@ -61,23 +73,23 @@ func (u *usage) add(now time.Time) { u.count, u.at = u.value(now)+1, now }
 
 // New returns a queue whose slots are all free.
 func New(limits Limits) *Queue {
-	return &Queue{limits: limits, free: limits.Slots, lines: map[string]*line{}, used: lru.New(maxKeys)}
+	return &Queue{limits: limits, free: limits.Slots, lines: map[Key]*line{}, groupSizes: map[string]int{}, used: lru.New(maxKeys)}
 }
 
 // Acquire waits for a slot until ctx ends. Unless it fails, the caller must call [Queue.Release].
-func (q *Queue) Acquire(ctx context.Context, key string) error {
-	granted, err := q.join(key)
-	if granted == nil {
+func (q *Queue) Acquire(ctx context.Context, key Key) error {
+	waiter, err := q.join(key)
+	if waiter == nil {
 		return err
 	}
 	select {
-	case <-granted:
-		return nil
+	case err := <-waiter:
+		return err
 	case <-ctx.Done():
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if !q.leaveLocked(key, granted) {
+	if !q.leaveLocked(key, waiter) && <-waiter == nil {
 		// The slot came at the last moment.
 		q.releaseLocked()
 	}
@@ -92,31 +104,54 @@ func (q *Queue) Release() {
 }
 
 // join returns no channel if it has taken a free slot, or fails.
-func (q *Queue) join(key string) (granted chan struct{}, err error) {
+func (q *Queue) join(key Key) (waiter chan error, err error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.free > 0 {
-		q.free--
-		q.usageLocked(key).add(time.Now())
-		return nil, nil
-	}
 	own := q.lines[key]
 	if own == nil {
-		own = &line{usage: q.usageLocked(key)}
+		own = &line{usage: q.usageLocked(key), groupUsage: q.usageLocked(key.Group)}
 	}
-	if reached(q.waiting, q.limits.Waiting) || reached(len(own.waiters), q.limits.WaitingPerKey) {
+	if q.free > 0 {
+		q.free--
+		own.charge(time.Now())
+		return nil, nil
+	}
+	if reached(len(own.waiters), q.limits.WaitingPerKey) {
 		return nil, ErrFull
 	}
-	granted = make(chan struct{})
-	own.waiters = append(own.waiters, granted)
+	full := reached(q.waiting, q.limits.Waiting)
+	waiter = make(chan error, 1)
+	own.waiters = append(own.waiters, waiter)
 	q.lines[key] = own
 	q.waiting++
-	return granted, nil
+	q.groupSizes[key.Group]++
+	if full {
+		q.evictLocked(key)
+	}
+	return waiter, nil
 }
 
 func reached(count, limit int) bool { return limit > 0 && count >= limit }
 
-func (q *Queue) usageLocked(key string) *usage {
+// evictLocked refuses the last waiter of the longest line in the largest group, so that a flood which fills the
+// queue loses its own places. In a tie that is the newcomer, who has waited least.
+func (q *Queue) evictLocked(newcomer Key) {
+	longest := newcomer
+	for key, candidate := range q.lines {
+		if cmp.Or(
+			cmp.Compare(q.groupSizes[key.Group], q.groupSizes[longest.Group]),
+			cmp.Compare(len(candidate.waiters), len(q.lines[longest].waiters)),
+		) > 0 {
+			longest = key
+		}
+	}
+	waiters := q.lines[longest].waiters
+	last := waiters[len(waiters)-1]
+	last <- ErrFull
+	q.leaveLocked(longest, last)
+}
+
+func (q *Queue) usageLocked(key lru.Key) *usage {
 	cached, _ := q.used.Get(key)
 	found, known := cached.(*usage)
 	if !known {
@@ -127,7 +162,7 @@ func (q *Queue) usageLocked(key string) *usage {
 }
 
 // leaveLocked reports whether the waiter was still in line.
-func (q *Queue) leaveLocked(key string, waiter chan struct{}) bool {
+func (q *Queue) leaveLocked(key Key, waiter chan error) bool {
 	own := q.lines[key]
 	if own == nil {
 		return false
@@ -138,6 +173,10 @@ func (q *Queue) leaveLocked(key string, waiter chan struct{}) bool {
 	}
 	own.waiters = slices.Delete(own.waiters, i, i+1)
 	q.waiting--
+	q.groupSizes[key.Group]--
+	if q.groupSizes[key.Group] == 0 {
+		delete(q.groupSizes, key.Group)
+	}
 	if len(own.waiters) == 0 {
 		delete(q.lines, key)
 	}
@@ -149,14 +188,16 @@ func (q *Queue) releaseLocked() {
 		q.free++
 		return
 	}
-	now, next, least := time.Now(), "", math.Inf(1)
+	var next Key
+	now, leastOfGroup, least := time.Now(), math.Inf(1), math.Inf(1)
 	for key, candidate := range q.lines {
-		if used := candidate.usage.value(now); used < least {
-			next, least = key, used
+		ofGroup, used := candidate.groupUsage.value(now), candidate.usage.value(now)
+		if ofGroup < leastOfGroup || ofGroup == leastOfGroup && used < least {
+			next, leastOfGroup, least = key, ofGroup, used
 		}
 	}
 	chosen := q.lines[next]
-	chosen.usage.add(now)
-	close(chosen.waiters[0])
+	chosen.charge(now)
+	chosen.waiters[0] <- nil
 	q.leaveLocked(next, chosen.waiters[0])
 }

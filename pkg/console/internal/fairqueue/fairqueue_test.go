@@ -17,7 +17,7 @@ func TestASlotGoesToTheKeyThatHadFewestLately(t *testing.T) {
 		q := fairqueue.New(fairqueue.Limits{Slots: 1})
 		use := func(key string, times int) {
 			for range times {
-				require.NoError(t, q.Acquire(t.Context(), key))
+				require.NoError(t, q.Acquire(t.Context(), fairqueue.Key{Name: key}))
 				q.Release()
 			}
 		}
@@ -25,11 +25,11 @@ func TestASlotGoesToTheKeyThatHadFewestLately(t *testing.T) {
 		time.Sleep(time.Minute)
 		use("busy", 10)
 
-		require.NoError(t, q.Acquire(t.Context(), "holder"))
+		require.NoError(t, q.Acquire(t.Context(), fairqueue.Key{Name: "holder"}))
 		served := make(chan string, 4)
 		for _, key := range []string{"busy", "busy", "once busy", "new"} {
 			go func() {
-				assert.NoError(t, q.Acquire(t.Context(), key))
+				assert.NoError(t, q.Acquire(t.Context(), fairqueue.Key{Name: key}))
 				served <- key
 				q.Release()
 			}()
@@ -43,20 +43,47 @@ func TestASlotGoesToTheKeyThatHadFewestLately(t *testing.T) {
 func TestWaitersAreBoundedAndMayLeave(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		q := fairqueue.New(fairqueue.Limits{Slots: 1, Waiting: 2, WaitingPerKey: 1})
-		require.NoError(t, q.Acquire(t.Context(), "holder"))
+		require.NoError(t, q.Acquire(t.Context(), fairqueue.Key{Name: "holder"}))
 		ctx, leave := context.WithCancel(t.Context())
 		wait := func(key string) {
-			go func() { assert.ErrorIs(t, q.Acquire(ctx, key), context.Canceled) }()
+			go func() { assert.ErrorIs(t, q.Acquire(ctx, fairqueue.Key{Name: key}), context.Canceled) }()
 			synctest.Wait()
 		}
 		wait("a")
-		require.ErrorIs(t, q.Acquire(ctx, "a"), fairqueue.ErrFull)
+		require.ErrorIs(t, q.Acquire(ctx, fairqueue.Key{Name: "a"}), fairqueue.ErrFull)
 		wait("b")
-		require.ErrorIs(t, q.Acquire(ctx, "c"), fairqueue.ErrFull)
+		require.ErrorIs(t, q.Acquire(ctx, fairqueue.Key{Name: "c"}), fairqueue.ErrFull)
 
 		leave()
 		synctest.Wait()
 		q.Release()
-		require.NoError(t, q.Acquire(t.Context(), "a"))
+		require.NoError(t, q.Acquire(t.Context(), fairqueue.Key{Name: "a"}))
+	})
+}
+
+func TestAFullQueueEvictsTheLastOfTheLongestLineInTheLargestGroup(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := fairqueue.New(fairqueue.Limits{Slots: 1, Waiting: 7})
+		require.NoError(t, q.Acquire(t.Context(), fairqueue.Key{}))
+		evicted := make(chan int, 8)
+		for i, key := range []fairqueue.Key{
+			{Group: "small"}, {Group: "small"}, {Group: "small"},
+			{Group: "large", Name: "long"}, {Group: "large", Name: "long"}, {Group: "large", Name: "a"}, {Group: "large", Name: "b"},
+			{Group: "new"},
+		} {
+			go func() {
+				if err := q.Acquire(t.Context(), key); err != nil {
+					assert.ErrorIs(t, err, fairqueue.ErrFull)
+					evicted <- i
+					return
+				}
+				q.Release()
+			}()
+			synctest.Wait()
+		}
+		q.Release()
+		synctest.Wait()
+		require.Len(t, evicted, 1)
+		assert.Equal(t, 4, <-evicted)
 	})
 }

@@ -36,7 +36,8 @@ const (
 //
 // Only the endpoint can tell a made-up token from a real one, so its connections are split into three queues by
 // what is known of a token beforehand. Made-up tokens cannot enter the first, and enter the second only once for
-// each subject of a tenant that they guess. In the last two, the address that has asked least goes first.
+// each subject of a tenant that they guess. In the last two, the peer that has asked least goes first, and of
+// the addresses behind it the one that has asked least.
 type endpoint struct {
 	name, url string
 	client    *http.Client
@@ -92,9 +93,9 @@ func (e *endpoint) check(ctx context.Context, c claim) error {
 }
 
 func (e *endpoint) askInTurn(ctx context.Context, c claim, signedIn bool) error {
-	queue, key := e.strangers, c.address
+	queue, key := e.strangers, fairqueue.Key{Group: c.peer, Name: c.address}
 	if signedIn {
-		queue, key = e.signedIn, c.namespace
+		queue, key = e.signedIn, fairqueue.Key{Name: c.namespace}
 	} else if c.hasTenant && e.doubt(c.namespace) {
 		queue = e.members
 	}

@@ -67,6 +67,49 @@ func TestAFloodOfMadeUpTokensDelaysNoUser(t *testing.T) {
 	})
 }
 
+func TestAFloodThatFillsTheQueueLocksNobodyOut(t *testing.T) {
+	for name, from := range map[string]func(caller, attempt int) claim{
+		"a peer that makes up addresses": func(caller, attempt int) claim {
+			return claim{peer: "flooder", address: fmt.Sprint(caller, "-", attempt)}
+		},
+		"ten addresses behind the user's Ingress": func(caller, _ int) claim {
+			return claim{peer: "ingress", address: fmt.Sprint(caller % 10)}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				e := newEndpoint("prod", "http://cloud.test", answering(func(r *http.Request) int {
+					if strings.Contains(r.Header.Get("Authorization"), "valid") {
+						return http.StatusOK
+					}
+					return http.StatusUnauthorized
+				}))
+				ctx, stop := context.WithCancel(t.Context())
+				var flood sync.WaitGroup
+				for caller := range 700 {
+					flood.Go(func() {
+						for i := 0; ctx.Err() == nil; i++ {
+							c := from(caller, i)
+							c.token = fmt.Sprint(caller, "-", i)
+							assert.Error(t, e.check(ctx, c))
+							time.Sleep(100 * time.Millisecond)
+						}
+					})
+				}
+				for i := range 5 {
+					time.Sleep(time.Second - time.Millisecond)
+					began := time.Now()
+					assert.NoError(t, e.check(t.Context(), claim{token: fmt.Sprint("valid-", i), peer: "ingress", address: fmt.Sprint("user-", i)}))
+					assert.LessOrEqual(t, time.Since(began), failurePause)
+				}
+				stop()
+				flood.Wait()
+				time.Sleep(failurePause)
+			})
+		})
+	}
+}
+
 func TestARevokedTokenIsRefusedOnceItsAcceptanceRunsOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		status := http.StatusOK

@@ -100,8 +100,9 @@ type Attempt struct {
 	Token string
 	// Env, if set, decides between stands that share the token's issuer.
 	Env string
-	// Address tells callers apart as far as that is possible. It decides only who waits, and never who is admitted.
-	Address string
+	// Peer is the other end of the connection, and Address tells apart the callers behind it, though a peer can make
+	// that up. They decide only who waits, and never who is admitted.
+	Peer, Address string
 	// Tenant reports whether the namespace is a tenant, and which stand it records, if any.
 	Tenant func(namespace string) (stand string, exists bool)
 }
@@ -170,7 +171,7 @@ func (v *Verifier) verifyJWT(ctx context.Context, attempt Attempt) (Identity, er
 			return Identity{}, refused("the stands %s share the token's issuer: name one of them as env at POST /auth, or as X-Auth-Env", strings.Join(candidates, " and "))
 		}
 	}
-	if err := v.stands[who.Stand].check(ctx, claim{token: token, namespace: who.Namespace, hasTenant: hasTenant, address: attempt.Address}); err != nil {
+	if err := v.stands[who.Stand].check(ctx, claim{token: token, namespace: who.Namespace, hasTenant: hasTenant, peer: attempt.Peer, address: attempt.Address}); err != nil {
 		return Identity{}, err
 	}
 	who.Operator = v.operators.haveJWT(who.Stand, token)

@@ -40,7 +40,8 @@ type claim struct {
 	// namespace is that of the subject which the token names, and hasTenant says whether it exists.
 	namespace string
 	hasTenant bool
-	address   string
+	// peer and address are those of the [Attempt].
+	peer, address string
 }
 
 func newStand(name string, s Stand) (stand, error) {
