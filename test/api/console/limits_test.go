@@ -34,8 +34,8 @@ func holding(r *replica) {
 	}
 }
 
-// open sends the head of a request, and returns the first answer to it. The connection stays open until it is closed or the test ends.
-func (u *user) open(request string, headers ...string) (answer, net.Conn) {
+// begin sends the head of a request. The connection stays open until it is closed or the test ends.
+func (u *user) begin(request string, headers ...string) net.Conn {
 	connection, err := net.Dial("tcp", u.replica.cfg.Addr)
 	require.NoError(u.t, err)
 	u.t.Cleanup(func() { _ = connection.Close() })
@@ -43,6 +43,12 @@ func (u *user) open(request string, headers ...string) (answer, net.Conn) {
 	lines := append([]string{request + " HTTP/1.1", "Host: console", "X-Auth-Token: " + u.token}, headers...)
 	_, err = io.WriteString(connection, strings.Join(lines, "\r\n")+"\r\n\r\n")
 	require.NoError(u.t, err)
+	return connection
+}
+
+// open begins a request, and returns the first answer to it.
+func (u *user) open(request string, headers ...string) (answer, net.Conn) {
+	connection := u.begin(request, headers...)
 	response, err := http.ReadResponse(bufio.NewReader(connection), nil) //nolint:bodyclose // That would wait for its end.
 	require.NoError(u.t, err)
 	if response.StatusCode < http.StatusBadRequest {
@@ -78,29 +84,34 @@ func TestUnfinishedBodiesAreBoundedInSum(t *testing.T) {
 	r := startReplica(t, func(r *replica) { r.Config.MemoryLimit = 128 << 20 })
 	bystander := r.user(t)
 	call := bystander.create("f")
-	held := 0
-	for range 4 {
+	const tenants, each, mayStay = 4, 12, 20
+	statuses := make(chan string, tenants*each)
+	for range tenants {
 		u := r.user(t)
-		for {
-			// The console says "continue" once it has made room for the body.
-			got, _ := u.open("POST /fn/f", fmt.Sprint("Content-Length: ", size), "Expect: 100-continue")
-			if got.status != http.StatusContinue {
-				assert.Equal(t, http.StatusTooManyRequests, got.status)
-				assert.Contains(t, got.body, "MiB")
-				break
-			}
-			held++
+		for range each {
+			connection := u.begin("POST /fn/f", fmt.Sprint("Content-Length: ", size))
+			// A refusal may cut this short.
+			_, _ = connection.Write(make([]byte, size-1))
+			go func() {
+				status, _ := bufio.NewReader(connection).ReadString('\n')
+				statuses <- status
+			}()
 		}
 	}
-	assert.Less(t, held, 32)
+	for range tenants*each - mayStay {
+		require.Contains(t, <-statuses, "429")
+	}
 	assert.Equal(t, http.StatusOK, bystander.do(call, strings.Repeat("x", 10<<10)).status)
 	bystander.expect(http.StatusOK, "PUT /functions/f/code", object{"code": "new"})
 }
 
-func TestABodyOfUnknownLengthTakesOnlyWhatHasArrived(t *testing.T) {
+func TestABodyTakesOnlyWhatHasArrived(t *testing.T) {
 	u := startReplica(t).user(t)
-	for i := range 20 {
-		got, _ := u.open("POST /fn/f", "Transfer-Encoding: chunked", "Expect: 100-continue")
-		require.Equal(t, answer{status: http.StatusContinue}, got, i)
+	for _, length := range []string{"Transfer-Encoding: chunked", "Content-Length: 6000000"} {
+		for i := range 40 {
+			// The console says "continue" once it begins to read.
+			got, _ := u.open("POST /fn/f", length, "Expect: 100-continue")
+			require.Equal(t, answer{status: http.StatusContinue}, got, "%s: %d", length, i)
+		}
 	}
 }

@@ -15,13 +15,14 @@ const (
 	maxOtherRequests = 128
 	// copies is about how often a body is in memory while it is decoded, signed or encoded.
 	copies = 3
-	// firstChunk is the room that a body of unknown length begins with.
+	// firstChunk is the room that a body begins with.
 	firstChunk = 4 << 10
 )
 
 // holder has a share of the replica's memory. A tenant's calls are one holder and its other requests another, so
 // that it can still mend or delete a function whose calls hang. Its WebSockets count as calls, but have a share of
 // their own, since they can stay far above one that another tenant's flood has made smaller.
+// The [ceilings] bound the three in sum.
 type holder struct {
 	account        string
 	calls, upgrade bool
@@ -34,12 +35,13 @@ func (h holder) counted() holder { return holder{account: h.account, calls: h.ca
 type holds struct {
 	// counts goes by the number of requests alone, and memory by bytes alone.
 	counts, memory *fairshare.Pool[holder]
+	ceilings       *ceilings
 	noRoom         error
 }
 
 func newHolds(memory process.Memory) *holds {
 	return &holds{
-		counts: fairshare.New[holder](0), memory: fairshare.New[holder](memory.ForRequests()),
+		counts: fairshare.New[holder](0), memory: fairshare.New[holder](memory.ForRequests()), ceilings: newCeilings(memory.ForRequests()),
 		noRoom: problem.New(http.StatusTooManyRequests,
 			"your requests under way and their bodies are at their limit, which is your share of this replica's %d MiB; wait for some to end", memory.ForRequests()>>20),
 	}
@@ -50,6 +52,8 @@ type hold struct {
 	holds  *holds
 	holder holder
 	memory *fairshare.Reservation[holder]
+	// bytes is what it has counted against the ceilings.
+	bytes int64
 }
 
 // open takes the place of a request, of which the holder may have up to limit.
@@ -69,33 +73,38 @@ func (h *holds) open(who holder, limit int, cost int64) (*hold, error) {
 }
 
 func (h *hold) grow(bytes int64) error {
-	if !h.memory.Hold(bytes) {
+	if !h.holds.ceilings.add(h.holder, bytes) {
 		return h.holds.noRoom
 	}
+	if !h.memory.Hold(bytes) {
+		h.holds.ceilings.add(h.holder, -bytes)
+		return h.holds.noRoom
+	}
+	h.bytes += bytes
 	return nil
 }
 
 func (h *hold) release() {
 	h.memory.Release()
+	h.holds.ceilings.add(h.holder, -h.bytes)
 	h.holds.counts.Release(h.holder.counted(), 0)
 }
 
-// readAll makes room for what it reads before it does: for all of an announced length at once, and otherwise as the
-// bytes arrive. A length below 0 is unknown. With an error, it returns what it has read.
+// readAll makes room step by step as the bytes arrive, since announcing a length costs a sender nothing. The length
+// only keeps the last step from being too large, and is unknown if below 0. With an error, it returns what it has read.
 func (h *hold) readAll(source io.Reader, length int64) ([]byte, error) {
 	var content []byte
-	// One byte more lets the read that finds the end do so without growing.
-	size := length + 1
-	if length < 0 {
-		size = firstChunk
-	}
 	for {
-		if len(content) == cap(content) {
-			if err := h.grow(copies * (size - int64(cap(content)))); err != nil {
+		if room := int64(cap(content)); len(content) == cap(content) {
+			size := room + max(room/2, firstChunk)
+			if room <= length {
+				// One byte more lets the read that finds the end do so without growing.
+				size = min(size, length+1)
+			}
+			if err := h.grow(copies * (size - room)); err != nil {
 				return content, err
 			}
 			content = append(make([]byte, 0, size), content...)
-			size += max(size/2, firstChunk)
 		}
 		n, err := source.Read(content[len(content):cap(content)])
 		content = content[:len(content)+n]

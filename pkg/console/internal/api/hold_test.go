@@ -27,13 +27,47 @@ func TestAHoldReadsWithinItsShareAndGivesAllBack(t *testing.T) {
 		require.ErrorIs(t, err, holds.noRoom)
 		assert.NotEmpty(t, content)
 		_, err = read(iotest.ErrReader(io.ErrClosedPipe), int64(len(large)))
-		require.ErrorIs(t, err, holds.noRoom, "an announced length is refused unread")
+		require.ErrorIs(t, err, io.ErrClosedPipe, "an announced length takes no room")
+		_, err = read(strings.NewReader(large), int64(len(large)))
+		require.ErrorIs(t, err, holds.noRoom)
 
 		for _, length := range []int64{-1, 0, 500 << 10} {
 			content, err = read(iotest.HalfReader(strings.NewReader(large[:500<<10])), length)
 			require.NoError(t, err)
 			assert.Len(t, content, 500<<10)
 		}
+	}
+}
+
+func TestATenantsRequestsOfAllKindsLeaveRoomForTheNextTenant(t *testing.T) {
+	const percent = 1 << 20
+	calls, sockets, others := holder{account: "a", calls: true}, holder{account: "a", calls: true, upgrade: true}, holder{account: "a"}
+	holds := newHolds(2 * 100 * percent)
+	var open []*hold
+	// fill returns the percentage that the holder gets.
+	fill := func(who holder) (got int) {
+		for ; ; got++ {
+			held, err := holds.open(who, 1000, percent)
+			if err != nil {
+				require.ErrorIs(t, err, holds.noRoom)
+				return got
+			}
+			open = append(open, held)
+		}
+	}
+	for _, order := range [][]holder{{calls, sockets, others}, {sockets, calls, others}, {others, sockets, calls}} {
+		got := map[holder]int{}
+		for _, who := range order {
+			got[who] = fill(who)
+		}
+		assert.Equal(t, 70, got[order[0]], "one kind alone")
+		assert.Equal(t, 75, got[calls]+got[sockets]+got[others])
+		assert.GreaterOrEqual(t, got[others], 5, "room to mend a function whose calls hang")
+		assert.Equal(t, 10, fill(holder{account: "b", calls: true}))
+		for _, held := range open {
+			held.release()
+		}
+		open = nil
 	}
 }
 
