@@ -59,6 +59,9 @@ func (s *Store) Create(ctx context.Context, t *tenants.Tenant, d Draft) (Created
 		if err := c.checkRoom(ctx, functionCount, packageCount, routeCount); err != nil {
 			return err
 		}
+		if err := c.intend(ctx, newParts(d.Name, made.Package, env)); err != nil {
+			return err
+		}
 		if err := c.claim(ctx, made.Route); err != nil {
 			return err
 		}
@@ -84,6 +87,15 @@ func (s *Store) Create(ctx context.Context, t *tenants.Tenant, d Draft) (Created
 		return nil
 	})
 	return made, err
+}
+
+// newParts are those of a function that gets a new Package. The Environment is among them only if it is yet to be made.
+func newParts(function, pkg string, env *fv1.Environment) parts {
+	p := parts{Function: function, Package: pkg}
+	if env.UID == "" {
+		p.Environment = env.Name
+	}
+	return p
 }
 
 // makeWay deletes what an earlier function of this name or route has left, which the tenant cannot delete through the API.

@@ -2,6 +2,7 @@ package functions
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -18,9 +19,9 @@ const (
 type note struct {
 	// Due is when the leader must tidy, if ever.
 	Due time.Time `json:"due,omitzero"`
-	// Untidy says that a change has failed, whose leftovers are to go, but not before SpareUntil. Without it, an
+	// Leftovers are what unfinished changes may have left. They are to go, but not before SpareUntil. Any other
 	// object that no Function needs may be one whose Function is about to be restored.
-	Untidy     bool      `json:"untidy,omitempty"`
+	Leftovers  []parts   `json:"leftovers,omitempty"`
 	SpareUntil time.Time `json:"spareUntil,omitzero"`
 	// Failures counts the rounds of tidying that have failed in a row.
 	Failures int `json:"failures,omitempty"`
@@ -28,7 +29,24 @@ type note struct {
 	Settings string `json:"settings,omitempty"`
 }
 
-// readNote takes one that is missing or unreadable for empty, which has the leader visit.
+// parts names the objects that a change of one function makes or deletes. An empty name stands for none.
+type parts struct {
+	// Function stands for the routes and schedules that lead to it.
+	Function    string `json:"function"`
+	Package     string `json:"package,omitempty"`
+	Environment string `json:"environment,omitempty"`
+}
+
+func (n *note) addLeftovers(all ...parts) {
+	for _, p := range all {
+		if !slices.Contains(n.Leftovers, p) {
+			n.Leftovers = append(n.Leftovers, p)
+		}
+	}
+}
+
+// readNote takes one that is missing or unreadable for empty, which has the leader visit. It passes over the field
+// "untidy" of earlier releases, which does not say whose leftovers are to go.
 func readNote(text string) (n note) {
 	_ = json.Unmarshal([]byte(text), &n)
 	return n
@@ -50,7 +68,7 @@ func (n *note) plan(nextExpiry time.Time, failed, first bool) {
 	if first {
 		n.Due = earliest(n.Due, now.Add(secondLook))
 	}
-	if n.Untidy || failed {
+	if len(n.Leftovers) > 0 || failed {
 		n.Due = earliest(n.Due, now.Add(lateWrite<<min(n.Failures, mostDoublings)))
 	}
 	if n.Failures++; !failed {

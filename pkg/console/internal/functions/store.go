@@ -1,7 +1,8 @@
 // Package functions keeps a tenant's functions, routes and schedules in the cluster's objects, and nowhere else.
 //
-// Each change holds the tenant's lock, and writes the Function at the one point where it takes effect. After a
-// change that failed, or whose replica died, whatever no Function needs is therefore garbage.
+// Each change holds the tenant's lock, and writes the Function at the one point where it takes effect. Before its
+// first write it notes on the lock which objects it will touch. If it fails, or its replica dies, those of them that
+// no Function needs are deleted.
 package functions
 
 import (
@@ -10,6 +11,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -79,6 +81,7 @@ type change struct {
 	*Store
 	*inventory
 	tenant *tenants.Tenant
+	held   *lock.Held
 	note   note
 	// unfinished names the Function that is to go if the change fails, in case it was written after all.
 	unfinished string
@@ -121,8 +124,7 @@ func (c *change) run(ctx context.Context, work func(context.Context, *change) er
 	working, cancel := context.WithDeadline(whole, held.Until.Add(-tidyTime))
 	defer cancel()
 
-	c.note = readNote(held.Note)
-	c.note.Untidy = c.note.Untidy || held.Abandoned
+	c.held, c.note = held, readNote(held.Note)
 	if c.note.Settings != s.digest {
 		// During an upgrade, what this replica makes may be out of date for the leader.
 		c.note.Settings = ""
@@ -151,9 +153,8 @@ func (c *change) finish(ctx context.Context, failure error) error {
 	if failure == nil || !c.wrote {
 		return c.tidy(ctx)
 	}
-	c.note.Untidy = true
 	// Once more later, since a write that timed out may yet arrive.
-	defer func() { c.note.Untidy = true }()
+	defer c.note.addLeftovers(slices.Clone(c.note.Leftovers)...)
 	err := c.load(ctx)
 	fn := c.functions[c.unfinished]
 	if c.inDoubt && fn == nil {
@@ -169,6 +170,12 @@ func (c *change) finish(ctx context.Context, failure error) error {
 		}
 	}
 	return c.tidy(ctx)
+}
+
+// intend notes on the lock what the change is about to touch, so that tidying knows it whatever becomes of this replica.
+func (c *change) intend(ctx context.Context, touched ...parts) error {
+	c.note.addLeftovers(touched...)
+	return c.held.WriteNote(ctx, c.note.String())
 }
 
 // committed takes the outcome of a Function's write. One without an answer may yet arrive, and need its Package.

@@ -3,6 +3,7 @@ package functions
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
@@ -32,12 +33,16 @@ func (s *Store) Delete(ctx context.Context, t *tenants.Tenant, name string) (pkg
 // remove deletes a Function and what only it needs, whoever made that.
 func (c *change) remove(ctx context.Context, fn *fv1.Function) error {
 	namespace := c.tenant.Name
+	touched := parts{Function: fn.Name, Package: packageOf(fn), Environment: fn.Spec.Environment.Name}
+	if err := c.intend(ctx, touched); err != nil {
+		return err
+	}
 	c.wrote = true
 	if err := workload.Delete(ctx, c.fission.Functions(namespace), fn); err != nil {
 		return err
 	}
 	delete(c.functions, fn.Name)
-	return errors.Join(
+	err := errors.Join(
 		c.discardRoutes(ctx, func(t *fv1.HTTPTrigger) bool { return t.Spec.FunctionReference.Name == fn.Name }),
 		discard(ctx, c.fission.TimeTriggers(namespace), c.schedules, func(t *fv1.TimeTrigger) bool { return t.Spec.Name == fn.Name }),
 		c.discardPackages(ctx, called(packageOf(fn))),
@@ -45,6 +50,10 @@ func (c *change) remove(ctx context.Context, fn *fv1.Function) error {
 			return env.GetName() == fn.Spec.Environment.Name && (workload.MadeByConsole(env) || c.languageOf(env.GetName()) != "")
 		}),
 	)
+	if err == nil {
+		c.note.Leftovers = slices.DeleteFunc(c.note.Leftovers, func(p parts) bool { return p == touched })
+	}
+	return err
 }
 
 func called(name string) func(metav1.Object) bool {
@@ -78,32 +87,39 @@ func (c *change) leadsNowhere(to fv1.FunctionReference) bool {
 	return to.Type == fv1.FunctionReferenceTypeFunctionName && c.functions[to.Name] == nil
 }
 
-// tidy deletes the functions that have expired, and the leftovers of changes that failed. It makes no request if
+// tidy deletes the leftovers of changes that failed, and the functions that have expired. It makes no request if
 // there are none.
 func (c *change) tidy(ctx context.Context) error {
 	var errs []error
+	if !time.Now().Before(c.note.SpareUntil) {
+		var remaining []parts
+		for _, p := range c.note.Leftovers {
+			if err := c.discardLeftovers(ctx, p); err != nil {
+				errs, remaining = append(errs, err), append(remaining, p)
+			}
+		}
+		c.note.Leftovers, c.note.SpareUntil = remaining, time.Time{}
+	}
 	for _, fn := range c.functions {
 		if at := expiry(fn); !at.IsZero() && !time.Now().Before(at) {
 			c.process.Log.Info("the function has expired", "namespace", fn.Namespace, "function", fn.Name)
 			errs = append(errs, c.remove(ctx, fn))
 		}
 	}
-	if c.note.Untidy && !time.Now().Before(c.note.SpareUntil) {
-		c.note.Untidy, c.note.SpareUntil = false, time.Time{}
-		errs = append(errs,
-			c.discardRoutes(ctx, func(t *fv1.HTTPTrigger) bool {
-				return workload.MadeByConsole(t) && c.leadsNowhere(t.Spec.FunctionReference)
-			}),
-			discard(ctx, c.fission.TimeTriggers(c.tenant.Name), c.schedules, func(t *fv1.TimeTrigger) bool {
-				return workload.MadeByConsole(t) && c.leadsNowhere(t.Spec.FunctionReference)
-			}),
-			c.discardPackages(ctx, workload.MadeByConsole),
-			c.discardEnvironments(ctx, workload.MadeByConsole),
-		)
+	return errors.Join(errs...)
+}
+
+// discardLeftovers deletes those of the parts that the console made and no Function needs.
+func (c *change) discardLeftovers(ctx context.Context, p parts) error {
+	orphaned := func(trigger metav1.Object, to fv1.FunctionReference) bool {
+		return workload.MadeByConsole(trigger) && to.Name == p.Function && c.leadsNowhere(to)
 	}
-	err := errors.Join(errs...)
-	c.note.Untidy = c.note.Untidy || err != nil
-	return err
+	return errors.Join(
+		c.discardRoutes(ctx, func(t *fv1.HTTPTrigger) bool { return orphaned(t, t.Spec.FunctionReference) }),
+		discard(ctx, c.fission.TimeTriggers(c.tenant.Name), c.schedules, func(t *fv1.TimeTrigger) bool { return orphaned(t, t.Spec.FunctionReference) }),
+		c.discardPackages(ctx, func(pkg metav1.Object) bool { return workload.MadeByConsole(pkg) && pkg.GetName() == p.Package }),
+		c.discardEnvironments(ctx, func(env metav1.Object) bool { return workload.MadeByConsole(env) && env.GetName() == p.Environment }),
+	)
 }
 
 func discard[T metav1.Object](ctx context.Context, client workload.Deleter, objects map[string]T, unwanted func(T) bool) error {

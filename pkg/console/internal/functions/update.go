@@ -64,10 +64,8 @@ func (s *Store) Update(ctx context.Context, t *tenants.Tenant, name string, edit
 		}
 		c.functions[name] = updated
 		c.written = new(changeOf(t, updated))
-		if c.discardPackages(ctx, called(packageOf(fn))) != nil {
-			// The update holds all the same.
-			c.note.Untidy = true
-		}
+		// The update holds even if the old Package cannot be deleted. Tidying then tries again.
+		_ = c.discardPackages(ctx, called(packageOf(fn)))
 		return nil
 	})
 	return pkg, err
@@ -79,6 +77,10 @@ func (c *change) replacePackage(ctx context.Context, fn *fv1.Function, name stri
 		return err
 	}
 	if err := c.checkRoom(ctx, packageCount); err != nil {
+		return err
+	}
+	// One of the two Packages will be left over, whether the change succeeds or not.
+	if err := c.intend(ctx, newParts(fn.Name, name, env), parts{Function: fn.Name, Package: packageOf(fn)}); err != nil {
 		return err
 	}
 	return c.createPackage(ctx, name, env, source)

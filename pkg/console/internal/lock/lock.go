@@ -38,9 +38,8 @@ type Held struct {
 	lease  *coordinationv1.Lease
 	// Until is the end of the holder's term.
 	Until time.Time
-	// Abandoned says that the last holder never released it, and Note is what the last one who did left.
-	Abandoned bool
-	Note      string
+	// Note is the last one that an earlier holder wrote.
+	Note string
 }
 
 // RunsOut returns when the lock's holder loses it, if it has one.
@@ -51,7 +50,7 @@ func RunsOut(lease *coordinationv1.Lease) (at time.Time, held bool) {
 	return lease.Spec.AcquireTime.Add(lifetime), true
 }
 
-// NoteOf returns what was left on the lock at its last release.
+// NoteOf returns the last note that was written on the lock.
 func NoteOf(lease *coordinationv1.Lease) string { return lease.Annotations[noteAnnotation] }
 
 // Acquire waits for the lock until ctx ends. The Lease gets the name, labels and owners of meta.
@@ -78,8 +77,7 @@ func (l Locker) try(ctx context.Context, meta metav1.ObjectMeta) (*Held, error) 
 		return nil, err
 	}
 	now := time.Now()
-	at, abandoned := RunsOut(lease)
-	if abandoned && now.Before(at) {
+	if at, held := RunsOut(lease); held && now.Before(at) {
 		return nil, nil
 	}
 	lease.Labels, lease.OwnerReferences = meta.Labels, meta.OwnerReferences
@@ -99,7 +97,17 @@ func (l Locker) try(ctx context.Context, meta metav1.ObjectMeta) (*Held, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &Held{leases: l.Leases, lease: lease, Until: now.Add(term), Abandoned: abandoned, Note: NoteOf(lease)}, nil
+	return &Held{leases: l.Leases, lease: lease, Until: now.Add(term), Note: NoteOf(lease)}, nil
+}
+
+// WriteNote leaves the note on the lock and keeps the lock, so the next holder gets the note even if this one dies.
+func (h *Held) WriteNote(ctx context.Context, note string) error {
+	h.lease.Annotations = map[string]string{noteAnnotation: note}
+	lease, err := h.leases.Update(ctx, h.lease, metav1.UpdateOptions{})
+	if err == nil {
+		h.lease = lease
+	}
+	return err
 }
 
 // Release frees the lock, unless another has taken it over, and leaves the note on it. It does so even if ctx has ended.
