@@ -126,6 +126,8 @@ func (s *server) counted(operation string, serve func(http.ResponseWriter, *http
 		switch p.Status {
 		case http.StatusUnauthorized:
 			w.Header().Set("WWW-Authenticate", "Bearer")
+		case http.StatusServiceUnavailable:
+			w.Header().Set("Retry-After", "1")
 		case http.StatusTooManyRequests:
 			w.Header().Set("Retry-After", "1")
 			// Each of a flood's connections would otherwise stay, and push out those that other clients keep alive.

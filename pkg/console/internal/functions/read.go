@@ -3,6 +3,7 @@ package functions
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -28,7 +29,7 @@ type Description struct {
 	Code            string    `json:"code" doc:"Empty for an archive"`
 	SourceType      string    `json:"source_type" enum:"code,archive"`
 	ArchiveFilename string    `json:"archive_filename"`
-	Error           string    `json:"error,omitempty" doc:"Why it failed, in the words of the compiler or the interpreter"`
+	Error           string    `json:"error,omitempty" doc:"Why it failed: the words of the compiler or the interpreter, or that its code is missing"`
 	Raw             any       `json:"raw" doc:"The Function object"`
 }
 
@@ -109,14 +110,20 @@ func (s *Store) Describe(ctx context.Context, t *tenants.Tenant, name string) (D
 	if at, err := time.Parse(time.RFC3339, fn.Annotations[updatedAnnotation]); err == nil {
 		d.UpdatedAt = at
 	}
+	var content []byte
 	if d.ArchiveFilename == "" {
-		content, err := s.readSource(ctx, t, pkg)
-		if err != nil {
-			return Description{}, err
-		}
-		if len(content) > 0 && !isZip(content) {
-			d.SourceType, d.Code = "code", string(content)
-		}
+		content, err = s.readSource(ctx, t, pkg)
+	} else {
+		err = s.checkSource(ctx, t, pkg)
+	}
+	switch {
+	case errors.Is(err, errNoArchive):
+		// Not a failure of the request: the page needs the description to offer a new deploy.
+		d.State, d.Error = "failed", err.Error()
+	case err != nil:
+		return Description{}, err
+	case len(content) > 0 && !isZip(content):
+		d.SourceType, d.Code = "code", string(content)
 	}
 	return d, nil
 }

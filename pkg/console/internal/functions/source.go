@@ -5,12 +5,11 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
+	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	storage "github.com/fission/fission/pkg/storagesvc/client"
@@ -20,8 +19,11 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 )
 
-// longestRead bounds what is read back of an archive, which an operator's CLI may have stored.
-const longestRead = 8 << 20
+const (
+	// longestRead bounds what is read back of an archive, which an operator's CLI may have stored.
+	longestRead  = 8 << 20
+	checkTimeout = 5 * time.Second
+)
 
 // Source is one file of code, or a zip.
 type Source struct {
@@ -71,11 +73,7 @@ func (c *change) archive(ctx context.Context, content []byte) (fv1.Archive, erro
 	client := c.storage(c.tenant)
 	id, err := client.UploadReader(ctx, "source", bytes.NewReader(content), size, nil)
 	if err != nil {
-		// The client gives only the status line, which names the limit.
-		if _, limit, full := strings.Cut(err.Error(), strconv.Itoa(http.StatusRequestEntityTooLarge)+" "); full && strings.Contains(limit, "limit") {
-			return fv1.Archive{}, problem.New(http.StatusForbidden, "the quota of storage is used up: %s; the archives of deleted code are freed later", limit)
-		}
-		return fv1.Archive{}, problem.Unreachable("the storage service", err)
+		return fv1.Archive{}, uploadError(err)
 	}
 	sum := sha256.Sum256(content)
 	return fv1.Archive{
@@ -84,31 +82,55 @@ func (c *change) archive(ctx context.Context, content []byte) (fv1.Archive, erro
 	}, nil
 }
 
-// readSource returns what the Package was made from, or nothing if that is kept elsewhere than with us.
-func (s *Store) readSource(ctx context.Context, t *tenants.Tenant, pkg *fv1.Package) ([]byte, error) {
-	archive := pkg.Spec.Source
+// sourceOf returns the archive that the Package was made from, and its id if the storage service keeps it. Only the
+// id of a URL is used, so no URL can send the console elsewhere.
+func sourceOf(pkg *fv1.Package) (archive fv1.Archive, id string) {
+	archive = pkg.Spec.Source
 	if archive.IsEmpty() {
 		archive = pkg.Spec.Deployment
 	}
-	// Only the id is used, so no URL can send the console elsewhere.
 	location, err := url.Parse(archive.URL)
-	if err != nil || len(archive.Literal) > 0 || !location.Query().Has("id") {
+	if err != nil || len(archive.Literal) > 0 || !strings.HasSuffix(location.Path, "/v1/archive") {
+		return archive, ""
+	}
+	return archive, location.Query().Get("id")
+}
+
+// readSource returns what the Package was made from, or nothing if that is kept elsewhere than with us.
+func (s *Store) readSource(ctx context.Context, t *tenants.Tenant, pkg *fv1.Package) ([]byte, error) {
+	archive, id := sourceOf(pkg)
+	if id == "" {
 		return archive.Literal, nil
 	}
-	response, err := s.storage(t).GetFile(ctx, location.Query().Get("id"))
+	response, err := s.storage(t).GetFile(ctx, id)
 	if err != nil {
-		return nil, problem.Unreachable("the storage service", err)
+		return nil, problem.Unreachable(storageService, err)
 	}
 	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode == http.StatusNotFound || response.ContentLength > longestRead {
-		return nil, nil
+	if err := downloadError(response); err != nil || response.ContentLength > longestRead {
+		return nil, err
 	}
 	content, err := io.ReadAll(io.LimitReader(response.Body, longestRead))
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("it answered %s", response.Status)
-	}
 	if err != nil {
-		return nil, problem.Unreachable("the storage service", err)
+		return nil, problem.Unreachable(storageService, err)
 	}
 	return content, nil
+}
+
+// checkSource returns errNoArchive if the storage service says so, and downloads nothing. It passes over any other
+// failure, since its caller can do without the service.
+func (s *Store) checkSource(ctx context.Context, t *tenants.Tenant, pkg *fv1.Package) error {
+	_, id := sourceOf(pkg)
+	if id == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	if response, err := s.storage(t).Info(ctx, id); err == nil {
+		_ = response.Body.Close()
+		if response.StatusCode == http.StatusNotFound {
+			return errNoArchive
+		}
+	}
+	return nil
 }
