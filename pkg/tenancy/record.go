@@ -70,6 +70,9 @@ type part struct {
 	checkNow atomic.Bool
 }
 
+// enter forgets the part's failures. It does not write Name, which the tenant's goroutines read with no lock.
+func (p *part) enter(phase Phase) { p.Phase, p.LastError, p.Failures = phase, "", 0 }
+
 // noteChange never waits.
 func (r *record) noteChange() {
 	select {

@@ -53,9 +53,9 @@ func (m *Manager) recordOutcome(r *record, p *part, goal Phase, err error) {
 	before := p.Part
 	p.err = err
 	if err == nil {
-		p.Part = Part{Name: p.Name, Phase: goal}
+		p.enter(goal)
 	} else {
-		p.Part = Part{Name: p.Name, Phase: PhaseFailed, LastError: err.Error(), Failures: p.Failures + 1}
+		p.Phase, p.LastError, p.Failures = PhaseFailed, err.Error(), p.Failures+1
 		p.retryAt = time.Now().Add(retryDelay(max(p.Failures, p.crashes)))
 	}
 	m.mu.Unlock()
@@ -82,7 +82,7 @@ func (m *Manager) begin(r *record, phase Phase) {
 	// What was reported to Sweep so far is about to be served, or purged.
 	delete(m.leftovers, r.Namespace)
 	for _, p := range r.parts {
-		p.Part = Part{Name: p.Name, Phase: phase}
+		p.enter(phase)
 		p.crashes = 0
 	}
 	m.mu.Unlock()
