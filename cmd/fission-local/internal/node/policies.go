@@ -13,6 +13,9 @@ const (
 	// policyEngine is the name of the program that judges packets by the NetworkPolicies, and of its ServiceAccount.
 	policyEngine = "kube-network-policies"
 	policyQueue  = "100"
+	// policyNode is the node that the engine believes it is on, which has no pods. It rewrites its nftables rules at each
+	// change of a pod there. That makes the kernel drop the packets in the queue, which costs a connection a second.
+	policyNode = "none"
 )
 
 // policyDaemon takes only a pod's credentials, so it gets a /run of its own that holds them.
@@ -28,15 +31,15 @@ func policyDaemon() daemon {
 	return daemon{policyEngine, []string{
 		"env", "KUBERNETES_SERVICE_HOST=" + IP, "KUBERNETES_SERVICE_PORT=" + strconv.Itoa(APIPort),
 		"unshare", "--mount", "sh", "-ec", script, pki("ca.crt"), pki(policyEngine + ".token"),
-		policyEngine, "-hostname-override=" + nodeName, "-nfqueue-id=" + policyQueue, "-disable-nri",
+		policyEngine, "-hostname-override=" + policyNode, "-nfqueue-id=" + policyQueue, "-disable-nri",
 		"-netfilter-bug-1766-fix=false", "-metrics-bind-address=127.0.0.1:9080",
 	}}
 }
 
 // EnforceNetworkPolicies turns enforcement on or off, for new connections. It can be repeated.
 func EnforceNetworkPolicies(ctx context.Context, on bool) error {
-	// The engine makes nftables rules of its own, but not on a kernel without NFT_QUEUE, so this rule feeds it too. In
-	// the table mangle it sees a Service's packets with their pod's address, and before kube-proxy can accept them.
+	// This rule feeds the engine, whose own need a kernel with NFT_QUEUE. In the table mangle it sees a Service's
+	// packets with their pod's address, and before kube-proxy can accept them.
 	rule := func(action string) error {
 		return subprocess.Run(Command(ctx, "iptables", "--wait", "--table", "mangle", action, "FORWARD",
 			"--match", "conntrack", "--ctstate", "NEW", "--jump", "NFQUEUE", "--queue-num", policyQueue))
@@ -73,7 +76,7 @@ func startPolicyEngine(ctx context.Context) error {
 	}, policyEngine)
 }
 
-// stopPolicyEngine lets it remove its own rules, which would otherwise drop every new connection.
+// stopPolicyEngine lets it remove its own rules.
 func stopPolicyEngine(ctx context.Context) error {
 	id, err := Daemon(policyEngine).Identity()
 	if err != nil {
