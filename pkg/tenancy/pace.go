@@ -21,8 +21,8 @@ type pacer struct {
 	changes, checks Turns
 	retries         Turns
 	removals        Turns
-	// conditions is for [Manager.PublishStatus].
-	conditions Turns
+	// conditions and departures are for [Manager.PublishStatus], on tenants and on former ones.
+	conditions, departures Turns
 	// reconciles is for [Tenant.TakeTurn].
 	reconciles Turns
 }
@@ -37,6 +37,7 @@ func newPacer() pacer {
 		retries:    NewTurns(16),
 		removals:   NewTurns(3),
 		conditions: NewTurns(2),
+		departures: NewTurns(1),
 		reconciles: NewTurns(16),
 	}
 }

@@ -16,15 +16,36 @@ import (
 	"k8s.io/client-go/util/workqueue"
 )
 
-const publishWorkers = 8
+const (
+	publishWorkers = 8
+	// departureRest is how many times as long as a former tenant's write took a role waits before the next. All roles
+	// clear their conditions at once, each write goes to every watcher of Namespaces, and nobody waits for it.
+	departureRest = 4
+)
 
 // publisher writes one component's conditions.
 type publisher struct {
 	*Manager
-	status  Status
-	pending workqueue.TypedRateLimitingInterface[string]
+	status Status
+	// tenants and departures, which is for former tenants, are apart so that a thousand of those hold up no tenant.
+	tenants, departures *line
+	// writing holds the names under way, since a namespace whose label has changed may be in both lines.
+	writing sync.Map
 	// written holds each write's result until the watch has caught up with it, so that it is not repeated.
 	written sync.Map
+}
+
+// line holds the namespaces whose conditions may be out of date.
+type line struct {
+	workqueue.TypedRateLimitingInterface[string]
+	turns Turns
+	// rest is the pause after a write, as a multiple of the time that it took. It ends with the turn at the latest.
+	rest time.Duration
+}
+
+func newLine(turns Turns) *line {
+	backOff := workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, longestRetry)
+	return &line{TypedRateLimitingInterface: workqueue.NewTypedRateLimitingQueue(backOff), turns: turns}
 }
 
 // PublishStatus keeps the component's conditions on the Namespaces in step with the records until ctx ends,
@@ -35,22 +56,24 @@ func (m *Manager) PublishStatus(ctx context.Context, status Status) {
 	case <-ctx.Done():
 		return
 	}
-	p := &publisher{
-		Manager: m,
-		status:  status,
-		pending: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, longestRetry)),
+	p := &publisher{Manager: m, status: status, tenants: newLine(m.pacer.conditions), departures: newLine(m.pacer.departures)}
+	// People do wait for FissionReady, and its owner makes way for cold starts by holding its requests back.
+	if !status.owns(ReadyCondition) {
+		p.departures.rest = departureRest
 	}
 	m.publisher.Store(p)
 	defer m.publisher.CompareAndSwap(p, nil)
 
 	var workers sync.WaitGroup
 	defer workers.Wait()
-	defer p.pending.ShutDown()
+	defer p.tenants.ShutDown()
+	defer p.departures.ShutDown()
 	for range publishWorkers {
-		workers.Go(func() { p.work(ctx) })
+		workers.Go(func() { p.work(ctx, p.tenants) })
+		workers.Go(func() { p.work(ctx, p.departures) })
 	}
 	for _, record := range m.Snapshot() {
-		p.pending.Add(record.Namespace)
+		p.queue(record.Namespace)
 	}
 	p.queueStale(ctx)
 	<-ctx.Done()
@@ -58,7 +81,15 @@ func (m *Manager) PublishStatus(ctx context.Context, status Status) {
 
 func (m *Manager) statusChanged(name string) {
 	if p := m.publisher.Load(); p != nil {
-		p.pending.Add(name)
+		p.queue(name)
+	}
+}
+
+func (p *publisher) queue(name string) {
+	if p.source.wanted(name) == nil {
+		p.departures.Add(name)
+	} else {
+		p.tenants.Add(name)
 	}
 }
 
@@ -71,7 +102,7 @@ func (p *publisher) queueStale(ctx context.Context) {
 			// The condition may be the only trace of a removal that is still to do, and goes when that is done.
 			p.Sweep(namespace.Name)
 		default:
-			p.pending.Add(namespace.Name)
+			p.queue(namespace.Name)
 		}
 	}
 	for _, labelled := range p.source.labelled.cache.List() {
@@ -100,25 +131,36 @@ func (p *publisher) queueStale(ctx context.Context) {
 	}
 }
 
-func (p *publisher) work(ctx context.Context) {
+func (p *publisher) work(ctx context.Context, from *line) {
 	for {
-		name, shutDown := p.pending.Get()
+		name, shutDown := from.Get()
 		if shutDown {
 			return
 		}
-		if err := p.publish(ctx, name); err == nil || apierrors.IsNotFound(err) || ctx.Err() != nil {
-			p.pending.Forget(name)
+		turn := from.turns.take(ctx, nil)
+		began := time.Now()
+		if _, inOtherLine := p.writing.LoadOrStore(name, nil); inOtherLine {
+			from.AddRateLimited(name)
 		} else {
-			p.log.Error(err, "cannot publish the tenant's condition; retrying", "namespace", name)
-			p.pending.AddRateLimited(name)
+			p.settle(ctx, from, name, p.publish(ctx, turn, name))
+			p.writing.Delete(name)
 		}
-		p.pending.Done(name)
+		time.AfterFunc(from.rest*time.Since(began), turn.finish)
+		from.Done(name)
 	}
 }
 
-func (p *publisher) publish(ctx context.Context, name string) error {
-	turn := p.pacer.conditions.take(ctx, nil)
-	defer turn.finish()
+// settle puts the namespace back in its line if the write failed.
+func (p *publisher) settle(ctx context.Context, from *line, name string, err error) {
+	if err == nil || apierrors.IsNotFound(err) || ctx.Err() != nil {
+		from.Forget(name)
+		return
+	}
+	p.log.Error(err, "cannot publish the tenant's condition; retrying", "namespace", name)
+	from.AddRateLimited(name)
+}
+
+func (p *publisher) publish(ctx context.Context, turn *countdown, name string) error {
 	ctx, cancel := withCallTimeout(withClocks(context.WithValue(ctx, holdKey{}, &p.hold), clocks{turn: turn}))
 	defer cancel()
 	defer p.watchdog.BeginAfter(ctx, "the write of the condition of "+name)()
@@ -160,7 +202,7 @@ func (p *publisher) publish(ctx context.Context, name string) error {
 	if p.source.cfg.Wants(result) {
 		p.written.Store(name, result)
 		// The label may have gone meanwhile, and with it the event that would drop this entry.
-		p.pending.Add(name)
+		p.queue(name)
 	}
 	p.tell(ctx, namespace, wanted)
 	return nil

@@ -68,6 +68,36 @@ func TestOneDeniedTenantOfFiftyFailsAloneAndSaysWhy(t *testing.T) {
 	denied.assertServes("f")
 }
 
+func TestFormerTenantsWhoseConditionsAreStuckHoldUpNoNewOne(t *testing.T) {
+	p := startPlane(t)
+	leaving := map[string]*tenant{}
+	for range 30 {
+		n := p.namespace("f")
+		n.label()
+		leaving[n.name] = n
+	}
+	for name := range leaving {
+		cluster.AwaitCondition(t, name, tenancy.ReadyCondition, corev1.ConditionTrue)
+	}
+	p.proxy.Set(func(r faults.Request) faults.Fault {
+		return when(r.Account == "fission-router" && r.Resource == "namespaces" && leaving[r.Name] != nil, faults.Hold)
+	})
+	for _, n := range leaving {
+		n.unlabel()
+	}
+
+	arriving := p.namespace("f")
+	arriving.label()
+	cluster.AwaitCondition(t, arriving.name, "fission.io/router", corev1.ConditionTrue)
+
+	p.stop(p.router)
+	p.proxy.Set(nil)
+	p.start(p.router)
+	for name := range leaving {
+		cluster.AwaitNoCondition(t, name, "fission.io/router")
+	}
+}
+
 func TestATenantLabelledWhileTheExecutorIsDownIsServedAsSoonAsItIsBack(t *testing.T) {
 	cluster.NeedListsPerTenant(t)
 	p := startPlane(t)
