@@ -84,8 +84,16 @@ func (s *server) mayEvict(namespace *corev1.Namespace, archive store.Archive, vo
 	return retained && time.Since(namespace.CreationTimestamp.Time) >= usage.MinRetention
 }
 
-// evict deletes the archives that findRoom chose. It fails if one was brought back meanwhile.
-func (s *server) evict(ctx context.Context, evictions []store.Archive) error {
+// evict deletes the archives that findRoom chose. It fails if one was brought back, or a Package has named it, while
+// the upload was stored.
+func (s *server) evict(ctx context.Context, namespace string, evictions []store.Archive) error {
+	unused, err := s.Trash.Unused(ctx, namespace, evictions)
+	if err != nil {
+		s.Log.Error(err, "cannot make room for an upload", "namespace", namespace)
+	}
+	if len(unused) < len(evictions) {
+		return unusedNotKnown()
+	}
 	for _, archive := range evictions {
 		deleted, err := s.Trash.Delete(ctx, archive, "its namespace needs the room")
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"strings"
 	"syscall"
@@ -64,6 +65,8 @@ type evictionCase struct {
 	madeAgain bool
 	// needsTicket has the upload sent twice.
 	needsTicket bool
+	// namedMeanwhile has a Package refer to the archive while the upload is stored.
+	namedMeanwhile bool
 	// readMeanwhile brings the archive back while the upload is stored.
 	readMeanwhile          bool
 	commitErr              error
@@ -85,6 +88,7 @@ func TestWhatAnUploadEvicts(t *testing.T) {
 		"a failed commit":                {commitErr: syscall.ENOSPC, refusal: "507"},
 		"a failed commit, with a ticket": {commitErr: syscall.ENOSPC, needsTicket: true, refusal: "507"},
 		"one that is read meanwhile":     {readMeanwhile: true, refusal: "503"},
+		"one that is named meanwhile":    {namedMeanwhile: true, refusal: "503"},
 	} {
 		t.Run(name, c.run)
 	}
@@ -123,10 +127,17 @@ func (c evictionCase) run(t *testing.T) {
 	if c.needsTicket {
 		faulty.stagingSpace = store.Space{Size: gi, Free: mi}
 	}
+	var packages fv1.PackageList
 	trash := usage.Trash{Store: faulty, Install: install, Packages: func(context.Context, string, metav1.ListOptions) (*fv1.PackageList, error) {
-		return &fv1.PackageList{}, nil
+		return &packages, nil
 	}}
 	faulty.beforeCommit = func() error {
+		if c.namedMeanwhile {
+			packages.Items = []fv1.Package{{
+				ObjectMeta: metav1.ObjectMeta{Namespace: handle.Name()},
+				Spec:       fv1.PackageSpec{Deployment: fv1.Archive{URL: "http://storagesvc/v1/archive?id=" + url.QueryEscape(old.ID)}},
+			}}
+		}
 		if c.readMeanwhile {
 			return trash.Restore(t.Context(), old)
 		}

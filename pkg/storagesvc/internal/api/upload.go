@@ -101,7 +101,7 @@ func (s *server) commit(ctx context.Context, w http.ResponseWriter, who caller, 
 			return err
 		}
 		// Eviction comes last, so that an upload that cannot be stored costs no archive.
-		if err := s.evict(ctx, evictions); err != nil {
+		if err := s.evict(ctx, who.namespace, evictions); err != nil {
 			// The new archive would leave the tenant above its share.
 			return errors.Join(err, s.Store.Delete(context.WithoutCancel(ctx), archive))
 		}

@@ -112,6 +112,13 @@ func (b *Bucket) Stat(ctx context.Context, id string) (Archive, error) {
 	return archive, err
 }
 
+// IsOutage reports whether a bucket could not answer, as opposed to refusing the request.
+func IsOutage(err error) bool {
+	_, unreachable := errors.AsType[*url.Error](err)
+	answer, _ := errors.AsType[minio.ErrorResponse](err)
+	return unreachable || answer.StatusCode == http.StatusTooManyRequests || answer.StatusCode >= http.StatusInternalServerError
+}
+
 // Open implements [Store].
 func (b *Bucket) Open(ctx context.Context, id string) (io.ReadSeekCloser, error) {
 	return b.client.GetObject(ctx, b.name, id, minio.GetObjectOptions{})

@@ -231,6 +231,9 @@ func (o *Owners) finishUpgrade(ctx context.Context, listed []store.Archive, foun
 			}
 			done[ref.id] = true
 			archive, err := o.store.Stat(ctx, ref.id)
+			if store.IsOutage(err) {
+				return err
+			}
 			if err != nil {
 				// A tenant can write any id, and so could hold the upgrade open.
 				continue

@@ -2,10 +2,13 @@ package usage
 
 import (
 	"context"
+	"net/http"
+	"net/url"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/minio/minio-go/v7"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -43,31 +46,49 @@ func TestAPackageAfterTheUpgradeTakesNoArchiveThatOthersStored(t *testing.T) {
 // unlisted is a store whose archives are all in an earlier subdirectory.
 type unlisted struct {
 	store.Store
-	// failing refuses the marks of archives, but not those of the store.
-	failing bool
+	// markErr refuses the marks of archives, but not those of the store.
+	markErr, statErr error
 }
 
 func (*unlisted) List(context.Context) ([]store.Archive, error) { return nil, nil }
 
+func (u *unlisted) Stat(ctx context.Context, id string) (store.Archive, error) {
+	if u.statErr != nil {
+		return store.Archive{}, u.statErr
+	}
+	return u.Store.Stat(ctx, id)
+}
+
 func (u *unlisted) Mark(ctx context.Context, archive store.Archive, mark store.Mark) error {
-	if u.failing && archive.ID != "" {
-		return assert.AnError
+	if u.markErr != nil && archive.ID != "" {
+		return u.markErr
 	}
 	return u.Store.Mark(ctx, archive, mark)
 }
 
 func TestTheUpgradeWaitsForTheOwnerOfAnUnlistedArchive(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		d := newDisk(t)
-		earlier := &unlisted{Store: d.Store}
-		d.Store = earlier
-		in, archive := newInstall(t, "ours", d), d.put(t, "")
-		in.refer("a", archive)
-		for _, earlier.failing = range []bool{true, false} {
-			in.pass(time.Hour)
-		}
-		archive, err := d.Stat(t.Context(), archive.ID)
-		require.NoError(t, err)
-		assert.True(t, Owns(in.namespace("a"), archive))
-	})
+	for name, c := range map[string]struct {
+		firstRound unlisted
+		waits      bool
+	}{
+		"its mark is refused":       {unlisted{markErr: assert.AnError}, true},
+		"the bucket fails":          {unlisted{statErr: minio.ErrorResponse{StatusCode: http.StatusServiceUnavailable}}, true},
+		"the bucket is unreachable": {unlisted{statErr: &url.Error{Err: assert.AnError}}, true},
+		"the bucket refuses the id": {unlisted{statErr: minio.ErrorResponse{StatusCode: http.StatusForbidden}}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				d, earlier := newDisk(t), c.firstRound
+				earlier.Store, d.Store = d.Store, &earlier
+				in, archive := newInstall(t, "ours", d), d.put(t, "")
+				in.refer("a", archive)
+				in.pass(time.Hour)
+				earlier.markErr, earlier.statErr = nil, nil
+				in.pass(time.Hour)
+				archive, err := d.Stat(t.Context(), archive.ID)
+				require.NoError(t, err)
+				assert.Equal(t, c.waits, Owns(in.namespace("a"), archive))
+			})
+		})
+	}
 }
