@@ -120,6 +120,28 @@ func TestTheNextHolderOfALockDeletesOnlyWhatTheLastOneLeft(t *testing.T) {
 	harness.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, before, u.parts(c)) })
 }
 
+func TestALockIsFreedThoughTheAnswerToItsNoteWasLost(t *testing.T) {
+	r := startReplica(t)
+	u := r.user(t)
+	u.create("f")
+	lock := u.lock(t).Name
+	var writes atomic.Int32
+	var lostAt atomic.Pointer[time.Time]
+	r.proxy.Set(func(r faults.Request) faults.Fault {
+		// The first write takes the lock.
+		if r.Method == http.MethodPut && r.Name == lock && writes.Add(1) == 2 {
+			lostAt.Store(new(time.Now()))
+			return faults.DropAnswer
+		}
+		return faults.None
+	})
+	u.refused(http.StatusBadGateway, "the cluster's API", "DELETE /functions/f", nil)
+	// The sweeper may have taken it since.
+	if taken := u.lock(t).Spec.AcquireTime; taken != nil {
+		assert.True(t, taken.After(*lostAt.Load()), "the change still holds the lock")
+	}
+}
+
 func TestANoteThatNamesNoFunctionIsReadAndDeletesNothing(t *testing.T) {
 	u := startReplica(t).halfRestored(t)
 	before := u.parts(t)

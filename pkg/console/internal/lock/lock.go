@@ -4,9 +4,11 @@ package lock
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -114,7 +116,20 @@ func (h *Held) WriteNote(ctx context.Context, note string) error {
 func (h *Held) Release(ctx context.Context, note string) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 	defer cancel()
-	h.lease.Annotations, h.lease.Spec = map[string]string{noteAnnotation: note}, coordinationv1.LeaseSpec{}
-	_, err := h.leases.Update(ctx, h.lease, metav1.UpdateOptions{})
+	err := h.free(ctx, h.lease.DeepCopy(), note)
+	if !apierrors.IsConflict(err) {
+		return err
+	}
+	// The write in the way may be our own note, whose answer was lost.
+	current, readErr := h.leases.Get(ctx, h.lease.Name, metav1.GetOptions{})
+	if readErr != nil || !equality.Semantic.DeepEqual(current.Spec, h.lease.Spec) {
+		return errors.Join(err, readErr)
+	}
+	return h.free(ctx, current, note)
+}
+
+func (h *Held) free(ctx context.Context, lease *coordinationv1.Lease, note string) error {
+	lease.Annotations, lease.Spec = map[string]string{noteAnnotation: note}, coordinationv1.LeaseSpec{}
+	_, err := h.leases.Update(ctx, lease, metav1.UpdateOptions{})
 	return err
 }
