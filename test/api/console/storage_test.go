@@ -73,8 +73,15 @@ func TestAFunctionWhoseArchiveIsMissingSaysSo(t *testing.T) {
 		assert.Equal(t, "ready", u.expect(http.StatusOK, "GET /functions/"+name, nil)["state"])
 	}
 
+	u.expect(http.StatusCreated, "POST /functions", object{"name": "built", "language": "python", "code": hello})
+	built := []byte(`{"spec": {"source": {"type": "literal", "literal": "c291cmNl"},
+		"deployment": {"type": "url", "literal": null, "url": "http://storagesvc/v1/archive?id=build"}}}`)
+	_, err := cluster.Fission.CoreV1().Packages(u.namespace).Patch(t.Context(), "built-pkg", types.MergePatchType, built, metav1.PatchOptions{})
+	require.NoError(t, err)
+
 	s.refusal.Store(&answer{http.StatusNotFound, "there is no such archive"})
-	for _, name := range []string{"code", "zip"} {
+	assert.Equal(t, "source", u.expect(http.StatusOK, "GET /functions/built", nil)["code"])
+	for _, name := range []string{"code", "zip", "built"} {
 		got := u.expect(http.StatusOK, "GET /functions/"+name, nil)
 		assert.Equal(t, "failed", got["state"], name)
 		assert.Regexp(t, "fission.io/restore-archives", got["error"], name)

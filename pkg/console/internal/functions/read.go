@@ -113,8 +113,12 @@ func (s *Store) Describe(ctx context.Context, t *tenants.Tenant, name string) (D
 	var content []byte
 	if d.ArchiveFilename == "" {
 		content, err = s.readSource(ctx, t, pkg)
-	} else {
-		err = s.checkSource(ctx, t, pkg)
+	}
+	if len(content) > 0 && !isZip(content) {
+		d.SourceType, d.Code = "code", string(content)
+	}
+	if err == nil {
+		err = s.checkArchives(ctx, t, pkg)
 	}
 	switch {
 	case errors.Is(err, errNoArchive):
@@ -122,8 +126,6 @@ func (s *Store) Describe(ctx context.Context, t *tenants.Tenant, name string) (D
 		d.State, d.Error = "failed", err.Error()
 	case err != nil:
 		return Description{}, err
-	case len(content) > 0 && !isZip(content):
-		d.SourceType, d.Code = "code", string(content)
 	}
 	return d, nil
 }

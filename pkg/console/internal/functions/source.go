@@ -82,23 +82,23 @@ func (c *change) archive(ctx context.Context, content []byte) (fv1.Archive, erro
 	}, nil
 }
 
-// sourceOf returns the archive that the Package was made from, and its id if the storage service keeps it. Only the
-// id of a URL is used, so no URL can send the console elsewhere.
-func sourceOf(pkg *fv1.Package) (archive fv1.Archive, id string) {
-	archive = pkg.Spec.Source
-	if archive.IsEmpty() {
-		archive = pkg.Spec.Deployment
-	}
+// storedID is empty unless the storage service keeps the archive. Only the id of a URL is used, so no URL can send
+// the console elsewhere.
+func storedID(archive fv1.Archive) string {
 	location, err := url.Parse(archive.URL)
 	if err != nil || len(archive.Literal) > 0 || !strings.HasSuffix(location.Path, "/v1/archive") {
-		return archive, ""
+		return ""
 	}
-	return archive, location.Query().Get("id")
+	return location.Query().Get("id")
 }
 
 // readSource returns what the Package was made from, or nothing if that is kept elsewhere than with us.
 func (s *Store) readSource(ctx context.Context, t *tenants.Tenant, pkg *fv1.Package) ([]byte, error) {
-	archive, id := sourceOf(pkg)
+	archive := pkg.Spec.Source
+	if archive.IsEmpty() {
+		archive = pkg.Spec.Deployment
+	}
+	id := storedID(archive)
 	if id == "" {
 		return archive.Literal, nil
 	}
@@ -117,19 +117,20 @@ func (s *Store) readSource(ctx context.Context, t *tenants.Tenant, pkg *fv1.Pack
 	return content, nil
 }
 
-// checkSource returns errNoArchive if the storage service says so, and downloads nothing. It passes over any other
-// failure, since its caller can do without the service.
-func (s *Store) checkSource(ctx context.Context, t *tenants.Tenant, pkg *fv1.Package) error {
-	_, id := sourceOf(pkg)
-	if id == "" {
-		return nil
-	}
+// checkArchives returns errNoArchive if the storage service says so of the Package's source or its build, and downloads
+// nothing. It passes over any other failure, since its caller can do without the service.
+func (s *Store) checkArchives(ctx context.Context, t *tenants.Tenant, pkg *fv1.Package) error {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	if response, err := s.storage(t).Info(ctx, id); err == nil {
-		_ = response.Body.Close()
-		if response.StatusCode == http.StatusNotFound {
-			return errNoArchive
+	for _, id := range []string{storedID(pkg.Spec.Source), storedID(pkg.Spec.Deployment)} {
+		if id == "" {
+			continue
+		}
+		if response, err := s.storage(t).Info(ctx, id); err == nil {
+			_ = response.Body.Close()
+			if response.StatusCode == http.StatusNotFound {
+				return errNoArchive
+			}
 		}
 	}
 	return nil
