@@ -191,9 +191,13 @@ func (t *tenant) deploymentProblem(f *function, v version) *problem {
 	if asleep || slices.ContainsFunc(t.usable(f, v), upToDate) {
 		return nil
 	}
-	starting := pending("Starting", "no pod of the present version is ready yet", "the function's pod did not get ready")
-	starting.fleeting = false
-	return starting
+	return rollingOut()
+}
+
+// rollingOut is fleeting. It follows each update, but only once the Deployment is written, which is about when a
+// script's next `fission fn update` has read the Function.
+func rollingOut() *problem {
+	return pending("Starting", "no pod of the present version is ready yet", "the function's pod did not get ready")
 }
 
 // deleteDeployed needs the lock.

@@ -29,6 +29,7 @@ func TestGoodNewsOfAFunctionInUseWaitsUntilItStopsChanging(t *testing.T) {
 		}
 		assert.True(t, written(&statusWriter{}, report{}, nil), "nobody has called it")
 		assert.True(t, written(&statusWriter{}, report{inUse: true}, missing("Secret", "s", true)), "bad news")
+		assert.False(t, written(&statusWriter{}, report{}, rollingOut()), "another update may be under way")
 
 		var w statusWriter
 		assert.False(t, written(&w, report{inUse: true, revision: "1"}, nil))
