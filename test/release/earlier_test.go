@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -23,7 +24,7 @@ type checks struct {
 	afterwards func()
 }
 
-// storedState prints what no upgrade may change. The Environments that the console made follow its images.
+// storedState prints what only a migration may change. The Environments that the console made follow its images.
 const storedState = `
 	kubectl get --all-namespaces packages,functions,httptriggers,timetriggers,persistentvolumeclaims \
 		--output jsonpath='{range .items[*]}{.metadata.uid} {.spec}{"\n"}{end}'
@@ -58,7 +59,9 @@ func TestUpgradeFromAnEarlierRelease(t *testing.T) {
 	// Every function now has to start again from what is stored.
 	o.run("kubectl delete pods --all-namespaces --selector functionUid --grace-period 2")
 	check()
-	assert.Equal(t, before, o.run(storedState))
+	// The one migration: the console's Functions lose their own bound on pods, which is now the profile's.
+	o.await(`bounds=$(kubectl get functions --all-namespaces --output jsonpath={..concurrency}); [[ " $bounds " != *" 10 "* ]]`)
+	assert.Equal(t, strings.ReplaceAll(before, `"concurrency":10,`, ""), o.run(storedState))
 
 	for _, c := range all {
 		if c.afterwards != nil {
