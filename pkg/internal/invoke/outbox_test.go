@@ -259,7 +259,9 @@ func TestAllTenantsTogetherAreBoundedAndLeaveRoomForAnother(t *testing.T) {
 			for range 16 {
 				flooded.Send(message)
 			}
+			s.Dispatcher.mu.Lock()
 			waiting += s.bytes
+			s.Dispatcher.mu.Unlock()
 		}
 		assert.LessOrEqual(t, waiting, roleBytes+floods*minBytes)
 		underWay := len(s.callsAfter(0))

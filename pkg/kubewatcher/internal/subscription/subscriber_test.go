@@ -63,6 +63,7 @@ func newScene(t *testing.T) *scene {
 		Spec:       fv1.KubernetesWatchTriggerSpec{Type: "pod", FunctionReference: fv1.FunctionReference{Name: "f"}},
 	}
 	s := &scene{t: t, kube: kubefake.NewSimpleClientset(), fission: fake.NewSimpleClientset(trigger), known: map[string]version{}}
+	tenanttest.CopyEvents(s.fission)
 	s.kube.PrependReactor("*", "leases", func(k8stesting.Action) (bool, runtime.Object, error) {
 		return s.leasesAway.Load(), nil, errors.New("the request was lost")
 	})

@@ -65,6 +65,7 @@ type scene struct {
 func newScene(t *testing.T) *scene {
 	s := &scene{t: t, kube: &kubefake.Clientset{}, fission: fake.NewSimpleClientset(), began: time.Now()}
 	s.status.Store(http.StatusOK)
+	tenanttest.CopyEvents(s.fission)
 	s.kube.AddReactor("*", "leases", func(action k8stesting.Action) (bool, runtime.Object, error) {
 		lease, err := s.serveLease(action)
 		return true, lease, err
@@ -96,6 +97,13 @@ func (s *scene) serveLease(action k8stesting.Action) (*coordinationv1.Lease, err
 		return nil, errors.New("the answer was lost")
 	}
 	return lease.DeepCopy(), nil
+}
+
+// swapLease replaces the checkpoint behind the timer's back.
+func (s *scene) swapLease(lease *coordinationv1.Lease) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lease = lease
 }
 
 func (s *scene) failLeases(f fault) {

@@ -185,13 +185,15 @@ func TestATriggerRestoredFromABackupRepeatsNothing(t *testing.T) {
 		s := newScene(t)
 		stop := s.startTimer()
 		s.apply("t", atOne, "f")
+		s.mu.Lock()
 		backup := s.lease.DeepCopy()
+		s.mu.Unlock()
 		s.callsAfter(65 * time.Minute)
 		stop()
 
 		require.NoError(t, s.fission.CoreV1().TimeTriggers(tenanttest.Name).Delete(t.Context(), "t", metav1.DeleteOptions{}))
 		s.apply("t", atOne, "f")
-		s.lease = backup
+		s.swapLease(backup)
 		s.startTimer()
 		assert.Equal(t, []string{"f@1h0m0s", "f@25h0m0s"}, s.callsAfter(25*time.Hour))
 	})
@@ -206,7 +208,7 @@ func TestADamagedOrDeletedCheckpointRepeatsNothing(t *testing.T) {
 		stop()
 		s.lease.Annotations["fission.io/checkpoint"] = "damaged"
 		s.startTimer()
-		s.lease = nil
+		s.swapLease(nil)
 		assert.Len(t, s.callsAfter(25*time.Hour), 2)
 	})
 }
@@ -241,7 +243,8 @@ func TestTicksCostFewRequests(t *testing.T) {
 		s.callsAfter(time.Minute)
 		ofLease, ofStatus := len(s.kube.Actions()), len(s.fission.Actions())
 		assert.Len(t, s.callsAfter(2*time.Minute), 20*180)
-		assert.LessOrEqual(t, len(s.kube.Actions())-ofLease, int(2*time.Minute/reservation))
+		// A timer that asks while the renewal's write is under way causes one more.
+		assert.LessOrEqual(t, len(s.kube.Actions())-ofLease, 2*int(2*time.Minute/reservation))
 		assert.Len(t, s.fission.Actions(), ofStatus)
 	})
 }
