@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"io"
 	"net/http"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -20,9 +21,12 @@ func TestTheAPIServerIsFirstToCloseASpareConnection(t *testing.T) {
 	require.Positive(t, keptFor)
 	synctest.Test(t, func(t *testing.T) {
 		listener := bufconn.Listen(1 << 10)
-		go func() {
+		var serving sync.WaitGroup
+		serving.Go(func() {
 			assert.NoError(t, NewServer(logr.Discard(), NewMemory(0)).ServeAPIServer(t.Context(), listener, nil, http.NotFoundHandler()))
-		}()
+		})
+		// A shutdown polls, and the fake clock stops when the test and its clean-ups have returned.
+		t.Cleanup(serving.Wait)
 		spare, err := listener.DialContext(t.Context())
 		require.NoError(t, err)
 		defer func() { _ = spare.Close() }()
