@@ -13,6 +13,7 @@ import (
 
 	"github.com/fission/fission/pkg/auth/hmac"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/dial"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/workload"
@@ -44,7 +45,7 @@ type Client struct {
 // NewClient returns a client of the executor's Service at url.
 func NewClient(url string, master keys.Source) *Client {
 	transport := &http.Transport{
-		DialContext:         newDialer().DialContext,
+		DialContext:         dial.Resetting(newDialer()),
 		MaxIdleConnsPerHost: 64,
 		IdleConnTimeout:     time.Minute,
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -68,6 +69,25 @@ func TestOtherRefusalsAreFinal(t *testing.T) {
 		assert.Equal(t, refusal, err)
 		assert.Equal(t, int32(1), calls.Load())
 	}
+}
+
+func TestALeaseThatIsReleasedKeepsNoPort(t *testing.T) {
+	ended := make(chan error, 1)
+	client := NewClient(replica(t, func(w http.ResponseWriter, _ *http.Request) {
+		conn, _, err := http.NewResponseController(w).Hijack()
+		assert.NoError(t, err)
+		defer func() { _ = conn.Close() }()
+		_, err = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n{}")
+		assert.NoError(t, err)
+		_, err = io.ReadAll(conn)
+		ended <- err
+	}), master())
+	defer client.Close()
+
+	_, release, err := client.Lease(t.Context(), Demand{})
+	require.NoError(t, err)
+	release()
+	assert.ErrorIs(t, <-ended, syscall.ECONNRESET)
 }
 
 type unreachable struct{}

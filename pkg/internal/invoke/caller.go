@@ -21,6 +21,7 @@ import (
 	ferror "github.com/fission/fission/pkg/error"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/dial"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 )
@@ -75,7 +76,7 @@ type Caller struct {
 // a call that the router never read fails just like one that it began, and net/http would repeat a GET unasked.
 func NewTransport() http.RoundTripper {
 	return &http.Transport{
-		DialContext:        (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		DialContext:        dial.Resetting(&net.Dialer{Timeout: dialTimeout}),
 		DisableKeepAlives:  true,
 		DisableCompression: true,
 	}

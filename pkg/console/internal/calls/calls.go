@@ -10,6 +10,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"strings"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+	"github.com/fission-mt/fission-mt/pkg/internal/dial"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
@@ -35,6 +37,7 @@ const (
 type Caller struct {
 	router    string
 	transport http.RoundTripper
+	gate      *gate
 	store     *functions.Store
 	caches    *Caches
 	buffers   buffers
@@ -44,13 +47,13 @@ type Caller struct {
 func NewCaller(p *process.Process, routerURL string, store *functions.Store, caches *Caches) (*Caller, error) {
 	router, err := invoke.ParseRouterURL(routerURL)
 	transport := &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		DialContext:         dial.Resetting(&net.Dialer{Timeout: dialTimeout}),
 		DisableCompression:  true,
 		MaxIdleConnsPerHost: 256,
 		IdleConnTimeout:     30 * time.Second,
 	}
 	return &Caller{
-		router: router, transport: invoke.Signer(p.Master, transport),
+		router: router, transport: invoke.Signer(p.Master, transport), gate: newGate(),
 		store: store, caches: caches,
 	}, err
 }
@@ -98,8 +101,14 @@ func (c *Caller) attempt(ctx context.Context, what call, to target) (_ *http.Res
 	if err != nil {
 		return nil, false, err
 	}
+	leave, err := c.gate.enter(ctx, what.tenant.UID)
+	if err != nil {
+		return nil, false, err
+	}
+	defer leave()
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { leave() }})
 	path := invoke.Target{Namespace: what.tenant.Name, NamespaceUID: what.tenant.UID, Function: to.name}.Path()
-	request, err := http.NewRequestWithContext(ctx, method, c.router+path, bytes.NewReader(what.body))
+	request, err := http.NewRequestWithContext(traced, method, c.router+path, bytes.NewReader(what.body))
 	if err != nil {
 		return nil, false, problem.Invalid("the call cannot be made: %v", err)
 	}
@@ -155,7 +164,7 @@ func (c *Caller) explain(ctx context.Context, t *tenants.Tenant, to target, stat
 		return problem.New(http.StatusInternalServerError, "the function failed to start: %s", functions.InAuthorsWords(message))
 	case status == http.StatusGatewayTimeout:
 		return problem.New(http.StatusBadGateway, "the function timed out after %d s; raise its timeout if it needs longer", to.timeout)
-	case reason == ferror.ReasonFunctionError, reason == ferror.ReasonConnectionRefused:
+	case reason == ferror.ReasonFunctionError, reason == ferror.ReasonConnectionRefused, reason == ferror.ReasonDialError:
 		return problem.New(http.StatusBadGateway, "%s; it may have exited or run out of memory, see its logs", message)
 	case status == http.StatusTooManyRequests, status == http.StatusBadRequest:
 		return problem.New(status, "%s", message)
