@@ -8,30 +8,21 @@ package dial
 import (
 	"context"
 	"net"
-	"time"
 )
 
-// lastWords is how long the other end may go on sending, and take what was sent to it, once this end has finished.
-const lastWords = time.Second
-
-// Resetting returns a DialContext for an HTTP transport. Closing one of its connections discards what is not yet sent,
-// which a transport does only when it has the whole reply, or no longer wants it.
+// Resetting returns a DialContext for an HTTP transport. Closing one of its connections discards what is not yet sent.
+// A transport does that only when it has the whole reply or no longer wants it, and a tunnel calls CloseWrite first.
 func Resetting(dialer *net.Dialer) func(ctx context.Context, network, address string) (net.Conn, error) {
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
 		dialled, err := dialer.DialContext(ctx, network, address)
-		if err != nil {
-			return nil, err
+		tcp, ok := dialled.(*net.TCPConn)
+		if !ok {
+			return dialled, err
 		}
-		if tcp, ok := dialled.(*net.TCPConn); ok {
-			// It fails only for a connection that is closed already.
-			_ = tcp.SetLinger(0)
-		}
-		return conn{dialled}, nil
+		// It fails only for a connection that is closed already.
+		_ = tcp.SetLinger(0)
+		return conn{tcp}, nil
 	}
 }
 
-type conn struct{ net.Conn }
-
-// CloseWrite is how a reverse proxy passes on that a WebSocket's client has hung up. Saying so in TCP would make this end
-// the first to close, so it only limits how long the proxy waits for the other end.
-func (c conn) CloseWrite() error { return c.SetReadDeadline(time.Now().Add(lastWords)) }
+type conn struct{ *net.TCPConn }

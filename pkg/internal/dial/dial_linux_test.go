@@ -6,6 +6,7 @@ import (
 	"os"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -48,4 +49,31 @@ func TestAHalfClosedConnectionCarriesTheLastWordsAndIsThenReset(t *testing.T) {
 	heard, err = io.ReadAll(server)
 	require.ErrorIs(t, err, syscall.ECONNRESET)
 	assert.Equal(t, "goodbye", string(heard))
+}
+
+// backlog writes until the buffers of both ends are full.
+func backlog(t *testing.T, client net.Conn) (written int) {
+	require.NoError(t, client.SetWriteDeadline(time.Now().Add(500*time.Millisecond)))
+	written, err := client.Write(make([]byte, 64<<20))
+	require.ErrorIs(t, err, os.ErrDeadlineExceeded)
+	return written
+}
+
+func TestAHalfClosedConnectionLosesNoneOfItsBacklog(t *testing.T) {
+	client, server := connect(t)
+	written := backlog(t, client)
+	go func() {
+		assert.NoError(t, client.(interface{ CloseWrite() error }).CloseWrite())
+		assert.NoError(t, client.Close())
+	}()
+	heard, err := io.Copy(io.Discard, server)
+	require.ErrorIs(t, err, syscall.ECONNRESET)
+	assert.EqualValues(t, written, heard)
+}
+
+func TestABacklogIsGivenUpWhenTheOtherEndIsGone(t *testing.T) {
+	client, server := connect(t)
+	backlog(t, client)
+	require.NoError(t, server.Close())
+	assert.NoError(t, client.(interface{ CloseWrite() error }).CloseWrite())
 }
