@@ -406,3 +406,23 @@ func TestReportsShowTheExecutorWhichOnesItMissed(t *testing.T) {
 		}, w.reports)
 	})
 }
+
+func TestAPodThatIsBeingCheckedIsWaitedForBeforeAnotherIsStarted(t *testing.T) {
+	inWorld(t, fv1.FunctionSpec{RequestsPerPod: 10}, func(w *world) {
+		w.watch("a", 1)
+		readmit := w.tenant.eject(w.pool, "a")
+		retry := w.request()
+		w.pass(signOfLifeTimeout - time.Millisecond)
+		assert.Equal(w, "waiting", retry.state())
+		readmit()
+		assert.Equal(w, "a", retry.state())
+		assert.Empty(w, w.asked())
+
+		w.tenant.eject(w.pool, "a")
+		retry = w.request()
+		w.pass(signOfLifeTimeout)
+		assert.Equal(w, 2, w.latest().Pods)
+		w.watch("b", 1)
+		assert.Equal(w, "b", retry.state())
+	})
+}

@@ -100,8 +100,13 @@ func (p *Pool) serve(now time.Time) {
 	}
 
 	atLimit := len(p.usable) >= p.spec.maxPods
-	if p.waiters.Len() > 0 && !atLimit {
-		p.ask(now)
+	if w := p.first(); w != nil && !atLimit {
+		// A healthy pod that is being checked is back in a moment.
+		if due := w.since.Add(signOfLifeTimeout); len(p.unresponsive) > 0 && now.Before(due) {
+			p.wakeAt(due)
+		} else {
+			p.ask(now)
+		}
 	}
 	if full := atLimit || len(p.usable) > 0 && p.search.refusal != nil; !full {
 		p.fullSince = time.Time{}

@@ -16,11 +16,9 @@ import (
 const (
 	// recoveryTimeout is how long after its timeout a call may still run before its pod counts as stuck.
 	recoveryTimeout = 5 * time.Second
-	// signOfLifeTimeout is how long the reply to a timed-out call is held back, so that the caller's next call finds
-	// a healthy pod usable again, and starts no other.
+	// signOfLifeTimeout is how long a call waits for a pod that is being checked before another pod is started for it.
+	// The reply to a timed-out call is held back as long, so that the caller's next call finds a healthy pod usable again.
 	signOfLifeTimeout = 100 * time.Millisecond
-	// probeDelay is how long a call whose client has left may go on before its pod is probed. Most end sooner.
-	probeDelay = time.Second
 	// maxTimeoutsInARow has a pod replaced that hangs up on each call that is given up, and yet answers none: its
 	// calls wait for a lock that is never freed, or a proxy in front of it does the hanging up.
 	maxTimeoutsInARow = 3
@@ -89,20 +87,14 @@ func (d *delivery) abandon(timedOut bool) {
 	context.AfterFunc(ctx, func() { _ = call.Close() })
 
 	c := &recoveryCheck{pool: d.owner, endpoint: d.endpoint, call: call, alive: make(chan struct{})}
-	if timedOut {
-		// Before the connection is closed, which gives the call's slot to the next request.
-		c.eject()
-		d.check.Store(c)
-	}
+	// Before the connection is closed, which gives the call's slot to the next request: often the same client's retry.
+	c.eject()
+	d.check.Store(c)
 	d.conn.close()
 	c.closeWrite()
 	var timeLeft time.Duration
 	if !timedOut {
-		if c.endsWithin(probeDelay) {
-			return
-		}
-		c.eject()
-		timeLeft = c.pool.callLimit() - probeDelay
+		timeLeft = c.pool.callLimit()
 	}
 	defer c.markAlive()
 	go c.probe(ctx)

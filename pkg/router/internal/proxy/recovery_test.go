@@ -77,11 +77,11 @@ func TestAPodThatLoopsGetsNoFurtherCallAndIsReported(t *testing.T) {
 		"after a timeout": func(r *reporting, _ <-chan struct{}) {
 			assert.Equal(r, http.StatusGatewayTimeout, r.send(http.MethodGet, "/loop", nil).StatusCode)
 		},
-		"after its client has left": func(r *reporting, looping <-chan struct{}) {
+		"at once after its client has left": func(r *reporting, looping <-chan struct{}) {
 			client := r.raw("GET /loop HTTP/1.1", "Host: f", "", "")
 			<-looping
 			require.NoError(r, client.Close())
-			require.Eventually(r, r.stuck.Load, patience, tick)
+			r.awaitCalm()
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
