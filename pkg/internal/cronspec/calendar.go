@@ -34,6 +34,17 @@ func newCalendar(words []string, zone *time.Location) (Schedule, error) {
 	return c, nil
 }
 
+// mistake finds a step such as that of "*/90" for the minute, which fires each hour and not each 90 minutes.
+func (c *calendar) mistake() error {
+	for i, parsed := range []values{c.second, c.minute, c.hour, c.day, c.month, c.weekday} {
+		if f := fields[i]; parsed.longestStep > f.size() {
+			return fmt.Errorf("%s: a step counts within the field, so it can be at most %d and not %d; write a longer interval like @every 90m",
+				f.name, f.size(), parsed.longestStep)
+		}
+	}
+	return nil
+}
+
 // checkDayExists refuses a schedule such as 30 February.
 func (c *calendar) checkDayExists() error {
 	if c.eitherDay() {

@@ -36,6 +36,18 @@ type Schedule interface {
 	// Next returns the first tick that is later than after, or the zero time if there is none. A schedule that
 	// names no zone is read in that of after.
 	Next(after time.Time) time.Time
+	// mistake says why the schedule cannot be what its author meant, or is nil.
+	mistake() error
+}
+
+// Check is for a schedule that is being written. It refuses what [Parse] does, and also the slips to which stock Fission
+// gives a meaning that nobody wants. Stored triggers keep that meaning.
+func Check(spec string) error {
+	schedule, err := Parse(spec, time.Time{})
+	if err != nil {
+		return err
+	}
+	return schedule.mistake()
 }
 
 // Parse returns the schedule of a trigger that was created at that time. An error is for the schedule's author,
@@ -124,7 +136,7 @@ func resemblesWeekday(word string) bool {
 
 func trailingError(words []string) error {
 	advice := "remove it, since a trigger calls its function and takes no command or comment"
-	if year.MatchString(words[0]) {
+	if year.MatchString(words[0]) || words[0] == "*" {
 		advice = "remove it, since there is no field for the year"
 	} else if zonePrefix.MatchString(words[0]) {
 		advice = "the time zone goes first"

@@ -154,3 +154,21 @@ func TestNonsenseIsRefusedWithTheFieldAndTheFix(t *testing.T) {
 		assert.ErrorContains(t, err, want, spec)
 	}
 }
+
+func TestASlipIsRefusedWhenWrittenButStillRunsOnceStored(t *testing.T) {
+	for spec, want := range map[string]string{
+		"@every -5m":     "remove the minus",
+		"*/90 * * * *":   "minute: a step counts within the field, so it can be at most 60 and not 90",
+		"0 0,*/36 * * *": "hour: a step counts within the field, so it can be at most 24 and not 36",
+		"0 0 */45 * *":   "at most 31 and not 45",
+		"0 0 * * */14":   "at most 7 and not 14",
+	} {
+		require.ErrorContains(t, Check(spec), want, spec)
+		_, err := Parse(spec, time.Now())
+		require.NoError(t, err, spec)
+	}
+	for _, spec := range []string{"@every 0s", "*/60 * * * *", "0 */24 * * *", "0 0 1 */12 *", "0 0 * * */7", "@daily"} {
+		require.NoError(t, Check(spec), spec)
+	}
+	assert.ErrorContains(t, Check("0 0 12 ? * MON *"), "no field for the year")
+}

@@ -38,6 +38,8 @@ type values struct {
 	wildcard bool
 	// unrestricted says that the list has a star whose step, if any, is 1.
 	unrestricted bool
+	// longestStep is the largest number after a slash.
+	longestStep int
 }
 
 func (v values) has(value int) bool { return v.bits&(1<<value) != 0 }
@@ -71,6 +73,7 @@ func (f field) parse(text string) (values, error) {
 				parsed.bits |= 1 << value
 			}
 		}
+		parsed.longestStep = max(parsed.longestStep, step)
 		parsed.unrestricted = parsed.unrestricted || isStar(span) && step == 1
 	}
 	parsed.wildcard = parsed.unrestricted || strings.HasPrefix(text, "*")
@@ -78,6 +81,14 @@ func (f field) parse(text string) (values, error) {
 		parsed.bits |= 1 << f.low
 	}
 	return parsed, nil
+}
+
+// size is how many different values the field has.
+func (f field) size() int {
+	if f.highIsLow {
+		return f.high - f.low
+	}
+	return f.high - f.low + 1
 }
 
 // isStar also takes a range that begins with a star, such as "*-5". Stock Fission ignores its end.

@@ -1,6 +1,7 @@
 package cronspec
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -11,6 +12,8 @@ import (
 type interval struct {
 	origin time.Time
 	length time.Duration
+	// negative is set if the length was written with a minus.
+	negative bool
 }
 
 // parseInterval takes the words after "@every". As in stock Fission, the length is cut to whole seconds, and is at
@@ -21,7 +24,14 @@ func parseInterval(words []string, created time.Time) (Schedule, error) {
 	if err != nil {
 		return nil, fmt.Errorf("@every needs one length of time, such as 90s or 1h30m (a day is 24h), not %.60q", text)
 	}
-	return interval{origin: created.Truncate(time.Second), length: max(length.Truncate(time.Second), time.Second)}, nil
+	return interval{origin: created.Truncate(time.Second), length: max(length.Truncate(time.Second), time.Second), negative: length < 0}, nil
+}
+
+func (i interval) mistake() error {
+	if i.negative {
+		return errors.New("@every needs a length of time that is not negative; remove the minus")
+	}
+	return nil
 }
 
 func (i interval) Next(after time.Time) time.Time {

@@ -55,15 +55,20 @@ func describeSchedule(trigger *fv1.TimeTrigger) Schedule {
 	return s
 }
 
-// edited refuses what the timer would.
+// edited refuses what the timer or the webhook would.
 func (c *change) edited(spec fv1.TimeTriggerSpec, edit ScheduleEdit) (fv1.TimeTriggerSpec, error) {
+	stored := spec.Cron
 	spec = fv1.TimeTriggerSpec{
 		FunctionReference: named(cmp.Or(edit.Function, spec.Name)),
 		Cron:              strings.TrimSpace(cmp.Or(edit.Cron, spec.Cron)),
 		Method:            strings.ToUpper(cmp.Or(edit.Method, spec.Method, http.MethodPost)),
 		Subpath:           cmp.Or(edit.Subpath, spec.Subpath, "/"),
 	}
-	if _, err := cronspec.Parse(spec.Cron, time.Now()); err != nil {
+	_, err := cronspec.Parse(spec.Cron, time.Now())
+	if spec.Cron != stored {
+		err = cronspec.Check(spec.Cron)
+	}
+	if err != nil {
 		return spec, problem.Invalid("cron: %.300s", err)
 	}
 	if c.functions[spec.Name] == nil {
