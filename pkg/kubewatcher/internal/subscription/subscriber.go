@@ -114,7 +114,8 @@ func (w *watcher) reconcile(ctx context.Context, name string) (time.Duration, er
 	}
 	if !w.roster.Has(name) {
 		w.unsubscribe(name)
-		return w.report(ctx, trigger, invoke.ReasonLimitExceeded, fmt.Sprintf("a namespace may have %d KubernetesWatchTriggers", w.limit))
+		return w.report(ctx, trigger, invoke.ReasonLimitExceeded,
+			fmt.Sprintf("a namespace may have %d KubernetesWatchTriggers, which is the profile's limit watches", w.limit))
 	}
 	wanted, err := w.check(trigger.Spec)
 	if err != nil {

@@ -22,7 +22,7 @@ func (c *call) open() *Failure {
 	var hint string
 	switch limit := c.Account.maxOpen.Load(); {
 	case c.Account.open.Add(1) > limit:
-		hint = fmt.Sprintf("the namespace is at its limit of %d open requests", limit)
+		hint = fmt.Sprintf("the namespace is at its limit of %d open requests, which is the profile's openRequests", limit)
 	case !c.memory.Hold(process.RequestCost(c.request) + c.HeldBody):
 		hint = "the namespace's open requests are at their limit, which is its share of this router's memory"
 	default:

@@ -105,7 +105,7 @@ func (t *timetable) applyOneLocked(e *entry) {
 		e.refusal = status.Condition(fv1.TimeTriggerConditionScheduled, false, reason, message)
 	}
 	if !t.roster.Has(name) {
-		refuse(invoke.ReasonLimitExceeded, fmt.Sprintf("a namespace may have %d TimeTriggers", t.limit))
+		refuse(invoke.ReasonLimitExceeded, fmt.Sprintf("a namespace may have %d TimeTriggers, which is the profile's limit timers", t.limit))
 		return
 	}
 	schedule, err := cronspec.Parse(spec.Cron, e.trigger.CreationTimestamp.Time)
