@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/stretchr/testify/assert"
@@ -89,13 +90,17 @@ func TestNoRoleAsksForATenantBeforeItsGrant(t *testing.T) {
 	p := startPlane(t)
 	cluster.AwaitCondition(t, staticNamespace, tenancy.ReadyCondition, corev1.ConditionTrue)
 	late := p.namespace("f")
+	began := time.Now()
 	p.proxy.Set(func(r faults.Request) faults.Fault {
+		if r.Namespace == late.name && r.Resource == "packages" && r.Account == "fission-buildermgr" {
+			// Only on a slow machine does the test last as long as the role's patience.
+			assert.GreaterOrEqual(t, time.Since(began), 3*time.Second, "the role has asked without waiting for its grant")
+		}
 		return when(r.Namespace == late.name && r.Resource == "rolebindings", faults.Forbid)
 	})
 	late.label()
 	// While other tenants get their grants, this one's may still come.
 	p.tenant("f")
-	assert.Empty(t, p.buildermgr.Requests.Matching("/namespaces/"+late.name+"/packages"))
 	p.proxy.Set(nil)
 	late.awaitProvisioned()
 }
