@@ -3,6 +3,7 @@ package tenancy
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -161,7 +162,8 @@ func (p *publisher) settle(ctx context.Context, from *line, name string, err err
 }
 
 func (p *publisher) publish(ctx context.Context, turn *countdown, name string) error {
-	ctx, cancel := withCallTimeout(withClocks(context.WithValue(ctx, holdKey{}, &p.hold), clocks{turn: turn}))
+	paced := withClocks(context.WithValue(ctx, holdKey{}, &p.hold), clocks{turn: turn})
+	ctx, cancel := withCallTimeout(paced)
 	defer cancel()
 	defer p.watchdog.BeginAfter(ctx, "the write of the condition of "+name)()
 	namespace, err := p.newest(ctx, name)
@@ -191,7 +193,9 @@ func (p *publisher) publish(ctx context.Context, turn *countdown, name string) e
 		return nil
 	}
 
-	result, err := p.apply(ctx, namespace, wanted)
+	// The Event goes first: once the condition stands, the next leader would see no change to tell of.
+	p.tell(ctx, namespace, wanted)
+	result, err := p.apply(paced, namespace, wanted)
 	if apierrors.IsForbidden(err) && p.source.wanted(name) == nil && p.source.cfg.Wants(namespace) {
 		// The label went meanwhile, and its event has queued the namespace again.
 		return nil
@@ -204,7 +208,6 @@ func (p *publisher) publish(ctx context.Context, turn *countdown, name string) e
 		// The label may have gone meanwhile, and with it the event that would drop this entry.
 		p.queue(name)
 	}
-	p.tell(ctx, namespace, wanted)
 	return nil
 }
 
@@ -223,7 +226,10 @@ func (p *publisher) newest(ctx context.Context, name string) (*corev1.Namespace,
 	return p.kube.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
 }
 
+// apply has a time limit of its own, so that an Event that hangs cannot keep the condition from being written.
 func (p *publisher) apply(ctx context.Context, namespace *corev1.Namespace, wanted []corev1.NamespaceCondition) (*corev1.Namespace, error) {
+	ctx, cancel := withCallTimeout(ctx)
+	defer cancel()
 	status := applycorev1.NamespaceStatus()
 	for _, c := range wanted {
 		since := metav1.Now()
@@ -245,7 +251,7 @@ func (p *publisher) tell(ctx context.Context, namespace *corev1.Namespace, wante
 	before, after := findCondition(namespace.Status.Conditions, ReadyCondition), findCondition(wanted, ReadyCondition)
 	now := metav1.Now()
 	event := &corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{Name: fmt.Sprintf("%s.%x", namespace.Name, now.UnixNano()), Namespace: namespace.Name},
+		ObjectMeta:     metav1.ObjectMeta{Namespace: namespace.Name},
 		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Namespace", Name: namespace.Name, Namespace: namespace.Name, UID: namespace.UID},
 		Source:         corev1.EventSource{Component: p.reporter()},
 		Type:           corev1.EventTypeNormal,
@@ -265,7 +271,10 @@ func (p *publisher) tell(ctx context.Context, namespace *corev1.Namespace, wante
 	default:
 		return
 	}
-	if _, err := p.kube.CoreV1().Events(namespace.Name).Create(ctx, event, metav1.CreateOptions{}); err != nil && ctx.Err() == nil {
+	// The name says which version of the namespace is changed, so that a retry of the change adds no Event.
+	event.Name = fmt.Sprintf("%s.%s.%s", namespace.Name, namespace.ResourceVersion, strings.ToLower(event.Reason))
+	_, err := p.kube.CoreV1().Events(namespace.Name).Create(ctx, event, metav1.CreateOptions{})
+	if err != nil && !apierrors.IsAlreadyExists(err) && ctx.Err() == nil {
 		p.log.Error(err, "cannot record an Event", "namespace", namespace.Name, "reason", event.Reason)
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 	"github.com/fission-mt/fission-mt/test/api/harness"
@@ -57,10 +56,7 @@ func TestOneDeniedTenantOfFiftyFailsAloneAndSaysWhy(t *testing.T) {
 	require.Less(t, failures(t), 25)
 	assert.GreaterOrEqual(t, failures(t), 12, "the router was ready only after 11")
 	assert.Less(t, failures(t)-before, 2+int(time.Since(began)/(5*time.Second)), "by now the retries are seconds apart")
-	// There is none if the executor lost its lease between the condition and the Event, as it can on a starved machine.
-	events, err := cluster.Kube.CoreV1().Events(denied.name).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=TenantFailed"})
-	require.NoError(t, err)
-	assert.LessOrEqual(t, len(events.Items), 1, "the retries add no Event")
+	assert.Len(t, denied.events("TenantFailed"), 1, "the retries add no Event")
 
 	p.proxy.Set(nil)
 	denied.awaitProvisioned()

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/test/api/harness"
+	"github.com/fission-mt/fission-mt/test/faults"
 )
 
 // addFullQuota writes the status too, as the quota controller would.
@@ -23,6 +24,36 @@ func (n *tenant) addFullQuota(name string, limits corev1.ResourceList) {
 	quota.Status = corev1.ResourceQuotaStatus{Hard: limits, Used: limits}
 	_, err = quotas.UpdateStatus(ctx, quota, metav1.UpdateOptions{})
 	require.NoError(n.t, err)
+}
+
+func (n *tenant) events(reason string) []corev1.Event {
+	events, err := cluster.Kube.CoreV1().Events(n.name).List(n.t.Context(), metav1.ListOptions{FieldSelector: "reason=" + reason})
+	require.NoError(n.t, err)
+	return events.Items
+}
+
+func TestAnEventSurvivesAChangeOfLeader(t *testing.T) {
+	p := startPlane(t)
+	n := p.namespace()
+	p.proxy.Set(func(r faults.Request) faults.Fault {
+		return when(r.Namespace == n.name && r.Resource == "events", faults.Hold)
+	})
+	n.label()
+	require.Eventually(t, func() bool { return p.proxy.Tally()[faults.Hold] > 0 }, harness.Timeout, harness.Tick)
+	p.killExecutor()
+
+	p.start(p.executor)
+	n.awaitProvisioned()
+	assert.Len(t, n.events("TenantReady"), 1)
+}
+
+func TestAnEventThatIsRefusedDoesNotHoldUpTheCondition(t *testing.T) {
+	p := startPlane(t)
+	p.proxy.Set(func(r faults.Request) faults.Fault { return when(r.Resource == "events", faults.Unavailable) })
+	n := p.namespace()
+	n.label()
+	n.awaitProvisioned()
+	assert.Empty(t, n.events("TenantReady"))
 }
 
 func TestAFullQuotaDoesNotFailATenantThatHasAllItNeeds(t *testing.T) {

@@ -3,12 +3,14 @@ package tenancy_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 	"github.com/fission-mt/fission-mt/test/api/harness"
@@ -40,6 +42,11 @@ func TestFissionReadySumsTheComponents(t *testing.T) {
 
 		events, err := cluster.Kube.CoreV1().Events(name).List(t.Context(), metav1.ListOptions{})
 		require.NoError(collect, err)
+		slices.SortFunc(events.Items, func(a, b corev1.Event) int {
+			order, err := resourceversion.CompareResourceVersion(a.ResourceVersion, b.ResourceVersion)
+			require.NoError(collect, err)
+			return order
+		})
 		var told []string
 		for _, event := range events.Items {
 			told = append(told, event.Type+" "+event.Reason)
