@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"net/http"
 	"testing"
 	"time"
@@ -94,7 +95,7 @@ func TestTheChartsConsoleQuotaBecomesTheTenants(t *testing.T) {
 }
 
 // No controller runs here, so the test does the counting.
-func TestTheConsoleWaitsUntilANewTenantsQuotaIsCounted(t *testing.T) {
+func TestTheConsoleWaitsForAQuotaToBeCountedAndThenCountsForItself(t *testing.T) {
 	const token, quota = "uncounted", `{"count/functions.fission.io": 1, "count/widgets.example.com": 1}`
 	cluster.SetProfiles(t, `{"default": {}, "console": {"quota": `+quota+`}}`)
 	p, cfg := startPlane(t), defaults[console.Config](t)
@@ -126,6 +127,18 @@ func TestTheConsoleWaitsUntilANewTenantsQuotaIsCounted(t *testing.T) {
 	require.Never(t, func() bool { return len(answered) > 0 }, time.Second, harness.Tick)
 	setStatus(`{"used": {"count/functions.fission.io": 0}}`)
 	assert.Equal(t, http.StatusOK, <-answered)
+
+	// The count stays at 0, as it can for minutes when the quota controller overwrites it from a stale cache.
+	setStatus(`{"hard": null}`)
+	p.furnish(namespace, "f")
+	setStatus(`{"used": {"count/functions.fission.io": 0}}`)
+	request.URL.Path = "/console/api/usage"
+	response, err := p.client.Do(request)
+	require.NoError(t, err)
+	defer func() { _ = response.Body.Close() }()
+	usage, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	assert.Contains(t, string(usage), `"functions":{"used":"1","limit":"1"}`)
 	cluster.Unlabel(t, namespace)
 }
 

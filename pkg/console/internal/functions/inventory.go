@@ -52,14 +52,8 @@ func (c *change) load(ctx context.Context) error {
 			return err
 		},
 		func() error {
-			content, err := c.fission.RESTClient().Get().Namespace(namespace).Resource("packages").
-				SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1").DoRaw(ctx)
-			if err != nil {
-				return err
-			}
-			var list metav1.PartialObjectMetadataList
-			err = json.Unmarshal(content, &list)
-			found.packages = byName(list.Items)
+			packages, err := c.listMetadata(ctx, namespace, "packages")
+			found.packages = byName(packages)
 			return err
 		},
 	)
@@ -67,6 +61,18 @@ func (c *change) load(ctx context.Context) error {
 		c.inventory = &found
 	}
 	return err
+}
+
+// listMetadata lists the objects of one of Fission's resources without their specs.
+func (s *Store) listMetadata(ctx context.Context, namespace, resource string) ([]metav1.PartialObjectMetadata, error) {
+	content, err := s.fission.RESTClient().Get().Namespace(namespace).Resource(resource).
+		SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1").DoRaw(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var list metav1.PartialObjectMetadataList
+	err = json.Unmarshal(content, &list)
+	return list.Items, err
 }
 
 func byName[T any, P interface {

@@ -36,13 +36,24 @@ func (s *Store) quota(ctx context.Context, t *tenants.Tenant) (*corev1.ResourceQ
 	return quota, err
 }
 
-// Usage is as Kubernetes last counted it.
+// Usage counts Fission's objects itself, since the quota controller can overwrite a new count with an old one and
+// leave that for minutes. The other lines are as Kubernetes last counted them.
 func (s *Store) Usage(ctx context.Context, t *tenants.Tenant) (profile.Usage, error) {
 	quota, err := s.quota(ctx, t)
 	if err != nil {
 		return nil, err
 	}
 	usage := profile.UsageOf(quota)
+	for _, resource := range []corev1.ResourceName{functionCount, packageCount, routeCount, scheduleCount} {
+		name := profile.ShortName(resource)
+		if amount, limited := usage[name]; limited {
+			objects, err := s.listMetadata(ctx, t.Name, name)
+			if err != nil {
+				return nil, err
+			}
+			usage[name] = profile.Amount{Used: strconv.Itoa(len(objects)), Limit: amount.Limit}
+		}
+	}
 	for resource, inForce := range s.triggerLimits(t) {
 		if hard, limited := quota.Spec.Hard[resource]; limited && hard.Value() > int64(inForce.limit) {
 			name := profile.ShortName(resource)

@@ -74,8 +74,14 @@ func activity(w http.ResponseWriter, _ *http.Request, term *Term, report executo
 func usage(w http.ResponseWriter, _ *http.Request, term *Term, namespaces []string) error {
 	all := map[string]profile.Usage{}
 	for _, namespace := range namespaces {
-		all[namespace] = term.Usage(namespace)
-		maps.Copy(all[namespace], term.QuotaUsage(namespace))
+		amounts := term.Usage(namespace)
+		functions, counted := amounts["functions"]
+		maps.Copy(amounts, term.QuotaUsage(namespace))
+		// The quota's own count of them can be minutes old.
+		if counted {
+			amounts["functions"] = profile.Amount{Used: functions.Used, Limit: amounts["functions"].Limit}
+		}
+		all[namespace] = amounts
 	}
 	reply(w, http.StatusOK, all)
 	return nil
