@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/archive"
+	"github.com/fission-mt/fission-mt/pkg/internal/dial"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 )
 
@@ -45,7 +47,7 @@ func New(parsers map[string]string) *Linter {
 	return &Linter{parsers: maps.Clone(parsers), client: &http.Client{
 		// By default, a server answers after at most 10 s of waiting and 10 s of work.
 		Timeout:   30 * time.Second,
-		Transport: &http.Transport{IdleConnTimeout: time.Minute, ExpectContinueTimeout: 30 * time.Second},
+		Transport: &http.Transport{DialContext: dial.Resetting(&net.Dialer{}), IdleConnTimeout: time.Minute, ExpectContinueTimeout: 30 * time.Second},
 	}}
 }
 
