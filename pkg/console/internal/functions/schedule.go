@@ -64,8 +64,10 @@ func (c *change) edited(spec fv1.TimeTriggerSpec, edit ScheduleEdit) (fv1.TimeTr
 		Method:            strings.ToUpper(cmp.Or(edit.Method, spec.Method, http.MethodPost)),
 		Subpath:           cmp.Or(edit.Subpath, spec.Subpath, "/"),
 	}
-	_, err := cronspec.Parse(spec.Cron, time.Now())
-	if spec.Cron != stored {
+	var err error
+	if spec.Cron == stored {
+		_, err = cronspec.Parse(spec.Cron, time.Now())
+	} else {
 		err = cronspec.Check(spec.Cron)
 	}
 	if err != nil {
