@@ -3,6 +3,7 @@ package e2e
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -205,7 +206,11 @@ func (f floodTarget) hold(t *testing.T, request string, count int) *tally {
 func readReply(conn net.Conn) reply {
 	response, err := http.ReadResponse(bufio.NewReaderSize(conn, 512), nil)
 	if err != nil {
-		return reply{body: "no reply"}
+		// Without its addresses, so that equal failures are counted together.
+		if failed, ok := errors.AsType[*net.OpError](err); ok {
+			err = failed.Err
+		}
+		return reply{body: "no reply: " + err.Error()}
 	}
 	defer func() { _ = response.Body.Close() }()
 	body, _ := io.ReadAll(response.Body)

@@ -71,7 +71,25 @@ func (b *budget) victim() *conn {
 	if chosen.options.LargestFirst {
 		return chosen.entry.peer.largest()
 	}
-	return chosen
+	return chosen.entry.peer.oldestStalled()
+}
+
+// oldestStalled passes over the connections that wait for us and not for their client, since under a flood an honest
+// request can grow old before we get to it. It looks at the older half only, so that a newcomer has time to send,
+// and takes the costliest of those if none has stalled.
+func (p *peer) oldestStalled() (largest *conn) {
+	var passed int64
+	for element := p.conns.Front(); element != nil && passed <= p.used/2; element = element.Next() {
+		c, _ := element.Value.(*conn)
+		if !c.waitsForUsLocked() {
+			return c
+		}
+		if largest == nil || c.entry.cost > largest.entry.cost {
+			largest = c
+		}
+		passed += c.entry.cost
+	}
+	return largest
 }
 
 func (p *peer) largest() (largest *conn) {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/netip"
 	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -22,6 +23,8 @@ type conn struct {
 
 	// inHeader is set while net/http waits for a request's line and headers, or reads them.
 	inHeader atomic.Bool
+	// behind is set from when the client has sent something until the server asks for more.
+	behind atomic.Bool
 	// Only the goroutine that reads the header uses headerBytes and headerLines.
 	headerBytes, headerLines int
 	// uncharged is how much of the body may yet be held in memory.
@@ -52,9 +55,38 @@ func (c *conn) follow(state http.ConnState) {
 	}
 }
 
+// waitsForUsLocked reports whether the client has sent something that the server has yet to read or to act on.
+func (c *conn) waitsForUsLocked() bool {
+	if c.behind.Load() {
+		return true
+	}
+	unread := hasUnread(c.Conn)
+	// Keeping the finding saves system calls. A header's reader needs our mutex before it can ask for more.
+	if unread && c.inHeader.Load() {
+		c.behind.Store(true)
+	}
+	return unread
+}
+
+// hasUnread peeks into the kernel's buffer.
+func hasUnread(c net.Conn) (unread bool) {
+	socket, ok := c.(syscall.Conn)
+	if !ok {
+		return false
+	}
+	if raw, err := socket.SyscallConn(); err == nil {
+		// It fails only for a closed connection, which has nothing to read.
+		_ = raw.Control(func(fd uintptr) {
+			n, _, _ := syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK|syscall.MSG_DONTWAIT)
+			unread = n > 0
+		})
+	}
+	return unread
+}
+
 func (c *conn) Read(p []byte) (int, error) {
 	if !c.inHeader.Load() {
-		n, err := c.Conn.Read(p)
+		n, err := c.awaitClient(p)
 		if held := min(int64(n), c.uncharged.Load()); held > 0 {
 			c.uncharged.Add(-held)
 			c.charge(held)
@@ -68,7 +100,7 @@ func (c *conn) Read(p []byte) (int, error) {
 		c.refuse(headerTooLarge)
 		return 0, io.EOF
 	}
-	n, err := c.Conn.Read(p[:min(len(p), readSize)])
+	n, err := c.awaitClient(p[:min(len(p), readSize)])
 	if n > 0 {
 		lines := bytes.Count(p[:n], []byte{'\n'})
 		c.headerBytes += n
@@ -77,6 +109,15 @@ func (c *conn) Read(p []byte) (int, error) {
 		c.charge(int64(2*n + lines*lineCost))
 	}
 	return n, err
+}
+
+func (c *conn) awaitClient(p []byte) (int, error) {
+	// While a handler works, net/http reads a single byte to learn whether the client has left. Nothing waits for that.
+	if len(p) > 1 {
+		c.behind.Store(false)
+		defer c.behind.Store(true)
+	}
+	return c.Conn.Read(p)
 }
 
 // move puts the connection into a budget unless it is there already, or with nil into none.
@@ -135,8 +176,10 @@ func (c *conn) refuse(why refusal) {
 	if c.refused.Swap(true) {
 		return
 	}
+	// Before the deadline is set, since allocating can outlast it when memory is short.
+	reply := why.bytes()
 	_ = c.SetWriteDeadline(time.Now().Add(lingerTimeout))
-	why.writeTo(c.Conn)
+	_, _ = c.Conn.Write(reply)
 	_ = c.CloseWrite()
 }
 

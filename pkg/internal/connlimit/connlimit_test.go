@@ -15,21 +15,26 @@ import (
 
 const timeout = 30 * time.Second
 
-// site is a server on loopback. /admitted and /anonymous answer once the client has sent the body that it announced.
+// site is a server on loopback. /admitted and /anonymous answer once the client has sent the body that it announced,
+// and /busy once the test lets it proceed.
 type site struct {
 	*Limiter
 	address string
 	entered chan struct{}
+	proceed chan struct{}
 }
 
 func newSite(t *testing.T, pending, idle int64, options Options) *site {
-	s := &site{Limiter: New(pending, idle), entered: make(chan struct{}, 100)}
+	s := &site{Limiter: New(pending, idle), entered: make(chan struct{}, 100), proceed: make(chan struct{})}
 	server := &http.Server{Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/admitted" {
 			Admit(r.Context())
 		}
 		if r.URL.Path != "/" {
 			s.entered <- struct{}{}
+		}
+		if r.URL.Path == "/busy" {
+			<-s.proceed
 		}
 		_, _ = io.Copy(io.Discard, r.Body)
 	})}
@@ -86,7 +91,7 @@ func (c client) assertClosed(t *testing.T) {
 	assert.NotContains(t, err.Error(), "timeout")
 }
 
-// awaitHeld waits until so many connections are in the budget.
+// awaitHeld waits until so many connections are in the budget, and the server waits for each of their clients.
 func (s *site) awaitHeld(t *testing.T, b *budget, count int) {
 	t.Helper()
 	require.Eventually(t, func() bool {
@@ -94,7 +99,12 @@ func (s *site) awaitHeld(t *testing.T, b *budget, count int) {
 		defer s.mu.Unlock()
 		held := 0
 		for _, p := range b.peers {
-			held += p.conns.Len()
+			for element := p.conns.Front(); element != nil; element = element.Next() {
+				if c, _ := element.Value.(*conn); c.waitsForUsLocked() {
+					return false
+				}
+				held++
+			}
 		}
 		return held == count && (count > 0 || b.used == 0)
 	}, timeout, time.Millisecond)
@@ -153,6 +163,47 @@ func TestTheOldestUnfinishedRequestMakesRoom(t *testing.T) {
 	clients[2].assertOK(t, whole)
 }
 
+// The test accepts for itself and reads nothing, like a server that is too busy to get to its connections.
+func TestARequestThatWaitsForTheServerOutlastsYoungerOnesThatStall(t *testing.T) {
+	inner, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = inner.Close() })
+	s := &site{Limiter: New(6*connectionCost, 1<<30), address: inner.Addr().String()}
+	guard := s.Guard(&http.Server{ReadHeaderTimeout: timeout}, inner, Options{})
+	connect := func(text string) (client, net.Conn) {
+		c := s.open(t, "127.0.0.1", text)
+		accepted, err := guard.Accept()
+		require.NoError(t, err)
+		t.Cleanup(func() { _ = accepted.Close() })
+		return c, accepted
+	}
+
+	_, unread := connect(whole)
+	stalled, _ := connect("")
+	for range 20 {
+		connect("")
+	}
+	status, _ := stalled.reply(t, "")
+	assert.Equal(t, http.StatusServiceUnavailable, status)
+	request, err := http.ReadRequest(bufio.NewReader(unread))
+	require.NoError(t, err)
+	assert.Equal(t, "a", request.Host)
+}
+
+func TestARequestThatAHandlerWorksOnOutlastsYoungerOnesThatStall(t *testing.T) {
+	s := newSite(t, 6*connectionCost, 1<<30, Options{})
+	busy := s.open(t, "127.0.0.1", "GET /busy HTTP/1.1\r\nHost: a\r\n\r\n")
+	<-s.entered
+	stalled := s.open(t, "127.0.0.1", "")
+	for range 20 {
+		s.open(t, "127.0.0.1", "")
+	}
+	status, _ := stalled.reply(t, "")
+	assert.Equal(t, http.StatusServiceUnavailable, status)
+	close(s.proceed)
+	busy.assertOK(t, "")
+}
+
 func TestAFloodFromOneAddressCostsNoOtherItsConnection(t *testing.T) {
 	s := newSite(t, 10*connectionCost, 1<<30, Options{})
 	slow := s.open(t, "127.0.0.2", begun)
@@ -173,6 +224,7 @@ func TestOnlyAnAdmittedRequestOutlastsAFlood(t *testing.T) {
 		return c
 	}
 	admitted, anonymous := upload("/admitted"), upload("/anonymous")
+	s.awaitHeld(t, &s.pending, 1)
 	for range 5 {
 		s.open(t, "127.0.0.1", "")
 	}
@@ -210,6 +262,7 @@ func TestTheLongestIdleConnectionMakesRoomAndAllIsGivenBack(t *testing.T) {
 		clients = append(clients, s.open(t, "127.0.0.1", whole))
 		clients[i].assertOK(t, "")
 		s.awaitHeld(t, &s.pending, 0)
+		s.awaitHeld(t, &s.idle, min(i+1, 2))
 	}
 	clients[0].assertClosed(t)
 	for _, c := range clients[1:] {

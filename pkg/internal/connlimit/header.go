@@ -1,6 +1,7 @@
 package connlimit
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net/http"
@@ -21,19 +22,19 @@ const (
 
 // HeaderCost is about the memory that the request's line and headers take.
 func HeaderCost(r *http.Request) int64 {
-	bytes, lines := measure(r)
-	return int64(bytes + lines*lineCost)
+	size, lines := measure(r)
+	return int64(size + lines*lineCost)
 }
 
-func measure(r *http.Request) (bytes, lines int) {
-	bytes = len(r.Method) + len(r.RequestURI) + len(r.Host)
+func measure(r *http.Request) (size, lines int) {
+	size = len(r.Method) + len(r.RequestURI) + len(r.Host)
 	for name, values := range r.Header {
 		lines += len(values)
 		for _, value := range values {
-			bytes += len(name) + len(": \r\n") + len(value)
+			size += len(name) + len(": \r\n") + len(value)
 		}
 	}
-	return bytes, lines
+	return size, lines
 }
 
 // refusal is a reply that ends its connection.
@@ -58,14 +59,14 @@ func (r refusal) reply(w http.ResponseWriter) {
 	http.Error(w, strings.TrimSpace(r.message), r.status)
 }
 
-// writeTo is for a connection whose request net/http has not read yet.
-func (r refusal) writeTo(w io.Writer) {
+// bytes is the whole reply, for a connection whose request net/http has not read yet.
+func (r refusal) bytes() []byte {
 	reply := http.Response{
 		StatusCode: r.status, ProtoMajor: 1, ProtoMinor: 1, Close: true,
 		Header:        http.Header{"Content-Type": {"text/plain; charset=utf-8"}},
 		ContentLength: int64(len(r.message)), Body: io.NopCloser(strings.NewReader(r.message)),
 	}
-	var whole strings.Builder
+	var whole bytes.Buffer
 	_ = reply.Write(&whole)
-	_, _ = io.WriteString(w, whole.String())
+	return whole.Bytes()
 }

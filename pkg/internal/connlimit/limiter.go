@@ -8,8 +8,8 @@
 //   - Idle: it is kept alive between two requests.
 //
 // Pending and idle connections have a budget each. When one is used up, the limiter does not turn newcomers
-// away, since whoever came first could then shut everyone out. It closes the oldest connection of the address that
-// holds the most. An honest request is pending for a moment only, and so is never the oldest.
+// away, since whoever came first could then shut everyone out. Of the address that holds the most, it closes the
+// connection whose client has kept it waiting longest. An honest client keeps it waiting for a moment only.
 package connlimit
 
 import (
