@@ -179,7 +179,7 @@ func (c *conn) refuse(why refusal) {
 	// Before the deadline is set, since allocating can outlast it when memory is short.
 	reply := why.bytes()
 	_ = c.SetWriteDeadline(time.Now().Add(lingerTimeout))
-	_, _ = c.Conn.Write(reply)
+	_, _ = c.Write(reply)
 	_ = c.CloseWrite()
 }
 
