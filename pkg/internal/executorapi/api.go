@@ -8,7 +8,8 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 )
 
 // Each path takes a signed POST of JSON.
@@ -43,7 +44,7 @@ type Demand struct {
 
 // Supply answers a [Demand] with all pods that serve the function.
 type Supply struct {
-	Endpoints []workload.Endpoint `json:"endpoints"`
+	Endpoints []podstatus.Endpoint `json:"endpoints"`
 }
 
 // Activity lists the pods that had a request under way at any time since the router's last report.
@@ -110,5 +111,5 @@ func (e *Error) Status() int {
 // count them.
 func Leased(fn *fv1.Function) bool {
 	strict := fn.Annotations[fv1.ConcurrencyEnforcementAnnotation] == fv1.ConcurrencyEnforcementStrict
-	return workload.ExecutorType(fn) == fv1.ExecutorTypePoolmgr && (fn.Spec.OnceOnly || strict)
+	return fnspec.ExecutorType(fn) == fv1.ExecutorTypePoolmgr && (fn.Spec.OnceOnly || strict)
 }

@@ -15,8 +15,8 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/internal/dial"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 )
 
 const (
@@ -62,7 +62,7 @@ func (c *Client) Close() { c.transport.CloseIdleConnections() }
 // Ensure has pods started until demand.Pods exist, within the function's concurrency; equal demands share
 // them. It returns as soon as a pod serves that is in neither Have nor Failed, or at once if enough do.
 // While the function's newest version cannot start, the pods may be of an older generation.
-func (c *Client) Ensure(ctx context.Context, demand Demand) ([]workload.Endpoint, error) {
+func (c *Client) Ensure(ctx context.Context, demand Demand) ([]podstatus.Endpoint, error) {
 	var supply Supply
 	body, err := c.insist(ctx, EnsurePath, demand, &supply)
 	if err != nil {
@@ -74,7 +74,7 @@ func (c *Client) Ensure(ctx context.Context, demand Demand) ([]workload.Endpoint
 
 // Lease reserves room for one request on a pod, until release is called or ctx ends. The lease is the open
 // connection, so a router that dies leaves none behind.
-func (c *Client) Lease(ctx context.Context, demand Demand) (endpoint workload.Endpoint, release func(), err error) {
+func (c *Client) Lease(ctx context.Context, demand Demand) (endpoint podstatus.Endpoint, release func(), err error) {
 	body, err := c.insist(ctx, LeasePath, demand, &endpoint)
 	if err != nil {
 		return endpoint, nil, err

@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 )
 
 func master() keys.Pair { return keys.Pair{Current: []byte("master")} }
@@ -39,7 +39,7 @@ func TestEnsureWaitsForALeaderAndFollowsTheRedirect(t *testing.T) {
 	leader := replica(t, func(w http.ResponseWriter, r *http.Request) {
 		var demand Demand
 		assert.NoError(t, json.NewDecoder(r.Body).Decode(&demand))
-		_ = json.NewEncoder(w).Encode(Supply{Endpoints: []workload.Endpoint{{Function: demand.Function.UID}}})
+		_ = json.NewEncoder(w).Encode(Supply{Endpoints: []podstatus.Endpoint{{Function: demand.Function.UID}}})
 	})
 	var calls atomic.Int32
 	client := NewClient(replica(t, func(w http.ResponseWriter, r *http.Request) {
@@ -53,7 +53,7 @@ func TestEnsureWaitsForALeaderAndFollowsTheRedirect(t *testing.T) {
 
 	endpoints, err := client.Ensure(t.Context(), Demand{Function: Function{UID: "f"}})
 	require.NoError(t, err)
-	assert.Equal(t, []workload.Endpoint{{Function: "f"}}, endpoints)
+	assert.Equal(t, []podstatus.Endpoint{{Function: "f"}}, endpoints)
 }
 
 func TestOtherRefusalsAreFinal(t *testing.T) {
@@ -138,7 +138,7 @@ func TestALeaseLastsUntilItIsReleased(t *testing.T) {
 	held := make(chan context.Context, 1)
 	client := NewClient(replica(t, func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
-		_ = json.NewEncoder(w).Encode(workload.Endpoint{Pod: "p"})
+		_ = json.NewEncoder(w).Encode(podstatus.Endpoint{Pod: "p"})
 		assert.NoError(t, http.NewResponseController(w).Flush())
 		held <- r.Context()
 		<-r.Context().Done()
@@ -147,7 +147,7 @@ func TestALeaseLastsUntilItIsReleased(t *testing.T) {
 
 	endpoint, release, err := client.Lease(t.Context(), Demand{})
 	require.NoError(t, err)
-	assert.Equal(t, workload.Endpoint{Pod: "p"}, endpoint)
+	assert.Equal(t, podstatus.Endpoint{Pod: "p"}, endpoint)
 	lease := <-held
 	assert.NoError(t, lease.Err())
 	release()

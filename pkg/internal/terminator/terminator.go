@@ -21,8 +21,8 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/managed"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -107,7 +107,7 @@ func (t Terminator) endPods(ctx context.Context, namespace deletedNamespace) err
 	} else if err != nil {
 		return fmt.Errorf("reading the namespace: %w", err)
 	}
-	if err := workload.DeleteAllNow(ctx, t.Kube.CoreV1().Pods(namespace.name)); err != nil {
+	if err := managed.DeleteAllNow(ctx, t.Kube.CoreV1().Pods(namespace.name)); err != nil {
 		return fmt.Errorf("deleting pods: %w", err)
 	}
 	noConditions := applycorev1.Namespace(namespace.name).WithUID(namespace.uid).WithStatus(applycorev1.NamespaceStatus())

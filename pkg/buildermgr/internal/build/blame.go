@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/podclient"
 )
 
 // verdict is an error that another attempt would repeat.
@@ -37,7 +37,7 @@ var passing = regexp.MustCompile(strings.Join([]string{
 }, "|"))
 
 func isFinal(err error) bool {
-	if refusal, ok := errors.AsType[*workload.Refusal](err); ok {
+	if refusal, ok := errors.AsType[*podclient.StatusError](err); ok {
 		return refusal.Status != http.StatusUnauthorized && !passing.MatchString(refusal.Message)
 	}
 	return errors.As(err, &verdict{})

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/podclient"
 )
 
 func TestOnlyWhatWouldRecurIsFinal(t *testing.T) {
@@ -39,7 +39,7 @@ func TestOnlyWhatWouldRecurIsFinal(t *testing.T) {
 		"failed to write file: unexpected EOF":                                         true,
 		"failed to verify checksum: Checksum validation failed":                        true,
 	} {
-		err := fmt.Errorf("a step: %w", &workload.Refusal{Status: http.StatusInternalServerError, Message: message})
+		err := fmt.Errorf("a step: %w", &podclient.StatusError{Status: http.StatusInternalServerError, Message: message})
 		assert.Equal(t, final, isFinal(err), message)
 	}
 }

@@ -14,7 +14,8 @@ import (
 	"github.com/go-logr/logr"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/podclient"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // builderClient calls the builder container of one pod, which the tenant controls.
@@ -61,7 +62,7 @@ func (c builderClient) clean(ctx context.Context, names []string) {
 }
 
 func (c builderClient) call(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
-	return workload.CallPod(ctx, c.key, c.ip, workload.BuilderPort, method, path, body)
+	return podclient.Call(ctx, c.key, c.ip, wellknown.BuilderPort, method, path, body)
 }
 
 const (

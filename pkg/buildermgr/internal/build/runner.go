@@ -20,7 +20,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/naming"
+	"github.com/fission-mt/fission-mt/pkg/internal/podclient"
 )
 
 const cleanTimeout = 5 * time.Second
@@ -101,7 +102,7 @@ func (r *Runner) run(ctx context.Context, order Order, result *Result) error {
 	pod := builderClient{key: r.settings.Master.Now().Tenant(hmac.ServiceBuilder, pkg.Namespace, order.NamespaceUID), ip: order.PodIP}
 
 	// The fetcher skips a download whose name it has seen.
-	source := workload.Name(pkg.Name, strings.ToLower(rand.Text()[:10]))
+	source := naming.DNSLabel(pkg.Name, strings.ToLower(rand.Text()[:10]))
 	leftovers := []string{source}
 	defer func() {
 		cleaning, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanTimeout)
@@ -114,7 +115,7 @@ func (r *Runner) run(ctx context.Context, order Order, result *Result) error {
 		Package:   metav1.ObjectMeta{Namespace: pkg.Namespace, Name: pkg.Name, ResourceVersion: pkg.ResourceVersion},
 		Filename:  source,
 	}
-	if err := workload.CallFetcher(ctx, fetcherKey, order.PodIP, "/fetch", fetch, nil); err != nil {
+	if err := podclient.CallFetcher(ctx, fetcherKey, order.PodIP, "/fetch", fetch, nil); err != nil {
 		return fmt.Errorf("fetching the source: %w", err)
 	}
 
@@ -137,7 +138,7 @@ func (r *Runner) run(ctx context.Context, order Order, result *Result) error {
 		OCIPush:        r.settings.Registry.push(pkg, env),
 	}
 	var stored fetcher.ArchiveUploadResponse
-	if err := workload.CallFetcher(ctx, fetcherKey, order.PodIP, "/upload", upload, &stored); err != nil {
+	if err := podclient.CallFetcher(ctx, fetcherKey, order.PodIP, "/upload", upload, &stored); err != nil {
 		return fmt.Errorf("storing the result: %w", err)
 	}
 	leftovers = leftovers[:1]

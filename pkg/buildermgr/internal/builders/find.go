@@ -9,7 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 )
 
 const (
@@ -61,7 +61,7 @@ func (f *Fleet) Find(environment string) (Builder, *Obstacle) {
 		if pod.Labels[environmentLabel] != string(env.UID) || pod.Annotations[templateAnnotation] != state.template || isGone(pod) {
 			continue
 		}
-		if workload.Reachable(pod) {
+		if podstatus.Reachable(pod) {
 			return Builder{Environment: env, Pod: pod}, nil
 		}
 		// The cache has no order, and the message must not flap.
@@ -82,7 +82,7 @@ func (f *Fleet) Exists(pod *corev1.Pod) bool {
 }
 
 // isGone covers a pod that is only marked as deleted, as it stays for as long as its node is lost.
-func isGone(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil || workload.Ended(pod) }
+func isGone(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil || podstatus.Ended(pod) }
 
 // podTrouble says the same through all stages of the kubelet's back-off, each of which would cost a write.
 func podTrouble(pod *corev1.Pod) string {

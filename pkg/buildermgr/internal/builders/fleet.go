@@ -12,9 +12,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/metering"
+	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
+	"github.com/fission-mt/fission-mt/pkg/internal/podspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/sleep"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -25,8 +29,8 @@ const strays = "(strays)"
 // Factory holds what the fleets of all tenants share.
 type Factory struct {
 	proc     *process.Process
-	composer *workload.Composer
-	memory   *workload.MemoryMeter
+	composer *podspec.Composer
+	memory   *metering.MemoryMeter
 	fleets   tenancy.Registry[*Fleet]
 	// keys holds the digest of each namespace's keys.
 	keys sync.Map
@@ -34,8 +38,8 @@ type Factory struct {
 
 // NewFactory fails if the fetcher's settings are wrong.
 func NewFactory(proc *process.Process, settings role.Pods) (*Factory, error) {
-	composer, err := workload.NewComposer(settings, sharedMount)
-	return &Factory{proc: proc, composer: composer, memory: workload.NewMemoryMeter(proc.Metrics)}, err
+	composer, err := podspec.NewComposer(settings, sharedMount)
+	return &Factory{proc: proc, composer: composer, memory: metering.NewMemoryMeter(proc.Metrics)}, err
 }
 
 // Fleet is one tenant's builders.
@@ -45,7 +49,7 @@ type Fleet struct {
 	changed  func()
 	building func(environment string) bool
 	queue    *reconcile.Queue
-	memory   *workload.MemoryAccount
+	memory   *metering.MemoryAccount
 	// surveyed is the worker's own.
 	surveyed bool
 
@@ -57,9 +61,9 @@ type Fleet struct {
 	pods         *tenancy.Cache[*corev1.Pod]
 	accounts     *tenancy.Cache[*corev1.ServiceAccount]
 	kept         map[string]kept
-	sleep        map[string]*workload.Sleep
+	sleep        map[string]*sleep.Timer
 	// policy and idleTime are written by [Fleet.ReadPolicy].
-	policy   workload.Policy
+	policy   podpolicy.Policy
 	idleTime time.Duration
 }
 
@@ -67,7 +71,7 @@ type Fleet struct {
 type kept struct {
 	environment types.UID
 	generation  int64
-	policy      workload.Policy
+	policy      podpolicy.Policy
 	template    string
 	// asleep is set if the builder was scaled to zero. Otherwise again, if positive, is when it may be.
 	asleep bool
@@ -81,7 +85,7 @@ type kept struct {
 // [Fleet.Find] may have changed. No builder goes to sleep while building reports true.
 func (f *Factory) Start(ctx context.Context, tenant *tenancy.Tenant, allowance process.Allowance, changed func(), building func(environment string) bool) (*Fleet, error) {
 	fleet := &Fleet{
-		factory: f, tenant: tenant, changed: changed, building: building, memory: f.memory.Open(tenant), kept: map[string]kept{}, sleep: map[string]*workload.Sleep{},
+		factory: f, tenant: tenant, changed: changed, building: building, memory: f.memory.Open(tenant), kept: map[string]kept{}, sleep: map[string]*sleep.Timer{},
 	}
 	fleet.queue = reconcile.NewQueue(tenant, "builder", 1, allowance.Charging(fleet.reconcile))
 	kind := tenancy.Kind[*fv1.Environment]{Resource: "environments", Client: tenancy.ClientFor(f.proc.Fission.CoreV1().Environments)}
@@ -101,7 +105,7 @@ func (f *Factory) Start(ctx context.Context, tenant *tenancy.Tenant, allowance p
 // ReadPolicy has the builders judged anew if what they are held to has changed.
 func (f *Fleet) ReadPolicy() {
 	given := f.factory.proc.Profiles.Of(f.tenant)
-	policy := workload.PolicyOf(given, f.tenant.Namespace())
+	policy := podpolicy.For(given, f.tenant.Namespace())
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if policy != f.policy || given.IdleTime.Duration != f.idleTime {
@@ -137,13 +141,13 @@ func watchOnce[T tenancy.Object](ctx context.Context, f *Fleet, field **tenancy.
 
 func (f *Factory) deploymentKind() tenancy.Kind[*appsv1.Deployment] {
 	return tenancy.Kind[*appsv1.Deployment]{
-		Resource: "deployments", Client: tenancy.ClientFor(f.proc.Kube.AppsV1().Deployments), LabelSelector: workload.BuilderSelector,
+		Resource: "deployments", Client: tenancy.ClientFor(f.proc.Kube.AppsV1().Deployments), LabelSelector: wellknown.BuilderSelector,
 	}
 }
 
 func (f *Factory) serviceKind() tenancy.Kind[*corev1.Service] {
 	return tenancy.Kind[*corev1.Service]{
-		Resource: "services", Client: tenancy.ClientFor(f.proc.Kube.CoreV1().Services), LabelSelector: workload.BuilderSelector,
+		Resource: "services", Client: tenancy.ClientFor(f.proc.Kube.CoreV1().Services), LabelSelector: wellknown.BuilderSelector,
 	}
 }
 
@@ -182,7 +186,7 @@ func (f *Fleet) watchPods(ctx context.Context) error {
 		return err
 	}
 	pods, err := tenancy.Watch(ctx, f.tenant, tenancy.Kind[*corev1.Pod]{
-		Resource: "pods", Client: tenancy.ClientFor(core.Pods), LabelSelector: workload.BuilderSelector, Trim: workload.TrimMeteredPod,
+		Resource: "pods", Client: tenancy.ClientFor(core.Pods), LabelSelector: wellknown.BuilderSelector, Trim: metering.TrimMeteredPod,
 	}, func(before, after *corev1.Pod) {
 		f.memory.PodChanged(before, after)
 		f.queue.Add(deadPods)

@@ -10,7 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/digest"
+	"github.com/fission-mt/fission-mt/pkg/internal/managed"
+	"github.com/fission-mt/fission-mt/pkg/internal/sleep"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -55,7 +57,7 @@ func (f *Fleet) reconcile(ctx context.Context, name string) (time.Duration, erro
 		return 0, err
 	}
 	services, wanted := f.factory.proc.Kube.CoreV1().Services(env.Namespace), f.factory.service(env)
-	return state.again, workload.KeepService(ctx, services, f.services.Get(wanted.Name), wanted)
+	return state.again, managed.EnsureService(ctx, services, f.services.Get(wanted.Name), wanted)
 }
 
 func (f *Fleet) keepDeployment(ctx context.Context, env *fv1.Environment, state *kept) error {
@@ -73,13 +75,13 @@ func (f *Fleet) keepDeployment(ctx context.Context, env *fv1.Environment, state 
 	if !granted {
 		return errNoGrant
 	}
-	wanted, err := f.factory.deployment(env, workload.Hash([]any{keys, account.UID}), state.policy)
+	wanted, err := f.factory.deployment(env, digest.Short([]any{keys, account.UID}), state.policy)
 	client := f.factory.proc.Kube.AppsV1().Deployments(env.Namespace)
 	current := f.deployments.Get(objectName(env))
 	if err != nil {
 		// With a successor, the rollout would end the pod.
 		if current != nil && current.DeletionTimestamp == nil && state.policy.Ends(current.Spec.Template.Annotations, err) {
-			return workload.Delete(ctx, client, current)
+			return managed.Delete(ctx, client, current)
 		}
 		state.invalid = true
 		return err
@@ -88,20 +90,20 @@ func (f *Fleet) keepDeployment(ctx context.Context, env *fv1.Environment, state 
 
 	if current != nil && !equality.Semantic.DeepEqual(current.Spec.Selector, wanted.Spec.Selector) {
 		// A selector cannot be changed.
-		return workload.Delete(ctx, client, current)
+		return managed.Delete(ctx, client, current)
 	}
 	if state.asleep, state.again = f.sleeps(env.Name, current); state.asleep {
 		wanted.Spec.Replicas = new(int32(0))
 	}
-	err = workload.KeepDeployment(ctx, client, current, wanted)
+	err = managed.EnsureDeployment(ctx, client, current, wanted)
 	state.invalid = apierrors.IsInvalid(err)
 	return err
 }
 
 // sleepOf needs the lock.
-func (f *Fleet) sleepOf(environment string) *workload.Sleep {
+func (f *Fleet) sleepOf(environment string) *sleep.Timer {
 	if f.sleep[environment] == nil {
-		f.sleep[environment] = new(workload.NewSleep())
+		f.sleep[environment] = new(sleep.NewTimer())
 	}
 	f.sleep[environment].IdleTime = f.idleTime
 	return f.sleep[environment]
@@ -139,10 +141,10 @@ func (f *Fleet) deleteStrays(ctx context.Context) error {
 	)
 }
 
-func deleteOthers[T tenancy.Object](ctx context.Context, client workload.Deleter, cache *tenancy.Cache[T], wanted map[string]bool) (err error) {
+func deleteOthers[T tenancy.Object](ctx context.Context, client managed.Deleter, cache *tenancy.Cache[T], wanted map[string]bool) (err error) {
 	for _, object := range cache.List() {
 		if !wanted[object.GetName()] && object.GetDeletionTimestamp() == nil {
-			err = errors.Join(err, workload.Delete(ctx, client, object))
+			err = errors.Join(err, managed.Delete(ctx, client, object))
 		}
 	}
 	return err

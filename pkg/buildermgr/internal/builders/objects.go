@@ -10,7 +10,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/digest"
+	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
+	"github.com/fission-mt/fission-mt/pkg/internal/naming"
+	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
+	"github.com/fission-mt/fission-mt/pkg/internal/podspec"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 const (
@@ -40,7 +45,7 @@ func objectName(env *fv1.Environment) string {
 	if name[0] < 'a' {
 		name = "env-" + name
 	}
-	return workload.Name(name, "builder", workload.Hash(env.UID))
+	return naming.DNSLabel(name, "builder", digest.Short(env.UID))
 }
 
 func selector(env *fv1.Environment) map[string]string {
@@ -48,7 +53,7 @@ func selector(env *fv1.Environment) map[string]string {
 }
 
 func objectLabels(env *fv1.Environment) map[string]string {
-	return workload.Overlay(selector(env), map[string]string{"envName": workload.LabelValue(env.Name), "envNamespace": env.Namespace})
+	return maputil.Merge(selector(env), map[string]string{"envName": naming.LabelValue(env.Name), "envNamespace": env.Namespace})
 }
 
 func (f *Factory) objectMeta(env *fv1.Environment) metav1.ObjectMeta {
@@ -66,21 +71,21 @@ func (f *Factory) service(env *fv1.Environment) *corev1.Service {
 		Type:      corev1.ServiceTypeClusterIP,
 		ClusterIP: corev1.ClusterIPNone,
 		Selector:  selector(env),
-		Ports:     []corev1.ServicePort{port("http-fetcher", workload.FetcherPort), port("http-builder", workload.BuilderPort)},
+		Ports:     []corev1.ServicePort{port("http-fetcher", wellknown.FetcherPort), port("http-builder", wellknown.BuilderPort)},
 	}}
 }
 
 // deployment's errors are the tenant's.
-func (f *Factory) deployment(env *fv1.Environment, credentials string, policy workload.Policy) (*appsv1.Deployment, error) {
+func (f *Factory) deployment(env *fv1.Environment, credentials string, policy podpolicy.Policy) (*appsv1.Deployment, error) {
 	draft, err := f.draft(env)
 	if err != nil {
 		return nil, err
 	}
-	template, err := f.composer.Judge(draft, objectLabels(env), podAnnotations(env, credentials), policy)
+	template, err := policy.Validate(draft, objectLabels(env), podAnnotations(env, credentials))
 	if err != nil {
 		return nil, err
 	}
-	template.Annotations[templateAnnotation] = workload.Hash(template)
+	template.Annotations[templateAnnotation] = digest.Short(template)
 	return &appsv1.Deployment{ObjectMeta: f.objectMeta(env), Spec: appsv1.DeploymentSpec{
 		Replicas:             new(int32(1)),
 		RevisionHistoryLimit: new(int32(0)),
@@ -95,25 +100,25 @@ func (f *Factory) deployment(env *fv1.Environment, credentials string, policy wo
 }
 
 func podAnnotations(env *fv1.Environment, credentials string) map[string]string {
-	annotations := workload.Overlay(env.Annotations)
+	annotations := maputil.Merge(env.Annotations)
 	// It changes with every field of the Environment, most of which are nothing to the builder.
 	delete(annotations, corev1.LastAppliedConfigAnnotation)
 	if env.Spec.AllowAccessToExternalNetwork {
 		annotations["sidecar.istio.io/inject"] = "false"
 	}
-	annotations[workload.CredentialsAnnotation] = credentials
-	annotations[workload.MainContainerAnnotation] = fv1.BuilderContainerName
+	annotations[wellknown.CredentialsAnnotation] = credentials
+	annotations[wellknown.MainContainerAnnotation] = fv1.BuilderContainerName
 	return annotations
 }
 
-func (f *Factory) draft(env *fv1.Environment) (workload.Draft, error) {
+func (f *Factory) draft(env *fv1.Environment) (podspec.Draft, error) {
 	wanted := env.Spec.Builder
 	// Merging would drop these settings without a word.
 	if err := errors.Join(
 		fv1.ValidateContainerSafety("spec.builder.container", wanted.Container),
 		fv1.ValidatePodSpecSafety("spec.builder.podspec", wanted.PodSpec),
 	); err != nil {
-		return workload.Draft{}, fmt.Errorf("%w: %w", workload.ErrRefused, err)
+		return podspec.Draft{}, fmt.Errorf("%w: %w", podpolicy.ErrRefused, err)
 	}
 	key := func(variable, field string, optional bool) corev1.EnvVar {
 		return corev1.EnvVar{Name: variable, ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
@@ -122,7 +127,7 @@ func (f *Factory) draft(env *fv1.Environment) (workload.Draft, error) {
 			Optional:             &optional,
 		}}}
 	}
-	return f.composer.Compose(workload.Recipe{
+	return f.composer.Compose(podspec.Recipe{
 		Main: corev1.Container{
 			Name:    fv1.BuilderContainerName,
 			Image:   wanted.Image,
@@ -131,7 +136,7 @@ func (f *Factory) draft(env *fv1.Environment) (workload.Draft, error) {
 				key("FISSION_BUILDER_KEY", fv1.TenantAuthBuilderKey, false),
 				key("FISSION_BUILDER_KEY_OLD", fv1.TenantAuthBuilderKey+"Old", true),
 			},
-			StartupProbe: workload.StartupProbe(workload.Listening(workload.BuilderPort)),
+			StartupProbe: podspec.StartupProbe(podspec.Listening(wellknown.BuilderPort)),
 		},
 		Container:    wanted.Container,
 		PodSpec:      wanted.PodSpec,

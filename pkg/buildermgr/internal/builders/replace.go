@@ -5,7 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/managed"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 )
 
 const (
@@ -20,12 +21,12 @@ const (
 func (f *Fleet) deleteDeadPods(ctx context.Context) (again time.Duration, err error) {
 	client := f.factory.proc.Kube.CoreV1().Pods(f.tenant.Name())
 	for _, pod := range f.pods.List() {
-		since, unready := workload.UnreadySince(pod)
+		since, unready := podstatus.UnreadySince(pod)
 		left := time.Until(since.Add(unreadyTimeout))
 		switch {
 		case pod.DeletionTimestamp != nil:
-		case workload.Ended(pod), unready && left <= 0:
-			err = errors.Join(err, workload.Delete(ctx, client, pod))
+		case podstatus.Ended(pod), unready && left <= 0:
+			err = errors.Join(err, managed.Delete(ctx, client, pod))
 		case unready && (again == 0 || left < again):
 			again = left
 		}

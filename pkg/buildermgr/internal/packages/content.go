@@ -10,8 +10,8 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/build"
 	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/builders"
+	"github.com/fission-mt/fission-mt/pkg/internal/digest"
 	"github.com/fission-mt/fission-mt/pkg/internal/status"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 )
 
 const (
@@ -34,8 +34,8 @@ func contentOf(pkg *fv1.Package) content {
 		return values
 	}
 	return content{
-		source:     workload.Hash(fields(pkg.Spec.Source), pkg.Spec.BuildCommand, pkg.Spec.Environment.Name, foreignNamespace(pkg)),
-		deployment: workload.Hash(fields(pkg.Spec.Deployment)),
+		source:     digest.Short(fields(pkg.Spec.Source), pkg.Spec.BuildCommand, pkg.Spec.Environment.Name, foreignNamespace(pkg)),
+		deployment: digest.Short(fields(pkg.Spec.Deployment)),
 	}
 }
 
@@ -95,8 +95,8 @@ func judge(pkg *fv1.Package) fv1.BuildStatus {
 func trim(pkg *fv1.Package) {
 	for _, archive := range []*fv1.Archive{&pkg.Spec.Source, &pkg.Spec.Deployment} {
 		if len(archive.Literal) > 0 {
-			digest := sha256.Sum256(archive.Literal)
-			archive.Literal = digest[:]
+			sum := sha256.Sum256(archive.Literal)
+			archive.Literal = sum[:]
 		}
 	}
 	for key := range pkg.Annotations {

@@ -16,10 +16,10 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/build"
 	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/builders"
 	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/unused"
+	"github.com/fission-mt/fission-mt/pkg/internal/podclient"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -126,7 +126,7 @@ func (k *keeper) reconcile(ctx context.Context, name string) (time.Duration, err
 	if pkg == nil {
 		return 0, nil
 	}
-	switch err := workload.CheckArchiveURLs(pkg, k.storageHost); {
+	switch err := podclient.CheckArchiveURLs(pkg, k.storageHost); {
 	case err != nil:
 		if j != nil {
 			k.drop(j)

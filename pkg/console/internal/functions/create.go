@@ -13,7 +13,7 @@ import (
 	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // The console's annotations of a Function.
@@ -109,7 +109,7 @@ func (c *change) makeWay(ctx context.Context, name string, made Created) error {
 }
 
 func (c *change) meta(name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: c.tenant.Name, Name: name, Labels: workload.ConsoleLabels()}
+	return metav1.ObjectMeta{Namespace: c.tenant.Name, Name: name, Labels: wellknown.ConsoleLabels()}
 }
 
 func named(function string) fv1.FunctionReference {
@@ -143,7 +143,7 @@ func (c *change) function(d Draft, made Created) *fv1.Function {
 		FunctionTimeout: cmp.Or(d.Timeout, fv1.DEFAULT_FUNCTION_TIMEOUT),
 		RequestsPerPod:  c.settings.Languages[language].RequestsPerPod,
 	}}
-	fn.Annotations = map[string]string{workload.NewestOnlyAnnotation: "true", formatAnnotation: currentFormat}
+	fn.Annotations = map[string]string{wellknown.NewestOnlyAnnotation: "true", formatAnnotation: currentFormat}
 	if d.Source.ArchiveName != "" {
 		fn.Annotations[archiveAnnotation] = d.Source.ArchiveName
 	}

@@ -11,7 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/digest"
+	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
 )
 
 const (
@@ -47,7 +48,7 @@ func (c *change) wantedEnvironment(language string) *fv1.Environment {
 		env.Spec.Builder = fv1.Builder{Image: settings.BuilderImage, Command: "build", Container: hardened(fv1.BuilderContainerName)}
 		env.Spec.Builder.Container.Resources = *settings.BuilderResources.DeepCopy()
 	}
-	env.Annotations = map[string]string{specAnnotation: workload.Hash(env.Spec)}
+	env.Annotations = map[string]string{specAnnotation: digest.Short(env.Spec)}
 	return env
 }
 
@@ -92,7 +93,7 @@ func (c *change) refreshEnvironment(ctx context.Context, env *fv1.Environment) e
 		return nil
 	}
 	env = env.DeepCopy()
-	env.Spec, env.Annotations = wanted.Spec, workload.Overlay(env.Annotations, wanted.Annotations)
+	env.Spec, env.Annotations = wanted.Spec, maputil.Merge(env.Annotations, wanted.Annotations)
 	updated, err := c.fission.Environments(env.Namespace).Update(ctx, env, metav1.UpdateOptions{})
 	if err == nil {
 		c.environments[env.Name] = updated

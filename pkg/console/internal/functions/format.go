@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 // upgrade takes the console's own bound on pods out of a Function of the first format, where it would outrank a higher
 // functionPods of the profile. A bound that an operator sets afterwards stays, since the Function is then marked.
 func (c *change) upgrade(ctx context.Context, fn *fv1.Function) error {
-	if !workload.MadeByConsole(fn) || fn.Annotations[formatAnnotation] != "" {
+	if !wellknown.MadeByConsole(fn) || fn.Annotations[formatAnnotation] != "" {
 		return nil
 	}
 	changes := fields{"metadata": fields{"annotations": fields{formatAnnotation: currentFormat}}}

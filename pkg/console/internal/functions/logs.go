@@ -14,7 +14,7 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // mostLogBytes are read of each pod.
@@ -68,7 +68,7 @@ func (s *Store) Logs(ctx context.Context, t *tenants.Tenant, name string, tail i
 func lastLines(ctx context.Context, client typedcorev1.PodInterface, pod *corev1.Pod, tail int) ([]byte, error) {
 	for {
 		text, err := client.GetLogs(pod.Name, &corev1.PodLogOptions{
-			Container: pod.Annotations[workload.MainContainerAnnotation], Timestamps: true,
+			Container: pod.Annotations[wellknown.MainContainerAnnotation], Timestamps: true,
 			TailLines: new(int64(tail)), LimitBytes: new(int64(mostLogBytes)),
 		}).DoRaw(ctx)
 		if err != nil || len(text) < mostLogBytes || tail == 1 {

@@ -16,7 +16,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 	"github.com/fission-mt/fission-mt/pkg/internal/cronspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/managed"
 )
 
 const (
@@ -159,6 +159,6 @@ func (s *Store) DeleteSchedule(ctx context.Context, t *tenants.Tenant, name stri
 		if c.schedules[name] == nil {
 			return problem.Missing(scheduleKind, name)
 		}
-		return workload.Delete(ctx, c.fission.TimeTriggers(t.Name), c.schedules[name])
+		return managed.Delete(ctx, c.fission.TimeTriggers(t.Name), c.schedules[name])
 	})
 }

@@ -24,9 +24,10 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lock"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+	"github.com/fission-mt/fission-mt/pkg/internal/digest"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -72,8 +73,8 @@ type Store struct {
 
 // NewStore makes no request.
 func NewStore(p *process.Process, locker lock.Locker, settings Settings) *Store {
-	digest := workload.Hash([]any{settings.Languages, currentFormat})
-	return &Store{process: p, fission: p.Fission.CoreV1(), locker: locker, settings: settings, digest: digest}
+	sum := digest.Short([]any{settings.Languages, currentFormat})
+	return &Store{process: p, fission: p.Fission.CoreV1(), locker: locker, settings: settings, digest: sum}
 }
 
 // change is one turn with a tenant's lock.
@@ -164,7 +165,7 @@ func (c *change) finish(ctx context.Context, failure error) error {
 		return err
 	}
 	// Someone with kubectl, who takes no lock, may have been quicker with that name.
-	if fn != nil && workload.MadeByConsole(fn) {
+	if fn != nil && wellknown.MadeByConsole(fn) {
 		if err := c.remove(ctx, fn); err != nil {
 			return err
 		}

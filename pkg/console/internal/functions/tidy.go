@@ -12,7 +12,8 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/managed"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // Delete deletes a function with all that only it needs, and returns the name of its package.
@@ -38,7 +39,7 @@ func (c *change) remove(ctx context.Context, fn *fv1.Function) error {
 		return err
 	}
 	c.wrote = true
-	if err := workload.Delete(ctx, c.fission.Functions(namespace), fn); err != nil {
+	if err := managed.Delete(ctx, c.fission.Functions(namespace), fn); err != nil {
 		return err
 	}
 	delete(c.functions, fn.Name)
@@ -47,7 +48,7 @@ func (c *change) remove(ctx context.Context, fn *fv1.Function) error {
 		discard(ctx, c.fission.TimeTriggers(namespace), c.schedules, func(t *fv1.TimeTrigger) bool { return t.Spec.Name == fn.Name }),
 		c.discardPackages(ctx, called(packageOf(fn))),
 		c.discardEnvironments(ctx, func(env metav1.Object) bool {
-			return env.GetName() == fn.Spec.Environment.Name && (workload.MadeByConsole(env) || c.languageOf(env.GetName()) != "")
+			return env.GetName() == fn.Spec.Environment.Name && (wellknown.MadeByConsole(env) || c.languageOf(env.GetName()) != "")
 		}),
 	)
 	if err == nil {
@@ -112,22 +113,22 @@ func (c *change) tidy(ctx context.Context) error {
 // discardLeftovers deletes those of the parts that the console made and no Function needs.
 func (c *change) discardLeftovers(ctx context.Context, p parts) error {
 	orphaned := func(trigger metav1.Object, to fv1.FunctionReference) bool {
-		return workload.MadeByConsole(trigger) && to.Name == p.Function && c.leadsNowhere(to)
+		return wellknown.MadeByConsole(trigger) && to.Name == p.Function && c.leadsNowhere(to)
 	}
 	return errors.Join(
 		c.discardRoutes(ctx, func(t *fv1.HTTPTrigger) bool { return orphaned(t, t.Spec.FunctionReference) }),
 		discard(ctx, c.fission.TimeTriggers(c.tenant.Name), c.schedules, func(t *fv1.TimeTrigger) bool { return orphaned(t, t.Spec.FunctionReference) }),
-		c.discardPackages(ctx, func(pkg metav1.Object) bool { return workload.MadeByConsole(pkg) && pkg.GetName() == p.Package }),
-		c.discardEnvironments(ctx, func(env metav1.Object) bool { return workload.MadeByConsole(env) && env.GetName() == p.Environment }),
+		c.discardPackages(ctx, func(pkg metav1.Object) bool { return wellknown.MadeByConsole(pkg) && pkg.GetName() == p.Package }),
+		c.discardEnvironments(ctx, func(env metav1.Object) bool { return wellknown.MadeByConsole(env) && env.GetName() == p.Environment }),
 	)
 }
 
-func discard[T metav1.Object](ctx context.Context, client workload.Deleter, objects map[string]T, unwanted func(T) bool) error {
+func discard[T metav1.Object](ctx context.Context, client managed.Deleter, objects map[string]T, unwanted func(T) bool) error {
 	for name, object := range objects {
 		if !unwanted(object) {
 			continue
 		}
-		if err := workload.Delete(ctx, client, object); err != nil {
+		if err := managed.Delete(ctx, client, object); err != nil {
 			return err
 		}
 		delete(objects, name)

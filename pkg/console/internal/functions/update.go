@@ -12,7 +12,8 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/naming"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // Edit is a change of a function. What it leaves empty stays.
@@ -31,7 +32,7 @@ func (s *Store) Update(ctx context.Context, t *tenants.Tenant, name string, edit
 		if fn == nil {
 			return problem.Missing("function", name)
 		}
-		annotations := fields{updatedAnnotation: time.Now().UTC().Format(time.RFC3339), workload.NewestOnlyAnnotation: "true"}
+		annotations := fields{updatedAnnotation: time.Now().UTC().Format(time.RFC3339), wellknown.NewestOnlyAnnotation: "true"}
 		reference := fields{}
 		spec := fields{"package": reference}
 		if edit.Timeout > 0 {
@@ -42,7 +43,7 @@ func (s *Store) Update(ctx context.Context, t *tenants.Tenant, name string, edit
 		}
 		if pkg = packageOf(fn); edit.Source != nil {
 			// A new Package, so that the Function changes its code and its generation in one write.
-			pkg = workload.Name(name, "pkg-"+rand.String(6))
+			pkg = naming.DNSLabel(name, "pkg-"+rand.String(6))
 			if err := c.replacePackage(ctx, fn, pkg, *edit.Source); err != nil {
 				return err
 			}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -41,7 +41,7 @@ func namespace(name string, labels map[string]string, reasons ...string) *corev1
 }
 
 func TestATenantHasThePhaseOfItsWorstComponent(t *testing.T) {
-	deleted := namespace("a", workload.ConsoleLabels())
+	deleted := namespace("a", wellknown.ConsoleLabels())
 	deleted.DeletionTimestamp = new(metav1.Now())
 	for name, row := range map[string]struct {
 		namespace *corev1.Namespace
@@ -54,7 +54,7 @@ func TestATenantHasThePhaseOfItsWorstComponent(t *testing.T) {
 		"failed":          {namespace("a", managed(), "Failed"), "failed map[executor:failed router:registering]"},
 		"leaving":         {namespace("a", nil, "Active"), "deregistering map[executor:deregistering router:removed]"},
 		"stuck leaving":   {namespace("a", nil, "RemovalFailed"), "failed map[executor:failed router:removed]"},
-		"suspended":       {namespace("a", workload.ConsoleLabels()), "suspended map[executor:removed router:removed]"},
+		"suspended":       {namespace("a", wellknown.ConsoleLabels()), "suspended map[executor:removed router:removed]"},
 		"deleted":         {deleted, ""},
 		"unlabelled":      {namespace("a", nil), ""},
 		"Fission's own":   {namespace("fission", managed()), ""},

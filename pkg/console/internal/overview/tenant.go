@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -84,7 +84,7 @@ func (s Settings) describe(namespace *corev1.Namespace, before *Tenant) *Tenant 
 		}
 	}
 	if t.Phase == tenancy.PhaseRemoved {
-		if !workload.MadeByConsole(namespace) || namespace.DeletionTimestamp != nil {
+		if !wellknown.MadeByConsole(namespace) || namespace.DeletionTimestamp != nil {
 			return nil
 		}
 		t.Phase = phaseSuspended
@@ -105,7 +105,7 @@ func (s Settings) sourceOf(namespace *corev1.Namespace) string {
 	switch {
 	case slices.Contains(s.Tenancy.StaticNamespaces, namespace.Name):
 		return "static"
-	case workload.MadeByConsole(namespace):
+	case wellknown.MadeByConsole(namespace):
 		return "console"
 	default:
 		return "label"

@@ -17,8 +17,9 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -45,7 +46,7 @@ func (d *Directory) Obtain(ctx context.Context, who identity.Identity) (*corev1.
 		namespace, err = d.create(ctx, who)
 	}
 	if err == nil && namespace.DeletionTimestamp == nil && namespace.Annotations[standAnnotation] == "" {
-		err = d.annotate(ctx, namespace, workload.Overlay(d.lacking(namespace), map[string]string{standAnnotation: who.Stand}))
+		err = d.annotate(ctx, namespace, maputil.Merge(d.lacking(namespace), map[string]string{standAnnotation: who.Stand}))
 	}
 	return namespace, err
 }
@@ -86,7 +87,7 @@ func (d *Directory) create(ctx context.Context, who identity.Identity) (*corev1.
 	ctx, cancel = context.WithDeadline(context.WithoutCancel(ctx), held.Until)
 	defer cancel()
 
-	all, err := client.List(ctx, metav1.ListOptions{LabelSelector: workload.ConsoleSelector})
+	all, err := client.List(ctx, metav1.ListOptions{LabelSelector: wellknown.ConsoleSelector})
 	if err != nil {
 		return nil, err
 	}
@@ -98,10 +99,10 @@ func (d *Directory) create(ctx context.Context, who identity.Identity) (*corev1.
 	}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		Name:        who.Namespace,
-		Labels:      workload.Overlay(workload.ConsoleLabels(), map[string]string{tenancy.ManagedLabel: "true"}),
+		Labels:      maputil.Merge(wellknown.ConsoleLabels(), map[string]string{tenancy.ManagedLabel: "true"}),
 		Annotations: map[string]string{standAnnotation: who.Stand},
 	}}
-	namespace.Annotations = workload.Overlay(namespace.Annotations, d.lacking(namespace))
+	namespace.Annotations = maputil.Merge(namespace.Annotations, d.lacking(namespace))
 	return client.Create(ctx, namespace, metav1.CreateOptions{})
 }
 

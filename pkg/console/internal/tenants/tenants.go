@@ -19,9 +19,10 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lock"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/internal/managed"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // Settings are the operator's.
@@ -71,7 +72,7 @@ func (t *Tenant) AsOwner() []metav1.OwnerReference {
 func NewDirectory(p *process.Process, locker lock.Locker, settings Settings) *Directory {
 	d := &Directory{process: p, locker: locker, settings: settings, signup: make(chan struct{}, 1)}
 	d.informer = coreinformers.NewFilteredNamespaceInformer(p.Kube, 0, nil, func(options *metav1.ListOptions) {
-		options.LabelSelector = workload.ConsoleSelector
+		options.LabelSelector = wellknown.ConsoleSelector
 	})
 	forget := func(item any) {
 		if gone, ok := item.(cache.DeletedFinalStateUnknown); ok {
@@ -156,7 +157,7 @@ func (d *Directory) Find(who identity.Identity) (*corev1.Namespace, error) {
 
 func (d *Directory) checkOwner(namespace *corev1.Namespace, who identity.Identity) error {
 	switch {
-	case !workload.MadeByConsole(namespace):
+	case !wellknown.MadeByConsole(namespace):
 		return problem.New(http.StatusConflict, "the namespace %s exists but is not the console's; ask the operator", namespace.Name)
 	case cmp.Or(namespace.Annotations[standAnnotation], d.settings.UnrecordedStand) != who.Stand:
 		return problem.New(http.StatusUnauthorized, "the tenant of this subject belongs to another stand than %s", who.Stand)
@@ -179,5 +180,5 @@ func (d *Directory) Delete(ctx context.Context, who identity.Identity) error {
 	if err := cmp.Or(d.checkOwner(namespace, who), checkServed(namespace)); err != nil {
 		return err
 	}
-	return workload.Delete(ctx, client, namespace)
+	return managed.Delete(ctx, client, namespace)
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -111,7 +111,7 @@ func (t *tenant) showStockPods(todo *plan, fn *fv1.Function) {
 			if err != nil {
 				continue
 			}
-			annotations = map[string]any{workload.PortAnnotation: strconv.Itoa(int(main.Ports[0].ContainerPort))}
+			annotations = map[string]any{wellknown.PortAnnotation: strconv.Itoa(int(main.Ports[0].ContainerPort))}
 		}
 		name, uid := p.Name, p.UID
 		todo.do(func(ctx context.Context) error {

@@ -13,7 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 const (
@@ -43,7 +45,7 @@ func (t *tenant) claim(ctx context.Context, object *corev1.Pod, v version) (*cor
 		{"test", entry("annotations", claimAnnotation), nil},
 		{"add", entry("annotations", claimAnnotation), string(labels)},
 		{"add", entry("annotations", objects.RevisionAnnotation), v.revision},
-		{"add", entry("annotations", workload.RestartsAnnotation), strconv.Itoa(workload.Restarts(object))},
+		{"add", entry("annotations", wellknown.RestartsAnnotation), strconv.Itoa(podstatus.Restarts(object))},
 	})
 	if err != nil {
 		return nil, err
@@ -63,7 +65,7 @@ func claimOf(object *corev1.Pod) (labels map[string]string) {
 // showClaim lets all else take a claimed pod for the function's, whichever leader claimed it.
 func showClaim(object *corev1.Pod) {
 	if labels := claimOf(object); labels != nil {
-		object.Labels = workload.Overlay(object.Labels, labels)
+		object.Labels = maputil.Merge(object.Labels, labels)
 	}
 }
 

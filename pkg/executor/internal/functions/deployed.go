@@ -14,7 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/managed"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -71,15 +73,15 @@ func (t *tenant) planDeployment(todo *plan, f *function, v version) {
 	woken := current != nil && *current.Spec.Replicas == 0 && wanted.Spec.Replicas != nil && f.demands > 0
 	specChanges := f.specChanges
 	todo.do(func(ctx context.Context) error {
-		err := workload.KeepDeployment(ctx, deployments, current, wanted)
+		err := managed.EnsureDeployment(ctx, deployments, current, wanted)
 		if err == nil {
 			if woken {
 				t.Metrics.coldStarts.WithLabelValues(v.fn.Namespace, v.fn.Name).Inc()
 				t.coldStarts.Inc()
 			}
 			err = errors.Join(
-				workload.KeepService(ctx, services, service, wantedService),
-				workload.KeepAutoscaler(ctx, autoscalers, autoscaler, wantedAutoscaler),
+				managed.EnsureService(ctx, services, service, wantedService),
+				managed.EnsureAutoscaler(ctx, autoscalers, autoscaler, wantedAutoscaler),
 			)
 		}
 		if verdict := refused(err); verdict != nil || err == nil {
@@ -140,24 +142,24 @@ func (t *tenant) scale(todo *plan, f *function, current *appsv1.Deployment) *int
 func (t *tenant) replaceDeadPods(todo *plan, f *function, v version) {
 	for _, p := range t.pods.of(f.UID) {
 		began := fetcherStart(p.Pod)
-		_, wasReady := workload.UnreadySince(p.Pod)
+		_, wasReady := podstatus.UnreadySince(p.Pod)
 		switch {
 		case p.pooled(), p.leaving(), wasReady:
-		case workload.Reachable(p.Pod) && workload.LostItsCode(p.Pod):
+		case podstatus.Reachable(p.Pod) && podstatus.RuntimeRestarted(p.Pod):
 			t.deletePod(todo, p)
-		case workload.Reachable(p.Pod):
+		case podstatus.Reachable(p.Pod):
 			p.specialized = began
 			if p.Annotations[objects.RevisionAnnotation] == f.template {
 				f.failure = nil
 			}
-		case began.IsZero(), !p.specialized.IsZero() && !workload.LostItsCode(p.Pod):
+		case began.IsZero(), !p.specialized.IsZero() && !podstatus.RuntimeRestarted(p.Pod):
 		case time.Since(began) < specializationTimeout(v.fn):
 			todo.revisit(specializationTimeout(v.fn) - time.Since(began))
 		default:
 			cause := podTrouble(p.Pod)
 			if cause == nil {
 				cause = startFailed(fmt.Errorf("no pod loaded the function within %s; the log of a pod's container %s says why",
-					specializationTimeout(v.fn), workload.FetcherContainer))
+					specializationTimeout(v.fn), wellknown.FetcherContainer))
 			}
 			t.fail(f, v.revision, cause)
 			t.deletePod(todo, p)
@@ -167,7 +169,7 @@ func (t *tenant) replaceDeadPods(todo *plan, f *function, v version) {
 
 func fetcherStart(p *corev1.Pod) time.Time {
 	for _, container := range p.Status.ContainerStatuses {
-		if container.Name == workload.FetcherContainer && container.State.Running != nil {
+		if container.Name == wellknown.FetcherContainer && container.State.Running != nil {
 			return container.State.Running.StartedAt.Time
 		}
 	}

@@ -16,7 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/managed"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // reconcileEnvironment keeps an environment's pool, or deletes that of one that is gone.
@@ -60,7 +62,7 @@ func (t *tenant) planEnvironment(todo *plan, uid types.UID) {
 		return
 	}
 	for _, p := range t.pods.of(uid) {
-		if p.labelledServed() && workload.LostItsCode(p.Pod) {
+		if p.labelledServed() && podstatus.RuntimeRestarted(p.Pod) {
 			t.deletePod(todo, p)
 		} else if p.labelledServed() {
 			t.unloadStrangers(todo, p)
@@ -87,7 +89,7 @@ func (t *tenant) planEnvironment(todo *plan, uid types.UID) {
 				err = t.tryPool(ctx, env, object, wanted)
 				unjudged = err != nil && refused(err) == nil
 			} else {
-				err = workload.KeepDeployment(ctx, client, current, wanted)
+				err = managed.EnsureDeployment(ctx, client, current, wanted)
 			}
 			if verdict := refused(err); verdict != nil || err == nil {
 				t.change(func() {
@@ -173,7 +175,7 @@ func (t *tenant) poolProblem(env *environment) *problem {
 		})
 		return despiteUnknownProfile(env.invalid, pools, pods)
 	}
-	if slices.ContainsFunc(pods, func(p *pod) bool { return workload.Reachable(p.Pod) && !p.leaving() }) {
+	if slices.ContainsFunc(pods, func(p *pod) bool { return podstatus.Reachable(p.Pod) && !p.leaving() }) {
 		return nil
 	}
 	return trouble(t.deployments.of(env.UID), pods)
@@ -193,15 +195,15 @@ func (t *tenant) rolledOut(env *environment, credentials string) bool {
 func (t *tenant) available(env *environment, credentials string) []*pod {
 	return slices.DeleteFunc(t.pods.of(env.UID), func(p *pod) bool {
 		retired := p.detached() && !p.labelledServed()
-		return p.state != asLabelled || retired || p.Labels[fv1.MANAGED] != "true" || !workload.Reachable(p.Pod) || t.policy.Ends(p.Annotations, nil) ||
-			p.Annotations[objects.EnvironmentAnnotation] != env.hash || p.Annotations[workload.CredentialsAnnotation] != credentials
+		return p.state != asLabelled || retired || p.Labels[fv1.MANAGED] != "true" || !podstatus.Reachable(p.Pod) || t.policy.Ends(p.Annotations, nil) ||
+			p.Annotations[objects.EnvironmentAnnotation] != env.hash || p.Annotations[wellknown.CredentialsAnnotation] != credentials
 	})
 }
 
 // unloadStrangers takes the functions that are gone off a shared pod.
 func (t *tenant) unloadStrangers(todo *plan, p *pod) {
 	for key := range p.Annotations {
-		if uid, ok := strings.CutPrefix(key, workload.LoadedAnnotationPrefix); ok && t.functions[types.UID(uid)] == nil {
+		if uid, ok := strings.CutPrefix(key, wellknown.LoadedAnnotationPrefix); ok && t.functions[types.UID(uid)] == nil {
 			t.unload(todo, p, types.UID(uid))
 		}
 	}

@@ -17,9 +17,9 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -127,7 +127,7 @@ func (e *Executor) Usage(namespace string) profile.Usage {
 	defer t.mu.Unlock()
 	var pods int
 	for _, p := range t.pods.byUID {
-		if !workload.Ended(p.Pod) {
+		if !podstatus.Ended(p.Pod) {
 			pods++
 		}
 	}

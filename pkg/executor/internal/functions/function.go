@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
 )
 
 const (
@@ -108,7 +108,7 @@ func (t *tenant) report(f *function, v version) report {
 		obstacle = t.poolProblem(v.env)
 	}
 	r.add(readyCondition, obstacle, fv1.FunctionReasonReady, "the function can be called")
-	if workload.ExecutorType(v.fn) != fv1.ExecutorTypeContainer {
+	if fnspec.ExecutorType(v.fn) != fv1.ExecutorTypeContainer {
 		r.add(fv1.FunctionConditionPackageReady, v.packageProblem, fv1.FunctionReasonPackageReady, "the package can be fetched")
 	}
 	return r
@@ -126,7 +126,7 @@ func (t *tenant) releaseFinalizer(ctx context.Context, fn *fv1.Function) error {
 	return nil
 }
 
-func pooled(fn *fv1.Function) bool { return workload.ExecutorType(fn) == fv1.ExecutorTypePoolmgr }
+func pooled(fn *fv1.Function) bool { return fnspec.ExecutorType(fn) == fv1.ExecutorTypePoolmgr }
 
 func seconds(count int) time.Duration { return time.Duration(min(count, longestTimeout)) * time.Second }
 
@@ -135,7 +135,7 @@ func idleTimeout(fn *fv1.Function) time.Duration {
 	switch {
 	case fn.Spec.IdleTimeout != nil:
 		return max(seconds(*fn.Spec.IdleTimeout), quietPeriod)
-	case workload.ExecutorType(fn) == fv1.ExecutorTypeContainer:
+	case fnspec.ExecutorType(fn) == fv1.ExecutorTypeContainer:
 		return defaultContainerIdleTimeout
 	default:
 		return defaultIdleTimeout

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -83,14 +83,14 @@ type pod struct {
 }
 
 func (p *pod) leaving() bool {
-	return p.state >= draining || p.DeletionTimestamp != nil || workload.Ended(p.Pod)
+	return p.state >= draining || p.DeletionTimestamp != nil || podstatus.Ended(p.Pod)
 }
 
 func (p *pod) labelledServed() bool { return p.Labels[fv1.SERVED_LABEL] == fv1.SERVED_VALUE }
 
 // serves reports whether the pod of a function may get requests.
 func (p *pod) serves() bool {
-	return (p.state == loaded || p.state == asLabelled && p.labelledServed()) && workload.Reachable(p.Pod) && !workload.LostItsCode(p.Pod)
+	return (p.state == loaded || p.state == asLabelled && p.labelledServed()) && podstatus.Reachable(p.Pod) && !podstatus.RuntimeRestarted(p.Pod)
 }
 
 type podIndex struct {

@@ -9,7 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/digest"
+	"github.com/fission-mt/fission-mt/pkg/internal/metering"
+	"github.com/fission-mt/fission-mt/pkg/internal/podspec"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -17,32 +21,32 @@ import (
 const (
 	// contentAnnotation stands in place of a Package's archives.
 	contentAnnotation = "content"
-	// drainAnnotation holds [workload.DrainSeconds] of a pod, whose spec is dropped.
+	// drainAnnotation holds [podspec.DrainSeconds] of a pod, whose spec is dropped.
 	drainAnnotation = "drain seconds"
 )
 
 func (e *Executor) podKind() tenancy.Kind[*corev1.Pod] {
 	return tenancy.Kind[*corev1.Pod]{
-		Resource: "pods", Client: tenancy.ClientFor(e.Kube.CoreV1().Pods), LabelSelector: workload.FunctionSelector, Trim: trimPod,
+		Resource: "pods", Client: tenancy.ClientFor(e.Kube.CoreV1().Pods), LabelSelector: wellknown.FunctionSelector, Trim: trimPod,
 	}
 }
 
 func (e *Executor) deploymentKind() tenancy.Kind[*appsv1.Deployment] {
 	return tenancy.Kind[*appsv1.Deployment]{
-		Resource: "deployments", Client: tenancy.ClientFor(e.Kube.AppsV1().Deployments), LabelSelector: workload.FunctionSelector,
+		Resource: "deployments", Client: tenancy.ClientFor(e.Kube.AppsV1().Deployments), LabelSelector: wellknown.FunctionSelector,
 	}
 }
 
 func (e *Executor) serviceKind() tenancy.Kind[*corev1.Service] {
 	return tenancy.Kind[*corev1.Service]{
-		Resource: "services", Client: tenancy.ClientFor(e.Kube.CoreV1().Services), LabelSelector: workload.FunctionSelector,
+		Resource: "services", Client: tenancy.ClientFor(e.Kube.CoreV1().Services), LabelSelector: wellknown.FunctionSelector,
 	}
 }
 
 func (e *Executor) autoscalerKind() tenancy.Kind[*autoscalingv2.HorizontalPodAutoscaler] {
 	return tenancy.Kind[*autoscalingv2.HorizontalPodAutoscaler]{
 		Resource: "horizontalpodautoscalers", Client: tenancy.ClientFor(e.Kube.AutoscalingV2().HorizontalPodAutoscalers),
-		LabelSelector: workload.FunctionSelector,
+		LabelSelector: wellknown.FunctionSelector,
 	}
 }
 
@@ -59,17 +63,17 @@ func (e *Executor) versionsOf(resource string) tenancy.Kind[*metav1.PartialObjec
 func trimPod(pod *corev1.Pod) {
 	// An informer may trim twice.
 	if len(pod.Spec.Containers) > 0 {
-		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, drainAnnotation, strconv.FormatInt(workload.DrainSeconds(pod), 10))
+		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, drainAnnotation, strconv.FormatInt(podspec.DrainSeconds(pod), 10))
 	}
-	workload.TrimMeteredPod(pod)
+	metering.TrimMeteredPod(pod)
 	metered := pod.Spec
-	workload.TrimPod(pod)
+	podstatus.TrimPod(pod)
 	pod.Spec = metered
 	showClaim(pod)
 }
 
 func trimPackage(pkg *fv1.Package) {
-	pkg.Annotations = map[string]string{contentAnnotation: workload.Hash(pkg.Spec.Deployment)}
+	pkg.Annotations = map[string]string{contentAnnotation: digest.Short(pkg.Spec.Deployment)}
 	for _, archive := range []*fv1.Archive{&pkg.Spec.Source, &pkg.Spec.Deployment} {
 		if len(archive.Literal) > 0 {
 			archive.Literal = []byte{0}

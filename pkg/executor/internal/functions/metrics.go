@@ -4,7 +4,7 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/metering"
 )
 
 // Metrics of functions have upstream's names, which dashboards rely on.
@@ -12,7 +12,7 @@ type Metrics struct {
 	coldStarts, coldStartErrors *prometheus.CounterVec
 	running                     *prometheus.HistogramVec
 	tenantColdStarts            *prometheus.CounterVec
-	memory                      *workload.MemoryMeter
+	memory                      *metering.MemoryMeter
 }
 
 // NewMetrics registers them.
@@ -36,7 +36,7 @@ func NewMetrics(registry prometheus.Registerer) *Metrics {
 			Name: "fission_tenant_cold_starts_total",
 			Help: "Pods that loaded a function, and Deployments scaled up from zero, for a request.",
 		}, []string{"tenant"}),
-		memory: workload.NewMemoryMeter(registry),
+		memory: metering.NewMemoryMeter(registry),
 	}
 	registry.MustRegister(m.coldStarts, m.coldStartErrors, m.running, m.tenantColdStarts)
 	return m

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/managed"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -47,10 +47,10 @@ func (p *plan) run(ctx context.Context) (time.Duration, error) {
 	return p.again, errors.Join(errs...)
 }
 
-func deleteAll[T tenancy.Object](todo *plan, client workload.Deleter, objects []T) {
+func deleteAll[T tenancy.Object](todo *plan, client managed.Deleter, objects []T) {
 	for _, object := range objects {
 		if object.GetDeletionTimestamp() == nil {
-			todo.do(func(ctx context.Context) error { return workload.Delete(ctx, client, object) })
+			todo.do(func(ctx context.Context) error { return managed.Delete(ctx, client, object) })
 		}
 	}
 }

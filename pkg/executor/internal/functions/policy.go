@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -22,7 +22,7 @@ func (e *Executor) resync(_ context.Context, handle *tenancy.Tenant) error {
 
 func (t *tenant) readProfile() (changed bool) {
 	given := t.Profiles.Of(t.handle)
-	policy := workload.PolicyOf(given, t.handle.Namespace())
+	policy := podpolicy.For(given, t.handle.Namespace())
 	podLimit := objects.PodLimit(given.FunctionPods)
 	t.locked(func() {
 		changed = policy != t.policy || given.ColdStarts != t.mostStarts || given.IdleTime.Duration != t.sleep.IdleTime

@@ -16,7 +16,8 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 )
 
 // This file is about the pods that a Deployment makes: those of pools, and of newdeploy and container functions.
@@ -45,7 +46,7 @@ type podOwner struct {
 }
 
 func (t *tenant) functionAsOwner(fn *fv1.Function) podOwner {
-	return podOwner{uid: fn.UID, references: t.Objects.Owner("Function", fn), callLimit: workload.CallLimit(fn)}
+	return podOwner{uid: fn.UID, references: t.Objects.Owner("Function", fn), callLimit: fnspec.CallLimit(fn)}
 }
 
 // environmentAsOwner needs the lock.
@@ -56,7 +57,7 @@ func (t *tenant) environmentAsOwner(env *environment) podOwner {
 	}
 	for _, f := range t.functions {
 		if f.Spec.Environment.Name == env.Name && pooled(f.Function) {
-			owner.callLimit = max(owner.callLimit, workload.CallLimit(f.Function))
+			owner.callLimit = max(owner.callLimit, fnspec.CallLimit(f.Function))
 		}
 	}
 	return owner
@@ -79,7 +80,7 @@ func (t *tenant) planReplacements(todo *plan, owner podOwner) {
 		lacking += *deployment.Spec.Replicas
 	}
 	for _, p := range pods {
-		if !p.detached() && !p.leaving() && workload.Reachable(p.Pod) {
+		if !p.detached() && !p.leaving() && podstatus.Reachable(p.Pod) {
 			lacking--
 		}
 	}
@@ -89,7 +90,7 @@ func (t *tenant) planReplacements(todo *plan, owner podOwner) {
 		idle := p.pooled() && !p.labelledServed() && !p.detached()
 		switch {
 		case p.state == starting, p.state == deleted, p.DeletionTimestamp != nil:
-		case p.state == broken, workload.Ended(p.Pod), idle && staysUnready(todo, p, idleUnreadyTimeout):
+		case p.state == broken, podstatus.Ended(p.Pod), idle && staysUnready(todo, p, idleUnreadyTimeout):
 			t.deletePod(todo, p)
 		case p.state == draining, staysUnready(todo, p, servingUnreadyTimeout), p.detached() && (lacking <= 0 || !p.serves()):
 			p.state = draining
@@ -104,7 +105,7 @@ func (t *tenant) planReplacements(todo *plan, owner podOwner) {
 
 // staysUnready reports whether the pod has been unready for that long, and otherwise plans to look again.
 func staysUnready(todo *plan, p *pod, timeout time.Duration) bool {
-	since, lost := workload.UnreadySince(p.Pod)
+	since, lost := podstatus.UnreadySince(p.Pod)
 	if !lost {
 		return false
 	}

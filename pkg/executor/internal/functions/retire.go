@@ -10,7 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 const (
@@ -37,12 +39,12 @@ func (t *tenant) outdated(p *pod, revision string, v version) bool {
 	case t.environments[types.UID(p.Labels[fv1.ENVIRONMENT_UID])] == nil, !pooled(v.fn):
 		return true
 	case v.problem != nil:
-		return workload.NewestOnly(v.fn) && p.endpoint(v.fn.UID).Generation != v.fn.Generation
+		return fnspec.NewestOnly(v.fn) && p.endpoint(v.fn.UID).Generation != v.fn.Generation
 	case !stamped:
 		// Stock Fission made it.
 		return p.Labels[fv1.FUNCTION_GENERATION] != strconv.FormatInt(v.fn.Generation, 10)
 	default:
-		superseded := environment != v.env.hash || p.Annotations[workload.CredentialsAnnotation] != v.credentials
+		superseded := environment != v.env.hash || p.Annotations[wellknown.CredentialsAnnotation] != v.credentials
 		return revision != v.revision || superseded && t.rolledOut(v.env, v.credentials)
 	}
 }
@@ -65,7 +67,7 @@ func (t *tenant) planSpecializedPods(todo *plan, f *function, v version) {
 
 	room := int(t.podLimit)
 	for _, p := range pods {
-		p.callLimit = max(p.callLimit, workload.CallLimit(v.fn))
+		p.callLimit = max(p.callLimit, fnspec.CallLimit(v.fn))
 		switch {
 		case p.handingOver, p.state == deleted, p.DeletionTimestamp != nil:
 			continue
@@ -75,7 +77,7 @@ func (t *tenant) planSpecializedPods(todo *plan, f *function, v version) {
 			continue
 		case p.state == starting:
 			continue
-		case p.state == broken, workload.Ended(p.Pod), workload.LostItsCode(p.Pod),
+		case p.state == broken, podstatus.Ended(p.Pod), podstatus.RuntimeRestarted(p.Pod),
 			t.policy.Ends(p.Annotations, t.verdictOn(p.Labels[fv1.ENVIRONMENT_UID])):
 			t.deletePod(todo, p)
 			continue
@@ -121,9 +123,9 @@ func (t *tenant) label(todo *plan, p *pod, v version) {
 		})
 	case !stamped && v.problem == nil:
 		stamp := map[string]any{
-			objects.RevisionAnnotation:     v.revision,
-			objects.EnvironmentAnnotation:  v.env.hash,
-			workload.CredentialsAnnotation: v.credentials,
+			objects.RevisionAnnotation:      v.revision,
+			objects.EnvironmentAnnotation:   v.env.hash,
+			wellknown.CredentialsAnnotation: v.credentials,
 		}
 		todo.do(func(ctx context.Context) error { return t.patchPod(ctx, name, uid, nil, stamp) })
 	}

@@ -12,12 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // The pod of an infinite environment stays in its pool, and has an annotation for each function loaded into it.
 
-func loadedKey(function types.UID) string { return workload.LoadedAnnotationPrefix + string(function) }
+func loadedKey(function types.UID) string { return wellknown.LoadedAnnotationPrefix + string(function) }
 
 func (p *pod) loadedRevision(function types.UID) string {
 	_, revision, _ := strings.Cut(p.Annotations[loadedKey(function)], "/")
@@ -36,7 +38,7 @@ func (t *tenant) sharedPodsWith(function types.UID) (pods []*pod) {
 
 func (t *tenant) planSharedPods(todo *plan, f *function, v version) {
 	for _, p := range t.sharedPodsWith(f.UID) {
-		p.callLimit = max(p.callLimit, workload.CallLimit(v.fn))
+		p.callLimit = max(p.callLimit, fnspec.CallLimit(v.fn))
 		if t.outdated(p, p.loadedRevision(f.UID), v) {
 			t.unload(todo, p, f.UID)
 		}
@@ -54,7 +56,7 @@ func (t *tenant) unload(todo *plan, p *pod, function types.UID) {
 // startShared loads the version into the environment's pod, unless that is under way. It needs the lock.
 func (t *tenant) startShared(f *function, v version) {
 	pods := t.available(v.env, v.credentials)
-	pods = slices.DeleteFunc(pods, func(p *pod) bool { return p.labelledServed() && workload.LostItsCode(p.Pod) })
+	pods = slices.DeleteFunc(pods, func(p *pod) bool { return p.labelledServed() && podstatus.RuntimeRestarted(p.Pod) })
 	if len(pods) == 0 || len(f.starts) > 0 {
 		return
 	}
@@ -76,8 +78,8 @@ func (t *tenant) startShared(f *function, v version) {
 		}
 		if err := insist(ctx, func(ctx context.Context) error {
 			return t.patchPod(ctx, object.Name, object.UID, map[string]any{fv1.SERVED_LABEL: fv1.SERVED_VALUE}, map[string]any{
-				loadedKey(v.fn.UID):         fmt.Sprintf("%d/%s", v.fn.Generation, v.revision),
-				workload.RestartsAnnotation: strconv.Itoa(workload.Restarts(object)),
+				loadedKey(v.fn.UID):          fmt.Sprintf("%d/%s", v.fn.Generation, v.revision),
+				wellknown.RestartsAnnotation: strconv.Itoa(podstatus.Restarts(object)),
 			})
 		}); err != nil {
 			return startFailed(err)

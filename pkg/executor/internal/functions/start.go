@@ -17,7 +17,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/podclient"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 )
 
 const (
@@ -58,7 +59,7 @@ func (t *tenant) startPods(f *function, v version, count int, starved bool) {
 func (t *tenant) poolIsNotAdmitted(env *environment) bool {
 	found := t.poolProblem(env)
 	return env.invalid == nil && found != nil && found.reason == reasonNotAdmitted &&
-		!slices.ContainsFunc(t.pods.of(env.UID), func(p *pod) bool { return !workload.Ended(p.Pod) })
+		!slices.ContainsFunc(t.pods.of(env.UID), func(p *pod) bool { return !podstatus.Ended(p.Pod) })
 }
 
 // start runs one cold start, which goes on if its callers leave. It needs the lock.
@@ -143,7 +144,7 @@ func (t *tenant) awaitReady(ctx context.Context, p *pod) (*corev1.Pod, *problem)
 		case stuck != nil && stuck.patience != unbounded:
 			stuck.patience = 0
 			return nil, stuck
-		case workload.Reachable(object):
+		case podstatus.Reachable(object):
 			return object, nil
 		}
 		select {
@@ -159,7 +160,7 @@ func (t *tenant) awaitReady(ctx context.Context, p *pod) (*corev1.Pod, *problem)
 // load specializes a claimed pod. One that failed is never tried again: it may hold half of the code.
 func (t *tenant) load(ctx context.Context, f *function, v version, env *fv1.Environment, p *pod, object *corev1.Pod) (failed *problem) {
 	err := t.specialize(ctx, object, t.Objects.SpecializeRequest(v.fn, env))
-	refusal, answered := errors.AsType[*workload.Refusal](err)
+	refusal, answered := errors.AsType[*podclient.StatusError](err)
 	podsFault := ctx.Err() == nil && (!answered || refusal.Status == http.StatusUnauthorized)
 	t.change(func() {
 		if err == nil {
@@ -178,7 +179,7 @@ func (t *tenant) load(ctx context.Context, f *function, v version, env *fv1.Envi
 func (t *tenant) specialize(ctx context.Context, object *corev1.Pod, request *fetcher.FunctionSpecializeRequest) error {
 	key := t.Master.Now().Tenant(hmac.ServiceFetcher, t.namespace, t.handle.UID())
 	err := t.retryWhileStorageIsAway(ctx, func() error {
-		return workload.CallFetcher(ctx, key, object.Status.PodIP, "/specialize", request, nil)
+		return podclient.CallFetcher(ctx, key, object.Status.PodIP, "/specialize", request, nil)
 	})
 	if err == nil {
 		t.coldStarts.Inc()

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/podclient"
 )
 
 const (
@@ -39,7 +39,7 @@ func (t *tenant) retryWhileStorageIsAway(ctx context.Context, specialize func() 
 }
 
 func (t *tenant) storageIsAway(err error) bool {
-	refusal, answered := errors.AsType[*workload.Refusal](err)
+	refusal, answered := errors.AsType[*podclient.StatusError](err)
 	if !answered {
 		return false
 	}

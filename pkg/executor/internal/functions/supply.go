@@ -16,7 +16,8 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 )
 
 const (
@@ -33,7 +34,7 @@ const (
 )
 
 // Ensure meets the demand as executorapi.Client.Ensure describes.
-func (e *Executor) Ensure(ctx context.Context, demand executorapi.Demand) (endpoints []workload.Endpoint, err error) {
+func (e *Executor) Ensure(ctx context.Context, demand executorapi.Demand) (endpoints []podstatus.Endpoint, err error) {
 	t, unknown := e.tenantOf(demand.Function)
 	if unknown != nil {
 		return nil, unknown
@@ -66,7 +67,7 @@ func (e *Executor) Ensure(ctx context.Context, demand executorapi.Demand) (endpo
 }
 
 // Lease reserves room for one request, until release is called.
-func (e *Executor) Lease(ctx context.Context, demand executorapi.Demand) (endpoint workload.Endpoint, release func(), err error) {
+func (e *Executor) Lease(ctx context.Context, demand executorapi.Demand) (endpoint podstatus.Endpoint, release func(), err error) {
 	t, unknown := e.tenantOf(demand.Function)
 	if unknown != nil {
 		return endpoint, nil, unknown
@@ -163,7 +164,7 @@ func (t *tenant) grow(f *function, v version, have, wanted int) outcome {
 			obstacle = t.noTurn()
 		}
 		return outcome{obstacle: obstacle}
-	case v.env.verdict != nil && !errors.Is(v.env.verdict, workload.ErrUnknownProfile):
+	case v.env.verdict != nil && !errors.Is(v.env.verdict, podpolicy.ErrUnknownProfile):
 		return outcome{obstacle: invalid(v.env.verdict)}
 	case have > 0 && v.shared():
 		return outcome{}
@@ -192,13 +193,13 @@ func (t *tenant) grow(f *function, v version, have, wanted int) outcome {
 	return outcome{obstacle: obstacle, starved: have == 0}
 }
 
-func (p *pod) endpoint(function types.UID) workload.Endpoint {
+func (p *pod) endpoint(function types.UID) podstatus.Endpoint {
 	generation, _, shared := strings.Cut(p.Annotations[loadedKey(function)], "/")
 	if !shared {
 		generation = p.Labels[fv1.FUNCTION_GENERATION]
 	}
 	number, _ := strconv.ParseInt(generation, 10, 64)
-	return workload.Endpoint{Function: function, Generation: number, Pod: p.UID, Address: workload.Address(p.Pod)}
+	return podstatus.Endpoint{Function: function, Generation: number, Pod: p.UID, Address: podstatus.Address(p.Pod)}
 }
 
 // verify condemns the pods that a router could not connect to, if we cannot either: the kubelet would take
@@ -215,7 +216,7 @@ func (t *tenant) verify(ctx context.Context, demand executorapi.Demand) {
 		}
 		object := p.Pod
 		probes.Go(func() {
-			connection, err := (&net.Dialer{Timeout: probeTimeout}).DialContext(ctx, "tcp", workload.Address(object))
+			connection, err := (&net.Dialer{Timeout: probeTimeout}).DialContext(ctx, "tcp", podstatus.Address(object))
 			if err == nil {
 				_ = connection.Close()
 			} else if ctx.Err() == nil {

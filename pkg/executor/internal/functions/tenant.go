@@ -14,9 +14,11 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
+	"github.com/fission-mt/fission-mt/pkg/internal/metering"
+	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/sleep"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -38,7 +40,7 @@ type tenant struct {
 	surveyed chan struct{}
 	// startAllowance is apart from the reconcilers', so that no start waits behind the tenant's own edits.
 	startAllowance process.Allowance
-	memory         *workload.MemoryAccount
+	memory         *metering.MemoryAccount
 	coldStarts     prometheus.Counter
 
 	packages            lazy[*fv1.Package]
@@ -58,9 +60,9 @@ type tenant struct {
 	services          byOwner[*corev1.Service]
 	autoscalers       byOwner[*autoscalingv2.HorizontalPodAutoscaler]
 	found             census
-	policy            workload.Policy
+	policy            podpolicy.Policy
 	podLimit          objects.PodLimit
-	sleep             workload.Sleep
+	sleep             sleep.Timer
 	// listed is set once the Functions and Environments that were there before have been seen.
 	listed bool
 	// turns counts the cold starts under way, of which mostStarts are allowed, unless that is 0.
@@ -125,7 +127,7 @@ func newTenant(e *Executor, handle *tenancy.Tenant) *tenant {
 		environments:      map[types.UID]*environment{},
 		environmentByName: map[string]*environment{},
 		pods:              newPodIndex(),
-		sleep:             workload.NewSleep(),
+		sleep:             sleep.NewTimer(),
 		deployments:       byOwner[*appsv1.Deployment]{},
 		services:          byOwner[*corev1.Service]{},
 		autoscalers:       byOwner[*autoscalingv2.HorizontalPodAutoscaler]{},

@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 )
 
 const (
@@ -49,9 +49,9 @@ const (
 
 func invalid(err error) *problem {
 	switch {
-	case errors.Is(err, workload.ErrRefused):
+	case errors.Is(err, podpolicy.ErrRefused):
 		return &problem{reason: "PodRefused", message: err.Error(), hint: "the function's pod is not allowed; its conditions say why"}
-	case errors.Is(err, workload.ErrUnknownProfile):
+	case errors.Is(err, podpolicy.ErrUnknownProfile):
 		return &problem{reason: reasonUnknownProfile, message: err.Error(), hint: "the namespace's profile does not exist", patience: watchLag}
 	default:
 		return &problem{reason: "InvalidSpec", message: err.Error(), hint: "the function or its environment is not valid"}

@@ -8,7 +8,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/digest"
+	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
+	"github.com/fission-mt/fission-mt/pkg/internal/podclient"
+	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 )
 
 // version is what a function's next pod would run.
@@ -19,7 +22,7 @@ type version struct {
 	// content identifies the package's, the Secrets' and the ConfigMaps' values; revision adds the spec.
 	content, revision string
 	credentials       string
-	policy            workload.Policy
+	policy            podpolicy.Policy
 	// problem says why no such pod can start, and packageProblem whether the package is a reason.
 	problem, packageProblem *problem
 }
@@ -37,7 +40,7 @@ func (t *tenant) resolve(f *function) version {
 	}
 	note(t.foreignReference(f.Function))
 	var parts []string
-	switch executor := workload.ExecutorType(f.Function); executor {
+	switch executor := fnspec.ExecutorType(f.Function); executor {
 	case fv1.ExecutorTypeContainer:
 	case fv1.ExecutorTypePoolmgr, fv1.ExecutorTypeNewdeploy:
 		if v.env = t.environmentByName[f.Spec.Environment.Name]; v.env == nil {
@@ -46,7 +49,7 @@ func (t *tenant) resolve(f *function) version {
 		name := f.Spec.Package.PackageRef.Name
 		if pkg := t.packages.get(name); pkg == nil {
 			v.packageProblem = missing("Package", name, t.packages.started())
-		} else if err := workload.CheckArchiveURLs(pkg, t.StorageHost); err != nil {
+		} else if err := podclient.CheckArchiveURLs(pkg, t.StorageHost); err != nil {
 			v.packageProblem = invalid(fmt.Errorf("Package %q: %w", name, err)) //nolint:staticcheck // The name of a kind.
 		} else {
 			v.packageProblem, parts = unbuilt(pkg), append(parts, pkg.Annotations[contentAnnotation])
@@ -72,8 +75,8 @@ func (t *tenant) resolve(f *function) version {
 	if v.credentials == "" {
 		note(pending("Provisioning", "the namespace is still being provisioned", ""))
 	}
-	v.content = workload.Hash(parts)
-	v.revision = workload.Hash(f.Generation, v.content)
+	v.content = digest.Short(parts)
+	v.revision = digest.Short(f.Generation, v.content)
 	return v
 }
 

@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
+	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -82,7 +82,7 @@ func (t *tenant) watchFor(ctx context.Context, fn *fv1.Function, workloads need)
 	if fn == nil {
 		return group.Wait()
 	}
-	if workload.ExecutorType(fn) != fv1.ExecutorTypeContainer {
+	if fnspec.ExecutorType(fn) != fv1.ExecutorTypeContainer {
 		t.packages.need(ctx, &group, t, tenancy.Kind[*fv1.Package]{
 			Resource: "packages",
 			Client:   tenancy.ClientFor(t.Fission.CoreV1().Packages),

@@ -15,11 +15,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/digest"
+	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
+	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
+	"github.com/fission-mt/fission-mt/pkg/internal/naming"
+	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
+	"github.com/fission-mt/fission-mt/pkg/internal/podspec"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // NewDeploy builds the Deployment, without a replica count, of a function whose pods specialize themselves.
-func (b *Builder) NewDeploy(fn *fv1.Function, env *fv1.Environment, credentials, content string, policy workload.Policy) (*appsv1.Deployment, error) {
+func (b *Builder) NewDeploy(fn *fv1.Function, env *fv1.Environment, credentials, content string, policy podpolicy.Policy) (*appsv1.Deployment, error) {
 	recipe := runtimeRecipe(env)
 	recipe.Specialize = b.SpecializeRequest(fn, env)
 	recipe.Main.Resources = overlayResources(env.Spec.Resources, fn.Spec.Resources)
@@ -28,24 +34,24 @@ func (b *Builder) NewDeploy(fn *fv1.Function, env *fv1.Environment, credentials,
 		return nil, err
 	}
 	inheritance := metav1.ObjectMeta{
-		Labels:      workload.Overlay(inherited(env.Labels), environmentLabels(env)),
+		Labels:      maputil.Merge(inherited(env.Labels), environmentLabels(env)),
 		Annotations: inherited(env.Annotations),
 	}
 	return b.deployment(fn, inheritance, draft, runtimeAnnotations(env, draft.Spec, credentials), content, policy)
 }
 
 // Container builds the Deployment, without a replica count, of a function that brings its own image.
-func (b *Builder) Container(fn *fv1.Function, content string, policy workload.Policy) (*appsv1.Deployment, error) {
+func (b *Builder) Container(fn *fv1.Function, content string, policy podpolicy.Policy) (*appsv1.Deployment, error) {
 	given := fn.Spec.PodSpec.DeepCopy()
 	main, err := MainContainer(fn.Name, given)
 	if err != nil {
 		return nil, err
 	}
 	port := main.Ports[0].ContainerPort
-	main.Name = workload.ContainerName(cmp.Or(main.Name, fn.Name))
-	main.StartupProbe = cmp.Or(main.StartupProbe, workload.StartupProbe(workload.Listening(port)))
+	main.Name = naming.ContainerName(cmp.Or(main.Name, fn.Name))
+	main.StartupProbe = cmp.Or(main.StartupProbe, podspec.StartupProbe(podspec.Listening(port)))
 
-	spec, err := workload.MergePodSpec(&corev1.PodSpec{
+	spec, err := podspec.MergePodSpec(&corev1.PodSpec{
 		TerminationGracePeriodSeconds: new(int64(defaultGraceSeconds)),
 		Containers: []corev1.Container{{
 			Name:                     main.Name,
@@ -59,12 +65,12 @@ func (b *Builder) Container(fn *fv1.Function, content string, policy workload.Po
 		return nil, err
 	}
 	spec.AutomountServiceAccountToken = new(false)
-	annotations := workload.Overlay(inherited(fn.Annotations), map[string]string{
-		workload.MainContainerAnnotation: main.Name,
-		workload.PortAnnotation:          strconv.Itoa(int(port)),
+	annotations := maputil.Merge(inherited(fn.Annotations), map[string]string{
+		wellknown.MainContainerAnnotation: main.Name,
+		wellknown.PortAnnotation:          strconv.Itoa(int(port)),
 	})
 	// All of this pod is the tenant's.
-	draft := workload.Draft{Spec: spec, Given: &corev1.PodSpec{AutomountServiceAccountToken: new(false), Containers: make([]corev1.Container, 1)}}
+	draft := podspec.Draft{Spec: spec, Given: &corev1.PodSpec{AutomountServiceAccountToken: new(false), Containers: make([]corev1.Container, 1)}}
 	return b.deployment(fn, metav1.ObjectMeta{}, draft, annotations, content, policy)
 }
 
@@ -80,24 +86,24 @@ func MainContainer(function string, spec *corev1.PodSpec) (*corev1.Container, er
 	return main, nil
 }
 
-func (b *Builder) deployment(fn *fv1.Function, base metav1.ObjectMeta, draft workload.Draft, podAnnotations map[string]string,
-	content string, policy workload.Policy,
+func (b *Builder) deployment(fn *fv1.Function, base metav1.ObjectMeta, draft podspec.Draft, podAnnotations map[string]string,
+	content string, policy podpolicy.Policy,
 ) (*appsv1.Deployment, error) {
-	workload.OutlastCalls(draft.Spec, workload.CallLimit(fn))
-	executor := string(workload.ExecutorType(fn))
-	labels := workload.Overlay(base.Labels, inherited(fn.Labels), functionLabels(fn))
-	template, err := b.Judge(draft, workload.Overlay(labels, map[string]string{fv1.SERVED_LABEL: fv1.SERVED_VALUE}), podAnnotations, policy)
+	podspec.OutlastCalls(draft.Spec, fnspec.CallLimit(fn))
+	executor := string(fnspec.ExecutorType(fn))
+	labels := maputil.Merge(base.Labels, inherited(fn.Labels), functionLabels(fn))
+	template, err := policy.Validate(draft, maputil.Merge(labels, map[string]string{fv1.SERVED_LABEL: fv1.SERVED_VALUE}), podAnnotations)
 	if err != nil {
 		return nil, err
 	}
-	template.Annotations[RevisionAnnotation] = workload.Hash(content, template)
+	template.Annotations[RevisionAnnotation] = digest.Short(content, template)
 	step := intstr.FromString("20%")
 	return &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:       fn.Namespace,
-			Name:            workload.Name(executor, fn.Name, fn.Namespace, uidSuffix(fn)),
+			Name:            naming.DNSLabel(executor, fn.Name, fn.Namespace, uidSuffix(fn)),
 			Labels:          labels,
-			Annotations:     workload.Overlay(base.Annotations, inherited(fn.Annotations)),
+			Annotations:     maputil.Merge(base.Annotations, inherited(fn.Annotations)),
 			OwnerReferences: b.Owner("Function", fn),
 		},
 		Spec: appsv1.DeploymentSpec{
@@ -115,9 +121,9 @@ func (b *Builder) deployment(fn *fv1.Function, base metav1.ObjectMeta, draft wor
 // Service builds the Service of a function's Deployment. Routers call the pods directly; it is there for
 // others in the namespace, as with upstream.
 func Service(deployment *appsv1.Deployment) *corev1.Service {
-	port, err := strconv.ParseInt(deployment.Spec.Template.Annotations[workload.PortAnnotation], 10, 32)
+	port, err := strconv.ParseInt(deployment.Spec.Template.Annotations[wellknown.PortAnnotation], 10, 32)
 	if err != nil {
-		port = workload.RuntimePort
+		port = wellknown.RuntimePort
 	}
 	return &corev1.Service{
 		ObjectMeta: sibling(deployment),
@@ -136,7 +142,7 @@ func Autoscaler(fn *fv1.Function, deployment *appsv1.Deployment) *autoscalingv2.
 	if percent := strategy.TargetCPUPercent; percent > 0 && percent <= 100 {
 		metrics = append(metrics, hpa.ConvertTargetCPUToCustomMetric(int32(percent)))
 	}
-	main := deployment.Spec.Template.Annotations[workload.MainContainerAnnotation]
+	main := deployment.Spec.Template.Annotations[wellknown.MainContainerAnnotation]
 	least := max(MinScale(fn), 1)
 	return &autoscalingv2.HorizontalPodAutoscaler{
 		ObjectMeta: sibling(deployment),

@@ -6,8 +6,8 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/status"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 )
 
 // The values that the CRD and the stock CLI fill in are no request for anything.
@@ -20,8 +20,8 @@ const (
 // IgnoredOfFunction lists the fields that the function sets to no effect.
 func IgnoredOfFunction(fn *fv1.Function, infiniteEnvironment, staticNamespace bool) []string {
 	spec, strategy := fn.Spec, fn.Spec.InvokeStrategy.ExecutionStrategy
-	pooled := workload.ExecutorType(fn) == fv1.ExecutorTypePoolmgr
-	container := workload.ExecutorType(fn) == fv1.ExecutorTypeContainer
+	pooled := fnspec.ExecutorType(fn) == fv1.ExecutorTypePoolmgr
+	container := fnspec.ExecutorType(fn) == fv1.ExecutorTypeContainer
 	ownPods := pooled && !infiniteEnvironment
 	resources := overlayResources(spec.Resources)
 	const scaling = "spec.InvokeStrategy.ExecutionStrategy."

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/podspec"
 )
 
 func specFrom[T any](t *testing.T, text string) (spec T) {
@@ -72,7 +72,7 @@ func TestEveryPodFieldIsMergedOrNamed(t *testing.T) {
 		default:
 			value.SetString("a")
 		}
-		merged, err := workload.MergePodSpec(&corev1.PodSpec{}, &given)
+		merged, err := podspec.MergePodSpec(&corev1.PodSpec{}, &given)
 		require.NoError(t, err, field.Name)
 		kept := reflect.DeepEqual(value.Interface(), reflect.ValueOf(*merged).FieldByIndex(field.Index).Interface())
 		assert.NotEqual(t, kept, len(ignoredOfPod("", &given)) > 0, "%s: merged is %t, and so is named", field.Name, kept)

@@ -6,8 +6,8 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	appsv1 "k8s.io/api/apps/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/status"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 )
 
 // PodLimit is the profile's functionPods: the most pods of one function, or of one pool.
@@ -32,7 +32,7 @@ func (l PodLimit) ResizePool(pool *appsv1.Deployment, env *fv1.Environment) {
 
 // CappedOfFunction lists the fields in which the function asks for more pods than it gets.
 func (l PodLimit) CappedOfFunction(fn *fv1.Function, infiniteEnvironment bool) []string {
-	pooled, strategy := workload.ExecutorType(fn) == fv1.ExecutorTypePoolmgr, fn.Spec.InvokeStrategy.ExecutionStrategy
+	pooled, strategy := fnspec.ExecutorType(fn) == fv1.ExecutorTypePoolmgr, fn.Spec.InvokeStrategy.ExecutionStrategy
 	ownPods := pooled && !infiniteEnvironment
 	const scaling = "spec.InvokeStrategy.ExecutionStrategy."
 	return status.Fields(map[string]bool{

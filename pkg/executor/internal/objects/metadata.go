@@ -11,7 +11,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/digest"
+	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
+	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
+	"github.com/fission-mt/fission-mt/pkg/internal/naming"
+	"github.com/fission-mt/fission-mt/pkg/internal/podspec"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
@@ -24,13 +29,13 @@ const (
 
 // Builder holds the operator's settings.
 type Builder struct {
-	*workload.Composer
+	*podspec.Composer
 	settings role.Pods
 }
 
 // NewBuilder fails if the fetcher's settings are wrong.
 func NewBuilder(settings role.Pods) (*Builder, error) {
-	composer, err := workload.NewComposer(settings, "/userfunc")
+	composer, err := podspec.NewComposer(settings, "/userfunc")
 	return &Builder{Composer: composer, settings: settings}, err
 }
 
@@ -38,7 +43,7 @@ func NewBuilder(settings role.Pods) (*Builder, error) {
 // such as the pool's size or the fetcher's image, leaves specialized pods alone.
 func EnvironmentHash(env *fv1.Environment) string {
 	spec := env.Spec
-	return workload.Hash(env.UID, spec.Version, spec.Runtime, spec.Resources, spec.KeepArchive, Infinite(env))
+	return digest.Short(env.UID, spec.Version, spec.Runtime, spec.Resources, spec.KeepArchive, Infinite(env))
 }
 
 // Infinite reports whether the environment's functions share one pod.
@@ -48,7 +53,7 @@ func Infinite(env *fv1.Environment) bool {
 
 // ClaimLabels take a pod out of its pool and give it to one generation of a function.
 func ClaimLabels(fn *fv1.Function) map[string]string {
-	return workload.Overlay(functionLabels(fn), map[string]string{
+	return maputil.Merge(functionLabels(fn), map[string]string{
 		fv1.MANAGED:             "false",
 		fv1.FUNCTION_GENERATION: strconv.FormatInt(fn.Generation, 10),
 	})
@@ -56,7 +61,7 @@ func ClaimLabels(fn *fv1.Function) map[string]string {
 
 func environmentLabels(env *fv1.Environment) map[string]string {
 	return map[string]string{
-		fv1.ENVIRONMENT_NAME:      workload.LabelValue(env.Name),
+		fv1.ENVIRONMENT_NAME:      naming.LabelValue(env.Name),
 		fv1.ENVIRONMENT_NAMESPACE: env.Namespace,
 		fv1.ENVIRONMENT_UID:       string(env.UID),
 	}
@@ -64,8 +69,8 @@ func environmentLabels(env *fv1.Environment) map[string]string {
 
 func functionLabels(fn *fv1.Function) map[string]string {
 	return map[string]string{
-		fv1.EXECUTOR_TYPE:      string(workload.ExecutorType(fn)),
-		fv1.FUNCTION_NAME:      workload.LabelValue(fn.Name),
+		fv1.EXECUTOR_TYPE:      string(fnspec.ExecutorType(fn)),
+		fv1.FUNCTION_NAME:      naming.LabelValue(fn.Name),
 		fv1.FUNCTION_NAMESPACE: fn.Namespace,
 		fv1.FUNCTION_UID:       string(fn.UID),
 	}
@@ -80,8 +85,8 @@ func inherited(entries map[string]string) map[string]string {
 	}
 	kept := maps.Clone(entries)
 	maps.DeleteFunc(kept, func(key, value string) bool {
-		return slices.Contains(reserved, key) || key+"="+value == workload.BuilderSelector ||
-			strings.HasPrefix(key, "deployment.kubernetes.io/") || strings.HasPrefix(key, "fission.io/") || strings.HasPrefix(key, workload.LoadedAnnotationPrefix)
+		return slices.Contains(reserved, key) || key+"="+value == wellknown.BuilderSelector ||
+			strings.HasPrefix(key, "deployment.kubernetes.io/") || strings.HasPrefix(key, "fission.io/") || strings.HasPrefix(key, wellknown.LoadedAnnotationPrefix)
 	})
 	return kept
 }

@@ -12,8 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
@@ -44,7 +45,7 @@ func TestATenantsLabelsCannotMakeAPoolPodPoseAsAFunctions(t *testing.T) {
 	builder, env, _ := fixtures(t, fv1.ExecutorTypePoolmgr)
 	env.Labels = map[string]string{"team": "a", fv1.FUNCTION_UID: "fn-uid", fv1.SERVED_LABEL: fv1.SERVED_VALUE, "owner": "buildermgr"}
 	env.Annotations = map[string]string{"note": "b", "fission.io/port": "22", "loaded.fission.io/fn-uid": "1/x", "deployment.kubernetes.io/revision": "7"}
-	pool, err := builder.Pool(env, "credentials", workload.Policy{})
+	pool, err := builder.Pool(env, "credentials", podpolicy.Policy{})
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{
 		"team": "a", "executorType": "poolmgr", "managed": "true",
@@ -57,7 +58,7 @@ func TestATenantsLabelsCannotMakeAPoolPodPoseAsAFunctions(t *testing.T) {
 func TestASharedPodDrainsAsLongAsARequestMayTake(t *testing.T) {
 	builder, env, _ := fixtures(t, fv1.ExecutorTypePoolmgr)
 	env.Spec.TerminationGracePeriod, env.Spec.AllowedFunctionsPerContainer = 360, fv1.AllowedFunctionsPerContainerInfinite
-	pool, err := builder.Pool(env, "credentials", workload.Policy{})
+	pool, err := builder.Pool(env, "credentials", podpolicy.Policy{})
 	require.NoError(t, err)
 	assert.EqualValues(t, 360, pool.Spec.Template.Spec.Containers[0].Lifecycle.PreStop.Sleep.Seconds)
 }
@@ -77,7 +78,7 @@ func TestAFunctionsResourcesOverlayItsEnvironments(t *testing.T) {
 		return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}
 	}
 	env.Spec.Resources.Limits, fn.Spec.Resources.Limits = quantities("1", "1Gi"), quantities("0", "2Gi")
-	deployment, err := builder.NewDeploy(fn, env, "credentials", "revision", workload.Policy{})
+	deployment, err := builder.NewDeploy(fn, env, "credentials", "revision", podpolicy.Policy{})
 	require.NoError(t, err)
 	assert.Equal(t, quantities("1", "2Gi"), deployment.Spec.Template.Spec.Containers[0].Resources.Limits)
 	assert.Equal(t, quantities("1", "1Gi"), env.Spec.Resources.Limits, "the cached object is left alone")
@@ -86,7 +87,7 @@ func TestAFunctionsResourcesOverlayItsEnvironments(t *testing.T) {
 func TestAnAutoscalerFollowsTheRuntimeAloneAndNeverScalesToZero(t *testing.T) {
 	builder, env, fn := fixtures(t, fv1.ExecutorTypeNewdeploy)
 	fn.Spec.InvokeStrategy.ExecutionStrategy.TargetCPUPercent = 60
-	deployment, err := builder.NewDeploy(fn, env, "credentials", "revision", workload.Policy{})
+	deployment, err := builder.NewDeploy(fn, env, "credentials", "revision", podpolicy.Policy{})
 	require.NoError(t, err)
 	spec := Autoscaler(fn, deployment).Spec
 	assert.Equal(t, []int32{1, 1}, []int32{*spec.MinReplicas, spec.MaxReplicas})
@@ -99,14 +100,14 @@ func TestAnAutoscalerFollowsTheRuntimeAloneAndNeverScalesToZero(t *testing.T) {
 
 func TestAContainerFunctionNeedsOnePortAndGetsNoToken(t *testing.T) {
 	builder, _, fn := fixtures(t, fv1.ExecutorTypeContainer)
-	_, err := builder.Container(fn, "revision", workload.Policy{})
+	_, err := builder.Container(fn, "revision", podpolicy.Policy{})
 	require.ErrorContains(t, err, "needs a container")
 	fn.Spec.PodSpec = &corev1.PodSpec{AutomountServiceAccountToken: new(true), Containers: []corev1.Container{{Name: "hello", Image: "hello"}}}
-	_, err = builder.Container(fn, "revision", workload.Policy{})
+	_, err = builder.Container(fn, "revision", podpolicy.Policy{})
 	require.ErrorContains(t, err, "exactly one port")
 
 	fn.Spec.PodSpec.Containers[0].Ports = []corev1.ContainerPort{{ContainerPort: 9000}}
-	deployment, err := builder.Container(fn, "revision", workload.Policy{})
+	deployment, err := builder.Container(fn, "revision", podpolicy.Policy{})
 	require.NoError(t, err)
 	assert.False(t, *deployment.Spec.Template.Spec.AutomountServiceAccountToken)
 	assert.EqualValues(t, 9000, Service(deployment).Spec.Ports[0].TargetPort.IntVal)
@@ -115,7 +116,7 @@ func TestAContainerFunctionNeedsOnePortAndGetsNoToken(t *testing.T) {
 
 func TestAnUnknownProfileMakesNoPodAndEndsNone(t *testing.T) {
 	builder, env, _ := fixtures(t, fv1.ExecutorTypePoolmgr)
-	unknown := workload.PolicyOf(&profile.Profile{PodSecurity: "restricted", Unknown: true}, &corev1.Namespace{})
+	unknown := podpolicy.For(&profile.Profile{PodSecurity: "restricted", Unknown: true}, &corev1.Namespace{})
 	_, err := builder.Pool(env, "credentials", unknown)
 	require.ErrorContains(t, err, "profile does not exist")
 	assert.False(t, unknown.Ends(nil, err))
@@ -124,7 +125,7 @@ func TestAnUnknownProfileMakesNoPodAndEndsNone(t *testing.T) {
 func TestTargetCPUOf100ReachesTheAutoscaler(t *testing.T) {
 	fn := &fv1.Function{Spec: specFrom[fv1.FunctionSpec](t, `{InvokeStrategy: {ExecutionStrategy: {TargetCPUPercent: 100}}}`)}
 	var deployment appsv1.Deployment
-	deployment.Spec.Template.Annotations = map[string]string{workload.MainContainerAnnotation: "main"}
+	deployment.Spec.Template.Annotations = map[string]string{wellknown.MainContainerAnnotation: "main"}
 	metrics := Autoscaler(fn, &deployment).Spec.Metrics
 	require.Len(t, metrics, 1)
 	assert.Equal(t, new(int32(100)), metrics[0].ContainerResource.Target.AverageUtilization)

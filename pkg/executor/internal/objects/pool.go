@@ -12,7 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/rand"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/digest"
+	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
+	"github.com/fission-mt/fission-mt/pkg/internal/naming"
+	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
+	"github.com/fission-mt/fission-mt/pkg/internal/podspec"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 const (
@@ -39,7 +44,7 @@ func PoolSize(env *fv1.Environment) int32 {
 }
 
 // Pool builds the Deployment of an environment's unspecialized pods.
-func (b *Builder) Pool(env *fv1.Environment, credentials string, policy workload.Policy) (*appsv1.Deployment, error) {
+func (b *Builder) Pool(env *fv1.Environment, credentials string, policy podpolicy.Policy) (*appsv1.Deployment, error) {
 	recipe := runtimeRecipe(env)
 	recipe.DrainSeconds = poolDrainSeconds
 	if Infinite(env) {
@@ -55,15 +60,15 @@ func (b *Builder) Pool(env *fv1.Environment, credentials string, policy workload
 		fv1.ENVIRONMENT_UID: string(env.UID),
 		fv1.MANAGED:         "true",
 	}
-	labels := workload.Overlay(inherited(env.Labels), environmentLabels(env), selector)
-	template, err := b.Judge(draft, labels, runtimeAnnotations(env, draft.Spec, credentials), policy)
+	labels := maputil.Merge(inherited(env.Labels), environmentLabels(env), selector)
+	template, err := policy.Validate(draft, labels, runtimeAnnotations(env, draft.Spec, credentials))
 	if err != nil {
 		return nil, err
 	}
 	return &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:       env.Namespace,
-			Name:            workload.Name("poolmgr", env.Name, env.Namespace, workload.Hash(env.UID)),
+			Name:            naming.DNSLabel("poolmgr", env.Name, env.Namespace, digest.Short(env.UID)),
 			Labels:          labels,
 			Annotations:     inherited(env.Annotations),
 			OwnerReferences: b.Owner("Environment", env),
@@ -91,7 +96,7 @@ func poolStrategy(env *fv1.Environment, size int32) appsv1.DeploymentStrategy {
 }
 
 // ClaimedPod builds a pod for a function whose environment keeps no pool.
-func (b *Builder) ClaimedPod(fn *fv1.Function, env *fv1.Environment, credentials, revision string, policy workload.Policy) (*corev1.Pod, error) {
+func (b *Builder) ClaimedPod(fn *fv1.Function, env *fv1.Environment, credentials, revision string, policy podpolicy.Policy) (*corev1.Pod, error) {
 	pool, err := b.Pool(env, credentials, policy)
 	if err != nil {
 		return nil, err
@@ -100,21 +105,21 @@ func (b *Builder) ClaimedPod(fn *fv1.Function, env *fv1.Environment, credentials
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:       fn.Namespace,
-			Name:            workload.Name("poolmgr", env.Name, fn.Name, rand.String(10)),
-			Labels:          workload.Overlay(template.Labels, ClaimLabels(fn)),
-			Annotations:     workload.Overlay(template.Annotations, map[string]string{RevisionAnnotation: revision}),
+			Name:            naming.DNSLabel("poolmgr", env.Name, fn.Name, rand.String(10)),
+			Labels:          maputil.Merge(template.Labels, ClaimLabels(fn)),
+			Annotations:     maputil.Merge(template.Annotations, map[string]string{RevisionAnnotation: revision}),
 			OwnerReferences: b.Owner("Function", fn),
 		},
 		Spec: template.Spec,
 	}, nil
 }
 
-func runtimeRecipe(env *fv1.Environment) workload.Recipe {
+func runtimeRecipe(env *fv1.Environment) podspec.Recipe {
 	grace := env.Spec.TerminationGracePeriod
 	if grace < 0 {
 		grace = defaultGraceSeconds
 	}
-	return workload.Recipe{
+	return podspec.Recipe{
 		Main: corev1.Container{
 			Name:                     runtimeName(env),
 			Image:                    env.Spec.Runtime.Image,
@@ -132,34 +137,34 @@ func runtimeRecipe(env *fv1.Environment) workload.Recipe {
 // runtimeName is the environment's, unless its container names one of those in its pod spec.
 func runtimeName(env *fv1.Environment) string {
 	runtime := env.Spec.Runtime
-	if runtime.Container != nil && runtime.PodSpec != nil && runtime.Container.Name != workload.FetcherContainer &&
+	if runtime.Container != nil && runtime.PodSpec != nil && runtime.Container.Name != wellknown.FetcherContainer &&
 		slices.ContainsFunc(runtime.PodSpec.Containers, func(c corev1.Container) bool { return c.Name == runtime.Container.Name }) {
 		return runtime.Container.Name
 	}
-	return workload.ContainerName(env.Name)
+	return naming.ContainerName(env.Name)
 }
 
 // composeRuntime adds the port and the probe last, so that they cannot clash with the tenant's.
-func (b *Builder) composeRuntime(recipe workload.Recipe) (workload.Draft, error) {
+func (b *Builder) composeRuntime(recipe podspec.Recipe) (podspec.Draft, error) {
 	draft, err := b.Compose(recipe)
 	if err != nil {
 		return draft, err
 	}
 	runtime := &draft.Spec.Containers[0]
 	if !slices.ContainsFunc(runtime.Ports, func(p corev1.ContainerPort) bool {
-		return p.Name == portName || p.ContainerPort == workload.RuntimePort
+		return p.Name == portName || p.ContainerPort == wellknown.RuntimePort
 	}) {
-		runtime.Ports = append(runtime.Ports, corev1.ContainerPort{Name: portName, ContainerPort: workload.RuntimePort})
+		runtime.Ports = append(runtime.Ports, corev1.ContainerPort{Name: portName, ContainerPort: wellknown.RuntimePort})
 	}
-	runtime.StartupProbe = cmp.Or(runtime.StartupProbe, workload.StartupProbe(workload.Listening(workload.RuntimePort)))
+	runtime.StartupProbe = cmp.Or(runtime.StartupProbe, podspec.StartupProbe(podspec.Listening(wellknown.RuntimePort)))
 	return draft, nil
 }
 
 func runtimeAnnotations(env *fv1.Environment, spec *corev1.PodSpec, credentials string) map[string]string {
-	return workload.Overlay(inherited(env.Annotations), map[string]string{
-		workload.MainContainerAnnotation: spec.Containers[0].Name,
-		workload.CredentialsAnnotation:   credentials,
-		EnvironmentAnnotation:            EnvironmentHash(env),
+	return maputil.Merge(inherited(env.Annotations), map[string]string{
+		wellknown.MainContainerAnnotation: spec.Containers[0].Name,
+		wellknown.CredentialsAnnotation:   credentials,
+		EnvironmentAnnotation:             EnvironmentHash(env),
 	})
 }
 

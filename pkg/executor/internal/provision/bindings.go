@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fission-mt/fission-mt/internal/annotation"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
 )
 
 const (
@@ -64,8 +64,8 @@ func (p *Provisioner) keepBinding(ctx context.Context, cached, wanted *rbacv1.Ro
 	case !slices.Equal(current.Subjects, wanted.Subjects), !isProvisioned(current),
 		current.Annotations[annotation.Keys] != wanted.Annotations[annotation.Keys] && wanted.Annotations != nil:
 		repaired := current.DeepCopy()
-		repaired.Subjects, repaired.Labels = wanted.Subjects, workload.Overlay(current.Labels, wanted.Labels)
-		repaired.Annotations = workload.Overlay(current.Annotations, wanted.Annotations)
+		repaired.Subjects, repaired.Labels = wanted.Subjects, maputil.Merge(current.Labels, wanted.Labels)
+		repaired.Annotations = maputil.Merge(current.Annotations, wanted.Annotations)
 		_, err = client.Update(ctx, repaired, metav1.UpdateOptions{})
 	}
 	return describe("RoleBinding", wanted, err)

@@ -10,8 +10,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/digest"
+	"github.com/fission-mt/fission-mt/pkg/internal/managed"
+	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -47,7 +49,7 @@ func (k *kept[T, Spec]) summarize(item any) (any, error) {
 	if !ok {
 		return item, nil
 	}
-	s := &summary{digest: workload.Hash(k.spec(object)), pending: k.pending != nil && k.pending(object)}
+	s := &summary{digest: digest.Short(k.spec(object)), pending: k.pending != nil && k.pending(object)}
 	s.Namespace, s.Name, s.UID, s.ResourceVersion = object.GetNamespace(), object.GetName(), object.GetUID(), object.GetResourceVersion()
 	if k.usage != nil {
 		s.usage = k.usage(object)
@@ -103,18 +105,18 @@ func (k *kept[T, Spec]) keep(ctx context.Context, namespace, name string, spec *
 	key := namespace + "/" + name
 	k.creating.Delete(key)
 	cached := k.cached(namespace, name)
-	if spec == nil && cached == nil || spec != nil && cached != nil && !verify && cached.digest == workload.Hash(spec) {
+	if spec == nil && cached == nil || spec != nil && cached != nil && !verify && cached.digest == digest.Short(spec) {
 		return nil
 	}
 	wanted := k.empty(provisioned(namespace, name))
 	if spec == nil {
-		return describe(k.kind, wanted, workload.Delete(ctx, k.client(namespace), cached))
+		return describe(k.kind, wanted, managed.Delete(ctx, k.client(namespace), cached))
 	}
 	*k.spec(wanted) = *spec
 	// Encoding writes to an object, and the spec is shared.
 	wanted, _ = wanted.DeepCopyObject().(T)
 	if cached == nil {
-		k.creating.Store(key, workload.Hash(spec))
+		k.creating.Store(key, digest.Short(spec))
 	}
 	err := k.write(ctx, wanted, cached != nil)
 	if err != nil {
@@ -133,11 +135,11 @@ func (k *kept[T, Spec]) write(ctx context.Context, wanted T, exists bool) (err e
 		var none T
 		current, err = obtain(ctx, client, none, wanted)
 	}
-	if err != nil || isProvisioned(current) && workload.Hash(k.spec(current)) == workload.Hash(k.spec(wanted)) {
+	if err != nil || isProvisioned(current) && digest.Short(k.spec(current)) == digest.Short(k.spec(wanted)) {
 		return err
 	}
 	*k.spec(current) = *k.spec(wanted)
-	current.SetLabels(workload.Overlay(current.GetLabels(), wanted.GetLabels()))
+	current.SetLabels(maputil.Merge(current.GetLabels(), wanted.GetLabels()))
 	_, err = client.Update(ctx, current, metav1.UpdateOptions{})
 	return err
 }

@@ -12,7 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/internal/annotation"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/digest"
+	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -23,7 +24,7 @@ func (t *tenant) followMasterKey() {
 		return
 	}
 	t.masterKey, t.keysWritten = now, false
-	t.keysDigest = workload.Hash(keysSecret(now, t.handle.Name(), t.handle.UID()).Data)
+	t.keysDigest = digest.Short(keysSecret(now, t.handle.Name(), t.handle.UID()).Data)
 }
 
 func (t *tenant) watchKeys(ctx context.Context) (err error) {
@@ -65,7 +66,7 @@ func (t *tenant) writeKeys(ctx context.Context) error {
 		err = replace(ctx, client, current, wanted)
 	default:
 		repaired := current.DeepCopy()
-		repaired.Data, repaired.Labels = wanted.Data, workload.Overlay(current.Labels, wanted.Labels)
+		repaired.Data, repaired.Labels = wanted.Data, maputil.Merge(current.Labels, wanted.Labels)
 		_, err = client.Update(ctx, repaired, metav1.UpdateOptions{})
 	}
 	t.keysWritten = err == nil

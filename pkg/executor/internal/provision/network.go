@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -78,14 +78,14 @@ func newIsolation(network Network, cluster tenancy.Config) isolation {
 	}
 
 	return isolation{
-		functions: policy(workload.FunctionSelector,
+		functions: policy(wellknown.FunctionSelector,
 			// A container function listens where it likes.
 			networkingv1.NetworkPolicyIngressRule{From: controlPlane("router")},
 			// It checks a runtime that a router could not reach before it replaces the pod.
-			networkingv1.NetworkPolicyIngressRule{From: controlPlane("executor"), Ports: ports(corev1.ProtocolTCP, workload.FetcherPort, workload.RuntimePort)},
+			networkingv1.NetworkPolicyIngressRule{From: controlPlane("executor"), Ports: ports(corev1.ProtocolTCP, wellknown.FetcherPort, wellknown.RuntimePort)},
 		),
-		builders: policy(workload.BuilderSelector,
-			networkingv1.NetworkPolicyIngressRule{From: controlPlane("buildermgr"), Ports: ports(corev1.ProtocolTCP, workload.FetcherPort, workload.BuilderPort)},
+		builders: policy(wellknown.BuilderSelector,
+			networkingv1.NetworkPolicyIngressRule{From: controlPlane("buildermgr"), Ports: ports(corev1.ProtocolTCP, wellknown.FetcherPort, wellknown.BuilderPort)},
 		),
 	}
 }

@@ -8,8 +8,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/fission-mt/fission-mt/internal/annotation"
+	"github.com/fission-mt/fission-mt/pkg/internal/managed"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -37,10 +38,10 @@ func (t *tenant) provision(ctx context.Context) error {
 		return t.grant(ctx, buildermgr)
 	}
 	forConsole := func() error {
-		if workload.MadeByConsole(t.handle.Namespace()) {
+		if wellknown.MadeByConsole(t.handle.Namespace()) {
 			return t.grant(ctx, console)
 		} else if binding := t.cachedBinding(t.handle.Name(), console); binding != nil {
-			return workload.Delete(ctx, t.kube.RbacV1().RoleBindings(t.handle.Name()), binding)
+			return managed.Delete(ctx, t.kube.RbacV1().RoleBindings(t.handle.Name()), binding)
 		}
 		return nil
 	}

@@ -14,7 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/managed"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -28,7 +29,7 @@ const (
 	cleanup grantee = "cleanup"
 )
 
-var workloadSelectors = []string{workload.FunctionSelector, workload.BuilderSelector}
+var workloadSelectors = []string{wellknown.FunctionSelector, wellknown.BuilderSelector}
 
 type lister[List runtime.Object] interface {
 	List(context.Context, metav1.ListOptions) (List, error)
@@ -53,7 +54,7 @@ func (p *Provisioner) OnNamespaceRemove(ctx context.Context, handle *tenancy.Ten
 			return grants.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: provisionedSelector, FieldSelector: fields})
 		}
 	}
-	deleteOurs := func(kind workload.Collection) func() error {
+	deleteOurs := func(kind managed.Collection) func() error {
 		return func() error {
 			return kind.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: provisionedSelector})
 		}
@@ -125,7 +126,7 @@ func (p *Provisioner) grantForRemoval(ctx context.Context, namespace *corev1.Nam
 // deleteWorkloads deletes the functions' and the builders' objects of one kind. It first asks whether the namespace has
 // any of that kind, which in an idle tenant is the only request, and if so sets found, unless that is nil.
 func deleteWorkloads[List runtime.Object](ctx context.Context, kind interface {
-	workload.Collection
+	managed.Collection
 	lister[List]
 }, found *bool,
 ) error {
@@ -134,7 +135,7 @@ func deleteWorkloads[List runtime.Object](ctx context.Context, kind interface {
 		*found = true
 	}
 	if err == nil && some {
-		err = workload.DeleteAllNow(ctx, kind)
+		err = managed.DeleteAllNow(ctx, kind)
 	}
 	if err != nil {
 		return fmt.Errorf("deleting workloads: %w", err)
@@ -156,7 +157,7 @@ func (p *Provisioner) deleteServices(ctx context.Context, namespace string) erro
 			if !ours.Matches(labels.Set(service.Labels)) {
 				continue
 			}
-			if err := workload.Delete(ctx, client, &service); err != nil {
+			if err := managed.Delete(ctx, client, &service); err != nil {
 				return err
 			}
 		}

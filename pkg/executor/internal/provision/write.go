@@ -7,12 +7,12 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/managed"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 type client[T any] interface {
-	workload.Deleter
+	managed.Deleter
 	Get(context.Context, string, metav1.GetOptions) (T, error)
 	Create(context.Context, T, metav1.CreateOptions) (T, error)
 }
@@ -41,7 +41,7 @@ func obtain[T tenancy.Object](ctx context.Context, c client[T], cached, wanted T
 }
 
 func replace[T tenancy.Object](ctx context.Context, c client[T], current, wanted T) error {
-	if err := workload.Delete(ctx, c, current); err != nil {
+	if err := managed.Delete(ctx, c, current); err != nil {
 		return err
 	}
 	var none T

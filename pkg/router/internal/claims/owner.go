@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/digest"
 )
 
 // Owner is one life of a namespace. It outlasts failures to read its triggers, and suspension, and so do its
@@ -67,7 +67,7 @@ func (o *Owner) setJoined(joined bool) {
 
 func (l *Ledger) getOrAddOwner(namespace string, uid types.UID, static bool) *Owner {
 	if l.owners[uid] == nil {
-		o := &Owner{ledger: l, name: namespace, uid: uid, id: workload.Hash(namespace, uid), static: static, stamps: map[*entry]struct{}{}}
+		o := &Owner{ledger: l, name: namespace, uid: uid, id: digest.Short(namespace, uid), static: static, stamps: map[*entry]struct{}{}}
 		o.home = l.swap(nil, &entry{stamp: stamp{Area: homeOf(namespace)}, index: l.homes, owner: o})
 		l.owners[uid] = o
 	}

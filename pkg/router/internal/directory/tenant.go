@@ -9,9 +9,10 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/internal/roster"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/claims"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/grants"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
@@ -119,8 +120,8 @@ func (t *tenant) watchPods(ctx context.Context) error {
 	_, err := tenancy.Watch(ctx, t.handle, tenancy.Kind[*corev1.Pod]{
 		Resource:      "pods",
 		Client:        tenancy.ClientFor(t.options.Kube.CoreV1().Pods),
-		LabelSelector: workload.ServedSelector,
-		Trim:          workload.TrimPod,
+		LabelSelector: wellknown.ServedSelector,
+		Trim:          podstatus.TrimPod,
 	}, t.pods.PodChanged)
 	t.watchesPods = err == nil
 	return err

@@ -14,7 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/digest"
+	"github.com/fission-mt/fission-mt/pkg/internal/naming"
 )
 
 const (
@@ -86,13 +87,13 @@ func (k *Keeper) compose(kind *kind, trigger *fv1.HTTPTrigger) (*unstructured.Un
 		return nil, err
 	}
 	labels := map[string]string{
-		triggerLabel:   workload.LabelValue(trigger.Name),
+		triggerLabel:   naming.LabelValue(trigger.Name),
 		namespaceLabel: trigger.Namespace,
-		functionLabel:  workload.LabelValue(trigger.Spec.FunctionReference.Name),
+		functionLabel:  naming.LabelValue(trigger.Spec.FunctionReference.Name),
 	}
 	annotations := map[string]string{}
 	maps.Copy(annotations, asked)
-	annotations[triggerAnnotation], annotations[hashAnnotation] = trigger.Name, workload.Hash(spec, asked, labels)
+	annotations[triggerAnnotation], annotations[hashAnnotation] = trigger.Name, digest.Short(spec, asked, labels)
 
 	object := &unstructured.Unstructured{Object: map[string]any{"spec": content}}
 	object.SetGroupVersionKind(kind.resource.GroupVersion().WithKind(kind.name))
@@ -107,7 +108,7 @@ func (k *Keeper) compose(kind *kind, trigger *fv1.HTTPTrigger) (*unstructured.Un
 func objectName(trigger *fv1.HTTPTrigger) string {
 	name := trigger.Namespace + "." + trigger.Name
 	if len(name) > validation.DNS1123SubdomainMaxLength {
-		return trigger.Namespace + "." + workload.LabelValue(trigger.Name)
+		return trigger.Namespace + "." + naming.LabelValue(trigger.Name)
 	}
 	return name
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/fairshare"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 )
 
 const hello = "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nhello"
@@ -38,7 +38,7 @@ func newWire(t *testing.T, answer string) *wire {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	require.NoError(t, err)
 	w := &wire{t: t, options: Options{IdleConnections: 4}}
-	w.endpoint = newEndpoint(workload.Endpoint{Address: listener.Addr().String()}, &w.options)
+	w.endpoint = newEndpoint(podstatus.Endpoint{Address: listener.Addr().String()}, &w.options)
 	t.Cleanup(func() {
 		w.endpoint.retire()
 		_ = listener.Close()

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 )
 
 const (
@@ -15,7 +15,7 @@ const (
 
 // endpoint is one pod of one function. The pool's lock guards the plain fields.
 type endpoint struct {
-	workload.Endpoint
+	podstatus.Endpoint
 	*connections
 	// order differs between replicas, so that they do not all fill the same pod first.
 	order uint32
@@ -32,7 +32,7 @@ type endpoint struct {
 	listed, used bool
 }
 
-func newEndpoint(known workload.Endpoint, options *Options) *endpoint {
+func newEndpoint(known podstatus.Endpoint, options *Options) *endpoint {
 	return &endpoint{
 		Endpoint: known, connections: &connections{address: known.Address, options: options},
 		order: rand.Uint32(), //nolint:gosec // Spreads load; guards nothing.

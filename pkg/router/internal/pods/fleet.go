@@ -16,13 +16,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 )
 
 // Executor is what [executorapi.Client] does.
 type Executor interface {
-	Ensure(context.Context, executorapi.Demand) ([]workload.Endpoint, error)
-	Lease(context.Context, executorapi.Demand) (endpoint workload.Endpoint, release func(), err error)
+	Ensure(context.Context, executorapi.Demand) ([]podstatus.Endpoint, error)
+	Lease(context.Context, executorapi.Demand) (endpoint podstatus.Endpoint, release func(), err error)
 	Report(context.Context, executorapi.Activity) error
 }
 
@@ -74,12 +74,12 @@ type Tenant struct {
 	mu    sync.Mutex
 	pools map[types.UID]*Pool
 	// watched holds the endpoints by function and pod.
-	watched map[types.UID]map[types.UID]workload.Endpoint
+	watched map[types.UID]map[types.UID]podstatus.Endpoint
 }
 
 // Tenant starts with no pods and no functions.
 func (f *Fleet) Tenant(owner Owner) *Tenant {
-	return &Tenant{fleet: f, owner: owner, pools: map[types.UID]*Pool{}, watched: map[types.UID]map[types.UID]workload.Endpoint{}}
+	return &Tenant{fleet: f, owner: owner, pools: map[types.UID]*Pool{}, watched: map[types.UID]map[types.UID]podstatus.Endpoint{}}
 }
 
 // Open returns the pool of a new function. It must be closed.
@@ -107,20 +107,20 @@ func (t *Tenant) PodChanged(before, after *corev1.Pod) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	stays := map[types.UID]bool{}
-	for _, e := range workload.Endpoints(after) {
+	for _, e := range podstatus.Endpoints(after) {
 		stays[e.Function] = true
 		if t.watched[e.Function][e.Pod] == e {
 			continue
 		}
 		if t.watched[e.Function] == nil {
-			t.watched[e.Function] = map[types.UID]workload.Endpoint{}
+			t.watched[e.Function] = map[types.UID]podstatus.Endpoint{}
 		}
 		t.watched[e.Function][e.Pod] = e
 		if pool := t.pools[e.Function]; pool != nil {
 			pool.confirm(e)
 		}
 	}
-	for _, e := range workload.Endpoints(before) {
+	for _, e := range podstatus.Endpoints(before) {
 		if stays[e.Function] {
 			continue
 		}

@@ -14,7 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 )
 
 const (
@@ -38,7 +39,7 @@ type Pool struct {
 	mu        sync.Mutex
 	spec      spec
 	endpoints map[types.UID]*endpoint
-	departed  map[workload.Endpoint]time.Time
+	departed  map[podstatus.Endpoint]time.Time
 	// unresponsive counts, by pod, the recovery checks that keep requests from it.
 	unresponsive map[types.UID]int
 	// usable holds the endpoints that may get a request now, and turn spreads ties among them.
@@ -93,13 +94,13 @@ func (p *Pool) Update(fn *fv1.Function) {
 			Namespace: p.tenant.owner.Name(), NamespaceUID: p.tenant.owner.UID(),
 			Name: fn.Name, UID: fn.UID, Generation: fn.Generation,
 		},
-		deployed:   workload.ExecutorType(fn) != fv1.ExecutorTypePoolmgr,
+		deployed:   fnspec.ExecutorType(fn) != fv1.ExecutorTypePoolmgr,
 		leased:     executorapi.Leased(fn),
-		newestOnly: workload.NewestOnly(fn),
+		newestOnly: fnspec.NewestOnly(fn),
 		slots:      max(fn.Spec.RequestsPerPod, 1),
 		maxPods:    cmp.Or(max(fn.Spec.Concurrency, 0), fv1.DefaultConcurrency),
 		patience:   time.Duration(start+startMargin) * time.Second,
-		callLimit:  workload.CallLimit(fn),
+		callLimit:  fnspec.CallLimit(fn),
 		streams:    fn.Spec.Streaming != nil,
 	}
 	p.review(time.Now())
@@ -120,7 +121,7 @@ func (p *Pool) close() {
 }
 
 // confirm takes an endpoint from the watch.
-func (p *Pool) confirm(known workload.Endpoint) {
+func (p *Pool) confirm(known podstatus.Endpoint) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.departed, known)
@@ -132,14 +133,14 @@ func (p *Pool) confirm(known workload.Endpoint) {
 }
 
 // depart takes the watch's word that an endpoint is gone.
-func (p *Pool) depart(known workload.Endpoint) {
+func (p *Pool) depart(known podstatus.Endpoint) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
 	if p.departed == nil {
-		p.departed = map[workload.Endpoint]time.Time{}
+		p.departed = map[podstatus.Endpoint]time.Time{}
 	}
-	maps.DeleteFunc(p.departed, func(_ workload.Endpoint, at time.Time) bool { return now.Sub(at) > mourning })
+	maps.DeleteFunc(p.departed, func(_ podstatus.Endpoint, at time.Time) bool { return now.Sub(at) > mourning })
 	p.departed[known] = now
 	if e := p.endpoints[known.Pod]; e != nil {
 		p.drop(e)
@@ -148,7 +149,7 @@ func (p *Pool) depart(known workload.Endpoint) {
 }
 
 // offer takes an endpoint from the executor, which is usually a moment ahead of the watch.
-func (p *Pool) offer(known workload.Endpoint, now time.Time) {
+func (p *Pool) offer(known podstatus.Endpoint, now time.Time) {
 	if at, left := p.departed[known]; left && now.Sub(at) <= mourning || known.Function != p.uid {
 		return
 	}
@@ -158,7 +159,7 @@ func (p *Pool) offer(known workload.Endpoint, now time.Time) {
 	}
 }
 
-func (p *Pool) learn(known workload.Endpoint) *endpoint {
+func (p *Pool) learn(known podstatus.Endpoint) *endpoint {
 	e := p.endpoints[known.Pod]
 	if e == nil {
 		e = newEndpoint(known, &p.tenant.fleet.options)

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 func TestAWarmPodServesItsSlotsWithoutTheExecutor(t *testing.T) {
@@ -243,7 +243,7 @@ func TestOldPodsServeWhileTheExecutorIsDown(t *testing.T) {
 
 func TestTheOldPodOfANewestOnlyFunctionGetsNoRequest(t *testing.T) {
 	inWorld(t, fv1.FunctionSpec{RequestsPerPod: 9}, func(w *world) {
-		w.fn.Annotations = map[string]string{workload.NewestOnlyAnnotation: "true"}
+		w.fn.Annotations = map[string]string{wellknown.NewestOnlyAnnotation: "true"}
 		w.pool.Update(w.fn)
 		old := w.watch("old", 1)
 		require.Equal(w, "old", w.request().state(), "it is the newest as yet")
@@ -269,7 +269,7 @@ func TestTheOldPodOfANewestOnlyFunctionGetsNoRequest(t *testing.T) {
 func TestANewestOnlyFunctionWaitsWhileTheExecutorIsDown(t *testing.T) {
 	inWorld(t, fv1.FunctionSpec{}, func(w *world) {
 		w.down = true
-		w.fn.Annotations = map[string]string{workload.NewestOnlyAnnotation: "true"}
+		w.fn.Annotations = map[string]string{wellknown.NewestOnlyAnnotation: "true"}
 		w.watch("old", 1)
 		w.update()
 		first := w.request()

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 )
 
 const (
@@ -116,7 +116,7 @@ func (p *Pool) askAgain(now time.Time) {
 	}
 }
 
-func (p *Pool) receive(c *call, supply []workload.Endpoint, err error) {
+func (p *Pool) receive(c *call, supply []podstatus.Endpoint, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s, now := &p.search, time.Now()

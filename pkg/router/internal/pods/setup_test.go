@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 )
 
 const functionUID = "function"
@@ -44,7 +44,7 @@ type question struct {
 	executorapi.Demand
 	ctx    context.Context
 	done   chan struct{}
-	supply []workload.Endpoint
+	supply []podstatus.Endpoint
 	err    error
 }
 
@@ -72,7 +72,7 @@ func (o owner) Go(work func(context.Context)) bool {
 	return true
 }
 
-func (w *world) Ensure(ctx context.Context, demand executorapi.Demand) ([]workload.Endpoint, error) {
+func (w *world) Ensure(ctx context.Context, demand executorapi.Demand) ([]podstatus.Endpoint, error) {
 	q := &question{Demand: demand, ctx: ctx, done: make(chan struct{})}
 	w.mu.Lock()
 	w.questions = append(w.questions, q)
@@ -85,10 +85,10 @@ func (w *world) Ensure(ctx context.Context, demand executorapi.Demand) ([]worklo
 	}
 }
 
-func (w *world) Lease(ctx context.Context, demand executorapi.Demand) (workload.Endpoint, func(), error) {
+func (w *world) Lease(ctx context.Context, demand executorapi.Demand) (podstatus.Endpoint, func(), error) {
 	supply, err := w.Ensure(ctx, demand)
 	if err != nil {
-		return workload.Endpoint{}, nil, err
+		return podstatus.Endpoint{}, nil, err
 	}
 	w.locked(func() { w.leases++ })
 	return supply[0], func() { w.locked(func() { w.leases-- }) }, nil
@@ -132,7 +132,7 @@ func (w *world) latest() *question {
 
 func (q *question) answer(pods ...*corev1.Pod) {
 	for _, pod := range pods {
-		q.supply = append(q.supply, workload.Endpoints(pod)...)
+		q.supply = append(q.supply, podstatus.Endpoints(pod)...)
 	}
 	close(q.done)
 	synctest.Wait()

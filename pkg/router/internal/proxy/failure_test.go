@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 )
 
 func TestTheExecutorsRefusalsShowTheirDetailOnlyForDebugging(t *testing.T) {
@@ -28,7 +28,7 @@ func TestTheExecutorsRefusalsShowTheirDetailOnlyForDebugging(t *testing.T) {
 		for debug, shown := range map[bool]string{false: "hint", true: "detail"} {
 			s := newStage(t)
 			s.options.Debug = debug
-			s.ensure = func(executorapi.Demand) ([]workload.Endpoint, error) {
+			s.ensure = func(executorapi.Demand) ([]podstatus.Endpoint, error) {
 				return nil, &executorapi.Error{Reason: reason, Message: "detail", Hint: "hint"}
 			}
 			assert.Equal(t, expected+"hint", s.start().get().failure())
@@ -41,7 +41,7 @@ func TestABodySurvivesAPodThatTakesNoConnection(t *testing.T) {
 	s := newStage(t)
 	dead, alive := s.serve(hello), s.serve(echo)
 	dead.Close()
-	s.ensure = func(executorapi.Demand) ([]workload.Endpoint, error) { return workload.Endpoints(podAt(alive)), nil }
+	s.ensure = func(executorapi.Demand) ([]podstatus.Endpoint, error) { return podstatus.Endpoints(podAt(alive)), nil }
 	s.start().tenant.PodChanged(nil, podAt(dead))
 	assert.Equal(t, "payload", s.send(http.MethodPost, "/", strings.NewReader("payload")).text())
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
 )
 
@@ -90,9 +90,9 @@ func TestAPodThatLoopsGetsNoFurtherCallAndIsReported(t *testing.T) {
 			server, looping := r.oneThread()
 			first, second := podAt(server), podAt(r.serve(hello))
 			r.tenant.PodChanged(nil, first)
-			r.ensure = func(demand executorapi.Demand) ([]workload.Endpoint, error) {
+			r.ensure = func(demand executorapi.Demand) ([]podstatus.Endpoint, error) {
 				if demand.Pods == 2 && slices.Contains(demand.Have, first.UID) {
-					return workload.Endpoints(second), nil
+					return podstatus.Endpoints(second), nil
 				}
 				return nil, nil
 			}

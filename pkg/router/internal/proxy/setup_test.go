@@ -23,7 +23,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
 )
@@ -43,7 +44,7 @@ type stage struct {
 	invocation Invocation
 	// tune may shorten the function's timeouts below a second.
 	tune   func(*version)
-	ensure func(executorapi.Demand) ([]workload.Endpoint, error)
+	ensure func(executorapi.Demand) ([]podstatus.Endpoint, error)
 
 	endTenant context.CancelFunc
 	tenant    *pods.Tenant
@@ -54,7 +55,7 @@ type stage struct {
 
 func newStage(t testing.TB) *stage {
 	s := &stage{TB: t, options: Options{DialAttempts: 3, StreamIdleTimeout: patience, Memory: 1 << 30}, tune: func(*version) {}}
-	s.ensure = func(executorapi.Demand) ([]workload.Endpoint, error) { return nil, nil }
+	s.ensure = func(executorapi.Demand) ([]podstatus.Endpoint, error) { return nil, nil }
 	s.invocation.Life, s.endTenant = context.WithCancel(t.Context())
 	s.tenant = pods.NewFleet(s, pods.Options{IdleConnections: 64, FunctionQueue: 100, TenantQueue: 100}).Tenant(owner{s.invocation.Life})
 	return s
@@ -102,17 +103,17 @@ func podAt(server *httptest.Server) *corev1.Pod {
 		ObjectMeta: metav1.ObjectMeta{
 			UID:         types.UID(port),
 			Labels:      map[string]string{fv1.SERVED_LABEL: fv1.SERVED_VALUE, fv1.FUNCTION_UID: "f-uid", fv1.FUNCTION_GENERATION: "1"},
-			Annotations: map[string]string{workload.PortAnnotation: port},
+			Annotations: map[string]string{wellknown.PortAnnotation: port},
 		},
 		Status: corev1.PodStatus{PodIP: ip, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}},
 	}
 }
 
-func (s *stage) Ensure(_ context.Context, demand executorapi.Demand) ([]workload.Endpoint, error) {
+func (s *stage) Ensure(_ context.Context, demand executorapi.Demand) ([]podstatus.Endpoint, error) {
 	return s.ensure(demand)
 }
 
-func (*stage) Lease(context.Context, executorapi.Demand) (workload.Endpoint, func(), error) {
+func (*stage) Lease(context.Context, executorapi.Demand) (podstatus.Endpoint, func(), error) {
 	panic("the stage has no leases")
 }
 

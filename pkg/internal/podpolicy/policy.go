@@ -1,4 +1,6 @@
-package workload
+// Package podpolicy decides whether a pod may run in a tenant's namespace: by our own rules, by the Pod Security
+// level, and by the tenant's profile.
+package podpolicy
 
 import (
 	"cmp"
@@ -12,6 +14,7 @@ import (
 	psa "k8s.io/pod-security-admission/api"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // judgedAnnotation on a pod holds "<the strictest level that it meets>/<its RuntimeClass>". The pod itself would
@@ -35,8 +38,8 @@ type accounting struct {
 	defaulted bool
 }
 
-// PolicyOf takes the stricter of the profile's Pod Security level and the one that the Namespace enforces.
-func PolicyOf(given *profile.Profile, namespace *corev1.Namespace) Policy {
+// For takes the stricter of the profile's Pod Security level and the one that the Namespace enforces.
+func For(given *profile.Profile, namespace *corev1.Namespace) Policy {
 	// The executor reports a malformed override, in whose place the profile's own quota holds.
 	quota, _ := given.QuotaOf(namespace)
 	policy := Policy{
@@ -121,7 +124,7 @@ func (a accounting) declare(spec *corev1.PodSpec, name corev1.ResourceName, fall
 	mainLimit, mainLimited := spec.Containers[0].Resources.Limits[name]
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
-			resources, fetcher := &containers[i].Resources, containers[i].Name == FetcherContainer
+			resources, fetcher := &containers[i].Resources, containers[i].Name == wellknown.FetcherContainer
 			if _, limited := resources.Limits[name]; limited {
 				continue
 			}

@@ -1,4 +1,5 @@
-package workload
+// Package managed writes and deletes the Deployments, Services and autoscalers that the roles manage for tenants.
+package managed
 
 import (
 	"context"
@@ -13,6 +14,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/digest"
+	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -30,9 +33,9 @@ type Deleter interface {
 	Delete(context.Context, string, metav1.DeleteOptions) error
 }
 
-// KeepDeployment creates the wanted Deployment if current is nil, and otherwise updates current if it has
+// EnsureDeployment creates the wanted Deployment if current is nil, and otherwise updates current if it has
 // drifted. Replicas stay as they are if wanted has none. The selectors must be equal. It takes over wanted.
-func KeepDeployment(ctx context.Context, client Writer[*appsv1.Deployment], current, wanted *appsv1.Deployment) error {
+func EnsureDeployment(ctx context.Context, client Writer[*appsv1.Deployment], current, wanted *appsv1.Deployment) error {
 	shape := func(d *appsv1.Deployment) any { return []any{d.Spec.Template, d.Spec.Strategy, d.Spec.Paused} }
 	scaled := current != nil && wanted.Spec.Replicas != nil && *wanted.Spec.Replicas != *current.Spec.Replicas
 	return keep(ctx, client, current, wanted, shape, scaled || current != nil && runsAnotherCommand(current, wanted), func(d *appsv1.Deployment) {
@@ -55,8 +58,8 @@ func runsAnotherCommand(current, wanted *appsv1.Deployment) bool {
 	return false
 }
 
-// KeepService is [KeepDeployment] for a Service.
-func KeepService(ctx context.Context, client Writer[*corev1.Service], current, wanted *corev1.Service) error {
+// EnsureService is [EnsureDeployment] for a Service.
+func EnsureService(ctx context.Context, client Writer[*corev1.Service], current, wanted *corev1.Service) error {
 	shape := func(s *corev1.Service) any { return []any{s.Spec.Type, s.Spec.Ports, s.Spec.Selector} }
 	narrowed := current != nil && !maps.Equal(current.Spec.Selector, wanted.Spec.Selector)
 	return keep(ctx, client, current, wanted, shape, narrowed, func(s *corev1.Service) {
@@ -64,8 +67,8 @@ func KeepService(ctx context.Context, client Writer[*corev1.Service], current, w
 	})
 }
 
-// KeepAutoscaler is [KeepDeployment] for a HorizontalPodAutoscaler.
-func KeepAutoscaler(ctx context.Context, client Writer[*autoscalingv2.HorizontalPodAutoscaler], current, wanted *autoscalingv2.HorizontalPodAutoscaler) error {
+// EnsureAutoscaler is [EnsureDeployment] for a HorizontalPodAutoscaler.
+func EnsureAutoscaler(ctx context.Context, client Writer[*autoscalingv2.HorizontalPodAutoscaler], current, wanted *autoscalingv2.HorizontalPodAutoscaler) error {
 	shape := func(a *autoscalingv2.HorizontalPodAutoscaler) any { return a.Spec }
 	return keep(ctx, client, current, wanted, shape, false, func(a *autoscalingv2.HorizontalPodAutoscaler) { a.Spec = wanted.Spec })
 }
@@ -86,7 +89,7 @@ func keep[T tenancy.Object](ctx context.Context, client Writer[T], current, want
 	whole := func(object T) any {
 		return []any{shape(object), object.GetLabels(), object.GetAnnotations(), object.GetOwnerReferences()}
 	}
-	wanted.SetAnnotations(Overlay(wanted.GetAnnotations(), map[string]string{wantedAnnotation: Hash(whole(wanted))}))
+	wanted.SetAnnotations(maputil.Merge(wanted.GetAnnotations(), map[string]string{wantedAnnotation: digest.Short(whole(wanted))}))
 
 	var none T
 	var err error
@@ -99,7 +102,7 @@ func keep[T tenancy.Object](ctx context.Context, client Writer[T], current, want
 	case force || !contains(decoded(whole(current)), decoded(whole(wanted))):
 		updated, _ := current.DeepCopyObject().(T)
 		updated.SetLabels(wanted.GetLabels())
-		updated.SetAnnotations(Overlay(current.GetAnnotations(), wanted.GetAnnotations()))
+		updated.SetAnnotations(maputil.Merge(current.GetAnnotations(), wanted.GetAnnotations()))
 		updated.SetOwnerReferences(wanted.GetOwnerReferences())
 		reshape(updated)
 		_, err = client.Update(ctx, updated, metav1.UpdateOptions{})
@@ -108,15 +111,6 @@ func keep[T tenancy.Object](ctx context.Context, client Writer[T], current, want
 		return fmt.Errorf("writing %s: %w", wanted.GetName(), err)
 	}
 	return nil
-}
-
-// Overlay returns a new map of all entries. Later maps win.
-func Overlay(layers ...map[string]string) map[string]string {
-	merged := map[string]string{}
-	for _, layer := range layers {
-		maps.Copy(merged, layer)
-	}
-	return merged
 }
 
 func decoded(value any) (plain any) {

@@ -1,4 +1,5 @@
-package workload
+// Package sleep decides when an unused tenant's Deployments scale to zero.
+package sleep
 
 import (
 	"time"
@@ -6,8 +7,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 )
 
-// Sleep decides when an unused tenant's Deployments scale to zero. It is not safe for concurrent use.
-type Sleep struct {
+// Timer counts one tenant's idle time. It is not safe for concurrent use.
+type Timer struct {
 	// IdleTime is the profile's. With 0 nothing sleeps.
 	IdleTime time.Duration
 
@@ -15,18 +16,18 @@ type Sleep struct {
 	used, anyDue bool
 }
 
-// NewSleep counts the idle time from now.
-func NewSleep() Sleep { return Sleep{lastUsed: time.Now()} }
+// NewTimer counts the idle time from now.
+func NewTimer() Timer { return Timer{lastUsed: time.Now()} }
 
 // Use notes that the tenant is in use, and reports whether any of its workloads must wake.
-func (s *Sleep) Use() (wake bool) {
+func (s *Timer) Use() (wake bool) {
 	wake = s.anyDue
 	s.lastUsed, s.used, s.anyDue = time.Now(), true, false
 	return wake
 }
 
 // Due reports whether a workload must have no pod now, or else when to ask again. Its Deployment may be nil.
-func (s *Sleep) Due(current *appsv1.Deployment) (due bool, again time.Duration) {
+func (s *Timer) Due(current *appsv1.Deployment) (due bool, again time.Duration) {
 	if s.IdleTime == 0 {
 		return false, 0
 	}

@@ -1,4 +1,4 @@
-package workload
+package podstatus
 
 import (
 	"time"

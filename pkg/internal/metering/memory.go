@@ -1,4 +1,5 @@
-package workload
+// Package metering measures what each tenant's pods use.
+package metering
 
 import (
 	"sync"

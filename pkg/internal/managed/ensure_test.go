@@ -1,4 +1,4 @@
-package workload_test
+package managed_test
 
 import (
 	"context"
@@ -10,7 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/managed"
+	"github.com/fission-mt/fission-mt/pkg/internal/podspec"
 )
 
 // lastWrite stands in for a client.
@@ -50,23 +51,23 @@ func TestKeepDeploymentWritesOnlyForDrift(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			wanted := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "d", Labels: map[string]string{"ours": "yes"}}}
 			wanted.Spec.Template.Spec.Containers = []corev1.Container{{
-				Name: "main", Image: "image", Args: []string{"a", "b"}, StartupProbe: &corev1.Probe{ProbeHandler: workload.Listening(1)},
+				Name: "main", Image: "image", Args: []string{"a", "b"}, StartupProbe: &corev1.Probe{ProbeHandler: podspec.Listening(1)},
 			}}
 			var created, updated lastWrite
-			require.NoError(t, workload.KeepDeployment(t.Context(), &created, nil, wanted.DeepCopy()))
+			require.NoError(t, managed.EnsureDeployment(t.Context(), &created, nil, wanted.DeepCopy()))
 			current := created.deployment
 			current.Spec.Replicas = new(int32(5))
 
 			c.change(current, wanted)
 			cached := current.DeepCopy()
-			require.NoError(t, workload.KeepDeployment(t.Context(), &updated, current, wanted.DeepCopy()))
+			require.NoError(t, managed.EnsureDeployment(t.Context(), &updated, current, wanted.DeepCopy()))
 			assert.Equal(t, cached, current, "the cached object is untouched")
 			require.Equal(t, c.written, updated.deployment != nil)
 			if !c.written {
 				return
 			}
 			var again lastWrite
-			require.NoError(t, workload.KeepDeployment(t.Context(), &again, updated.deployment, wanted.DeepCopy()))
+			require.NoError(t, managed.EnsureDeployment(t.Context(), &again, updated.deployment, wanted.DeepCopy()))
 			assert.Nil(t, again.deployment, "one write settles it")
 			if wanted.Spec.Replicas == nil {
 				wanted.Spec.Replicas = current.Spec.Replicas

@@ -1,4 +1,4 @@
-package workload
+package sleep
 
 import (
 	"testing"
@@ -13,7 +13,7 @@ func TestATenantSleepsAfterItsIdleTimeAndStaysSoUnderANewLeader(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		running, stopped := &appsv1.Deployment{}, &appsv1.Deployment{}
 		running.Spec.Replicas, stopped.Spec.Replicas = new(int32(1)), new(int32(0))
-		s := NewSleep()
+		s := NewTimer()
 		due := func(current *appsv1.Deployment) []any {
 			due, again := s.Due(current)
 			return []any{due, again}

@@ -1,4 +1,4 @@
-package workload
+package podpolicy
 
 import (
 	"errors"
@@ -10,33 +10,32 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	psa "k8s.io/pod-security-admission/api"
 	"k8s.io/pod-security-admission/policy"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
+	"github.com/fission-mt/fission-mt/pkg/internal/podspec"
 )
 
 // mostFindings keeps a verdict within a condition's message.
 const mostFindings = 10
 
-// ErrRefused is in each verdict of [Composer.Judge].
-var ErrRefused = errors.New("the pod is refused")
+// evaluator applies the Pod Security Standards. Only a malformed check is an error, and these are built in.
+var evaluator, _ = policy.NewEvaluator(policy.DefaultChecks(), nil)
 
-// Draft is a pod after all merging.
-type Draft struct {
-	Spec *corev1.PodSpec
-	// Given is the same pod without the tenant's additions. What is in it is ours or the operator's.
-	Given *corev1.PodSpec
-}
+// ErrRefused is in each refusal by [Policy.Validate].
+var ErrRefused = errors.New("the pod is refused")
 
 // ErrUnknownProfile stops the making of pods. Unlike [ErrRefused] it says nothing against those that exist.
 var ErrUnknownProfile = errors.New("the namespace's profile does not exist; its conditions name it")
 
-// Judge completes the draft as the policy asks, and returns it as a template if it may run. Nothing may be added
+// Validate completes the draft as the policy asks, and returns it as a template if it may run. Nothing may be added
 // to the template's spec afterwards.
-func (c *Composer) Judge(draft Draft, labels, annotations map[string]string, held Policy) (corev1.PodTemplateSpec, error) {
-	if held.unknown {
+func (p Policy) Validate(draft podspec.Draft, labels, annotations map[string]string) (corev1.PodTemplateSpec, error) {
+	if p.unknown {
 		return corev1.PodTemplateSpec{}, ErrUnknownProfile
 	}
 	template := corev1.PodTemplateSpec{Spec: *draft.Spec.DeepCopy()}
-	template.Labels, template.Annotations = labels, Overlay(annotations)
-	held.complete(&template.Spec)
+	template.Labels, template.Annotations = labels, maputil.Merge(annotations)
+	p.complete(&template.Spec)
 
 	excused := inspect(draft.Given, nil)
 	var faults []string
@@ -48,10 +47,10 @@ func (c *Composer) Judge(draft Draft, labels, annotations map[string]string, hel
 
 	met := psa.LevelPrivileged
 	for _, level := range []psa.Level{psa.LevelBaseline, psa.LevelRestricted} {
-		results := c.podSecurity.EvaluatePod(psa.LevelVersion{Level: level, Version: psa.LatestVersion()}, &template.ObjectMeta, &template.Spec)
+		results := evaluator.EvaluatePod(psa.LevelVersion{Level: level, Version: psa.LatestVersion()}, &template.ObjectMeta, &template.Spec)
 		if verdict := policy.AggregateCheckResults(results); verdict.Allowed {
 			met = level
-		} else if level == held.podSecurity() {
+		} else if level == p.podSecurity() {
 			faults = append(faults, fmt.Sprintf("Pod Security level %s forbids %s", level, verdict.ForbiddenDetail()))
 		}
 	}
@@ -67,7 +66,7 @@ func (c *Composer) Judge(draft Draft, labels, annotations map[string]string, hel
 }
 
 // changedSidecars finds what the tenant did, resources aside, to the fetcher and to the operator's containers.
-func changedSidecars(draft Draft) (found findings) {
+func changedSidecars(draft podspec.Draft) (found findings) {
 	compare := func(list string, given, final []corev1.Container) {
 		for _, before := range given {
 			for _, after := range final {

@@ -1,37 +1,29 @@
-package workload
+package podspec
 
 import (
 	"cmp"
-	"math"
 	"time"
 
-	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 const (
-	// unlimitedStreamSeconds is the time that a stream without maxDurationSeconds is taken to need.
-	unlimitedStreamSeconds = 360
+	// MaxGraceSeconds bounds how long a pod outlives its deletion, and so its namespace's policies.
+	MaxGraceSeconds = 3600
+
 	// noticeSeconds covers the calls that routers send before they have seen a pod's deletion.
 	noticeSeconds = 2
 	// exitSeconds is what a runtime gets between SIGTERM and SIGKILL, at the least.
 	exitSeconds = 2
 )
 
-// CallLimit is how long one call of the function may take.
-func CallLimit(fn *fv1.Function) time.Duration {
-	seconds := cmp.Or(max(fn.Spec.FunctionTimeout, 0), fv1.DEFAULT_FUNCTION_TIMEOUT)
-	if fn.Spec.Streaming != nil {
-		seconds = cmp.Or(max(fn.Spec.Streaming.MaxDurationSeconds, 0), unlimitedStreamSeconds)
-	}
-	return time.Duration(min(seconds, math.MaxInt32)) * time.Second
-}
-
 // OutlastCalls lets a pod that Kubernetes deletes without asking us, as in a rollout or a scale-down, finish calls of
 // that length. It raises a grace period that is too short for them, up to the longest that a tenant may have.
 func OutlastCalls(spec *corev1.PodSpec, limit time.Duration) {
-	drain := min(int64(limit/time.Second)+noticeSeconds, longestGraceSeconds)
-	grace := max(*spec.TerminationGracePeriodSeconds, min(drain+exitSeconds, longestGraceSeconds))
+	drain := min(int64(limit/time.Second)+noticeSeconds, MaxGraceSeconds)
+	grace := max(*spec.TerminationGracePeriodSeconds, min(drain+exitSeconds, MaxGraceSeconds))
 	spec.TerminationGracePeriodSeconds = &grace
 	Drain(spec, drain)
 }
@@ -51,9 +43,9 @@ func Drain(spec *corev1.PodSpec, seconds int64) {
 // DrainSeconds is how long the pod goes on serving after it is deleted. A hook other than a sleep is trusted to use
 // the whole grace period.
 func DrainSeconds(pod *corev1.Pod) int64 {
-	main := pod.Annotations[MainContainerAnnotation]
+	main := pod.Annotations[wellknown.MainContainerAnnotation]
 	for _, container := range pod.Spec.Containers {
-		if container.Name != main && (main != "" || container.Name == FetcherContainer) {
+		if container.Name != main && (main != "" || container.Name == wellknown.FetcherContainer) {
 			continue
 		}
 		if container.Lifecycle == nil || container.Lifecycle.PreStop == nil || pod.Spec.TerminationGracePeriodSeconds == nil {

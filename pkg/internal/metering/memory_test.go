@@ -1,4 +1,4 @@
-package workload_test
+package metering_test
 
 import (
 	"testing"
@@ -9,20 +9,22 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/metering"
 	"github.com/fission-mt/fission-mt/pkg/internal/tenanttest"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 )
 
 func TestMemoryIsCountedWhileAPodRunsAndGoesWithTheTenant(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		registry := prometheus.NewRegistry()
 		tenant, end := tenanttest.New(t)
-		account := workload.NewMemoryMeter(registry).Open(tenant)
-		pending := parse[corev1.Pod](t, `spec: {
+		account := metering.NewMemoryMeter(registry).Open(tenant)
+		pending := &corev1.Pod{}
+		require.NoError(t, yaml.UnmarshalStrict([]byte(`spec: {
 			initContainers: [{name: once, resources: {requests: {memory: 900}}}, {name: side, restartPolicy: Always, resources: {requests: {memory: 3}}}],
-			containers: [{name: a, resources: {requests: {memory: 100}}}, {name: b, resources: {requests: {memory: 20}}}]}`)
-		workload.TrimMeteredPod(pending)
+			containers: [{name: a, resources: {requests: {memory: 100}}}, {name: b, resources: {requests: {memory: 20}}}]}`), pending))
+		metering.TrimMeteredPod(pending)
 		initializing, running := pending.DeepCopy(), pending.DeepCopy()
 		initializing.Status = corev1.PodStatus{Phase: corev1.PodPending, InitContainerStatuses: []corev1.ContainerStatus{{Name: "once"}}}
 		running.Status.Phase = corev1.PodRunning

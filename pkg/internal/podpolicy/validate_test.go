@@ -1,4 +1,4 @@
-package workload_test
+package podpolicy_test
 
 import (
 	"strings"
@@ -11,8 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"sigs.k8s.io/yaml"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
+	"github.com/fission-mt/fission-mt/pkg/internal/podspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
@@ -24,31 +25,37 @@ func parse[T any](t *testing.T, text string) *T {
 	return value
 }
 
-func policyOf(t *testing.T, fields, enforced string) workload.Policy {
+func policyOf(t *testing.T, fields, enforced string) podpolicy.Policy {
 	set, err := profile.Parse("default: {" + fields + "}")
 	require.NoError(t, err)
 	namespace := &corev1.Namespace{}
 	if enforced != "" {
 		namespace.Labels = map[string]string{"pod-security.kubernetes.io/enforce": enforced}
 	}
-	return workload.PolicyOf(set[profile.DefaultName], namespace)
+	return podpolicy.For(set[profile.DefaultName], namespace)
 }
 
-func draftOf(t *testing.T, c *workload.Composer, recipe workload.Recipe) workload.Draft {
+func composer(t *testing.T, patch *corev1.PodSpec) *podspec.Composer {
+	c, err := podspec.NewComposer(role.Pods{Patch: patch}, "/userfunc")
+	require.NoError(t, err)
+	return c
+}
+
+func draftOf(t *testing.T, c *podspec.Composer, recipe podspec.Recipe) podspec.Draft {
 	recipe.Main, recipe.Account = corev1.Container{Name: "main", Image: "ours"}, fv1.FissionFetcherSA
 	draft, err := c.Compose(recipe)
 	require.NoError(t, err)
 	return draft
 }
 
-func judge(t *testing.T, patch, spec string, policy workload.Policy) (corev1.PodTemplateSpec, error) {
+func judge(t *testing.T, patch, spec string, policy podpolicy.Policy) (corev1.PodTemplateSpec, error) {
 	c := composer(t, parse[corev1.PodSpec](t, patch))
-	return c.Judge(draftOf(t, c, workload.Recipe{PodSpec: parse[corev1.PodSpec](t, spec)}), nil, nil, policy)
+	return policy.Validate(draftOf(t, c, podspec.Recipe{PodSpec: parse[corev1.PodSpec](t, spec)}), nil, nil)
 }
 
 func assertRefused(t *testing.T, err error, fragment string) {
 	t.Helper()
-	assert.ErrorIs(t, err, workload.ErrRefused)
+	assert.ErrorIs(t, err, podpolicy.ErrRefused)
 	assert.ErrorContains(t, err, fragment)
 }
 
@@ -95,12 +102,12 @@ func TestEachRuleForAPod(t *testing.T) {
 		"volumes: [{name: v, projected: {sources: [{podCertificate: {}}]}}]":             "volumes[v].projected.podCertificate",
 	} {
 		t.Run(fields, func(t *testing.T) {
-			draft := draftOf(t, c, workload.Recipe{})
+			draft := draftOf(t, c, podspec.Recipe{})
 			draft.Spec = parse[corev1.PodSpec](t, "containers: [{name: main}], "+fields)
 			if draft.Spec.AutomountServiceAccountToken == nil {
 				draft.Spec.AutomountServiceAccountToken = new(false)
 			}
-			_, err := c.Judge(draft, nil, nil, lax)
+			_, err := lax.Validate(draft, nil, nil)
 			assertRefused(t, err, ": "+named+" ")
 		})
 	}
@@ -108,19 +115,19 @@ func TestEachRuleForAPod(t *testing.T) {
 
 func TestEachRuleForAContainerOnEachRouteIntoAPod(t *testing.T) {
 	c, lax := composer(t, nil), policyOf(t, "podSecurity: privileged", "")
-	routes := map[string]func(corev1.Container) workload.Recipe{
-		"containers[main]": func(given corev1.Container) workload.Recipe { return workload.Recipe{Container: &given} },
-		"containers[main] by the pod spec": func(given corev1.Container) workload.Recipe {
+	routes := map[string]func(corev1.Container) podspec.Recipe{
+		"containers[main]": func(given corev1.Container) podspec.Recipe { return podspec.Recipe{Container: &given} },
+		"containers[main] by the pod spec": func(given corev1.Container) podspec.Recipe {
 			given.Name = "main"
-			return workload.Recipe{PodSpec: &corev1.PodSpec{Containers: []corev1.Container{given}}}
+			return podspec.Recipe{PodSpec: &corev1.PodSpec{Containers: []corev1.Container{given}}}
 		},
-		"containers[side]": func(given corev1.Container) workload.Recipe {
+		"containers[side]": func(given corev1.Container) podspec.Recipe {
 			given.Name = "side"
-			return workload.Recipe{PodSpec: &corev1.PodSpec{Containers: []corev1.Container{given}}}
+			return podspec.Recipe{PodSpec: &corev1.PodSpec{Containers: []corev1.Container{given}}}
 		},
-		"initContainers[fetcher]": func(given corev1.Container) workload.Recipe {
+		"initContainers[fetcher]": func(given corev1.Container) podspec.Recipe {
 			given.Name = "fetcher"
-			return workload.Recipe{PodSpec: &corev1.PodSpec{InitContainers: []corev1.Container{given}}}
+			return podspec.Recipe{PodSpec: &corev1.PodSpec{InitContainers: []corev1.Container{given}}}
 		},
 	}
 	for fields, named := range map[string]string{
@@ -143,7 +150,7 @@ func TestEachRuleForAContainerOnEachRouteIntoAPod(t *testing.T) {
 	} {
 		for route, recipe := range routes {
 			t.Run(route+" "+fields, func(t *testing.T) {
-				_, err := c.Judge(draftOf(t, c, recipe(*parse[corev1.Container](t, fields))), nil, nil, lax)
+				_, err := lax.Validate(draftOf(t, c, recipe(*parse[corev1.Container](t, fields))), nil, nil)
 				assertRefused(t, err, strings.Fields(route)[0]+"."+named+" ")
 			})
 		}
@@ -155,22 +162,22 @@ func TestEachRuleForAContainerOnEachRouteIntoAPod(t *testing.T) {
 		"allowPrivilegeEscalation: true": "allowPrivilegeEscalation",
 		"capabilities: {add: [CHOWN]}":   "capabilities.add[CHOWN]",
 	} {
-		draft := draftOf(t, c, workload.Recipe{})
+		draft := draftOf(t, c, podspec.Recipe{})
 		draft.Spec.Containers[0].SecurityContext = parse[corev1.SecurityContext](t, fields)
-		_, err := c.Judge(draft, nil, nil, lax)
+		_, err := lax.Validate(draft, nil, nil)
 		assertRefused(t, err, "containers[main].securityContext."+named)
 	}
 }
 
 func TestAnnotationsAreJudged(t *testing.T) {
 	c := composer(t, nil)
-	draft := draftOf(t, c, workload.Recipe{})
+	draft := draftOf(t, c, podspec.Recipe{})
 	for _, key := range []string{"container.apparmor.security.beta.kubernetes.io/main", "k8s.v1.cni.cncf.io/networks", "sidecar.istio.io/userVolume"} {
-		_, err := c.Judge(draft, nil, map[string]string{key: "unconfined"}, policyOf(t, "podSecurity: privileged", ""))
+		_, err := policyOf(t, "podSecurity: privileged", "").Validate(draft, nil, map[string]string{key: "unconfined"})
 		assertRefused(t, err, "metadata.annotations["+key+"]")
 	}
 	harmless := map[string]string{"team": "a", "sidecar.istio.io/inject": "false", "fission.io/judged": "restricted/"}
-	template, err := c.Judge(draft, nil, harmless, workload.Policy{})
+	template, err := podpolicy.Policy{}.Validate(draft, nil, harmless)
 	require.NoError(t, err)
 	assert.Equal(t, "a", template.Annotations["team"])
 	assert.True(t, policyOf(t, "podSecurity: restricted", "").Ends(template.Annotations, nil), "a tenant wrote its own verdict")
@@ -183,34 +190,34 @@ func TestOnlyTheResourcesOfTheFetcherCanBeChanged(t *testing.T) {
 		"livenessProbe: {exec: {command: [a]}}", "terminationMessagePath: /var/run/secrets/kubernetes.io/serviceaccount/token",
 		"securityContext: {runAsUser: 0}", "workingDir: /userfunc",
 	} {
-		_, err := judge(t, "", "containers: [{name: fetcher, "+fields+"}]", workload.Policy{})
+		_, err := judge(t, "", "containers: [{name: fetcher, "+fields+"}]", podpolicy.Policy{})
 		name, _, _ := strings.Cut(fields, ":")
 		assertRefused(t, err, "containers[fetcher]."+name+" cannot be changed")
 	}
 
 	c := composer(t, nil)
-	asking := workload.Recipe{PodSpec: parse[corev1.PodSpec](t, "containers: [{name: fetcher, resources: {limits: {memory: 1Gi}}}]")}
-	template, err := c.Judge(draftOf(t, c, asking), nil, nil, workload.Policy{})
+	asking := podspec.Recipe{PodSpec: parse[corev1.PodSpec](t, "containers: [{name: fetcher, resources: {limits: {memory: 1Gi}}}]")}
+	template, err := podpolicy.Policy{}.Validate(draftOf(t, c, asking), nil, nil)
 	require.NoError(t, err)
 	assert.Equal(t, "1Gi", template.Spec.Containers[1].Resources.Limits.Memory().String())
-	assert.Empty(t, draftOf(t, c, workload.Recipe{}).Spec.Containers[1].Resources.Limits, "the next tenant's fetcher")
+	assert.Empty(t, draftOf(t, c, podspec.Recipe{}).Spec.Containers[1].Resources.Limits, "the next tenant's fetcher")
 }
 
 func TestWhatTheOperatorAddsIsNotHeldAgainstTheTenantNorOpenToIt(t *testing.T) {
 	const patch = `priorityClassName: functions, tolerations: [{operator: Exists}],
 		volumes: [{name: identity, projected: {sources: [{serviceAccountToken: {path: t}}]}}, {name: roots, configMap: {name: roots}}],
 		containers: [{name: agent, image: agent, volumeMounts: [{name: identity, mountPath: /i}]}]`
-	_, err := judge(t, patch, "containers: [{name: main, volumeMounts: [{name: roots, mountPath: /r}]}]", workload.Policy{})
+	_, err := judge(t, patch, "containers: [{name: main, volumeMounts: [{name: roots, mountPath: /r}]}]", podpolicy.Policy{})
 	require.NoError(t, err)
 	for spec, named := range map[string]string{
 		"priorityClassName: system-node-critical":                                     "priorityClassName",
 		"containers: [{name: main, volumeMounts: [{name: identity, mountPath: /i}]}]": "containers[main].volumeMounts[identity]",
 		"containers: [{name: agent, image: mine}]":                                    "containers[agent].image",
 	} {
-		_, err := judge(t, patch, spec, workload.Policy{})
+		_, err := judge(t, patch, spec, podpolicy.Policy{})
 		assertRefused(t, err, named)
 	}
-	_, err = judge(t, "containers: [{name: agent, ports: [{containerPort: 1, hostPort: 1}]}]", "", workload.Policy{})
+	_, err = judge(t, "containers: [{name: agent, ports: [{containerPort: 1, hostPort: 1}]}]", "", podpolicy.Policy{})
 	assertRefused(t, err, "Pod Security level baseline forbids hostPort")
 }
 
@@ -219,13 +226,13 @@ func TestAnOrdinaryPodPassesBaselineAsItIs(t *testing.T) {
 		initContainers: [{name: init, image: alpine, command: [sleep, "1"]}],
 		volumes: [{name: a, secret: {secretName: mine}}, {name: b, persistentVolumeClaim: {claimName: b}}, {name: c, emptyDir: {}}],
 		containers: [{name: main, envFrom: [{secretRef: {name: mine}}], volumeMounts: [{name: a, mountPath: /a}],
-			securityContext: {capabilities: {add: [NET_BIND_SERVICE]}}}]`, workload.Policy{})
+			securityContext: {capabilities: {add: [NET_BIND_SERVICE]}}}]`, podpolicy.Policy{})
 	require.NoError(t, err)
 	assert.Equal(t, parse[corev1.SecurityContext](t, "capabilities: {add: [NET_BIND_SERVICE]}"), template.Spec.Containers[0].SecurityContext)
 }
 
 func TestRestrictedFillsInWhatIsUnsetAndRefusesTheRest(t *testing.T) {
-	for _, policy := range []workload.Policy{policyOf(t, "podSecurity: restricted", "baseline"), policyOf(t, "", "restricted")} {
+	for _, policy := range []podpolicy.Policy{policyOf(t, "podSecurity: restricted", "baseline"), policyOf(t, "", "restricted")} {
 		template, err := judge(t, "", "initContainers: [{name: init}]", policy)
 		require.NoError(t, err)
 		for _, container := range append(template.Spec.InitContainers, template.Spec.Containers...) {
@@ -241,7 +248,7 @@ func TestRestrictedFillsInWhatIsUnsetAndRefusesTheRest(t *testing.T) {
 
 func TestAStricterPolicyEndsPods(t *testing.T) {
 	sandboxed, restricted := policyOf(t, "runtimeClassName: gvisor", ""), policyOf(t, "podSecurity: restricted", "")
-	plain, err := judge(t, "", "", workload.Policy{})
+	plain, err := judge(t, "", "", podpolicy.Policy{})
 	require.NoError(t, err)
 	forced, err := judge(t, "", "runtimeClassName: runc", sandboxed)
 	require.NoError(t, err)
@@ -250,9 +257,9 @@ func TestAStricterPolicyEndsPods(t *testing.T) {
 	assert.True(t, sandboxed.Ends(plain.Annotations, nil))
 	assert.True(t, restricted.Ends(plain.Annotations, nil))
 	assert.False(t, sandboxed.Ends(forced.Annotations, nil))
-	assert.False(t, workload.Policy{}.Ends(forced.Annotations, workload.ErrRefused), "a bad edit leaves a good pod alone")
-	assert.False(t, workload.Policy{}.Ends(nil, nil), "stock Fission's pods are adopted")
-	assert.True(t, workload.Policy{}.Ends(nil, workload.ErrRefused))
+	assert.False(t, podpolicy.Policy{}.Ends(forced.Annotations, podpolicy.ErrRefused), "a bad edit leaves a good pod alone")
+	assert.False(t, podpolicy.Policy{}.Ends(nil, nil), "stock Fission's pods are adopted")
+	assert.True(t, podpolicy.Policy{}.Ends(nil, podpolicy.ErrRefused))
 	assert.True(t, restricted.Ends(nil, nil))
 }
 
@@ -278,7 +285,7 @@ func TestEachContainerDeclaresWhatAQuotaCounts(t *testing.T) {
 func TestContainersAlsoDeclareWhatOnlyTheNamespacesQuotaCounts(t *testing.T) {
 	namespace := &corev1.Namespace{}
 	namespace.Annotations = map[string]string{profile.QuotaAnnotation: "limits.cpu=4"}
-	template, err := judge(t, "", "", workload.PolicyOf(&profile.Profile{}, namespace))
+	template, err := judge(t, "", "", podpolicy.For(&profile.Profile{}, namespace))
 	require.NoError(t, err)
 	for _, container := range template.Spec.Containers {
 		assert.Equal(t, "500m", container.Resources.Limits.Cpu().String(), container.Name)
@@ -286,10 +293,10 @@ func TestContainersAlsoDeclareWhatOnlyTheNamespacesQuotaCounts(t *testing.T) {
 }
 
 func TestTheSharedVolumesAreBounded(t *testing.T) {
-	c, err := workload.NewComposer(role.Pods{VolumeSize: new(resource.MustParse("4Gi"))}, "/userfunc")
+	c, err := podspec.NewComposer(role.Pods{VolumeSize: new(resource.MustParse("4Gi"))}, "/userfunc")
 	require.NoError(t, err)
 	sizes := map[string]string{}
-	for _, volume := range draftOf(t, c, workload.Recipe{}).Spec.Volumes {
+	for _, volume := range draftOf(t, c, podspec.Recipe{}).Spec.Volumes {
 		if volume.EmptyDir != nil {
 			sizes[volume.Name] = volume.EmptyDir.SizeLimit.String()
 		}

@@ -1,10 +1,12 @@
-package workload
+package managed
 
 import (
 	"context"
 	"errors"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // removalGraceSeconds replaces the pods' own grace period: a former tenant's pods have no traffic to drain.
@@ -18,7 +20,7 @@ type Collection interface {
 // DeleteAllNow deletes the functions' and the builders' objects of a former tenant, with a grace period of two seconds.
 func DeleteAllNow(ctx context.Context, kind Collection) error {
 	var errs []error
-	for _, selector := range []string{FunctionSelector, BuilderSelector} {
+	for _, selector := range []string{wellknown.FunctionSelector, wellknown.BuilderSelector} {
 		options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(removalGraceSeconds))}
 		errs = append(errs, kind.DeleteCollection(ctx, options, metav1.ListOptions{LabelSelector: selector}))
 	}

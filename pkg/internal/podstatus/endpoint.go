@@ -1,4 +1,5 @@
-package workload
+// Package podstatus reads from a Pod whether it is healthy, and which functions it may get requests for.
+package podstatus
 
 import (
 	"cmp"
@@ -9,22 +10,8 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-)
 
-const (
-	// RuntimePort is where runtimes listen.
-	RuntimePort = 8888
-
-	// ServedSelector selects the pods that routers watch.
-	ServedSelector = fv1.SERVED_LABEL + "=" + fv1.SERVED_VALUE
-
-	// PortAnnotation on a pod replaces [RuntimePort].
-	PortAnnotation = "fission.io/port"
-	// RestartsAnnotation on a pod holds the restart count of its runtime when it was specialized.
-	RestartsAnnotation = "fission.io/runtime-restarts"
-	// LoadedAnnotationPrefix and a function's UID mark each function in a pod of an infinite
-	// environment. The value is "<generation>/<revision>".
-	LoadedAnnotationPrefix = "loaded.fission.io/"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // Endpoint is a pod that serves a function.
@@ -39,7 +26,7 @@ type Endpoint struct {
 // Endpoints returns what the pod may get requests for: one function or none, or any number in an infinite
 // environment.
 func Endpoints(pod *corev1.Pod) []Endpoint {
-	if pod == nil || pod.Labels[fv1.SERVED_LABEL] != fv1.SERVED_VALUE || !Reachable(pod) || LostItsCode(pod) {
+	if pod == nil || pod.Labels[fv1.SERVED_LABEL] != fv1.SERVED_VALUE || !Reachable(pod) || RuntimeRestarted(pod) {
 		return nil
 	}
 	endpoint := func(function, generation string) Endpoint {
@@ -51,7 +38,7 @@ func Endpoints(pod *corev1.Pod) []Endpoint {
 	}
 	var loaded []Endpoint
 	for key, value := range pod.Annotations {
-		if function, ok := strings.CutPrefix(key, LoadedAnnotationPrefix); ok {
+		if function, ok := strings.CutPrefix(key, wellknown.LoadedAnnotationPrefix); ok {
 			generation, _, _ := strings.Cut(value, "/")
 			loaded = append(loaded, endpoint(function, generation))
 		}
@@ -61,8 +48,8 @@ func Endpoints(pod *corev1.Pod) []Endpoint {
 
 // Address is where the pod takes requests.
 func Address(pod *corev1.Pod) string {
-	port, _ := strconv.ParseUint(pod.Annotations[PortAnnotation], 10, 16)
-	return net.JoinHostPort(pod.Status.PodIP, strconv.FormatUint(cmp.Or(port, RuntimePort), 10))
+	port, _ := strconv.ParseUint(pod.Annotations[wellknown.PortAnnotation], 10, 16)
+	return net.JoinHostPort(pod.Status.PodIP, strconv.FormatUint(cmp.Or(port, wellknown.RuntimePort), 10))
 }
 
 // Reachable reports whether the pod is ready, not on its way out, and has an address of its own.
@@ -78,18 +65,18 @@ func Reachable(pod *corev1.Pod) bool {
 	return false
 }
 
-// LostItsCode reports whether the pod's runtime has restarted since it was specialized. The pods of container
+// RuntimeRestarted reports whether the pod's runtime has restarted since it was specialized. The pods of container
 // functions have no code to lose.
-func LostItsCode(pod *corev1.Pod) bool {
-	recorded, _ := strconv.Atoi(pod.Annotations[RestartsAnnotation])
+func RuntimeRestarted(pod *corev1.Pod) bool {
+	recorded, _ := strconv.Atoi(pod.Annotations[wellknown.RestartsAnnotation])
 	return pod.Labels[fv1.EXECUTOR_TYPE] != string(fv1.ExecutorTypeContainer) && Restarts(pod) > recorded
 }
 
 // Restarts counts the restarts of the pod's runtime, or of all but the fetcher if none is marked.
 func Restarts(pod *corev1.Pod) (restarts int) {
-	main := pod.Annotations[MainContainerAnnotation]
+	main := pod.Annotations[wellknown.MainContainerAnnotation]
 	for _, container := range pod.Status.ContainerStatuses {
-		if container.Name == main || main == "" && container.Name != FetcherContainer {
+		if container.Name == main || main == "" && container.Name != wellknown.FetcherContainer {
 			restarts += int(container.RestartCount)
 		}
 	}

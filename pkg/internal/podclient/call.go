@@ -1,4 +1,5 @@
-package workload
+// Package podclient makes signed calls to the fetchers and builders in tenants' pods, whose replies it does not trust.
+package podclient
 
 import (
 	"bytes"
@@ -14,22 +15,18 @@ import (
 	"unicode"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 const (
-	// FetcherPort is where fetchers listen.
-	FetcherPort = 8000
-	// BuilderPort is where builders listen.
-	BuilderPort = 8001
-
 	// A tenant controls what its pods answer.
 	longestReply   = 1 << 20
 	longestRefusal = 2048
 	longestHeader  = 64 << 10
 )
 
-// CallPod sends one signed request to a pod that a tenant controls. The caller must bound what it reads of the body.
-func CallPod(ctx context.Context, key keys.Pair, podIP string, port int, method, path string, body []byte) (*http.Response, error) {
+// Call sends one signed request to a pod that a tenant controls. The caller must bound what it reads of the body.
+func Call(ctx context.Context, key keys.Pair, podIP string, port int, method, path string, body []byte) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, "http://"+net.JoinHostPort(podIP, strconv.Itoa(port))+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -44,13 +41,13 @@ func CallPod(ctx context.Context, key keys.Pair, podIP string, port int, method,
 	}}.RoundTrip(request)
 }
 
-// Refusal is a fetcher's answer other than 200.
-type Refusal struct {
+// StatusError is a fetcher's answer other than 200.
+type StatusError struct {
 	Status  int
 	Message string
 }
 
-func (r *Refusal) Error() string {
+func (r *StatusError) Error() string {
 	if r.Status == http.StatusUnauthorized {
 		return "the fetcher refused the signature: its keys stem from another master key, or the clocks differ by over a minute"
 	}
@@ -64,7 +61,7 @@ func CallFetcher(ctx context.Context, key keys.Pair, podIP, path string, request
 	if err != nil {
 		return err
 	}
-	response, err := CallPod(ctx, key, podIP, FetcherPort, http.MethodPost, path, content)
+	response, err := Call(ctx, key, podIP, wellknown.FetcherPort, http.MethodPost, path, content)
 	if err != nil {
 		return fmt.Errorf("calling the fetcher: %w", err)
 	}
@@ -72,7 +69,7 @@ func CallFetcher(ctx context.Context, key keys.Pair, podIP, path string, request
 	if response.StatusCode != http.StatusOK {
 		message, _ := io.ReadAll(io.LimitReader(response.Body, longestRefusal))
 		words := strings.FieldsFunc(string(message), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-		return &Refusal{Status: response.StatusCode, Message: strings.Join(words, " ")}
+		return &StatusError{Status: response.StatusCode, Message: strings.Join(words, " ")}
 	}
 	if reply == nil {
 		return nil

@@ -1,4 +1,6 @@
-package workload
+// Package podspec composes the specs of function and builder pods from our containers, the operator's patch and
+// the tenant's additions.
+package podspec
 
 import (
 	"cmp"
@@ -14,19 +16,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/pod-security-admission/policy"
 
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
-// FetcherContainer is the sidecar's name.
-const FetcherContainer = "fetcher"
-
-// Composer builds the specs of pods that have a fetcher, and judges all pods.
+// Composer builds the specs of pods that have a fetcher.
 type Composer struct {
-	settings    role.Pods
-	fetcher     *fetcherconfig.Config
-	podSecurity policy.Evaluator
+	settings role.Pods
+	fetcher  *fetcherconfig.Config
 }
 
 // NewComposer returns a composer of pods whose containers share the directory at mount.
@@ -35,8 +32,7 @@ func NewComposer(settings role.Pods, mount string) (*Composer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading FETCHER_MINCPU, FETCHER_MINMEM, FETCHER_MAXCPU and FETCHER_MAXMEM: %w", err)
 	}
-	podSecurity, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
-	return &Composer{settings: settings, fetcher: config, podSecurity: podSecurity}, err
+	return &Composer{settings: settings, fetcher: config}, nil
 }
 
 // Owner returns the references that make Kubernetes delete an object with its Environment or Function, unless the
@@ -68,6 +64,13 @@ type Recipe struct {
 	GraceSeconds, DrainSeconds int64
 	// Specialize, if set, is carried out when the pod starts, before it is ready.
 	Specialize *fetcher.FunctionSpecializeRequest
+}
+
+// Draft is a pod after all merging.
+type Draft struct {
+	Spec *corev1.PodSpec
+	// Given is the same pod without the tenant's additions. What is in it is ours or the operator's.
+	Given *corev1.PodSpec
 }
 
 // Compose merges the main container, the tenant's container, the operator's patch, the fetcher and the

@@ -1,4 +1,4 @@
-package workload_test
+package podspec_test
 
 import (
 	"encoding/json"
@@ -12,17 +12,19 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/digest"
+	"github.com/fission-mt/fission-mt/pkg/internal/podspec"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
-func composer(t *testing.T, patch *corev1.PodSpec) *workload.Composer {
-	c, err := workload.NewComposer(role.Pods{Patch: patch}, "/userfunc")
+func composer(t *testing.T, patch *corev1.PodSpec) *podspec.Composer {
+	c, err := podspec.NewComposer(role.Pods{Patch: patch}, "/userfunc")
 	require.NoError(t, err)
 	return c
 }
 
-func compose(t *testing.T, patch *corev1.PodSpec, recipe workload.Recipe) *corev1.PodSpec {
+func compose(t *testing.T, patch *corev1.PodSpec, recipe podspec.Recipe) *corev1.PodSpec {
 	recipe.Main, recipe.Account = corev1.Container{Name: "main", Image: "ours", Args: []string{"ours"}}, "fission-fetcher"
 	draft, err := composer(t, patch).Compose(recipe)
 	require.NoError(t, err)
@@ -41,7 +43,7 @@ func TestComposeMergesInOrderAndAlwaysAlike(t *testing.T) {
 		return corev1.Container{Name: "main", Image: name, Args: []string{name}}
 	}
 	patch := &corev1.PodSpec{Containers: []corev1.Container{{Name: "z"}, layer("operator")}, InitContainers: []corev1.Container{{Name: "y"}}}
-	recipe := workload.Recipe{
+	recipe := podspec.Recipe{
 		Container: new(layer("container")),
 		PodSpec: &corev1.PodSpec{
 			Containers:     []corev1.Container{{Name: "c"}, layer("podspec"), {Name: "a"}},
@@ -52,7 +54,7 @@ func TestComposeMergesInOrderAndAlwaysAlike(t *testing.T) {
 		DrainSeconds: 30,
 	}
 	recipe.Container.Name = "renamed"
-	inputs := workload.Hash(patch, recipe)
+	inputs := digest.Short(patch, recipe)
 
 	spec := compose(t, patch, recipe)
 	assert.Equal(t, []string{"main", "z", "fetcher", "c", "a"}, names(spec.Containers))
@@ -64,15 +66,15 @@ func TestComposeMergesInOrderAndAlwaysAlike(t *testing.T) {
 	for range 20 {
 		require.Equal(t, spec, compose(t, patch, recipe))
 	}
-	assert.Equal(t, inputs, workload.Hash(patch, recipe), "the cached objects are untouched")
+	assert.Equal(t, inputs, digest.Short(patch, recipe), "the cached objects are untouched")
 }
 
 func TestTheFetcherNeedsTheTenantsKeysAndHasNoMasterKey(t *testing.T) {
 	required := map[string]bool{}
-	for _, container := range compose(t, nil, workload.Recipe{}).Containers {
+	for _, container := range compose(t, nil, podspec.Recipe{}).Containers {
 		for _, variable := range container.Env {
 			if variable.ValueFrom != nil {
-				assert.Equal(t, workload.FetcherContainer, container.Name)
+				assert.Equal(t, wellknown.FetcherContainer, container.Name)
 				assert.Equal(t, fv1.TenantAuthKeysSecret, variable.ValueFrom.SecretKeyRef.Name)
 				required[variable.Name] = !*variable.ValueFrom.SecretKeyRef.Optional
 			}
@@ -85,7 +87,7 @@ func TestTheFetcherNeedsTheTenantsKeysAndHasNoMasterKey(t *testing.T) {
 }
 
 func TestOnlyTheFetcherHasATokenAndNothingReachesTheHost(t *testing.T) {
-	spec := compose(t, nil, workload.Recipe{PodSpec: &corev1.PodSpec{
+	spec := compose(t, nil, podspec.Recipe{PodSpec: &corev1.PodSpec{
 		ServiceAccountName:           "admin",
 		AutomountServiceAccountToken: new(true),
 		HostNetwork:                  true,
@@ -99,7 +101,7 @@ func TestOnlyTheFetcherHasATokenAndNothingReachesTheHost(t *testing.T) {
 	assert.False(t, slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.HostPath != nil }))
 	for _, container := range spec.Containers {
 		mounted := slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == util.FetcherSATokenVolumeName })
-		assert.Equal(t, container.Name == workload.FetcherContainer, mounted, container.Name)
+		assert.Equal(t, container.Name == wellknown.FetcherContainer, mounted, container.Name)
 	}
 }
 
@@ -111,7 +113,7 @@ func TestASpecializingFetcherStaysInItsNamespaceAndGetsTextAsText(t *testing.T) 
 	request := composer(t, nil).SpecializeRequest(fn, &fv1.Environment{})
 	assert.Equal(t, "other", fn.Spec.Secrets[0].Namespace)
 
-	command := compose(t, nil, workload.Recipe{Specialize: request}).Containers[1].Command
+	command := compose(t, nil, podspec.Recipe{Specialize: request}).Containers[1].Command
 	payload := command[slices.Index(command, "-specialize-request")+1]
 	assert.True(t, json.Valid([]byte(payload)))
 	assert.Contains(t, payload, `"$$(FISSION_FETCHER_KEY)"`)

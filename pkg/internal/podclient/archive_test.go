@@ -1,4 +1,4 @@
-package workload_test
+package podclient_test
 
 import (
 	"testing"
@@ -6,7 +6,7 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/stretchr/testify/assert"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/workload"
+	"github.com/fission-mt/fission-mt/pkg/internal/podclient"
 )
 
 func TestOnlyTheStorageServiceGetsASignature(t *testing.T) {
@@ -22,7 +22,7 @@ func TestOnlyTheStorageServiceGetsASignature(t *testing.T) {
 		"http://storagesvc.team-a/v1/archive":                            false,
 	} {
 		for _, spec := range []fv1.PackageSpec{{Source: fv1.Archive{URL: address}}, {Deployment: fv1.Archive{URL: address}}} {
-			assert.Equal(t, allowed, workload.CheckArchiveURLs(&fv1.Package{Spec: spec}, "storagesvc.fission") == nil, address)
+			assert.Equal(t, allowed, podclient.CheckArchiveURLs(&fv1.Package{Spec: spec}, "storagesvc.fission") == nil, address)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package workload
+package podpolicy
 
 import (
 	"cmp"
@@ -11,6 +11,9 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/digest"
+	"github.com/fission-mt/fission-mt/pkg/internal/podspec"
 )
 
 // The fields that a tenant may set. Whatever Kubernetes adds is refused until it is listed here.
@@ -41,9 +44,6 @@ const (
 		"config.linkerd.io/init-image vault.hashicorp.com/agent-copy-volume-mounts vault.hashicorp.com/agent-image " +
 		"vault.hashicorp.com/agent-json-patch vault.hashicorp.com/agent-init-json-patch"
 
-	// longestGraceSeconds bounds how long a pod outlives its deletion, and so its namespace's policies.
-	longestGraceSeconds = 3600
-
 	notAllowed = "is not allowed"
 )
 
@@ -53,7 +53,7 @@ type finding struct{ field, why, digest string }
 type findings []finding
 
 func (f *findings) add(field string, value any, why string) {
-	*f = append(*f, finding{field: field, why: why, digest: Hash(value)})
+	*f = append(*f, finding{field: field, why: why, digest: digest.Short(value)})
 }
 
 func (f *findings) addIf(broken bool, field string, value any, why string) {
@@ -115,8 +115,8 @@ func inspect(spec *corev1.PodSpec, annotations map[string]string) (f findings) {
 		f.only(podSecurityFields, "securityContext.", context)
 		f.confinement("securityContext.", context.SeccompProfile, context.AppArmorProfile)
 	}
-	f.addIf(ptr.Deref(spec.TerminationGracePeriodSeconds, 0) > longestGraceSeconds,
-		"terminationGracePeriodSeconds", spec.TerminationGracePeriodSeconds, fmt.Sprintf("is past the limit of %d", longestGraceSeconds))
+	f.addIf(ptr.Deref(spec.TerminationGracePeriodSeconds, 0) > podspec.MaxGraceSeconds,
+		"terminationGracePeriodSeconds", spec.TerminationGracePeriodSeconds, fmt.Sprintf("is past the limit of %d", podspec.MaxGraceSeconds))
 	for _, term := range podAffinityTerms(spec.Affinity) {
 		f.addIf(len(term.Namespaces) > 0 || term.NamespaceSelector != nil, "affinity", term, "reaches into other namespaces")
 	}

@@ -1,9 +1,6 @@
-package workload
+package wellknown
 
-import (
-	fv1 "github.com/fission/fission/pkg/apis/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 const (
 	consoleLabel, consoleValue = "managed-by", "fission-console"
@@ -21,9 +18,4 @@ func ConsoleLabels() map[string]string { return map[string]string{consoleLabel: 
 // MadeByConsole reports whether the object matches [ConsoleSelector].
 func MadeByConsole(object metav1.Object) bool {
 	return object.GetLabels()[consoleLabel] == consoleValue
-}
-
-// NewestOnly reports whether [NewestOnlyAnnotation] applies.
-func NewestOnly(fn *fv1.Function) bool {
-	return fn.Annotations[NewestOnlyAnnotation] == "true" && ExecutorType(fn) == fv1.ExecutorTypePoolmgr
 }
