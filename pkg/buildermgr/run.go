@@ -35,7 +35,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	service := &packages.Service{
 		Fission:      proc.Fission,
 		Profiles:     proc.Profiles,
-		NewAllowance: proc.NewAllowance,
+		NewAllowance: proc.NewRateLimiter,
 		StorageHost:  strings.TrimSuffix(storage.Host, ":80"),
 		Fleets:       fleets,
 		Concurrency:  cfg.Concurrency,

@@ -94,7 +94,7 @@ func newDependencies(p *process.Process, common role.Config, cfg Config) (functi
 		Objects:      builder,
 		Metrics:      functions.NewMetrics(p.Metrics),
 		Profiles:     p.Profiles,
-		NewAllowance: p.NewAllowance,
+		NewAllowance: p.NewRateLimiter,
 		StorageHost:  "storagesvc." + common.Tenancy.InstallNamespace,
 		Unowned:      cfg.Pods.DisableOwnerReferences,
 	}, nil

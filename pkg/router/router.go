@@ -77,7 +77,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	defer stopFollowing()
 	// In the other scope a route needs no grant to be served.
 	if common.Tenancy.WatchScope != tenancy.ClusterScope {
-		grants := p.AdmitOnceGranted(manager)
+		grants := p.WaitForGrants(manager)
 		followers.Go(func() { grants.Follow(following) })
 	}
 	storedClaims := claimstore.New(p.Kube, common.Tenancy, routes.Ledger(), p.Log)

@@ -28,9 +28,9 @@ func graceOf(ctx context.Context) time.Duration {
 	return accessGrace
 }
 
-// Unanswered reports whether the error says nothing about the request itself: the API server was out of reach,
+// IsTransient reports whether the error says nothing about the request itself: the API server was out of reach,
 // overloaded or too slow.
-func Unanswered(err error) bool {
+func IsTransient(err error) bool {
 	if answer, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		code := answer.Status().Code
 		return code == http.StatusTooManyRequests || code >= http.StatusInternalServerError

@@ -314,7 +314,7 @@ func (r *record) mayJustBeUnlucky() bool {
 
 // unanswered reports whether the tenant is missing for a reason that may have nothing to do with it.
 func (r *record) unanswered() bool {
-	return slices.ContainsFunc(r.parts, func(p *part) bool { return !p.added && (Unanswered(p.err) || errors.Is(p.err, errAllNamespaces)) })
+	return slices.ContainsFunc(r.parts, func(p *part) bool { return !p.added && (IsTransient(p.err) || errors.Is(p.err, errAllNamespaces)) })
 }
 
 func (r *record) stopTimer() {

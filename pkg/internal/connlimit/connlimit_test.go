@@ -28,7 +28,7 @@ func newSite(t *testing.T, pending, idle int64, options Options) *site {
 	s := &site{Limiter: New(pending, idle), entered: make(chan struct{}, 100), proceed: make(chan struct{})}
 	server := &http.Server{Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/admitted" {
-			Admit(r.Context())
+			Accept(r.Context())
 		}
 		if r.URL.Path != "/" {
 			s.entered <- struct{}{}

@@ -2,7 +2,7 @@
 //
 // A connection is in one of three states:
 //
-//   - Pending: it is new, or has begun a request that no handler has called [Admit] for. It costs a fixed amount, and
+//   - Pending: it is new, or has begun a request that no handler has called [Accept] for. It costs a fixed amount, and
 //     more for what it has sent.
 //   - Admitted: its request belongs to a tenant or a role, and counts against their limits instead.
 //   - Idle: it is kept alive between two requests.
@@ -43,7 +43,7 @@ func New(pending, idle int64) *Limiter {
 
 // Options describe one listener.
 type Options struct {
-	// BufferedBody is how much of a body the handlers hold in memory before they call [Admit].
+	// BufferedBody is how much of a body the handlers hold in memory before they call [Accept].
 	BufferedBody int64
 	// LargestFirst closes an address's costliest connection in place of its oldest. It suits a listener to which one
 	// client relays everyone's requests, and keeps spare connections.
@@ -68,9 +68,9 @@ func (l *Limiter) Guard(server *http.Server, inner net.Listener, options Options
 	return guard
 }
 
-// Admit says that the request of this context now counts against a limit of the caller's own. Its connection is then
+// Accept says that the request of this context now counts against a limit of the caller's own. Its connection is then
 // safe from the limiter until the handler returns.
-func Admit(ctx context.Context) {
+func Accept(ctx context.Context) {
 	if c, ok := ctx.Value(connKey{}).(*conn); ok {
 		c.move(nil)
 	}

@@ -15,7 +15,7 @@ import (
 // Each path takes a signed POST of JSON.
 const (
 	EnsurePath   = "/v3/ensure"
-	LeasePath    = "/v3/lease"
+	ReservePath  = "/v3/lease"
 	ActivityPath = "/v3/activity"
 	UsagePath    = "/v3/usage"
 )
@@ -29,8 +29,8 @@ type Function struct {
 	Generation   int64     `json:"generation"`
 }
 
-// Demand asks for pods.
-type Demand struct {
+// PodRequest asks for pods.
+type PodRequest struct {
 	Function Function `json:"function"`
 	// Pods is how many poolmgr pods the router could keep busy, those that it has included.
 	Pods int `json:"pods,omitempty"`
@@ -42,8 +42,8 @@ type Demand struct {
 	Unresponsive []types.UID `json:"unresponsive,omitempty"`
 }
 
-// Supply answers a [Demand] with all pods that serve the function.
-type Supply struct {
+// PodResponse answers a [PodRequest] with all pods that serve the function.
+type PodResponse struct {
 	Endpoints []podstatus.Endpoint `json:"endpoints"`
 }
 
@@ -107,9 +107,9 @@ func (e *Error) Status() int {
 	}
 }
 
-// Leased reports whether each request for the function needs a [Client.Lease], since the executor must
+// NeedsReservation reports whether each request for the function needs a [Client.Reserve], since the executor must
 // count them.
-func Leased(fn *fv1.Function) bool {
+func NeedsReservation(fn *fv1.Function) bool {
 	strict := fn.Annotations[fv1.ConcurrencyEnforcementAnnotation] == fv1.ConcurrencyEnforcementStrict
 	return fnspec.ExecutorType(fn) == fv1.ExecutorTypePoolmgr && (fn.Spec.OnceOnly || strict)
 }

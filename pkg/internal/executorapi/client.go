@@ -62,8 +62,8 @@ func (c *Client) Close() { c.transport.CloseIdleConnections() }
 // Ensure has pods started until demand.Pods exist, within the function's concurrency; equal demands share
 // them. It returns as soon as a pod serves that is in neither Have nor Failed, or at once if enough do.
 // While the function's newest version cannot start, the pods may be of an older generation.
-func (c *Client) Ensure(ctx context.Context, demand Demand) ([]podstatus.Endpoint, error) {
-	var supply Supply
+func (c *Client) Ensure(ctx context.Context, demand PodRequest) ([]podstatus.Endpoint, error) {
+	var supply PodResponse
 	body, err := c.insist(ctx, EnsurePath, demand, &supply)
 	if err != nil {
 		return nil, err
@@ -72,10 +72,10 @@ func (c *Client) Ensure(ctx context.Context, demand Demand) ([]podstatus.Endpoin
 	return supply.Endpoints, nil
 }
 
-// Lease reserves room for one request on a pod, until release is called or ctx ends. The lease is the open
+// Reserve reserves room for one request on a pod, until release is called or ctx ends. The lease is the open
 // connection, so a router that dies leaves none behind.
-func (c *Client) Lease(ctx context.Context, demand Demand) (endpoint podstatus.Endpoint, release func(), err error) {
-	body, err := c.insist(ctx, LeasePath, demand, &endpoint)
+func (c *Client) Reserve(ctx context.Context, demand PodRequest) (endpoint podstatus.Endpoint, release func(), err error) {
+	body, err := c.insist(ctx, ReservePath, demand, &endpoint)
 	if err != nil {
 		return endpoint, nil, err
 	}

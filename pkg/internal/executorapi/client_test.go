@@ -37,9 +37,9 @@ func refuse(w http.ResponseWriter, refusal *Error) {
 
 func TestEnsureWaitsForALeaderAndFollowsTheRedirect(t *testing.T) {
 	leader := replica(t, func(w http.ResponseWriter, r *http.Request) {
-		var demand Demand
+		var demand PodRequest
 		assert.NoError(t, json.NewDecoder(r.Body).Decode(&demand))
-		_ = json.NewEncoder(w).Encode(Supply{Endpoints: []podstatus.Endpoint{{Function: demand.Function.UID}}})
+		_ = json.NewEncoder(w).Encode(PodResponse{Endpoints: []podstatus.Endpoint{{Function: demand.Function.UID}}})
 	})
 	var calls atomic.Int32
 	client := NewClient(replica(t, func(w http.ResponseWriter, r *http.Request) {
@@ -51,7 +51,7 @@ func TestEnsureWaitsForALeaderAndFollowsTheRedirect(t *testing.T) {
 	})+"/", master())
 	defer client.Close()
 
-	endpoints, err := client.Ensure(t.Context(), Demand{Function: Function{UID: "f"}})
+	endpoints, err := client.Ensure(t.Context(), PodRequest{Function: Function{UID: "f"}})
 	require.NoError(t, err)
 	assert.Equal(t, []podstatus.Endpoint{{Function: "f"}}, endpoints)
 }
@@ -64,7 +64,7 @@ func TestOtherRefusalsAreFinal(t *testing.T) {
 			calls.Add(1)
 			refuse(w, refusal)
 		}), master())
-		_, err := client.Ensure(t.Context(), Demand{})
+		_, err := client.Ensure(t.Context(), PodRequest{})
 		client.Close()
 		assert.Equal(t, refusal, err)
 		assert.Equal(t, int32(1), calls.Load())
@@ -84,7 +84,7 @@ func TestALeaseThatIsReleasedKeepsNoPort(t *testing.T) {
 	}), master())
 	defer client.Close()
 
-	_, release, err := client.Lease(t.Context(), Demand{})
+	_, release, err := client.Reserve(t.Context(), PodRequest{})
 	require.NoError(t, err)
 	release()
 	assert.ErrorIs(t, <-ended, syscall.ECONNRESET)
@@ -100,7 +100,7 @@ func TestPatienceEnds(t *testing.T) {
 		require.Error(t, client.Report(t.Context(), Activity{}))
 		assert.Zero(t, time.Since(began), "a report is tried once")
 
-		_, err := client.Ensure(t.Context(), Demand{})
+		_, err := client.Ensure(t.Context(), PodRequest{})
 		var refusal *Error
 		require.ErrorAs(t, err, &refusal)
 		assert.Equal(t, Unavailable, refusal.Reason)
@@ -108,7 +108,7 @@ func TestPatienceEnds(t *testing.T) {
 
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		_, err = client.Ensure(ctx, Demand{})
+		_, err = client.Ensure(ctx, PodRequest{})
 		assert.ErrorIs(t, err, context.DeadlineExceeded)
 	})
 }
@@ -129,7 +129,7 @@ func (s *succession) RoundTrip(*http.Request) (*http.Response, error) {
 func TestPatienceBeginsAnewWithEachLeaderThatIsLost(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client := &Client{url: "http://127.0.0.1", http: &http.Client{Transport: &succession{}}}
-		_, err := client.Ensure(t.Context(), Demand{})
+		_, err := client.Ensure(t.Context(), PodRequest{})
 		assert.NoError(t, err)
 	})
 }
@@ -145,7 +145,7 @@ func TestALeaseLastsUntilItIsReleased(t *testing.T) {
 	}), master())
 	defer client.Close()
 
-	endpoint, release, err := client.Lease(t.Context(), Demand{})
+	endpoint, release, err := client.Reserve(t.Context(), PodRequest{})
 	require.NoError(t, err)
 	assert.Equal(t, podstatus.Endpoint{Pod: "p"}, endpoint)
 	lease := <-held
@@ -159,5 +159,5 @@ func TestOnlyCountedPoolFunctionsAreLeased(t *testing.T) {
 	strict.Annotations = map[string]string{fv1.ConcurrencyEnforcementAnnotation: fv1.ConcurrencyEnforcementStrict}
 	deployed := once.DeepCopy()
 	deployed.Spec.InvokeStrategy.ExecutionStrategy.ExecutorType = fv1.ExecutorTypeNewdeploy
-	assert.Equal(t, []bool{false, true, true, false}, []bool{Leased(plain), Leased(once), Leased(strict), Leased(deployed)})
+	assert.Equal(t, []bool{false, true, true, false}, []bool{NeedsReservation(plain), NeedsReservation(once), NeedsReservation(strict), NeedsReservation(deployed)})
 }

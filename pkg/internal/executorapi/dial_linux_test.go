@@ -31,7 +31,7 @@ func TestALeaderThatFallsSilentIsGivenUp(t *testing.T) {
 			var dead atomic.Bool
 			client := NewClient(replica(t, func(w http.ResponseWriter, _ *http.Request) {
 				if dead.Swap(true) {
-					_ = json.NewEncoder(w).Encode(Supply{})
+					_ = json.NewEncoder(w).Encode(PodResponse{})
 					return
 				}
 				conn, _, err := http.NewResponseController(w).Hijack()
@@ -50,7 +50,7 @@ func TestALeaderThatFallsSilentIsGivenUp(t *testing.T) {
 			if betweenCalls {
 				require.NoError(t, client.Report(ctx, Activity{}))
 			}
-			_, err := client.Ensure(ctx, Demand{})
+			_, err := client.Ensure(ctx, PodRequest{})
 			assert.NoError(t, err)
 		})
 	}

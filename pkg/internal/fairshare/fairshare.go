@@ -26,8 +26,8 @@ var (
 	ErrShare = errors.New("over the holder's share")
 )
 
-// Pool is safe for concurrent use. It remembers only those who hold something.
-type Pool[K comparable] struct {
+// Budget is safe for concurrent use. It remembers only those who hold something.
+type Budget[K comparable] struct {
 	capacity int64
 
 	mu      sync.Mutex
@@ -41,13 +41,13 @@ type holding struct {
 }
 
 // New returns an unused pool.
-func New[K comparable](capacity int64) *Pool[K] {
-	return &Pool[K]{capacity: capacity, holders: map[K]holding{}}
+func New[K comparable](capacity int64) *Budget[K] {
+	return &Budget[K]{capacity: capacity, holders: map[K]holding{}}
 }
 
 // Acquire takes an amount for the key, which may have up to limit acquisitions at once. It never waits.
-// Each call that returns nil needs a [Pool.Release] of the same amount.
-func (p *Pool[K]) Acquire(key K, amount int64, limit int) error {
+// Each call that returns nil needs a [Budget.Release] of the same amount.
+func (p *Budget[K]) Acquire(key K, amount int64, limit int) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	held := p.holders[key]
@@ -65,15 +65,15 @@ func (p *Pool[K]) Acquire(key K, amount int64, limit int) error {
 }
 
 // allows takes what the holder would have, and what would then be free.
-func (p *Pool[K]) allows(held, free int64) bool {
+func (p *Budget[K]) allows(held, free int64) bool {
 	if held <= p.capacity/smallDivisor {
 		return free >= 0
 	}
 	return held <= heldPerFree*(free-p.capacity/reserveDivisor)
 }
 
-// Release undoes one [Pool.Acquire].
-func (p *Pool[K]) Release(key K, amount int64) {
+// Release undoes one [Budget.Acquire].
+func (p *Budget[K]) Release(key K, amount int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.used -= amount

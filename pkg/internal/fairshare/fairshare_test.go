@@ -10,7 +10,7 @@ import (
 )
 
 // fill takes one unit after another until the key is refused.
-func fill(pool *Pool[int], key, limit int) (taken int, err error) {
+func fill(pool *Budget[int], key, limit int) (taken int, err error) {
 	for ; err == nil; taken++ {
 		err = pool.Acquire(key, 1, limit)
 	}

@@ -7,7 +7,7 @@ import (
 
 // Reservation is what one request holds of a pool, which it may take step by step. It is safe for concurrent use.
 type Reservation[K comparable] struct {
-	pool *Pool[K]
+	pool *Budget[K]
 	key  K
 
 	mu       sync.Mutex
@@ -16,7 +16,7 @@ type Reservation[K comparable] struct {
 }
 
 // Reserve returns a reservation that holds nothing yet.
-func (p *Pool[K]) Reserve(key K) *Reservation[K] { return &Reservation[K]{pool: p, key: key} }
+func (p *Budget[K]) Reserve(key K) *Reservation[K] { return &Reservation[K]{pool: p, key: key} }
 
 // Hold takes that much more, if the holder's share has room.
 func (r *Reservation[K]) Hold(amount int64) bool {

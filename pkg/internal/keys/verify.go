@@ -60,7 +60,7 @@ func VerifyOr(keys Source, maxBody int64, next http.Handler, refuse func(http.Re
 		if hasBody {
 			_ = connection.SetReadDeadline(time.Time{})
 		}
-		connlimit.Admit(r.Context())
+		connlimit.Accept(r.Context())
 		next.ServeHTTP(w, admitted)
 	})
 }

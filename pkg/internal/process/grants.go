@@ -28,8 +28,8 @@ type Grants struct {
 	latest      time.Time
 }
 
-// AdmitOnceGranted has the manager hold each new tenant back until the result, which must be followed, sees its grant.
-func (p *Process) AdmitOnceGranted(manager *tenancy.Manager) *Grants {
+// WaitForGrants has the manager hold each new tenant back until the result, which must be followed, sees its grant.
+func (p *Process) WaitForGrants(manager *tenancy.Manager) *Grants {
 	g := &Grants{process: p, byNamespace: map[string]chan struct{}{}}
 	manager.AdmitWith(func(ctx context.Context, namespace string) func() {
 		g.await(ctx, namespace, func() bool {

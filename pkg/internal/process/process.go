@@ -37,7 +37,7 @@ type Process struct {
 	Master  *keys.Ring
 	Metrics *prometheus.Registry
 	// Profiles have been read before any subscriber is called.
-	Profiles *profile.Book
+	Profiles *profile.Store
 
 	name    string
 	cfg     role.Config
@@ -86,7 +86,7 @@ func New(name string, cfg role.Config) (*Process, error) {
 		Log:      cfg.Log,
 		Master:   keys.NewRing(keys.Pair{Current: cfg.MasterKey, Old: cfg.OldMasterKey}),
 		Metrics:  metrics,
-		Profiles: &profile.Book{},
+		Profiles: &profile.Store{},
 		name:     name,
 		cfg:      cfg,
 		leases:   leases,

@@ -26,7 +26,7 @@ func (p *Process) NewManager(subscribers ...tenancy.NamespaceSubscriber) (*tenan
 // limits to fall back on, also for a subscriber that asks only now and then.
 type notingProfiles struct {
 	tenancy.NamespaceSubscriber
-	profiles *profile.Book
+	profiles *profile.Store
 }
 
 func (n notingProfiles) OnNamespaceAdd(ctx context.Context, tenant *tenancy.Tenant) error {
@@ -92,7 +92,7 @@ func (p *Process) LeadTenants(ctx context.Context, begin func() Term) error {
 		if term.Admission != nil {
 			manager.AdmitWith(term.Admission)
 		} else {
-			grants := p.AdmitOnceGranted(manager)
+			grants := p.WaitForGrants(manager)
 			grants.seen = term.GrantSeen
 			others.Go(func() { grants.Follow(ctx) })
 		}

@@ -59,18 +59,18 @@ func TestABadProfileIsRefusedWithTheCause(t *testing.T) {
 
 func TestATenantThatNamesNoProfileGetsTheDefaultInForce(t *testing.T) {
 	tenant, _ := tenanttest.New(t)
-	var none *profile.Book
+	var none *profile.Store
 	assert.Equal(t, profile.Isolated, none.Of(tenant).Network)
 
 	set, err := profile.Parse("{default: {builds: 2}, gold: {builds: 9}}")
 	require.NoError(t, err)
-	var book profile.Book
+	var book profile.Store
 	book.Use(set)
 	assert.Equal(t, 2, book.Of(tenant).Builds)
 }
 
 func TestWithoutItsProfileATenantKeepsItsLastLimitsOrGetsTheStrictest(t *testing.T) {
-	var book profile.Book
+	var book profile.Store
 	use := func(text string) {
 		set, err := profile.Parse(text)
 		require.NoError(t, err)

@@ -83,11 +83,11 @@ type kept struct {
 
 // Start watches the tenant's Environments. It calls changed, which must not wait, whenever an answer of
 // [Fleet.Find] may have changed. No builder goes to sleep while building reports true.
-func (f *Factory) Start(ctx context.Context, tenant *tenancy.Tenant, allowance process.Allowance, changed func(), building func(environment string) bool) (*Fleet, error) {
+func (f *Factory) Start(ctx context.Context, tenant *tenancy.Tenant, allowance process.RateLimiter, changed func(), building func(environment string) bool) (*Fleet, error) {
 	fleet := &Fleet{
 		factory: f, tenant: tenant, changed: changed, building: building, memory: f.memory.Open(tenant), kept: map[string]kept{}, sleep: map[string]*sleep.Timer{},
 	}
-	fleet.queue = reconcile.NewQueue(tenant, "builder", 1, allowance.Charging(fleet.reconcile))
+	fleet.queue = reconcile.NewQueue(tenant, "builder", 1, allowance.Limit(fleet.reconcile))
 	kind := tenancy.Kind[*fv1.Environment]{Resource: "environments", Client: tenancy.ClientFor(f.proc.Fission.CoreV1().Environments)}
 	err := watchOnce(ctx, fleet, &fleet.environments, kind, func(env *fv1.Environment) {
 		fleet.queue.Add(env.Name)

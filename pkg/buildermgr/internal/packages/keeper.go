@@ -34,8 +34,8 @@ type Service struct {
 	Fission      versioned.Interface
 	Fleets       *builders.Factory
 	Runner       *build.Runner
-	Profiles     *profile.Book
-	NewAllowance func() process.Allowance
+	Profiles     *profile.Store
+	NewAllowance func() process.RateLimiter
 	// StorageHost is the one host to which a fetcher may send a signature.
 	StorageHost string
 	// Concurrency is how many builds one tenant runs at once, unless its profile says so.
@@ -81,7 +81,7 @@ func (s *Service) Serve(ctx context.Context, tenant *tenancy.Tenant) (err error)
 	}
 	allowance := s.NewAllowance()
 	collector := unused.NewCollector(tenant, s.Fission.CoreV1(), s.UnusedGrace, allowance)
-	k.queue = reconcile.NewQueue(tenant, "package", workers, allowance.Charging(k.reconcile))
+	k.queue = reconcile.NewQueue(tenant, "package", workers, allowance.Limit(k.reconcile))
 	kind := tenancy.Kind[*fv1.Package]{Resource: "packages", Client: tenancy.ClientFor(s.Fission.CoreV1().Packages), Trim: trim}
 	k.packages, err = tenancy.Watch(ctx, tenant, kind, func(before, after *fv1.Package) {
 		name := cmp.Or(after, before).Name

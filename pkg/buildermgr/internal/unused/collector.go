@@ -43,12 +43,12 @@ type Collector struct {
 }
 
 // NewCollector returns a collector that waits for [Collector.Start]. With a grace of zero it does nothing.
-func NewCollector(tenant *tenancy.Tenant, fission fissionv1.CoreV1Interface, grace time.Duration, allowance process.Allowance) *Collector {
+func NewCollector(tenant *tenancy.Tenant, fission fissionv1.CoreV1Interface, grace time.Duration, allowance process.RateLimiter) *Collector {
 	c := &Collector{
 		tenant: tenant, fission: fission, grace: grace,
 		ledger: ledger{users: map[string]sets.Set[string]{}, entries: map[string]*entry{}},
 	}
-	c.queue = reconcile.NewQueue(tenant, "unused package", 1, allowance.Charging(c.reconcile))
+	c.queue = reconcile.NewQueue(tenant, "unused package", 1, allowance.Limit(c.reconcile))
 	return c
 }
 

@@ -34,7 +34,7 @@ func (h holder) counted() holder { return holder{account: h.account, calls: h.ca
 // holds bounds the requests that are under way, and the memory that they take: for each tenant, and in sum.
 type holds struct {
 	// counts goes by the number of requests alone, and memory by bytes alone.
-	counts, memory *fairshare.Pool[holder]
+	counts, memory *fairshare.Budget[holder]
 	ceilings       *ceilings
 	noRoom         error
 }

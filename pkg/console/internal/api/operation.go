@@ -149,7 +149,7 @@ func (s *server) enter(r *request, callsFunction bool) (err error) {
 	who := holder{account: account, calls: callsFunction, upgrade: callsFunction && r.Header["Upgrade"] != nil}
 	r.hold, err = s.holds.open(who, limit, process.RequestCost(r.Request))
 	if err == nil {
-		connlimit.Admit(r.Context())
+		connlimit.Accept(r.Context())
 	}
 	return err
 }

@@ -25,7 +25,7 @@ type inventory struct {
 func (c *change) load(ctx context.Context) error {
 	var found inventory
 	namespace, all := c.tenant.Name, metav1.ListOptions{}
-	err := reconcile.Together(
+	err := reconcile.Parallel(
 		func() error {
 			list, err := c.fission.Functions(namespace).List(ctx, all)
 			found.functions = byName(list.Items)

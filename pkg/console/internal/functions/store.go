@@ -181,7 +181,7 @@ func (c *change) intend(ctx context.Context, touched ...parts) error {
 
 // committed takes the outcome of a Function's write. One without an answer may yet arrive, and need its Package.
 func (c *change) committed(err error) error {
-	c.inDoubt = tenancy.Unanswered(err) || errors.Is(err, io.EOF)
+	c.inDoubt = tenancy.IsTransient(err) || errors.Is(err, io.EOF)
 	return err
 }
 

@@ -70,7 +70,7 @@ func (g *Group[Message]) Handler() http.Handler {
 // Broadcast returns once this replica and all others have received the message. One that cannot be reached is logged.
 func (g *Group[Message]) Broadcast(ctx context.Context, message Message) {
 	ctx, began := context.WithoutCancel(ctx), time.Now()
-	err := reconcile.Together(
+	err := reconcile.Parallel(
 		func() error {
 			g.receive(ctx, message)
 			return nil
@@ -98,7 +98,7 @@ func (g *Group[Message]) sendToAll(ctx context.Context, message Message) error {
 	for _, address := range addresses {
 		sends = append(sends, func() error { return g.send(ctx, address, body) })
 	}
-	return reconcile.Together(sends...)
+	return reconcile.Parallel(sends...)
 }
 
 // addresses are read anew each time, since a cache could lack a replica that is serving already.

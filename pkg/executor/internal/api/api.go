@@ -34,22 +34,22 @@ type Term struct {
 func (s *Server) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST "+executorapi.EnsurePath, handle(s, ensure))
-	mux.Handle("POST "+executorapi.LeasePath, handle(s, lease))
+	mux.Handle("POST "+executorapi.ReservePath, handle(s, lease))
 	mux.Handle("POST "+executorapi.ActivityPath, handle(s, activity))
 	mux.Handle("POST "+executorapi.UsagePath, handle(s, usage))
 	return mux
 }
 
-func ensure(w http.ResponseWriter, r *http.Request, term *Term, demand executorapi.Demand) error {
+func ensure(w http.ResponseWriter, r *http.Request, term *Term, demand executorapi.PodRequest) error {
 	endpoints, err := term.Ensure(r.Context(), demand)
 	if err == nil {
-		reply(w, http.StatusOK, executorapi.Supply{Endpoints: endpoints})
+		reply(w, http.StatusOK, executorapi.PodResponse{Endpoints: endpoints})
 	}
 	return err
 }
 
 // lease holds the reply open, and the lease with it, until the router hangs up.
-func lease(w http.ResponseWriter, r *http.Request, term *Term, demand executorapi.Demand) error {
+func lease(w http.ResponseWriter, r *http.Request, term *Term, demand executorapi.PodRequest) error {
 	endpoint, release, err := term.Lease(r.Context(), demand)
 	if err != nil {
 		return err

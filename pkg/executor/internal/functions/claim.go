@@ -77,7 +77,7 @@ func (t *tenant) handOverAfter(loading <-chan struct{}, p *pod, claimed *corev1.
 		case <-loading:
 		case <-time.After(headStart):
 		}
-		ctx, cancel := context.WithTimeout(t.startAllowance.Charge(ctx), requestTimeout)
+		ctx, cancel := context.WithTimeout(t.startAllowance.Context(ctx), requestTimeout)
 		defer cancel()
 		_ = t.handOver(ctx, claimed, fn)
 		t.locked(func() { p.handingOver = false })

@@ -33,7 +33,7 @@ type outcome struct {
 }
 
 // await repeats try until it is done.
-func (t *tenant) await(ctx context.Context, demand executorapi.Demand, lease bool, try attempt) error {
+func (t *tenant) await(ctx context.Context, demand executorapi.PodRequest, lease bool, try attempt) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(t.handle.Context(), cancel)()

@@ -31,8 +31,8 @@ type Dependencies struct {
 	Master       keys.Source
 	Objects      *objects.Builder
 	Metrics      *Metrics
-	Profiles     *profile.Book
-	NewAllowance func() process.Allowance
+	Profiles     *profile.Store
+	NewAllowance func() process.RateLimiter
 	// StorageHost is the one host to which a fetcher may send a signature.
 	StorageHost string
 	// Unowned says that objects get no owner references, so that only we clean up after their owners.

@@ -18,7 +18,7 @@ func insist(ctx context.Context, request func(context.Context) error) (err error
 	defer cancel()
 	pauses := wait.Backoff{Duration: 10 * time.Millisecond, Factor: 2, Steps: 8}
 	for {
-		if err = request(ctx); !tenancy.Unanswered(err) {
+		if err = request(ctx); !tenancy.IsTransient(err) {
 			return err
 		}
 		select {
@@ -36,7 +36,7 @@ func (t *tenant) writeOnce(ctx context.Context, name string, v version, write fu
 	err = insist(ctx, func(ctx context.Context) error {
 		var failure error
 		written, failure = write(ctx)
-		if !inDoubt || failure == nil || tenancy.Unanswered(failure) {
+		if !inDoubt || failure == nil || tenancy.IsTransient(failure) {
 			inDoubt = failure != nil
 			return failure
 		}
@@ -45,7 +45,7 @@ func (t *tenant) writeOnce(ctx context.Context, name string, v version, write fu
 			showClaim(current)
 		}
 		switch {
-		case tenancy.Unanswered(err):
+		case tenancy.IsTransient(err):
 			return err
 		case err == nil && ownerOf(current) == v.fn.UID && current.Annotations[objects.RevisionAnnotation] == v.revision:
 			written = current

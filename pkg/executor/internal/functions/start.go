@@ -69,7 +69,7 @@ func (t *tenant) start(f *function, v version, attempt func(context.Context) *pr
 	t.Metrics.coldStarts.WithLabelValues(f.Namespace, f.Name).Inc()
 	t.handle.Go(func(ctx context.Context) {
 		timeout := specializationTimeout(v.fn)
-		ctx, cancel := context.WithTimeoutCause(t.startAllowance.Charge(ctx), timeout, fmt.Errorf("the function did not start within %s", timeout))
+		ctx, cancel := context.WithTimeoutCause(t.startAllowance.Context(ctx), timeout, fmt.Errorf("the function did not start within %s", timeout))
 		defer cancel()
 		failed := attempt(ctx)
 		t.change(func() {

@@ -34,7 +34,7 @@ const (
 )
 
 // Ensure meets the demand as executorapi.Client.Ensure describes.
-func (e *Executor) Ensure(ctx context.Context, demand executorapi.Demand) (endpoints []podstatus.Endpoint, err error) {
+func (e *Executor) Ensure(ctx context.Context, demand executorapi.PodRequest) (endpoints []podstatus.Endpoint, err error) {
 	t, unknown := e.tenantOf(demand.Function)
 	if unknown != nil {
 		return nil, unknown
@@ -67,7 +67,7 @@ func (e *Executor) Ensure(ctx context.Context, demand executorapi.Demand) (endpo
 }
 
 // Lease reserves room for one request, until release is called.
-func (e *Executor) Lease(ctx context.Context, demand executorapi.Demand) (endpoint podstatus.Endpoint, release func(), err error) {
+func (e *Executor) Lease(ctx context.Context, demand executorapi.PodRequest) (endpoint podstatus.Endpoint, release func(), err error) {
 	t, unknown := e.tenantOf(demand.Function)
 	if unknown != nil {
 		return endpoint, nil, unknown
@@ -132,11 +132,11 @@ func (t *tenant) atPodLimit(patience time.Duration) *problem {
 	return &problem{reason: reasonAtCapacity, message: message, hint: message, patience: patience}
 }
 
-func avoided(p *pod, demand executorapi.Demand, waited time.Duration) bool {
+func avoided(p *pod, demand executorapi.PodRequest, waited time.Duration) bool {
 	return waited < avoidTimeout && slices.Contains(demand.Unresponsive, p.UID)
 }
 
-func suspect(p *pod, demand executorapi.Demand, waited time.Duration) bool {
+func suspect(p *pod, demand executorapi.PodRequest, waited time.Duration) bool {
 	return waited < suspectPause && slices.Contains(demand.Failed, p.UID)
 }
 
@@ -204,7 +204,7 @@ func (p *pod) endpoint(function types.UID) podstatus.Endpoint {
 
 // verify condemns the pods that a router could not connect to, if we cannot either: the kubelet would take
 // seconds to tell. Those of container functions are left to it, since they are as good after a restart.
-func (t *tenant) verify(ctx context.Context, demand executorapi.Demand) {
+func (t *tenant) verify(ctx context.Context, demand executorapi.PodRequest) {
 	var probes sync.WaitGroup
 	defer probes.Wait()
 	t.mu.Lock()

@@ -39,7 +39,7 @@ type tenant struct {
 	// surveyed is closed once the workloads that were there before this term have been counted.
 	surveyed chan struct{}
 	// startAllowance is apart from the reconcilers', so that no start waits behind the tenant's own edits.
-	startAllowance process.Allowance
+	startAllowance process.RateLimiter
 	memory         *metering.MemoryAccount
 	coldStarts     prometheus.Counter
 
@@ -134,8 +134,8 @@ func newTenant(e *Executor, handle *tenancy.Tenant) *tenant {
 	}
 	t.readProfile()
 	allowance := e.NewAllowance()
-	t.functionQueue = reconcile.NewQueue(handle, "Function", workersPerKind, allowance.Charging(t.reconcileFunction))
-	t.environmentQueue = reconcile.NewQueue(handle, "Environment", workersPerKind, allowance.Charging(t.reconcileEnvironment))
+	t.functionQueue = reconcile.NewQueue(handle, "Function", workersPerKind, allowance.Limit(t.reconcileFunction))
+	t.environmentQueue = reconcile.NewQueue(handle, "Environment", workersPerKind, allowance.Limit(t.reconcileEnvironment))
 	handle.Defer(func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()

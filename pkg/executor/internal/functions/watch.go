@@ -49,7 +49,7 @@ func (l *lazy[T]) need(ctx context.Context, group *errgroup.Group, t *tenant, ki
 
 // watch starts the informers that even an empty tenant needs.
 func (t *tenant) watch(ctx context.Context) error {
-	return reconcile.Together(func() error {
+	return reconcile.Parallel(func() error {
 		kind := tenancy.Kind[*fv1.Function]{Resource: "functions", Client: tenancy.ClientFor(t.Fission.CoreV1().Functions)}
 		_, err := tenancy.Watch(ctx, t.handle, kind, t.functionChanged)
 		return err

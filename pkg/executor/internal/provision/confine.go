@@ -115,7 +115,7 @@ func (t *tenant) confine(ctx context.Context) error {
 			func() error { return t.keepQuota(ctx, verify) },
 			func() error { return t.limits.keep(ctx, namespace, limitsName, limitsSpec(chosen.Containers), verify) })
 	}
-	err = reconcile.Together(steps...)
+	err = reconcile.Parallel(steps...)
 	t.confined = t.confined || err == nil
 	return err
 }

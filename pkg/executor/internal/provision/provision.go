@@ -45,7 +45,7 @@ func (t *tenant) provision(ctx context.Context) error {
 		}
 		return nil
 	}
-	return reconcile.Together(forPods, forConsole, t.granting(ctx, router), t.granting(ctx, timer), t.granting(ctx, kubewatcher))
+	return reconcile.Parallel(forPods, forConsole, t.granting(ctx, router), t.granting(ctx, timer), t.granting(ctx, kubewatcher))
 }
 
 // isNew reports whether no executor has let the tenant have pods yet.
@@ -73,7 +73,7 @@ func (t *tenant) prepareForPods(ctx context.Context) (credentials string, err er
 		return "", err
 	}
 	var fetcherAccount *corev1.ServiceAccount
-	if err := reconcile.Together(
+	if err := reconcile.Parallel(
 		func() (err error) { fetcherAccount, err = t.account(ctx, fetcher); return err },
 		func() (err error) { _, err = t.account(ctx, builder); return err },
 		t.granting(ctx, fetcher),

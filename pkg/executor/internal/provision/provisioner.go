@@ -24,7 +24,7 @@ import (
 type Provisioner struct {
 	confinement
 	isolation        isolation
-	profiles         *profile.Book
+	profiles         *profile.Store
 	kube             kubernetes.Interface
 	master           *keys.Ring
 	installNamespace string
@@ -58,7 +58,7 @@ type tenant struct {
 type Config struct {
 	Kube     kubernetes.Interface
 	Master   *keys.Ring
-	Profiles *profile.Book
+	Profiles *profile.Store
 	Tenancy  tenancy.Config
 	Network  Network
 }

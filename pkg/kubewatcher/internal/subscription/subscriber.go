@@ -21,9 +21,9 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/internal/checkpoint"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
+	"github.com/fission-mt/fission-mt/pkg/internal/objectlimit"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
-	"github.com/fission-mt/fission-mt/pkg/internal/roster"
 	"github.com/fission-mt/fission-mt/pkg/internal/status"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -45,8 +45,8 @@ func Subscriber(p *process.Process, caller *invoke.Caller) tenancy.NamespaceSubs
 			kinds:         kinds,
 			dispatcher:    caller.For(tenant),
 			reporter:      invoke.NewReporter[*fv1.KubernetesWatchTrigger](client(tenant.Name())),
-			allowance:     p.NewAllowance(),
-			roster:        roster.New(0, 0),
+			allowance:     p.NewRateLimiter(),
+			roster:        objectlimit.New(0, 0),
 			feeds:         map[string]*feed{},
 			subscriptions: map[string]*subscription{},
 		}
@@ -84,7 +84,7 @@ type watcher struct {
 	kinds       []kind
 	dispatcher  *invoke.Dispatcher
 	keeper      *checkpoint.Keeper[record]
-	allowance   process.Allowance
+	allowance   process.RateLimiter
 	triggers    *tenancy.Cache[*fv1.KubernetesWatchTrigger]
 	queue       *reconcile.Queue
 	wantedLimit atomic.Int64
@@ -92,7 +92,7 @@ type watcher struct {
 	// Only the queue's one worker touches these.
 	reporter      *invoke.Reporter[*fv1.KubernetesWatchTrigger]
 	limit         int
-	roster        *roster.Roster
+	roster        *objectlimit.Limit
 	feeds         map[string]*feed
 	subscriptions map[string]*subscription
 
@@ -224,7 +224,7 @@ func (w *watcher) report(ctx context.Context, trigger *fv1.KubernetesWatchTrigge
 	} else if meta.FindStatusCondition(current, checkpointCondition) != nil {
 		wanted = append(wanted, status.Condition(checkpointCondition, true, "CheckpointWritten", "the next leader goes on from here"))
 	}
-	return w.reporter.Report(w.allowance.Charge(ctx), trigger, current, wanted)
+	return w.reporter.Report(w.allowance.Context(ctx), trigger, current, wanted)
 }
 
 func (w *watcher) restored() bool {
@@ -242,7 +242,7 @@ func (w *watcher) restore(stored record) {
 	}
 	w.histories = map[types.UID]*history{}
 	// Triggers past the limit get no history. The watcher's own roster belongs to the queue's worker.
-	triggers, inForce := w.triggers.List(), roster.New(int(w.wantedLimit.Load()), 0)
+	triggers, inForce := w.triggers.List(), objectlimit.New(int(w.wantedLimit.Load()), 0)
 	for _, trigger := range triggers {
 		if trigger.DeletionTimestamp == nil {
 			inForce.Set(trigger.Name, trigger.CreationTimestamp.Time, 0)

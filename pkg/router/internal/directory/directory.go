@@ -26,7 +26,7 @@ type Options struct {
 	Fission  versioned.Interface
 	Fleet    *pods.Fleet
 	Metrics  *metrics.Metrics
-	Profiles *profile.Book
+	Profiles *profile.Store
 	// Wanted is that of the namespace manager.
 	Wanted func(namespace string) (types.UID, bool)
 	// Reserved reports whether a path is the router's own.

@@ -10,14 +10,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/internal/annotation"
-	"github.com/fission-mt/fission-mt/pkg/internal/roster"
+	"github.com/fission-mt/fission-mt/pkg/internal/objectlimit"
 )
 
 func TestOnlyALabelledTenantsTriggersAreLimited(t *testing.T) {
 	for static, beyond := range map[bool]map[string]string{false: {"t1000": "LimitExceeded"}, true: {}} {
 		d := New(Options{})
 		n := &tenant{
-			Directory: d, owner: d.ledger.Join("a", "a", static), roster: roster.New(0, 0),
+			Directory: d, owner: d.ledger.Join("a", "a", static), roster: objectlimit.New(0, 0),
 			functions: map[string]*function{"f": {}}, triggers: map[string]*trigger{},
 		}
 		n.setLimitLocked(limitFor(1000, static))

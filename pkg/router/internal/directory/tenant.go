@@ -9,9 +9,9 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/objectlimit"
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
-	"github.com/fission-mt/fission-mt/pkg/internal/roster"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/claims"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/grants"
@@ -40,7 +40,7 @@ type tenant struct {
 	mu        sync.RWMutex
 	functions map[string]*function
 	triggers  map[string]*trigger
-	roster    *roster.Roster
+	roster    *objectlimit.Limit
 	limit     routeLimit
 	grants    grants.Grants
 }
@@ -53,7 +53,7 @@ type function struct {
 func (d *Directory) add(ctx context.Context, handle *tenancy.Tenant) error {
 	t := &tenant{
 		Directory: d, handle: handle, pods: d.options.Fleet.Tenant(handle),
-		functions: map[string]*function{}, triggers: map[string]*trigger{}, roster: roster.New(0, 0),
+		functions: map[string]*function{}, triggers: map[string]*trigger{}, roster: objectlimit.New(0, 0),
 		owner: d.ledger.Join(handle.Name(), handle.UID(), handle.Static()), meter: d.options.Metrics.Tenant(handle.Name()),
 	}
 	t.account = proxy.NewAccount(t.meter)

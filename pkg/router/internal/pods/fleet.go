@@ -21,8 +21,8 @@ import (
 
 // Executor is what [executorapi.Client] does.
 type Executor interface {
-	Ensure(context.Context, executorapi.Demand) ([]podstatus.Endpoint, error)
-	Lease(context.Context, executorapi.Demand) (endpoint podstatus.Endpoint, release func(), err error)
+	Ensure(context.Context, executorapi.PodRequest) ([]podstatus.Endpoint, error)
+	Reserve(context.Context, executorapi.PodRequest) (endpoint podstatus.Endpoint, release func(), err error)
 	Report(context.Context, executorapi.Activity) error
 }
 

@@ -95,7 +95,7 @@ func (p *Pool) Update(fn *fv1.Function) {
 			Name: fn.Name, UID: fn.UID, Generation: fn.Generation,
 		},
 		deployed:   fnspec.ExecutorType(fn) != fv1.ExecutorTypePoolmgr,
-		leased:     executorapi.Leased(fn),
+		leased:     executorapi.NeedsReservation(fn),
 		newestOnly: fnspec.NewestOnly(fn),
 		slots:      max(fn.Spec.RequestsPerPod, 1),
 		maxPods:    cmp.Or(max(fn.Spec.Concurrency, 0), fv1.DefaultConcurrency),

@@ -38,7 +38,7 @@ type search struct {
 }
 
 type call struct {
-	demand executorapi.Demand
+	demand executorapi.PodRequest
 	cancel context.CancelFunc
 }
 
@@ -81,7 +81,7 @@ func (p *Pool) ask(now time.Time) {
 		return
 	}
 
-	demand := executorapi.Demand{Function: p.spec.Function, Pods: pods, Have: p.unresponsivePods()}
+	demand := executorapi.PodRequest{Function: p.spec.Function, Pods: pods, Have: p.unresponsivePods()}
 	for _, e := range p.usable {
 		demand.Have = append(demand.Have, e.Pod)
 	}

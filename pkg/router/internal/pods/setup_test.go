@@ -41,7 +41,7 @@ type world struct {
 
 // question is a call of Ensure or Lease.
 type question struct {
-	executorapi.Demand
+	executorapi.PodRequest
 	ctx    context.Context
 	done   chan struct{}
 	supply []podstatus.Endpoint
@@ -72,8 +72,8 @@ func (o owner) Go(work func(context.Context)) bool {
 	return true
 }
 
-func (w *world) Ensure(ctx context.Context, demand executorapi.Demand) ([]podstatus.Endpoint, error) {
-	q := &question{Demand: demand, ctx: ctx, done: make(chan struct{})}
+func (w *world) Ensure(ctx context.Context, demand executorapi.PodRequest) ([]podstatus.Endpoint, error) {
+	q := &question{PodRequest: demand, ctx: ctx, done: make(chan struct{})}
 	w.mu.Lock()
 	w.questions = append(w.questions, q)
 	w.mu.Unlock()
@@ -85,7 +85,7 @@ func (w *world) Ensure(ctx context.Context, demand executorapi.Demand) ([]podsta
 	}
 }
 
-func (w *world) Lease(ctx context.Context, demand executorapi.Demand) (podstatus.Endpoint, func(), error) {
+func (w *world) Reserve(ctx context.Context, demand executorapi.PodRequest) (podstatus.Endpoint, func(), error) {
 	supply, err := w.Ensure(ctx, demand)
 	if err != nil {
 		return podstatus.Endpoint{}, nil, err

@@ -113,8 +113,8 @@ func (p *Pool) lease(ctx context.Context, spec spec, past history, unresponsive 
 		// The executor may well name the same pod again.
 		pause(ctx, penalty(len(past.failed)))
 	}
-	demand := executorapi.Demand{Function: spec.Function, Pods: 1, Failed: past.failed, Unresponsive: unresponsive}
-	known, release, err := p.tenant.fleet.executor.Lease(ctx, demand)
+	demand := executorapi.PodRequest{Function: spec.Function, Pods: 1, Failed: past.failed, Unresponsive: unresponsive}
+	known, release, err := p.tenant.fleet.executor.Reserve(ctx, demand)
 	impatience.Stop()
 	stop()
 	if err == nil && ctx.Err() != nil {

@@ -91,7 +91,9 @@ func TestAPodThatDiedBeforeTheRequestWasWrittenCostsNoFailure(t *testing.T) {
 	for method, body := range map[string]string{http.MethodGet: "", http.MethodDelete: "", http.MethodPost: "payload"} {
 		s := newStage(t)
 		dying, alive := s.serve(hello), s.serve(echo)
-		s.ensure = func(executorapi.Demand) ([]podstatus.Endpoint, error) { return podstatus.Endpoints(podAt(alive)), nil }
+		s.ensure = func(executorapi.PodRequest) ([]podstatus.Endpoint, error) {
+			return podstatus.Endpoints(podAt(alive)), nil
+		}
 		s.start().tenant.PodChanged(nil, podAt(dying))
 		s.keepAlive(1)
 
@@ -113,7 +115,7 @@ func TestAPodThatDiedBeforeTheRequestWasWrittenCostsNoFailure(t *testing.T) {
 func cold(t *testing.T) (s *stage, awaitDemand func()) {
 	s = newStage(t)
 	var asked atomic.Bool
-	s.ensure = func(executorapi.Demand) ([]podstatus.Endpoint, error) { asked.Store(true); return nil, nil }
+	s.ensure = func(executorapi.PodRequest) ([]podstatus.Endpoint, error) { asked.Store(true); return nil, nil }
 	return s.start(), func() { require.Eventually(t, asked.Load, patience, tick) }
 }
 
@@ -158,7 +160,7 @@ func TestABodyThatWaitedArrivesWholeAndStillFlowsBothWays(t *testing.T) {
 
 func TestARefusedRequestIsNotAskedForItsBody(t *testing.T) {
 	s := newStage(t)
-	s.ensure = func(executorapi.Demand) ([]podstatus.Endpoint, error) {
+	s.ensure = func(executorapi.PodRequest) ([]podstatus.Endpoint, error) {
 		return nil, &executorapi.Error{Reason: executorapi.CapacityExceeded}
 	}
 	conn := s.start().raw("POST / HTTP/1.1", "Host: f", "Expect: 100-continue", "Content-Length: 4", "", "body")

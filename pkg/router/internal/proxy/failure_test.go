@@ -28,7 +28,7 @@ func TestTheExecutorsRefusalsShowTheirDetailOnlyForDebugging(t *testing.T) {
 		for debug, shown := range map[bool]string{false: "hint", true: "detail"} {
 			s := newStage(t)
 			s.options.Debug = debug
-			s.ensure = func(executorapi.Demand) ([]podstatus.Endpoint, error) {
+			s.ensure = func(executorapi.PodRequest) ([]podstatus.Endpoint, error) {
 				return nil, &executorapi.Error{Reason: reason, Message: "detail", Hint: "hint"}
 			}
 			assert.Equal(t, expected+"hint", s.start().get().failure())
@@ -41,7 +41,9 @@ func TestABodySurvivesAPodThatTakesNoConnection(t *testing.T) {
 	s := newStage(t)
 	dead, alive := s.serve(hello), s.serve(echo)
 	dead.Close()
-	s.ensure = func(executorapi.Demand) ([]podstatus.Endpoint, error) { return podstatus.Endpoints(podAt(alive)), nil }
+	s.ensure = func(executorapi.PodRequest) ([]podstatus.Endpoint, error) {
+		return podstatus.Endpoints(podAt(alive)), nil
+	}
 	s.start().tenant.PodChanged(nil, podAt(dead))
 	assert.Equal(t, "payload", s.send(http.MethodPost, "/", strings.NewReader("payload")).text())
 }

@@ -26,7 +26,7 @@ func (c *call) open() *Failure {
 	case !c.memory.Hold(process.RequestCost(c.request) + c.HeldBody):
 		hint = "the namespace's open requests are at their limit, which is its share of this router's memory"
 	default:
-		connlimit.Admit(c.request.Context())
+		connlimit.Accept(c.request.Context())
 		return nil
 	}
 	c.close()

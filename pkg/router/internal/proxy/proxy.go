@@ -40,7 +40,7 @@ type Proxy struct {
 	options         Options
 	metrics         *metrics.Metrics
 	log             logr.Logger
-	memory          *fairshare.Pool[holder]
+	memory          *fairshare.Budget[holder]
 	plain, flushing httputil.ReverseProxy
 }
 

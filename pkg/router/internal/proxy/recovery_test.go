@@ -90,7 +90,7 @@ func TestAPodThatLoopsGetsNoFurtherCallAndIsReported(t *testing.T) {
 			server, looping := r.oneThread()
 			first, second := podAt(server), podAt(r.serve(hello))
 			r.tenant.PodChanged(nil, first)
-			r.ensure = func(demand executorapi.Demand) ([]podstatus.Endpoint, error) {
+			r.ensure = func(demand executorapi.PodRequest) ([]podstatus.Endpoint, error) {
 				if demand.Pods == 2 && slices.Contains(demand.Have, first.UID) {
 					return podstatus.Endpoints(second), nil
 				}

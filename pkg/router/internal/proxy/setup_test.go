@@ -44,7 +44,7 @@ type stage struct {
 	invocation Invocation
 	// tune may shorten the function's timeouts below a second.
 	tune   func(*version)
-	ensure func(executorapi.Demand) ([]podstatus.Endpoint, error)
+	ensure func(executorapi.PodRequest) ([]podstatus.Endpoint, error)
 
 	endTenant context.CancelFunc
 	tenant    *pods.Tenant
@@ -55,7 +55,7 @@ type stage struct {
 
 func newStage(t testing.TB) *stage {
 	s := &stage{TB: t, options: Options{DialAttempts: 3, StreamIdleTimeout: patience, Memory: 1 << 30}, tune: func(*version) {}}
-	s.ensure = func(executorapi.Demand) ([]podstatus.Endpoint, error) { return nil, nil }
+	s.ensure = func(executorapi.PodRequest) ([]podstatus.Endpoint, error) { return nil, nil }
 	s.invocation.Life, s.endTenant = context.WithCancel(t.Context())
 	s.tenant = pods.NewFleet(s, pods.Options{IdleConnections: 64, FunctionQueue: 100, TenantQueue: 100}).Tenant(owner{s.invocation.Life})
 	return s
@@ -109,11 +109,11 @@ func podAt(server *httptest.Server) *corev1.Pod {
 	}
 }
 
-func (s *stage) Ensure(_ context.Context, demand executorapi.Demand) ([]podstatus.Endpoint, error) {
+func (s *stage) Ensure(_ context.Context, demand executorapi.PodRequest) ([]podstatus.Endpoint, error) {
 	return s.ensure(demand)
 }
 
-func (*stage) Lease(context.Context, executorapi.Demand) (podstatus.Endpoint, func(), error) {
+func (*stage) Reserve(context.Context, executorapi.PodRequest) (podstatus.Endpoint, func(), error) {
 	panic("the stage has no leases")
 }
 

@@ -149,7 +149,7 @@ func (c evictionCase) run(t *testing.T) {
 	known := make(chan struct{})
 	close(known)
 	settings := Settings{
-		Store: faulty, Trash: trash, Master: keys.Pair{Current: []byte(master)}, MaxUpload: gi, Profiles: &profile.Book{},
+		Store: faulty, Trash: trash, Master: keys.Pair{Current: []byte(master)}, MaxUpload: gi, Profiles: &profile.Store{},
 		Tenants: &tenancy.Registry[*Tenant]{}, TenantsKnown: known, Namespaces: fake.NewSimpleClientset(namespace).CoreV1().Namespaces(),
 	}
 	settings.Profiles.Use(profiles)

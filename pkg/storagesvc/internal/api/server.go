@@ -29,7 +29,7 @@ type Settings struct {
 	Tenants *tenancy.Registry[*Tenant]
 	// TenantsKnown is closed once Tenants is complete.
 	TenantsKnown <-chan struct{}
-	Profiles     *profile.Book
+	Profiles     *profile.Store
 	Namespaces   usage.Namespaces
 	Owners       *usage.Owners
 	Unclaimed    *usage.Unclaimed
@@ -92,13 +92,13 @@ func (s *server) withCaller(serve func(http.ResponseWriter, *http.Request, calle
 // admittedPerTenant are served too, but stay in the listener's common budget, which bounds their memory.
 func (s *server) admit(r *http.Request, who caller) (release func()) {
 	if who.tenant == nil {
-		connlimit.Admit(r.Context())
+		connlimit.Accept(r.Context())
 		return func() {}
 	}
 	if tenant, served := s.Tenants.Get(who.namespace); served {
 		select {
 		case tenant.admitted <- struct{}{}:
-			connlimit.Admit(r.Context())
+			connlimit.Accept(r.Context())
 			return func() { <-tenant.admitted }
 		default:
 		}

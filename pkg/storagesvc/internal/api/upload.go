@@ -61,7 +61,7 @@ func (s *server) upload(w http.ResponseWriter, r *http.Request, signed signature
 	}
 	defer buffered.close()
 	if shown != nil {
-		connlimit.Admit(r.Context())
+		connlimit.Accept(r.Context())
 	}
 
 	received, err := io.Copy(buffered, io.LimitReader(file, size+1))

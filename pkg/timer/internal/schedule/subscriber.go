@@ -8,9 +8,9 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/internal/checkpoint"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
+	"github.com/fission-mt/fission-mt/pkg/internal/objectlimit"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
-	"github.com/fission-mt/fission-mt/pkg/internal/roster"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -26,10 +26,10 @@ func Subscriber(p *process.Process, caller *invoke.Caller) tenancy.NamespaceSubs
 			dispatcher: caller.For(tenant),
 			reporter:   invoke.NewReporter[*fv1.TimeTrigger](triggers(tenant.Name())),
 			entries:    map[string]*entry{},
-			roster:     roster.New(0, 0),
+			roster:     objectlimit.New(0, 0),
 			saved:      make(chan struct{}),
 		}
-		t.reports = reconcile.NewQueue(tenant, "TimeTrigger", 1, p.NewAllowance().Charging(t.report))
+		t.reports = reconcile.NewQueue(tenant, "TimeTrigger", 1, p.NewRateLimiter().Limit(t.report))
 		t.keeper = checkpoint.New(tenant, p.Kube, "timer", checkpoint.Hooks[record]{
 			Restore: t.restore, Snapshot: t.snapshot, Saved: t.confirm, ErrChanged: t.reportAll, Settle: t.dispatcher.Wait,
 		})

@@ -11,8 +11,8 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/checkpoint"
 	"github.com/fission-mt/fission-mt/pkg/internal/cronspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
+	"github.com/fission-mt/fission-mt/pkg/internal/objectlimit"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
-	"github.com/fission-mt/fission-mt/pkg/internal/roster"
 	"github.com/fission-mt/fission-mt/pkg/internal/status"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -28,7 +28,7 @@ type timetable struct {
 
 	mu      sync.Mutex
 	entries map[string]*entry
-	roster  *roster.Roster
+	roster  *objectlimit.Limit
 	limit   int
 	// inherited holds the marks of other replicas that no job has taken over yet. It is nil until the checkpoint has
 	// been read, and no job starts before that.

@@ -15,24 +15,24 @@ import (
 // allowancesPerClient is how many allowances in full use take all of a client's rate and burst.
 const allowancesPerClient = 5
 
-// Allowance is a share of the API clients' rate. With one for each tenant, a flood of edits delays only its own.
-type Allowance struct{ limiter *rate.Limiter }
+// RateLimiter is a share of the API clients' rate. With one for each tenant, a flood of edits delays only its own.
+type RateLimiter struct{ limiter *rate.Limiter }
 
 type allowanceKey struct{}
 
-// NewAllowance returns a full one.
-func (p *Process) NewAllowance() Allowance {
-	return Allowance{rate.NewLimiter(rate.Limit(p.cfg.Kube.QPS/allowancesPerClient), max(p.cfg.Kube.Burst/allowancesPerClient, 1))}
+// NewRateLimiter returns a full one.
+func (p *Process) NewRateLimiter() RateLimiter {
+	return RateLimiter{rate.NewLimiter(rate.Limit(p.cfg.Kube.QPS/allowancesPerClient), max(p.cfg.Kube.Burst/allowancesPerClient, 1))}
 }
 
-// Charge returns a context whose requests, by [Process.Kube] and [Process.Fission], wait for the allowance first.
-func (a Allowance) Charge(ctx context.Context) context.Context {
+// Context returns a context whose requests, by [Process.Kube] and [Process.Fission], wait for the allowance first.
+func (a RateLimiter) Context(ctx context.Context) context.Context {
 	return context.WithValue(ctx, allowanceKey{}, a.limiter)
 }
 
-// Charging is [Allowance.Charge] for each call of a reconciler.
-func (a Allowance) Charging(work reconcile.Func) reconcile.Func {
-	return func(ctx context.Context, name string) (time.Duration, error) { return work(a.Charge(ctx), name) }
+// Limit is [RateLimiter.Context] for each call of a reconciler.
+func (a RateLimiter) Limit(work reconcile.Func) reconcile.Func {
+	return func(ctx context.Context, name string) (time.Duration, error) { return work(a.Context(ctx), name) }
 }
 
 // honouringAllowances leaves a client without a rate as it is, since there is then nothing to use up.

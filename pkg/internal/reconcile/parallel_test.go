@@ -10,7 +10,7 @@ import (
 
 func TestAPanicInOneOfSeveralStepsIsItsError(t *testing.T) {
 	var finished bool
-	err := reconcile.Together(
+	err := reconcile.Parallel(
 		func() error { finished = true; return nil },
 		func() error { panic("a bad object") },
 	)

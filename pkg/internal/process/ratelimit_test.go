@@ -25,8 +25,8 @@ func TestAFloodUsesUpOnlyItsOwnAllowance(t *testing.T) {
 			return time.Since(began).Seconds()
 		}
 		// The bubble's clock moves only by the limiters' waits.
-		assert.InDelta(t, 100, spend(p.NewAllowance().Charge(t.Context()), 4100), 0.01)
-		assert.Zero(t, spend(p.NewAllowance().Charge(t.Context()), 100))
+		assert.InDelta(t, 100, spend(p.NewRateLimiter().Context(t.Context()), 4100), 0.01)
+		assert.Zero(t, spend(p.NewRateLimiter().Context(t.Context()), 100))
 		assert.Positive(t, spend(t.Context(), 500), "the client's own rate still holds")
 	})
 }

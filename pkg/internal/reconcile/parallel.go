@@ -9,9 +9,9 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// Together runs the steps in parallel, and returns the error of the first in the list that failed. That of
+// Parallel runs the steps in parallel, and returns the error of the first in the list that failed. That of
 // the fastest would differ from retry to retry, and so would the condition that quotes it. A panic is its step's error.
-func Together(steps ...func() error) error {
+func Parallel(steps ...func() error) error {
 	errs := make([]error, len(steps))
 	var running sync.WaitGroup
 	for i, step := range steps {

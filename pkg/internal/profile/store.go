@@ -24,8 +24,8 @@ const (
 
 var errNoDefault = errors.New(`the key ` + configMapKey + ` lacks the profile "default"`)
 
-// Book holds the profiles that are in force. The zero Book, and a nil one, has only the built-in default.
-type Book struct {
+// Store holds the profiles that are in force. The zero Book, and a nil one, has only the built-in default.
+type Store struct {
 	edition atomic.Pointer[edition]
 	// last holds the *Profile that each live *tenancy.Tenant last had.
 	last sync.Map
@@ -44,11 +44,11 @@ var builtIn = sync.OnceValue(func() *edition {
 })
 
 // Use puts the profiles in force.
-func (b *Book) Use(set Set) { b.edition.Store(&edition{set, set.standIn()}) }
+func (b *Store) Use(set Set) { b.edition.Store(&edition{set, set.standIn()}) }
 
 // Find returns the tenant's profile. If there is none of that name, it returns an error and a stand-in, which has the
 // tenant's last limits, or the strictest if it never had any in this process.
-func (b *Book) Find(tenant *tenancy.Tenant) (*Profile, error) {
+func (b *Store) Find(tenant *tenancy.Tenant) (*Profile, error) {
 	found, err := b.FindByNamespace(tenant.Namespace())
 	if b == nil {
 		return found, err
@@ -68,8 +68,8 @@ func (b *Book) Find(tenant *tenancy.Tenant) (*Profile, error) {
 	return found, err
 }
 
-// FindByNamespace is [Book.Find] for a role that runs no manager. Its stand-in is always the strictest.
-func (b *Book) FindByNamespace(namespace *corev1.Namespace) (*Profile, error) {
+// FindByNamespace is [Store.Find] for a role that runs no manager. Its stand-in is always the strictest.
+func (b *Store) FindByNamespace(namespace *corev1.Namespace) (*Profile, error) {
 	current := builtIn()
 	if b != nil {
 		current = cmp.Or(b.edition.Load(), current)
@@ -85,9 +85,9 @@ func (b *Book) FindByNamespace(namespace *corev1.Namespace) (*Profile, error) {
 	}
 }
 
-// Of is [Book.Find] for those who leave it to the executor to report an unknown profile. It is cheap enough
+// Of is [Store.Find] for those who leave it to the executor to report an unknown profile. It is cheap enough
 // for each request. A subscriber that keeps the result gets a resync when it may have changed.
-func (b *Book) Of(tenant *tenancy.Tenant) *Profile {
+func (b *Store) Of(tenant *tenancy.Tenant) *Profile {
 	found, _ := b.Find(tenant)
 	return found
 }
@@ -97,7 +97,7 @@ func (b *Book) Of(tenant *tenancy.Tenant) *Profile {
 // While the ConfigMap is missing, emptied or broken, the last profiles stay in force. A process that starts has none.
 // If the ConfigMap is missing or emptied, every tenant then gets the stand-in. If it is broken, changed is not
 // called, so that a rollout with bad values stops, and leaves the replicas that have the last profiles at work.
-func (b *Book) Follow(ctx context.Context, kube kubernetes.Interface, namespace string, log logr.Logger, changed func()) {
+func (b *Store) Follow(ctx context.Context, kube kubernetes.Interface, namespace string, log logr.Logger, changed func()) {
 	kind := tenancy.Kind[*corev1.ConfigMap]{
 		Resource:      "configmaps",
 		Client:        tenancy.ClientFor(kube.CoreV1().ConfigMaps),
