@@ -16,13 +16,13 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/role"
-	"github.com/fission-mt/fission-mt/pkg/router/internal/claimstore"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/directory"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/listener"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim/store"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -80,7 +80,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		grants := p.WaitForGrants(manager)
 		followers.Go(func() { grants.Follow(following) })
 	}
-	storedClaims := claimstore.New(p.Kube, common.Tenancy, routes.Ledger(), p.Log)
+	storedClaims := store.New(p.Kube, common.Tenancy, routes.Ledger(), p.Log)
 	followers.Go(func() { storedClaims.Follow(following, func() { p.Follow(following, manager) }) })
 	followers.Go(func() { fleet.ReportActivity(following, p.Log) })
 

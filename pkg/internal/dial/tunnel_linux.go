@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// lastWords is how long the other end may go on sending once it has all that this end had to say.
-	lastWords = time.Second
+	// replyTimeout is how long the other end may go on sending once it has all that this end had to say.
+	replyTimeout = time.Second
 	// The kernel gives no notice of an empty send queue, so it is asked after pauses that double between these.
 	firstPause   = 10 * time.Millisecond
 	longestPause = time.Second
@@ -21,7 +21,7 @@ func (c conn) CloseWrite() error {
 	for pause := firstPause; c.sending(); pause = min(2*pause, longestPause) {
 		time.Sleep(pause)
 	}
-	return c.SetReadDeadline(time.Now().Add(lastWords))
+	return c.SetReadDeadline(time.Now().Add(replyTimeout))
 }
 
 // sending reports whether the connection is open, and holds bytes that the other end has not acknowledged.

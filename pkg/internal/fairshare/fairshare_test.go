@@ -10,32 +10,32 @@ import (
 )
 
 // fill takes one unit after another until the key is refused.
-func fill(pool *Budget[int], key, limit int) (taken int, err error) {
+func fill(budget *Budget[int], key, limit int) (taken int, err error) {
 	for ; err == nil; taken++ {
-		err = pool.Acquire(key, 1, limit)
+		err = budget.Acquire(key, 1, limit)
 	}
 	return taken - 1, err
 }
 
 func TestAHolderStopsAtItsLimitUntilItReleases(t *testing.T) {
-	pool := New[int](4096)
-	taken, err := fill(pool, 1, 100)
+	budget := New[int](4096)
+	taken, err := fill(budget, 1, 100)
 	assert.Equal(t, 100, taken)
 	assert.ErrorIs(t, err, ErrLimit)
-	pool.Release(1, 1)
-	assert.NoError(t, pool.Acquire(1, 1, 100))
+	budget.Release(1, 1)
+	assert.NoError(t, budget.Acquire(1, 1, 100))
 }
 
 func TestEachFloodGetsLessAndLeavesRoomForOthers(t *testing.T) {
-	pool := New[int](4096)
+	budget := New[int](4096)
 	var shares []int
 	for key := range 30 {
-		taken, err := fill(pool, key, math.MaxInt)
+		taken, err := fill(budget, key, math.MaxInt)
 		require.ErrorIs(t, err, ErrShare)
 		shares = append(shares, taken)
 	}
 	assert.Equal(t, []int{2867, 573, 115, 23, 16, 16}, shares[:6])
-	assert.NoError(t, pool.Acquire(-1, 16, 1), "a bystander beside 30 floods")
+	assert.NoError(t, budget.Acquire(-1, 16, 1), "a bystander beside 30 floods")
 }
 
 func TestTheCapacityIsNeverPassedAndAllComesBack(t *testing.T) {
@@ -44,25 +44,25 @@ func TestTheCapacityIsNeverPassedAndAllComesBack(t *testing.T) {
 		key    int
 		amount int64
 	}
-	random, pool := rand.New(rand.NewPCG(1, 2)), New[int](capacity)
+	random, budget := rand.New(rand.NewPCG(1, 2)), New[int](capacity)
 	var held []acquisition
 	var sum int64
 	for range 20_000 {
 		next := acquisition{random.IntN(400), 1 + random.Int64N(50)}
-		if pool.Acquire(next.key, next.amount, 5) == nil {
+		if budget.Acquire(next.key, next.amount, 5) == nil {
 			held = append(held, next)
 			sum += next.amount
 		}
 		require.LessOrEqual(t, sum, int64(capacity))
 		if len(held) > 0 && random.IntN(5) == 0 {
-			pool.Release(held[0].key, held[0].amount)
+			budget.Release(held[0].key, held[0].amount)
 			sum -= held[0].amount
 			held = held[1:]
 		}
 	}
 	for _, last := range held {
-		pool.Release(last.key, last.amount)
+		budget.Release(last.key, last.amount)
 	}
-	assert.Zero(t, pool.used)
-	assert.Empty(t, pool.holders)
+	assert.Zero(t, budget.used)
+	assert.Empty(t, budget.holders)
 }

@@ -7,8 +7,8 @@ import (
 
 // Reservation is what one request holds of a pool, which it may take step by step. It is safe for concurrent use.
 type Reservation[K comparable] struct {
-	pool *Budget[K]
-	key  K
+	budget *Budget[K]
+	key    K
 
 	mu       sync.Mutex
 	amounts  []int64
@@ -16,13 +16,13 @@ type Reservation[K comparable] struct {
 }
 
 // Reserve returns a reservation that holds nothing yet.
-func (p *Budget[K]) Reserve(key K) *Reservation[K] { return &Reservation[K]{pool: p, key: key} }
+func (p *Budget[K]) Reserve(key K) *Reservation[K] { return &Reservation[K]{budget: p, key: key} }
 
 // Hold takes that much more, if the holder's share has room.
 func (r *Reservation[K]) Hold(amount int64) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.released || r.pool.Acquire(r.key, amount, math.MaxInt) != nil {
+	if r.released || r.budget.Acquire(r.key, amount, math.MaxInt) != nil {
 		return false
 	}
 	r.amounts = append(r.amounts, amount)
@@ -34,7 +34,7 @@ func (r *Reservation[K]) Release() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, amount := range r.amounts {
-		r.pool.Release(r.key, amount)
+		r.budget.Release(r.key, amount)
 	}
 	r.amounts, r.released = nil, true
 }

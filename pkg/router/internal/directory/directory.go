@@ -11,11 +11,11 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
-	"github.com/fission-mt/fission-mt/pkg/router/internal/claims"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/table"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -37,7 +37,7 @@ type Options struct {
 type Directory struct {
 	options Options
 	routes  *table.Table[*Target]
-	ledger  *claims.Ledger
+	ledger  *routeclaim.Ledger
 	tenants tenancy.Registry[*tenant]
 	// term is nil unless this replica leads.
 	term atomic.Pointer[term]
@@ -50,11 +50,11 @@ type term struct {
 
 // New returns a directory that is filled through its [Directory.Subscriber].
 func New(options Options) *Directory {
-	return &Directory{options: options, routes: table.New[*Target](), ledger: claims.NewLedger()}
+	return &Directory{options: options, routes: table.New[*Target](), ledger: routeclaim.NewLedger()}
 }
 
 // Ledger holds the claims of the directory's tenants, and must be told of suspended ones.
-func (d *Directory) Ledger() *claims.Ledger { return d.ledger }
+func (d *Directory) Ledger() *routeclaim.Ledger { return d.ledger }
 
 // Subscriber is for the replica's namespace manager.
 func (d *Directory) Subscriber() tenancy.NamespaceSubscriber {
@@ -78,9 +78,9 @@ func (d *Directory) Subscriber() tenancy.NamespaceSubscriber {
 
 // Lookup finds the trigger for a request.
 func (d *Directory) Lookup(method, host, path string) table.Match[*Target] {
-	keeper, site := d.ledger.Keeper(host, path), d.ledger.Site(host)
+	keeper, site := d.ledger.SoleOwner(host, path), d.ledger.Site(host)
 	return d.routes.Lookup(method, host, path, func(t *Target) bool {
-		return t.claim.Serves(t.area, keeper) && (t.area.Host != "" || site.Admits(t.claim))
+		return t.claim.Serves(t.area, keeper) && (t.area.Host != "" || site.Allows(t.claim))
 	})
 }
 
@@ -105,7 +105,7 @@ func (d *Directory) Function(namespace string, uid types.UID, name string) (prox
 	if fn == nil {
 		return proxy.Invocation{}, false
 	}
-	return proxy.Invocation{Backend: fn.direct, Account: t.account, Life: t.handle.Context()}, true
+	return proxy.Invocation{Backend: fn.direct, Account: t.account, TenantContext: t.handle.Context()}, true
 }
 
 // Lead writes the triggers' conditions and keeps their Ingresses and HTTPRoutes, until ctx ends.

@@ -39,10 +39,10 @@ func (t *tenant) setLimitLocked(limit routeLimit) {
 		return
 	}
 	t.limit = limit
-	t.rerouteAll(t.roster.Resize(limit.routes, limit.instructions))
+	t.rerouteAll(t.inForce.Resize(limit.routes, limit.instructions))
 	// Those that stay refused name the limit in their conditions.
 	for name, tr := range t.triggers {
-		if !t.roster.Has(name) {
+		if !t.inForce.Has(name) {
 			t.reroute(tr)
 		}
 	}

@@ -17,7 +17,7 @@ func TestOnlyALabelledTenantsTriggersAreLimited(t *testing.T) {
 	for static, beyond := range map[bool]map[string]string{false: {"t1000": "LimitExceeded"}, true: {}} {
 		d := New(Options{})
 		n := &tenant{
-			Directory: d, owner: d.ledger.Join("a", "a", static), roster: objectlimit.New(0, 0),
+			Directory: d, owner: d.ledger.Join("a", "a", static), inForce: objectlimit.New(0, 0),
 			functions: map[string]*function{"f": {}}, triggers: map[string]*trigger{},
 		}
 		n.setLimitLocked(limitFor(1000, static))

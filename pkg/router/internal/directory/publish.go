@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/status"
-	"github.com/fission-mt/fission-mt/pkg/router/internal/claims"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim"
 )
 
 const publishTimeout = 30 * time.Second
@@ -50,7 +50,7 @@ func (t *tenant) publish(ctx context.Context, name string) (time.Duration, error
 	defer context.AfterFunc(term.ctx, cancel)()
 
 	t.ledger.Prune(t.options.Wanted)
-	v := t.verdict(name, term.keeper)
+	v := t.decision(name, term.keeper)
 	if v.undecided {
 		return 0, nil
 	}
@@ -83,8 +83,8 @@ func (t *tenant) written(object *fv1.HTTPTrigger, conditions []metav1.Condition)
 	}
 }
 
-// verdict has no object if the trigger is gone, and none exposed if it is to have no Ingress or HTTPRoute.
-type verdict struct {
+// decision has no object if the trigger is gone, and none exposed if it is to have no Ingress or HTTPRoute.
+type decision struct {
 	object, exposed *fv1.HTTPTrigger
 	refusal         *refusal
 	ungranted       expose.Problem
@@ -94,7 +94,7 @@ type verdict struct {
 	undecided bool
 }
 
-func (t *tenant) verdict(name string, keeper *expose.Keeper) (v verdict) {
+func (t *tenant) decision(name string, keeper *expose.Keeper) (v decision) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	tr := t.triggers[name]
@@ -102,10 +102,10 @@ func (t *tenant) verdict(name string, keeper *expose.Keeper) (v verdict) {
 		return v
 	}
 	claimed, conflict := tr.claim.Decide()
-	if t.limit.provisional && !t.roster.Has(name) {
+	if t.limit.provisional && !t.inForce.Has(name) {
 		claimed = nil
 	}
-	v = verdict{object: tr.object, refusal: tr.refusal, claimed: claimed, undecided: conflict == claims.Undecided}
+	v = decision{object: tr.object, refusal: tr.refusal, claimed: claimed, undecided: conflict == routeclaim.Undecided}
 	if conflict != "" {
 		v.refusal = refuse(fv1.HTTPTriggerReasonRouteConflict, "%s", conflict)
 		return v
@@ -129,7 +129,7 @@ func (t *tenant) verdict(name string, keeper *expose.Keeper) (v verdict) {
 	return v
 }
 
-func (v verdict) conditions(problem expose.Problem) []metav1.Condition {
+func (v decision) conditions(problem expose.Problem) []metav1.Condition {
 	admitted := status.Condition(fv1.HTTPTriggerConditionRouteAdmitted, true, fv1.HTTPTriggerReasonRouteAdmitted, "the router serves this trigger")
 	switch {
 	case v.refusal != nil:

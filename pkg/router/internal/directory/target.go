@@ -4,17 +4,17 @@ import (
 	"context"
 	"math/rand/v2"
 
-	"github.com/fission-mt/fission-mt/pkg/router/internal/claims"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim"
 )
 
 // Target is where an admitted trigger leads.
 type Target struct {
 	life       context.Context
 	account    *proxy.Account
-	claim      *claims.Claim
-	area       claims.Area
+	claim      *routeclaim.Claimant
+	area       routeclaim.Area
 	keepPrefix bool
 	cors       *proxy.CORS
 	requests   *metrics.Requests
@@ -36,7 +36,7 @@ func (t *Target) add(weight int, backend proxy.Backend) {
 
 // Invocation draws the function for a request. It is given the whole path, and what follows the matched part.
 func (t *Target) Invocation(path, rest string) proxy.Invocation {
-	invocation := proxy.Invocation{Account: t.account, Life: t.life, Subpath: rest, CORS: t.cors, Requests: t.requests}
+	invocation := proxy.Invocation{Account: t.account, TenantContext: t.life, Subpath: rest, CORS: t.cors, Requests: t.requests}
 	if t.keepPrefix {
 		invocation.Subpath = path[1:]
 	}

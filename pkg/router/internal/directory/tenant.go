@@ -13,11 +13,11 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
-	"github.com/fission-mt/fission-mt/pkg/router/internal/claims"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/grants"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -28,7 +28,7 @@ type tenant struct {
 	*Directory
 	handle  *tenancy.Tenant
 	pods    *pods.Tenant
-	owner   *claims.Owner
+	owner   *routeclaim.Owner
 	meter   *metrics.Tenant
 	account *proxy.Account
 	// queue holds the triggers whose conditions or Ingress may be out of date.
@@ -40,20 +40,20 @@ type tenant struct {
 	mu        sync.RWMutex
 	functions map[string]*function
 	triggers  map[string]*trigger
-	roster    *objectlimit.Limit
+	inForce   *objectlimit.Limit
 	limit     routeLimit
 	grants    grants.Grants
 }
 
 type function struct {
-	pool   *pods.Pool
+	pool   *pods.Balancer
 	direct proxy.Backend
 }
 
 func (d *Directory) add(ctx context.Context, handle *tenancy.Tenant) error {
 	t := &tenant{
 		Directory: d, handle: handle, pods: d.options.Fleet.Tenant(handle),
-		functions: map[string]*function{}, triggers: map[string]*trigger{}, roster: objectlimit.New(0, 0),
+		functions: map[string]*function{}, triggers: map[string]*trigger{}, inForce: objectlimit.New(0, 0),
 		owner: d.ledger.Join(handle.Name(), handle.UID(), handle.Static()), meter: d.options.Metrics.Tenant(handle.Name()),
 	}
 	t.account = proxy.NewAccount(t.meter)

@@ -3,7 +3,7 @@ package directory
 import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 
-	"github.com/fission-mt/fission-mt/pkg/router/internal/claims"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/table"
 )
 
@@ -13,8 +13,8 @@ type trigger struct {
 	route   *table.Route[*Target]
 	refusal *refusal
 
-	claim *claims.Claim
-	wants claims.Area
+	claim *routeclaim.Claimant
+	wants routeclaim.Area
 	// listed is the route while it is in the table. One that is refused stays out, and so slows no lookup.
 	listed *table.Route[*Target]
 }
@@ -45,7 +45,7 @@ func (t *tenant) setTrigger(object *fv1.HTTPTrigger) {
 	name := object.Name
 	tr := t.triggers[name]
 	if tr == nil {
-		tr = &trigger{claim: t.owner.NewClaim(name, func() { t.changed(name) })}
+		tr = &trigger{claim: t.owner.NewClaimant(name, func() { t.changed(name) })}
 		t.triggers[name] = tr
 	}
 	edited := tr.object == nil || tr.object.Generation != object.Generation || isPrivate(tr.object) != isPrivate(object)
@@ -53,7 +53,7 @@ func (t *tenant) setTrigger(object *fv1.HTTPTrigger) {
 		t.list(tr)
 		return
 	}
-	t.rerouteAll(t.roster.Set(name, object.CreationTimestamp.Time, cost(object)))
+	t.rerouteAll(t.inForce.Set(name, object.CreationTimestamp.Time, cost(object)))
 	t.reroute(tr)
 }
 
@@ -61,7 +61,7 @@ func (t *tenant) removeTrigger(name string) {
 	if tr := t.triggers[name]; tr != nil {
 		t.drop(tr)
 		t.changed(name)
-		t.rerouteAll(t.roster.Remove(name))
+		t.rerouteAll(t.inForce.Remove(name))
 	}
 }
 
@@ -85,7 +85,7 @@ func (t *tenant) rerouteAll(names []string) {
 // reroute lets go of the old route's series only after the new one holds its own, so that counters carry on.
 func (t *tenant) reroute(tr *trigger) {
 	old := tr.route
-	tr.route, tr.wants, tr.refusal = t.admit(tr.object, tr.claim)
+	tr.route, tr.wants, tr.refusal = t.compile(tr.object, tr.claim)
 	t.list(tr)
 	if old != nil {
 		old.Target.release()

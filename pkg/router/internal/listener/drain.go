@@ -9,11 +9,11 @@ import (
 
 // With the chart's preStop pause, these fit into the pod's termination grace period.
 const (
-	// lull without a request shows that the clients with kept-alive connections have moved on.
-	lull          = 2 * time.Second
-	longestLinger = 5 * time.Second
-	// upgradePatience is as long as the server gives other requests.
-	upgradePatience = 60 * time.Second
+	// quietPeriod without a request shows that the clients with kept-alive connections have moved on.
+	quietPeriod   = 2 * time.Second
+	maxDrainDelay = 5 * time.Second
+	// upgradeTimeout is as long as the server gives other requests.
+	upgradeTimeout = 60 * time.Second
 
 	drainPoll = 20 * time.Millisecond
 )
@@ -32,9 +32,9 @@ func Serve(ctx context.Context, handler http.Handler, serve func(context.Context
 		return err
 	case <-ctx.Done():
 	}
-	awaitWithin(longestLinger, func() bool { return time.Since(d.epoch) >= time.Duration(d.busyUntil.Load()) })
+	awaitWithin(maxDrainDelay, func() bool { return time.Since(d.epoch) >= time.Duration(d.busyUntil.Load()) })
 	closeListener()
-	awaitWithin(upgradePatience, func() bool { return d.underWay.Load() == 0 })
+	awaitWithin(upgradeTimeout, func() bool { return d.underWay.Load() == 0 })
 	return <-served
 }
 
@@ -60,7 +60,7 @@ func (d *drain) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	d.next.ServeHTTP(w, r)
 }
 
-func (d *drain) expectMore() { d.busyUntil.Store(int64(time.Since(d.epoch) + lull)) }
+func (d *drain) expectMore() { d.busyUntil.Store(int64(time.Since(d.epoch) + quietPeriod)) }
 
 func awaitWithin(limit time.Duration, done func() bool) {
 	for giveUp := time.Now().Add(limit); !done() && time.Now().Before(giveUp); {

@@ -43,7 +43,7 @@ func (s *server) call(ctx context.Context, header http.Header) string {
 }
 
 func TestTheListenerClosesAfterALullOrAtTheLimit(t *testing.T) {
-	for requests, linger := range map[int]time.Duration{0: 0, 1: lull, 2: time.Second + lull, 20: longestLinger} {
+	for requests, linger := range map[int]time.Duration{0: 0, 1: quietPeriod, 2: time.Second + quietPeriod, 20: maxDrainDelay} {
 		synctest.Test(t, func(t *testing.T) {
 			s, began := startServer(t, func(http.ResponseWriter, *http.Request) {}), time.Now()
 			for i := range requests {
@@ -59,7 +59,7 @@ func TestTheListenerClosesAfterALullOrAtTheLimit(t *testing.T) {
 }
 
 func TestAnUpgradedConnectionIsWaitedForUpToTheLimit(t *testing.T) {
-	for lasts, waited := range map[time.Duration]time.Duration{30 * time.Second: 30 * time.Second, time.Hour: lull + upgradePatience} {
+	for lasts, waited := range map[time.Duration]time.Duration{30 * time.Second: 30 * time.Second, time.Hour: quietPeriod + upgradeTimeout} {
 		synctest.Test(t, func(t *testing.T) {
 			s, began := startServer(t, func(http.ResponseWriter, *http.Request) { time.Sleep(lasts) }), time.Now()
 			connection := make(chan string)

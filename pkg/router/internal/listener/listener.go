@@ -22,8 +22,8 @@ const (
 
 	// maxPath bounds the work of matching.
 	maxPath = 16 << 10
-	// startPatience is how long a request waits for a replica that is still learning its tenants.
-	startPatience = 5 * time.Second
+	// startTimeout is how long a request waits for a replica that is still learning its tenants.
+	startTimeout = 5 * time.Second
 )
 
 // Router is what both listeners are made of.
@@ -59,7 +59,7 @@ func (rt *Router) receive(r *http.Request) *proxy.Failure {
 	case <-rt.Known:
 		return nil
 	case <-r.Context().Done():
-	case <-time.After(startPatience):
+	case <-time.After(startTimeout):
 	}
 	return starting()
 }

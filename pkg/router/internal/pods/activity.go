@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	reportEvery   = time.Second
-	reportTimeout = 5 * time.Second
+	reportInterval = time.Second
+	reportTimeout  = 5 * time.Second
 	// stopTimeout bounds the last report, which delays the end of the process.
 	stopTimeout = time.Second
 	// reportSize keeps each call well under the executor's limit on a body.
@@ -34,7 +34,7 @@ func (f *Fleet) ReportActivity(ctx context.Context, log logr.Logger) {
 			// The gap tells the executor that the next report may be older than its last sight of this one.
 			sequence++
 		}
-		pause(ctx, reportEvery)
+		pause(ctx, reportInterval)
 	}
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
@@ -45,44 +45,44 @@ func (f *Fleet) ReportActivity(ctx context.Context, log logr.Logger) {
 // reportAll sends one report, in as many parts as it takes.
 func (f *Fleet) reportAll(ctx context.Context, sequence int64) error {
 	f.mu.Lock()
-	pools := f.active
+	balancers := f.active
 	stuck := f.stuck[:min(len(f.stuck), reportSize)]
 	f.active, f.stuck = nil, f.stuck[len(stuck):]
 	f.mu.Unlock()
 
 	var failed error
-	for len(pools) > reportSize {
-		failed = errors.Join(failed, f.report(ctx, pools[:reportSize], executorapi.Activity{}))
-		pools = pools[reportSize:]
+	for len(balancers) > reportSize {
+		failed = errors.Join(failed, f.report(ctx, balancers[:reportSize], executorapi.Activity{}))
+		balancers = balancers[reportSize:]
 	}
 	last := executorapi.Activity{Stuck: stuck}
 	if failed == nil {
 		last.Router, last.Sequence = f.options.Name, sequence
 	}
-	return errors.Join(failed, f.report(ctx, pools, last))
+	return errors.Join(failed, f.report(ctx, balancers, last))
 }
 
-func (f *Fleet) report(ctx context.Context, pools []*Pool, activity executorapi.Activity) error {
+func (f *Fleet) report(ctx context.Context, balancers []*Balancer, activity executorapi.Activity) error {
 	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
 	defer cancel()
-	for _, p := range pools {
+	for _, p := range balancers {
 		activity.Functions = append(activity.Functions, p.activity())
 	}
 	err := f.executor.Report(ctx, activity)
-	for _, p := range pools {
+	for _, p := range balancers {
 		p.reported(err == nil)
 	}
 	return err
 }
 
-func (f *Fleet) enlist(p *Pool) {
+func (f *Fleet) enlist(p *Balancer) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.active = append(f.active, p)
 }
 
 // reportStuck puts the pod in the next report. If that is lost, the caller must repeat it.
-func (p *Pool) reportStuck(pod types.UID) {
+func (p *Balancer) reportStuck(pod types.UID) {
 	p.mu.Lock()
 	stuck := executorapi.FunctionActivity{Function: p.spec.Function, Pods: []types.UID{pod}}
 	p.mu.Unlock()
@@ -94,7 +94,7 @@ func (p *Pool) reportStuck(pod types.UID) {
 	}
 }
 
-func (p *Pool) occupy(e *endpoint) {
+func (p *Balancer) occupy(e *endpoint) {
 	e.busy++
 	e.used = true
 	if !e.listed {
@@ -106,7 +106,7 @@ func (p *Pool) occupy(e *endpoint) {
 }
 
 // activity includes pods that have left but still have a request, which the executor lets finish.
-func (p *Pool) activity() executorapi.FunctionActivity {
+func (p *Balancer) activity() executorapi.FunctionActivity {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	activity := executorapi.FunctionActivity{Function: p.spec.Function}
@@ -118,7 +118,7 @@ func (p *Pool) activity() executorapi.FunctionActivity {
 }
 
 // reported keeps for the next report what was used since this one, and what the executor has not heard.
-func (p *Pool) reported(heard bool) {
+func (p *Balancer) reported(heard bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.active = slices.DeleteFunc(p.active, func(e *endpoint) bool {

@@ -41,7 +41,7 @@ func (s Slot) RoundTrip(r *http.Request, memory Memory) (*http.Response, error) 
 
 func (s Slot) newDelivery(memory Memory) *delivery {
 	return &delivery{
-		pool: s.endpoint.connections, owner: s.pool, endpoint: s.endpoint, timeoutsBefore: s.endpoint.timeouts.Load(), head: head{memory: memory},
+		balancer: s.endpoint.connections, owner: s.balancer, endpoint: s.endpoint, timeoutsBefore: s.endpoint.timeouts.Load(), head: head{memory: memory},
 	}
 }
 
@@ -64,16 +64,16 @@ const (
 
 // delivery is one request on one connection. It is also the response's body.
 type delivery struct {
-	pool   *connections
-	conn   *connection
-	reused bool
+	balancer *connections
+	conn     *connection
+	reused   bool
 	// keep undoes the connection's tie to the request's context, unless that has ended.
 	keep func() bool
 	// unfinished counts the request and the response, until each has wholly passed.
 	unfinished atomic.Int32
 
 	// These are for the recovery check, which follows if the context ends before the response does.
-	owner          *Pool
+	owner          *Balancer
 	endpoint       *endpoint
 	timeoutsBefore int32
 	progress       atomic.Int32
@@ -91,7 +91,7 @@ type delivery struct {
 }
 
 func (d *delivery) try(r *http.Request) (*http.Response, error) {
-	c, err := d.pool.get(r.Context())
+	c, err := d.balancer.get(r.Context())
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func (d *delivery) try(r *http.Request) (*http.Response, error) {
 	if trace != nil && trace.GotConn != nil {
 		trace.GotConn(httptrace.GotConnInfo{Conn: c.tcp, Reused: d.reused})
 	}
-	if d.pool.options.DisableKeepAlive && r.Header["Upgrade"] == nil {
+	if d.balancer.options.DisableKeepAlive && r.Header["Upgrade"] == nil {
 		r = r.WithContext(r.Context())
 		r.Close, d.last = true, true
 	}
@@ -219,7 +219,7 @@ func (d *delivery) finishResponse() {
 
 func (d *delivery) finishOne() {
 	if d.unfinished.Add(-1) == 0 && d.keep() {
-		d.pool.put(d.conn)
+		d.balancer.put(d.conn)
 	}
 }
 

@@ -23,11 +23,11 @@ type endpoint struct {
 	timeouts atomic.Int32
 
 	// busy counts the requests that hold a slot, and lingering those that have given theirs up.
-	busy, lingering int
+	busy, detached int
 	// unconfirmedUntil is zero once the watch has shown the pod.
 	unconfirmedUntil time.Time
 	failures         int
-	shunnedUntil     time.Time
+	ejectedUntil     time.Time
 	// listed is set while the endpoint is in the pool's active list, and used if it belongs in the next report.
 	listed, used bool
 }
@@ -39,7 +39,7 @@ func newEndpoint(known podstatus.Endpoint, options *Options) *endpoint {
 	}
 }
 
-func (e *endpoint) load() int { return e.busy + e.lingering }
+func (e *endpoint) load() int { return e.busy + e.detached }
 
 // penalty is how long a pod is left alone after so many failed connections in a row.
 func penalty(failures int) time.Duration {

@@ -45,7 +45,7 @@ type Fleet struct {
 
 	mu sync.Mutex
 	// active holds the pools with something to report, and stuck the pods to be replaced.
-	active []*Pool
+	active []*Balancer
 	stuck  []executorapi.FunctionActivity
 }
 
@@ -71,35 +71,35 @@ type Tenant struct {
 	// checks counts the recovery checks under way.
 	checks atomic.Int64
 
-	mu    sync.Mutex
-	pools map[types.UID]*Pool
+	mu        sync.Mutex
+	balancers map[types.UID]*Balancer
 	// watched holds the endpoints by function and pod.
 	watched map[types.UID]map[types.UID]podstatus.Endpoint
 }
 
 // Tenant starts with no pods and no functions.
 func (f *Fleet) Tenant(owner Owner) *Tenant {
-	return &Tenant{fleet: f, owner: owner, pools: map[types.UID]*Pool{}, watched: map[types.UID]map[types.UID]podstatus.Endpoint{}}
+	return &Tenant{fleet: f, owner: owner, balancers: map[types.UID]*Balancer{}, watched: map[types.UID]map[types.UID]podstatus.Endpoint{}}
 }
 
 // Open returns the pool of a new function. It must be closed.
-func (t *Tenant) Open(fn *fv1.Function) *Pool {
+func (t *Tenant) Open(fn *fv1.Function) *Balancer {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	pool := newPool(t, fn)
-	t.pools[fn.UID] = pool
+	balancer := newBalancer(t, fn)
+	t.balancers[fn.UID] = balancer
 	for _, known := range t.watched[fn.UID] {
-		pool.confirm(known)
+		balancer.confirm(known)
 	}
-	return pool
+	return balancer
 }
 
 // Close refuses the requests that wait for the pool, and lets those under way finish.
-func (t *Tenant) Close(pool *Pool) {
+func (t *Tenant) Close(balancer *Balancer) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	delete(t.pools, pool.uid)
-	pool.close()
+	delete(t.balancers, balancer.uid)
+	balancer.close()
 }
 
 // PodChanged is the handler of the tenant's pod watch.
@@ -116,8 +116,8 @@ func (t *Tenant) PodChanged(before, after *corev1.Pod) {
 			t.watched[e.Function] = map[types.UID]podstatus.Endpoint{}
 		}
 		t.watched[e.Function][e.Pod] = e
-		if pool := t.pools[e.Function]; pool != nil {
-			pool.confirm(e)
+		if balancer := t.balancers[e.Function]; balancer != nil {
+			balancer.confirm(e)
 		}
 	}
 	for _, e := range podstatus.Endpoints(before) {
@@ -127,8 +127,8 @@ func (t *Tenant) PodChanged(before, after *corev1.Pod) {
 		if delete(t.watched[e.Function], e.Pod); len(t.watched[e.Function]) == 0 {
 			delete(t.watched, e.Function)
 		}
-		if pool := t.pools[e.Function]; pool != nil {
-			pool.depart(e)
+		if balancer := t.balancers[e.Function]; balancer != nil {
+			balancer.depart(e)
 		}
 	}
 }

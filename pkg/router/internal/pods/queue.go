@@ -9,8 +9,8 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 )
 
-// grace is how long a request waits for a slot when no further pod may be started.
-const grace = 100 * time.Millisecond
+// slotTimeout is how long a request waits for a slot when no further pod may be started.
+const slotTimeout = 100 * time.Millisecond
 
 // waiter is a request in a pool's queue. Its outcome is set before done is closed.
 type waiter struct {
@@ -22,7 +22,7 @@ type waiter struct {
 }
 
 // admit counts one more waiting request for the tenant, or refuses it.
-func (p *Pool) admit() error {
+func (p *Balancer) admit() error {
 	options := p.tenant.fleet.options
 	if p.life.Err() != nil {
 		return gone()
@@ -37,7 +37,7 @@ func (p *Pool) admit() error {
 	return nil
 }
 
-func (p *Pool) enqueue(past history, now time.Time) *waiter {
+func (p *Balancer) enqueue(past history, now time.Time) *waiter {
 	w := &waiter{since: past.since, done: make(chan struct{})}
 	if len(past.failed) > 0 {
 		w.place = p.waiters.PushFront(w)
@@ -48,7 +48,7 @@ func (p *Pool) enqueue(past history, now time.Time) *waiter {
 	return w
 }
 
-func (p *Pool) await(ctx context.Context, w *waiter) (*endpoint, error) {
+func (p *Balancer) await(ctx context.Context, w *waiter) (*endpoint, error) {
 	var err error
 	select {
 	case <-w.done:
@@ -68,7 +68,7 @@ func (p *Pool) await(ctx context.Context, w *waiter) (*endpoint, error) {
 	return nil, err
 }
 
-func (p *Pool) first() *waiter {
+func (p *Balancer) first() *waiter {
 	if front := p.waiters.Front(); front != nil {
 		w, _ := front.Value.(*waiter)
 		return w
@@ -76,22 +76,22 @@ func (p *Pool) first() *waiter {
 	return nil
 }
 
-func (p *Pool) answer(w *waiter, e *endpoint, err error) {
+func (p *Balancer) answer(w *waiter, e *endpoint, err error) {
 	p.waiters.Remove(w.place)
 	w.endpoint, w.err = e, err
 	close(w.done)
 }
 
-func (p *Pool) refuseAll(err error) {
+func (p *Balancer) refuseAll(err error) {
 	for w := p.first(); w != nil; w = p.first() {
 		p.answer(w, nil, err)
 	}
 }
 
 // serve hands out the free slots, asks for pods for those who still wait, and refuses whoever is out of time.
-func (p *Pool) serve(now time.Time) {
+func (p *Balancer) serve(now time.Time) {
 	for w := p.first(); w != nil; w = p.first() {
-		e := p.roomy()
+		e := p.pickEndpoint()
 		if e == nil {
 			break
 		}
@@ -123,28 +123,28 @@ func (p *Pool) serve(now time.Time) {
 	}
 }
 
-func (p *Pool) deadline(w *waiter) time.Time {
+func (p *Balancer) deadline(w *waiter) time.Time {
 	switch {
 	case p.fullSince.IsZero():
-		return w.since.Add(p.spec.patience)
+		return w.since.Add(p.spec.waitTimeout)
 	case p.fullSince.After(w.since):
-		return p.fullSince.Add(grace)
+		return p.fullSince.Add(slotTimeout)
 	default:
-		return w.since.Add(grace)
+		return w.since.Add(slotTimeout)
 	}
 }
 
 // excuse says why a request is out of time.
-func (p *Pool) excuse() error {
+func (p *Balancer) excuse() error {
 	switch {
 	case len(p.usable) == 0:
-		return tooSlow(p.spec.patience)
+		return tooSlow(p.spec.waitTimeout)
 	case len(p.usable) >= p.spec.maxPods:
 		return overloaded("all pods are busy, and the function's concurrency of %d allows no more", p.spec.maxPods)
 	case p.search.refusal != nil:
 		return p.search.refusal
 	default:
-		return overloaded("all pods stayed busy for %s, and no more could be started", p.spec.patience)
+		return overloaded("all pods stayed busy for %s, and no more could be started", p.spec.waitTimeout)
 	}
 }
 
@@ -156,8 +156,8 @@ func overloaded(format string, limit any) error {
 	return refusal(executorapi.CapacityExceeded, fmt.Sprintf(format, limit))
 }
 
-func tooSlow(patience time.Duration) error {
-	return refusal(executorapi.SpecializationFailed, fmt.Sprintf("no pod became ready within %s", patience))
+func tooSlow(waitTimeout time.Duration) error {
+	return refusal(executorapi.SpecializationFailed, fmt.Sprintf("no pod became ready within %s", waitTimeout))
 }
 
 func gone() error { return refusal(executorapi.NotFound, "the function is no longer served") }

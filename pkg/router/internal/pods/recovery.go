@@ -45,7 +45,7 @@ func timedOut(ctx context.Context) bool { return errors.Is(context.Cause(ctx), E
 // A runtime with one thread, such as Node.js, would let all other calls time out meanwhile. So the pod gets none
 // until it has answered a probe or ended the call.
 type recoveryCheck struct {
-	pool     *Pool
+	balancer *Balancer
 	endpoint *endpoint
 	// call is a second descriptor of the call's connection, so the delivery closes its own as usual.
 	call *os.File
@@ -86,7 +86,7 @@ func (d *delivery) abandon(timedOut bool) {
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = call.Close() })
 
-	c := &recoveryCheck{pool: d.owner, endpoint: d.endpoint, call: call, alive: make(chan struct{})}
+	c := &recoveryCheck{balancer: d.owner, endpoint: d.endpoint, call: call, alive: make(chan struct{})}
 	// Before the connection is closed, which gives the call's slot to the next request: often the same client's retry.
 	c.eject()
 	d.check.Store(c)
@@ -94,25 +94,25 @@ func (d *delivery) abandon(timedOut bool) {
 	c.closeWrite()
 	var timeLeft time.Duration
 	if !timedOut {
-		timeLeft = c.pool.callLimit()
+		timeLeft = c.balancer.callLimit()
 	}
 	defer c.markAlive()
 	go c.probe(ctx)
 	// The report is repeated while the pod is there, since it may be lost, or the executor away.
 	for ; !c.endsWithin(timeLeft + recoveryTimeout); timeLeft = 0 {
 		// A stream's handler may wait for something to send, and notice only then that its client is gone.
-		if progress == readingBody && c.pool.streams() && c.isAlive() {
+		if progress == readingBody && c.balancer.streams() && c.isAlive() {
 			return
 		}
-		c.pool.reportStuck(c.endpoint.Pod)
-		if !c.pool.has(c.endpoint.Pod) {
+		c.balancer.reportStuck(c.endpoint.Pod)
+		if !c.balancer.has(c.endpoint.Pod) {
 			return
 		}
 	}
 }
 
 func (c *recoveryCheck) eject() {
-	readmit := c.pool.tenant.eject(c.pool, c.endpoint.Pod)
+	readmit := c.balancer.tenant.eject(c.balancer, c.endpoint.Pod)
 	c.markAlive = sync.OnceFunc(func() {
 		readmit()
 		close(c.alive)
@@ -167,18 +167,18 @@ func (c *recoveryCheck) awaitSignOfLife() {
 }
 
 // eject keeps requests from the pod until readmit is called: those of the function, and of all that share the pod.
-func (t *Tenant) eject(of *Pool, pod types.UID) (readmit func()) {
-	pools := []*Pool{of}
+func (t *Tenant) eject(of *Balancer, pod types.UID) (readmit func()) {
+	balancers := []*Balancer{of}
 	t.mu.Lock()
 	for function, pods := range t.watched {
 		_, shares := pods[pod]
-		if pool := t.pools[function]; shares && pool != nil && pool != of {
-			pools = append(pools, pool)
+		if balancer := t.balancers[function]; shares && balancer != nil && balancer != of {
+			balancers = append(balancers, balancer)
 		}
 	}
 	t.mu.Unlock()
 	count := func(change int) {
-		for _, p := range pools {
+		for _, p := range balancers {
 			p.countUnresponsive(pod, change)
 		}
 	}
@@ -186,7 +186,7 @@ func (t *Tenant) eject(of *Pool, pod types.UID) (readmit func()) {
 	return func() { count(-1) }
 }
 
-func (p *Pool) countUnresponsive(pod types.UID, change int) {
+func (p *Balancer) countUnresponsive(pod types.UID, change int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.unresponsive == nil {
@@ -200,7 +200,7 @@ func (p *Pool) countUnresponsive(pod types.UID, change int) {
 }
 
 // unresponsivePods lists those of the pool's endpoints that are ejected. It needs the lock.
-func (p *Pool) unresponsivePods() (pods []types.UID) {
+func (p *Balancer) unresponsivePods() (pods []types.UID) {
 	for pod := range p.unresponsive {
 		if p.endpoints[pod] != nil {
 			pods = append(pods, pod)
@@ -209,19 +209,19 @@ func (p *Pool) unresponsivePods() (pods []types.UID) {
 	return pods
 }
 
-func (p *Pool) has(pod types.UID) bool {
+func (p *Balancer) has(pod types.UID) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.endpoints[pod] != nil
 }
 
-func (p *Pool) callLimit() time.Duration {
+func (p *Balancer) callLimit() time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.spec.callLimit
 }
 
-func (p *Pool) streams() bool {
+func (p *Balancer) streams() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.spec.streams

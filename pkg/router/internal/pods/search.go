@@ -38,8 +38,8 @@ type search struct {
 }
 
 type call struct {
-	demand executorapi.PodRequest
-	cancel context.CancelFunc
+	podRequest executorapi.PodRequest
+	cancel     context.CancelFunc
 }
 
 // hurry ends a rest, since the last answer no longer holds.
@@ -48,7 +48,7 @@ func (s *search) hurry() {
 }
 
 // needed is how many pods the requests under way and those that wait would fill.
-func (p *Pool) needed() int {
+func (p *Balancer) needed() int {
 	if waiting := p.waiters.Len(); waiting > 0 && !p.spec.deployed {
 		return min(len(p.usable)+len(p.unresponsivePods())+(waiting-1)/p.spec.slots+1, p.spec.maxPods)
 	}
@@ -57,12 +57,12 @@ func (p *Pool) needed() int {
 
 // withdraw takes back a raised demand whose callers have left. A client that times out and tries again is
 // counted twice for a moment, which would cost a pod that no request uses.
-func (p *Pool) withdraw() {
+func (p *Balancer) withdraw() {
 	s := &p.search
 	if len(s.calls) < 2 {
 		return
 	}
-	first, raised := s.calls[0].demand, s.calls[1].demand
+	first, raised := s.calls[0].podRequest, s.calls[1].podRequest
 	onlyRaised := raised.Pods > first.Pods && raised.Function == first.Function && len(raised.Failed) == 0
 	if onlyRaised && p.needed() <= first.Pods {
 		s.calls[1].cancel()
@@ -71,9 +71,9 @@ func (p *Pool) withdraw() {
 }
 
 // ask calls the executor, unless a call under way asks for enough.
-func (p *Pool) ask(now time.Time) {
+func (p *Balancer) ask(now time.Time) {
 	s, pods := &p.search, p.needed()
-	if n := len(s.calls); n > 0 && !s.news && pods <= s.calls[n-1].demand.Pods {
+	if n := len(s.calls); n > 0 && !s.news && pods <= s.calls[n-1].podRequest.Pods {
 		return
 	}
 	if now.Before(s.notBefore) {
@@ -81,42 +81,42 @@ func (p *Pool) ask(now time.Time) {
 		return
 	}
 
-	demand := executorapi.PodRequest{Function: p.spec.Function, Pods: pods, Have: p.unresponsivePods()}
+	podRequest := executorapi.PodRequest{Function: p.spec.Function, Pods: pods, Have: p.unresponsivePods()}
 	for _, e := range p.usable {
-		demand.Have = append(demand.Have, e.Pod)
+		podRequest.Have = append(podRequest.Have, e.Pod)
 	}
 	for _, e := range p.endpoints {
-		if now.Before(e.shunnedUntil) {
-			demand.Failed = append(demand.Failed, e.Pod)
+		if now.Before(e.ejectedUntil) {
+			podRequest.Failed = append(podRequest.Failed, e.Pod)
 		}
 	}
 	if len(s.calls) == 2 {
 		s.calls[1].cancel()
 		s.calls = s.calls[:1]
 	}
-	ctx, cancel := context.WithTimeout(p.life, p.spec.patience)
-	c := &call{demand: demand, cancel: cancel}
+	ctx, cancel := context.WithTimeout(p.life, p.spec.waitTimeout)
+	c := &call{podRequest: podRequest, cancel: cancel}
 	s.calls = append(s.calls, c)
 	s.last, s.notBefore, s.news, s.refusal = now, now.Add(gather), false, nil
 
 	p.tenant.owner.Go(func(context.Context) {
 		defer cancel()
-		supply, err := p.tenant.fleet.executor.Ensure(ctx, demand)
-		p.receive(c, supply, err)
+		endpoints, err := p.tenant.fleet.executor.Ensure(ctx, podRequest)
+		p.receive(c, endpoints, err)
 	})
 	if p.vetting() {
-		p.tenant.owner.Go(func(context.Context) { p.vetIfUnreachable(ctx, demand.Function.Generation) })
+		p.tenant.owner.Go(func(context.Context) { p.vetIfUnreachable(ctx, podRequest.Function.Generation) })
 	}
 }
 
 // askAgain looks for the newest version while the pods of an older one serve.
-func (p *Pool) askAgain(now time.Time) {
+func (p *Balancer) askAgain(now time.Time) {
 	if len(p.search.calls) == 0 && now.Sub(p.search.last) >= retryNewest {
 		p.ask(now)
 	}
 }
 
-func (p *Pool) receive(c *call, supply []podstatus.Endpoint, err error) {
+func (p *Balancer) receive(c *call, endpoints []podstatus.Endpoint, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s, now := &p.search, time.Now()
@@ -126,10 +126,10 @@ func (p *Pool) receive(c *call, supply []podstatus.Endpoint, err error) {
 	}
 	s.calls = slices.Delete(s.calls, at, at+1)
 
-	for _, known := range supply {
+	for _, known := range endpoints {
 		p.offer(known, now)
 	}
-	if c.demand.Function.Generation != p.spec.Generation {
+	if c.podRequest.Function.Generation != p.spec.Generation {
 		p.review(now)
 		return
 	}
@@ -143,7 +143,7 @@ func (p *Pool) receive(c *call, supply []podstatus.Endpoint, err error) {
 		p.refuseAll(refusal)
 	case refused && refusal.Reason == executorapi.CapacityExceeded:
 		s.refusal, rest = refusal, longestRest
-	case !slices.ContainsFunc(p.usable, func(e *endpoint) bool { return !slices.Contains(c.demand.Have, e.Pod) }):
+	case !slices.ContainsFunc(p.usable, func(e *endpoint) bool { return !slices.Contains(c.podRequest.Have, e.Pod) }):
 		rest = min(max(2*s.rest, firstRest), longestRest)
 	}
 	s.rest, s.notBefore = rest, now.Add(max(rest, gather))
@@ -151,7 +151,7 @@ func (p *Pool) receive(c *call, supply []podstatus.Endpoint, err error) {
 }
 
 // vetIfUnreachable lets the old pods serve if the wait is for the executor rather than for a new pod.
-func (p *Pool) vetIfUnreachable(ctx context.Context, generation int64) {
+func (p *Balancer) vetIfUnreachable(ctx context.Context, generation int64) {
 	for pause(ctx, pingEvery) {
 		ping, cancel := context.WithTimeout(ctx, pingTimeout)
 		err := p.tenant.fleet.executor.Report(ping, executorapi.Activity{})

@@ -25,27 +25,27 @@ const functionUID = "function"
 // world is a tenant with one function, and an executor that the test plays. Its clock is fake, and it dials nothing.
 type world struct {
 	*testing.T
-	life   context.Context
-	end    context.CancelFunc
-	fleet  *Fleet
-	tenant *Tenant
-	fn     *fv1.Function
-	pool   *Pool
+	life     context.Context
+	end      context.CancelFunc
+	fleet    *Fleet
+	tenant   *Tenant
+	fn       *fv1.Function
+	balancer *Balancer
 
-	mu        sync.Mutex
-	questions []*question
-	reports   []executorapi.Activity
-	down      bool
-	leases    int
+	mu           sync.Mutex
+	questions    []*question
+	reports      []executorapi.Activity
+	down         bool
+	reservations int
 }
 
 // question is a call of Ensure or Lease.
 type question struct {
 	executorapi.PodRequest
-	ctx    context.Context
-	done   chan struct{}
-	supply []podstatus.Endpoint
-	err    error
+	ctx       context.Context
+	done      chan struct{}
+	endpoints []podstatus.Endpoint
+	err       error
 }
 
 func inWorld(t *testing.T, spec fv1.FunctionSpec, test func(*world)) {
@@ -54,8 +54,8 @@ func inWorld(t *testing.T, spec fv1.FunctionSpec, test func(*world)) {
 		w.life, w.end = context.WithCancel(t.Context())
 		w.fleet = NewFleet(w, Options{FunctionQueue: 20, TenantQueue: 30})
 		w.tenant = w.fleet.Tenant(owner{w.life})
-		w.pool = w.tenant.Open(w.fn)
-		defer w.tenant.Close(w.pool)
+		w.balancer = w.tenant.Open(w.fn)
+		defer w.tenant.Close(w.balancer)
 		defer w.end()
 		test(w)
 	})
@@ -72,26 +72,26 @@ func (o owner) Go(work func(context.Context)) bool {
 	return true
 }
 
-func (w *world) Ensure(ctx context.Context, demand executorapi.PodRequest) ([]podstatus.Endpoint, error) {
-	q := &question{PodRequest: demand, ctx: ctx, done: make(chan struct{})}
+func (w *world) Ensure(ctx context.Context, podRequest executorapi.PodRequest) ([]podstatus.Endpoint, error) {
+	q := &question{PodRequest: podRequest, ctx: ctx, done: make(chan struct{})}
 	w.mu.Lock()
 	w.questions = append(w.questions, q)
 	w.mu.Unlock()
 	select {
 	case <-q.done:
-		return q.supply, q.err
+		return q.endpoints, q.err
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
-func (w *world) Reserve(ctx context.Context, demand executorapi.PodRequest) (podstatus.Endpoint, func(), error) {
-	supply, err := w.Ensure(ctx, demand)
+func (w *world) Reserve(ctx context.Context, podRequest executorapi.PodRequest) (podstatus.Endpoint, func(), error) {
+	endpoints, err := w.Ensure(ctx, podRequest)
 	if err != nil {
 		return podstatus.Endpoint{}, nil, err
 	}
-	w.locked(func() { w.leases++ })
-	return supply[0], func() { w.locked(func() { w.leases-- }) }, nil
+	w.locked(func() { w.reservations++ })
+	return endpoints[0], func() { w.locked(func() { w.reservations-- }) }, nil
 }
 
 func (w *world) Report(_ context.Context, activity executorapi.Activity) error {
@@ -132,7 +132,7 @@ func (w *world) latest() *question {
 
 func (q *question) answer(pods ...*corev1.Pod) {
 	for _, pod := range pods {
-		q.supply = append(q.supply, podstatus.Endpoints(pod)...)
+		q.endpoints = append(q.endpoints, podstatus.Endpoints(pod)...)
 	}
 	close(q.done)
 	synctest.Wait()
@@ -161,7 +161,7 @@ func (w *world) watch(name string, generation int) *corev1.Pod {
 
 func (w *world) update() {
 	w.fn.Generation++
-	w.pool.Update(w.fn)
+	w.balancer.Update(w.fn)
 }
 
 // request is a caller in the background.
@@ -172,7 +172,7 @@ type request struct {
 	err   error
 }
 
-func (w *world) request() *request { return w.begin(w.pool.Acquire) }
+func (w *world) request() *request { return w.begin(w.balancer.Acquire) }
 
 func (w *world) begin(acquire func(context.Context) (Slot, error)) *request {
 	ctx, leave := context.WithCancel(w.Context())

@@ -13,11 +13,11 @@ import (
 
 // Slot is one request's place on a pod.
 type Slot struct {
-	pool     *Pool
-	endpoint *endpoint
-	endLease func()
-	history  history
-	lingers  bool
+	balancer       *Balancer
+	endpoint       *endpoint
+	endReservation func()
+	history        history
+	detached       bool
 }
 
 // history is what a request has been through.
@@ -29,21 +29,21 @@ type history struct {
 
 // Acquire returns a slot, which must be released or exchanged. Its errors are an [*executorapi.Error] or
 // that of the context.
-func (p *Pool) Acquire(ctx context.Context) (Slot, error) { return p.acquire(ctx, history{}) }
+func (p *Balancer) Acquire(ctx context.Context) (Slot, error) { return p.acquire(ctx, history{}) }
 
 // TryAcquire returns a slot if that takes no wait.
-func (p *Pool) TryAcquire() (Slot, bool) {
+func (p *Balancer) TryAcquire() (Slot, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	e := p.takeFree()
-	return Slot{pool: p, endpoint: e}, e != nil
+	return Slot{balancer: p, endpoint: e}, e != nil
 }
 
-func (p *Pool) takeFree() *endpoint {
-	if p.spec.leased || p.waiters.Len() > 0 {
+func (p *Balancer) takeFree() *endpoint {
+	if p.spec.needsReservation || p.waiters.Len() > 0 {
 		return nil
 	}
-	e := p.roomy()
+	e := p.pickEndpoint()
 	if e != nil {
 		p.occupy(e)
 		if p.outdated {
@@ -53,11 +53,11 @@ func (p *Pool) takeFree() *endpoint {
 	return e
 }
 
-func (p *Pool) acquire(ctx context.Context, past history) (Slot, error) {
+func (p *Balancer) acquire(ctx context.Context, past history) (Slot, error) {
 	p.mu.Lock()
 	if e := p.takeFree(); e != nil {
 		p.mu.Unlock()
-		return Slot{pool: p, endpoint: e, history: past}, nil
+		return Slot{balancer: p, endpoint: e, history: past}, nil
 	}
 	if err := p.admit(); err != nil {
 		p.mu.Unlock()
@@ -69,7 +69,7 @@ func (p *Pool) acquire(ctx context.Context, past history) (Slot, error) {
 	if past.since.IsZero() {
 		past.since = now
 	}
-	if spec := p.spec; spec.leased {
+	if spec := p.spec; spec.needsReservation {
 		p.leasing++
 		unresponsive := slices.Collect(maps.Keys(p.unresponsive))
 		p.mu.Unlock()
@@ -81,12 +81,12 @@ func (p *Pool) acquire(ctx context.Context, past history) (Slot, error) {
 	if err != nil {
 		return Slot{}, err
 	}
-	return Slot{pool: p, endpoint: e, history: past}, nil
+	return Slot{balancer: p, endpoint: e, history: past}, nil
 }
 
-// roomy returns an endpoint for one more request, or nil. Specialized pods are filled in order, so that the
+// pickEndpoint returns an endpoint for one more request, or nil. Specialized pods are filled in order, so that the
 // spare ones fall idle; a Deployment's share the load, as its autoscaler assumes.
-func (p *Pool) roomy() (best *endpoint) {
+func (p *Balancer) pickEndpoint() (best *endpoint) {
 	if len(p.usable) == 0 || p.usable[0].Generation != 0 {
 		for _, e := range p.usable {
 			if e.busy < p.spec.slots {
@@ -105,16 +105,16 @@ func (p *Pool) roomy() (best *endpoint) {
 }
 
 // lease leaves the choice of a pod, and the counting, to the executor.
-func (p *Pool) lease(ctx context.Context, spec spec, past history, unresponsive []types.UID) (Slot, error) {
+func (p *Balancer) lease(ctx context.Context, spec spec, past history, unresponsive []types.UID) (Slot, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	impatience := time.AfterFunc(time.Until(past.since.Add(spec.patience)), func() { cancel(tooSlow(spec.patience)) })
+	impatience := time.AfterFunc(time.Until(past.since.Add(spec.waitTimeout)), func() { cancel(tooSlow(spec.waitTimeout)) })
 	stop := context.AfterFunc(p.life, func() { cancel(gone()) })
 	if len(past.failed) > 0 {
 		// The executor may well name the same pod again.
 		pause(ctx, penalty(len(past.failed)))
 	}
-	demand := executorapi.PodRequest{Function: spec.Function, Pods: 1, Failed: past.failed, Unresponsive: unresponsive}
-	known, release, err := p.tenant.fleet.executor.Reserve(ctx, demand)
+	podRequest := executorapi.PodRequest{Function: spec.Function, Pods: 1, Failed: past.failed, Unresponsive: unresponsive}
+	known, release, err := p.tenant.fleet.executor.Reserve(ctx, podRequest)
 	impatience.Stop()
 	stop()
 	if err == nil && ctx.Err() != nil {
@@ -136,7 +136,7 @@ func (p *Pool) lease(ctx context.Context, spec spec, past history, unresponsive 
 		e = newEndpoint(known, &p.tenant.fleet.options)
 	}
 	p.occupy(e)
-	return Slot{pool: p, endpoint: e, history: past, endLease: func() { release(); cancel(nil) }}, nil
+	return Slot{balancer: p, endpoint: e, history: past, endReservation: func() { release(); cancel(nil) }}, nil
 }
 
 // Address is the pod's, or empty for the zero Slot.
@@ -152,60 +152,60 @@ func (s Slot) Release() {
 	if s.endpoint == nil {
 		return
 	}
-	if s.endLease != nil {
-		s.endLease()
+	if s.endReservation != nil {
+		s.endReservation()
 	}
-	s.pool.mu.Lock()
-	defer s.pool.mu.Unlock()
-	if s.lingers {
-		s.endpoint.lingering--
-		s.pool.retireIfLeft(s.endpoint)
+	s.balancer.mu.Lock()
+	defer s.balancer.mu.Unlock()
+	if s.detached {
+		s.endpoint.detached--
+		s.balancer.retireIfLeft(s.endpoint)
 		return
 	}
 	s.endpoint.failures = 0
-	s.pool.vacate(s.endpoint)
+	s.balancer.vacate(s.endpoint)
 }
 
-// Linger gives the slot to the next request, but has the pod reported as active until the result is released.
-func (s Slot) Linger() Slot {
-	s.pool.mu.Lock()
-	s.endpoint.lingering++
-	s.pool.mu.Unlock()
+// Detach gives the slot to the next request, but has the pod reported as active until the result is released.
+func (s Slot) Detach() Slot {
+	s.balancer.mu.Lock()
+	s.endpoint.detached++
+	s.balancer.mu.Unlock()
 	s.Release()
-	return Slot{pool: s.pool, endpoint: s.endpoint, lingers: true}
+	return Slot{balancer: s.balancer, endpoint: s.endpoint, detached: true}
 }
 
 // Discard releases a slot whose pod took no connection, and keeps requests from that pod for a while.
 func (s Slot) Discard() {
-	if s.endLease != nil {
-		s.endLease()
+	if s.endReservation != nil {
+		s.endReservation()
 	}
-	p, e, now := s.pool, s.endpoint, time.Now()
+	p, e, now := s.balancer, s.endpoint, time.Now()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !now.Before(e.shunnedUntil) {
+	if !now.Before(e.ejectedUntil) {
 		e.failures++
-		e.shunnedUntil = now.Add(penalty(e.failures))
+		e.ejectedUntil = now.Add(penalty(e.failures))
 		p.search.hurry()
 		p.review(now)
 	}
 	p.vacate(e)
 }
 
-// Exchange discards the slot and acquires another, ahead of the requests that have not had one yet.
-func (s Slot) Exchange(ctx context.Context) (Slot, error) {
+// Reacquire discards the slot and acquires another, ahead of the requests that have not had one yet.
+func (s Slot) Reacquire(ctx context.Context) (Slot, error) {
 	s.Discard()
 	s.history.failed = append(s.history.failed, s.endpoint.Pod)
-	return s.pool.acquire(ctx, s.history)
+	return s.balancer.acquire(ctx, s.history)
 }
 
-func (p *Pool) retireIfLeft(e *endpoint) {
+func (p *Balancer) retireIfLeft(e *endpoint) {
 	if e.load() == 0 && p.endpoints[e.Pod] != e {
 		e.retire()
 	}
 }
 
-func (p *Pool) vacate(e *endpoint) {
+func (p *Balancer) vacate(e *endpoint) {
 	e.busy--
 	p.retireIfLeft(e)
 	if p.waiters.Len() > 0 {

@@ -32,8 +32,8 @@ type call struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	clock  clock
-	// unbind, if set, undoes the tie to the tenant's life.
-	unbind func() bool
+	// stopTenantWatch, if set, undoes the tie to the tenant's life.
+	stopTenantWatch func() bool
 
 	slot     pods.Slot
 	attempts int
@@ -83,7 +83,7 @@ func (c *call) send(out *http.Request) (*http.Response, error) {
 		c.upload.pending.Store(true)
 	}
 	var err error
-	for c.slot, err = c.acquire(); err == nil; c.slot, err = c.slot.Exchange(c.ctx) {
+	for c.slot, err = c.acquire(); err == nil; c.slot, err = c.slot.Reacquire(c.ctx) {
 		if c.attempts++; c.attempts > 1 {
 			// The transport may still be looking at the last attempt.
 			out = out.Clone(out.Context())
@@ -122,7 +122,7 @@ func (c *call) acquire() (pods.Slot, error) {
 	return c.Function.pool.Acquire(c.ctx)
 }
 
-func (c *call) repeatable() bool { return c.ctx.Err() == nil && !c.upload.claimed.Load() }
+func (c *call) repeatable() bool { return c.ctx.Err() == nil && !c.upload.started.Load() }
 
 // respond sees the function's response before the client does.
 func (c *call) respond(response *http.Response) {
@@ -133,14 +133,14 @@ func (c *call) respond(response *http.Response) {
 
 	upgraded := response.StatusCode == http.StatusSwitchingProtocols
 	if upgraded || c.version.streaming {
-		c.unbind = context.AfterFunc(c.Life, func() { c.cancel(context.Canceled) })
+		c.stopTenantWatch = context.AfterFunc(c.TenantContext, func() { c.cancel(context.Canceled) })
 	}
 	switch {
 	case upgraded:
 		c.relaxClock()
 		if !c.version.streaming {
 			// The clients of a WebSocket function expect to meet on one pod.
-			c.slot = c.slot.Linger()
+			c.slot = c.slot.Detach()
 		}
 		return
 	case c.version.streaming:
@@ -165,11 +165,11 @@ func (c *call) begin(status int, header http.Header) {
 // finish also takes what the call panicked with, which is how a response is broken off.
 func (c *call) finish(panicked any) {
 	expired := c.stopClock()
-	if c.unbind != nil {
-		c.unbind()
+	if c.stopTenantWatch != nil {
+		c.stopTenantWatch()
 	}
 	c.cancel(nil)
-	c.upload.claimed.Store(true)
+	c.upload.started.Store(true)
 	c.slot.Release()
 	c.close()
 	if !c.sent.IsZero() {

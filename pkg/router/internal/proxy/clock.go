@@ -12,8 +12,8 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
 )
 
-// lastWords is how long a client has to take the reply to a call that timed out.
-const lastWords = 5 * time.Second
+// errorWriteTimeout is how long a client has to take the reply to a call that timed out.
+const errorWriteTimeout = 5 * time.Second
 
 // clock times an attempt. Its lock keeps a late timer from touching a connection that has moved on.
 type clock struct {
@@ -60,7 +60,7 @@ func (c *call) expire(reason, format string, limit time.Duration) {
 
 	// A client that has stopped sending or reading would otherwise keep the pod's slot.
 	connection := http.NewResponseController(c.writer)
-	_ = connection.SetWriteDeadline(time.Now().Add(lastWords))
+	_ = connection.SetWriteDeadline(time.Now().Add(errorWriteTimeout))
 	if c.upload.pending.Load() {
 		_ = connection.SetReadDeadline(time.Now())
 	}

@@ -19,18 +19,18 @@ import (
 )
 
 // keepAlive leaves a connection idle for each of count requests, which the pods must hold until all have come.
-func (s *stage) keepAlive(count int) {
+func (s *fixture) keepAlive(count int) {
 	var requests sync.WaitGroup
 	for range count {
 		requests.Go(func() { s.get().text() })
 	}
 	requests.Wait()
-	s.awaitCalm()
+	s.awaitIdle()
 }
 
 func TestAGetThatKillsItsPodReachesNoOther(t *testing.T) {
 	const pods = 3
-	s := newStage(t).start()
+	s := newFixture(t).start()
 	var calls atomic.Int64
 	var together sync.WaitGroup
 	together.Add(pods)
@@ -56,7 +56,7 @@ func TestAGetThatKillsItsPodReachesNoOther(t *testing.T) {
 
 func TestAGetIsRepeatedOnItsPodOnlyOnce(t *testing.T) {
 	const connections = 5
-	s := newStage(t)
+	s := newFixture(t)
 	s.spec.RequestsPerPod = connections
 	var calls, drops atomic.Int64
 	var together sync.WaitGroup
@@ -89,7 +89,7 @@ func echo(w http.ResponseWriter, r *http.Request) {
 
 func TestAPodThatDiedBeforeTheRequestWasWrittenCostsNoFailure(t *testing.T) {
 	for method, body := range map[string]string{http.MethodGet: "", http.MethodDelete: "", http.MethodPost: "payload"} {
-		s := newStage(t)
+		s := newFixture(t)
 		dying, alive := s.serve(hello), s.serve(echo)
 		s.ensure = func(executorapi.PodRequest) ([]podstatus.Endpoint, error) {
 			return podstatus.Endpoints(podAt(alive)), nil
@@ -112,11 +112,11 @@ func TestAPodThatDiedBeforeTheRequestWasWrittenCostsNoFailure(t *testing.T) {
 }
 
 // cold returns a stage whose executor, once asked, supplies no pod.
-func cold(t *testing.T) (s *stage, awaitDemand func()) {
-	s = newStage(t)
+func cold(t *testing.T) (s *fixture, awaitPodRequest func()) {
+	s = newFixture(t)
 	var asked atomic.Bool
 	s.ensure = func(executorapi.PodRequest) ([]podstatus.Endpoint, error) { asked.Store(true); return nil, nil }
-	return s.start(), func() { require.Eventually(t, asked.Load, patience, tick) }
+	return s.start(), func() { require.Eventually(t, asked.Load, testTimeout, tick) }
 }
 
 func TestAWaitingRequestLeavesWithItsClient(t *testing.T) {
@@ -127,21 +127,21 @@ func TestAWaitingRequestLeavesWithItsClient(t *testing.T) {
 		"unfinished": {"Content-Length: 9", "", "body"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, awaitDemand := cold(t)
+			s, awaitPodRequest := cold(t)
 			conn := s.raw(append([]string{"POST / HTTP/1.1", "Host: f"}, rest...)...)
-			awaitDemand()
+			awaitPodRequest()
 			require.NoError(t, conn.Close())
-			s.awaitCalm()
+			s.awaitIdle()
 		})
 	}
 }
 
 func TestABodyThatWaitedArrivesWholeAndStillFlowsBothWays(t *testing.T) {
 	for _, first := range []string{"", "short", strings.Repeat("0123456789", 10_000)} {
-		s, awaitDemand := cold(t)
+		s, awaitPodRequest := cold(t)
 		body, sender := io.Pipe()
 		go func() {
-			awaitDemand()
+			awaitPodRequest()
 			s.warm(func(w http.ResponseWriter, r *http.Request) {
 				connection := http.NewResponseController(w)
 				_ = connection.EnableFullDuplex()
@@ -159,7 +159,7 @@ func TestABodyThatWaitedArrivesWholeAndStillFlowsBothWays(t *testing.T) {
 }
 
 func TestARefusedRequestIsNotAskedForItsBody(t *testing.T) {
-	s := newStage(t)
+	s := newFixture(t)
 	s.ensure = func(executorapi.PodRequest) ([]podstatus.Endpoint, error) {
 		return nil, &executorapi.Error{Reason: executorapi.CapacityExceeded}
 	}

@@ -26,7 +26,7 @@ func TestTheExecutorsRefusalsShowTheirDetailOnlyForDebugging(t *testing.T) {
 		executorapi.NotFound:             "404 router/function_not_found: ",
 	} {
 		for debug, shown := range map[bool]string{false: "hint", true: "detail"} {
-			s := newStage(t)
+			s := newFixture(t)
 			s.options.Debug = debug
 			s.ensure = func(executorapi.PodRequest) ([]podstatus.Endpoint, error) {
 				return nil, &executorapi.Error{Reason: reason, Message: "detail", Hint: "hint"}
@@ -38,7 +38,7 @@ func TestTheExecutorsRefusalsShowTheirDetailOnlyForDebugging(t *testing.T) {
 }
 
 func TestABodySurvivesAPodThatTakesNoConnection(t *testing.T) {
-	s := newStage(t)
+	s := newFixture(t)
 	dead, alive := s.serve(hello), s.serve(echo)
 	dead.Close()
 	s.ensure = func(executorapi.PodRequest) ([]podstatus.Endpoint, error) {
@@ -49,7 +49,7 @@ func TestABodySurvivesAPodThatTakesNoConnection(t *testing.T) {
 }
 
 func TestAttemptsToConnectAreLimited(t *testing.T) {
-	s := newStage(t).start()
+	s := newFixture(t).start()
 	dead := s.serve(hello)
 	dead.Close()
 	s.tenant.PodChanged(nil, podAt(dead))
@@ -59,13 +59,13 @@ func TestAttemptsToConnectAreLimited(t *testing.T) {
 func TestARequestThatArrivedIsNotRepeated(t *testing.T) {
 	var calls atomic.Int64
 	crash := func(http.ResponseWriter, *http.Request) { calls.Add(1); panic(http.ErrAbortHandler) }
-	s := newStage(t).start().warm(crash).warm(crash)
+	s := newFixture(t).start().warm(crash).warm(crash)
 	assert.Contains(t, s.send(http.MethodPost, "/", strings.NewReader("once")).failure(), "500 function/function_error")
 	assert.EqualValues(t, 1, calls.Load())
 }
 
 func TestConnectionsAreReusedAndEndWithTheirPod(t *testing.T) {
-	s := newStage(t).start()
+	s := newFixture(t).start()
 	var opened, closed atomic.Int64
 	server := httptest.NewUnstartedServer(http.HandlerFunc(hello))
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
@@ -89,11 +89,11 @@ func TestConnectionsAreReusedAndEndWithTheirPod(t *testing.T) {
 	s.tenant.PodChanged(nil, successor)
 	assert.Equal(t, "hello", s.get().text())
 	assert.EqualValues(t, 2, opened.Load())
-	assert.Eventually(t, func() bool { return closed.Load() >= 1 }, patience, tick)
+	assert.Eventually(t, func() bool { return closed.Load() >= 1 }, testTimeout, tick)
 }
 
 func TestATimeoutFreesTheSlot(t *testing.T) {
-	s := newStage(t)
+	s := newFixture(t)
 	s.spec.Concurrency = 1
 	s.tune = func(v *version) { v.limit = 20 * time.Millisecond }
 	s.start().warm(hang)
@@ -107,38 +107,38 @@ func TestATimeoutFreesTheSlot(t *testing.T) {
 	assert.Contains(t, status, "504")
 	_, err = io.Copy(io.Discard, stalled)
 	require.NoError(t, err, "the connection is closed, since the rest of the body may follow")
-	s.awaitCalm()
+	s.awaitIdle()
 }
 
 func TestATimeoutCoversTheBodyAndAClientThatStopsReading(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
+	s := newFixture(t)
 	s.tune = func(v *version) { v.limit = time.Second }
 	s.start().warm(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.Copy(w, zeros{}) })
 	got := s.get()
-	s.awaitCalm()
+	s.awaitIdle()
 	_, err := io.Copy(io.Discard, got.Body)
 	assert.Error(t, err, "a response that was cut does not look complete")
 }
 
 func TestAClientThatLeavesFreesTheSlot(t *testing.T) {
-	s, entered := newStage(t).start(), make(chan struct{})
+	s, entered := newFixture(t).start(), make(chan struct{})
 	s.warm(func(w http.ResponseWriter, r *http.Request) { close(entered); hang(w, r) })
 	conn := s.raw("GET / HTTP/1.1", "Host: f", "", "")
 	<-entered
 	require.NoError(t, conn.Close())
-	s.awaitCalm()
+	s.awaitIdle()
 }
 
 func TestAMalformedBodyIsTheClientsFault(t *testing.T) {
-	conn := newStage(t).start().warm(hang).raw("POST / HTTP/1.1", "Host: f", "Transfer-Encoding: chunked", "", "no size", "")
+	conn := newFixture(t).start().warm(hang).raw("POST / HTTP/1.1", "Host: f", "Transfer-Encoding: chunked", "", "no size", "")
 	status, err := bufio.NewReader(conn).ReadString('\n')
 	require.NoError(t, err)
 	assert.Contains(t, status, "400")
 }
 
 func TestAPanicCostsOneRequest(t *testing.T) {
-	s := newStage(t)
+	s := newFixture(t)
 	s.spec.OnceOnly = true
 	assert.Equal(t, "502 router/internal_error: ", s.start().get().failure())
 }

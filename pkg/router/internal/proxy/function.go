@@ -15,7 +15,7 @@ import (
 
 // Function is one life of a function, through all its versions.
 type Function struct {
-	pool    *pods.Pool
+	pool    *pods.Balancer
 	current atomic.Pointer[version]
 }
 
@@ -37,7 +37,7 @@ type Backend struct {
 }
 
 // NewFunction returns a function whose requests go to the pool.
-func NewFunction(fn *fv1.Function, pool *pods.Pool) *Function {
+func NewFunction(fn *fv1.Function, pool *pods.Balancer) *Function {
 	f := &Function{pool: pool}
 	f.Update(fn)
 	return f

@@ -16,14 +16,14 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pattern"
 )
 
-func (s *stage) warmSpy() <-chan http.Header {
+func (s *fixture) warmSpy() <-chan http.Header {
 	seen := make(chan http.Header, 10)
 	s.warm(func(_ http.ResponseWriter, r *http.Request) { seen <- r.Header })
 	return seen
 }
 
 func TestAFunctionGetsTheRoutersHeadersAndNoForgeries(t *testing.T) {
-	s := newStage(t)
+	s := newFixture(t)
 	s.invocation.Params = []pattern.Param{{Name: "id", Value: "42"}}
 	seen := s.start().warmSpy()
 	got := s.send(http.MethodGet, "/a?b=c", nil,
@@ -56,13 +56,13 @@ func TestAFunctionGetsTheRoutersHeadersAndNoForgeries(t *testing.T) {
 }
 
 func TestAParameterThatIsNoHeaderValueIsRefused(t *testing.T) {
-	s := newStage(t)
+	s := newFixture(t)
 	s.invocation.Params = []pattern.Param{{Name: "id", Value: "a\r\nb"}}
 	assert.Contains(t, s.start().warm(hello).get().failure(), "400 router/bad_request: the path parameter id")
 }
 
 func TestNoSpellingReachesASpecializeEndpoint(t *testing.T) {
-	s := newStage(t).start().warm(hello)
+	s := newFixture(t).start().warm(hello)
 	for _, path := range []string{
 		"/specialize", "/v2/specialize", "/v2/specialize/", "/V2/Specialize?x", "//v2//specialize", "/a/../specialize", "/./v2/./specialize/.",
 		"/%73pecialize", "/v2%2Fspecialize", "/%2573pecialize", "/v2;a/specialize;b", "/v2%5Cspecialize", "/specialize%3Fx", "/specialize%20", "//host/specialize",
@@ -81,7 +81,7 @@ func opinionated(w http.ResponseWriter, _ *http.Request) {
 }
 
 func TestAFunctionsResponsePassesButCannotPoseAsTheRouters(t *testing.T) {
-	got := newStage(t).start().warm(opinionated).get()
+	got := newFixture(t).start().warm(opinionated).get()
 	assert.Equal(t, http.StatusNotFound, got.StatusCode)
 	assert.Equal(t, "*", got.Header.Get("Access-Control-Allow-Origin"))
 	assert.Equal(t, "nosniff", got.Header.Get("X-Content-Type-Options"))
@@ -90,7 +90,7 @@ func TestAFunctionsResponsePassesButCannotPoseAsTheRouters(t *testing.T) {
 }
 
 func TestATriggersCORSOverridesTheFunctions(t *testing.T) {
-	s := newStage(t)
+	s := newFixture(t)
 	var err error
 	s.invocation.CORS, err = NewCORS(&fv1.HTTPTriggerCorsConfig{
 		AllowOrigins: []string{"https://app.test"}, AllowHeaders: []string{"A", "B"}, ExposeHeaders: []string{"C"}, AllowCredentials: true, MaxAge: "10m",
@@ -122,7 +122,7 @@ func TestATriggersCORSOverridesTheFunctions(t *testing.T) {
 
 func TestATraceContinuesIntoTheFunctionAndTheAccessLog(t *testing.T) {
 	const traceID = "0af7651916cd43dd8448eb211c80319c"
-	s, spans, lines := newStage(t), tracetest.NewSpanRecorder(), make(chan string, 1)
+	s, spans, lines := newFixture(t), tracetest.NewSpanRecorder(), make(chan string, 1)
 	s.options.Tracer = sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans)).Tracer("test")
 	s.options.Propagator, s.options.AccessLog = propagation.TraceContext{}, true
 	s.log = funcr.NewJSON(func(line string) { lines <- line }, funcr.Options{})

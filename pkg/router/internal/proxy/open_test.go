@@ -26,7 +26,7 @@ func TestAResponsesHeadersAreBounded(t *testing.T) {
 		"more than the share":          {lines: 400, length: 100, memory: 128 << 10},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newStage(t)
+			s := newFixture(t)
 			s.options.Memory = c.memory
 			s.warm(func(w http.ResponseWriter, _ *http.Request) {
 				for i := range c.lines {
@@ -44,7 +44,7 @@ func TestAResponsesHeadersAreBounded(t *testing.T) {
 
 func TestATenantWithManyWebSocketsIsStillCalledBesideAFlood(t *testing.T) {
 	const memory, sockets = 32 << 20, 250
-	s := newStage(t)
+	s := newFixture(t)
 	s.options.Memory, s.spec.RequestsPerPod = memory, 1000
 	s.warm(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header["Upgrade"] == nil {

@@ -48,8 +48,8 @@ type Proxy struct {
 type Invocation struct {
 	Backend
 	Account *Account
-	// Life is the tenant's. Its end cuts off streams and upgraded connections.
-	Life context.Context
+	// TenantContext is the tenant's. Its end cuts off streams and upgraded connections.
+	TenantContext context.Context
 	// Subpath is what the function sees after its first slash. It is a suffix of the request's decoded path.
 	Subpath string
 	Params  []pattern.Param

@@ -25,14 +25,14 @@ import (
 
 // reporting is a stage whose router reports to the executor.
 type reporting struct {
-	*stage
+	*fixture
 	stuck atomic.Bool
 }
 
 func newReporting(t *testing.T) *reporting {
-	r := &reporting{stage: newStage(t)}
+	r := &reporting{fixture: newFixture(t)}
 	fleet := pods.NewFleet(r, pods.Options{IdleConnections: 64, FunctionQueue: 100, TenantQueue: 100})
-	r.tenant = fleet.Tenant(owner{r.invocation.Life})
+	r.tenant = fleet.Tenant(owner{r.invocation.TenantContext})
 	r.spec = fv1.FunctionSpec{FunctionTimeout: 1, RequestsPerPod: 10}
 	go fleet.ReportActivity(t.Context(), logr.Discard())
 	return r
@@ -81,7 +81,7 @@ func TestAPodThatLoopsGetsNoFurtherCallAndIsReported(t *testing.T) {
 			client := r.raw("GET /loop HTTP/1.1", "Host: f", "", "")
 			<-looping
 			require.NoError(r, client.Close())
-			r.awaitCalm()
+			r.awaitIdle()
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -90,8 +90,8 @@ func TestAPodThatLoopsGetsNoFurtherCallAndIsReported(t *testing.T) {
 			server, looping := r.oneThread()
 			first, second := podAt(server), podAt(r.serve(hello))
 			r.tenant.PodChanged(nil, first)
-			r.ensure = func(demand executorapi.PodRequest) ([]podstatus.Endpoint, error) {
-				if demand.Pods == 2 && slices.Contains(demand.Have, first.UID) {
+			r.ensure = func(request executorapi.PodRequest) ([]podstatus.Endpoint, error) {
+				if request.Pods == 2 && slices.Contains(request.Have, first.UID) {
 					return podstatus.Endpoints(second), nil
 				}
 				return nil, nil
@@ -100,7 +100,7 @@ func TestAPodThatLoopsGetsNoFurtherCallAndIsReported(t *testing.T) {
 			require.Equal(t, "first", r.get().text())
 			giveUp(r, looping)
 			assert.Equal(t, "hello", r.get().text())
-			require.Eventually(t, r.stuck.Load, patience, tick)
+			require.Eventually(t, r.stuck.Load, testTimeout, tick)
 		})
 	}
 }
@@ -114,7 +114,7 @@ func TestAPodThatHangsUpOnEveryCallAndAnswersNoneIsReported(t *testing.T) {
 		require.False(t, r.stuck.Load())
 		require.Equal(t, http.StatusGatewayTimeout, r.get().StatusCode)
 	}
-	require.Eventually(t, r.stuck.Load, patience, tick)
+	require.Eventually(t, r.stuck.Load, testTimeout, tick)
 }
 
 func TestAQuietStreamCostsNoPodThatStillAnswers(t *testing.T) {

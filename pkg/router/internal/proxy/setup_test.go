@@ -30,13 +30,13 @@ import (
 )
 
 const (
-	patience = 30 * time.Second
-	tick     = 5 * time.Millisecond
+	testTimeout = 30 * time.Second
+	tick        = 5 * time.Millisecond
 )
 
-// stage is a proxy in front of one function, with a stand-in for its tenant and for the executor. What may be
+// fixture is a proxy in front of one function, with a stand-in for its tenant and for the executor. What may be
 // changed is changed before start.
-type stage struct {
+type fixture struct {
 	testing.TB
 	options    Options
 	log        logr.Logger
@@ -53,15 +53,15 @@ type stage struct {
 	underWay  atomic.Int64
 }
 
-func newStage(t testing.TB) *stage {
-	s := &stage{TB: t, options: Options{DialAttempts: 3, StreamIdleTimeout: patience, Memory: 1 << 30}, tune: func(*version) {}}
+func newFixture(t testing.TB) *fixture {
+	s := &fixture{TB: t, options: Options{DialAttempts: 3, StreamIdleTimeout: testTimeout, Memory: 1 << 30}, tune: func(*version) {}}
 	s.ensure = func(executorapi.PodRequest) ([]podstatus.Endpoint, error) { return nil, nil }
-	s.invocation.Life, s.endTenant = context.WithCancel(t.Context())
-	s.tenant = pods.NewFleet(s, pods.Options{IdleConnections: 64, FunctionQueue: 100, TenantQueue: 100}).Tenant(owner{s.invocation.Life})
+	s.invocation.TenantContext, s.endTenant = context.WithCancel(t.Context())
+	s.tenant = pods.NewFleet(s, pods.Options{IdleConnections: 64, FunctionQueue: 100, TenantQueue: 100}).Tenant(owner{s.invocation.TenantContext})
 	return s
 }
 
-func (s *stage) start() *stage {
+func (s *fixture) start() *fixture {
 	fn := &fv1.Function{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "f", UID: "f-uid", ResourceVersion: "7", Generation: 1}, Spec: s.spec}
 	counters, pool := metrics.New(prometheus.NewRegistry()), s.tenant.Open(fn)
 	meter := counters.Tenant("team")
@@ -85,14 +85,14 @@ func (s *stage) start() *stage {
 	return s
 }
 
-func (s *stage) serve(handler http.HandlerFunc) *httptest.Server {
+func (s *fixture) serve(handler http.HandlerFunc) *httptest.Server {
 	server := httptest.NewServer(handler)
 	s.Cleanup(server.Close)
 	return server
 }
 
 // warm gives the function a pod.
-func (s *stage) warm(handler http.HandlerFunc) *stage {
+func (s *fixture) warm(handler http.HandlerFunc) *fixture {
 	s.tenant.PodChanged(nil, podAt(s.serve(handler)))
 	return s
 }
@@ -109,15 +109,15 @@ func podAt(server *httptest.Server) *corev1.Pod {
 	}
 }
 
-func (s *stage) Ensure(_ context.Context, demand executorapi.PodRequest) ([]podstatus.Endpoint, error) {
-	return s.ensure(demand)
+func (s *fixture) Ensure(_ context.Context, request executorapi.PodRequest) ([]podstatus.Endpoint, error) {
+	return s.ensure(request)
 }
 
-func (*stage) Reserve(context.Context, executorapi.PodRequest) (podstatus.Endpoint, func(), error) {
+func (*fixture) Reserve(context.Context, executorapi.PodRequest) (podstatus.Endpoint, func(), error) {
 	panic("the stage has no leases")
 }
 
-func (*stage) Report(context.Context, executorapi.Activity) error { return nil }
+func (*fixture) Report(context.Context, executorapi.Activity) error { return nil }
 
 type owner struct{ life context.Context }
 
@@ -136,7 +136,7 @@ type reply struct {
 	t testing.TB
 }
 
-func (s *stage) send(method, path string, body io.Reader, headers ...string) reply {
+func (s *fixture) send(method, path string, body io.Reader, headers ...string) reply {
 	s.Helper()
 	request, err := http.NewRequestWithContext(s.Context(), method, s.front.URL+path, body)
 	require.NoError(s, err)
@@ -149,22 +149,22 @@ func (s *stage) send(method, path string, body io.Reader, headers ...string) rep
 	return reply{Response: response, t: s}
 }
 
-func (s *stage) get(headers ...string) reply { return s.send(http.MethodGet, "/", nil, headers...) }
+func (s *fixture) get(headers ...string) reply { return s.send(http.MethodGet, "/", nil, headers...) }
 
 // raw opens a connection and writes the lines to it.
-func (s *stage) raw(lines ...string) net.Conn {
+func (s *fixture) raw(lines ...string) net.Conn {
 	conn, err := new(net.Dialer).DialContext(s.Context(), "tcp", s.front.Listener.Addr().String())
 	require.NoError(s, err)
 	s.Cleanup(func() { _ = conn.Close() })
-	require.NoError(s, conn.SetDeadline(time.Now().Add(patience)))
+	require.NoError(s, conn.SetDeadline(time.Now().Add(testTimeout)))
 	_, err = io.WriteString(conn, strings.Join(lines, "\r\n"))
 	require.NoError(s, err)
 	return conn
 }
 
-func (s *stage) awaitCalm() {
+func (s *fixture) awaitIdle() {
 	s.Helper()
-	require.Eventually(s, func() bool { return s.underWay.Load() == 0 }, patience, tick)
+	require.Eventually(s, func() bool { return s.underWay.Load() == 0 }, testTimeout, tick)
 }
 
 func (r reply) text() string {

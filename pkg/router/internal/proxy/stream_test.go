@@ -39,7 +39,7 @@ func duplexEcho(w http.ResponseWriter, r *http.Request) {
 
 func TestBodiesFlowBothWaysAtOnceInConstantMemory(t *testing.T) {
 	const size = 256 << 20
-	s := newStage(t).start().warm(duplexEcho)
+	s := newFixture(t).start().warm(duplexEcho)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	n, err := io.Copy(io.Discard, s.send(http.MethodPost, "/", io.LimitReader(zeros{}, size)).Body)
@@ -50,7 +50,7 @@ func TestBodiesFlowBothWaysAtOnceInConstantMemory(t *testing.T) {
 }
 
 func TestAConnectionOutlivesAResponseThatCameBeforeItsBody(t *testing.T) {
-	s := newStage(t).start().warm(func(w http.ResponseWriter, r *http.Request) {
+	s := newFixture(t).start().warm(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Connection", "close")
 		w.Header().Set("Content-Length", "5")
 		hello(w, r)
@@ -81,8 +81,8 @@ func drip(lines int) http.HandlerFunc {
 	}
 }
 
-func streaming(t *testing.T, idle, limit time.Duration) *stage {
-	s := newStage(t)
+func streaming(t *testing.T, idle, limit time.Duration) *fixture {
+	s := newFixture(t)
 	s.spec = fv1.FunctionSpec{Concurrency: 1, Streaming: &fv1.StreamingConfig{}}
 	s.tune = func(v *version) { v.idle, v.limit = idle, limit }
 	return s.start()
@@ -125,7 +125,7 @@ func TestAWebSocketOutlastsTheTimeoutsAndHoldsItsSlotOnlyIfStreaming(t *testing.
 	for name, config := range map[string]*fv1.StreamingConfig{"plain": nil, "streaming": {IdleTimeoutSeconds: 1}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newStage(t)
+			s := newFixture(t)
 			s.spec = fv1.FunctionSpec{Concurrency: 1, FunctionTimeout: 1, Streaming: config}
 			s.start().warm(func(w http.ResponseWriter, r *http.Request) {
 				if r.Header.Get("Upgrade") == "" {
@@ -154,14 +154,14 @@ func TestAWebSocketOutlastsTheTimeoutsAndHoldsItsSlotOnlyIfStreaming(t *testing.
 			_, _, err = socket.Read(t.Context())
 			require.Error(t, err)
 			_ = socket.CloseNow()
-			s.awaitCalm()
+			s.awaitIdle()
 		})
 	}
 }
 
 // BenchmarkWarm compares the proxy with a bare one. Both figures include the client and the pod.
 func BenchmarkWarm(b *testing.B) {
-	s := newStage(b).start()
+	s := newFixture(b).start()
 	pod := s.serve(hello)
 	s.tenant.PodChanged(nil, podAt(pod))
 	bare := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: pod.Listener.Addr().String()})

@@ -19,14 +19,14 @@ type upload struct {
 	// pending is set until the client has sent it all.
 	pending atomic.Bool
 	broken  atomic.Bool
-	// claimed is set once a pod has begun to read, or none will.
-	claimed atomic.Bool
+	// started is set once a pod has begun to read, or none will.
+	started atomic.Bool
 	// ahead is nil unless the request has had to wait.
-	ahead *backlog
+	ahead *readAheadBuffer
 }
 
-// backlog is what has been read of a body for a pod that is yet to come.
-type backlog struct {
+// readAheadBuffer is what has been read of a body for a pod that is yet to come.
+type readAheadBuffer struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	data    bytes.Buffer
@@ -50,21 +50,21 @@ func (c *call) readAhead() {
 	if !c.memory.Hold(2 * (size + readAheadPiece)) {
 		return
 	}
-	u.ahead = &backlog{filling: true}
+	u.ahead = &readAheadBuffer{filling: true}
 	u.ahead.changed.L = &u.ahead.mu
 	go func() {
 		piece := make([]byte, readAheadPiece)
 		for more := true; more; {
 			n, err := u.receive(piece)
-			more = u.ahead.add(piece[:n], err, !u.claimed.Load())
+			more = u.ahead.add(piece[:n], err, !u.started.Load())
 		}
-		if u.broken.Load() && !u.claimed.Load() {
+		if u.broken.Load() && !u.started.Load() {
 			c.cancel(badBody())
 		}
 	}()
 }
 
-func (b *backlog) add(piece []byte, err error, wanted bool) (more bool) {
+func (b *readAheadBuffer) add(piece []byte, err error, wanted bool) (more bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.data.Write(piece)
@@ -74,7 +74,7 @@ func (b *backlog) add(piece []byte, err error, wanted bool) (more bool) {
 }
 
 // take returns neither bytes nor an error once the rest is to be read from the client.
-func (b *backlog) take(p []byte) (int, error) {
+func (b *readAheadBuffer) take(p []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for b.filling && b.data.Len() == 0 {
@@ -87,7 +87,7 @@ func (b *backlog) take(p []byte) (int, error) {
 }
 
 func (u *upload) Read(p []byte) (int, error) {
-	u.claimed.Store(true)
+	u.started.Store(true)
 	if u.ahead != nil {
 		if n, err := u.ahead.take(p); n > 0 || err != nil || len(p) == 0 {
 			return n, err

@@ -15,8 +15,8 @@ import (
 type Route[T any] struct {
 	Namespace, Name string
 	Created         time.Time
-	// Life ends when the route must stop matching, which can be before it is taken out.
-	Life context.Context
+	// TenantContext ends when the route must stop matching, which can be before it is taken out.
+	TenantContext context.Context
 
 	// Host is empty for any host.
 	Host     string

@@ -67,7 +67,7 @@ func (m *Match[T]) search(root *iradix.Node[[]*entry[T]], method Methods, host, 
 			}
 			steps += needed
 			params, rest, ok := e.pattern.Match(path)
-			if !ok || e.route.Life.Err() != nil {
+			if !ok || e.route.TenantContext.Err() != nil {
 				continue
 			}
 			if e.methods&method == 0 {

@@ -21,7 +21,7 @@ func route(t testing.TB, age int, text string) *Route[int] {
 	patterns, err := PathPatterns(path, prefix)
 	require.NoError(t, err)
 	r := &Route[int]{
-		Name: words[0], Created: time.Unix(int64(age), 0), Life: t.Context(),
+		Name: words[0], Created: time.Unix(int64(age), 0), TenantContext: t.Context(),
 		Host: host, Patterns: patterns, Methods: MethodSet(strings.Split(words[1], ",")...),
 	}
 	// The target counts the notices.
@@ -97,7 +97,7 @@ func TestEqualAgesAreOrderedByNamespaceAndName(t *testing.T) {
 func TestARouteEndsWithItsLife(t *testing.T) {
 	table, r := New[int](), route(t, 0, "r GET /a*")
 	life, end := context.WithCancel(t.Context())
-	r.Life = life
+	r.TenantContext = life
 	table.Replace(nil, r)
 	end()
 	assert.Equal(t, "404", outcome(table, "GET /a"))

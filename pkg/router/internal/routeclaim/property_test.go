@@ -1,4 +1,4 @@
-package claims
+package routeclaim
 
 import (
 	"fmt"
@@ -121,7 +121,7 @@ func TestNothingThatOthersDoMovesAnAdmittedRoute(t *testing.T) {
 		if h.leader.claims["victim/route"].stamp == nil {
 			continue
 		}
-		admitted := slices.DeleteFunc(slices.Clone(requests), func(request string) bool {
+		served := slices.DeleteFunc(slices.Clone(requests), func(request string) bool {
 			return h.leader.takers(request) != "victim"
 		})
 		var blind *replica
@@ -154,12 +154,12 @@ func TestNothingThatOthersDoMovesAnAdmittedRoute(t *testing.T) {
 				taker = "victim"
 			}
 			h.step()
-			for _, request := range admitted {
+			for _, request := range served {
 				for _, r := range h.replicas[:2] {
 					require.Equal(t, taker, r.takers(request), "seed %d, step %d: %s", seed, step, request)
 				}
 				// Without the victim's claim, a replica cannot know that a whole host has a hole.
-				if blind != nil && !blind.owners["victim"].isSeen() && blind.ledger.Keeper(area(request).Host, "/") == nil {
+				if blind != nil && !blind.owners["victim"].isSeen() && blind.ledger.SoleOwner(area(request).Host, "/") == nil {
 					require.Empty(t, blind.takers(request), "seed %d, step %d: %s", seed, step, request)
 				}
 			}

@@ -1,4 +1,4 @@
-package claims
+package routeclaim
 
 import (
 	"testing"
@@ -11,38 +11,38 @@ import (
 )
 
 func TestWhichClaimsReachIntoAnothersHome(t *testing.T) {
-	for url, admitted := range map[string]bool{
+	for url, served := range map[string]bool{
 		"/shop/x": false, "/shop/": false, "/shop*": false, "/sh{x}": false, "h/shop/x": false,
 		"/shop": true, "/shopping/x": true, "h/{x}": true,
 	} {
-		assert.Equal(t, admitted, newWorld().start("shop", "b").admit("b/t", url), url)
-		assert.Equal(t, admitted, newWorld("shop").start("b").admit("b/t", url), "before its turn to be added: %s", url)
+		assert.Equal(t, served, newWorld().start("shop", "b").granted("b/t", url), url)
+		assert.Equal(t, served, newWorld("shop").start("b").granted("b/t", url), "before its turn to be added: %s", url)
 	}
-	assert.True(t, newWorld().start("shop", "static").admit("static/t", "/{x}"), "the operator's catch-all")
-	assert.True(t, newWorld().start("static1", "static2").admit("static2/t", "/static1/x"))
+	assert.True(t, newWorld().start("shop", "static").granted("static/t", "/{x}"), "the operator's catch-all")
+	assert.True(t, newWorld().start("static1", "static2").granted("static2/t", "/static1/x"))
 
 	r := newWorld().start("shop", "b")
-	assert.False(t, r.admit("b/t", "/shop/x"))
+	assert.False(t, r.granted("b/t", "/shop/x"))
 	r.owners["b"].Reserve([]string{"/shop"})
 	r.settle()
 	assert.Equal(t, "b", r.takers("/shop/x"), "a reservation outranks a name")
 
 	r = newWorld().start("shop", "b")
 	r.owners["b"].Grant([]string{"h"})
-	assert.True(t, r.admit("b/t", "h/shop/x"), "on a host that is b's alone")
+	assert.True(t, r.granted("b/t", "h/shop/x"), "on a host that is b's alone")
 }
 
 func TestANewTenantCostsNothingToOneThatServesInItsHome(t *testing.T) {
 	r := newWorld().start("b", "c")
-	assert.True(t, r.admit("b/users", "/api/users"))
+	assert.True(t, r.granted("b/users", "/api/users"))
 	r.load("api")
 	assert.Equal(t, "b", r.takers("/api/users"))
-	assert.True(t, r.admit("b/orders", "/api/orders") && r.admit("api/own", "/api/own"))
-	assert.False(t, r.admit("c/t", "/api/c"))
+	assert.True(t, r.granted("b/orders", "/api/orders") && r.granted("api/own", "/api/own"))
+	assert.False(t, r.granted("c/t", "/api/c"))
 
 	r.store("b/users", nil)
 	r.store("b/orders", nil)
-	assert.False(t, r.admit("b/users", "/api/users"), "once it has left, it is like any other")
+	assert.False(t, r.granted("b/users", "/api/users"), "once it has left, it is like any other")
 }
 
 func TestWhatStockFissionServedInAnothersHomeStays(t *testing.T) {

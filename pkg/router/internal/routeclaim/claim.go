@@ -1,4 +1,4 @@
-package claims
+package routeclaim
 
 import (
 	"encoding/json"
@@ -19,9 +19,9 @@ const (
 	maxUnseen = 16
 )
 
-// stamp is the message of a true condition. It names its area, and holds it until the leader takes it away, so
+// claim is the message of a true condition. It names its area, and holds it until the leader takes it away, so
 // a trigger that is edited away and back finds nobody there in between.
-type stamp struct {
+type claim struct {
 	Area
 	// Since is finer than a condition's own time, which counts seconds.
 	Since time.Time `json:"since"`
@@ -29,11 +29,11 @@ type stamp struct {
 	Unseen []string `json:"unseen,omitempty"`
 }
 
-func (s stamp) missed(o *Owner) bool {
+func (s claim) missed(o *Owner) bool {
 	return slices.Contains(s.Unseen, o.id) || slices.Contains(s.Unseen, everyone)
 }
 
-func (s stamp) condition() *metav1.Condition {
+func (s claim) condition() *metav1.Condition {
 	// Strings and a time of our own always encode.
 	message, _ := json.Marshal(s)
 	return &metav1.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: "Claimed", Message: string(message)}
@@ -43,19 +43,19 @@ func unclaimed(reason, message string) *metav1.Condition {
 	return new(status.Condition(conditionType, false, reason, message))
 }
 
-func readStamp(condition *metav1.Condition) (s stamp, ok bool) {
+func readClaim(condition *metav1.Condition) (s claim, ok bool) {
 	ok = condition != nil && condition.Status == metav1.ConditionTrue && json.Unmarshal([]byte(condition.Message), &s) == nil
 	return s, ok && s.Path != ""
 }
 
 // seniority orders the triggers that wait for a first verdict, before their creation does. That says nothing
 // of how long an edited trigger has had its path.
-func seniority(trigger *fv1.HTTPTrigger, judged bool) int {
-	admitted := meta.FindStatusCondition(trigger.Status.Conditions, fv1.HTTPTriggerConditionRouteAdmitted)
+func seniority(trigger *fv1.HTTPTrigger, decided bool) int {
+	served := meta.FindStatusCondition(trigger.Status.Conditions, fv1.HTTPTriggerConditionRouteAdmitted)
 	switch {
-	case judged:
+	case decided:
 		return 2
-	case admitted != nil && admitted.Status == metav1.ConditionTrue && admitted.ObservedGeneration == trigger.Generation:
+	case served != nil && served.Status == metav1.ConditionTrue && served.ObservedGeneration == trigger.Generation:
 		// Upstream's router served it.
 		return 0
 	case trigger.Generation <= 1:

@@ -1,4 +1,4 @@
-package claims
+package routeclaim
 
 import (
 	"fmt"
@@ -11,8 +11,8 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/status"
 )
 
-// admit reports whether the leader, given time, lets the trigger have the URL.
-func (r *replica) admit(name, url string) bool {
+// granted reports whether the leader, given time, lets the trigger have the URL.
+func (r *replica) granted(name, url string) bool {
 	r.apply(name, url)
 	r.settle()
 	return r.claims[name].Serves(area(url), nil)
@@ -28,13 +28,13 @@ func TestWhichClaimsConflict(t *testing.T) {
 	} {
 		for first := range 2 {
 			r := newWorld().start("z", "b", "static1", "static2")
-			assert.True(t, r.admit("z/older", pair[first]))
-			assert.Equal(t, !conflict, r.admit("b/younger", pair[1-first]), pair)
-			assert.True(t, r.admit("z/own", pair[first]), "a tenant is not its own rival")
+			assert.True(t, r.granted("z/older", pair[first]))
+			assert.Equal(t, !conflict, r.granted("b/younger", pair[1-first]), pair)
+			assert.True(t, r.granted("z/own", pair[first]), "a tenant is not its own rival")
 
 			r.unlabel("z")
 			r.unlabel("b")
-			assert.True(t, r.admit("static1/t", pair[first]) && r.admit("static2/t", pair[1-first]), "static namespaces share")
+			assert.True(t, r.granted("static1/t", pair[first]) && r.granted("static2/t", pair[1-first]), "static namespaces share")
 		}
 	}
 }
@@ -42,7 +42,7 @@ func TestWhichClaimsConflict(t *testing.T) {
 func TestAWholeHostLeavesOlderClaimsTheirRequests(t *testing.T) {
 	r := newWorld().start("a", "b", "c")
 	r.owners["c"].Reserve([]string{"/kept"})
-	assert.True(t, r.admit("b/old", "/old") && r.admit("a/site", "h/{x}") && r.admit("b/new", "/new"))
+	assert.True(t, r.granted("b/old", "/old") && r.granted("a/site", "h/{x}") && r.granted("b/new", "/new"))
 	for request, tenant := range map[string]string{"h/old": "b", "h/new": "a", "h/x": "a", "i/new": "b", "h/kept/x": ""} {
 		assert.Equal(t, tenant, r.takers(request), request)
 	}
@@ -50,18 +50,18 @@ func TestAWholeHostLeavesOlderClaimsTheirRequests(t *testing.T) {
 
 func TestAReservationBeatsAge(t *testing.T) {
 	r := newWorld().start("a", "b", "c")
-	assert.True(t, r.admit("b/t", "/shop/pay"))
-	assert.False(t, r.admit("a/t", "/shop/pay"))
+	assert.True(t, r.granted("b/t", "/shop/pay"))
+	assert.False(t, r.granted("a/t", "/shop/pay"))
 	r.owners["a"].Reserve([]string{"/shop"})
 	assert.Empty(t, r.takers("/shop/pay"), "at once, with no leader")
 	r.settle()
 	assert.Equal(t, "a", r.takers("/shop/pay"))
-	assert.False(t, r.admit("b/around", "/sh{x}"))
-	assert.True(t, r.admit("b/beside", "/shopping"))
+	assert.False(t, r.granted("b/around", "/sh{x}"))
+	assert.True(t, r.granted("b/beside", "/shopping"))
 
 	r.owners["c"].Reserve([]string{"/shop/c"})
-	assert.True(t, r.admit("c/t", "/shop/c/x"), "the inner reservation is its tenant's")
-	assert.False(t, r.admit("a/inner", "/shop/c/y"))
+	assert.True(t, r.granted("c/t", "/shop/c/x"), "the inner reservation is its tenant's")
+	assert.False(t, r.granted("a/inner", "/shop/c/y"))
 	r.owners["a"].Reserve(nil)
 	r.settle()
 	assert.Equal(t, "a", r.takers("/shop/pay"), "the loser's age is gone")
@@ -70,18 +70,18 @@ func TestAReservationBeatsAge(t *testing.T) {
 func TestADormantTriggerComesBackAsTheYounger(t *testing.T) {
 	t.Run("nothing was held while its namespace was no tenant", func(t *testing.T) {
 		r := newWorld().start("a", "b")
-		assert.True(t, r.admit("b/t", "/x"))
+		assert.True(t, r.granted("b/t", "/x"))
 		r.unlabel("b")
-		assert.True(t, r.admit("a/t", "/x"))
+		assert.True(t, r.granted("a/t", "/x"))
 		r.load("b")
 		assert.Equal(t, "a", r.takers("/x"))
 		assert.Equal(t, "a", r.start("b", "a").takers("/x"))
 	})
 	t.Run("a third tenant was in its way", func(t *testing.T) {
 		r := newWorld().start("a", "b", "c")
-		assert.True(t, r.admit("c/t", "/x/c"))
-		assert.False(t, r.admit("b/t", "/x*"))
-		assert.True(t, r.admit("a/t", "/x/a"))
+		assert.True(t, r.granted("c/t", "/x/c"))
+		assert.False(t, r.granted("b/t", "/x*"))
+		assert.True(t, r.granted("a/t", "/x/a"))
 		r.unlabel("c")
 		r.settle()
 		assert.Equal(t, "a", r.takers("/x/a"))
@@ -94,11 +94,11 @@ func TestADormantTriggerComesBackAsTheYounger(t *testing.T) {
 func TestATenantThatTheLeaderCannotReadKeepsItsClaims(t *testing.T) {
 	w := newWorld()
 	follower := w.start("a", "b")
-	assert.True(t, follower.admit("a/t", "/x"))
+	assert.True(t, follower.granted("a/t", "/x"))
 	leader := w.start("b")
 	leader.join("a").Reserve([]string{"/kept"})
-	assert.False(t, leader.admit("b/kept", "/kept"))
-	leader.admit("b/t", "/x")
+	assert.False(t, leader.granted("b/kept", "/kept"))
+	leader.granted("b/t", "/x")
 	follower.catchUp()
 	assert.Equal(t, "a", follower.takers("/x"))
 
@@ -137,8 +137,8 @@ func crowded(tenants int) *replica {
 		tenant := fmt.Sprint("team-", i)
 		r.join(tenant).Seen(true)
 		r.behind[tenant] = nil
-		r.admit(tenant+"/own", "/"+tenant+"*")
-		r.admit(tenant+"/hosted", tenant+".test/api")
+		r.granted(tenant+"/own", "/"+tenant+"*")
+		r.granted(tenant+"/hosted", tenant+".test/api")
 		delete(r.behind, tenant)
 	}
 	return r
@@ -153,16 +153,16 @@ func TestAChangeConcernsOnlyThoseThatItOverlaps(t *testing.T) {
 	r.decide("a/u")()
 	r.catchUp()
 	assert.Equal(t, map[string]bool{"a/t": true, "a/u": true}, r.due)
-	assert.Zero(t, testing.AllocsPerRun(100, func() { r.ledger.Keeper("a.test", "/api") }))
+	assert.Zero(t, testing.AllocsPerRun(100, func() { r.ledger.SoleOwner("a.test", "/api") }))
 }
 
 func BenchmarkChange(b *testing.B) {
 	for _, tenants := range []int{10, 10_000} {
 		b.Run(fmt.Sprint(tenants), func(b *testing.B) {
-			r, turn := crowded(tenants), 0
+			r, round := crowded(tenants), 0
 			for b.Loop() {
-				turn++
-				r.admit("a/t", fmt.Sprint("/a/", turn))
+				round++
+				r.granted("a/t", fmt.Sprint("/a/", round))
 			}
 		})
 	}

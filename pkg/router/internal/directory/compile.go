@@ -10,10 +10,10 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 
 	"github.com/fission-mt/fission-mt/internal/annotation"
-	"github.com/fission-mt/fission-mt/pkg/router/internal/claims"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pattern"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/table"
 )
 
@@ -60,10 +60,10 @@ func cost(object *fv1.HTTPTrigger) (instructions int) {
 	return instructions
 }
 
-// admit decides all that a tenant's own objects and grants can. A trigger wants its area even while it has no
+// compile decides all that a tenant's own objects and grants can. A trigger wants its area even while it has no
 // route, so that it loses nothing while its function is replaced. The route holds metrics until released.
-func (t *tenant) admit(object *fv1.HTTPTrigger, claim *claims.Claim) (route *table.Route[*Target], wants claims.Area, refused *refusal) {
-	if !t.roster.Has(object.Name) {
+func (t *tenant) compile(object *fv1.HTTPTrigger, claim *routeclaim.Claimant) (route *table.Route[*Target], wants routeclaim.Area, refused *refusal) {
+	if !t.inForce.Has(object.Name) {
 		return nil, wants, t.limit.refusal()
 	}
 	if isPrivate(object) {
@@ -78,7 +78,7 @@ func (t *tenant) admit(object *fv1.HTTPTrigger, claim *claims.Claim) (route *tab
 	if err != nil {
 		return nil, wants, refuse(fv1.HTTPTriggerReasonInvalidRouteTemplate, "the path is not a valid template: %v", err)
 	}
-	area := claims.AreaOf(object.Spec.Host, path, isPrefix)
+	area := routeclaim.AreaOf(object.Spec.Host, path, isPrefix)
 	if refused = t.hostRefusal(area); refused != nil {
 		return nil, wants, refused
 	}
@@ -88,7 +88,7 @@ func (t *tenant) admit(object *fv1.HTTPTrigger, claim *claims.Claim) (route *tab
 	return route, area, refused
 }
 
-func (t *tenant) hostRefusal(area claims.Area) *refusal {
+func (t *tenant) hostRefusal(area routeclaim.Area) *refusal {
 	switch {
 	case len(area.Host) > maxHost || strings.ContainsRune(area.Host, 0):
 		return refuse(fv1.HTTPTriggerReasonInvalidRouteTemplate, "the host is longer than %d bytes, or has a NUL", maxHost)
@@ -131,7 +131,7 @@ func (t *tenant) route(object *fv1.HTTPTrigger, patterns []*pattern.Pattern) (*t
 		})
 	}
 	return &table.Route[*Target]{
-		Namespace: object.Namespace, Name: name, Created: object.CreationTimestamp.Time, Life: t.handle.Context(),
+		Namespace: object.Namespace, Name: name, Created: object.CreationTimestamp.Time, TenantContext: t.handle.Context(),
 		Host: spec.Host, Patterns: patterns, Methods: table.MethodSet(methods...), Preflights: target.cors != nil,
 		Target: target, RivalChanged: func() { t.changed(name) },
 	}, nil

@@ -1,7 +1,7 @@
-// Package claimstore keeps each tenant's route claims in a ConfigMap of the install namespace, which no tenant can
+// Package store keeps each tenant's route claims in a ConfigMap of the install namespace, which no tenant can
 // write and the router can read while the tenant is suspended. The Namespace owns the ConfigMap, so Kubernetes
 // deletes it with the namespace. The operator deletes it to free a suspended tenant's claims.
-package claimstore
+package store
 
 import (
 	"context"
@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/fission-mt/fission-mt/pkg/router/internal/claims"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -31,7 +31,7 @@ const (
 type Store struct {
 	kube    kubernetes.Interface
 	tenancy tenancy.Config
-	ledger  *claims.Ledger
+	ledger  *routeclaim.Ledger
 	log     logr.Logger
 
 	// mu keeps stored and the ledger's records in step. Otherwise a save could find a ConfigMap deleted while the
@@ -42,7 +42,7 @@ type Store struct {
 }
 
 // New returns a store that does nothing until [Store.Follow].
-func New(kube kubernetes.Interface, config tenancy.Config, ledger *claims.Ledger, log logr.Logger) *Store {
+func New(kube kubernetes.Interface, config tenancy.Config, ledger *routeclaim.Ledger, log logr.Logger) *Store {
 	return &Store{kube: kube, tenancy: config, ledger: ledger, log: log, stored: map[types.UID]*corev1.ConfigMap{}}
 }
 
@@ -95,11 +95,11 @@ func (s *Store) recordChanged(before, after *corev1.ConfigMap) {
 		return
 	}
 	s.stored[uid] = after
-	record, err := claims.DecodeRecord(after.Data[dataKey])
+	record, err := routeclaim.DecodeRecord(after.Data[dataKey])
 	if err != nil {
 		// An empty one still holds the namespace's grants, and is written anew once the tenant is served.
 		s.log.Error(err, "cannot read a tenant's stored route claims", "namespace", name, "configMap", after.Name)
-		record = claims.NewRecord()
+		record = routeclaim.NewRecord()
 	}
 	s.ledger.SetRecord(name, uid, record)
 }

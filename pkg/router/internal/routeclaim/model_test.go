@@ -1,4 +1,4 @@
-package claims
+package routeclaim
 
 import (
 	"maps"
@@ -37,7 +37,7 @@ type replica struct {
 	// behind has a key for each tenant that is loaded.
 	behind map[string][]event
 	seen   map[string]*fv1.HTTPTrigger
-	claims map[string]*Claim
+	claims map[string]*Claimant
 	// due holds the triggers that have asked for a verdict.
 	due map[string]bool
 	// recordEvents is how far the watch of the records lags.
@@ -89,7 +89,7 @@ func (w *world) apply(name, url string) {
 func (w *world) start(tenants ...string) *replica {
 	r := &replica{
 		world: w, ledger: NewLedger(), owners: map[string]*Owner{}, behind: map[string][]event{},
-		seen: map[string]*fv1.HTTPTrigger{}, claims: map[string]*Claim{}, due: map[string]bool{},
+		seen: map[string]*fv1.HTTPTrigger{}, claims: map[string]*Claimant{}, due: map[string]bool{},
 	}
 	w.replicas = append(w.replicas, r)
 	for _, name := range slices.Sorted(maps.Keys(w.labelled)) {
@@ -190,7 +190,7 @@ func (w *world) resume(tenant string) {
 
 func (r *replica) take(e event, found bool) {
 	if r.claims[e.name] == nil {
-		r.claims[e.name] = r.owners[tenantOf(e.name)].NewClaim(e.name, func() { r.due[e.name] = true })
+		r.claims[e.name] = r.owners[tenantOf(e.name)].NewClaimant(e.name, func() { r.due[e.name] = true })
 	}
 	if r.seen[e.name] = e.trigger; e.trigger == nil {
 		r.claims[e.name].Drop()
@@ -248,11 +248,11 @@ func (r *replica) settle() {
 // takers names the tenants that have a trigger that may take the request.
 func (r *replica) takers(request string) string {
 	to := area(request)
-	keeper, tenants := r.ledger.Keeper(to.Host, to.Path), map[string]bool{}
+	soleOwner, tenants := r.ledger.SoleOwner(to.Host, to.Path), map[string]bool{}
 	for name, claim := range r.claims {
 		wants := area(r.seen[name].Spec.RelativeURL)
-		if (wants.Host == "" || wants.Host == to.Host) && wants.has(to.Path) && claim.Serves(wants, keeper) &&
-			(wants.Host != "" || r.ledger.Site(to.Host).Admits(claim)) {
+		if (wants.Host == "" || wants.Host == to.Host) && wants.has(to.Path) && claim.Serves(wants, soleOwner) &&
+			(wants.Host != "" || r.ledger.Site(to.Host).Allows(claim)) {
 			tenants[tenantOf(name)] = true
 		}
 	}

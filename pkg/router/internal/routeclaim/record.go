@@ -1,4 +1,4 @@
-package claims
+package routeclaim
 
 import (
 	"bytes"
@@ -18,26 +18,26 @@ const (
 
 // Record is the set of one tenant's stamps, to be stored outside the tenant.
 type Record struct {
-	stamps map[stampKey]stamp
+	claims map[claimKey]claim
 }
 
-type stampKey struct {
+type claimKey struct {
 	area  Area
 	since int64
 }
 
 // NewRecord returns the record of a tenant that claims nothing.
-func NewRecord() *Record { return &Record{stamps: map[stampKey]stamp{}} }
+func NewRecord() *Record { return &Record{claims: map[claimKey]claim{}} }
 
-func (r *Record) add(s stamp) { r.stamps[stampKey{s.Area, s.Since.UnixNano()}] = s }
+func (r *Record) add(s claim) { r.claims[claimKey{s.Area, s.Since.UnixNano()}] = s }
 
 // covers reports whether r has all stamps of the other, which may be nil.
 func (r *Record) covers(other *Record) bool {
 	if other == nil {
 		return true
 	}
-	for key := range other.stamps {
-		if _, found := r.stamps[key]; !found {
+	for key := range other.claims {
+		if _, found := r.claims[key]; !found {
 			return false
 		}
 	}
@@ -49,20 +49,20 @@ func merge(a, b *Record) *Record {
 	if a == nil || b == nil {
 		return cmp.Or(a, b)
 	}
-	merged := &Record{stamps: maps.Clone(a.stamps)}
-	maps.Copy(merged.stamps, b.stamps)
+	merged := &Record{claims: maps.Clone(a.claims)}
+	maps.Copy(merged.claims, b.claims)
 	return merged
 }
 
 // Encode returns JSON with a claim on each line, from the oldest. Equal records give the same text. It also
 // returns how many of the youngest claims did not fit.
 func (r *Record) Encode() (text string, omitted int) {
-	stamps := slices.SortedFunc(maps.Values(r.stamps), func(a, b stamp) int {
+	claims := slices.SortedFunc(maps.Values(r.claims), func(a, b claim) int {
 		return cmp.Or(a.Since.Compare(b.Since), strings.Compare(a.Host, b.Host), strings.Compare(a.Path, b.Path), cmp.Compare(a.Extent, b.Extent))
 	})
 	var lines [][]byte
 	size := 0
-	for _, s := range stamps {
+	for _, s := range claims {
 		// Strings and a time that was decoded or is our own always encode.
 		line, _ := json.Marshal(s)
 		size += len(line) + len(",\n")
@@ -71,14 +71,14 @@ func (r *Record) Encode() (text string, omitted int) {
 		}
 		lines = append(lines, line)
 	}
-	return fmt.Sprintf("{\"version\":%d,\"claims\":[\n%s\n]}\n", recordVersion, bytes.Join(lines, []byte(",\n"))), len(stamps) - len(lines)
+	return fmt.Sprintf("{\"version\":%d,\"claims\":[\n%s\n]}\n", recordVersion, bytes.Join(lines, []byte(",\n"))), len(claims) - len(lines)
 }
 
 // DecodeRecord reads what [Record.Encode] returned.
 func DecodeRecord(text string) (*Record, error) {
 	var stored struct {
 		Version int     `json:"version"`
-		Claims  []stamp `json:"claims"`
+		Claims  []claim `json:"claims"`
 	}
 	if err := json.Unmarshal([]byte(text), &stored); err != nil {
 		return nil, fmt.Errorf("decoding the claims: %w", err)

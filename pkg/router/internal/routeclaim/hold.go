@@ -1,4 +1,4 @@
-package claims
+package routeclaim
 
 import (
 	"maps"
@@ -90,9 +90,9 @@ func (o *Owner) hold(record *Record) {
 	l, before := o.ledger, o.held
 	o.held = nil
 	if record != nil {
-		o.held = make(map[stampKey]*entry, len(record.stamps))
-		for key, s := range record.stamps {
-			o.held[key] = l.swap(before[key], &entry{stamp: s, index: l.stamped, owner: o, held: true, changed: func() {}})
+		o.held = make(map[claimKey]*entry, len(record.claims))
+		for key, s := range record.claims {
+			o.held[key] = l.swap(before[key], &entry{claim: s, index: l.stored, owner: o, held: true, changed: func() {}})
 		}
 	}
 	for key, e := range before {
@@ -102,12 +102,12 @@ func (o *Owner) hold(record *Record) {
 	}
 }
 
-// standing returns the owner's stamps that nothing has beaten.
-func (o *Owner) standing() *Record {
+// validClaims returns the owner's stamps that nothing has beaten.
+func (o *Owner) validClaims() *Record {
 	record := NewRecord()
-	for e := range o.stamps {
-		if !e.barred && !e.beaten.Load() {
-			record.add(e.stamp)
+	for e := range o.claims {
+		if !e.blocked && !e.lost.Load() {
+			record.add(e.claim)
 		}
 	}
 	return record
@@ -146,7 +146,7 @@ func (o *Owner) Record() *Record {
 		// The operator was quicker than the tenant's removal.
 		return nil
 	case o.isSeen():
-		return o.standing()
+		return o.validClaims()
 	case o.unsaved != nil:
 		return merge(l.records[o.uid], o.unsaved)
 	default:

@@ -1,4 +1,4 @@
-package claims
+package routeclaim
 
 import (
 	"fmt"
@@ -13,16 +13,16 @@ import (
 func TestAFollowerStoresWhatAKilledLeaderDidNot(t *testing.T) {
 	w := newWorld("a", "b")
 	leader, follower := w.start("a", "b"), w.start("a", "b")
-	assert.True(t, leader.admit("a/t", "/x"))
+	assert.True(t, leader.granted("a/t", "/x"))
 	follower.catchUp()
 	w.suspend("a")
 	follower.save()
-	assert.False(t, w.start("b").admit("b/t", "/x"))
+	assert.False(t, w.start("b").granted("b/t", "/x"))
 }
 
 func TestASuspendedTenantsWholeHostServesNoYoungerClaim(t *testing.T) {
 	r := newWorld("a", "b").start("a", "b")
-	assert.True(t, r.admit("b/old", "/old") && r.admit("a/site", "h/{x}") && r.admit("b/new", "/new"))
+	assert.True(t, r.granted("b/old", "/old") && r.granted("a/site", "h/{x}") && r.granted("b/new", "/new"))
 	r.save()
 	r.suspend("a")
 	for _, r := range []*replica{r, r.start("b")} {
@@ -34,41 +34,41 @@ func TestASuspendedTenantsWholeHostServesNoYoungerClaim(t *testing.T) {
 
 func TestAStaleRecordTakesNoRouteAway(t *testing.T) {
 	r := newWorld("a", "b").start("a", "b")
-	assert.True(t, r.admit("a/t", "/x"))
+	assert.True(t, r.granted("a/t", "/x"))
 	r.save()
 	r.store("a/t", nil)
 	// With so many unseen, the next stamp cannot say that the leader saw the first one go.
 	for i := range maxUnseen + 1 {
 		r.join(fmt.Sprint("loading", i))
 	}
-	assert.True(t, r.admit("b/t", "/x"))
+	assert.True(t, r.granted("b/t", "/x"))
 	r.suspend("a")
 	assert.Equal(t, "b", r.takers("/x"))
 }
 
 func TestAReservationBeatsAHeldClaim(t *testing.T) {
 	r := newWorld("a", "b").start("a", "b")
-	assert.True(t, r.admit("a/t", "/x"))
+	assert.True(t, r.granted("a/t", "/x"))
 	r.suspend("a")
 	r.owners["b"].Reserve([]string{"/x"})
-	assert.True(t, r.admit("b/t", "/x"))
+	assert.True(t, r.granted("b/t", "/x"))
 }
 
 func TestFreeingHoldsWhenItIsSeenBeforeTheSuspension(t *testing.T) {
 	r := newWorld("a", "b").start("a", "b")
-	assert.True(t, r.admit("a/t", "/x"))
+	assert.True(t, r.granted("a/t", "/x"))
 	r.save()
 	r.free("a")
 	r.catchUp()
 	r.suspend("a")
 	r.save()
 	assert.Empty(t, r.records["a"])
-	assert.True(t, r.admit("b/t", "/x"))
+	assert.True(t, r.granted("b/t", "/x"))
 }
 
 func TestNothingIsLeftOfADeletedNamespace(t *testing.T) {
 	r := newWorld("a").start("a")
-	assert.True(t, r.admit("a/t", "/x"))
+	assert.True(t, r.granted("a/t", "/x"))
 	r.owners["a"].Reserve([]string{"/kept"})
 	r.save()
 	r.suspend("a")
@@ -76,19 +76,19 @@ func TestNothingIsLeftOfADeletedNamespace(t *testing.T) {
 	l.SetNamespace("a", nil)
 	assert.Empty(t, l.owners)
 	assert.Empty(t, l.changed)
-	for _, x := range []*index{l.reserved, l.homes, l.stamped} {
+	for _, x := range []*index{l.reserved, l.ownPrefixes, l.stored} {
 		assert.Zero(t, x.tree.Load().Len())
 	}
 }
 
 func TestANamespaceMadeAgainDoesNotWaitForItsPredecessorsClaims(t *testing.T) {
 	r := newWorld("a").start("a")
-	assert.True(t, r.admit("a/t", "/x"))
+	assert.True(t, r.granted("a/t", "/x"))
 	r.suspend("a")
 	r.store("a/t", nil)
 	r.owners["a"], r.behind["a"] = r.ledger.Join("a", "successor", false), nil
 	r.owners["a"].Seen(true)
-	assert.True(t, r.admit("a/t", "/x"))
+	assert.True(t, r.granted("a/t", "/x"))
 }
 
 // This text is in clusters, so every later release must read it.
@@ -113,12 +113,12 @@ func TestTheStoredFormOfARecord(t *testing.T) {
 func TestARecordThatIsTooLargeKeepsTheOldestClaims(t *testing.T) {
 	record := NewRecord()
 	for i := range int64(1000) {
-		record.add(stamp{Area: area(fmt.Sprintf("/%d/%s", i, strings.Repeat("x", 2000))), Since: time.Unix(i, 0)})
+		record.add(claim{Area: area(fmt.Sprintf("/%d/%s", i, strings.Repeat("x", 2000))), Since: time.Unix(i, 0)})
 	}
 	text, omitted := record.Encode()
 	assert.Less(t, len(text), 1<<20)
 	assert.Contains(t, text, `"/0/`)
 	decoded, err := DecodeRecord(text)
 	require.NoError(t, err)
-	assert.Len(t, decoded.stamps, 1000-omitted)
+	assert.Len(t, decoded.claims, 1000-omitted)
 }

@@ -1,4 +1,4 @@
-package claims
+package routeclaim
 
 import (
 	"slices"
@@ -95,9 +95,9 @@ func (l *Ledger) Site(host string) Site {
 	return Site{}
 }
 
-// Admits reports whether the claim's tenant may answer there. Whoever does gets the host's cookies.
-func (s Site) Admits(c *Claim) bool { return s.admits(c.owner) }
+// Allows reports whether the claim's tenant may answer there. Whoever does gets the host's cookies.
+func (s Site) Allows(c *Claimant) bool { return s.allows(c.owner) }
 
-func (s Site) admits(o *Owner) bool {
+func (s Site) allows(o *Owner) bool {
 	return s.granted == "" || o.static || o.everyHost.Load() || covers(o.named.Load(), s.granted)
 }

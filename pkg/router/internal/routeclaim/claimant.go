@@ -1,4 +1,4 @@
-package claims
+package routeclaim
 
 import (
 	"sync/atomic"
@@ -13,14 +13,14 @@ const Undecided = "another namespace's claim is being recorded"
 
 // These tell a refused trigger why. They name no tenant.
 const (
-	conflictReserved = "the path is, or includes, one that is reserved for another namespace"
-	conflictHome     = "the path is, or includes, one that begins with another namespace's name, and so belongs to that namespace"
-	conflictTaken    = "an older trigger in another namespace can match the same requests"
-	conflictHeld     = "the path is, or includes, one that is held for another namespace, which is suspended or not loaded yet"
+	conflictReserved  = "the path is, or includes, one that is reserved for another namespace"
+	conflictOwnPrefix = "the path is, or includes, one that begins with another namespace's name, and so belongs to that namespace"
+	conflictTaken     = "an older trigger in another namespace can match the same requests"
+	conflictHeld      = "the path is, or includes, one that is held for another namespace, which is suspended or not loaded yet"
 )
 
-// Claim is one trigger's part in the ledger.
-type Claim struct {
+// Claimant is one trigger's part in the ledger.
+type Claimant struct {
 	owner   *Owner
 	name    string
 	changed func()
@@ -28,22 +28,22 @@ type Claim struct {
 	version string
 	wants   Area
 	// inherited is what the trigger wanted when it was found, with its tenant, and with no verdict of ours.
-	inherited            Area
-	stamp, writing, wish *entry
-	serving              atomic.Pointer[entry]
+	inherited                 Area
+	stamp, writing, candidate *entry
+	serving                   atomic.Pointer[entry]
 }
 
-// NewClaim returns a claim to nothing. changed, which must not block, hears that [Claim.Decide] is due.
-func (o *Owner) NewClaim(trigger string, changed func()) *Claim {
-	return &Claim{owner: o, name: trigger, changed: changed}
+// NewClaimant returns a claim to nothing. changed, which must not block, hears that [Claimant.Decide] is due.
+func (o *Owner) NewClaimant(trigger string, changed func()) *Claimant {
+	return &Claimant{owner: o, name: trigger, changed: changed}
 }
 
 // Update takes the trigger as it is now, and the area that it wants, which may be the zero one. It reports
-// whether [Claim.Serves] can be true before the next update.
+// whether [Claimant.Serves] can be true before the next update.
 //
 // A trigger that is found when its tenant is loaded may be one that upstream's router served. It is served ahead
 // of its stamp if nothing that could be in its way is unknown.
-func (c *Claim) Update(trigger *fv1.HTTPTrigger, wants Area, found bool) (eligible bool) {
+func (c *Claimant) Update(trigger *fv1.HTTPTrigger, wants Area, found bool) (eligible bool) {
 	l := c.owner.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -55,20 +55,20 @@ func (c *Claim) Update(trigger *fv1.HTTPTrigger, wants Area, found bool) (eligib
 		c.inherited = Area{}
 	}
 
-	var stamped, wish *entry
-	if s, ok := readStamp(condition); ok {
-		stamped = c.entry(l.stamped, s)
+	var stamped, candidate *entry
+	if s, ok := readClaim(condition); ok {
+		stamped = c.entry(l.stored, s)
 	}
 	if wants != (Area{}) && (stamped == nil || stamped.Area != wants) {
-		wish = c.entry(l.fresh, stamp{Area: wants, Since: trigger.CreationTimestamp.Time})
-		wish.seniority = seniority(trigger, condition != nil)
+		candidate = c.entry(l.pending, claim{Area: wants, Since: trigger.CreationTimestamp.Time})
+		candidate.seniority = seniority(trigger, condition != nil)
 		// Older releases of upstream, which wrote no conditions, served only static namespaces.
-		wish.served = c.inherited != (Area{}) && (wish.seniority == 0 || c.owner.static)
+		candidate.served = c.inherited != (Area{}) && (candidate.seniority == 0 || c.owner.static)
 		if condition != nil && condition.Reason == fv1.HTTPTriggerReasonRouteConflict && condition.ObservedGeneration == trigger.Generation {
-			wish.index = l.refused
+			candidate.index = l.refused
 		}
 	}
-	c.stamp, c.wish = l.swap(c.stamp, stamped), l.swap(c.wish, wish)
+	c.stamp, c.candidate = l.swap(c.stamp, stamped), l.swap(c.candidate, candidate)
 	// A write is tied to the version that it was decided on, so the next one has the stamp or never will.
 	if c.version != trigger.ResourceVersion {
 		c.writing = l.swap(c.writing, nil)
@@ -77,7 +77,7 @@ func (c *Claim) Update(trigger *fv1.HTTPTrigger, wants Area, found bool) (eligib
 
 	switch {
 	case c.inherited != (Area{}):
-		c.serving.Store(c.wish)
+		c.serving.Store(c.candidate)
 	case c.stamp != nil && c.stamp.Area == wants:
 		c.serving.Store(c.stamp)
 	default:
@@ -86,54 +86,54 @@ func (c *Claim) Update(trigger *fv1.HTTPTrigger, wants Area, found bool) (eligib
 	return c.serving.Load() != nil
 }
 
-func (c *Claim) entry(x *index, s stamp) *entry {
-	return &entry{stamp: s, index: x, owner: c.owner, name: c.name, changed: c.changed}
+func (c *Claimant) entry(x *index, s claim) *entry {
+	return &entry{claim: s, index: x, owner: c.owner, name: c.name, changed: c.changed}
 }
 
 // Drop takes the claim out of the ledger.
-func (c *Claim) Drop() {
+func (c *Claimant) Drop() {
 	l := c.owner.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	c.serving.Store(nil)
-	c.stamp, c.writing, c.wish = l.swap(c.stamp, nil), l.swap(c.writing, nil), l.swap(c.wish, nil)
+	c.stamp, c.writing, c.candidate = l.swap(c.stamp, nil), l.swap(c.writing, nil), l.swap(c.candidate, nil)
 }
 
-// Serves reports whether a route for that area may take a request, given its [Ledger.Keeper]. It takes no lock.
-func (c *Claim) Serves(area Area, keeper *Owner) bool {
+// Serves reports whether a route for that area may take a request, given its [Ledger.SoleOwner]. It takes no lock.
+func (c *Claimant) Serves(area Area, soleOwner *Owner) bool {
 	e, l := c.serving.Load(), c.owner.ledger
-	return e != nil && e.Area == area && !e.beaten.Load() && (e.index == l.stamped || !l.partial.Load()) &&
-		(keeper == nil || !keeper.rivals(c.owner))
+	return e != nil && e.Area == area && !e.lost.Load() && (e.index == l.stored || !l.partial.Load()) &&
+		(soleOwner == nil || !soleOwner.isRivalOf(c.owner))
 }
 
 // Decide is for the leader, which must write the condition, if there is one, to the version of the trigger that
 // the claim last took. The conflict is empty unless the trigger is refused, and names no tenant.
-func (c *Claim) Decide() (condition *metav1.Condition, conflict string) {
+func (c *Claimant) Decide() (condition *metav1.Condition, conflict string) {
 	l := c.owner.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	refuse := func(conflict string) (*metav1.Condition, string) {
 		return unclaimed(fv1.HTTPTriggerReasonRouteConflict, conflict), conflict
 	}
-	switch wish := c.wish; {
+	switch candidate := c.candidate; {
 	case c.wants == (Area{}):
 		return unclaimed("NothingClaimed", "the trigger keeps no path from other namespaces"), ""
-	case wish == nil && c.stamp.beaten.Load():
+	case candidate == nil && c.stamp.lost.Load():
 		return refuse(l.explain(c.stamp))
-	case wish != nil && (wish.barred || opposed(l.stamped, wish, nil)):
-		return refuse(l.explain(wish))
-	case wish == nil:
+	case candidate != nil && (candidate.blocked || hasRival(l.stored, candidate, nil)):
+		return refuse(l.explain(candidate))
+	case candidate == nil:
 		return c.stamp.condition(), ""
 	case c.writing != nil:
 		return c.writing.condition(), ""
-	case wish.beaten.Load(), opposed(l.writing, wish, nil):
+	case candidate.lost.Load(), hasRival(l.writing, candidate, nil):
 		// The rival may yet be refused, so whatever stamp the trigger has must stay.
 		return nil, conflictTaken
-	case l.mustWait(wish):
+	case l.mustWait(candidate):
 		l.waiting[c] = struct{}{}
 		return nil, Undecided
 	default:
-		c.writing = l.swap(nil, c.entry(l.writing, l.newStamp(c.wants)))
+		c.writing = l.swap(nil, c.entry(l.writing, l.newClaim(c.wants)))
 		return c.writing.condition(), ""
 	}
 }
@@ -143,9 +143,9 @@ func (l *Ledger) explain(e *entry) string {
 	switch {
 	case l.isReserved(e):
 		return conflictReserved
-	case e.barred:
-		return conflictHome
-	case opposed(l.stamped, e, func(rival *entry) bool { return !rival.held }):
+	case e.blocked:
+		return conflictOwnPrefix
+	case hasRival(l.stored, e, func(rival *entry) bool { return !rival.held }):
 		return conflictTaken
 	default:
 		return conflictHeld

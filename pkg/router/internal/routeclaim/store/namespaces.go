@@ -1,4 +1,4 @@
-package claimstore
+package store
 
 import (
 	"maps"
@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/internal/annotation"
-	"github.com/fission-mt/fission-mt/pkg/router/internal/claims"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/grants"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -43,7 +43,7 @@ func (s *Store) namespaceChanged(before, after *corev1.Namespace) {
 		s.ledger.SetNamespace(after.Name, nil)
 	case before == nil || !maps.Equal(before.Labels, after.Labels) || !maps.Equal(before.Annotations, after.Annotations):
 		granted := grants.Grants{Annotations: after.Annotations}
-		s.ledger.SetNamespace(after.Name, &claims.Namespace{
+		s.ledger.SetNamespace(after.Name, &routeclaim.Namespace{
 			UID: after.UID, Tenant: s.tenancy.Wants(after), Static: slices.Contains(s.tenancy.StaticNamespaces, after.Name),
 			Hosts: granted.Hosts(), Prefixes: granted.Prefixes(),
 		})

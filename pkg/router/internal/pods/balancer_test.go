@@ -35,9 +35,9 @@ func TestAWarmPodServesItsSlotsWithoutTheExecutor(t *testing.T) {
 
 func TestAPodSeenBeforeItsFunctionIsWarm(t *testing.T) {
 	inWorld(t, fv1.FunctionSpec{}, func(w *world) {
-		w.tenant.Close(w.pool)
+		w.tenant.Close(w.balancer)
 		pod := w.watch("a", 1)
-		w.pool = w.tenant.Open(w.fn)
+		w.balancer = w.tenant.Open(w.fn)
 		assert.Equal(w, "a", w.request().state())
 		w.tenant.PodChanged(pod, nil)
 		assert.Empty(w, w.tenant.watched)
@@ -98,10 +98,10 @@ func TestAtTheConcurrencyLimitARequestWaitsOnlyBriefly(t *testing.T) {
 		first, second, third := w.request(), w.request(), w.request()
 		w.pass(time.Minute)
 		w.watch("a", 1)
-		w.pass(grace / 2)
+		w.pass(slotTimeout / 2)
 		first.slot.Release()
 		assert.Equal(w, "a waiting", second.state()+" "+third.state())
-		w.pass(grace / 2)
+		w.pass(slotTimeout / 2)
 		assert.Equal(w, "capacity_exceeded", third.state())
 		assert.ErrorContains(w, third.err, "concurrency of 1")
 	})
@@ -111,20 +111,20 @@ func TestQueuesAreBoundedForAFunctionAndForItsTenant(t *testing.T) {
 	inWorld(t, fv1.FunctionSpec{}, func(w *world) {
 		other := w.fn.DeepCopy()
 		other.UID = "other"
-		pool := w.tenant.Open(other)
+		balancer := w.tenant.Open(other)
 		var last *request
 		for range 20 {
 			last = w.request()
 		}
 		require.ErrorContains(w, w.request().err, "20 requests are waiting for this function")
 		for range 10 {
-			assert.Equal(w, "waiting", w.begin(pool.Acquire).state())
+			assert.Equal(w, "waiting", w.begin(balancer.Acquire).state())
 		}
-		require.ErrorContains(w, w.begin(pool.Acquire).err, "30 requests are waiting for this tenant")
+		require.ErrorContains(w, w.begin(balancer.Acquire).err, "30 requests are waiting for this tenant")
 
 		neighbour := w.fleet.Tenant(owner{w.life}).Open(other)
 		assert.Equal(w, "waiting", w.begin(neighbour.Acquire).state())
-		w.tenant.Close(pool)
+		w.tenant.Close(balancer)
 		assert.Equal(w, "waiting", last.state())
 		assert.EqualValues(w, 20, w.tenant.waiting.Load())
 		w.end()
@@ -176,7 +176,7 @@ func TestTheExecutorsRefusalOfMorePodsIsPassedOn(t *testing.T) {
 		w.request()
 		second := w.request()
 		w.latest().refuse(executorapi.CapacityExceeded)
-		w.pass(grace)
+		w.pass(slotTimeout)
 		assert.Equal(w, "capacity_exceeded", second.state())
 	})
 }
@@ -190,7 +190,7 @@ func TestAPodOnTheExecutorsWordLastsOnlyIfTheWatchAgrees(t *testing.T) {
 		require.Equal(w, "a a", first.state()+" "+second.state(), "it stays while in use")
 		first.slot.Release()
 		second.slot.Release()
-		w.pass(trust)
+		w.pass(confirmTimeout)
 		third := w.request()
 		assert.Equal(w, "waiting", third.state())
 
@@ -244,7 +244,7 @@ func TestOldPodsServeWhileTheExecutorIsDown(t *testing.T) {
 func TestTheOldPodOfANewestOnlyFunctionGetsNoRequest(t *testing.T) {
 	inWorld(t, fv1.FunctionSpec{RequestsPerPod: 9}, func(w *world) {
 		w.fn.Annotations = map[string]string{wellknown.NewestOnlyAnnotation: "true"}
-		w.pool.Update(w.fn)
+		w.balancer.Update(w.fn)
 		old := w.watch("old", 1)
 		require.Equal(w, "old", w.request().state(), "it is the newest as yet")
 		w.update()
@@ -256,13 +256,13 @@ func TestTheOldPodOfANewestOnlyFunctionGetsNoRequest(t *testing.T) {
 			require.Equal(w, string(reason), refused.state())
 		}
 
-		patient := w.request()
+		waiter := w.request()
 		w.pass(time.Second)
 		w.latest().answer(old)
 		w.pass(time.Second)
-		require.Equal(w, "waiting", patient.state(), "not even on the executor's word")
+		require.Equal(w, "waiting", waiter.state(), "not even on the executor's word")
 		w.latest().answer(old, servedPod("new", 2))
-		assert.Equal(w, "new", patient.state())
+		assert.Equal(w, "new", waiter.state())
 	})
 }
 
@@ -273,14 +273,14 @@ func TestANewestOnlyFunctionWaitsWhileTheExecutorIsDown(t *testing.T) {
 		w.watch("old", 1)
 		w.update()
 		first := w.request()
-		w.pass((shortestStart + startMargin) * time.Second)
+		w.pass((minStartSeconds + startMarginSeconds) * time.Second)
 		assert.Equal(w, string(executorapi.SpecializationFailed), first.state())
 
 		second := w.request()
 		w.pass(time.Second)
 		assert.Equal(w, "waiting", second.state())
 		w.fn.Annotations = nil
-		w.pool.Update(w.fn)
+		w.balancer.Update(w.fn)
 		assert.Equal(w, "old", second.state(), "the annotation changes with no new generation")
 	})
 }
@@ -318,14 +318,14 @@ func TestADeploymentsPodsShareAnyLoad(t *testing.T) {
 func TestAPodThatTakesNoConnectionIsShunnedAndReported(t *testing.T) {
 	inWorld(t, fv1.FunctionSpec{}, func(w *world) {
 		w.watch("a", 1)
-		retry := w.begin(w.request().slot.Exchange)
+		retry := w.begin(w.request().slot.Reacquire)
 		assert.Equal(w, []types.UID{"a"}, w.latest().Failed)
 		assert.Empty(w, w.latest().Have)
 		assert.Equal(w, "waiting", retry.state())
 		w.pass(firstPenalty)
 		require.Equal(w, "a", retry.state(), "it may only have been slow to listen")
 
-		retry = w.begin(retry.slot.Exchange)
+		retry = w.begin(retry.slot.Reacquire)
 		w.pass(firstPenalty)
 		assert.Equal(w, "waiting", retry.state())
 		w.latest().answer(servedPod("b", 1))
@@ -338,7 +338,7 @@ func TestALeasedFunctionAsksForEachRequest(t *testing.T) {
 		w.watch("used", 1)
 		first := w.request()
 		w.latest().answer(servedPod("dead", 1))
-		retry := w.begin(first.slot.Exchange)
+		retry := w.begin(first.slot.Reacquire)
 		w.pass(firstPenalty)
 		assert.Equal(w, []types.UID{"dead"}, w.latest().Failed)
 		lease := w.latest()
@@ -349,9 +349,9 @@ func TestALeasedFunctionAsksForEachRequest(t *testing.T) {
 		w.pass(time.Hour)
 		assert.Equal(w, "specialization_failed", slow.state())
 		require.NoError(w, lease.ctx.Err(), "the timeout is for the wait alone")
-		assert.Equal(w, 1, w.leases)
+		assert.Equal(w, 1, w.reservations)
 		retry.slot.Release()
-		assert.Zero(w, w.leases)
+		assert.Zero(w, w.reservations)
 	})
 }
 
@@ -372,7 +372,7 @@ func TestActivityIsReportedWhileThereIsAny(t *testing.T) {
 			return count
 		}
 		pod := w.watch("a", 1)
-		assert.Zero(w, reportsWithin(time.Minute+reportEvery/2))
+		assert.Zero(w, reportsWithin(time.Minute+reportInterval/2))
 
 		w.locked(func() { w.down = true })
 		w.request().slot.Release()
@@ -392,11 +392,11 @@ func TestReportsShowTheExecutorWhichOnesItMissed(t *testing.T) {
 	inWorld(t, fv1.FunctionSpec{}, func(w *world) {
 		ctx, stop := context.WithCancel(w.life)
 		go w.fleet.ReportActivity(ctx, logr.Discard())
-		w.pass(reportEvery * 3 / 2)
+		w.pass(reportInterval * 3 / 2)
 		w.locked(func() { w.down = true })
-		w.pass(reportEvery)
+		w.pass(reportInterval)
 		w.locked(func() { w.down = false })
-		w.pass(reportEvery)
+		w.pass(reportInterval)
 		stop()
 		w.pass(0)
 
@@ -410,7 +410,7 @@ func TestReportsShowTheExecutorWhichOnesItMissed(t *testing.T) {
 func TestAPodThatIsBeingCheckedIsWaitedForBeforeAnotherIsStarted(t *testing.T) {
 	inWorld(t, fv1.FunctionSpec{RequestsPerPod: 10}, func(w *world) {
 		w.watch("a", 1)
-		readmit := w.tenant.eject(w.pool, "a")
+		readmit := w.tenant.eject(w.balancer, "a")
 		retry := w.request()
 		w.pass(signOfLifeTimeout - time.Millisecond)
 		assert.Equal(w, "waiting", retry.state())
@@ -418,7 +418,7 @@ func TestAPodThatIsBeingCheckedIsWaitedForBeforeAnotherIsStarted(t *testing.T) {
 		assert.Equal(w, "a", retry.state())
 		assert.Empty(w, w.asked())
 
-		w.tenant.eject(w.pool, "a")
+		w.tenant.eject(w.balancer, "a")
 		retry = w.request()
 		w.pass(signOfLifeTimeout)
 		assert.Equal(w, 2, w.latest().Pods)

@@ -1,4 +1,4 @@
-package claims
+package routeclaim
 
 import (
 	"testing"
@@ -9,7 +9,7 @@ import (
 func TestAHostGrantedByNameServesOnlyItsHolders(t *testing.T) {
 	r := newWorld().start("a", "b", "c", "all", "static")
 	for tenant := range r.owners {
-		assert.True(t, r.admit(tenant+"/t", "/"+tenant))
+		assert.True(t, r.granted(tenant+"/t", "/"+tenant))
 	}
 	r.owners["a"].Grant([]string{"Shop.test", "*.a.test"})
 	r.owners["c"].Grant([]string{"shop.test"})
@@ -21,7 +21,7 @@ func TestAHostGrantedByNameServesOnlyItsHolders(t *testing.T) {
 	} {
 		assert.Equal(t, tenant, r.takers(request), request)
 	}
-	assert.True(t, r.admit("a/site", "shop.test/{x}"))
+	assert.True(t, r.granted("a/site", "shop.test/{x}"))
 	assert.Equal(t, "a c", r.takers("shop.test/b")+" "+r.takers("shop.test/c"), "only a holder's older claim stands")
 
 	r.unlabel("a")
@@ -36,7 +36,7 @@ func TestAStampWaitsForOneThatWouldOutrankIt(t *testing.T) {
 		r.apply("b/t", urls[0])
 		r.catchUp()
 		write := r.decide("b/t")
-		assert.False(t, r.admit("a/t", urls[1]), urls)
+		assert.False(t, r.granted("a/t", urls[1]), urls)
 		write()
 		r.settle()
 		assert.True(t, r.claims["a/t"].Serves(area(urls[1]), nil), urls)
@@ -46,6 +46,6 @@ func TestAStampWaitsForOneThatWouldOutrankIt(t *testing.T) {
 		r.apply("b/t", urls[0])
 		r.catchUp()
 		r.decide("b/t")
-		assert.True(t, r.admit("a/t", urls[1]), "not where the claim for any host gets nothing")
+		assert.True(t, r.granted("a/t", urls[1]), "not where the claim for any host gets nothing")
 	}
 }

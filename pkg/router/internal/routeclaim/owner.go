@@ -1,4 +1,4 @@
-package claims
+package routeclaim
 
 import (
 	"maps"
@@ -21,17 +21,17 @@ type Owner struct {
 	static bool
 	// joined is set from [Ledger.Join] until the namespace is no tenant any more.
 	joined bool
-	// home is the prefix /<namespace>/.
-	home         *entry
+	// ownPrefix is the prefix /<namespace>/.
+	ownPrefix    *entry
 	reservations []*entry
 	// hosts are as they were granted. named and everyHost repeat them for readers without the lock.
 	hosts     []string
 	named     atomic.Pointer[names]
 	everyHost atomic.Bool
 
-	// stamps are those that the owner's triggers have or are being given, and held stand in while it is not seen.
-	stamps map[*entry]struct{}
-	held   map[stampKey]*entry
+	// claims are those that the owner's triggers have or are being given, and held stand in while it is not seen.
+	claims map[*entry]struct{}
+	held   map[claimKey]*entry
 	// unsaved has the stamps as they were last seen, until the stored record has them all.
 	unsaved *Record
 	// freed is set while the record is missing because someone has deleted it.
@@ -67,8 +67,8 @@ func (o *Owner) setJoined(joined bool) {
 
 func (l *Ledger) getOrAddOwner(namespace string, uid types.UID, static bool) *Owner {
 	if l.owners[uid] == nil {
-		o := &Owner{ledger: l, name: namespace, uid: uid, id: digest.Short(namespace, uid), static: static, stamps: map[*entry]struct{}{}}
-		o.home = l.swap(nil, &entry{stamp: stamp{Area: homeOf(namespace)}, index: l.homes, owner: o})
+		o := &Owner{ledger: l, name: namespace, uid: uid, id: digest.Short(namespace, uid), static: static, claims: map[*entry]struct{}{}}
+		o.ownPrefix = l.swap(nil, &entry{claim: claim{Area: ownPrefixOf(namespace)}, index: l.ownPrefixes, owner: o})
 		l.owners[uid] = o
 	}
 	return l.owners[uid]
@@ -78,7 +78,7 @@ func (l *Ledger) removeOwner(o *Owner) {
 	o.hold(nil)
 	o.reserve(nil)
 	o.grant(nil)
-	o.home = l.swap(o.home, nil)
+	o.ownPrefix = l.swap(o.ownPrefix, nil)
 	delete(l.owners, o.uid)
 	delete(l.changed, o)
 }
@@ -119,7 +119,7 @@ func (o *Owner) Seen(seen bool) {
 	}
 	o.unsaved = nil
 	if !seen && !o.freed {
-		o.unsaved = o.standing()
+		o.unsaved = o.validClaims()
 	}
 	o.see(seen)
 	l.refresh(o.name, o.uid)
@@ -150,7 +150,7 @@ func (o *Owner) reserve(prefixes []string) {
 	l, before := o.ledger, o.reservations
 	var after []*entry
 	for _, prefix := range prefixes {
-		after = append(after, &entry{stamp: stamp{Area: AreaOf("", prefix, true)}, index: l.reserved, owner: o})
+		after = append(after, &entry{claim: claim{Area: AreaOf("", prefix, true)}, index: l.reserved, owner: o})
 	}
 	if slices.EqualFunc(before, after, func(a, b *entry) bool { return a.Area == b.Area }) {
 		return
@@ -164,5 +164,5 @@ func (o *Owner) reserve(prefixes []string) {
 	}
 }
 
-// rivals is false among static namespaces, which are all the operator's.
-func (o *Owner) rivals(other *Owner) bool { return o != other && (!o.static || !other.static) }
+// isRivalOf is false among static namespaces, which are all the operator's.
+func (o *Owner) isRivalOf(other *Owner) bool { return o != other && (!o.static || !other.static) }

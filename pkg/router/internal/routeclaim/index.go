@@ -1,4 +1,4 @@
-package claims
+package routeclaim
 
 import (
 	"iter"
@@ -31,7 +31,7 @@ func newIndex() *index {
 }
 
 // spaces returns where an area is kept, and where those are that it may overlap. A whole host overlaps no area
-// of any host, or one tenant's own domain would shut out all others: [Ledger.Keeper] divides their requests.
+// of any host, or one tenant's own domain would shut out all others: [Ledger.SoleOwner] divides their requests.
 func spaces(a Area) (own, others []string) {
 	switch host := hostSpace(a.Host); {
 	case a.Host == "":

@@ -19,27 +19,27 @@ import (
 )
 
 const (
-	// trust is how long a pod is used on the executor's word alone.
-	trust = 2 * time.Second
-	// mourning is how long an answer of the executor cannot bring back a pod that the watch saw leave.
-	mourning = time.Minute
+	// confirmTimeout is how long a pod is used on the executor's word alone.
+	confirmTimeout = 2 * time.Second
+	// tombstoneTTL is how long an answer of the executor cannot bring back a pod that the watch saw leave.
+	tombstoneTTL = time.Minute
 
-	// A start gets at least shortestStart seconds, and startMargin more for the executor to say why it failed.
-	shortestStart = 120
-	startMargin   = 10
+	// A start gets at least minStartSeconds seconds, and startMarginSeconds more for the executor to say why it failed.
+	minStartSeconds    = 120
+	startMarginSeconds = 10
 )
 
-// Pool is the pods of one function, and the requests that wait for them.
-type Pool struct {
+// Balancer is the pods of one function, and the requests that wait for them.
+type Balancer struct {
 	tenant *Tenant
 	uid    types.UID
 	life   context.Context
 	end    context.CancelFunc
 
-	mu        sync.Mutex
-	spec      spec
-	endpoints map[types.UID]*endpoint
-	departed  map[podstatus.Endpoint]time.Time
+	mu         sync.Mutex
+	spec       spec
+	endpoints  map[types.UID]*endpoint
+	tombstones map[podstatus.Endpoint]time.Time
 	// unresponsive counts, by pod, the recovery checks that keep requests from it.
 	unresponsive map[types.UID]int
 	// usable holds the endpoints that may get a request now, and turn spreads ties among them.
@@ -65,25 +65,25 @@ type Pool struct {
 // spec is what a pool needs of its Function.
 type spec struct {
 	executorapi.Function
-	deployed, leased bool
+	deployed, needsReservation bool
 	// newestOnly holds outdated pods back for good.
 	newestOnly     bool
 	slots, maxPods int
-	patience       time.Duration
+	waitTimeout    time.Duration
 	callLimit      time.Duration
 	streams        bool
 }
 
-func newPool(t *Tenant, fn *fv1.Function) *Pool {
-	p := &Pool{tenant: t, uid: fn.UID, endpoints: map[types.UID]*endpoint{}}
+func newBalancer(t *Tenant, fn *fv1.Function) *Balancer {
+	p := &Balancer{tenant: t, uid: fn.UID, endpoints: map[types.UID]*endpoint{}}
 	p.life, p.end = context.WithCancel(t.owner.Context())
 	p.Update(fn)
 	return p
 }
 
 // Update takes a new version of the function.
-func (p *Pool) Update(fn *fv1.Function) {
-	start := min(max(fn.Spec.InvokeStrategy.ExecutionStrategy.SpecializationTimeout, shortestStart), math.MaxInt32)
+func (p *Balancer) Update(fn *fv1.Function) {
+	start := min(max(fn.Spec.InvokeStrategy.ExecutionStrategy.SpecializationTimeout, minStartSeconds), math.MaxInt32)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if fn.Generation != p.spec.Generation {
@@ -94,19 +94,19 @@ func (p *Pool) Update(fn *fv1.Function) {
 			Namespace: p.tenant.owner.Name(), NamespaceUID: p.tenant.owner.UID(),
 			Name: fn.Name, UID: fn.UID, Generation: fn.Generation,
 		},
-		deployed:   fnspec.ExecutorType(fn) != fv1.ExecutorTypePoolmgr,
-		leased:     executorapi.NeedsReservation(fn),
-		newestOnly: fnspec.NewestOnly(fn),
-		slots:      max(fn.Spec.RequestsPerPod, 1),
-		maxPods:    cmp.Or(max(fn.Spec.Concurrency, 0), fv1.DefaultConcurrency),
-		patience:   time.Duration(start+startMargin) * time.Second,
-		callLimit:  fnspec.CallLimit(fn),
-		streams:    fn.Spec.Streaming != nil,
+		deployed:         fnspec.ExecutorType(fn) != fv1.ExecutorTypePoolmgr,
+		needsReservation: executorapi.NeedsReservation(fn),
+		newestOnly:       fnspec.NewestOnly(fn),
+		slots:            max(fn.Spec.RequestsPerPod, 1),
+		maxPods:          cmp.Or(max(fn.Spec.Concurrency, 0), fv1.DefaultConcurrency),
+		waitTimeout:      time.Duration(start+startMarginSeconds) * time.Second,
+		callLimit:        fnspec.CallLimit(fn),
+		streams:          fn.Spec.Streaming != nil,
 	}
 	p.review(time.Now())
 }
 
-func (p *Pool) close() {
+func (p *Balancer) close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.end()
@@ -121,10 +121,10 @@ func (p *Pool) close() {
 }
 
 // confirm takes an endpoint from the watch.
-func (p *Pool) confirm(known podstatus.Endpoint) {
+func (p *Balancer) confirm(known podstatus.Endpoint) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	delete(p.departed, known)
+	delete(p.tombstones, known)
 	if e := p.endpoints[known.Pod]; e != nil && e.Address != known.Address {
 		p.drop(e)
 	}
@@ -133,15 +133,15 @@ func (p *Pool) confirm(known podstatus.Endpoint) {
 }
 
 // depart takes the watch's word that an endpoint is gone.
-func (p *Pool) depart(known podstatus.Endpoint) {
+func (p *Balancer) depart(known podstatus.Endpoint) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
-	if p.departed == nil {
-		p.departed = map[podstatus.Endpoint]time.Time{}
+	if p.tombstones == nil {
+		p.tombstones = map[podstatus.Endpoint]time.Time{}
 	}
-	maps.DeleteFunc(p.departed, func(_ podstatus.Endpoint, at time.Time) bool { return now.Sub(at) > mourning })
-	p.departed[known] = now
+	maps.DeleteFunc(p.tombstones, func(_ podstatus.Endpoint, at time.Time) bool { return now.Sub(at) > tombstoneTTL })
+	p.tombstones[known] = now
 	if e := p.endpoints[known.Pod]; e != nil {
 		p.drop(e)
 	}
@@ -149,17 +149,17 @@ func (p *Pool) depart(known podstatus.Endpoint) {
 }
 
 // offer takes an endpoint from the executor, which is usually a moment ahead of the watch.
-func (p *Pool) offer(known podstatus.Endpoint, now time.Time) {
-	if at, left := p.departed[known]; left && now.Sub(at) <= mourning || known.Function != p.uid {
+func (p *Balancer) offer(known podstatus.Endpoint, now time.Time) {
+	if at, left := p.tombstones[known]; left && now.Sub(at) <= tombstoneTTL || known.Function != p.uid {
 		return
 	}
 	old := p.endpoints[known.Pod]
 	if e := p.learn(known); old == nil || !e.unconfirmedUntil.IsZero() {
-		e.unconfirmedUntil = now.Add(trust)
+		e.unconfirmedUntil = now.Add(confirmTimeout)
 	}
 }
 
-func (p *Pool) learn(known podstatus.Endpoint) *endpoint {
+func (p *Balancer) learn(known podstatus.Endpoint) *endpoint {
 	e := p.endpoints[known.Pod]
 	if e == nil {
 		e = newEndpoint(known, &p.tenant.fleet.options)
@@ -170,14 +170,14 @@ func (p *Pool) learn(known podstatus.Endpoint) *endpoint {
 	return e
 }
 
-func (p *Pool) drop(e *endpoint) {
+func (p *Balancer) drop(e *endpoint) {
 	delete(p.endpoints, e.Pod)
 	e.retire()
 	p.search.hurry()
 }
 
 // version ranks an endpoint's generation. A Deployment's pods are current if the function still has one.
-func (p *Pool) version(generation int64) int64 {
+func (p *Balancer) version(generation int64) int64 {
 	if p.spec.deployed && generation == 0 {
 		return math.MaxInt64
 	}
@@ -188,13 +188,13 @@ func (p *Pool) version(generation int64) int64 {
 }
 
 // review follows any change but a request's coming or going.
-func (p *Pool) review(now time.Time) {
+func (p *Balancer) review(now time.Time) {
 	p.survey(now)
 	p.serve(now)
 }
 
 // survey works out which endpoints are usable.
-func (p *Pool) survey(now time.Time) {
+func (p *Balancer) survey(now time.Time) {
 	newest := int64(-1)
 	for _, e := range p.endpoints {
 		if !e.unconfirmedUntil.IsZero() {
@@ -203,7 +203,7 @@ func (p *Pool) survey(now time.Time) {
 					p.drop(e)
 					continue
 				}
-				e.unconfirmedUntil = now.Add(trust / 4)
+				e.unconfirmedUntil = now.Add(confirmTimeout / 4)
 			}
 			p.wakeAt(e.unconfirmedUntil)
 		}
@@ -217,8 +217,8 @@ func (p *Pool) survey(now time.Time) {
 		if p.unresponsive[e.Pod] > 0 {
 			continue
 		}
-		if now.Before(e.shunnedUntil) {
-			p.wakeAt(e.shunnedUntil)
+		if now.Before(e.ejectedUntil) {
+			p.wakeAt(e.ejectedUntil)
 		} else if p.version(e.Generation) == newest && !p.vetting() && (!p.outdated || !p.spec.newestOnly) {
 			p.usable = append(p.usable, e)
 		}
@@ -226,10 +226,10 @@ func (p *Pool) survey(now time.Time) {
 	slices.SortFunc(p.usable, func(a, b *endpoint) int { return cmp.Compare(a.order, b.order) })
 }
 
-func (p *Pool) vetting() bool { return p.outdated && p.vetted != p.spec.Generation }
+func (p *Balancer) vetting() bool { return p.outdated && p.vetted != p.spec.Generation }
 
 // wakeAt has the pool reviewed no later than at. All of a pool's deadlines share this one timer.
-func (p *Pool) wakeAt(at time.Time) {
+func (p *Balancer) wakeAt(at time.Time) {
 	if !p.alarmAt.IsZero() && !at.Before(p.alarmAt) || p.life.Err() != nil {
 		return
 	}

@@ -1,10 +1,10 @@
-// Package claims decides which tenant gets which requests.
+// Package routeclaim decides which tenant gets which requests.
 //
 // The leader stamps a trigger's status with the area that it claims, unless another tenant has a stamp or a
 // reservation there, and replicas serve what is stamped. So a replica that knows only some tenants, or has
 // just started, comes to no other verdict than the rest. While a tenant is suspended or cannot be read, its
 // stamps are held for it: see hold.go.
-package claims
+package routeclaim
 
 import (
 	"cmp"
@@ -25,7 +25,7 @@ type Ledger struct {
 	mu sync.Mutex
 	// writing holds the stamps that this replica has given out and not yet seen in a status. A wish for an area
 	// is fresh until the trigger's status says that it is refused.
-	reserved, homes, stamped, writing, fresh, refused *index
+	reserved, ownPrefixes, stored, writing, pending, refused *index
 
 	owners map[types.UID]*Owner
 	// unseen has the tenants whose triggers are being loaded or cannot be read, by their ids.
@@ -42,7 +42,7 @@ type Ledger struct {
 	// named has the hosts that any tenant holds by name.
 	named atomic.Pointer[names]
 	// waiting holds the claims that are [Undecided].
-	waiting map[*Claim]struct{}
+	waiting map[*Claimant]struct{}
 	// latest keeps stamps in order when leaders' clocks differ.
 	latest time.Time
 	serial int64
@@ -50,7 +50,7 @@ type Ledger struct {
 
 // entry is an area in one of the indexes. Only its verdicts change.
 type entry struct {
-	stamp
+	claim
 	index   *index
 	key     []byte
 	owner   *Owner
@@ -61,37 +61,37 @@ type entry struct {
 	// served marks a wish that upstream's router served, and held a stamp that stands in for an unseen trigger's.
 	served, held bool
 
-	// barred is set if another tenant's reservation or home is in the way, and beaten if anything is.
-	barred bool
-	beaten atomic.Bool
+	// blocked is set if another tenant's reservation or home is in the way, and beaten if anything is.
+	blocked bool
+	lost    atomic.Bool
 }
 
 // NewLedger returns an empty ledger.
 func NewLedger() *Ledger {
 	return &Ledger{
-		reserved: newIndex(), homes: newIndex(), stamped: newIndex(), writing: newIndex(), fresh: newIndex(), refused: newIndex(),
-		owners: map[types.UID]*Owner{}, unseen: map[string]*Owner{}, waiting: map[*Claim]struct{}{},
+		reserved: newIndex(), ownPrefixes: newIndex(), stored: newIndex(), writing: newIndex(), pending: newIndex(), refused: newIndex(),
+		owners: map[types.UID]*Owner{}, unseen: map[string]*Owner{}, waiting: map[*Claimant]struct{}{},
 		tenants: map[string]types.UID{}, namespaces: map[string]*Namespace{}, records: map[types.UID]*Record{},
 		changed: map[*Owner]struct{}{},
 	}
 }
 
-// Keeper returns the tenant that alone may get the request, or nil if the claims leave no doubt. They do only on a
+// SoleOwner returns the tenant that alone may get the request, or nil if the claims leave no doubt. They do only on a
 // host that is claimed whole, where older claims and reservations for any host stand. It takes no lock.
-func (l *Ledger) Keeper(host, path string) *Owner {
+func (l *Ledger) SoleOwner(host, path string) *Owner {
 	if l.wholeHosts.Load() == 0 {
 		return nil
 	}
-	return l.keeperOn(host, path)
+	return l.soleOwnerOn(host, path)
 }
 
-func (l *Ledger) keeperOn(host, path string) *Owner {
-	whole := oldest(l.stamped.at(hostSpace(host), "/"))
+func (l *Ledger) soleOwnerOn(host, path string) *Owner {
+	whole := oldest(l.stored.at(hostSpace(host), "/"))
 	if whole == nil {
 		return nil
 	}
-	holder := oldest(l.stamped.at(anyHost, path))
-	if holder != nil && !l.Site(host).admits(holder.owner) {
+	holder := oldest(l.stored.at(anyHost, path))
+	if holder != nil && !l.Site(host).allows(holder.owner) {
 		holder = nil
 	}
 	var reserver *Owner
@@ -108,15 +108,15 @@ func (l *Ledger) keeperOn(host, path string) *Owner {
 	}
 }
 
-// mustWait reports whether a rival's stamp is being written with which [Ledger.Keeper] would divide the wish's
+// mustWait reports whether a rival's stamp is being written with which [Ledger.SoleOwner] would divide the wish's
 // requests. That stamp is the older, so if it arrived later it would take requests from an admitted route.
-func (l *Ledger) mustWait(wish *entry) bool {
-	for e := range l.writing.dividing(wish.Area) {
-		whole, hostless := e, wish
-		if wish.isWholeHost() {
-			whole, hostless = wish, e
+func (l *Ledger) mustWait(candidate *entry) bool {
+	for e := range l.writing.dividing(candidate.Area) {
+		whole, hostless := e, candidate
+		if candidate.isWholeHost() {
+			whole, hostless = candidate, e
 		}
-		if e.owner.rivals(wish.owner) && l.Site(whole.Host).admits(hostless.owner) {
+		if e.owner.isRivalOf(candidate.owner) && l.Site(whole.Host).allows(hostless.owner) {
 			return true
 		}
 	}
@@ -132,7 +132,7 @@ func (l *Ledger) wake() {
 
 func oldest(entries iter.Seq[*entry]) (found *entry) {
 	for e := range entries {
-		if !e.beaten.Load() && (found == nil || compare(e, found) < 0) {
+		if !e.lost.Load() && (found == nil || compare(e, found) < 0) {
 			found = e
 		}
 	}
@@ -143,32 +143,32 @@ func compare(a, b *entry) int {
 	return cmp.Or(a.seniority-b.seniority, a.Since.Compare(b.Since), strings.Compare(a.owner.name, b.owner.name), strings.Compare(a.name, b.name))
 }
 
-// outlasts settles two stamps of one area. The later was given because the earlier had lapsed, as when the
+// prevails settles two stamps of one area. The later was given because the earlier had lapsed, as when the
 // operator freed it, unless it says that the leader could not tell. Even then a held stamp does not beat a later
 // one, since its record may be out of date.
-func outlasts(a, b *entry) bool {
+func prevails(a, b *entry) bool {
 	if compare(a, b) < 0 {
 		return !a.held && b.missed(a.owner)
 	}
 	return !a.missed(b.owner)
 }
 
-// opposed reports whether the index has another tenant's entry in e's way, for which counts holds, if set.
-func opposed(x *index, e *entry, counts func(rival *entry) bool) bool {
+// hasRival reports whether the index has another tenant's entry in e's way, for which counts holds, if set.
+func hasRival(x *index, e *entry, counts func(rival *entry) bool) bool {
 	for rival := range x.overlapping(e.Area) {
-		if rival.owner.rivals(e.owner) && !rival.barred && (counts == nil || counts(rival)) {
+		if rival.owner.isRivalOf(e.owner) && !rival.blocked && (counts == nil || counts(rival)) {
 			return true
 		}
 	}
 	return false
 }
 
-func (l *Ledger) isBarred(e *entry) bool {
+func (l *Ledger) isBlocked(e *entry) bool {
 	switch e.index {
-	case l.reserved, l.homes:
+	case l.reserved, l.ownPrefixes:
 		return false
-	case l.fresh, l.refused:
-		return l.isReserved(e) || l.trespasses(e)
+	case l.pending, l.refused:
+		return l.isReserved(e) || l.entersOwnPrefix(e)
 	default:
 		return l.isReserved(e)
 	}
@@ -176,17 +176,17 @@ func (l *Ledger) isBarred(e *entry) bool {
 
 // isReserved lets a tenant use a reservation of its own that lies within another's.
 func (l *Ledger) isReserved(e *entry) bool {
-	return opposed(l.reserved, e, func(theirs *entry) bool {
+	return hasRival(l.reserved, e, func(theirs *entry) bool {
 		return !slices.ContainsFunc(e.owner.reservations, func(own *entry) bool { return own.contains(e.Area) && theirs.contains(own.Area) })
 	})
 }
 
-func (l *Ledger) judge(e *entry) {
+func (l *Ledger) evaluate(e *entry) {
 	switch e.index {
-	case l.stamped:
-		e.beaten.Store(e.barred || opposed(l.stamped, e, func(rival *entry) bool { return outlasts(rival, e) }))
-	case l.fresh:
-		e.beaten.Store(e.barred || opposed(l.stamped, e, nil) || opposed(l.fresh, e, func(rival *entry) bool { return compare(rival, e) < 0 }))
+	case l.stored:
+		e.lost.Store(e.blocked || hasRival(l.stored, e, func(rival *entry) bool { return prevails(rival, e) }))
+	case l.pending:
+		e.lost.Store(e.blocked || hasRival(l.stored, e, nil) || hasRival(l.pending, e, func(rival *entry) bool { return compare(rival, e) < 0 }))
 	}
 }
 
@@ -198,8 +198,8 @@ func (l *Ledger) swap(out, in *entry) *entry {
 	if in != nil {
 		l.serial++
 		in.key = strconv.AppendInt(nil, l.serial, 36)
-		in.barred = l.isBarred(in)
-		l.judge(in)
+		in.blocked = l.isBlocked(in)
+		l.evaluate(in)
 		l.list(in, 1)
 	}
 	if out != nil {
@@ -207,10 +207,10 @@ func (l *Ledger) swap(out, in *entry) *entry {
 	}
 	for _, e := range []*entry{in, out} {
 		if e != nil {
-			l.reconsider(e)
+			l.reevaluate(e)
 		}
-		if e != nil && e.index == l.stamped {
-			l.rebarHomes(e)
+		if e != nil && e.index == l.stored {
+			l.updateOwnPrefixes(e)
 		}
 	}
 	return in
@@ -221,10 +221,10 @@ func (l *Ledger) list(e *entry, change int64) {
 	if e.index == l.writing && change < 0 {
 		l.wake()
 	}
-	if (e.index == l.stamped || e.index == l.writing) && !e.held {
-		l.noteStamp(e, change > 0)
+	if (e.index == l.stored || e.index == l.writing) && !e.held {
+		l.noteClaim(e, change > 0)
 	}
-	if e.index != l.stamped {
+	if e.index != l.stored {
 		return
 	}
 	if e.isWholeHost() {
@@ -235,66 +235,66 @@ func (l *Ledger) list(e *entry, change int64) {
 	}
 }
 
-// noteStamp keeps the list from which the owner's record is made.
-func (l *Ledger) noteStamp(e *entry, present bool) {
+// noteClaim keeps the list from which the owner's record is made.
+func (l *Ledger) noteClaim(e *entry, present bool) {
 	if present {
-		e.owner.stamps[e] = struct{}{}
+		e.owner.claims[e] = struct{}{}
 	} else {
-		delete(e.owner.stamps, e)
+		delete(e.owner.claims, e)
 	}
 	if e.owner.isSeen() {
 		l.changed[e.owner] = struct{}{}
 	}
 }
 
-// reconsider judges again those whom the entry's coming or going concerns.
-func (l *Ledger) reconsider(cause *entry) {
-	concerned := []*index{l.stamped, l.fresh, l.refused}
+// reevaluate judges again those whom the entry's coming or going concerns.
+func (l *Ledger) reevaluate(cause *entry) {
+	concerned := []*index{l.stored, l.pending, l.refused}
 	switch cause.index {
 	case l.refused:
 		return
-	case l.fresh:
-		concerned = []*index{l.fresh}
+	case l.pending:
+		concerned = []*index{l.pending}
 	case l.reserved:
-		l.rebar(cause.Area, l.stamped, l.writing, l.fresh, l.refused)
+		l.updateBlocked(cause.Area, l.stored, l.writing, l.pending, l.refused)
 		return
-	case l.homes:
-		l.rebar(cause.Area, l.fresh, l.refused)
+	case l.ownPrefixes:
+		l.updateBlocked(cause.Area, l.pending, l.refused)
 		return
 	}
 	for _, x := range concerned {
 		for e := range x.overlapping(cause.Area) {
-			if e.owner.rivals(cause.owner) {
-				l.judge(e)
+			if e.owner.isRivalOf(cause.owner) {
+				l.evaluate(e)
 				e.changed()
 			}
 		}
 	}
 }
 
-func (l *Ledger) rebar(area Area, indexes ...*index) {
+func (l *Ledger) updateBlocked(area Area, indexes ...*index) {
 	var flipped []*entry
 	for _, x := range indexes {
 		for e := range x.overlapping(area) {
-			if l.isBarred(e) != e.barred {
-				e.barred, flipped = !e.barred, append(flipped, e)
+			if l.isBlocked(e) != e.blocked {
+				e.blocked, flipped = !e.blocked, append(flipped, e)
 			}
 		}
 	}
 	for _, e := range flipped {
-		l.judge(e)
+		l.evaluate(e)
 		e.changed()
-		l.reconsider(e)
+		l.reevaluate(e)
 	}
 }
 
-func (l *Ledger) newStamp(area Area) stamp {
+func (l *Ledger) newClaim(area Area) claim {
 	l.latest = l.latest.Add(time.Nanosecond)
 	if now := time.Now().UTC(); now.After(l.latest) {
 		l.latest = now
 	}
 	if len(l.unseen) > maxUnseen {
-		return stamp{Area: area, Since: l.latest, Unseen: []string{everyone}}
+		return claim{Area: area, Since: l.latest, Unseen: []string{everyone}}
 	}
-	return stamp{Area: area, Since: l.latest, Unseen: slices.Sorted(maps.Keys(l.unseen))}
+	return claim{Area: area, Since: l.latest, Unseen: slices.Sorted(maps.Keys(l.unseen))}
 }

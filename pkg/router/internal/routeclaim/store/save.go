@@ -1,4 +1,4 @@
-package claimstore
+package store
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fission-mt/fission-mt/pkg/router/internal/claims"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim"
 )
 
 const (
@@ -60,7 +60,7 @@ func (s *Store) saveChanged(ctx context.Context, limiter *rate.Limiter) {
 	}
 }
 
-func (s *Store) save(ctx context.Context, limiter *rate.Limiter, owner *claims.Owner) error {
+func (s *Store) save(ctx context.Context, limiter *rate.Limiter, owner *routeclaim.Owner) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

@@ -17,10 +17,10 @@ func TestALingeringRequestHoldsNoSlotButKeepsItsPodActive(t *testing.T) {
 			go w.fleet.ReportActivity(w.life, logr.Discard())
 			first := w.request()
 			w.latest().answer(servedPod("a", 1))
-			socket := first.slot.Linger()
-			assert.Zero(w, w.leases)
+			socket := first.slot.Detach()
+			assert.Zero(w, w.reservations)
 
-			w.pass(reportEvery / 2)
+			w.pass(reportInterval / 2)
 			w.locked(func() { w.reports = nil })
 			w.pass(30 * time.Second)
 			w.locked(func() {
@@ -36,7 +36,7 @@ func TestALingeringRequestHoldsNoSlotButKeepsItsPodActive(t *testing.T) {
 			}
 
 			socket.Release()
-			w.pass(2 * reportEvery)
+			w.pass(2 * reportInterval)
 			w.locked(func() { w.reports = nil })
 			w.pass(time.Minute)
 			w.locked(func() {
