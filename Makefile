@@ -34,15 +34,17 @@ HELM_DOCS = helm-docs --chart-search-root $(CHART) --sort-values-order file --lo
 
 # `make lint` vets. Vetting here would analyse every dependency once more for each set of flags.
 GO_TEST = go test -vet=off
+# The same, but it prints each test's time and, at the end, the output of those that failed. `make slowest` reads the times.
+TIMED_TEST = mkdir -p .local/times && gotestsum --format testname --format-hide-empty-pkg --jsonfile-timing-events .local/times/$@.json -- -vet=off
 # The race detector needs its own build of every dependency, which takes half as long without optimization.
 RACE_FLAGS = $(foreach tree,k8s.io sigs.k8s.io google.golang.org go.opentelemetry.io github.com/google,-gcflags='$(tree)/...=-N -l -dwarf=false')
-GO_TEST_RACE = CGO_ENABLED=1 $(GO_TEST) -race $(RACE_FLAGS)
-E2E = . .local/env && $(GO_TEST) -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
+RACE_TEST = export CGO_ENABLED=1 && $(TIMED_TEST) -race $(RACE_FLAGS)
+E2E = -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
 
-.PHONY: bench bench-churn bench-go flood soak help demo up down build crds editor dist install need-registry values-reference test-release rbac lint lint-go lint-other test test-unit test-api test-cluster-scope test-e2e test-browser conformance fission-local need-go
+.PHONY: bench bench-churn bench-go flood soak help demo up down build crds editor dist install need-registry values-reference test-release rbac lint lint-go lint-other test test-unit test-packages test-tools test-runtimes test-api test-api-cluster-scope slowest test-cluster-scope test-e2e test-browser conformance fission-local need-go
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-23s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: ## Start the local cluster, label a namespace and call a function (root)
 up: ## Start the local cluster, or deploy changed code to it (root)
@@ -120,7 +122,7 @@ lint-other: crds
 	$(MAKE) -C deploy/runtimes lint
 	$(MAKE) -C test/browser lint
 
-test: test-unit test-api ## Run all tests; without root, all but test-e2e and test-browser
+test: test-unit test-api test-api-cluster-scope ## Run all tests; without root, all but test-e2e and test-browser
 ifeq ($(shell id -u),0)
 	@$(MAKE) test-e2e test-browser
 else ifeq ($(CI),true)
@@ -129,25 +131,40 @@ else
 	@echo "LEFT OUT: the end-to-end tests (make test-e2e test-browser), which need root to run a Kubernetes node."
 endif
 
-test-unit: crds ## Test the packages and the runtimes
-	@hack/install-tools.sh apiserver runtimes s3
-	$(GO_TEST_RACE) $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./pkg/... ./internal/... ./cmd/fission-local/internal/...)
-	$(GO_TEST) ./cmd/fission-local ./test/bench ./test/conformance
+test-unit: test-packages test-tools test-runtimes ## Test the packages and the runtimes
+
+test-packages: crds
+	@hack/install-tools.sh test apiserver runtimes s3
+	$(RACE_TEST) $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./pkg/... ./internal/... ./cmd/fission-local/internal/...)
+
+test-tools:
+	@hack/install-tools.sh test
+	$(TIMED_TEST) ./cmd/fission-local ./test/bench ./test/conformance
+
+test-runtimes:
+	@hack/install-tools.sh test runtimes
 	$(MAKE) -C deploy/runtimes -j3 --output-sync test
 
 # The tests of faults take longest, and so start first.
 test-api: crds ## Test against a real API server with RBAC, under the race detector
-	@hack/install-tools.sh apiserver runtimes s3
-	$(GO_TEST_RACE) -timeout 30m $(TEST_ARGS) ./test/api/faults ./test/api/... ./cmd/fission-bundle ./cmd/fission-migrate
-	WATCH_SCOPE=cluster $(GO_TEST_RACE) $(TEST_ARGS) ./test/api/faults -run 'MadeAgain|MissedADeletion|StaticNamespace|ProvisionedIsRepaired|ExecutorAdopts|IdleTenant'
+	@hack/install-tools.sh test apiserver runtimes s3
+	$(RACE_TEST) -timeout 30m $(TEST_ARGS) ./test/api/faults ./test/api/... ./cmd/fission-bundle ./cmd/fission-migrate
+
+test-api-cluster-scope: crds ## Repeat the API tests that depend most on the watches, with tenancy.watchScope=cluster
+	@hack/install-tools.sh test apiserver
+	export WATCH_SCOPE=cluster && $(RACE_TEST) ./test/api/faults -run 'MadeAgain|MissedADeletion|StaticNamespace|ProvisionedIsRepaired|ExecutorAdopts|IdleTenant'
+
+slowest: ## List the 25 slowest Go tests of the test targets' last runs
+	@cat .local/times/*.json | gotestsum tool slowest --num 25 | sed "s|^$$(go list -m)/||"
 
 test-cluster-scope: crds ## Run the roles' API tests and the end-to-end tests with tenancy.watchScope=cluster (root)
-	@hack/install-tools.sh apiserver
-	WATCH_SCOPE=cluster $(GO_TEST_RACE) -timeout 30m $(addprefix ./test/api/,faults router buildermgr triggers tenancy)
+	@hack/install-tools.sh test apiserver
+	export WATCH_SCOPE=cluster && $(RACE_TEST) -timeout 30m $(addprefix ./test/api/,faults router buildermgr triggers tenancy)
 	HELM_ARGS=--set=tenancy.watchScope=cluster $(MAKE) test-e2e
 
 test-e2e: up ## Test on the local cluster, all but the soak and the floods (root)
-	$(E2E) -parallel 4 -skip '^(TestSoak|TestFloods)$$'
+	@hack/install-tools.sh test
+	. .local/env && $(TIMED_TEST) $(E2E) -parallel 4 -skip '^(TestSoak|TestFloods)$$'
 
 test-browser: up ## Test the console's page in Chromium, on the local cluster (root)
 	@hack/install-tools.sh browser
@@ -159,10 +176,10 @@ test-release: dist ## Install dist/ through a registry, and upgrade to it from e
 SEED ?= 1
 SOAK_ARGS ?= -soak.strict -soak.tenants 100 -soak.steps 1000
 soak: up ## Churn 100 tenants under faults and kills, and look for leaks (root)
-	$(E2E) -v -run '^TestSoak$$' $(SOAK_ARGS) -soak.seed $(SEED)
+	. .local/env && $(GO_TEST) $(E2E) -v -run '^TestSoak$$' $(SOAK_ARGS) -soak.seed $(SEED)
 
 flood: up ## Flood routers and consoles that are limited to 512Mi, beside a bystander (root)
-	$(E2E) -v -run '^TestFloods$$'
+	. .local/env && $(GO_TEST) $(E2E) -v -run '^TestFloods$$'
 
 bench: build crds ## Compare with stock Fission, each on a new local cluster (root)
 	@hack/install-tools.sh node runtimes bench

@@ -7,6 +7,7 @@ usage() {
 	cat >&2 <<-END
 		usage: hack/install-tools.sh GROUP...
 		  apiserver  etcd, kube-apiserver, kubectl, helm, promtool
+		  test       gotestsum, which prints each test's time
 		  lint       golangci-lint, ruff, mypy, helm
 		  runtimes   Node.js, Python, PHP and Ruby, in .local/prefix
 		  editor     CodeMirror, for the console's page
@@ -153,6 +154,11 @@ install_apiserver() {
 	install_promtool
 }
 
+install_test() {
+	compiled gotestsum gotest.tools/gotestsum@v1.13.0
+	programs gotestsum gotestsum
+}
+
 install_lint() {
 	conda lint golangci-lint=2.12.2 ruff=0.16.9 mypy=2.3.0
 	programs lint golangci-lint ruff mypy
@@ -212,7 +218,7 @@ install_node() {
 need go "install Go from https://go.dev/dl"
 for group; do
 	case $group in
-	apiserver | lint | runtimes | editor | browser | bench | s3) ;;
+	apiserver | test | lint | runtimes | editor | browser | bench | s3) ;;
 	node)
 		((EUID == 0)) || fail "the local cluster needs root: run this again as root"
 		need apt-get "the local cluster takes containerd from Debian's packages"

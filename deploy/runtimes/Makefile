@@ -1,4 +1,4 @@
-# Needs the tools of `hack/install-tools.sh runtimes lint`.
+# Needs the tools of `hack/install-tools.sh runtimes lint test`.
 LOCAL ?= $(abspath ../../.local)
 PYTHON := $(LOCAL)/prefix/python/bin/python3
 PHP := $(LOCAL)/prefix/php/bin/php
@@ -35,10 +35,11 @@ test-nodejs: $(NODE_MODULES)
 	cd nodejs && node --test --test-timeout=60000 'test/*.test.js'
 
 test-python:
-	cd python/test && $(PYTHON) -B -m unittest
+	cd python/test && $(PYTHON) -B -m unittest --durations 0
 
 # Go, PHP and Ruby.
 test-supervised:
 	go build -buildvcs=false -ldflags '-s -w' -o $(LOCAL)/test/ ./go/supervisor ./go/gobuild
 	PATH="$(LOCAL)/test:$(dir $(PHP)):$(dir $(RUBY)):$$PATH" PHP_LIBRARIES=$(LIBRARIES)/php \
-		RUBYLIB=$(wildcard $(LIBRARIES)/rubygems-integration/all/gems/rack-*/lib) go test -vet=off -count=1 ./go/test
+		RUBYLIB=$(wildcard $(LIBRARIES)/rubygems-integration/all/gems/rack-*/lib) \
+		$(LOCAL)/bin/gotestsum --format testname -- -vet=off -count=1 ./go/test
