@@ -92,7 +92,7 @@ func (p *Proxy) Watches() map[string]int {
 	return counts
 }
 
-// Tally counts the requests that a rule has judged, by what it did to them.
+// Tally counts the requests that a rule has seen, by what it did to them.
 func (p *Proxy) Tally() map[Fault]int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -101,7 +101,7 @@ func (p *Proxy) Tally() map[Fault]int {
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	request := describe(r)
-	switch p.judge(r.Context(), request) {
+	switch p.faultFor(r.Context(), request) {
 	case Drop:
 		panic(http.ErrAbortHandler)
 	case DropAnswer:
@@ -128,7 +128,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (p *Proxy) judge(ctx context.Context, request Request) Fault {
+func (p *Proxy) faultFor(ctx context.Context, request Request) Fault {
 	for {
 		p.mu.Lock()
 		rule, replaced := p.rule, p.ruleSet
@@ -164,7 +164,14 @@ func (p *Proxy) pass(w http.ResponseWriter, r *http.Request, request *Request) {
 			delete(p.watches, request)
 		}()
 	}
-	p.forward.ServeHTTP(w, r.WithContext(ctx))
+	forward := *p.forward
+	forward.ModifyResponse = func(response *http.Response) error {
+		for _, observe := range *request.observers {
+			observe(response.StatusCode)
+		}
+		return nil
+	}
+	forward.ServeHTTP(w, r.WithContext(ctx))
 }
 
 func refuse(w http.ResponseWriter, err *apierrors.StatusError) {

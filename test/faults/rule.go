@@ -4,6 +4,7 @@ package faults
 import (
 	"math/rand/v2"
 	"net/http"
+	"path"
 	"regexp"
 	"strings"
 	"sync"
@@ -42,8 +43,20 @@ type Request struct {
 	Method  string
 	// Namespace is the one that the object is in, or that it is.
 	Namespace, Resource, Name string
-	Watch                     bool
+	Watch, DryRun             bool
+
+	// observers are told the status of the API server's answer. The copies that rules get share them.
+	observers *[]func(status int)
 }
+
+// IsWrite reports whether the request creates, changes or deletes something, or is a dry run of that.
+func (r Request) IsWrite() bool { return r.Method != http.MethodGet }
+
+// String is such as "PATCH pods/pool-x7k2p".
+func (r Request) String() string { return r.Method + " " + path.Join(r.Resource, r.Name) }
+
+// onAnswer may be called only by a rule, for the request that it was given.
+func (r Request) onAnswer(observe func(status int)) { *r.observers = append(*r.observers, observe) }
 
 // Rule is called once for each request, from many goroutines.
 type Rule func(Request) Fault
@@ -61,7 +74,10 @@ func Random(seed uint64, share float64) Rule {
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		if hit, kind := random.Float64() < share, random.Float64(); hit {
+		// Both are drawn for every request, so that the sequence depends on the seed alone.
+		hit := random.Float64() < share
+		kind := random.Float64()
+		if hit {
 			return kinds[int(kind*float64(len(kinds)))]
 		}
 		return None
@@ -71,14 +87,15 @@ func Random(seed uint64, share float64) Rule {
 var resourcePath = regexp.MustCompile(`^/(?:api|apis/[^/]+)/[^/]+(?:/namespaces/([^/]+))?(?:/([^/]+))?(?:/([^/]+))?`)
 
 func describe(r *http.Request) Request {
-	request := Request{Method: r.Method, Watch: r.URL.Query().Get("watch") == "true"}
+	query := r.URL.Query()
+	request := Request{Method: r.Method, Watch: query.Get("watch") == "true", DryRun: query.Has("dryRun"), observers: new([]func(int))}
 	if parts := resourcePath.FindStringSubmatch(r.URL.Path); parts != nil {
 		request.Namespace, request.Resource, request.Name = parts[1], parts[2], parts[3]
 	}
 	if request.Namespace != "" && (request.Resource == "" || request.Resource == "status") {
 		request.Resource, request.Name = "namespaces", request.Namespace
 	}
-	// It is for the API server to judge the token.
+	// It is for the API server to verify the token.
 	var claims jwt.RegisteredClaims
 	_, _, _ = jwt.NewParser().ParseUnverified(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), &claims)
 	request.Account = claims.Subject[strings.LastIndex(claims.Subject, ":")+1:]
