@@ -17,23 +17,27 @@ type Timer struct {
 }
 
 // NewTimer counts the idle time from now.
-func NewTimer() Timer { return Timer{lastUsed: time.Now()} }
+func NewTimer(now time.Time) Timer { return Timer{lastUsed: now} }
 
 // Use notes that the tenant is in use, and reports whether any of its workloads must wake.
-func (s *Timer) Use() (wake bool) {
+func (s *Timer) Use(now time.Time) (wake bool) {
 	wake = s.anyDue
-	s.lastUsed, s.used, s.anyDue = time.Now(), true, false
+	if now.After(s.lastUsed) {
+		s.lastUsed = now
+	}
+	s.used = true
+	s.anyDue = false
 	return wake
 }
 
 // Due reports whether a workload must have no pod now, or else when to ask again. Its Deployment may be nil.
-func (s *Timer) Due(current *appsv1.Deployment) (due bool, again time.Duration) {
+func (s *Timer) Due(current *appsv1.Deployment, now time.Time) (due bool, again time.Duration) {
 	if s.IdleTime == 0 {
 		return false, 0
 	}
 	// What an earlier leader put to sleep sleeps on.
 	asFound := !s.used && current != nil && *current.Spec.Replicas == 0
-	if left := time.Until(s.lastUsed.Add(s.IdleTime)); left > 0 && !asFound {
+	if left := s.lastUsed.Add(s.IdleTime).Sub(now); left > 0 && !asFound {
 		return false, left
 	}
 	s.anyDue = true

@@ -13,9 +13,9 @@ func TestATenantSleepsAfterItsIdleTimeAndStaysSoUnderANewLeader(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		running, stopped := &appsv1.Deployment{}, &appsv1.Deployment{}
 		running.Spec.Replicas, stopped.Spec.Replicas = new(int32(1)), new(int32(0))
-		s := NewTimer()
+		s := NewTimer(time.Now())
 		due := func(current *appsv1.Deployment) []any {
-			due, again := s.Due(current)
+			due, again := s.Due(current, time.Now())
 			return []any{due, again}
 		}
 		never, now := []any{false, time.Duration(0)}, []any{true, time.Duration(0)}
@@ -24,14 +24,14 @@ func TestATenantSleepsAfterItsIdleTimeAndStaysSoUnderANewLeader(t *testing.T) {
 		s.IdleTime = time.Minute
 		assert.Equal(t, []any{false, time.Minute}, due(running))
 		assert.Equal(t, now, due(stopped), "as it was found")
-		assert.True(t, s.Use())
+		assert.True(t, s.Use(time.Now()))
 		assert.Equal(t, []any{false, time.Minute}, due(stopped))
 
 		time.Sleep(50 * time.Second)
 		assert.Equal(t, []any{false, 10 * time.Second}, due(nil))
-		assert.False(t, s.Use(), "nothing sleeps")
+		assert.False(t, s.Use(time.Now()), "nothing sleeps")
 		time.Sleep(time.Minute)
 		assert.Equal(t, now, due(running))
-		assert.True(t, s.Use())
+		assert.True(t, s.Use(time.Now()))
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -45,7 +46,7 @@ func (f *Fleet) Find(environment string) (Builder, *Obstacle) {
 	waiting := func(why string) (Builder, *Obstacle) {
 		return Builder{}, &Obstacle{reasonNotReady, fmt.Sprintf("waiting for the builder of environment %q: %s", env.Name, cmp.Or(why, "it is starting"))}
 	}
-	if f.sleepOf(env.Name).Use() {
+	if f.sleepOf(env.Name).Use(time.Now()) {
 		f.queue.Add(env.Name)
 	}
 	state := f.kept[env.Name]

@@ -103,7 +103,7 @@ func (f *Fleet) keepDeployment(ctx context.Context, env *fv1.Environment, state 
 // sleepOf needs the lock.
 func (f *Fleet) sleepOf(environment string) *sleep.Timer {
 	if f.sleep[environment] == nil {
-		f.sleep[environment] = new(sleep.NewTimer())
+		f.sleep[environment] = new(sleep.NewTimer(time.Now()))
 	}
 	f.sleep[environment].IdleTime = f.idleTime
 	return f.sleep[environment]
@@ -114,9 +114,9 @@ func (f *Fleet) sleeps(environment string, current *appsv1.Deployment) (due bool
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if building {
-		f.sleepOf(environment).Use()
+		f.sleepOf(environment).Use(time.Now())
 	}
-	if due, again = f.sleepOf(environment).Due(current); due {
+	if due, again = f.sleepOf(environment).Due(current, time.Now()); due {
 		// Now, so that no build is given the pod that is about to go.
 		state := f.kept[environment]
 		state.asleep = true

@@ -12,14 +12,14 @@ func (t *tenant) sleeps(todo *plan, current *appsv1.Deployment) bool {
 	if t.waiting > 0 {
 		t.use()
 	}
-	due, again := t.sleep.Due(current)
+	due, again := t.sleep.Due(current, time.Now())
 	todo.revisit(again)
 	return due
 }
 
 // use wakes the whole tenant, since one call is seldom the last. It needs the lock.
 func (t *tenant) use() {
-	if t.sleep.Use() {
+	if t.sleep.Use(time.Now()) {
 		t.queueAll()
 	}
 }

@@ -127,7 +127,7 @@ func newTenant(e *Executor, handle *tenancy.Tenant) *tenant {
 		environments:      map[types.UID]*environment{},
 		environmentByName: map[string]*environment{},
 		pods:              newPodIndex(),
-		sleep:             sleep.NewTimer(),
+		sleep:             sleep.NewTimer(time.Now()),
 		deployments:       byOwner[*appsv1.Deployment]{},
 		services:          byOwner[*corev1.Service]{},
 		autoscalers:       byOwner[*autoscalingv2.HorizontalPodAutoscaler]{},
