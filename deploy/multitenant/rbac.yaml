@@ -1175,7 +1175,7 @@ spec:
   matchConditions:
     - name: components
       expression: >-
-        ["executor", "router", "buildermgr", "storagesvc", "timer", "kubewatcher"].exists(component,
+        ["executor","router","buildermgr","storagesvc","timer","kubewatcher"].exists(component,
         request.userInfo.username == "system:serviceaccount:fission:fission-" + component)
   variables:
     - name: component

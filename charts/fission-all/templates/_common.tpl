@@ -8,11 +8,6 @@ app.kubernetes.io/part-of: fission
 {{ prepend (.Values.additionalFissionNamespaces | default list) .Values.defaultNamespace | compact | uniq | toJson }}
 {{- end }}
 
-{{/* The roles that follow tenants, as a JSON array. Each has a Lease and a Namespace condition. */}}
-{{- define "fission.components" -}}
-["executor", "router", "buildermgr", "storagesvc", "timer", "kubewatcher"]
-{{- end }}
-
 {{/* A Role and its binding to an account of the install namespace. Takes root, name, namespace, account and rules (YAML). */}}
 {{- define "fission.grant" }}
 ---

@@ -17,7 +17,7 @@
 - port: http
 - port: internal
   from:
-    - {{ include "fission.peer.roles" (dict "root" . "roles" (list "timer" "kubewatcher" "console" "mqtrigger" "mcp")) }}
+    - {{ include "fission.peer.roles" (dict "root" . "roles" (concat (include "fission.triggerRoles" . | fromJsonArray) (list "console" "mqtrigger" "mcp"))) }}
     {{- range .Values.networkPolicy.internalFrom }}
     - {{ toJson . }}
     {{- end }}

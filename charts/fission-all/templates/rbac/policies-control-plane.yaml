@@ -7,7 +7,7 @@
   validations:
     - expression: >-
         object.metadata.name == {{ toJson $leases }}[variables.role] ||
-        variables.role in ["timer", "kubewatcher"] && object.metadata.name == "fission-mt-" + variables.role + "-checkpoint"
+        variables.role in {{ include "fission.triggerRoles" . }} && object.metadata.name == "fission-mt-" + variables.role + "-checkpoint"
       reason: Forbidden
       message: a role may create no Lease but its own
 
