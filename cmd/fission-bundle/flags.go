@@ -8,12 +8,14 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
 // flags holds the command line, whose names are upstream's.
 type flags struct {
 	version bool
-	role    roleFlag
+	role    role.Role
 	// port is the value of the role's flag, if that takes one.
 	port               port
 	routerInternalPort port
@@ -37,7 +39,7 @@ func (p *port) String() string { return strconv.Itoa(int(*p)) }
 
 func (p *port) addr() string { return ":" + p.String() }
 
-// parseFlags returns [flag.ErrHelp] after it has written the usage to help.
+// parseFlags reads the command line. For --help it writes the usage to help, and returns [flag.ErrHelp].
 func parseFlags(args []string, help io.Writer) (flags, error) {
 	f := flags{routerInternalPort: 8889}
 	set := flag.NewFlagSet("fission-bundle", flag.ContinueOnError)
@@ -51,17 +53,20 @@ func parseFlags(args []string, help io.Writer) (flags, error) {
 	set.StringVar(&f.storageType, "storageType", "local", "where the storage service keeps archives: local or s3")
 
 	var chosen, all []string
-	for _, role := range roles() {
-		all = append(all, "--"+role.flag)
-		choose := func() { f.role, chosen = role, append(chosen, "--"+role.flag) }
-		if role.takesPort {
-			set.Func(role.flag, "run the role "+role.name+" on this `port`", func(text string) error {
+	for _, candidate := range role.All() {
+		all = append(all, "--"+candidate.Flag)
+		choose := func() {
+			f.role = candidate
+			chosen = append(chosen, "--"+candidate.Flag)
+		}
+		if strings.HasSuffix(candidate.Flag, "Port") {
+			set.Func(candidate.Flag, "run the role "+candidate.Name+" on this `port`", func(text string) error {
 				choose()
 				return f.port.Set(text)
 			})
 			continue
 		}
-		set.BoolFunc(role.flag, "run the role "+role.name, func(text string) error {
+		set.BoolFunc(candidate.Flag, "run the role "+candidate.Name, func(text string) error {
 			wanted, err := strconv.ParseBool(text)
 			if wanted {
 				choose()

@@ -25,10 +25,11 @@ type inputs struct {
 	vars     environment
 	settings settings
 	log      logr.Logger
-	// memoryLimit is the container's, or 0.
+	// memoryLimit is the container's memory limit in bytes, or 0 if it has none.
 	memoryLimit int64
 }
 
+// common returns the settings that all roles take.
 func (in inputs) common() (role.Config, error) {
 	s := in.settings
 	common := role.Config{
@@ -51,7 +52,7 @@ func (in inputs) common() (role.Config, error) {
 	return common, err
 }
 
-// kube reads KUBECONFIG, or else the pod's own credentials.
+// kube returns the configuration of the API clients, from KUBECONFIG or else from the pod's own credentials.
 func (in inputs) kube() (*rest.Config, error) {
 	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: in.vars[clientcmd.RecommendedConfigPathEnvVar]}
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{}).ClientConfig()
@@ -59,7 +60,7 @@ func (in inputs) kube() (*rest.Config, error) {
 		return nil, fmt.Errorf("finding the cluster by KUBECONFIG or the pod's ServiceAccount: %w", err)
 	}
 	config.QPS, config.Burst = in.settings.QPS, in.settings.Burst
-	config.UserAgent = "fission-" + in.flags.role.name
+	config.UserAgent = "fission-" + in.flags.role.Name
 	return config, nil
 }
 
@@ -77,7 +78,8 @@ func (in inputs) pods(pullPolicyVariable, patchFile string) (pods role.Pods, err
 	pods.PullPolicy = cmp.Or(corev1.PullPolicy(in.vars[pullPolicyVariable]), corev1.PullIfNotPresent)
 
 	disable := cmp.Or(in.vars["DISABLE_OWNER_REFERENCES"], "false")
-	if pods.DisableOwnerReferences, err = strconv.ParseBool(disable); err != nil {
+	pods.DisableOwnerReferences, err = strconv.ParseBool(disable)
+	if err != nil {
 		return pods, fmt.Errorf("DISABLE_OWNER_REFERENCES is %q: %w", disable, err)
 	}
 

@@ -29,7 +29,8 @@ func installLogger(debug bool) logr.Logger {
 	return log
 }
 
-// lateFields encodes a logger's fields with each line. Zap would keep them in a buffer of 1 KiB, for every part of every tenant.
+// lateFields encodes a logger's fields again for each line. Zap would encode them once, into a buffer of 1 KiB for each
+// logger, and every part of every tenant has a logger.
 type lateFields struct {
 	zapcore.Core
 	fields []zapcore.Field

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/caarlos0/env/v11"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fission-mt/fission-mt/internal/version"
+	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
 func main() {
@@ -39,14 +41,18 @@ func run(ctx context.Context, args []string, vars environment) error {
 		return nil
 	}
 	in := inputs{flags: flags, vars: vars}
-	if in.settings, err = readSettings(vars); err != nil {
+	in.settings, err = readSettings(vars)
+	if err != nil {
 		return err
 	}
-	in.log = installLogger(in.settings.Debug).WithName(flags.role.name)
-	in.memoryLimit = keepWithinMemoryLimit(vars)
+	in.log = installLogger(in.settings.Debug).WithName(flags.role.Name)
+	in.memoryLimit = applyMemoryLimit(vars)
+	if flags.role.Name == role.Router {
+		defer runtime.KeepAlive(newRouterBallast(vars))
+	}
 
 	if in.settings.TraceEndpoint != "" {
-		flush, err := otel.InitProvider(ctx, in.log, flags.role.traceName)
+		flush, err := otel.InitProvider(ctx, in.log, flags.role.TraceName)
 		if err != nil {
 			return fmt.Errorf("setting up tracing to OTEL_EXPORTER_OTLP_ENDPOINT: %w", err)
 		}
@@ -54,14 +60,7 @@ func run(ctx context.Context, args []string, vars environment) error {
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
-	switch {
-	case vars["GOGC"] != "":
-	case flags.role.name == "router":
-		go paceCollector(ctx, routerHeadroom)
-	default:
-		go paceCollector(ctx, headroom)
-	}
-	group.Go(func() error { return flags.role.run(ctx, in) })
+	group.Go(func() error { return runners[flags.role.Name](ctx, in) })
 	if in.settings.Profile {
 		group.Go(func() error { return serveProfiles(ctx) })
 	}

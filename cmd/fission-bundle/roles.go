@@ -19,39 +19,29 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/webhook"
 )
 
-// roleFlag is a role and the flag that chooses it.
-type roleFlag struct {
-	name      string
-	flag      string
-	takesPort bool
-	// traceName is the service's name in traces.
-	traceName string
-	// run blocks until its context ends.
-	run func(context.Context, inputs) error
+// runner runs one role until its context ends.
+type runner func(context.Context, inputs) error
+
+// runners holds the code of each role in [role.All], by the role's name.
+var runners = map[string]runner{
+	role.Executor:    ownRole(executor.Run, configureExecutor),
+	role.Router:      ownRole(router.Run, configureRouter),
+	role.Buildermgr:  ownRole(buildermgr.Run, configureBuildermgr),
+	role.Storagesvc:  ownRole(storagesvc.Run, configureStorage),
+	role.Timer:       ownRole(timer.Run, configureTimer),
+	role.Kubewatcher: ownRole(kubewatcher.Run, configureKubewatcher),
+	role.Console:     ownRole(console.Run, configureConsole),
+	role.Webhook:     runWebhook,
+
+	"canaryconfig":   upstreamRole(startCanary),
+	"mqtrigger":      upstreamRole(startMessageQueue),
+	"mqtrigger-keda": upstreamRole(startKEDA),
+	"mcp":            upstreamRole(startMCP),
 }
 
-func roles() []roleFlag {
-	const withPort, alone = true, false
-	return []roleFlag{
-		{"executor", "executorPort", withPort, "Fission-Executor", component(executor.Run, configureExecutor)},
-		{"router", "routerPort", withPort, "Fission-Router", component(router.Run, configureRouter)},
-		{"buildermgr", "builderMgr", alone, "Fission-BuilderMgr", component(buildermgr.Run, configureBuildermgr)},
-		{"storagesvc", "storageServicePort", withPort, "Fission-StorageSvc", component(storagesvc.Run, configureStorage)},
-		{"timer", "timer", alone, "Fission-Timer", component(timer.Run, configureTimer)},
-		{"kubewatcher", "kubewatcher", alone, "Fission-KubeWatcher", component(kubewatcher.Run, configureKubewatcher)},
-		{"console", "consolePort", withPort, "Fission-Console", component(console.Run, configureConsole)},
-		{"webhook", "webhookPort", withPort, "Fission-Webhook", runWebhook},
-
-		{"canaryconfig", "canaryConfig", alone, "Fission-CanaryConfig", upstreamRole(startCanary)},
-		{"mqtrigger", "mqt", alone, "Fission-MessageQueueTrigger", upstreamRole(startMessageQueue)},
-		{"mqtrigger-keda", "mqt_keda", alone, "Fission-Keda-MQTrigger", upstreamRole(startKEDA)},
-		{"mcp", "mcpPort", withPort, "Fission-MCP", upstreamRole(startMCP)},
-	}
-}
-
-// component runs a role that follows tenants. Its Config is read from the variables that its tags name, and
-// configure adds what comes from flags and files.
-func component[Config any](run func(context.Context, role.Config, Config) error, configure func(inputs, *Config) error) func(context.Context, inputs) error {
+// ownRole returns the runner of one of our roles. The role's Config is read from the variables that its tags name,
+// and configure adds what comes from flags and files.
+func ownRole[Config any](run func(context.Context, role.Config, Config) error, configure func(inputs, *Config) error) runner {
 	return func(ctx context.Context, in inputs) error {
 		var cfg Config
 		if err := errors.Join(in.vars.fill(&cfg), configure(in, &cfg)); err != nil {
@@ -72,7 +62,8 @@ func configureExecutor(in inputs, cfg *executor.Config) (err error) {
 }
 
 func configureRouter(in inputs, cfg *router.Config) error {
-	cfg.PublicAddr, cfg.InternalAddr = in.flags.port.addr(), in.flags.routerInternalPort.addr()
+	cfg.PublicAddr = in.flags.port.addr()
+	cfg.InternalAddr = in.flags.routerInternalPort.addr()
 	cfg.ExecutorURL = in.flags.executorURL
 
 	features, err := featureconfig.GetFeatureConfig(in.log.V(1))
@@ -80,7 +71,9 @@ func configureRouter(in inputs, cfg *router.Config) error {
 		return fmt.Errorf("reading %s: %w", featureconfig.FeatureConfigFile, err)
 	}
 	auth := features.AuthConfig
-	cfg.AuthEnabled, cfg.AuthPath, cfg.AuthIssuer = auth.IsEnabled, auth.AuthUriPath, auth.JWTIssuer
+	cfg.AuthEnabled = auth.IsEnabled
+	cfg.AuthPath = auth.AuthUriPath
+	cfg.AuthIssuer = auth.JWTIssuer
 	// Upstream declares a Duration, but the file counts seconds.
 	cfg.AuthTokenLifetime = time.Duration(auth.JWTExpiryTime.Nanoseconds()) * time.Second
 	return nil
@@ -93,7 +86,8 @@ func configureBuildermgr(in inputs, cfg *buildermgr.Config) (err error) {
 }
 
 func configureStorage(in inputs, cfg *storagesvc.Config) error {
-	cfg.Addr, cfg.Type = in.flags.port.addr(), in.flags.storageType
+	cfg.Addr = in.flags.port.addr()
+	cfg.Type = in.flags.storageType
 	return nil
 }
 
@@ -108,11 +102,14 @@ func configureKubewatcher(in inputs, cfg *kubewatcher.Config) error {
 }
 
 func configureConsole(in inputs, cfg *console.Config) error {
-	cfg.Addr, cfg.RouterURL, cfg.StorageURL = in.flags.port.addr(), in.routerURL(), in.flags.storageURL
+	cfg.Addr = in.flags.port.addr()
+	cfg.RouterURL = in.routerURL()
+	cfg.StorageURL = in.flags.storageURL
 	cfg.ExecutorURL = in.flags.executorURL
 	return nil
 }
 
+// runWebhook is no [ownRole], because the webhook needs neither the API server nor the master key.
 func runWebhook(ctx context.Context, in inputs) error {
 	cfg := webhook.Config{Addr: in.flags.port.addr()}
 	if err := in.vars.fill(&cfg); err != nil {

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
+	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
 	"github.com/fission-mt/fission-mt/test/api/harness"
@@ -27,8 +28,8 @@ const static = "default"
 func TestTheChartsControlPlaneServesTenants(t *testing.T) {
 	chart := helmtest.Render(t, cluster.HelmArgs...)
 	var probes []string
-	for _, role := range []string{"executor", "router", "buildermgr", "storagesvc", "timer", "kubewatcher", "webhook", "console"} {
-		probes = append(probes, startPod(t, chart, role, "STORAGE_ROOT="+t.TempDir(), "WEBHOOK_CERT_DIR="+certificateDir(t, chart)))
+	for _, name := range role.Names(role.Core, role.Trigger, role.Standalone) {
+		probes = append(probes, startPod(t, chart, name, "STORAGE_ROOT="+t.TempDir(), "WEBHOOK_CERT_DIR="+certificateDir(t, chart)))
 	}
 	for _, address := range probes {
 		for _, path := range []string{"/readyz", "/healthz", "/metrics"} {

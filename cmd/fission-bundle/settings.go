@@ -65,14 +65,14 @@ func readSettings(vars environment) (settings, error) {
 		return s, err
 	}
 	var errs []error
-	blame := func(variables string, err error) {
+	check := func(variables string, err error) {
 		if err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", variables, err))
 		}
 	}
-	blame("FISSION_REMOVAL_STRATEGY", tenancy.Config{RemovalStrategy: s.RemovalStrategy}.Validate())
-	blame("FISSION_WATCH_SCOPE", tenancy.Config{WatchScope: s.WatchScope}.Validate())
-	blame("FISSION_DEFAULT_NAMESPACE or FISSION_RESOURCE_NAMESPACES", tenancy.Config{StaticNamespaces: s.staticNamespaces()}.Validate())
+	check("FISSION_REMOVAL_STRATEGY", tenancy.Config{RemovalStrategy: s.RemovalStrategy}.Validate())
+	check("FISSION_WATCH_SCOPE", tenancy.Config{WatchScope: s.WatchScope}.Validate())
+	check("FISSION_DEFAULT_NAMESPACE or FISSION_RESOURCE_NAMESPACES", tenancy.Config{StaticNamespaces: s.staticNamespaces()}.Validate())
 	if !(s.QPS > 0) {
 		errs = append(errs, fmt.Errorf("KUBE_CLIENT_QPS is %v, and must be positive", s.QPS))
 	}
@@ -80,14 +80,14 @@ func readSettings(vars environment) (settings, error) {
 		errs = append(errs, fmt.Errorf("KUBE_CLIENT_BURST is %d, and must be positive", s.Burst))
 	}
 
-	// The imported helpers would act on these.
+	// We do not read these, but the helpers that we import from upstream would act on them.
 	for _, variable := range []string{"FISSION_FUNCTION_NAMESPACE", "FISSION_BUILDER_NAMESPACE"} {
 		if vars[variable] != "" {
-			blame(variable, errors.New("not supported: pods run in the namespace of their Function or Environment"))
+			check(variable, errors.New("not supported: pods run in the namespace of their Function or Environment"))
 		}
 	}
 	if mode := vars["FISSION_TENANCY_MODE"]; mode != "" && mode != "static" {
-		blame("FISSION_TENANCY_MODE", fmt.Errorf("not supported: label each tenant's namespace %s=true", tenancy.ManagedLabel))
+		check("FISSION_TENANCY_MODE", fmt.Errorf("not supported: label each tenant's namespace %s=true", tenancy.ManagedLabel))
 	}
 	return s, errors.Join(errs...)
 }
@@ -95,7 +95,8 @@ func readSettings(vars environment) (settings, error) {
 func (s settings) staticNamespaces() []string {
 	var names []string
 	for _, name := range append([]string{s.DefaultNamespace}, s.ResourceNamespaces...) {
-		if name = strings.TrimSpace(name); name != "" && !slices.Contains(names, name) {
+		name = strings.TrimSpace(name)
+		if name != "" && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

@@ -18,12 +18,12 @@ type upstreamStart func(ctx context.Context, in inputs, clients *crd.ClientGener
 
 // upstreamRole runs one of upstream's roles as it is. These read their own variables, and serve the static
 // namespaces only.
-func upstreamRole(start upstreamStart) func(context.Context, inputs) error {
+func upstreamRole(start upstreamStart) runner {
 	return func(ctx context.Context, in inputs) error {
 		// Upstream would fall back to `default`.
 		if len(in.settings.staticNamespaces()) == 0 {
 			return fmt.Errorf("--%s serves static namespaces only, and both FISSION_DEFAULT_NAMESPACE and FISSION_RESOURCE_NAMESPACES are empty",
-				in.flags.role.flag)
+				in.flags.role.Flag)
 		}
 		kube, err := in.kube()
 		if err != nil {

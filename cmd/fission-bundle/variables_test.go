@@ -13,6 +13,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console"
 	"github.com/fission-mt/fission-mt/pkg/executor"
 	"github.com/fission-mt/fission-mt/pkg/kubewatcher"
+	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/router"
 	"github.com/fission-mt/fission-mt/pkg/storagesvc"
 	"github.com/fission-mt/fission-mt/pkg/timer"
@@ -26,10 +27,13 @@ func TestEveryVariableOfTheChartIsRead(t *testing.T) {
 		"--set=persistence.storageType=s3,packageRegistry.publishedPrefix=p,packageRegistry.pushSecret=p,packageRegistry.pullSecret=p",
 		"--set=packageRegistry.insecureHosts=h,persistence.s3.bucketName=b,persistence.s3.subDir=d,persistence.s3.region=r",
 		"--set=persistence.s3.endPoint=e,persistence.s3.accessKeyId=i,persistence.s3.secretAccessKey=k"), "Deployment")
-	for name, config := range map[string]any{
-		"executor": &executor.Config{}, "router": &router.Config{}, "buildermgr": &buildermgr.Config{}, "storagesvc": &storagesvc.Config{},
-		"timer": &timer.Config{}, "kubewatcher": &kubewatcher.Config{}, "webhook": &webhook.Config{}, "console": &console.Config{},
-	} {
+	configs := map[string]any{
+		role.Executor: &executor.Config{}, role.Router: &router.Config{}, role.Buildermgr: &buildermgr.Config{}, role.Storagesvc: &storagesvc.Config{},
+		role.Timer: &timer.Config{}, role.Kubewatcher: &kubewatcher.Config{}, role.Webhook: &webhook.Config{}, role.Console: &console.Config{},
+	}
+	for _, name := range role.Names(role.Core, role.Trigger, role.Standalone) {
+		config := configs[name]
+		require.NotNil(t, config, "add the Config of %s to this test", name)
 		read := []string{"RUNTIME_IMAGE_PULL_POLICY", "BUILDER_IMAGE_PULL_POLICY", "DISABLE_OWNER_REFERENCES"}
 		for _, tagged := range []any{config, &settings{}} {
 			fields, err := env.GetFieldParams(tagged)

@@ -104,6 +104,7 @@ func (in *install) preparingSteps() (steps []step) {
 
 // stoppingSteps end the roles that must never run beside ours, with which they share no Lease.
 func (in *install) stoppingSteps() (steps []step) {
+	// These are the names of stock Fission's Deployments, so the list does not follow our own roles.
 	roles := []string{"tenantcontroller", "buildermgr", "timer", "kubewatcher", "executor"}
 	for _, role := range roles {
 		if deployment := in.deployment(role); deployment != nil && *deployment.Spec.Replicas > 0 {
