@@ -48,9 +48,9 @@ func (s *service) stall(t *testing.T, from, namespace string, size int64) {
 }
 
 func TestStalledUploadsFromManyAddressesRefuseNobodyElse(t *testing.T) {
-	const largest = 36 << 20
+	const largest = 2 << 20
 	s := newService(t)
-	s.config.MaxUpload = "36Mi"
+	s.config.MaxUpload = "2Mi"
 	s.start(t)
 	victim := cluster.Namespace(t)
 	fetcher := s.tenant(t, victim)

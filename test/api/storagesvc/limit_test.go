@@ -16,10 +16,8 @@ import (
 
 func TestATenantStoresNoMoreThanItsProfileAllows(t *testing.T) {
 	cluster.SetProfiles(t, "default: {storage: 1Ki}")
-	s := newService(t)
-	stop := s.Run(t, s.run)
+	s := newService(t).start(t)
 	a, b := cluster.Namespace(t), cluster.Namespace(t)
-	harness.Eventually(t, func(c *assert.CollectT) { get(c, s.url+"/healthz") })
 	fetcher, cli := s.tenant(t, a), s.cli(a.Name)
 	const refusal = "413 the namespace's archives would exceed the limit of 1Ki (the profile's storage)"
 	part := strings.Repeat("a", 300)
@@ -41,7 +39,7 @@ func TestATenantStoresNoMoreThanItsProfileAllows(t *testing.T) {
 	require.ErrorContains(t, err, refusal)
 	s.tenant(t, b).put(t, strings.Repeat("a", 1024))
 
-	stop()
+	s.stop()
 	s.start(t)
 	_, err = cli.upload(part)
 	require.ErrorContains(t, err, refusal)

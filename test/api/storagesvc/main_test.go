@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/storagesvc"
@@ -36,6 +37,8 @@ type service struct {
 	*harness.Replica
 	config storagesvc.Config
 	url    string
+	// stop ends the replica that start has started.
+	stop func()
 }
 
 // newService prepares a replica with a volume of its own, which does not prune.
@@ -50,12 +53,8 @@ func newService(t *testing.T) *service {
 	return s
 }
 
-func (s *service) run(ctx context.Context, common role.Config) error {
-	return storagesvc.Run(ctx, common, s.config)
-}
-
 func (s *service) start(t *testing.T) *service {
-	s.Run(t, s.run)
+	s.stop = s.Run(t, func(ctx context.Context, common role.Config) error { return storagesvc.Run(ctx, common, s.config) })
 	harness.Eventually(t, func(collect *assert.CollectT) {
 		status, _ := get(collect, s.url+"/readyz")
 		assert.Equal(collect, http.StatusOK, status)
@@ -159,9 +158,13 @@ func (c caller) list(t require.TestingT) []string {
 func createPackage(t *testing.T, namespace string, spec fv1.PackageSpec) *fv1.Package {
 	t.Helper()
 	spec.Environment = fv1.EnvironmentReference{Namespace: namespace, Name: "python"}
-	pkg, err := cluster.Fission.CoreV1().Packages(namespace).Create(t.Context(),
-		&fv1.Package{ObjectMeta: metav1.ObjectMeta{GenerateName: "pkg-"}, Spec: spec}, metav1.CreateOptions{})
+	packages := cluster.Fission.CoreV1().Packages(namespace)
+	pkg, err := packages.Create(t.Context(), &fv1.Package{ObjectMeta: metav1.ObjectMeta{GenerateName: "pkg-"}, Spec: spec}, metav1.CreateOptions{})
 	require.NoError(t, err)
+	// Nothing empties a deleted namespace here, and each later pruner would list what is left many times a second.
+	t.Cleanup(func() {
+		assert.NoError(t, ctrlclient.IgnoreNotFound(packages.Delete(context.Background(), pkg.Name, metav1.DeleteOptions{})))
+	})
 	return pkg
 }
 

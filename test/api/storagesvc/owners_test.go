@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
@@ -60,9 +61,7 @@ func TestASuccessorOpensNothingUnlessItIsRestored(t *testing.T) {
 
 func TestAnUnscopedArchiveStaysItsOwners(t *testing.T) {
 	onEitherStore(t, func(t *testing.T, f folder) {
-		s := f.service()
-		stop := s.Run(t, s.run)
-		harness.Eventually(t, func(c *assert.CollectT) { get(c, s.url+"/healthz") })
+		s := f.service().start(t)
 		owner, rival := cluster.Namespace(t), cluster.Namespace(t)
 		ownerKey, rivalKey := s.tenant(t, owner), s.tenant(t, rival)
 		older := createPackage(t, rival.Name, deployedFrom("https://example.com/other.zip"))
@@ -77,7 +76,7 @@ func TestAnUnscopedArchiveStaysItsOwners(t *testing.T) {
 
 		// Nor does it change hands while the owner has no Package.
 		require.NoError(t, cluster.Fission.CoreV1().Packages(owner.Name).Delete(t.Context(), pkg.Name, metav1.DeleteOptions{}))
-		stop()
+		s.stop()
 		s.start(t)
 		assert.Equal(t, http.StatusNotFound, rivalKey.status(t, id))
 		assert.Equal(t, "the owner's", ownerKey.read(t, id))
@@ -92,9 +91,9 @@ func TestAnUnscopedArchiveStaysItsOwners(t *testing.T) {
 func TestWhatOpenedBeforeTheUpgradeStillOpens(t *testing.T) {
 	onEitherStore(t, func(t *testing.T, f folder) {
 		s := f.service().pruning(0)
-		name := cluster.Namespace(t).Name
+		// The first two were stored for an earlier namespace of this name.
+		name := "team-" + rand.String(8)
 		inherited, forgotten, unscoped, dormant := f.plant(name, "restored"), f.plant(name, "a predecessor's"), f.plant("", "unscoped"), f.plant("", "suspended")
-		cluster.DeleteNamespace(t, name)
 		awaitSecondAfter(time.Now())
 		restored, suspended, rival := cluster.NamedNamespace(t, name), cluster.Namespace(t), cluster.Namespace(t)
 		url := s.operator().GetUrl

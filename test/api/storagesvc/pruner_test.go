@@ -26,12 +26,18 @@ func TestPrunerSetsAsideOnlyWhatNoPackageNames(t *testing.T) {
 			if broken.Load() && path.Base(r.URL.Path) == "packages" && r.URL.Query().Has("continue") {
 				return nil, errors.New("the second page is lost")
 			}
+			// Pages of two spare the test a hundred Packages.
+			if query := r.URL.Query(); path.Base(r.URL.Path) == "packages" && query.Has("limit") {
+				query.Set("limit", "2")
+				r = r.Clone(r.Context())
+				r.URL.RawQuery = query.Encode()
+			}
 			return next.RoundTrip(r)
 		})
 	})
 	// Lists are in the order of namespaces, so these fill the first page.
 	crowd := cluster.NamedNamespace(t, "a-crowd").Name
-	for range 101 {
+	for range 3 {
 		createPackage(t, crowd, deployedFrom("http://[broken/v1/archive?id=%zz"))
 	}
 	s.start(t)
@@ -52,18 +58,14 @@ func TestPrunerSetsAsideOnlyWhatNoPackageNames(t *testing.T) {
 	harness.Eventually(t, func(collect *assert.CollectT) { assert.Greater(collect, failures(), before+3) })
 	assert.ElementsMatch(t, []string{built, source, inS3, foreign, orphan}, operator.list(t))
 
-	awaitLeft := func(ids ...string) {
-		t.Helper()
-		harness.Eventually(t, func(collect *assert.CollectT) { assert.ElementsMatch(collect, ids, operator.list(collect)) })
-	}
 	broken.Store(false)
-	awaitLeft(built, source, inS3, foreign)
+	s.awaitListed(t, built, source, inS3, foreign)
 
 	// The end of another orphan shows that whole rounds have passed.
 	cluster.Unlabel(t, tenant.Name)
 	operator.put(t, "orphan")
-	awaitLeft(built, source, inS3, foreign)
+	s.awaitListed(t, built, source, inS3, foreign)
 
 	require.NoError(t, cluster.Fission.CoreV1().Packages(tenant.Name).Delete(t.Context(), pkg.Name, metav1.DeleteOptions{}))
-	awaitLeft(inS3, foreign)
+	s.awaitListed(t, inS3, foreign)
 }

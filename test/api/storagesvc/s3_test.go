@@ -20,7 +20,7 @@ import (
 
 const s3Key, s3Secret = "test-key", "test-secret"
 
-// s3Server is shared by all tests, since it takes many seconds to accept its first object. Each uses a subdirectory of its own.
+// s3Server is shared by all tests, since it takes seconds to start. Each uses a subdirectory of its own.
 var s3Server seaweed
 
 // seaweed is SeaweedFS, with all its ports on a loopback address of its own. It starts on first need.
@@ -71,7 +71,10 @@ func (w *seaweed) start(t *testing.T) {
 		"-dir="+dir, "-ip="+ip, "-ip.bind="+ip, "-master.telemetry=false", "-master.volumeSizeLimitMB=256",
 		"-master.peers=none", "-volume.port=9340", "-volume.max=16", "-volume.minFreeSpace=0", "-filer.localSocket="+filepath.Join(dir, "filer"),
 		"-s3", "-s3.ip.bind="+ip, "-s3.port.iceberg=0", "-s3.config="+filepath.Join(dir, "s3.json"), "-s3.localSocket="+filepath.Join(dir, "s3"))
-	weed.Dir, weed.Env, weed.Stdout, weed.Stderr = dir, []string{"HOME=" + dir, "TMPDIR=" + dir}, output, output
+	weed.Dir = dir
+	// By default a bucket's first object makes seven volumes, and the master waits 12 s before the second.
+	weed.Env = []string{"HOME=" + dir, "TMPDIR=" + dir, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}
+	weed.Stdout, weed.Stderr = output, output
 	weed.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	require.NoError(t, weed.Start(), "hack/install-tools.sh s3 installs weed")
 	w.process = weed

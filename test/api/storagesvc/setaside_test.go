@@ -40,16 +40,14 @@ func TestAnInstallPrunesOnlyItsOwn(t *testing.T) {
 		other.start(t)
 		theirs := []string{other.operator().put(t, "unscoped"), other.cli("team-a").put(t, "scoped"), f.plant("", "stock"), f.plant("team-a", "stock")}
 
-		s := f.service().pruning(time.Millisecond)
-		stop := s.Run(t, s.run)
-		harness.Eventually(t, func(c *assert.CollectT) { get(c, s.url+"/healthz") })
+		s := f.service().pruning(time.Millisecond).start(t)
 		own := s.cli("team-a").put(t, "own")
 		harness.Eventually(t, func(collect *assert.CollectT) { assert.False(collect, f.exists(own)) })
 		s.awaitRounds(t)
 		assert.ElementsMatch(t, theirs, s.operator().list(t))
 
 		// The other install is gone, as after a restore into a new cluster, and the operator says so.
-		stop()
+		s.stop()
 		s.config.PruneExclusive = true
 		s.start(t)
 		for _, id := range theirs {
@@ -77,13 +75,13 @@ func TestSetAsideArchivesMakeRoomForTheirTenant(t *testing.T) {
 		_, err := fetcher.upload(strings.Repeat("a", 800))
 		require.ErrorContains(t, err, "limit of 1Ki")
 
-		var kept []string
+		var remaining []string
 		for _, id := range releases {
 			if f.exists(id) {
-				kept = append(kept, id)
+				remaining = append(remaining, id)
 			}
 		}
-		assert.Equal(t, releases[2:], kept, "the newest that fit the limit")
+		assert.Equal(t, releases[2:], remaining, "the newest that fit the limit")
 		assert.Equal(t, release, fetcher.read(t, live))
 		assert.Equal(t, release, bystander.read(t, others))
 	})
@@ -91,16 +89,14 @@ func TestSetAsideArchivesMakeRoomForTheirTenant(t *testing.T) {
 
 func TestAMisspeltProfileCostsNoArchive(t *testing.T) {
 	cluster.SetProfiles(t, "{default: {storage: 1Ki}, gold: {storage: 1Gi}}")
-	s := newService(t).pruning(0)
-	stop := s.Run(t, s.run)
-	harness.Eventually(t, func(c *assert.CollectT) { get(c, s.url+"/healthz") })
+	s := newService(t).pruning(0).start(t)
 	namespace := cluster.Namespace(t)
 	cluster.Annotate(t, namespace.Name, "fission.io/profile", "gold")
 	fetcher, release := s.tenant(t, namespace), strings.Repeat("a", 600)
 	id := fetcher.put(t, release)
 	s.awaitListed(t)
 
-	stop()
+	s.stop()
 	cluster.Annotate(t, namespace.Name, "fission.io/profile", "glod")
 	s.start(t)
 	_, err := fetcher.upload(release)

@@ -1,6 +1,7 @@
 package storagesvc_test
 
 import (
+	"bytes"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/json"
@@ -24,7 +25,17 @@ import (
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
 
-func noise(size int64) io.Reader { return io.LimitReader(rand.NewChaCha8([32]byte{}), size) }
+// noise returns random bytes, the same at each call. They repeat after a block of odd length, because drawing each
+// byte takes most of a large upload's time under the race detector.
+func noise(size int64) io.Reader {
+	block := make([]byte, 65521)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(block)
+	blocks := make([]io.Reader, size/int64(len(block))+1)
+	for i := range blocks {
+		blocks[i] = bytes.NewReader(block)
+	}
+	return io.LimitReader(io.MultiReader(blocks...), size)
+}
 
 func form(file io.Reader) io.Reader {
 	return io.MultiReader(strings.NewReader("--edge\r\nContent-Disposition: form-data; name=\"uploadfile\"; filename=\"a.zip\"\r\n\r\n"),
@@ -52,7 +63,7 @@ func (s *service) post(t *testing.T, sent, signed io.Reader, size int64, at time
 }
 
 func checkStreaming(t *testing.T, s *service) {
-	const size = 128 << 20
+	const size = 48 << 20
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 
