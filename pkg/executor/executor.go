@@ -60,7 +60,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		return process.Term{
 			Subscribers: []tenancy.NamespaceSubscriber{provisioner.ProfileCheck(), provisioner, executor.Subscriber()},
 			ReadyWhen:   append([]string{name}, cfg.Components...),
-			Admission:   provisioner.Admit,
+			Gate:        provisioner.Admit,
 			Alongside: func(ctx context.Context, manager *tenancy.Manager) {
 				server.Leading.Store(&api.Term{Executor: executor, QuotaUsage: provisioner.QuotaUsage, Ended: ctx.Done()})
 				defer server.Leading.Store(nil)

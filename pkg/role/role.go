@@ -3,6 +3,7 @@ package role
 
 import (
 	"errors"
+	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +28,9 @@ type Config struct {
 	PodName, PodIP string
 	// MemoryLimit is the container's, in bytes, or 0 if it has none. It sizes the limits on connections and requests.
 	MemoryLimit int64
+	// LeaseDuration is how long a leader that has stopped renewing its Lease is waited for, in whole seconds.
+	// Zero means 15 s.
+	LeaseDuration time.Duration
 }
 
 // Validate names each setting that is wrong.

@@ -20,7 +20,7 @@ const (
 	reasonDeregistering = "Deregistering"
 	reasonRemovalFailed = "RemovalFailed"
 
-	longestMessage = 1024
+	maxMessageBytes = 1024
 )
 
 // Status says which conditions a process publishes.
@@ -76,6 +76,7 @@ func Published(namespace *corev1.Namespace, component string) (phase Phase, caus
 	}
 }
 
+// sum derives ReadyCondition from this component's new condition and the others' current ones.
 func (s Status) sum(own corev1.NamespaceCondition, current []corev1.NamespaceCondition) corev1.NamespaceCondition {
 	if own.Status != corev1.ConditionTrue {
 		return condition(ReadyCondition, own.Reason, s.Component+": "+own.Message)
@@ -104,7 +105,7 @@ func condition(t corev1.NamespaceConditionType, reason, message string) corev1.N
 	if reason == reasonActive {
 		status = corev1.ConditionTrue
 	}
-	message = strings.ToValidUTF8(message[:min(len(message), longestMessage)], "")
+	message = strings.ToValidUTF8(message[:min(len(message), maxMessageBytes)], "")
 	return corev1.NamespaceCondition{Type: t, Status: status, Reason: reason, Message: message}
 }
 

@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/fission-mt/fission-mt/internal/backoff"
 )
 
 // ManagedLabel makes a namespace a tenant when its value is "true".
@@ -16,12 +18,12 @@ const ManagedLabel = "fission.io/managed"
 
 const (
 	callTimeout    = 30 * time.Second
-	firstRetry     = 5 * time.Millisecond
-	longestRetry   = 30 * time.Second
 	resyncInterval = 60 * time.Second
 	// attemptsBeforeReady take about five seconds of back-off.
 	attemptsBeforeReady = 11
 )
+
+var retryBackoff = backoff.Exponential{Initial: 5 * time.Millisecond, Max: 30 * time.Second}
 
 // RemovalStrategy says what becomes of a namespace that stops being a tenant.
 type RemovalStrategy string
@@ -53,7 +55,7 @@ type Config struct {
 	RemovalStrategy RemovalStrategy
 	// WatchScope defaults to [NamespaceScope].
 	WatchScope WatchScope
-	// CacheLimit, if set, says how many bytes of a labelled tenant's objects one watch may hold, after [Kind.Trim].
+	// CacheLimit, if set, says how many bytes of a labelled tenant's objects one watch may hold, once they are trimmed.
 	// Beyond that the part fails. It is called for each change, and must not wait.
 	CacheLimit func(*Tenant) int
 }
@@ -91,10 +93,4 @@ func (c Config) Wants(namespace *corev1.Namespace) bool {
 	default:
 		return namespace.Labels[ManagedLabel] == "true"
 	}
-}
-
-// retryDelay doubles with each failure in a row, counted from 1.
-func retryDelay(failures int) time.Duration {
-	const doublingsPastLongest = 16
-	return min(firstRetry<<min(failures-1, doublingsPastLongest), longestRetry)
 }

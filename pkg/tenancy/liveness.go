@@ -3,14 +3,14 @@ package tenancy
 // heartbeatName stands in the queue like a namespace, and can be none.
 const heartbeatName = "(heartbeat)"
 
-// Alive returns an error if the manager is deadlocked: its loop no longer turns, a subscriber's call or goroutine goes
-// on long after its context has ended, or an informer's handler does not return. Waiting for the API server, a turn or
+// Alive returns an error if the manager is deadlocked: its loop has stopped, a subscriber's call or goroutine goes
+// on long after its context has ended, or an informer's handler does not return. Waiting for the API server, a slot or
 // a slow tenant is none of these.
 //
 // Call it every few seconds, as a liveness probe does; it never waits.
 func (m *Manager) Alive() error {
 	select {
-	case <-m.known:
+	case <-m.Known():
 		done := m.watchdog.Begin("the namespace manager's loop")
 		if m.heartbeat.CompareAndSwap(nil, &done) {
 			m.queue.Add(heartbeatName)
@@ -32,8 +32,8 @@ func (m *Manager) answerHeartbeat() {
 	}
 }
 
-// watched has the watchdog notice a handler that waits. It returns nil for nil.
-func watched[T Object](t *Tenant, resource string, handle Handler[T]) Handler[T] {
+// underWatchdog has the watchdog notice a handler that waits. It returns nil for nil.
+func underWatchdog[T Object](t *Tenant, resource string, handle Handler[T]) Handler[T] {
 	if handle == nil {
 		return nil
 	}

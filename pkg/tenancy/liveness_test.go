@@ -13,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clienttesting "k8s.io/client-go/testing"
+
+	"github.com/fission-mt/fission-mt/internal/pace"
 )
 
 // probe asks as a kubelet would for ten minutes, and returns the first error.
@@ -57,7 +59,7 @@ func TestLivenessNoticesADeadlock(t *testing.T) {
 	}
 }
 
-func TestLivenessOutlastsAnOutageASlowTenantAndALongWaitForATurn(t *testing.T) {
+func TestLivenessOutlastsAnOutageASlowTenantAndALongWaitForASlot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var down atomic.Bool
 		down.Store(true)
@@ -68,11 +70,11 @@ func TestLivenessOutlastsAnOutageASlowTenantAndALongWaitForATurn(t *testing.T) {
 		w.create("hanging")
 		w.create("throttled")
 		w.run(Config{}, Subscriber{Part: "p", Add: func(ctx context.Context, tenant *Tenant) error {
-			wait := func(bool) error { <-ctx.Done(); return ctx.Err() }
 			if tenant.Name() == "throttled" {
-				return Throttled(ctx, wait)
+				defer pace.Pause(ctx)()
 			}
-			return wait(false)
+			<-ctx.Done()
+			return ctx.Err()
 		}})
 		assert.NoError(t, w.probe())
 		down.Store(false)
@@ -81,10 +83,10 @@ func TestLivenessOutlastsAnOutageASlowTenantAndALongWaitForATurn(t *testing.T) {
 	})
 }
 
-func TestAPanicInAnAdmissionOrATimerCostsOnlyItsTenant(t *testing.T) {
+func TestAPanicInTheGateOrATimerCostsOnlyItsTenant(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
-		w.admit = func(context.Context, string) func() { panic("in the admission") }
+		w.gate = func(context.Context, string) func() { panic("in the gate") }
 		var armed atomic.Bool
 		w.run(Config{}, Subscriber{Part: "p", Add: func(_ context.Context, tenant *Tenant) error {
 			if tenant.Name() == "a" && !armed.Swap(true) {

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/workqueue"
@@ -17,7 +18,7 @@ import (
 )
 
 // Manager is a process's NamespaceManager: it reconciles the namespaces that should be tenants with those
-// that its subscribers serve. It is also the prometheus.Collector of its own metrics.
+// that its subscribers serve.
 type Manager struct {
 	cfg         Config
 	kube        kubernetes.Interface
@@ -25,23 +26,17 @@ type Manager struct {
 	subscribers []NamespaceSubscriber
 	source      *source
 	queue       workqueue.TypedInterface[string]
+	scheduler   *scheduler
+	readiness   *readiness
+	shared      sharedInformers
 	metrics     *metrics
 	publisher   atomic.Pointer[publisher]
-	known       chan struct{}
-	ready       chan struct{}
-	shared      sharedWatches
-	pacer       pacer
-	hold        hold
-	admission   Admission
 	watchdog    watchdog.Watchdog
 	// heartbeat ends the watchdog's operation for the heartbeat that is in the queue, if any.
 	heartbeat atomic.Pointer[func()]
 
 	mu      sync.RWMutex
 	records map[string]*record
-	// unsettled holds the tenants of start-up that readiness still waits for, and unanswered those that the API
-	// server fails. Both are nil once the manager is ready.
-	unsettled, unanswered map[string]struct{}
 	// leftovers holds namespaces to clean if they prove to be no tenants, with their failed look-ups.
 	leftovers map[string]int
 }
@@ -64,23 +59,22 @@ func NewManager(cfg Config, kube kubernetes.Interface, log logr.Logger, subscrib
 		log:         log,
 		subscribers: subscribers,
 		queue:       workqueue.NewTyped[string](),
-		metrics:     newMetrics(),
-		known:       make(chan struct{}),
-		ready:       make(chan struct{}),
-		pacer:       newPacer(),
+		readiness:   newReadiness(),
 		records:     map[string]*record{},
 		leftovers:   map[string]int{},
 	}
 	m.source = newSource(cfg, kube.CoreV1().Namespaces(), log, m.namespaceChanged)
+	m.scheduler = newScheduler(m.source, log)
+	m.metrics = newMetrics(m.Summary)
 	return m, nil
 }
 
 // Run serves tenants until ctx ends, then stops their handles and waits for them. That removes no tenant:
 // OnNamespaceRemove is not called. A manager runs once.
 func (m *Manager) Run(ctx context.Context) {
-	ctx = context.WithValue(ctx, holdKey{}, &m.hold)
 	var goroutines sync.WaitGroup
-	m.shared.ctx, m.shared.byKind = ctx, map[sharedKey]any{}
+	m.shared.ctx = ctx
+	m.shared.byKind = map[sharedKey]any{}
 	defer m.shared.wait()
 	defer m.stopAll(ctx)
 	defer goroutines.Wait()
@@ -89,8 +83,7 @@ func (m *Manager) Run(ctx context.Context) {
 	if m.source.start(ctx, &goroutines) != nil {
 		return
 	}
-	m.expect(m.source.allWanted())
-	close(m.known)
+	m.readiness.expect(m.source.allWanted())
 
 	for {
 		name, shutDown := m.queue.Get()
@@ -119,34 +112,17 @@ func (m *Manager) Wanted(namespace string) (types.UID, bool) {
 	return "", false
 }
 
-// Published is [Published] for a namespace that should be a tenant.
-func (m *Manager) Published(namespace, component string) (phase Phase) {
-	if wanted := m.source.wanted(namespace); wanted != nil {
-		phase, _ = Published(wanted, component)
-	}
-	return phase
-}
+// WantedNamespace is [Manager.Wanted] for the whole object, which must not be changed. It is nil for no tenant.
+func (m *Manager) WantedNamespace(name string) *corev1.Namespace { return m.source.wanted(name) }
 
 // ResyncAll asks for a call of OnNamespaceResync for every part of every tenant, and retries those that failed.
-// The tenants take turns.
+// The calls are paced, two tenants at a time.
 func (m *Manager) ResyncAll() {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	for name, r := range m.records {
 		r.reconfigured.Store(true)
 		m.queue.Add(name)
-	}
-}
-
-// Sweep reports traces of a tenant in a namespace. If that is no tenant, as when its label went while the
-// process was down, it is removed like any other.
-func (m *Manager) Sweep(namespace string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	// A tenant's removal will cover it. Without a record there is none, should the label go before the first step.
-	if r := m.records[namespace]; m.cfg.RemovalStrategy != TrackOnly && (r == nil || r.Leaving) {
-		m.leftovers[namespace] = 0
-		m.queue.Add(namespace)
 	}
 }
 

@@ -20,6 +20,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
+
+	"github.com/fission-mt/fission-mt/internal/informer"
 )
 
 var errBroken = errors.New("broken")
@@ -151,7 +153,7 @@ func TestNothingStartsBeforeAllTenantsAreKnown(t *testing.T) {
 		assert.NotEmpty(t, w.logged("cannot follow the namespaces"))
 
 		down.Store(false)
-		pass(2 * longestRelist)
+		pass(2 * informer.MaxRelistDelay)
 		assert.True(t, w.ready())
 		assert.ElementsMatch(t, uids, adds.all())
 		assert.Empty(t, removals.all())
@@ -220,7 +222,7 @@ func TestAnOutageThatFailsManyTenantsHoldsReadinessBack(t *testing.T) {
 		pass(5 * time.Minute)
 		assert.False(t, w.ready())
 		over.Store(true)
-		pass(longestRetry)
+		pass(retryBackoff.Max)
 		assert.True(t, w.ready())
 	})
 }
@@ -267,12 +269,12 @@ func TestLogsAndMetricsTellATenantsLife(t *testing.T) {
 		} {
 			assert.Contains(t, lines[i], want)
 		}
-		assert.NoError(t, testutil.CollectAndCompare(w.Manager, strings.NewReader(`
+		assert.NoError(t, testutil.CollectAndCompare(w.Metrics(), strings.NewReader(`
 # HELP fission_tenant_retries_total Repeated calls of a part that failed.
 # TYPE fission_tenant_retries_total counter
 fission_tenant_retries_total{part="bad"} 8
 `), "fission_tenant_retries_total"))
-		assert.Equal(t, 5, testutil.CollectAndCount(w.Manager, "fission_tenant_transitions_total"))
+		assert.Equal(t, 5, testutil.CollectAndCount(w.Metrics(), "fission_tenant_transitions_total"))
 	})
 }
 
@@ -295,7 +297,7 @@ func TestAFailedRemovalIsRetriedButKeepsNoReturningTenantOut(t *testing.T) {
 		w.label("b", true)
 		assert.Equal(t, PhaseActive, w.phase("b"))
 		broken.Store(false)
-		pass(longestRetry)
+		pass(retryBackoff.Max)
 		assert.Equal(t, PhaseRemoved, w.phase("a"))
 	})
 }

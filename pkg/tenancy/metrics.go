@@ -2,8 +2,11 @@ package tenancy
 
 import "github.com/prometheus/client_golang/prometheus"
 
-// No series names a tenant, so none outlives one.
+// Metrics collects the manager's own metrics. No series names a tenant, so none outlives one.
+func (m *Manager) Metrics() prometheus.Collector { return m.metrics }
+
 type metrics struct {
+	summary     func() map[Phase]int
 	tenants     *prometheus.Desc
 	transitions *prometheus.CounterVec
 	retries     *prometheus.CounterVec
@@ -12,11 +15,12 @@ type metrics struct {
 	informers   prometheus.Gauge
 }
 
-func newMetrics() *metrics {
+func newMetrics(summary func() map[Phase]int) *metrics {
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
 	return &metrics{
+		summary:     summary,
 		tenants:     prometheus.NewDesc("fission_tenants", "Tenants in each phase.", []string{"phase"}, nil),
 		transitions: counter("fission_tenant_transitions_total", "Changes of a tenant's phase.", "from", "to"),
 		retries:     counter("fission_tenant_retries_total", "Repeated calls of a part that failed.", "part"),
@@ -30,21 +34,28 @@ func newMetrics() *metrics {
 	}
 }
 
+// countWatchError does nothing for nil.
+func (m *metrics) countWatchError(resource string, err error) {
+	if err != nil {
+		m.watchErrors.WithLabelValues(resource).Inc()
+	}
+}
+
 // Describe implements prometheus.Collector.
-func (m *Manager) Describe(out chan<- *prometheus.Desc) {
-	out <- m.metrics.tenants
-	for _, collector := range m.metrics.collectors() {
+func (m *metrics) Describe(out chan<- *prometheus.Desc) {
+	out <- m.tenants
+	for _, collector := range m.collectors() {
 		collector.Describe(out)
 	}
 }
 
 // Collect implements prometheus.Collector.
-func (m *Manager) Collect(out chan<- prometheus.Metric) {
-	summary := m.Summary()
+func (m *metrics) Collect(out chan<- prometheus.Metric) {
+	summary := m.summary()
 	for _, phase := range []Phase{PhaseDiscovered, PhaseRegistering, PhaseActive, PhaseDeregistering, PhaseFailed} {
-		out <- prometheus.MustNewConstMetric(m.metrics.tenants, prometheus.GaugeValue, float64(summary[phase]), string(phase))
+		out <- prometheus.MustNewConstMetric(m.tenants, prometheus.GaugeValue, float64(summary[phase]), string(phase))
 	}
-	for _, collector := range m.metrics.collectors() {
+	for _, collector := range m.collectors() {
 		collector.Collect(out)
 	}
 }

@@ -2,8 +2,6 @@ package tenancy
 
 import (
 	"context"
-	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -15,13 +13,15 @@ import (
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/client-go/tools/pager"
 	"k8s.io/client-go/util/workqueue"
+
+	"github.com/fission-mt/fission-mt/internal/pace"
 )
 
 const (
 	publishWorkers = 8
-	// departureRest is how many times as long as a former tenant's write took a role waits before the next. All roles
-	// clear their conditions at once, each write goes to every watcher of Namespaces, and nobody waits for it.
-	departureRest = 4
+	// departureIdleFactor is how many times as long as a former tenant's write took a role waits before the next. All
+	// roles clear their conditions at once, each write goes to every watcher of Namespaces, and nobody waits for it.
+	departureIdleFactor = 4
 )
 
 // publisher writes one component's conditions.
@@ -29,38 +29,38 @@ type publisher struct {
 	*Manager
 	status Status
 	// tenants and departures, which is for former tenants, are apart so that a thousand of those hold up no tenant.
-	tenants, departures *line
-	// writing holds the names under way, since a namespace whose label has changed may be in both lines.
+	tenants, departures *publishQueue
+	// writing holds the names under way, since a namespace whose label has changed may be in both queues.
 	writing sync.Map
 	// written holds each write's result until the watch has caught up with it, so that it is not repeated.
 	written sync.Map
 }
 
-// line holds the namespaces whose conditions may be out of date.
-type line struct {
+// publishQueue holds the namespaces whose conditions may be out of date.
+type publishQueue struct {
 	workqueue.TypedRateLimitingInterface[string]
-	turns Turns
-	// rest is the pause after a write, as a multiple of the time that it took. It ends with the turn at the latest.
-	rest time.Duration
+	slots pace.Semaphore
+	// idleFactor keeps a slot after a write, for that multiple of the time that the write took.
+	idleFactor time.Duration
 }
 
-func newLine(turns Turns) *line {
-	backOff := workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, longestRetry)
-	return &line{TypedRateLimitingInterface: workqueue.NewTypedRateLimitingQueue(backOff), turns: turns}
+func newPublishQueue(slots pace.Semaphore) *publishQueue {
+	retries := workqueue.NewTypedItemExponentialFailureRateLimiter[string](retryBackoff.Initial, retryBackoff.Max)
+	return &publishQueue{TypedRateLimitingInterface: workqueue.NewTypedRateLimitingQueue(retries), slots: slots}
 }
 
 // PublishStatus keeps the component's conditions on the Namespaces in step with the records until ctx ends,
 // and clears them from namespaces that are no tenants. Only a component's leader may run it.
 func (m *Manager) PublishStatus(ctx context.Context, status Status) {
 	select {
-	case <-m.known:
+	case <-m.Known():
 	case <-ctx.Done():
 		return
 	}
-	p := &publisher{Manager: m, status: status, tenants: newLine(m.pacer.conditions), departures: newLine(m.pacer.departures)}
+	p := &publisher{Manager: m, status: status, tenants: newPublishQueue(m.scheduler.conditions), departures: newPublishQueue(m.scheduler.departures)}
 	// People do wait for FissionReady, and its owner makes way for cold starts by holding its requests back.
 	if !status.owns(ReadyCondition) {
-		p.departures.rest = departureRest
+		p.departures.idleFactor = departureIdleFactor
 	}
 	m.publisher.Store(p)
 	defer m.publisher.CompareAndSwap(p, nil)
@@ -106,13 +106,13 @@ func (p *publisher) queueStale(ctx context.Context) {
 			p.queue(namespace.Name)
 		}
 	}
-	for _, labelled := range p.source.labelled.cache.List() {
+	for _, labelled := range p.source.labelled.Cache().List() {
 		check(labelled)
 	}
 	unlabelled := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return p.kube.CoreV1().Namespaces().List(ctx, options)
 	})
-	for failures := 1; ; failures++ {
+	for range retryBackoff.Attempts(ctx) {
 		// From the API server's cache, which spares it reading every tenant from etcd. Each find is read again.
 		options := metav1.ListOptions{LabelSelector: ManagedLabel + "!=true", ResourceVersion: "0"}
 		err := unlabelled.EachListItem(ctx, options, func(item runtime.Object) error {
@@ -125,34 +125,30 @@ func (p *publisher) queueStale(ctx context.Context) {
 			return
 		}
 		p.log.Error(err, "cannot look for stale conditions; retrying")
-		select {
-		case <-ctx.Done():
-		case <-time.After(retryDelay(failures)):
-		}
 	}
 }
 
-func (p *publisher) work(ctx context.Context, from *line) {
+func (p *publisher) work(ctx context.Context, from *publishQueue) {
 	for {
 		name, shutDown := from.Get()
 		if shutDown {
 			return
 		}
-		turn := from.turns.take(ctx, nil)
+		slot := from.slots.Acquire(ctx)
 		began := time.Now()
-		if _, inOtherLine := p.writing.LoadOrStore(name, nil); inOtherLine {
+		if _, inOtherQueue := p.writing.LoadOrStore(name, nil); inOtherQueue {
 			from.AddRateLimited(name)
 		} else {
-			p.settle(ctx, from, name, p.publish(ctx, turn, name))
+			err := p.publish(p.scheduler.backgroundWork(ctx, slot), name)
+			p.requeueIfFailed(ctx, from, name, err)
 			p.writing.Delete(name)
 		}
-		time.AfterFunc(from.rest*time.Since(began), turn.finish)
+		time.AfterFunc(from.idleFactor*time.Since(began), slot.Release)
 		from.Done(name)
 	}
 }
 
-// settle puts the namespace back in its line if the write failed.
-func (p *publisher) settle(ctx context.Context, from *line, name string, err error) {
+func (p *publisher) requeueIfFailed(ctx context.Context, from *publishQueue, name string, err error) {
 	if err == nil || apierrors.IsNotFound(err) || ctx.Err() != nil {
 		from.Forget(name)
 		return
@@ -161,9 +157,9 @@ func (p *publisher) settle(ctx context.Context, from *line, name string, err err
 	from.AddRateLimited(name)
 }
 
-func (p *publisher) publish(ctx context.Context, turn *countdown, name string) error {
-	paced := withClocks(context.WithValue(ctx, holdKey{}, &p.hold), clocks{turn: turn})
-	ctx, cancel := withCallTimeout(paced)
+// publish brings one namespace's conditions in step with its record.
+func (p *publisher) publish(untimed context.Context, name string) error {
+	ctx, cancel := pace.WithTimeout(untimed, callTimeout)
 	defer cancel()
 	defer p.watchdog.BeginAfter(ctx, "the write of the condition of "+name)()
 	namespace, err := p.newest(ctx, name)
@@ -194,8 +190,8 @@ func (p *publisher) publish(ctx context.Context, turn *countdown, name string) e
 	}
 
 	// The Event goes first: once the condition stands, the next leader would see no change to tell of.
-	p.tell(ctx, namespace, wanted)
-	result, err := p.apply(paced, namespace, wanted)
+	p.recordEvent(ctx, namespace, wanted)
+	result, err := p.apply(untimed, namespace, wanted)
 	if apierrors.IsForbidden(err) && p.source.wanted(name) == nil && p.source.cfg.Wants(namespace) {
 		// The label went meanwhile, and its event has queued the namespace again.
 		return nil
@@ -211,6 +207,7 @@ func (p *publisher) publish(ctx context.Context, turn *countdown, name string) e
 	return nil
 }
 
+// newest returns the later of the cached Namespace and our own last write. One that is no tenant is read from the API server.
 func (p *publisher) newest(ctx context.Context, name string) (*corev1.Namespace, error) {
 	cached := p.source.wanted(name)
 	stored, _ := p.written.Load(name)
@@ -228,7 +225,7 @@ func (p *publisher) newest(ctx context.Context, name string) (*corev1.Namespace,
 
 // apply has a time limit of its own, so that an Event that hangs cannot keep the condition from being written.
 func (p *publisher) apply(ctx context.Context, namespace *corev1.Namespace, wanted []corev1.NamespaceCondition) (*corev1.Namespace, error) {
-	ctx, cancel := withCallTimeout(ctx)
+	ctx, cancel := pace.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	status := applycorev1.NamespaceStatus()
 	for _, c := range wanted {
@@ -245,36 +242,3 @@ func (p *publisher) apply(ctx context.Context, namespace *corev1.Namespace, want
 }
 
 func (p *publisher) reporter() string { return "fission-" + p.status.Component }
-
-// tell records a change of ReadyCondition as an Event in the tenant's namespace.
-func (p *publisher) tell(ctx context.Context, namespace *corev1.Namespace, wanted []corev1.NamespaceCondition) {
-	before, after := findCondition(namespace.Status.Conditions, ReadyCondition), findCondition(wanted, ReadyCondition)
-	now := metav1.Now()
-	event := &corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{Namespace: namespace.Name},
-		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Namespace", Name: namespace.Name, Namespace: namespace.Name, UID: namespace.UID},
-		Source:         corev1.EventSource{Component: p.reporter()},
-		Type:           corev1.EventTypeNormal,
-		FirstTimestamp: now,
-		LastTimestamp:  now,
-		Count:          1,
-	}
-	switch {
-	case !p.status.owns(ReadyCondition), before != nil && after != nil && before.Reason == after.Reason:
-		return
-	case after == nil:
-		event.Reason, event.Message = "TenantRemoved", "the namespace is no longer a tenant"
-	case after.Reason == reasonActive:
-		event.Reason, event.Message = "TenantReady", after.Message
-	case after.Reason == reasonFailed, after.Reason == reasonRemovalFailed:
-		event.Type, event.Reason, event.Message = corev1.EventTypeWarning, "Tenant"+after.Reason, after.Message
-	default:
-		return
-	}
-	// The name says which version of the namespace is changed, so that a retry of the change adds no Event.
-	event.Name = fmt.Sprintf("%s.%s.%s", namespace.Name, namespace.ResourceVersion, strings.ToLower(event.Reason))
-	_, err := p.kube.CoreV1().Events(namespace.Name).Create(ctx, event, metav1.CreateOptions{})
-	if err != nil && !apierrors.IsAlreadyExists(err) && ctx.Err() == nil {
-		p.log.Error(err, "cannot record an Event", "namespace", namespace.Name, "reason", event.Reason)
-	}
-}

@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-mt/fission-mt/internal/pace"
 )
 
 // Record is a copy of what the manager knows of one tenant.
@@ -44,12 +46,13 @@ type record struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	// changed tells a step that waits for a turn to look again at why it does.
-	changed chan struct{}
-	urgency urgency
+	// changed tells a step that waits for a slot to look again at why it does.
+	changed  chan struct{}
+	priority *pace.Priority
 
 	discovered time.Time
-	admitted   time.Time
+	// firstStep is when the first step got its slot.
+	firstStep  time.Time
 	registered bool
 	nextCheck  time.Time
 	timer      *time.Timer
@@ -68,12 +71,31 @@ type part struct {
 	err     error
 	// checkNow is set from other goroutines to ask for a resync ahead of time.
 	checkNow atomic.Bool
+	// retrying is set during a call that follows a failure.
+	retrying atomic.Bool
 }
 
 // enter forgets the part's failures. It does not write Name, which the tenant's goroutines read with no lock.
-func (p *part) enter(phase Phase) { p.Phase, p.LastError, p.Failures = phase, "", 0 }
+func (p *part) enter(phase Phase) {
+	p.Phase = phase
+	p.LastError = ""
+	p.Failures = 0
+}
 
-// noteChange never waits.
+// work returns a context for this tenant's work that holds the slot, which may be nil.
+func (r *record) work(ctx context.Context, slot *pace.Slot) context.Context {
+	return pace.Work{Priority: r.priority, Slot: slot}.Context(ctx)
+}
+
+// acquireUnlessExpedited returns nil, without waiting any longer, as soon as a caller waits for the tenant.
+func (r *record) acquireUnlessExpedited(ctx context.Context, semaphore pace.Semaphore) *pace.Slot {
+	if slot := semaphore.TryAcquire(); slot != nil {
+		return slot
+	}
+	return semaphore.AcquireUnless(ctx, r.priority.Raised())
+}
+
+// noteChange wakes a step that waits for a slot. It never waits.
 func (r *record) noteChange() {
 	select {
 	case r.changed <- struct{}{}:

@@ -2,35 +2,27 @@ package tenancy
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"sync"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"github.com/fission-mt/fission-mt/internal/informer"
+	"github.com/fission-mt/fission-mt/internal/kubeerr"
 )
 
-// errAllNamespaces marks a failure that is no tenant's own, so that no process turns ready with it.
-var errAllNamespaces = errors.New("in all namespaces")
-
-// ErrStillListing says that a call ran out of time while a first list in all namespaces had neither come nor failed.
-// That may take long in a large cluster and is no failure: the manager repeats the call at once.
-var ErrStillListing = errors.New("the first list in all namespaces is still on its way")
-
-// sharedWatches are a manager's informers in [ClusterScope]. Each starts on first need, and lasts as long as the manager.
-type sharedWatches struct {
+// sharedInformers are a manager's informers in [ClusterScope]. Each starts on first need, and lasts as long as the manager.
+type sharedInformers struct {
 	ctx     context.Context
 	running sync.WaitGroup
 
 	mu sync.Mutex
-	// byKind holds a *sharedWatch[T].
+	// byKind holds an *informer.Shared[T].
 	byKind map[sharedKey]any
 }
 
 // sharedKey names the part because each trims objects in its own way.
 type sharedKey struct{ part, resource, labels, fields string }
 
-// wait needs ctx to have ended.
-func (all *sharedWatches) wait() {
+// wait returns when all have stopped. Their context must have ended.
+func (all *sharedInformers) wait() {
 	// None can start after this lock.
 	all.mu.Lock()
 	all.byKind = nil
@@ -38,64 +30,49 @@ func (all *sharedWatches) wait() {
 	all.running.Wait()
 }
 
-func sharedWatchOf[T Object](t *Tenant, kind Kind[T]) (*sharedWatch[T], error) {
-	all, metrics, log := &t.manager.shared, t.manager.metrics, t.manager.log
+func isShared[T Object](t *Tenant, kind Kind[T]) bool {
+	return t.manager.cfg.WatchScope == ClusterScope && !kind.PerTenant && kind.Resource != "secrets" && kind.Resource != "configmaps"
+}
+
+// watchShared is [WatchUntilStopped] with no request of the tenant's own, and no goroutine while nothing changes.
+func watchShared[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle Handler[T]) (*Cache[T], func(), error) {
+	shared, err := getOrStartShared(t.manager, t.part.Name, kind)
+	if err != nil {
+		return nil, nil, err
+	}
+	subscriber := &informer.Subscriber[T]{Namespace: t.Namespace(), Lifetime: t.ctx, Handle: handle, Run: t.run}
+	subscriber.Report = func(err error) { t.noteWatch(subscriber, err) }
+	return shared.Subscribe(ctx, *subscriber)
+}
+
+func getOrStartShared[T Object](m *Manager, part string, kind Kind[T]) (*informer.Shared[T], error) {
+	all := &m.shared
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if err := all.ctx.Err(); err != nil {
 		return nil, err
 	}
-	key := sharedKey{t.part.Name, kind.Resource, kind.LabelSelector, kind.FieldSelector}
-	if w, started := all.byKind[key].(*sharedWatch[T]); started {
-		return w, nil
+	key := sharedKey{part, kind.Resource, kind.LabelSelector, kind.FieldSelector}
+	if shared, started := all.byKind[key].(*informer.Shared[T]); started {
+		return shared, nil
 	}
 
-	w := &sharedWatch[T]{portions: map[string]*portion[T]{}, excluded: map[string]bool{}, failing: make(chan struct{})}
 	if trim := kind.Trim; trim != nil {
-		// This goroutine is no tenant's. An object that cannot be trimmed is logged, and handed on as it is.
-		kind.Trim = func(object T) { _ = recovering(log, func() error { trim(object); return nil }) }
+		// The informer's goroutine is no tenant's. An object that cannot be trimmed is logged, and handed on as it is.
+		kind.Trim = func(object T) { _ = recovering(m.log, func() error { trim(object); return nil }) }
 	}
-	inf := newInformer(kind, metav1.NamespaceAll, w.fanOut)
-	inf.clusterWide, inf.accessGrace, w.synced = true, accessGrace, inf.synced
-	inf.limit = &sizeLimit{max: func() int { return DefaultCacheLimit }, exceeded: w.exclude}
-	inf.report = func(err error) {
-		if err != nil {
-			metrics.watchErrors.WithLabelValues(kind.Resource).Inc()
-			log.Error(err, "cannot follow "+kind.Resource+" in all namespaces; retrying")
-		}
-		w.report(err)
-	}
-	all.byKind[key] = w
-	all.running.Go(func() {
-		metrics.informers.Inc()
-		defer metrics.informers.Dec()
-		inf.run(all.ctx)
+	shared := informer.NewShared(kind, informer.Options[T]{
+		Log:    m.log,
+		Report: func(err error) { m.metrics.countWatchError(kind.Resource, err) },
+		FirstList: func(ctx context.Context, list func(context.Context) error) error {
+			return kubeerr.RetryForbidden(ctx, func() error { return list(ctx) })
+		},
 	})
-	return w, nil
-}
-
-// watchShared is [WatchUntilStopped] with no request and no goroutine of the tenant's own.
-func watchShared[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle Handler[T]) (*Cache[T], func(), error) {
-	w, err := sharedWatchOf(t, kind)
-	if err != nil {
-		return nil, nil, err
-	}
-	select {
-	case <-w.synced:
-	case <-w.failing:
-	case <-t.ctx.Done():
-	case <-ctx.Done():
-	}
-	select {
-	case <-w.synced:
-		return w.subscribe(t, handle)
-	default:
-	}
-	if cause := w.lastError(); cause != nil {
-		return nil, nil, fmt.Errorf("%w: %w", errAllNamespaces, cause)
-	}
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return nil, nil, fmt.Errorf("listing %s: %w: %w", kind.Resource, ErrStillListing, ctx.Err())
-	}
-	return nil, nil, fmt.Errorf("%w: listing %s: %w", errAllNamespaces, kind.Resource, context.Canceled)
+	all.byKind[key] = shared
+	all.running.Go(func() {
+		m.metrics.informers.Inc()
+		defer m.metrics.informers.Dec()
+		shared.Run(all.ctx)
+	})
+	return shared, nil
 }

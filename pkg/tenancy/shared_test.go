@@ -8,12 +8,17 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/fission-mt/fission-mt/internal/informer"
+	"github.com/fission-mt/fission-mt/internal/kubeerr"
+	"github.com/fission-mt/fission-mt/internal/pace"
 )
 
 // sharingWorld is in cluster scope, and each of its tenants watches pods.
@@ -73,9 +78,40 @@ func TestOneWatchGivesEachTenantItsOwnObjects(t *testing.T) {
 		synctest.Wait()
 		w.deletePod("a", "x")
 		assert.Len(t, w.changes.all(), 6)
-		for _, shared := range w.shared.byKind {
-			assert.Empty(t, shared.(*sharedWatch[*corev1.Pod]).portions)
+	})
+}
+
+func TestAHandlerThatWaitsHoldsUpNoOtherTenant(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newRefusingWorld(t)
+		resume := make(chan struct{})
+		w.run(Config{WatchScope: ClusterScope}, Subscriber{Part: "p", Add: func(ctx context.Context, tenant *Tenant) error {
+			_, err := Watch(ctx, tenant, w.kind, func(before, after *corev1.Pod) {
+				if tenant.Name() != "quick" {
+					<-resume
+				}
+				w.note(before, after)
+			})
+			return err
+		}})
+		w.put("slow-at-start", "x", "first", "1")
+		w.create("slow-at-start")
+		w.create("slow-later")
+		synctest.Wait()
+		w.put("slow-later", "x", "later", "1")
+		w.create("quick")
+		require.Equal(t, PhaseActive, w.phase("quick"))
+		w.put("quick", "x", "quick", "1")
+		assert.Equal(t, []string{">quick@1"}, w.changes.all())
+
+		w.put("slow-at-start", "x", "successor", "2")
+		for version := 2; version <= 50; version++ {
+			w.put("slow-later", "x", "later", fmt.Sprint(version))
 		}
+		close(resume)
+		synctest.Wait()
+		caughtUp := []string{">first@1", "first@1>", ">successor@2", ">later@1", "later@1>later@50"}
+		assert.ElementsMatch(t, caughtUp, w.changes.all()[1:], "only the newest version of an object waits")
 	})
 }
 
@@ -91,7 +127,7 @@ func TestAPanicInASharedWatchFailsOnlyItsTenant(t *testing.T) {
 		assert.Equal(t, []types.UID{"bx"}, w.sees("b"))
 
 		w.deletePod("a", "poison")
-		pass(longestRetry)
+		pass(retryBackoff.Max)
 		assert.Equal(t, PhaseActive, w.phase("a"))
 	})
 }
@@ -104,13 +140,13 @@ func TestARefusedSharedWatchFailsItsTenantsUntilItRecovers(t *testing.T) {
 			if _, exists := w.Get("a"); !exists {
 				w.create("a")
 			}
-			pass(2 * accessGrace)
+			pass(2 * kubeerr.GrantTimeout)
 			record, _ := w.Get("a")
 			assert.Equal(t, PhaseFailed, record.Phase)
 			assert.Contains(t, record.Parts[0].LastError, "forbidden")
 
 			w.refusal.Store(nil)
-			pass(2 * longestRetry)
+			pass(2 * retryBackoff.Max)
 			assert.Equal(t, PhaseActive, w.phase("a"))
 		}
 	})
@@ -128,7 +164,7 @@ func TestNoProcessTurnsReadyWithoutASharedList(t *testing.T) {
 		pass(2 * callTimeout)
 		assert.False(t, w.ready())
 		w.refusal.Store(nil)
-		pass(2 * longestRetry)
+		pass(2 * retryBackoff.Max)
 		assert.True(t, w.ready())
 	})
 }
@@ -158,7 +194,7 @@ func TestASlowSharedListFailsNoTenant(t *testing.T) {
 }
 
 type slowPods struct {
-	TypedClient[*corev1.PodList]
+	informer.TypedClient[*corev1.PodList]
 	answered <-chan struct{}
 }
 
@@ -217,7 +253,7 @@ func TestASharedWatchThatLagsShowsNothingOfAnEarlierNamespace(t *testing.T) {
 func TestStartUpIsPacedButHoldsUpNoNewTenant(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
-		for i := range 3 * cap(newPacer().startUp) {
+		for i := range 3 * cap(newScheduler(nil, logr.Discard()).startUp) {
 			w.create(fmt.Sprint("old-", i))
 		}
 		var begun atomic.Int64
@@ -229,12 +265,12 @@ func TestStartUpIsPacedButHoldsUpNoNewTenant(t *testing.T) {
 			}
 			return nil
 		}})
-		assert.EqualValues(t, cap(newPacer().startUp), begun.Load())
+		assert.EqualValues(t, cap(newScheduler(nil, logr.Discard()).startUp), begun.Load())
 		w.create("new")
 		assert.Equal(t, PhaseActive, w.phase("new"))
 
-		pass(longestTurn)
-		assert.EqualValues(t, 2*cap(newPacer().startUp), begun.Load(), "stuck tenants give up their turns")
+		pass(pace.MaxSlotTime)
+		assert.EqualValues(t, 2*cap(newScheduler(nil, logr.Discard()).startUp), begun.Load(), "stuck tenants give up their slots")
 		close(answered)
 		assert.True(t, w.ready())
 	})

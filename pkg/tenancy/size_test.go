@@ -7,7 +7,6 @@ import (
 	"testing"
 	"testing/synctest"
 
-	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -15,14 +14,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clienttesting "k8s.io/client-go/testing"
+
+	"github.com/fission-mt/fission-mt/internal/informer"
 )
 
 var megabyte = strings.Repeat("x", 1<<20)
-
-func TestTheSizeOfAnObjectCoversItsSpec(t *testing.T) {
-	assert.Greater(t, sizeOf(&fv1.Environment{Spec: fv1.EnvironmentSpec{Runtime: fv1.Runtime{Image: megabyte}}}), 1<<20)
-	assert.Greater(t, sizeOf(&corev1.Pod{Spec: corev1.PodSpec{NodeName: megabyte}}), 1<<20)
-}
 
 func TestATenantWithTooManyObjectsFailsAloneUntilItDeletesSome(t *testing.T) {
 	for _, scope := range []WatchScope{NamespaceScope, ClusterScope} {
@@ -83,7 +79,7 @@ func testSizeLimit(t *testing.T, scope WatchScope, storedFirst bool) {
 	if !storedFirst {
 		store()
 	}
-	pass(longestRelist)
+	pass(informer.MaxRelistDelay)
 	w.put("other", "x", "ox", "1")
 
 	record, _ := w.Get("hoarder")
@@ -97,7 +93,7 @@ func testSizeLimit(t *testing.T, scope WatchScope, storedFirst bool) {
 	for i := range stored - 30 {
 		w.deletePod("hoarder", fmt.Sprint(i))
 	}
-	pass(2 * longestRetry)
+	pass(2 * retryBackoff.Max)
 	assert.Equal(t, PhaseActive, w.phase("hoarder"))
 	assert.Len(t, w.sees("hoarder"), 30)
 }

@@ -1,48 +1,43 @@
 package tenancy
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/fission-mt/fission-mt/internal/informer"
 )
 
 // source knows which namespaces should be tenants: one watch for the label, and one for each static name.
 type source struct {
 	cfg      Config
-	labelled *informer[*corev1.Namespace]
-	static   map[string]*informer[*corev1.Namespace]
+	labelled *informer.Informer[*corev1.Namespace]
+	static   map[string]*informer.Informer[*corev1.Namespace]
 }
 
 func newSource(cfg Config, client typedcorev1.NamespaceInterface, log logr.Logger, changed func(name string)) *source {
-	follow := func(labelSelector, fieldSelector string) *informer[*corev1.Namespace] {
+	follow := func(labelSelector, fieldSelector string) *informer.Informer[*corev1.Namespace] {
 		kind := Kind[*corev1.Namespace]{
 			Resource:      "namespaces",
 			Client:        ClientFor(func(string) typedcorev1.NamespaceInterface { return client }),
 			LabelSelector: labelSelector,
 			FieldSelector: fieldSelector,
 		}
-		inf := newInformer(kind, "", func(before, after *corev1.Namespace) {
-			if after == nil {
-				after = before
-			}
-			changed(after.Name)
-		})
-		inf.report = func(err error) {
-			if err != nil {
-				log.Error(err, "cannot follow the namespaces; retrying")
-			}
-		}
-		return inf
+		handle := func(before, after *corev1.Namespace) { changed(cmp.Or(after, before).Name) }
+		return informer.New(kind, informer.Options[*corev1.Namespace]{Log: log, Handle: handle})
 	}
 
 	s := &source{
 		cfg:      cfg,
 		labelled: follow(ManagedLabel+"=true", ""),
-		static:   map[string]*informer[*corev1.Namespace]{},
+		static:   map[string]*informer.Informer[*corev1.Namespace]{},
 	}
 	for _, name := range cfg.StaticNamespaces {
 		s.static[name] = follow("", fields.OneTermEqualSelector("metadata.name", name).String())
@@ -52,16 +47,13 @@ func newSource(cfg Config, client typedcorev1.NamespaceInterface, log logr.Logge
 
 // start returns once every source has been listed, or ctx has ended.
 func (s *source) start(ctx context.Context, goroutines *sync.WaitGroup) error {
-	informers := []*informer[*corev1.Namespace]{s.labelled}
-	for _, inf := range s.static {
-		informers = append(informers, inf)
-	}
+	informers := append(slices.Collect(maps.Values(s.static)), s.labelled)
 	for _, inf := range informers {
-		goroutines.Go(func() { inf.run(ctx) })
+		goroutines.Go(func() { inf.Run(ctx) })
 	}
 	for _, inf := range informers {
 		select {
-		case <-inf.synced:
+		case <-inf.Synced():
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -75,7 +67,7 @@ func (s *source) wanted(name string) *corev1.Namespace {
 	if s.isStatic(name) {
 		from = s.static[name]
 	}
-	if namespace := from.cache.Get(name); namespace != nil && s.cfg.Wants(namespace) {
+	if namespace := from.Get("", name); namespace != nil && s.cfg.Wants(namespace) {
 		return namespace
 	}
 	return nil
@@ -88,7 +80,7 @@ func (s *source) allWanted() map[string]struct{} {
 	for name := range s.static {
 		names[name] = struct{}{}
 	}
-	for _, namespace := range s.labelled.cache.List() {
+	for _, namespace := range s.labelled.Cache().List() {
 		names[namespace.Name] = struct{}{}
 	}
 	for name := range names {

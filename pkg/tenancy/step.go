@@ -3,16 +3,16 @@ package tenancy
 import (
 	"context"
 	"errors"
-	"fmt"
 	"hash/fnv"
-	"maps"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-mt/fission-mt/internal/informer"
+	"github.com/fission-mt/fission-mt/internal/kubeerr"
+	"github.com/fission-mt/fission-mt/internal/pace"
 )
 
 // step moves one namespace towards what is wanted of it, and schedules the next step.
@@ -33,39 +33,47 @@ func (m *Manager) step(ctx context.Context, name string) {
 		m.remove(ctx, r)
 		if r.Phase != PhaseRemoved {
 			m.schedule(r)
-			m.settled(name, false)
+			m.readiness.settle(name, false, m.tenantCount())
 			return
 		}
 		m.requeueLeftover(name)
-		r, wanted = nil, m.source.wanted(name)
+		r = nil
+		wanted = m.source.wanted(name)
 	}
 	if wanted != nil && ctx.Err() == nil {
-		var turn *countdown
+		var slot *pace.Slot
 		if r == nil {
 			r = m.discover(ctx, wanted)
 			m.begin(r, PhaseRegistering)
-			turn = m.awaitFirstTurn(r)
-			r.admitted = time.Now()
+			slot = m.scheduler.awaitFirstStep(r, m.readiness.isPending(name))
+			r.firstStep = time.Now()
 		} else {
-			turn = m.awaitLaterTurn(r)
+			slot = m.scheduler.awaitLaterStep(r)
 		}
-		defer turn.finish()
+		defer slot.Release()
 		wanted = m.source.wanted(name)
 		if wanted == nil || wanted.UID != r.UID || r.ctx.Err() != nil {
 			// Whatever ended the tenant meanwhile has queued its next step.
 			return
 		}
-		m.serve(withClocks(r.ctx, clocks{turn: turn}), r, wanted)
+		m.serve(r.work(r.ctx, slot), r, wanted)
 		m.schedule(r)
-		if r.mayJustBeUnlucky() {
+		if r.failedOnlyBriefly() {
 			return
 		}
 	}
 	if ctx.Err() == nil {
-		m.settled(name, r != nil && r.unanswered())
+		m.readiness.settle(name, r != nil && r.inOutage(), m.tenantCount())
 	}
 }
 
+func (m *Manager) tenantCount() int {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return len(m.records)
+}
+
+// discover makes the record of a namespace, with a part for each subscriber.
 func (m *Manager) discover(ctx context.Context, namespace *corev1.Namespace) *record {
 	now := time.Now()
 	r := &record{
@@ -77,10 +85,11 @@ func (m *Manager) discover(ctx context.Context, namespace *corev1.Namespace) *re
 			Since:     now,
 		},
 		changed:    make(chan struct{}, 1),
+		priority:   pace.NewPriority(&m.scheduler.hold),
 		discovered: now,
 		nextCheck:  now.Add(spread(namespace.UID)),
 	}
-	r.ctx, r.cancel = context.WithCancel(context.WithValue(ctx, recordKey{}, r))
+	r.ctx, r.cancel = context.WithCancel(r.work(ctx, nil))
 	r.namespace.Store(namespace)
 	for _, subscriber := range m.subscribers {
 		p := &part{Part: Part{Name: subscriber.Name(), Phase: PhaseDiscovered}, subscriber: subscriber}
@@ -96,184 +105,6 @@ func (m *Manager) discover(ctx context.Context, namespace *corev1.Namespace) *re
 		r.cancel()
 	}
 	return r
-}
-
-// discoverLeftover returns a record to remove if the namespace was reported to Sweep. It asks the API server
-// first, since the report may have overtaken the label's own event.
-func (m *Manager) discoverLeftover(ctx context.Context, name string) *record {
-	m.mu.Lock()
-	failures, reported := m.leftovers[name]
-	delete(m.leftovers, name)
-	m.mu.Unlock()
-	if !reported {
-		return nil
-	}
-
-	turn := m.pacer.removals.take(ctx, nil)
-	defer turn.finish()
-	lookup, cancel := withCallTimeout(withClocks(ctx, clocks{turn: turn}))
-	defer cancel()
-	namespace, err := m.kube.CoreV1().Namespaces().Get(lookup, name, metav1.GetOptions{})
-	switch {
-	case apierrors.IsNotFound(err), ctx.Err() != nil:
-		return nil
-	case err != nil:
-		m.log.Error(err, "cannot tell whether a namespace needs cleaning; retrying", "namespace", name)
-		m.mu.Lock()
-		m.leftovers[name] = failures + 1
-		m.mu.Unlock()
-		time.AfterFunc(retryDelay(failures+1), func() { m.queue.Add(name) })
-		return nil
-	case namespace.DeletionTimestamp != nil, m.source.cfg.Wants(namespace):
-		return nil
-	default:
-		return m.discover(ctx, namespace)
-	}
-}
-
-// requeueLeftover follows up a report to Sweep that came while the namespace was being removed.
-func (m *Manager) requeueLeftover(name string) {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	if _, reported := m.leftovers[name]; reported {
-		m.queue.Add(name)
-	}
-}
-
-// cause is why a tenant needs a step.
-type cause int
-
-const (
-	causeNone cause = iota
-	causeCheck
-	causeRetry
-	causeChange
-)
-
-// cause tells the most pressing reason for which [Manager.serve] would call a part.
-func (r *record) cause(namespace *corev1.Namespace) cause {
-	now, before := time.Now(), r.namespace.Load()
-	if !sameSettings(before, namespace) {
-		return causeChange
-	}
-	found := causeNone
-	if r.reconfigured.Load() || !r.nextCheck.After(now) {
-		found = causeCheck
-	}
-	for _, p := range r.parts {
-		switch {
-		case p.Phase == PhaseRegistering,
-			p.Phase == PhaseActive && p.checkNow.Load(),
-			p.Phase == PhaseFailed && gainedCondition(before, namespace):
-			return causeChange
-		case p.Phase == PhaseFailed && !p.retryAt.After(now):
-			found = causeRetry
-		}
-	}
-	return found
-}
-
-func sameSettings(before, after *corev1.Namespace) bool {
-	return maps.Equal(before.Annotations, after.Annotations) && maps.Equal(before.Labels, after.Labels)
-}
-
-// serve adds or checks the parts that are due. ctx is the record's.
-func (m *Manager) serve(ctx context.Context, r *record, namespace *corev1.Namespace) {
-	now := time.Now()
-	before := r.namespace.Swap(namespace)
-	checkAll := r.reconfigured.Swap(false) || !sameSettings(before, namespace)
-	// What a failed part lacks is most often a setting, or a grant, which the executor's condition announces.
-	retryNow := checkAll || gainedCondition(before, namespace)
-	for !r.nextCheck.After(now) {
-		checkAll = true
-		r.nextCheck = r.nextCheck.Add(resyncInterval)
-	}
-
-	var due []*part
-	for _, p := range r.parts {
-		asked := p.checkNow.Swap(false)
-		switch {
-		case p.Phase == PhaseRegistering,
-			p.Phase == PhaseActive && (checkAll || asked),
-			// Asking does not shorten a back-off: a repair that keeps failing often keeps causing events.
-			p.Phase == PhaseFailed && (retryNow || !p.retryAt.After(now)):
-			due = append(due, p)
-		}
-	}
-	m.callParts(ctx, r, due, PhaseActive, m.addOrResync(r))
-	if r.ctx.Err() == nil {
-		m.conclude(r, PhaseActive)
-	}
-}
-
-func (m *Manager) addOrResync(r *record) func(context.Context, *part) error {
-	return func(ctx context.Context, p *part) error {
-		if !p.added {
-			if err := p.tenant.stop(ctx); err != nil {
-				return err
-			}
-			p.tenant = m.newTenant(r, p)
-			err := recovering(p.tenant.log, func() error { return p.subscriber.OnNamespaceAdd(ctx, p.tenant) })
-			if p.added = err == nil; !p.added {
-				// If this runs out of time, the next attempt waits again.
-				_ = p.tenant.stop(ctx)
-			}
-			p.addedAt = time.Now()
-			return err
-		}
-		crash, watches := p.tenant.health()
-		if crash != nil {
-			p.added = false
-			p.crashes++
-			return crash
-		}
-		if time.Since(p.addedAt) >= resyncInterval {
-			p.crashes = 0
-		}
-		if err := p.subscriber.OnNamespaceResync(ctx, p.tenant); err != nil {
-			return err
-		}
-		return watches
-	}
-}
-
-// remove cancels, waits, and then lets the parts purge. The record is dropped once all have.
-func (m *Manager) remove(ctx context.Context, r *record) {
-	r.cancel()
-	retrying := r.Leaving
-	if !retrying {
-		m.begin(r, PhaseDeregistering)
-	}
-	_, wantedAgain := m.Wanted(r.Namespace)
-
-	var due []*part
-	for _, p := range r.parts {
-		if p.Phase == PhaseDeregistering || p.Phase == PhaseFailed && (wantedAgain || !p.retryAt.After(time.Now())) {
-			due = append(due, p)
-		}
-	}
-	// A purge that keeps failing must not keep a returning tenant out; adding repairs what it left.
-	skipPurge := m.cfg.RemovalStrategy == TrackOnly || retrying && wantedAgain
-	stopErr := r.stopParts(ctx)
-	var turn *countdown
-	if len(due) > 0 && stopErr == nil && !skipPurge {
-		turn = m.awaitRemovalTurn(ctx, r)
-		defer turn.finish()
-		if turn == nil {
-			// The label is back before anything was deleted. Should it go again before the next step, this finds what is left.
-			skipPurge = true
-			m.Sweep(r.Namespace)
-		}
-	}
-	m.callParts(withClocks(ctx, clocks{turn: turn}), r, due, PhaseRemoved, func(ctx context.Context, p *part) error {
-		if stopErr != nil || skipPurge {
-			return stopErr
-		}
-		return p.subscriber.OnNamespaceRemove(ctx, p.tenant)
-	})
-	if ctx.Err() == nil {
-		m.conclude(r, PhaseRemoved)
-	}
 }
 
 // schedule arms the record's timer for its next retry or check.
@@ -293,28 +124,17 @@ func (m *Manager) schedule(r *record) {
 	}
 }
 
-// stopParts waits for every part, since one part's goroutines could undo another's purge.
-func (r *record) stopParts(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	var errs []error
-	for _, p := range r.parts {
-		if err := p.tenant.stop(ctx); err != nil {
-			errs = append(errs, fmt.Errorf("stopping %s: %w", p.Name, err))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// mayJustBeUnlucky reports whether a tenant has failed too briefly for the process to turn ready without it.
-func (r *record) mayJustBeUnlucky() bool {
-	return time.Since(r.admitted) < callTimeout &&
+// failedOnlyBriefly reports whether a tenant has failed too briefly for the process to turn ready without it.
+func (r *record) failedOnlyBriefly() bool {
+	return time.Since(r.firstStep) < callTimeout &&
 		slices.ContainsFunc(r.parts, func(p *part) bool { return !p.added && p.Failures < attemptsBeforeReady })
 }
 
-// unanswered reports whether the tenant is missing for a reason that may have nothing to do with it.
-func (r *record) unanswered() bool {
-	return slices.ContainsFunc(r.parts, func(p *part) bool { return !p.added && (IsTransient(p.err) || errors.Is(p.err, errAllNamespaces)) })
+// inOutage reports whether the tenant is missing for a reason that may have nothing to do with it.
+func (r *record) inOutage() bool {
+	return slices.ContainsFunc(r.parts, func(p *part) bool {
+		return !p.added && (kubeerr.IsTransient(p.err) || errors.Is(p.err, informer.ErrAllNamespaces))
+	})
 }
 
 func (r *record) stopTimer() {

@@ -10,8 +10,10 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-mt/fission-mt/internal/informer"
+	"github.com/fission-mt/fission-mt/internal/kubeerr"
 )
 
 // Tenant is one subscriber's handle on one life of one namespace. Stopping it cancels its context, waits
@@ -53,10 +55,6 @@ func (t *Tenant) Static() bool { return t.record.Static }
 // or its labels causes a resync.
 func (t *Tenant) Namespace() *corev1.Namespace { return t.record.namespace.Load() }
 
-func (t *Tenant) isYoungerThan(object metav1.Object) bool {
-	return t.Namespace().CreationTimestamp.After(object.GetCreationTimestamp().Time)
-}
-
 // Context ends as soon as the namespace is seen to be no tenant any more.
 func (t *Tenant) Context() context.Context { return t.ctx }
 
@@ -68,6 +66,39 @@ func (t *Tenant) RequestResync() {
 	t.part.checkNow.Store(true)
 	t.record.noteChange()
 	t.manager.queue.Add(t.Name())
+}
+
+// AcquireSlot waits until the process has room for one more piece of a tenant's background work, such as a reconcile,
+// or until ctx ends. Do the work with the context that it returns, and then call release.
+func (t *Tenant) AcquireSlot(ctx context.Context) (_ context.Context, release func()) {
+	slot := t.record.acquireUnlessExpedited(ctx, t.manager.scheduler.reconciles)
+	return t.record.work(ctx, slot), slot.Release
+}
+
+// Expedite says that a caller is waiting for the tenant, as in a cold start, until done is called. Meanwhile the
+// tenant's work needs no slot and has a rate of its own, and other tenants' paced requests are held back for a moment.
+// The context that it returns makes the caller's own requests the tenant's.
+func (t *Tenant) Expedite(ctx context.Context) (_ context.Context, done func()) {
+	return t.record.work(ctx, nil), t.record.priority.Expedite()
+}
+
+// AwaitAccess repeats request for a few seconds while it is forbidden, since the role's RoleBinding may be on its way.
+func (t *Tenant) AwaitAccess(ctx context.Context, request func() error) error {
+	err := kubeerr.RetryForbiddenFor(ctx, kubeerr.AuthorizerLag, request)
+	// A part that has failed before has its own back-off, which more repeats would fill with requests.
+	if !apierrors.IsForbidden(err) || t.part.retrying.Load() || ctx.Err() != nil {
+		return err
+	}
+	// By now the refusal is hardly a cache's lag, and must not hold up other tenants.
+	EndTurn(ctx)
+	return kubeerr.RetryForbidden(ctx, request)
+}
+
+func (t *Tenant) cacheLimit() int {
+	if limitOf := t.manager.cfg.CacheLimit; limitOf != nil {
+		return limitOf(t)
+	}
+	return informer.DefaultMaxBytes
 }
 
 // Go runs work in a goroutine that removal waits for, or returns false if the tenant has ended. A panic in
@@ -84,14 +115,17 @@ func (t *Tenant) Go(work func(context.Context)) bool {
 
 // Do is [Tenant.Go] in the caller's goroutine, for one that the tenant did not start, such as a timer's.
 func (t *Tenant) Do(work func()) {
-	t.run(func() error { work(); return nil })
+	_ = t.run(func() error { work(); return nil })
 }
 
-// run is [Tenant.Go] in the caller's goroutine. An error counts as a panic does.
-func (t *Tenant) run(work func() error) {
-	if t.enter() {
-		t.finished(recovering(t.log, work))
+// run is [Tenant.Do] for work that can fail, which counts as a panic does. The result is for information only.
+func (t *Tenant) run(work func() error) error {
+	if !t.enter() {
+		return t.ctx.Err()
 	}
+	crash := recovering(t.log, work)
+	t.finished(crash)
+	return crash
 }
 
 func (t *Tenant) enter() bool {
@@ -127,7 +161,7 @@ func (t *Tenant) finished(crash error) {
 	}
 }
 
-// stop can be repeated after it ran out of time.
+// stop cancels the tenant, waits for its goroutines and runs what it deferred. It can be repeated if ctx ends first.
 func (t *Tenant) stop(ctx context.Context) error {
 	t.mu.Lock()
 	t.cancel()
@@ -158,25 +192,25 @@ func (t *Tenant) stop(ctx context.Context) error {
 }
 
 // noteWatch records how an informer's last request went.
-func (t *Tenant) noteWatch(informer any, err error) {
+func (t *Tenant) noteWatch(watch any, err error) {
 	// An outage of the API server is left to the periodic check, or all tenants would fail at once.
-	if t.setWatchError(informer, err) || apierrors.IsForbidden(err) {
+	if t.setWatchError(watch, err) || apierrors.IsForbidden(err) {
 		t.RequestResync()
 	}
 }
 
-func (t *Tenant) setWatchError(informer any, err error) (recovered bool) {
+func (t *Tenant) setWatchError(watch any, err error) (recovered bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if err == nil {
-		_, recovered = t.watchErr[informer]
-		delete(t.watchErr, informer)
+		_, recovered = t.watchErr[watch]
+		delete(t.watchErr, watch)
 		return recovered
 	}
 	if t.watchErr == nil {
 		t.watchErr = map[any]error{}
 	}
-	t.watchErr[informer] = err
+	t.watchErr[watch] = err
 	return false
 }
 

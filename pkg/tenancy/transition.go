@@ -3,46 +3,47 @@ package tenancy
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
-	"golang.org/x/sync/errgroup"
+
+	"github.com/fission-mt/fission-mt/internal/informer"
+	"github.com/fission-mt/fission-mt/internal/pace"
 )
 
 // callParts calls the parts in parallel, each under a deadline, and records how each fared. One part's
 // failure cancels no other. A call cut short by ctx is no failure.
 func (m *Manager) callParts(ctx context.Context, r *record, parts []*part, goal Phase, call func(context.Context, *part) error) {
-	var group errgroup.Group
+	var calls sync.WaitGroup
 	for _, p := range parts {
-		group.Go(func() error {
+		calls.Go(func() {
 			log := p.tenant.log
-			unbounded := logr.NewContext(ctx, log)
 			if p.Phase == PhaseFailed {
 				m.metrics.retries.WithLabelValues(p.Name).Inc()
-				unbounded = context.WithValue(unbounded, retryKey{}, true)
+				p.retrying.Store(true)
+				defer p.retrying.Store(false)
 			}
-			err := callPatiently(unbounded, func(bounded context.Context) error {
+			err := callWithTimeout(logr.NewContext(ctx, log), func(bounded context.Context) error {
 				defer m.watchdog.BeginAfter(bounded, "the part "+p.Name+" of "+r.Namespace)()
 				return recovering(log, func() error { return call(bounded, p) })
 			})
 			if ctx.Err() == nil {
 				m.recordOutcome(r, p, goal, err)
 			}
-			return err
 		})
 	}
-	// Each error is in its part's record.
-	_ = group.Wait()
+	calls.Wait()
 }
 
-// callPatiently gives call a new deadline for as long as it uses them up on [ErrStillListing].
-func callPatiently(ctx context.Context, call func(context.Context) error) error {
+// callWithTimeout repeats a call that has spent all of its time waiting for a first list in all namespaces.
+func callWithTimeout(ctx context.Context, call func(context.Context) error) error {
 	for {
-		bounded, cancel := withCallTimeout(ctx)
+		bounded, cancel := pace.WithTimeout(ctx, callTimeout)
 		err := call(bounded)
-		usedUp := bounded.Err() != nil
+		timedOut := bounded.Err() != nil
 		cancel()
-		if !errors.Is(err, ErrStillListing) || !usedUp || ctx.Err() != nil {
+		if !errors.Is(err, informer.ErrStillListing) || !timedOut || ctx.Err() != nil {
 			return err
 		}
 	}
@@ -55,8 +56,10 @@ func (m *Manager) recordOutcome(r *record, p *part, goal Phase, err error) {
 	if err == nil {
 		p.enter(goal)
 	} else {
-		p.Phase, p.LastError, p.Failures = PhaseFailed, err.Error(), p.Failures+1
-		p.retryAt = time.Now().Add(retryDelay(max(p.Failures, p.crashes)))
+		p.Phase = PhaseFailed
+		p.LastError = err.Error()
+		p.Failures++
+		p.retryAt = time.Now().Add(retryBackoff.Delay(max(p.Failures, p.crashes)))
 	}
 	m.mu.Unlock()
 
@@ -112,7 +115,8 @@ func (m *Manager) transition(r *record, to Phase) {
 	}
 
 	m.mu.Lock()
-	r.Phase, r.Since = to, time.Now()
+	r.Phase = to
+	r.Since = time.Now()
 	if to == PhaseRemoved {
 		delete(m.records, r.Namespace)
 	}

@@ -8,44 +8,26 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/fission-mt/fission-mt/internal/informer"
+	"github.com/fission-mt/fission-mt/internal/pace"
 )
 
-// Kind describes what to watch. It names no namespace: how a tenant's share of the objects is obtained is
-// up to the handle.
-type Kind[T Object] struct {
-	// Resource names the kind in errors and metrics.
-	Resource string
-	// Client is usually made by [ClientFor].
-	Client                       func(namespace string) cache.ListerWatcherWithContext
-	LabelSelector, FieldSelector string
-	// Trim, if set, drops what the subscriber does not need from an object before it is cached.
-	Trim func(T)
-	// PerTenant keeps the kind out of [ClusterScope], which would hold all of the cluster's objects of it. Secrets and
-	// ConfigMaps always are.
-	PerTenant bool
-	// MayLag lets the API server list from its own cache. Otherwise it may go through all objects in etcd for each page.
-	MayLag bool
-}
-
-// TypedClient is the part of a generated client that an informer needs.
-type TypedClient[List runtime.Object] interface {
-	List(context.Context, metav1.ListOptions) (List, error)
-	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
-}
+type (
+	// Object is a pointer to a Kubernetes API type.
+	Object = informer.Object
+	// Kind describes what to watch. It names no namespace: how a tenant's objects are obtained is up to the handle.
+	Kind[T Object] = informer.Kind[T]
+	// Handler hears of each change after the cache has taken it, and must not wait.
+	Handler[T Object] = informer.Handler[T]
+	// Cache holds one tenant's objects of one kind. They are shared and must not be changed.
+	Cache[T Object] = informer.Cache[T]
+)
 
 // ClientFor adapts a generated client's getter, such as CoreV1().Pods, for [Kind].
-func ClientFor[List runtime.Object, Client TypedClient[List]](in func(namespace string) Client) func(string) cache.ListerWatcherWithContext {
-	return func(namespace string) cache.ListerWatcherWithContext {
-		client := in(namespace)
-		return &cache.ListWatch{
-			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-				return client.List(ctx, options)
-			},
-			WatchFuncWithContext: client.Watch,
-		}
-	}
+func ClientFor[List runtime.Object, Client informer.TypedClient[List]](in func(namespace string) Client) func(string) cache.ListerWatcherWithContext {
+	return informer.ClientFor(in)
 }
 
 // Watch starts an informer for the tenant's objects of one kind, and returns once handle (which may be nil)
@@ -60,9 +42,11 @@ func Watch[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle Handle
 // WatchUntilStopped is [Watch] for an informer that the tenant may cease to need. Once stop has returned,
 // handle is not called again, so handle must neither call stop nor wait for its caller.
 func WatchUntilStopped[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle Handler[T]) (objects *Cache[T], stop func(), err error) {
-	handle = watched(t, kind.Resource, handle)
+	handle = underWatchdog(t, kind.Resource, handle)
 	if isShared(t, kind) {
-		if objects, stop, err = watchShared(ctx, t, kind, handle); !errors.Is(err, errEarlierNamespace) && !errors.Is(err, errTooLarge) {
+		objects, stop, err = watchShared(ctx, t, kind, handle)
+		needsOwnInformer := errors.Is(err, informer.ErrEarlierNamespace) || errors.Is(err, informer.ErrTooLarge)
+		if !needsOwnInformer {
 			return objects, stop, err
 		}
 	}
@@ -88,46 +72,19 @@ func Exists[T Object](ctx context.Context, t *Tenant, kind Kind[T]) (bool, error
 	return err == nil && (meta.LenList(list) > 0 || page.GetContinue() != ""), err
 }
 
-func isShared[T Object](t *Tenant, kind Kind[T]) bool {
-	return t.manager.cfg.WatchScope == ClusterScope && !kind.PerTenant && kind.Resource != "secrets" && kind.Resource != "configmaps"
-}
-
+// watchNamespace is [WatchUntilStopped] with an informer of the tenant's own.
 func watchNamespace[T Object](ctx context.Context, t *Tenant, kind Kind[T], handle Handler[T]) (objects *Cache[T], stop func(), err error) {
-	metrics := t.manager.metrics
 	refused := make(chan error, 1)
-	inf := newInformer(kind, t.Name(), handle)
-	inf.accessGrace = graceOf(ctx)
-	if !t.Static() {
-		inf.limit = &sizeLimit{max: t.cacheLimit, exceeded: func(string) {
-			// A cache that misses changes must not be served from. Before its first list it is not, and the list fails.
-			if inf.hasSynced() {
-				t.run(func() error { return fmt.Errorf("watching %s: %w", kind.Resource, inf.limit.refusal()) })
-			}
-		}}
-	}
-	inf.caller = clocksOf(ctx)
-	inf.report = func(err error) {
-		if err != nil {
-			metrics.watchErrors.WithLabelValues(kind.Resource).Inc()
-		}
-		if !inf.hasSynced() {
-			select {
-			case refused <- err:
-			default:
-			}
-			return
-		}
-		t.noteWatch(inf, err)
-	}
+	inf := newTenantInformer(pace.WorkOf(ctx), t, kind, handle, refused)
 
 	running, cancel := context.WithCancel(t.ctx)
 	ended := make(chan struct{})
 	started := t.Go(func(context.Context) {
 		defer close(ended)
 		defer cancel()
-		metrics.informers.Inc()
-		defer metrics.informers.Dec()
-		inf.run(running)
+		t.manager.metrics.informers.Inc()
+		defer t.manager.metrics.informers.Dec()
+		inf.Run(running)
 	})
 	if !started {
 		cancel()
@@ -140,8 +97,8 @@ func watchNamespace[T Object](ctx context.Context, t *Tenant, kind Kind[T], hand
 	}
 
 	select {
-	case <-inf.synced:
-		return inf.cache, stop, nil
+	case <-inf.Synced():
+		return inf.Cache(), stop, nil
 	case err = <-refused:
 	case <-ended:
 		err = fmt.Errorf("the informer for %s ended before its first list", kind.Resource)
@@ -149,12 +106,46 @@ func watchNamespace[T Object](ctx context.Context, t *Tenant, kind Kind[T], hand
 		err = fmt.Errorf("listing %s: %w", kind.Resource, ctx.Err())
 	}
 	stop()
-	if inf.hasSynced() && handle != nil {
+	if inf.HasSynced() && handle != nil {
 		// The list came at the last moment, and no later informer would tell of these objects' deletion.
 		var none T
-		for _, object := range inf.cache.List() {
+		for _, object := range inf.Cache().List() {
 			handle(object, none)
 		}
 	}
 	return nil, nil, err
+}
+
+// newTenantInformer makes its first list as part of the caller's work, and sends that list's failure to refused.
+// Later failures are the part's.
+func newTenantInformer[T Object](caller pace.Work, t *Tenant, kind Kind[T], handle Handler[T], refused chan<- error) (inf *informer.Informer[T]) {
+	options := informer.Options[T]{Namespace: t.Name(), Handle: handle}
+	options.FirstList = func(ctx context.Context, list func(context.Context) error) error {
+		// The tenant's own rate is for floods of its edits, and must not delay a watch that a cold start may need.
+		caller.Rate = nil
+		caller.Priority = t.record.priority
+		ctx = caller.Context(ctx)
+		return t.AwaitAccess(ctx, func() error { return list(ctx) })
+	}
+	options.Report = func(err error) {
+		t.manager.metrics.countWatchError(kind.Resource, err)
+		if inf.HasSynced() {
+			t.noteWatch(inf, err)
+			return
+		}
+		select {
+		case refused <- err:
+		default:
+		}
+	}
+	if !t.Static() {
+		options.Limit = &informer.SizeLimit{MaxBytes: t.cacheLimit}
+		options.Limit.Exceeded = func(string) {
+			// A cache that misses changes must not be served from. Before its first list it is not, and the list fails.
+			if inf.HasSynced() {
+				_ = t.run(func() error { return fmt.Errorf("watching %s: %w", kind.Resource, options.Limit.Err()) })
+			}
+		}
+	}
+	return informer.New(kind, options)
 }

@@ -184,7 +184,7 @@ func TestAnOutageShowsAtTheNextCheckAndEndsWithItsWatch(t *testing.T) {
 
 		stop()
 		assert.Zero(t, w.informers())
-		pass(longestRetry)
+		pass(retryBackoff.Max)
 		assert.Equal(t, PhaseActive, w.phase("a"))
 	})
 }

@@ -23,12 +23,12 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // world is a manager over a fake API server, for use on the fake clock of a synctest bubble.
 type world struct {
 	*Manager
-	t     testingT
-	kube  *fake.Clientset
-	logs  journal[string]
-	stop  func()
-	uids  int
-	admit Admission
+	t    testingT
+	kube *fake.Clientset
+	logs journal[string]
+	stop func()
+	uids int
+	gate Gate
 }
 
 type testingT interface {
@@ -42,7 +42,7 @@ func (w *world) run(cfg Config, subscribers ...NamespaceSubscriber) *world {
 	var err error
 	w.Manager, err = NewManager(cfg, w.kube, funcr.NewJSON(w.logs.add, funcr.Options{}), subscribers...)
 	require.NoError(w.t, err)
-	w.AdmitWith(w.admit)
+	w.SetGate(w.gate)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { w.Run(ctx) })

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/fission-mt/fission-mt/internal/informer"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -27,7 +28,7 @@ type tenantWatch struct {
 
 func watchTenants(ctx context.Context, kube kubernetes.Interface, prefix string) *tenantWatch {
 	w := &tenantWatch{namespaces: map[string]*corev1.Namespace{}, podQuotas: map[string]int64{}}
-	go tenancy.Follow(ctx, tenancy.Kind[*corev1.Namespace]{
+	go informer.Follow(ctx, tenancy.Kind[*corev1.Namespace]{
 		Resource: "namespaces",
 		Client:   tenancy.ClientFor(func(string) typedcorev1.NamespaceInterface { return kube.CoreV1().Namespaces() }),
 	}, metav1.NamespaceAll, logr.Discard(), func(before, after *corev1.Namespace) {
@@ -35,7 +36,7 @@ func watchTenants(ctx context.Context, kube kubernetes.Interface, prefix string)
 			w.namespaceChanged(before, after)
 		}
 	}, func() {})
-	go tenancy.Follow(ctx, tenancy.Kind[*corev1.ResourceQuota]{
+	go informer.Follow(ctx, tenancy.Kind[*corev1.ResourceQuota]{
 		Resource: "resourcequotas",
 		Client:   tenancy.ClientFor(kube.CoreV1().ResourceQuotas),
 	}, metav1.NamespaceAll, logr.Discard(), func(_, after *corev1.ResourceQuota) {

@@ -9,11 +9,12 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/internal/informer"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-// grantPatience without a grant in any namespace means that the executor is not about to make this one either.
-const grantPatience = 3 * time.Second
+// grantTimeout without a grant in any namespace means that the executor is not about to make this one either.
+const grantTimeout = 3 * time.Second
 
 // Grants knows in which namespaces the role has its RoleBinding. Without it the role would ask the API server again
 // and again, in every tenant that the executor has yet to reach.
@@ -31,9 +32,14 @@ type Grants struct {
 // WaitForGrants has the manager hold each new tenant back until the result, which must be followed, sees its grant.
 func (p *Process) WaitForGrants(manager *tenancy.Manager) *Grants {
 	g := &Grants{process: p, byNamespace: map[string]chan struct{}{}}
-	manager.AdmitWith(func(ctx context.Context, namespace string) func() {
+	manager.SetGate(func(ctx context.Context, namespace string) func() {
 		g.await(ctx, namespace, func() bool {
-			return ctx.Err() != nil || manager.Published(namespace, "executor") == tenancy.PhaseFailed
+			wanted := manager.WantedNamespace(namespace)
+			if wanted == nil || ctx.Err() != nil {
+				return true
+			}
+			phase, _ := tenancy.Published(wanted, "executor")
+			return phase == tenancy.PhaseFailed
 		})
 		return func() {}
 	})
@@ -42,13 +48,15 @@ func (p *Process) WaitForGrants(manager *tenancy.Manager) *Grants {
 
 // Follow runs until ctx ends.
 func (g *Grants) Follow(ctx context.Context) {
-	tenancy.Follow(ctx, tenancy.Kind[*rbacv1.RoleBinding]{
+	informer.Follow(ctx, tenancy.Kind[*rbacv1.RoleBinding]{
 		Resource:      "rolebindings",
 		Client:        tenancy.ClientFor(g.process.Kube.RbacV1().RoleBindings),
 		FieldSelector: "metadata.name=fission-tenant-" + g.process.name,
 		MayLag:        true,
 		Trim: func(binding *rbacv1.RoleBinding) {
-			binding.Labels, binding.Subjects, binding.RoleRef = nil, nil, rbacv1.RoleRef{}
+			binding.Labels = nil
+			binding.Subjects = nil
+			binding.RoleRef = rbacv1.RoleRef{}
 		},
 	}, metav1.NamespaceAll, g.process.Log, g.changed, func() {})
 }
@@ -66,12 +74,15 @@ func (g *Grants) changed(before, after *rbacv1.RoleBinding) {
 	if awaited := g.byNamespace[after.Namespace]; awaited != nil {
 		close(awaited)
 	}
-	if g.byNamespace[after.Namespace] = nil; before == nil {
+	g.byNamespace[after.Namespace] = nil
+	if before == nil {
 		g.latest = time.Now()
 	}
 }
 
-// await relies on the manager, whose calls for one namespace never overlap.
+// await returns once the grant is there, hopeless says so, or no grant has come anywhere for grantTimeout. While the
+// executor works through a thousand new tenants, each grant that it makes thus extends the wait of those behind it.
+// It relies on the manager, whose calls for one namespace never overlap.
 func (g *Grants) await(ctx context.Context, namespace string, hopeless func() bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -80,7 +91,8 @@ func (g *Grants) await(ctx context.Context, namespace string, hopeless func() bo
 	}
 	arrived := make(chan struct{})
 	g.byNamespace[namespace] = arrived
-	for left := grantPatience; left > 0 && !hopeless() && g.byNamespace[namespace] == arrived; left = grantPatience - time.Since(g.latest) {
+	left := grantTimeout
+	for left > 0 && !hopeless() && g.byNamespace[namespace] == arrived {
 		g.mu.Unlock()
 		select {
 		case <-arrived:
@@ -88,6 +100,7 @@ func (g *Grants) await(ctx context.Context, namespace string, hopeless func() bo
 		case <-time.After(left):
 		}
 		g.mu.Lock()
+		left = grantTimeout - time.Since(g.latest)
 	}
 	if g.byNamespace[namespace] == arrived {
 		delete(g.byNamespace, namespace)

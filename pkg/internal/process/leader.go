@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -13,13 +14,23 @@ import (
 	"k8s.io/client-go/util/retry"
 )
 
-const (
-	leaseDuration = 15 * time.Second
-	renewDeadline = 10 * time.Second
-	retryPeriod   = time.Second
+const defaultLeaseDuration = 15 * time.Second
 
-	leaseRequestTimeout = renewDeadline / 3
-)
+// leaseTimings all follow from the Lease's duration.
+type leaseTimings struct {
+	duration time.Duration
+	// renewDeadline is when a leader that cannot renew stops working: well before a successor may begin.
+	renewDeadline time.Duration
+	retryPeriod   time.Duration
+	// requestTimeout leaves room for three tries within renewDeadline.
+	requestTimeout time.Duration
+}
+
+func newLeaseTimings(duration time.Duration) leaseTimings {
+	duration = cmp.Or(duration, defaultLeaseDuration)
+	renewDeadline := duration * 2 / 3
+	return leaseTimings{duration: duration, renewDeadline: renewDeadline, retryPeriod: duration / 15, requestTimeout: renewDeadline / 3}
+}
 
 // Lead campaigns for the Lease fission-mt-<role> until ctx ends or work fails, and runs work during each
 // term that it wins. A lost lease ends the term, not the process. The lease is handed over only after work
@@ -57,14 +68,14 @@ func (p *Process) campaign(ctx context.Context, work func(context.Context) error
 	defer end()
 	var working atomic.Bool
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock: watchfulLock{lock, func() {
+		Lock: observedLock{lock, func() {
 			if working.Load() {
 				end()
 			}
 		}},
-		LeaseDuration: leaseDuration,
-		RenewDeadline: renewDeadline,
-		RetryPeriod:   retryPeriod,
+		LeaseDuration: p.lease.duration,
+		RenewDeadline: p.lease.renewDeadline,
+		RetryPeriod:   p.lease.retryPeriod,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(held context.Context) { won <- held },
 			OnStoppedLeading: func() {},
@@ -105,14 +116,14 @@ func (p *Process) campaign(ctx context.Context, work func(context.Context) error
 	return nil
 }
 
-// watchfulLock tells when another replica holds the lease, as after it was deleted. The elector takes that for a
+// observedLock tells when another replica holds the lease, as after it was deleted. The elector takes that for a
 // failed renewal, and would go on leading until its deadline.
-type watchfulLock struct {
+type observedLock struct {
 	resourcelock.Interface
 	taken func()
 }
 
-func (l watchfulLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+func (l observedLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
 	record, raw, err := l.Interface.Get(ctx)
 	if err == nil && record.HolderIdentity != "" && record.HolderIdentity != l.Identity() {
 		l.taken()
@@ -123,7 +134,7 @@ func (l watchfulLock) Get(ctx context.Context) (*resourcelock.LeaderElectionReco
 // release spares the successor the wait for the lease to expire. The elector's ReleaseOnCancel would try this
 // before it ends the term, and so keep a leader that is cut off at work beside its successor.
 func (p *Process) release(ctx context.Context, lock resourcelock.Interface) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewDeadline)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), p.lease.renewDeadline)
 	defer cancel()
 	// A renewal that was cancelled may still arrive.
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {

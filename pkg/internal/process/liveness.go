@@ -2,7 +2,7 @@ package process
 
 import "net/http"
 
-// Alive returns an error if the replica is deadlocked, which only a restart mends: its namespace manager is, or a
+// Alive returns an error if the replica is deadlocked, which only a restart cures: its namespace manager is, or a
 // leader's work goes on long after its term has ended.
 func (p *Process) Alive() error {
 	if manager := p.manager.Load(); manager != nil {

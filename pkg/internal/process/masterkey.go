@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fission-mt/fission-mt/internal/informer"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -22,7 +23,7 @@ func (p *Process) followMasterKey(ctx context.Context) {
 		Client:        tenancy.ClientFor(p.Kube.CoreV1().Secrets),
 		FieldSelector: "metadata.name=" + name,
 	}
-	tenancy.Follow(ctx, kind, p.cfg.Tenancy.InstallNamespace, p.Log, func(_, secret *corev1.Secret) {
+	informer.Follow(ctx, kind, p.cfg.Tenancy.InstallNamespace, p.Log, func(_, secret *corev1.Secret) {
 		if secret == nil || len(secret.Data["secret"]) == 0 {
 			p.Log.Error(nil, "the master key's Secret is gone or has no field `secret`; keeping the last key", "secret", name)
 			return

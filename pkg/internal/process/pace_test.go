@@ -16,9 +16,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/fake"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
 
+	"github.com/fission-mt/fission-mt/internal/pace"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -35,7 +35,7 @@ type crowd struct {
 }
 
 func newCrowd(t *testing.T, qps float32) *crowd {
-	c := &crowd{t: t, kube: fake.NewSimpleClientset(), limiter: honouringAllowances(&rest.Config{QPS: qps, Burst: int(qps) * 5 / 2}).RateLimiter}
+	c := &crowd{t: t, kube: fake.NewSimpleClientset(), limiter: pace.NewRateLimiter(qps, int(qps)*5/2)}
 	c.label("true")
 	return c
 }
@@ -167,7 +167,7 @@ func TestABystanderWaitsForNoneOfTheWorkThatAProfilesEditCauses(t *testing.T) {
 		synctest.Wait()
 		assert.Equal(t, before+1, checks.Load(), "a repair goes ahead of the edit")
 
-		// The bubble's clock moves only by waits for turns and in the limiter.
+		// The bubble's clock moves only by waits for slots and in the limiter.
 		began := time.Now()
 		queue, _ := queues.Get(bystander.Name())
 		queue.Add("cold")

@@ -30,18 +30,21 @@ import (
 // Process is one replica of one role.
 type Process struct {
 	*Server
-	Memory  Memory
-	Kube    kubernetes.Interface
-	Fission versioned.Interface
-	Log     logr.Logger
-	Master  *keys.Ring
-	Metrics *prometheus.Registry
+	Memory Memory
+	Kube   kubernetes.Interface
+	// ColdStartKube is for requests that a caller waits for. They never queue behind background work.
+	ColdStartKube kubernetes.Interface
+	Fission       versioned.Interface
+	Log           logr.Logger
+	Master        *keys.Ring
+	Metrics       *prometheus.Registry
 	// Profiles have been read before any subscriber is called.
 	Profiles *profile.Store
 
 	name    string
 	cfg     role.Config
 	leases  coordinationv1.LeasesGetter
+	lease   leaseTimings
 	leading prometheus.Gauge
 	manager atomic.Pointer[tenancy.Manager]
 	leader  atomic.Pointer[string]
@@ -60,16 +63,23 @@ func New(name string, cfg role.Config) (*Process, error) {
 	}
 	builtIn := rest.CopyConfig(cfg.Kube)
 	builtIn.ContentType = runtime.ContentTypeProtobuf
-	kube, err := kubernetes.NewForConfig(honouringAllowances(builtIn))
+	paced, coldStart := pacedConfigs(builtIn)
+	kube, err := kubernetes.NewForConfig(paced)
 	if err != nil {
 		return nil, fmt.Errorf("making the Kubernetes client: %w", err)
 	}
-	fission, err := versioned.NewForConfig(honouringAllowances(cfg.Kube))
+	coldStartKube, err := kubernetes.NewForConfig(coldStart)
+	if err != nil {
+		return nil, fmt.Errorf("making the client for cold starts: %w", err)
+	}
+	paced, _ = pacedConfigs(cfg.Kube)
+	fission, err := versioned.NewForConfig(paced)
 	if err != nil {
 		return nil, fmt.Errorf("making the Fission client: %w", err)
 	}
 	// A client of its own, so that neither a burst of other requests nor one that hangs costs the lease.
-	builtIn.Timeout = leaseRequestTimeout
+	lease := newLeaseTimings(cfg.LeaseDuration)
+	builtIn.Timeout = lease.requestTimeout
 	leases, err := coordinationv1.NewForConfig(builtIn)
 	if err != nil {
 		return nil, fmt.Errorf("making the client for Leases: %w", err)
@@ -79,18 +89,20 @@ func New(name string, cfg role.Config) (*Process, error) {
 	metrics.MustRegister(leading, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	memory := NewMemory(cfg.MemoryLimit)
 	return &Process{
-		Server:   NewServer(cfg.Log, memory),
-		Memory:   memory,
-		Kube:     kube,
-		Fission:  fission,
-		Log:      cfg.Log,
-		Master:   keys.NewRing(keys.Pair{Current: cfg.MasterKey, Old: cfg.OldMasterKey}),
-		Metrics:  metrics,
-		Profiles: &profile.Store{},
-		name:     name,
-		cfg:      cfg,
-		leases:   leases,
-		leading:  leading,
+		Server:        NewServer(cfg.Log, memory),
+		Memory:        memory,
+		Kube:          kube,
+		ColdStartKube: coldStartKube,
+		Fission:       fission,
+		Log:           cfg.Log,
+		Master:        keys.NewRing(keys.Pair{Current: cfg.MasterKey, Old: cfg.OldMasterKey}),
+		Metrics:       metrics,
+		Profiles:      &profile.Store{},
+		name:          name,
+		cfg:           cfg,
+		leases:        leases,
+		lease:         lease,
+		leading:       leading,
 	}, nil
 }
 

@@ -13,10 +13,11 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
-func TestAFloodUsesUpOnlyItsOwnAllowance(t *testing.T) {
+func TestAFloodUsesUpOnlyItsOwnRate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := &Process{cfg: role.Config{Kube: &rest.Config{QPS: 200, Burst: 500}}}
-		client := honouringAllowances(p.cfg.Kube).RateLimiter
+		paced, coldStart := pacedConfigs(p.cfg.Kube)
+		client := paced.RateLimiter
 		spend := func(ctx context.Context, requests int) float64 {
 			began := time.Now()
 			for range requests {
@@ -28,5 +29,7 @@ func TestAFloodUsesUpOnlyItsOwnAllowance(t *testing.T) {
 		assert.InDelta(t, 100, spend(p.NewRateLimiter().Context(t.Context()), 4100), 0.01)
 		assert.Zero(t, spend(p.NewRateLimiter().Context(t.Context()), 100))
 		assert.Positive(t, spend(t.Context(), 500), "the client's own rate still holds")
+		client = coldStart.RateLimiter
+		assert.Zero(t, spend(t.Context(), 500), "cold starts have a rate of their own")
 	})
 }

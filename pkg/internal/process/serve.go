@@ -18,7 +18,7 @@ import (
 const (
 	headerTimeout = 10 * time.Second
 	idleTimeout   = 2 * time.Minute
-	// drainTimeout fits, with the chart's preStop pause, into the pods' termination grace period.
+	// drainTimeout fits, with the chart's preStop sleep, into the pods' termination grace period.
 	drainTimeout = 60 * time.Second
 	// maxReview is more than a webhook reads of an admission review.
 	maxReview = 8 << 20
@@ -36,7 +36,7 @@ func NewServer(log logr.Logger, memory Memory) *Server {
 }
 
 // Serve answers on addr until ctx ends, and then lets the requests under way finish. A handler that keeps a request
-// open for a caller whom it knows must call [connlimit.Admit].
+// open for a caller whom it knows must call [connlimit.Accept].
 func (s *Server) Serve(ctx context.Context, addr string, handler http.Handler) error {
 	listener, err := new(net.ListenConfig).Listen(context.WithoutCancel(ctx), "tcp", addr)
 	if err != nil {

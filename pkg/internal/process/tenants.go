@@ -13,36 +13,36 @@ import (
 
 // NewManager returns a manager for [Process.Follow].
 func (p *Process) NewManager(subscribers ...tenancy.NamespaceSubscriber) (*tenancy.Manager, error) {
-	var noting []tenancy.NamespaceSubscriber
+	var recording []tenancy.NamespaceSubscriber
 	for _, subscriber := range subscribers {
-		noting = append(noting, notingProfiles{subscriber, p.Profiles})
+		recording = append(recording, profileRecorder{subscriber, p.Profiles})
 	}
 	config := p.cfg.Tenancy
 	config.CacheLimit = func(tenant *tenancy.Tenant) int { return p.Profiles.Of(tenant).CacheMiB << 20 }
-	return tenancy.NewManager(config, p.Kube, p.Log, noting...)
+	return tenancy.NewManager(config, p.Kube, p.Log, recording...)
 }
 
-// notingProfiles looks a tenant's profile up whenever that may have changed. The book then has the tenant's last
+// profileRecorder looks a tenant's profile up whenever that may have changed. The store then has the tenant's last
 // limits to fall back on, also for a subscriber that asks only now and then.
-type notingProfiles struct {
+type profileRecorder struct {
 	tenancy.NamespaceSubscriber
 	profiles *profile.Store
 }
 
-func (n notingProfiles) OnNamespaceAdd(ctx context.Context, tenant *tenancy.Tenant) error {
-	n.profiles.Of(tenant)
-	return n.NamespaceSubscriber.OnNamespaceAdd(ctx, tenant)
+func (r profileRecorder) OnNamespaceAdd(ctx context.Context, tenant *tenancy.Tenant) error {
+	r.profiles.Of(tenant)
+	return r.NamespaceSubscriber.OnNamespaceAdd(ctx, tenant)
 }
 
-func (n notingProfiles) OnNamespaceResync(ctx context.Context, tenant *tenancy.Tenant) error {
-	n.profiles.Of(tenant)
-	return n.NamespaceSubscriber.OnNamespaceResync(ctx, tenant)
+func (r profileRecorder) OnNamespaceResync(ctx context.Context, tenant *tenancy.Tenant) error {
+	r.profiles.Of(tenant)
+	return r.NamespaceSubscriber.OnNamespaceResync(ctx, tenant)
 }
 
 // Follow runs the manager until ctx ends. Meanwhile it is the one behind readiness, /tenants and the metrics.
 func (p *Process) Follow(ctx context.Context, manager *tenancy.Manager) {
-	p.Metrics.MustRegister(manager)
-	defer p.Metrics.Unregister(manager)
+	p.Metrics.MustRegister(manager.Metrics())
+	defer p.Metrics.Unregister(manager.Metrics())
 	p.manager.Store(manager)
 	defer p.manager.Store(nil)
 
@@ -68,8 +68,8 @@ type Term struct {
 	Subscribers []tenancy.NamespaceSubscriber
 	// ReadyWhen is that of [tenancy.Status].
 	ReadyWhen []string
-	// Admission, if set, replaces the wait for the role's RoleBinding.
-	Admission tenancy.Admission
+	// Gate, if set, replaces the wait for the role's RoleBinding.
+	Gate tenancy.Gate
 	// GrantSeen, if set, hears of each version of the role's RoleBinding in a namespace, and of nil when it goes.
 	// It must not wait.
 	GrantSeen func(namespace string, grant *rbacv1.RoleBinding)
@@ -89,8 +89,8 @@ func (p *Process) LeadTenants(ctx context.Context, begin func() Term) error {
 		}
 		var others sync.WaitGroup
 		defer others.Wait()
-		if term.Admission != nil {
-			manager.AdmitWith(term.Admission)
+		if term.Gate != nil {
+			manager.SetGate(term.Gate)
 		} else {
 			grants := p.WaitForGrants(manager)
 			grants.seen = term.GrantSeen

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/fission-mt/fission-mt/pkg/tenancy"
+	"github.com/fission-mt/fission-mt/internal/informer"
 )
 
 // Limits bound what a tenant takes of the roles that all tenants share. They cannot be turned off: a profile that
@@ -34,7 +34,7 @@ func (l *Limits) fillDefaults() error {
 		{"watches", &l.Watches, 100},
 		{"openRequests", &l.OpenRequests, 3000},
 		{"functionPods", &l.FunctionPods, 1000},
-		{"cacheMiB", &l.CacheMiB, tenancy.DefaultCacheLimit >> 20},
+		{"cacheMiB", &l.CacheMiB, informer.DefaultMaxBytes >> 20},
 	} {
 		if *limit.value < 0 {
 			return fmt.Errorf("%s must not be negative", limit.name)

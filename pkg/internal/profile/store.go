@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/yaml"
 
+	"github.com/fission-mt/fission-mt/internal/informer"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -111,7 +112,7 @@ func (b *Store) Follow(ctx context.Context, kube kubernetes.Interface, namespace
 	}
 	errMissing := errors.New("the ConfigMap is missing")
 	var exists bool
-	tenancy.Follow(ctx, kind, namespace, log, func(_, after *corev1.ConfigMap) {
+	informer.Follow(ctx, kind, namespace, log, func(_, after *corev1.ConfigMap) {
 		exists = after != nil
 		if !exists {
 			absent(errMissing)

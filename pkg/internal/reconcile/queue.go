@@ -12,22 +12,22 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/fission-mt/fission-mt/internal/backoff"
+	"github.com/fission-mt/fission-mt/internal/informer"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-const (
-	firstRetry   = 10 * time.Millisecond
-	longestRetry = 30 * time.Second
-	// quietFailures is how often in a row a call may fail as expected before that is logged.
-	quietFailures = 5
-)
+// quietFailures is how often in a row a call may fail as expected before that is logged.
+const quietFailures = 5
+
+var retryBackoff = backoff.Exponential{Initial: 10 * time.Millisecond, Max: 30 * time.Second}
 
 // Func brings the object of that name to its wanted state. It is called again after the duration that it
 // returns, if positive, and with back-off after an error or a panic. Its context lasts as long as the tenant.
 type Func func(ctx context.Context, name string) (again time.Duration, err error)
 
-// Queue calls a [Func] for each name that is added. Calls for one name never overlap. Each call takes a turn among
-// those of all tenants, so one that is about to wait should call [tenancy.EndTurn].
+// Queue calls a [Func] for each name that is added. Calls for one name never overlap. Each call holds a slot that all
+// tenants share, so one that is about to wait should call [tenancy.EndTurn].
 type Queue struct {
 	tenant  *tenancy.Tenant
 	kind    string
@@ -37,11 +37,13 @@ type Queue struct {
 	mu      sync.Mutex
 	started bool
 	running int
-	line    []string
-	items   map[string]*item
+	// ready holds the names that wait for a worker, in order.
+	ready []string
+	items map[string]*item
 }
 
 type item struct {
+	// wanted says that a call is due, and busy that one is under way. With both, the next follows at once.
 	wanted, busy bool
 	failures     int
 	timer        *time.Timer
@@ -61,8 +63,8 @@ func (q *Queue) Start() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.started = true
-	for range q.line {
-		q.addWorker()
+	for range q.ready {
+		q.addWorkerLocked()
 	}
 }
 
@@ -70,49 +72,50 @@ func (q *Queue) Start() {
 func (q *Queue) Add(name string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.want(name, q.item(name))
+	q.enqueueLocked(name, q.itemLocked(name))
 }
 
 // AddAfter asks for a call after the delay, unless an earlier one is planned or comes up meanwhile.
 func (q *Queue) AddAfter(name string, delay time.Duration) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.plan(name, q.item(name), delay)
+	q.enqueueAfterLocked(name, q.itemLocked(name), delay)
 }
 
-func (q *Queue) item(name string) *item {
+func (q *Queue) itemLocked(name string) *item {
 	if q.items[name] == nil {
 		q.items[name] = &item{}
 	}
 	return q.items[name]
 }
 
-func (q *Queue) want(name string, it *item) {
-	it.unplan()
+func (q *Queue) enqueueLocked(name string, it *item) {
+	it.stopTimer()
 	if !it.wanted && !it.busy {
-		q.line = append(q.line, name)
-		q.addWorker()
+		q.ready = append(q.ready, name)
+		q.addWorkerLocked()
 	}
 	it.wanted = true
 }
 
-func (q *Queue) plan(name string, it *item, delay time.Duration) {
+func (q *Queue) enqueueAfterLocked(name string, it *item, delay time.Duration) {
 	due := time.Now().Add(delay)
 	if it.wanted || it.timer != nil && it.due.Before(due) || q.tenant.Context().Err() != nil {
 		return
 	}
-	it.unplan()
-	it.due, it.timer = due, time.AfterFunc(delay, func() { q.Add(name) })
+	it.stopTimer()
+	it.due = due
+	it.timer = time.AfterFunc(delay, func() { q.Add(name) })
 }
 
-func (it *item) unplan() {
+func (it *item) stopTimer() {
 	if it.timer != nil {
 		it.timer.Stop()
 		it.timer = nil
 	}
 }
 
-func (q *Queue) addWorker() {
+func (q *Queue) addWorkerLocked() {
 	if q.started && q.running < q.workers && q.tenant.Go(q.drain) {
 		q.running++
 	}
@@ -121,11 +124,12 @@ func (q *Queue) addWorker() {
 func (q *Queue) drain(ctx context.Context) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for len(q.line) > 0 && ctx.Err() == nil {
-		name := q.line[0]
-		q.line = q.line[1:]
+	for len(q.ready) > 0 && ctx.Err() == nil {
+		name := q.ready[0]
+		q.ready = q.ready[1:]
 		it := q.items[name]
-		it.wanted, it.busy = false, true
+		it.wanted = false
+		it.busy = true
 
 		q.mu.Unlock()
 		again, err := q.call(ctx, name)
@@ -136,16 +140,16 @@ func (q *Queue) drain(ctx context.Context) {
 			it.failures = 0
 		} else if ctx.Err() == nil {
 			it.failures++
-			again = min(firstRetry<<min(it.failures-1, 16), longestRetry)
+			again = retryBackoff.Delay(it.failures)
 			if !expected(err) || it.failures > quietFailures {
 				q.tenant.Logger().Error(err, "cannot reconcile; retrying", "kind", q.kind, "name", name, "failures", it.failures)
 			}
 		}
 		switch {
 		case it.wanted:
-			q.line = append(q.line, name)
+			q.ready = append(q.ready, name)
 		case again > 0:
-			q.plan(name, it, again)
+			q.enqueueAfterLocked(name, it, again)
 		case it.timer == nil:
 			delete(q.items, name)
 		}
@@ -155,12 +159,12 @@ func (q *Queue) drain(ctx context.Context) {
 
 // expected reports whether a write lost to another, or a large cluster is still being listed.
 func expected(err error) bool {
-	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, tenancy.ErrStillListing)
+	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || errors.Is(err, informer.ErrStillListing)
 }
 
 func (q *Queue) call(ctx context.Context, name string) (again time.Duration, err error) {
-	ctx, endTurn := q.tenant.TakeTurn(ctx)
-	defer endTurn()
+	ctx, release := q.tenant.AcquireSlot(ctx)
+	defer release()
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
@@ -176,6 +180,6 @@ func (q *Queue) stopTimers() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, it := range q.items {
-		it.unplan()
+		it.stopTimer()
 	}
 }

@@ -21,6 +21,7 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/fission-mt/fission-mt/internal/informer"
 	"github.com/fission-mt/fission-mt/pkg/internal/managed"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
@@ -55,7 +56,7 @@ func (t Terminator) Run(ctx context.Context) {
 	for range terminatedAtOnce {
 		workers.Go(func() { t.work(ctx, queue) })
 	}
-	tenancy.Follow(ctx, tenancy.Kind[*corev1.Namespace]{
+	informer.Follow(ctx, tenancy.Kind[*corev1.Namespace]{
 		Resource:      "namespaces",
 		Client:        tenancy.ClientFor(func(string) typedcorev1.NamespaceInterface { return t.Kube.CoreV1().Namespaces() }),
 		FieldSelector: "status.phase=" + string(corev1.NamespaceTerminating),

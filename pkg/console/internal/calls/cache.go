@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
 
+	"github.com/fission-mt/fission-mt/internal/informer"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
@@ -95,7 +96,7 @@ func follow[T tenancy.Object](ctx context.Context, c *cache, resource string, cl
 		},
 	}
 	changed := func(before, after T) { c.update(func() { setLocked(before, after) }) }
-	tenancy.Follow(ctx, kind, namespace, log, changed, func() { c.noteList(resource, nil) })
+	informer.Follow(ctx, kind, namespace, log, changed, func() { c.noteList(resource, nil) })
 }
 
 func (c *cache) update(change func()) {

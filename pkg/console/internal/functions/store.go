@@ -20,6 +20,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/internal/kubeerr"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lock"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
@@ -28,7 +29,6 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
-	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 const (
@@ -181,7 +181,7 @@ func (c *change) intend(ctx context.Context, touched ...parts) error {
 
 // committed takes the outcome of a Function's write. One without an answer may yet arrive, and need its Package.
 func (c *change) committed(err error) error {
-	c.inDoubt = tenancy.IsTransient(err) || errors.Is(err, io.EOF)
+	c.inDoubt = kubeerr.IsTransient(err) || errors.Is(err, io.EOF)
 	return err
 }
 

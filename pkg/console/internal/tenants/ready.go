@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/fission-mt/fission-mt/internal/kubeerr"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
@@ -112,7 +113,7 @@ func (d *Directory) awaitReady(ctx context.Context, t *Tenant, namespace *corev1
 		}
 		return ready.Done, nil
 	})
-	err := tenancy.AwaitAccess(ctx, func() error {
+	err := kubeerr.RetryForbidden(ctx, func() error {
 		_, err := d.process.Fission.CoreV1().Functions(t.Name).List(ctx, metav1.ListOptions{Limit: 1})
 		return err
 	})

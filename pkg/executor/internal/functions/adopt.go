@@ -67,7 +67,7 @@ func (t *tenant) adopt() {
 
 // survey starts the informers of the kinds that the namespace has objects of.
 func (t *tenant) survey(ctx context.Context) error {
-	defer t.surveys.Take(ctx)()
+	defer t.surveys.Acquire(ctx).Release()
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	for _, kind := range []struct {

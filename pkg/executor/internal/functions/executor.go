@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 
+	"github.com/fission-mt/fission-mt/internal/pace"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
@@ -54,13 +55,13 @@ type Executor struct {
 	began       time.Time
 	tenants     tenancy.Registry[*tenant]
 	// surveys paces the lists that a new term makes in each tenant.
-	surveys tenancy.Turns
+	surveys pace.Semaphore
 	reports routerReports
 }
 
 // New returns an executor that is filled through its [Executor.Subscriber].
 func New(dependencies Dependencies, provisioner Provisioner) *Executor {
-	return &Executor{Dependencies: dependencies, provisioner: provisioner, began: time.Now(), surveys: tenancy.NewTurns(surveysAtOnce)}
+	return &Executor{Dependencies: dependencies, provisioner: provisioner, began: time.Now(), surveys: pace.NewSemaphore(surveysAtOnce)}
 }
 
 // Subscriber is the executor as a part of each tenant. Provisioning removes what it leaves behind.

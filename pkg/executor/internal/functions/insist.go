@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/fission-mt/fission-mt/internal/kubeerr"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
-	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 // insist repeats a request that a caller is waiting for, while the API server fails to answer it.
@@ -18,7 +18,7 @@ func insist(ctx context.Context, request func(context.Context) error) (err error
 	defer cancel()
 	pauses := wait.Backoff{Duration: 10 * time.Millisecond, Factor: 2, Steps: 8}
 	for {
-		if err = request(ctx); !tenancy.IsTransient(err) {
+		if err = request(ctx); !kubeerr.IsTransient(err) {
 			return err
 		}
 		select {
@@ -36,7 +36,7 @@ func (t *tenant) writeOnce(ctx context.Context, name string, v version, write fu
 	err = insist(ctx, func(ctx context.Context) error {
 		var failure error
 		written, failure = write(ctx)
-		if !inDoubt || failure == nil || tenancy.IsTransient(failure) {
+		if !inDoubt || failure == nil || kubeerr.IsTransient(failure) {
 			inDoubt = failure != nil
 			return failure
 		}
@@ -45,7 +45,7 @@ func (t *tenant) writeOnce(ctx context.Context, name string, v version, write fu
 			showClaim(current)
 		}
 		switch {
-		case tenancy.IsTransient(err):
+		case kubeerr.IsTransient(err):
 			return err
 		case err == nil && ownerOf(current) == v.fn.UID && current.Annotations[objects.RevisionAnnotation] == v.revision:
 			written = current

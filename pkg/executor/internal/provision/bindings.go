@@ -22,7 +22,7 @@ const (
 	admissionPatience = time.Second
 )
 
-// Admit is the executor's [tenancy.Admission]. It grants the router first, so that routes wait for nothing else
+// Admit is the executor's [tenancy.Gate]. It grants the router first, so that routes wait for nothing else
 // when many tenants come at once, and then the executor, which all parts need. The part "provisioning" repeats and
 // reports what fails here.
 func (p *Provisioner) Admit(ctx context.Context, namespace string) (done func()) {
@@ -40,10 +40,10 @@ func (p *Provisioner) Admit(ctx context.Context, namespace string) (done func())
 			return p.cachedBinding(namespace, g) != nil, nil
 		})
 	}
-	endRouterTurn := p.routerTurns.Take(ctx)
+	endRouterTurn := p.routerTurns.Acquire(ctx).Release
 	grant(router)
 	endRouterTurn()
-	done = p.turns.Take(ctx)
+	done = p.turns.Acquire(ctx).Release
 	grant(executor)
 	return done
 }
@@ -54,13 +54,13 @@ func (p *Provisioner) cachedBinding(namespace string, g grantee) *rbacv1.RoleBin
 	return cached
 }
 
-func (p *Provisioner) keepBinding(ctx context.Context, cached, wanted *rbacv1.RoleBinding) error {
-	client := p.kube.RbacV1().RoleBindings(wanted.Namespace)
-	current, err := obtain(ctx, client, cached, wanted)
+func (t *tenant) keepBinding(ctx context.Context, cached, wanted *rbacv1.RoleBinding) error {
+	client := t.kube.RbacV1().RoleBindings(wanted.Namespace)
+	current, err := obtain(ctx, t.handle, client, cached, wanted)
 	switch {
 	case err != nil:
 	case current.RoleRef != wanted.RoleRef:
-		err = replace(ctx, client, current, wanted)
+		err = replace(ctx, t.handle, client, current, wanted)
 	case !slices.Equal(current.Subjects, wanted.Subjects), !isProvisioned(current),
 		current.Annotations[annotation.Keys] != wanted.Annotations[annotation.Keys] && wanted.Annotations != nil:
 		repaired := current.DeepCopy()

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/ptr"
 
+	"github.com/fission-mt/fission-mt/internal/pace"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
@@ -97,7 +98,6 @@ func (t *tenant) confine(ctx context.Context) error {
 	} else if t.profile != nil {
 		chosen = t.profile
 	}
-	namespace := t.handle.Name()
 	// A lagging watch may still show what the last tenant of this name had.
 	verify := !t.confined && t.isNew()
 	var steps []func() error
@@ -107,13 +107,13 @@ func (t *tenant) confine(ctx context.Context) error {
 			functions, builders = &t.isolation.functions, &t.isolation.builders
 		}
 		steps = append(steps,
-			func() error { return t.policies.keep(ctx, namespace, functionsPolicyName, functions, verify) },
-			func() error { return t.policies.keep(ctx, namespace, buildersPolicyName, builders, verify) })
+			func() error { return t.policies.keep(ctx, t.handle, functionsPolicyName, functions, verify) },
+			func() error { return t.policies.keep(ctx, t.handle, buildersPolicyName, builders, verify) })
 	}
 	if t.profile != nil {
 		steps = append(steps,
 			func() error { return t.keepQuota(ctx, verify) },
-			func() error { return t.limits.keep(ctx, namespace, limitsName, limitsSpec(chosen.Containers), verify) })
+			func() error { return t.limits.keep(ctx, t.handle, limitsName, limitsSpec(chosen.Containers), verify) })
 	}
 	err = reconcile.Parallel(steps...)
 	t.confined = t.confined || err == nil
@@ -126,7 +126,7 @@ func (t *tenant) keepQuota(ctx context.Context, verify bool) error {
 	if malformed != nil && !verify && t.quotas.cached(t.handle.Name(), limitsName) != nil {
 		return nil
 	}
-	return t.quotas.keep(ctx, t.handle.Name(), limitsName, t.quotaSpec(), verify)
+	return t.quotas.keep(ctx, t.handle, limitsName, t.quotaSpec(), verify)
 }
 
 // awaitQuota returns once the profile's quota, if it has one, is enforced.
@@ -141,17 +141,16 @@ func (t *tenant) awaitQuota(ctx context.Context) error {
 	tenancy.EndTurn(ctx)
 	began := time.Now()
 	// While the controller takes up other tenants' quotas, this one is only waiting in its line.
-	err := tenancy.Throttled(ctx, func(bool) error {
-		return wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) {
-			if enforced() {
-				return true, nil
-			}
-			idle := min(time.Since(began), time.Since(ptr.Deref(t.quotas.lastEnforced.Load(), began)))
-			if idle > quotaPatience {
-				return false, context.DeadlineExceeded
-			}
-			return false, nil
-		})
+	defer pace.Pause(ctx)()
+	err := wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) {
+		if enforced() {
+			return true, nil
+		}
+		idle := min(time.Since(began), time.Since(ptr.Deref(t.quotas.lastEnforced.Load(), began)))
+		if idle > quotaPatience {
+			return false, context.DeadlineExceeded
+		}
+		return false, nil
 	})
 	if err != nil {
 		return fmt.Errorf("waiting for the quota controller to take up the ResourceQuota %s: %w", limitsName, err)

@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 
-	"github.com/fission-mt/fission-mt/pkg/tenancy"
+	"github.com/fission-mt/fission-mt/internal/informer"
 )
 
 // followed is a kind of which one informer follows ours in all namespaces.
@@ -19,12 +19,12 @@ type followed struct {
 	listError *listError
 }
 
-// awaitFirstList fails with [tenancy.ErrStillListing] if ctx ends while a list is on its way.
+// awaitFirstList fails with [informer.ErrStillListing] if ctx ends while a list is on its way.
 func (f followed) awaitFirstList(ctx context.Context) error {
 	if f.informer.HasSynced() || cache.WaitFor(ctx, "", f.informer.HasSyncedChecker()) {
 		return nil
 	}
-	cause := ptr.Deref(f.listError.latest.Load(), tenancy.ErrStillListing)
+	cause := ptr.Deref(f.listError.latest.Load(), informer.ErrStillListing)
 	return fmt.Errorf("listing %s: %w: %w", f.kinds, cause, ctx.Err())
 }
 

@@ -100,7 +100,8 @@ func (k *kept[T, Spec]) cached(namespace, name string) *summary {
 
 // keep gives the named object that spec, or deletes it if there is none. The spec must have the API server's defaults.
 // With verify, the cache is not taken at its word that the object is there.
-func (k *kept[T, Spec]) keep(ctx context.Context, namespace, name string, spec *Spec, verify bool) error {
+func (k *kept[T, Spec]) keep(ctx context.Context, handle *tenancy.Tenant, name string, spec *Spec, verify bool) error {
+	namespace := handle.Name()
 	// If the last create is still on its way, it may no longer be what is wanted.
 	key := namespace + "/" + name
 	k.creating.Delete(key)
@@ -118,14 +119,14 @@ func (k *kept[T, Spec]) keep(ctx context.Context, namespace, name string, spec *
 	if cached == nil {
 		k.creating.Store(key, digest.Short(spec))
 	}
-	err := k.write(ctx, wanted, cached != nil)
+	err := k.write(ctx, handle, wanted, cached != nil)
 	if err != nil {
 		k.creating.Delete(key)
 	}
 	return describe(k.kind, wanted, err)
 }
 
-func (k *kept[T, Spec]) write(ctx context.Context, wanted T, exists bool) (err error) {
+func (k *kept[T, Spec]) write(ctx context.Context, handle *tenancy.Tenant, wanted T, exists bool) (err error) {
 	client := k.client(wanted.GetNamespace())
 	var current T
 	if exists {
@@ -133,7 +134,7 @@ func (k *kept[T, Spec]) write(ctx context.Context, wanted T, exists bool) (err e
 	}
 	if !exists || apierrors.IsNotFound(err) {
 		var none T
-		current, err = obtain(ctx, client, none, wanted)
+		current, err = obtain(ctx, handle, client, none, wanted)
 	}
 	if err != nil || isProvisioned(current) && digest.Short(k.spec(current)) == digest.Short(k.spec(wanted)) {
 		return err

@@ -59,11 +59,11 @@ func (t *tenant) writeKeys(ctx context.Context) error {
 	if err := t.confirmIdentity(ctx); err != nil {
 		return err
 	}
-	current, err := obtain(ctx, client, cached, wanted)
+	current, err := obtain(ctx, t.handle, client, cached, wanted)
 	switch {
 	case err != nil, intact(current):
 	case current.Immutable != nil && *current.Immutable:
-		err = replace(ctx, client, current, wanted)
+		err = replace(ctx, t.handle, client, current, wanted)
 	default:
 		repaired := current.DeepCopy()
 		repaired.Data, repaired.Labels = wanted.Data, maputil.Merge(current.Labels, wanted.Labels)

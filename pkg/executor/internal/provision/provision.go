@@ -107,7 +107,7 @@ func (t *tenant) watch(ctx context.Context) (err error) {
 func (t *tenant) account(ctx context.Context, g grantee) (*corev1.ServiceAccount, error) {
 	wanted := serviceAccount(t.handle.Name(), g)
 	client := t.kube.CoreV1().ServiceAccounts(wanted.Namespace)
-	current, err := obtain(ctx, client, t.accounts.Get(wanted.Name), wanted)
+	current, err := obtain(ctx, t.handle, client, t.accounts.Get(wanted.Name), wanted)
 	if err == nil && isProvisioned(current) && !ptr.Equal(current.AutomountServiceAccountToken, wanted.AutomountServiceAccountToken) {
 		repaired := current.DeepCopy()
 		repaired.AutomountServiceAccountToken = wanted.AutomountServiceAccountToken

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 
+	"github.com/fission-mt/fission-mt/internal/pace"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
@@ -32,8 +33,8 @@ type Provisioner struct {
 	bindings         cache.SharedIndexInformer
 	bindingsError    *listError
 	tenants          tenancy.Registry[*tenant]
-	routerTurns      tenancy.Turns
-	turns            tenancy.Turns
+	routerTurns      pace.Semaphore
+	turns            pace.Semaphore
 }
 
 type tenant struct {
@@ -75,8 +76,8 @@ func New(cfg Config, changed func(namespace string)) *Provisioner {
 		master:           cfg.Master,
 		installNamespace: cfg.Tenancy.InstallNamespace,
 		changed:          changed,
-		routerTurns:      tenancy.NewTurns(routersGrantedAtOnce),
-		turns:            tenancy.NewTurns(provisionedAtOnce),
+		routerTurns:      pace.NewSemaphore(routersGrantedAtOnce),
+		turns:            pace.NewSemaphore(provisionedAtOnce),
 		bindings:         rbacinformers.NewFilteredRoleBindingInformer(cfg.Kube, metav1.NamespaceAll, 0, nil, bindingsError.onlyProvisioned),
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 
-	"github.com/fission-mt/fission-mt/pkg/tenancy"
+	"github.com/fission-mt/fission-mt/internal/informer"
 )
 
 func TestAListThatFailedOnceIsNotBlamedWhileItsRetryIsSlow(t *testing.T) {
@@ -45,6 +45,6 @@ func TestAListThatFailedOnceIsNotBlamedWhileItsRetryIsSlow(t *testing.T) {
 		assert.ErrorIs(t, add(), assert.AnError)
 		slow.Store(true)
 		time.Sleep(2 * time.Minute)
-		assert.ErrorIs(t, add(), tenancy.ErrStillListing)
+		assert.ErrorIs(t, add(), informer.ErrStillListing)
 	})
 }

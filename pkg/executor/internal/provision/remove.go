@@ -59,7 +59,7 @@ func (p *Provisioner) OnNamespaceRemove(ctx context.Context, handle *tenancy.Ten
 			return kind.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: provisionedSelector})
 		}
 	}
-	own, err := p.grantForRemoval(ctx, namespace)
+	own, err := p.grantForRemoval(ctx, handle, namespace)
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (p *Provisioner) OnNamespaceRemove(ctx context.Context, handle *tenancy.Ten
 		deleteOurs(core.LimitRanges(name)),
 		revoke(""),
 	} {
-		if err := tenancy.AwaitAccess(ctx, step); err != nil {
+		if err := handle.AwaitAccess(ctx, step); err != nil {
 			return err
 		}
 	}
@@ -102,7 +102,7 @@ func (p *Provisioner) OnNamespaceRemove(ctx context.Context, handle *tenancy.Ten
 
 // grantForRemoval returns the grant under which the executor can empty the namespace. It is empty if nothing but
 // RoleBindings can be left there.
-func (p *Provisioner) grantForRemoval(ctx context.Context, namespace *corev1.Namespace) (grantee, error) {
+func (p *Provisioner) grantForRemoval(ctx context.Context, handle *tenancy.Tenant, namespace *corev1.Namespace) (grantee, error) {
 	grants := p.kube.RbacV1().RoleBindings(namespace.Name)
 	bindings, err := grants.List(ctx, metav1.ListOptions{LabelSelector: provisionedSelector})
 	if err != nil {
@@ -119,7 +119,7 @@ func (p *Provisioner) grantForRemoval(ctx context.Context, namespace *corev1.Nam
 	}
 	wanted := roleBinding(namespace.Name, p.installNamespace, cleanup)
 	wanted.Subjects[0].Name = executor.account()
-	_, err = obtain(ctx, grants, nil, wanted)
+	_, err = obtain(ctx, handle, grants, nil, wanted)
 	return cleanup, describe("RoleBinding", wanted, err)
 }
 

@@ -23,11 +23,11 @@ type updater[T any] interface {
 }
 
 // obtain returns the cached object, or else the one that it creates or finds in the way.
-func obtain[T tenancy.Object](ctx context.Context, c client[T], cached, wanted T) (current T, err error) {
+func obtain[T tenancy.Object](ctx context.Context, handle *tenancy.Tenant, c client[T], cached, wanted T) (current T, err error) {
 	if cached != current {
 		return cached, nil
 	}
-	err = tenancy.AwaitAccess(ctx, func() error {
+	err = handle.AwaitAccess(ctx, func() error {
 		current, err = c.Create(ctx, wanted, metav1.CreateOptions{})
 		return err
 	})
@@ -40,12 +40,12 @@ func obtain[T tenancy.Object](ctx context.Context, c client[T], cached, wanted T
 	return current, err
 }
 
-func replace[T tenancy.Object](ctx context.Context, c client[T], current, wanted T) error {
+func replace[T tenancy.Object](ctx context.Context, handle *tenancy.Tenant, c client[T], current, wanted T) error {
 	if err := managed.Delete(ctx, c, current); err != nil {
 		return err
 	}
 	var none T
-	_, err := obtain(ctx, c, none, wanted)
+	_, err := obtain(ctx, handle, c, none, wanted)
 	return err
 }
 

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/fission-mt/fission-mt/internal/informer"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -61,10 +62,10 @@ func (s *Store) Follow(ctx context.Context, serve func()) {
 	listed := make(chan struct{}, 2)
 	announce := func() { listed <- struct{}{} }
 	watches.Go(func() {
-		tenancy.Follow(ctx, namespaces, metav1.NamespaceAll, s.log, s.namespaceChanged, sync.OnceFunc(announce))
+		informer.Follow(ctx, namespaces, metav1.NamespaceAll, s.log, s.namespaceChanged, sync.OnceFunc(announce))
 	})
 	watches.Go(func() {
-		tenancy.Follow(ctx, records, s.tenancy.InstallNamespace, s.log, s.recordChanged, sync.OnceFunc(announce))
+		informer.Follow(ctx, records, s.tenancy.InstallNamespace, s.log, s.recordChanged, sync.OnceFunc(announce))
 	})
 	for range cap(listed) {
 		select {

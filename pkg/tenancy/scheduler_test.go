@@ -10,15 +10,18 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/flowcontrol"
+
+	"github.com/fission-mt/fission-mt/internal/pace"
 )
 
-func TestAdmissionHoldsNewTenantsForAsLongAsItLikes(t *testing.T) {
+func TestTheGateHoldsNewTenantsForAsLongAsItLikes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
 		var added journal[types.UID]
 		var finished journal[string]
 		open := make(chan struct{})
-		w.admit = func(ctx context.Context, namespace string) func() {
+		w.gate = func(ctx context.Context, namespace string) func() {
 			select {
 			case <-open:
 			case <-ctx.Done():
@@ -27,7 +30,7 @@ func TestAdmissionHoldsNewTenantsForAsLongAsItLikes(t *testing.T) {
 		}
 		old := w.create("old")
 		w.run(Config{}, Subscriber{Part: "p", Add: noting(&added)})
-		assert.True(t, w.ready(), "the tenants of start-up pass no admission")
+		assert.True(t, w.ready(), "the tenants of start-up do not pass the gate")
 
 		patient := w.create("patient")
 		w.create("fickle")
@@ -43,41 +46,43 @@ func TestAdmissionHoldsNewTenantsForAsLongAsItLikes(t *testing.T) {
 	})
 }
 
-func TestATenantThatIsRefusedSoonGivesUpItsTurn(t *testing.T) {
+func TestATenantThatIsRefusedSoonGivesUpItsSlot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
-		turns := NewTurns(1)
-		w.admit = func(ctx context.Context, _ string) func() { return turns.Take(ctx) }
+		slots := pace.NewSemaphore(1)
+		w.gate = func(ctx context.Context, _ string) func() { return slots.Acquire(ctx).Release }
 		w.run(Config{}, Subscriber{Part: "p", Add: func(ctx context.Context, tenant *Tenant) error {
 			if tenant.Name() == "sound" {
 				return nil
 			}
-			return AwaitAccess(ctx, func() error { return forbidden() })
+			return tenant.AwaitAccess(ctx, func() error { return forbidden() })
 		}})
 		w.create("refused")
 		assert.Equal(t, PhaseRegistering, w.phase("refused"))
 		w.create("sound")
 		assert.Equal(t, PhaseRegistering, w.phase("sound"))
-		pass(longestTurn / 4)
+		pass(pace.MaxSlotTime / 4)
 		assert.Equal(t, PhaseActive, w.phase("sound"))
 	})
 }
 
-func TestATenantWhoseLabelIsBackBeforeItsTurnLosesNothing(t *testing.T) {
+func TestATenantWhoseLabelIsBackBeforeItsSlotLosesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var removed journal[string]
 		w := newWorld(t).run(Config{}, Subscriber{Part: "p", Remove: func(ctx context.Context, tenant *Tenant) error {
 			removed.add(tenant.Name())
-			return Throttled(ctx, func(bool) error { time.Sleep(time.Minute); return nil })
+			defer pace.Pause(ctx)()
+			time.Sleep(time.Minute)
+			return nil
 		}})
-		for i := range cap(w.pacer.removals) + 1 {
+		for i := range cap(w.scheduler.removals) + 1 {
 			name := fmt.Sprint("team-", i)
 			w.create(name)
 			synctest.Wait()
 			w.label(name, false)
 			require.Equal(t, PhaseDeregistering, w.phase(name))
 		}
-		last := fmt.Sprint("team-", cap(w.pacer.removals))
+		last := fmt.Sprint("team-", cap(w.scheduler.removals))
 		w.label(last, true)
 		assert.Equal(t, PhaseActive, w.phase(last))
 		pass(time.Hour)
@@ -99,20 +104,22 @@ func TestColdStartsHoldOtherWorkBackForAtMostHalfOfTheTime(t *testing.T) {
 		other, _ := tenants.Get("other")
 		delay := func(tenant *Tenant) time.Duration {
 			began := time.Now()
-			ctx, end := tenant.TakeTurn(tenant.Context())
+			ctx, end := tenant.AcquireSlot(tenant.Context())
 			defer end()
-			require.NoError(t, Throttled(ctx, func(urgent bool) error {
-				assert.Equal(t, tenant == cold, urgent)
-				return nil
-			}))
+			// Only the rate that is meant for this tenant lets it through.
+			limiter := pace.RateLimiter{RateLimiter: flowcontrol.NewFakeAlwaysRateLimiter(), Expedited: flowcontrol.NewFakeNeverRateLimiter()}
+			if tenant == cold {
+				limiter.RateLimiter, limiter.Expedited = limiter.Expedited, limiter.RateLimiter
+			}
+			require.NoError(t, limiter.Wait(ctx))
 			return time.Since(began)
 		}
 
 		_, done := cold.Expedite(t.Context())
 		defer done()
 		assert.Zero(t, delay(cold))
-		assert.Equal(t, longestHold, delay(other))
-		pass(longestHold - time.Millisecond)
+		assert.Equal(t, pace.MaxHold, delay(other))
+		pass(pace.MaxHold - time.Millisecond)
 		_, done = cold.Expedite(t.Context())
 		defer done()
 		assert.Zero(t, delay(other))
