@@ -7,10 +7,12 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/yaml"
 
-	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/server"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 )
 
@@ -57,15 +59,18 @@ type Config struct {
 	QuotaCPULimits      string `env:"QUOTA_LIM_CPU"`
 	QuotaMemoryRequests string `env:"QUOTA_REQ_MEM"`
 	QuotaMemoryLimits   string `env:"QUOTA_LIM_MEM"`
+
+	// Clock times TTLs, locks and the cleanup after failed changes. Nil means the real one; tests set one that they step.
+	Clock clock.WithTicker
 }
 
 // settings is a [Config] that has been read.
 type settings struct {
-	verifier      *identity.Verifier
-	operators     identity.Operators
-	languages     map[string]functions.Language
-	code, archive int64
-	quota         string
+	verifier  *identity.Verifier
+	operators identity.Operators
+	languages objects.Languages
+	sizes     server.Sizes
+	quota     string
 }
 
 // largestSize fits into a request to a parser, and into what a tenant may have under way.
@@ -85,7 +90,8 @@ func (c Config) read() (s settings, err error) {
 		}
 		return quantity.Value()
 	}
-	s.code, s.archive = size("CONSOLE_MAX_CODE_SIZE", c.MaxCodeSize), size("CONSOLE_MAX_ARCHIVE_SIZE", c.MaxArchiveSize)
+	s.sizes.Code = size("CONSOLE_MAX_CODE_SIZE", c.MaxCodeSize)
+	s.sizes.Archive = size("CONSOLE_MAX_ARCHIVE_SIZE", c.MaxArchiveSize)
 	blame("CONSOLE_LANGUAGES", yaml.UnmarshalStrict([]byte(c.Languages), &s.languages))
 	s.quota = c.quota()
 	_, err = profile.ParseQuota(s.quota)

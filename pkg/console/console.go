@@ -1,5 +1,3 @@
-// Package console is the tenants' own door to Fission: a REST API and a web page, which need a token and no kubeconfig.
-// All its state is in the cluster's objects, so any replica serves any request.
 package console
 
 import (
@@ -7,22 +5,29 @@ import (
 	"context"
 	"sync/atomic"
 
+	"k8s.io/utils/clock"
+
 	"github.com/fission-mt/fission-mt/pkg/console/internal/api"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/calls"
-	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/changes"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/codestore"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/limits"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lint"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lock"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/overview"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/page"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/replicas"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/server"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/store"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/views"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
-// Run serves until ctx ends. The leader among the replicas also ends TTLs, and clears up after the others.
+// Run serves until ctx ends. The leader among the replicas also ends TTLs, and cleans up after the others.
 func Run(ctx context.Context, common role.Config, cfg Config) error {
 	s, err := cfg.read()
 	if err != nil {
@@ -37,17 +42,23 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	p.Kube, p.Fission = clients.Kube, clients.Fission
-	locker := lock.Locker{Leases: clients.Leases.Leases(home), Holder: common.PodName}
+	p.Kube = clients.Kube
+	p.Fission = clients.Fission
+	if cfg.Clock == nil {
+		cfg.Clock = clock.RealClock{}
+	}
+
+	locker := lock.Locker{Leases: clients.Leases.Leases(home), Holder: common.PodName, Clock: cfg.Clock}
 	caches := calls.NewCaches(p.Fission.CoreV1(), p.Log)
 	group := replicas.NewGroup(p, home, caches.CatchUp)
 	directory := tenants.NewDirectory(p, locker, tenants.Settings{
 		MaxTenants: cfg.MaxTenants, UnrecordedStand: cmp.Or(cfg.UnrecordedStand, s.verifier.FirstStand()), Quota: s.quota, Left: caches.Drop,
 	})
-	store := functions.NewStore(p, locker, functions.Settings{
-		Languages: s.languages, StorageURL: cfg.StorageURL, Limits: directory.Limits, Announce: group.Broadcast,
-	})
-	caller, err := calls.NewCaller(p, cfg.RouterURL, store, caches)
+	objects := &store.Store{Clients: clients, InstallNamespace: home, Languages: s.languages, ProfileLimits: directory.Limits}
+	code := &codestore.Client{URL: cfg.StorageURL, Master: p.Master}
+	reader := views.NewReader(objects, code)
+	writer := changes.NewWriter(changes.Options{Store: objects, Code: code, Locker: locker, Announce: group.Broadcast, Clock: cfg.Clock, Log: p.Log})
+	caller, err := calls.NewCaller(p.Master, cfg.RouterURL, reader, caches)
 	if err != nil {
 		return err
 	}
@@ -56,10 +67,17 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	allTenants := overview.New(p.Kube, overview.Settings{
 		Tenancy: common.Tenancy, Components: append([]string{"executor"}, cfg.Components...), Usage: executor.Usage,
 	})
-	handler := api.New(api.Parts{
-		Verifier: s.verifier, Tenants: directory, Store: store, Caller: caller, Linter: lint.New(cfg.Parsers), Overview: allTenants, Process: p,
-		Limits: api.Limits{Code: s.code, Archive: s.archive, RequestsPerSecond: cfg.RequestsPerSecond},
-	})
+
+	gate := &server.Gate{Verifier: s.verifier, Tenants: directory, Limiter: limits.New(p.Memory, cfg.RequestsPerSecond), Sizes: s.sizes}
+	routes := server.New(gate, p.Log, p.Metrics)
+	api.Account{Gate: gate, Reader: reader, Languages: s.languages}.Register(routes)
+	api.Functions{Reader: reader, Writer: writer, Sizes: s.sizes, Clock: cfg.Clock}.Register(routes)
+	api.Schedules{Reader: reader, Writer: writer}.Register(routes)
+	api.Objects{Reader: reader}.Register(routes)
+	api.Calls{Caller: caller}.Register(routes)
+	api.Lint{Linter: lint.New(cfg.Parsers), Tenants: directory, Sizes: s.sizes}.Register(routes)
+	api.Operator{Overview: allTenants}.Register(routes)
+	handler := routes.Mux()
 	handler.Handle("POST "+replicas.Path, group.Handler())
 	if err := page.Register(handler); err != nil {
 		return err
@@ -94,7 +112,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 			return p.Serve(ctx, cfg.Addr, handler)
 		},
 		func(ctx context.Context) error {
-			return p.Lead(ctx, func(ctx context.Context) error { return store.Sweep(ctx, directory, home) })
+			return p.Lead(ctx, func(ctx context.Context) error { return writer.Reconcile(ctx, directory) })
 		},
 	)
 }

@@ -7,12 +7,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/fission-mt/fission-mt/test/api/harness"
 )
 
 func TestConsoleRunsFiveLanguagesFromCodeAndFromZips(t *testing.T) {
@@ -71,110 +68,54 @@ func TestConsoleRunsFiveLanguagesFromCodeAndFromZips(t *testing.T) {
 	}
 }
 
-func TestConsoleRepliesHaveTheSpecifiedFields(t *testing.T) {
+func TestConsoleRunsLargeCodeAndANewEntryPoint(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	for _, resource := range []string{"functions", "environments", "packages", "httptriggers", "timetriggers"} {
-		assert.JSONEq(t, "[]", u.do("GET /"+resource, nil).body)
-	}
-	route := u.prefix() + "/plain"
-	assert.Equal(t, object{"name": "plain", "package": "plain-pkg", "httptrigger": "plain-route", "route": route, "expires_at": nil},
-		u.create("plain", "python", helloPython, object{"ttl": nil, "route": "", "timeout": 0}))
-	described := u.expect(http.StatusOK, "GET /functions/plain", nil)
-	assert.Subset(t, described, object{
-		"name": "plain", "namespace": u.namespace, "environment": "python-env", "package": "plain-pkg", "entrypoint": "main.main", "timeout": 60.0,
-		"code": helloPython, "source_type": "code", "archive_filename": "", "route": route, "methods": []any{"GET"}, "updated_at": described["created_at"],
+	name := strings.Repeat("n", 57)
+	u.expect(http.StatusCreated, "POST /functions", form{
+		"name": name, "language": "python", "entrypoint": "app.run", "archive": zipped(t, "app.py", "def run(): return 'ran'\ndef other(): return 'other'"),
 	})
-	assert.Equal(t, "Function", described["raw"].(object)["kind"])
-	_, err := time.Parse(time.RFC3339, described["created_at"].(string))
-	assert.NoError(t, err)
-	for resource, name := range map[string]string{"functions": "plain", "environments": "python-env", "packages": "plain-pkg", "httptriggers": "plain-route"} {
-		assert.Equal(t, []string{name}, u.names(resource))
-	}
-
-	longest, chosen := strings.Repeat("n", 57), "/"+u.namespace+"/chosen"
-	assert.Subset(t, u.expect(http.StatusCreated, "POST /functions", form{
-		"name": longest, "environment": "python-env", "entrypoint": "app.run", "route": chosen, "methods": "post, PUT", "timeout": "7", "ttl": "2d",
-		"archive": zipped(t, "app.py", "def run(): return 'ran'\ndef other(): return 'other'"),
-	}), object{"name": longest, "namespace": u.namespace, "environment": "python-env", "route": chosen, "source_type": "archive"})
-	described = u.expect(http.StatusOK, "GET /functions/"+longest, nil)
-	assert.Subset(t, described, object{
-		"entrypoint": "app.run", "timeout": 7.0, "code": "", "source_type": "archive", "archive_filename": "upload.zip", "methods": []any{"POST", "PUT"},
-	})
-	expires, err := time.Parse(time.RFC3339, described["expires_at"].(string))
-	require.NoError(t, err)
-	assert.WithinDuration(t, time.Now().Add(48*time.Hour), expires, patience)
-
-	assert.Equal(t, object{"updated": true, "timeout": 9.0},
-		u.expect(http.StatusOK, "PUT /functions/"+longest+"/timeout", object{"timeout": 9, "entrypoint": "app.other"}))
-	assert.Equal(t, "other", u.invoke(longest))
-	updated := u.expect(http.StatusOK, "PUT /functions/"+longest+"/archive", form{"archive": zipped(t, "app.py", "")})
-	assert.Regexp(t, "^n{52}-pkg-[a-z0-9]{6}$", updated["package"], "shortened to stay valid")
+	u.expect(http.StatusOK, "PUT /functions/"+name+"/timeout", object{"timeout": 9, "entrypoint": "app.other"})
+	assert.Equal(t, "other", u.invoke(name))
 
 	// Far over the limit of a literal.
 	large := "def main(): return 'large'\n#"
 	large += strings.Repeat("é", (1<<20-len(large))/2)
-	updated = u.expect(http.StatusOK, "PUT /functions/plain/code", object{"code": large, "timeout": 30})
-	assert.Equal(t, true, updated["updated"])
-	assert.Regexp(t, "^plain-pkg-[a-z0-9]{6}$", updated["package"])
-	assert.Equal(t, "large", u.invoke("plain"))
-	described = u.expect(http.StatusOK, "GET /functions/plain", nil)
+	u.expect(http.StatusOK, "PUT /functions/"+name+"/code", object{"code": large, "entrypoint": "main.main"})
+	assert.Equal(t, "large", u.invoke(name))
+	described := u.expect(http.StatusOK, "GET /functions/"+name, nil)
 	assert.True(t, described["code"] == large, "the code comes back from storage") //nolint:testifylint // A diff would be megabytes.
-	assert.EqualValues(t, 30, described["timeout"])
-	assert.Greater(t, described["updated_at"], described["created_at"])
-	assert.Len(t, u.names("packages"), 2, "the old ones are gone")
-
-	assert.Equal(t, object{"deleted": true, "name": "plain", "package": updated["package"]}, u.expect(http.StatusOK, "DELETE /functions/plain", nil))
-	u.refused(http.StatusNotFound, `no function "plain"`, "DELETE /functions/plain", nil)
 }
 
-func TestConsoleNamesTheCauseOfBadInputAndKeepsNothing(t *testing.T) {
+// The console learns of neither deletion from a request.
+func TestAConsoleFunctionsPartsAndPodsGoWithIt(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	for field, values := range map[string][]any{
-		"name":       {nil, "", "Upper", "under_score", "-edge", "edge-", "a.b", "ok\n", strings.Repeat("n", 58), 7},
-		"language":   {nil, "cobol"},
-		"code":       {nil, "", " \n\t", "\uFEFF", "PK\x03\x04", "pass" + "PK\x05\x06"},
-		"ttl":        {"0d", "-1h", "99z", "abc", "5", "99999999999999999999d", 5},
-		"timeout":    {-1, "soon", 1.5, 3601},
-		"methods":    {[]string{"FETCH"}, "GET", make([]object, 1<<20)},
-		"route":      {"/", "/a b", "/a/../b", "/a//b", "/{id}", "/a?b"},
-		"entrypoint": {"a b", strings.Repeat("e", 257)},
-	} {
-		for _, value := range values {
-			u.refused(http.StatusBadRequest, field, "POST /functions", function("f", "python", helloPython, object{field: value}))
-		}
-	}
-	for body, cause := range map[string]string{"": "JSON object", "{": "JSON object", "[]": "JSON object", "{\"name\": \"\xff\"}": "UTF-8", strings.Repeat("[", 1<<20): "JSON object"} {
-		u.refused(http.StatusBadRequest, cause, "POST /functions", body)
-	}
-	archive := zipped(t, "main.py", helloPython)
-	u.refused(http.StatusBadRequest, "archive", "POST /functions", form{"name": "f", "language": "python"})
-	u.refused(http.StatusBadRequest, "language", "POST /functions", form{"name": "f", "archive": archive})
-	u.refused(http.StatusBadRequest, "environment", "POST /functions", form{"name": "f", "environment": "nowhere", "archive": archive})
-	u.refused(http.StatusBadRequest, "timeout", "POST /functions", form{"name": "f", "language": "python", "timeout": "soon", "archive": archive})
-	// The API server refuses this one, after the Environment and the Package were made.
-	u.refused(http.StatusBadRequest, "relativeurl", "POST /functions", function("f", "python", helloPython, object{"route": "/readyz"}))
-	u.refused(http.StatusRequestEntityTooLarge, "1048576", "POST /functions", function("f", "python", strings.Repeat("#", 1<<20+1)))
-	u.refused(http.StatusRequestEntityTooLarge, "1048576", "POST /functions", function("f", "python", strings.Repeat("#", 7<<20)))
-	assert.Empty(t, u.remains(t))
+	u.create("f", "python", helloPython)
+	u.expect(http.StatusCreated, "POST /timetriggers", object{"name": "t", "functionName": "f", "cron": "@daily"})
+	assert.Equal(t, "hello world", u.invoke("f"))
+	u.operator().kubectl("delete", "function", "f")
+	eventually(t, func(c *assert.CollectT) { assert.Empty(c, u.remains(c), "Kubernetes collects them") })
 
-	// As Windows tools save it.
-	content, _ := encode(t, function("f", "python", helloPython))
-	u.expect(http.StatusCreated, "POST /functions", "\uFEFF"+string(content)+"\r\n")
-	u.refused(http.StatusConflict, "taken", "POST /functions", function("f", "nodejs", echo))
-	u.refused(http.StatusConflict, "route", "POST /functions", function("g", "nodejs", echo, object{"route": u.prefix() + "/f"}))
-	u.refused(http.StatusBadRequest, "code", "PUT /functions/f/code", object{"code": " "})
-	u.refused(http.StatusRequestEntityTooLarge, "1048576", "PUT /functions/f/code", object{"code": strings.Repeat("#", 1<<20+1)})
-	u.refused(http.StatusBadRequest, "archive", "PUT /functions/f/archive", object{})
-	u.refused(http.StatusBadRequest, "timeout", "PUT /functions/f/timeout", object{"timeout": 0})
-	u.refused(http.StatusBadRequest, "tail", "GET /functions/f/logs?tail=many", nil)
-	u.refused(http.StatusNotFound, "no such route", "GET /nowhere", nil)
-	u.refused(http.StatusNotFound, "..", "GET /functions/..%2Ff", nil)
-	u.refused(http.StatusMethodNotAllowed, "DELETE, GET", "PATCH /functions/f", nil)
-	assert.Equal(t, "POST", u.do("GET /auth", nil).header.Get("Allow"))
-	assert.Equal(t, helloPython, u.expect(http.StatusOK, "GET /functions/f", nil)["code"])
-	assert.ElementsMatch(t, []string{"functions/f", "packages/f-pkg", "httptriggers/f-route", "environments/python-env"}, u.remains(t))
+	u.create("g", "python", helloPython, object{"ttl": "0.05m", "route": "/" + u.namespace})
+	eventually(t, func(c *assert.CollectT) { assert.Empty(c, u.remains(c), "once the TTL has run out") })
+	u.operator().awaitPods("", 0)
+}
+
+// Kubernetes' own count lags behind each deletion, and only it knows of pods.
+func TestConsoleUsesAllOfAQuotaThatKubernetesEnforces(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.names("functions")
+	u.operator().kubectl("annotate", "namespace", u.namespace, "fission.io/quota=pods=0,count/functions.fission.io=1")
+	u.operator().kubectl("wait", "--for=jsonpath={.status.hard.pods}=0", "quota/fission-tenant", "--timeout="+patience.String())
+	for range 3 {
+		u.create("f", "python", helloPython)
+		u.refused(http.StatusForbidden, "functions is used up: the limit is 1", "POST /functions", function("g", "python", helloPython))
+		u.expect(http.StatusOK, "DELETE /functions/f", nil)
+	}
+	u.create("f", "python", helloPython)
+	u.refused(http.StatusForbidden, "limited: pods=0", "POST /functions/f/invoke", nil)
 }
 
 type echoed struct {
@@ -236,50 +177,15 @@ func TestConsoleCallsReachTheFunctionAsSentButWithoutTheToken(t *testing.T) {
 		}
 		assert.Greater(c, len(pods), 1, "the logs of all its pods")
 	})
-
-	cutOff := u.at(newSpare(t, "ROUTER_INTERNAL_URL=http://"+harness.FreeAddress(t)).origin)
-	cutOff.refused(http.StatusBadGateway, "the router cannot be reached", "POST /functions/echo/invoke", nil)
-	cutOff.refused(http.StatusBadGateway, "parser", "POST /ai/lint-archive", form{"archive": zipped(t, "a.py", "")})
 }
 
 func TestConsoleSchedulesCalls(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.create("f", "nodejs", recorder)
-	u.create("g", "nodejs", says("g"))
-	made := u.expect(http.StatusCreated, "POST /timetriggers", object{"name": "tick", "functionName": "g", "cron": "0 3 * * *"})
-	wanted := object{"name": "tick", "namespace": u.namespace, "cron": "0 3 * * *", "method": "POST", "subpath": "/", "function": "g"}
-	assert.Subset(t, made, wanted)
-	assert.Equal(t, "TimeTrigger", made["raw"].(object)["kind"])
-	assert.Regexp(t, `^\[(\S+T03:00:00Z ?){3}\]$`, fmt.Sprint(made["next_runs"]))
-	assert.Subset(t, u.expect(http.StatusOK, "GET /timetriggers/tick", nil), wanted)
-	assert.Equal(t, []string{"tick"}, u.names("timetriggers"))
-
-	u.expect(http.StatusOK, "PUT /timetriggers/tick", object{"functionName": "f", "method": "put", "subpath": "/x"})
-	updated := u.expect(http.StatusOK, "PUT /timetriggers/tick", object{"cron": "@every 1s"})
-	assert.Equal(t, true, updated["updated"])
-	assert.Subset(t, updated["trigger"], object{"cron": "@every 1s", "method": "PUT", "subpath": "/x", "function": "f"})
+	u.expect(http.StatusCreated, "POST /timetriggers", object{"name": "tick", "functionName": "f", "cron": "0 3 * * *"})
+	u.expect(http.StatusOK, "PUT /timetriggers/tick", object{"cron": "@every 1s", "method": "put", "subpath": "/x"})
 	eventually(t, func(c *assert.CollectT) {
 		assert.Contains(c, u.do("GET /fn"+u.prefix()+"/f?report=1", nil).body, "tick")
 	})
-
-	for field, values := range map[string][]string{
-		"name": {"", "Bad_Name"}, "functionName": {""}, "cron": {"", "often", "61 * * * *", "0 0 30 2 *"}, "method": {"FETCH"}, "subpath": {"/../other"},
-	} {
-		for _, value := range values {
-			fields := object{"name": "new", "functionName": "f", "cron": "@daily"}
-			fields[field] = value
-			u.refused(http.StatusBadRequest, field, "POST /timetriggers", fields)
-		}
-	}
-	u.refused(http.StatusNotFound, "function", "POST /timetriggers", object{"name": "new", "functionName": "none", "cron": "@daily"})
-	u.refused(http.StatusConflict, "taken", "POST /timetriggers", object{"name": "tick", "functionName": "f", "cron": "@daily"})
-	u.refused(http.StatusBadRequest, "cron", "PUT /timetriggers/tick", object{"cron": "often"})
-	u.refused(http.StatusBadRequest, "renamed", "PUT /timetriggers/tick", object{"name": "tock"})
-
-	u.expect(http.StatusCreated, "POST /timetriggers", object{"name": "daily", "functionName": "g", "cron": "@daily", "method": "GET"})
-	assert.Equal(t, object{"deleted": true, "name": "tick"}, u.expect(http.StatusOK, "DELETE /timetriggers/tick", nil))
-	u.refused(http.StatusNotFound, "time trigger", "DELETE /timetriggers/tick", nil)
-	u.expect(http.StatusOK, "DELETE /functions/g", nil)
-	assert.Empty(t, u.names("timetriggers"), "they go with their function")
 }

@@ -118,19 +118,3 @@ func TestConsoleKeepsTenantsApart(t *testing.T) {
 	owner.expect(http.StatusOK, "DELETE /functions/shop", nil)
 	stranger.create("shop", "nodejs", says("next"), object{"route": chosen})
 }
-
-func TestConsoleLimitsTenantsAndTheirRate(t *testing.T) {
-	t.Parallel()
-	flooder, quiet, late := newUser(t), newUser(t), newUser(t)
-	flooder.names("functions")
-	quiet.names("functions")
-	origin := newSpare(t, "CONSOLE_MAX_TENANTS=2", "CONSOLE_REQUESTS_PER_SECOND=0.01").origin
-
-	late.at(origin).refused(http.StatusForbidden, "tenants is used up: the limit is 2", "GET /functions", nil)
-	assertNoNamespace(t, late.namespace)
-
-	flooder.at(origin).names("functions")
-	flooder.at(origin).refused(http.StatusTooManyRequests, "0.01 requests a second", "GET /functions", nil)
-	assert.NotEmpty(t, flooder.at(origin).do("GET /functions", nil).header.Get("Retry-After"))
-	quiet.at(origin).names("functions")
-}

@@ -1,10 +1,6 @@
 package e2e
 
 import (
-	"archive/zip"
-	"bytes"
-	"crypto/rand"
-	"io/fs"
 	"net/http"
 	"os/exec"
 	"regexp"
@@ -34,46 +30,6 @@ func TestConsoleRunsUploadsAsUsersToolsWriteThem(t *testing.T) {
 	}
 	u.create("notepad", "python", "\uFEFF"+crlf(util+"def main():\n    return word\n"))
 	assert.Equal(t, "grüß", u.invoke("notepad"))
-}
-
-func TestConsoleRefusesHarmfulArchives(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	u.create("f", "python", helloPython)
-	before := u.remains(t)
-
-	var linked bytes.Buffer
-	writer, header := zip.NewWriter(&linked), &zip.FileHeader{Name: "main.py"}
-	header.SetMode(fs.ModeSymlink | 0o777)
-	_, err := writer.CreateHeader(header)
-	require.NoError(t, err)
-	require.NoError(t, writer.Close())
-	noise := make([]byte, 110<<10)
-	_, _ = rand.Read(noise)
-
-	for _, bad := range []struct {
-		status  int
-		cause   string
-		archive []byte
-	}{
-		{http.StatusRequestEntityTooLarge, "unpack", zipped(t, "main.py", strings.Repeat("#", 50<<20))},
-		{http.StatusRequestEntityTooLarge, "unpack", zipped(t, "main.py", strings.Repeat("#", 100<<10+1))},
-		{http.StatusRequestEntityTooLarge, "limit", zipped(t, "main.py", string(noise))},
-		{http.StatusRequestEntityTooLarge, "102400", make([]byte, 3<<20)},
-		{http.StatusBadRequest, "../main.py", zipped(t, "../main.py", "")},
-		{http.StatusBadRequest, "/tmp/main.py", zipped(t, "/tmp/main.py", "")},
-		{http.StatusBadRequest, "link", linked.Bytes()},
-		{http.StatusBadRequest, "zip", []byte(helloPython)},
-	} {
-		for _, request := range []string{"POST /functions", "PUT /functions/f/archive", "POST /ai/lint-archive"} {
-			fields := form{"language": "python", "archive": bad.archive}
-			if request == "POST /functions" {
-				fields["name"] = "g"
-			}
-			u.refused(bad.status, bad.cause, request, fields)
-		}
-	}
-	assert.Equal(t, before, u.remains(t))
 }
 
 func TestConsoleLintsWithEachLanguagesParserAndCreatesNothing(t *testing.T) {

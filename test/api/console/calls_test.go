@@ -162,3 +162,23 @@ func TestAQuietTenantsRequestsGoBeforeThoseOfBusyOnes(t *testing.T) {
 	}
 	assert.Less(t, min(ahead[0], ahead[1], ahead[2]), busyTenants, "requests that went first: %v", ahead)
 }
+
+func TestAWarmCallNeedsNoAPIServer(t *testing.T) {
+	r := startReplica(t)
+	u := r.user(t)
+	call := u.create("f")
+	want := answer{http.StatusOK, u.version("f")}
+	require.Equal(t, want, u.do(call, nil))
+
+	r.proxy.Set(func(faults.Request) faults.Fault { return faults.Hold })
+	r.proxy.CutWatches(func(faults.Request) bool { return true })
+	harness.Eventually(t, func(c *assert.CollectT) { assert.Positive(c, r.proxy.Tally()[faults.Hold]) })
+	for range 40 {
+		require.Equal(t, want, u.do(call, nil))
+	}
+}
+
+func TestAParserThatIsDownIsNamed(t *testing.T) {
+	r := startReplica(t, func(r *replica) { r.cfg.Parsers = map[string]string{"python": "http://" + harness.FreeAddress(t)} })
+	r.stranger(t).refused(http.StatusBadGateway, "parser", "POST /ai/lint-archive", form{})
+}

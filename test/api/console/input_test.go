@@ -1,8 +1,11 @@
 package console_test
 
 import (
+	"archive/zip"
+	"bytes"
+	"crypto/rand"
 	"encoding/json"
-	"maps"
+	"io/fs"
 	"net/http"
 	"strings"
 	"testing"
@@ -10,12 +13,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
-
-func with(fields object, changes object) object {
-	edited := maps.Clone(fields)
-	maps.Copy(edited, changes)
-	return edited
-}
 
 func TestAFieldIsHonouredOrRefusedByName(t *testing.T) {
 	u := startReplica(t).user(t)
@@ -98,4 +95,89 @@ func TestWhatAGetReturnsCanBeEditedAndSentBack(t *testing.T) {
 	assert.Subset(t, read("/timetriggers/t"), object{"function": "g", "cron": "@hourly"})
 	u.expect(http.StatusOK, "PUT /timetriggers/t", with(read("/timetriggers/t"), object{"functionName": "f"}))
 	assert.Subset(t, u.expect(http.StatusCreated, "POST /timetriggers", with(read("/timetriggers/t"), object{"name": "copy"})), object{"function": "f", "cron": "@hourly"})
+}
+
+func TestBadInputIsRefusedWithItsCauseAndLeavesNothing(t *testing.T) {
+	u := startReplica(t).user(t)
+	for field, values := range map[string][]any{
+		"name":       {nil, "", "Upper", "under_score", "-edge", "edge-", "a.b", "ok\n", strings.Repeat("n", 58), 7},
+		"language":   {nil, "cobol"},
+		"code":       {nil, "", " \n\t", "\uFEFF", "PK\x03\x04", "pass" + "PK\x05\x06"},
+		"ttl":        {"0d", "-1h", "99z", "abc", "5", "99999999999999999999d", 5},
+		"timeout":    {-1, "soon", 1.5, 3601},
+		"methods":    {[]string{"FETCH"}, "GET", make([]object, 1<<20)},
+		"route":      {"/", "/a b", "/a/../b", "/a//b", "/{id}", "/a?b"},
+		"entrypoint": {"a b", strings.Repeat("e", 257)},
+	} {
+		for _, value := range values {
+			u.refused(http.StatusBadRequest, field, "POST /functions", with(function("f"), object{field: value}))
+		}
+	}
+	for body, cause := range map[string]string{"": "JSON object", "{": "JSON object", "[]": "JSON object", "{\"name\": \"\xff\"}": "UTF-8", strings.Repeat("[", 1<<20): "JSON object"} {
+		u.refused(http.StatusBadRequest, cause, "POST /functions", body)
+	}
+	u.refused(http.StatusBadRequest, "archive", "POST /functions", upload{fields: form{"name", "f", "language", "python"}})
+	u.refused(http.StatusBadRequest, "language", "POST /functions", form{"name", "f"})
+	u.refused(http.StatusBadRequest, "environment", "POST /functions", form{"name", "f", "environment", "nowhere"})
+	u.refused(http.StatusBadRequest, "timeout", "POST /functions", form{"name", "f", "language", "python", "timeout", "soon"})
+	// The API server refuses this one, after the Environment and the Package were created.
+	u.refused(http.StatusBadRequest, "relativeurl", "POST /functions", with(function("f"), object{"route": "/readyz"}))
+	for _, size := range []int{1<<20 + 1, 7 << 20} {
+		u.refused(http.StatusRequestEntityTooLarge, "1048576", "POST /functions", with(function("f"), object{"code": strings.Repeat("#", size)}))
+	}
+	assert.Empty(t, u.stored(t))
+
+	// As Windows tools save it.
+	content, _ := encode(t, function("f"))
+	u.expect(http.StatusCreated, "POST /functions", "\uFEFF"+string(content)+"\r\n")
+	u.refused(http.StatusConflict, "taken", "POST /functions", with(function("f"), object{"language": "nodejs"}))
+	u.refused(http.StatusConflict, "route", "POST /functions", with(function("g"), object{"language": "nodejs", "route": u.prefix() + "/f"}))
+	u.refused(http.StatusBadRequest, "code", "PUT /functions/f/code", object{"code": " "})
+	u.refused(http.StatusRequestEntityTooLarge, "1048576", "PUT /functions/f/code", object{"code": strings.Repeat("#", 1<<20+1)})
+	u.refused(http.StatusBadRequest, "archive", "PUT /functions/f/archive", object{})
+	u.refused(http.StatusBadRequest, "timeout", "PUT /functions/f/timeout", object{"timeout": 0})
+	u.refused(http.StatusBadRequest, "tail", "GET /functions/f/logs?tail=many", nil)
+	u.refused(http.StatusNotFound, "no such route", "GET /nowhere", nil)
+	u.refused(http.StatusNotFound, `\.\.`, "GET /functions/..%2Ff", nil)
+	u.refused(http.StatusMethodNotAllowed, "DELETE, GET", "PATCH /functions/f", nil)
+	_, header := u.send("GET /auth", nil)
+	assert.Equal(t, "POST", header.Get("Allow"))
+	assert.Equal(t, hello, u.expect(http.StatusOK, "GET /functions/f", nil)["code"])
+	assert.Equal(t, []string{"functions/f runs f-pkg", "environments/python-env of f", "packages/f-pkg of f", "httptriggers/f-route of f"}, u.stored(t))
+}
+
+func TestHarmfulArchivesAreRefused(t *testing.T) {
+	u := startReplica(t).user(t)
+	u.create("f")
+	before := u.stored(t)
+
+	var linked bytes.Buffer
+	writer := zip.NewWriter(&linked)
+	header := &zip.FileHeader{Name: "main.py"}
+	header.SetMode(fs.ModeSymlink | 0o777)
+	_, err := writer.CreateHeader(header)
+	require.NoError(t, err)
+	require.NoError(t, writer.Close())
+	noise := make([]byte, 110<<10)
+	_, _ = rand.Read(noise)
+
+	for _, bad := range []struct {
+		status  int
+		cause   string
+		archive []byte
+	}{
+		{http.StatusRequestEntityTooLarge, "unpack", zipped(t, "main.py", strings.Repeat("#", 50<<20))},
+		{http.StatusRequestEntityTooLarge, "unpack", zipped(t, "main.py", strings.Repeat("#", 100<<10+1))},
+		{http.StatusRequestEntityTooLarge, "limit", zipped(t, "main.py", string(noise))},
+		{http.StatusRequestEntityTooLarge, "102400", make([]byte, 3<<20)},
+		{http.StatusBadRequest, `\.\./main\.py`, zipped(t, "../main.py", "")},
+		{http.StatusBadRequest, `/tmp/main\.py`, zipped(t, "/tmp/main.py", "")},
+		{http.StatusBadRequest, "link", linked.Bytes()},
+		{http.StatusBadRequest, "zip", []byte(hello)},
+	} {
+		u.refused(bad.status, bad.cause, "POST /functions", upload{form{"name", "g", "language", "python"}, bad.archive})
+		u.refused(bad.status, bad.cause, "PUT /functions/f/archive", upload{form{"language", "python"}, bad.archive})
+		u.refused(bad.status, bad.cause, "POST /ai/lint-archive", upload{form{"language", "python"}, bad.archive})
+	}
+	assert.Equal(t, before, u.stored(t))
 }

@@ -1,38 +1,30 @@
 // Package console_test runs the console alone against a real API server. The test plays the executor and the router.
+// No garbage collector runs, so whatever is deleted here is deleted by the console.
 package console_test
 
 import (
-	"archive/zip"
-	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"encoding/pem"
-	"fmt"
 	"io"
 	"log"
-	"mime/multipart"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
 	"os"
-	"slices"
-	"strings"
 	"testing"
+	"time"
 
 	"github.com/caarlos0/env/v11"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/rest"
+	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/fission-mt/fission-mt/pkg/console"
 	"github.com/fission-mt/fission-mt/pkg/role"
-	"github.com/fission-mt/fission-mt/pkg/tenancy"
 	"github.com/fission-mt/fission-mt/test/api/harness"
 	"github.com/fission-mt/fission-mt/test/faults"
 )
@@ -58,6 +50,7 @@ type replica struct {
 	profile string
 	// router by default answers with the version that the console asked for.
 	router http.HandlerFunc
+	stop   func()
 }
 
 func startReplica(t *testing.T, configure ...func(*replica)) *replica {
@@ -89,7 +82,7 @@ func startReplica(t *testing.T, configure ...func(*replica)) *replica {
 	t.Cleanup(router.Close)
 	r.cfg.RouterURL, r.cfg.StorageURL = router.URL, router.URL
 
-	r.Run(t, func(ctx context.Context, common role.Config) error { return console.Run(ctx, common, r.cfg) })
+	r.stop = r.Run(t, func(ctx context.Context, common role.Config) error { return console.Run(ctx, common, r.cfg) })
 	t.Cleanup(func() {
 		proxy.Set(nil)
 		// The console would wait for a connection that was opened and never used.
@@ -104,6 +97,22 @@ func startReplica(t *testing.T, configure ...func(*replica)) *replica {
 		})
 	}
 	return r
+}
+
+// timeline is the clock of one or more replicas. It stands still unless the test steps it.
+type timeline struct{ *clocktesting.FakeClock }
+
+func newTimeline() timeline { return timeline{clocktesting.NewFakeClock(time.Now())} }
+
+func (l timeline) use(r *replica) { r.cfg.Clock = l }
+
+// runUntil lets an hour pass before each check, which is more than any lock or pending part lasts.
+func (l timeline) runUntil(t *testing.T, check func(*assert.CollectT)) {
+	t.Helper()
+	harness.Eventually(t, func(c *assert.CollectT) {
+		l.Step(time.Hour)
+		check(c)
+	})
 }
 
 // joinService lists the replica behind the Service console, as Kubernetes would. Its address is given as a name,
@@ -122,143 +131,4 @@ func (r *replica) joinService(t *testing.T) {
 	t.Cleanup(func() {
 		assert.NoError(t, endpointSlices.Delete(context.Background(), r.Config.PodName, metav1.DeleteOptions{}))
 	})
-}
-
-// user is someone with a demo token.
-type user struct {
-	t                *testing.T
-	replica          *replica
-	token, namespace string
-}
-
-// stranger has no tenant.
-func (r *replica) stranger(t *testing.T) *user {
-	token := "token-" + rand.String(10)
-	return &user{t: t, replica: r, token: token, namespace: fmt.Sprintf("fission-%.8x", sha256.Sum256([]byte(token)))}
-}
-
-// user has a tenant that is ready.
-func (r *replica) user(t *testing.T) *user {
-	u := r.stranger(t)
-	cluster.NamedNamespace(t, u.namespace)
-	cluster.Grant(t, u.namespace, "console")
-	status := fmt.Sprintf(`{"status": {"conditions": [{"type": %q, "status": "True"}, {"type": "fission.io/executor", "status": "True"}]}}`, tenancy.ReadyCondition)
-	_, err := cluster.Kube.CoreV1().Namespaces().Patch(t.Context(), u.namespace, types.MergePatchType, []byte(status), metav1.PatchOptions{}, "status")
-	require.NoError(t, err)
-	cluster.Label(t, u.namespace)
-	cluster.SetLabel(t, u.namespace, "managed-by", "fission-console")
-	u.await(http.StatusOK, "GET /functions")
-	// The leader visits each new tenant once.
-	harness.Eventually(t, func(c *assert.CollectT) {
-		locks, err := cluster.Kube.CoordinationV1().Leases(harness.InstallNamespace).List(t.Context(), metav1.ListOptions{LabelSelector: "fission-console/lock=" + u.namespace})
-		require.NoError(c, err)
-		require.Len(c, locks.Items, 1)
-		assert.Contains(c, locks.Items[0].Annotations["fission-console/note"], "settings")
-	})
-	return u
-}
-
-// at is the same user at another replica.
-func (u *user) at(r *replica) *user {
-	return &user{t: u.t, replica: r, token: u.token, namespace: u.namespace}
-}
-
-// object is JSON. A form is names and values in turn, and gets a zip as its archive.
-type (
-	object = map[string]any
-	form   []string
-)
-
-type answer struct {
-	status int
-	body   string
-}
-
-func encode(t require.TestingT, body any) (content []byte, contentType string) {
-	switch body := body.(type) {
-	case nil:
-		return nil, ""
-	case string:
-		return []byte(body), "application/json"
-	case form:
-		var buffer bytes.Buffer
-		writer := multipart.NewWriter(&buffer)
-		for field := range slices.Chunk(body, 2) {
-			require.NoError(t, writer.WriteField(field[0], field[1]))
-		}
-		part, err := writer.CreateFormFile("archive", "code.zip")
-		require.NoError(t, err)
-		archive := zip.NewWriter(part)
-		_, err = archive.Create("main.py")
-		require.NoError(t, err)
-		require.NoError(t, archive.Close())
-		require.NoError(t, writer.Close())
-		return buffer.Bytes(), writer.FormDataContentType()
-	default:
-		content, err := json.Marshal(body)
-		require.NoError(t, err)
-		return content, "application/json"
-	}
-}
-
-// do takes a request such as "GET /functions". One that gets no answer has the status 0.
-func (u *user) do(request string, body any) answer {
-	method, path, _ := strings.Cut(request, " ")
-	if !strings.HasPrefix(path, "/fn/") {
-		path = "/console/api" + path
-	}
-	content, contentType := encode(u.t, body)
-	out, err := http.NewRequestWithContext(u.t.Context(), method, "http://"+u.replica.cfg.Addr+path, bytes.NewReader(content))
-	if err != nil {
-		return answer{body: err.Error()}
-	}
-	out.Header.Set("X-Auth-Token", u.token)
-	out.Header.Set("Content-Type", contentType)
-	response, err := client.Do(out)
-	if err != nil {
-		return answer{body: err.Error()}
-	}
-	defer response.Body.Close()
-	text, _ := io.ReadAll(response.Body)
-	return answer{response.StatusCode, string(text)}
-}
-
-func (u *user) expect(status int, request string, body any) (fields object) {
-	u.t.Helper()
-	got := u.do(request, body)
-	require.Equal(u.t, status, got.status, "%s: %.500s", request, got.body)
-	require.NoError(u.t, json.Unmarshal([]byte(got.body), &fields), got.body)
-	return fields
-}
-
-// refused asserts an error's status, and that its message matches the pattern.
-func (u *user) refused(status int, pattern, request string, body any) {
-	u.t.Helper()
-	got := u.do(request, body)
-	var failure struct{ Error string }
-	_ = json.Unmarshal([]byte(got.body), &failure)
-	if assert.Equal(u.t, status, got.status, "%s %.200v: %.300s", request, body, got.body) {
-		assert.Regexp(u.t, pattern, failure.Error, request)
-	}
-}
-
-func (u *user) await(status int, request string) {
-	u.t.Helper()
-	harness.Eventually(u.t, func(c *assert.CollectT) {
-		got := u.do(request, nil)
-		assert.Equal(c, status, got.status, got.body)
-	})
-}
-
-// create returns the request that calls the new function.
-func (u *user) create(name string) (call string) {
-	u.t.Helper()
-	return fmt.Sprint("GET /fn", u.expect(http.StatusCreated, "POST /functions", object{"name": name, "language": "python", "code": hello})["route"])
-}
-
-// version is the function's, as the API server has it now.
-func (u *user) version(name string) string {
-	fn, err := cluster.Fission.CoreV1().Functions(u.namespace).Get(u.t.Context(), name, metav1.GetOptions{})
-	require.NoError(u.t, err)
-	return fmt.Sprint(fn.UID, "/", fn.Generation)
 }

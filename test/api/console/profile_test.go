@@ -33,9 +33,7 @@ func TestOnlyTheProfileBoundsAFunctionsPods(t *testing.T) {
 	// An operator's own choice, and a Function and a lock as the previous release left them.
 	patch("chosen", `{"spec": {"concurrency": 10}}`)
 	patch("stored", `{"metadata": {"annotations": {"fission-console/format": null}}, "spec": {"concurrency": 10}}`)
-	_, err := cluster.Kube.CoordinationV1().Leases(harness.InstallNamespace).Patch(t.Context(), "fission-console-tenant-"+u.namespace[len("fission-"):],
-		types.MergePatchType, []byte(`{"metadata": {"annotations": {"fission-console/note": "{\"settings\": \"earlier\"}"}}}`), metav1.PatchOptions{})
-	require.NoError(t, err)
+	u.setNote(`{"settings": "earlier"}`)
 	harness.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, fv1.DefaultConcurrency, podsOf(c, "stored")) })
 	// A change waits for the leader's visit to end.
 	u.expect(http.StatusOK, "DELETE /functions/new", nil)

@@ -5,22 +5,28 @@ import (
 	"strings"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/calls"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/server"
 )
 
-func (s *server) callRoutes() {
-	s.add(operation{
-		id: "invokeFunction", method: http.MethodPost, path: "/functions/{name}/invoke", callsFunction: true,
-		summary: "Call a function with this body and query, whatever its methods",
-	}, withoutFields(anyBody, func(r *request) (calls.Outcome, error) {
-		return s.Caller.Invoke(r.ctx, r.tenant, calls.Invocation{
-			Name: r.name, Query: r.URL.RawQuery, ContentType: r.Header.Get("Content-Type"), Body: r.body, ReadReply: r.hold.readAll,
-		})
-	}))
+// Calls serves the calls of a tenant's functions.
+type Calls struct{ Caller *calls.Caller }
+
+// Register adds its routes.
+func (c Calls) Register(s *server.Server) {
+	s.Add(server.Operation{
+		ID: "invokeFunction", Method: http.MethodPost, Path: "/functions/{name}/invoke", CallsFunction: true,
+		Summary: "Call a function with this body and query, whatever its methods",
+	}, server.AnyBody(c.invoke))
+	s.HandleCalls(c.forward)
 }
 
-func (s *server) callDirectly(w http.ResponseWriter, r *http.Request) error {
-	return s.admit(w, r, operation{callsFunction: true}, anyBody, func(r *request) error {
-		route := normalRoute(strings.TrimPrefix(r.URL.Path, directPath))
-		return s.Caller.Forward(w, r.WithContext(r.ctx), r.tenant, route, r.body)
+func (c Calls) invoke(r *server.Request) (calls.Outcome, error) {
+	return c.Caller.Invoke(r.Context(), r.Tenant, calls.Invocation{
+		Name: r.Name, Query: r.HTTP.URL.RawQuery, ContentType: r.HTTP.Header.Get("Content-Type"), Body: r.Body, ReadReply: r.Reservation.ReadAll,
 	})
+}
+
+func (c Calls) forward(w http.ResponseWriter, r *server.Request) error {
+	route := normalRoute(strings.TrimPrefix(r.HTTP.URL.Path, server.CallPath))
+	return c.Caller.Forward(w, r.HTTP.WithContext(r.Context()), r.Tenant, route, r.Body)
 }

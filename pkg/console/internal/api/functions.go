@@ -3,119 +3,46 @@ package api
 import (
 	"cmp"
 	"net/http"
-	"reflect"
-	"strings"
 	"time"
 
-	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
+	"k8s.io/utils/clock"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/changes"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/server"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/views"
 )
 
-const (
-	defaultLogLines = 200
-	// packageListSize fits the default quota of functions, each with the most code that a Package holds itself.
-	packageListSize = 12 << 20
-)
+const defaultLogLines = 200
 
-func (s *server) functionRoutes() {
+// Functions serves a tenant's functions.
+type Functions struct {
+	Reader *views.Reader
+	Writer *changes.Writer
+	Sizes  server.Sizes
+	Clock  clock.PassiveClock
+}
+
+// Register adds its routes.
+func (f Functions) Register(s *server.Server) {
 	const one = "/functions/{name}"
-	for _, kind := range []functions.Kind{
-		{Name: "Function", Resource: "functions"},
-		{Name: "Environment", Resource: "environments"},
-		{Name: "Package", Resource: "packages"},
-		{Name: "HTTPTrigger", Resource: "httptriggers"},
-		{Name: "TimeTrigger", Resource: "timetriggers"},
-	} {
-		op := operation{id: "list" + kind.Name + "s", method: http.MethodGet, path: "/" + kind.Resource, summary: "Your " + kind.Name + " objects"}
-		if kind.Name == "Package" {
-			op.fetches = packageListSize
-		}
-		s.add(op, bare(func(r *request) ([]any, error) { return s.Store.List(r.ctx, r.tenant, kind) }))
-	}
-	s.add(operation{id: "listFunctionSummaries", method: http.MethodGet, path: "/function-summaries", summary: "Your functions, each with its language, route and state"},
-		bare(func(r *request) ([]functions.Summary, error) { return s.Store.Summaries(r.ctx, r.tenant) }))
-	s.add(operation{id: "createFunction", method: http.MethodPost, path: "/functions", summary: "Create a function from code or a zip", status: http.StatusCreated},
-		withBody(jsonBody, s.createFromCode), withBody(formBody, s.createFromArchive))
-	s.add(operation{id: "getFunction", method: http.MethodGet, path: one, summary: "A function with its code, route and state"},
-		bare(func(r *request) (functions.Description, error) { return s.Store.Describe(r.ctx, r.tenant, r.name) }))
-	s.add(operation{id: "updateCode", method: http.MethodPut, path: one + "/code", summary: "Replace the code"},
-		withBody(jsonBody, s.updateCode))
-	s.add(operation{id: "updateArchive", method: http.MethodPut, path: one + "/archive", summary: "Replace the code by a zip"},
-		withBody(formBody, s.updateArchive))
-	s.add(operation{id: "updateTimeout", method: http.MethodPut, path: one + "/timeout", summary: "Change the timeout and the entry point"},
-		withBody(jsonBody, s.updateTimeout))
-	s.add(operation{id: "deleteFunction", method: http.MethodDelete, path: one, summary: "Delete a function with its triggers and packages"},
-		bare(s.deleteFunction))
-	s.add(operation{id: "getLogs", method: http.MethodGet, path: one + "/logs", summary: "The logs of its pods and its build", query: reflect.TypeFor[logQuery]()},
-		bare(s.logs))
-}
-
-type newCode struct {
-	Code    string `json:"code"`
-	Timeout int    `json:"timeout,omitempty" minimum:"1" maximum:"3600"`
-	Entry
-	Methods []string `json:"methods,omitempty" readOnly:"true" maxItems:"16"`
-	Fixed
-}
-
-type newArchive struct {
-	Archive upload `json:"archive" doc:"A zip"`
-	Timeout int    `json:"timeout,omitempty" minimum:"1" maximum:"3600"`
-	Entry
-	Methods string `json:"methods,omitempty" readOnly:"true"`
-	Fixed
-}
-
-type codeUpdated struct {
-	Updated bool   `json:"updated"`
-	Package string `json:"package"`
-}
-
-func (s *server) updateCode(r *request, in newCode) (codeUpdated, error) {
-	source, err := s.codeSource(in.Code)
-	if err == nil {
-		err = s.checkUnchanged(r, in.Fixed, in.Methods, "")
-	}
-	if err != nil {
-		return codeUpdated{}, err
-	}
-	return s.update(r, functions.Edit{Source: &source, Timeout: in.Timeout, Entrypoint: in.Entrypoint})
-}
-
-func (s *server) updateArchive(r *request, in newArchive) (codeUpdated, error) {
-	source, err := s.archiveSource(in.Archive)
-	if err == nil {
-		err = s.checkUnchanged(r, in.Fixed, strings.Split(in.Methods, ","), "")
-	}
-	if err != nil {
-		return codeUpdated{}, err
-	}
-	return s.update(r, functions.Edit{Source: &source, Timeout: in.Timeout, Entrypoint: in.Entrypoint})
-}
-
-func (s *server) update(r *request, edit functions.Edit) (codeUpdated, error) {
-	pkg, err := s.Store.Update(r.ctx, r.tenant, r.name, edit)
-	return codeUpdated{Updated: true, Package: pkg}, err
-}
-
-type newTimeout struct {
-	Timeout int `json:"timeout" minimum:"1" maximum:"3600" doc:"In seconds"`
-	Entry
-	Methods []string `json:"methods,omitempty" readOnly:"true" maxItems:"16"`
-	Code    string   `json:"code,omitempty" readOnly:"true"`
-	Fixed
-}
-
-type timeoutUpdated struct {
-	Updated bool `json:"updated"`
-	Timeout int  `json:"timeout"`
-}
-
-func (s *server) updateTimeout(r *request, in newTimeout) (timeoutUpdated, error) {
-	if err := s.checkUnchanged(r, in.Fixed, in.Methods, in.Code); err != nil {
-		return timeoutUpdated{}, err
-	}
-	_, err := s.update(r, functions.Edit{Timeout: in.Timeout, Entrypoint: in.Entrypoint})
-	return timeoutUpdated{Updated: true, Timeout: in.Timeout}, err
+	s.Add(server.Operation{ID: "listFunctionSummaries", Method: http.MethodGet, Path: "/function-summaries", Summary: "Your functions, each with its language, route and state"},
+		server.NoInput(func(r *server.Request) ([]views.Summary, error) { return f.Reader.Summaries(r.Context(), r.Tenant) }))
+	s.Add(server.Operation{ID: "createFunction", Method: http.MethodPost, Path: "/functions", Summary: "Create a function from code or a zip", Status: http.StatusCreated},
+		server.JSON(f.createFromCode), server.Form(f.createFromArchive))
+	s.Add(server.Operation{ID: "getFunction", Method: http.MethodGet, Path: one, Summary: "A function with its code, route and state"},
+		server.NoInput(func(r *server.Request) (views.Description, error) {
+			return f.Reader.Describe(r.Context(), r.Tenant, r.Name)
+		}))
+	s.Add(server.Operation{ID: "updateCode", Method: http.MethodPut, Path: one + "/code", Summary: "Replace the code"},
+		server.JSON(f.updateCode))
+	s.Add(server.Operation{ID: "updateArchive", Method: http.MethodPut, Path: one + "/archive", Summary: "Replace the code by a zip"},
+		server.Form(f.updateArchive))
+	s.Add(server.Operation{ID: "updateTimeout", Method: http.MethodPut, Path: one + "/timeout", Summary: "Change the timeout and the entry point"},
+		server.JSON(f.updateTimeout))
+	s.Add(server.Operation{ID: "deleteFunction", Method: http.MethodDelete, Path: one, Summary: "Delete a function with its triggers and packages"},
+		server.NoInput(f.delete))
+	s.Add(server.Operation{ID: "getLogs", Method: http.MethodGet, Path: one + "/logs", Summary: "The logs of its pods and its build"},
+		server.Query(f.logs))
 }
 
 type functionDeleted struct {
@@ -124,9 +51,9 @@ type functionDeleted struct {
 	Package string `json:"package"`
 }
 
-func (s *server) deleteFunction(r *request) (functionDeleted, error) {
-	pkg, err := s.Store.Delete(r.ctx, r.tenant, r.name)
-	return functionDeleted{Deleted: true, Name: r.name, Package: pkg}, err
+func (f Functions) delete(r *server.Request) (functionDeleted, error) {
+	pkg, err := f.Writer.DeleteFunction(r.Context(), r.Tenant, r.Name)
+	return functionDeleted{Deleted: true, Name: r.Name, Package: pkg}, err
 }
 
 type logQuery struct {
@@ -134,10 +61,6 @@ type logQuery struct {
 	After time.Time `json:"after,omitzero" doc:"Only lines after this time, such as that of the last one seen"`
 }
 
-func (s *server) logs(r *request) (functions.Logs, error) {
-	var query logQuery
-	if err := s.decode(r, queryText, &query); err != nil {
-		return functions.Logs{}, err
-	}
-	return s.Store.Logs(r.ctx, r.tenant, r.name, cmp.Or(query.Tail, defaultLogLines), query.After)
+func (f Functions) logs(r *server.Request, query logQuery) (views.Logs, error) {
+	return f.Reader.Logs(r.Context(), r.Tenant, r.Name, cmp.Or(query.Tail, defaultLogLines), query.After)
 }

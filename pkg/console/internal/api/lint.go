@@ -6,19 +6,34 @@ import (
 	"slices"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/archive"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/input"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/keyed"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lint"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/server"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 )
 
-func (s *server) lintRoutes() {
-	s.add(operation{id: "lintArchive", method: http.MethodPost, path: "/ai/lint-archive", summary: "Parse a zip's source files, without running them", needs: validToken},
-		withBody(formBody, s.lint))
+// Lint serves the check of a zip.
+type Lint struct {
+	Linter  *lint.Linter
+	Tenants *tenants.Directory
+	Sizes   server.Sizes
+	// parsing lets each tenant use one parser at a time.
+	parsing *keyed.Semaphore[string]
+}
+
+// Register adds its route.
+func (l Lint) Register(s *server.Server) {
+	l.parsing = keyed.NewSemaphore[string](1)
+	s.Add(server.Operation{ID: "lintArchive", Method: http.MethodPost, Path: "/ai/lint-archive", Summary: "Parse a zip's source files, without running them", Needs: server.ValidToken},
+		server.Form(l.lint))
 }
 
 type archiveToLint struct {
-	Archive    upload `json:"archive" doc:"A zip"`
-	Entrypoint string `json:"entrypoint,omitempty" maxLength:"256" example:"main.main" doc:"Checks that the file and the function exist"`
-	Language   string `json:"language,omitempty" enum:"nodejs,python,go,php,ruby" doc:"Checks that there is a file of it"`
+	Archive    input.Upload `json:"archive" doc:"A zip"`
+	Entrypoint string       `json:"entrypoint,omitempty" maxLength:"256" example:"main.main" doc:"Checks that the file and the function exist"`
+	Language   string       `json:"language,omitempty" enum:"nodejs,python,go,php,ruby" doc:"Checks that there is a file of it"`
 }
 
 type linted struct {
@@ -26,20 +41,21 @@ type linted struct {
 	Results []lint.Result `json:"results" nullable:"false"`
 }
 
-func (s *server) lint(r *request, in archiveToLint) (linted, error) {
+func (l Lint) lint(r *server.Request, in archiveToLint) (linted, error) {
 	// Lint makes no tenant, but the token of another stand is refused here as anywhere.
-	if _, err := s.Tenants.Find(r.who); err != nil {
+	if _, err := l.Tenants.Find(r.Caller); err != nil {
 		return linted{}, err
 	}
-	files, err := s.unpack(in.Archive)
+	files, err := unpack(in.Archive, l.Sizes.Archive)
 	if err != nil {
 		return linted{}, err
 	}
-	if err := r.budget.linting.Acquire(r.ctx, 1); err != nil {
+	release, err := l.parsing.Acquire(r.Context(), r.Caller.Namespace)
+	if err != nil {
 		return linted{}, err
 	}
-	defer r.budget.linting.Release(1)
-	results, err := s.Linter.Check(r.ctx, files, in.Language, in.Entrypoint)
+	defer release()
+	results, err := l.Linter.Check(r.Context(), files, in.Language, in.Entrypoint)
 	switch {
 	case errors.Is(err, archive.ErrTooLarge):
 		return linted{}, problem.New(http.StatusRequestEntityTooLarge, "%v", err)

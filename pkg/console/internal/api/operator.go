@@ -2,22 +2,22 @@ package api
 
 import (
 	"net/http"
-	"reflect"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/overview"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/server"
 )
 
-func (s *server) operatorRoutes() {
-	s.add(operation{
-		id: "listTenants", method: http.MethodGet, path: "/operator/tenants", needs: operatorToken, query: reflect.TypeFor[overview.Query](),
-		summary: "All tenants, with their phases and usage. Anyone but an operator gets 404",
-	}, bare(s.listTenants))
+// Operator serves what only an operator may see.
+type Operator struct{ Overview *overview.Overview }
+
+// Register adds its route.
+func (o Operator) Register(s *server.Server) {
+	s.Add(server.Operation{
+		ID: "listTenants", Method: http.MethodGet, Path: "/operator/tenants", Needs: server.OperatorToken,
+		Summary: "All tenants, with their phases and usage. Anyone but an operator gets 404",
+	}, server.Query(o.listTenants))
 }
 
-func (s *server) listTenants(r *request) (overview.Page, error) {
-	var query overview.Query
-	if err := s.decode(r, queryText, &query); err != nil {
-		return overview.Page{}, err
-	}
-	return s.Overview.Find(r.ctx, query)
+func (o Operator) listTenants(r *server.Request, query overview.Query) (overview.Page, error) {
+	return o.Overview.Find(r.Context(), query)
 }

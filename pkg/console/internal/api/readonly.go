@@ -4,16 +4,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/server"
 )
 
 // What a GET returns can be edited and sent back. It then holds two kinds of field that the route cannot set, which
-// are both readOnly in the schema. Those that only report have no type, and are passed over. Those that are settings
+// are both readOnly in the schema. Those that only report have no type, and are ignored. Those that are settings
 // have one, and are refused if they were edited.
-
-func passedOver(property *huma.Schema) bool { return property.ReadOnly && property.Type == "" }
 
 // Reported is what a GET of a function tells besides its settings. It is exported for the schema's generator alone.
 type Reported struct {
@@ -39,17 +36,17 @@ type Fixed struct {
 }
 
 // checkUnchanged refuses each of these that is given and is not the function's own.
-func (s *server) checkUnchanged(r *request, given Fixed, methods []string, code string) error {
+func (f Functions) checkUnchanged(r *server.Request, given Fixed, methods []string, code string) error {
 	methods, err := parseMethods(methods)
 	if err != nil || given == (Fixed{}) && len(methods) == 0 && code == "" {
 		return err
 	}
-	current, err := s.Store.Describe(r.ctx, r.tenant, r.name)
+	current, err := f.Reader.Describe(r.Context(), r.Tenant, r.Name)
 	if err != nil {
 		return err
 	}
 	if code != "" && code != current.Code {
-		return problem.Invalid("code: this route cannot change it; send it to PUT %s/functions/%s/code", basePath, r.name)
+		return problem.Invalid("code: this route cannot change it; send it to PUT %s/functions/%s/code", server.BasePath, r.Name)
 	}
 	var edited string
 	switch {
@@ -62,7 +59,7 @@ func (s *server) checkUnchanged(r *request, given Fixed, methods []string, code 
 	case given.Route != "" && normalRoute(given.Route) != normalRoute(current.Route):
 		edited = "route"
 	case len(methods) > 0 && !slices.Equal(slices.Sorted(slices.Values(methods)), slices.Sorted(slices.Values(current.Methods))):
-		edited = methodsField
+		edited = "methods"
 	case !given.ExpiresAt.IsZero() && (current.ExpiresAt == nil || !given.ExpiresAt.Equal(*current.ExpiresAt)):
 		edited = "expires_at"
 	default:

@@ -3,23 +3,38 @@ package api
 import (
 	"cmp"
 	"net/http"
+	"time"
 
-	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/changes"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/plan"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/server"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/views"
 )
 
-func (s *server) scheduleRoutes() {
+// Schedules serves a tenant's time triggers.
+type Schedules struct {
+	Reader *views.Reader
+	Writer *changes.Writer
+}
+
+// Register adds its routes.
+func (h Schedules) Register(s *server.Server) {
 	const one = "/timetriggers/{name}"
-	s.add(operation{id: "createTimeTrigger", method: http.MethodPost, path: "/timetriggers", summary: "Call a function on a schedule", status: http.StatusCreated},
-		withBody(jsonBody, s.createSchedule))
-	s.add(operation{id: "listFunctionTimeTriggers", method: http.MethodGet, path: "/functions/{name}/timetriggers", summary: "A function's time triggers with their next runs"},
-		bare(func(r *request) ([]functions.Schedule, error) { return s.Store.SchedulesOf(r.ctx, r.tenant, r.name) }))
-	s.add(operation{id: "getTimeTrigger", method: http.MethodGet, path: one, summary: "A time trigger with its next runs"},
-		bare(func(r *request) (functions.Schedule, error) { return s.Store.Schedule(r.ctx, r.tenant, r.name) }))
-	s.add(operation{id: "updateTimeTrigger", method: http.MethodPut, path: one, summary: "Change the fields that are given"},
-		withBody(jsonBody, s.updateSchedule))
-	s.add(operation{id: "deleteTimeTrigger", method: http.MethodDelete, path: one, summary: "Delete a time trigger"},
-		bare(s.deleteSchedule))
+	s.Add(server.Operation{ID: "createTimeTrigger", Method: http.MethodPost, Path: "/timetriggers", Summary: "Call a function on a schedule", Status: http.StatusCreated},
+		server.JSON(h.create))
+	s.Add(server.Operation{ID: "listFunctionTimeTriggers", Method: http.MethodGet, Path: "/functions/{name}/timetriggers", Summary: "A function's time triggers with their next runs"},
+		server.NoInput(func(r *server.Request) ([]views.Schedule, error) {
+			return h.Reader.SchedulesOf(r.Context(), r.Tenant, r.Name)
+		}))
+	s.Add(server.Operation{ID: "getTimeTrigger", Method: http.MethodGet, Path: one, Summary: "A time trigger with its next runs"},
+		server.NoInput(func(r *server.Request) (views.Schedule, error) {
+			return h.Reader.Schedule(r.Context(), r.Tenant, r.Name)
+		}))
+	s.Add(server.Operation{ID: "updateTimeTrigger", Method: http.MethodPut, Path: one, Summary: "Change the fields that are given"},
+		server.JSON(h.update))
+	s.Add(server.Operation{ID: "deleteTimeTrigger", Method: http.MethodDelete, Path: one, Summary: "Delete a time trigger"},
+		server.NoInput(h.delete))
 }
 
 // ScheduleReported is what a GET of a time trigger adds to its settings. It is exported for the schema's generator alone.
@@ -30,9 +45,7 @@ type ScheduleReported struct {
 	Raw       any    `json:"raw,omitempty" readOnly:"true"`
 }
 
-func twoFunctions() error {
-	return problem.Invalid("function: it differs from functionName; leave one of the two out")
-}
+var errTwoFunctions = problem.Invalid("function: it differs from functionName; leave one of the two out")
 
 type newSchedule struct {
 	Name         string `json:"name" maxLength:"63" pattern:"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$" patternDescription:"lower-case letters, digits and inner hyphens"`
@@ -43,15 +56,19 @@ type newSchedule struct {
 	ScheduleReported
 }
 
-func (s *server) createSchedule(r *request, in newSchedule) (functions.Schedule, error) {
+func (h Schedules) create(r *server.Request, in newSchedule) (views.Schedule, error) {
 	function := cmp.Or(in.FunctionName, in.Function)
 	if function == "" {
-		return functions.Schedule{}, problem.Invalid("functionName: name the function to call")
+		return views.Schedule{}, problem.Invalid("functionName: name the function to call")
 	} else if in.Function != "" && in.Function != function {
-		return functions.Schedule{}, twoFunctions()
+		return views.Schedule{}, errTwoFunctions
 	}
-	edit := functions.ScheduleEdit{Function: function, Cron: in.Cron, Method: in.Method, Subpath: in.Subpath}
-	return s.Store.CreateSchedule(r.ctx, r.tenant, in.Name, edit)
+	edit := plan.ScheduleEdit{Function: function, Cron: in.Cron, Method: in.Method, Subpath: in.Subpath}
+	trigger, err := h.Writer.CreateSchedule(r.Context(), r.Tenant, in.Name, edit)
+	if err != nil {
+		return views.Schedule{}, err
+	}
+	return views.DescribeSchedule(trigger, time.Now()), nil
 }
 
 type scheduleChange struct {
@@ -64,29 +81,32 @@ type scheduleChange struct {
 }
 
 type scheduleUpdated struct {
-	Updated bool               `json:"updated"`
-	Trigger functions.Schedule `json:"trigger"`
+	Updated bool           `json:"updated"`
+	Trigger views.Schedule `json:"trigger"`
 }
 
-func (s *server) updateSchedule(r *request, in scheduleChange) (scheduleUpdated, error) {
-	if in.Name != "" && in.Name != r.name {
+func (h Schedules) update(r *server.Request, in scheduleChange) (scheduleUpdated, error) {
+	if in.Name != "" && in.Name != r.Name {
 		return scheduleUpdated{}, problem.Invalid("name: a time trigger cannot be renamed; create another and delete this one")
 	}
-	function, err := s.editedFunction(r, in)
+	function, err := h.editedFunction(r, in)
 	if err != nil {
 		return scheduleUpdated{}, err
 	}
-	edit := functions.ScheduleEdit{Function: function, Cron: in.Cron, Method: in.Method, Subpath: in.Subpath}
-	updated, err := s.Store.UpdateSchedule(r.ctx, r.tenant, r.name, edit)
-	return scheduleUpdated{Updated: true, Trigger: updated}, err
+	edit := plan.ScheduleEdit{Function: function, Cron: in.Cron, Method: in.Method, Subpath: in.Subpath}
+	trigger, err := h.Writer.UpdateSchedule(r.Context(), r.Tenant, r.Name, edit)
+	if err != nil {
+		return scheduleUpdated{}, err
+	}
+	return scheduleUpdated{Updated: true, Trigger: views.DescribeSchedule(trigger, time.Now())}, nil
 }
 
 // editedFunction takes, of two fields that differ, the one that was edited after a GET.
-func (s *server) editedFunction(r *request, in scheduleChange) (string, error) {
+func (h Schedules) editedFunction(r *server.Request, in scheduleChange) (string, error) {
 	if in.Function == "" || in.FunctionName == "" || in.Function == in.FunctionName {
 		return cmp.Or(in.FunctionName, in.Function), nil
 	}
-	current, err := s.Store.Schedule(r.ctx, r.tenant, r.name)
+	current, err := h.Reader.Schedule(r.Context(), r.Tenant, r.Name)
 	switch {
 	case err != nil:
 		return "", err
@@ -95,7 +115,7 @@ func (s *server) editedFunction(r *request, in scheduleChange) (string, error) {
 	case in.FunctionName == current.Function:
 		return in.Function, nil
 	default:
-		return "", twoFunctions()
+		return "", errTwoFunctions
 	}
 }
 
@@ -104,6 +124,6 @@ type scheduleDeleted struct {
 	Name    string `json:"name"`
 }
 
-func (s *server) deleteSchedule(r *request) (scheduleDeleted, error) {
-	return scheduleDeleted{Deleted: true, Name: r.name}, s.Store.DeleteSchedule(r.ctx, r.tenant, r.name)
+func (h Schedules) delete(r *server.Request) (scheduleDeleted, error) {
+	return scheduleDeleted{Deleted: true, Name: r.Name}, h.Writer.DeleteSchedule(r.Context(), r.Tenant, r.Name)
 }

@@ -37,7 +37,7 @@ func Charge(ctx context.Context, account string) context.Context {
 type Clients struct {
 	Kube    kubernetes.Interface
 	Fission versioned.Interface
-	Leases  coordinationv1.LeasesGetter
+	Leases  coordinationv1.CoordinationV1Interface
 }
 
 // New connects to nothing yet.

@@ -13,7 +13,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 
 	"github.com/fission-mt/fission-mt/internal/informer"
-	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -129,7 +129,7 @@ func (c *cache) setRouteLocked(before, after *fv1.HTTPTrigger) {
 		delete(c.routes, before.Name)
 		return
 	}
-	c.routes[after.Name] = route{uid: after.UID, path: after.Spec.RelativeURL, function: after.Spec.FunctionReference.Name, methods: functions.Methods(after)}
+	c.routes[after.Name] = route{uid: after.UID, path: after.Spec.RelativeURL, function: after.Spec.FunctionReference.Name, methods: objects.Methods(after)}
 }
 
 // await reports whether the condition, which runs under the lock, came to hold before ctx ended or the cache stopped.
@@ -162,7 +162,7 @@ func (c *cache) listedLocked() (bool, error) {
 }
 
 // showsLocked reports whether the watches have brought the change.
-func (c *cache) showsLocked(change functions.Change) bool {
+func (c *cache) showsLocked(change Change) bool {
 	if listed, _ := c.listedLocked(); !listed {
 		return false
 	}

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
-	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 )
@@ -25,6 +24,19 @@ const (
 	// watchLag is how long a cache gets to show a change before it is thrown away.
 	watchLag = 500 * time.Millisecond
 )
+
+// Change names a write of a Function, so that a replica can tell whether its watches have brought it. Replicas of
+// different releases exchange it during an upgrade.
+type Change struct {
+	Tenant     types.UID `json:"tenant"`
+	Function   string    `json:"function"`
+	UID        types.UID `json:"uid"`
+	Generation int64     `json:"generation"`
+	Deleted    bool      `json:"deleted,omitempty"`
+	// Trigger and TriggerUID are those of the HTTPTrigger that was created with the Function, if one was.
+	Trigger    string    `json:"trigger,omitempty"`
+	TriggerUID types.UID `json:"triggerUID,omitempty"`
+}
 
 // Caches holds a cache for each tenant that has called a function lately.
 type Caches struct {
@@ -95,7 +107,7 @@ func (c *Caches) dropLocked(tenant types.UID) {
 // A watch cannot say how far behind it is. So the replica that makes a change names it to every replica before it
 // answers. Nearly always the watch has brought it already. If it does not within watchLag, the cache is dropped: the
 // one that replaces it starts from a list that is made after the change, as does that of a tenant which has none now.
-func (c *Caches) CatchUp(ctx context.Context, change functions.Change) {
+func (c *Caches) CatchUp(ctx context.Context, change Change) {
 	c.mu.Lock()
 	e := c.byTenant[change.Tenant]
 	c.mu.Unlock()
@@ -110,7 +122,7 @@ func (c *Caches) CatchUp(ctx context.Context, change functions.Change) {
 }
 
 // of returns the tenant's cache once it is filled.
-func (c *Caches) of(ctx context.Context, t *tenants.Tenant) (*cache, error) {
+func (c *Caches) of(ctx context.Context, t tenants.Tenant) (*cache, error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	for ctx.Err() == nil {
@@ -131,7 +143,7 @@ func (c *Caches) of(ctx context.Context, t *tenants.Tenant) (*cache, error) {
 }
 
 // use starts the tenant's cache if it has none. It returns nil once all have been stopped.
-func (c *Caches) use(t *tenants.Tenant) *cache {
+func (c *Caches) use(t tenants.Tenant) *cache {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.life.Err() != nil {

@@ -69,7 +69,7 @@ func runCaches(t *testing.T) (server *emptyServer, call func(tenant int) error) 
 	caches := NewCaches(server, logr.Discard())
 	go func() { assert.NoError(t, caches.Run(t.Context())) }()
 	return server, func(tenant int) error {
-		_, err := caches.of(t.Context(), &tenants.Tenant{Name: "tenant", UID: types.UID(fmt.Sprint(tenant))})
+		_, err := caches.of(t.Context(), tenants.Tenant{Name: "tenant", UID: types.UID(fmt.Sprint(tenant))})
 		return err
 	}
 }

@@ -15,36 +15,50 @@ import (
 	"time"
 
 	ferror "github.com/fission/fission/pkg/error"
+	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/fission-mt/fission-mt/pkg/console/internal/functions"
+	"github.com/fission-mt/fission-mt/internal/backoff"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/keyed"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/views"
 	"github.com/fission-mt/fission-mt/pkg/internal/dial"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
-	"github.com/fission-mt/fission-mt/pkg/internal/process"
+	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 )
 
 const (
-	// catchUp is how long the router gets to learn of a change, or to come back.
-	catchUp     = 5 * time.Second
-	dialTimeout = 2 * time.Second
-	// longestRefusal bounds the body of the router's own errors.
-	longestRefusal = 64 << 10
+	// retryTimeout is how long the router gets to learn of a change, or to come back.
+	retryTimeout = 5 * time.Second
+	dialTimeout  = 2 * time.Second
+	// maxRefusal bounds the body of the router's own errors.
+	maxRefusal = 64 << 10
+
+	// maxConnecting is how many of one tenant's calls may be getting a connection to the router at once. Thousands
+	// would overflow the queues of the cluster's network, which then drops everyone's.
+	maxConnecting = 16
+	// connectSlotTimeout is how long another one waits.
+	connectSlotTimeout = 5 * time.Second
+)
+
+var (
+	retries          = backoff.Exponential{Initial: 5 * time.Millisecond, Max: 250 * time.Millisecond}
+	errNoConnectSlot = problem.New(http.StatusTooManyRequests, "%d of your calls are connecting to the router, which is the limit; try again", maxConnecting)
 )
 
 // Caller is a replica's way to the router.
 type Caller struct {
-	router    string
-	transport http.RoundTripper
-	gate      *gate
-	store     *functions.Store
-	caches    *Caches
-	buffers   buffers
+	router     string
+	transport  http.RoundTripper
+	connecting *keyed.Semaphore[types.UID]
+	reader     *views.Reader
+	caches     *Caches
+	buffers    buffers
 }
 
 // NewCaller makes no request.
-func NewCaller(p *process.Process, routerURL string, store *functions.Store, caches *Caches) (*Caller, error) {
+func NewCaller(master keys.Source, routerURL string, reader *views.Reader, caches *Caches) (*Caller, error) {
 	router, err := invoke.ParseRouterURL(routerURL)
 	transport := &http.Transport{
 		DialContext:         dial.Resetting(&net.Dialer{Timeout: dialTimeout}),
@@ -53,14 +67,14 @@ func NewCaller(p *process.Process, routerURL string, store *functions.Store, cac
 		IdleConnTimeout:     30 * time.Second,
 	}
 	return &Caller{
-		router: router, transport: invoke.Signer(p.Master, transport), gate: newGate(),
-		store: store, caches: caches,
+		router: router, transport: invoke.Signer(master, transport), connecting: keyed.NewSemaphore[types.UID](maxConnecting),
+		reader: reader, caches: caches,
 	}, err
 }
 
 // call is one request for a function. The signature covers the body, which is therefore in memory.
 type call struct {
-	tenant *tenants.Tenant
+	tenant tenants.Tenant
 	find   func(*cache) (target, bool)
 	// missing is the answer if nothing is found, and method says how to call what is, or why not.
 	missing error
@@ -72,9 +86,14 @@ type call struct {
 }
 
 // send returns the function's own response, or an error.
+//
+// Say that a user deploys generation 7 and calls at once. This replica's cache shows generation 7, by [Caches.CatchUp],
+// but the router's watch may still show 6. So the call names its generation, and a router that is behind refuses it
+// before any function has run. The call is then repeated, until the router has caught up.
 func (c *Caller) send(ctx context.Context, what call) (*http.Response, error) {
 	arrived := time.Now()
-	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
+	var lastErr error
+	for range retries.Attempts(ctx) {
 		known, err := c.caches.of(ctx, what.tenant)
 		if err != nil {
 			return nil, err
@@ -83,36 +102,38 @@ func (c *Caller) send(ctx context.Context, what call) (*http.Response, error) {
 		if !found {
 			return nil, what.missing
 		}
-		response, passing, err := c.attempt(ctx, what, to)
-		if !passing || time.Since(arrived) > catchUp {
+		response, transient, err := c.attempt(ctx, what, to)
+		if !transient || time.Since(arrived) > retryTimeout {
 			return response, err
 		}
-		select {
-		case <-ctx.Done():
-			return nil, err
-		case <-time.After(pause):
-		}
+		lastErr = err
 	}
+	return nil, lastErr
 }
 
-// attempt reports as passing an error after which the function has certainly not run.
-func (c *Caller) attempt(ctx context.Context, what call, to target) (_ *http.Response, passing bool, _ error) {
+// attempt reports as transient an error that may pass, and after which the function has certainly not run.
+func (c *Caller) attempt(ctx context.Context, what call, to target) (_ *http.Response, transient bool, _ error) {
 	method, err := what.method(to)
 	if err != nil {
 		return nil, false, err
 	}
-	leave, err := c.gate.enter(ctx, what.tenant.UID)
-	if err != nil {
-		return nil, false, err
+	waiting, cancel := context.WithTimeout(ctx, connectSlotTimeout)
+	release, err := c.connecting.Acquire(waiting, what.tenant.UID)
+	cancel()
+	if err != nil && ctx.Err() != nil {
+		return nil, false, problem.Unreachable("the router", err)
+	} else if err != nil {
+		return nil, false, errNoConnectSlot
 	}
-	defer leave()
-	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { leave() }})
+	defer release()
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { release() }})
 	path := invoke.Target{Namespace: what.tenant.Name, NamespaceUID: what.tenant.UID, Function: to.name}.Path()
 	request, err := http.NewRequestWithContext(traced, method, c.router+path, bytes.NewReader(what.body))
 	if err != nil {
 		return nil, false, problem.Invalid("the call cannot be made: %v", err)
 	}
-	request.URL.RawQuery, request.Header = what.query, withoutCredentials(what.header)
+	request.URL.RawQuery = what.query
+	request.Header = withoutCredentials(what.header)
 	request.Header.Set(invoke.VersionHeader, to.version())
 
 	response, err := c.transport.RoundTrip(request)
@@ -126,27 +147,27 @@ func (c *Caller) attempt(ctx context.Context, what call, to target) (_ *http.Res
 	defer func() { _ = response.Body.Close() }()
 	// The reply to a HEAD has no body, and so no message.
 	var refusal ferror.InvocationError
-	_ = json.NewDecoder(io.LimitReader(response.Body, longestRefusal)).Decode(&refusal)
+	_ = json.NewDecoder(io.LimitReader(response.Body, maxRefusal)).Decode(&refusal)
 	reason := response.Header.Get(invoke.ReasonHeader)
-	passing = reason == invoke.ReasonOutdated || reason == string(executorapi.NotFound)
-	return nil, passing, c.explain(ctx, what.tenant, to, response.StatusCode, reason, refusal.Message)
+	transient = reason == invoke.ReasonOutdated || reason == string(executorapi.NotFound)
+	return nil, transient, c.explain(ctx, what.tenant, to, response.StatusCode, reason, refusal.Message)
 }
 
 // withoutCredentials also drops what only the control plane may say.
 func withoutCredentials(header http.Header) http.Header {
-	kept := http.Header{}
+	passed := http.Header{}
 	for name, values := range header {
 		// CGI-style runtimes read '_' as '-'.
 		lower := strings.ReplaceAll(strings.ToLower(name), "_", "-")
 		if lower != "authorization" && lower != "x-auth-token" && !strings.HasPrefix(lower, "x-fission-") {
-			kept[name] = values
+			passed[name] = values
 		}
 	}
-	return kept
+	return passed
 }
 
 // explain puts an error of the router's in the console's terms. Only code that cannot start gets a 500.
-func (c *Caller) explain(ctx context.Context, t *tenants.Tenant, to target, status int, reason, message string) error {
+func (c *Caller) explain(ctx context.Context, t tenants.Tenant, to target, status int, reason, message string) error {
 	switch {
 	case reason == string(executorapi.SpecializationFailed) && strings.Contains(message, "is forbidden: exceeded quota"):
 		_, quota, _ := strings.Cut(message, "is forbidden: ")
@@ -156,12 +177,12 @@ func (c *Caller) explain(ctx context.Context, t *tenants.Tenant, to target, stat
 			// Other calls wait for this read, so it goes on if its own caller leaves.
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), listTimeout)
 			defer cancel()
-			return c.store.FailedBuild(ctx, t, to.name)
+			return c.reader.FailedBuild(ctx, t, to.name)
 		})
 		if failed {
 			return problem.New(http.StatusInternalServerError, "the function failed to build:\n%s", log)
 		}
-		return problem.New(http.StatusInternalServerError, "the function failed to start: %s", functions.InAuthorsWords(message))
+		return problem.New(http.StatusInternalServerError, "the function failed to start: %s", views.InAuthorsWords(message))
 	case status == http.StatusGatewayTimeout:
 		return problem.New(http.StatusBadGateway, "the function timed out after %d s; raise its timeout if it needs longer", to.timeout)
 	case reason == ferror.ReasonFunctionError, reason == ferror.ReasonConnectionRefused, reason == ferror.ReasonDialError:

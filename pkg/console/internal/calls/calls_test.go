@@ -3,33 +3,37 @@ package calls
 import (
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptrace"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	ferror "github.com/fission/fission/pkg/error"
+	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/pkg/console/internal/keyed"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 )
 
 func callerOf(router roundTripper) *Caller {
-	return &Caller{router: "http://router", transport: router, gate: newGate()}
+	return &Caller{router: "http://router", transport: router, connecting: keyed.NewSemaphore[types.UID](maxConnecting)}
 }
 
 // statusOf calls a function of the tenant, and returns the status that the user would get.
 func statusOf(t *testing.T, c *Caller, tenant string) (status int, message string) {
 	what := call{
-		tenant: &tenants.Tenant{Name: tenant, UID: types.UID(tenant)},
+		tenant: tenants.Tenant{Name: tenant, UID: types.UID(tenant)},
 		method: func(target) (string, error) { return http.MethodGet, nil },
 	}
 	response, _, err := c.attempt(t.Context(), what, target{function: &function{name: "f"}})
@@ -67,12 +71,12 @@ func TestATenantsBurstConnectsFewAtATimeAndHoldsUpNoOther(t *testing.T) {
 		assert.Zero(t, time.Since(began))
 
 		burst.Wait()
-		assert.Less(t, time.Since(began), time.Hour+time.Second, "a call that has its connection holds no turn")
-		assert.Empty(t, c.gate.byTenant)
+		assert.Less(t, time.Since(began), time.Hour+time.Second, "a call that has its connection holds no slot")
+		assert.Zero(t, c.connecting.Len())
 	})
 }
 
-func TestACallThatGetsNoTurnToConnectIsToldTheLimit(t *testing.T) {
+func TestACallThatGetsNoSlotToConnectIsToldTheLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := callerOf(func(*http.Request) (*http.Response, error) {
 			time.Sleep(time.Minute)
@@ -88,8 +92,56 @@ func TestACallThatGetsNoTurnToConnectIsToldTheLimit(t *testing.T) {
 		assert.Equal(t, "16 of your calls are connecting to the router, which is the limit; try again", message)
 
 		stuck.Wait()
-		assert.Empty(t, c.gate.byTenant, "a failure gives its turn back")
+		assert.Zero(t, c.connecting.Len(), "a failure gives its slot back")
 	})
+}
+
+func TestACallIsRepeatedOnlyWhileItCannotHaveRun(t *testing.T) {
+	outdated := func() (*http.Response, error) {
+		header := http.Header{}
+		header.Set(invoke.ComponentHeader, "router")
+		header.Set(invoke.ReasonHeader, invoke.ReasonOutdated)
+		return &http.Response{StatusCode: http.StatusNotFound, Header: header, Body: http.NoBody}, nil
+	}
+	down := func() (*http.Response, error) { return nil, &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED} }
+	cutOff := func() (*http.Response, error) { return nil, &net.OpError{Op: "read", Err: syscall.ECONNRESET} }
+	for name, c := range map[string]struct {
+		fault       func() (*http.Response, error)
+		lasts, took time.Duration
+		fails       bool
+	}{
+		"the router's watch lags": {fault: outdated, lasts: time.Second, took: time.Second},
+		"the router restarts":     {fault: down, lasts: time.Second, took: time.Second},
+		"the router stays down":   {fault: down, lasts: time.Hour, took: retryTimeout, fails: true},
+		"the connection breaks":   {fault: cutOff, lasts: time.Second, fails: true},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			began := time.Now()
+			caller := callerOf(func(r *http.Request) (*http.Response, error) {
+				assert.Equal(t, "uid/7", r.Header.Get(invoke.VersionHeader))
+				if time.Since(began) < c.lasts {
+					return c.fault()
+				}
+				return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
+			})
+			caller.caches = NewCaches(&emptyServer{}, logr.Discard())
+			go func() { assert.NoError(t, caller.caches.Run(t.Context())) }()
+			response, err := caller.send(t.Context(), call{
+				find: func(*cache) (target, bool) {
+					return target{function: &function{name: "f", uid: "uid", generation: 7}}, true
+				},
+				method: func(target) (string, error) { return http.MethodGet, nil },
+			})
+			assert.WithinRange(t, time.Now(), began.Add(c.took), began.Add(c.took+retries.Max), name)
+			if c.fails {
+				require.ErrorContains(t, err, "the router cannot be reached", name)
+				assert.Equal(t, http.StatusBadGateway, problem.Of(err).Status, name)
+				return
+			}
+			require.NoError(t, err, name)
+			assert.NoError(t, response.Body.Close())
+		})
+	}
 }
 
 func TestAPodThatCannotBeReachedIsNotBlamedOnTheRouter(t *testing.T) {

@@ -18,7 +18,7 @@ func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { retur
 
 // Forward relays a request to the tenant's function of that route, and its reply back. With an error, it has
 // written no reply.
-func (c *Caller) Forward(w http.ResponseWriter, r *http.Request, t *tenants.Tenant, route string, body []byte) (failure error) {
+func (c *Caller) Forward(w http.ResponseWriter, r *http.Request, t tenants.Tenant, route string, body []byte) (failure error) {
 	method := func(to target) (string, error) {
 		if allowed := strings.Join(to.methods, ", "); !slices.Contains(to.methods, r.Method) {
 			w.Header().Set("Allow", allowed)

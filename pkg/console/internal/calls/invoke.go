@@ -35,7 +35,7 @@ type Invocation struct {
 }
 
 // Invoke calls a function whatever the methods of its route.
-func (c *Caller) Invoke(ctx context.Context, t *tenants.Tenant, in Invocation) (Outcome, error) {
+func (c *Caller) Invoke(ctx context.Context, t tenants.Tenant, in Invocation) (Outcome, error) {
 	name, query, contentType, body := in.Name, in.Query, in.ContentType, in.Body
 	header := http.Header{}
 	if contentType == "" && json.Valid(body) {

@@ -8,12 +8,15 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 )
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -121,6 +124,18 @@ func TestARevokedTokenIsRefusedOnceItsAcceptanceRunsOut(t *testing.T) {
 		for range 2 {
 			require.ErrorContains(t, e.check(t.Context(), claim{token: "token"}), "does not accept")
 		}
+		time.Sleep(failurePause)
+	})
+}
+
+func TestAnAcceptedTokenOutlastsItsEndpointOnlyUntilItsAcceptanceRunsOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := newEndpoint("prod", "http://cloud.test", answering(func(*http.Request) int { return http.StatusOK }))
+		require.NoError(t, e.check(t.Context(), claim{token: "token"}))
+		e.client = &http.Client{Transport: roundTripper(func(*http.Request) (*http.Response, error) { return nil, syscall.ECONNREFUSED })}
+		require.NoError(t, e.check(t.Context(), claim{token: "token"}))
+		time.Sleep(acceptedFor)
+		assert.Equal(t, http.StatusBadGateway, problem.Of(e.check(t.Context(), claim{token: "token"})).Status)
 		time.Sleep(failurePause)
 	})
 }

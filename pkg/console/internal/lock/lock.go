@@ -1,76 +1,81 @@
-// Package lock lets the console's replicas take turns, through Leases. A lock is never renewed: its holder
-// finishes by [Held.Until], soon after which the lock is free.
+// Package lock has mutexes that all replicas of the console share. Each is a Lease in the install namespace.
+//
+// A lock is never renewed. Its holder finishes by [Held.Until], and three seconds later the lock is free whether or
+// not it was released. So a replica that dies holds up the others for a known time.
 package lock
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	client "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
 )
 
 const (
-	// term leaves a holder's last request, and the clocks of two nodes, 3 s before the lock runs out.
-	term     = lifetime - 3*time.Second
+	// Term is how long a holder may work. The rest of the lifetime is for its last request to arrive, and for the
+	// clocks of two nodes to differ.
+	Term     = lifetime - 3*time.Second
 	lifetime = 20 * time.Second
 
 	noteAnnotation = "fission-console/note"
 
-	poll         = 40 * time.Millisecond
+	pollInterval = 40 * time.Millisecond
 	writeTimeout = 5 * time.Second
 )
 
-// Locker takes locks in the install namespace.
+// Locker takes locks.
 type Locker struct {
 	Leases client.LeaseInterface
 	// Holder names the replica, for whoever looks at a Lease.
 	Holder string
+	Clock  clock.PassiveClock
 }
 
 // Held is a lock until it is released.
 type Held struct {
 	leases client.LeaseInterface
 	lease  *coordinationv1.Lease
-	// Until is the end of the holder's term.
+	// Until is the end of the holder's term, as a deadline for contexts.
 	Until time.Time
-	// Note is the last one that an earlier holder wrote.
+	// Note is what the last holder that released the lock has left on it.
 	Note string
 }
 
-// RunsOut returns when the lock's holder loses it, if it has one.
-func RunsOut(lease *coordinationv1.Lease) (at time.Time, held bool) {
+// Expiry returns when the lock's holder loses it, if it has one.
+func Expiry(lease *coordinationv1.Lease) (at time.Time, held bool) {
 	if ptr.Deref(lease.Spec.HolderIdentity, "") == "" || lease.Spec.AcquireTime == nil {
 		return time.Time{}, false
 	}
 	return lease.Spec.AcquireTime.Add(lifetime), true
 }
 
-// NoteOf returns the last note that was written on the lock.
+// NoteOf returns the last note that was left on the lock.
 func NoteOf(lease *coordinationv1.Lease) string { return lease.Annotations[noteAnnotation] }
 
 // Acquire waits for the lock until ctx ends. The Lease gets the name, labels and owners of meta.
 func (l Locker) Acquire(ctx context.Context, meta metav1.ObjectMeta) (*Held, error) {
 	for {
-		held, err := l.try(ctx, meta)
-		if held != nil || err != nil && !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
+		held, err := l.tryAcquire(ctx, meta)
+		lostRace := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
+		if held != nil || err != nil && !lostRace {
 			return held, err
 		}
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
-		case <-time.After(wait.Jitter(poll, 2)):
+		case <-time.After(wait.Jitter(pollInterval, 2)):
 		}
 	}
 }
 
-func (l Locker) try(ctx context.Context, meta metav1.ObjectMeta) (*Held, error) {
+// tryAcquire returns neither a lock nor an error while another holds it.
+func (l Locker) tryAcquire(ctx context.Context, meta metav1.ObjectMeta) (*Held, error) {
 	lease, err := l.Leases.Get(ctx, meta.Name, metav1.GetOptions{})
 	missing := apierrors.IsNotFound(err)
 	if missing {
@@ -78,11 +83,13 @@ func (l Locker) try(ctx context.Context, meta metav1.ObjectMeta) (*Held, error) 
 	} else if err != nil {
 		return nil, err
 	}
-	now := time.Now()
-	if at, held := RunsOut(lease); held && now.Before(at) {
+	until := time.Now().Add(Term)
+	now := l.Clock.Now()
+	if expiry, held := Expiry(lease); held && now.Before(expiry) {
 		return nil, nil
 	}
-	lease.Labels, lease.OwnerReferences = meta.Labels, meta.OwnerReferences
+	lease.Labels = meta.Labels
+	lease.OwnerReferences = meta.OwnerReferences
 	lease.Spec = coordinationv1.LeaseSpec{
 		HolderIdentity:       &l.Holder,
 		AcquireTime:          new(metav1.NewMicroTime(now)),
@@ -99,37 +106,16 @@ func (l Locker) try(ctx context.Context, meta metav1.ObjectMeta) (*Held, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &Held{leases: l.Leases, lease: lease, Until: now.Add(term), Note: NoteOf(lease)}, nil
+	return &Held{leases: l.Leases, lease: lease, Until: until, Note: NoteOf(lease)}, nil
 }
 
-// WriteNote leaves the note on the lock and keeps the lock, so the next holder gets the note even if this one dies.
-func (h *Held) WriteNote(ctx context.Context, note string) error {
-	h.lease.Annotations = map[string]string{noteAnnotation: note}
-	lease, err := h.leases.Update(ctx, h.lease, metav1.UpdateOptions{})
-	if err == nil {
-		h.lease = lease
-	}
-	return err
-}
-
-// Release frees the lock, unless another has taken it over, and leaves the note on it. It does so even if ctx has ended.
+// Release frees the lock and leaves the note on it, even if ctx has ended. It fails with a conflict if the lock has
+// run out and another has taken it.
 func (h *Held) Release(ctx context.Context, note string) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 	defer cancel()
-	err := h.free(ctx, h.lease.DeepCopy(), note)
-	if !apierrors.IsConflict(err) {
-		return err
-	}
-	// The write in the way may be our own note, whose answer was lost.
-	current, readErr := h.leases.Get(ctx, h.lease.Name, metav1.GetOptions{})
-	if readErr != nil || !equality.Semantic.DeepEqual(current.Spec, h.lease.Spec) {
-		return errors.Join(err, readErr)
-	}
-	return h.free(ctx, current, note)
-}
-
-func (h *Held) free(ctx context.Context, lease *coordinationv1.Lease, note string) error {
-	lease.Annotations, lease.Spec = map[string]string{noteAnnotation: note}, coordinationv1.LeaseSpec{}
-	_, err := h.leases.Update(ctx, lease, metav1.UpdateOptions{})
+	h.lease.Annotations = map[string]string{noteAnnotation: note}
+	h.lease.Spec = coordinationv1.LeaseSpec{}
+	_, err := h.leases.Update(ctx, h.lease, metav1.UpdateOptions{})
 	return err
 }

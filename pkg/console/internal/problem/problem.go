@@ -11,7 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// Problem says what is wrong and how to mend it.
+// Problem says what is wrong and how to fix it.
 type Problem struct {
 	Status  int
 	Message string
@@ -32,6 +32,19 @@ func Invalid(format string, args ...any) *Problem { return New(http.StatusBadReq
 // Missing reads the same whether or not another tenant has such an object.
 func Missing(kind, name string) *Problem {
 	return New(http.StatusNotFound, "you have no %s %.80q", kind, name)
+}
+
+// OrMissing names what the caller asked for in place of the API server's 404. It returns any other error as it is.
+func OrMissing(err error, kind, name string) error {
+	if apierrors.IsNotFound(err) {
+		return Missing(kind, name)
+	}
+	return err
+}
+
+// TooLarge is the refusal of something that has more bytes than the limit.
+func TooLarge(what string, limit int64) *Problem {
+	return New(http.StatusRequestEntityTooLarge, "%s is larger than the limit of %d bytes", what, limit)
 }
 
 // Unreachable is a failure of something that the console relies on.

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,13 +33,8 @@ const (
 
 const signupPatience = 30 * time.Second
 
-func routePrefix(namespace string) string {
-	digits := strings.TrimPrefix(namespace, "fission-")
-	return "/" + digits[:min(len(digits), 12)]
-}
-
-// Obtain returns the caller's namespace, which it makes if there is none. It may not be ready yet.
-func (d *Directory) Obtain(ctx context.Context, who identity.Identity) (*corev1.Namespace, error) {
+// GetOrCreate returns the caller's namespace, which it makes if there is none. It may not be ready yet.
+func (d *Directory) GetOrCreate(ctx context.Context, who identity.Identity) (*corev1.Namespace, error) {
 	namespace, err := d.Find(who)
 	if err == nil && namespace == nil {
 		namespace, err = d.create(ctx, who)
@@ -109,7 +103,7 @@ func (d *Directory) create(ctx context.Context, who identity.Identity) (*corev1.
 // lacking returns the annotations that the namespace should get. What an operator has set stays.
 func (d *Directory) lacking(namespace *corev1.Namespace) map[string]string {
 	has, lacks := namespace.Annotations, map[string]string{}
-	for key, value := range map[string]string{profile.Annotation: profileName, annotation.RoutePrefixes: routePrefix(namespace.Name)} {
+	for key, value := range map[string]string{profile.Annotation: profileName, annotation.RoutePrefixes: Of(namespace).RoutePrefix()} {
 		if _, set := has[key]; !set {
 			lacks[key] = value
 		}
@@ -120,9 +114,9 @@ func (d *Directory) lacking(namespace *corev1.Namespace) map[string]string {
 	return lacks
 }
 
-// Complete gives a namespace that predates the settings the annotations that a new one would get. Its stand is
+// AddMissingAnnotations gives a namespace that predates the settings the annotations that a new one would get. Its stand is
 // recorded only when its owner signs in, so that a trial of demo mode takes nobody's namespace.
-func (d *Directory) Complete(ctx context.Context, namespace *corev1.Namespace) error {
+func (d *Directory) AddMissingAnnotations(ctx context.Context, namespace *corev1.Namespace) error {
 	return d.annotate(ctx, namespace, d.lacking(namespace))
 }
 

@@ -77,20 +77,20 @@ func checkServed(namespace *corev1.Namespace) error {
 	}
 }
 
-// Open returns the caller's tenant once it can be used, and makes it first if need be.
-func (d *Directory) Open(ctx context.Context, who identity.Identity) (*Tenant, error) {
-	namespace, err := d.Obtain(ctx, who)
+// Open returns the caller's tenant once it can be used, and creates it first if need be.
+func (d *Directory) Open(ctx context.Context, who identity.Identity) (Tenant, error) {
+	namespace, err := d.GetOrCreate(ctx, who)
 	if err != nil {
-		return nil, err
+		return Tenant{}, err
 	}
 	if err := checkServed(namespace); err != nil {
-		return nil, err
+		return Tenant{}, err
 	}
-	t := d.Of(namespace)
-	if t.accessible.Load() {
+	t := Of(namespace)
+	if _, ready := d.ready.Load(t.UID); ready {
 		return t, nil
 	}
-	opened := t.opening.DoChan("", func() (any, error) {
+	opened := d.opening.DoChan(string(t.UID), func() (any, error) {
 		// Others may be waiting for this, so it goes on if its own caller leaves.
 		ctx, cancel := context.WithTimeout(apiclient.Charge(context.WithoutCancel(ctx), t.Name), openTimeout)
 		defer cancel()
@@ -100,12 +100,12 @@ func (d *Directory) Open(ctx context.Context, who identity.Identity) (*Tenant, e
 	case result := <-opened:
 		return t, result.Err
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return Tenant{}, ctx.Err()
 	}
 }
 
 // awaitReady waits until the console has its rights in the tenant, and Kubernetes admits its objects.
-func (d *Directory) awaitReady(ctx context.Context, t *Tenant, namespace *corev1.Namespace) error {
+func (d *Directory) awaitReady(ctx context.Context, t Tenant, namespace *corev1.Namespace) error {
 	var ready Stage
 	_ = wait.PollUntilContextTimeout(ctx, readyPoll, time.Until(namespace.CreationTimestamp.Add(readyPatience)), true, func(context.Context) (bool, error) {
 		if cached := d.Cached(t.Name); cached != nil && cached.UID == t.UID {
@@ -129,7 +129,7 @@ func (d *Directory) awaitReady(ctx context.Context, t *Tenant, namespace *corev1
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	t.accessible.Store(true)
+	d.ready.Store(t.UID, true)
 	return nil
 }
 

@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"strings"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sync/singleflight"
 	corev1 "k8s.io/api/core/v1"
@@ -44,27 +44,29 @@ type Directory struct {
 	informer cache.SharedIndexInformer
 	// signup keeps this replica's new tenants from all polling for the lock.
 	signup chan struct{}
-	// tenants holds a *Tenant by the UID of its namespace.
-	tenants sync.Map
-}
-
-// Tenant is one life of one namespace, as this replica knows it.
-type Tenant struct {
-	Name string
-	UID  types.UID
-	// Turn is held by the one request of this replica that may wait for the tenant's lock.
-	Turn chan struct{}
-
-	accessible atomic.Bool
-	// opening lets all requests that wait for the tenant to be ready share one wait.
+	// ready holds the UIDs of the tenants that this replica has found ready, and that are still served.
+	ready sync.Map
+	// opening lets all requests that wait for one tenant to be ready share one wait.
 	opening singleflight.Group
 }
 
+// Tenant is one life of one namespace.
+type Tenant struct {
+	Name string
+	UID  types.UID
+}
+
+// Of returns the tenant of one of the console's namespaces.
+func Of(namespace *corev1.Namespace) Tenant { return Tenant{Name: namespace.Name, UID: namespace.UID} }
+
 // RoutePrefix begins the default routes of the tenant's functions.
-func (t *Tenant) RoutePrefix() string { return routePrefix(t.Name) }
+func (t Tenant) RoutePrefix() string {
+	digits := strings.TrimPrefix(t.Name, "fission-")
+	return "/" + digits[:min(len(digits), 12)]
+}
 
 // AsOwner makes an object of the install namespace go with the tenant.
-func (t *Tenant) AsOwner() []metav1.OwnerReference {
+func (t Tenant) AsOwner() []metav1.OwnerReference {
 	return []metav1.OwnerReference{{APIVersion: "v1", Kind: "Namespace", Name: t.Name, UID: t.UID}}
 }
 
@@ -79,7 +81,7 @@ func NewDirectory(p *process.Process, locker lock.Locker, settings Settings) *Di
 			item = gone.Obj
 		}
 		if namespace, ok := item.(*corev1.Namespace); ok {
-			d.tenants.Delete(namespace.UID)
+			d.ready.Delete(namespace.UID)
 			settings.Left(namespace.UID)
 		}
 	}
@@ -92,8 +94,7 @@ func NewDirectory(p *process.Process, locker lock.Locker, settings Settings) *Di
 	})
 	_, _ = d.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: forget, UpdateFunc: func(_, item any) {
 		if namespace, ok := item.(*corev1.Namespace); ok && checkServed(namespace) != nil {
-			d.Of(namespace).accessible.Store(false)
-			settings.Left(namespace.UID)
+			forget(namespace)
 		}
 	}})
 	return d
@@ -113,18 +114,6 @@ func (d *Directory) Cached(name string) *corev1.Namespace {
 	item, _, _ := d.informer.GetStore().GetByKey(name)
 	namespace, _ := item.(*corev1.Namespace)
 	return namespace
-}
-
-// Of returns the tenant of one of the console's namespaces.
-func (d *Directory) Of(namespace *corev1.Namespace) *Tenant {
-	known, ok := d.tenants.Load(namespace.UID)
-	if !ok {
-		known, _ = d.tenants.LoadOrStore(namespace.UID, &Tenant{
-			Name: namespace.Name, UID: namespace.UID, Turn: make(chan struct{}, 1),
-		})
-	}
-	t, _ := known.(*Tenant)
-	return t
 }
 
 // Limits are those of the namespace's profile, or of the one that it will get if it is yet to be made.

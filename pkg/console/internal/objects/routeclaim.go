@@ -1,0 +1,33 @@
+package objects
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+)
+
+// RouteClaimLabel on a Lease names the namespace that holds a chosen route.
+const RouteClaimLabel = "fission-console/route-of"
+
+// RouteClaimName is the same for all tenants.
+func RouteClaimName(route string) string {
+	sum := sha256.Sum256([]byte(route))
+	return "fission-console-route-" + hex.EncodeToString(sum[:16])
+}
+
+// RouteClaim builds the Lease, in the install namespace, by which a tenant holds a chosen route.
+//
+// Two tenants may ask two replicas for /shop at once. The router cannot decide, since private triggers claim nothing
+// there. So both replicas create a Lease that is named after the route, and the API server refuses the second.
+func RouteClaim(t tenants.Tenant, route string) *coordinationv1.Lease {
+	return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{
+		Name:            RouteClaimName(route),
+		Labels:          map[string]string{RouteClaimLabel: t.Name},
+		Annotations:     map[string]string{"fission-console/route": route},
+		OwnerReferences: t.AsOwner(),
+	}}
+}

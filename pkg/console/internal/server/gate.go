@@ -1,0 +1,112 @@
+package server
+
+import (
+	"net/http"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/input"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/limits"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+	"github.com/fission-mt/fission-mt/pkg/internal/connlimit"
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
+)
+
+// anonymousAccount is shared by all demo tokens that have no tenant, since anyone can make those up.
+const anonymousAccount = "strangers"
+
+// Gate is what each request passes before its handler: authentication, the caller's limits, and the wait for its tenant.
+type Gate struct {
+	Verifier *identity.Verifier
+	Tenants  *tenants.Directory
+	Limiter  *limits.Limiter
+	Sizes    Sizes
+}
+
+// pass calls serve if the request may go on. It reads no body before it knows whose it is.
+func (g *Gate) pass(w http.ResponseWriter, in *http.Request, op Operation, encoding input.Encoding, serve func(*Request) error) (err error) {
+	r := &Request{HTTP: in, Name: in.PathValue("name"), ctx: in.Context()}
+	defer func() {
+		if r.Reservation != nil {
+			r.Reservation.Release()
+		}
+	}()
+	limit := g.Sizes.limitFor(op.Needs, encoding)
+	if op.Needs != Nothing {
+		if err := g.authenticate(r, tokenOf(in), in.Header.Get("X-Auth-Env")); err != nil {
+			return err
+		}
+		if op.Needs == OperatorToken && !r.Caller.Operator {
+			return errNoSuchRoute
+		}
+		if in.ContentLength > limit.bytes {
+			return limit.refusal
+		}
+		if err := g.reserve(r, op.CallsFunction); err != nil {
+			return err
+		}
+	}
+	r.Body, err = limit.read(w, in, r.Reservation)
+	if err != nil {
+		return err
+	}
+	if op.Needs == ReadyTenant {
+		r.Tenant, err = g.Tenants.Open(r.ctx, r.Caller)
+		if err != nil {
+			return err
+		}
+	}
+	if r.Name != "" && len(validation.IsDNS1123Subdomain(r.Name)) > 0 {
+		return problem.Missing("object", r.Name)
+	}
+	return serve(r)
+}
+
+// SignIn is for an operation that needs [Nothing] because its token is in the body. It treats the request from here
+// on like one that needs a [ReadyTenant].
+func (g *Gate) SignIn(r *Request, token, env string) (err error) {
+	if err := g.authenticate(r, token, env); err != nil {
+		return err
+	}
+	if err := g.reserve(r, false); err != nil {
+		return err
+	}
+	r.Tenant, err = g.Tenants.Open(r.ctx, r.Caller)
+	return err
+}
+
+func (g *Gate) authenticate(r *Request, token, env string) (err error) {
+	r.Caller, err = g.Verifier.Verify(r.ctx, identity.Attempt{
+		Token: token, Env: env, Peer: peerOf(r.HTTP), Address: addressOf(r.HTTP), Tenant: g.Tenants.RecordedStand,
+	})
+	return err
+}
+
+// reserve counts the request against the limits of its caller.
+func (g *Gate) reserve(r *Request, callsFunction bool) (err error) {
+	namespace := r.Caller.Namespace
+	account := namespace
+	if r.Caller.Stand == identity.Demo && g.Tenants.Cached(namespace) == nil {
+		account = anonymousAccount
+	}
+	r.ctx = apiclient.Charge(r.ctx, account)
+	if !callsFunction {
+		if err := g.Limiter.CheckRate(namespace); err != nil {
+			return err
+		}
+	}
+	maxRequests := limits.MaxOtherRequests
+	// The anonymous account may be a whole class that signs up at once.
+	if callsFunction || account == anonymousAccount {
+		maxRequests = g.Tenants.Limits(namespace).OpenRequests
+	}
+	holder := limits.Holder{Account: account, Calls: callsFunction, Upgrade: callsFunction && r.HTTP.Header["Upgrade"] != nil}
+	r.Reservation, err = g.Limiter.Reserve(holder, maxRequests, process.RequestCost(r.HTTP))
+	if err == nil {
+		connlimit.Accept(r.HTTP.Context())
+	}
+	return err
+}

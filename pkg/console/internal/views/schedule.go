@@ -1,0 +1,68 @@
+package views
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+	"github.com/fission-mt/fission-mt/pkg/internal/cronspec"
+)
+
+const runsShown = 3
+
+// Schedule is a time trigger as its author sees it.
+type Schedule struct {
+	Name      string      `json:"name"`
+	Namespace string      `json:"namespace"`
+	Cron      string      `json:"cron"`
+	Method    string      `json:"method"`
+	Subpath   string      `json:"subpath"`
+	Function  string      `json:"function"`
+	NextRuns  []time.Time `json:"next_runs" nullable:"false"`
+	Raw       any         `json:"raw" doc:"The TimeTrigger object"`
+}
+
+// DescribeSchedule shows the runs after now.
+func DescribeSchedule(trigger *fv1.TimeTrigger, now time.Time) Schedule {
+	spec := trigger.Spec
+	s := Schedule{
+		Name: trigger.Name, Namespace: trigger.Namespace, Cron: spec.Cron, Method: cmp.Or(spec.Method, http.MethodPost),
+		Subpath: cmp.Or(spec.Subpath, "/"), Function: spec.Name, NextRuns: []time.Time{}, Raw: raw(trigger.DeepCopy(), "TimeTrigger"),
+	}
+	if schedule, err := cronspec.Parse(spec.Cron, trigger.CreationTimestamp.Time); err == nil {
+		for at := schedule.Next(now.UTC()); !at.IsZero() && len(s.NextRuns) < runsShown; at = schedule.Next(at) {
+			s.NextRuns = append(s.NextRuns, at.UTC())
+		}
+	}
+	return s
+}
+
+// Schedule reads a time trigger.
+func (r *Reader) Schedule(ctx context.Context, t tenants.Tenant, name string) (Schedule, error) {
+	trigger, err := r.fission.TimeTriggers(t.Name).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return Schedule{}, problem.OrMissing(err, "time trigger", name)
+	}
+	return DescribeSchedule(trigger, time.Now()), nil
+}
+
+// SchedulesOf reads a function's time triggers, in order of name.
+func (r *Reader) SchedulesOf(ctx context.Context, t tenants.Tenant, function string) ([]Schedule, error) {
+	if _, err := r.fission.Functions(t.Name).Get(ctx, function, metav1.GetOptions{}); err != nil {
+		return nil, problem.OrMissing(err, "function", function)
+	}
+	triggers, err := r.fission.TimeTriggers(t.Name).List(ctx, metav1.ListOptions{})
+	schedules := []Schedule{}
+	for i := range triggers.Items {
+		if trigger := &triggers.Items[i]; trigger.Spec.Name == function {
+			schedules = append(schedules, DescribeSchedule(trigger, time.Now()))
+		}
+	}
+	return schedules, err
+}

@@ -1,0 +1,249 @@
+package console_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fission-mt/fission-mt/test/api/harness"
+	"github.com/fission-mt/fission-mt/test/faults"
+)
+
+func failing(method, resource string, fault faults.Fault) faults.Rule {
+	return func(r faults.Request) faults.Fault {
+		if r.Method == method && r.Resource == resource {
+			return fault
+		}
+		return faults.None
+	}
+}
+
+// outage is a way for a change to be interrupted at one of its writes.
+type outage struct {
+	name  string
+	fault faults.Fault
+	// fatal loses all later writes too, as when the replica dies.
+	fatal bool
+}
+
+// rule interrupts the write at which the fuse blows, and names that in hit.
+func (o outage) rule(fuse *faults.Fuse, hit *atomic.Value) faults.Rule {
+	return func(r faults.Request) faults.Fault {
+		if fuse.Rule(r) != faults.None && (hit.CompareAndSwap(nil, r.String()) || o.fatal) {
+			return o.fault
+		}
+		return faults.None
+	}
+}
+
+// One replica makes the change and meets the faults. Another leads, and gets no request to help it.
+func TestAChangeIsWholeOrLeavesNothingWhicheverWriteFails(t *testing.T) {
+	clock := newTimeline()
+	leader := startReplica(t, clock.use)
+	u := leader.user(t)
+	faulty := startReplica(t, clock.use)
+	u.at(faulty).await(http.StatusOK, "GET /functions")
+	u.halfRestore()
+	draft := with(function("f"), u.chosenRoute())
+	// settle returns what is stored once the leader has nothing more to do.
+	settle := func(t *testing.T) []string {
+		clock.runUntil(t, func(c *assert.CollectT) { u.assertIdle(c) })
+		return u.stored(t)
+	}
+
+	for _, change := range []struct {
+		request string
+		body    any
+		// commit is the write at which the change takes effect.
+		commit string
+	}{
+		{"POST /functions", draft, "POST functions"},
+		{"PUT /functions/f/code", object{"code": "new"}, "PATCH functions/f"},
+		{"DELETE /functions/f", nil, "DELETE functions/f"},
+	} {
+		t.Run(change.commit, func(t *testing.T) {
+			creates := change.request == "POST /functions"
+			reset := func() {
+				u.do("DELETE /functions/f", nil)
+				if !creates {
+					u.expect(http.StatusCreated, "POST /functions", draft)
+					u.expect(http.StatusCreated, "POST /timetriggers", schedule("t", "f"))
+				}
+			}
+			reset()
+			before := settle(t)
+			clean := faults.NewRecorder()
+			faulty.proxy.Set(clean.Rule)
+			require.Less(t, u.at(faulty).do(change.request, change.body).status, http.StatusMultipleChoices)
+			after := u.stored(t)
+			require.Equal(t, after, settle(t), "a change that meets no fault leaves the leader nothing to do")
+			require.Subset(t, after, []string{"environments/nodejs-env", "packages/restored-pkg", "httptriggers/restored-route", "timetriggers/nightly"})
+			commitStep := slices.Index(clean.Steps(), change.commit)
+			require.Positive(t, commitStep, clean.Steps())
+			reset()
+
+			for _, o := range []outage{{"a death", faults.Drop, true}, {"a refusal", faults.Unavailable, false}, {"a lost answer", faults.DropAnswer, false}} {
+				for step, fuse := range clean.Fuses() {
+					var hit atomic.Value
+					faulty.proxy.Set(o.rule(fuse, &hit))
+					got := u.at(faulty).do(change.request, change.body)
+					what := fmt.Sprintf("%s at step %d, %v: %s", o.name, step, hit.Load(), got.body)
+					require.NotNil(t, hit.Load(), what)
+
+					// A race for the lock with the leader can repeat the first write, so go by the steps that were taken.
+					committed := slices.Contains(fuse.Steps(), change.commit)
+					want := before
+					switch {
+					case committed:
+						assert.Less(t, got.status, http.StatusMultipleChoices, what)
+						want = after
+					case hit.Load() != change.commit && !o.fatal:
+						assert.Equal(t, http.StatusBadGateway, got.status, what)
+						assert.Equal(t, before, u.stored(t), "at once, after %s", what)
+					default:
+						assert.Equal(t, http.StatusBadGateway, got.status, what)
+						// A new Function that was stored without an answer is taken back. Other commits stand.
+						if o.fault == faults.DropAnswer && !creates {
+							want = after
+						}
+					}
+					require.Equal(t, want, settle(t), what)
+					if slices.Equal(want, after) {
+						reset()
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestEachPartIsOwnedByTheFunctionsThatUseIt(t *testing.T) {
+	u := startReplica(t).user(t)
+	u.create("f")
+	u.expect(http.StatusCreated, "POST /functions", with(function("g"), u.chosenRoute()))
+	u.expect(http.StatusOK, "PUT /functions/g/code", object{"code": "new"})
+	u.expect(http.StatusCreated, "POST /timetriggers", schedule("t", "g"))
+	u.expect(http.StatusOK, "PUT /timetriggers/t", object{"functionName": "f"})
+	assert.Equal(t, []string{
+		"functions/f runs f-pkg", "functions/g runs g-pkg-new", "environments/python-env of f of g", "packages/f-pkg of f", "packages/g-pkg-new of g",
+		"httptriggers/f-route of f", "httptriggers/g-route of g", "timetriggers/t of f", "claim /chosen",
+	}, u.stored(t))
+}
+
+func TestAChangeThatNoQuotaCountsTakesNoLock(t *testing.T) {
+	r := startReplica(t)
+	u := r.user(t)
+	u.create("f")
+	u.expect(http.StatusCreated, "POST /timetriggers", schedule("t", "f"))
+	clean := faults.NewRecorder()
+	r.proxy.Set(func(request faults.Request) faults.Fault {
+		if request.Name == "fission-mt-console" {
+			return faults.None
+		}
+		return clean.Rule(request)
+	})
+	u.expect(http.StatusOK, "PUT /functions/f/timeout", object{"timeout": 5})
+	u.expect(http.StatusOK, "DELETE /timetriggers/t", nil)
+	assert.Equal(t, []string{"PATCH functions/f", "DELETE timetriggers/t"}, clean.Steps())
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func TestADeployThatArrivesAfterItWasGivenUpFindsItsPackage(t *testing.T) {
+	clock := newTimeline()
+	delayed := make(chan []byte, 1)
+	u := startReplica(t, clock.use, func(r *replica) {
+		r.Config.Kube.Wrap(func(next http.RoundTripper) http.RoundTripper {
+			return roundTripper(func(request *http.Request) (*http.Response, error) {
+				if request.Method != http.MethodPatch || !strings.HasSuffix(request.URL.Path, "/functions/f") {
+					return next.RoundTrip(request)
+				}
+				patch, _ := io.ReadAll(request.Body)
+				delayed <- patch
+				return nil, io.ErrUnexpectedEOF
+			})
+		})
+	}).user(t)
+	u.create("f")
+	u.refused(http.StatusBadGateway, "the cluster's API", "PUT /functions/f/code", object{"code": "late"})
+	assert.Equal(t, hello, u.expect(http.StatusOK, "GET /functions/f", nil)["code"])
+
+	clock.Step(20 * time.Second)
+	u.refused(http.StatusNotFound, "no function", "DELETE /functions/other", nil)
+	require.Contains(t, u.stored(t), "packages/f-pkg-new pending", "the cleanup of another change spares it")
+	_, err := u.resource("functions").Patch(t.Context(), "f", types.MergePatchType, <-delayed, metav1.PatchOptions{})
+	require.NoError(t, err)
+	clock.runUntil(t, func(c *assert.CollectT) {
+		assert.Equal(c, []string{"functions/f runs f-pkg-new", "environments/python-env of f", "packages/f-pkg-new of f", "httptriggers/f-route of f"}, u.stored(c))
+	})
+	assert.Equal(t, "late", u.expect(http.StatusOK, "GET /functions/f", nil)["code"])
+}
+
+func TestAFunctionThatTookTheNameDuringACreateIsSpared(t *testing.T) {
+	r := startReplica(t)
+	u := r.user(t)
+	r.proxy.Set(failing(http.MethodPost, "functions", faults.Hold))
+	var creator sync.WaitGroup
+	creator.Go(func() { u.refused(http.StatusConflict, "already exists", "POST /functions", function("f")) })
+	harness.Eventually(t, func(c *assert.CollectT) { assert.Positive(c, r.proxy.Tally()[faults.Hold]) })
+	u.createWithKubectl("f", "f-pkg", "python-env")
+	r.proxy.Set(nil)
+	creator.Wait()
+	assert.Subset(t, u.stored(t), []string{"functions/f runs f-pkg", "packages/f-pkg of f", "environments/python-env of f"})
+}
+
+func (u *user) createWithKubectl(name, pkg, environment string) {
+	_, err := cluster.Fission.CoreV1().Functions(u.namespace).Create(u.t.Context(), &fv1.Function{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: fv1.FunctionSpec{
+		Environment: fv1.EnvironmentReference{Namespace: u.namespace, Name: environment},
+		Package:     fv1.FunctionPackageRef{PackageRef: fv1.PackageRef{Namespace: u.namespace, Name: pkg}},
+		InvokeStrategy: fv1.InvokeStrategy{
+			StrategyType: fv1.StrategyTypeExecution, ExecutionStrategy: fv1.ExecutionStrategy{ExecutorType: fv1.ExecutorTypePoolmgr},
+		},
+	}}, metav1.CreateOptions{})
+	require.NoError(u.t, err)
+}
+
+func TestATTLAndNewSettingsOutlastARestart(t *testing.T) {
+	clock := newTimeline()
+	first := startReplica(t, clock.use)
+	expiring, staying := first.user(t), first.user(t)
+	staying.expect(http.StatusCreated, "POST /functions", with(function("f"), object{"ttl": "3650d"}))
+	expiring.expect(http.StatusCreated, "POST /functions", with(with(function("f"), expiring.chosenRoute()), object{"ttl": "10m"}))
+	expiring.expect(http.StatusCreated, "POST /timetriggers", schedule("t", "f"))
+	whole := expiring.stored(t)
+	require.Len(t, whole, 6)
+	first.stop()
+
+	clock.Step(9 * time.Minute)
+	startReplica(t, clock.use, func(r *replica) {
+		r.cfg.Languages = `{"python": {"image": "python:next"}}`
+		r.cfg.QuotaPods = "7"
+	})
+	for _, u := range []*user{expiring, staying} {
+		harness.Eventually(t, func(c *assert.CollectT) {
+			env, err := cluster.Fission.CoreV1().Environments(u.namespace).Get(t.Context(), "python-env", metav1.GetOptions{})
+			require.NoError(c, err)
+			assert.Equal(c, "python:next", env.Spec.Runtime.Image)
+			namespace, err := cluster.Kube.CoreV1().Namespaces().Get(t.Context(), u.namespace, metav1.GetOptions{})
+			require.NoError(c, err)
+			assert.Equal(c, "pods=7", namespace.Annotations["fission.io/quota"])
+		})
+	}
+	assert.Equal(t, whole, expiring.stored(t))
+	clock.runUntil(t, func(c *assert.CollectT) { assert.Empty(c, expiring.stored(c)) })
+	assert.Contains(t, staying.stored(t), "functions/f runs f-pkg")
+}

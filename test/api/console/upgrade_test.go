@@ -1,0 +1,106 @@
+package console_test
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/test/api/harness"
+)
+
+// Earlier releases stored the same objects as this one, but without owners. The notes are as they wrote them.
+
+func TestAnEarlierReleasesPartsGetOwnersAndKeepTheirSpecs(t *testing.T) {
+	u := startReplica(t).user(t)
+	u.expect(http.StatusCreated, "POST /functions", with(function("f"), u.chosenRoute()))
+	u.expect(http.StatusCreated, "POST /timetriggers", schedule("t", "f"))
+	current, version := u.stored(t), u.version("f")
+	u.disown()
+	require.NotEqual(t, current, u.stored(t))
+
+	u.setNote(`{"settings":"0123456789"}`)
+	u.awaitStored(current...)
+	assert.Equal(t, version, u.version("f"))
+	for resource, name := range map[string]string{"packages": "f-pkg", "environments": "python-env"} {
+		part, err := u.resource(resource).Get(t.Context(), name, metav1.GetOptions{})
+		require.NoError(t, err)
+		assert.EqualValues(t, 1, part.GetGeneration(), "a new generation of the %s would rebuild it or roll its pods", resource)
+	}
+}
+
+func TestAChangeThatAnEarlierReleaseLeftHalfDoneIsFinished(t *testing.T) {
+	clock := newTimeline()
+	u := startReplica(t, clock.use).user(t)
+	u.halfRestore()
+	before := u.stored(t)
+	u.expect(http.StatusCreated, "POST /functions", with(function("f"), u.chosenRoute()))
+	u.expect(http.StatusCreated, "POST /timetriggers", schedule("t", "f"))
+	u.disown()
+	u.deleteFunctionObject("f")
+	left := u.stored(t)
+
+	spareUntil := clock.Now().Add(time.Minute).UTC().Format(time.RFC3339)
+	u.setNote(`{"leftovers":[{"function":"f","package":"f-pkg","environment":"python-env"}],"spareUntil":"` + spareUntil + `","settings":"0123456789"}`)
+	u.refused(http.StatusNotFound, "no function", "DELETE /functions/other", nil)
+	assert.Equal(t, left, u.stored(t), "its Function may yet arrive")
+
+	// A replica has died while it held the lock.
+	harness.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, u.lock(c).Annotations[noteAnnotation], `"settings"`) })
+	u.patchLock(fmt.Sprintf(`{"spec": {"holderIdentity": "dead", "acquireTime": %q}}`, clock.Now().UTC().Format(metav1.RFC3339Micro)))
+	clock.runUntil(t, func(c *assert.CollectT) { u.assertIdle(c) })
+	assert.Equal(t, before, u.stored(t))
+}
+
+func TestANoteThatNamesNoFunctionIsReadAndDeletesNothing(t *testing.T) {
+	u := startReplica(t).user(t)
+	u.halfRestore()
+	before := u.stored(t)
+	due := time.Now().Add(time.Hour).UTC().Format(time.RFC3339)
+	u.setNote(fmt.Sprintf(`{"due":%q,"untidy":true,"spareUntil":"2020-01-01T00:00:00Z","failures":1,"settings":"earlier"}`, due))
+
+	u.refused(http.StatusNotFound, "no function", "DELETE /functions/missing", nil)
+	assert.Equal(t, before, u.stored(t))
+	assert.Contains(t, u.lock(t).Annotations[noteAnnotation], due)
+}
+
+func TestANamespaceThatIsHandedToTheConsoleLosesOnlyWhatItsUserDeletes(t *testing.T) {
+	r := startReplica(t)
+	u, rival := r.stranger(t), r.user(t)
+	cluster.NamedNamespace(t, u.namespace)
+	fission := cluster.Fission.CoreV1()
+	_, err := fission.Environments(u.namespace).Create(t.Context(), &fv1.Environment{
+		ObjectMeta: metav1.ObjectMeta{Name: "node"}, Spec: fv1.EnvironmentSpec{Version: 3, Runtime: fv1.Runtime{Image: "node"}},
+	}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	// The last is as from a restore whose Function is yet to come.
+	for name, labels := range map[string]map[string]string{"old-code": nil, "f-pkg": nil, "restored-pkg": {"managed-by": "fission-console"}} {
+		_, err := fission.Packages(u.namespace).Create(t.Context(), &fv1.Package{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}, Spec: fv1.PackageSpec{
+			Environment: fv1.EnvironmentReference{Namespace: u.namespace, Name: "node"},
+			Deployment:  fv1.Archive{Type: fv1.ArchiveTypeLiteral, Literal: []byte("code")},
+		}}, metav1.CreateOptions{})
+		require.NoError(t, err)
+	}
+	u.createWithKubectl("old", "old-code", "node")
+	_, err = fission.HTTPTriggers(u.namespace).Create(t.Context(), &fv1.HTTPTrigger{ObjectMeta: metav1.ObjectMeta{Name: "old"}, Spec: fv1.HTTPTriggerSpec{
+		RelativeURL: "/" + u.namespace, Methods: []string{http.MethodGet},
+		FunctionReference: fv1.FunctionReference{Type: fv1.FunctionReferenceTypeFunctionName, Name: "old"},
+	}}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	u.provision()
+	u.handToConsole()
+
+	u.await(http.StatusOK, "GET /fn/"+u.namespace)
+	u.awaitStored("functions/old runs old-code", "environments/node", "packages/f-pkg", "packages/old-code", "packages/restored-pkg", "httptriggers/old", "claim /chosen")
+	rival.refused(http.StatusConflict, "taken", "POST /functions", with(function("f"), u.chosenRoute()))
+
+	u.create("f")
+	u.expect(http.StatusOK, "DELETE /functions/old", nil)
+	u.expect(http.StatusOK, "DELETE /functions/f", nil)
+	assert.Equal(t, []string{"environments/node", "packages/restored-pkg"}, u.stored(t))
+}
