@@ -25,7 +25,6 @@ import (
 )
 
 const (
-	component       = "storagesvc"
 	openTimeout     = time.Minute
 	attemptTimeout  = 5 * time.Second
 	recountInterval = 15 * time.Minute
@@ -37,7 +36,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	proc, err := process.New(component, common)
+	proc, err := process.New(role.Storagesvc, common)
 	if err != nil {
 		return err
 	}
@@ -141,7 +140,7 @@ func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed
 		var pruning sync.WaitGroup
 		defer pruning.Wait()
 		pruning.Go(func() { pruner.Run(term) })
-		manager.PublishStatus(term, tenancy.Status{Component: component})
+		manager.PublishStatus(term, tenancy.Status{Component: role.Storagesvc})
 		return nil
 	}
 

@@ -16,17 +16,18 @@ import (
 )
 
 const (
-	longestSubpath = 2048
-	heaviestWeight = 100
+	maxSubpathBytes = 2048
+	maxWeight       = 100
 )
 
 // Route is where a trigger's calls go within its namespace.
 type Route struct {
-	functions []weighted
-	total     int
-	method    string
-	// suffix is the escaped subpath and query.
-	suffix string
+	Method string
+	// Suffix is the escaped subpath and query, which follow a [Target.Path].
+	Suffix string
+
+	functions   []weighted
+	totalWeight int
 }
 
 type weighted struct {
@@ -34,50 +35,55 @@ type weighted struct {
 	weight int
 }
 
-// NewRoute checks a trigger's fields. The method defaults to POST. Errors are the tenant's, and name the field.
+// NewRoute validates a trigger's fields, and returns their route. The method defaults to POST. An error is for the
+// tenant to read, and names the field.
 func NewRoute(reference fv1.FunctionReference, method, subpath string) (Route, error) {
-	route := Route{method: strings.ToUpper(cmp.Or(method, http.MethodPost))}
+	route := Route{Method: strings.ToUpper(cmp.Or(method, http.MethodPost))}
 	methods := Methods()
-	if !slices.Contains(methods, route.method) {
+	if !slices.Contains(methods, route.Method) {
 		return Route{}, fmt.Errorf("method must be one of %s, not %q", strings.Join(methods, ", "), method)
 	}
-	var err error
-	if route.suffix, err = escapeSubpath(subpath); err != nil {
+	suffix, err := escapeSubpath(subpath)
+	if err != nil {
 		return Route{}, err
 	}
+	route.Suffix = suffix
 
 	weights := reference.FunctionWeights
 	if reference.Type != fv1.FunctionReferenceTypeFunctionWeights {
-		weights = map[string]int{reference.Name: heaviestWeight}
+		weights = map[string]int{reference.Name: maxWeight}
 	}
 	for _, name := range slices.Sorted(maps.Keys(weights)) {
 		if len(validation.IsDNS1123Subdomain(name)) > 0 {
 			return Route{}, fmt.Errorf("functionref: no function can have the name %q", name)
 		}
-		if weights[name] < 0 || weights[name] > heaviestWeight {
-			return Route{}, fmt.Errorf("functionref: the weight of %s must be from 0 to %d, not %d", name, heaviestWeight, weights[name])
+		if weights[name] < 0 || weights[name] > maxWeight {
+			return Route{}, fmt.Errorf("functionref: the weight of %s must be from 0 to %d, not %d", name, maxWeight, weights[name])
 		}
 		route.functions = append(route.functions, weighted{name: name, weight: weights[name]})
-		route.total += weights[name]
+		route.totalWeight += weights[name]
 	}
-	if route.total == 0 {
+	if route.totalWeight == 0 {
 		return Route{}, errors.New("functionref: functionweights gives no function a weight above 0")
 	}
 	return route, nil
 }
 
-func (r Route) pick() string {
-	rest, draw := r.functions, rand.IntN(r.total) //nolint:gosec // A share of calls is no secret.
+// Pick draws the function for one call, by the weights.
+func (r Route) Pick() string {
+	rest := r.functions
+	draw := rand.IntN(r.totalWeight) //nolint:gosec // A share of calls is no secret.
 	for draw >= rest[0].weight {
-		rest, draw = rest[1:], draw-rest[0].weight
+		draw -= rest[0].weight
+		rest = rest[1:]
 	}
 	return rest[0].name
 }
 
 // escapeSubpath keeps a query and the escapes that the subpath has, and escapes what a URL cannot hold.
 func escapeSubpath(subpath string) (string, error) {
-	if len(subpath) > longestSubpath {
-		return "", fmt.Errorf("subpath is longer than the limit of %d bytes", longestSubpath)
+	if len(subpath) > maxSubpathBytes {
+		return "", fmt.Errorf("subpath is longer than the limit of %d bytes", maxSubpathBytes)
 	}
 	var escaped strings.Builder
 	for i, c := range []byte(subpath) {

@@ -45,7 +45,7 @@ func TestSubpathsStayText(t *testing.T) {
 	} {
 		route, err := NewRoute(named("f"), "", subpath)
 		require.NoError(t, err, subpath)
-		assert.Equal(t, want, route.suffix)
+		assert.Equal(t, want, route.Suffix)
 	}
 }
 
@@ -60,9 +60,9 @@ func FuzzNoSubpathChangesTheTarget(f *testing.F) {
 			return
 		}
 		target := Target{Namespace: "a", NamespaceUID: "1", Function: "f"}
-		address, err := url.Parse("http://router" + target.Path() + route.suffix)
+		address, err := url.Parse("http://router" + target.Path() + route.Suffix)
 		require.NoError(t, err)
-		assert.Equal(t, target.Path()+route.suffix, address.RequestURI())
+		assert.Equal(t, target.Path()+route.Suffix, address.RequestURI())
 		for _, seen := range []string{address.Path, address.EscapedPath(), path.Clean(address.Path)} {
 			got, _, _ := Parse(seen)
 			assert.Equal(t, target, got)
@@ -93,7 +93,7 @@ func TestWeightsShareTheCalls(t *testing.T) {
 	require.NoError(t, err)
 	picked := map[string]int{}
 	for range 10_000 {
-		picked[route.pick()]++
+		picked[route.Pick()]++
 	}
 	assert.Len(t, picked, 2)
 	assert.InDelta(t, 2500, picked["b"], 500, "over ten standard deviations")

@@ -1,4 +1,5 @@
-// Package invoke is how the control plane calls a function through the router's internal listener.
+// Package invoke is the protocol of the router's internal listener, through which the control plane calls functions:
+// the paths, the headers and the signature. The router, the console and the trigger roles share it.
 package invoke
 
 import (
@@ -8,15 +9,15 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// PathPrefix begins the path of every [Target]. Upstream's /fission-function/ leaves out the namespace
-// "default", so there a function's name and a subpath can pass for another tenant's function.
+// PathPrefix begins the path of every [Target]. We do not use upstream's /fission-function/, which leaves out the
+// namespace "default": there the function "a" of "default" with the subpath "/b" is also the function "b" of "a".
 const PathPrefix = "/fission-invoke/"
 
 const (
 	// VersionHeader holds a [Version]. A router that knows no such generation of that function, nor a later one,
 	// refuses the call with [ReasonOutdated]. Such a call is made for the function's author, so its errors quote the cause.
 	VersionHeader = "X-Fission-Function-Version"
-	// ReasonOutdated passes once the router's watch, or the caller, has caught up.
+	// ReasonOutdated is temporary: it ends once the router's watch, or the caller, has caught up.
 	ReasonOutdated = "version_unknown"
 
 	// ComponentHeader marks the router's own errors, and names the component at fault.
@@ -25,7 +26,7 @@ const (
 	ReasonHeader = "X-Fission-Reason"
 )
 
-// Version names one generation of one life of a function.
+// Version names one generation of a function. The UID tells the function from an earlier one of the same name.
 func Version(function types.UID, generation int64) string {
 	return string(function) + "/" + strconv.FormatInt(generation, 10)
 }
@@ -37,7 +38,7 @@ func Satisfies(function types.UID, generation int64, version string) bool {
 	return err == nil && types.UID(uid) == function && generation >= wanted
 }
 
-// Target names a function of one life of one namespace.
+// Target names a function. The UID tells its namespace from an earlier one of the same name.
 type Target struct {
 	Namespace    string
 	NamespaceUID types.UID
@@ -49,7 +50,8 @@ func (t Target) Path() string {
 	return PathPrefix + t.Namespace + "/" + string(t.NamespaceUID) + "/" + t.Function
 }
 
-// Parse splits a path that has not been cleaned, so that no dot segment in the subpath can change the target.
+// Parse splits a request's path into the target and the subpath. Pass the path as it was sent: in a cleaned one, a dot
+// segment of the subpath would already have changed the target.
 func Parse(path string) (target Target, subpath string, ok bool) {
 	rest, ok := strings.CutPrefix(path, PathPrefix)
 	parts := append(strings.SplitN(rest, "/", 4), "")

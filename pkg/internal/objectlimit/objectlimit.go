@@ -1,5 +1,5 @@
-// Package objectlimit caps how many objects of one kind a tenant has in force. The oldest get the places, so every
-// replica chooses the same, and a new object never displaces one from an earlier second.
+// Package objectlimit caps how many objects of one kind a tenant has in force. The oldest are in force, so every
+// replica chooses the same ones, and a new object never displaces one from an earlier second.
 package objectlimit
 
 import (
@@ -9,82 +9,87 @@ import (
 	"time"
 )
 
-// Limit is not safe for concurrent use.
+// ReasonExceeded is the reason in the conditions of an object that is not in force because of its tenant's limit.
+const ReasonExceeded = "LimitExceeded"
+
+// Limit knows one tenant's objects of one kind, and which of them are in force. It is not safe for concurrent use.
 type Limit struct {
-	places, budget int
-	// line is in order of age.
-	line    []*member
-	members map[string]*member
+	maxCount, maxCost int
+	// byAge has the oldest first.
+	byAge  []*entry
+	byName map[string]*entry
 }
 
-type member struct {
+type entry struct {
 	name    string
 	created time.Time
 	cost    int
-	placed  bool
+	inForce bool
 }
 
-func compare(a, b *member) int {
+func compare(a, b *entry) int {
 	return cmp.Or(a.created.Compare(b.created), strings.Compare(a.name, b.name))
 }
 
-// New returns a roster for that many objects, whose costs may add up to the budget. One that is over the
-// budget still takes up a place.
-func New(places, budget int) *Limit {
-	return &Limit{places: places, budget: budget, members: map[string]*member{}}
+// New returns a limit of maxCount objects, whose costs may add up to maxCost. An object that is refused for its cost
+// still counts towards maxCount.
+func New(maxCount, maxCost int) *Limit {
+	return &Limit{maxCount: maxCount, maxCost: maxCost, byName: map[string]*entry{}}
 }
 
 // Has reports whether the object is in force.
-func (r *Limit) Has(name string) bool { return r.members[name] != nil && r.members[name].placed }
+func (l *Limit) Has(name string) bool { return l.byName[name] != nil && l.byName[name].inForce }
 
 // Set adds or changes an object, and names the others for which [Limit.Has] has changed.
-func (r *Limit) Set(name string, created time.Time, cost int) (moved []string) {
-	if m := r.members[name]; m != nil && m.created.Equal(created) && m.cost == cost {
+func (l *Limit) Set(name string, created time.Time, cost int) (changed []string) {
+	if e := l.byName[name]; e != nil && e.created.Equal(created) && e.cost == cost {
 		return nil
 	}
-	r.drop(name)
-	m := &member{name: name, created: created, cost: cost}
-	at, _ := slices.BinarySearchFunc(r.line, m, compare)
-	r.members[name], r.line = m, slices.Insert(r.line, at, m)
-	return r.assign(name, r.places)
+	l.drop(name)
+	e := &entry{name: name, created: created, cost: cost}
+	at, _ := slices.BinarySearchFunc(l.byAge, e, compare)
+	l.byAge = slices.Insert(l.byAge, at, e)
+	l.byName[name] = e
+	return l.recompute(name, l.maxCount)
 }
 
 // Remove is like [Limit.Set], for an object that is gone.
-func (r *Limit) Remove(name string) (moved []string) {
-	r.drop(name)
-	return r.assign(name, r.places)
+func (l *Limit) Remove(name string) (changed []string) {
+	l.drop(name)
+	return l.recompute(name, l.maxCount)
 }
 
 // Resize changes the limits that [New] was given, and names the objects for which [Limit.Has] has changed.
-func (r *Limit) Resize(places, budget int) (moved []string) {
-	last := max(r.places, places)
-	r.places, r.budget = places, budget
-	return r.assign("", last)
+func (l *Limit) Resize(maxCount, maxCost int) (changed []string) {
+	last := max(l.maxCount, maxCount)
+	l.maxCount, l.maxCost = maxCount, maxCost
+	return l.recompute("", last)
 }
 
-func (r *Limit) drop(name string) {
-	if m := r.members[name]; m != nil {
-		at, _ := slices.BinarySearchFunc(r.line, m, compare)
-		r.line = slices.Delete(r.line, at, at+1)
-		delete(r.members, name)
+func (l *Limit) drop(name string) {
+	if e := l.byName[name]; e != nil {
+		at, _ := slices.BinarySearchFunc(l.byAge, e, compare)
+		l.byAge = slices.Delete(l.byAge, at, at+1)
+		delete(l.byName, name)
 	}
 }
 
-// assign hands out the places again, up to the member at index last: those behind it had no place and get none.
-func (r *Limit) assign(changed string, last int) (moved []string) {
-	left := r.budget
-	for at, m := range r.line {
+// recompute decides again which objects are in force, and names those but except for which that has changed. It stops
+// after the index last, since younger objects were not in force before and cannot be now.
+func (l *Limit) recompute(except string, last int) (changed []string) {
+	left := l.maxCost
+	for at, e := range l.byAge {
 		if at > last {
 			break
 		}
-		placed := at < r.places && m.cost <= left
-		if placed {
-			left -= m.cost
+		inForce := at < l.maxCount && e.cost <= left
+		if inForce {
+			left -= e.cost
 		}
-		if placed != m.placed && m.name != changed {
-			moved = append(moved, m.name)
+		if inForce != e.inForce && e.name != except {
+			changed = append(changed, e.name)
 		}
-		m.placed = placed
+		e.inForce = inForce
 	}
-	return moved
+	return changed
 }

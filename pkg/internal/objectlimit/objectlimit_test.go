@@ -7,13 +7,13 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestTheOldestThatFitHaveThePlaces(t *testing.T) {
+func TestTheOldestThatFitAreInForce(t *testing.T) {
 	r := New(3, 10)
 	set := func(name string, age int64, cost int) []string { return r.Set(name, time.Unix(age, 0), cost) }
 	assert.Empty(t, set("d", 4, 0))
 	assert.Empty(t, set("c", 3, 0))
 	assert.Empty(t, set("b", 2, 6))
-	assert.Equal(t, []string{"b", "d"}, set("a", 1, 5), "one is over the budget, and one past the places")
+	assert.Equal(t, []string{"b", "d"}, set("a", 1, 5), "one costs too much, and one is past the count")
 	assert.True(t, r.Has("a") && r.Has("c"))
 	assert.False(t, r.Has("b") || r.Has("d"))
 
@@ -24,7 +24,7 @@ func TestTheOldestThatFitHaveThePlaces(t *testing.T) {
 	assert.False(t, r.Has("c"))
 }
 
-func TestResizeNamesThoseThatGainOrLoseAPlace(t *testing.T) {
+func TestResizeNamesThoseThatComeIntoForceOrLeaveIt(t *testing.T) {
 	r := New(4, 10)
 	for age, name := range []string{"a", "b", "c", "d", "e"} {
 		r.Set(name, time.Unix(int64(age), 0), 2)

@@ -20,11 +20,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/checkpoint"
-	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
+	"github.com/fission-mt/fission-mt/pkg/internal/delivery"
 	"github.com/fission-mt/fission-mt/pkg/internal/objectlimit"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/internal/status"
+	"github.com/fission-mt/fission-mt/pkg/internal/triggerrole"
+	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -37,21 +39,21 @@ const (
 )
 
 // Subscriber returns the kubewatcher's part of each tenant.
-func Subscriber(p *process.Process, caller *invoke.Caller) tenancy.NamespaceSubscriber {
+func Subscriber(p *process.Process, caller *delivery.Caller) tenancy.NamespaceSubscriber {
 	kinds, client := watchableKinds(p.Kube), p.Fission.CoreV1().KubernetesWatchTriggers
-	return invoke.Subscriber("watches", func(ctx context.Context, tenant *tenancy.Tenant) (resync func(), err error) {
+	return triggerrole.Subscriber("watches", func(ctx context.Context, tenant *tenancy.Tenant) (resync func(), err error) {
 		w := &watcher{
 			tenant:        tenant,
 			kinds:         kinds,
 			dispatcher:    caller.For(tenant),
-			reporter:      invoke.NewReporter[*fv1.KubernetesWatchTrigger](client(tenant.Name())),
+			reporter:      triggerrole.NewReporter[*fv1.KubernetesWatchTrigger](client(tenant.Name())),
 			allowance:     p.NewRateLimiter(),
 			roster:        objectlimit.New(0, 0),
 			feeds:         map[string]*feed{},
 			subscriptions: map[string]*subscription{},
 		}
 		w.queue = reconcile.NewQueue(tenant, "KubernetesWatchTrigger", 1, w.reconcile)
-		w.keeper = checkpoint.New(tenant, p.Kube, "kubewatcher", checkpoint.Hooks[record]{
+		w.keeper = checkpoint.New(tenant, p.Kube, role.Kubewatcher, checkpoint.Hooks[record]{
 			Restore: w.restore, Snapshot: w.snapshot, CheckSize: record.checkSize, ErrChanged: w.queueAll, Settle: w.dispatcher.Wait,
 		})
 		w.triggers, err = tenancy.Watch(ctx, tenant, tenancy.Kind[*fv1.KubernetesWatchTrigger]{
@@ -62,7 +64,7 @@ func Subscriber(p *process.Process, caller *invoke.Caller) tenancy.NamespaceSubs
 			return nil, err
 		}
 		resync = func() {
-			limit := int64(invoke.Limit(tenant, p.Profiles.Of(tenant).Watches))
+			limit := int64(triggerrole.Limit(tenant, p.Profiles.Of(tenant).Watches))
 			if w.wantedLimit.Swap(limit) != limit {
 				w.queueAll()
 			}
@@ -82,7 +84,7 @@ func Subscriber(p *process.Process, caller *invoke.Caller) tenancy.NamespaceSubs
 type watcher struct {
 	tenant      *tenancy.Tenant
 	kinds       []kind
-	dispatcher  *invoke.Dispatcher
+	dispatcher  *delivery.Dispatcher
 	keeper      *checkpoint.Keeper[record]
 	allowance   process.RateLimiter
 	triggers    *tenancy.Cache[*fv1.KubernetesWatchTrigger]
@@ -90,7 +92,7 @@ type watcher struct {
 	wantedLimit atomic.Int64
 
 	// Only the queue's one worker touches these.
-	reporter      *invoke.Reporter[*fv1.KubernetesWatchTrigger]
+	reporter      *triggerrole.Reporter[*fv1.KubernetesWatchTrigger]
 	limit         int
 	roster        *objectlimit.Limit
 	feeds         map[string]*feed
@@ -114,13 +116,13 @@ func (w *watcher) reconcile(ctx context.Context, name string) (time.Duration, er
 	}
 	if !w.roster.Has(name) {
 		w.unsubscribe(name)
-		return w.report(ctx, trigger, invoke.ReasonLimitExceeded,
+		return w.report(ctx, trigger, objectlimit.ReasonExceeded,
 			fmt.Sprintf("a namespace may have %d KubernetesWatchTriggers, which is the profile's limit watches", w.limit))
 	}
 	wanted, err := w.check(trigger.Spec)
 	if err != nil {
 		w.unsubscribe(name)
-		return w.report(ctx, trigger, invoke.ReasonInvalidSpec, err.Error())
+		return w.report(ctx, trigger, triggerrole.ReasonInvalidSpec, err.Error())
 	}
 	if !w.restored() {
 		// The keeper queues all triggers again, whether it succeeds or goes on failing.
@@ -182,7 +184,7 @@ func (w *watcher) subscribe(ctx context.Context, trigger *fv1.KubernetesWatchTri
 	s = &subscription{
 		uid:        trigger.UID,
 		feed:       w.feeds[wanted.kind.name],
-		outbox:     w.dispatcher.NewOutbox(name, wanted.route, waitingEvents, func() { w.queue.AddAfter(name, invoke.ReportDelay) }),
+		outbox:     w.dispatcher.NewOutbox(name, wanted.route, waitingEvents, func() { w.queue.AddAfter(name, triggerrole.ReportDelay) }),
 		history:    w.historyOf(trigger.UID, wanted.kind.name),
 		progressed: func() { w.keeper.SaveWithin(saveDelay) },
 	}

@@ -21,7 +21,6 @@ import (
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/fission/fission/pkg/generated/clientset/versioned/fake"
-	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -33,14 +32,12 @@ import (
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	kubefake "k8s.io/client-go/kubernetes/fake"
-	"k8s.io/client-go/rest"
 	k8stesting "k8s.io/client-go/testing"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
-	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/tenanttest"
+	"github.com/fission-mt/fission-mt/pkg/internal/triggerrole/triggertest"
 	"github.com/fission-mt/fission-mt/pkg/role"
-	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 // scene is a tenant with one trigger for pods, on a fake clock, and a stand-in for the router.
@@ -71,17 +68,7 @@ func newScene(t *testing.T) *scene {
 }
 
 func (s *scene) start() (stop func()) {
-	p, err := process.New("kubewatcher", role.Config{
-		Kube: &rest.Config{}, Log: logr.Discard(), Tenancy: tenancy.Config{InstallNamespace: "fission"},
-		MasterKey: []byte("the-master-key-of-these-tests-0123456789"), PodName: "kubewatcher", PodIP: "127.0.0.1",
-	})
-	require.NoError(s.t, err)
-	p.Kube, p.Fission = s.kube, s.fission
-	caller, err := invoke.NewCaller("kubewatcher", "http://router", p.Master, int64(p.Memory), s, p.Metrics)
-	require.NoError(s.t, err)
-	stop = tenanttest.Serve(s.t, Subscriber(p, caller))
-	synctest.Wait()
-	return stop
+	return triggertest.Start(s.t, role.Kubewatcher, Subscriber, s.kube, s.fission, s)
 }
 
 func (s *scene) RoundTrip(r *http.Request) (*http.Response, error) {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
+	"github.com/fission-mt/fission-mt/pkg/internal/delivery"
 )
 
 // subscription sends a feed's events to one trigger's function, through all edits that keep the kind.
@@ -23,7 +23,7 @@ import (
 type subscription struct {
 	uid     types.UID
 	feed    *feed
-	outbox  *invoke.Outbox
+	outbox  *delivery.Outbox
 	history *history
 	// progressed hears that the history has changed.
 	progressed func()
@@ -65,7 +65,7 @@ func (s *subscription) selects(o object) bool {
 // changedLocked treats a selector as the API server does: an object that begins to match is added, and one that
 // ceases to is deleted.
 func (s *subscription) changedLocked(before, after object) {
-	var event invoke.Message
+	var event delivery.Message
 	switch was, is := s.selects(before), s.selects(after); {
 	case was && is:
 		event = s.event(watch.Modified, after, after.Size())
@@ -81,7 +81,7 @@ func (s *subscription) changedLocked(before, after object) {
 		return
 	}
 	if !s.merging {
-		s.outbox.NoteSkip(invoke.ReasonCallsDropped, fmt.Sprintf("changes from %s on came behind a backlog of calls, "+
+		s.outbox.NoteSkip(delivery.ReasonCallsDropped, fmt.Sprintf("changes from %s on came behind a backlog of calls, "+
 			"and only each object's latest state is sent for them", time.Now().UTC().Format(time.RFC3339)))
 	}
 	s.behind, s.merging = true, true
@@ -152,8 +152,8 @@ func (s *subscription) remains(name string, sent version) object {
 	return o
 }
 
-func (s *subscription) event(eventType watch.EventType, o object, size int) invoke.Message {
-	return invoke.Message{
+func (s *subscription) event(eventType watch.EventType, o object, size int) delivery.Message {
+	return delivery.Message{
 		Size: size,
 		Render: func() (http.Header, []byte) {
 			// API types always encode.
@@ -171,7 +171,7 @@ func (s *subscription) event(eventType watch.EventType, o object, size int) invo
 // done also enters an event that was given up, or each round of catching up would try it again.
 func (s *subscription) done(eventType watch.EventType, o object, undelivered error) {
 	if undelivered != nil {
-		s.outbox.NoteSkip(invoke.ReasonDeliveryFailed, fmt.Sprintf("skipped %s of the %s %s at %s: %v",
+		s.outbox.NoteSkip(delivery.ReasonDeliveryFailed, fmt.Sprintf("skipped %s of the %s %s at %s: %v",
 			eventType, s.feed.kind.name, o.GetName(), time.Now().UTC().Format(time.RFC3339), undelivered))
 	}
 	s.feed.mu.Lock()

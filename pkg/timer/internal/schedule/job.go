@@ -10,7 +10,7 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/cronspec"
-	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
+	"github.com/fission-mt/fission-mt/pkg/internal/delivery"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 type job struct {
 	table     *timetable
 	name, key string
-	outbox    *invoke.Outbox
+	outbox    *delivery.Outbox
 
 	cron     string
 	schedule cronspec.Schedule
@@ -153,18 +153,18 @@ func (j *job) queueDueLocked(now time.Time) {
 	j.queued = latest.Unix()
 }
 
-func (j *job) message(tick time.Time) invoke.Message {
-	return invoke.Message{
-		Deadline: tick.Add(deadline),
-		Claim:    func(ctx context.Context) error { return j.claim(ctx, tick.Unix()) },
-		Release:  func() { j.release(0) },
+func (j *job) message(tick time.Time) delivery.Message {
+	return delivery.Message{
+		Deadline:      tick.Add(deadline),
+		BeforeAttempt: func(ctx context.Context) error { return j.claim(ctx, tick.Unix()) },
+		NotSent:       func() { j.release(0) },
 		Render: func() (http.Header, []byte) {
 			return http.Header{nameHeader: {j.name}, tickHeader: {stamp(tick)}}, nil
 		},
 		Superseded: func() { j.giveUp(tick, reasonSuperseded, "the next fell due before it could be delivered") },
 		Done: func(undelivered error) {
 			if undelivered != nil {
-				j.giveUp(tick, invoke.ReasonDeliveryFailed, undelivered.Error())
+				j.giveUp(tick, delivery.ReasonDeliveryFailed, undelivered.Error())
 				return
 			}
 			j.release(tick.Unix())

@@ -15,7 +15,6 @@ import (
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/fission/fission/pkg/generated/clientset/versioned/fake"
-	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/require"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,14 +23,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	kubefake "k8s.io/client-go/kubernetes/fake"
-	"k8s.io/client-go/rest"
 	k8stesting "k8s.io/client-go/testing"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
-	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/tenanttest"
+	"github.com/fission-mt/fission-mt/pkg/internal/triggerrole/triggertest"
 	"github.com/fission-mt/fission-mt/pkg/role"
-	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 // fault is what becomes of the requests for the checkpoint.
@@ -113,17 +110,7 @@ func (s *scene) failLeases(f fault) {
 }
 
 func (s *scene) startTimer() (stop func()) {
-	p, err := process.New("timer", role.Config{
-		Kube: &rest.Config{}, Log: logr.Discard(), Tenancy: tenancy.Config{InstallNamespace: "fission"},
-		MasterKey: []byte("the-master-key-of-these-tests-0123456789"), PodName: "timer", PodIP: "127.0.0.1",
-	})
-	require.NoError(s.t, err)
-	p.Kube, p.Fission = s.kube, s.fission
-	caller, err := invoke.NewCaller("timer", "http://router", p.Master, int64(p.Memory), s, p.Metrics)
-	require.NoError(s.t, err)
-	stop = tenanttest.Serve(s.t, Subscriber(p, caller))
-	synctest.Wait()
-	return stop
+	return triggertest.Start(s.t, role.Timer, Subscriber, s.kube, s.fission, s)
 }
 
 // end stops a timer. One that is killed makes no last write. Faults end with it.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
+	"github.com/fission-mt/fission-mt/pkg/internal/delivery"
 )
 
 const (
@@ -15,7 +15,7 @@ const (
 )
 
 // skipReasons are stored by their index, so their order must stay.
-var skipReasons = []string{reasonUnknown, reasonTooLate, reasonSuperseded, invoke.ReasonDeliveryFailed}
+var skipReasons = []string{reasonUnknown, reasonTooLate, reasonSuperseded, delivery.ReasonDeliveryFailed}
 
 // skip is a tick that did not run, or may not have. The status is written later than the checkpoint, so the
 // checkpoint keeps the skip meanwhile, for the next leader to report.

@@ -7,10 +7,12 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/checkpoint"
-	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
+	"github.com/fission-mt/fission-mt/pkg/internal/delivery"
 	"github.com/fission-mt/fission-mt/pkg/internal/objectlimit"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
+	"github.com/fission-mt/fission-mt/pkg/internal/triggerrole"
+	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -18,23 +20,23 @@ import (
 const maxTriggers = 5000
 
 // Subscriber returns the timer's part of each tenant.
-func Subscriber(p *process.Process, caller *invoke.Caller) tenancy.NamespaceSubscriber {
+func Subscriber(p *process.Process, caller *delivery.Caller) tenancy.NamespaceSubscriber {
 	triggers := p.Fission.CoreV1().TimeTriggers
-	return invoke.Subscriber("timers", func(ctx context.Context, tenant *tenancy.Tenant) (func(), error) {
+	return triggerrole.Subscriber("timers", func(ctx context.Context, tenant *tenancy.Tenant) (func(), error) {
 		t := &timetable{
 			tenant:     tenant,
 			dispatcher: caller.For(tenant),
-			reporter:   invoke.NewReporter[*fv1.TimeTrigger](triggers(tenant.Name())),
+			reporter:   triggerrole.NewReporter[*fv1.TimeTrigger](triggers(tenant.Name())),
 			entries:    map[string]*entry{},
 			roster:     objectlimit.New(0, 0),
 			saved:      make(chan struct{}),
 		}
 		t.reports = reconcile.NewQueue(tenant, "TimeTrigger", 1, p.NewRateLimiter().Limit(t.report))
-		t.keeper = checkpoint.New(tenant, p.Kube, "timer", checkpoint.Hooks[record]{
+		t.keeper = checkpoint.New(tenant, p.Kube, role.Timer, checkpoint.Hooks[record]{
 			Restore: t.restore, Snapshot: t.snapshot, Saved: t.confirm, ErrChanged: t.reportAll, Settle: t.dispatcher.Wait,
 		})
 		tenant.Defer(t.stopAll)
-		resize := func() { t.resize(min(invoke.Limit(tenant, p.Profiles.Of(tenant).Timers), maxTriggers)) }
+		resize := func() { t.resize(min(triggerrole.Limit(tenant, p.Profiles.Of(tenant).Timers), maxTriggers)) }
 		resize()
 
 		kind := tenancy.Kind[*fv1.TimeTrigger]{Resource: "timetriggers", Client: tenancy.ClientFor(triggers)}

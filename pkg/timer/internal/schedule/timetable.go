@@ -10,10 +10,12 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/internal/checkpoint"
 	"github.com/fission-mt/fission-mt/pkg/internal/cronspec"
+	"github.com/fission-mt/fission-mt/pkg/internal/delivery"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/internal/objectlimit"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/internal/status"
+	"github.com/fission-mt/fission-mt/pkg/internal/triggerrole"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -21,9 +23,9 @@ import (
 // can delay one.
 type timetable struct {
 	tenant     *tenancy.Tenant
-	dispatcher *invoke.Dispatcher
+	dispatcher *delivery.Dispatcher
 	keeper     *checkpoint.Keeper[record]
-	reporter   *invoke.Reporter[*fv1.TimeTrigger]
+	reporter   *triggerrole.Reporter[*fv1.TimeTrigger]
 	reports    *reconcile.Queue
 
 	mu      sync.Mutex
@@ -80,7 +82,7 @@ func (t *timetable) resize(limit int) {
 	t.applyLocked(t.roster.Resize(limit, 0)...)
 	// The refusals name the limit.
 	for name, e := range t.entries {
-		if e.refusal.Reason == invoke.ReasonLimitExceeded {
+		if e.refusal.Reason == objectlimit.ReasonExceeded {
 			t.applyLocked(name)
 		}
 	}
@@ -105,7 +107,7 @@ func (t *timetable) applyOneLocked(e *entry) {
 		e.refusal = status.Condition(fv1.TimeTriggerConditionScheduled, false, reason, message)
 	}
 	if !t.roster.Has(name) {
-		refuse(invoke.ReasonLimitExceeded, fmt.Sprintf("a namespace may have %d TimeTriggers, which is the profile's limit timers", t.limit))
+		refuse(objectlimit.ReasonExceeded, fmt.Sprintf("a namespace may have %d TimeTriggers, which is the profile's limit timers", t.limit))
 		return
 	}
 	schedule, err := cronspec.Parse(spec.Cron, e.trigger.CreationTimestamp.Time)
@@ -115,13 +117,13 @@ func (t *timetable) applyOneLocked(e *entry) {
 	}
 	route, err := invoke.NewRoute(spec.FunctionReference, spec.Method, spec.Subpath)
 	if err != nil {
-		refuse(invoke.ReasonInvalidSpec, err.Error())
+		refuse(triggerrole.ReasonInvalidSpec, err.Error())
 		return
 	}
 
 	if e.job == nil {
 		e.job = &job{table: t, name: name, key: keyOf(e.trigger), cron: spec.Cron, schedule: schedule}
-		e.job.outbox = t.dispatcher.NewOutbox(name, route, 1, func() { t.reports.AddAfter(name, invoke.ReportDelay) })
+		e.job.outbox = t.dispatcher.NewOutbox(name, route, 1, func() { t.reports.AddAfter(name, triggerrole.ReportDelay) })
 		t.findStartLocked(e, now)
 	} else {
 		e.job.outbox.Reroute(route)

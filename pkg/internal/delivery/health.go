@@ -1,4 +1,4 @@
-package invoke
+package delivery
 
 import (
 	"cmp"
@@ -20,40 +20,41 @@ const (
 	// skippedCondition stays on a trigger once something was not sent, since no later call makes up for that.
 	skippedCondition  = "Skipped"
 	lastCallCondition = "LastCallSucceeded"
-	skipsShown        = 3
+	maxSkipsShown     = 3
 )
 
 // health is what an [Outbox] has to say in its trigger's conditions. The dispatcher's lock guards it.
 type health struct {
+	// changed is called whenever one of the other fields changes.
 	changed func()
 	// failure tells why calls do not reach the function, and overflow why one was dropped since the outbox was last empty.
 	failure, overflow string
-	// answer tells how the last call that may have reached the function ended: answeredWell, or the error.
-	answer string
+	// lastCall tells how the last call that may have reached the function ended: lastCallSucceeded, or the error.
+	lastCall string
 	// skips are the latest ones, newest first, and skipReason is that of the newest.
 	skips      []string
 	skipReason string
 }
 
-const answeredWell = "the function answered with a status below 400"
+const lastCallSucceeded = "the function answered with a status below 400"
 
-func (h *health) note(field *string, now string) {
-	if *field != now {
-		*field = now
+func (h *health) setLocked(field *string, value string) {
+	if *field != value {
+		*field = value
 		h.changed()
 	}
 }
 
-// noteDropLocked blames the function's speed only if calls do reach it.
-func (o *Outbox) noteDropLocked(limit string) {
+// noteDropLocked records that a call was dropped at that limit. It blames the function's speed only if calls reach it.
+func (h *health) noteDropLocked(limit string) {
 	cause := "calls come faster than the function answers"
-	if o.failure != "" {
+	if h.failure != "" {
 		cause = "calls piled up while they could not be delivered"
 	}
-	o.note(&o.overflow, cause+": "+limit)
+	h.setLocked(&h.overflow, cause+": "+limit)
 }
 
-// noteResult logs a failure to deliver when it begins, and when its cause changes.
+// noteResult records the result of an attempt. It logs a failure to deliver only when that begins or its cause changes.
 func (o *Outbox) noteResult(function string, got result) {
 	d := o.dispatcher
 	failure := ""
@@ -63,12 +64,12 @@ func (o *Outbox) noteResult(function string, got result) {
 
 	d.mu.Lock()
 	isNew := failure != "" && !strings.HasSuffix(o.failure, got.cause)
-	o.note(&o.failure, failure)
+	o.setLocked(&o.failure, failure)
 	switch got.outcome {
 	case succeeded:
-		o.note(&o.answer, answeredWell)
+		o.setLocked(&o.lastCall, lastCallSucceeded)
 	case failed:
-		o.note(&o.answer, fmt.Sprintf("the last call of the function %s failed: %s", function, got.cause))
+		o.setLocked(&o.lastCall, fmt.Sprintf("the last call of the function %s failed: %s", function, got.cause))
 	}
 	d.mu.Unlock()
 
@@ -84,7 +85,7 @@ func (o *Outbox) noteResult(function string, got result) {
 func (o *Outbox) NoteSkip(reason, message string) {
 	o.dispatcher.mu.Lock()
 	defer o.dispatcher.mu.Unlock()
-	o.skips = append([]string{message}, o.skips[:min(len(o.skips), skipsShown-1)]...)
+	o.skips = append([]string{message}, o.skips[:min(len(o.skips), maxSkipsShown-1)]...)
 	o.skipReason = reason
 	o.changed()
 }
@@ -94,15 +95,15 @@ func (o *Outbox) SkipsReported(current []metav1.Condition) bool {
 	o.dispatcher.mu.Lock()
 	defer o.dispatcher.mu.Unlock()
 	shown := meta.FindStatusCondition(current, skippedCondition)
-	return shown != nil && shown.Message == o.skipped().Message
+	return shown != nil && shown.Message == o.skippedLocked().Message
 }
 
-func (h *health) skipped() metav1.Condition {
+func (h *health) skippedLocked() metav1.Condition {
 	return status.Condition(skippedCondition, true, h.skipReason, strings.Join(h.skips, "; earlier, "))
 }
 
-// Conditions returns the trigger's Ready condition, which is ready unless calls are being lost, and then those that
-// a trigger has only once something went wrong. current are the trigger's conditions.
+// Conditions returns the conditions that the trigger should have, given its current ones. The first is ready, turned
+// false if calls are being lost. LastCallSucceeded and Skipped follow only once something has gone wrong.
 func (o *Outbox) Conditions(ready metav1.Condition, current []metav1.Condition) []metav1.Condition {
 	o.dispatcher.mu.Lock()
 	defer o.dispatcher.mu.Unlock()
@@ -113,13 +114,13 @@ func (o *Outbox) Conditions(ready metav1.Condition, current []metav1.Condition) 
 	}
 	conditions := []metav1.Condition{ready}
 
-	if cmp.Or(o.answer, answeredWell) != answeredWell {
-		conditions = append(conditions, status.Condition(lastCallCondition, false, "FunctionFailed", o.answer))
-	} else if o.answer != "" && meta.FindStatusCondition(current, lastCallCondition) != nil {
-		conditions = append(conditions, status.Condition(lastCallCondition, true, "FunctionSucceeded", o.answer))
+	if cmp.Or(o.lastCall, lastCallSucceeded) != lastCallSucceeded {
+		conditions = append(conditions, status.Condition(lastCallCondition, false, "FunctionFailed", o.lastCall))
+	} else if o.lastCall != "" && meta.FindStatusCondition(current, lastCallCondition) != nil {
+		conditions = append(conditions, status.Condition(lastCallCondition, true, "FunctionSucceeded", o.lastCall))
 	}
 	if len(o.skips) > 0 {
-		conditions = append(conditions, o.skipped())
+		conditions = append(conditions, o.skippedLocked())
 	}
 	return conditions
 }

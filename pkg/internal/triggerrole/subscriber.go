@@ -1,4 +1,4 @@
-package invoke
+package triggerrole
 
 import (
 	"context"
@@ -7,9 +7,6 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
-
-// ReasonLimitExceeded is the reason in the conditions of a trigger that has no place on the roster.
-const ReasonLimitExceeded = "LimitExceeded"
 
 // Limit returns how many triggers of one kind the tenant may have, given what its profile says. Static namespaces
 // have no limit.
@@ -20,8 +17,8 @@ func Limit(tenant *tenancy.Tenant, ofProfile int) int {
 	return ofProfile
 }
 
-// Subscriber returns a part of each tenant. The function that add returns is called whenever the tenant's profile
-// may have changed.
+// Subscriber returns a subscriber that calls add for each new tenant. It calls the function that add returns whenever
+// that tenant's profile may have changed.
 func Subscriber(part string, add func(context.Context, *tenancy.Tenant) (resync func(), err error)) tenancy.NamespaceSubscriber {
 	var resyncs sync.Map
 	return tenancy.Subscriber{

@@ -1,4 +1,4 @@
-package invoke
+package delivery
 
 import (
 	"context"
@@ -18,11 +18,12 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/internal/tenanttest"
 )
 
-// scene is a tenant and a stand-in for the router, at which the function "slow" takes a minute.
-type scene struct {
+// fixture is a tenant and a stand-in for the router, at which the function "slow" takes a minute.
+type fixture struct {
 	*Dispatcher
 	t         *testing.T
 	endTenant func()
@@ -31,25 +32,25 @@ type scene struct {
 
 	mu     sync.Mutex
 	status int
-	// blame is "component/reason", or empty for a function's own answer.
-	blame string
-	calls []string
+	// origin is "component/reason", or empty for a function's own answer.
+	origin string
+	calls  []string
 }
 
-func newScene(t *testing.T) *scene {
+func newFixture(t *testing.T) *fixture {
 	tenant, end := tenanttest.New(t)
-	s := &scene{t: t, endTenant: end, began: time.Now(), status: http.StatusOK}
+	s := &fixture{t: t, endTenant: end, began: time.Now(), status: http.StatusOK}
 	caller, err := NewCaller("timer", "http://router", master(), memory, s, prometheus.NewRegistry())
 	require.NoError(t, err)
 	s.Dispatcher = caller.For(tenant)
 	return s
 }
 
-func (s *scene) RoundTrip(r *http.Request) (*http.Response, error) {
+func (s *fixture) RoundTrip(r *http.Request) (*http.Response, error) {
 	body, err := io.ReadAll(r.Body)
 	s.mu.Lock()
 	s.calls = append(s.calls, fmt.Sprintf("%s@%v", body, time.Since(s.began)))
-	component, reason, _ := strings.Cut(s.blame, "/")
+	component, reason, _ := strings.Cut(s.origin, "/")
 	response := &http.Response{StatusCode: s.status, Header: http.Header{"X-Fission-Component": {component}, "X-Fission-Reason": {reason}}, Body: http.NoBody}
 	s.mu.Unlock()
 	if strings.HasSuffix(r.URL.Path, "/slow/") {
@@ -62,19 +63,19 @@ func (s *scene) RoundTrip(r *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-func (s *scene) answer(status int, blame string) {
+func (s *fixture) answer(status int, origin string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.status, s.blame = status, blame
+	s.status, s.origin = status, origin
 }
 
-func (s *scene) outbox(function string, capacity int) *Outbox {
-	route, err := NewRoute(named(function), "", "")
+func (s *fixture) outbox(function string, capacity int) *Outbox {
+	route, err := invoke.NewRoute(named(function), "", "")
 	require.NoError(s.t, err)
 	return s.NewOutbox("trigger", route, capacity, func() { s.changes.Add(1) })
 }
 
-func (s *scene) callsAfter(wait time.Duration) []string {
+func (s *fixture) callsAfter(wait time.Duration) []string {
 	time.Sleep(wait)
 	synctest.Wait()
 	s.mu.Lock()
@@ -89,23 +90,25 @@ func send(o *Outbox, size int, bodies ...string) {
 	}
 }
 
-func ready(o *Outbox) metav1.Condition { return o.Conditions(metav1.Condition{Reason: "Well"}, nil)[0] }
+func ready(o *Outbox) metav1.Condition {
+	return o.Conditions(metav1.Condition{Reason: "InForce"}, nil)[0]
+}
 
-func TestOnlyTheRoutersPassingRefusalsAreRetried(t *testing.T) {
+func TestOnlyTheRoutersTemporaryRefusalsAreRetried(t *testing.T) {
 	// Eight attempts in the first 32 s, and then one each 30 s for ten minutes.
 	const untilTheDeadline = 26
 	for _, c := range []struct {
 		status   int
-		blame    string
+		origin   string
 		attempts int
 		reason   string
 	}{
-		{http.StatusOK, "", 1, "Well"},
-		{http.StatusNotFound, "", 1, "Well"},
-		{http.StatusServiceUnavailable, "", 1, "Well"},
-		{http.StatusInternalServerError, "/dial_error", 1, "Well"},
-		{http.StatusInternalServerError, "function/function_error", 1, "Well"},
-		{http.StatusGatewayTimeout, "timeout/function_timeout", 1, "Well"},
+		{http.StatusOK, "", 1, "InForce"},
+		{http.StatusNotFound, "", 1, "InForce"},
+		{http.StatusServiceUnavailable, "", 1, "InForce"},
+		{http.StatusInternalServerError, "/dial_error", 1, "InForce"},
+		{http.StatusInternalServerError, "function/function_error", 1, "InForce"},
+		{http.StatusGatewayTimeout, "timeout/function_timeout", 1, "InForce"},
 		{http.StatusInternalServerError, "executor/specialization_failed", 1, "DeliveryFailed"},
 		{http.StatusRequestEntityTooLarge, "router/body_too_large", 1, "DeliveryFailed"},
 		{http.StatusInternalServerError, "executor/executor_unavailable", untilTheDeadline, "DeliveryFailed"},
@@ -118,8 +121,8 @@ func TestOnlyTheRoutersPassingRefusalsAreRetried(t *testing.T) {
 		{http.StatusServiceUnavailable, "router/not_ready", untilTheDeadline, "DeliveryFailed"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			s := newScene(t)
-			s.answer(c.status, c.blame)
+			s := newFixture(t)
+			s.answer(c.status, c.origin)
 			o := s.outbox("f", 1)
 			var ends []bool
 			o.Send(Message{
@@ -128,24 +131,24 @@ func TestOnlyTheRoutersPassingRefusalsAreRetried(t *testing.T) {
 				Done:     func(undelivered error) { ends = append(ends, undelivered == nil) },
 			})
 			assert.Len(t, s.callsAfter(time.Hour), c.attempts, c)
-			assert.Equal(t, []bool{c.reason == "Well"}, ends, c)
+			assert.Equal(t, []bool{c.reason == "InForce"}, ends, c)
 			assert.Equal(t, c.reason, ready(o).Reason, c)
 
 			s.answer(http.StatusOK, "")
 			send(o, 0, "2")
-			assert.Equal(t, "Well", ready(o).Reason, c)
+			assert.Equal(t, "InForce", ready(o).Reason, c)
 		})
 	}
 }
 
 func TestRetriesKeepTheOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		s.answer(http.StatusNotFound, "router")
 		o := s.outbox("f", 9)
 		send(o, 0, "1", "2")
 		time.Sleep(time.Second)
-		assert.Equal(t, "Well", ready(o).Reason)
+		assert.Equal(t, "InForce", ready(o).Reason)
 		s.answer(http.StatusOK, "")
 		assert.Equal(t, []string{"1@0s", "1@250ms", "1@750ms", "1@1.75s", "2@1.75s"}, s.callsAfter(time.Hour))
 	})
@@ -153,7 +156,7 @@ func TestRetriesKeepTheOrder(t *testing.T) {
 
 func TestASlowFunctionCostsOnlyItsTrigger(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		slow := s.outbox("slow", 2)
 		send(slow, 0, "1", "2", "3", "4", "5")
 		send(s.outbox("quick", 2), 0, "quick")
@@ -161,14 +164,14 @@ func TestASlowFunctionCostsOnlyItsTrigger(t *testing.T) {
 		assert.Contains(t, ready(slow).Message, "limit of waiting calls is 2")
 
 		assert.Equal(t, []string{"1@0s", "quick@0s", "2@1m0s", "3@2m0s"}, s.callsAfter(time.Hour))
-		assert.Equal(t, "Well", ready(slow).Reason)
+		assert.Equal(t, "InForce", ready(slow).Reason)
 		assert.Equal(t, int32(4), s.changes.Load(), "the overflow's start and end, and each trigger's first answer")
 	})
 }
 
 func TestWaitingCallsAreBoundedInBytes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		var outboxes []*Outbox
 		for range 5 {
 			outboxes = append(outboxes, s.outbox("slow", 9))
@@ -185,18 +188,18 @@ func TestWaitingCallsAreBoundedInBytes(t *testing.T) {
 
 func TestATenantsCallsUnderWayAreBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
-		for range tenantCalls + 1 {
+		s := newFixture(t)
+		for range maxCalls + 1 {
 			send(s.outbox("slow", 1), 0, "call")
 		}
-		assert.Len(t, s.callsAfter(0), tenantCalls)
-		assert.Len(t, s.callsAfter(time.Minute), tenantCalls+1)
+		assert.Len(t, s.callsAfter(0), maxCalls)
+		assert.Len(t, s.callsAfter(time.Minute), maxCalls+1)
 	})
 }
 
 func TestClosingEndsRetriesAndTheTenantEndsEverything(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		s.answer(http.StatusNotFound, "router")
 		closed, slow := s.outbox("f", 9), s.outbox("slow", 9)
 		send(closed, 0, "1", "2")
@@ -214,7 +217,7 @@ func TestClosingEndsRetriesAndTheTenantEndsEverything(t *testing.T) {
 
 func TestACallWithoutADeadlineOutlastsAnyOutage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		s.answer(http.StatusServiceUnavailable, "router/not_ready")
 		o := s.outbox("f", 1)
 		send(o, 0, "1")
@@ -230,9 +233,9 @@ func TestACallWithoutADeadlineOutlastsAnyOutage(t *testing.T) {
 
 func TestACallUnderWayOutlastsTheLeadersTerm(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		term, endTerm := context.WithCancel(t.Context())
-		s.caller.BeginTerm(term, nil)
+		s.caller.BeginTerm(term)
 		send(s.outbox("slow", 1), 0, "1")
 		time.Sleep(30 * time.Second)
 		endTerm()
@@ -246,12 +249,12 @@ func TestACallUnderWayOutlastsTheLeadersTerm(t *testing.T) {
 func TestAllTenantsTogetherAreBoundedAndLeaveRoomForAnother(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const floods, roleBytes, roleCalls = 40, 128 << 20, 2048
-		s := newScene(t)
+		s := newFixture(t)
 		caller, tenant, waiting := s.caller, s.tenant, 0
 		message := Message{Size: 1 << 20, Render: func() (http.Header, []byte) { return nil, nil }}
 		for range floods {
 			s.Dispatcher = caller.For(tenant)
-			for range tenantCalls {
+			for range maxCalls {
 				s.outbox("slow", 9).Send(Message{Render: message.Render})
 			}
 			synctest.Wait()
@@ -270,7 +273,7 @@ func TestAllTenantsTogetherAreBoundedAndLeaveRoomForAnother(t *testing.T) {
 		s.Dispatcher = caller.For(tenant)
 		bystander := s.outbox("slow", 9)
 		send(bystander, 10<<10, "1", "2", "3")
-		assert.Equal(t, "Well", ready(bystander).Reason)
+		assert.Equal(t, "InForce", ready(bystander).Reason)
 		assert.Len(t, s.callsAfter(0), underWay+1)
 
 		s.callsAfter(24 * time.Hour)

@@ -1,4 +1,4 @@
-package invoke
+package triggerrole
 
 import (
 	"context"
@@ -8,11 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/objectlimit"
 	"github.com/fission-mt/fission-mt/pkg/internal/status"
 )
 
 const (
-	// ReportDelay is how long a change of [Outbox.Conditions] waits to be written, so that one which passes at once is not.
+	// ReportDelay is how long a change of [delivery.Outbox.Conditions] waits to be written, so that a brief one never
+	// is.
 	ReportDelay = 5 * time.Second
 
 	// ReasonInvalidSpec is the reason in the conditions of a trigger that is refused.
@@ -37,11 +39,11 @@ func NewReporter[T any](client status.Patcher[T]) *Reporter[T] {
 	return &Reporter[T]{client: client, limiters: map[string]*rate.Limiter{}}
 }
 
-// Forget is for a trigger that is gone.
+// Forget drops what the reporter holds for a trigger that is gone.
 func (r *Reporter[T]) Forget(name string) { delete(r.limiters, name) }
 
-// Report writes the wanted conditions if they differ from the current ones, or says when to try again. The first
-// says whether the trigger is in force.
+// Report writes the wanted conditions if they differ from the current ones, or says when to try again. The first of the
+// wanted conditions must be the one that says whether the trigger is in force.
 func (r *Reporter[T]) Report(ctx context.Context, trigger metav1.Object, current, wanted []metav1.Condition) (again time.Duration, err error) {
 	merged, changed := status.Merge(trigger, current, wanted...)
 	if !changed {
@@ -64,12 +66,13 @@ func (r *Reporter[T]) Report(ctx context.Context, trigger metav1.Object, current
 	return 0, err
 }
 
-// isUrgent reports whether the trigger is new or edited, or has gained or lost its place.
+// isUrgent reports whether the write skips the rate limit, because the trigger's owner is waiting for it: the trigger
+// is new or edited, or has come within the tenant's limit or fallen outside it.
 func isUrgent(trigger metav1.Object, current *metav1.Condition, wanted metav1.Condition) bool {
 	if current == nil || current.ObservedGeneration != trigger.GetGeneration() {
 		return true
 	}
-	return current.Message != wanted.Message && (current.Reason == ReasonLimitExceeded || wanted.Reason == ReasonLimitExceeded)
+	return current.Message != wanted.Message && (current.Reason == objectlimit.ReasonExceeded || wanted.Reason == objectlimit.ReasonExceeded)
 }
 
 func (r *Reporter[T]) limiter(name string) *rate.Limiter {

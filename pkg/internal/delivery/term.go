@@ -1,25 +1,23 @@
-package invoke
+package delivery
 
 import (
 	"context"
 	"time"
-
-	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 // drainTimeout is within the time that the chart gives a pod to stop.
 const drainTimeout = 45 * time.Second
 
 // BeginTerm tells the caller of a term as leader, which lasts as long as ctx. Calls that are under way at its end
-// are left to finish. It fits the Alongside of a process.Term.
-func (c *Caller) BeginTerm(ctx context.Context, _ *tenancy.Manager) { c.term.Store(&ctx) }
+// are left to finish.
+func (c *Caller) BeginTerm(ctx context.Context) { c.term.Store(&ctx) }
 
 func (c *Caller) termEnded() bool {
 	term := c.term.Load()
 	return term != nil && (*term).Err() != nil
 }
 
-// Drain is for a process that stops, after its last term. It gives the calls under way some time to finish.
+// Drain gives the calls under way some time to finish. A process calls it when it stops, after its last term.
 func (c *Caller) Drain() {
 	finished := make(chan struct{})
 	go func() {

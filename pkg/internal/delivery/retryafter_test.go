@@ -1,4 +1,4 @@
-package invoke
+package delivery
 
 import (
 	"net/http"
@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/internal/tenanttest"
 )
 
@@ -25,7 +26,7 @@ func (th *throttler) RoundTrip(*http.Request) (*http.Response, error) {
 	th.mu.Lock()
 	defer th.mu.Unlock()
 	th.calls[time.Since(th.began)]++
-	header := http.Header{ComponentHeader: {"router"}, ReasonHeader: {"rate_limited"}, "Retry-After": {"5"}}
+	header := http.Header{invoke.ComponentHeader: {"router"}, invoke.ReasonHeader: {"rate_limited"}, "Retry-After": {"5"}}
 	return &http.Response{StatusCode: http.StatusTooManyRequests, Header: header, Body: http.NoBody}, nil
 }
 
@@ -34,7 +35,7 @@ func TestThrottledCallsWaitAsToldAndComeBackApart(t *testing.T) {
 		router := &throttler{began: time.Now(), calls: map[time.Duration]int{}}
 		caller, err := NewCaller("timer", "http://router", master(), memory, router, prometheus.NewRegistry())
 		require.NoError(t, err)
-		route, err := NewRoute(named("f"), "", "")
+		route, err := invoke.NewRoute(named("f"), "", "")
 		require.NoError(t, err)
 		tenant, end := tenanttest.New(t)
 		dispatcher := caller.For(tenant)
