@@ -68,20 +68,14 @@ func (c *conn) waitsForUsLocked() bool {
 	return unread
 }
 
-// hasUnread peeks into the kernel's buffer.
-func hasUnread(c net.Conn) (unread bool) {
+// hasUnread is false for a client that has only closed the connection, since that is no reason to spare it.
+func hasUnread(c net.Conn) bool {
 	socket, ok := c.(syscall.Conn)
 	if !ok {
 		return false
 	}
-	if raw, err := socket.SyscallConn(); err == nil {
-		// It fails only for a closed connection, which has nothing to read.
-		_ = raw.Control(func(fd uintptr) {
-			n, _, _ := syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK|syscall.MSG_DONTWAIT)
-			unread = n > 0
-		})
-	}
-	return unread
+	raw, err := socket.SyscallConn()
+	return err == nil && Peek(raw) == HasData
 }
 
 func (c *conn) Read(p []byte) (int, error) {
@@ -142,7 +136,7 @@ func (c *conn) moveLocked(to *budget) {
 	}
 }
 
-// charge makes the connection pending, and adds to its cost. It leaves an admitted one alone.
+// charge makes the connection pending, and adds to its cost. It leaves an accepted one alone.
 func (c *conn) charge(cost int64) {
 	c.limiter.mu.Lock()
 	defer c.limiter.mu.Unlock()
@@ -158,7 +152,7 @@ func (c *conn) charge(cost int64) {
 // evictLocked closes connections until the budget holds.
 func (b *budget) evictLocked() {
 	for c := b.victim(); c != nil; c = b.victim() {
-		// An idle connection is closed without a word, as after its timeout.
+		// An idle connection is closed with no reply, as after its timeout.
 		awaitsReply := b == &c.limiter.pending && c.inHeader.Load() && c.options.TLS == nil
 		b.remove(c)
 		c.closed = true
@@ -176,10 +170,8 @@ func (c *conn) refuse(why refusal) {
 	if c.refused.Swap(true) {
 		return
 	}
-	// Before the deadline is set, since allocating can outlast it when memory is short.
-	reply := why.bytes()
 	_ = c.SetWriteDeadline(time.Now().Add(lingerTimeout))
-	_, _ = c.Write(reply)
+	_, _ = c.Write(why.wire)
 	_ = c.CloseWrite()
 }
 

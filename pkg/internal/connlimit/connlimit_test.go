@@ -15,7 +15,7 @@ import (
 
 const timeout = 30 * time.Second
 
-// site is a server on loopback. /admitted and /anonymous answer once the client has sent the body that it announced,
+// site is a server on loopback. /accepted and /anonymous answer once the client has sent the body that it announced,
 // and /busy once the test lets it proceed.
 type site struct {
 	*Limiter
@@ -27,7 +27,7 @@ type site struct {
 func newSite(t *testing.T, pending, idle int64, options Options) *site {
 	s := &site{Limiter: New(pending, idle), entered: make(chan struct{}, 100), proceed: make(chan struct{})}
 	server := &http.Server{Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/admitted" {
+		if r.URL.Path == "/accepted" {
 			Accept(r.Context())
 		}
 		if r.URL.Path != "/" {
@@ -117,7 +117,7 @@ const (
 
 func TestAHeaderPastALimitIsRefusedByName(t *testing.T) {
 	s := newSite(t, 1<<30, 1<<30, Options{})
-	long := func(bytes int) string { return begun + "A: " + strings.Repeat("x", bytes) }
+	long := func(size int) string { return begun + "A: " + strings.Repeat("x", size) }
 	many := func(lines int) string { return begun + strings.Repeat("A: b\r\n", lines) }
 	for name, request := range map[string]string{
 		"900 KiB, never ended":   long(900 << 10),
@@ -216,20 +216,20 @@ func TestAFloodFromOneAddressCostsNoOtherItsConnection(t *testing.T) {
 	slow.assertOK(t, "\r\n")
 }
 
-func TestOnlyAnAdmittedRequestOutlastsAFlood(t *testing.T) {
+func TestOnlyAnAcceptedRequestOutlastsAFlood(t *testing.T) {
 	s := newSite(t, 5*connectionCost, 1<<30, Options{})
 	upload := func(path string) client {
 		c := s.open(t, "127.0.0.1", "POST "+path+" HTTP/1.1\r\nHost: a\r\nContent-Length: 1\r\n\r\n")
 		<-s.entered
 		return c
 	}
-	admitted, anonymous := upload("/admitted"), upload("/anonymous")
+	accepted, anonymous := upload("/accepted"), upload("/anonymous")
 	s.awaitHeld(t, &s.pending, 1)
 	for range 5 {
 		s.open(t, "127.0.0.1", "")
 	}
 	anonymous.assertClosed(t)
-	admitted.assertOK(t, "x")
+	accepted.assertOK(t, "x")
 }
 
 func TestWhatAClientHasSentCounts(t *testing.T) {

@@ -41,32 +41,31 @@ func measure(r *http.Request) (size, lines int) {
 type refusal struct {
 	status  int
 	message string
+	// wire is the whole reply, for a connection whose request net/http has not read yet. It is rendered once, since
+	// refusals are many just when memory is short.
+	wire []byte
 }
 
 var (
-	headerTooLarge = refusal{
-		http.StatusRequestHeaderFieldsTooLarge,
-		fmt.Sprintf("a request's line and headers are limited to %d KiB and %d lines\n", MaxHeaderBytes>>10, MaxHeaderLines),
-	}
-	tooManyPending = refusal{
-		http.StatusServiceUnavailable,
-		"this replica is at its limit of connections that have not finished a request, and this one had waited longest\n",
-	}
+	headerTooLarge = newRefusal(http.StatusRequestHeaderFieldsTooLarge,
+		fmt.Sprintf("a request's line and headers are limited to %d KiB and %d lines\n", MaxHeaderBytes>>10, MaxHeaderLines))
+	tooManyPending = newRefusal(http.StatusServiceUnavailable,
+		"this replica is at its limit of connections that have not finished a request, and this one had waited longest\n")
 )
+
+func newRefusal(status int, message string) refusal {
+	reply := http.Response{
+		StatusCode: status, ProtoMajor: 1, ProtoMinor: 1, Close: true,
+		Header:        http.Header{"Content-Type": {"text/plain; charset=utf-8"}},
+		ContentLength: int64(len(message)), Body: io.NopCloser(strings.NewReader(message)),
+	}
+	var wire bytes.Buffer
+	// A buffer takes every write.
+	_ = reply.Write(&wire)
+	return refusal{status: status, message: message, wire: wire.Bytes()}
+}
 
 func (r refusal) reply(w http.ResponseWriter) {
 	w.Header().Set("Connection", "close")
 	http.Error(w, strings.TrimSpace(r.message), r.status)
-}
-
-// bytes is the whole reply, for a connection whose request net/http has not read yet.
-func (r refusal) bytes() []byte {
-	reply := http.Response{
-		StatusCode: r.status, ProtoMajor: 1, ProtoMinor: 1, Close: true,
-		Header:        http.Header{"Content-Type": {"text/plain; charset=utf-8"}},
-		ContentLength: int64(len(r.message)), Body: io.NopCloser(strings.NewReader(r.message)),
-	}
-	var whole bytes.Buffer
-	_ = reply.Write(&whole)
-	return whole.Bytes()
 }

@@ -4,7 +4,7 @@
 //
 //   - Pending: it is new, or has begun a request that no handler has called [Accept] for. It costs a fixed amount, and
 //     more for what it has sent.
-//   - Admitted: its request belongs to a tenant or a role, and counts against their limits instead.
+//   - Accepted: its request belongs to a tenant or a role, and counts against their limits instead.
 //   - Idle: it is kept alive between two requests.
 //
 // Pending and idle connections have a budget each. When one is used up, the limiter does not turn newcomers
@@ -96,7 +96,7 @@ func guarded(next http.Handler) http.Handler {
 				_ = c.SetReadDeadline(time.Now().Add(lingerTimeout))
 			}
 		}()
-		if bytes, lines := measure(r); bytes > MaxHeaderBytes || lines > MaxHeaderLines {
+		if size, lines := measure(r); size > MaxHeaderBytes || lines > MaxHeaderLines {
 			headerTooLarge.reply(w)
 			return
 		}

@@ -4,22 +4,22 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/fission-mt/fission-mt/internal/backoff"
 )
 
-const (
-	// replyTimeout is how long the other end may go on sending once it has all that this end had to say.
-	replyTimeout = time.Second
-	// The kernel gives no notice of an empty send queue, so it is asked after pauses that double between these.
-	firstPause   = 10 * time.Millisecond
-	longestPause = time.Second
-)
+// replyTimeout is how long the other end may go on sending once it has received all that this end has written.
+const replyTimeout = time.Second
+
+// The kernel gives no notice of an empty send queue, so it is asked again after these delays.
+var pollBackoff = backoff.Exponential{Initial: 10 * time.Millisecond, Max: time.Second}
 
 // CloseWrite is how a reverse proxy passes on that a WebSocket's client has hung up. Saying so in TCP would make this end
 // the first to close. So it waits until the other end has all that was written, which the reset would otherwise
 // discard, and then limits how long the proxy waits for a reply.
 func (c conn) CloseWrite() error {
-	for pause := firstPause; c.sending(); pause = min(2*pause, longestPause) {
-		time.Sleep(pause)
+	for polls := 1; c.sending(); polls++ {
+		time.Sleep(pollBackoff.Delay(polls))
 	}
 	return c.SetReadDeadline(time.Now().Add(replyTimeout))
 }

@@ -40,49 +40,49 @@ type holding struct {
 	amount int64
 }
 
-// New returns an unused pool.
+// New returns an unused budget.
 func New[K comparable](capacity int64) *Budget[K] {
 	return &Budget[K]{capacity: capacity, holders: map[K]holding{}}
 }
 
 // Acquire takes an amount for the key, which may have up to limit acquisitions at once. It never waits.
 // Each call that returns nil needs a [Budget.Release] of the same amount.
-func (p *Budget[K]) Acquire(key K, amount int64, limit int) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	held := p.holders[key]
+func (b *Budget[K]) Acquire(key K, amount int64, limit int) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	held := b.holders[key]
 	if held.count >= limit {
 		return ErrLimit
 	}
 	held.count++
 	held.amount += amount
-	if !p.allows(held.amount, p.capacity-p.used-amount) {
+	if !b.allows(held.amount, b.capacity-b.used-amount) {
 		return ErrShare
 	}
-	p.holders[key] = held
-	p.used += amount
+	b.holders[key] = held
+	b.used += amount
 	return nil
 }
 
 // allows takes what the holder would have, and what would then be free.
-func (p *Budget[K]) allows(held, free int64) bool {
-	if held <= p.capacity/smallDivisor {
+func (b *Budget[K]) allows(held, free int64) bool {
+	if held <= b.capacity/smallDivisor {
 		return free >= 0
 	}
-	return held <= heldPerFree*(free-p.capacity/reserveDivisor)
+	return held <= heldPerFree*(free-b.capacity/reserveDivisor)
 }
 
 // Release undoes one [Budget.Acquire].
-func (p *Budget[K]) Release(key K, amount int64) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.used -= amount
-	held := p.holders[key]
+func (b *Budget[K]) Release(key K, amount int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.used -= amount
+	held := b.holders[key]
 	held.count--
 	held.amount -= amount
 	if held.count == 0 {
-		delete(p.holders, key)
+		delete(b.holders, key)
 	} else {
-		p.holders[key] = held
+		b.holders[key] = held
 	}
 }

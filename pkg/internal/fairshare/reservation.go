@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// Reservation is what one request holds of a pool, which it may take step by step. It is safe for concurrent use.
+// Reservation is what one request holds of a budget, which it may take step by step. It is safe for concurrent use.
 type Reservation[K comparable] struct {
 	budget *Budget[K]
 	key    K
@@ -16,7 +16,7 @@ type Reservation[K comparable] struct {
 }
 
 // Reserve returns a reservation that holds nothing yet.
-func (p *Budget[K]) Reserve(key K) *Reservation[K] { return &Reservation[K]{budget: p, key: key} }
+func (b *Budget[K]) Reserve(key K) *Reservation[K] { return &Reservation[K]{budget: b, key: key} }
 
 // Hold takes that much more, if the holder's share has room.
 func (r *Reservation[K]) Hold(amount int64) bool {
@@ -36,5 +36,6 @@ func (r *Reservation[K]) Release() {
 	for _, amount := range r.amounts {
 		r.budget.Release(r.key, amount)
 	}
-	r.amounts, r.released = nil, true
+	r.amounts = nil
+	r.released = true
 }
