@@ -20,6 +20,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/listener"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/podhttp"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim/store"
@@ -53,7 +54,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	executor := executorapi.NewClient(cfg.ExecutorURL, p.Master)
 	defer executor.Close()
 	fleet := pods.NewFleet(executor, pods.Options{
-		KeepAlive: cfg.KeepAlive, DisableKeepAlive: cfg.DisableKeepAlive, IdleConnections: cfg.IdleConnections,
+		HTTP:          podhttp.Options{KeepAlive: cfg.KeepAlive, DisableKeepAlive: cfg.DisableKeepAlive, IdleConnections: cfg.IdleConnections},
 		FunctionQueue: cfg.FunctionQueue, TenantQueue: cfg.TenantQueue, Name: common.PodName,
 	})
 	counters, login := metrics.New(p.Metrics), cfg.login()

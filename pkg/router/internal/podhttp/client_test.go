@@ -1,4 +1,4 @@
-package pods
+package podhttp
 
 import (
 	"bufio"
@@ -13,20 +13,16 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/fission-mt/fission-mt/pkg/internal/fairshare"
-	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 )
 
-const hello = "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nhello"
-
-// wire is a pod that answers each request's head with the same bytes, and reads no body.
+// wire is a pod on a TCP port that answers each request's head with the same bytes, and reads no body.
 type wire struct {
-	Slot
+	client         *Client
 	t              *testing.T
 	options        Options
 	opened, closed atomic.Int64
@@ -38,9 +34,9 @@ func newWire(t *testing.T, answer string) *wire {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	require.NoError(t, err)
 	w := &wire{t: t, options: Options{IdleConnections: 4}}
-	w.endpoint = newEndpoint(podstatus.Endpoint{Address: listener.Addr().String()}, &w.options)
+	w.client = NewClient(listener.Addr().String(), &w.options, noChecks{})
 	t.Cleanup(func() {
-		w.endpoint.retire()
+		w.client.Close()
 		_ = listener.Close()
 		w.awaitAllClosed()
 	})
@@ -62,21 +58,11 @@ func newWire(t *testing.T, answer string) *wire {
 }
 
 func (w *wire) awaitAllClosed() {
-	require.Eventually(w.t, func() bool { return w.closed.Load() == w.opened.Load() }, 30*time.Second, time.Millisecond)
+	require.Eventually(w.t, func() bool { return w.closed.Load() == w.opened.Load() }, testTimeout, time.Millisecond)
 }
 
 func (w *wire) call(ctx context.Context, method string, body io.Reader) (string, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, method, "http://pod/", body)
-	require.NoError(w.t, err)
-	response, err := w.RoundTrip(request, fairshare.New[int](1<<30).Reserve(0))
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	return string(text), err
+	return call(ctx, w.t, w.client, method, body)
 }
 
 func TestAConnectionIsUsedAgainOnlyIfItIsClean(t *testing.T) {
@@ -85,12 +71,12 @@ func TestAConnectionIsUsedAgainOnlyIfItIsClean(t *testing.T) {
 		connections  int
 		noKeepAlive  bool
 	}{
-		"with a length":      {answer: hello, want: "hello", connections: 1},
-		"in chunks":          {answer: "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\nA: b\r\n\r\n", want: "hi", connections: 1},
-		"without a body":     {answer: "HTTP/1.1 204 No Content\r\n\r\n", connections: 1},
-		"with a farewell":    {answer: "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 2\r\n\r\nhi", want: "hi", connections: 3},
-		"with one too many":  {answer: hello + "HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\nsecret", want: "hello", connections: 3},
-		"without keep-alive": {answer: hello, want: "hello", connections: 3, noKeepAlive: true},
+		"with a length":          {answer: hello, want: "hello", connections: 1},
+		"in chunks":              {answer: "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\nA: b\r\n\r\n", want: "hi", connections: 1},
+		"without a body":         {answer: "HTTP/1.1 204 No Content\r\n\r\n", connections: 1},
+		"with Connection: close": {answer: "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 2\r\n\r\nhi", want: "hi", connections: 3},
+		"with one too many":      {answer: hello + "HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\nsecret", want: "hello", connections: 3},
+		"without keep-alive":     {answer: hello, want: "hello", connections: 3, noKeepAlive: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWire(t, row.answer)
@@ -143,9 +129,11 @@ func TestAConnectionWithAnUnfinishedUploadCarriesNoOtherRequest(t *testing.T) {
 }
 
 func TestABrokenUploadEndsTheWaitForAnAnswer(t *testing.T) {
-	_, err := newWire(t, "").call(t.Context(), http.MethodPost, iotest.ErrReader(errors.New("the client left")))
+	w := newWire(t, "")
+	_, err := w.call(t.Context(), http.MethodPost, iotest.ErrReader(errors.New("the client left")))
 	require.Error(t, err)
-	assert.NotErrorIs(t, err, ErrStale)
+	assert.NotErrorAs(t, err, new(*DialError), "it must not be sent to another pod")
+	assert.LessOrEqual(t, w.opened.Load(), int64(1), "nor on another connection")
 }
 
 func TestNothingIsWrittenToAConnectionThatThePodHasClosed(t *testing.T) {
@@ -153,15 +141,71 @@ func TestNothingIsWrittenToAConnectionThatThePodHasClosed(t *testing.T) {
 	_, err := w.call(t.Context(), http.MethodDelete, nil)
 	require.NoError(t, err)
 	require.NoError(t, w.latest.Load().Close())
-	require.Eventually(t, w.endpoint.idle[0].hungUp, 30*time.Second, time.Millisecond)
+	require.Eventually(t, func() bool { return !w.client.idle.conns[0].isSilent() }, testTimeout, time.Millisecond)
 	_, err = w.call(t.Context(), http.MethodDelete, nil)
 	assert.NoError(t, err)
 }
 
-func TestAnIdleConnectionIsClosedInTheEnd(t *testing.T) {
-	t.Parallel()
-	w := newWire(t, hello)
-	_, err := w.call(t.Context(), http.MethodGet, nil)
+func TestAnIdleConnectionIsClosedAfterItsTimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pod := newScriptedPod(t, []byte(hello))
+		_, err := call(t.Context(), t, pod.client, http.MethodGet, nil)
+		require.NoError(t, err)
+		time.Sleep(idleTimeout - time.Millisecond)
+		assert.False(t, pod.sockets[0].isClosed())
+		time.Sleep(time.Millisecond)
+		synctest.Wait()
+		assert.True(t, pod.sockets[0].isClosed())
+	})
+}
+
+func TestWhatIsSentAgainAfterAReusedConnectionBreaks(t *testing.T) {
+	beforeTheRequest := func(s *scriptedSocket) { _ = s.podsEnd.Close() }
+	afterTheRequest := func(s *scriptedSocket) { _ = s.podsEnd.CloseWrite() }
+	inTheReply := func(s *scriptedSocket) {
+		_, _ = io.WriteString(s.podsEnd, "HTTP/1.1 2")
+		_ = s.podsEnd.CloseWrite()
+	}
+	for name, row := range map[string]struct {
+		method, key    string
+		breaks         func(*scriptedSocket)
+		gaveUp, resent bool
+	}{
+		"a request that has not left":        {method: http.MethodDelete, breaks: beforeTheRequest, resent: true},
+		"not if its caller has given up":     {method: http.MethodDelete, breaks: beforeTheRequest, gaveUp: true},
+		"a GET that has left":                {method: http.MethodGet, breaks: afterTheRequest, resent: true},
+		"a DELETE with an idempotency key":   {method: http.MethodDelete, key: "k", breaks: afterTheRequest, resent: true},
+		"not a DELETE without one":           {method: http.MethodDelete, breaks: afterTheRequest},
+		"not a GET whose response has begun": {method: http.MethodGet, breaks: inTheReply},
+	} {
+		t.Run(name, func(t *testing.T) {
+			pod := newScriptedPod(t, []byte("HTTP/1.1 204 No Content\r\n\r\n"))
+			_, err := call(t.Context(), t, pod.client, http.MethodGet, nil)
+			require.NoError(t, err)
+
+			request := newRequest(httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
+				if got.Reused {
+					row.breaks(pod.sockets[0])
+				}
+			}}), t, row.method, nil)
+			if row.key != "" {
+				request.Header.Set("Idempotency-Key", row.key)
+			}
+			_, err = pod.client.RoundTrip(request, &testCaller{gaveUp: row.gaveUp}) //nolint:bodyclose // A 204 has none.
+			assert.Equal(t, row.resent, err == nil, err)
+			assert.Equal(t, row.resent, len(pod.sockets) == 2)
+			assert.NotErrorAs(t, err, new(*DialError))
+		})
+	}
+}
+
+func TestAClosedClientDialsNoMore(t *testing.T) {
+	pod := newScriptedPod(t, []byte(hello))
+	_, err := call(t.Context(), t, pod.client, http.MethodGet, nil)
 	require.NoError(t, err)
-	w.awaitAllClosed()
+	pod.client.Close()
+	assert.True(t, pod.sockets[0].isClosed())
+	_, err = call(t.Context(), t, pod.client, http.MethodGet, nil)
+	require.ErrorAs(t, err, new(*DialError))
+	assert.Len(t, pod.sockets, 1)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/podhttp"
 )
 
 func TestAWarmPodServesItsSlotsWithoutTheExecutor(t *testing.T) {
@@ -70,7 +71,7 @@ func TestAClientThatGivesUpAndTriesAgainAsksForOnePod(t *testing.T) {
 		abandoned.leave()
 		asked := w.asked()
 		require.Len(w, asked, 2)
-		require.Error(w, asked[1].ctx.Err(), "the demand for a second pod still stands")
+		require.Error(w, asked[1].ctx.Err(), "the request for a second pod still stands")
 
 		asked[0].answer(servedPod("a", 1))
 		assert.Equal(w, "a", retried.state())
@@ -181,7 +182,7 @@ func TestTheExecutorsRefusalOfMorePodsIsPassedOn(t *testing.T) {
 	})
 }
 
-func TestAPodOnTheExecutorsWordLastsOnlyIfTheWatchAgrees(t *testing.T) {
+func TestAPodThatTheExecutorNamesLastsOnlyIfTheWatchAgrees(t *testing.T) {
 	inWorld(t, fv1.FunctionSpec{RequestsPerPod: 2}, func(w *world) {
 		first := w.request()
 		w.latest().answer(servedPod("a", 1))
@@ -204,7 +205,7 @@ func TestAPodOnTheExecutorsWordLastsOnlyIfTheWatchAgrees(t *testing.T) {
 		fourth := w.request()
 		w.latest().answer(pod)
 		assert.Equal(w, "waiting", fourth.state(), "a stale answer revives no pod")
-		w.pass(firstRest)
+		w.pass(searchBackoff.Initial)
 		w.latest().answer(servedPod("c", 1))
 		assert.Equal(w, "c", fourth.state())
 	})
@@ -260,7 +261,7 @@ func TestTheOldPodOfANewestOnlyFunctionGetsNoRequest(t *testing.T) {
 		w.pass(time.Second)
 		w.latest().answer(old)
 		w.pass(time.Second)
-		require.Equal(w, "waiting", waiter.state(), "not even on the executor's word")
+		require.Equal(w, "waiting", waiter.state(), "not even if the executor names it")
 		w.latest().answer(old, servedPod("new", 2))
 		assert.Equal(w, "new", waiter.state())
 	})
@@ -315,40 +316,40 @@ func TestADeploymentsPodsShareAnyLoad(t *testing.T) {
 	})
 }
 
-func TestAPodThatTakesNoConnectionIsShunnedAndReported(t *testing.T) {
+func TestAPodThatTakesNoConnectionIsEjectedAndReported(t *testing.T) {
 	inWorld(t, fv1.FunctionSpec{}, func(w *world) {
 		w.watch("a", 1)
 		retry := w.begin(w.request().slot.Reacquire)
 		assert.Equal(w, []types.UID{"a"}, w.latest().Failed)
 		assert.Empty(w, w.latest().Have)
 		assert.Equal(w, "waiting", retry.state())
-		w.pass(firstPenalty)
+		w.pass(dialBackoff.Initial)
 		require.Equal(w, "a", retry.state(), "it may only have been slow to listen")
 
 		retry = w.begin(retry.slot.Reacquire)
-		w.pass(firstPenalty)
+		w.pass(dialBackoff.Initial)
 		assert.Equal(w, "waiting", retry.state())
 		w.latest().answer(servedPod("b", 1))
 		assert.Equal(w, "b", retry.state())
 	})
 }
 
-func TestALeasedFunctionAsksForEachRequest(t *testing.T) {
+func TestAFunctionThatNeedsReservationsAsksForEachRequest(t *testing.T) {
 	inWorld(t, fv1.FunctionSpec{OnceOnly: true}, func(w *world) {
 		w.watch("used", 1)
 		first := w.request()
 		w.latest().answer(servedPod("dead", 1))
 		retry := w.begin(first.slot.Reacquire)
-		w.pass(firstPenalty)
+		w.pass(dialBackoff.Initial)
 		assert.Equal(w, []types.UID{"dead"}, w.latest().Failed)
-		lease := w.latest()
-		lease.answer(servedPod("fresh", 1))
+		reservation := w.latest()
+		reservation.answer(servedPod("fresh", 1))
 		require.Equal(w, "fresh", retry.state())
 
 		slow := w.request()
 		w.pass(time.Hour)
 		assert.Equal(w, "specialization_failed", slow.state())
-		require.NoError(w, lease.ctx.Err(), "the timeout is for the wait alone")
+		require.NoError(w, reservation.ctx.Err(), "the timeout is for the wait alone")
 		assert.Equal(w, 1, w.reservations)
 		retry.slot.Release()
 		assert.Zero(w, w.reservations)
@@ -410,17 +411,17 @@ func TestReportsShowTheExecutorWhichOnesItMissed(t *testing.T) {
 func TestAPodThatIsBeingCheckedIsWaitedForBeforeAnotherIsStarted(t *testing.T) {
 	inWorld(t, fv1.FunctionSpec{RequestsPerPod: 10}, func(w *world) {
 		w.watch("a", 1)
-		readmit := w.tenant.eject(w.balancer, "a")
+		restore := supervisor{w.balancer, "a"}.Eject()
 		retry := w.request()
-		w.pass(signOfLifeTimeout - time.Millisecond)
+		w.pass(podhttp.SignOfLifeTimeout - time.Millisecond)
 		assert.Equal(w, "waiting", retry.state())
-		readmit()
+		restore()
 		assert.Equal(w, "a", retry.state())
 		assert.Empty(w, w.asked())
 
-		w.tenant.eject(w.balancer, "a")
+		supervisor{w.balancer, "a"}.Eject()
 		retry = w.request()
-		w.pass(signOfLifeTimeout)
+		w.pass(podhttp.SignOfLifeTimeout)
 		assert.Equal(w, 2, w.latest().Pods)
 		w.watch("b", 1)
 		assert.Equal(w, "b", retry.state())

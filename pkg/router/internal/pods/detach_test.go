@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-func TestALingeringRequestHoldsNoSlotButKeepsItsPodActive(t *testing.T) {
+func TestADetachedRequestHoldsNoSlotButKeepsItsPodActive(t *testing.T) {
 	for _, spec := range []fv1.FunctionSpec{{Concurrency: 1}, {OnceOnly: true}} {
 		inWorld(t, spec, func(w *world) {
 			go w.fleet.ReportActivity(w.life, logr.Discard())

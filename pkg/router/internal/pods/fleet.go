@@ -1,22 +1,28 @@
-// Package pods gives each request a pod of its function: at once if one has room, and otherwise after a wait
-// in which the executor is asked for more. It knows the pods from the tenants' watches, holds the connections
-// to them, and tells the executor which are in use.
 package pods
 
 import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
+	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	fv1 "github.com/fission/fission/pkg/apis/core/v1"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"github.com/go-logr/logr"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/podhttp"
+)
+
+const (
+	reportInterval = time.Second
+	reportTimeout  = 5 * time.Second
+	// stopTimeout bounds the last report, which delays the end of the process.
+	stopTimeout = time.Second
+	// reportSize keeps each call well under the executor's limit on a body.
+	reportSize = 500
 )
 
 // Executor is what [executorapi.Client] does.
@@ -29,22 +35,21 @@ type Executor interface {
 // Options are the same for all tenants.
 type Options struct {
 	// Name tells the executor which replica reports. It should outlast a restart, and is random if empty.
-	Name             string
-	KeepAlive        time.Duration
-	DisableKeepAlive bool
-	// IdleConnections are kept to each pod.
-	IdleConnections int
+	Name string
+	HTTP podhttp.Options
 	// FunctionQueue and TenantQueue limit the requests that wait for a pod.
 	FunctionQueue, TenantQueue int
+	// ReportInterval is the time between two activity reports. Zero means the second that the executor expects.
+	ReportInterval time.Duration
 }
 
-// Fleet is what the pools of all tenants share.
+// Fleet is what the balancers of all tenants share: the options, the executor, and the reports to it.
 type Fleet struct {
 	executor Executor
 	options  Options
 
 	mu sync.Mutex
-	// active holds the pools with something to report, and stuck the pods to be replaced.
+	// active holds the balancers with something to report, and stuck the pods to be replaced.
 	active []*Balancer
 	stuck  []executorapi.FunctionActivity
 }
@@ -52,83 +57,80 @@ type Fleet struct {
 // NewFleet returns a fleet whose [Fleet.ReportActivity] must be run.
 func NewFleet(executor Executor, options Options) *Fleet {
 	options.Name = cmp.Or(options.Name, rand.Text())
+	options.ReportInterval = cmp.Or(options.ReportInterval, reportInterval)
 	return &Fleet{executor: executor, options: options}
 }
 
-// Owner is the part of a tenant's handle that its pools need.
-type Owner interface {
-	Name() string
-	UID() types.UID
-	Context() context.Context
-	Go(func(context.Context)) bool
-}
-
-// Tenant matches one tenant's pods with its functions, whichever of the two is seen first.
-type Tenant struct {
-	fleet   *Fleet
-	owner   Owner
-	waiting atomic.Int64
-	// checks counts the recovery checks under way.
-	checks atomic.Int64
-
-	mu        sync.Mutex
-	balancers map[types.UID]*Balancer
-	// watched holds the endpoints by function and pod.
-	watched map[types.UID]map[types.UID]podstatus.Endpoint
-}
-
-// Tenant starts with no pods and no functions.
-func (f *Fleet) Tenant(owner Owner) *Tenant {
-	return &Tenant{fleet: f, owner: owner, balancers: map[types.UID]*Balancer{}, watched: map[types.UID]map[types.UID]podstatus.Endpoint{}}
-}
-
-// Open returns the pool of a new function. It must be closed.
-func (t *Tenant) Open(fn *fv1.Function) *Balancer {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	balancer := newBalancer(t, fn)
-	t.balancers[fn.UID] = balancer
-	for _, known := range t.watched[fn.UID] {
-		balancer.confirm(known)
+// ReportActivity tells the executor at each interval which pods are in use, until ctx ends. No request may be under
+// way then.
+func (f *Fleet) ReportActivity(ctx context.Context, log logr.Logger) {
+	for sequence := int64(1); ctx.Err() == nil; sequence++ {
+		err := f.reportAll(ctx, sequence)
+		if errors.Is(err, executorapi.ErrKeysDiffer) {
+			log.Error(err, "cannot report activity")
+		} else if err != nil {
+			log.V(1).Info("cannot report activity; the next report will include it", "error", err.Error())
+		}
+		if err != nil {
+			// The gap tells the executor that the next report may be older than its last sight of this one.
+			sequence++
+		}
+		sleep(ctx, f.options.ReportInterval)
 	}
-	return balancer
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	// If this fails, draining pods wait for their functions' timeouts until the executor has forgotten the replica.
+	_ = f.executor.Report(last, executorapi.Activity{Router: f.options.Name, Stopped: true})
 }
 
-// Close refuses the requests that wait for the pool, and lets those under way finish.
-func (t *Tenant) Close(balancer *Balancer) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	delete(t.balancers, balancer.uid)
-	balancer.close()
-}
+// reportAll sends one report, in as many parts as it takes. Only the last part names the replica and the sequence
+// number, and only if all others arrived, since that tells the executor that it has heard everything.
+func (f *Fleet) reportAll(ctx context.Context, sequence int64) error {
+	f.mu.Lock()
+	balancers := f.active
+	f.active = nil
+	stuck := f.stuck[:min(len(f.stuck), reportSize)]
+	f.stuck = f.stuck[len(stuck):]
+	f.mu.Unlock()
 
-// PodChanged is the handler of the tenant's pod watch.
-func (t *Tenant) PodChanged(before, after *corev1.Pod) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	stays := map[types.UID]bool{}
-	for _, e := range podstatus.Endpoints(after) {
-		stays[e.Function] = true
-		if t.watched[e.Function][e.Pod] == e {
-			continue
-		}
-		if t.watched[e.Function] == nil {
-			t.watched[e.Function] = map[types.UID]podstatus.Endpoint{}
-		}
-		t.watched[e.Function][e.Pod] = e
-		if balancer := t.balancers[e.Function]; balancer != nil {
-			balancer.confirm(e)
-		}
+	var failed error
+	for len(balancers) > reportSize {
+		failed = errors.Join(failed, f.report(ctx, balancers[:reportSize], executorapi.Activity{}))
+		balancers = balancers[reportSize:]
 	}
-	for _, e := range podstatus.Endpoints(before) {
-		if stays[e.Function] {
-			continue
-		}
-		if delete(t.watched[e.Function], e.Pod); len(t.watched[e.Function]) == 0 {
-			delete(t.watched, e.Function)
-		}
-		if balancer := t.balancers[e.Function]; balancer != nil {
-			balancer.depart(e)
-		}
+	last := executorapi.Activity{Stuck: stuck}
+	if failed == nil {
+		last.Router = f.options.Name
+		last.Sequence = sequence
+	}
+	return errors.Join(failed, f.report(ctx, balancers, last))
+}
+
+func (f *Fleet) report(ctx context.Context, balancers []*Balancer, activity executorapi.Activity) error {
+	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
+	defer cancel()
+	for _, b := range balancers {
+		activity.Functions = append(activity.Functions, b.beginReport())
+	}
+	err := f.executor.Report(ctx, activity)
+	for _, b := range balancers {
+		b.endReport(err == nil)
+	}
+	return err
+}
+
+// markActive puts the balancer in the next report.
+func (f *Fleet) markActive(b *Balancer) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.active = append(f.active, b)
+}
+
+// markStuck puts one pod in the next report. If that is lost, the caller must repeat it.
+func (f *Fleet) markStuck(stuck executorapi.FunctionActivity) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !slices.ContainsFunc(f.stuck, func(other executorapi.FunctionActivity) bool { return other.Pods[0] == stuck.Pods[0] }) {
+		f.stuck = append(f.stuck, stuck)
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/internal/fairshare"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/podhttp"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
 )
 
@@ -31,8 +32,8 @@ type call struct {
 
 	ctx    context.Context
 	cancel context.CancelCauseFunc
-	clock  clock
-	// stopTenantWatch, if set, undoes the tie to the tenant's life.
+	timers timers
+	// stopTenantWatch is set for a call that ends with its tenant, and undoes that.
 	stopTenantWatch func() bool
 
 	slot     pods.Slot
@@ -61,7 +62,7 @@ func (c *call) run() {
 		c.fail(refusal)
 		return
 	}
-	if refusal := c.check(); refusal != nil {
+	if refusal := c.validate(); refusal != nil {
 		c.fail(refusal)
 		return
 	}
@@ -69,60 +70,70 @@ func (c *call) run() {
 		c.fail(refusal)
 		return
 	}
-	if c.version.streaming {
-		c.proxy.flushing.ServeHTTP(c.writer, c.request.WithContext(c.ctx))
-	} else {
-		c.proxy.plain.ServeHTTP(c.writer, c.request.WithContext(c.ctx))
-	}
+	relay, _ := c.proxy.relays.Get().(*relay)
+	defer c.proxy.relays.Put(relay)
+	relay.serve(c)
 }
 
 // send tries one pod after another for as long as nothing of the request has left.
 func (c *call) send(out *http.Request) (*http.Response, error) {
 	if out.Body != nil {
-		c.upload.source, out.Body = out.Body, &c.upload
+		c.upload.source = out.Body
 		c.upload.pending.Store(true)
+		out.Body = &c.upload
 	}
 	var err error
-	for c.slot, err = c.acquire(); err == nil; c.slot, err = c.slot.Reacquire(c.ctx) {
-		if c.attempts++; c.attempts > 1 {
-			// The transport may still be looking at the last attempt.
-			out = out.Clone(out.Context())
+	c.slot, err = c.acquire()
+	for err == nil {
+		response, failure := c.attempt(out)
+		if !isUndelivered(failure) || !c.CanResend() {
+			return response, failure
 		}
-		out.URL.Host = c.slot.Address()
-		c.startClock()
-		began := time.Now()
-		response, err := c.slot.RoundTrip(out, c.memory)
-		for errors.Is(err, pods.ErrStale) && c.repeatable() {
-			// Each turn uses up a kept-alive connection, and a new one tells whether the pod is there.
-			response, err = c.slot.RoundTrip(out, c.memory)
-		}
-		_, undelivered := errors.AsType[*pods.DialError](err)
-		if !undelivered {
-			c.sent = began
-		}
-		if !undelivered || !c.repeatable() {
-			return response, err
-		}
-		c.stopClock()
+		c.timers.stop()
 		if c.attempts == c.proxy.options.DialAttempts {
 			c.slot.Discard()
 			c.slot = pods.Slot{}
-			return nil, err
+			return nil, failure
 		}
 		c.readAhead()
+		// The writer of the last attempt may still be looking at the request.
+		out = out.Clone(out.Context())
+		c.slot, err = c.slot.Reacquire(c.ctx)
 	}
 	return nil, err
 }
 
 func (c *call) acquire() (pods.Slot, error) {
-	if slot, ok := c.Function.pool.TryAcquire(); ok {
+	if slot, ok := c.Function.balancer.TryAcquire(); ok {
 		return slot, nil
 	}
 	c.readAhead()
-	return c.Function.pool.Acquire(c.ctx)
+	return c.Function.balancer.Acquire(c.ctx)
 }
 
-func (c *call) repeatable() bool { return c.ctx.Err() == nil && !c.upload.started.Load() }
+// attempt sends the request to the pod of the call's slot.
+func (c *call) attempt(out *http.Request) (*http.Response, error) {
+	c.attempts++
+	out.URL.Host = c.slot.Address()
+	c.timers.start()
+	began := time.Now()
+	response, err := c.slot.RoundTrip(out, c)
+	if !isUndelivered(err) {
+		c.sent = began
+	}
+	return response, err
+}
+
+func isUndelivered(err error) bool {
+	_, undelivered := errors.AsType[*podhttp.DialError](err)
+	return undelivered
+}
+
+// CanResend is part of [podhttp.Caller].
+func (c *call) CanResend() bool { return c.ctx.Err() == nil && !c.upload.started.Load() }
+
+// HoldMemory is part of [podhttp.Caller].
+func (c *call) HoldMemory(bytes int64) bool { return c.memory.Hold(bytes) }
 
 // respond sees the function's response before the client does.
 func (c *call) respond(response *http.Response) {
@@ -137,15 +148,15 @@ func (c *call) respond(response *http.Response) {
 	}
 	switch {
 	case upgraded:
-		c.relaxClock()
+		c.timers.upgraded()
 		if !c.version.streaming {
 			// The clients of a WebSocket function expect to meet on one pod.
 			c.slot = c.slot.Detach()
 		}
 		return
 	case c.version.streaming:
-		c.heard()
-		response.Body = &stream{ReadCloser: response.Body, call: c}
+		c.timers.resetIdle()
+		response.Body = &stream{ReadCloser: response.Body, timers: &c.timers}
 	}
 	if c.upload.pending.Load() {
 		// Otherwise the server would swallow the rest of the body before it sends the response.
@@ -162,9 +173,10 @@ func (c *call) begin(status int, header http.Header) {
 	Harden(header)
 }
 
-// finish also takes what the call panicked with, which is how a response is broken off.
+// finish gives back all that the call holds, and records it. It takes what the call panicked with, if anything: the
+// reverse proxy panics with [http.ErrAbortHandler] to break off a response that has begun, and that is passed on.
 func (c *call) finish(panicked any) {
-	expired := c.stopClock()
+	expired := c.timers.stop()
 	if c.stopTenantWatch != nil {
 		c.stopTenantWatch()
 	}

@@ -14,7 +14,7 @@ import (
 
 const allowOriginHeader = "Access-Control-Allow-Origin"
 
-// CORS decides which other origins may read a response, in the function's stead. The zero CORS allows none.
+// CORS decides which other origins may read a response, in place of the function. The zero CORS allows none.
 type CORS struct {
 	origins []string
 	// onPreflight and onResponse are the headers for an allowed origin.

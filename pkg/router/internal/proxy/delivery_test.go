@@ -111,7 +111,7 @@ func TestAPodThatDiedBeforeTheRequestWasWrittenCostsNoFailure(t *testing.T) {
 	}
 }
 
-// cold returns a stage whose executor, once asked, supplies no pod.
+// cold returns a fixture whose executor, once asked, names no pod.
 func cold(t *testing.T) (s *fixture, awaitPodRequest func()) {
 	s = newFixture(t)
 	var asked atomic.Bool

@@ -15,7 +15,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
-	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/podhttp"
 )
 
 const (
@@ -25,12 +25,13 @@ const (
 	byTimeout  = ferror.ComponentTimeout
 )
 
-// Failure is a reply in the router's own words.
+// Failure is an error reply that the router writes itself.
 type Failure struct {
 	Status    int
 	Component ferror.Component
 	Reason    string
-	// Hint is for any caller. Detail may quote the tenant's objects or addresses, and is only for debugging and its author.
+	// Hint is for any caller. Detail may quote the tenant's objects or addresses, and is shown only for
+	// debugging, or to the function's author through the console.
 	Hint, Detail string
 	// RetryAfter is in seconds. A 429 or a 503 says at least 1.
 	RetryAfter int
@@ -38,7 +39,7 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Reason + ": " + f.Hint }
 
-// Refusal is a failure that the router itself is behind.
+// Refusal returns a failure whose component is the router.
 func Refusal(status int, reason, hint string) *Failure {
 	return &Failure{Status: status, Component: byRouter, Reason: reason, Hint: hint}
 }
@@ -71,12 +72,13 @@ func (f *Failure) write(w http.ResponseWriter, body ferror.InvocationError) {
 	_ = json.NewEncoder(w).Encode(body)
 }
 
+// failWith answers a call for which no response could be had from a pod.
 func (c *call) failWith(err error) {
 	if c.status != 0 {
 		// An upgrade fell through after the function had agreed to it.
 		panic(http.ErrAbortHandler)
 	}
-	if c.stopClock() || c.upload.broken.Load() {
+	if c.timers.stop() || c.upload.broken.Load() {
 		c.writer.Header().Set("Connection", "close")
 	}
 	c.fail(c.explain(err))
@@ -85,7 +87,8 @@ func (c *call) failWith(err error) {
 func (c *call) fail(f *Failure) {
 	body := ferror.InvocationError{RequestID: c.id, TraceID: c.traceID(), Message: f.Hint}
 	debugging := c.proxy.options.Debug && strings.EqualFold(c.request.Header.Get(correlation.HeaderDebug), "true")
-	if forAuthor := c.Version != "" && f.Component == byExecutor; f.Detail != "" && (debugging || forAuthor) {
+	forAuthor := c.Version != "" && f.Component == byExecutor
+	if f.Detail != "" && (debugging || forAuthor) {
 		body.Message = f.Detail
 	}
 	if f.Status != metrics.StatusClientGone {
@@ -100,6 +103,7 @@ func badBody() *Failure {
 	return Refusal(http.StatusBadRequest, "bad_request", "the request's body is malformed or incomplete")
 }
 
+// explain turns the error of a call into its reply. If the call was cancelled, the error is only a result of that.
 func (c *call) explain(err error) *Failure {
 	if cause, ok := errors.AsType[*Failure](context.Cause(c.ctx)); ok {
 		return cause
@@ -113,10 +117,10 @@ func (c *call) explain(err error) *Failure {
 
 	f := &Failure{Status: http.StatusInternalServerError, Component: byFunction, Detail: err.Error()}
 	refusal, refused := errors.AsType[*executorapi.Error](err)
-	_, undelivered := errors.AsType[*pods.DialError](err)
 	switch {
 	case refused:
-		f.Component, f.Reason, f.Hint, f.Detail = byExecutor, string(refusal.Reason), refusal.Hint, refusal.Message
+		f.Component, f.Reason = byExecutor, string(refusal.Reason)
+		f.Hint, f.Detail = refusal.Hint, refusal.Message
 		if refusal.Reason != executorapi.Unavailable {
 			f.Status = refusal.Status()
 		}
@@ -125,9 +129,9 @@ func (c *call) explain(err error) *Failure {
 		}
 	case errors.Is(err, syscall.ECONNREFUSED):
 		f.Reason, f.Hint = ferror.ReasonConnectionRefused, "the function's pod is not listening on its port"
-	case errors.Is(err, pods.ErrHeadTooLarge):
-		f.Reason, f.Hint = ferror.ReasonFunctionError, pods.ErrHeadTooLarge.Error()
-	case undelivered:
+	case errors.Is(err, podhttp.ErrHeadTooLarge):
+		f.Reason, f.Hint = ferror.ReasonFunctionError, podhttp.ErrHeadTooLarge.Error()
+	case isUndelivered(err):
 		f.Reason, f.Hint = ferror.ReasonDialError, "the function's pod cannot be reached"
 	default:
 		f.Reason, f.Hint = ferror.ReasonFunctionError, "the function's pod gave no valid response"

@@ -115,6 +115,7 @@ func TestATimeoutCoversTheBodyAndAClientThatStopsReading(t *testing.T) {
 	s := newFixture(t)
 	s.tune = func(v *version) { v.limit = time.Second }
 	s.start().warm(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.Copy(w, zeros{}) })
+	s.proxy.errorWriteTimeout = 10 * tick
 	got := s.get()
 	s.awaitIdle()
 	_, err := io.Copy(io.Discard, got.Body)

@@ -13,10 +13,10 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
 )
 
-// Function is one life of a function, through all its versions.
+// Function is one Function object, by its UID, through all its versions.
 type Function struct {
-	pool    *pods.Balancer
-	current atomic.Pointer[version]
+	balancer *pods.Balancer
+	current  atomic.Pointer[version]
 }
 
 // version is what a call needs of a Function object, worked out once.
@@ -36,9 +36,9 @@ type Backend struct {
 	Calls    *metrics.Calls
 }
 
-// NewFunction returns a function whose requests go to the pool.
-func NewFunction(fn *fv1.Function, pool *pods.Balancer) *Function {
-	f := &Function{pool: pool}
+// NewFunction returns a function whose requests go to the balancer.
+func NewFunction(fn *fv1.Function, balancer *pods.Balancer) *Function {
+	f := &Function{balancer: balancer}
 	f.Update(fn)
 	return f
 }
@@ -55,7 +55,9 @@ func (f *Function) Update(fn *fv1.Function) {
 	v.headers.Set("X-Fission-Function-Namespace", fn.Namespace)
 	v.headers.Set("X-Fission-Function-Resourceversion", fn.ResourceVersion)
 	if streaming := fn.Spec.Streaming; streaming != nil {
-		v.streaming, v.limit, v.idle = true, seconds(streaming.MaxDurationSeconds), seconds(streaming.IdleTimeoutSeconds)
+		v.streaming = true
+		v.limit = seconds(streaming.MaxDurationSeconds)
+		v.idle = seconds(streaming.IdleTimeoutSeconds)
 	}
 	f.current.Store(v)
 }

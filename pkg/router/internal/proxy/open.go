@@ -19,9 +19,11 @@ type holder struct {
 // a refusal. [call.close] undoes it.
 func (c *call) open() *Failure {
 	c.memory = c.proxy.memory.Reserve(holder{c.Account, c.request.Header["Upgrade"] != nil})
+	open := c.Account.open.Add(1)
+	limit := c.Account.maxOpen.Load()
 	var hint string
-	switch limit := c.Account.maxOpen.Load(); {
-	case c.Account.open.Add(1) > limit:
+	switch {
+	case open > limit:
 		hint = fmt.Sprintf("the namespace is at its limit of %d open requests, which is the profile's openRequests", limit)
 	case !c.memory.Hold(process.RequestCost(c.request) + c.HeldBody):
 		hint = "the namespace's open requests are at their limit, which is its share of this router's memory"

@@ -20,10 +20,13 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/podhttp"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
 )
 
-// reporting is a stage whose router reports to the executor.
+const recoveryTimeout = time.Second
+
+// reporting is a fixture whose router reports to the executor.
 type reporting struct {
 	*fixture
 	stuck atomic.Bool
@@ -31,7 +34,9 @@ type reporting struct {
 
 func newReporting(t *testing.T) *reporting {
 	r := &reporting{fixture: newFixture(t)}
-	fleet := pods.NewFleet(r, pods.Options{IdleConnections: 64, FunctionQueue: 100, TenantQueue: 100})
+	fleet := pods.NewFleet(r, pods.Options{
+		HTTP: podhttp.Options{IdleConnections: 64, RecoveryTimeout: recoveryTimeout}, FunctionQueue: 100, TenantQueue: 100, ReportInterval: tick,
+	})
 	r.tenant = fleet.Tenant(owner{r.invocation.TenantContext})
 	r.spec = fv1.FunctionSpec{FunctionTimeout: 1, RequestsPerPod: 10}
 	go fleet.ReportActivity(t.Context(), logr.Discard())
@@ -120,7 +125,8 @@ func TestAPodThatHangsUpOnEveryCallAndAnswersNoneIsReported(t *testing.T) {
 func TestAQuietStreamCostsNoPodThatStillAnswers(t *testing.T) {
 	t.Parallel()
 	r := newReporting(t)
-	r.spec.Streaming = &fv1.StreamingConfig{IdleTimeoutSeconds: 1}
+	r.spec.Streaming = &fv1.StreamingConfig{}
+	r.tune = func(v *version) { v.idle = 500 * time.Millisecond }
 	checked := make(chan struct{})
 	r.warm(func(w http.ResponseWriter, _ *http.Request) {
 		conn, _, err := http.NewResponseController(w).Hijack()
@@ -134,6 +140,6 @@ func TestAQuietStreamCostsNoPodThatStillAnswers(t *testing.T) {
 	defer close(checked)
 	_, err := io.ReadAll(r.get().Body)
 	require.Error(t, err, "the stream is cut off")
-	// A report would be due after 5 s, and sent within another.
-	assert.Never(t, r.stuck.Load, 7*time.Second, 100*time.Millisecond)
+	// A report would be due after the recovery timeout, and sent within a tick.
+	assert.Never(t, r.stuck.Load, 3*recoveryTimeout/2, tick)
 }

@@ -22,12 +22,12 @@ const (
 
 func requestID(r *http.Request) string { return correlation.ID(r.Header.Get(requestIDHeader)) }
 
-// check refuses what must not or cannot be sent to a pod.
-func (c *call) check() *Failure {
-	if leadsToSpecialize(c.Subpath) {
+// validate refuses what must not or cannot be sent to a pod.
+func (i *Invocation) validate() *Failure {
+	if leadsToSpecialize(i.Subpath) {
 		return Refusal(http.StatusForbidden, "reserved_path", "a runtime's specialize endpoints cannot be called through the router")
 	}
-	for _, param := range c.Params {
+	for _, param := range i.Params {
 		if !httpguts.ValidHeaderFieldValue(param.Value) {
 			return Refusal(http.StatusBadRequest, "bad_request", "the path parameter "+param.Name+" holds a control character")
 		}
@@ -35,7 +35,9 @@ func (c *call) check() *Failure {
 	return nil
 }
 
-// leadsToSpecialize reads the path as the most forgiving server would, since runtimes are not ours.
+// leadsToSpecialize reports whether a runtime might take the path for its endpoint that loads code. Runtimes are not
+// ours, so it reads the path as the most forgiving server would: /%53pecialize, /a/../specialize;x and
+// //host/specialize all count.
 func leadsToSpecialize(subpath string) bool {
 	if len(subpath) < len("specialize") {
 		return false
@@ -66,6 +68,7 @@ func leadsToSpecialize(subpath string) bool {
 	return isSpecialize(segments) || host > 0 && isSpecialize(segments[host+1:])
 }
 
+// rewrite gives the request the path and the headers that the function sees.
 func (c *call) rewrite(in, out *http.Request) {
 	out.Host = ""
 	*out.URL = url.URL{Scheme: "http", Path: "/" + c.Subpath, RawQuery: in.URL.RawQuery, ForceQuery: in.URL.ForceQuery}
@@ -137,7 +140,8 @@ func setForwarded(header http.Header, in *http.Request) {
 		if strings.HasPrefix(host, "[") {
 			host = `"` + host + `"`
 		}
-		header["Forwarded"], header["X-Forwarded-Host"] = []string{"host=" + host + ";"}, []string{in.Host}
+		header["Forwarded"] = []string{"host=" + host + ";"}
+		header["X-Forwarded-Host"] = []string{in.Host}
 	}
 	if client, _, err := net.SplitHostPort(in.RemoteAddr); err == nil {
 		if earlier := in.Header["X-Forwarded-For"]; len(earlier) > 0 {

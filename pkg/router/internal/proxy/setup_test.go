@@ -26,6 +26,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/podhttp"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
 )
 
@@ -57,16 +58,16 @@ func newFixture(t testing.TB) *fixture {
 	s := &fixture{TB: t, options: Options{DialAttempts: 3, StreamIdleTimeout: testTimeout, Memory: 1 << 30}, tune: func(*version) {}}
 	s.ensure = func(executorapi.PodRequest) ([]podstatus.Endpoint, error) { return nil, nil }
 	s.invocation.TenantContext, s.endTenant = context.WithCancel(t.Context())
-	s.tenant = pods.NewFleet(s, pods.Options{IdleConnections: 64, FunctionQueue: 100, TenantQueue: 100}).Tenant(owner{s.invocation.TenantContext})
+	s.tenant = pods.NewFleet(s, pods.Options{HTTP: podhttp.Options{IdleConnections: 64}, FunctionQueue: 100, TenantQueue: 100}).Tenant(owner{s.invocation.TenantContext})
 	return s
 }
 
 func (s *fixture) start() *fixture {
 	fn := &fv1.Function{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "f", UID: "f-uid", ResourceVersion: "7", Generation: 1}, Spec: s.spec}
-	counters, pool := metrics.New(prometheus.NewRegistry()), s.tenant.Open(fn)
+	counters, balancer := metrics.New(prometheus.NewRegistry()), s.tenant.Open(fn)
 	meter := counters.Tenant("team")
 	s.invocation.Account = NewAccount(meter)
-	s.invocation.Backend = Backend{Function: NewFunction(fn, pool), Calls: meter.Calls("f", "/")}
+	s.invocation.Backend = Backend{Function: NewFunction(fn, balancer), Calls: meter.Calls("f", "/")}
 	s.invocation.Requests = counters.Requests("/")
 	s.tune(s.invocation.Function.current.Load())
 	s.proxy = New(s.options, counters, s.log)
@@ -80,7 +81,7 @@ func (s *fixture) start() *fixture {
 	s.Cleanup(func() {
 		s.front.CloseClientConnections()
 		s.front.Close()
-		s.tenant.Close(pool)
+		s.tenant.Close(balancer)
 	})
 	return s
 }
@@ -114,7 +115,7 @@ func (s *fixture) Ensure(_ context.Context, request executorapi.PodRequest) ([]p
 }
 
 func (*fixture) Reserve(context.Context, executorapi.PodRequest) (podstatus.Endpoint, func(), error) {
-	panic("the stage has no leases")
+	panic("the fixture makes no reservations")
 }
 
 func (*fixture) Report(context.Context, executorapi.Activity) error { return nil }

@@ -9,96 +9,103 @@ import (
 	"sync"
 	"time"
 
-	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/podhttp"
 )
 
 // errorWriteTimeout is how long a client has to take the reply to a call that timed out.
 const errorWriteTimeout = 5 * time.Second
 
-// clock times an attempt. Its lock keeps a late timer from touching a connection that has moved on.
-type clock struct {
+// timers limit one attempt of a call: its whole length and, for a stream, the time between two pieces.
+type timers struct {
+	call *call
+
+	// mu keeps a timer that fires late from touching a client's connection that has moved on to its next request.
 	mu               sync.Mutex
-	limit, idle      *time.Timer
+	total, idle      *time.Timer
 	running, expired bool
 }
 
-func (c *call) startClock() {
-	c.clock.mu.Lock()
-	defer c.clock.mu.Unlock()
-	c.clock.running = true
-	if c.version.limit > 0 {
-		c.clock.limit = time.AfterFunc(c.version.limit, c.reachedLimit)
+func (t *timers) start() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.running = true
+	if limit := t.call.version.limit; limit > 0 {
+		t.total = time.AfterFunc(limit, t.totalExpired)
 	}
-	if c.version.streaming {
-		c.clock.idle = time.AfterFunc(c.idleTimeout(), func() {
-			c.expire("stream_idle", "the function sent nothing for %s", c.idleTimeout())
-		})
+	if t.call.version.streaming {
+		t.idle = time.AfterFunc(t.idleTimeout(), t.idleExpired)
 	}
 }
 
-func (c *call) idleTimeout() time.Duration {
-	return cmp.Or(c.version.idle, c.proxy.options.StreamIdleTimeout)
+func (t *timers) stop() (expired bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.running = false
+	for _, timer := range [...]*time.Timer{t.total, t.idle} {
+		if timer != nil {
+			timer.Stop()
+		}
+	}
+	return t.expired
 }
 
-func (c *call) reachedLimit() {
-	if c.version.streaming {
-		c.expire("stream_max_duration", "the stream reached its limit of %s", c.version.limit)
+// upgraded leaves an upgraded connection with no limit but a stream's maximum duration.
+func (t *timers) upgraded() {
+	if t.call.version.streaming {
+		t.idle.Stop()
 	} else {
-		c.expire("function_timeout", "the function did not answer within its timeout of %s", c.version.limit)
+		t.total.Stop()
 	}
 }
 
-func (c *call) expire(reason, format string, limit time.Duration) {
-	c.clock.mu.Lock()
-	defer c.clock.mu.Unlock()
-	if !c.clock.running {
+func (t *timers) resetIdle() { t.idle.Reset(t.idleTimeout()) }
+
+func (t *timers) idleTimeout() time.Duration {
+	return cmp.Or(t.call.version.idle, t.call.proxy.options.StreamIdleTimeout)
+}
+
+func (t *timers) idleExpired() {
+	t.expire("stream_idle", "the function sent nothing for %s", t.idleTimeout())
+}
+
+func (t *timers) totalExpired() {
+	if v := t.call.version; v.streaming {
+		t.expire("stream_max_duration", "the stream reached its limit of %s", v.limit)
+	} else {
+		t.expire("function_timeout", "the function did not answer within its timeout of %s", v.limit)
+	}
+}
+
+// expire cancels the call, with the reply that it is to get as the cause.
+func (t *timers) expire(reason, format string, limit time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.running {
 		return
 	}
-	c.clock.expired = true
+	t.expired = true
+	c := t.call
 	failure := &Failure{Status: http.StatusGatewayTimeout, Component: byTimeout, Reason: reason, Hint: fmt.Sprintf(format, limit)}
-	c.cancel(errors.Join(failure, pods.ErrTimedOut))
+	c.cancel(errors.Join(failure, podhttp.ErrTimedOut))
 
 	// A client that has stopped sending or reading would otherwise keep the pod's slot.
 	connection := http.NewResponseController(c.writer)
-	_ = connection.SetWriteDeadline(time.Now().Add(errorWriteTimeout))
+	_ = connection.SetWriteDeadline(time.Now().Add(c.proxy.errorWriteTimeout))
 	if c.upload.pending.Load() {
 		_ = connection.SetReadDeadline(time.Now())
 	}
 }
 
-// relaxClock leaves an upgraded connection with no limit but a stream's longest duration.
-func (c *call) relaxClock() {
-	if c.version.streaming {
-		c.clock.idle.Stop()
-	} else {
-		c.clock.limit.Stop()
-	}
-}
-
-func (c *call) stopClock() (expired bool) {
-	c.clock.mu.Lock()
-	defer c.clock.mu.Unlock()
-	c.clock.running = false
-	for _, timer := range [...]*time.Timer{c.clock.limit, c.clock.idle} {
-		if timer != nil {
-			timer.Stop()
-		}
-	}
-	return c.clock.expired
-}
-
-func (c *call) heard() { c.clock.idle.Reset(c.idleTimeout()) }
-
 // stream is a response's body, each piece of which restarts the idle timer.
 type stream struct {
 	io.ReadCloser
-	call *call
+	timers *timers
 }
 
 func (s *stream) Read(p []byte) (int, error) {
 	n, err := s.ReadCloser.Read(p)
 	if n > 0 {
-		s.call.heard()
+		s.timers.resetIdle()
 	}
 	return n, err
 }

@@ -18,7 +18,8 @@ type upload struct {
 	source io.Reader
 	// pending is set until the client has sent it all.
 	pending atomic.Bool
-	broken  atomic.Bool
+	// broken is set if reading from the client has failed.
+	broken atomic.Bool
 	// started is set once a pod has begun to read, or none will.
 	started atomic.Bool
 	// ahead is nil unless the request has had to wait.
@@ -68,7 +69,8 @@ func (b *readAheadBuffer) add(piece []byte, err error, wanted bool) (more bool) 
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.data.Write(piece)
-	b.err, b.filling = err, wanted && err == nil && b.data.Len() <= maxReadAhead
+	b.err = err
+	b.filling = wanted && err == nil && b.data.Len() <= maxReadAhead
 	b.changed.Broadcast()
 	return b.filling
 }

@@ -1,0 +1,129 @@
+package podhttp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+)
+
+// dialTimeout outlasts one lost SYN.
+const dialTimeout = 2 * time.Second
+
+// Options are the same for all pods.
+type Options struct {
+	// KeepAlive is the interval of TCP keep-alive probes.
+	KeepAlive time.Duration
+	// DisableKeepAlive makes a new connection for each request.
+	DisableKeepAlive bool
+	// IdleConnections is how many idle connections may stay open to each pod.
+	IdleConnections int
+	// RecoveryTimeout is how long a call may run past its timeout before its pod counts as stuck. Zero means 5 s.
+	RecoveryTimeout time.Duration
+}
+
+// Caller is what the client needs from the sender of one request.
+type Caller interface {
+	// HoldMemory charges so many bytes to the tenant until the call ends. It reports false if they do not fit.
+	HoldMemory(bytes int64) bool
+	// CanResend reports whether the request is still wanted, and nothing of its body has been read.
+	CanResend() bool
+}
+
+// DialError means that no connection was made and no byte of the request has left, so it may be sent to another pod.
+type DialError struct {
+	Err error
+}
+
+func (e *DialError) Error() string { return e.Err.Error() }
+
+func (e *DialError) Unwrap() error { return e.Err }
+
+// Client calls one pod. It belongs to the pod and not to its address, so a connection to a pod that has gone is never
+// taken for one to the next pod with that address.
+type Client struct {
+	options    *Options
+	supervisor Supervisor
+	dial       func(context.Context) (socket, error)
+	idle       idleConns
+	// timeouts counts the calls that timed out one after another, with no response in between.
+	timeouts atomic.Int32
+}
+
+// NewClient returns a client for the pod at the address. It must be closed.
+func NewClient(address string, options *Options, supervisor Supervisor) *Client {
+	dial := func(ctx context.Context) (socket, error) {
+		dialer := net.Dialer{Timeout: dialTimeout, KeepAlive: options.KeepAlive}
+		dialled, err := dialer.DialContext(ctx, "tcp", address)
+		tcp, _ := dialled.(socket)
+		return tcp, err
+	}
+	return &Client{options: options, supervisor: supervisor, dial: dial}
+}
+
+// Close closes the idle connections, and lets the requests under way finish. Later ones get a [*DialError].
+func (c *Client) Close() { c.idle.close() }
+
+// RoundTrip sends the request to the pod, whatever host it names. The request's context must end after the response
+// has been used, since that is what closes a connection which cannot be reused.
+//
+// A pod may close an idle connection just as a request is sent on it. If nothing could be written, the request is
+// sent on the next connection. If it was written, nobody can tell whether the pod has run it, so it is repeated only
+// if it is idempotent, and only once.
+func (c *Client) RoundTrip(r *http.Request, caller Caller) (*http.Response, error) {
+	for {
+		x := c.newExchange(caller)
+		response, err := x.run(r)
+		switch {
+		case err == nil, !x.reused, r.Context().Err() != nil:
+			return response, err
+		case x.sent && x.head.bytes == 0 && isIdempotent(r):
+			return c.repeat(r, caller)
+		case x.sent:
+			return nil, err
+		case !caller.CanResend():
+			return nil, fmt.Errorf("the pod had closed the connection: %w", err)
+		}
+		// Each round uses up an idle connection, and a new one tells whether the pod is still there.
+	}
+}
+
+func (c *Client) repeat(r *http.Request, caller Caller) (*http.Response, error) {
+	response, err := c.newExchange(caller).run(r)
+	if err != nil {
+		// The cause is not wrapped: a DialError would send a request that may have killed this pod on to the next.
+		return nil, errors.New("the pod took the request twice without an answer, or once and then no connection: " + err.Error())
+	}
+	return response, nil
+}
+
+// isIdempotent is false for every request with a body, which could not be read a second time.
+func isIdempotent(r *http.Request) bool {
+	switch r.Method {
+	case http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace:
+		return r.Body == nil
+	default:
+		return r.Body == nil && (r.Header["Idempotency-Key"] != nil || r.Header["X-Idempotency-Key"] != nil)
+	}
+}
+
+// connect returns an idle connection that is still usable, or else a new one.
+func (c *Client) connect(ctx context.Context) (*conn, error) {
+	for idle := c.idle.pop(); idle != nil; idle = c.idle.pop() {
+		if idle.isSilent() {
+			return idle, nil
+		}
+		idle.close()
+	}
+	if c.idle.closed.Load() {
+		return nil, &DialError{errors.New("the pod has left")}
+	}
+	dialled, err := c.dial(ctx)
+	if err != nil {
+		return nil, &DialError{err}
+	}
+	return newConn(dialled), nil
+}
