@@ -46,9 +46,13 @@ func (h *headMeter) check() error {
 }
 
 // checkParsed is the last check. The last piece that was read may hold the start of the body, so it counts the parsed
-// headers instead.
+// headers instead. Each name that the Trailer header announces counts as a line, since it too is an entry in a map.
 func (h *headMeter) checkParsed(response *http.Response) error {
 	parsed := headMeter{caller: h.caller, held: h.held}
+	for name := range response.Trailer {
+		parsed.bytes += len(name)
+		parsed.lines++
+	}
 	for name, values := range response.Header {
 		for _, value := range values {
 			parsed.bytes += len(name) + len(value)
