@@ -33,14 +33,14 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		return err
 	}
 	service := &packages.Service{
-		Fission:      proc.Fission,
-		Profiles:     proc.Profiles,
-		NewAllowance: proc.NewRateLimiter,
-		StorageHost:  strings.TrimSuffix(storage.Host, ":80"),
-		Fleets:       fleets,
-		Concurrency:  cfg.Concurrency,
-		RetryPeriod:  cfg.RetryPeriod,
-		UnusedGrace:  cfg.UnusedPackageGrace,
+		Fission:        proc.Fission,
+		Profiles:       proc.Profiles,
+		NewRateLimiter: proc.NewRateLimiter,
+		StorageHost:    strings.TrimSuffix(storage.Host, ":80"),
+		Fleets:         fleets,
+		Concurrency:    cfg.Concurrency,
+		RetryPeriod:    cfg.RetryPeriod,
+		UnusedGrace:    cfg.UnusedPackageGrace,
 		Runner: build.NewRunner(proc.Metrics, build.Settings{
 			Master:     proc.Master,
 			StorageURL: cfg.StorageURL,

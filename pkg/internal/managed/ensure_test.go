@@ -26,7 +26,7 @@ func (w *lastWrite) Update(ctx context.Context, d *appsv1.Deployment, _ metav1.U
 	return w.Create(ctx, d, metav1.CreateOptions{})
 }
 
-func TestKeepDeploymentWritesOnlyForDrift(t *testing.T) {
+func TestEnsureDeploymentWritesOnlyForDrift(t *testing.T) {
 	main := func(d *appsv1.Deployment) *corev1.Container { return &d.Spec.Template.Spec.Containers[0] }
 	for name, c := range map[string]struct {
 		change  func(current, wanted *appsv1.Deployment)

@@ -53,7 +53,9 @@ type MemoryAccount struct {
 }
 
 // PodChanged takes the events of a watch that trims with [TrimMeteredPod].
-func (a *MemoryAccount) PodChanged(before, after *corev1.Pod) { a.advance(held(after) - held(before)) }
+func (a *MemoryAccount) PodChanged(before, after *corev1.Pod) {
+	a.advance(requestedBytes(after) - requestedBytes(before))
+}
 
 func (a *MemoryAccount) advance(change float64) float64 {
 	a.mu.Lock()
@@ -64,7 +66,7 @@ func (a *MemoryAccount) advance(change float64) float64 {
 	return a.total
 }
 
-func held(pod *corev1.Pod) float64 {
+func requestedBytes(pod *corev1.Pod) float64 {
 	if pod == nil || pod.Spec.Resources == nil {
 		return 0
 	}

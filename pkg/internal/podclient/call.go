@@ -20,9 +20,9 @@ import (
 
 const (
 	// A tenant controls what its pods answer.
-	longestReply   = 1 << 20
-	longestRefusal = 2048
-	longestHeader  = 64 << 10
+	maxReplyBytes  = 1 << 20
+	maxErrorBytes  = 2048
+	maxHeaderBytes = 64 << 10
 )
 
 // Call sends one signed request to a pod that a tenant controls. The caller must bound what it reads of the body.
@@ -37,7 +37,7 @@ func Call(ctx context.Context, key keys.Pair, podIP string, port int, method, pa
 		DialContext:            (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
 		DisableKeepAlives:      true,
 		DisableCompression:     true,
-		MaxResponseHeaderBytes: longestHeader,
+		MaxResponseHeaderBytes: maxHeaderBytes,
 	}}.RoundTrip(request)
 }
 
@@ -67,12 +67,12 @@ func CallFetcher(ctx context.Context, key keys.Pair, podIP, path string, request
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		message, _ := io.ReadAll(io.LimitReader(response.Body, longestRefusal))
+		message, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes))
 		words := strings.FieldsFunc(string(message), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 		return &StatusError{Status: response.StatusCode, Message: strings.Join(words, " ")}
 	}
 	if reply == nil {
 		return nil
 	}
-	return json.NewDecoder(io.LimitReader(response.Body, longestReply)).Decode(reply)
+	return json.NewDecoder(io.LimitReader(response.Body, maxReplyBytes)).Decode(reply)
 }

@@ -17,9 +17,9 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
-// judgedAnnotation on a pod holds "<the strictest level that it meets>/<its RuntimeClass>". The pod itself would
+// validatedAnnotation on a pod holds "<the strictest level that it meets>/<its RuntimeClass>". The pod itself would
 // not do for a later verdict: admission may have added to it, as a service mesh does.
-const judgedAnnotation = "fission.io/judged"
+const validatedAnnotation = "fission.io/judged"
 
 // Policy is what one tenant's pods are held to. The zero Policy is that of the default profile.
 type Policy struct {
@@ -73,13 +73,13 @@ func (p Policy) podSecurity() psa.Level { return cmp.Or(p.level, psa.LevelBaseli
 
 // Ends reports whether a pod with these annotations may run no longer. The verdict is the error, if any, of making
 // its successor. It counts only for a pod that was never judged, such as stock Fission's.
-func (p Policy) Ends(annotations map[string]string, verdict error) bool {
+func (p Policy) Ends(annotations map[string]string, successorErr error) bool {
 	if p.unknown {
 		return false
 	}
-	level, runtimeClass, judged := strings.Cut(annotations[judgedAnnotation], "/")
-	if !judged {
-		if errors.Is(verdict, ErrRefused) {
+	level, runtimeClass, validated := strings.Cut(annotations[validatedAnnotation], "/")
+	if !validated {
+		if errors.Is(successorErr, ErrRefused) {
 			return true
 		}
 		level = string(psa.LevelBaseline)

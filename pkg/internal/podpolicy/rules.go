@@ -37,7 +37,7 @@ const (
 
 	// With these, a node's runtime, its network plugin or an injector gives a pod what its spec does not show.
 	// Annotations are free text, so there can be no list of the harmless ones.
-	potentAnnotations = "container.apparmor.security.beta.kubernetes.io/ seccomp.security.alpha.kubernetes.io/ " +
+	privilegedAnnotations = "container.apparmor.security.beta.kubernetes.io/ seccomp.security.alpha.kubernetes.io/ " +
 		"container.seccomp.security.alpha.kubernetes.io/ io.kubernetes.cri io.containerd. io.katacontainers. dev.gvisor. " +
 		"cdi.k8s.io/ devices.nri.io k8s.v1.cni.cncf.io/ v1.multus-cni.io/ cni.projectcalico.org/ iam.amazonaws.com/ " +
 		"sidecar.istio.io/userVolume sidecar.istio.io/proxyImage inject.istio.io/ config.linkerd.io/proxy-image " +
@@ -128,22 +128,22 @@ func inspect(spec *corev1.PodSpec, annotations map[string]string) (f findings) {
 		f.secret("imagePullSecrets", reference.Name, nil)
 	}
 
-	guarded := map[string]bool{}
+	restrictedVolumes := map[string]bool{}
 	for _, volume := range spec.Volumes {
 		before := len(f)
 		f.volume("volumes["+volume.Name+"].", volume.VolumeSource)
-		guarded[volume.Name] = guarded[volume.Name] || len(f) > before
+		restrictedVolumes[volume.Name] = restrictedVolumes[volume.Name] || len(f) > before
 	}
 	for _, container := range spec.InitContainers {
-		f.container("initContainers["+container.Name+"].", container, guarded)
+		f.container("initContainers["+container.Name+"].", container, restrictedVolumes)
 	}
 	for _, container := range spec.Containers {
-		f.container("containers["+container.Name+"].", container, guarded)
+		f.container("containers["+container.Name+"].", container, restrictedVolumes)
 	}
 
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
-		potent := slices.ContainsFunc(strings.Fields(potentAnnotations), func(prefix string) bool { return strings.HasPrefix(key, prefix) })
-		f.addIf(potent && annotations[key] != "runtime/default", "metadata.annotations["+key+"]", nil, notAllowed)
+		privileged := slices.ContainsFunc(strings.Fields(privilegedAnnotations), func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+		f.addIf(privileged && annotations[key] != "runtime/default", "metadata.annotations["+key+"]", nil, notAllowed)
 	}
 	return f
 }
@@ -165,14 +165,14 @@ func (f *findings) volume(path string, source corev1.VolumeSource) {
 }
 
 // container takes the volumes that a tenant could not have declared, and so cannot mount either.
-func (f *findings) container(path string, container corev1.Container, guarded map[string]bool) {
+func (f *findings) container(path string, container corev1.Container, restrictedVolumes map[string]bool) {
 	f.only(containerFields, path, container)
 	for _, port := range container.Ports {
 		f.only(portFields, path+"ports.", port)
 	}
 	for _, mount := range container.VolumeMounts {
 		field := path + "volumeMounts[" + mount.Name + "]"
-		f.addIf(guarded[mount.Name], field, mount, "mounts a volume that is only the fetcher's, the operator's or not allowed")
+		f.addIf(restrictedVolumes[mount.Name], field, mount, "mounts a volume that is only the fetcher's, the operator's or not allowed")
 		f.addIf(mount.MountPropagation != nil && *mount.MountPropagation != corev1.MountPropagationNone, field+".mountPropagation", mount, notAllowed)
 	}
 	for _, variable := range container.Env {
@@ -182,7 +182,7 @@ func (f *findings) container(path string, container corev1.Container, guarded ma
 			f.secret(field, from.SecretKeyRef.Name, from)
 		}
 		if from := variable.ValueFrom; from != nil && from.FileKeyRef != nil {
-			f.addIf(guarded[from.FileKeyRef.VolumeName], field, from, "reads a volume that is only the fetcher's or the operator's")
+			f.addIf(restrictedVolumes[from.FileKeyRef.VolumeName], field, from, "reads a volume that is only the fetcher's or the operator's")
 		}
 	}
 	for _, source := range container.EnvFrom {

@@ -15,8 +15,8 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/podspec"
 )
 
-// mostFindings keeps a verdict within a condition's message.
-const mostFindings = 10
+// maxFindings keeps a verdict within a condition's message.
+const maxFindings = 10
 
 // evaluator applies the Pod Security Standards. Only a malformed check is an error, and these are built in.
 var evaluator, _ = policy.NewEvaluator(policy.DefaultChecks(), nil)
@@ -37,30 +37,30 @@ func (p Policy) Validate(draft podspec.Draft, labels, annotations map[string]str
 	template.Labels, template.Annotations = labels, maputil.Merge(annotations)
 	p.complete(&template.Spec)
 
-	excused := inspect(draft.Given, nil)
-	var faults []string
+	exempt := inspect(draft.Given, nil)
+	var violations []string
 	for _, found := range slices.Concat(changedSidecars(draft), inspect(&template.Spec, annotations)) {
-		if !slices.Contains(excused, found) {
-			faults = append(faults, found.field+" "+found.why)
+		if !slices.Contains(exempt, found) {
+			violations = append(violations, found.field+" "+found.why)
 		}
 	}
 
 	met := psa.LevelPrivileged
 	for _, level := range []psa.Level{psa.LevelBaseline, psa.LevelRestricted} {
 		results := evaluator.EvaluatePod(psa.LevelVersion{Level: level, Version: psa.LatestVersion()}, &template.ObjectMeta, &template.Spec)
-		if verdict := policy.AggregateCheckResults(results); verdict.Allowed {
+		if result := policy.AggregateCheckResults(results); result.Allowed {
 			met = level
 		} else if level == p.podSecurity() {
-			faults = append(faults, fmt.Sprintf("Pod Security level %s forbids %s", level, verdict.ForbiddenDetail()))
+			violations = append(violations, fmt.Sprintf("Pod Security level %s forbids %s", level, result.ForbiddenDetail()))
 		}
 	}
-	if len(faults) > 0 {
-		return corev1.PodTemplateSpec{}, fmt.Errorf("%w: %s", ErrRefused, strings.Join(faults[:min(len(faults), mostFindings)], "; "))
+	if len(violations) > 0 {
+		return corev1.PodTemplateSpec{}, fmt.Errorf("%w: %s", ErrRefused, strings.Join(violations[:min(len(violations), maxFindings)], "; "))
 	}
 
-	template.Annotations[judgedAnnotation] = string(met) + "/"
+	template.Annotations[validatedAnnotation] = string(met) + "/"
 	if class := template.Spec.RuntimeClassName; class != nil {
-		template.Annotations[judgedAnnotation] += *class
+		template.Annotations[validatedAnnotation] += *class
 	}
 	return template, nil
 }

@@ -48,7 +48,7 @@ func draftOf(t *testing.T, c *podspec.Composer, recipe podspec.Recipe) podspec.D
 	return draft
 }
 
-func judge(t *testing.T, patch, spec string, policy podpolicy.Policy) (corev1.PodTemplateSpec, error) {
+func validate(t *testing.T, patch, spec string, policy podpolicy.Policy) (corev1.PodTemplateSpec, error) {
 	c := composer(t, parse[corev1.PodSpec](t, patch))
 	return policy.Validate(draftOf(t, c, podspec.Recipe{PodSpec: parse[corev1.PodSpec](t, spec)}), nil, nil)
 }
@@ -169,7 +169,7 @@ func TestEachRuleForAContainerOnEachRouteIntoAPod(t *testing.T) {
 	}
 }
 
-func TestAnnotationsAreJudged(t *testing.T) {
+func TestAnnotationsAreValidated(t *testing.T) {
 	c := composer(t, nil)
 	draft := draftOf(t, c, podspec.Recipe{})
 	for _, key := range []string{"container.apparmor.security.beta.kubernetes.io/main", "k8s.v1.cni.cncf.io/networks", "sidecar.istio.io/userVolume"} {
@@ -190,7 +190,7 @@ func TestOnlyTheResourcesOfTheFetcherCanBeChanged(t *testing.T) {
 		"livenessProbe: {exec: {command: [a]}}", "terminationMessagePath: /var/run/secrets/kubernetes.io/serviceaccount/token",
 		"securityContext: {runAsUser: 0}", "workingDir: /userfunc",
 	} {
-		_, err := judge(t, "", "containers: [{name: fetcher, "+fields+"}]", podpolicy.Policy{})
+		_, err := validate(t, "", "containers: [{name: fetcher, "+fields+"}]", podpolicy.Policy{})
 		name, _, _ := strings.Cut(fields, ":")
 		assertRefused(t, err, "containers[fetcher]."+name+" cannot be changed")
 	}
@@ -203,26 +203,26 @@ func TestOnlyTheResourcesOfTheFetcherCanBeChanged(t *testing.T) {
 	assert.Empty(t, draftOf(t, c, podspec.Recipe{}).Spec.Containers[1].Resources.Limits, "the next tenant's fetcher")
 }
 
-func TestWhatTheOperatorAddsIsNotHeldAgainstTheTenantNorOpenToIt(t *testing.T) {
+func TestWhatTheOperatorAddsIsExemptButNotOpenToTheTenant(t *testing.T) {
 	const patch = `priorityClassName: functions, tolerations: [{operator: Exists}],
 		volumes: [{name: identity, projected: {sources: [{serviceAccountToken: {path: t}}]}}, {name: roots, configMap: {name: roots}}],
 		containers: [{name: agent, image: agent, volumeMounts: [{name: identity, mountPath: /i}]}]`
-	_, err := judge(t, patch, "containers: [{name: main, volumeMounts: [{name: roots, mountPath: /r}]}]", podpolicy.Policy{})
+	_, err := validate(t, patch, "containers: [{name: main, volumeMounts: [{name: roots, mountPath: /r}]}]", podpolicy.Policy{})
 	require.NoError(t, err)
 	for spec, named := range map[string]string{
 		"priorityClassName: system-node-critical":                                     "priorityClassName",
 		"containers: [{name: main, volumeMounts: [{name: identity, mountPath: /i}]}]": "containers[main].volumeMounts[identity]",
 		"containers: [{name: agent, image: mine}]":                                    "containers[agent].image",
 	} {
-		_, err := judge(t, patch, spec, podpolicy.Policy{})
+		_, err := validate(t, patch, spec, podpolicy.Policy{})
 		assertRefused(t, err, named)
 	}
-	_, err = judge(t, "containers: [{name: agent, ports: [{containerPort: 1, hostPort: 1}]}]", "", podpolicy.Policy{})
+	_, err = validate(t, "containers: [{name: agent, ports: [{containerPort: 1, hostPort: 1}]}]", "", podpolicy.Policy{})
 	assertRefused(t, err, "Pod Security level baseline forbids hostPort")
 }
 
 func TestAnOrdinaryPodPassesBaselineAsItIs(t *testing.T) {
-	template, err := judge(t, "", `nodeSelector: {a: b}, tolerations: [{key: gpu, operator: Exists}], securityContext: {runAsUser: 0},
+	template, err := validate(t, "", `nodeSelector: {a: b}, tolerations: [{key: gpu, operator: Exists}], securityContext: {runAsUser: 0},
 		initContainers: [{name: init, image: alpine, command: [sleep, "1"]}],
 		volumes: [{name: a, secret: {secretName: mine}}, {name: b, persistentVolumeClaim: {claimName: b}}, {name: c, emptyDir: {}}],
 		containers: [{name: main, envFrom: [{secretRef: {name: mine}}], volumeMounts: [{name: a, mountPath: /a}],
@@ -233,7 +233,7 @@ func TestAnOrdinaryPodPassesBaselineAsItIs(t *testing.T) {
 
 func TestRestrictedFillsInWhatIsUnsetAndRefusesTheRest(t *testing.T) {
 	for _, policy := range []podpolicy.Policy{policyOf(t, "podSecurity: restricted", "baseline"), policyOf(t, "", "restricted")} {
-		template, err := judge(t, "", "initContainers: [{name: init}]", policy)
+		template, err := validate(t, "", "initContainers: [{name: init}]", policy)
 		require.NoError(t, err)
 		for _, container := range append(template.Spec.InitContainers, template.Spec.Containers...) {
 			assert.Equal(t, parse[corev1.SecurityContext](t,
@@ -241,16 +241,16 @@ func TestRestrictedFillsInWhatIsUnsetAndRefusesTheRest(t *testing.T) {
 			), container.SecurityContext, container.Name)
 		}
 		assert.False(t, policy.Ends(template.Annotations, nil))
-		_, err = judge(t, "", "securityContext: {runAsUser: 0}", policy)
+		_, err = validate(t, "", "securityContext: {runAsUser: 0}", policy)
 		assertRefused(t, err, "Pod Security level restricted forbids runAsUser=0")
 	}
 }
 
 func TestAStricterPolicyEndsPods(t *testing.T) {
 	sandboxed, restricted := policyOf(t, "runtimeClassName: gvisor", ""), policyOf(t, "podSecurity: restricted", "")
-	plain, err := judge(t, "", "", podpolicy.Policy{})
+	plain, err := validate(t, "", "", podpolicy.Policy{})
 	require.NoError(t, err)
-	forced, err := judge(t, "", "runtimeClassName: runc", sandboxed)
+	forced, err := validate(t, "", "runtimeClassName: runc", sandboxed)
 	require.NoError(t, err)
 	assert.Equal(t, "gvisor", *forced.Spec.RuntimeClassName)
 
@@ -272,7 +272,7 @@ func TestEachContainerDeclaresWhatAQuotaCounts(t *testing.T) {
 		{"", limited, "limits: {memory: 1Gi}", "requests: {memory: 32Mi}, limits: {memory: 128Mi}"},
 		{"quota: {limits.memory: 2Gi}, containers: {defaultLimits: {memory: 64Mi}}", limited, "limits: {memory: 1Gi}", ""},
 	} {
-		template, err := judge(t, "", row.spec, policyOf(t, row.profile, ""))
+		template, err := validate(t, "", row.spec, policyOf(t, row.profile, ""))
 		require.NoError(t, err)
 		for i, wanted := range []string{row.main, row.fetcher} {
 			want, _ := yaml.Marshal(parse[corev1.ResourceRequirements](t, wanted))
@@ -285,7 +285,7 @@ func TestEachContainerDeclaresWhatAQuotaCounts(t *testing.T) {
 func TestContainersAlsoDeclareWhatOnlyTheNamespacesQuotaCounts(t *testing.T) {
 	namespace := &corev1.Namespace{}
 	namespace.Annotations = map[string]string{profile.QuotaAnnotation: "limits.cpu=4"}
-	template, err := judge(t, "", "", podpolicy.For(&profile.Profile{}, namespace))
+	template, err := validate(t, "", "", podpolicy.For(&profile.Profile{}, namespace))
 	require.NoError(t, err)
 	for _, container := range template.Spec.Containers {
 		assert.Equal(t, "500m", container.Resources.Limits.Cpu().String(), container.Name)

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-const longestMessage = 2048
+const maxMessageBytes = 2048
 
 // Patcher is the part of a generated client that writes status.
 type Patcher[T any] interface {
@@ -27,7 +27,7 @@ func Condition(conditionType string, holds bool, reason, message string) metav1.
 	if holds {
 		value = metav1.ConditionTrue
 	}
-	message = strings.ToValidUTF8(message[:min(len(message), longestMessage)], "")
+	message = strings.ToValidUTF8(message[:min(len(message), maxMessageBytes)], "")
 	return metav1.Condition{Type: conditionType, Status: value, Reason: reason, Message: message}
 }
 

@@ -28,7 +28,7 @@ import (
 )
 
 const (
-	terminatedAtOnce = 4
+	workerCount      = 4
 	terminateTimeout = 30 * time.Second
 )
 
@@ -53,7 +53,7 @@ func (t Terminator) Run(ctx context.Context) {
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	defer queue.ShutDown()
-	for range terminatedAtOnce {
+	for range workerCount {
 		workers.Go(func() { t.work(ctx, queue) })
 	}
 	informer.Follow(ctx, tenancy.Kind[*corev1.Namespace]{

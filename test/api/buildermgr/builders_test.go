@@ -18,7 +18,7 @@ func TestBuilders(t *testing.T) {
 	runAll(t, map[string]func(*tenant){
 		"the pod holds no more than it needs":  podShape,
 		"drift is repaired":                    drift,
-		"strays are deleted":                   strays,
+		"orphans are deleted":                  orphans,
 		"a new account replaces the pod":       newAccount,
 		"the longest name works":               longestName,
 		"an invalid builder fails its package": invalidBuilder,
@@ -106,7 +106,7 @@ func drift(t *tenant) {
 	t.awaitServices(1)
 }
 
-func strays(t *tenant) {
+func orphans(t *tenant) {
 	labels := map[string]string{"owner": "buildermgr", "envName": envName, "envResourceVersion": "42"}
 	deployments := cluster.Kube.AppsV1().Deployments(t.namespace.Name)
 	stock, err := deployments.Create(t.Context(), &appsv1.Deployment{

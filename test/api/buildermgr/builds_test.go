@@ -14,7 +14,7 @@ import (
 
 func TestBuilds(t *testing.T) {
 	runAll(t, map[string]func(*tenant){
-		"a pod that keeps dying fails the build":  podKeepsDying,
+		"a pod that keeps dying fails the build":  podDiesEachTime,
 		"a dead source is named":                  deadSource,
 		"a pod that dies is replaced":             podDies,
 		"packages that need no build":             noBuild,
@@ -161,7 +161,7 @@ func podDies(t *tenant) {
 	t.awaitBuilt("app", slow)
 }
 
-func podKeepsDying(t *tenant) {
+func podDiesEachTime(t *tenant) {
 	t.createEnvironment()
 	t.startPod().builder.Close()
 	t.createSource("app", copySource)

@@ -97,7 +97,7 @@ func deadSource(t *tenant) {
 	t.await("dead", fv1.BuildStatusFailed, server.URL+"/app.zip", "connection refused")
 }
 
-func TestAPausedBuildHoldsNoSlot(t *testing.T) {
+func TestABuildThatWaitsForItsRetryHoldsNoSlot(t *testing.T) {
 	m := newManager(t)
 	m.config.Concurrency, m.config.RetryPeriod = 1, time.Hour
 	m.start(t)

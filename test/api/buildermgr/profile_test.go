@@ -14,7 +14,7 @@ import (
 func TestProfiles(t *testing.T) {
 	cluster.SetProfiles(t, "{one: {builds: 1}, three: {builds: 3}, strict: {podSecurity: restricted}}")
 	runAll(t, map[string]func(*tenant){
-		"builds take turns":                  buildsTakeTurns,
+		"builds wait for a slot":             buildsShareSlots,
 		"a stricter profile ends a builder":  stricterProfile,
 		"a builder gets only its own key":    onlyItsOwnKey,
 		"no signature goes to a foreign URL": foreignURL,
@@ -25,7 +25,7 @@ func (t *tenant) useProfile(name string) {
 	cluster.Annotate(t, t.namespace.Name, "fission.io/profile", name)
 }
 
-func buildsTakeTurns(t *tenant) {
+func buildsShareSlots(t *tenant) {
 	t.useProfile("one")
 	t.createEnvironment()
 	t.startPod()

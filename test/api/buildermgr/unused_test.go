@@ -89,11 +89,11 @@ func TestOnlyGeneratedPackagesFollowTheirFunctions(t *testing.T) {
 	m.config.UnusedPackageGrace = shortGrace
 	stop := m.start(t)
 	tn := m.tenant(t)
-	kept := []string{tn.createFunction("named", tn.createCode(metav1.ObjectMeta{Name: "named-pkg"}))}
+	remaining := []string{tn.createFunction("named", tn.createCode(metav1.ObjectMeta{Name: "named-pkg"}))}
 	tn.await("named-pkg", fv1.BuildStatusNone)
 	assert.Empty(t, m.Requests.Matching("/namespaces/"+tn.namespace.Name+"/functions"), "watched with no generated package")
 
-	kept = append(kept,
+	remaining = append(remaining,
 		tn.createCode(metav1.ObjectMeta{Name: generatedName("never-used")}),
 		tn.createFunction("lookalike", tn.createCode(metav1.ObjectMeta{Name: generatedName("release")})),
 		tn.createFunction("spec", tn.createCode(metav1.ObjectMeta{Name: generatedName("spec"), Annotations: map[string]string{"fission-uid": "1"}})),
@@ -105,12 +105,12 @@ func TestOnlyGeneratedPackagesFollowTheirFunctions(t *testing.T) {
 		assert.EqualValues(t, 1, tn.awaitMarked(name).Generation)
 	}
 	tn.fnDelete("named", "lookalike", "spec", "labelled", "lender", "hello", long)
-	tn.awaitPackages(append(kept, shared)...)
+	tn.awaitPackages(append(remaining, shared)...)
 
 	stop()
 	tn.fnDelete("borrower")
 	m.start(t)
-	tn.awaitPackages(kept...)
+	tn.awaitPackages(remaining...)
 }
 
 func TestMarkingStartsNoBuild(t *testing.T) {

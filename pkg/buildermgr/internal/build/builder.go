@@ -42,9 +42,9 @@ func (c builderClient) build(ctx context.Context, source, command string) (reply
 	case response.StatusCode == http.StatusUnauthorized:
 		return reply, errors.New("the builder refused the tenant's key")
 	case json.Unmarshal(content, &reply) != nil:
-		return reply, verdict{fmt.Errorf("the builder answered %d, with no build result", response.StatusCode)}
+		return reply, permanentError{fmt.Errorf("the builder answered %d, with no build result", response.StatusCode)}
 	case response.StatusCode != http.StatusOK:
-		return reply, verdict{errors.New("the build command failed")}
+		return reply, permanentError{errors.New("the build command failed")}
 	}
 	return reply, nil
 }
@@ -66,25 +66,25 @@ func (c builderClient) call(ctx context.Context, method, path string, body []byt
 }
 
 const (
-	longestReply = 64 << 20
-	// replyEnd is how much of each end of a long reply is held.
-	replyEnd = 4 * longestOutput
+	maxReplyBytes = 64 << 20
+	// replyEndBytes is how much of each end of a long reply is held.
+	replyEndBytes = 4 * maxOutputBytes
 )
 
 // readReply returns the builder's JSON with the middle of a long output cut out. It cuts after escaped line
 // breaks, where the string stays valid.
 func readReply(body io.Reader) ([]byte, error) {
-	head, err := io.ReadAll(io.LimitReader(body, replyEnd))
+	head, err := io.ReadAll(io.LimitReader(body, replyEndBytes))
 	if err != nil {
 		return nil, err
 	}
 	var tail tailWriter
-	rest, err := io.Copy(&tail, io.LimitReader(body, longestReply))
+	rest, err := io.Copy(&tail, io.LimitReader(body, maxReplyBytes))
 	switch {
 	case err != nil:
 		return nil, err
-	case rest == longestReply:
-		return nil, verdict{fmt.Errorf("the output is longer than the limit of %d MiB", longestReply>>20)}
+	case rest == maxReplyBytes:
+		return nil, permanentError{fmt.Errorf("the output is longer than the limit of %d MiB", maxReplyBytes>>20)}
 	case rest == int64(len(tail)):
 		return append(head, tail...), nil
 	}
@@ -93,12 +93,12 @@ func readReply(body io.Reader) ([]byte, error) {
 	return append(head[:bytes.LastIndex(head, lineBreak)+len(lineBreak)], end...), nil
 }
 
-// tailWriter holds at least the last replyEnd bytes written to it.
+// tailWriter holds at least the last replyEndBytes bytes written to it.
 type tailWriter []byte
 
 func (t *tailWriter) Write(p []byte) (int, error) {
-	if len(*t) > 2*replyEnd {
-		*t = append((*t)[:0], (*t)[len(*t)-replyEnd:]...)
+	if len(*t) > 2*replyEndBytes {
+		*t = append((*t)[:0], (*t)[len(*t)-replyEndBytes:]...)
 	}
 	*t = append(*t, p...)
 	return len(p), nil

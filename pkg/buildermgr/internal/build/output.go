@@ -7,8 +7,8 @@ import (
 	"unicode"
 )
 
-// longestOutput keeps Packages small, since every watcher gets the log with each change.
-const longestOutput = 64 << 10
+// maxOutputBytes keeps Packages small, since every watcher gets the log with each change.
+const maxOutputBytes = 64 << 10
 
 var terminalSequence = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]`)
 
@@ -20,8 +20,8 @@ func Printable(text string) string {
 		}
 		return r
 	}, terminalSequence.ReplaceAllString(text, ""))
-	if len(text) <= longestOutput {
+	if len(text) <= maxOutputBytes {
 		return text
 	}
-	return fmt.Sprintf("[only the last %d KiB are kept]\n%s", longestOutput>>10, strings.ToValidUTF8(text[len(text)-longestOutput:], ""))
+	return fmt.Sprintf("[only the last %d KiB are kept]\n%s", maxOutputBytes>>10, strings.ToValidUTF8(text[len(text)-maxOutputBytes:], ""))
 }

@@ -57,8 +57,8 @@ func NewRunner(metrics prometheus.Registerer, settings Settings) *Runner {
 	}
 }
 
-// Order says what to build, and where.
-type Order struct {
+// Request says what to build, and where.
+type Request struct {
 	NamespaceUID types.UID
 	Package      *fv1.Package
 	Environment  *fv1.Environment
@@ -79,16 +79,16 @@ type Result struct {
 }
 
 // Run builds until ctx ends or the time is up.
-func (r *Runner) Run(ctx context.Context, order Order) (result Result) {
-	timeout := verdict{fmt.Errorf("the build took longer than the limit of %s (BUILDERMGR_BUILD_TIMEOUT)", r.settings.Timeout)}
+func (r *Runner) Run(ctx context.Context, request Request) (result Result) {
+	timeout := permanentError{fmt.Errorf("the build took longer than the limit of %s (BUILDERMGR_BUILD_TIMEOUT)", r.settings.Timeout)}
 	ctx, cancel := context.WithTimeoutCause(ctx, r.settings.Timeout, timeout)
 	defer cancel()
 
 	outcome := "succeeded"
-	if err := r.run(ctx, order, &result); err != nil {
+	if err := r.run(ctx, request, &result); err != nil {
 		result.Err = cmp.Or(context.Cause(ctx), err)
 		outcome = "failed"
-		if result.Interrupted = !isFinal(result.Err); result.Interrupted {
+		if result.Interrupted = !isPermanent(result.Err); result.Interrupted {
 			outcome = "interrupted"
 		}
 	}
@@ -96,10 +96,10 @@ func (r *Runner) Run(ctx context.Context, order Order) (result Result) {
 	return result
 }
 
-func (r *Runner) run(ctx context.Context, order Order, result *Result) error {
-	pkg, env := order.Package, order.Environment
-	fetcherKey := r.settings.Master.Now().Tenant(hmac.ServiceFetcher, pkg.Namespace, order.NamespaceUID)
-	pod := builderClient{key: r.settings.Master.Now().Tenant(hmac.ServiceBuilder, pkg.Namespace, order.NamespaceUID), ip: order.PodIP}
+func (r *Runner) run(ctx context.Context, request Request, result *Result) error {
+	pkg, env := request.Package, request.Environment
+	fetcherKey := r.settings.Master.Now().Tenant(hmac.ServiceFetcher, pkg.Namespace, request.NamespaceUID)
+	pod := builderClient{key: r.settings.Master.Now().Tenant(hmac.ServiceBuilder, pkg.Namespace, request.NamespaceUID), ip: request.PodIP}
 
 	// The fetcher skips a download whose name it has seen.
 	source := naming.DNSLabel(pkg.Name, strings.ToLower(rand.Text()[:10]))
@@ -115,7 +115,7 @@ func (r *Runner) run(ctx context.Context, order Order, result *Result) error {
 		Package:   metav1.ObjectMeta{Namespace: pkg.Namespace, Name: pkg.Name, ResourceVersion: pkg.ResourceVersion},
 		Filename:  source,
 	}
-	if err := podclient.CallFetcher(ctx, fetcherKey, order.PodIP, "/fetch", fetch, nil); err != nil {
+	if err := podclient.CallFetcher(ctx, fetcherKey, request.PodIP, "/fetch", fetch, nil); err != nil {
 		return fmt.Errorf("fetching the source: %w", err)
 	}
 
@@ -129,7 +129,7 @@ func (r *Runner) run(ctx context.Context, order Order, result *Result) error {
 	}
 
 	if !plainName.MatchString(built.ArtifactFilename) {
-		return verdict{errors.New("the builder's result has no plain file name")}
+		return permanentError{errors.New("the builder's result has no plain file name")}
 	}
 	upload := fetcher.ArchiveUploadRequest{
 		Filename:       built.ArtifactFilename,
@@ -138,7 +138,7 @@ func (r *Runner) run(ctx context.Context, order Order, result *Result) error {
 		OCIPush:        r.settings.Registry.push(pkg, env),
 	}
 	var stored fetcher.ArchiveUploadResponse
-	if err := podclient.CallFetcher(ctx, fetcherKey, order.PodIP, "/upload", upload, &stored); err != nil {
+	if err := podclient.CallFetcher(ctx, fetcherKey, request.PodIP, "/upload", upload, &stored); err != nil {
 		return fmt.Errorf("storing the result: %w", err)
 	}
 	leftovers = leftovers[:1]
@@ -156,7 +156,7 @@ func (r *Runner) accept(stored fetcher.ArchiveUploadResponse, result *Result) er
 			r.publishes.WithLabelValues("degraded").Inc()
 		}
 	default:
-		return verdict{errors.New("storing the result: the fetcher named no archive")}
+		return permanentError{errors.New("storing the result: the fetcher named no archive")}
 	}
 	return nil
 }

@@ -27,37 +27,37 @@ type Builder struct {
 	Pod         *corev1.Pod
 }
 
-// Obstacle says, in the terms of a condition, why there is no [Builder].
-type Obstacle struct {
+// NotReadyReason says, in the terms of a condition, why there is no [Builder].
+type NotReadyReason struct {
 	Reason, Message string
 }
 
 // Find returns a ready pod that was made from the Environment as it is now. It wakes a builder that sleeps.
-func (f *Fleet) Find(environment string) (Builder, *Obstacle) {
+func (f *Fleet) Find(environment string) (Builder, *NotReadyReason) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	env := f.environments.Get(environment)
 	if env == nil {
-		return Builder{}, &Obstacle{reasonNoEnvironment, fmt.Sprintf("waiting for environment %q, which does not exist", environment)}
+		return Builder{}, &NotReadyReason{reasonNoEnvironment, fmt.Sprintf("waiting for environment %q, which does not exist", environment)}
 	}
 	if err := whyNoBuilder(env); err != nil {
-		return Builder{}, &Obstacle{ReasonNoBuilder, err.Error()}
+		return Builder{}, &NotReadyReason{ReasonNoBuilder, err.Error()}
 	}
-	waiting := func(why string) (Builder, *Obstacle) {
-		return Builder{}, &Obstacle{reasonNotReady, fmt.Sprintf("waiting for the builder of environment %q: %s", env.Name, cmp.Or(why, "it is starting"))}
+	waiting := func(why string) (Builder, *NotReadyReason) {
+		return Builder{}, &NotReadyReason{reasonNotReady, fmt.Sprintf("waiting for the builder of environment %q: %s", env.Name, cmp.Or(why, "it is starting"))}
 	}
-	if f.sleepOf(env.Name).Use(time.Now()) {
+	if f.sleepTimerLocked(env.Name).Use(time.Now()) {
 		f.queue.Add(env.Name)
 	}
-	state := f.kept[env.Name]
+	state := f.states[env.Name]
 	switch {
 	case state.environment != env.UID || state.generation != env.Generation || state.policy != f.policy || state.asleep:
 		return waiting("")
 	case state.invalid:
-		return Builder{}, &Obstacle{ReasonNoBuilder, fmt.Sprintf("the builder of environment %q is invalid: %v", env.Name, state.err)}
+		return Builder{}, &NotReadyReason{ReasonNoBuilder, fmt.Sprintf("the builder of environment %q is invalid: %v", env.Name, state.err)}
 	}
 
-	var trouble string
+	var diagnosis string
 	for _, pod := range f.pods.List() {
 		if pod.Labels[environmentLabel] != string(env.UID) || pod.Annotations[templateAnnotation] != state.template || isGone(pod) {
 			continue
@@ -66,12 +66,12 @@ func (f *Fleet) Find(environment string) (Builder, *Obstacle) {
 			return Builder{Environment: env, Pod: pod}, nil
 		}
 		// The cache has no order, and the message must not flap.
-		trouble = max(trouble, podTrouble(pod))
+		diagnosis = max(diagnosis, diagnosePod(pod))
 	}
 	if state.err != nil {
 		return waiting(state.err.Error())
 	}
-	return waiting(cmp.Or(trouble, deploymentTrouble(f.deployments.Get(objectName(env)))))
+	return waiting(cmp.Or(diagnosis, diagnoseDeployment(f.deployments.Get(objectName(env)))))
 }
 
 // Exists reports whether a pod that [Fleet.Find] returned is still there.
@@ -85,8 +85,8 @@ func (f *Fleet) Exists(pod *corev1.Pod) bool {
 // isGone covers a pod that is only marked as deleted, as it stays for as long as its node is lost.
 func isGone(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil || podstatus.Ended(pod) }
 
-// podTrouble says the same through all stages of the kubelet's back-off, each of which would cost a write.
-func podTrouble(pod *corev1.Pod) string {
+// diagnosePod says the same through all stages of the kubelet's back-off, each of which would cost a write.
+func diagnosePod(pod *corev1.Pod) string {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
 			return "its pod cannot be scheduled: " + condition.Message
@@ -107,7 +107,7 @@ func podTrouble(pod *corev1.Pod) string {
 	return ""
 }
 
-func deploymentTrouble(deployment *appsv1.Deployment) string {
+func diagnoseDeployment(deployment *appsv1.Deployment) string {
 	if deployment == nil {
 		return ""
 	}

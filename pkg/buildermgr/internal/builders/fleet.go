@@ -23,8 +23,8 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-// strays stands in the queue for the objects that no Environment asks for.
-const strays = "(strays)"
+// orphansKey stands in the queue for the objects that no Environment asks for.
+const orphansKey = "(strays)"
 
 // Factory holds what the fleets of all tenants share.
 type Factory struct {
@@ -51,7 +51,7 @@ type Fleet struct {
 	queue    *reconcile.Queue
 	memory   *metering.MemoryAccount
 	// surveyed is the worker's own.
-	surveyed bool
+	checkedForLeftovers bool
 
 	// mu guards the fields, not the caches behind them. Only the queue's one worker writes after Start.
 	mu           sync.Mutex
@@ -60,15 +60,15 @@ type Fleet struct {
 	services     *tenancy.Cache[*corev1.Service]
 	pods         *tenancy.Cache[*corev1.Pod]
 	accounts     *tenancy.Cache[*corev1.ServiceAccount]
-	kept         map[string]kept
+	states       map[string]builderState
 	sleep        map[string]*sleep.Timer
 	// policy and idleTime are written by [Fleet.ReadPolicy].
 	policy   podpolicy.Policy
 	idleTime time.Duration
 }
 
-// kept is how the last reconcile of an Environment's builder went.
-type kept struct {
+// builderState is how the last reconcile of an Environment's builder went.
+type builderState struct {
 	environment types.UID
 	generation  int64
 	policy      podpolicy.Policy
@@ -83,15 +83,15 @@ type kept struct {
 
 // Start watches the tenant's Environments. It calls changed, which must not wait, whenever an answer of
 // [Fleet.Find] may have changed. No builder goes to sleep while building reports true.
-func (f *Factory) Start(ctx context.Context, tenant *tenancy.Tenant, allowance process.RateLimiter, changed func(), building func(environment string) bool) (*Fleet, error) {
+func (f *Factory) Start(ctx context.Context, tenant *tenancy.Tenant, limiter process.RateLimiter, changed func(), building func(environment string) bool) (*Fleet, error) {
 	fleet := &Fleet{
-		factory: f, tenant: tenant, changed: changed, building: building, memory: f.memory.Open(tenant), kept: map[string]kept{}, sleep: map[string]*sleep.Timer{},
+		factory: f, tenant: tenant, changed: changed, building: building, memory: f.memory.Open(tenant), states: map[string]builderState{}, sleep: map[string]*sleep.Timer{},
 	}
-	fleet.queue = reconcile.NewQueue(tenant, "builder", 1, allowance.Limit(fleet.reconcile))
+	fleet.queue = reconcile.NewQueue(tenant, "builder", 1, limiter.Limit(fleet.reconcile))
 	kind := tenancy.Kind[*fv1.Environment]{Resource: "environments", Client: tenancy.ClientFor(f.proc.Fission.CoreV1().Environments)}
 	err := watchOnce(ctx, fleet, &fleet.environments, kind, func(env *fv1.Environment) {
 		fleet.queue.Add(env.Name)
-		fleet.queue.Add(strays)
+		fleet.queue.Add(orphansKey)
 	})
 	if err != nil {
 		return nil, err
@@ -160,9 +160,9 @@ func (f *Fleet) watchObjects(ctx context.Context) error {
 	return watchOnce(ctx, f, &f.services, f.factory.serviceKind(), func(service *corev1.Service) { f.queueOwner(service) })
 }
 
-// watchLeftovers looks once for builders from before, so that a tenant without any costs no watch of them.
-func (f *Fleet) watchLeftovers(ctx context.Context) error {
-	if f.surveyed {
+// watchObjectsIfAnyExist looks once for builders from before, so that a tenant without any costs no watch of them.
+func (f *Fleet) watchObjectsIfAnyExist(ctx context.Context) error {
+	if f.checkedForLeftovers {
 		return nil
 	}
 	found, err := tenancy.Exists(ctx, f.tenant, f.factory.deploymentKind())
@@ -172,7 +172,7 @@ func (f *Fleet) watchLeftovers(ctx context.Context) error {
 	if found {
 		err = f.watchObjects(ctx)
 	}
-	f.surveyed = err == nil
+	f.checkedForLeftovers = err == nil
 	return err
 }
 
@@ -189,7 +189,7 @@ func (f *Fleet) watchPods(ctx context.Context) error {
 		Resource: "pods", Client: tenancy.ClientFor(core.Pods), LabelSelector: wellknown.BuilderSelector, Trim: metering.TrimMeteredPod,
 	}, func(before, after *corev1.Pod) {
 		f.memory.PodChanged(before, after)
-		f.queue.Add(deadPods)
+		f.queue.Add(deadPodsKey)
 		f.changed()
 	})
 	f.mu.Lock()
@@ -204,5 +204,5 @@ func (f *Fleet) queueOwner(object metav1.Object) {
 			f.queue.Add(env.Name)
 		}
 	}
-	f.queue.Add(strays)
+	f.queue.Add(orphansKey)
 }

@@ -61,13 +61,13 @@ func foreignNamespace(pkg *fv1.Package) string {
 	return pkg.Spec.Environment.Namespace
 }
 
-// judge returns the build status that a Package with no build under way deserves. Pending asks for a build.
-func judge(pkg *fv1.Package) fv1.BuildStatus {
+// nextBuildStatus returns the build status that a Package with no build under way deserves. Pending asks for a build.
+func nextBuildStatus(pkg *fv1.Package) fv1.BuildStatus {
 	now, observed := contentOf(pkg), observedContent(pkg)
 	state, deployable := pkg.Status.BuildStatus, !pkg.Spec.Deployment.IsEmpty()
-	said := meta.FindStatusCondition(pkg.Status.Conditions, fv1.PackageConditionBuildSucceeded)
+	condition := meta.FindStatusCondition(pkg.Status.Conditions, fv1.PackageConditionBuildSucceeded)
 	building := state == fv1.BuildStatusPending || state == fv1.BuildStatusRunning
-	requested := state == fv1.BuildStatusPending && (said == nil || said.Status != metav1.ConditionUnknown)
+	requested := state == fv1.BuildStatusPending && (condition == nil || condition.Status != metav1.ConditionUnknown)
 	newSource, newDeployment := now.source != observed.source, deployable && now.deployment != observed.deployment
 
 	switch {
@@ -82,7 +82,7 @@ func judge(pkg *fv1.Package) fv1.BuildStatus {
 		return fv1.BuildStatusNone
 	case newSource, building:
 		return fv1.BuildStatusPending
-	case state == fv1.BuildStatusFailed && (said == nil || said.Reason != builders.ReasonNoBuilder && said.Reason != reasonForeignURL):
+	case state == fv1.BuildStatusFailed && (condition == nil || condition.Reason != builders.ReasonNoBuilder && condition.Reason != reasonForeignURL):
 		return state
 	case state == fv1.BuildStatusFailed, !deployable:
 		return fv1.BuildStatusPending

@@ -9,7 +9,7 @@ import (
 )
 
 // These are the cases that stem from two writers in a row, which a test against the API server cannot time.
-func TestJudgeChangesSeenTogether(t *testing.T) {
+func TestNextBuildStatusAfterChangesSeenTogether(t *testing.T) {
 	const pending, running, succeeded, none = fv1.BuildStatusPending, fv1.BuildStatusRunning, fv1.BuildStatusSucceeded, fv1.BuildStatusNone
 	for name, c := range map[string]struct {
 		reported, found    fv1.BuildStatus
@@ -28,7 +28,7 @@ func TestJudgeChangesSeenTogether(t *testing.T) {
 		fields, _ := report{state: c.reported}.status(pkg)
 		pkg.Status = fv1.PackageStatus{BuildStatus: c.found, Conditions: fields["conditions"].([]metav1.Condition)}
 		pkg.Spec.Source.URL, pkg.Spec.Deployment.URL = c.source, c.deployment
-		assert.Equal(t, c.want, judge(pkg), name)
+		assert.Equal(t, c.want, nextBuildStatus(pkg), name)
 	}
 }
 

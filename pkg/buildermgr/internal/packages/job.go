@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	conflictPause = 10 * time.Millisecond
+	conflictDelay = 10 * time.Millisecond
 
 	reasonQueued      = "BuildQueued"
 	reasonInterrupted = "BuildInterrupted"
@@ -37,11 +37,11 @@ type job struct {
 	attempts int
 	// attempt is nil while the job waits.
 	attempt *attempt
-	// After an interruption, no attempt begins before resume.
+	// After an interruption, no attempt begins before notBefore.
 	interruption error
-	resume       time.Time
-	// giveUp is the end of the retry period, which the first interruption begins.
-	giveUp time.Time
+	notBefore    time.Time
+	// retryDeadline is the end of the retry period, which the first interruption begins.
+	retryDeadline time.Time
 }
 
 type attempt struct {
@@ -55,106 +55,106 @@ func (j *job) obsolete(pkg *fv1.Package) bool {
 		return true
 	}
 	// A job that waits may stem from a version of the Package that did not yet show how the last one ended.
-	return j.attempt == nil && judge(pkg) != fv1.BuildStatusPending
+	return j.attempt == nil && nextBuildStatus(pkg) != fv1.BuildStatusPending
 }
 
-func (k *keeper) advance(ctx context.Context, pkg *fv1.Package, j *job) (time.Duration, error) {
+func (r *reconciler) advance(ctx context.Context, pkg *fv1.Package, j *job) (time.Duration, error) {
 	if j.attempt != nil {
 		result := j.attempt.result.Load()
 		switch {
 		case result == nil:
-			if !k.fleet.Exists(j.attempt.pod) {
+			if !r.fleet.Exists(j.attempt.pod) {
 				j.attempt.cancel(errors.New("the builder's pod is gone"))
 			}
 			// The CLI asks for a build just after it has changed the source. This one is the answer.
-			return 0, k.write(ctx, pkg, running(j.attempts))
+			return 0, r.write(ctx, pkg, running(j.attempts))
 		case !result.Interrupted:
-			return 0, k.conclude(ctx, pkg, j, *result)
+			return 0, r.finish(ctx, pkg, j, *result)
 		}
-		if j.giveUp.IsZero() {
-			j.giveUp = time.Now().Add(k.retryPeriod)
+		if j.retryDeadline.IsZero() {
+			j.retryDeadline = time.Now().Add(r.retryPeriod)
 		}
-		pause, again := nextPause(j.attempts, time.Until(j.giveUp))
+		delay, again := nextDelay(j.attempts, time.Until(j.retryDeadline))
 		if !again {
-			return 0, k.conclude(ctx, pkg, j, *result)
+			return 0, r.finish(ctx, pkg, j, *result)
 		}
-		j.attempt, j.interruption, j.resume = nil, result.Err, time.Now().Add(pause)
+		j.attempt, j.interruption, j.notBefore = nil, result.Err, time.Now().Add(delay)
 	}
-	if pause := time.Until(j.resume); pause > 0 {
-		return pause, k.write(ctx, pkg, explained(fv1.BuildStatusPending, reasonInterrupted, "the build will be repeated: "+j.interruption.Error()))
+	if delay := time.Until(j.notBefore); delay > 0 {
+		return delay, r.write(ctx, pkg, reportWithLog(fv1.BuildStatusPending, reasonInterrupted, "the build will be repeated: "+j.interruption.Error()))
 	}
 
 	if namespace := foreignNamespace(pkg); namespace != "" {
-		k.drop(j)
-		return 0, k.write(ctx, pkg, explained(fv1.BuildStatusFailed, reasonForeignEnvironment,
+		r.drop(j)
+		return 0, r.write(ctx, pkg, reportWithLog(fv1.BuildStatusFailed, reasonForeignEnvironment,
 			fmt.Sprintf("the environment must be in the package's namespace, not in %q", namespace)))
 	}
-	builder, obstacle := k.fleet.Find(pkg.Spec.Environment.Name)
-	if obstacle != nil {
+	builder, notReady := r.fleet.Find(pkg.Spec.Environment.Name)
+	if notReady != nil {
 		state := fv1.BuildStatus(fv1.BuildStatusPending)
-		if obstacle.Reason == builders.ReasonNoBuilder {
+		if notReady.Reason == builders.ReasonNoBuilder {
 			state = fv1.BuildStatusFailed
 		}
-		return 0, k.write(ctx, pkg, explained(state, obstacle.Reason, obstacle.Message))
+		return 0, r.write(ctx, pkg, reportWithLog(state, notReady.Reason, notReady.Message))
 	}
-	if most := k.mostBuilds(); !k.takeSlot(most) {
-		return 0, k.write(ctx, pkg, explained(fv1.BuildStatusPending, reasonQueued,
-			fmt.Sprintf("waiting for another build to end: a namespace runs at most %d at once", most)))
+	if limit := r.maxBuilds(); !r.tryAcquireSlot(limit) {
+		return 0, r.write(ctx, pkg, reportWithLog(fv1.BuildStatusPending, reasonQueued,
+			fmt.Sprintf("waiting for another build to end: a namespace runs at most %d at once", limit)))
 	}
-	return 0, k.begin(ctx, pkg, j, builder)
+	return 0, r.begin(ctx, pkg, j, builder)
 }
 
-func (k *keeper) takeSlot(most int) bool {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.builds >= most {
+func (r *reconciler) tryAcquireSlot(limit int) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.builds >= limit {
 		return false
 	}
-	k.builds++
+	r.builds++
 	return true
 }
 
 // begin takes over the slot that its caller took.
-func (k *keeper) begin(ctx context.Context, pkg *fv1.Package, j *job, builder builders.Builder) error {
+func (r *reconciler) begin(ctx context.Context, pkg *fv1.Package, j *job, builder builders.Builder) error {
 	// Even a write that changes nothing proves that pkg is current.
 	fields, _ := running(j.attempts + 1).status(pkg)
-	if err := status.Patch(ctx, k.client, pkg, fields); err != nil {
+	if err := status.Patch(ctx, r.client, pkg, fields); err != nil {
 		// The slot is kept for a moment. Freeing it wakes all jobs, which would repeat a failing write without a pause.
-		pause := firstPause
+		delay := initialDelay
 		if apierrors.IsConflict(err) {
-			pause = conflictPause
+			delay = conflictDelay
 		}
-		time.AfterFunc(pause, func() { k.tenant.Do(k.release) })
+		time.AfterFunc(delay, func() { r.tenant.Do(r.releaseSlot) })
 		return err
 	}
 
-	building, cancel := context.WithCancelCause(k.tenant.Context())
+	building, cancel := context.WithCancelCause(r.tenant.Context())
 	current := &attempt{pod: builder.Pod, cancel: cancel}
 	j.attempt = current
 	j.attempts++
-	order := build.Order{NamespaceUID: k.tenant.UID(), Package: pkg, Environment: builder.Environment, PodIP: builder.Pod.Status.PodIP}
-	k.tenant.Go(func(context.Context) {
+	request := build.Request{NamespaceUID: r.tenant.UID(), Package: pkg, Environment: builder.Environment, PodIP: builder.Pod.Status.PodIP}
+	r.tenant.Go(func(context.Context) {
 		defer cancel(nil)
-		current.result.Store(new(k.runner.Run(building, order)))
-		k.release()
+		current.result.Store(new(r.runner.Run(building, request)))
+		r.releaseSlot()
 	})
 	return nil
 }
 
-func (k *keeper) release() {
-	k.mu.Lock()
-	k.builds--
-	k.mu.Unlock()
-	k.wakeJobs()
+func (r *reconciler) releaseSlot() {
+	r.mu.Lock()
+	r.builds--
+	r.mu.Unlock()
+	r.wakeJobs()
 }
 
-// conclude writes the deployment, and then the status that makes it count.
-func (k *keeper) conclude(ctx context.Context, pkg *fv1.Package, j *job, result build.Result) error {
+// finish writes the deployment, and then the status that makes it count.
+func (r *reconciler) finish(ctx context.Context, pkg *fv1.Package, j *job, result build.Result) error {
 	if result.Interrupted {
 		result.Err = fmt.Errorf("the build was interrupted %d times, last by: %w", j.attempts, result.Err)
 	}
 	if result.Err == nil {
-		updated, err := k.storeDeployment(ctx, pkg, result.Deployment)
+		updated, err := r.storeDeployment(ctx, pkg, result.Deployment)
 		switch {
 		case apierrors.IsInvalid(err), apierrors.IsBadRequest(err):
 			result.Err = err
@@ -164,15 +164,15 @@ func (k *keeper) conclude(ctx context.Context, pkg *fv1.Package, j *job, result 
 			pkg, j.generation = updated, updated.Generation
 		}
 	}
-	if err := k.write(ctx, pkg, finished(&result)); err != nil {
+	if err := r.write(ctx, pkg, finished(&result)); err != nil {
 		return err
 	}
-	k.tenant.Logger().V(1).Info("build ended", "package", pkg.Name, "succeeded", result.Err == nil, "took", time.Since(j.since))
-	k.drop(j)
+	r.tenant.Logger().V(1).Info("build ended", "package", pkg.Name, "succeeded", result.Err == nil, "took", time.Since(j.since))
+	r.drop(j)
 	return nil
 }
 
-func (k *keeper) storeDeployment(ctx context.Context, pkg *fv1.Package, deployment fv1.Archive) (*fv1.Package, error) {
+func (r *reconciler) storeDeployment(ctx context.Context, pkg *fv1.Package, deployment fv1.Archive) (*fv1.Package, error) {
 	patch, err := json.Marshal([]map[string]any{
 		{"op": "replace", "path": "/metadata/resourceVersion", "value": pkg.ResourceVersion},
 		{"op": "add", "path": "/spec/deployment", "value": deployment},
@@ -180,7 +180,7 @@ func (k *keeper) storeDeployment(ctx context.Context, pkg *fv1.Package, deployme
 	if err != nil {
 		return nil, err
 	}
-	updated, err := k.client.Patch(ctx, pkg.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
+	updated, err := r.client.Patch(ctx, pkg.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("recording the result: %w", err)
 	}

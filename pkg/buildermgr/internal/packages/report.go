@@ -30,24 +30,24 @@ type report struct {
 	published *metav1.Condition
 }
 
-// explained is a report whose message is also the log, which is where the CLI looks for a cause.
-func explained(state fv1.BuildStatus, reason, message string) report {
+// reportWithLog is a report whose message is also the log, which is where the CLI looks for a cause.
+func reportWithLog(state fv1.BuildStatus, reason, message string) report {
 	message = build.Printable(message)
 	return report{state: state, reason: reason, message: message, log: new(message + "\n")}
 }
 
-// settled reports on a Package that needs no build now.
-func settled(pkg *fv1.Package, state fv1.BuildStatus) report {
-	said := meta.FindStatusCondition(pkg.Status.Conditions, fv1.PackageConditionBuildSucceeded)
+// noBuildNeeded reports on a Package that needs no build now.
+func noBuildNeeded(pkg *fv1.Package, state fv1.BuildStatus) report {
+	condition := meta.FindStatusCondition(pkg.Status.Conditions, fv1.PackageConditionBuildSucceeded)
 	switch {
 	case state == fv1.BuildStatusNone:
 		return report{state: state, reason: fv1.PackageReasonNoBuildRequired, message: "the package came with its deployment archive", log: new("")}
 	case state == fv1.BuildStatusSucceeded:
 		return report{state: state, reason: fv1.PackageReasonBuildSucceeded, message: messageBuilt}
 	case pkg.Spec.Source.IsEmpty():
-		return explained(state, reasonEmpty, "the package has neither a source nor a deployment archive")
-	case said != nil && said.Status == metav1.ConditionFalse:
-		return report{state: state, reason: said.Reason, message: said.Message}
+		return reportWithLog(state, reasonEmpty, "the package has neither a source nor a deployment archive")
+	case condition != nil && condition.Status == metav1.ConditionFalse:
+		return report{state: state, reason: condition.Reason, message: condition.Message}
 	}
 	return report{state: state, reason: fv1.PackageReasonBuildFailed, message: "the build failed; see status.buildlog"}
 }
@@ -62,7 +62,7 @@ func running(attempt int) report {
 
 func finished(result *build.Result) report {
 	if result.Err != nil {
-		r := explained(fv1.BuildStatusFailed, fv1.PackageReasonBuildFailed, result.Err.Error())
+		r := reportWithLog(fv1.BuildStatusFailed, fv1.PackageReasonBuildFailed, result.Err.Error())
 		r.message += "; see status.buildlog"
 		r.log = new(result.Output + *r.log)
 		return r
@@ -106,10 +106,10 @@ func (r report) status(pkg *fv1.Package) (fields map[string]any, changed bool) {
 }
 
 // write fails with a conflict unless pkg is the newest version, or there is nothing new to say.
-func (k *keeper) write(ctx context.Context, pkg *fv1.Package, r report) error {
-	fields, changed := r.status(pkg)
+func (r *reconciler) write(ctx context.Context, pkg *fv1.Package, next report) error {
+	fields, changed := next.status(pkg)
 	if !changed {
 		return nil
 	}
-	return status.Patch(ctx, k.client, pkg, fields)
+	return status.Patch(ctx, r.client, pkg, fields)
 }

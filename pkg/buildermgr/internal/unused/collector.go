@@ -22,9 +22,9 @@ import (
 const (
 	// markCondition outlives the process. It is in the status so that it changes no generation.
 	markCondition = "GeneratedForFunction"
-	// quietTime is how long a Package in use must rest before it is marked. A write amid the commands that
+	// markDelay is how long a Package in use must rest before it is marked. A write amid the commands that
 	// follow `fn create` could fail one of them with a conflict.
-	quietTime = time.Minute
+	markDelay = time.Minute
 
 	stepTimeout = 30 * time.Second
 	pageSize    = 500
@@ -37,18 +37,18 @@ type Collector struct {
 	grace    time.Duration
 	queue    *reconcile.Queue
 	packages *tenancy.Cache[*fv1.Package]
-	ledger   ledger
+	tracker  tracker
 	// stopWatch is set while Functions are watched. It belongs to the queue's one worker.
 	stopWatch func()
 }
 
 // NewCollector returns a collector that waits for [Collector.Start]. With a grace of zero it does nothing.
-func NewCollector(tenant *tenancy.Tenant, fission fissionv1.CoreV1Interface, grace time.Duration, allowance process.RateLimiter) *Collector {
+func NewCollector(tenant *tenancy.Tenant, fission fissionv1.CoreV1Interface, grace time.Duration, limiter process.RateLimiter) *Collector {
 	c := &Collector{
 		tenant: tenant, fission: fission, grace: grace,
-		ledger: ledger{users: map[string]sets.Set[string]{}, entries: map[string]*entry{}},
+		tracker: tracker{users: map[string]sets.Set[string]{}, entries: map[string]*entry{}},
 	}
-	c.queue = reconcile.NewQueue(tenant, "unused package", 1, allowance.Limit(c.reconcile))
+	c.queue = reconcile.NewQueue(tenant, "unused package", 1, limiter.Limit(c.reconcile))
 	return c
 }
 
@@ -70,7 +70,7 @@ func (c *Collector) reconcile(ctx context.Context, name string) (time.Duration, 
 	defer cancel()
 	pkg := c.packages.Get(name)
 	if pkg == nil || pkg.DeletionTimestamp != nil || !looksGenerated(pkg) {
-		if c.ledger.forget(name) == 0 && c.stopWatch != nil {
+		if c.tracker.forget(name) == 0 && c.stopWatch != nil {
 			c.stopWatch()
 			c.stopWatch = nil
 		}
@@ -80,11 +80,11 @@ func (c *Collector) reconcile(ctx context.Context, name string) (time.Duration, 
 		return 0, err
 	}
 
-	known := c.ledger.observe(pkg)
+	known := c.tracker.observe(pkg)
 	marked := meta.IsStatusConditionTrue(pkg.Status.Conditions, markCondition)
 	switch {
-	case !marked && known.claimed:
-		if wait := min(quietTime, c.grace) - time.Since(known.changed); known.inUse && wait > 0 {
+	case !marked && known.usedByNamesake:
+		if wait := min(markDelay, c.grace) - time.Since(known.changed); known.inUse && wait > 0 {
 			return wait, nil
 		}
 		return 0, c.mark(ctx, pkg)
@@ -101,7 +101,7 @@ func (c *Collector) watchFunctions(ctx context.Context) (err error) {
 	if c.stopWatch != nil {
 		return nil
 	}
-	c.ledger.forgetUsers()
+	c.tracker.forgetUsers()
 	kind := tenancy.Kind[*fv1.Function]{Resource: "functions", Client: tenancy.ClientFor(c.fission.Functions), Trim: func(function *fv1.Function) {
 		function.Annotations, function.Labels, function.Status = nil, nil, fv1.FunctionStatus{}
 		function.Spec = fv1.FunctionSpec{Package: function.Spec.Package}
@@ -111,11 +111,11 @@ func (c *Collector) watchFunctions(ctx context.Context) (err error) {
 			return
 		}
 		if before != nil {
-			c.ledger.refer(before, false)
+			c.tracker.refer(before, false)
 			c.Notice(packageOf(before))
 		}
 		if after != nil {
-			c.ledger.refer(after, true)
+			c.tracker.refer(after, true)
 			c.Notice(packageOf(after))
 		}
 	})
@@ -137,7 +137,7 @@ func (c *Collector) deleteIfUnused(ctx context.Context, pkg *fv1.Package) (again
 		}
 		for i := range page.Items {
 			if packageOf(&page.Items[i]) == pkg.Name {
-				c.ledger.touch(pkg.Name)
+				c.tracker.touch(pkg.Name)
 				return c.grace, nil
 			}
 		}

@@ -9,7 +9,7 @@ import (
 )
 
 // `fission fn create` names a Package after the start of its function's name and a random UUID.
-const longestStem = 26
+const maxStemLength = 26
 
 var generatedName = regexp.MustCompile(`^(.+)-[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$`)
 
@@ -26,5 +26,5 @@ func looksGenerated(pkg *fv1.Package) bool {
 
 func namedAfter(pkg, function string) bool {
 	match := generatedName.FindStringSubmatch(pkg)
-	return match != nil && match[1] == function[:min(len(function), longestStem)]
+	return match != nil && match[1] == function[:min(len(function), maxStemLength)]
 }

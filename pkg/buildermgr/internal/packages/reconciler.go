@@ -31,11 +31,11 @@ const (
 
 // Service holds what all tenants share.
 type Service struct {
-	Fission      versioned.Interface
-	Fleets       *builders.Factory
-	Runner       *build.Runner
-	Profiles     *profile.Store
-	NewAllowance func() process.RateLimiter
+	Fission        versioned.Interface
+	Fleets         *builders.Factory
+	Runner         *build.Runner
+	Profiles       *profile.Store
+	NewRateLimiter func() process.RateLimiter
 	// StorageHost is the one host to which a fetcher may send a signature.
 	StorageHost string
 	// Concurrency is how many builds one tenant runs at once, unless its profile says so.
@@ -45,19 +45,19 @@ type Service struct {
 	// UnusedGrace is how long a generated Package outlives its last use. Zero means for ever.
 	UnusedGrace time.Duration
 
-	keepers tenancy.Registry[*keeper]
+	reconcilers tenancy.Registry[*reconciler]
 }
 
-// keeper serves one tenant.
-type keeper struct {
+// reconciler serves one tenant.
+type reconciler struct {
 	tenant   *tenancy.Tenant
 	client   fissionv1.PackageInterface
 	runner   *build.Runner
 	queue    *reconcile.Queue
 	packages *tenancy.Cache[*fv1.Package]
 	fleet    *builders.Fleet
-	// mostBuilds is how many may run at once, as of now.
-	mostBuilds  func() int
+	// maxBuilds is how many may run at once, as of now.
+	maxBuilds   func() int
 	storageHost string
 	retryPeriod time.Duration
 
@@ -69,100 +69,100 @@ type keeper struct {
 
 // Serve starts the work for a tenant, which ends with it.
 func (s *Service) Serve(ctx context.Context, tenant *tenancy.Tenant) (err error) {
-	k := &keeper{
+	r := &reconciler{
 		tenant: tenant,
 		client: s.Fission.CoreV1().Packages(tenant.Name()),
 		runner: s.Runner,
 		jobs:   map[string]*job{},
 
-		mostBuilds:  func() int { return cmp.Or(s.Profiles.Of(tenant).Builds, s.Concurrency) },
+		maxBuilds:   func() int { return cmp.Or(s.Profiles.Of(tenant).Builds, s.Concurrency) },
 		storageHost: s.StorageHost,
 		retryPeriod: s.RetryPeriod,
 	}
-	allowance := s.NewAllowance()
-	collector := unused.NewCollector(tenant, s.Fission.CoreV1(), s.UnusedGrace, allowance)
-	k.queue = reconcile.NewQueue(tenant, "package", workers, allowance.Limit(k.reconcile))
+	limiter := s.NewRateLimiter()
+	collector := unused.NewCollector(tenant, s.Fission.CoreV1(), s.UnusedGrace, limiter)
+	r.queue = reconcile.NewQueue(tenant, "package", workers, limiter.Limit(r.reconcile))
 	kind := tenancy.Kind[*fv1.Package]{Resource: "packages", Client: tenancy.ClientFor(s.Fission.CoreV1().Packages), Trim: trim}
-	k.packages, err = tenancy.Watch(ctx, tenant, kind, func(before, after *fv1.Package) {
+	r.packages, err = tenancy.Watch(ctx, tenant, kind, func(before, after *fv1.Package) {
 		name := cmp.Or(after, before).Name
-		k.queue.Add(name)
+		r.queue.Add(name)
 		collector.Notice(name)
 	})
 	if err != nil {
 		return err
 	}
-	if k.fleet, err = s.Fleets.Start(ctx, tenant, allowance, k.wakeJobs, k.building); err != nil {
+	if r.fleet, err = s.Fleets.Start(ctx, tenant, limiter, r.wakeJobs, r.building); err != nil {
 		return err
 	}
-	k.queue.Start()
-	collector.Start(k.packages)
-	s.keepers.Put(tenant, k)
+	r.queue.Start()
+	collector.Start(r.packages)
+	s.reconcilers.Put(tenant, r)
 	return nil
 }
 
 // Resync puts a change of the tenant's profile into effect.
 func (s *Service) Resync(_ context.Context, tenant *tenancy.Tenant) error {
-	if k, ok := s.keepers.Get(tenant.Name()); ok {
-		k.fleet.ReadPolicy()
-		k.wakeJobs()
+	if r, ok := s.reconcilers.Get(tenant.Name()); ok {
+		r.fleet.ReadPolicy()
+		r.wakeJobs()
 	}
 	return nil
 }
 
 // reconcile may see an outdated Package. That does no harm, since each write names the version that it is
 // based on, and each build begins with a write.
-func (k *keeper) reconcile(ctx context.Context, name string) (time.Duration, error) {
+func (r *reconciler) reconcile(ctx context.Context, name string) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	pkg := k.packages.Get(name)
-	k.mu.Lock()
-	j := k.jobs[name]
-	k.mu.Unlock()
+	pkg := r.packages.Get(name)
+	r.mu.Lock()
+	j := r.jobs[name]
+	r.mu.Unlock()
 
 	if j != nil && j.obsolete(pkg) {
-		k.drop(j)
+		r.drop(j)
 		j = nil
 	}
 	if pkg == nil {
 		return 0, nil
 	}
-	switch err := podclient.CheckArchiveURLs(pkg, k.storageHost); {
+	switch err := podclient.CheckArchiveURLs(pkg, r.storageHost); {
 	case err != nil:
 		if j != nil {
-			k.drop(j)
+			r.drop(j)
 		}
 		// Fetchers refuse a Package that has failed.
-		return 0, k.write(ctx, pkg, explained(fv1.BuildStatusFailed, reasonForeignURL, err.Error()))
+		return 0, r.write(ctx, pkg, reportWithLog(fv1.BuildStatusFailed, reasonForeignURL, err.Error()))
 	case j == nil:
-		if state := judge(pkg); state != fv1.BuildStatusPending {
-			return 0, k.write(ctx, pkg, settled(pkg, state))
+		if state := nextBuildStatus(pkg); state != fv1.BuildStatusPending {
+			return 0, r.write(ctx, pkg, noBuildNeeded(pkg, state))
 		}
 		j = &job{name: name, uid: pkg.UID, generation: pkg.Generation, since: time.Now()}
-		k.mu.Lock()
-		k.jobs[name] = j
-		k.mu.Unlock()
+		r.mu.Lock()
+		r.jobs[name] = j
+		r.mu.Unlock()
 	case pkg.Generation < j.generation:
 		// Our own write is on its way through the watch.
 		return 0, nil
 	}
-	return k.advance(ctx, pkg, j)
+	return r.advance(ctx, pkg, j)
 }
 
-func (k *keeper) drop(j *job) {
+func (r *reconciler) drop(j *job) {
 	if j.attempt != nil {
 		j.attempt.cancel(nil)
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	delete(k.jobs, j.name)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.jobs, j.name)
 }
 
 // building includes a job that waits for its builder, whose start may take longer than the idle time.
-func (k *keeper) building(environment string) bool {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for name := range k.jobs {
-		if pkg := k.packages.Get(name); pkg != nil && pkg.Spec.Environment.Name == environment {
+func (r *reconciler) building(environment string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for name := range r.jobs {
+		if pkg := r.packages.Get(name); pkg != nil && pkg.Spec.Environment.Name == environment {
 			return true
 		}
 	}
@@ -170,10 +170,10 @@ func (k *keeper) building(environment string) bool {
 }
 
 // wakeJobs lets each job, oldest first, see whether it can go on.
-func (k *keeper) wakeJobs() {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for _, j := range slices.SortedFunc(maps.Values(k.jobs), func(a, b *job) int { return a.since.Compare(b.since) }) {
-		k.queue.Add(j.name)
+func (r *reconciler) wakeJobs() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, j := range slices.SortedFunc(maps.Values(r.jobs), func(a, b *job) int { return a.since.Compare(b.since) }) {
+		r.queue.Add(j.name)
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/podclient"
 )
 
-// verdict is an error that another attempt would repeat.
-type verdict struct{ error }
+// permanentError is an error that another attempt would repeat.
+type permanentError struct{ error }
 
 const (
 	downloading = `^failed to download url from archive `
@@ -18,9 +18,9 @@ const (
 	busyStatus  = `(408|429|500|502|503|504)\b`
 )
 
-// passing matches what the fetcher says when a server let it down. Its own status is 400 or 500 whatever the
+// transientMessage matches what the fetcher says when a server let it down. Its own status is 400 or 500 whatever the
 // cause, so only the text tells that from a bad archive.
-var passing = regexp.MustCompile(strings.Join([]string{
+var transientMessage = regexp.MustCompile(strings.Join([]string{
 	// A connection to any server.
 	`\b(dial|read|write|readfrom) tcp\b`, `connection reset`, `broken pipe`, `closed network connection`, `server closed idle connection`,
 	`TLS handshake timeout`, `timeout awaiting`, `deadline exceeded`, `http2: `, `stream error`, `": (unexpected )?EOF`,
@@ -36,9 +36,9 @@ var passing = regexp.MustCompile(strings.Join([]string{
 	`^(etcdserver|rpc error|storage is|Unauthorized|packages\.fission\.io \S+ is forbidden)`, `^(The )?apiserver `,
 }, "|"))
 
-func isFinal(err error) bool {
-	if refusal, ok := errors.AsType[*podclient.StatusError](err); ok {
-		return refusal.Status != http.StatusUnauthorized && !passing.MatchString(refusal.Message)
+func isPermanent(err error) bool {
+	if statusErr, ok := errors.AsType[*podclient.StatusError](err); ok {
+		return statusErr.Status != http.StatusUnauthorized && !transientMessage.MatchString(statusErr.Message)
 	}
-	return errors.As(err, &verdict{})
+	return errors.As(err, &permanentError{})
 }

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// deadPods stands in the queue for the pods that will take no further build.
-	deadPods = "(dead pods)"
+	// deadPodsKey stands in the queue for the pods that will take no further build.
+	deadPodsKey = "(dead pods)"
 	// unreadyTimeout is how long a pod may stay unready after it has been ready.
 	unreadyTimeout = 15 * time.Second
 )

@@ -40,6 +40,6 @@ func TestOnlyWhatWouldRecurIsFinal(t *testing.T) {
 		"failed to verify checksum: Checksum validation failed":                        true,
 	} {
 		err := fmt.Errorf("a step: %w", &podclient.StatusError{Status: http.StatusInternalServerError, Message: message})
-		assert.Equal(t, final, isFinal(err), message)
+		assert.Equal(t, final, isPermanent(err), message)
 	}
 }

@@ -23,10 +23,10 @@ var errNoAccount = errors.New("the ServiceAccount " + fv1.FissionBuilderSA + " d
 func (f *Fleet) reconcile(ctx context.Context, name string) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, reconcileTimeout)
 	defer cancel()
-	if name == strays {
-		return 0, f.deleteStrays(ctx)
+	if name == orphansKey {
+		return 0, f.deleteOrphans(ctx)
 	}
-	if name == deadPods {
+	if name == deadPodsKey {
 		return f.deleteDeadPods(ctx)
 	}
 	defer f.changed()
@@ -35,19 +35,19 @@ func (f *Fleet) reconcile(ctx context.Context, name string) (time.Duration, erro
 	if env == nil || whyNoBuilder(env) != nil {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		delete(f.kept, name)
+		delete(f.states, name)
 		delete(f.sleep, name)
 		return 0, nil
 	}
 	f.mu.Lock()
-	state := kept{environment: env.UID, generation: env.Generation, policy: f.policy}
+	state := builderState{environment: env.UID, generation: env.Generation, policy: f.policy}
 	f.mu.Unlock()
-	err := f.keepDeployment(ctx, env, &state)
+	err := f.ensureDeployment(ctx, env, &state)
 	if !apierrors.IsConflict(err) {
 		state.err = err
 	}
 	f.mu.Lock()
-	f.kept[name] = state
+	f.states[name] = state
 	f.mu.Unlock()
 	switch {
 	case state.invalid, errors.Is(err, errNoAccount), errors.Is(err, errNoGrant):
@@ -60,7 +60,7 @@ func (f *Fleet) reconcile(ctx context.Context, name string) (time.Duration, erro
 	return state.again, managed.EnsureService(ctx, services, f.services.Get(wanted.Name), wanted)
 }
 
-func (f *Fleet) keepDeployment(ctx context.Context, env *fv1.Environment, state *kept) error {
+func (f *Fleet) ensureDeployment(ctx context.Context, env *fv1.Environment, state *builderState) error {
 	if err := f.watchObjects(ctx); err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (f *Fleet) keepDeployment(ctx context.Context, env *fv1.Environment, state 
 		// A selector cannot be changed.
 		return managed.Delete(ctx, client, current)
 	}
-	if state.asleep, state.again = f.sleeps(env.Name, current); state.asleep {
+	if state.asleep, state.again = f.shouldSleep(env.Name, current); state.asleep {
 		wanted.Spec.Replicas = new(int32(0))
 	}
 	err = managed.EnsureDeployment(ctx, client, current, wanted)
@@ -100,8 +100,8 @@ func (f *Fleet) keepDeployment(ctx context.Context, env *fv1.Environment, state 
 	return err
 }
 
-// sleepOf needs the lock.
-func (f *Fleet) sleepOf(environment string) *sleep.Timer {
+// sleepTimerLocked needs the lock.
+func (f *Fleet) sleepTimerLocked(environment string) *sleep.Timer {
 	if f.sleep[environment] == nil {
 		f.sleep[environment] = new(sleep.NewTimer(time.Now()))
 	}
@@ -109,25 +109,25 @@ func (f *Fleet) sleepOf(environment string) *sleep.Timer {
 	return f.sleep[environment]
 }
 
-func (f *Fleet) sleeps(environment string, current *appsv1.Deployment) (due bool, again time.Duration) {
+func (f *Fleet) shouldSleep(environment string, current *appsv1.Deployment) (due bool, again time.Duration) {
 	building := f.building(environment)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if building {
-		f.sleepOf(environment).Use(time.Now())
+		f.sleepTimerLocked(environment).Use(time.Now())
 	}
-	if due, again = f.sleepOf(environment).Due(current, time.Now()); due {
+	if due, again = f.sleepTimerLocked(environment).Due(current, time.Now()); due {
 		// Now, so that no build is given the pod that is about to go.
-		state := f.kept[environment]
+		state := f.states[environment]
 		state.asleep = true
-		f.kept[environment] = state
+		f.states[environment] = state
 	}
 	return due, again
 }
 
-// deleteStrays removes the builders of Environments that are gone or want none, and those of stock Fission.
-func (f *Fleet) deleteStrays(ctx context.Context) error {
-	if err := f.watchLeftovers(ctx); err != nil {
+// deleteOrphans removes the builders of Environments that are gone or want none, and those of stock Fission.
+func (f *Fleet) deleteOrphans(ctx context.Context) error {
+	if err := f.watchObjectsIfAnyExist(ctx); err != nil {
 		return err
 	}
 	wanted := map[string]bool{}
