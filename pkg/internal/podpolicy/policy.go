@@ -8,34 +8,24 @@ import (
 	"slices"
 	"strings"
 
-	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	psa "k8s.io/pod-security-admission/api"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
-	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
-// validatedAnnotation on a pod holds "<the strictest level that it meets>/<its RuntimeClass>". The pod itself would
-// not do for a later verdict: admission may have added to it, as a service mesh does.
+// validatedAnnotation on a pod holds "<the strictest level that it meets>/<its RuntimeClass>". [Policy.Ends] goes
+// by this and not by the pod's spec, to which admission may have added, as a service mesh does.
 const validatedAnnotation = "fission.io/judged"
 
-// Policy is what one tenant's pods are held to. The zero Policy is that of the default profile.
+// Policy is what one tenant's pods must comply with. The zero Policy is that of the default profile.
 type Policy struct {
 	level        psa.Level
 	runtimeClass string
 	cpu, memory  accounting
-	// unknown makes no pod and ends none, since the profile that was meant may be stricter or laxer.
+	// unknown is set if the profile does not exist. Then no pod is made and none is ended, since
+	// the profile that was meant may be stricter or laxer.
 	unknown bool
-}
-
-// accounting says what a container must declare of one resource.
-type accounting struct {
-	// request and limit are set if the quota refuses a container without one, and nothing fills it in.
-	request, limit bool
-	// defaulted is set if the LimitRange gives each container a limit.
-	defaulted bool
 }
 
 // For takes the stricter of the profile's Pod Security level and the one that the Namespace enforces.
@@ -58,21 +48,10 @@ func For(given *profile.Profile, namespace *corev1.Namespace) Policy {
 	return policy
 }
 
-func accountingOf(quota corev1.ResourceList, containers profile.Containers, name corev1.ResourceName) accounting {
-	has := func(list corev1.ResourceList, prefix corev1.ResourceName) bool {
-		_, found := list[prefix+name]
-		return found
-	}
-	defaulted := has(containers.DefaultLimits, "") || has(containers.Max, "")
-	limit := !defaulted && has(quota, "limits.")
-	counted := limit || has(quota, "") || has(quota, "requests.")
-	return accounting{request: counted && !defaulted && !has(containers.DefaultRequests, ""), limit: limit, defaulted: defaulted}
-}
-
 func (p Policy) podSecurity() psa.Level { return cmp.Or(p.level, psa.LevelBaseline) }
 
-// Ends reports whether a pod with these annotations may run no longer. The verdict is the error, if any, of making
-// its successor. It counts only for a pod that was never judged, such as stock Fission's.
+// Ends reports whether a pod with these annotations may run no longer. successorErr is the error, if any, of making
+// its successor. It counts only for a pod that was never validated, such as stock Fission's.
 func (p Policy) Ends(annotations map[string]string, successorErr error) bool {
 	if p.unknown {
 		return false
@@ -103,11 +82,13 @@ func (p Policy) complete(spec *corev1.PodSpec) {
 	p.memory.declare(spec, corev1.ResourceMemory, amounts{request: "32Mi", limit: "256Mi", fetcherLimit: "128Mi"})
 }
 
+// restrict sets what the level "restricted" demands, wherever neither the container nor its pod says otherwise.
 func restrict(container *corev1.Container, pod *corev1.PodSecurityContext) {
 	own := cmp.Or(container.SecurityContext, &corev1.SecurityContext{})
 	container.SecurityContext = own
 	own.AllowPrivilegeEscalation = cmp.Or(own.AllowPrivilegeEscalation, new(false))
-	if own.Capabilities = cmp.Or(own.Capabilities, &corev1.Capabilities{}); !slices.Contains(own.Capabilities.Drop, "ALL") {
+	own.Capabilities = cmp.Or(own.Capabilities, &corev1.Capabilities{})
+	if !slices.Contains(own.Capabilities.Drop, "ALL") {
 		own.Capabilities.Drop = append(own.Capabilities.Drop, "ALL")
 	}
 	if pod.RunAsNonRoot == nil {
@@ -116,47 +97,4 @@ func restrict(container *corev1.Container, pod *corev1.PodSecurityContext) {
 	if pod.SeccompProfile == nil {
 		own.SeccompProfile = cmp.Or(own.SeccompProfile, &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault})
 	}
-}
-
-type amounts struct{ request, limit, fetcherLimit string }
-
-func (a accounting) declare(spec *corev1.PodSpec, name corev1.ResourceName, fallback amounts) {
-	mainLimit, mainLimited := spec.Containers[0].Resources.Limits[name]
-	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
-		for i := range containers {
-			resources, fetcher := &containers[i].Resources, containers[i].Name == wellknown.FetcherContainer
-			if _, limited := resources.Limits[name]; limited {
-				continue
-			}
-			request, requested := resources.Requests[name]
-			// A limit on the main container may be there for a ResourceQuota that we know nothing of.
-			limit := a.limit || fetcher && mainLimited && !a.defaulted
-			if !requested && (a.request || limit) {
-				request = resource.MustParse(fallback.request)
-				resources.Requests = withQuantity(resources.Requests, name, request)
-			}
-			if limit {
-				amount := resource.MustParse(fallback.limit)
-				if fetcher {
-					amount = resource.MustParse(fallback.fetcherLimit)
-				}
-				// A builder's fetcher holds the result in memory while it uploads it.
-				if fetcher && spec.ServiceAccountName == fv1.FissionBuilderSA && mainLimit.Cmp(amount) > 0 {
-					amount = mainLimit
-				}
-				if request.Cmp(amount) > 0 {
-					amount = request
-				}
-				resources.Limits = withQuantity(resources.Limits, name, amount)
-			}
-		}
-	}
-}
-
-func withQuantity(list corev1.ResourceList, name corev1.ResourceName, quantity resource.Quantity) corev1.ResourceList {
-	if list == nil {
-		list = corev1.ResourceList{}
-	}
-	list[name] = quantity
-	return list
 }

@@ -47,13 +47,18 @@ const (
 	notAllowed = "is not allowed"
 )
 
-// finding is one breach of our rules. Its digest tells a value that the operator set from another in its place.
+// finding is one breach of our rules.
+//
+// What the operator's pod spec adds is exempt, so a finding in the final pod is dropped if the pod without the tenant's
+// additions has the same one. Say that the operator sets a priorityClassName and the tenant replaces it. Only the
+// values tell the two findings apart. The digest is therefore the full one: with a short one, a tenant could search for
+// a value of its own that collides with the operator's.
 type finding struct{ field, why, digest string }
 
 type findings []finding
 
 func (f *findings) add(field string, value any, why string) {
-	*f = append(*f, finding{field: field, why: why, digest: digest.Short(value)})
+	*f = append(*f, finding{field: field, why: why, digest: digest.Full(value)})
 }
 
 func (f *findings) addIf(broken bool, field string, value any, why string) {
@@ -93,7 +98,7 @@ func fieldsOf(object any) (set []field) {
 	return set
 }
 
-// podAffinityTerms matter because the scheduler holds other pods to a running pod's terms.
+// podAffinityTerms returns all terms. They matter because the scheduler applies a running pod's terms to other pods.
 func podAffinityTerms(affinity *corev1.Affinity) (terms []corev1.PodAffinityTerm) {
 	if affinity == nil {
 		return nil
@@ -164,7 +169,8 @@ func (f *findings) volume(path string, source corev1.VolumeSource) {
 	}
 }
 
-// container takes the volumes that a tenant could not have declared, and so cannot mount either.
+// container checks one container. restrictedVolumes are those that a tenant could not have declared, and so cannot
+// mount either.
 func (f *findings) container(path string, container corev1.Container, restrictedVolumes map[string]bool) {
 	f.only(containerFields, path, container)
 	for _, port := range container.Ports {
@@ -225,7 +231,8 @@ func (f *findings) privileges(path string, context *corev1.SecurityContext) {
 	}
 }
 
-// confinement refuses Localhost too: a node may hold a profile that confines nothing.
+// confinement allows only the runtime's default profiles. Even Localhost is refused, since a node may hold a profile
+// that confines nothing.
 func (f *findings) confinement(path string, seccomp *corev1.SeccompProfile, appArmor *corev1.AppArmorProfile) {
 	f.addIf(seccomp != nil && seccomp.Type != corev1.SeccompProfileTypeRuntimeDefault, path+"seccompProfile", seccomp, "must be RuntimeDefault")
 	f.addIf(appArmor != nil && appArmor.Type != corev1.AppArmorProfileTypeRuntimeDefault, path+"appArmorProfile", appArmor, "must be RuntimeDefault")

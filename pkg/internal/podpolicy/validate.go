@@ -15,7 +15,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/podspec"
 )
 
-// maxFindings keeps a verdict within a condition's message.
+// maxFindings keeps a refusal within a condition's message.
 const maxFindings = 10
 
 // evaluator applies the Pod Security Standards. Only a malformed check is an error, and these are built in.
@@ -34,7 +34,8 @@ func (p Policy) Validate(draft podspec.Draft, labels, annotations map[string]str
 		return corev1.PodTemplateSpec{}, ErrUnknownProfile
 	}
 	template := corev1.PodTemplateSpec{Spec: *draft.Spec.DeepCopy()}
-	template.Labels, template.Annotations = labels, maputil.Merge(annotations)
+	template.Labels = labels
+	template.Annotations = maputil.Merge(annotations)
 	p.complete(&template.Spec)
 
 	exempt := inspect(draft.Given, nil)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"sigs.k8s.io/yaml"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/digest"
 	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 	"github.com/fission-mt/fission-mt/pkg/internal/podspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
@@ -219,6 +220,13 @@ func TestWhatTheOperatorAddsIsExemptButNotOpenToTheTenant(t *testing.T) {
 	}
 	_, err = validate(t, "containers: [{name: agent, ports: [{containerPort: 1, hostPort: 1}]}]", "", podpolicy.Policy{})
 	assertRefused(t, err, "Pod Security level baseline forbids hostPort")
+}
+
+func TestAValueWhoseShortDigestIsThatOfTheOperatorsIsNotExempt(t *testing.T) {
+	const operators, tenants = "class-528296", "class-913601"
+	require.Equal(t, digest.Short(operators), digest.Short(tenants))
+	_, err := validate(t, "priorityClassName: "+operators, "priorityClassName: "+tenants, podpolicy.Policy{})
+	assertRefused(t, err, "priorityClassName")
 }
 
 func TestAnOrdinaryPodPassesBaselineAsItIs(t *testing.T) {
