@@ -1,13 +1,16 @@
 package buildermgr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
 	"strings"
 	"time"
 
+	"github.com/fission-mt/fission-mt/internal/backoff"
 	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/build"
+	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/packages"
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
@@ -24,6 +27,8 @@ type Config struct {
 	BuildTimeout time.Duration `env:"BUILDERMGR_BUILD_TIMEOUT" envDefault:"30m"`
 	// RetryPeriod is how long a build is repeated after its first interruption.
 	RetryPeriod time.Duration `env:"BUILDERMGR_RETRY_PERIOD" envDefault:"5m"`
+	// RetryDelay is the delay before the first of those repeats. It has no variable, and zero means a second.
+	RetryDelay time.Duration
 	// UnusedPackageGrace is how long a Package that the CLI generated outlives its last Function. Zero means for ever.
 	UnusedPackageGrace time.Duration `env:"BUILDERMGR_UNUSED_PACKAGE_GRACE"`
 
@@ -61,6 +66,13 @@ func (c Config) validate() error {
 		errs = append(errs, errors.New("PACKAGE_REGISTRY_ENABLED is true, but PACKAGE_REGISTRY_REPOSITORY_PREFIX is empty"))
 	}
 	return errors.Join(errs...)
+}
+
+func (c Config) retryPolicy() packages.RetryPolicy {
+	return packages.RetryPolicy{
+		Period:  c.RetryPeriod,
+		Backoff: backoff.Exponential{Initial: cmp.Or(c.RetryDelay, time.Second), Max: 30 * time.Second},
+	}
 }
 
 func (c Config) registry() *build.Registry {

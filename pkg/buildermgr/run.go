@@ -39,7 +39,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		StorageHost:    strings.TrimSuffix(storage.Host, ":80"),
 		Fleets:         fleets,
 		Concurrency:    cfg.Concurrency,
-		RetryPeriod:    cfg.RetryPeriod,
+		Retry:          cfg.retryPolicy(),
 		UnusedGrace:    cfg.UnusedPackageGrace,
 		Runner: build.NewRunner(proc.Metrics, build.Settings{
 			Master:     proc.Master,

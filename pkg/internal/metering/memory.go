@@ -57,12 +57,14 @@ func (a *MemoryAccount) PodChanged(before, after *corev1.Pod) {
 	a.advance(requestedBytes(after) - requestedBytes(before))
 }
 
+// advance adds the time since the last call to the total, which it returns, and changes the bytes that count from now on.
 func (a *MemoryAccount) advance(change float64) float64 {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	now := time.Now()
 	a.total += a.bytes * now.Sub(a.since).Seconds()
-	a.bytes, a.since = a.bytes+change, now
+	a.bytes += change
+	a.since = now
 	return a.total
 }
 
@@ -78,7 +80,7 @@ func requestedBytes(pod *corev1.Pod) float64 {
 	return float64(pod.Spec.Resources.Requests.Memory().Value())
 }
 
-// TrimMeteredPod drops the spec as [TrimPod] does, but keeps the memory that the scheduler sets aside for the pod.
+// TrimMeteredPod drops the spec as podstatus.TrimPod does, but keeps the memory that the scheduler sets aside for the pod.
 func TrimMeteredPod(pod *corev1.Pod) {
 	if len(pod.Spec.Containers) == 0 {
 		// An informer may trim twice.

@@ -47,11 +47,11 @@ type StatusError struct {
 	Message string
 }
 
-func (r *StatusError) Error() string {
-	if r.Status == http.StatusUnauthorized {
+func (e *StatusError) Error() string {
+	if e.Status == http.StatusUnauthorized {
 		return "the fetcher refused the signature: its keys stem from another master key, or the clocks differ by over a minute"
 	}
-	return fmt.Sprintf("the fetcher answered %d: %s", r.Status, r.Message)
+	return fmt.Sprintf("the fetcher answered %d: %s", e.Status, e.Message)
 }
 
 // CallFetcher makes one signed call to the fetcher of the pod with that address, and decodes its answer into

@@ -50,7 +50,7 @@ func (c *Composer) Owner(kind string, owner metav1.Object) []metav1.OwnerReferen
 	}}
 }
 
-// Recipe is the making of one pod. Nothing that it points to is changed.
+// Recipe says what goes into one pod. Nothing that it points to is changed.
 type Recipe struct {
 	// Main is the runtime or the builder.
 	Main corev1.Container
@@ -60,7 +60,7 @@ type Recipe struct {
 
 	Account    string
 	PullSecret string
-	// GraceSeconds is the termination grace period, of which the main container sits out DrainSeconds.
+	// GraceSeconds is the termination grace period, of which the main container goes on serving for DrainSeconds.
 	GraceSeconds, DrainSeconds int64
 	// Specialize, if set, is carried out when the pod starts, before it is ready.
 	Specialize *fetcher.FunctionSpecializeRequest
@@ -74,9 +74,10 @@ type Draft struct {
 }
 
 // Compose merges the main container, the tenant's container, the operator's patch, the fetcher and the
-// tenant's pod spec, in that order. The main container comes first in the result. Errors are the tenant's.
+// tenant's pod spec, in that order. The main container comes first in the result. An error is in what the tenant asked for.
 func (c *Composer) Compose(recipe Recipe) (draft Draft, err error) {
-	if draft.Spec, err = c.merge(recipe); err != nil {
+	draft.Spec, err = c.merge(recipe)
+	if err != nil {
 		return draft, err
 	}
 	recipe.Container, recipe.PodSpec, recipe.PullSecret = nil, nil, ""
@@ -95,16 +96,19 @@ func (c *Composer) merge(recipe Recipe) (*corev1.PodSpec, error) {
 	if recipe.PullSecret != "" {
 		spec.ImagePullSecrets = []corev1.LocalObjectReference{{Name: recipe.PullSecret}}
 	}
-	if spec, err = MergePodSpec(spec, c.settings.Patch); err != nil {
+	spec, err = MergePodSpec(spec, c.settings.Patch)
+	if err != nil {
 		return nil, fmt.Errorf("merging the operator's pod spec: %w", err)
 	}
 	if err := c.addFetcher(spec, recipe); err != nil {
 		return nil, err
 	}
-	if spec, err = MergePodSpec(spec, recipe.PodSpec); err != nil {
+	spec, err = MergePodSpec(spec, recipe.PodSpec)
+	if err != nil {
 		return nil, fmt.Errorf("merging the pod spec: %w", err)
 	}
-	spec.ServiceAccountName, spec.AutomountServiceAccountToken = recipe.Account, new(false)
+	spec.ServiceAccountName = recipe.Account
+	spec.AutomountServiceAccountToken = new(false)
 	Drain(spec, recipe.DrainSeconds)
 	return spec, util.MountFetcherSATokenOnFetcher(spec)
 }
@@ -152,8 +156,10 @@ func (c *Composer) addFetcher(spec *corev1.PodSpec, recipe Recipe) error {
 
 	// A probe each second for the life of every pod would keep the kubelet busy.
 	sidecar.StartupProbe = StartupProbe(sidecar.ReadinessProbe.ProbeHandler)
-	sidecar.ReadinessProbe, sidecar.Lifecycle = nil, nil
-	sidecar.LivenessProbe.PeriodSeconds, sidecar.LivenessProbe.TimeoutSeconds = 30, 10
+	sidecar.ReadinessProbe = nil
+	sidecar.Lifecycle = nil
+	sidecar.LivenessProbe.PeriodSeconds = 30
+	sidecar.LivenessProbe.TimeoutSeconds = 10
 	sidecar.TerminationMessagePolicy = corev1.TerminationMessageFallbackToLogsOnError
 	sidecar.SecurityContext = &corev1.SecurityContext{
 		AllowPrivilegeEscalation: new(false),

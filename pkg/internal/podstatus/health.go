@@ -7,7 +7,7 @@ import (
 )
 
 // Ended reports whether the pod will never run again, as after an eviction. A ReplicaSet makes another in its place,
-// but leaves it lying.
+// but does not delete it.
 func Ended(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
 }

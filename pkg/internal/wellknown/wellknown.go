@@ -29,6 +29,10 @@ const (
 	LoadedAnnotationPrefix = "loaded.fission.io/"
 )
 
+// KeysDigestAnnotation on buildermgr's RoleBinding holds the SHA-256 of the keys that the executor last wrote in the
+// namespace. The annotation fission.io/keys beside it holds the first 40 bits of that.
+const KeysDigestAnnotation = "fission.io/keys-sha256"
+
 // FetcherContainer is the name of the sidecar that downloads a pod's code.
 const FetcherContainer = "fetcher"
 

@@ -18,7 +18,7 @@ const (
 	busyStatus  = `(408|429|500|502|503|504)\b`
 )
 
-// transientMessage matches what the fetcher says when a server let it down. Its own status is 400 or 500 whatever the
+// transientMessage matches what the fetcher says when a server failed it. Its own status is 400 or 500 whatever the
 // cause, so only the text tells that from a bad archive.
 var transientMessage = regexp.MustCompile(strings.Join([]string{
 	// A connection to any server.

@@ -74,7 +74,7 @@ type Result struct {
 	// PushError says why an archive was stored in place of an image.
 	PushError string
 	Err       error
-	// Interrupted is set if the build is not to blame for Err, so that another attempt may succeed.
+	// Interrupted is set if the cause of Err lies outside the build, so that another attempt may succeed.
 	Interrupted bool
 }
 
@@ -87,8 +87,9 @@ func (r *Runner) Run(ctx context.Context, request Request) (result Result) {
 	outcome := "succeeded"
 	if err := r.run(ctx, request, &result); err != nil {
 		result.Err = cmp.Or(context.Cause(ctx), err)
+		result.Interrupted = !isPermanent(result.Err)
 		outcome = "failed"
-		if result.Interrupted = !isPermanent(result.Err); result.Interrupted {
+		if result.Interrupted {
 			outcome = "interrupted"
 		}
 	}
@@ -101,7 +102,7 @@ func (r *Runner) run(ctx context.Context, request Request, result *Result) error
 	fetcherKey := r.settings.Master.Now().Tenant(hmac.ServiceFetcher, pkg.Namespace, request.NamespaceUID)
 	pod := builderClient{key: r.settings.Master.Now().Tenant(hmac.ServiceBuilder, pkg.Namespace, request.NamespaceUID), ip: request.PodIP}
 
-	// The fetcher skips a download whose name it has seen.
+	// The name is random because the fetcher skips a download whose name it has seen.
 	source := naming.DNSLabel(pkg.Name, strings.ToLower(rand.Text()[:10]))
 	leftovers := []string{source}
 	defer func() {
@@ -141,6 +142,7 @@ func (r *Runner) run(ctx context.Context, request Request, result *Result) error
 	if err := podclient.CallFetcher(ctx, fetcherKey, request.PodIP, "/upload", upload, &stored); err != nil {
 		return fmt.Errorf("storing the result: %w", err)
 	}
+	// The fetcher has deleted what it uploaded.
 	leftovers = leftovers[:1]
 	return r.accept(stored, result)
 }
@@ -152,7 +154,8 @@ func (r *Runner) accept(stored fetcher.ArchiveUploadResponse, result *Result) er
 		r.publishes.WithLabelValues("published").Inc()
 	case stored.ArchiveDownloadUrl != "":
 		result.Deployment = fv1.Archive{Type: fv1.ArchiveTypeUrl, URL: stored.ArchiveDownloadUrl, Checksum: stored.Checksum}
-		if result.PushError = Printable(stored.OCIPushError); result.PushError != "" {
+		result.PushError = Printable(stored.OCIPushError)
+		if result.PushError != "" {
 			r.publishes.WithLabelValues("degraded").Inc()
 		}
 	default:

@@ -9,12 +9,8 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 )
 
-const (
-	// deadPodsKey stands in the queue for the pods that will take no further build.
-	deadPodsKey = "(dead pods)"
-	// unreadyTimeout is how long a pod may stay unready after it has been ready.
-	unreadyTimeout = 15 * time.Second
-)
+// unreadyTimeout is how long a pod may stay unready after it has been ready.
+const unreadyTimeout = 15 * time.Second
 
 // deleteDeadPods deletes the pods that have ended, which nothing else does, and those that stay unready, so that their
 // ReplicaSets make others. It returns when to look again.

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// ReasonNoBuilder is that of an obstacle which only a change of the Environment can remove.
+	// ReasonNoBuilder is the [NotReadyReason] that only a change of the Environment can remove.
 	ReasonNoBuilder = "NoBuilder"
 
 	reasonNoEnvironment = "EnvironmentNotFound"
@@ -65,7 +65,7 @@ func (f *Fleet) Find(environment string) (Builder, *NotReadyReason) {
 		if podstatus.Reachable(pod) {
 			return Builder{Environment: env, Pod: pod}, nil
 		}
-		// The cache has no order, and the message must not flap.
+		// The cache has no order, so the greatest is taken. Otherwise the message would flap between pods.
 		diagnosis = max(diagnosis, diagnosePod(pod))
 	}
 	if state.err != nil {
@@ -82,10 +82,11 @@ func (f *Fleet) Exists(pod *corev1.Pod) bool {
 	return current != nil && current.UID == pod.UID && !isGone(current)
 }
 
-// isGone covers a pod that is only marked as deleted, as it stays for as long as its node is lost.
+// isGone is also true of a pod that is only marked as deleted. Such a pod stays for as long as its node is lost.
 func isGone(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil || podstatus.Ended(pod) }
 
-// diagnosePod says the same through all stages of the kubelet's back-off, each of which would cost a write.
+// diagnosePod says why a pod is not ready, if it can tell. It says the same through all stages of the kubelet's
+// back-off, since each new message costs a write of every waiting Package.
 func diagnosePod(pod *corev1.Pod) string {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {

@@ -1,4 +1,3 @@
-// Package builders keeps a builder for each of a tenant's Environments that asks for one, and finds its pod.
 package builders
 
 import (
@@ -9,7 +8,6 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/metering"
@@ -18,13 +16,17 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/internal/sleep"
-	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-// orphansKey stands in the queue for the objects that no Environment asks for.
-const orphansKey = "(strays)"
+// The keys in a fleet's queue are the names of Environments, and these two, which no Environment can have.
+const (
+	// orphansKey stands for the objects that no Environment asks for.
+	orphansKey = "(orphans)"
+	// deadPodsKey stands for the pods that will take no further build.
+	deadPodsKey = "(dead pods)"
+)
 
 // Factory holds what the fleets of all tenants share.
 type Factory struct {
@@ -32,7 +34,7 @@ type Factory struct {
 	composer *podspec.Composer
 	memory   *metering.MemoryMeter
 	fleets   tenancy.Registry[*Fleet]
-	// keys holds the digest of each namespace's keys.
+	// keys holds the [keysDigests] of each namespace in which we have our RoleBinding.
 	keys sync.Map
 }
 
@@ -50,10 +52,11 @@ type Fleet struct {
 	building func(environment string) bool
 	queue    *reconcile.Queue
 	memory   *metering.MemoryAccount
-	// surveyed is the worker's own.
+	// Only the queue's worker uses checkedForLeftovers.
 	checkedForLeftovers bool
 
-	// mu guards the fields, not the caches behind them. Only the queue's one worker writes after Start.
+	// mu guards the fields below, not the caches behind them. Once the queue runs, only its worker sets the caches, so
+	// that worker may read them without the lock.
 	mu           sync.Mutex
 	environments *tenancy.Cache[*fv1.Environment]
 	deployments  *tenancy.Cache[*appsv1.Deployment]
@@ -67,16 +70,17 @@ type Fleet struct {
 	idleTime time.Duration
 }
 
-// builderState is how the last reconcile of an Environment's builder went.
+// builderState is how the last reconcile of an Environment's builder went, and for which Environment and policy.
 type builderState struct {
 	environment types.UID
 	generation  int64
 	policy      podpolicy.Policy
-	template    string
+	// template is the digest of the Deployment's pod template.
+	template string
 	// asleep is set if the builder was scaled to zero. Otherwise again, if positive, is when it may be.
 	asleep bool
 	again  time.Duration
-	// invalid is set if only a change of the Environment, or of the policy, can mend err.
+	// invalid is set if only a change of the Environment, or of the policy, can remove err.
 	invalid bool
 	err     error
 }
@@ -85,7 +89,13 @@ type builderState struct {
 // [Fleet.Find] may have changed. No builder goes to sleep while building reports true.
 func (f *Factory) Start(ctx context.Context, tenant *tenancy.Tenant, limiter process.RateLimiter, changed func(), building func(environment string) bool) (*Fleet, error) {
 	fleet := &Fleet{
-		factory: f, tenant: tenant, changed: changed, building: building, memory: f.memory.Open(tenant), states: map[string]builderState{}, sleep: map[string]*sleep.Timer{},
+		factory:  f,
+		tenant:   tenant,
+		changed:  changed,
+		building: building,
+		memory:   f.memory.Open(tenant),
+		states:   map[string]builderState{},
+		sleep:    map[string]*sleep.Timer{},
 	}
 	fleet.queue = reconcile.NewQueue(tenant, "builder", 1, limiter.Limit(fleet.reconcile))
 	kind := tenancy.Kind[*fv1.Environment]{Resource: "environments", Client: tenancy.ClientFor(f.proc.Fission.CoreV1().Environments)}
@@ -102,14 +112,15 @@ func (f *Factory) Start(ctx context.Context, tenant *tenancy.Tenant, limiter pro
 	return fleet, nil
 }
 
-// ReadPolicy has the builders judged anew if what they are held to has changed.
+// ReadPolicy has the builders reconciled again if the tenant's pod policy or idle time has changed.
 func (f *Fleet) ReadPolicy() {
 	given := f.factory.proc.Profiles.Of(f.tenant)
 	policy := podpolicy.For(given, f.tenant.Namespace())
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if policy != f.policy || given.IdleTime.Duration != f.idleTime {
-		f.policy, f.idleTime = policy, given.IdleTime.Duration
+		f.policy = policy
+		f.idleTime = given.IdleTime.Duration
 		f.queueAll()
 	}
 }
@@ -118,91 +129,4 @@ func (f *Fleet) queueAll() {
 	for _, env := range f.environments.List() {
 		f.queue.Add(env.Name)
 	}
-}
-
-// watchOnce fills one of the fleet's caches, unless that is done. For an update, touched hears of both versions.
-func watchOnce[T tenancy.Object](ctx context.Context, f *Fleet, field **tenancy.Cache[T], kind tenancy.Kind[T], touched func(T)) error {
-	if *field != nil {
-		return nil
-	}
-	cache, err := tenancy.Watch(ctx, f.tenant, kind, func(before, after T) {
-		var none T
-		for _, object := range []T{before, after} {
-			if object != none {
-				touched(object)
-			}
-		}
-	})
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	*field = cache
-	return err
-}
-
-func (f *Factory) deploymentKind() tenancy.Kind[*appsv1.Deployment] {
-	return tenancy.Kind[*appsv1.Deployment]{
-		Resource: "deployments", Client: tenancy.ClientFor(f.proc.Kube.AppsV1().Deployments), LabelSelector: wellknown.BuilderSelector,
-	}
-}
-
-func (f *Factory) serviceKind() tenancy.Kind[*corev1.Service] {
-	return tenancy.Kind[*corev1.Service]{
-		Resource: "services", Client: tenancy.ClientFor(f.proc.Kube.CoreV1().Services), LabelSelector: wellknown.BuilderSelector,
-	}
-}
-
-// watchObjects is needed once an Environment asks for a builder, or one is left over.
-func (f *Fleet) watchObjects(ctx context.Context) error {
-	err := watchOnce(ctx, f, &f.deployments, f.factory.deploymentKind(), func(deployment *appsv1.Deployment) { f.queueOwner(deployment) })
-	if err != nil {
-		return err
-	}
-	return watchOnce(ctx, f, &f.services, f.factory.serviceKind(), func(service *corev1.Service) { f.queueOwner(service) })
-}
-
-// watchObjectsIfAnyExist looks once for builders from before, so that a tenant without any costs no watch of them.
-func (f *Fleet) watchObjectsIfAnyExist(ctx context.Context) error {
-	if f.checkedForLeftovers {
-		return nil
-	}
-	found, err := tenancy.Exists(ctx, f.tenant, f.factory.deploymentKind())
-	if err == nil && !found {
-		found, err = tenancy.Exists(ctx, f.tenant, f.factory.serviceKind())
-	}
-	if found {
-		err = f.watchObjects(ctx)
-	}
-	f.checkedForLeftovers = err == nil
-	return err
-}
-
-// watchPods is needed once an Environment asks for a builder.
-func (f *Fleet) watchPods(ctx context.Context) error {
-	core := f.factory.proc.Kube.CoreV1()
-	err := watchOnce(ctx, f, &f.accounts, tenancy.Kind[*corev1.ServiceAccount]{
-		Resource: "serviceaccounts", Client: tenancy.ClientFor(core.ServiceAccounts), FieldSelector: "metadata.name=" + fv1.FissionBuilderSA,
-	}, func(*corev1.ServiceAccount) { f.queueAll() })
-	if err != nil || f.pods != nil {
-		return err
-	}
-	pods, err := tenancy.Watch(ctx, f.tenant, tenancy.Kind[*corev1.Pod]{
-		Resource: "pods", Client: tenancy.ClientFor(core.Pods), LabelSelector: wellknown.BuilderSelector, Trim: metering.TrimMeteredPod,
-	}, func(before, after *corev1.Pod) {
-		f.memory.PodChanged(before, after)
-		f.queue.Add(deadPodsKey)
-		f.changed()
-	})
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.pods = pods
-	return err
-}
-
-func (f *Fleet) queueOwner(object metav1.Object) {
-	for _, env := range f.environments.List() {
-		if object.GetLabels()[environmentLabel] == string(env.UID) {
-			f.queue.Add(env.Name)
-		}
-	}
-	f.queue.Add(orphansKey)
 }

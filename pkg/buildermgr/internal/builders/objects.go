@@ -62,7 +62,7 @@ func (f *Factory) objectMeta(env *fv1.Environment) metav1.ObjectMeta {
 	}
 }
 
-// service is for people and service meshes. Builds go to a pod's own address.
+// service builds the builder's Service, which is for people and service meshes. Builds go to a pod's own address.
 func (f *Factory) service(env *fv1.Environment) *corev1.Service {
 	port := func(name string, number int32) corev1.ServicePort {
 		return corev1.ServicePort{Name: name, Port: number, TargetPort: intstr.FromInt32(number)}
@@ -75,7 +75,7 @@ func (f *Factory) service(env *fv1.Environment) *corev1.Service {
 	}}
 }
 
-// deployment's errors are the tenant's.
+// deployment builds the builder's Deployment. It fails only for something that the tenant asked for.
 func (f *Factory) deployment(env *fv1.Environment, credentials string, policy podpolicy.Policy) (*appsv1.Deployment, error) {
 	draft, err := f.draft(env)
 	if err != nil {

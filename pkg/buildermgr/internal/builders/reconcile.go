@@ -10,27 +10,30 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/digest"
 	"github.com/fission-mt/fission-mt/pkg/internal/managed"
 	"github.com/fission-mt/fission-mt/pkg/internal/sleep"
-	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 const reconcileTimeout = 30 * time.Second
 
 var errNoAccount = errors.New("the ServiceAccount " + fv1.FissionBuilderSA + " does not exist")
 
-func (f *Fleet) reconcile(ctx context.Context, name string) (time.Duration, error) {
+func (f *Fleet) reconcile(ctx context.Context, key string) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, reconcileTimeout)
 	defer cancel()
-	if name == orphansKey {
+	switch key {
+	case orphansKey:
 		return 0, f.deleteOrphans(ctx)
-	}
-	if name == deadPodsKey {
+	case deadPodsKey:
 		return f.deleteDeadPods(ctx)
+	default:
+		defer f.changed()
+		return f.reconcileEnvironment(ctx, key)
 	}
-	defer f.changed()
+}
 
+// reconcileEnvironment writes the Environment's Deployment, notes how that went for [Fleet.Find], and then writes its Service.
+func (f *Fleet) reconcileEnvironment(ctx context.Context, name string) (time.Duration, error) {
 	env := f.environments.Get(name)
 	if env == nil || whyNoBuilder(env) != nil {
 		f.mu.Lock()
@@ -43,6 +46,7 @@ func (f *Fleet) reconcile(ctx context.Context, name string) (time.Duration, erro
 	state := builderState{environment: env.UID, generation: env.Generation, policy: f.policy}
 	f.mu.Unlock()
 	err := f.ensureDeployment(ctx, env, &state)
+	// A conflict means only that our cache lags, which is not worth telling a Package's owner.
 	if !apierrors.IsConflict(err) {
 		state.err = err
 	}
@@ -51,15 +55,16 @@ func (f *Fleet) reconcile(ctx context.Context, name string) (time.Duration, erro
 	f.mu.Unlock()
 	switch {
 	case state.invalid, errors.Is(err, errNoAccount), errors.Is(err, errNoGrant):
-		// A watch tells when that is mended.
+		// No retry is needed, since a watch tells when the cause is gone.
 		return 0, nil
 	case err != nil:
 		return 0, err
 	}
-	services, wanted := f.factory.proc.Kube.CoreV1().Services(env.Namespace), f.factory.service(env)
-	return state.again, managed.EnsureService(ctx, services, f.services.Get(wanted.Name), wanted)
+	wanted := f.factory.service(env)
+	return state.again, managed.EnsureService(ctx, f.factory.proc.Kube.CoreV1().Services(env.Namespace), f.services.Get(wanted.Name), wanted)
 }
 
+// ensureDeployment fills in the state, except for its error.
 func (f *Fleet) ensureDeployment(ctx context.Context, env *fv1.Environment, state *builderState) error {
 	if err := f.watchObjects(ctx); err != nil {
 		return err
@@ -71,15 +76,15 @@ func (f *Fleet) ensureDeployment(ctx context.Context, env *fv1.Environment, stat
 	if account == nil {
 		return errNoAccount
 	}
-	keys, granted := f.factory.keys.Load(env.Namespace)
+	keys, granted := f.factory.keysOf(env.Namespace)
 	if !granted {
 		return errNoGrant
 	}
-	wanted, err := f.factory.deployment(env, digest.Short([]any{keys, account.UID}), state.policy)
 	client := f.factory.proc.Kube.AppsV1().Deployments(env.Namespace)
 	current := f.deployments.Get(objectName(env))
+	wanted, err := f.factory.deployment(env, keys.credentials(account.UID, current), state.policy)
 	if err != nil {
-		// With a successor, the rollout would end the pod.
+		// No rollout will replace the running pod. So if the policy forbids that pod too, its Deployment must go.
 		if current != nil && current.DeletionTimestamp == nil && state.policy.Ends(current.Spec.Template.Annotations, err) {
 			return managed.Delete(ctx, client, current)
 		}
@@ -89,10 +94,11 @@ func (f *Fleet) ensureDeployment(ctx context.Context, env *fv1.Environment, stat
 	state.template = wanted.Spec.Template.Annotations[templateAnnotation]
 
 	if current != nil && !equality.Semantic.DeepEqual(current.Spec.Selector, wanted.Spec.Selector) {
-		// A selector cannot be changed.
+		// A selector cannot be changed. The deletion queues the Environment again.
 		return managed.Delete(ctx, client, current)
 	}
-	if state.asleep, state.again = f.shouldSleep(env.Name, current); state.asleep {
+	state.asleep, state.again = f.shouldSleep(env.Name, current)
+	if state.asleep {
 		wanted.Spec.Replicas = new(int32(0))
 	}
 	err = managed.EnsureDeployment(ctx, client, current, wanted)
@@ -100,24 +106,18 @@ func (f *Fleet) ensureDeployment(ctx context.Context, env *fv1.Environment, stat
 	return err
 }
 
-// sleepTimerLocked needs the lock.
-func (f *Fleet) sleepTimerLocked(environment string) *sleep.Timer {
-	if f.sleep[environment] == nil {
-		f.sleep[environment] = new(sleep.NewTimer(time.Now()))
-	}
-	f.sleep[environment].IdleTime = f.idleTime
-	return f.sleep[environment]
-}
-
+// shouldSleep reports whether the builder must be scaled to zero now, or else when to ask again.
 func (f *Fleet) shouldSleep(environment string, current *appsv1.Deployment) (due bool, again time.Duration) {
 	building := f.building(environment)
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	timer := f.sleepTimerLocked(environment)
 	if building {
-		f.sleepTimerLocked(environment).Use(time.Now())
+		timer.Use(time.Now())
 	}
-	if due, again = f.sleepTimerLocked(environment).Due(current, time.Now()); due {
-		// Now, so that no build is given the pod that is about to go.
+	due, again = timer.Due(current, time.Now())
+	if due {
+		// This cannot wait for the end of the reconcile, or [Fleet.Find] would give a build the pod that is about to go.
 		state := f.states[environment]
 		state.asleep = true
 		f.states[environment] = state
@@ -125,27 +125,10 @@ func (f *Fleet) shouldSleep(environment string, current *appsv1.Deployment) (due
 	return due, again
 }
 
-// deleteOrphans removes the builders of Environments that are gone or want none, and those of stock Fission.
-func (f *Fleet) deleteOrphans(ctx context.Context) error {
-	if err := f.watchObjectsIfAnyExist(ctx); err != nil {
-		return err
+func (f *Fleet) sleepTimerLocked(environment string) *sleep.Timer {
+	if f.sleep[environment] == nil {
+		f.sleep[environment] = new(sleep.NewTimer(time.Now()))
 	}
-	wanted := map[string]bool{}
-	for _, env := range f.environments.List() {
-		wanted[objectName(env)] = whyNoBuilder(env) == nil
-	}
-	kube, namespace := f.factory.proc.Kube, f.tenant.Name()
-	return errors.Join(
-		deleteOthers(ctx, kube.AppsV1().Deployments(namespace), f.deployments, wanted),
-		deleteOthers(ctx, kube.CoreV1().Services(namespace), f.services, wanted),
-	)
-}
-
-func deleteOthers[T tenancy.Object](ctx context.Context, client managed.Deleter, cache *tenancy.Cache[T], wanted map[string]bool) (err error) {
-	for _, object := range cache.List() {
-		if !wanted[object.GetName()] && object.GetDeletionTimestamp() == nil {
-			err = errors.Join(err, managed.Delete(ctx, client, object))
-		}
-	}
-	return err
+	f.sleep[environment].IdleTime = f.idleTime
+	return f.sleep[environment]
 }

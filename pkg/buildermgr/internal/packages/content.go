@@ -21,7 +21,8 @@ const (
 	contentFormat    = "source %s deployment %s"
 )
 
-// content holds digests of what a build reads and of what it writes.
+// content holds digests of what a build reads and of what it writes. They are short, and must stay as they are, or an
+// upgrade would rebuild every Package. A tenant who finds a collision only misses a build of its own.
 type content struct{ source, deployment string }
 
 func contentOf(pkg *fv1.Package) content {
@@ -39,7 +40,8 @@ func contentOf(pkg *fv1.Package) content {
 	}
 }
 
-// observedContent takes a Package that we have never seen to be what its status says.
+// observedContent returns the content that the status speaks of. A Package without the condition, such as one that
+// stock Fission built, is taken to be what its status says.
 func observedContent(pkg *fv1.Package) (observed content) {
 	if condition := meta.FindStatusCondition(pkg.Status.Conditions, contentCondition); condition != nil {
 		if _, err := fmt.Sscanf(condition.Message, contentFormat, &observed.source, &observed.deployment); err == nil {
@@ -61,27 +63,36 @@ func foreignNamespace(pkg *fv1.Package) string {
 	return pkg.Spec.Environment.Namespace
 }
 
-// nextBuildStatus returns the build status that a Package with no build under way deserves. Pending asks for a build.
+// nextBuildStatus returns the build status that a Package should have while we run no build of it. Pending asks for one.
+//
+// Several writers share a Package, and we may see their changes together or only after a restart. So the decision comes
+// from the Package alone: from its status, and from how its content differs from what that status recorded. Say that
+// the status is "running" and the deployment is new. With the same source, either we stored our result and died before
+// we wrote the status, or a user supplied a deployment. Both ways it is good to use. With new source too, the
+// deployment may stem from the source before, so it is built again.
 func nextBuildStatus(pkg *fv1.Package) fv1.BuildStatus {
 	now, observed := contentOf(pkg), observedContent(pkg)
-	state, deployable := pkg.Status.BuildStatus, !pkg.Spec.Deployment.IsEmpty()
+	state := pkg.Status.BuildStatus
+	deployable := !pkg.Spec.Deployment.IsEmpty()
 	condition := meta.FindStatusCondition(pkg.Status.Conditions, fv1.PackageConditionBuildSucceeded)
 	building := state == fv1.BuildStatusPending || state == fv1.BuildStatusRunning
+	// Our own pending has the condition Unknown. Any other pending is a client's request for a build.
 	requested := state == fv1.BuildStatusPending && (condition == nil || condition.Status != metav1.ConditionUnknown)
-	newSource, newDeployment := now.source != observed.source, deployable && now.deployment != observed.deployment
+	newSource := now.source != observed.source
+	newDeployment := deployable && now.deployment != observed.deployment
 
 	switch {
 	case pkg.Spec.Source.IsEmpty() && !deployable:
 		return fv1.BuildStatusFailed
 	case pkg.Spec.Source.IsEmpty():
 		return fv1.BuildStatusNone
-	// During a build, a new deployment beside new source may be our own, made from the source before.
 	case requested, building && newSource:
 		return fv1.BuildStatusPending
 	case newDeployment, deployable && state == "":
 		return fv1.BuildStatusNone
 	case newSource, building:
 		return fv1.BuildStatusPending
+	// A failure is final, unless its cause lay outside the Package's content and may be gone.
 	case state == fv1.BuildStatusFailed && (condition == nil || condition.Reason != builders.ReasonNoBuilder && condition.Reason != reasonForeignURL):
 		return state
 	case state == fv1.BuildStatusFailed, !deployable:

@@ -50,6 +50,7 @@ type attempt struct {
 	result atomic.Pointer[build.Result]
 }
 
+// obsolete reports whether the Package, which may be nil, no longer needs this job.
 func (j *job) obsolete(pkg *fv1.Package) bool {
 	if pkg == nil || pkg.UID != j.uid || pkg.Generation > j.generation {
 		return true
@@ -58,27 +59,39 @@ func (j *job) obsolete(pkg *fv1.Package) bool {
 	return j.attempt == nil && nextBuildStatus(pkg) != fv1.BuildStatusPending
 }
 
+// interrupt ends the job's attempt and plans the next. It returns false, and keeps the attempt, if there is to be none.
+func (j *job) interrupt(cause error, policy RetryPolicy) (willRetry bool) {
+	if j.retryDeadline.IsZero() {
+		j.retryDeadline = time.Now().Add(policy.Period)
+	}
+	delay, willRetry := policy.nextDelay(j.attempts, time.Until(j.retryDeadline))
+	if willRetry {
+		j.attempt = nil
+		j.interruption = cause
+		j.notBefore = time.Now().Add(delay)
+	}
+	return willRetry
+}
+
+// advance takes the job as far as it can go now, writes where that is, and returns when to look again.
 func (r *reconciler) advance(ctx context.Context, pkg *fv1.Package, j *job) (time.Duration, error) {
 	if j.attempt != nil {
 		result := j.attempt.result.Load()
-		switch {
-		case result == nil:
+		if result == nil {
 			if !r.fleet.Exists(j.attempt.pod) {
 				j.attempt.cancel(errors.New("the builder's pod is gone"))
 			}
-			// The CLI asks for a build just after it has changed the source. This one is the answer.
+			// The CLI changes the source and then sets the status to pending, to ask for a build. This build of the
+			// same generation is the answer, so the status is set back to running.
 			return 0, r.write(ctx, pkg, running(j.attempts))
-		case !result.Interrupted:
+		}
+		if !result.Interrupted {
 			return 0, r.finish(ctx, pkg, j, *result)
 		}
-		if j.retryDeadline.IsZero() {
-			j.retryDeadline = time.Now().Add(r.retryPeriod)
-		}
-		delay, again := nextDelay(j.attempts, time.Until(j.retryDeadline))
-		if !again {
+		willRetry := j.interrupt(result.Err, r.retry)
+		if !willRetry {
 			return 0, r.finish(ctx, pkg, j, *result)
 		}
-		j.attempt, j.interruption, j.notBefore = nil, result.Err, time.Now().Add(delay)
 	}
 	if delay := time.Until(j.notBefore); delay > 0 {
 		return delay, r.write(ctx, pkg, reportWithLog(fv1.BuildStatusPending, reasonInterrupted, "the build will be repeated: "+j.interruption.Error()))
@@ -97,7 +110,8 @@ func (r *reconciler) advance(ctx context.Context, pkg *fv1.Package, j *job) (tim
 		}
 		return 0, r.write(ctx, pkg, reportWithLog(state, notReady.Reason, notReady.Message))
 	}
-	if limit := r.maxBuilds(); !r.tryAcquireSlot(limit) {
+	limit := r.maxBuilds()
+	if !r.tryAcquireSlot(limit) {
 		return 0, r.write(ctx, pkg, reportWithLog(fv1.BuildStatusPending, reasonQueued,
 			fmt.Sprintf("waiting for another build to end: a namespace runs at most %d at once", limit)))
 	}
@@ -114,13 +128,13 @@ func (r *reconciler) tryAcquireSlot(limit int) bool {
 	return true
 }
 
-// begin takes over the slot that its caller took.
+// begin starts an attempt in the slot that its caller has acquired. The slot is released when the attempt ends.
 func (r *reconciler) begin(ctx context.Context, pkg *fv1.Package, j *job, builder builders.Builder) error {
 	// Even a write that changes nothing proves that pkg is current.
 	fields, _ := running(j.attempts + 1).status(pkg)
 	if err := status.Patch(ctx, r.client, pkg, fields); err != nil {
-		// The slot is kept for a moment. Freeing it wakes all jobs, which would repeat a failing write without a pause.
-		delay := initialDelay
+		// The slot is released only after a delay. Releasing it wakes all jobs, which would repeat a failing write at once.
+		delay := r.retry.Backoff.Initial
 		if apierrors.IsConflict(err) {
 			delay = conflictDelay
 		}
@@ -148,7 +162,7 @@ func (r *reconciler) releaseSlot() {
 	r.wakeJobs()
 }
 
-// finish writes the deployment, and then the status that makes it count.
+// finish ends the job. It writes the deployment archive first, and then the status that tells others to use it.
 func (r *reconciler) finish(ctx context.Context, pkg *fv1.Package, j *job, result build.Result) error {
 	if result.Interrupted {
 		result.Err = fmt.Errorf("the build was interrupted %d times, last by: %w", j.attempts, result.Err)
@@ -161,7 +175,8 @@ func (r *reconciler) finish(ctx context.Context, pkg *fv1.Package, j *job, resul
 		case err != nil:
 			return err
 		default:
-			pkg, j.generation = updated, updated.Generation
+			pkg = updated
+			j.generation = updated.Generation
 		}
 	}
 	if err := r.write(ctx, pkg, finished(&result)); err != nil {

@@ -20,9 +20,10 @@ import (
 )
 
 const (
-	// markCondition outlives the process. It is in the status so that it changes no generation.
+	// markCondition records that a Package was generated for a Function, so that a later leader knows it after that
+	// Function is gone. It is in the status so that it changes no generation.
 	markCondition = "GeneratedForFunction"
-	// markDelay is how long a Package in use must rest before it is marked. A write amid the commands that
+	// markDelay is how long a Package in use must be unchanged before it is marked. A write amid the commands that
 	// follow `fn create` could fail one of them with a conflict.
 	markDelay = time.Minute
 
@@ -30,7 +31,7 @@ const (
 	pageSize    = 500
 )
 
-// Collector serves one tenant.
+// Collector marks one tenant's generated Packages, and deletes a marked one that has been unused for the grace period.
 type Collector struct {
 	tenant   *tenancy.Tenant
 	fission  fissionv1.CoreV1Interface
@@ -70,7 +71,8 @@ func (c *Collector) reconcile(ctx context.Context, name string) (time.Duration, 
 	defer cancel()
 	pkg := c.packages.Get(name)
 	if pkg == nil || pkg.DeletionTimestamp != nil || !looksGenerated(pkg) {
-		if c.tracker.forget(name) == 0 && c.stopWatch != nil {
+		remaining := c.tracker.forget(name)
+		if remaining == 0 && c.stopWatch != nil {
 			c.stopWatch()
 			c.stopWatch = nil
 		}
@@ -141,9 +143,10 @@ func (c *Collector) deleteIfUnused(ctx context.Context, pkg *fv1.Package) (again
 				return c.grace, nil
 			}
 		}
-		if options.Continue = page.Continue; options.Continue == "" {
+		if page.Continue == "" {
 			break
 		}
+		options.Continue = page.Continue
 	}
 	err = c.fission.Packages(pkg.Namespace).Delete(ctx, pkg.Name, metav1.DeleteOptions{
 		Preconditions: &metav1.Preconditions{UID: &pkg.UID, ResourceVersion: &pkg.ResourceVersion},

@@ -42,11 +42,15 @@ func (t *tracker) refer(function *fv1.Function, refers bool) {
 			t.users[name] = sets.New[string]()
 		}
 		t.users[name].Insert(function.Name)
-	} else if t.users[name].Delete(function.Name).Len() == 0 {
-		delete(t.users, name)
+	} else {
+		t.users[name].Delete(function.Name)
+		if len(t.users[name]) == 0 {
+			delete(t.users, name)
+		}
 	}
 	if e := t.entries[name]; e != nil {
-		e.lastUse, e.usedByNamesake = time.Now(), e.usedByNamesake || namedAfter(name, function.Name)
+		e.lastUse = time.Now()
+		e.usedByNamesake = e.usedByNamesake || namedAfter(name, function.Name)
 	}
 }
 
@@ -60,7 +64,8 @@ func (t *tracker) observe(pkg *fv1.Package) entry {
 		t.entries[pkg.Name] = e
 	}
 	if e.version != pkg.ResourceVersion {
-		e.version, e.changed = pkg.ResourceVersion, time.Now()
+		e.version = pkg.ResourceVersion
+		e.changed = time.Now()
 	}
 	e.inUse = len(t.users[pkg.Name]) > 0
 	for function := range t.users[pkg.Name] {
@@ -76,7 +81,7 @@ func (t *tracker) touch(name string) {
 	t.entries[name].lastUse = time.Now()
 }
 
-// forget returns how many entries are left.
+// forget drops the Package's entry, and returns how many are left.
 func (t *tracker) forget(name string) int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
