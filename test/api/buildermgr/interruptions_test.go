@@ -73,7 +73,8 @@ func TestBuildsOutlastAFailingStorageService(t *testing.T) {
 		})))
 	}
 	mux.Handle("POST /v1/archive", uploads)
-	m.config.StorageURL, m.config.RetryPeriod = harness.Serve(t, harness.LoopbackIP(), 0, mux).URL, time.Hour
+	m.config.StorageURL = harness.Serve(t, harness.LoopbackIP(), 0, mux).URL
+	m.config.RetryPeriod = time.Hour
 	m.start(t)
 	tn := m.tenant(t)
 	tn.createEnvironment()
@@ -99,7 +100,9 @@ func deadSource(t *tenant) {
 
 func TestABuildThatWaitsForItsRetryHoldsNoSlot(t *testing.T) {
 	m := newManager(t)
-	m.config.Concurrency, m.config.RetryPeriod = 1, time.Hour
+	m.config.Concurrency = 1
+	m.config.RetryPeriod = time.Hour
+	m.config.RetryDelay = time.Hour
 	m.start(t)
 	tn := m.tenant(t)
 	tn.createEnvironment()

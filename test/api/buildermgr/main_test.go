@@ -4,7 +4,9 @@ package buildermgr_test
 import (
 	"context"
 	"os"
+	"sync"
 	"testing"
+	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	fissionv1 "github.com/fission/fission/pkg/generated/clientset/versioned/typed/core/v1"
@@ -42,7 +44,7 @@ func newManager(t *testing.T) *manager {
 	stored := newStorage(t)
 	return &manager{
 		Replica: cluster.Replica(t, "buildermgr"),
-		config:  buildermgr.Config{StorageURL: stored.url, Concurrency: 2, BuildTimeout: harness.Timeout},
+		config:  buildermgr.Config{StorageURL: stored.url, Concurrency: 2, BuildTimeout: harness.Timeout, RetryDelay: 20 * time.Millisecond},
 		storage: stored,
 	}
 }
@@ -52,16 +54,18 @@ func (m *manager) start(t *testing.T) (stop func()) {
 	return m.Run(t, func(ctx context.Context, common role.Config) error { return buildermgr.Run(ctx, common, config) })
 }
 
-// runAll runs scenarios in parallel, each in a tenant of its own, under one manager.
+// runAll runs all scenarios at once, each in a tenant of its own, under one manager. They mostly wait, and t.Parallel
+// would run only one for each processor.
 func runAll(t *testing.T, scenarios map[string]func(*tenant)) {
 	m := newManager(t)
 	m.start(t)
+	var running sync.WaitGroup
 	for name, scenario := range scenarios {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			scenario(m.tenant(t))
+		running.Go(func() {
+			t.Run(name, func(t *testing.T) { scenario(m.tenant(t)) })
 		})
 	}
+	running.Wait()
 }
 
 // tenant is a provisioned namespace.
