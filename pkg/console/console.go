@@ -64,7 +64,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	}
 	executor := executorapi.NewClient(cfg.ExecutorURL, p.Master)
 	defer executor.Close()
-	allTenants := overview.New(p.Kube, overview.Settings{
+	allTenants := overview.New(p.Kube, p.Log, overview.Settings{
 		Tenancy: common.Tenancy, Components: append([]string{"executor"}, cfg.Components...), Usage: executor.Usage,
 	})
 
@@ -90,7 +90,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	}
 
 	var profilesRead atomic.Bool
-	p.ReadyWhen(func() bool { return directory.Informer().HasSynced() && profilesRead.Load() })
+	p.ReadyWhen(func() bool { return directory.HasSynced() && profilesRead.Load() })
 	// The requests that are being drained still need the watches.
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWatching()

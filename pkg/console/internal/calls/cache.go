@@ -7,15 +7,11 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	fissionv1 "github.com/fission/fission/pkg/generated/clientset/versioned/typed/core/v1"
 	"github.com/go-logr/logr"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	toolscache "k8s.io/client-go/tools/cache"
 
 	"github.com/fission-mt/fission-mt/internal/informer"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
-	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 // function is what a call needs of a Function. Each change of the object makes a new one.
@@ -67,36 +63,28 @@ func startCache(ctx context.Context, client fissionv1.CoreV1Interface, namespace
 		stop: stop, stopped: ctx.Done(), changed: make(chan struct{}),
 		functions: map[string]*function{}, routes: map[string]route{}, lists: map[string]error{},
 	}
-	running.Go(func() {
-		follow(ctx, c, "functions", tenancy.ClientFor(client.Functions)(namespace), namespace, log, c.setFunctionLocked)
-	})
-	running.Go(func() {
-		follow(ctx, c, "httptriggers", tenancy.ClientFor(client.HTTPTriggers)(namespace), namespace, log, c.setRouteLocked)
-	})
+	functions := informer.Kind[*fv1.Function]{Resource: "functions", Client: informer.ClientFor(client.Functions)}
+	triggers := informer.Kind[*fv1.HTTPTrigger]{Resource: "httptriggers", Client: informer.ClientFor(client.HTTPTriggers)}
+	running.Go(func() { follow(ctx, c, functions, namespace, log, c.setFunctionLocked) })
+	running.Go(func() { follow(ctx, c, triggers, namespace, log, c.setRouteLocked) })
 	return c
 }
 
-func follow[T tenancy.Object](ctx context.Context, c *cache, resource string, client toolscache.ListerWatcherWithContext, namespace string, log logr.Logger, setLocked func(before, after T)) {
-	reporting := &toolscache.ListWatch{
-		WatchFuncWithContext: client.WatchWithContext,
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			list, err := client.ListWithContext(ctx, options)
+func follow[T informer.Object](ctx context.Context, c *cache, kind informer.Kind[T], namespace string, log logr.Logger, setLocked func(before, after T)) {
+	kind.Trim = func(object T) {
+		object.SetLabels(nil)
+		object.SetAnnotations(nil)
+	}
+	informer.New(kind, informer.Options[T]{
+		Namespace: namespace, Log: log,
+		Handle: func(before, after T) { c.update(func() { setLocked(before, after) }) },
+		Listed: func() { c.noteList(kind.Resource, nil) },
+		Report: func(err error) {
 			if err != nil && ctx.Err() == nil {
-				c.noteList(resource, err)
+				c.noteList(kind.Resource, err)
 			}
-			return list, err
 		},
-	}
-	kind := tenancy.Kind[T]{
-		Resource: resource,
-		Client:   func(string) toolscache.ListerWatcherWithContext { return reporting },
-		Trim: func(object T) {
-			object.SetLabels(nil)
-			object.SetAnnotations(nil)
-		},
-	}
-	changed := func(before, after T) { c.update(func() { setLocked(before, after) }) }
-	informer.Follow(ctx, kind, namespace, log, changed, func() { c.noteList(resource, nil) })
+	}).Run(ctx)
 }
 
 func (c *cache) update(change func()) {

@@ -1,17 +1,16 @@
 package changes
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	coordinationinformers "k8s.io/client-go/informers/coordination/v1"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/fission-mt/fission-mt/internal/backoff"
+	"github.com/fission-mt/fission-mt/internal/informer"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lock"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/plan"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
@@ -32,54 +31,38 @@ var reconcileRetries = backoff.Exponential{Initial: 100 * time.Millisecond, Max:
 type reconciler struct {
 	writer    *Writer
 	directory *tenants.Directory
-	locks     cache.SharedIndexInformer
+	locks     *informer.Informer[*coordinationv1.Lease]
 	queue     workqueue.TypedRateLimitingInterface[string]
 }
 
 // Reconcile runs the leader's reconciler until ctx ends.
 func (w *Writer) Reconcile(ctx context.Context, directory *tenants.Directory) error {
+	queue := workqueue.NewTypedRateLimitingQueueWithConfig(
+		workqueue.NewTypedItemExponentialFailureRateLimiter[string](reconcileRetries.Initial, reconcileRetries.Max),
+		workqueue.TypedRateLimitingQueueConfig[string]{Clock: w.options.Clock})
 	store := w.options.Store
-	r := &reconciler{
-		writer: w, directory: directory,
-		locks: coordinationinformers.NewFilteredLeaseInformer(store.Clients.Kube, store.InstallNamespace, 0, nil, func(options *metav1.ListOptions) {
-			options.LabelSelector = lockLabel
-		}),
-		queue: workqueue.NewTypedRateLimitingQueueWithConfig(
-			workqueue.NewTypedItemExponentialFailureRateLimiter[string](reconcileRetries.Initial, reconcileRetries.Max),
-			workqueue.TypedRateLimitingQueueConfig[string]{Clock: w.options.Clock}),
+	kind := informer.Kind[*coordinationv1.Lease]{
+		Resource: "leases", Client: informer.ClientFor(store.Clients.Kube.CoordinationV1().Leases), LabelSelector: lockLabel,
 	}
+	locks := informer.New(kind, informer.Options[*coordinationv1.Lease]{
+		Namespace: store.InstallNamespace, Log: w.options.Log,
+		Handle: func(before, after *coordinationv1.Lease) { queue.Add(cmp.Or(after, before).Labels[lockLabel]) },
+	})
+	r := &reconciler{writer: w, directory: directory, locks: locks, queue: queue}
+
 	var running sync.WaitGroup
 	defer running.Wait()
-	defer r.queue.ShutDown()
-
-	if _, err := r.locks.AddEventHandler(r.enqueuing(func(lease metav1.Object) string { return lease.GetLabels()[lockLabel] })); err != nil {
-		return err
-	}
-	registration, err := directory.Informer().AddEventHandler(r.enqueuing(metav1.Object.GetName))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = directory.Informer().RemoveEventHandler(registration) }()
-	running.Go(func() { r.locks.RunWithContext(ctx) })
-	if cache.WaitFor(ctx, "", r.locks.HasSyncedChecker(), directory.Informer().HasSyncedChecker()) {
+	defer queue.ShutDown()
+	unsubscribe := directory.Subscribe(queue.Add)
+	defer unsubscribe()
+	running.Go(func() { locks.Run(ctx) })
+	if locks.WaitForSync(ctx) == nil {
 		for range reconcileWorkers {
 			running.Go(func() { r.work(ctx) })
 		}
 	}
 	<-ctx.Done()
 	return nil
-}
-
-func (r *reconciler) enqueuing(namespaceOf func(metav1.Object) string) cache.ResourceEventHandler {
-	enqueue := func(item any) {
-		if gone, ok := item.(cache.DeletedFinalStateUnknown); ok {
-			item = gone.Obj
-		}
-		if object, ok := item.(metav1.Object); ok {
-			r.queue.Add(namespaceOf(object))
-		}
-	}
-	return cache.ResourceEventHandlerFuncs{AddFunc: enqueue, UpdateFunc: func(_, item any) { enqueue(item) }, DeleteFunc: enqueue}
 }
 
 func (r *reconciler) work(ctx context.Context) {
@@ -130,9 +113,8 @@ func (r *reconciler) reconcile(ctx context.Context, name string) error {
 
 // due returns when the tenant needs the reconciler, or the zero time for never.
 func (r *reconciler) due(namespace string, now time.Time) time.Time {
-	item, _, _ := r.locks.GetStore().GetByKey(r.writer.options.Store.InstallNamespace + "/" + lockName(namespace))
-	lease, known := item.(*coordinationv1.Lease)
-	if !known {
+	lease := r.locks.Cache().Get(lockName(namespace))
+	if lease == nil {
 		// The tenant is new, or has been restored from a backup.
 		return now
 	}

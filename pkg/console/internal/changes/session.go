@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/internal/kubeerr"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lock"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/plan"
@@ -137,8 +138,8 @@ func (s *session) commit(ctx context.Context, writes plan.Plan) error {
 
 // refused reports whether the API server has said that it did not store a write.
 func refused(err error) bool {
-	answer, ok := errors.AsType[*apierrors.StatusError](err)
-	return ok && answer.Status().Code < http.StatusInternalServerError && !apierrors.IsTooManyRequests(err)
+	_, answered := errors.AsType[*apierrors.StatusError](err)
+	return answered && !kubeerr.IsTransient(err)
 }
 
 // finish undoes a failed change, and cleans up.

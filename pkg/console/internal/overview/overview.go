@@ -12,13 +12,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/cache"
 
+	"github.com/fission-mt/fission-mt/internal/informer"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -35,9 +36,9 @@ type Settings struct {
 
 // Overview knows the tenants once [Overview.Run] has listed the namespaces.
 type Overview struct {
-	settings Settings
-	informer cache.SharedIndexInformer
-	synced   cache.InformerSynced
+	settings   Settings
+	namespaces *informer.Informer[*corev1.Namespace]
+	synced     func() bool
 
 	mu sync.RWMutex
 	// tenants holds values that are replaced, and never changed.
@@ -45,30 +46,25 @@ type Overview struct {
 }
 
 // New makes no request.
-func New(kube kubernetes.Interface, settings Settings) *Overview {
-	o := &Overview{settings: settings, informer: coreinformers.NewNamespaceInformer(kube, 0, nil), tenants: map[string]*Tenant{}}
-	// Neither can fail before the informer has run.
-	_ = o.informer.SetTransform(func(item any) (any, error) {
-		if namespace, ok := item.(*corev1.Namespace); ok {
-			return essentials(namespace), nil
+func New(kube kubernetes.Interface, log logr.Logger, settings Settings) *Overview {
+	o := &Overview{settings: settings, tenants: map[string]*Tenant{}}
+	kind := tenants.NamespaceKind(kube)
+	kind.Trim = func(namespace *corev1.Namespace) { *namespace = *essentials(namespace) }
+	o.namespaces = informer.New(kind, informer.Options[*corev1.Namespace]{Log: log, Handle: func(before, after *corev1.Namespace) {
+		if after == nil {
+			o.forget(before.Name)
+		} else {
+			o.observe(after)
 		}
-		return item, nil
-	})
-	handler, _ := o.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc: o.observe, UpdateFunc: func(_, item any) { o.observe(item) }, DeleteFunc: o.forget,
-	})
-	o.synced = handler.HasSynced
+	}})
+	o.synced = o.namespaces.HasSynced
 	return o
 }
 
 // Run follows all namespaces until ctx ends.
-func (o *Overview) Run(ctx context.Context) { o.informer.RunWithContext(ctx) }
+func (o *Overview) Run(ctx context.Context) { o.namespaces.Run(ctx) }
 
-func (o *Overview) observe(item any) {
-	namespace, ok := item.(*corev1.Namespace)
-	if !ok {
-		return
-	}
+func (o *Overview) observe(namespace *corev1.Namespace) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if t := o.settings.describe(namespace, o.tenants[namespace.Name]); t != nil {
@@ -78,12 +74,10 @@ func (o *Overview) observe(item any) {
 	}
 }
 
-func (o *Overview) forget(item any) {
-	if name, err := cache.DeletionHandlingObjectToName(item); err == nil {
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		delete(o.tenants, name.Name)
-	}
+func (o *Overview) forget(name string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	delete(o.tenants, name)
 }
 
 // Query chooses tenants.

@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
@@ -92,7 +91,7 @@ func TestTheLastErrorOutlastsARecoveryButNotTheNamespace(t *testing.T) {
 	successor := namespace("a", managed())
 	successor.UID = "another"
 	assert.Nil(t, lastError(successor))
-	o.forget(cache.DeletedFinalStateUnknown{Key: "a"})
+	o.forget("a")
 	assert.Empty(t, o.page(Query{}).Tenants)
 }
 

@@ -47,7 +47,7 @@ func (d *Directory) GetOrCreate(ctx context.Context, who identity.Identity) (*co
 
 func (d *Directory) create(ctx context.Context, who identity.Identity) (*corev1.Namespace, error) {
 	full := problem.New(http.StatusForbidden, "the quota of tenants is used up: the limit is %d; ask the operator", d.settings.MaxTenants)
-	if len(d.informer.GetStore().ListKeys()) >= d.settings.MaxTenants {
+	if len(d.namespaces.Cache().List()) >= d.settings.MaxTenants {
 		// The one that filled the quota may be the caller's own.
 		if namespace, err := d.Find(who); namespace != nil {
 			return namespace, err

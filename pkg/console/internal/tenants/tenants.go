@@ -7,15 +7,17 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/singleflight"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	coreinformers "k8s.io/client-go/informers/core/v1"
-	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/kubernetes"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/fission-mt/fission-mt/internal/informer"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lock"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
@@ -38,10 +40,12 @@ type Settings struct {
 
 // Directory knows the console's namespaces.
 type Directory struct {
-	process  *process.Process
-	locker   lock.Locker
-	settings Settings
-	informer cache.SharedIndexInformer
+	process    *process.Process
+	locker     lock.Locker
+	settings   Settings
+	namespaces *informer.Informer[*corev1.Namespace]
+	// subscriber hears the name of each namespace that changes.
+	subscriber atomic.Pointer[func(name string)]
 	// signup keeps this replica's new tenants from all polling for the lock.
 	signup chan struct{}
 	// ready holds the UIDs of the tenants that this replica has found ready, and that are still served.
@@ -73,48 +77,50 @@ func (t Tenant) AsOwner() []metav1.OwnerReference {
 // NewDirectory returns one that must be run.
 func NewDirectory(p *process.Process, locker lock.Locker, settings Settings) *Directory {
 	d := &Directory{process: p, locker: locker, settings: settings, signup: make(chan struct{}, 1)}
-	d.informer = coreinformers.NewFilteredNamespaceInformer(p.Kube, 0, nil, func(options *metav1.ListOptions) {
-		options.LabelSelector = wellknown.ConsoleSelector
-	})
-	forget := func(item any) {
-		if gone, ok := item.(cache.DeletedFinalStateUnknown); ok {
-			item = gone.Obj
-		}
-		if namespace, ok := item.(*corev1.Namespace); ok {
-			d.ready.Delete(namespace.UID)
-			settings.Left(namespace.UID)
-		}
-	}
-	// Neither can fail before the informer has run.
-	_ = d.informer.SetTransform(func(item any) (any, error) {
-		if namespace, ok := item.(*corev1.Namespace); ok {
-			namespace.ManagedFields = nil
-		}
-		return item, nil
-	})
-	_, _ = d.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: forget, UpdateFunc: func(_, item any) {
-		if namespace, ok := item.(*corev1.Namespace); ok && checkServed(namespace) != nil {
-			forget(namespace)
-		}
-	}})
+	kind := NamespaceKind(p.Kube)
+	kind.LabelSelector = wellknown.ConsoleSelector
+	d.namespaces = informer.New(kind, informer.Options[*corev1.Namespace]{Log: p.Log, Handle: d.observe})
 	return d
+}
+
+// NamespaceKind is for an informer of all namespaces.
+func NamespaceKind(kube kubernetes.Interface) informer.Kind[*corev1.Namespace] {
+	client := func(string) typedcorev1.NamespaceInterface { return kube.CoreV1().Namespaces() }
+	return informer.Kind[*corev1.Namespace]{Resource: "namespaces", Client: informer.ClientFor(client)}
+}
+
+func (d *Directory) observe(before, after *corev1.Namespace) {
+	namespace := cmp.Or(after, before)
+	if after == nil || checkServed(after) != nil {
+		d.ready.Delete(namespace.UID)
+		d.settings.Left(namespace.UID)
+	}
+	if notify := d.subscriber.Load(); notify != nil {
+		(*notify)(namespace.Name)
+	}
 }
 
 // Run follows the namespaces until ctx ends.
 func (d *Directory) Run(ctx context.Context) error {
-	d.informer.RunWithContext(ctx)
+	d.namespaces.Run(ctx)
 	return nil
 }
 
-// Informer has the console's namespaces.
-func (d *Directory) Informer() cache.SharedIndexInformer { return d.informer }
+// HasSynced reports whether the namespaces have been listed.
+func (d *Directory) HasSynced() bool { return d.namespaces.HasSynced() }
+
+// Subscribe calls notify with the name of each namespace, now and whenever it changes. Notify must not wait. There is
+// one subscriber at a time.
+func (d *Directory) Subscribe(notify func(name string)) (unsubscribe func()) {
+	d.subscriber.Store(&notify)
+	for _, namespace := range d.namespaces.Cache().List() {
+		notify(namespace.Name)
+	}
+	return func() { d.subscriber.Store(nil) }
+}
 
 // Cached returns the namespace as the watch last saw it, or nil.
-func (d *Directory) Cached(name string) *corev1.Namespace {
-	item, _, _ := d.informer.GetStore().GetByKey(name)
-	namespace, _ := item.(*corev1.Namespace)
-	return namespace
-}
+func (d *Directory) Cached(name string) *corev1.Namespace { return d.namespaces.Get("", name) }
 
 // Limits are those of the namespace's profile, or of the one that it will get if it is yet to be made.
 func (d *Directory) Limits(name string) profile.Limits {
