@@ -47,7 +47,7 @@ func (u *user) stored(t require.TestingT) (lines []string) {
 			for _, owner := range item.GetOwnerReferences() {
 				line += " of " + owner.Name
 			}
-			if item.GetAnnotations()["fission-console/pending-until"] != "" {
+			if item.GetLabels()["fission.io/pending-until"] != "" {
 				line += " pending"
 			}
 			lines = append(lines, line)

@@ -61,6 +61,29 @@ func TestTheConsoleHasRightsOnlyWhileATenantIsItsOwn(t *testing.T) {
 	n.awaitNothingLeft()
 }
 
+// The console removes the mark moments after it has created an Environment, which must replace no pod.
+func TestNoPodInheritsTheConsolesPendingMark(t *testing.T) {
+	n := startPlane(t).tenant()
+	_, err := cluster.Fission.CoreV1().Environments(n.name).Create(t.Context(), &fv1.Environment{
+		ObjectMeta: metav1.ObjectMeta{Name: "go-env", Labels: map[string]string{"fission.io/pending-until": "1893456022"}},
+		Spec:       fv1.EnvironmentSpec{Version: 3, Poolsize: 1, Runtime: fv1.Runtime{Image: "go"}, Builder: fv1.Builder{Image: "builder", Command: "build"}},
+	}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	harness.Eventually(t, func(c *assert.CollectT) {
+		deployments, err := cluster.Kube.AppsV1().Deployments(n.name).List(t.Context(), metav1.ListOptions{})
+		require.NoError(c, err)
+		var images []string
+		for _, deployment := range deployments.Items {
+			template := deployment.Spec.Template
+			assert.NotContains(c, template.String(), "pending-until")
+			for _, container := range template.Spec.Containers {
+				images = append(images, container.Image)
+			}
+		}
+		assert.Subset(c, images, []string{"go", "builder"})
+	})
+}
+
 func (n *tenant) awaitQuota(want map[string]string) {
 	harness.Eventually(n.t, func(c *assert.CollectT) {
 		quota, err := cluster.Kube.CoreV1().ResourceQuotas(n.name).Get(n.t.Context(), limitsName, metav1.GetOptions{})

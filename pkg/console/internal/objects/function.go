@@ -87,7 +87,7 @@ func Function(namespace string, d Draft, languages Languages) *fv1.Function {
 		fn.Annotations[ArchiveAnnotation] = d.Source.ArchiveName
 	}
 	if !d.Expires.IsZero() {
-		fn.Annotations[ExpiresAnnotation] = Timestamp(d.Expires)
+		fn.Annotations[ExpiresAnnotation] = RoundUp(d.Expires).Format(time.RFC3339)
 	}
 	return fn
 }
@@ -133,9 +133,9 @@ func Expiry(fn *fv1.Function) time.Time {
 	return at
 }
 
-// Timestamp formats a deadline for an annotation. It rounds up to a whole second, so that nothing ends early.
-func Timestamp(deadline time.Time) string {
-	return deadline.Add(time.Second - 1).UTC().Format(time.RFC3339)
+// RoundUp gives a deadline the whole seconds in which it is stored, so that nothing ends early.
+func RoundUp(deadline time.Time) time.Time {
+	return deadline.Add(time.Second - 1).Truncate(time.Second).UTC()
 }
 
 // Methods returns the HTTP methods that the trigger accepts.

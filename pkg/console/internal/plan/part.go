@@ -3,6 +3,7 @@ package plan
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
@@ -20,9 +21,12 @@ const (
 	// maxWriteDelay is how long after its sender gave up a write may still be stored.
 	maxWriteDelay = 10 * time.Second
 
-	// pendingAnnotation marks a part that was created ahead of its commit. It holds the time after which that commit
-	// cannot arrive any more.
-	pendingAnnotation = "fission-console/pending-until"
+	// pendingLabel marks a part that was created ahead of its commit. It holds the time, in Unix seconds, after which
+	// that commit cannot arrive any more.
+	//
+	// Removing the mark from an Environment must not replace its pods. They inherit its annotations and labels, but
+	// none of them inherits a label that begins with fission.io/.
+	pendingLabel = "fission.io/pending-until"
 )
 
 // part is an object that exists for the sake of Functions.
@@ -79,15 +83,18 @@ func (p part) delete() Action { return remove(p.resource, p.Object) }
 
 // createPending creates a part whose commit is yet to come.
 func createPending(resource Resource, object metav1.Object, now time.Time) Action {
-	until := objects.Timestamp(now.Add(CommitTimeout + maxWriteDelay))
-	object.SetAnnotations(maputil.Merge(object.GetAnnotations(), map[string]string{pendingAnnotation: until}))
+	until := objects.RoundUp(now.Add(CommitTimeout + maxWriteDelay))
+	object.SetLabels(maputil.Merge(object.GetLabels(), map[string]string{pendingLabel: strconv.FormatInt(until.Unix(), 10)}))
 	return create(resource, object)
 }
 
 // pendingUntil returns the zero time for a part that is not pending.
 func (p part) pendingUntil() time.Time {
-	until, _ := time.Parse(time.RFC3339, p.GetAnnotations()[pendingAnnotation])
-	return until
+	seconds, err := strconv.ParseInt(p.GetLabels()[pendingLabel], 10, 64)
+	if err != nil {
+		return time.Time{}
+	}
+	return time.Unix(seconds, 0).UTC()
 }
 
 func (p part) pending() bool { return !p.pendingUntil().IsZero() }
@@ -121,7 +128,7 @@ func (p part) needsAdoption() bool {
 
 // adopt makes the part's users its owners, and removes the pending mark.
 func (p part) adopt() Action {
-	metadata := fields{"ownerReferences": ownersWith(p, p.users...), "annotations": fields{pendingAnnotation: nil}}
+	metadata := fields{"ownerReferences": ownersWith(p, p.users...), "labels": fields{pendingLabel: nil}}
 	return patch(p.resource, p.Object, metadata, nil)
 }
 

@@ -79,7 +79,7 @@ func TestAnEarlierReleasesJournalIsReplayed(t *testing.T) {
 		w.create("gone", func(d *objects.Draft) { d.Language = "go" })
 		w.schedule("t", "gone")
 		w.apply(uncommitted(w.planDeploy("f", "next")))
-		w.Get(Packages, "next").SetAnnotations(nil)
+		delete(w.Get(Packages, "next").GetLabels(), pendingLabel)
 		w.addEnvironment("own")
 		w.disown()
 		w.Remove(Functions, "gone")
