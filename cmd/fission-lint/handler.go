@@ -20,30 +20,30 @@ type limits struct {
 type handler struct {
 	interpreter       interpreter
 	limits            limits
-	admitted, running chan struct{}
+	accepted, running chan struct{}
 }
 
 func newHandler(interpreter interpreter, limits limits) http.Handler {
 	h := &handler{
 		interpreter: interpreter,
 		limits:      limits,
-		admitted:    make(chan struct{}, limits.running+limits.waiting),
+		accepted:    make(chan struct{}, limits.running+limits.waiting),
 		running:     make(chan struct{}, limits.running),
 	}
 	alive := func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusOK) }
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", alive)
 	mux.HandleFunc("GET /readyz", alive)
-	mux.HandleFunc("POST /lint", h.inTurn(h.lint))
+	mux.HandleFunc("POST /lint", h.queued(h.lint))
 	return mux
 }
 
-// inTurn queues a request before its body is read, so that waiting takes no memory.
-func (h *handler) inTurn(next http.HandlerFunc) http.HandlerFunc {
+// queued queues a request before its body is read, so that waiting takes no memory.
+func (h *handler) queued(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		select {
-		case h.admitted <- struct{}{}:
-			defer func() { <-h.admitted }()
+		case h.accepted <- struct{}{}:
+			defer func() { <-h.accepted }()
 		default:
 			http.Error(w, "too many requests are waiting", http.StatusTooManyRequests)
 			return

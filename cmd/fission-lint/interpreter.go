@@ -61,14 +61,14 @@ func (i interpreter) runOnce(ctx context.Context, files []json.RawMessage) ([]js
 	process.WaitDelay = time.Second
 	exit := process.Run()
 
-	lines, started := bytes.CutPrefix(output.kept, []byte("ready\n"))
+	lines, started := bytes.CutPrefix(output.content, []byte("ready\n"))
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case output.cut:
 		return nil, fmt.Errorf("the script printed more than %d bytes", i.outputBytes)
 	case !started:
-		return nil, errors.Join(fmt.Errorf("the script did not start: %s", log.kept), exit)
+		return nil, errors.Join(fmt.Errorf("the script did not start: %s", log.content), exit)
 	}
 	var reports []json.RawMessage
 	for line := range bytes.Lines(lines) {
@@ -81,22 +81,22 @@ func (i interpreter) runOnce(ctx context.Context, files []json.RawMessage) ([]js
 		return reports, nil
 	}
 	if exit == nil {
-		return nil, fmt.Errorf("the script reported on %d of %d files: %s", len(reports), len(files), log.kept)
+		return nil, fmt.Errorf("the script reported on %d of %d files: %s", len(reports), len(files), log.content)
 	}
-	slog.Warn("a file ended the interpreter", "exit", exit, "log", string(log.kept))
+	slog.Warn("a file ended the interpreter", "exit", exit, "log", string(log.content))
 	return append(reports, json.RawMessage(crashReport)), nil
 }
 
-// head keeps the start of a stream and discards the rest.
+// head stores the start of a stream and discards the rest.
 type head struct {
-	kept []byte
-	room int64
-	cut  bool
+	content []byte
+	room    int64
+	cut     bool
 }
 
 func (h *head) Write(data []byte) (int, error) {
 	fits := min(int64(len(data)), h.room)
-	h.kept = append(h.kept, data[:fits]...)
+	h.content = append(h.content, data[:fits]...)
 	h.room -= fits
 	h.cut = h.cut || fits < int64(len(data))
 	return len(data), nil

@@ -30,7 +30,7 @@ type entry struct {
 }
 
 // Read unpacks a zip that is at most limit bytes, packed and unpacked, and sorts its files by name.
-// It keeps an enclosing folder, which the runtimes look into. Every error is the uploader's to mend.
+// It keeps an enclosing folder, which the runtimes look into. Every error is the uploader's to fix.
 func Read(zipped []byte, limit int64) ([]File, error) {
 	if int64(len(zipped)) > limit {
 		return nil, fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, limit)
@@ -109,7 +109,7 @@ func otherFormat(data []byte) string {
 	return ""
 }
 
-// list judges every header before anything is unpacked.
+// list checks every header before anything is unpacked.
 func list(reader *zip.Reader) ([]entry, error) {
 	if len(reader.File) > maxEntries {
 		return nil, fmt.Errorf("%w: it has %d entries, and the limit is %d", ErrTooLarge, len(reader.File), maxEntries)

@@ -9,11 +9,11 @@ const bufferSize = 8 << 10
 type buffers struct{ pool sync.Pool }
 
 func (b *buffers) Get() []byte {
-	kept, ok := b.pool.Get().(*[]byte)
+	reused, ok := b.pool.Get().(*[]byte)
 	if !ok {
 		return make([]byte, bufferSize)
 	}
-	return *kept
+	return *reused
 }
 
 func (b *buffers) Put(buffer []byte) { b.pool.Put(&buffer) }

@@ -78,10 +78,10 @@ func follow[T informer.Object](ctx context.Context, c *cache, kind informer.Kind
 	informer.New(kind, informer.Options[T]{
 		Namespace: namespace, Log: log,
 		Handle: func(before, after T) { c.update(func() { setLocked(before, after) }) },
-		Listed: func() { c.noteList(kind.Resource, nil) },
+		Listed: func() { c.recordList(kind.Resource, nil) },
 		Report: func(err error) {
 			if err != nil && ctx.Err() == nil {
-				c.noteList(kind.Resource, err)
+				c.recordList(kind.Resource, err)
 			}
 		},
 	}).Run(ctx)
@@ -95,8 +95,8 @@ func (c *cache) update(change func()) {
 	c.changed = make(chan struct{})
 }
 
-// noteList ignores failures after the first success, so that warm functions answer while the API server is down.
-func (c *cache) noteList(resource string, err error) {
+// recordList ignores failures after the first success, so that warm functions answer while the API server is down.
+func (c *cache) recordList(resource string, err error) {
 	c.update(func() {
 		if last, tried := c.lists[resource]; !tried || last != nil {
 			c.lists[resource] = err

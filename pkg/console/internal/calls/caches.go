@@ -17,12 +17,12 @@ import (
 const (
 	// idleTimeout is how long a tenant's cache outlives its last call.
 	idleTimeout = 10 * time.Minute
-	// maxCaches is twice the default number of tenants. Beyond it, the cache that has been idle longest makes way.
+	// maxCaches is twice the default number of tenants. Beyond it, the cache that has been idle longest is dropped.
 	maxCaches = 2000
 	// listTimeout is how long a call waits for a new cache to fill.
 	listTimeout = 10 * time.Second
-	// watchLag is how long a cache gets to show a change before it is thrown away.
-	watchLag = 500 * time.Millisecond
+	// catchUpTimeout is how long a cache gets to show a change before it is thrown away.
+	catchUpTimeout = 500 * time.Millisecond
 )
 
 // Change names a write of a Function, so that a replica can tell whether its watches have brought it. Replicas of
@@ -105,7 +105,7 @@ func (c *Caches) dropLocked(tenant types.UID) {
 // CatchUp returns once no call that arrives at this replica can miss the change, which the API server has stored.
 //
 // A watch cannot say how far behind it is. So the replica that makes a change names it to every replica before it
-// answers. Nearly always the watch has brought it already. If it does not within watchLag, the cache is dropped: the
+// answers. Nearly always the watch has brought it already. If it does not within catchUpTimeout, the cache is dropped: the
 // one that replaces it starts from a list that is made after the change, as does that of a tenant which has none now.
 func (c *Caches) CatchUp(ctx context.Context, change Change) {
 	c.mu.Lock()
@@ -114,7 +114,7 @@ func (c *Caches) CatchUp(ctx context.Context, change Change) {
 	if e == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, watchLag)
+	ctx, cancel := context.WithTimeout(ctx, catchUpTimeout)
 	defer cancel()
 	if !e.await(ctx, func() bool { return e.showsLocked(change) }) {
 		c.Drop(change.Tenant)
@@ -152,7 +152,7 @@ func (c *Caches) use(t tenants.Tenant) *cache {
 	e := c.byTenant[t.UID]
 	if e == nil {
 		if len(c.byTenant) >= maxCaches {
-			c.dropLocked(c.longestIdleLocked())
+			c.dropLocked(c.leastRecentlyUsedLocked())
 		}
 		ctx := apiclient.Charge(c.life, t.Name+"/calls")
 		e = &entry{cache: startCache(ctx, c.client, t.Name, c.log.WithValues("namespace", t.Name), &c.running)}
@@ -162,11 +162,11 @@ func (c *Caches) use(t tenants.Tenant) *cache {
 	return e.cache
 }
 
-func (c *Caches) longestIdleLocked() (longest types.UID) {
+func (c *Caches) leastRecentlyUsedLocked() (oldest types.UID) {
 	for tenant, e := range c.byTenant {
-		if longest == "" || e.lastUsed.Before(c.byTenant[longest].lastUsed) {
-			longest = tenant
+		if oldest == "" || e.lastUsed.Before(c.byTenant[oldest].lastUsed) {
+			oldest = tenant
 		}
 	}
-	return longest
+	return oldest
 }

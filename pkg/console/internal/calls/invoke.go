@@ -13,7 +13,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 )
 
-const longestReply = 1 << 20
+const maxReply = 1 << 20
 
 // Outcome is what became of a call.
 type Outcome struct {
@@ -61,7 +61,7 @@ func (c *Caller) Invoke(ctx context.Context, t tenants.Tenant, in Invocation) (O
 		return Outcome{}, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	reply, err := in.ReadReply(io.LimitReader(response.Body, longestReply+1), min(response.ContentLength, longestReply+1))
+	reply, err := in.ReadReply(io.LimitReader(response.Body, maxReply+1), min(response.ContentLength, maxReply+1))
 	// The function has run, so a refusal would only make the caller run it again.
 	_, noRoom := errors.AsType[*problem.Problem](err)
 	if err != nil && !noRoom {
@@ -69,6 +69,6 @@ func (c *Caller) Invoke(ctx context.Context, t tenants.Tenant, in Invocation) (O
 	}
 	return Outcome{
 		Status: response.StatusCode, LatencyMS: time.Since(began).Milliseconds(), ContentType: response.Header.Get("Content-Type"),
-		ResponseRaw: string(reply[:min(len(reply), longestReply)]), Truncated: noRoom || len(reply) > longestReply,
+		ResponseRaw: string(reply[:min(len(reply), maxReply)]), Truncated: noRoom || len(reply) > maxReply,
 	}, nil
 }

@@ -26,8 +26,8 @@ const (
 
 	// queueTimeout is how long a token waits for a connection.
 	queueTimeout = 5 * time.Second
-	// failurePause keeps a connection unused after a token that was not accepted, which bounds the rate of those.
-	failurePause = 250 * time.Millisecond
+	// failureDelay keeps a connection unused after a token that was not accepted, which bounds the rate of those.
+	failureDelay = 250 * time.Millisecond
 	// maxDrained is read of an answer, so that its connection can be used again.
 	maxDrained = 64 << 10
 )
@@ -44,18 +44,18 @@ type endpoint struct {
 	flight    singleflight.Group
 
 	// signedIn is for tokens that were accepted before, members for new tokens of subjects that have a tenant, and
-	// strangers for the rest.
-	signedIn, members, strangers *fairqueue.Queue
+	// others for the rest.
+	signedIn, members, others *fairqueue.Queue
 
 	// accepted holds the time of the last acceptance by a token's digest. Refusals have a cache of their own, so
 	// that they push nothing out of it.
 	accepted, refused *cache.LRUExpireCache
-	// doubted holds the namespaces for which a new token is being checked, or lately was not accepted.
-	doubted *cache.LRUExpireCache
-	doubtMu sync.Mutex
+	// unconfirmed holds the namespaces for which a new token is being checked, or lately was not accepted.
+	unconfirmed   *cache.LRUExpireCache
+	unconfirmedMu sync.Mutex
 }
 
-type digest [sha256.Size]byte
+type tokenSum [sha256.Size]byte
 
 func newEndpoint(name, url string, client *http.Client) *endpoint {
 	queue := func(slots int) *fairqueue.Queue {
@@ -63,13 +63,13 @@ func newEndpoint(name, url string, client *http.Client) *endpoint {
 	}
 	return &endpoint{
 		name: name, url: url, client: client,
-		signedIn: queue(maxConnections / 2), members: queue(maxConnections / 4), strangers: queue(maxConnections / 4),
-		accepted: cache.NewLRUExpireCache(maxRemembered), refused: cache.NewLRUExpireCache(maxRemembered), doubted: cache.NewLRUExpireCache(maxRemembered),
+		signedIn: queue(maxConnections / 2), members: queue(maxConnections / 4), others: queue(maxConnections / 4),
+		accepted: cache.NewLRUExpireCache(maxRemembered), refused: cache.NewLRUExpireCache(maxRemembered), unconfirmed: cache.NewLRUExpireCache(maxRemembered),
 	}
 }
 
-func (e *endpoint) check(ctx context.Context, c claim) error {
-	sum := digest(sha256.Sum256([]byte(c.token)))
+func (e *endpoint) check(ctx context.Context, c unverified) error {
+	sum := tokenSum(sha256.Sum256([]byte(c.token)))
 	remembered, _ := e.accepted.Get(sum)
 	acceptedAt, signedIn := remembered.(time.Time)
 	if signedIn && time.Since(acceptedAt) < acceptedFor {
@@ -80,7 +80,7 @@ func (e *endpoint) check(ctx context.Context, c claim) error {
 	}
 	_, err, _ := e.flight.Do(string(sum[:]), func() (any, error) {
 		// Others may be waiting for the answer.
-		err := e.askInTurn(context.WithoutCancel(ctx), c, signedIn)
+		err := e.queueAndAsk(context.WithoutCancel(ctx), c, signedIn)
 		if err == nil {
 			e.accepted.Add(sum, time.Now(), rememberedFor)
 		} else if problem.Of(err).Status == http.StatusUnauthorized {
@@ -92,11 +92,11 @@ func (e *endpoint) check(ctx context.Context, c claim) error {
 	return err
 }
 
-func (e *endpoint) askInTurn(ctx context.Context, c claim, signedIn bool) error {
-	queue, key := e.strangers, fairqueue.Key{Group: c.peer, Name: c.address}
+func (e *endpoint) queueAndAsk(ctx context.Context, c unverified, signedIn bool) error {
+	queue, key := e.others, fairqueue.Key{Group: c.peer, Name: c.address}
 	if signedIn {
 		queue, key = e.signedIn, fairqueue.Key{Name: c.namespace}
-	} else if c.hasTenant && e.doubt(c.namespace) {
+	} else if c.hasTenant && e.markUnconfirmed(c.namespace) {
 		queue = e.members
 	}
 	waiting, cancel := context.WithTimeout(ctx, queueTimeout)
@@ -105,22 +105,22 @@ func (e *endpoint) askInTurn(ctx context.Context, c claim, signedIn bool) error 
 		return problem.New(http.StatusTooManyRequests, "too many tokens are waiting for the stand %s to check them; try again", e.name)
 	}
 	if err := e.ask(ctx, c.token); err != nil {
-		time.AfterFunc(failurePause, queue.Release)
+		time.AfterFunc(failureDelay, queue.Release)
 		return err
 	}
 	queue.Release()
 	if queue == e.members {
-		e.doubted.Remove(c.namespace)
+		e.unconfirmed.Remove(c.namespace)
 	}
 	return nil
 }
 
-// doubt marks the namespace, and reports whether it had no mark.
-func (e *endpoint) doubt(namespace string) bool {
-	e.doubtMu.Lock()
-	defer e.doubtMu.Unlock()
-	_, marked := e.doubted.Get(namespace)
-	e.doubted.Add(namespace, nil, acceptedFor)
+// markUnconfirmed marks the namespace, and reports whether it had no mark.
+func (e *endpoint) markUnconfirmed(namespace string) bool {
+	e.unconfirmedMu.Lock()
+	defer e.unconfirmedMu.Unlock()
+	_, marked := e.unconfirmed.Get(namespace)
+	e.unconfirmed.Add(namespace, nil, acceptedFor)
 	return !marked
 }
 

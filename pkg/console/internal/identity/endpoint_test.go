@@ -39,7 +39,7 @@ func TestAFloodOfMadeUpTokensDelaysNoUser(t *testing.T) {
 			madeUp.Add(1)
 			return http.StatusUnauthorized
 		}))
-		signedIn := claim{token: "valid", namespace: "victim", hasTenant: true, address: "ingress"}
+		signedIn := unverified{token: "valid", namespace: "victim", hasTenant: true, address: "ingress"}
 		require.NoError(t, e.check(t.Context(), signedIn))
 
 		// Half of the flood names a subject that has a tenant.
@@ -48,7 +48,7 @@ func TestAFloodOfMadeUpTokensDelaysNoUser(t *testing.T) {
 		for caller := range 100 {
 			flood.Go(func() {
 				for i := 0; ctx.Err() == nil; i++ {
-					assert.Error(t, e.check(ctx, claim{token: fmt.Sprint(caller, "-", i), namespace: "victim", hasTenant: caller%2 == 0, address: "ingress"}))
+					assert.Error(t, e.check(ctx, unverified{token: fmt.Sprint(caller, "-", i), namespace: "victim", hasTenant: caller%2 == 0, address: "ingress"}))
 					time.Sleep(100 * time.Millisecond)
 				}
 			})
@@ -56,27 +56,27 @@ func TestAFloodOfMadeUpTokensDelaysNoUser(t *testing.T) {
 		time.Sleep(2 * acceptedFor)
 		assert.Less(t, madeUp.Load(), int64(2*acceptedFor.Seconds()*35))
 
-		waited := func(c claim) time.Duration {
+		waited := func(c unverified) time.Duration {
 			began := time.Now()
 			require.NoError(t, e.check(t.Context(), c))
 			return time.Since(began)
 		}
 		assert.Zero(t, waited(signedIn), "a user who is signed in")
-		assert.Zero(t, waited(claim{token: "valid, new", namespace: "other", hasTenant: true, address: "ingress"}), "a tenant's new token")
-		assert.LessOrEqual(t, waited(claim{token: "valid, first", namespace: "new", address: "elsewhere"}), failurePause, "a newcomer")
+		assert.Zero(t, waited(unverified{token: "valid, new", namespace: "other", hasTenant: true, address: "ingress"}), "a tenant's new token")
+		assert.LessOrEqual(t, waited(unverified{token: "valid, first", namespace: "new", address: "elsewhere"}), failureDelay, "a newcomer")
 		stop()
 		flood.Wait()
-		time.Sleep(failurePause)
+		time.Sleep(failureDelay)
 	})
 }
 
 func TestAFloodThatFillsTheQueueLocksNobodyOut(t *testing.T) {
-	for name, from := range map[string]func(caller, attempt int) claim{
-		"a peer that makes up addresses": func(caller, attempt int) claim {
-			return claim{peer: "flooder", address: fmt.Sprint(caller, "-", attempt)}
+	for name, from := range map[string]func(caller, attempt int) unverified{
+		"a peer that makes up addresses": func(caller, attempt int) unverified {
+			return unverified{peer: "flooder", address: fmt.Sprint(caller, "-", attempt)}
 		},
-		"ten addresses behind the user's Ingress": func(caller, _ int) claim {
-			return claim{peer: "ingress", address: fmt.Sprint(caller % 10)}
+		"ten addresses behind the user's Ingress": func(caller, _ int) unverified {
+			return unverified{peer: "ingress", address: fmt.Sprint(caller % 10)}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -102,12 +102,12 @@ func TestAFloodThatFillsTheQueueLocksNobodyOut(t *testing.T) {
 				for i := range 5 {
 					time.Sleep(time.Second - time.Millisecond)
 					began := time.Now()
-					assert.NoError(t, e.check(t.Context(), claim{token: fmt.Sprint("valid-", i), peer: "ingress", address: fmt.Sprint("user-", i)}))
-					assert.LessOrEqual(t, time.Since(began), failurePause)
+					assert.NoError(t, e.check(t.Context(), unverified{token: fmt.Sprint("valid-", i), peer: "ingress", address: fmt.Sprint("user-", i)}))
+					assert.LessOrEqual(t, time.Since(began), failureDelay)
 				}
 				stop()
 				flood.Wait()
-				time.Sleep(failurePause)
+				time.Sleep(failureDelay)
 			})
 		})
 	}
@@ -117,26 +117,26 @@ func TestARevokedTokenIsRefusedOnceItsAcceptanceRunsOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		status := http.StatusOK
 		e := newEndpoint("prod", "http://cloud.test", answering(func(*http.Request) int { return status }))
-		require.NoError(t, e.check(t.Context(), claim{token: "token"}))
+		require.NoError(t, e.check(t.Context(), unverified{token: "token"}))
 		status = http.StatusUnauthorized
-		require.NoError(t, e.check(t.Context(), claim{token: "token"}))
+		require.NoError(t, e.check(t.Context(), unverified{token: "token"}))
 		time.Sleep(acceptedFor)
 		for range 2 {
-			require.ErrorContains(t, e.check(t.Context(), claim{token: "token"}), "does not accept")
+			require.ErrorContains(t, e.check(t.Context(), unverified{token: "token"}), "does not accept")
 		}
-		time.Sleep(failurePause)
+		time.Sleep(failureDelay)
 	})
 }
 
 func TestAnAcceptedTokenOutlastsItsEndpointOnlyUntilItsAcceptanceRunsOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := newEndpoint("prod", "http://cloud.test", answering(func(*http.Request) int { return http.StatusOK }))
-		require.NoError(t, e.check(t.Context(), claim{token: "token"}))
+		require.NoError(t, e.check(t.Context(), unverified{token: "token"}))
 		e.client = &http.Client{Transport: roundTripper(func(*http.Request) (*http.Response, error) { return nil, syscall.ECONNREFUSED })}
-		require.NoError(t, e.check(t.Context(), claim{token: "token"}))
+		require.NoError(t, e.check(t.Context(), unverified{token: "token"}))
 		time.Sleep(acceptedFor)
-		assert.Equal(t, http.StatusBadGateway, problem.Of(e.check(t.Context(), claim{token: "token"})).Status)
-		time.Sleep(failurePause)
+		assert.Equal(t, http.StatusBadGateway, problem.Of(e.check(t.Context(), unverified{token: "token"})).Status)
+		time.Sleep(failureDelay)
 	})
 }
 
@@ -151,7 +151,7 @@ func TestAnIssuersKeysAreFetchedAgainInTime(t *testing.T) {
 			response, err := client.Get("http://issuer.test/keys")
 			require.NoError(t, err)
 			require.NoError(t, response.Body.Close())
-			time.Sleep(keyRefetch / 2)
+			time.Sleep(keyRefetchInterval / 2)
 		}
 		assert.Equal(t, 2, fetches)
 	})

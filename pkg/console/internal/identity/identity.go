@@ -26,8 +26,8 @@ const (
 	// DefaultStand decides between stands that share an issuer, unless the caller names another.
 	DefaultStand = "test"
 
-	shortestToken = 6
-	longestToken  = 32 << 10
+	minTokenLength = 6
+	maxTokenBytes  = 32 << 10
 )
 
 // StandNames are those that a stand may have.
@@ -101,7 +101,7 @@ type Attempt struct {
 	// Env, if set, decides between stands that share the token's issuer.
 	Env string
 	// Peer is the other end of the connection, and Address tells apart the callers behind it, though a peer can make
-	// that up. They decide only who waits, and never who is admitted.
+	// that up. They decide only who waits, and never who gets in.
 	Peer, Address string
 	// Tenant reports whether the namespace is a tenant, and which stand it records, if any.
 	Tenant func(namespace string) (stand string, exists bool)
@@ -113,14 +113,14 @@ func (v *Verifier) Verify(ctx context.Context, attempt Attempt) (Identity, error
 	switch {
 	case token == "":
 		return Identity{}, refused("no token: send one as X-Auth-Token or as Authorization: Bearer")
-	case len(token) > longestToken:
-		return Identity{}, refused("the token is longer than the limit of %d bytes", longestToken)
+	case len(token) > maxTokenBytes:
+		return Identity{}, refused("the token is longer than the limit of %d bytes", maxTokenBytes)
 	case looksLikeJWT(token):
 		return v.verifyJWT(ctx, attempt)
 	case !v.demo:
 		return Identity{}, refused("the token is no JWT, and demo mode is off")
-	case utf8.RuneCountInString(token) < shortestToken:
-		return Identity{}, refused("the token is too short: it needs %d characters or more", shortestToken)
+	case utf8.RuneCountInString(token) < minTokenLength:
+		return Identity{}, refused("the token is too short: it needs %d characters or more", minTokenLength)
 	}
 	subject := token
 	if len(v.stands) > 0 {
@@ -171,7 +171,7 @@ func (v *Verifier) verifyJWT(ctx context.Context, attempt Attempt) (Identity, er
 			return Identity{}, refused("the stands %s share the token's issuer: name one of them as env at POST /auth, or as X-Auth-Env", strings.Join(candidates, " and "))
 		}
 	}
-	if err := v.stands[who.Stand].check(ctx, claim{token: token, namespace: who.Namespace, hasTenant: hasTenant, peer: attempt.Peer, address: attempt.Address}); err != nil {
+	if err := v.stands[who.Stand].check(ctx, unverified{token: token, namespace: who.Namespace, hasTenant: hasTenant, peer: attempt.Peer, address: attempt.Address}); err != nil {
 		return Identity{}, err
 	}
 	who.Operator = v.operators.haveJWT(who.Stand, token)

@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// keyRefetch is how soon an issuer's keys are fetched again, and so the longest that a new key can go unknown.
-	keyRefetch = 10 * time.Second
-	maxKeySet  = 1 << 20
+	// keyRefetchInterval is how soon an issuer's keys are fetched again, and so the longest that a new key can go unknown.
+	keyRefetchInterval = 10 * time.Second
+	maxKeySet          = 1 << 20
 )
 
 // keyCache is the transport for an issuer's keys. The OIDC library fetches them for every token that none of them
@@ -31,9 +31,9 @@ func (k *keyCache) RoundTrip(request *http.Request) (*http.Response, error) {
 	defer k.mu.Unlock()
 	if !time.Now().Before(k.until) {
 		k.err = k.fetchLocked(request)
-		k.until = time.Now().Add(keyRefetch)
+		k.until = time.Now().Add(keyRefetchInterval)
 		if k.err != nil || k.response.StatusCode != http.StatusOK {
-			k.until = time.Now().Add(rediscovery)
+			k.until = time.Now().Add(rediscoveryDelay)
 		}
 	}
 	if k.err != nil {

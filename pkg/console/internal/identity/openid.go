@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// rediscovery is how soon an OIDC issuer that failed is asked again.
-	rediscovery = time.Second
+	// rediscoveryDelay is how soon an OIDC issuer that failed is asked again.
+	rediscoveryDelay = time.Second
 	// keyLifetime is how long a key outlives its withdrawal.
 	keyLifetime = 10 * time.Minute
 )
@@ -36,7 +36,7 @@ type discovery struct {
 	until    time.Time
 }
 
-func (o *openID) check(ctx context.Context, c claim) error {
+func (o *openID) check(ctx context.Context, c unverified) error {
 	found := o.last.Load()
 	if found == nil || time.Now().After(found.until) {
 		_, _, _ = o.flight.Do("", o.discover)
@@ -58,7 +58,7 @@ func (o *openID) check(ctx context.Context, c claim) error {
 
 func (o *openID) discover() (any, error) {
 	provider, err := oidc.NewProvider(oidc.ClientContext(context.Background(), o.client), o.settings.Issuer)
-	found := &discovery{err: err, until: time.Now().Add(rediscovery)}
+	found := &discovery{err: err, until: time.Now().Add(rediscoveryDelay)}
 	if err == nil {
 		keys := oidc.ClientContext(context.Background(), &http.Client{Transport: &keyCache{client: o.client}})
 		found.verifier = provider.VerifierContext(keys, &oidc.Config{ClientID: o.settings.Audience})

@@ -31,11 +31,11 @@ type Stand struct {
 
 type stand struct {
 	issuer string
-	check  func(context.Context, claim) error
+	check  func(context.Context, unverified) error
 }
 
-// claim is a JWT that its stand has yet to accept.
-type claim struct {
+// unverified is a JWT that its stand has yet to accept.
+type unverified struct {
 	token string
 	// namespace is that of the subject which the token names, and hasTenant says whether it exists.
 	namespace string

@@ -45,7 +45,7 @@ func (t *tree) checkEntrypoint(entrypoint string, candidates []dialect) Result {
 			if len(target.files) == 0 || !language.owns(target.files[0]) {
 				continue
 			}
-			output, ok := t.judge(target, language)
+			output, ok := t.findFunction(target, language)
 			if ok {
 				return Result{File: entrypoint, OK: true, Output: output}
 			}
@@ -60,7 +60,7 @@ func (t *tree) checkEntrypoint(entrypoint string, candidates []dialect) Result {
 		entrypoint, strings.Join(forms, ", or "), listed(t.matching(func(string) bool { return true })))}
 }
 
-func (t *tree) judge(target target, language dialect) (output string, ok bool) {
+func (t *tree) findFunction(target target, language dialect) (output string, ok bool) {
 	wanted := fmt.Sprintf("function %q", target.function)
 	switch language.name {
 	case "nodejs":

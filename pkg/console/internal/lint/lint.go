@@ -19,7 +19,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 )
 
-// Result is the verdict on a file, on the entry point or on the language.
+// Result is the outcome of checking a file, the entry point or the language.
 type Result struct {
 	File   string `json:"file"`
 	OK     bool   `json:"ok"`

@@ -24,8 +24,8 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-// usagePatience is short, since the phases matter most when the executor is down.
-const usagePatience = 2 * time.Second
+// usageTimeout is short, since the phases matter most when the executor is down.
+const usageTimeout = 2 * time.Second
 
 // Settings say who is a tenant, and whom to ask about it.
 type Settings struct {
@@ -109,7 +109,7 @@ func (o *Overview) Find(ctx context.Context, query Query) (Page, error) {
 	for i, t := range page.Tenants {
 		names[i] = t.Namespace
 	}
-	ctx, cancel := context.WithTimeout(ctx, usagePatience)
+	ctx, cancel := context.WithTimeout(ctx, usageTimeout)
 	defer cancel()
 	usage, err := o.settings.Usage(ctx, names)
 	if err != nil {

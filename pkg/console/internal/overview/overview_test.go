@@ -67,12 +67,12 @@ func TestATenantHasThePhaseOfItsWorstComponent(t *testing.T) {
 	}
 }
 
-func TestTheCacheKeepsOnlyWhatIsShown(t *testing.T) {
+func TestTheCacheHoldsOnlyWhatIsShown(t *testing.T) {
 	whole := namespace("a", managed(), "Active", "Active")
 	whole.UID, whole.Annotations = "uid", map[string]string{profile.Annotation: "gold", corev1.LastAppliedConfigAnnotation: "{}"}
-	kept, settings := essentials(whole), newOverview().settings
-	assert.Equal(t, settings.describe(whole, nil), settings.describe(kept, nil))
-	assert.NotContains(t, kept.Annotations, corev1.LastAppliedConfigAnnotation)
+	trimmed, settings := essentials(whole), newOverview().settings
+	assert.Equal(t, settings.describe(whole, nil), settings.describe(trimmed, nil))
+	assert.NotContains(t, trimmed.Annotations, corev1.LastAppliedConfigAnnotation)
 }
 
 func TestTheLastErrorOutlastsARecoveryButNotTheNamespace(t *testing.T) {

@@ -49,15 +49,15 @@ func urgency(phase tenancy.Phase) int {
 
 // essentials is what describe and the informer read. Every namespace of the cluster is cached, tenant or not.
 func essentials(namespace *corev1.Namespace) *corev1.Namespace {
-	kept := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+	trimmed := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		Name: namespace.Name, UID: namespace.UID, ResourceVersion: namespace.ResourceVersion,
 		DeletionTimestamp: namespace.DeletionTimestamp, Labels: namespace.Labels,
 	}}
 	if name := namespace.Annotations[profile.Annotation]; name != "" {
-		kept.Annotations = map[string]string{profile.Annotation: name}
+		trimmed.Annotations = map[string]string{profile.Annotation: name}
 	}
-	kept.Status.Conditions = namespace.Status.Conditions
-	return kept
+	trimmed.Status.Conditions = namespace.Status.Conditions
+	return trimmed
 }
 
 // describe returns nil for a namespace that Fission has nothing to do with. Before may be nil.

@@ -35,8 +35,8 @@ const (
 
 	listTimeout    = 5 * time.Second
 	confirmTimeout = 2 * time.Second
-	// unconfirmedWait is the least time that a replica which has not confirmed gets to find out by itself.
-	unconfirmedWait = time.Second
+	// unconfirmedDelay is the least time that a replica which has not confirmed gets to find out by itself.
+	unconfirmedDelay = time.Second
 )
 
 // Group is the replicas behind the console's Service.
@@ -79,7 +79,7 @@ func (g *Group[Message]) Broadcast(ctx context.Context, message Message) {
 	)
 	if err != nil {
 		g.process.Log.Error(err, "a replica has not confirmed a change; it will learn of it from its watches")
-		time.Sleep(unconfirmedWait - time.Since(began))
+		time.Sleep(unconfirmedDelay - time.Since(began))
 	}
 }
 

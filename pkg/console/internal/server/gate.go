@@ -16,7 +16,7 @@ import (
 )
 
 // anonymousAccount is shared by all demo tokens that have no tenant, since anyone can make those up.
-const anonymousAccount = "strangers"
+const anonymousAccount = "anonymous"
 
 // Gate is what each request passes before its handler: authentication, the caller's limits, and the wait for its tenant.
 type Gate struct {

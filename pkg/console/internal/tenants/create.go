@@ -31,7 +31,7 @@ const (
 	signupLock      = "fission-console-signup"
 )
 
-const signupPatience = 30 * time.Second
+const signupTimeout = 30 * time.Second
 
 // GetOrCreate returns the caller's namespace, which it makes if there is none. It may not be ready yet.
 func (d *Directory) GetOrCreate(ctx context.Context, who identity.Identity) (*corev1.Namespace, error) {
@@ -40,7 +40,7 @@ func (d *Directory) GetOrCreate(ctx context.Context, who identity.Identity) (*co
 		namespace, err = d.create(ctx, who)
 	}
 	if err == nil && namespace.DeletionTimestamp == nil && namespace.Annotations[standAnnotation] == "" {
-		err = d.annotate(ctx, namespace, maputil.Merge(d.lacking(namespace), map[string]string{standAnnotation: who.Stand}))
+		err = d.annotate(ctx, namespace, maputil.Merge(d.missingAnnotations(namespace), map[string]string{standAnnotation: who.Stand}))
 	}
 	return namespace, err
 }
@@ -54,7 +54,7 @@ func (d *Directory) create(ctx context.Context, who identity.Identity) (*corev1.
 		}
 		return nil, full
 	}
-	ctx, cancel := context.WithTimeout(apiclient.Charge(ctx, "signup"), signupPatience)
+	ctx, cancel := context.WithTimeout(apiclient.Charge(ctx, "signup"), signupTimeout)
 	defer cancel()
 	select {
 	case d.signup <- struct{}{}:
@@ -96,35 +96,35 @@ func (d *Directory) create(ctx context.Context, who identity.Identity) (*corev1.
 		Labels:      maputil.Merge(wellknown.ConsoleLabels(), map[string]string{tenancy.ManagedLabel: "true"}),
 		Annotations: map[string]string{standAnnotation: who.Stand},
 	}}
-	namespace.Annotations = maputil.Merge(namespace.Annotations, d.lacking(namespace))
+	namespace.Annotations = maputil.Merge(namespace.Annotations, d.missingAnnotations(namespace))
 	return client.Create(ctx, namespace, metav1.CreateOptions{})
 }
 
-// lacking returns the annotations that the namespace should get. What an operator has set stays.
-func (d *Directory) lacking(namespace *corev1.Namespace) map[string]string {
-	has, lacks := namespace.Annotations, map[string]string{}
+// missingAnnotations returns the annotations that the namespace should get. What an operator has set stays.
+func (d *Directory) missingAnnotations(namespace *corev1.Namespace) map[string]string {
+	has, missing := namespace.Annotations, map[string]string{}
 	for key, value := range map[string]string{profile.Annotation: profileName, annotation.RoutePrefixes: Of(namespace).RoutePrefix()} {
 		if _, set := has[key]; !set {
-			lacks[key] = value
+			missing[key] = value
 		}
 	}
 	if written := has[quotaAnnotation]; has[profile.QuotaAnnotation] == written && written != d.settings.Quota {
-		lacks[quotaAnnotation], lacks[profile.QuotaAnnotation] = d.settings.Quota, d.settings.Quota
+		missing[quotaAnnotation], missing[profile.QuotaAnnotation] = d.settings.Quota, d.settings.Quota
 	}
-	return lacks
+	return missing
 }
 
 // AddMissingAnnotations gives a namespace that predates the settings the annotations that a new one would get. Its stand is
 // recorded only when its owner signs in, so that a trial of demo mode takes nobody's namespace.
 func (d *Directory) AddMissingAnnotations(ctx context.Context, namespace *corev1.Namespace) error {
-	return d.annotate(ctx, namespace, d.lacking(namespace))
+	return d.annotate(ctx, namespace, d.missingAnnotations(namespace))
 }
 
-func (d *Directory) annotate(ctx context.Context, namespace *corev1.Namespace, lacks map[string]string) error {
-	if len(lacks) == 0 {
+func (d *Directory) annotate(ctx context.Context, namespace *corev1.Namespace, missing map[string]string) error {
+	if len(missing) == 0 {
 		return nil
 	}
-	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"resourceVersion": namespace.ResourceVersion, "annotations": lacks}})
+	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"resourceVersion": namespace.ResourceVersion, "annotations": missing}})
 	if err != nil {
 		return err
 	}

@@ -20,12 +20,12 @@ import (
 )
 
 const (
-	// readyPatience is how long a request waits for a new tenant. An older one is used even while a component
+	// readyTimeout is how long a request waits for a new tenant. An older one is used even while a component
 	// reports a fault in it, which may not concern the request.
-	readyPatience = 45 * time.Second
-	openTimeout   = readyPatience + 15*time.Second
-	readyPoll     = 10 * time.Millisecond
-	quotaPoll     = 100 * time.Millisecond
+	readyTimeout      = 45 * time.Second
+	openTimeout       = readyTimeout + 15*time.Second
+	readyPollInterval = 10 * time.Millisecond
+	quotaPollInterval = 100 * time.Millisecond
 )
 
 // Stage is one step on a tenant's way to being ready.
@@ -52,7 +52,7 @@ func Stages(namespace *corev1.Namespace) []Stage {
 // Provisioned reports whether the console has its rights in the namespace.
 func Provisioned(namespace *corev1.Namespace) bool {
 	// A fault of the executor's in a tenant that it once provisioned takes no right away.
-	return checkServed(namespace) == nil && (Stages(namespace)[1].Done || time.Since(namespace.CreationTimestamp.Time) > readyPatience)
+	return checkServed(namespace) == nil && (Stages(namespace)[1].Done || time.Since(namespace.CreationTimestamp.Time) > readyTimeout)
 }
 
 func stageOf(namespace *corev1.Namespace, name string, kind corev1.NamespaceConditionType) Stage {
@@ -107,7 +107,7 @@ func (d *Directory) Open(ctx context.Context, who identity.Identity) (Tenant, er
 // awaitReady waits until the console has its rights in the tenant, and Kubernetes admits its objects.
 func (d *Directory) awaitReady(ctx context.Context, t Tenant, namespace *corev1.Namespace) error {
 	var ready Stage
-	_ = wait.PollUntilContextTimeout(ctx, readyPoll, time.Until(namespace.CreationTimestamp.Add(readyPatience)), true, func(context.Context) (bool, error) {
+	_ = wait.PollUntilContextTimeout(ctx, readyPollInterval, time.Until(namespace.CreationTimestamp.Add(readyTimeout)), true, func(context.Context) (bool, error) {
 		if cached := d.Cached(t.Name); cached != nil && cached.UID == t.UID {
 			ready = stageOf(cached, "", tenancy.ReadyCondition)
 		}
@@ -122,9 +122,9 @@ func (d *Directory) awaitReady(ctx context.Context, t Tenant, namespace *corev1.
 	} else if err != nil {
 		return err
 	}
-	_ = wait.PollUntilContextTimeout(ctx, quotaPoll, time.Until(namespace.CreationTimestamp.Add(readyPatience)), true, func(ctx context.Context) (bool, error) {
+	_ = wait.PollUntilContextTimeout(ctx, quotaPollInterval, time.Until(namespace.CreationTimestamp.Add(readyTimeout)), true, func(ctx context.Context) (bool, error) {
 		quota, err := d.process.Kube.CoreV1().ResourceQuotas(t.Name).Get(ctx, profile.QuotaName, metav1.GetOptions{})
-		return err == nil && counted(quota), err
+		return err == nil && isCounted(quota), err
 	})
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -133,9 +133,9 @@ func (d *Directory) awaitReady(ctx context.Context, t Tenant, namespace *corev1.
 	return nil
 }
 
-// counted reports whether Kubernetes has counted Fission's objects for the quota, without which it admits none.
+// isCounted reports whether Kubernetes has counted Fission's objects for the quota, without which it admits none.
 // That takes milliseconds, but up to 30 s after the CRDs were installed.
-func counted(quota *corev1.ResourceQuota) bool {
+func isCounted(quota *corev1.ResourceQuota) bool {
 	for resource := range quota.Spec.Hard {
 		if _, known := quota.Status.Used[resource]; !known && strings.HasSuffix(string(resource), ".fission.io") {
 			return false
