@@ -51,10 +51,13 @@ func (i interpreter) runOnce(ctx context.Context, files []json.RawMessage) ([]js
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
 
-	output, log := &head{room: i.outputBytes}, &head{room: loggedBytes}
+	output := &head{room: i.outputBytes}
+	log := &head{room: loggedBytes}
 	process := exec.CommandContext(ctx, i.command[0], i.command[1:]...) //nolint:gosec // No part of it comes from a request.
 	process.Dir = scratch
-	process.Stdin, process.Stdout, process.Stderr = &input, output, log
+	process.Stdin = &input
+	process.Stdout = output
+	process.Stderr = log
 	// The PHP script has a child, which must end with it.
 	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	process.Cancel = func() error { return syscall.Kill(-process.Process.Pid, syscall.SIGKILL) }

@@ -85,13 +85,17 @@ func commandFor(language, script string) ([]string, error) {
 	var extension string
 	switch language {
 	case "python":
-		command, extension = []string{"python3", "-I", "-S", "-B"}, "py"
+		command = []string{"python3", "-I", "-S", "-B"}
+		extension = "py"
 	case "nodejs":
-		command, extension = []string{"node", "--experimental-vm-modules", "--no-warnings", "--max-old-space-size=48", "--max-semi-space-size=2"}, "js"
+		command = []string{"node", "--experimental-vm-modules", "--no-warnings", "--max-old-space-size=48", "--max-semi-space-size=2"}
+		extension = "js"
 	case "php":
-		command, extension = []string{"php", "-d", "display_errors=stderr", "-d", "memory_limit=48M", "-d", "short_open_tag=0"}, "php"
+		command = []string{"php", "-d", "display_errors=stderr", "-d", "memory_limit=48M", "-d", "short_open_tag=0"}
+		extension = "php"
 	case "ruby":
-		command, extension = []string{"ruby", "--disable-gems"}, "rb"
+		command = []string{"ruby", "--disable-gems"}
+		extension = "rb"
 	default:
 		return nil, fmt.Errorf("--language is %q; it must be python, nodejs, php or ruby", language)
 	}

@@ -51,7 +51,8 @@ func cleanName(header *zip.FileHeader) (string, error) {
 func unicodeName(header *zip.FileHeader) string {
 	order := binary.LittleEndian
 	for extra := header.Extra; len(extra) >= 4; {
-		tag, end := order.Uint16(extra), 4+int(order.Uint16(extra[2:]))
+		tag := order.Uint16(extra)
+		end := 4 + int(order.Uint16(extra[2:]))
 		if end > len(extra) {
 			break
 		}

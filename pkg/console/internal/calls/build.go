@@ -24,7 +24,8 @@ func (b *buildCache) get(read func() (log string, failed bool, err error)) (log 
 	if !b.known && !time.Now().Before(b.retryAt) {
 		var err error
 		b.log, b.failed, err = read()
-		b.known, b.retryAt = err == nil, time.Now().Add(buildRetry)
+		b.known = err == nil
+		b.retryAt = time.Now().Add(buildRetry)
 	}
 	return b.log, b.failed
 }

@@ -120,11 +120,12 @@ func (c *cache) setRouteLocked(before, after *fv1.HTTPTrigger) {
 	c.routes[after.Name] = route{uid: after.UID, path: after.Spec.RelativeURL, function: after.Spec.FunctionReference.Name, methods: objects.Methods(after)}
 }
 
-// await reports whether the condition, which runs under the lock, came to hold before ctx ended or the cache stopped.
+// await reports whether the condition, which runs while mu is held, came to hold before ctx ended or the cache stopped.
 func (c *cache) await(ctx context.Context, holdsLocked func() bool) bool {
 	for {
 		c.mu.Lock()
-		holds, changed := holdsLocked(), c.changed
+		holds := holdsLocked()
+		changed := c.changed
 		c.mu.Unlock()
 		if holds {
 			return true

@@ -1,4 +1,6 @@
 // Package calls carries a tenant's calls to its own functions, through the router's internal listener.
+//
+// No lock of this package is taken while another is held.
 package calls
 
 import (

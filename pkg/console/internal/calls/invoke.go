@@ -36,9 +36,9 @@ type Invocation struct {
 
 // Invoke calls a function whatever the methods of its route.
 func (c *Caller) Invoke(ctx context.Context, t tenants.Tenant, in Invocation) (Outcome, error) {
-	name, query, contentType, body := in.Name, in.Query, in.ContentType, in.Body
+	contentType := in.ContentType
 	header := http.Header{}
-	if contentType == "" && json.Valid(body) {
+	if contentType == "" && json.Valid(in.Body) {
 		contentType = "application/json"
 	}
 	if contentType != "" {
@@ -46,10 +46,10 @@ func (c *Caller) Invoke(ctx context.Context, t tenants.Tenant, in Invocation) (O
 	}
 	began := time.Now()
 	response, err := c.send(ctx, call{
-		tenant: t, query: query, header: header, body: body, missing: problem.Missing("function", name),
-		find: func(known *cache) (target, bool) { return known.byName(name) },
+		tenant: t, query: in.Query, header: header, body: in.Body, missing: problem.Missing("function", in.Name),
+		find: func(known *cache) (target, bool) { return known.byName(in.Name) },
 		method: func(to target) (string, error) {
-			if len(body) == 0 && slices.Contains(to.methods, http.MethodGet) && !slices.Contains(to.methods, http.MethodPost) {
+			if len(in.Body) == 0 && slices.Contains(to.methods, http.MethodGet) && !slices.Contains(to.methods, http.MethodPost) {
 				return http.MethodGet, nil
 			}
 			return http.MethodPost, nil

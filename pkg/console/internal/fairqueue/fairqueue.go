@@ -69,7 +69,10 @@ func (u *usage) value(now time.Time) float64 {
 	return u.count * math.Exp2(-float64(now.Sub(u.at))/float64(halfLife))
 }
 
-func (u *usage) add(now time.Time) { u.count, u.at = u.value(now)+1, now }
+func (u *usage) add(now time.Time) {
+	u.count = u.value(now) + 1
+	u.at = now
+}
 
 // New returns a queue whose slots are all free.
 func New(limits Limits) *Queue {
@@ -189,11 +192,13 @@ func (q *Queue) releaseLocked() {
 		return
 	}
 	var next Key
-	now, leastOfGroup, least := time.Now(), math.Inf(1), math.Inf(1)
+	now := time.Now()
+	leastOfGroup, least := math.Inf(1), math.Inf(1)
 	for key, candidate := range q.lines {
 		ofGroup, used := candidate.groupUsage.value(now), candidate.usage.value(now)
 		if ofGroup < leastOfGroup || ofGroup == leastOfGroup && used < least {
-			next, leastOfGroup, least = key, ofGroup, used
+			next = key
+			leastOfGroup, least = ofGroup, used
 		}
 	}
 	chosen := q.lines[next]

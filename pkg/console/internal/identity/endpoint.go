@@ -93,9 +93,11 @@ func (e *endpoint) check(ctx context.Context, c unverified) error {
 }
 
 func (e *endpoint) queueAndAsk(ctx context.Context, c unverified, signedIn bool) error {
-	queue, key := e.others, fairqueue.Key{Group: c.peer, Name: c.address}
+	queue := e.others
+	key := fairqueue.Key{Group: c.peer, Name: c.address}
 	if signedIn {
-		queue, key = e.signedIn, fairqueue.Key{Name: c.namespace}
+		queue = e.signedIn
+		key = fairqueue.Key{Name: c.namespace}
 	} else if c.hasTenant && e.markUnconfirmed(c.namespace) {
 		queue = e.members
 	}

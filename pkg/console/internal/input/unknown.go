@@ -3,6 +3,7 @@ package input
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -24,7 +25,8 @@ func unknownField(place, name string, schema *huma.Schema) error {
 
 // nearest disregards case. It measures by the share of a name that differs, or else short names would be near to all.
 func nearest(name string, known []string) string {
-	best, least := "", 2.0
+	var best string
+	least := math.Inf(1)
 	for _, candidate := range known {
 		share := float64(editDistance(strings.ToLower(name), strings.ToLower(candidate))) / float64(max(len(name), len(candidate)))
 		if share < least {

@@ -62,7 +62,8 @@ func nestsTooDeeply(content []byte) bool {
 		case token.RPAREN, token.RBRACK, token.RBRACE:
 			depth = max(depth-1, 0)
 		}
-		if run++; kind.IsLiteral() || kind == token.COMMA || kind == token.SEMICOLON {
+		run++
+		if kind.IsLiteral() || kind == token.COMMA || kind == token.SEMICOLON {
 			run = 0
 		}
 	}

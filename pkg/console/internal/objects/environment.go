@@ -51,7 +51,8 @@ func EnvironmentName(language string) string { return language + environmentSuff
 
 // Environment builds that of a language.
 func (l Languages) Environment(namespace, language string) *fv1.Environment {
-	settings, name := l[language], EnvironmentName(language)
+	settings := l[language]
+	name := EnvironmentName(language)
 	env := &fv1.Environment{ObjectMeta: newMeta(namespace, name), Spec: fv1.EnvironmentSpec{
 		Version:                3,
 		Runtime:                fv1.Runtime{Image: settings.Image, Container: hardened(name)},

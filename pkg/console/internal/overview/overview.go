@@ -127,7 +127,8 @@ func (o *Overview) page(query Query) Page {
 	o.mu.RUnlock()
 
 	page := Page{Components: o.settings.Components, Phases: map[tenancy.Phase]int{}, Tenants: []Tenant{}}
-	words, ofSubject := strings.Fields(strings.ToLower(query.Search)), identity.Namespace(strings.TrimSpace(query.Search))
+	words := strings.Fields(strings.ToLower(query.Search))
+	ofSubject := identity.Namespace(strings.TrimSpace(query.Search))
 	var matching []*Tenant
 	for _, t := range all {
 		page.Phases[t.Phase]++

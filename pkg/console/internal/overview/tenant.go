@@ -79,7 +79,8 @@ func (s Settings) describe(namespace *corev1.Namespace, before *Tenant) *Tenant 
 		case !wanted:
 			phase = tenancy.PhaseDeregistering
 		}
-		if t.Components[component] = phase; urgency(phase) > urgency(t.Phase) {
+		t.Components[component] = phase
+		if urgency(phase) > urgency(t.Phase) {
 			t.Phase = phase
 		}
 	}

@@ -28,7 +28,8 @@ const (
 	Path = "/console/internal/changes"
 
 	// serviceName and portName are the chart's.
-	serviceName, portName = "console", "http"
+	serviceName = "console"
+	portName    = "http"
 
 	signingService hmac.Service = "console-replicas"
 	maxMessage                  = 4 << 10
@@ -69,7 +70,8 @@ func (g *Group[Message]) Handler() http.Handler {
 
 // Broadcast returns once this replica and all others have received the message. One that cannot be reached is logged.
 func (g *Group[Message]) Broadcast(ctx context.Context, message Message) {
-	ctx, began := context.WithoutCancel(ctx), time.Now()
+	began := time.Now()
+	ctx = context.WithoutCancel(ctx)
 	err := reconcile.Parallel(
 		func() error {
 			g.receive(ctx, message)

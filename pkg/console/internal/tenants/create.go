@@ -45,6 +45,9 @@ func (d *Directory) GetOrCreate(ctx context.Context, who identity.Identity) (*co
 	return namespace, err
 }
 
+// create keeps the number of tenants exact. With room for one more, two replicas could each count, find room, and
+// create a namespace. So they count and create under one lock. A list of all namespaces is costly, though, and anyone
+// can ask for a tenant in demo mode, so each refusal that can do without the lock comes before it.
 func (d *Directory) create(ctx context.Context, who identity.Identity) (*corev1.Namespace, error) {
 	full := problem.New(http.StatusForbidden, "the quota of tenants is used up: the limit is %d; ask the operator", d.settings.MaxTenants)
 	if len(d.namespaces.Cache().List()) >= d.settings.MaxTenants {
@@ -102,14 +105,16 @@ func (d *Directory) create(ctx context.Context, who identity.Identity) (*corev1.
 
 // missingAnnotations returns the annotations that the namespace should get. What an operator has set stays.
 func (d *Directory) missingAnnotations(namespace *corev1.Namespace) map[string]string {
-	has, missing := namespace.Annotations, map[string]string{}
+	has := namespace.Annotations
+	missing := map[string]string{}
 	for key, value := range map[string]string{profile.Annotation: profileName, annotation.RoutePrefixes: Of(namespace).RoutePrefix()} {
 		if _, set := has[key]; !set {
 			missing[key] = value
 		}
 	}
 	if written := has[quotaAnnotation]; has[profile.QuotaAnnotation] == written && written != d.settings.Quota {
-		missing[quotaAnnotation], missing[profile.QuotaAnnotation] = d.settings.Quota, d.settings.Quota
+		missing[quotaAnnotation] = d.settings.Quota
+		missing[profile.QuotaAnnotation] = d.settings.Quota
 	}
 	return missing
 }
