@@ -150,6 +150,30 @@ spec:
       message: the console may set no finalizer and no owner
 ---
 apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: fission-console-restores
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    objectSelector:
+      matchLabels: {managed-by: fission-console}
+    resourceRules:
+      - apiGroups: [fission.io]
+        apiVersions: ["*"]
+        resources: [environments, packages, httptriggers, timetriggers]
+        operations: [CREATE]
+  validations:
+    - expression: >-
+        request.userInfo.username == "system:serviceaccount:fission:fission-console" ||
+        !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == "Function")
+      reason: Forbidden
+      message: >-
+        restore the console's objects without metadata.ownerReferences: their Functions get new UIDs, so Kubernetes would delete them
+---
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: fission-console-leases
@@ -167,6 +191,16 @@ metadata:
     app.kubernetes.io/part-of: fission
 spec:
   policyName: fission-console-namespaces
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fission-console-restores
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  policyName: fission-console-restores
   validationActions: [Deny]
 ---
 apiVersion: v1

@@ -69,6 +69,24 @@ func TestANoteThatNamesNoFunctionIsReadAndDeletesNothing(t *testing.T) {
 	assert.Contains(t, u.lock(t).Annotations[noteAnnotation], due)
 }
 
+func TestARestoreThatKubernetesWouldCollectIsRefused(t *testing.T) {
+	u := startReplica(t).user(t)
+	u.create("f")
+	backup, err := u.resource("packages").Get(t.Context(), "f-pkg", metav1.GetOptions{})
+	require.NoError(t, err)
+	u.expect(http.StatusOK, "DELETE /functions/f", nil)
+
+	backup.SetResourceVersion("")
+	_, err = u.resource("packages").Create(t.Context(), backup, metav1.CreateOptions{})
+	require.ErrorContains(t, err, "without metadata.ownerReferences")
+	backup.SetOwnerReferences(nil)
+	_, err = u.resource("packages").Create(t.Context(), backup, metav1.CreateOptions{})
+	require.NoError(t, err)
+	u.createWithKubectl("f", "f-pkg", "python-env")
+	u.expect(http.StatusCreated, "POST /timetriggers", schedule("t", "f"))
+	assert.Contains(t, u.stored(t), "packages/f-pkg of f", "the next change gives it its new owner")
+}
+
 func TestANamespaceThatIsHandedToTheConsoleLosesOnlyWhatItsUserDeletes(t *testing.T) {
 	r := startReplica(t)
 	u, rival := r.stranger(t), r.user(t)

@@ -89,3 +89,37 @@ subjects:
         object.metadata.?finalizers == oldObject.metadata.?finalizers && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences)
       reason: Forbidden
       message: the console may set no finalizer and no owner
+
+{{- /* A Function that is restored gets a new UID. Kubernetes would take a part that names the old one for garbage, and delete it at once. */}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fission-console-restores
+  labels: {{- include "fission.labels" . | nindent 4 }}
+spec:
+  policyName: fission-console-restores
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: fission-console-restores
+  labels: {{- include "fission.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    objectSelector:
+      matchLabels: {managed-by: fission-console}
+    resourceRules:
+      - apiGroups: [fission.io]
+        apiVersions: ["*"]
+        resources: [environments, packages, httptriggers, timetriggers]
+        operations: [CREATE]
+  validations:
+    - expression: >-
+        request.userInfo.username == "system:serviceaccount:{{ .Release.Namespace }}:fission-console" ||
+        !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == "Function")
+      reason: Forbidden
+      message: >-
+        restore the console's objects without metadata.ownerReferences: their Functions get new UIDs, so Kubernetes would delete them
