@@ -1,7 +1,9 @@
-// Package checkpoint keeps what a role has sent for one tenant's triggers, so that the next leader goes on from there.
+// Package checkpoint stores what a role has sent for one tenant's triggers, so that the next leader goes on from there.
 //
 // It is one Lease in the tenant's namespace, and not the triggers' status: one write then serves all of a tenant's
-// triggers, and none conflicts with a client that edits a trigger. The Lease goes with its namespace.
+// triggers, and none conflicts with a client that edits a trigger. The Lease is deleted with its namespace.
+//
+// Writer.mu is held while the [Hooks] are called, so it comes before the role's own locks. No exported method takes it.
 package checkpoint
 
 import (
@@ -28,11 +30,11 @@ const (
 	requestTimeout  = 30 * time.Second
 	// lastWriteTimeout bounds the write at the tenant's end, which holds up the next leader.
 	lastWriteTimeout = 5 * time.Second
-	// quietPeriod is how long failures must last to be shown by [Keeper.Err].
-	quietPeriod = 5 * time.Second
+	// errDelay is how long failures must last to be shown by [Writer.Err].
+	errDelay = 5 * time.Second
 )
 
-// Hooks connect a [Keeper] to the state, of type T, that it keeps. Their calls never overlap.
+// Hooks connect a [Writer] to the state, of type T, that it writes. Their calls never overlap.
 type Hooks[T any] struct {
 	// Restore gets the first reading, which is the zero T if there is no checkpoint. It is called again whenever
 	// another replica has written since.
@@ -42,168 +44,174 @@ type Hooks[T any] struct {
 	// CheckSize, if set, refuses a state that would take too much memory once restored, with an error that wraps
 	// [ErrTooLarge]. Such a state is not written, and counts as damaged if it is read.
 	CheckSize func(T) error
-	// Saved, if set, hears that the last snapshot is stored.
+	// Saved, if set, is called with a snapshot once that is stored.
 	Saved func(T)
-	// ErrChanged hears that [Keeper.Err] has changed.
+	// ErrChanged is called when [Writer.Err] has changed.
 	ErrChanged func()
-	// Settle is called when the tenant has ended, and returns once the state is ready for its last snapshot.
-	Settle func()
+	// Drain is called when the tenant has ended, and returns once the state is ready for its last snapshot.
+	Drain func()
 }
 
-// Keeper writes one tenant's checkpoint in the background, at a bounded rate, and repeats what fails. It makes no
+// Writer writes one tenant's checkpoint in the background, at a bounded rate, and repeats what fails. It makes no
 // request until it is asked to save.
-type Keeper[T any] struct {
+type Writer[T any] struct {
 	tenant  *tenancy.Tenant
 	hooks   Hooks[T]
 	queue   *reconcile.Queue
 	limiter *rate.Limiter
 	err     atomic.Pointer[error]
 
-	// mu keeps the last write from overlapping one that is still being cancelled.
+	// mu is held for each read and write. Without it the last write could overlap one that is still being cancelled.
 	mu           sync.Mutex
 	store        *store
 	restored     bool
 	failingSince time.Time
 }
 
-// New returns a keeper of the role's checkpoint, which is idle until [Keeper.Start].
-func New[T any](tenant *tenancy.Tenant, kube kubernetes.Interface, role string, hooks Hooks[T]) *Keeper[T] {
-	k := &Keeper[T]{
+// New returns a writer of the role's checkpoint, which is idle until [Writer.Start].
+func New[T any](tenant *tenancy.Tenant, kube kubernetes.Interface, role string, hooks Hooks[T]) *Writer[T] {
+	w := &Writer[T]{
 		tenant:  tenant,
 		hooks:   hooks,
 		limiter: rate.NewLimiter(writesPerSecond, writeBurst),
 		store:   newStore(kube.CoordinationV1().Leases(tenant.Name()), role),
 	}
-	k.queue = reconcile.NewQueue(tenant, "Lease", 1, k.reconcile)
-	return k
+	w.queue = reconcile.NewQueue(tenant, "Lease", 1, w.reconcile)
+	return w
 }
 
 // Start begins the work, and plans a last write for when the tenant ends.
-func (k *Keeper[T]) Start() {
-	// The manager runs the deferred functions of one tenant after another, so they only wait for the write.
+func (w *Writer[T]) Start() {
+	// The manager runs the deferred functions of one tenant after another. So the write begins as soon as the tenant's
+	// context ends, beside those of the other tenants, and the deferred function only waits for it.
 	written := make(chan struct{})
-	context.AfterFunc(k.tenant.Context(), func() {
+	context.AfterFunc(w.tenant.Context(), func() {
 		defer close(written)
-		k.saveLast()
+		w.saveLast()
 	})
-	k.tenant.Defer(func() { <-written })
-	k.queue.Start()
+	w.tenant.Defer(func() { <-written })
+	w.queue.Start()
 }
 
 // Save asks for a write as soon as the rate allows. It never blocks.
-func (k *Keeper[T]) Save() { k.queue.Add(k.store.name) }
+func (w *Writer[T]) Save() { w.queue.Add(w.store.name) }
 
-// SaveWithin is [Keeper.Save] for a change that can wait for others.
-func (k *Keeper[T]) SaveWithin(delay time.Duration) { k.queue.AddAfter(k.store.name, delay) }
+// SaveWithin is [Writer.Save] for a change that can wait for others.
+func (w *Writer[T]) SaveWithin(delay time.Duration) { w.queue.AddAfter(w.store.name, delay) }
 
 // Err says why the checkpoint has been out of date for some seconds, or is nil.
-func (k *Keeper[T]) Err() error {
-	if err := k.err.Load(); err != nil {
+func (w *Writer[T]) Err() error {
+	if err := w.err.Load(); err != nil {
 		return *err
 	}
 	return nil
 }
 
-func (k *Keeper[T]) reconcile(ctx context.Context, _ string) (time.Duration, error) {
-	if !k.limiter.Allow() {
+func (w *Writer[T]) reconcile(ctx context.Context, _ string) (time.Duration, error) {
+	if !w.limiter.Allow() {
 		tenancy.EndTurn(ctx)
-		if err := k.limiter.Wait(ctx); err != nil {
+		if err := w.limiter.Wait(ctx); err != nil {
 			return 0, err
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	err := k.syncLocked(ctx)
-	k.noteLocked(err)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	err := w.syncLocked(ctx)
+	w.recordResultLocked(err)
 	if errors.Is(err, ErrTooLarge) {
-		// Only a change of the state can mend this.
+		// Only a change of the state can help, and that asks for a write of its own.
 		return 0, nil
 	}
 	return 0, err
 }
 
-func (k *Keeper[T]) noteLocked(err error) {
+// recordResultLocked updates [Writer.Err]. A failure shows only once it has lasted, unless no retry can help.
+func (w *Writer[T]) recordResultLocked(err error) {
 	if err == nil {
-		k.failingSince = time.Time{}
-		if k.err.Swap(nil) != nil {
-			k.hooks.ErrChanged()
+		w.failingSince = time.Time{}
+		if w.err.Load() != nil {
+			w.err.Store(nil)
+			w.hooks.ErrChanged()
 		}
 		return
 	}
-	if k.failingSince.IsZero() {
-		k.failingSince = time.Now()
+	if w.failingSince.IsZero() {
+		w.failingSince = time.Now()
 	}
-	lasting := errors.Is(err, ErrTooLarge) || time.Since(k.failingSince) >= quietPeriod
-	if lasting && k.err.CompareAndSwap(nil, &err) {
-		k.hooks.ErrChanged()
+	lasting := errors.Is(err, ErrTooLarge) || time.Since(w.failingSince) >= errDelay
+	if lasting && w.err.Load() == nil {
+		w.err.Store(&err)
+		w.hooks.ErrChanged()
 	}
 }
 
-// saveLast may fail without harm, as it does when the API server is away or the role's rights went with the label.
-func (k *Keeper[T]) saveLast() {
-	k.hooks.Settle()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(k.tenant.Context()), lastWriteTimeout)
+// saveLast makes the write at the tenant's end. It may fail without harm, as it does when the API server is away or the
+// role's rights have gone with the tenant's label.
+func (w *Writer[T]) saveLast() {
+	w.hooks.Drain()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.tenant.Context()), lastWriteTimeout)
 	defer cancel()
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if !k.restored {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.restored {
 		return
 	}
-	if err := k.syncLocked(ctx); err != nil {
-		k.tenant.Logger().V(1).Info("cannot write the last checkpoint", "error", err)
+	if err := w.syncLocked(ctx); err != nil {
+		w.tenant.Logger().V(1).Info("cannot write the last checkpoint", "error", err)
 	}
 }
 
-func (k *Keeper[T]) syncLocked(ctx context.Context) error {
-	if k.store.lease == nil {
-		foreign, err := k.store.read(ctx)
+// syncLocked writes a snapshot. If it is not known what the Lease holds, it reads that first.
+func (w *Writer[T]) syncLocked(ctx context.Context) error {
+	if w.store.lease == nil {
+		others, err := w.store.read(ctx)
 		if err != nil {
-			return fmt.Errorf("cannot read the Lease %s: %w", k.store.name, err)
+			return fmt.Errorf("cannot read the Lease %s: %w", w.store.name, err)
 		}
-		if foreign != "" || !k.restored {
-			k.hooks.Restore(k.decodeOrZero(foreign))
-			k.restored = true
+		if others != "" || !w.restored {
+			w.hooks.Restore(w.decodeOrZero(others))
+			w.restored = true
 		}
 	}
 
-	snapshot := k.hooks.Snapshot()
+	snapshot := w.hooks.Snapshot()
 	data, err := encode(snapshot)
 	if err == nil {
-		err = k.checkSize(snapshot)
+		err = w.checkSize(snapshot)
 	}
 	if err == nil {
-		err = k.store.write(ctx, data)
+		err = w.store.write(ctx, data)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot write the Lease %s: %w", k.store.name, err)
+		return fmt.Errorf("cannot write the Lease %s: %w", w.store.name, err)
 	}
-	if k.hooks.Saved != nil {
-		k.hooks.Saved(snapshot)
+	if w.hooks.Saved != nil {
+		w.hooks.Saved(snapshot)
 	}
 	return nil
 }
 
-func (k *Keeper[T]) decodeOrZero(data string) (zero T) {
+func (w *Writer[T]) decodeOrZero(data string) (zero T) {
 	if data == "" {
 		return zero
 	}
 	var state T
 	err := decode(data, &state)
 	if err == nil {
-		err = k.checkSize(state)
+		err = w.checkSize(state)
 	}
 	if err != nil {
-		k.tenant.Logger().Error(err, "the checkpoint is damaged, and is begun anew", "lease", k.store.name)
+		w.tenant.Logger().Error(err, "the checkpoint is damaged, and is begun anew", "lease", w.store.name)
 		return zero
 	}
 	return state
 }
 
-func (k *Keeper[T]) checkSize(state T) error {
-	if k.hooks.CheckSize == nil {
+func (w *Writer[T]) checkSize(state T) error {
+	if w.hooks.CheckSize == nil {
 		return nil
 	}
-	return k.hooks.CheckSize(state)
+	return w.hooks.CheckSize(state)
 }

@@ -34,21 +34,21 @@ const (
 // ErrTooLarge says that the state does not fit into a Lease. The checkpoint before it stays.
 var ErrTooLarge = errors.New("it is too large")
 
-// packers are shared, since each takes about 1 MiB.
-var packers = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+// gzipWriters are shared, since each takes about 1 MiB.
+var gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
 // store reads and writes the annotation of one Lease. Each write is conditional on the last reading, so of two
 // writers the later one learns of the earlier.
 type store struct {
 	leases     clientv1.LeaseInterface
 	name, role string
-	// writer marks this store's writes, so that it knows one whose answer was lost.
+	// writer is written as the Lease's holder, so that the store knows its own write after the answer to it was lost.
 	writer string
 	// lease is nil when what the API server holds is not known: at first, and after a write that failed.
 	lease *coordinationv1.Lease
 	// exists says whether the API server has the lease.
 	exists bool
-	// failed says whether the last write did.
+	// failed says whether the last write failed.
 	failed bool
 }
 
@@ -57,12 +57,14 @@ func newStore(leases clientv1.LeaseInterface, role string) *store {
 }
 
 // read returns what another writer has stored, or nothing if the last write was this store's.
-func (s *store) read(ctx context.Context) (foreign string, err error) {
+func (s *store) read(ctx context.Context) (others string, err error) {
 	lease, err := s.leases.Get(ctx, s.name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		s.lease, s.exists = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: s.name}}, false
+		s.lease = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: s.name}}
+		s.exists = false
 		return "", nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", err
 	}
 	s.lease, s.exists = lease, true
@@ -82,7 +84,8 @@ func (s *store) write(ctx context.Context, data string) (err error) {
 	s.lease = nil
 	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, annotation, data)
 	metav1.SetMetaDataLabel(&lease.ObjectMeta, roleLabel, s.role)
-	lease.Spec.HolderIdentity, lease.Spec.RenewTime = &s.writer, new(metav1.NowMicro())
+	lease.Spec.HolderIdentity = &s.writer
+	lease.Spec.RenewTime = new(metav1.NowMicro())
 	if s.exists {
 		lease, err = s.leases.Update(ctx, lease, metav1.UpdateOptions{})
 	} else {
@@ -101,14 +104,14 @@ func encode(state any) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var packed bytes.Buffer
-	packer := packers.Get().(*gzip.Writer)
-	defer packers.Put(packer)
-	packer.Reset(&packed)
+	var compressed bytes.Buffer
+	compressor := gzipWriters.Get().(*gzip.Writer)
+	defer gzipWriters.Put(compressor)
+	compressor.Reset(&compressed)
 	// Writing to a buffer cannot fail.
-	_, _ = packer.Write(plain)
-	_ = packer.Close()
-	data := base64.StdEncoding.EncodeToString(packed.Bytes())
+	_, _ = compressor.Write(plain)
+	_ = compressor.Close()
+	data := base64.StdEncoding.EncodeToString(compressed.Bytes())
 	if len(data) > maxEncoded {
 		return "", fmt.Errorf("%w: the limit is %d KiB", ErrTooLarge, maxEncoded>>10)
 	}
@@ -123,11 +126,11 @@ func checkJSONSize(plain []byte) error {
 }
 
 func decode(data string, into any) error {
-	unpacker, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(data)))
+	decompressor, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(data)))
 	if err != nil {
 		return err
 	}
-	plain, err := io.ReadAll(io.LimitReader(unpacker, maxDecoded+1))
+	plain, err := io.ReadAll(io.LimitReader(decompressor, maxDecoded+1))
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ type calendar struct {
 	zone *time.Location
 }
 
-// newCalendar takes six fields.
+// newCalendar parses six fields, of which the first is the second.
 func newCalendar(words []string, zone *time.Location) (Schedule, error) {
 	c := &calendar{zone: zone}
 	for i, into := range []*values{&c.second, &c.minute, &c.hour, &c.day, &c.month, &c.weekday} {
@@ -34,12 +34,12 @@ func newCalendar(words []string, zone *time.Location) (Schedule, error) {
 	return c, nil
 }
 
-// mistake finds a step such as that of "*/90" for the minute, which fires each hour and not each 90 minutes.
-func (c *calendar) mistake() error {
+// validate refuses a step such as that of "*/90" for the minute, which fires each hour and not each 90 minutes.
+func (c *calendar) validate() error {
 	for i, parsed := range []values{c.second, c.minute, c.hour, c.day, c.month, c.weekday} {
-		if f := fields[i]; parsed.longestStep > f.size() {
+		if f := fields[i]; parsed.maxStep > f.size() {
 			return fmt.Errorf("%s: a step counts within the field, so it can be at most %d and not %d; write a longer interval like @every 90m",
-				f.name, f.size(), parsed.longestStep)
+				f.name, f.size(), parsed.maxStep)
 		}
 	}
 	return nil
@@ -69,17 +69,21 @@ func (c *calendar) checkDayExists() error {
 // Vixie cron, "*/2" restricts a field.
 func (c *calendar) eitherDay() bool { return !c.day.unrestricted && !c.weekday.unrestricted }
 
-// fixedTime reports whether the schedule names times of the day, rather than a rhythm such as each hour.
+// fixedTime reports whether the schedule names times of the day, rather than recurring, as each hour does.
 func (c *calendar) fixedTime() bool {
 	return !c.minute.wildcard && !c.hour.wildcard && bits.OnesCount64(c.hour.bits) < 24
 }
 
-// Next goes through the zone's periods. Within one the offset from UTC is constant, so each reading of the wall
-// clock is exactly one instant, and the search is that of a zone whose clocks never change.
+// Next implements [Schedule]. The hard part is the days on which clocks change.
 //
-// Between two periods the wall clock jumps. A rhythm takes it as it reads. A fixed time instead resumes the search
-// at the reading that the clock had before the jump. If the clock went forward, that finds the times in the gap,
-// which fire at the jump. If it went back, that passes over the times that have fired already.
+// Take "30 2 * * *" in Paris. In March the clock jumps from 02:00 to 03:00, so 02:30 does not exist, and the tick must
+// fire at the jump. In October it jumps from 03:00 back to 02:00, so 02:30 comes twice, and the tick must fire once. A
+// recurring schedule such as "30 * * * *" instead takes the clock as it reads, and fires for both.
+//
+// So the search goes through the zone's periods, one at a time. Within a period the offset from UTC is constant, and
+// each reading of the wall clock is exactly one instant. For a fixed time, the search of a new period begins at the
+// reading that the clock had before the jump. If the clock went forward, that finds the times in the gap. If it went
+// back, that passes over the times that have fired already.
 func (c *calendar) Next(after time.Time) time.Time {
 	zone := cmp.Or(c.zone, after.Location())
 	horizon := after.AddDate(searchYears, 0, 0)
@@ -100,6 +104,7 @@ func (c *calendar) Next(after time.Time) time.Time {
 			}
 		}
 		if match, found := c.firstMatch(wall, end.UTC().Add(offsetAt(from))); found {
+			// A match in the gap would lie before the period's start, and is moved there.
 			inGap := max(from.Sub(match.Add(-offsetAt(from))), 0)
 			return match.Add(inGap - offsetAt(from)).In(after.Location())
 		}

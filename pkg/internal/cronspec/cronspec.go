@@ -17,13 +17,13 @@ import (
 )
 
 const (
-	maxLength = 1024
-	quotes    = "\"'`\u2018\u2019\u201c\u201d"
-	fiveHint  = "write five fields (minute, hour, day of month, month, day of week), such as */5 * * * *, or one like @every 1h"
+	maxLength      = 1024
+	quotes         = "\"'`\u2018\u2019\u201c\u201d"
+	fiveFieldsHint = "write five fields (minute, hour, day of month, month, day of week), such as */5 * * * *, or one like @every 1h"
 )
 
 var (
-	nicknames = map[string]string{
+	macros = map[string]string{
 		"@yearly": "0 0 1 1 *", "@annually": "0 0 1 1 *", "@monthly": "0 0 1 * *", "@weekly": "0 0 * * 0",
 		"@daily": "0 0 * * *", "@midnight": "0 0 * * *", "@hourly": "0 * * * *",
 	}
@@ -36,18 +36,18 @@ type Schedule interface {
 	// Next returns the first tick that is later than after, or the zero time if there is none. A schedule that
 	// names no zone is read in that of after.
 	Next(after time.Time) time.Time
-	// mistake says why the schedule cannot be what its author meant, or is nil.
-	mistake() error
+	// validate says why the schedule cannot be what its author meant, or is nil.
+	validate() error
 }
 
-// Check is for a schedule that is being written. It refuses what [Parse] does, and also the slips to which stock Fission
-// gives a meaning that nobody wants. Stored triggers keep that meaning.
+// Check validates a schedule that is being written. It refuses what [Parse] does, and also the mistakes to which stock
+// Fission gives a meaning that nobody wants. A trigger that is stored already still runs with that meaning.
 func Check(spec string) error {
 	schedule, err := Parse(spec, time.Time{})
 	if err != nil {
 		return err
 	}
-	return schedule.mistake()
+	return schedule.validate()
 }
 
 // Parse returns the schedule of a trigger that was created at that time. An error is for the schedule's author,
@@ -58,7 +58,7 @@ func Parse(spec string, created time.Time) (Schedule, error) {
 	}
 	words := split(spec)
 	if len(words) == 0 {
-		return nil, errors.New("it is empty; " + fiveHint)
+		return nil, errors.New("it is empty; " + fiveFieldsHint)
 	}
 
 	var zone *time.Location
@@ -71,18 +71,19 @@ func Parse(spec string, created time.Time) (Schedule, error) {
 		if err != nil {
 			return nil, fmt.Errorf("time zone: %.60q is unknown; write a name such as Europe/Paris or UTC, with its capitals", name)
 		}
-		zone, words = loaded, words[1:]
+		zone = loaded
+		words = words[1:]
 	}
 
 	switch first := strings.ToLower(words[0]); {
 	case first == "@every":
 		return parseInterval(words[1:], created)
 	case first == "@reboot":
-		return nil, errors.New("@reboot has no meaning for a function; " + fiveHint)
-	case nicknames[first] != "" && len(words) > 1:
+		return nil, errors.New("@reboot has no meaning for a function; " + fiveFieldsHint)
+	case macros[first] != "" && len(words) > 1:
 		return nil, trailingError(words[1:])
-	case nicknames[first] != "":
-		words = strings.Fields(nicknames[first])
+	case macros[first] != "":
+		words = strings.Fields(macros[first])
 	case strings.HasPrefix(first, "@"):
 		return nil, fmt.Errorf("%.60q is unknown; write @hourly, @daily, @weekly, @monthly, @yearly, or one like @every 1h", words[0])
 	}
@@ -105,27 +106,27 @@ func split(spec string) []string {
 	return strings.Fields(strings.TrimFunc(spec, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(quotes, r) }))
 }
 
-// parseFields takes five fields, or six with seconds first.
+// parseFields parses five fields, or six with seconds first.
 func parseFields(words []string, zone *time.Location) (Schedule, error) {
 	if len(words) < 5 {
-		return nil, fmt.Errorf("it has %d of 5 fields; %s", len(words), fiveHint)
+		return nil, fmt.Errorf("it has %d of 5 fields; %s", len(words), fiveFieldsHint)
 	}
-	five, errOfFive := newCalendar(append([]string{"0"}, words[:5]...), zone)
+	five, errFive := newCalendar(append([]string{"0"}, words[:5]...), zone)
 	if len(words) == 5 {
-		return five, errOfFive
+		return five, errFive
 	}
 
 	// The sixth word is the day of the week, or else the beginning of a crontab line's command.
-	six, errOfSix := newCalendar(words[:6], zone)
+	six, errSix := newCalendar(words[:6], zone)
 	switch {
-	case errOfSix == nil && len(words) == 6:
+	case errSix == nil && len(words) == 6:
 		return six, nil
-	case errOfSix == nil:
+	case errSix == nil:
 		return nil, trailingError(words[6:])
-	case errOfFive == nil && !resemblesWeekday(words[5]):
+	case errFive == nil && !resemblesWeekday(words[5]):
 		return nil, trailingError(words[5:])
 	default:
-		return nil, fmt.Errorf("%w (of six fields, the first is the second)", errOfSix)
+		return nil, fmt.Errorf("%w (of six fields, the first is the second)", errSix)
 	}
 }
 

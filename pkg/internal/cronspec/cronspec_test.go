@@ -155,7 +155,7 @@ func TestNonsenseIsRefusedWithTheFieldAndTheFix(t *testing.T) {
 	}
 }
 
-func TestASlipIsRefusedWhenWrittenButStillRunsOnceStored(t *testing.T) {
+func TestAMistakeIsRefusedWhenWrittenButStillRunsOnceStored(t *testing.T) {
 	for spec, want := range map[string]string{
 		"@every -5m":     "remove the minus",
 		"*/90 * * * *":   "minute: a step counts within the field, so it can be at most 60 and not 90",

@@ -38,8 +38,8 @@ type values struct {
 	wildcard bool
 	// unrestricted says that the list has a star whose step, if any, is 1.
 	unrestricted bool
-	// longestStep is the largest number after a slash.
-	longestStep int
+	// maxStep is the largest number after a slash.
+	maxStep int
 }
 
 func (v values) has(value int) bool { return v.bits&(1<<value) != 0 }
@@ -73,7 +73,7 @@ func (f field) parse(text string) (values, error) {
 				parsed.bits |= 1 << value
 			}
 		}
-		parsed.longestStep = max(parsed.longestStep, step)
+		parsed.maxStep = max(parsed.maxStep, step)
 		parsed.unrestricted = parsed.unrestricted || isStar(span) && step == 1
 	}
 	parsed.wildcard = parsed.unrestricted || strings.HasPrefix(text, "*")
@@ -91,7 +91,7 @@ func (f field) size() int {
 	return f.high - f.low + 1
 }
 
-// isStar also takes a range that begins with a star, such as "*-5". Stock Fission ignores its end.
+// isStar reports whether the span is "*" or "?". That includes a range such as "*-5", whose end stock Fission ignores.
 func isStar(span string) bool {
 	from, _, _ := strings.Cut(span, "-")
 	return from == "*" || from == "?"

@@ -16,7 +16,7 @@ type interval struct {
 	negative bool
 }
 
-// parseInterval takes the words after "@every". As in stock Fission, the length is cut to whole seconds, and is at
+// parseInterval parses the words after "@every". As in stock Fission, the length is cut to whole seconds, and is at
 // least one.
 func parseInterval(words []string, created time.Time) (Schedule, error) {
 	text := strings.Join(words, " ")
@@ -27,7 +27,7 @@ func parseInterval(words []string, created time.Time) (Schedule, error) {
 	return interval{origin: created.Truncate(time.Second), length: max(length.Truncate(time.Second), time.Second), negative: length < 0}, nil
 }
 
-func (i interval) mistake() error {
+func (i interval) validate() error {
 	if i.negative {
 		return errors.New("@every needs a length of time that is not negative; remove the minus")
 	}

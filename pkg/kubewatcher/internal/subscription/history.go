@@ -16,7 +16,7 @@ import (
 // unpacked. It has room for the default 100 triggers with 4,000 objects each.
 const maxRecorded = 400_000
 
-// version is one state of one life of an object.
+// version is one state of an object. The UID tells the object from an earlier one of the same name.
 type version struct {
 	UID types.UID `json:"u"`
 	// ResourceVersion is empty if the object is to be sent as added again, after an edit of the trigger.
@@ -55,7 +55,8 @@ type recordedTrigger struct {
 	Sent []byte `json:"sent"`
 }
 
-// pack gives equal histories an equal record, which then need not be written again.
+// pack turns the histories into a record. The objects are sorted, so equal histories give an equal record, which need
+// not be written again.
 func pack(histories map[types.UID]*history) record {
 	index := map[recordedObject]int{}
 	for _, h := range histories {
@@ -81,7 +82,8 @@ func pack(histories map[types.UID]*history) record {
 	return r
 }
 
-// checkSize counts the entries that the record unpacks to, since the tenant can write any record.
+// checkSize refuses a record that would unpack to too many entries. The tenant can edit its Lease, and a small bitmap
+// that is full of ones stands for a great many.
 func (r record) checkSize() error {
 	count := 0
 	for _, trigger := range r.Triggers {

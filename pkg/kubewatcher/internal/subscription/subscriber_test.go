@@ -40,8 +40,8 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
-// scene is a tenant with one trigger for pods, on a fake clock, and a stand-in for the router.
-type scene struct {
+// fixture is a tenant with one trigger for pods, on a fake clock, and a stand-in for the router.
+type fixture struct {
 	t                      *testing.T
 	kube                   *kubefake.Clientset
 	fission                *fake.Clientset
@@ -54,12 +54,12 @@ type scene struct {
 	known map[string]version
 }
 
-func newScene(t *testing.T) *scene {
+func newFixture(t *testing.T) *fixture {
 	trigger := &fv1.KubernetesWatchTrigger{
 		ObjectMeta: metav1.ObjectMeta{Namespace: tenanttest.Name, Name: "t", UID: uuid.NewUUID(), Generation: 1},
 		Spec:       fv1.KubernetesWatchTriggerSpec{Type: "pod", FunctionReference: fv1.FunctionReference{Name: "f"}},
 	}
-	s := &scene{t: t, kube: kubefake.NewSimpleClientset(), fission: fake.NewSimpleClientset(trigger), known: map[string]version{}}
+	s := &fixture{t: t, kube: kubefake.NewSimpleClientset(), fission: fake.NewSimpleClientset(trigger), known: map[string]version{}}
 	tenanttest.CopyEvents(s.fission)
 	s.kube.PrependReactor("*", "leases", func(k8stesting.Action) (bool, runtime.Object, error) {
 		return s.leasesAway.Load(), nil, errors.New("the request was lost")
@@ -67,11 +67,11 @@ func newScene(t *testing.T) *scene {
 	return s
 }
 
-func (s *scene) start() (stop func()) {
+func (s *fixture) start() (stop func()) {
 	return triggertest.Start(s.t, role.Kubewatcher, Subscriber, s.kube, s.fission, s)
 }
 
-func (s *scene) RoundTrip(r *http.Request) (*http.Response, error) {
+func (s *fixture) RoundTrip(r *http.Request) (*http.Response, error) {
 	if s.routerAway.Load() {
 		return nil, &net.OpError{Op: "dial", Err: errors.New("connection refused")}
 	}
@@ -90,7 +90,7 @@ func (s *scene) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 // newCalls returns the calls since it was last asked, a minute from now.
-func (s *scene) newCalls() []string {
+func (s *fixture) newCalls() []string {
 	time.Sleep(time.Minute)
 	synctest.Wait()
 	s.mu.Lock()
@@ -101,7 +101,7 @@ func (s *scene) newCalls() []string {
 }
 
 // write creates or changes a pod, which then takes up about that many bytes.
-func (s *scene) write(name string, size int) {
+func (s *fixture) write(name string, size int) {
 	pods := s.kube.CoreV1().Pods(tenanttest.Name)
 	s.version++
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{
@@ -119,18 +119,18 @@ func (s *scene) write(name string, size int) {
 	synctest.Wait()
 }
 
-func (s *scene) remove(name string) {
+func (s *fixture) remove(name string) {
 	_ = s.kube.CoreV1().Pods(tenanttest.Name).Delete(s.t.Context(), name, metav1.DeleteOptions{})
 	synctest.Wait()
 }
 
-func (s *scene) trigger() *fv1.KubernetesWatchTrigger {
+func (s *fixture) trigger() *fv1.KubernetesWatchTrigger {
 	trigger, err := s.fission.CoreV1().KubernetesWatchTriggers(tenanttest.Name).Get(s.t.Context(), "t", metav1.GetOptions{})
 	require.NoError(s.t, err)
 	return trigger
 }
 
-func (s *scene) edit(change func(*fv1.KubernetesWatchTriggerSpec)) {
+func (s *fixture) edit(change func(*fv1.KubernetesWatchTriggerSpec)) {
 	trigger := s.trigger()
 	trigger.Generation++
 	change(&trigger.Spec)
@@ -139,7 +139,7 @@ func (s *scene) edit(change func(*fv1.KubernetesWatchTriggerSpec)) {
 	synctest.Wait()
 }
 
-func (s *scene) reason(conditionType string) string {
+func (s *fixture) reason(conditionType string) string {
 	if found := meta.FindStatusCondition(s.trigger().Status.Conditions, conditionType); found != nil {
 		return found.Reason
 	}
@@ -148,7 +148,7 @@ func (s *scene) reason(conditionType string) string {
 
 func TestAFullOutboxMergesChangesAndLosesNoDeletion(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		s.start()
 		s.write("old", 0)
 		s.newCalls()
@@ -168,7 +168,7 @@ func TestAFullOutboxMergesChangesAndLosesNoDeletion(t *testing.T) {
 
 func TestAnEditKeepsTheCallsThatWaitAndThenSendsAllObjects(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		stop := s.start()
 		for _, name := range []string{"a", "b", "c"} {
 			s.write(name, 0)
@@ -190,7 +190,7 @@ func TestAnEditKeepsTheCallsThatWaitAndThenSendsAllObjects(t *testing.T) {
 func TestTheFunctionEndsUpKnowingWhatExists(t *testing.T) {
 	for seed := range uint64(8) {
 		synctest.Test(t, func(t *testing.T) {
-			s, random := newScene(t), rand.New(rand.NewPCG(seed, 0))
+			s, random := newFixture(t), rand.New(rand.NewPCG(seed, 0))
 			stop := s.start()
 			change := func() {
 				if name := fmt.Sprint("p", random.IntN(6)); random.IntN(3) == 0 {
@@ -228,7 +228,7 @@ func TestTheFunctionEndsUpKnowingWhatExists(t *testing.T) {
 
 func TestAKilledLeadersLastEventsAreRepeated(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		stop := s.start()
 		s.write("early", 0)
 		s.newCalls()
@@ -246,9 +246,9 @@ func TestAKilledLeadersLastEventsAreRepeated(t *testing.T) {
 }
 
 func TestTooManyObjectsForTheCheckpointAreStillSentAndShown(t *testing.T) {
-	for count, want := range map[int]string{4000: "", waitingEvents + 1: "CheckpointFailed"} {
+	for count, want := range map[int]string{4000: "", maxWaitingEvents + 1: "CheckpointFailed"} {
 		synctest.Test(t, func(t *testing.T) {
-			s := newScene(t)
+			s := newFixture(t)
 			for i := range count {
 				name := fmt.Sprintf("a-deployment-%s-%s", utilrand.String(10), utilrand.String(5))
 				object := metav1.ObjectMeta{Namespace: tenanttest.Name, Name: name, UID: uuid.NewUUID(), ResourceVersion: strconv.Itoa(1e8 + 977*i)}
@@ -266,7 +266,7 @@ func TestACheckpointThatUnpacksToTooMuchIsBegunAnew(t *testing.T) {
 	const objects = 80
 	for triggers, deletions := range map[int]int{400_000 / objects: objects, 400_000/objects + 1: 0} {
 		synctest.Test(t, func(t *testing.T) {
-			s := newScene(t)
+			s := newFixture(t)
 			all := recordedTrigger{Kind: "Pod", Generation: 1, Sent: bytes.Repeat([]byte{0xff}, objects/8)}
 			stored := record{Triggers: map[types.UID]recordedTrigger{s.trigger().UID: all}}
 			for i := range triggers - 1 {

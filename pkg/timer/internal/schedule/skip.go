@@ -18,7 +18,7 @@ const (
 var skipReasons = []string{reasonUnknown, reasonTooLate, reasonSuperseded, delivery.ReasonDeliveryFailed}
 
 // skip is a tick that did not run, or may not have. The status is written later than the checkpoint, so the
-// checkpoint keeps the skip meanwhile, for the next leader to report.
+// checkpoint holds the skip meanwhile, for the next leader to report.
 type skip struct {
 	// Tick is in Unix seconds, and 0 for none.
 	Tick int64 `json:"t,omitempty"`
@@ -26,26 +26,28 @@ type skip struct {
 	Reason int `json:"r,omitempty"`
 }
 
-func (s *skip) keepEarlier(tick int64, reason string) {
+func (s *skip) setIfEarlier(tick int64, reason string) {
 	if s.Tick == 0 || tick < s.Tick {
-		s.Tick, s.Reason = tick, slices.Index(skipReasons, reason)
+		s.Tick = tick
+		s.Reason = slices.Index(skipReasons, reason)
 	}
 }
 
 // skipLocked reports that the ticks from first on, which the message names, are not sent.
 func (j *job) skipLocked(first time.Time, reason, message string) {
-	j.unreported.keepEarlier(first.Unix(), reason)
+	j.unreported.setIfEarlier(first.Unix(), reason)
 	j.outbox.NoteSkip(reason, message)
 }
 
-// inheritSkipLocked reports what the last leader could not.
+// inheritSkipLocked reports a skip that the last leader saved, but could not write to the trigger's status.
 func (j *job) inheritSkipLocked(s skip) {
 	if s.Tick == 0 {
 		return
 	}
-	tick, reason, verb := time.Unix(s.Tick, 0), reasonUnknown, "may have been"
+	tick := time.Unix(s.Tick, 0)
+	reason, verb := reasonUnknown, "may have been"
 	if s.Reason > 0 && s.Reason < len(skipReasons) {
 		reason, verb = skipReasons[s.Reason], "was"
 	}
-	j.skipLocked(tick, reason, fmt.Sprintf("the tick at %s %s skipped, and perhaps later ones: the timer stopped before it could say more", stamp(tick), verb))
+	j.skipLocked(tick, reason, fmt.Sprintf("the tick at %s %s skipped, and perhaps later ones: the timer stopped before it could say more", formatTick(tick), verb))
 }

@@ -23,9 +23,9 @@ import (
 // The fake clock begins at midnight on 1 January 2000, in UTC.
 const atOne = "CRON_TZ=UTC 0 1 * * *"
 
-func TestRestartsNeitherStarveATriggerNorRepeatATick(t *testing.T) {
+func TestRestartsNeitherSilenceATriggerNorRepeatATick(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		s.apply("t", "@every 10s", "f")
 		// The tenth restart falls on a tick.
 		for range 12 {
@@ -52,7 +52,7 @@ func TestTheLatestMissedTickRunsLateAndTheOthersAreShown(t *testing.T) {
 	} {
 		for _, killed := range []bool{false, true} {
 			synctest.Test(t, func(t *testing.T) {
-				s := newScene(t)
+				s := newFixture(t)
 				stop := s.startTimer()
 				s.apply("t", c.cron, "f")
 				s.end(stop, killed)
@@ -74,7 +74,7 @@ func TestTheLatestMissedTickRunsLateAndTheOthersAreShown(t *testing.T) {
 func TestATickWaitsForTheAPIServerAndSaysWhy(t *testing.T) {
 	for _, fault := range []fault{dropRequest, dropAnswer} {
 		synctest.Test(t, func(t *testing.T) {
-			s := newScene(t)
+			s := newFixture(t)
 			s.startTimer()
 			s.apply("t", atOne, "f")
 			s.failLeases(fault)
@@ -93,7 +93,7 @@ func TestATickWaitsForTheAPIServerAndSaysWhy(t *testing.T) {
 func TestATickWaitsForTheRouterAndOutlastsItsLeader(t *testing.T) {
 	for _, killed := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
-			s := newScene(t)
+			s := newFixture(t)
 			stop := s.startTimer()
 			s.apply("t", atOne, "f")
 			s.routerAway.Store(true)
@@ -109,9 +109,9 @@ func TestATickWaitsForTheRouterAndOutlastsItsLeader(t *testing.T) {
 }
 
 func TestATickWhoseOutcomeIsUnknownIsShownAndNotRepeated(t *testing.T) {
-	for when, calls := range map[string]int{"killed during the call": 1, "killed between the claim and the call": 0} {
+	for when, calls := range map[string]int{"killed during the call": 1, "killed between the reservation and the call": 0} {
 		synctest.Test(t, func(t *testing.T) {
-			s := newScene(t)
+			s := newFixture(t)
 			stop := s.startTimer()
 			s.apply("t", atOne, "slow")
 			if calls == 0 {
@@ -132,7 +132,7 @@ func TestNoTickRunsTwiceWhateverFails(t *testing.T) {
 	sent := 0
 	for seed := range uint64(8) {
 		synctest.Test(t, func(t *testing.T) {
-			s, random := newScene(t), rand.New(rand.NewPCG(seed, 0))
+			s, random := newFixture(t), rand.New(rand.NewPCG(seed, 0))
 			s.apply("frequent", "@every 3s", "a")
 			s.apply("rare", "@every 25s", "b")
 			s.apply("slow", "@every 30s", "slow")
@@ -162,7 +162,7 @@ func TestNoTickRunsTwiceWhateverFails(t *testing.T) {
 
 func TestATriggerWithoutARecord(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		s.apply("old, with no status", atOne, "old")
 		time.Sleep(50 * time.Minute)
 		s.apply("new", atOne, "new")
@@ -182,7 +182,7 @@ func TestATriggerWithoutARecord(t *testing.T) {
 
 func TestATriggerRestoredFromABackupRepeatsNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		stop := s.startTimer()
 		s.apply("t", atOne, "f")
 		s.mu.Lock()
@@ -201,7 +201,7 @@ func TestATriggerRestoredFromABackupRepeatsNothing(t *testing.T) {
 
 func TestADamagedOrDeletedCheckpointRepeatsNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		stop := s.startTimer()
 		s.apply("t", atOne, "f")
 		s.callsAfter(65 * time.Minute)
@@ -216,7 +216,7 @@ func TestADamagedOrDeletedCheckpointRepeatsNothing(t *testing.T) {
 func TestAnEditedScheduleHasNoTicksBeforeTheEdit(t *testing.T) {
 	for _, led := range []bool{true, false} {
 		synctest.Test(t, func(t *testing.T) {
-			s := newScene(t)
+			s := newFixture(t)
 			stop := s.startTimer()
 			s.apply("t", atOne, "f")
 			s.callsAfter(80 * time.Minute)
@@ -234,7 +234,7 @@ func TestAnEditedScheduleHasNoTicksBeforeTheEdit(t *testing.T) {
 
 func TestTicksCostFewRequests(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		s.startTimer()
 		assert.Empty(t, s.kube.Actions(), "a tenant without triggers")
 		for i := range 20 {
@@ -244,37 +244,37 @@ func TestTicksCostFewRequests(t *testing.T) {
 		ofLease, ofStatus := len(s.kube.Actions()), len(s.fission.Actions())
 		assert.Len(t, s.callsAfter(2*time.Minute), 20*180)
 		// A timer that asks while the renewal's write is under way causes one more.
-		assert.LessOrEqual(t, len(s.kube.Actions())-ofLease, 2*int(2*time.Minute/reservation))
+		assert.LessOrEqual(t, len(s.kube.Actions())-ofLease, 2*int(2*time.Minute/reserveAhead))
 		assert.Len(t, s.fission.Actions(), ofStatus)
 	})
 }
 
-func TestTheMostTriggersFitIntoTheCheckpoint(t *testing.T) {
+func TestTheMaximumOfTriggersFitIntoTheCheckpoint(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, random := newScene(t), rand.New(rand.NewPCG(1, 1))
+		s, random := newFixture(t), rand.New(rand.NewPCG(1, 1))
 		worst := record{}
 		for range maxTriggers {
 			trigger := &fv1.TimeTrigger{ObjectMeta: metav1.ObjectMeta{UID: uuid.NewUUID()}}
-			worst[keyOf(trigger)] = mark{
+			worst[keyOf(trigger)] = savedProgress{
 				Cron: random.Uint32(), Done: 1_800_000_000 + random.Int64N(1e8), Ahead: random.Int64N(1e7),
 				skip: skip{Tick: 1_800_000_000 + random.Int64N(1e8), Reason: random.IntN(len(skipReasons))},
 			}
 		}
 		tenant, _ := tenanttest.New(t)
-		keeper := checkpoint.New(tenant, s.kube, "timer", checkpoint.Hooks[record]{
-			Restore: func(record) {}, Snapshot: func() record { return worst }, ErrChanged: func() {}, Settle: func() {},
+		writer := checkpoint.New(tenant, s.kube, "timer", checkpoint.Hooks[record]{
+			Restore: func(record) {}, Snapshot: func() record { return worst }, ErrChanged: func() {}, Drain: func() {},
 		})
-		keeper.Start()
-		keeper.Save()
+		writer.Start()
+		writer.Save()
 		synctest.Wait()
-		assert.NoError(t, keeper.Err())
+		assert.NoError(t, writer.Err())
 		assert.NotNil(t, s.lease)
 	})
 }
 
 func TestAFunctionsErrorShowsUntilItSucceeds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		s.startTimer()
 		s.apply("t", "@every 1s", "f")
 		s.status.Store(http.StatusInternalServerError)
@@ -295,7 +295,7 @@ func TestAFunctionsErrorShowsUntilItSucceeds(t *testing.T) {
 
 func TestFiveFieldsHaveNoSeconds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		s.startTimer()
 		s.apply("t", "CRON_TZ=UTC 0 1 * * *", "f")
 		assert.Equal(t, []string{"f@1h0m0s", "f@25h0m0s"}, s.callsAfter(26*time.Hour))
@@ -309,7 +309,7 @@ func TestTicksThatWaitGoToTheFunctionOfAnEditedTrigger(t *testing.T) {
 		"missing": {"new@25s", "new@30s", "new@40s", "new@50s"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			s := newScene(t)
+			s := newFixture(t)
 			s.startTimer()
 			s.apply("t", "@every 10s", old)
 			time.Sleep(25 * time.Second)
@@ -321,7 +321,7 @@ func TestTicksThatWaitGoToTheFunctionOfAnEditedTrigger(t *testing.T) {
 
 func TestATriggerThatIsDeletedOrBrokenStops(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		s.startTimer()
 		s.apply("deleted", "@every 10s", "a")
 		s.apply("broken", "@every 10s", "b")
@@ -334,7 +334,7 @@ func TestATriggerThatIsDeletedOrBrokenStops(t *testing.T) {
 
 func TestASlowFunctionGetsNoBurst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		s.startTimer()
 		s.apply("t", "@every 10s", "slow")
 		assert.Equal(t, []string{"slow@10s", "slow@45s"}, s.callsAfter(70*time.Second))
@@ -345,7 +345,7 @@ func TestASlowFunctionGetsNoBurst(t *testing.T) {
 
 func TestAMissingFunctionShowsInTheConditions(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		s.startTimer()
 		s.apply("t", atOne, "missing")
 		assert.Equal(t, metav1.ConditionTrue, s.ready("t").Status)
@@ -362,7 +362,7 @@ func TestAMissingFunctionShowsInTheConditions(t *testing.T) {
 
 func TestIdleTriggersHaveNoGoroutine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		s.startTimer()
 		before := runtime.NumGoroutine()
 		for i := range 100 {
@@ -376,10 +376,10 @@ func TestIdleTriggersHaveNoGoroutine(t *testing.T) {
 func TestASkipOutlastsALeaderThatCouldNotReportIt(t *testing.T) {
 	for _, killed := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
-			s := newScene(t)
+			s := newFixture(t)
 			stop := s.startTimer()
 			s.apply("t", atOne, "missing")
-			s.callsAfter(2*time.Hour + settleDelay + time.Second)
+			s.callsAfter(2*time.Hour + saveDelay + time.Second)
 			require.Empty(t, s.condition("t", "Skipped"))
 			s.end(stop, killed)
 
@@ -394,7 +394,7 @@ func TestASkipOutlastsALeaderThatCouldNotReportIt(t *testing.T) {
 func TestATickThatWaitsThroughAnEditIsSentOrShown(t *testing.T) {
 	for _, sent := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
-			s := newScene(t)
+			s := newFixture(t)
 			stop := s.startTimer()
 			s.apply("t", atOne, "f")
 			s.routerAway.Store(true)
@@ -420,7 +420,7 @@ func TestATickThatWaitsThroughAnEditIsSentOrShown(t *testing.T) {
 
 func TestOnlyTheLatestTickWaitsForTheRouter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := newScene(t)
+		s := newFixture(t)
 		s.startTimer()
 		s.routerAway.Store(true)
 		s.apply("t", "@every 10m", "f")

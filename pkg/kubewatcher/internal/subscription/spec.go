@@ -14,15 +14,16 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 )
 
-// wish is a trigger's spec, checked.
-type wish struct {
+// parsedSpec is a trigger's valid spec.
+type parsedSpec struct {
 	kind     kind
 	labels   labels.Set
 	selector labels.Selector
 	route    invoke.Route
 }
 
-func (w *watcher) check(spec fv1.KubernetesWatchTriggerSpec) (wanted wish, err error) {
+// parseSpec validates the spec. An error is for the tenant to read, and names the field.
+func (w *watcher) parseSpec(spec fv1.KubernetesWatchTriggerSpec) (wanted parsedSpec, err error) {
 	if spec.Namespace != "" && spec.Namespace != w.tenant.Name() {
 		return wanted, fmt.Errorf("namespace: a trigger can watch only its own namespace, %s, and not %q", w.tenant.Name(), spec.Namespace)
 	}
@@ -41,7 +42,8 @@ func (w *watcher) check(spec fv1.KubernetesWatchTriggerSpec) (wanted wish, err e
 		}
 		requirements = append(requirements, *requirement)
 	}
-	wanted.labels, wanted.selector = spec.LabelSelector, labels.NewSelector().Add(requirements...)
+	wanted.labels = spec.LabelSelector
+	wanted.selector = labels.NewSelector().Add(requirements...)
 
 	wanted.route, err = invoke.NewRoute(spec.FunctionReference, http.MethodPost, "")
 	return wanted, err

@@ -41,9 +41,9 @@ const (
 	dropAnswer
 )
 
-// scene is a tenant on a fake clock, and a stand-in for the router. It knows every function but "missing",
+// fixture is a tenant on a fake clock, and a stand-in for the router. It knows every function but "missing",
 // and "slow" takes 35 seconds.
-type scene struct {
+type fixture struct {
 	t          *testing.T
 	kube       *kubefake.Clientset
 	fission    *fake.Clientset
@@ -59,8 +59,8 @@ type scene struct {
 	writes       int
 }
 
-func newScene(t *testing.T) *scene {
-	s := &scene{t: t, kube: &kubefake.Clientset{}, fission: fake.NewSimpleClientset(), began: time.Now()}
+func newFixture(t *testing.T) *fixture {
+	s := &fixture{t: t, kube: &kubefake.Clientset{}, fission: fake.NewSimpleClientset(), began: time.Now()}
 	s.status.Store(http.StatusOK)
 	tenanttest.CopyEvents(s.fission)
 	s.kube.AddReactor("*", "leases", func(action k8stesting.Action) (bool, runtime.Object, error) {
@@ -71,7 +71,7 @@ func newScene(t *testing.T) *scene {
 }
 
 // serveLease refuses a write from an outdated reading, which the fake client would not.
-func (s *scene) serveLease(action k8stesting.Action) (*coordinationv1.Lease, error) {
+func (s *fixture) serveLease(action k8stesting.Action) (*coordinationv1.Lease, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	write, isWrite := action.(k8stesting.UpdateAction)
@@ -97,24 +97,24 @@ func (s *scene) serveLease(action k8stesting.Action) (*coordinationv1.Lease, err
 }
 
 // swapLease replaces the checkpoint behind the timer's back.
-func (s *scene) swapLease(lease *coordinationv1.Lease) {
+func (s *fixture) swapLease(lease *coordinationv1.Lease) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lease = lease
 }
 
-func (s *scene) failLeases(f fault) {
+func (s *fixture) failLeases(f fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.fault = f
 }
 
-func (s *scene) startTimer() (stop func()) {
+func (s *fixture) startTimer() (stop func()) {
 	return triggertest.Start(s.t, role.Timer, Subscriber, s.kube, s.fission, s)
 }
 
 // end stops a timer. One that is killed makes no last write. Faults end with it.
-func (s *scene) end(stop func(), killed bool) {
+func (s *fixture) end(stop func(), killed bool) {
 	if killed {
 		s.failLeases(dropRequest)
 	}
@@ -122,7 +122,7 @@ func (s *scene) end(stop func(), killed bool) {
 	s.failLeases(noFault)
 }
 
-func (s *scene) RoundTrip(r *http.Request) (*http.Response, error) {
+func (s *fixture) RoundTrip(r *http.Request) (*http.Response, error) {
 	if s.routerAway.Load() {
 		return nil, &net.OpError{Op: "dial", Err: errors.New("connection refused")}
 	}
@@ -143,7 +143,7 @@ func (s *scene) RoundTrip(r *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: int(s.status.Load()), Body: http.NoBody}, nil
 }
 
-func (s *scene) callsAfter(wait time.Duration) []string {
+func (s *fixture) callsAfter(wait time.Duration) []string {
 	time.Sleep(wait)
 	synctest.Wait()
 	s.mu.Lock()
@@ -151,7 +151,7 @@ func (s *scene) callsAfter(wait time.Duration) []string {
 	return slices.Clone(s.calls)
 }
 
-func (s *scene) apply(name, cron, function string) {
+func (s *fixture) apply(name, cron, function string) {
 	triggers := s.fission.CoreV1().TimeTriggers(tenanttest.Name)
 	trigger, err := triggers.Get(s.t.Context(), name, metav1.GetOptions{})
 	spec := fv1.TimeTriggerSpec{Cron: cron, FunctionReference: fv1.FunctionReference{Name: function}}
@@ -166,20 +166,20 @@ func (s *scene) apply(name, cron, function string) {
 	synctest.Wait()
 }
 
-func (s *scene) get(name string) *fv1.TimeTrigger {
+func (s *fixture) get(name string) *fv1.TimeTrigger {
 	trigger, err := s.fission.CoreV1().TimeTriggers(tenanttest.Name).Get(s.t.Context(), name, metav1.GetOptions{})
 	require.NoError(s.t, err)
 	return trigger
 }
 
 // condition returns the zero value for one that the trigger lacks.
-func (s *scene) condition(name, conditionType string) metav1.Condition {
+func (s *fixture) condition(name, conditionType string) metav1.Condition {
 	if found := meta.FindStatusCondition(s.get(name).Status.Conditions, conditionType); found != nil {
 		return *found
 	}
 	return metav1.Condition{}
 }
 
-func (s *scene) ready(name string) metav1.Condition {
+func (s *fixture) ready(name string) metav1.Condition {
 	return s.condition(name, fv1.TimeTriggerConditionReady)
 }
