@@ -2,6 +2,7 @@ package faults_test
 
 import (
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -15,169 +16,192 @@ import (
 	"github.com/fission-mt/fission-mt/test/faults"
 )
 
-// A fuse lets the executor take so many steps in one tenant, and none after them. To that tenant it died right
-// there, so that one real kill stands for a kill at every step.
-type fuse struct {
+// An operation is something that the executor does for one tenant, in several steps.
+type operation struct {
+	// prepare returns a tenant in the state before the operation. The fuse will count that tenant's steps.
+	prepare func(*faults.Fuse) *tenant
+	begin   func(*tenant)
+	// assertDone holds once the executor has taken the last step.
+	assertDone func(*tenant, *assert.CollectT)
+}
+
+// fusedTenant is one run of an operation.
+type fusedTenant struct {
 	*tenant
-	allowed int
-	taken   atomic.Int64
+	operation
+	fuse *faults.Fuse
 }
 
-func (f *fuse) step() bool  { return f.taken.Add(1) <= int64(f.allowed) }
-func (f *fuse) blown() bool { return f.taken.Load() > int64(f.allowed) }
-
-func (p *plane) wire(fuses ...*fuse) {
-	byName := map[string]*fuse{}
-	for _, f := range fuses {
-		byName[f.name] = f
+// killAtEveryStep records a clean run of each operation. It then runs the operation again in a new tenant for each
+// step, lets it get no further than that step, and kills the executor. It returns those tenants, by operation.
+func (p *plane) killAtEveryStep(operations ...operation) [][]*tenant {
+	var clean, interrupted []fusedTenant
+	for _, o := range operations {
+		recorder := faults.NewRecorder()
+		clean = append(clean, fusedTenant{o.prepare(recorder), o, recorder})
 	}
-	p.proxy.Set(func(r faults.Request) faults.Fault {
-		f := byName[r.Namespace]
-		// Events and conditions vary in number, and are no part of the work.
-		isStep := r.Account == executorAccount && r.Method != http.MethodGet && r.Resource != "events" &&
-			r.Resource != "namespaces" && r.Resource != "functions" && r.Resource != "environments"
-		return when(f != nil && isStep && !f.step(), faults.Drop)
-	})
-}
+	p.runUntilBlownOrDone(clean)
 
-func (p *plane) killWhenBlown(fuses []*fuse) {
-	for _, f := range fuses {
-		require.Eventually(p.t, f.blown, harness.Timeout, harness.Tick, "%s never came to step %d", f.name, f.allowed+1)
-	}
-	p.killExecutor()
-}
-
-// twoFusesPerStep makes one for a tenant that will be wanted afterwards, and one for a tenant that will not.
-func twoFusesPerStep(steps int, prepare func() *tenant) (fuses []*fuse) {
-	for i := range 2 * steps {
-		fuses = append(fuses, &fuse{tenant: prepare(), allowed: i / 2})
-	}
-	return fuses
-}
-
-// finishEitherWay settles, while no executor runs, which of the tenants are wanted, and then starts one.
-func (p *plane) finishEitherWay(fuses []*fuse) {
-	for i, f := range fuses {
-		if i%2 == 0 {
-			f.label()
-		} else {
-			f.unlabel()
+	tenants := make([][]*tenant, len(operations))
+	for i, run := range clean {
+		p.t.Logf("the steps of a clean run: %q", run.fuse.Steps())
+		fuses := run.fuse.Fuses()
+		require.Greater(p.t, len(fuses), 1, "an operation has several steps")
+		for _, fuse := range fuses {
+			n := run.prepare(fuse)
+			tenants[i] = append(tenants[i], n)
+			interrupted = append(interrupted, fusedTenant{n, run.operation, fuse})
 		}
+	}
+	p.runUntilBlownOrDone(interrupted)
+	p.killExecutor()
+	return tenants
+}
+
+func (p *plane) runUntilBlownOrDone(runs []fusedTenant) {
+	fuses := map[string]*faults.Fuse{}
+	for _, run := range runs {
+		fuses[run.name] = run.fuse
+	}
+	// Events and conditions vary in number, and are no part of the work.
+	reports := []string{"events", "namespaces", "functions", "environments"}
+	p.proxy.Set(func(r faults.Request) faults.Fault {
+		fuse := fuses[r.Namespace]
+		if fuse == nil || r.Account != executorAccount || slices.Contains(reports, r.Resource) {
+			return faults.None
+		}
+		return fuse.Rule(r)
+	})
+	for _, run := range runs {
+		run.begin(run.tenant)
+	}
+	for _, run := range runs {
+		harness.Eventually(p.t, func(c *assert.CollectT) {
+			if !run.fuse.Blown() {
+				run.assertDone(run.tenant, c)
+			}
+		})
+	}
+}
+
+// finishEitherWay decides, while no executor runs, which of the tenants are wanted, and then starts one.
+func (p *plane) finishEitherWay(wanted, unwanted []*tenant) {
+	for _, n := range wanted {
+		n.label()
+	}
+	for _, n := range unwanted {
+		n.unlabel()
 	}
 	p.start(p.executor)
-	for i, f := range fuses {
-		if i%2 == 0 {
-			f.awaitProvisioned()
-		} else {
-			f.awaitNothingLeft()
-		}
+	for _, n := range wanted {
+		n.awaitProvisioned()
+	}
+	for _, n := range unwanted {
+		n.awaitNothingLeft()
 	}
 }
 
 func TestAnExecutorKilledAtAnyStepOfAnOnboardingLeavesNoOrphan(t *testing.T) {
-	// Seven RoleBindings, two accounts, the keys, two NetworkPolicies and the pool.
-	const steps = 13
 	p := startPlane(t)
-	fuses := twoFusesPerStep(steps, func() *tenant { return p.namespace() })
-	p.wire(fuses...)
-	for _, f := range fuses {
-		f.label()
+	onboarding := operation{
+		prepare:    func(*faults.Fuse) *tenant { return p.namespace() },
+		begin:      (*tenant).label,
+		assertDone: (*tenant).assertProvisioned,
 	}
-	p.killWhenBlown(fuses)
-	p.finishEitherWay(fuses)
+	tenants := p.killAtEveryStep(onboarding, onboarding)
+	p.finishEitherWay(tenants[0], tenants[1])
 }
 
 func TestAnExecutorKilledAtAnyStepOfARemovalLeavesNoOrphan(t *testing.T) {
-	// The others' RoleBindings, functions' and builders' pods and Deployments, five kinds that were provisioned, and its own RoleBinding.
-	const steps = 11
 	p := startPlane(t)
-	fuses := twoFusesPerStep(steps, func() *tenant {
-		n := p.tenant()
-		n.addPod()
-		return n
-	})
-	p.wire(fuses...)
-	for _, f := range fuses {
-		f.unlabel()
+	removal := operation{
+		prepare: func(*faults.Fuse) *tenant {
+			n := p.tenant()
+			n.addPod()
+			return n
+		},
+		begin:      (*tenant).unlabel,
+		assertDone: (*tenant).assertNothingLeft,
 	}
-	p.killWhenBlown(fuses)
-	p.finishEitherWay(fuses)
+	tenants := p.killAtEveryStep(removal, removal)
+	p.finishEitherWay(tenants[0], tenants[1])
 }
 
 func TestAnExecutorKilledAtAnyStepOfDeployingAFunctionLeavesNoOrphan(t *testing.T) {
-	// Its Deployment, Service and autoscaler.
-	const steps = 3
 	p := startPlane(t)
-	fuses := twoFusesPerStep(steps, func() *tenant { return p.tenant("f") })
-	p.wire(fuses...)
-	for _, f := range fuses {
-		f.patch("functions", "f", `{"InvokeStrategy": {"StrategyType": "execution", "ExecutionStrategy": {"ExecutorType": "newdeploy", "MaxScale": 1}}}`)
+	deployment := operation{
+		prepare: func(*faults.Fuse) *tenant { return p.tenant("f") },
+		begin: func(n *tenant) {
+			n.patch("functions", "f", `{"InvokeStrategy": {"StrategyType": "execution", "ExecutionStrategy": {"ExecutorType": "newdeploy", "MaxScale": 1}}}`)
+		},
+		assertDone: func(n *tenant, c *assert.CollectT) {
+			assert.Subset(c, n.holdings(c), map[string]int{"deployments": 2, "services": 1, "horizontalpodautoscalers": 1})
+		},
 	}
-	p.killWhenBlown(fuses)
-	for i := 1; i < len(fuses); i += 2 {
-		fuses[i].unlabel()
+	tenants := p.killAtEveryStep(deployment, deployment)
+	wanted, unwanted := tenants[0], tenants[1]
+	for _, n := range unwanted {
+		n.unlabel()
 	}
 	p.start(p.executor)
-	for i := 0; i < len(fuses); i += 2 {
-		harness.Eventually(t, func(c *assert.CollectT) {
-			assert.Subset(c, fuses[i].holdings(c), map[string]int{"deployments": 2, "services": 1, "horizontalpodautoscalers": 1})
-		})
-		fuses[i].unlabel()
+	for _, n := range wanted {
+		harness.Eventually(t, func(c *assert.CollectT) { deployment.assertDone(n, c) })
+		n.unlabel()
 	}
-	for _, f := range fuses {
-		f.awaitNothingLeft()
+	for _, n := range slices.Concat(wanted, unwanted) {
+		n.awaitNothingLeft()
 	}
 }
 
 func TestAnExecutorKilledAtAnyStepOfAColdStartLeavesNoOrphanAndNoWrongPod(t *testing.T) {
-	// The claim or the making of a pod, the call of the fetcher, and the label that shows the pod to routers.
-	// A claimed pod also leaves its pool.
-	const steps = 3
 	p := startPlane(t)
-	var fuses []*fuse
 	var killed atomic.Bool
-	for i := range 2*steps + 1 {
-		f := &fuse{tenant: p.tenant("first", "second"), allowed: i / 2}
-		f.reachFetcher = func() bool { return killed.Load() || f.step() }
-		fuses = append(fuses, f)
-		if i%2 == 0 {
-			for range 3 {
-				f.addPod()
-			}
-			continue
-		}
-		f.patch("environments", "node", `{"poolsize": 0}`)
-		harness.Eventually(t, func(c *assert.CollectT) { assert.Zero(c, *f.pool(c).Spec.Replicas) })
-		f.runPodsOnDemand()
-	}
-
-	p.wire(fuses...)
 	var callers sync.WaitGroup
 	defer callers.Wait()
-	for _, f := range fuses {
-		// The caller waits through the kill.
-		callers.Go(func() { f.assertServes("first") })
+	coldStart := func(providePods func(*tenant)) operation {
+		return operation{
+			prepare: func(fuse *faults.Fuse) *tenant {
+				n := p.tenant("first", "second")
+				n.reachFetcher = func() bool { return killed.Load() || fuse.Step("the call of the fetcher") }
+				providePods(n)
+				return n
+			},
+			// The caller waits through the kill.
+			begin:      func(n *tenant) { callers.Go(func() { n.assertServes("first") }) },
+			assertDone: func(n *tenant, c *assert.CollectT) { assert.Len(c, n.servedPods(c), 1) },
+		}
 	}
-	p.killWhenBlown(fuses)
+	fromPool := coldStart(func(n *tenant) {
+		for range 3 {
+			n.addPod()
+		}
+	})
+	onDemand := coldStart(func(n *tenant) {
+		n.patch("environments", "node", `{"poolsize": 0}`)
+		harness.Eventually(t, func(c *assert.CollectT) { assert.Zero(c, *n.pool(c).Spec.Replicas) })
+		n.runPodsOnDemand()
+	})
+
+	tenants := slices.Concat(p.killAtEveryStep(fromPool, onDemand)...)
 	killed.Store(true)
 	p.start(p.executor)
 	callers.Wait()
 
-	for _, f := range fuses {
-		f.assertServes("second")
+	for _, n := range tenants {
+		n.assertServes("second")
 	}
-	for _, f := range fuses {
+	for _, n := range tenants {
 		harness.Eventually(t, func(c *assert.CollectT) {
-			for _, pod := range f.pods(c) {
+			for _, pod := range n.pods(c) {
 				if pod.Labels[fv1.MANAGED] == "true" {
-					assert.Empty(c, f.codeOf(pod.Name), "a pod of the pool has code")
+					assert.Empty(c, n.codeOf(pod.Name), "a pod of the pool has code")
 					continue
 				}
 				assert.Equal(c, fv1.SERVED_VALUE, pod.Labels[fv1.SERVED_LABEL], "a claimed pod serves nothing")
-				assert.Equal(c, []types.UID{types.UID(pod.Labels[fv1.FUNCTION_UID])}, f.codeOf(pod.Name))
+				assert.Equal(c, []types.UID{types.UID(pod.Labels[fv1.FUNCTION_UID])}, n.codeOf(pod.Name))
 			}
 		})
-		f.assertServes("first")
+		n.assertServes("first")
 	}
 }
 

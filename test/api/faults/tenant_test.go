@@ -112,16 +112,22 @@ func (n *tenant) holdings(t require.TestingT) map[string]int {
 
 func (n *tenant) awaitProvisioned() {
 	cluster.AwaitCondition(n.t, n.name, tenancy.ReadyCondition, corev1.ConditionTrue)
+	harness.Eventually(n.t, n.assertProvisioned)
+}
+
+func (n *tenant) assertProvisioned(c *assert.CollectT) {
 	whole := map[string]int{"rolebindings": 7, "serviceaccounts": 2, "secrets": 1, "networkpolicies": 2, "deployments": 1, "conditions True": 4}
-	harness.Eventually(n.t, func(c *assert.CollectT) { assert.Equal(c, whole, n.holdings(c), n.name) })
+	assert.Equal(c, whole, n.holdings(c), n.name)
 }
 
 func (n *tenant) awaitNothingLeft() {
 	cluster.AwaitNoCondition(n.t, n.name, tenancy.ReadyCondition)
-	harness.Eventually(n.t, func(c *assert.CollectT) {
-		assert.Empty(c, n.holdings(c), n.name)
-		assert.Empty(c, n.pods(c), n.name)
-	})
+	harness.Eventually(n.t, n.assertNothingLeft)
+}
+
+func (n *tenant) assertNothingLeft(c *assert.CollectT) {
+	assert.Empty(c, n.holdings(c), n.name)
+	assert.Empty(c, n.pods(c), n.name)
 }
 
 func (n *tenant) pods(t require.TestingT) []corev1.Pod {
@@ -220,11 +226,13 @@ func (n *tenant) assertServes(function string) {
 	assert.Equal(n.t, n.own(function), got, "%s/%s", n.name, function)
 }
 
-// awaitServedPods waits until that many pods are labelled for the routers to find.
+// servedPods returns those that are labelled for the routers to find.
+func (n *tenant) servedPods(t require.TestingT) []corev1.Pod {
+	return slices.DeleteFunc(n.pods(t), func(pod corev1.Pod) bool { return pod.Labels[fv1.SERVED_LABEL] == "" })
+}
+
 func (n *tenant) awaitServedPods(count int) {
-	harness.Eventually(n.t, func(c *assert.CollectT) {
-		assert.Len(c, slices.DeleteFunc(n.pods(c), func(pod corev1.Pod) bool { return pod.Labels[fv1.SERVED_LABEL] == "" }), count)
-	})
+	harness.Eventually(n.t, func(c *assert.CollectT) { assert.Len(c, n.servedPods(c), count) })
 }
 
 // Patches that give a function another executor.
