@@ -45,7 +45,7 @@ func TestAnEmptyPoolIsJudgedButNotStored(t *testing.T) {
 	n := startPlane(t).idleTenant()
 	var tries atomic.Int64
 	n.proxy.Set(func(r faults.Request) faults.Fault {
-		return when(r.Resource == "deployments" && r.Method == http.MethodPost && tries.Add(1) <= 5, faults.Drop)
+		return when(r.Resource == "deployments" && r.IsWrite() && tries.Add(1) <= 5, faults.Drop)
 	})
 	n.patch("environments", "node", `{"runtime": {"podspec": {"containers": [], "nodeSelector": {"not a key": "x"}}}}`)
 	n.awaitEnvironment("InvalidSpec")

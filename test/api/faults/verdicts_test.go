@@ -71,7 +71,7 @@ func TestACallIsNotRefusedForASpecThatHasBeenMended(t *testing.T) {
 	}
 
 	p.proxy.Set(func(r faults.Request) faults.Fault {
-		return when(r.Resource == "deployments" && r.Method == http.MethodPut, faults.Hold)
+		return when(r.Resource == "deployments" && r.IsWrite() && !r.DryRun, faults.Hold)
 	})
 	n.patch("environments", "node", `{"runtime": {"image": "node:2", "podspec": null}}`)
 	harness.Eventually(t, func(c *assert.CollectT) { assert.GreaterOrEqual(c, p.proxy.Tally()[faults.Hold], 2) })
