@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"sync"
 	"testing"
 
 	"github.com/caarlos0/env/v11"
@@ -81,9 +82,15 @@ func startPlane(t *testing.T, configure ...func(*executor.Config)) *plane {
 	p.router = p.component("router", func(ctx context.Context, common role.Config) error { return router.Run(ctx, common, routerConfig) })
 	p.buildermgr = p.component("buildermgr", func(ctx context.Context, common role.Config) error { return buildermgr.Run(ctx, common, builderConfig) })
 	p.start(p.all()...)
-	// So that the leases are handed over.
-	t.Cleanup(func() { proxy.Set(nil) })
+	t.Cleanup(p.shutDown)
 	return p
+}
+
+// shutDown may be called again.
+func (p *plane) shutDown() {
+	// So that the Leases are handed over.
+	p.proxy.Set(nil)
+	p.stop(p.all()...)
 }
 
 func defaults[Config any](t *testing.T) Config {
@@ -118,8 +125,10 @@ func (p *plane) awaitReadiness(c *component, status int) {
 }
 
 func (p *plane) stop(components ...*component) {
+	var stopping sync.WaitGroup
+	defer stopping.Wait()
 	for _, c := range components {
-		c.stop()
+		stopping.Go(c.stop)
 	}
 }
 

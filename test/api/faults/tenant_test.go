@@ -57,6 +57,11 @@ func (p *plane) tenant(functions ...string) *tenant {
 func (p *plane) furnish(namespace string, functions ...string) *tenant {
 	ctx, fission := p.t.Context(), cluster.Fission.CoreV1()
 	n := &tenant{plane: p, name: namespace, functions: map[string]types.UID{}, loaded: map[string][]types.UID{}}
+	p.t.Cleanup(func() {
+		// First, or the roles would spend as long on removing the tenant as they did on adding it.
+		p.shutDown()
+		cluster.DiscardNamespace(p.t, namespace)
+	})
 	environment := &fv1.Environment{
 		ObjectMeta: metav1.ObjectMeta{Name: "node"},
 		Spec:       fv1.EnvironmentSpec{Version: 3, Poolsize: 1, Runtime: fv1.Runtime{Image: "node"}},
@@ -96,7 +101,7 @@ func (n *tenant) holdings(t require.TestingT) map[string]int {
 		"resourcequotas": corev1.SchemeGroupVersion, "limitranges": corev1.SchemeGroupVersion, "networkpolicies": networkingv1.SchemeGroupVersion,
 		"replicasets": appsv1.SchemeGroupVersion, "horizontalpodautoscalers": {Group: "autoscaling", Version: "v2"},
 	} {
-		list, err := cluster.Dynamic.Resource(version.WithResource(resource)).Namespace(n.name).List(n.t.Context(), metav1.ListOptions{})
+		list, err := cluster.Metadata.Resource(version.WithResource(resource)).Namespace(n.name).List(n.t.Context(), metav1.ListOptions{})
 		require.NoError(t, err)
 		if len(list.Items) > 0 {
 			counts[resource] = len(list.Items)

@@ -10,17 +10,52 @@ import (
 	"os/exec"
 	"path/filepath"
 
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/util/yaml"
 )
 
 const chartDir = "charts/fission-all"
+
+// installCRDs sends the files as they are. envtest would parse their megabytes of YAML, which takes seconds under the
+// race detector.
+func (c *Cluster) installCRDs(ctx context.Context) error {
+	files, err := filepath.Glob(filepath.Join(c.Root, chartDir, "crds", "*.yaml"))
+	if err != nil || len(files) == 0 {
+		return errors.Join(errors.New("the chart has no CRDs (make crds stages them)"), err)
+	}
+	for _, file := range files {
+		// A string is taken for the name of the file that holds the body.
+		err := c.Kube.Discovery().RESTClient().Post().AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions").
+			SetHeader("Content-Type", "application/yaml").Body(file).Do(ctx).Error()
+		if err != nil {
+			return fmt.Errorf("creating the CRD in %s: %w", file, err)
+		}
+	}
+
+	err = wait.PollUntilContextCancel(ctx, Tick, true, func(context.Context) (bool, error) {
+		served, err := c.Kube.Discovery().ServerResourcesForGroupVersion(fv1.SchemeGroupVersion.String())
+		if err != nil {
+			return false, nil
+		}
+		kinds := sets.New[string]()
+		for _, resource := range served.APIResources {
+			kinds.Insert(resource.Kind)
+		}
+		return kinds.Len() == len(files), nil
+	})
+	if err != nil {
+		return fmt.Errorf("waiting for the CRDs to be served: %w", err)
+	}
+	return nil
+}
 
 // installChart creates the chart's accounts, roles, admission policies and profiles, and none of its workloads.
 func (c *Cluster) installChart(ctx context.Context) error {
@@ -62,12 +97,12 @@ func (c *Cluster) render(ctx context.Context) ([]*unstructured.Unstructured, err
 		return nil, err
 	}
 	args := append([]string{"template", "fission", filepath.Join(c.Root, chartDir), "-n", InstallNamespace, "--set=tenancy.watchScope=" + string(c.WatchScope)}, c.HelmArgs...)
-	var complaints bytes.Buffer
+	var stderr bytes.Buffer
 	command := exec.CommandContext(ctx, helm, args...)
-	command.Stderr = &complaints
+	command.Stderr = &stderr
 	manifest, err := command.Output()
 	if err != nil {
-		return nil, fmt.Errorf("rendering the chart: %w: %s", err, &complaints)
+		return nil, fmt.Errorf("rendering the chart: %w: %s", err, &stderr)
 	}
 
 	var objects []*unstructured.Unstructured

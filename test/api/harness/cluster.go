@@ -30,8 +30,10 @@ import (
 
 	"github.com/fission/fission/pkg/generated/clientset/versioned"
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
@@ -52,14 +54,17 @@ const (
 	startTimeout = 3 * time.Minute
 )
 
-// guardScript starts a server, and kills its process group if the tests die without stopping it.
+// guardScript runs a server in the process group that envtest makes for it. It kills that group when it is told to stop,
+// since a graceful stop of the API server takes ten seconds, and also if the tests die without stopping it.
 const guardScript = `#!/bin/sh
+trap 'kill -KILL -$$' TERM
 (
 	while kill -0 $PPID && kill -0 $$; do sleep 1; done
 	kill -0 $PPID || rm -rf '%[2]s'
 	kill -KILL -$$
 ) >/dev/null 2>&1 &
-exec '%[1]s' "$@"
+'%[1]s' "$@" &
+wait $!
 `
 
 // Cluster is the API server. Its clients are an administrator's, and are set once [Cluster.Main] runs the tests.
@@ -73,6 +78,8 @@ type Cluster struct {
 	Kube    kubernetes.Interface
 	Fission versioned.Interface
 	Dynamic dynamic.Interface
+	// Metadata is the cheapest way to count objects of any kind.
+	Metadata metadata.Interface
 	// Root is the repository's directory.
 	Root string
 }
@@ -114,15 +121,22 @@ func (c *Cluster) run(m *testing.M) (code int, err error) {
 
 	defer func() { err = errors.Join(err, environment.Stop()) }()
 	if c.Admin, err = environment.Start(); err != nil {
-		return 0, fmt.Errorf("starting the API server (make crds stages the CRDs): %w", err)
+		return 0, fmt.Errorf("starting the API server: %w", err)
 	}
 	c.Admin.WarningHandler = rest.NoWarnings{}
-	c.Kube = kubernetes.NewForConfigOrDie(c.Admin)
+	// Under the race detector, JSON takes many times as long to decode.
+	protobuf := rest.CopyConfig(c.Admin)
+	protobuf.ContentType = runtime.ContentTypeProtobuf
+	c.Kube = kubernetes.NewForConfigOrDie(protobuf)
+	c.Metadata = metadata.NewForConfigOrDie(c.Admin)
 	c.Fission = versioned.NewForConfigOrDie(c.Admin)
 	c.Dynamic = dynamic.NewForConfigOrDie(c.Admin)
 
 	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
 	defer cancel()
+	if err := c.installCRDs(ctx); err != nil {
+		return 0, err
+	}
 	if err := c.installChart(ctx); err != nil {
 		return 0, err
 	}
@@ -153,9 +167,6 @@ func (c *Cluster) environment(dir string) (*envtest.Environment, error) {
 		},
 		UseExistingCluster:       new(false),
 		BinaryAssetsDirectory:    filepath.Join(c.Root, ".local", "bin"),
-		CRDDirectoryPaths:        []string{filepath.Join(c.Root, chartDir, "crds")},
-		CRDInstallOptions:        envtest.CRDInstallOptions{MaxTime: startTimeout},
-		ErrorIfCRDPathMissing:    true,
 		ControlPlaneStartTimeout: startTimeout,
 		ControlPlaneStopTimeout:  Timeout,
 	}, nil

@@ -3,20 +3,25 @@ package harness
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
@@ -127,24 +132,50 @@ func (c *Cluster) Grant(t testing.TB, namespace string, roles ...string) {
 // DeleteNamespace deletes the namespace and its content, as the namespace controller would. The name is then free.
 func (c *Cluster) DeleteNamespace(t testing.TB, name string) {
 	t.Helper()
-	ctx, namespaces := t.Context(), c.Kube.CoreV1().Namespaces()
-	require.NoError(t, namespaces.Delete(ctx, name, metav1.DeleteOptions{}))
-
-	groups, err := c.Kube.Discovery().ServerPreferredNamespacedResources()
+	resources, err := c.discoverNamespacedResources()
 	require.NoError(t, err)
-	for _, group := range groups {
-		version, err := schema.ParseGroupVersion(group.GroupVersion)
-		require.NoError(t, err)
-		for _, resource := range group.APIResources {
-			if slices.Contains(resource.Verbs, "deletecollection") {
-				require.NoError(t, c.Dynamic.Resource(version.WithResource(resource.Name)).Namespace(name).DeleteCollection(ctx,
-					metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground)},
-					metav1.ListOptions{}), resource.Name)
-			}
-		}
+	require.NoError(t, c.deleteNamespace(t.Context(), name, resources))
+	_, err = c.Kube.CoreV1().Namespaces().Get(t.Context(), name, metav1.GetOptions{})
+	require.True(t, apierrors.IsNotFound(err), "the namespace is still there: %v", err)
+}
+
+// DiscardNamespace is a cheap [Cluster.DeleteNamespace] for a test's cleanup. Of the content it deletes only what the
+// executor watches in all namespaces. Left terminating, the namespace would be work for every later test's executor.
+func (c *Cluster) DiscardNamespace(t testing.TB, name string) {
+	t.Helper()
+	err := c.deleteNamespace(context.Background(), name, []schema.GroupVersionResource{
+		rbacv1.SchemeGroupVersion.WithResource("rolebindings"),
+		networkingv1.SchemeGroupVersion.WithResource("networkpolicies"),
+		corev1.SchemeGroupVersion.WithResource("resourcequotas"),
+		corev1.SchemeGroupVersion.WithResource("limitranges"),
+	})
+	if !apierrors.IsNotFound(err) {
+		assert.NoError(t, err)
+	}
+}
+
+func (c *Cluster) deleteNamespace(ctx context.Context, name string, content []schema.GroupVersionResource) error {
+	namespaces := c.Kube.CoreV1().Namespaces()
+	if err := namespaces.Delete(ctx, name, metav1.DeleteOptions{}); err != nil {
+		return err
 	}
 
-	require.NoError(t, retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	atOnce := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	var deletions errgroup.Group
+	deletions.SetLimit(8)
+	for _, resource := range content {
+		deletions.Go(func() error {
+			if err := c.Metadata.Resource(resource).Namespace(name).DeleteCollection(ctx, atOnce, metav1.ListOptions{}); err != nil {
+				return fmt.Errorf("deleting %s: %w", resource.Resource, err)
+			}
+			return nil
+		})
+	}
+	if err := deletions.Wait(); err != nil {
+		return err
+	}
+
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		namespace, err := namespaces.Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return err
@@ -152,9 +183,16 @@ func (c *Cluster) DeleteNamespace(t testing.TB, name string) {
 		namespace.Spec.Finalizers = nil
 		_, err = namespaces.Finalize(ctx, namespace, metav1.UpdateOptions{})
 		return err
-	}))
-	_, err = namespaces.Get(ctx, name, metav1.GetOptions{})
-	require.True(t, apierrors.IsNotFound(err), "the namespace is still there: %v", err)
+	})
+}
+
+func (c *Cluster) discoverNamespacedResources() ([]schema.GroupVersionResource, error) {
+	groups, err := c.Kube.Discovery().ServerPreferredNamespacedResources()
+	if err != nil {
+		return nil, err
+	}
+	resources, err := discovery.GroupVersionResources(discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"deletecollection"}}, groups))
+	return slices.Collect(maps.Keys(resources)), err
 }
 
 // AwaitCondition waits until the namespace has the condition with that status, and returns it.
@@ -187,7 +225,13 @@ func (c *Cluster) Condition(t require.TestingT, namespace string, conditionType 
 }
 
 // Eventually repeats check until its assertions hold, and ends the test if they do not within [Timeout].
+// The longer it has waited, the less often it checks, since each check takes processor time from what it waits for.
 func Eventually(t testing.TB, check func(*assert.CollectT)) {
 	t.Helper()
-	require.EventuallyWithT(t, check, Timeout, Tick)
+	const maxDelay = 250 * time.Millisecond
+	began := time.Now()
+	require.EventuallyWithT(t, func(collect *assert.CollectT) {
+		time.Sleep(min(time.Since(began)/8, maxDelay))
+		check(collect)
+	}, Timeout, Tick)
 }
