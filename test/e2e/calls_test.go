@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -121,9 +122,11 @@ func together(t testing.TB, count int, url string) []reply {
 	return answers
 }
 
-// underLoad calls the URL without pause while work runs, and requires every call to succeed. It returns their number.
+// underLoad calls the URL over and over while work runs, and requires every call to succeed. It returns their number.
 func underLoad(t testing.TB, url string, callers int, work func()) int64 {
 	t.Helper()
+	// Without a limit, one caller of a quick function would take a whole processor from the other tests.
+	const minInterval = 10 * time.Millisecond
 	var stop atomic.Bool
 	var calls atomic.Int64
 	var running sync.WaitGroup
@@ -131,7 +134,7 @@ func underLoad(t testing.TB, url string, callers int, work func()) int64 {
 	defer stop.Store(true)
 	for range callers {
 		running.Go(func() {
-			for !stop.Load() {
+			for next := time.Tick(minInterval); !stop.Load(); <-next {
 				// Go's client would silently repeat a GET that was cut off.
 				answer, err := send(t.Context(), http.MethodPost, url)
 				if !assert.NoError(t, err) || !assert.Equal(t, http.StatusOK, answer.status, answer.body) {

@@ -12,6 +12,7 @@ import (
 	"github.com/fission/fission/pkg/generated/clientset/versioned"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -64,14 +65,24 @@ func connect() error {
 		return err
 	}
 	admin.QPS = -1
-	if kube, err = kubernetes.NewForConfig(admin); err != nil {
+	protobuf := rest.CopyConfig(admin)
+	protobuf.ContentType = runtime.ContentTypeProtobuf
+	kube, err = kubernetes.NewForConfig(protobuf)
+	if err != nil {
 		return err
 	}
 	fission, err = versioned.NewForConfig(admin)
 	return err
 }
 
+// eventually repeats check until its assertions hold. The longer it has waited, the less often it checks, since many
+// checks start kubectl, and so take processor time from what they wait for.
 func eventually(t testing.TB, check func(*assert.CollectT)) {
 	t.Helper()
-	require.EventuallyWithT(t, check, patience, tick)
+	const maxDelay = 800 * time.Millisecond
+	began := time.Now()
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		time.Sleep(min(time.Since(began)/10, maxDelay))
+		check(c)
+	}, patience, tick)
 }

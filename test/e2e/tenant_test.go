@@ -3,6 +3,7 @@ package e2e
 import (
 	"archive/zip"
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,7 +18,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
+
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 // tenant is a namespace, and a directory in which its user runs commands.
@@ -61,10 +65,20 @@ func assertNoNamespace(t assert.TestingT, name string) {
 	assert.True(t, apierrors.IsNotFound(err), "the namespace %s is there: %v", name, err)
 }
 
+// newTenant is ready. It does what [tenant.label] does, without the cost of starting kubectl twice.
 func newTenant(t testing.TB) *tenant {
 	t.Helper()
-	n := newNamespace(t)
-	n.label()
+	n, namespaces := newNamespace(t), kube.CoreV1().Namespaces()
+	label := fmt.Appendf(nil, `{"metadata": {"labels": {%q: "true"}}}`, tenancy.ManagedLabel)
+	_, err := namespaces.Patch(t.Context(), n.name, types.MergePatchType, label, metav1.PatchOptions{})
+	require.NoError(t, err)
+	eventually(t, func(c *assert.CollectT) {
+		namespace, err := namespaces.Get(t.Context(), n.name, metav1.GetOptions{})
+		require.NoError(c, err)
+		assert.True(c, slices.ContainsFunc(namespace.Status.Conditions, func(condition corev1.NamespaceCondition) bool {
+			return condition.Type == tenancy.ReadyCondition && condition.Status == corev1.ConditionTrue
+		}), "%s is not ready: %v", n.name, namespace.Status.Conditions)
+	})
 	return n
 }
 
