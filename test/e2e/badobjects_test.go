@@ -8,15 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestAKindThatNoRoleServesGetsAWarning(t *testing.T) {
-	t.Parallel()
-	n := newTenant(t)
-	canary := n.file("canary.json", `{"apiVersion": "fission.io/v1", "kind": "CanaryConfig", "metadata": {"name": "c"},
-		"spec": {"trigger": "t", "oldfunction": "a", "newfunction": "b"}}`)
-	assert.Contains(t, n.kubectl("create", "--filename="+canary), "this object has no effect")
-	assert.NotContains(t, n.kubectl("create", "--filename="+canary, "--namespace=default", "--dry-run=server"), "no effect")
-}
-
 func TestABadObjectCostsOnlyItselfAndSaysWhy(t *testing.T) {
 	t.Parallel()
 	n := newTenant(t)

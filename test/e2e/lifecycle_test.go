@@ -61,25 +61,6 @@ func TestAStaticNamespaceNeedsNoLabel(t *testing.T) {
 	assert.Equal(t, "static", served(t, url))
 }
 
-func TestAFailedTenantSaysWhyAndRecovers(t *testing.T) {
-	t.Parallel()
-	n := newNamespace(t)
-	n.kubectl("create", "quota", "no-grants", "--hard=count/rolebindings.rbac.authorization.k8s.io=0")
-	n.kubectl("label", "namespace", n.name, "fission.io/managed=true")
-
-	assertLogged(t, "executor", n.name, `"part":"provisioning,functions"`, `"to":"failed"`, "no-grants")
-	assertLogged(t, "router", n.name, `"to":"failed"`, "forbidden")
-	assertLogged(t, "buildermgr", n.name, `"to":"failed"`, "forbidden")
-	eventually(t, func(c *assert.CollectT) {
-		ready := n.kubectl("get", "namespace", n.name, `--output=jsonpath={.status.conditions[?(@.type=="FissionReady")]}`)
-		assert.Contains(c, ready, `"status":"False"`)
-		assert.Contains(c, ready, "no-grants")
-	})
-
-	n.kubectl("delete", "quota", "no-grants")
-	n.awaitReady()
-}
-
 func TestOnboardingDisturbsNobody(t *testing.T) {
 	t.Parallel()
 	a := newTenant(t)

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
 	"github.com/fission-mt/fission-mt/test/api/harness"
 	"github.com/fission-mt/fission-mt/test/faults"
 )
@@ -54,6 +55,23 @@ func TestAnEventThatIsRefusedDoesNotHoldUpTheCondition(t *testing.T) {
 	n.label()
 	n.awaitProvisioned()
 	assert.Empty(t, n.events("TenantReady"))
+}
+
+func TestAFailedTenantSaysWhyAndRecovers(t *testing.T) {
+	p := startPlane(t)
+	n := p.namespace()
+	n.addFullQuota("no-grants", corev1.ResourceList{"count/rolebindings.rbac.authorization.k8s.io": resource.MustParse("0")})
+	n.label()
+
+	namespace := `"namespace":"` + n.name + `"`
+	p.executor.Logs.Await(t, namespace, `"part":"provisioning,functions"`, `"to":"failed"`, "no-grants")
+	p.router.Logs.Await(t, namespace, `"to":"failed"`, "forbidden")
+	p.buildermgr.Logs.Await(t, namespace, `"to":"failed"`, "forbidden")
+	n.awaitFailure("no-grants")
+	cluster.AwaitCondition(t, n.name, tenancy.ReadyCondition, corev1.ConditionFalse)
+
+	require.NoError(t, cluster.Kube.CoreV1().ResourceQuotas(n.name).Delete(t.Context(), "no-grants", metav1.DeleteOptions{}))
+	n.awaitProvisioned()
 }
 
 func TestAFullQuotaDoesNotFailATenantThatHasAllItNeeds(t *testing.T) {
