@@ -13,12 +13,14 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
 // The tests that use these disturb every tenant, and so do not run in parallel.
 
 // roles are those that follow tenants.
-var roles = []string{"executor", "router", "buildermgr", "storagesvc", "timer", "kubewatcher"}
+var roles = role.Names(role.Core, role.Trigger)
 
 // upgrade changes the release's values until the test ends.
 func upgrade(t *testing.T, args ...string) {
@@ -59,12 +61,12 @@ func awaitRollouts(t *testing.T) {
 }
 
 // leader waits until a pod that is not being deleted holds the role's Lease.
-func leader(t *testing.T, role string) (found corev1.Pod) {
+func leader(t *testing.T, name string) (found corev1.Pod) {
 	t.Helper()
 	eventually(t, func(c *assert.CollectT) {
-		lease, err := kube.CoordinationV1().Leases(installNamespace).Get(t.Context(), "fission-mt-"+role, metav1.GetOptions{})
+		lease, err := kube.CoordinationV1().Leases(installNamespace).Get(t.Context(), "fission-mt-"+name, metav1.GetOptions{})
 		require.NoError(c, err)
-		pods := controlPlane(t).pods(c, "svc="+role)
+		pods := controlPlane(t).pods(c, "svc="+name)
 		i := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return strings.HasPrefix(*lease.Spec.HolderIdentity, pod.Name+"_") })
 		require.GreaterOrEqual(c, i, 0)
 		found = pods[i]

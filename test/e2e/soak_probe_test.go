@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 	"github.com/fission-mt/fission-mt/test/faults"
 )
@@ -46,9 +47,9 @@ func routeThroughProxy(t *testing.T, helmArgs ...string) *faults.Proxy {
 
 	_, port, err := net.SplitHostPort(listener.Addr().String())
 	require.NoError(t, err)
-	for _, role := range roles {
+	for _, name := range roles {
 		helmArgs = append(helmArgs, fmt.Sprintf(
-			`--set-json=%s.extraEnv=[{"name": "KUBERNETES_SERVICE_HOST", "value": %q}, {"name": "KUBERNETES_SERVICE_PORT", "value": %q}]`, role, node, port))
+			`--set-json=%s.extraEnv=[{"name": "KUBERNETES_SERVICE_HOST", "value": %q}, {"name": "KUBERNETES_SERVICE_PORT", "value": %q}]`, name, node, port))
 	}
 	upgrade(t, helmArgs...)
 	t.Cleanup(func() { proxy.Set(nil) })
@@ -63,8 +64,8 @@ func awaitRecords(t *testing.T, tenants []*soakTenant) {
 			wanted[n.name] = fmt.Sprint(n.uid, tenancy.PhaseActive)
 		}
 	}
-	for _, role := range roles {
-		for _, pod := range controlPlane(t).pods(t, "svc="+role) {
+	for _, name := range roles {
+		for _, pod := range controlPlane(t).pods(t, "svc="+name) {
 			eventually(t, func(c *assert.CollectT) {
 				answer, err := get(t.Context(), "http://"+pod.Status.PodIP+":8080/tenants")
 				require.NoError(c, err)
@@ -106,9 +107,9 @@ func footprintsAfterCalls(t *testing.T, stage string, proxy *faults.Proxy, tenan
 	ctx, stopForwarding := context.WithCancel(t.Context())
 	defer stopForwarding()
 	profiles := map[string][]string{}
-	for _, role := range roles {
-		for _, pod := range controlPlane(t).pods(t, "svc="+role) {
-			profiles[role] = append(profiles[role], forwardProfiles(ctx, t, pod))
+	for _, name := range roles {
+		for _, pod := range controlPlane(t).pods(t, "svc="+name) {
+			profiles[name] = append(profiles[name], forwardProfiles(ctx, t, pod))
 		}
 	}
 
@@ -123,13 +124,18 @@ func footprintsAfterCalls(t *testing.T, stage string, proxy *faults.Proxy, tenan
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		now := map[string]footprint{}
 		steady++
-		for role, replicas := range profiles {
-			sum := footprint{Watches: proxy.Watches()["fission-"+role]}
+		for name, replicas := range profiles {
+			sum := footprint{Watches: proxy.Watches()["fission-"+name]}
 			for _, url := range replicas {
 				sum.Goroutines += readNumber(c, url+"/goroutine?debug=1", `total (\d+)`)
 				sum.HeapKiB += readNumber(c, url+"/heap?gc=1&debug=1", `# HeapAlloc = (\d+)`) >> 10
+				if name == role.Router {
+					// The ballast would hide a leak several times the size of the heap.
+					sum.HeapKiB -= role.RouterBallast >> 10
+				}
 			}
-			if now[role] = sum; sum.Goroutines != last[role].Goroutines || sum.Watches != last[role].Watches {
+			now[name] = sum
+			if sum.Goroutines != last[name].Goroutines || sum.Watches != last[name].Watches {
 				steady = 1
 			}
 		}
@@ -143,10 +149,10 @@ func footprintsAfterCalls(t *testing.T, stage string, proxy *faults.Proxy, tenan
 	}, 3*patience, time.Second)
 
 	require.NoError(t, os.MkdirAll(profileDir, 0o700))
-	for role, replicas := range profiles {
+	for name, replicas := range profiles {
 		for _, kind := range []string{"heap", "goroutine"} {
 			profile := call(t, replicas[0]+"/"+kind).body
-			require.NoError(t, os.WriteFile(filepath.Join(profileDir, role+"-"+stage+"."+kind), []byte(profile), 0o600))
+			require.NoError(t, os.WriteFile(filepath.Join(profileDir, name+"-"+stage+"."+kind), []byte(profile), 0o600))
 		}
 	}
 	return last

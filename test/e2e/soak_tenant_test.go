@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -136,7 +137,7 @@ func (n *soakTenant) awaitSettled() {
 		require.NoError(c, err)
 		for _, lease := range leases.Items {
 			owner := lease.Labels["fission.io/checkpoint-of"]
-			assert.Contains(c, []string{"timer", "kubewatcher"}, owner, "%s/%s", n.name, lease.Name)
+			assert.Contains(c, role.Names(role.Trigger), owner, "%s/%s", n.name, lease.Name)
 			assert.Equal(c, "fission-mt-"+owner+"-checkpoint", lease.Name, n.name)
 		}
 	})

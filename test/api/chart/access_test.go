@@ -11,6 +11,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
@@ -158,9 +159,9 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{"default", "update httptriggers.fission.io", "canaryconfig"},
 	} {
 		var allowed []string
-		for role := range strings.FieldsSeq("executor router buildermgr storagesvc timer kubewatcher console webhook canaryconfig kafka keda mcp") {
-			if may(t, account+role, row.namespace, row.action) {
-				allowed = append(allowed, role)
+		for _, name := range append(role.Names(role.Core, role.Trigger, role.Standalone), "canaryconfig", "kafka", "keda", "mcp") {
+			if may(t, account+name, row.namespace, row.action) {
+				allowed = append(allowed, name)
 			}
 		}
 		assert.ElementsMatch(t, strings.Fields(row.who), allowed, "%s in %q", row.action, row.namespace)

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
 )
 
@@ -157,7 +158,7 @@ func TestNewMasterKeyReplacesOnlyThePodsThatCannotFollowIt(t *testing.T) {
 	for name, after := range deployments(t, rotated) {
 		assert.Equal(t, name != "mqtrigger-kafka", assert.ObjectsAreEqual(before[name].Spec.Template, after.Spec.Template), name)
 	}
-	for _, name := range []string{"executor", "router", "buildermgr", "storagesvc", "timer", "kubewatcher", "console"} {
+	for _, name := range append(role.Names(role.Core, role.Trigger), role.Console) {
 		assert.Equal(t, "fission-internal-auth", variables(before[name])["FISSION_MASTER_KEY_SECRET"], name)
 	}
 

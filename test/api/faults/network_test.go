@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/executor"
+	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
@@ -170,8 +171,8 @@ func TestThePoliciesGiveEachPairItsVerdict(t *testing.T) {
 		{"link-local6", 80, notConfined},
 		{"node-dns", 80, notConfined},
 	}...)
-	for role := range strings.FieldsSeq("executor router buildermgr storagesvc timer kubewatcher console webhook mqtrigger-kafka") {
-		w.assertVerdicts(corev1.ProtocolTCP, verdict{role, 8080, notOfTenants}, verdict{role, 6060, ""})
+	for _, name := range append(role.Names(role.Core, role.Trigger, role.Standalone), "mqtrigger-kafka") {
+		w.assertVerdicts(corev1.ProtocolTCP, verdict{name, 8080, notOfTenants}, verdict{name, 6060, ""})
 	}
 	w.assertVerdicts(corev1.ProtocolUDP, verdict{"dns", 53, everyone}, verdict{"node-dns", 53, everyone}, verdict{"link-local", 53, notConfined})
 }
