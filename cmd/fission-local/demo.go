@@ -174,7 +174,8 @@ func (s *story) readPhases(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.phases = transitions(logs, tenant); len(s.phases) == 0 {
+	s.phases = transitions(logs, tenant)
+	if len(s.phases) == 0 {
 		return fmt.Errorf("the executor logged no phase of %s", tenant)
 	}
 	return nil

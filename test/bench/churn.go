@@ -25,8 +25,8 @@ const (
 	churnProfile = "bench-churn"
 	profilesName = "fission-profiles"
 	profilesKey  = "profiles.yaml"
-	// longestFactor is by how much a bystander's cold start may slow down.
-	longestFactor = 2
+	// maxFactor is by how much a bystander's cold start may slow down.
+	maxFactor = 2
 	// labelsPerSecond is well above what Fission can follow, and keeps the benchmark's own writes from being the load.
 	labelsPerSecond = 100
 )
@@ -87,7 +87,7 @@ func runChurn(ctx context.Context, s settings) (err error) {
 		phases = append(phases, found)
 	}
 	reportChurn(c.size, phases)
-	return judgeChurn(phases[0], phases[1], phases[2], phases[3])
+	return checkChurn(phases[0], phases[1], phases[2], phases[3])
 }
 
 func (c *churn) name(i int) string { return fmt.Sprint(c.run, "-", i) }
@@ -172,7 +172,7 @@ func (c *churn) arrive(ctx context.Context) error {
 	return await(ctx, "all tenants to be ready", 100*time.Millisecond, func(context.Context) bool { return c.tenants.count().ready == c.size+1 })
 }
 
-// editProfile changes each tenant's quota, gives it a LimitRange, and has its pool judged anew.
+// editProfile changes each tenant's quota, gives it a LimitRange, and has its pool validated again.
 func (c *churn) editProfile(ctx context.Context) error {
 	const pods = 20
 	if err := c.setProfile(ctx, map[string]any{
@@ -207,7 +207,7 @@ func (c *churn) observe(ctx context.Context, name string, work func(context.Cont
 	})
 	group.Go(func() error {
 		for {
-			took, err := c.coldStart(running, func(ctx context.Context) error { return pause(ctx, time.Second) })
+			took, err := c.coldStart(running, func(ctx context.Context) error { return sleep(ctx, time.Second) })
 			select {
 			case <-over:
 				// This one may have been timed after the work.
@@ -281,8 +281,8 @@ func reportChurn(size int, phases []phase) {
 	}
 }
 
-// judgeChurn names each aim that is missed.
-func judgeChurn(calm, arrival, edit, removal phase) error {
+// checkChurn names each aim that is missed.
+func checkChurn(calm, arrival, edit, removal phase) error {
 	var missed []error
 	for _, p := range []phase{arrival, edit, removal} {
 		if len(p.errors) > 0 {
@@ -295,7 +295,7 @@ func judgeChurn(calm, arrival, edit, removal phase) error {
 	for _, p := range []phase{edit, removal} {
 		if len(p.coldStarts) == 0 {
 			missed = append(missed, fmt.Errorf("%s: it was over before a cold start was timed; use more tenants", p.name))
-		} else if factor := median(p.coldStarts) / median(calm.coldStarts); factor > longestFactor {
+		} else if factor := median(p.coldStarts) / median(calm.coldStarts); factor > maxFactor {
 			missed = append(missed, fmt.Errorf("%s: the bystander's cold start took %.2f times as long as in calm", p.name, factor))
 		}
 	}

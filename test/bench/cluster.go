@@ -25,7 +25,7 @@ import (
 
 const (
 	environmentName = "empty"
-	patience        = 20 * time.Minute
+	waitTimeout     = 20 * time.Minute
 )
 
 // cluster is one with a contender installed, seen from inside its network.
@@ -62,7 +62,7 @@ func connect(ctx context.Context, who contender) (*cluster, error) {
 }
 
 func await(ctx context.Context, what string, interval time.Duration, holds func(context.Context) bool) error {
-	if err := wait.PollUntilContextTimeout(ctx, interval, patience, true, func(ctx context.Context) (bool, error) { return holds(ctx), nil }); err != nil {
+	if err := wait.PollUntilContextTimeout(ctx, interval, waitTimeout, true, func(ctx context.Context) (bool, error) { return holds(ctx), nil }); err != nil {
 		return fmt.Errorf("waiting for %s: %w", what, err)
 	}
 	return nil

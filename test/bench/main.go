@@ -55,7 +55,8 @@ func main() {
 	default:
 		err = compare(ctx, strings.Split(*only, ","), *rounds)
 	}
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}

@@ -27,17 +27,17 @@ const (
 func awaitQuiet(ctx context.Context) error { return settle(ctx, quietWindow, shortSettling) }
 
 // settle gives up in the end, since stock Fission never comes to rest beside a thousand tenants.
-func settle(ctx context.Context, window, patience time.Duration) error {
+func settle(ctx context.Context, window, timeout time.Duration) error {
 	machine, err := procfs.NewDefaultFS()
 	if err != nil {
 		return err
 	}
-	for giveUp := time.Now().Add(patience); time.Now().Before(giveUp); {
+	for giveUp := time.Now().Add(timeout); time.Now().Before(giveUp); {
 		before, err := machine.Stat()
 		if err != nil {
 			return err
 		}
-		if err := pause(ctx, window); err != nil {
+		if err := sleep(ctx, window); err != nil {
 			return err
 		}
 		after, err := machine.Stat()
@@ -45,11 +45,11 @@ func settle(ctx context.Context, window, patience time.Duration) error {
 			return err
 		}
 	}
-	fmt.Fprintf(os.Stderr, "  (the machine was not quiet within %s)\n", patience)
+	fmt.Fprintf(os.Stderr, "  (the machine was not quiet within %s)\n", timeout)
 	return nil
 }
 
-func pause(ctx context.Context, length time.Duration) error {
+func sleep(ctx context.Context, length time.Duration) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
@@ -69,7 +69,7 @@ func (c *cluster) atRest(ctx context.Context, length time.Duration) (found footp
 	if err != nil {
 		return found, err
 	}
-	if err := pause(ctx, length); err != nil {
+	if err := sleep(ctx, length); err != nil {
 		return found, err
 	}
 	after, err := c.apiRequests(ctx)

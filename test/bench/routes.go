@@ -19,7 +19,7 @@ const (
 func routeOwner(route int) string { return fmt.Sprint("routes-", route/routesPerTenant) }
 
 // manyRoutes compares us with ourselves, in one scope, since both have the same warm path. The machine drifts by more
-// than the difference, so short loads with and without the routes take turns.
+// than the difference, so short loads with and without the routes alternate.
 func (c *cluster) manyRoutes(ctx context.Context, s settings) (figures, error) {
 	if c.contender != contender(tenancy.ClusterScope) {
 		return figures{}, nil
@@ -35,8 +35,8 @@ func (c *cluster) manyRoutes(ctx context.Context, s settings) (figures, error) {
 		return nil, err
 	}
 	rates := map[bool][]float64{}
-	for turn := range 2 * routePairs {
-		served := turn%2 == 0
+	for round := range 2 * routePairs {
+		served := round%2 == 0
 		if err := c.serveRoutes(ctx, s.routes, served); err != nil {
 			return nil, err
 		}

@@ -89,10 +89,11 @@ func (c *cluster) measureSize(ctx context.Context, tenants int, s settings) (at 
 	}
 	fmt.Fprintf(os.Stderr, "  restarts took %.1f s\n", seconds)
 	at.RestartSeconds = median(seconds)
-	if err := pause(ctx, s.rest); err != nil {
+	if err := sleep(ctx, s.rest); err != nil {
 		return at, err
 	}
-	if at.MiB, err = memoryByRole(); err != nil {
+	at.MiB, err = memoryByRole()
+	if err != nil {
 		return at, err
 	}
 	at.LabelMillis, err = c.timeLabels(ctx, fmt.Sprint("beside-", tenants), s.samples)

@@ -17,11 +17,11 @@ export function kubectl(args, input) {
 export const test = base.extend({
   // Any script error or breach of the Content-Security-Policy fails the test.
   page: async ({ page }, use) => {
-    const complaints = [];
-    page.on("pageerror", (error) => complaints.push(error.stack));
-    page.on("console", (message) => /Content.Security.Policy|Trusted/.test(message.text()) && complaints.push(message.text()));
-    await use(Object.assign(page, { complaints }));
-    expect(complaints).toEqual([]);
+    const errors = [];
+    page.on("pageerror", (error) => errors.push(error.stack));
+    page.on("console", (message) => /Content.Security.Policy|Trusted/.test(message.text()) && errors.push(message.text()));
+    await use(Object.assign(page, { errors }));
+    expect(errors).toEqual([]);
   },
 
   // Someone with a new token, as people type them. The tenant is deleted after the test.

@@ -48,7 +48,7 @@ test("the page's policy stops markup, inline code and other origins", async ({ p
     return directives;
   });
   expect(violated).toEqual(["require-trusted-types-for", "style-src-attr", "connect-src"]);
-  page.complaints.length = 0;
+  page.errors.length = 0;
 });
 
 test("a function's own HTML cannot read the token", async ({ page, user }) => {

@@ -35,8 +35,8 @@ func parseExceptions(text []byte) (map[string]exception, error) {
 	return listed, nil
 }
 
-// judge returns every difference between the results and the list. Only a whole run must reach every listed test.
-func judge(got results, listed map[string]exception, whole bool) []string {
+// compare returns every difference between the results and the list. Only a whole run must reach every listed test.
+func compare(got results, listed map[string]exception, whole bool) []string {
 	var problems []string
 	report := func(format string, args ...any) { problems = append(problems, fmt.Sprintf(format, args...)) }
 	if len(got) == 0 {
@@ -51,7 +51,7 @@ func judge(got results, listed map[string]exception, whole bool) []string {
 			report("%s: %s, but listed as %s", name, test.outcome, e.Outcome)
 		case isListed && !strings.Contains(test.output, e.Says):
 			report("%s: %s, but its output lacks %q", name, test.outcome, e.Says)
-		// A test fails with its subtests, which are judged themselves.
+		// A test fails with its subtests, which are compared themselves.
 		case !isListed && test.outcome != passed && !got.failedUnder(name+"/"):
 			report("%s: %s, and not listed", name, test.outcome)
 		}

@@ -16,7 +16,7 @@ func TestEveryDifferenceFromTheListIsReported(t *testing.T) {
 		{"Test": "Fails", "Action": "fail"}
 		{"Test": "Skips", "Action": "skip"}
 		{"Test": "Hangs", "Action": "run"}
-		{"Test": "Mended", "Action": "pass"}
+		{"Test": "Fixed", "Action": "pass"}
 		{"Test": "OtherCause", "Action": "fail"}
 		{"Test": "Parent/listed", "Action": "output", "Output": "no route to host"}
 		{"Test": "Parent/listed", "Action": "fail"}
@@ -24,18 +24,18 @@ func TestEveryDifferenceFromTheListIsReported(t *testing.T) {
 		{"Action": "fail"}`), io.Discard, io.Discard)
 	require.NoError(t, err)
 	offline := exception{Outcome: failed, Says: "no route"}
-	listed := map[string]exception{"Mended": offline, "OtherCause": offline, "Parent/listed": offline, "Renamed": offline}
+	listed := map[string]exception{"Fixed": offline, "OtherCause": offline, "Parent/listed": offline, "Renamed": offline}
 
 	assert.Equal(t, []string{
 		"Fails: fail, and not listed",
 		"Hangs: did not finish",
-		"Mended: pass, but listed as fail",
+		"Fixed: pass, but listed as fail",
 		`OtherCause: fail, but its output lacks "no route"`,
 		"Renamed: listed, but did not run",
 		"Skips: skip, and not listed",
-	}, judge(got, listed, true))
+	}, compare(got, listed, true))
 	assert.Equal(t, "2 passed, 3 failed, 1 skipped", got.count(false))
-	assert.Equal(t, []string{"no test ran"}, judge(results{}, listed, false))
+	assert.Equal(t, []string{"no test ran"}, compare(results{}, listed, false))
 }
 
 func TestAnExceptionNeedsOneReason(t *testing.T) {

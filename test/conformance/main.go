@@ -46,7 +46,7 @@ func run(ctx context.Context, s suite) (err error) {
 		return err
 	}
 	fmt.Printf("\nTests:    %s\nSubtests: %s\nLogs:     %s\n", got.count(false), got.count(true), s.dir)
-	if problems := judge(got, listed, s.pattern == ""); len(problems) > 0 {
+	if problems := compare(got, listed, s.pattern == ""); len(problems) > 0 {
 		return fmt.Errorf("the results differ from test/conformance/exceptions.yaml:\n  %s", strings.Join(problems, "\n  "))
 	}
 	fmt.Println("Every test that did not pass is listed with its reason.")

@@ -49,7 +49,8 @@ func adaptPods(ctx context.Context) (func() error, error) {
 		return nil
 	}
 	// A run that was killed leaves its webhook behind.
-	if err = remove(); err == nil {
+	err = remove()
+	if err == nil {
 		_, err = webhooks.Create(ctx, webhookFor(server), metav1.CreateOptions{})
 	}
 	if err != nil {
@@ -91,7 +92,8 @@ func (s substitutes) Handle(_ context.Context, request admission.Request) admiss
 	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 		for i, container := range containers {
 			if ours, ok := s[container.Image]; ok {
-				containers[i].Image, containers[i].ImagePullPolicy = ours, corev1.PullIfNotPresent
+				containers[i].Image = ours
+				containers[i].ImagePullPolicy = corev1.PullIfNotPresent
 			}
 			if container.Name == fv1.BuilderContainerName {
 				const libraries = "http://" + registryAddress + librariesPath

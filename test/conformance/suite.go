@@ -83,7 +83,8 @@ func (s suite) runTests(ctx context.Context, logName, run, skip string) (results
 		"-test.v=test2json", "-test.timeout=35m", "-test.parallel="+strconv.Itoa(s.parallel),
 		"-test.run="+run, "-test.skip="+skip)
 	// The suite embeds its test data, so it runs anywhere.
-	cmd.Dir, cmd.Stderr = s.dir, os.Stderr
+	cmd.Dir = s.dir
+	cmd.Stderr = os.Stderr
 	cmd.Env = append(os.Environ(), "LOG_DIR="+s.dir, "FISSION_SOAK=1", "FISSION_SOAK_DURATION=20s", "FISSION_TEST_OCI_PRODUCER=1",
 		"FISSION_TEST_REGISTRY="+registryAddress, "FISSION_TEST_REGISTRY_INCLUSTER="+registryAddress)
 	// The suite is a grandchild, so an interrupt has to end the whole group.

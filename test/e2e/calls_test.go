@@ -34,9 +34,9 @@ const (
 
 func says(word string) string { return fmt.Sprintf("module.exports = async () => ({body: %q});", word) }
 
-// A pod that has gone answers no dial, which must not use up all the patience of a wait.
-var client = &http.Client{Timeout: patience, Transport: &http.Transport{
-	MaxIdleConnsPerHost: 64, DialContext: (&net.Dialer{Timeout: patience / 10}).DialContext,
+// A pod that has gone answers no dial, which must not use up the whole timeout of a wait.
+var client = &http.Client{Timeout: waitTimeout, Transport: &http.Transport{
+	MaxIdleConnsPerHost: 64, DialContext: (&net.Dialer{Timeout: waitTimeout / 10}).DialContext,
 }}
 
 type reply struct {
@@ -146,7 +146,7 @@ func underLoad(t testing.TB, url string, callers int, work func()) int64 {
 	}
 	awaitCalls := func() {
 		goal := calls.Load() + 20
-		require.Eventually(t, func() bool { return calls.Load() >= goal || stop.Load() }, patience, tick)
+		require.Eventually(t, func() bool { return calls.Load() >= goal || stop.Load() }, waitTimeout, tick)
 	}
 	awaitCalls()
 	work()

@@ -108,7 +108,7 @@ func TestConsoleUsesAllOfAQuotaThatKubernetesEnforces(t *testing.T) {
 	u := newUser(t)
 	u.names("functions")
 	u.operator().kubectl("annotate", "namespace", u.namespace, "fission.io/quota=pods=0,count/functions.fission.io=1")
-	u.operator().kubectl("wait", "--for=jsonpath={.status.hard.pods}=0", "quota/fission-tenant", "--timeout="+patience.String())
+	u.operator().kubectl("wait", "--for=jsonpath={.status.hard.pods}=0", "quota/fission-tenant", "--timeout="+waitTimeout.String())
 	for range 3 {
 		u.create("f", "python", helloPython)
 		u.refused(http.StatusForbidden, "functions is used up: the limit is 1", "POST /functions", function("g", "python", helloPython))

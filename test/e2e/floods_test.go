@@ -182,7 +182,7 @@ func (f floodTarget) hold(t *testing.T, request string, count int) *tally {
 	dialers.SetLimit(64)
 	for range count {
 		dialers.Go(func() error {
-			conn, err := (&net.Dialer{Timeout: patience}).DialContext(t.Context(), "tcp", f.address)
+			conn, err := (&net.Dialer{Timeout: waitTimeout}).DialContext(t.Context(), "tcp", f.address)
 			if err != nil {
 				return err
 			}
@@ -194,7 +194,7 @@ func (f floodTarget) hold(t *testing.T, request string, count int) *tally {
 				replies.counts[got]++
 			}()
 			// A refusal may cut this short.
-			_ = conn.SetWriteDeadline(time.Now().Add(patience))
+			_ = conn.SetWriteDeadline(time.Now().Add(waitTimeout))
 			_, _ = io.WriteString(conn, request)
 			return nil
 		})

@@ -95,7 +95,7 @@ func TestWarmCallsNeedNoExecutorInEitherKindOfTenant(t *testing.T) {
 		system.kubectl("rollout", "status", "deployment/executor")
 	})
 	system.kubectl("scale", "deployment/executor", "--replicas=0")
-	system.kubectl("wait", "--for=delete", "pod", "--selector=svc=executor", "--timeout="+patience.String())
+	system.kubectl("wait", "--for=delete", "pod", "--selector=svc=executor", "--timeout="+waitTimeout.String())
 	underLoad(t, static, 2, func() { underLoad(t, labelled, 2, func() {}) })
 }
 

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	patience = 2 * time.Minute
-	tick     = 200 * time.Millisecond
+	waitTimeout = 2 * time.Minute
+	tick        = 200 * time.Millisecond
 )
 
 var (
@@ -55,7 +55,8 @@ func connect() error {
 		"PYTHON_RUNTIME_IMAGE":    &pythonImage,
 		"PYTHON_BUILDER_IMAGE":    &pythonBuilder,
 	} {
-		if *value = os.Getenv(name); *value == "" {
+		*value = os.Getenv(name)
+		if *value == "" {
 			return fmt.Errorf("%s is not set: run `make test-e2e`, or `make up` and `. .local/env`", name)
 		}
 	}
@@ -84,5 +85,5 @@ func eventually(t testing.TB, check func(*assert.CollectT)) {
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		time.Sleep(min(time.Since(began)/10, maxDelay))
 		check(c)
-	}, patience, tick)
+	}, waitTimeout, tick)
 }

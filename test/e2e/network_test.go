@@ -86,8 +86,8 @@ func TestPacketsGoOnlyWhereThePoliciesAllow(t *testing.T) {
 	for _, address := range ofControlPlane {
 		forA[address] = false
 		if host, _, _ := net.SplitHostPort(address); net.ParseIP(host) != nil {
-			// The node's own packets are not judged.
-			conn, err := (&net.Dialer{Timeout: patience}).DialContext(t.Context(), "tcp", address)
+			// The node's own packets are not filtered.
+			conn, err := (&net.Dialer{Timeout: waitTimeout}).DialContext(t.Context(), "tcp", address)
 			require.NoError(t, err)
 			require.NoError(t, conn.Close())
 		}

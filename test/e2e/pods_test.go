@@ -182,9 +182,9 @@ func TestATenantsKeysCannotSpecializeAnothersPod(t *testing.T) {
 		pod = pods[0]
 		require.NotEmpty(c, pod.Status.PodIP)
 	})
-	b.kubectl("wait", "--for=condition=Ready", "pod/"+pod.Name, "--timeout="+patience.String())
+	b.kubectl("wait", "--for=condition=Ready", "pod/"+pod.Name, "--timeout="+waitTimeout.String())
 	specialize := func(key []byte) int {
-		caller := &http.Client{Timeout: patience, Transport: keyHolder{key, b.name}}
+		caller := &http.Client{Timeout: waitTimeout, Transport: keyHolder{key, b.name}}
 		response, err := caller.Post("http://"+net.JoinHostPort(pod.Status.PodIP, "8000")+"/specialize", "application/json", strings.NewReader("no request"))
 		require.NoError(t, err)
 		require.NoError(t, response.Body.Close())

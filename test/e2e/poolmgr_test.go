@@ -96,7 +96,7 @@ func TestIdlePodsGoButBusyAndRetainedOnesStay(t *testing.T) {
 	slow := n.function("slow", "node", podName, "--idletimeout=5")
 	echo := n.function("echo", "node", `module.exports = (ws, clients) => ws.on("message", (m) => setTimeout(() => ws.send(m), 30000));`, "--idletimeout=5")
 	impatient := n.function("impatient", "node", podName, "--idletimeout=5", "--fntimeout=1")
-	kept := served(t, retained)
+	retainedPod := served(t, retained)
 
 	var calls sync.WaitGroup
 	defer calls.Wait()
@@ -119,7 +119,7 @@ func TestIdlePodsGoButBusyAndRetainedOnesStay(t *testing.T) {
 	require.NoError(t, socket.Close(websocket.StatusNormalClosure, ""))
 
 	n.awaitPods("functionName in (slow,echo,impatient)", 0)
-	assert.Equal(t, kept, served(t, retained))
+	assert.Equal(t, retainedPod, served(t, retained))
 
 	n.cli("env", "delete", "--name=node", "--force")
 	n.awaitPods("", 0)
@@ -181,7 +181,7 @@ func TestAPodWhoseRuntimeDiedGetsNoMoreTraffic(t *testing.T) {
 				assert.NotEqual(t, dead, answer.body)
 				remaining, err := n.try("kubectl", "get", "pods", "--output=name")
 				return t.Failed() || err == nil && !strings.Contains(remaining, dead)
-			}, patience, 100*time.Millisecond)
+			}, waitTimeout, 100*time.Millisecond)
 		})
 	}
 }

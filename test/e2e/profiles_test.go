@@ -25,7 +25,7 @@ func TestAChangedProfileTakesEffectAndAnUnknownOneIsReportedLive(t *testing.T) {
 
 	n.chooseProfile("e2e-quota")
 	awaitObjects(both)
-	n.kubectl("wait", "resourcequota/fission-tenant", "--for=jsonpath={.status.hard.pods}=3", "--timeout="+patience.String())
+	n.kubectl("wait", "resourcequota/fission-tenant", "--for=jsonpath={.status.hard.pods}=3", "--timeout="+waitTimeout.String())
 	n.nodeEnv("--poolsize=4")
 	eventually(t, func(c *assert.CollectT) {
 		events, err := n.try("kubectl", "get", "events", "--field-selector=reason=FailedCreate")
@@ -58,7 +58,7 @@ func TestTheControlPlaneRunsUnderPodSecurityRestricted(t *testing.T) {
 	require.ErrorContains(t, err, `violates PodSecurity "restricted`)
 
 	plane := controlPlane(t)
-	plane.kubectl("wait", "deployments", "--all", "--for=condition=Available", "--timeout="+patience.String())
+	plane.kubectl("wait", "deployments", "--all", "--for=condition=Available", "--timeout="+waitTimeout.String())
 	pods := plane.pods(t, "app.kubernetes.io/part-of=fission")
 	require.NotEmpty(t, pods)
 	for _, pod := range pods {

@@ -22,7 +22,7 @@ const (
 	warmPerSecond = 200
 
 	flooders     = 32
-	longestFlood = 5 * time.Minute
+	maxFloodTime = 5 * time.Minute
 )
 
 // BenchmarkQuietTenant measures one tenant while another is called at ten times its limit. Run it with -benchtime=1x.
@@ -85,7 +85,7 @@ func (n *tenant) percentiles(b *testing.B, warm, cold string) (warmP99, coldP99 
 
 // flood calls the URL at the rate while work runs, and returns the calls a second that it made and that were refused.
 func flood(b *testing.B, url string, perSecond rate.Limit, work func()) (sent, throttled float64) {
-	ctx, stop := context.WithTimeout(b.Context(), longestFlood)
+	ctx, stop := context.WithTimeout(b.Context(), maxFloodTime)
 	var calls, refusals atomic.Int64
 	var callers sync.WaitGroup
 	defer callers.Wait()
@@ -98,7 +98,8 @@ func flood(b *testing.B, url string, perSecond rate.Limit, work func()) (sent, t
 				if err != nil {
 					continue
 				}
-				if calls.Add(1); answer.status == http.StatusTooManyRequests {
+				calls.Add(1)
+				if answer.status == http.StatusTooManyRequests {
 					refusals.Add(1)
 				}
 			}

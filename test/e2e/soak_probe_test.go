@@ -146,7 +146,7 @@ func footprintsAfterCalls(t *testing.T, stage string, proxy *faults.Proxy, tenan
 		for account, watches := range open {
 			assert.GreaterOrEqual(c, proxy.Watches()[account], watches, account)
 		}
-	}, 3*patience, time.Second)
+	}, 3*waitTimeout, time.Second)
 
 	require.NoError(t, os.MkdirAll(profileDir, 0o700))
 	for name, replicas := range profiles {

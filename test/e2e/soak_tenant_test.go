@@ -100,7 +100,8 @@ func (n *soakTenant) create(labelled bool) {
 
 func (n *soakTenant) setLabel(labelled bool) {
 	value := "null"
-	if n.labelled = labelled; labelled {
+	n.labelled = labelled
+	if labelled {
 		value = `"true"`
 	}
 	patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: %s}}}`, tenancy.ManagedLabel, value)
@@ -110,7 +111,8 @@ func (n *soakTenant) setLabel(labelled bool) {
 
 func (n *soakTenant) delete() {
 	deleteNamespace(n.t, n.name)
-	n.archive, n.labelled = "", false
+	n.archive = ""
+	n.labelled = false
 }
 
 // awaitSettled waits until the namespace is a ready tenant, or holds nothing of Fission's but the triggers'

@@ -29,15 +29,15 @@ const (
 	failingShare = 0.1
 	stepInterval = 300 * time.Millisecond
 	// The pace gives way to a node that cannot keep up.
-	mostStepsUnderWay = 8
-	stepsPerCut       = 25
-	mostStepsPerKill  = 10
+	maxStepsUnderWay = 8
+	stepsPerCut      = 25
+	maxStepsPerKill  = 10
 	// Only the first steps have kills. A process that was just restarted could show no leak.
 	shareWithKills = 0.6
 	allowedGrowth  = 1.05
 	pruneInterval  = 15 * time.Second
-	// probePatience has room for a pod to start on a node that the steps keep busy.
-	probePatience = 30 * time.Second
+	// probeTimeout has room for a pod to start on a node that the steps keep busy.
+	probeTimeout = 30 * time.Second
 )
 
 // TestSoak is for `make soak`. The flags' defaults give its short form.
@@ -100,7 +100,7 @@ func churn(t *testing.T, proxy *faults.Proxy, tenants []*soakTenant) (kills map[
 	random, kills := rand.New(rand.NewPCG(*soakSeed, 1)), map[string]int{}
 	var workers sync.WaitGroup
 	defer workers.Wait()
-	underWay := make(chan struct{}, mostStepsUnderWay)
+	underWay := make(chan struct{}, maxStepsUnderWay)
 	queues := make([]chan float64, len(tenants))
 	for i, n := range tenants {
 		queues[i] = make(chan float64, *soakSteps)
@@ -113,16 +113,16 @@ func churn(t *testing.T, proxy *faults.Proxy, tenants []*soakTenant) (kills map[
 		})
 	}
 
-	// A short run too has a turn for each role.
-	stepsPerKill := max(1, min(mostStepsPerKill, int(shareWithKills*float64(*soakSteps))/len(roles)))
-	var turns []int
+	// A short run too kills each role once.
+	stepsPerKill := max(1, min(maxStepsPerKill, int(shareWithKills*float64(*soakSteps))/len(roles)))
+	var victims []int
 	pace := time.NewTicker(stepInterval)
 	defer pace.Stop()
 	for step := 1; step <= *soakSteps && !t.Failed(); step++ {
 		<-pace.C
 		select {
 		case underWay <- struct{}{}:
-		case <-time.After(2 * patience):
+		case <-time.After(2 * waitTimeout):
 			require.Fail(t, "the steps are stuck")
 		}
 		queues[random.IntN(len(queues))] <- random.Float64()
@@ -131,11 +131,12 @@ func churn(t *testing.T, proxy *faults.Proxy, tenants []*soakTenant) (kills map[
 			proxy.CutWatches(func(faults.Request) bool { return cuts.Float64() < failingShare })
 		}
 		if step%stepsPerKill == 0 && float64(step) <= shareWithKills*float64(*soakSteps) {
-			if len(turns) == 0 {
-				turns = random.Perm(len(roles))
+			if len(victims) == 0 {
+				victims = random.Perm(len(roles))
 			}
-			role := roles[turns[0]]
-			if turns = turns[1:]; strike(t, role, random.Uint()) {
+			role := roles[victims[0]]
+			victims = victims[1:]
+			if endPod(t, role, random.Uint()) {
 				kills[role]++
 			}
 		}
@@ -143,8 +144,8 @@ func churn(t *testing.T, proxy *faults.Proxy, tenants []*soakTenant) (kills map[
 	return kills
 }
 
-// strike ends one of the role's pods, unless one is not ready already.
-func strike(t *testing.T, role string, choice uint) bool {
+// endPod ends one of the role's pods, unless one is not ready already.
+func endPod(t *testing.T, role string, choice uint) bool {
 	pods := controlPlane(t).pods(t, "svc="+role)
 	for _, pod := range pods {
 		if len(pod.Status.ContainerStatuses) == 0 || !pod.Status.ContainerStatuses[0].Ready {
@@ -176,7 +177,7 @@ func (n *soakTenant) step(chance float64) {
 	}
 	if n.labelled && (reborn || chance > 0.95) {
 		// Under faults it may fail, but not with the answer of another life or another tenant.
-		_ = wait.PollUntilContextTimeout(n.t.Context(), tick, probePatience, true, func(ctx context.Context) (bool, error) {
+		_ = wait.PollUntilContextTimeout(n.t.Context(), tick, probeTimeout, true, func(ctx context.Context) (bool, error) {
 			answer, _ := get(ctx, n.url(routerURL))
 			if answer.status != http.StatusOK {
 				return false, nil

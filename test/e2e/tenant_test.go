@@ -90,7 +90,7 @@ func (n *tenant) label() {
 
 func (n *tenant) awaitReady() {
 	n.t.Helper()
-	n.kubectl("wait", "--for=condition=FissionReady", "namespace/"+n.name, "--timeout="+patience.String())
+	n.kubectl("wait", "--for=condition=FissionReady", "namespace/"+n.name, "--timeout="+waitTimeout.String())
 }
 
 func (n *tenant) unlabel() {
@@ -105,7 +105,7 @@ func (n *tenant) chooseProfile(name string) {
 
 func (n *tenant) try(program string, args ...string) (string, error) {
 	// Cleanups run commands too, after the test's context has ended.
-	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*waitTimeout)
 	defer cancel()
 	command := exec.CommandContext(ctx, program, append([]string{"--namespace=" + n.name}, args...)...)
 	command.Dir = n.dir

@@ -12,7 +12,7 @@ import (
 // labelledTenant has a function of each kind, a timer, and a scoped and an unscoped archive.
 func labelledTenant(o *operator, answers map[string]string) checks {
 	o.newTenant("team-a")
-	o.furnish("team-a", answers)
+	o.populate("team-a", answers)
 	o.largeZip("unscoped")
 	o.run(`id=$(fission archive upload --name unscoped.zip | sed -n 's/.*ID: //p')
 		[[ $id == /* && $id != *_tenant_* ]]
@@ -128,7 +128,7 @@ func (o *operator) largeZip(name string) {
 		zip --quiet %[1]s.zip index.js ballast`, name))
 }
 
-// route makes a trigger for "f", and waits for its verdict. The CLI would itself refuse a path that the namespace has.
+// route makes a trigger for "f", and waits for its condition. The CLI would itself refuse a path that the namespace has.
 func (o *operator) route(namespace, name, path, reason string) {
 	o.run(fmt.Sprintf(`kubectl create --namespace %s --filename - <<<'{"apiVersion": "fission.io/v1", "kind": "HTTPTrigger", "metadata": {"name": %q},
 		"spec": {"relativeurl": %q, "methods": ["GET"], "functionref": {"type": "name", "name": "f"}}}'`, namespace, name, path))
@@ -151,5 +151,5 @@ func (o *operator) awaitRise(what string, read func() string) {
 		rose := last >= 0 && count > last
 		last = count
 		return rose
-	}, patience, tick, what)
+	}, waitTimeout, tick, what)
 }

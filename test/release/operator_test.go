@@ -21,9 +21,9 @@ import (
 )
 
 const (
-	checkout = "../.."
-	patience = 3 * time.Minute
-	tick     = 200 * time.Millisecond
+	checkout    = "../.."
+	waitTimeout = 3 * time.Minute
+	tick        = 200 * time.Millisecond
 )
 
 // operator has a shell in a folder that holds only a release, and a registry in $REGISTRY.
@@ -74,7 +74,7 @@ func (o *operator) await(script string) {
 	require.EventuallyWithT(o, func(c *assert.CollectT) {
 		_, err := o.try(script)
 		assert.NoError(c, err)
-	}, patience, tick)
+	}, waitTimeout, tick)
 }
 
 // awaitFission covers the gap between ready pods and kube-proxy's rules for their Services.
@@ -101,5 +101,5 @@ func (o *operator) call(path string) string {
 
 func (o *operator) awaitAnswer(path, want string) {
 	o.Helper()
-	require.EventuallyWithT(o, func(c *assert.CollectT) { assert.Equal(c, want, o.call(path), path) }, patience, tick)
+	require.EventuallyWithT(o, func(c *assert.CollectT) { assert.Equal(c, want, o.call(path), path) }, waitTimeout, tick)
 }

@@ -40,7 +40,7 @@ func TestUpgrade(t *testing.T) {
 	namespaces := o.installStock()
 	answers := map[string]string{}
 	for _, namespace := range namespaces {
-		o.furnish(namespace, answers)
+		o.populate(namespace, answers)
 	}
 	o.awaitAnswers(answers)
 	o.awaitTicks(namespaces)
@@ -118,8 +118,8 @@ func (o *operator) installStock() []string {
 	return namespaces
 }
 
-// furnish gives the namespace a function of each kind, one from a stored archive, and a timer.
-func (o *operator) furnish(namespace string, answers map[string]string) {
+// populate gives the namespace a function of each kind, one from a stored archive, and a timer.
+func (o *operator) populate(namespace string, answers map[string]string) {
 	ballast := make([]byte, 300<<10)
 	_, _ = rand.Read(ballast)
 	require.NoError(o, os.WriteFile(filepath.Join(o.dir, "ballast"), ballast, 0o600))

@@ -63,11 +63,11 @@ func TestReplicasPreferDifferentNodes(t *testing.T) {
 
 func TestOldPodServesUntilItsSuccessorIsReady(t *testing.T) {
 	all := deployments(t, helmtest.Render(t, demo, "--set=router.preStopSeconds=30"))
-	for name, pause := range map[string]int64{"router": 30, "webhook": 3, "executor": 3, "console": 3} {
+	for name, preStop := range map[string]int64{"router": 30, "webhook": 3, "executor": 3, "console": 3} {
 		pod := all[name].Spec.Template.Spec
 		assert.Equal(t, "0", all[name].Spec.Strategy.RollingUpdate.MaxUnavailable.String(), name)
 		assert.Equal(t, "/readyz", pod.Containers[0].ReadinessProbe.HTTPGet.Path, name)
-		assert.Equal(t, pause, pod.Containers[0].Lifecycle.PreStop.Sleep.Seconds, name)
-		assert.Greater(t, *pod.TerminationGracePeriodSeconds, pause+60, name)
+		assert.Equal(t, preStop, pod.Containers[0].Lifecycle.PreStop.Sleep.Seconds, name)
+		assert.Greater(t, *pod.TerminationGracePeriodSeconds, preStop+60, name)
 	}
 }

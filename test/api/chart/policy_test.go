@@ -89,7 +89,7 @@ func TestExecutorsBindingsArePinned(t *testing.T) {
 	create := tryBinding(t)
 	for _, row := range []struct {
 		name, role, reason string
-		spoil              func(*rbacv1.RoleBinding)
+		change             func(*rbacv1.RoleBinding)
 	}{
 		{"another name", "router", "must be named", func(b *rbacv1.RoleBinding) { b.Name = "router" }},
 		{"no label", "router", "must be named", func(b *rbacv1.RoleBinding) { b.Labels = nil }},
@@ -104,7 +104,7 @@ func TestExecutorsBindingsArePinned(t *testing.T) {
 	} {
 		t.Run(row.name, func(t *testing.T) {
 			binding := tenantBinding("default", row.role)
-			row.spoil(binding)
+			row.change(binding)
 			assertRefused(t, create("default", binding), row.reason)
 		})
 	}
@@ -114,8 +114,10 @@ func TestExecutorChangesOnlyItsOwnBindings(t *testing.T) {
 	ctx, tenant := t.Context(), cluster.Tenant(t).Name
 	bindings := clientOf(t, "executor").RbacV1().RoleBindings(tenant)
 	drifted, foreign := tenantBinding(tenant, "router"), tenantBinding(tenant, "timer")
-	drifted.Labels, drifted.Subjects = nil, nil
-	foreign.Labels, foreign.Name = nil, "the-platforms"
+	drifted.Labels = nil
+	drifted.Subjects = nil
+	foreign.Labels = nil
+	foreign.Name = "the-platforms"
 	for _, binding := range []*rbacv1.RoleBinding{drifted, foreign} {
 		_, err := cluster.Kube.RbacV1().RoleBindings(tenant).Create(ctx, binding, metav1.CreateOptions{})
 		require.NoError(t, err)

@@ -30,7 +30,7 @@ const quotaAnnotation = "fission.io/quota"
 func TestTheConsoleHasRightsOnlyWhileATenantIsItsOwn(t *testing.T) {
 	const name = "fission-tenant-console"
 	p := startPlane(t)
-	ordinary, n := p.tenant(), p.furnish(cluster.ConsoleTenant(t).Name)
+	ordinary, n := p.tenant(), p.populate(cluster.ConsoleTenant(t).Name)
 	bindings := cluster.Kube.RbacV1().RoleBindings(n.name)
 	awaitBinding := func() {
 		harness.Eventually(t, func(c *assert.CollectT) {
@@ -49,7 +49,7 @@ func TestTheConsoleHasRightsOnlyWhileATenantIsItsOwn(t *testing.T) {
 	require.NoError(t, bindings.Delete(t.Context(), name, metav1.DeleteOptions{}))
 	awaitBinding()
 
-	n.awaitHolding(map[string]int{"rolebindings": 8})
+	n.awaitObjectCounts(map[string]int{"rolebindings": 8})
 	handTo := func(manager string) { cluster.SetLabel(t, n.name, "managed-by", manager) }
 	handTo("terraform")
 	n.awaitProvisioned()
@@ -107,7 +107,7 @@ func TestTheChartsConsoleQuotaBecomesTheTenants(t *testing.T) {
 		"count/functions.fission.io": "20", "count/packages.fission.io": "40", "count/httptriggers.fission.io": "20", "count/timetriggers.fission.io": "100",
 		"pods": "30", "requests.cpu": "1", "limits.cpu": "12", "requests.memory": "2Gi", "limits.memory": "6Gi",
 	})
-	n.awaitHolding(map[string]int{"limitranges": 1})
+	n.awaitObjectCounts(map[string]int{"limitranges": 1})
 
 	useChart(`--set-json=console.quota={"functions": 1, "packages": 2000001, "httpTriggers": 0, "timeTriggers": null, "pods": 5,
 		"cpuRequests": 0.5, "cpuLimits": "700m", "memoryRequests": "8Mi", "memoryLimits": "9Gi"}`, "--set=console.profile.quota.secrets=3")
@@ -153,7 +153,7 @@ func TestTheConsoleWaitsForAQuotaToBeCountedAndThenCountsForItself(t *testing.T)
 
 	// The count stays at 0, as it can for minutes when the quota controller overwrites it from a stale cache.
 	setStatus(`{"hard": null}`)
-	p.furnish(namespace, "f")
+	p.populate(namespace, "f")
 	setStatus(`{"used": {"count/functions.fission.io": 0}}`)
 	request.URL.Path = "/console/api/usage"
 	response, err := p.client.Do(request)
@@ -184,7 +184,7 @@ func TestAnAnnotationOverridesTheProfilesQuotaLive(t *testing.T) {
 	cluster.Annotate(t, n.name, profileAnnotation, "open")
 	n.awaitQuota(map[string]string{"pods": "7"})
 	cluster.Annotate(t, n.name, quotaAnnotation, "")
-	n.awaitHolding(map[string]int{"resourcequotas": 0})
+	n.awaitObjectCounts(map[string]int{"resourcequotas": 0})
 }
 
 func TestANewTenantGetsNoPodBeforeItsAnnotationsQuotaIsEnforced(t *testing.T) {
@@ -193,7 +193,7 @@ func TestANewTenantGetsNoPodBeforeItsAnnotationsQuotaIsEnforced(t *testing.T) {
 	n.label()
 	n.awaitPodQuota(3)
 	n.assertCanGetNoPod()
-	n.takeUpQuota()
+	n.enforceQuota()
 }
 
 func TestANewestOnlyFunctionLosesItsOldPodWhileItsPackageIsNotBuilt(t *testing.T) {

@@ -35,7 +35,7 @@ func TestANamespaceMadeAgainNeverGetsTheOldTenantsCode(t *testing.T) {
 			oldKeys := old.keys(t)
 
 			blind := func(r faults.Request) bool { return r.Method == http.MethodGet && r.Name == "" && missed(r) }
-			p.withhold(blind)
+			p.holdRequests(blind)
 			cluster.DeleteNamespace(t, old.name)
 			if !missed(faults.Request{Resource: "namespaces"}) || !missed(faults.Request{Resource: "pods"}) {
 				// Either kind of watch is enough.
@@ -43,7 +43,7 @@ func TestANamespaceMadeAgainNeverGetsTheOldTenantsCode(t *testing.T) {
 				defer old.keepCalling("f", func(got answer) { assert.NotEqual(t, old.own("f"), got) })()
 			}
 			namespace := cluster.NamedNamespace(t, old.name)
-			successor := p.furnish(namespace.Name, "f")
+			successor := p.populate(namespace.Name, "f")
 			successor.label()
 
 			// A watch that resumed would replay the deletion, so they expire.
@@ -66,14 +66,14 @@ func TestANamespaceMadeAgainNeverGetsTheOldTenantsCode(t *testing.T) {
 func TestAnExecutorThatMissedADeletionGivesTheSuccessorNoOldKey(t *testing.T) {
 	p := startPlane(t)
 	old := p.tenant()
-	p.withhold(func(r faults.Request) bool { return r.Resource == "namespaces" && r.Name == "" })
+	p.holdRequests(func(r faults.Request) bool { return r.Resource == "namespaces" && r.Name == "" })
 	cluster.DeleteNamespace(t, old.name)
 	cluster.NamedNamespace(t, old.name)
 	// Its pool makes the executor look after the keys.
-	p.furnish(old.name).label()
+	p.populate(old.name).label()
 
 	p.executor.Logs.Await(t, old.name, "the namespace has been deleted and made again")
-	assert.Zero(t, old.holdings(t)["secrets"])
+	assert.Zero(t, old.objectCounts(t)["secrets"])
 }
 
 func TestAStaticNamespaceSurvivesLosingTheLabel(t *testing.T) {
@@ -81,14 +81,14 @@ func TestAStaticNamespaceSurvivesLosingTheLabel(t *testing.T) {
 	static := &tenant{plane: p, name: staticNamespace}
 	static.label()
 	cluster.AwaitCondition(t, static.name, tenancy.ReadyCondition, corev1.ConditionTrue)
-	before := static.holdings(t)
+	before := static.objectCounts(t)
 	static.unlabel()
 
 	// Each component has seen the label go once it has seen a later one come, and go.
 	later := p.tenant()
 	later.unlabel()
 	later.awaitNothingLeft()
-	assert.Equal(t, before, static.holdings(t))
+	assert.Equal(t, before, static.objectCounts(t))
 	for _, component := range p.all() {
 		assert.Equal(t, tenancy.PhaseActive, p.record(t, component, static.name).Phase)
 		assert.Empty(t, component.Logs.Matching(`"namespace":"`+static.name+`"`, "deregister"))

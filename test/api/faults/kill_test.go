@@ -135,7 +135,7 @@ func TestAnExecutorKilledAtAnyStepOfDeployingAFunctionLeavesNoOrphan(t *testing.
 			n.patch("functions", "f", `{"InvokeStrategy": {"StrategyType": "execution", "ExecutionStrategy": {"ExecutorType": "newdeploy", "MaxScale": 1}}}`)
 		},
 		assertDone: func(n *tenant, c *assert.CollectT) {
-			assert.Subset(c, n.holdings(c), map[string]int{"deployments": 2, "services": 1, "horizontalpodautoscalers": 1})
+			assert.Subset(c, n.objectCounts(c), map[string]int{"deployments": 2, "services": 1, "horizontalpodautoscalers": 1})
 		},
 	}
 	tenants := p.killAtEveryStep(deployment, deployment)

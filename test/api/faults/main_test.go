@@ -59,7 +59,8 @@ func startPlane(t *testing.T, configure ...func(*executor.Config)) *plane {
 	proxy, err := faults.NewProxy(cluster.Admin)
 	require.NoError(t, err)
 	front := httptest.NewUnstartedServer(proxy)
-	front.EnableHTTP2, front.Config.ErrorLog = true, log.New(io.Discard, "", 0)
+	front.EnableHTTP2 = true
+	front.Config.ErrorLog = log.New(io.Discard, "", 0)
 	front.StartTLS()
 	t.Cleanup(func() {
 		front.CloseClientConnections()
@@ -73,7 +74,8 @@ func startPlane(t *testing.T, configure ...func(*executor.Config)) *plane {
 	}
 	routerConfig := defaults[router.Config](t)
 	routerConfig.PublicAddr, routerConfig.InternalAddr = harness.FreeAddress(t), harness.FreeAddress(t)
-	routerConfig.ExecutorURL, p.routerURL = "http://"+executorConfig.Addr, "http://"+routerConfig.PublicAddr
+	routerConfig.ExecutorURL = "http://" + executorConfig.Addr
+	p.routerURL = "http://" + routerConfig.PublicAddr
 	p.routerConfig = &routerConfig
 	builderConfig := defaults[buildermgr.Config](t)
 	builderConfig.StorageURL = "http://" + harness.FreeAddress(t)
@@ -139,8 +141,8 @@ func (p *plane) killExecutor() {
 	p.proxy.Set(nil)
 }
 
-// withhold cuts the watches that match, and holds all requests that match until the next rule is set.
-func (p *plane) withhold(matches func(faults.Request) bool) {
+// holdRequests cuts the watches that match, and holds all requests that match until the next rule is set.
+func (p *plane) holdRequests(matches func(faults.Request) bool) {
 	p.proxy.Set(func(r faults.Request) faults.Fault { return when(matches(r), faults.Hold) })
 	p.proxy.CutWatches(matches)
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
 
-// network is judged on paper, by Cyclonus: nothing is sent anywhere. Its ipBlocks match pods too, which is the worse case.
+// network is simulated by Cyclonus: nothing is sent anywhere. Its ipBlocks match pods too, which is the worse case.
 type network struct {
 	t        *testing.T
 	peers    map[string]*matcher.TrafficPeer
@@ -104,15 +104,15 @@ func (w *network) sources(destination string, protocol corev1.Protocol, port int
 	return names
 }
 
-// verdict allows exactly the sources in from, or with a leading "all but", exactly the others. Those never
+// allowed is a row that allows exactly the sources in from, or with a leading "all but", exactly the others. Those never
 // include console-lint, which may reach nothing.
-type verdict struct {
+type allowed struct {
 	to   string
 	port int
 	from string
 }
 
-func (w *network) assertVerdicts(protocol corev1.Protocol, table ...verdict) {
+func (w *network) assertAllowed(protocol corev1.Protocol, table ...allowed) {
 	for _, row := range table {
 		listed, inverted := strings.CutPrefix(row.from, "all but")
 		wanted := strings.Fields(listed)
@@ -132,14 +132,14 @@ const (
 	notOfTenants = notConfined + " a-app b-app static-app internet"
 )
 
-func TestThePoliciesGiveEachPairItsVerdict(t *testing.T) {
+func TestThePoliciesAllowExactlyTheListedPairs(t *testing.T) {
 	w := newNetwork(startPlane(t, func(config *executor.Config) {
 		config.PodRanges = []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16"), netip.MustParsePrefix("fd00:10::/56")}
 		config.DNSRanges = []netip.Prefix{netip.MustParsePrefix("169.254.20.10/32")}
 	}), helmtest.Everything)
 	w.peers["pod6"] = &matcher.TrafficPeer{IP: "fd00:10::7"}
 
-	w.assertVerdicts(corev1.ProtocolTCP, []verdict{
+	w.assertAllowed(corev1.ProtocolTCP, []allowed{
 		{"a-fn", 8888, "router executor a-builder a-app"},
 		{"a-fn", 3000, "router a-builder a-app"},
 		{"a-fn", 8000, "router executor a-builder a-app"},
@@ -172,9 +172,9 @@ func TestThePoliciesGiveEachPairItsVerdict(t *testing.T) {
 		{"node-dns", 80, notConfined},
 	}...)
 	for _, name := range append(role.Names(role.Core, role.Trigger, role.Standalone), "mqtrigger-kafka") {
-		w.assertVerdicts(corev1.ProtocolTCP, verdict{name, 8080, notOfTenants}, verdict{name, 6060, ""})
+		w.assertAllowed(corev1.ProtocolTCP, allowed{name, 8080, notOfTenants}, allowed{name, 6060, ""})
 	}
-	w.assertVerdicts(corev1.ProtocolUDP, verdict{"dns", 53, everyone}, verdict{"node-dns", 53, everyone}, verdict{"link-local", 53, notConfined})
+	w.assertAllowed(corev1.ProtocolUDP, allowed{"dns", 53, everyone}, allowed{"node-dns", 53, everyone}, allowed{"link-local", 53, notConfined})
 }
 
 func TestWithoutPodRangesFissionsPodsStillRefuseOtherTenants(t *testing.T) {
@@ -182,7 +182,7 @@ func TestWithoutPodRangesFissionsPodsStillRefuseOtherTenants(t *testing.T) {
 	w := newNetwork(startPlane(t), "--set-json=networkPolicy.metricsFrom="+prometheus, "--set-json=networkPolicy.internalFrom="+prometheus,
 		"--set=console.demo=true", `--set-json=networkPolicy.webhookFrom=[{"ipBlock": {"cidr": "10.200.0.0/24"}}]`)
 	w.addPod("a-console", w.peers["a-app"].Internal.Namespace, map[string]string{"svc": "console"})
-	w.assertVerdicts(corev1.ProtocolTCP, []verdict{
+	w.assertAllowed(corev1.ProtocolTCP, []allowed{
 		{"a-fn", 8888, "router executor a-builder a-app a-console"},
 		{"a-builder", 8001, "buildermgr a-fn a-app a-console"},
 		{"a-app", 80, everyone},

@@ -43,7 +43,7 @@ func TestAStricterPolicyEndsPodsAtOnce(t *testing.T) {
 		assert.Empty(c, labelled.pods(c))
 		assert.NotNil(c, labelled.pool(c).Spec.Template.Spec.Containers[0].SecurityContext)
 	})
-	// The API server's own Pod Security admission judges this one.
+	// The API server's own Pod Security admission checks this one.
 	labelled.addPod()
 	harness.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, labelled.own("f"), labelled.call(c, "f")) })
 
@@ -56,7 +56,7 @@ func TestAStricterPolicyEndsPodsAtOnce(t *testing.T) {
 	root.awaitPodRefused("f", "runAsUser=0")
 	harness.Eventually(t, func(c *assert.CollectT) {
 		assert.Empty(c, root.pods(c))
-		assert.Zero(c, root.holdings(c)["deployments"])
+		assert.Zero(c, root.objectCounts(c)["deployments"])
 		assert.Contains(c, root.call(c, "f").body, "not allowed")
 	})
 	root.patch("environments", "node", `{"runtime": {"podspec": null}}`)
@@ -65,7 +65,7 @@ func TestAStricterPolicyEndsPodsAtOnce(t *testing.T) {
 	})
 }
 
-func TestColdStartsTakeTurnsAndAreMetered(t *testing.T) {
+func TestColdStartsAreLimitedAndMetered(t *testing.T) {
 	cluster.SetProfiles(t, "default: {coldStarts: 1}")
 	p := startPlane(t)
 	n, other := p.tenant("a", "b", "c"), p.tenant("f")

@@ -34,7 +34,7 @@ func (p *plane) smallTenant(functions ...string) *tenant {
 	n := p.namespace(functions...)
 	cluster.Annotate(p.t, n.name, profileAnnotation, "small")
 	n.label()
-	n.takeUpQuota()
+	n.enforceQuota()
 	return n
 }
 
@@ -48,21 +48,21 @@ func (n *tenant) awaitPodQuota(pods int64) (quota *corev1.ResourceQuota) {
 	return quota
 }
 
-// takeUpQuota stands in for the quota controller, and waits for the pool.
-func (n *tenant) takeUpQuota() {
+// enforceQuota stands in for the quota controller, and waits for the pool.
+func (n *tenant) enforceQuota() {
 	quota := n.awaitPodQuota(3)
 	quota.Status = corev1.ResourceQuotaStatus{Hard: quota.Spec.Hard, Used: corev1.ResourceList{"pods": {}, "requests.cpu": {}}}
 	_, err := cluster.Kube.CoreV1().ResourceQuotas(n.name).UpdateStatus(n.t.Context(), quota, metav1.UpdateOptions{})
 	require.NoError(n.t, err)
 	cluster.AwaitCondition(n.t, n.name, tenancy.ReadyCondition, corev1.ConditionTrue)
-	n.awaitHolding(map[string]int{"deployments": 1})
+	n.awaitObjectCounts(map[string]int{"deployments": 1})
 }
 
-func (n *tenant) awaitHolding(counts map[string]int) {
+func (n *tenant) awaitObjectCounts(counts map[string]int) {
 	harness.Eventually(n.t, func(c *assert.CollectT) {
-		holdings := n.holdings(c)
+		objectCounts := n.objectCounts(c)
 		for resource, count := range counts {
-			assert.Equal(c, count, holdings[resource], resource)
+			assert.Equal(c, count, objectCounts[resource], resource)
 		}
 	})
 }
@@ -77,13 +77,13 @@ func (n *tenant) awaitFailure(cause string) {
 
 // assertCanGetNoPod looks for the executor's pool, and for the grant without which buildermgr makes no builder.
 func (n *tenant) assertCanGetNoPod() {
-	n.awaitHolding(map[string]int{"rolebindings": 6, "secrets": 1, "networkpolicies": 2})
+	n.awaitObjectCounts(map[string]int{"rolebindings": 6, "secrets": 1, "networkpolicies": 2})
 	harness.Eventually(n.t, func(c *assert.CollectT) {
 		fn, err := cluster.Fission.CoreV1().Functions(n.name).Get(n.t.Context(), "f", metav1.GetOptions{})
 		require.NoError(c, err)
 		assert.NotEmpty(c, fn.Status.Conditions, "the executor has seen the tenant's objects")
 	})
-	assert.Zero(n.t, n.holdings(n.t)["deployments"])
+	assert.Zero(n.t, n.objectCounts(n.t)["deployments"])
 }
 
 func TestANewTenantGetsNoPodBeforeItsProfileIsKnownAndEnforced(t *testing.T) {
@@ -96,7 +96,7 @@ func TestANewTenantGetsNoPodBeforeItsProfileIsKnownAndEnforced(t *testing.T) {
 	cluster.SetProfiles(t, profiles)
 	n.awaitPodQuota(3)
 	n.assertCanGetNoPod()
-	n.takeUpQuota()
+	n.enforceQuota()
 	pod := n.addPod()
 	assert.Equal(t, "128Mi", pod.Spec.Containers[0].Resources.Limits.Memory().String())
 	n.assertServes("f")
@@ -120,12 +120,12 @@ func TestAProfileChangesLiveAndLeavesThePlatformsObjects(t *testing.T) {
 	cluster.SetProfiles(t, strings.Replace(profiles, "pods: 3", "pods: 5", 1))
 	n.awaitPodQuota(5)
 	cluster.Annotate(t, n.name, profileAnnotation, "open")
-	n.awaitHolding(onlyTheirs)
+	n.awaitObjectCounts(onlyTheirs)
 	cluster.Annotate(t, n.name, profileAnnotation, "small")
-	n.awaitHolding(map[string]int{"resourcequotas": 2, "limitranges": 2, "networkpolicies": 3})
+	n.awaitObjectCounts(map[string]int{"resourcequotas": 2, "limitranges": 2, "networkpolicies": 3})
 
 	n.unlabel()
-	harness.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, onlyTheirs, n.holdings(c)) })
+	harness.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, onlyTheirs, n.objectCounts(c)) })
 	left, err := core.ResourceQuotas(n.name).Get(ctx, theirs.Name, metav1.GetOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, quota, left)
@@ -146,7 +146,7 @@ func TestAnUnknownOrBrokenProfileLiftsNothing(t *testing.T) {
 	n.addPod()
 	n.assertServes("f")
 	n.awaitFailure(`the profile "small"`)
-	assert.Subset(t, n.holdings(t), map[string]int{"resourcequotas": 1, "limitranges": 1, "networkpolicies": 2})
+	assert.Subset(t, n.objectCounts(t), map[string]int{"resourcequotas": 1, "limitranges": 1, "networkpolicies": 2})
 }
 
 // awaitThrottling calls until the router refuses. That takes one call more than the burst, where the rate is tiny.
@@ -187,7 +187,7 @@ func TestARestartWithoutProfilesLiftsNothingAndWarmFunctionsAnswer(t *testing.T)
 	p := startPlane(t)
 	n := p.namespace("f")
 	n.label()
-	n.takeUpQuota()
+	n.enforceQuota()
 	n.addPod()
 	n.assertServes("f")
 	n.awaitServedPods(1)
@@ -208,7 +208,7 @@ func TestARestartWithoutProfilesLiftsNothingAndWarmFunctionsAnswer(t *testing.T)
 		newcomer.assertCanGetNoPod()
 		n.awaitFailure("fission-profiles")
 		n.assertServes("f")
-		assert.Subset(t, n.holdings(t), map[string]int{"resourcequotas": 1, "limitranges": 1, "networkpolicies": 2})
+		assert.Subset(t, n.objectCounts(t), map[string]int{"resourcequotas": 1, "limitranges": 1, "networkpolicies": 2})
 	}
 
 	cluster.SetProfiles(t, limited)
@@ -223,7 +223,7 @@ func TestAMalformedOverrideLiftsNoQuota(t *testing.T) {
 	cluster.Annotate(t, n.name, quotaAnnotation, "pods=three")
 	n.awaitFailure(`"pods=three"`)
 	// The tenant fails only once all its parts have returned, provisioning too.
-	assert.Equal(t, 1, n.holdings(t)["resourcequotas"])
+	assert.Equal(t, 1, n.objectCounts(t)["resourcequotas"])
 }
 
 func TestAStartWaitsUntilBrokenProfilesAreGone(t *testing.T) {
@@ -287,7 +287,7 @@ func TestWhatAProfileAsksForIsRepairedWithoutWaitingForTheCheck(t *testing.T) {
 func TestAReturningTenantGetsItsPoliciesThoughTheWatchMissedTheirDeletion(t *testing.T) {
 	p := startPlane(t)
 	n := p.tenant()
-	p.withhold(func(r faults.Request) bool { return r.Resource == "networkpolicies" && r.Namespace == "" })
+	p.holdRequests(func(r faults.Request) bool { return r.Resource == "networkpolicies" && r.Namespace == "" })
 	n.unlabel()
 	n.awaitNothingLeft()
 	n.label()
@@ -310,7 +310,7 @@ func TestAFormerTenantsPodsStayConfinedUntilTheyHaveEnded(t *testing.T) {
 	harness.Eventually(t, func(c *assert.CollectT) {
 		assert.Greater(c, len(p.executor.Requests.Matching("GET ", n.name+"/pods?", "limit=1")), 1, "the executor looks again")
 	})
-	assert.Subset(t, n.holdings(t), map[string]int{"resourcequotas": 1, "limitranges": 1, "networkpolicies": 2})
+	assert.Subset(t, n.objectCounts(t), map[string]int{"resourcequotas": 1, "limitranges": 1, "networkpolicies": 2})
 	setFinalizers("null")
 	n.awaitNothingLeft()
 }

@@ -77,7 +77,7 @@ func TestAPlatformsOwnAccountIsUsedAndLeft(t *testing.T) {
 	n.label()
 	n.awaitProvisioned()
 	n.unlabel()
-	harness.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, map[string]int{"serviceaccounts": 1}, n.holdings(c)) })
+	harness.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, map[string]int{"serviceaccounts": 1}, n.objectCounts(c)) })
 	left, err := accounts.Get(t.Context(), theirs.Name, metav1.GetOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, theirs, left)
@@ -110,7 +110,7 @@ func TestANewExecutorAdoptsWhatLivesAndCleansTheRest(t *testing.T) {
 	departed.awaitNothingLeft()
 	harness.Eventually(t, func(c *assert.CollectT) {
 		assert.Empty(c, emptied.pods(c))
-		assert.Zero(c, emptied.holdings(c)["deployments"])
+		assert.Zero(c, emptied.objectCounts(c)["deployments"])
 		assert.Len(c, living.pods(c), 2)
 	})
 	living.assertServes("kept")

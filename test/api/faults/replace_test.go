@@ -214,7 +214,8 @@ func TestARolloutCannotEndACallOnAPodWithTooShortAGracePeriod(t *testing.T) {
 		}
 		// As an earlier release made it, from an Environment with a grace period of 5 s.
 		old := template.DeepCopy()
-		old.Labels[templateHash], old.Spec.TerminationGracePeriodSeconds = "old", new(int64(5))
+		old.Labels[templateHash] = "old"
+		old.Spec.TerminationGracePeriodSeconds = new(int64(5))
 		old.Spec.Containers[0].Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: 5}}}
 		replicaSets := cluster.Kube.AppsV1().ReplicaSets(c.name)
 		_, err := replicaSets.Create(t.Context(), &appsv1.ReplicaSet{
@@ -318,12 +319,12 @@ func TestTheProfileBoundsAFunctionsPods(t *testing.T) {
 	deployed := p.executorCases(`{}`, "newdeploy")[0]
 	deployed.patch("functions", "f", `{"InvokeStrategy": {"ExecutionStrategy": {"MinScale": 3, "MaxScale": 9}}}`)
 	deployed.patch("environments", "node", `{"poolsize": 5}`)
-	awaitScale := func(least, most, pool int32) {
+	awaitScale := func(minimum, maximum, pool int32) {
 		name := deployed.awaitDeployment().Name
 		harness.Eventually(t, func(c *assert.CollectT) {
 			autoscaler, err := cluster.Kube.AutoscalingV2().HorizontalPodAutoscalers(deployed.name).Get(t.Context(), name, metav1.GetOptions{})
 			require.NoError(c, err)
-			assert.Equal(c, []int32{least, least, most, pool},
+			assert.Equal(c, []int32{minimum, minimum, maximum, pool},
 				[]int32{*deployed.awaitDeployment().Spec.Replicas, *autoscaler.Spec.MinReplicas, autoscaler.Spec.MaxReplicas, *deployed.pool(c).Spec.Replicas})
 		})
 	}

@@ -43,7 +43,7 @@ type tenant struct {
 
 // namespace has no label yet.
 func (p *plane) namespace(functions ...string) *tenant {
-	return p.furnish(cluster.Namespace(p.t).Name, functions...)
+	return p.populate(cluster.Namespace(p.t).Name, functions...)
 }
 
 // tenant is ready, and so is its pool's Deployment.
@@ -54,7 +54,7 @@ func (p *plane) tenant(functions ...string) *tenant {
 	return n
 }
 
-func (p *plane) furnish(namespace string, functions ...string) *tenant {
+func (p *plane) populate(namespace string, functions ...string) *tenant {
 	ctx, fission := p.t.Context(), cluster.Fission.CoreV1()
 	n := &tenant{plane: p, name: namespace, functions: map[string]types.UID{}, loaded: map[string][]types.UID{}}
 	p.t.Cleanup(func() {
@@ -92,8 +92,8 @@ func (p *plane) furnish(namespace string, functions ...string) *tenant {
 func (n *tenant) label()   { cluster.Label(n.t, n.name) }
 func (n *tenant) unlabel() { cluster.Unlabel(n.t, n.name) }
 
-// holdings counts all that Fission may have put in the namespace, pods aside, and its true conditions.
-func (n *tenant) holdings(t require.TestingT) map[string]int {
+// objectCounts counts all that Fission may have put in the namespace, pods aside, and its true conditions.
+func (n *tenant) objectCounts(t require.TestingT) map[string]int {
 	counts := map[string]int{}
 	for resource, version := range map[string]schema.GroupVersion{
 		"rolebindings": {Group: "rbac.authorization.k8s.io", Version: "v1"}, "deployments": appsv1.SchemeGroupVersion,
@@ -122,7 +122,7 @@ func (n *tenant) awaitProvisioned() {
 
 func (n *tenant) assertProvisioned(c *assert.CollectT) {
 	whole := map[string]int{"rolebindings": 7, "serviceaccounts": 2, "secrets": 1, "networkpolicies": 2, "deployments": 1, "conditions True": 4}
-	assert.Equal(c, whole, n.holdings(c), n.name)
+	assert.Equal(c, whole, n.objectCounts(c), n.name)
 }
 
 func (n *tenant) awaitNothingLeft() {
@@ -131,7 +131,7 @@ func (n *tenant) awaitNothingLeft() {
 }
 
 func (n *tenant) assertNothingLeft(c *assert.CollectT) {
-	assert.Empty(c, n.holdings(c), n.name)
+	assert.Empty(c, n.objectCounts(c), n.name)
 	assert.Empty(c, n.pods(c), n.name)
 }
 

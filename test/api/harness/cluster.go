@@ -106,7 +106,8 @@ func (c *Cluster) NeedListsPerTenant(t testing.TB) {
 }
 
 func (c *Cluster) run(m *testing.M) (code int, err error) {
-	if c.Root, err = repositoryRoot(); err != nil {
+	c.Root, err = repositoryRoot()
+	if err != nil {
 		return 0, err
 	}
 	dir, err := os.MkdirTemp("", "fission-api-")
@@ -120,7 +121,8 @@ func (c *Cluster) run(m *testing.M) (code int, err error) {
 	}
 
 	defer func() { err = errors.Join(err, environment.Stop()) }()
-	if c.Admin, err = environment.Start(); err != nil {
+	c.Admin, err = environment.Start()
+	if err != nil {
 		return 0, fmt.Errorf("starting the API server: %w", err)
 	}
 	c.Admin.WarningHandler = rest.NoWarnings{}

@@ -60,7 +60,10 @@ func (c *Cluster) MarkRunning(t testing.TB, pod *corev1.Pod, ip string) (running
 			return err
 		}
 		status := &current.Status
-		status.Phase, status.StartTime, status.PodIP, status.PodIPs = corev1.PodRunning, &now, ip, []corev1.PodIP{{IP: ip}}
+		status.Phase = corev1.PodRunning
+		status.StartTime = &now
+		status.PodIP = ip
+		status.PodIPs = []corev1.PodIP{{IP: ip}}
 		status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: now}}
 		status.ContainerStatuses = nil
 		for _, container := range current.Spec.Containers {

@@ -58,17 +58,17 @@ func TestFissionReadySumsTheComponents(t *testing.T) {
 
 func TestAFailureKeepsItsCauseUntilTheTenantIsActive(t *testing.T) {
 	name, checked := cluster.Tenant(t).Name, make(chan struct{})
-	mended := func(tenant *tenancy.Tenant) bool {
-		return tenant.Name() != name || tenant.Namespace().Annotations["mended"] != ""
+	fixed := func(tenant *tenancy.Tenant) bool {
+		return tenant.Name() != name || tenant.Namespace().Annotations["fixed"] != ""
 	}
 	check := func(_ context.Context, tenant *tenancy.Tenant) error {
-		if !mended(tenant) {
-			return errors.New("not mended")
+		if !fixed(tenant) {
+			return errors.New("not fixed")
 		}
 		return nil
 	}
 	slowCheck := func(ctx context.Context, tenant *tenancy.Tenant) error {
-		if mended(tenant) {
+		if fixed(tenant) {
 			select {
 			case <-checked:
 			case <-ctx.Done():
@@ -83,14 +83,14 @@ func TestAFailureKeepsItsCauseUntilTheTenantIsActive(t *testing.T) {
 	cluster.Annotate(t, name, "example.com/note", "causes a resync")
 	awaitReason(t, name, "fission.io/timer", "Failed")
 
-	cluster.Annotate(t, name, "mended", "yes")
+	cluster.Annotate(t, name, "fixed", "yes")
 	harness.Eventually(t, func(collect *assert.CollectT) {
 		record, _ := c.Get(name)
 		assert.Equal(collect, tenancy.PhaseActive, record.Parts[0].Phase)
 	})
 	// This one's condition comes after any write for the recovered part has begun.
 	cluster.AwaitCondition(t, cluster.Tenant(t).Name, "fission.io/timer", corev1.ConditionTrue)
-	assert.Equal(t, "quick: not mended", cluster.Condition(t, name, "fission.io/timer").Message)
+	assert.Equal(t, "quick: not fixed", cluster.Condition(t, name, "fission.io/timer").Message)
 	close(checked)
 	awaitReason(t, name, "fission.io/timer", "Active")
 }

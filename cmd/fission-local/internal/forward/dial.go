@@ -87,6 +87,7 @@ func (t *target) address(ctx context.Context, fresh bool) (netip.Addr, error) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.addr, t.expires = addr, time.Now().Add(addressLifetime)
+	t.addr = addr
+	t.expires = time.Now().Add(addressLifetime)
 	return addr, nil
 }

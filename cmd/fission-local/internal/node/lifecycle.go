@@ -93,7 +93,8 @@ func await(ctx context.Context, what string, check func(context.Context) error, 
 	var exited error
 	err := subprocess.Await(ctx, what, 3*time.Minute, func(ctx context.Context) error {
 		for _, name := range daemons {
-			if _, exited = Daemon(name).Identity(); exited != nil {
+			_, exited = Daemon(name).Identity()
+			if exited != nil {
 				return nil
 			}
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// policyEngine is the name of the program that judges packets by the NetworkPolicies, and of its ServiceAccount.
+	// policyEngine is the name of the program that filters packets by the NetworkPolicies, and of its ServiceAccount.
 	policyEngine = "kube-network-policies"
 	policyQueue  = "100"
 	// policyNode is the node that the engine believes it is on, which has no pods. It rewrites its nftables rules at each
@@ -38,20 +38,20 @@ func policyDaemon() daemon {
 
 // EnforceNetworkPolicies turns enforcement on or off, for new connections. It can be repeated.
 func EnforceNetworkPolicies(ctx context.Context, on bool) error {
-	// This rule feeds the engine, whose own need a kernel with NFT_QUEUE. In the table mangle it sees a Service's
+	// This rule sends packets to the engine, whose own rules need a kernel with NFT_QUEUE. In the table mangle it sees a Service's
 	// packets with their pod's address, and before kube-proxy can accept them.
 	rule := func(action string) error {
 		return subprocess.Run(Command(ctx, "iptables", "--wait", "--table", "mangle", action, "FORWARD",
 			"--match", "conntrack", "--ctstate", "NEW", "--jump", "NFQUEUE", "--queue-num", policyQueue))
 	}
-	fed := rule("--check") == nil
+	queued := rule("--check") == nil
 	if !on {
-		if fed {
+		if queued {
 			return errors.Join(rule("--delete"), stopPolicyEngine(ctx))
 		}
 		return stopPolicyEngine(ctx)
 	}
-	if err := startPolicyEngine(ctx); err != nil || fed {
+	if err := startPolicyEngine(ctx); err != nil || queued {
 		return err
 	}
 	return rule("--append")

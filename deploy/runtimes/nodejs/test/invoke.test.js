@@ -70,8 +70,8 @@ test("parses bodies up to the limit", async (t) => {
   const { status, body } = await runtime.call("/", tooLarge);
   assert.equal(status, 413);
   assert.match(body, /1048576 bytes \(BODY_PARSER_LIMIT\)/);
-  const roomy = await serve(t, echo, "", { BODY_PARSER_LIMIT: "2mb" });
-  assert.equal((await roomy.call("/", tooLarge)).status, 200);
+  const raised = await serve(t, echo, "", { BODY_PARSER_LIMIT: "2mb" });
+  assert.equal((await raised.call("/", tooLarge)).status, 200);
 });
 
 test("streams a response, and finishes it after SIGTERM", async (t) => {

@@ -37,7 +37,7 @@ func Path(relative string) string {
 // Chart is the chart's directory.
 func Chart() string { return Path("charts/fission-all") }
 
-// TryRender returns what `helm template` prints, or an error with what it complains of.
+// TryRender returns what `helm template` prints, or an error with its standard error.
 func TryRender(t testing.TB, args ...string) ([]byte, error) {
 	t.Helper()
 	return helm(t, append([]string{"template", "fission", Chart()}, args...))
@@ -115,11 +115,11 @@ func ModuleDir(t testing.TB, module string) string {
 func helm(t testing.TB, args []string) ([]byte, error) {
 	command := exec.CommandContext(t.Context(), Path(".local/bin/helm"), append(args, "--namespace=fission")...)
 	command.Env = append(os.Environ(), "KUBECACHEDIR="+t.TempDir())
-	var complaints bytes.Buffer
-	command.Stderr = &complaints
+	var stderr bytes.Buffer
+	command.Stderr = &stderr
 	output, err := command.Output()
 	if err != nil {
-		return nil, fmt.Errorf("helm: %w: %s", err, &complaints)
+		return nil, fmt.Errorf("helm: %w: %s", err, &stderr)
 	}
 	return output, nil
 }

@@ -87,9 +87,9 @@ func TestUpgrades(t *testing.T) {
 	ours := release(helmtest.Chart())
 
 	t.Run("from upstream's chart, objects and the master key stay", func(t *testing.T) {
-		kept := maps.Clone(ours.uids)
-		maps.DeleteFunc(kept, func(name, _ string) bool { return strings.Contains(name, "/console") })
-		assert.Equal(t, stock.uids, kept)
+		retained := maps.Clone(ours.uids)
+		maps.DeleteFunc(retained, func(name, _ string) bool { return strings.Contains(name, "/console") })
+		assert.Equal(t, stock.uids, retained)
 		assert.NotEmpty(t, ours.secrets["fission-internal-auth"]["secret"])
 		assert.Equal(t, stock.secrets["fission-internal-auth"], ours.secrets["fission-internal-auth"])
 		assertTrusted(t, ours, stock)

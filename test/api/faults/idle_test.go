@@ -41,7 +41,7 @@ func (n *tenant) awaitEnvironment(reason string) {
 	})
 }
 
-func TestAnEmptyPoolIsJudgedButNotStored(t *testing.T) {
+func TestAnEmptyPoolIsValidatedButNotStored(t *testing.T) {
 	n := startPlane(t).idleTenant()
 	var tries atomic.Int64
 	n.proxy.Set(func(r faults.Request) faults.Fault {
@@ -51,7 +51,7 @@ func TestAnEmptyPoolIsJudgedButNotStored(t *testing.T) {
 	n.awaitEnvironment("InvalidSpec")
 	n.patch("environments", "node", `{"runtime": {"podspec": null}}`)
 	n.awaitEnvironment("PoolConfigured")
-	assert.Zero(t, n.holdings(t)["deployments"])
+	assert.Zero(t, n.objectCounts(t)["deployments"])
 
 	n.runPodsOnDemand()
 	n.assertServes("f")
@@ -93,7 +93,7 @@ func TestNoRoleAsksForATenantBeforeItsGrant(t *testing.T) {
 	began := time.Now()
 	p.proxy.Set(func(r faults.Request) faults.Fault {
 		if r.Namespace == late.name && r.Resource == "packages" && r.Account == "fission-buildermgr" {
-			// Only on a slow machine does the test last as long as the role's patience.
+			// The role waits 3 s for a grant and then asks anyway. Only on a slow machine does the test last that long.
 			assert.GreaterOrEqual(t, time.Since(began), 3*time.Second, "the role has asked without waiting for its grant")
 		}
 		return when(r.Namespace == late.name && r.Resource == "rolebindings", faults.Forbid)

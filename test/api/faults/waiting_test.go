@@ -52,7 +52,7 @@ func TestACallWaitsForAPodThatTheExecutorHasNotSeenThoughTheProfileIsUnknown(t *
 	p.start(p.executor)
 	n.awaitCondition("environments", "node", "Ready", "profile does not exist")
 
-	p.withhold(func(r faults.Request) bool { return r.Account == executorAccount && r.Resource == "pods" && r.Watch })
+	p.holdRequests(func(r faults.Request) bool { return r.Account == executorAccount && r.Resource == "pods" && r.Watch })
 	n.addPod()
 	call := n.callInBackground("f", "")
 	requireWaits(t, call)
@@ -60,7 +60,7 @@ func TestACallWaitsForAPodThatTheExecutorHasNotSeenThoughTheProfileIsUnknown(t *
 	assert.Equal(t, n.own("f"), <-call)
 }
 
-func TestACallIsNotRefusedForASpecThatHasBeenMended(t *testing.T) {
+func TestACallIsNotRefusedForASpecThatHasBeenFixed(t *testing.T) {
 	p := startPlane(t)
 	n := p.tenant("pooled", "deployed")
 	n.patch("functions", "deployed", newdeploy)
