@@ -40,6 +40,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
+	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
 )
 
 const (
@@ -106,10 +107,7 @@ func (c *Cluster) NeedListsPerTenant(t testing.TB) {
 }
 
 func (c *Cluster) run(m *testing.M) (code int, err error) {
-	c.Root, err = repositoryRoot()
-	if err != nil {
-		return 0, err
-	}
+	c.Root = helmtest.Path(".")
 	dir, err := os.MkdirTemp("", "fission-api-")
 	if err != nil {
 		return 0, err
@@ -180,14 +178,4 @@ func (c *Cluster) tool(name string) (string, error) {
 		return "", fmt.Errorf("%s is missing (hack/install-tools.sh apiserver installs it): %w", name, err)
 	}
 	return path, nil
-}
-
-func repositoryRoot() (string, error) {
-	dir, err := os.Getwd()
-	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			return dir, nil
-		}
-	}
-	return "", errors.Join(errors.New("no go.mod above the working directory"), err)
 }

@@ -1,10 +1,12 @@
 package harness
 
 import (
+	"encoding/binary"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -14,11 +16,17 @@ import (
 	"k8s.io/client-go/util/retry"
 )
 
+// Loopback addresses are handed out in sequence, so that a process never gets one twice. The sequence begins at random,
+// between 127.1.0.0 and 127.254.0.0, to keep clear of the tests of other packages.
+var (
+	firstLoopback = 127<<24 | uint32(rand.IntnRange(1<<16, 254<<16))
+	usedLoopbacks atomic.Uint32
+)
+
 // LoopbackIP returns one of some millions of loopback addresses, on which a test has the fixed ports of
 // fetchers and runtimes to itself. Linux answers on them all.
 func LoopbackIP() string {
-	octet := func() string { return "." + strconv.Itoa(rand.IntnRange(1, 255)) }
-	return "127" + octet() + octet() + octet()
+	return net.IP(binary.BigEndian.AppendUint32(nil, firstLoopback+usedLoopbacks.Add(1))).String()
 }
 
 // FreeAddress returns a loopback host:port on which nothing listens.

@@ -9,12 +9,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	kuberuntime "k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -28,11 +27,19 @@ const Everything = "--set=console.demo=true,kafka.enabled=true,mqt_keda.enabled=
 	"packageRegistry.enabled=true,packageRegistry.repositoryPrefix=registry.test/builds," +
 	"router.autoscaling.enabled=true,router.podDisruptionBudget.enabled=true,openTelemetry.otlpCollectorEndpoint=127.0.0.1:4317"
 
+// root is the nearest directory with a go.mod, from where the tests began.
+var root = func() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
+}()
+
 // Path returns the absolute path of a file in the repository.
-func Path(relative string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(here), "..", "..", "..", "..", relative)
-}
+func Path(relative string) string { return filepath.Join(root, relative) }
 
 // Chart is the chart's directory.
 func Chart() string { return Path("charts/fission-all") }
@@ -71,7 +78,7 @@ func ByName[T any](t testing.TB, objects Objects, kind string) map[string]T {
 	for _, object := range objects {
 		if object.GetKind() == kind {
 			var typed T
-			require.NoError(t, kuberuntime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, &typed, true))
+			require.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, &typed, true))
 			found[object.GetName()] = typed
 		}
 	}
