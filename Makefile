@@ -38,10 +38,23 @@ GO_TEST = go test -vet=off
 TIMED_TEST = mkdir -p .local/times && gotestsum --format testname --format-hide-empty-pkg --jsonfile-timing-events .local/times/$@.json -- -vet=off
 # The race detector needs its own build of every dependency, which takes half as long without optimization.
 RACE_FLAGS = $(foreach tree,k8s.io sigs.k8s.io google.golang.org go.opentelemetry.io github.com/google,-gcflags='$(tree)/...=-N -l -dwarf=false')
-RACE_TEST = export CGO_ENABLED=1 && $(TIMED_TEST) -race $(RACE_FLAGS)
+# By default each test program would sleep for a second before it exits.
+RACE_TEST = export CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 && $(TIMED_TEST) -race $(RACE_FLAGS)
+
+# A line for each package with unit tests: its path, and what it and its tests import.
+UNIT_IMPORTS = go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}} {{.Imports}} {{.TestImports}} {{.XTestImports}}{{end}}' \
+	./pkg/... ./internal/... ./cmd/fission-local/internal/...
+# A package that imports none of these has nothing for the race detector to find, and is tested in half the time without it.
+CONCURRENCY = '[[ ](context|net|net/http|sync|sync/atomic|testing/synctest)[] ]'
+# These run roles. The tests of faults take longest, and so start first.
+API_PACKAGES = ./test/api/faults $$(go list ./test/api/... | grep -v /test/api/chart) ./cmd/fission-bundle ./cmd/fission-migrate
+# The end-to-end tests that stop or replace the control plane's pods. They run one at a time, and mostly wait.
+DISRUPTIVE = WarmFunctionsOutlast|WarmCallsNeedNoExecutor|CanAlwaysBeDeleted|ThoughTheExecutorIsDown|LateBuilderAndARestart
 E2E = -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
 
-.PHONY: bench bench-churn bench-go flood soak help demo up down build crds editor dist install need-registry values-reference test-release rbac lint lint-go lint-other test test-unit test-packages test-tools test-runtimes test-api test-api-cluster-scope slowest test-cluster-scope test-e2e test-browser conformance fission-local need-go
+.PHONY: help demo up down build fission-local need-go crds editor dist install need-registry values-reference rbac \
+	lint lint-go lint-other test test-unit test-unit-race test-unit-plain test-runtimes test-api test-api-cluster-scope test-chart slowest \
+	test-cluster-scope test-e2e test-e2e-disruptive test-e2e-parallel test-browser test-release soak flood bench bench-churn bench-go conformance
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-23s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -122,7 +135,7 @@ lint-other: crds
 	$(MAKE) -C deploy/runtimes lint
 	$(MAKE) -C test/browser lint
 
-test: test-unit test-api test-api-cluster-scope ## Run all tests; without root, all but test-e2e and test-browser
+test: test-unit test-api test-api-cluster-scope test-chart ## Run all tests; without root, all but test-e2e and test-browser
 ifeq ($(shell id -u),0)
 	@$(MAKE) test-e2e test-browser
 else ifeq ($(CI),true)
@@ -131,28 +144,31 @@ else
 	@echo "LEFT OUT: the end-to-end tests (make test-e2e test-browser), which need root to run a Kubernetes node."
 endif
 
-test-unit: test-packages test-tools test-runtimes ## Test the packages and the runtimes
+test-unit: test-unit-race test-unit-plain test-runtimes ## Test the packages and the runtimes
 
-test-packages: crds
+test-unit-race: crds
 	@hack/install-tools.sh test apiserver runtimes s3
-	$(RACE_TEST) $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./pkg/... ./internal/... ./cmd/fission-local/internal/...)
+	$(RACE_TEST) $$($(UNIT_IMPORTS) | grep -E $(CONCURRENCY) | cut -d ' ' -f 1)
 
-test-tools:
-	@hack/install-tools.sh test
-	$(TIMED_TEST) ./cmd/fission-local ./test/bench ./test/conformance
+test-unit-plain: crds
+	@hack/install-tools.sh test apiserver runtimes s3
+	$(TIMED_TEST) $$($(UNIT_IMPORTS) | grep -vE $(CONCURRENCY) | cut -d ' ' -f 1) ./cmd/fission-local ./test/bench ./test/conformance
 
 test-runtimes:
 	@hack/install-tools.sh test runtimes
 	$(MAKE) -C deploy/runtimes -j3 --output-sync test
 
-# The tests of faults take longest, and so start first.
-test-api: crds ## Test against a real API server with RBAC, under the race detector
+test-api: crds ## Test the roles against a real API server with RBAC, under the race detector
 	@hack/install-tools.sh test apiserver runtimes s3
-	$(RACE_TEST) -timeout 30m $(TEST_ARGS) ./test/api/faults ./test/api/... ./cmd/fission-bundle ./cmd/fission-migrate
+	$(RACE_TEST) -timeout 30m $(TEST_ARGS) $(API_PACKAGES)
 
 test-api-cluster-scope: crds ## Repeat the API tests that depend most on the watches, with tenancy.watchScope=cluster
 	@hack/install-tools.sh test apiserver
 	export WATCH_SCOPE=cluster && $(RACE_TEST) ./test/api/faults -run 'MadeAgain|MissedADeletion|StaticNamespace|ProvisionedIsRepaired|ExecutorAdopts|IdleTenant'
+
+test-chart: crds ## Test what the chart renders, and what its roles and policies allow
+	@hack/install-tools.sh test apiserver
+	$(TIMED_TEST) $(TEST_ARGS) ./test/api/chart/...
 
 slowest: ## List the 25 slowest Go tests of the test targets' last runs
 	@cat .local/times/*.json | gotestsum tool slowest --num 25 | sed "s|^$$(go list -m)/||"
@@ -162,9 +178,15 @@ test-cluster-scope: crds ## Run the roles' API tests and the end-to-end tests wi
 	export WATCH_SCOPE=cluster && $(RACE_TEST) -timeout 30m $(addprefix ./test/api/,faults router buildermgr triggers tenancy)
 	HELM_ARGS=--set=tenancy.watchScope=cluster $(MAKE) test-e2e
 
-test-e2e: up ## Test on the local cluster, all but the soak and the floods (root)
+test-e2e: test-e2e-disruptive test-e2e-parallel ## Test on the local cluster, all but the soak and the floods (root)
+
+test-e2e-disruptive: up
 	@hack/install-tools.sh test
-	. .local/env && $(TIMED_TEST) $(E2E) -parallel 4 -skip '^(TestSoak|TestFloods)$$'
+	. .local/env && $(TIMED_TEST) $(E2E) -run '$(DISRUPTIVE)'
+
+test-e2e-parallel: up
+	@hack/install-tools.sh test
+	. .local/env && $(TIMED_TEST) $(E2E) -parallel 6 -skip '$(DISRUPTIVE)|^TestSoak$$|^TestFloods$$'
 
 test-browser: up ## Test the console's page in Chromium, on the local cluster (root)
 	@hack/install-tools.sh browser
