@@ -122,7 +122,7 @@ rbac: ## Generate deploy/multitenant/rbac.yaml from the chart
 	@hack/install-tools.sh apiserver
 	hack/generate-rbac.sh
 
-lint: lint-go lint-other ## Lint the Go code, the chart, the runtimes and the page
+lint: lint-go lint-other ## Lint the Go code, the chart, the docs' names of tests, the runtimes and the page
 
 lint-go:
 	@hack/install-tools.sh lint
@@ -132,6 +132,7 @@ lint-other: crds
 	@hack/install-tools.sh lint runtimes
 	helm lint $(CHART)
 	$(HELM_DOCS) --dry-run | diff --ignore-blank-lines - $(CHART)/README.md || { echo "Run make values-reference" >&2; exit 1; }
+	hack/check-test-names.sh
 	$(MAKE) -C deploy/runtimes lint
 	$(MAKE) -C test/browser lint
 
