@@ -3,6 +3,7 @@ package executor
 import (
 	"net/netip"
 
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/timing"
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
@@ -18,4 +19,9 @@ type Config struct {
 	PodRanges []netip.Prefix `env:"FISSION_POD_RANGES"`
 	// DNSRanges are name servers that isolated tenants may ask although they are link-local.
 	DNSRanges []netip.Prefix `env:"FISSION_DNS_RANGES"`
+	// Timings let a test shorten the executor's delays. No flag or variable sets them.
+	Timings Timings `env:"-"`
 }
+
+// Timings are the executor's delays and timeouts. A field that is zero has its default.
+type Timings = timing.Timings

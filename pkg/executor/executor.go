@@ -13,9 +13,10 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/api"
-	"github.com/fission-mt/fission-mt/pkg/executor/internal/functions"
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/metrics"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/provision"
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/tenant"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/role"
@@ -24,8 +25,8 @@ import (
 
 const (
 	name = "executor"
-	// largestRequest has room for a report on a hundred thousand pods.
-	largestRequest = 32 << 20
+	// maxRequestBytes has room for a report on a hundred thousand pods.
+	maxRequestBytes = 32 << 20
 )
 
 // Run serves until ctx ends.
@@ -49,14 +50,14 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 
 	server := &api.Server{OtherLeader: p.OtherLeader, Port: port}
 	mux := http.NewServeMux()
-	mux.Handle("/", keys.Verify(keys.ForService(p.Master, hmac.ServiceExecutor), largestRequest, server.Handler()))
+	mux.Handle("/", keys.Verify(keys.ForService(p.Master, hmac.ServiceExecutor), maxRequestBytes, server.Handler()))
 	p.HandleProbes(mux)
 
 	provisioning := provision.Config{Kube: p.Kube, Master: p.Master, Profiles: p.Profiles, Tenancy: common.Tenancy, Network: network}
 	beginTerm := func() process.Term {
-		var executor *functions.Executor
+		var executor *tenant.Executor
 		provisioner := provision.New(provisioning, func(namespace string) { executor.CredentialsChanged(namespace) })
-		executor = functions.New(dependencies, provisioner)
+		executor = tenant.NewExecutor(dependencies, provisioner)
 		return process.Term{
 			Subscribers: []tenancy.NamespaceSubscriber{provisioner.ProfileCheck(), provisioner, executor.Subscriber()},
 			ReadyWhen:   append([]string{name}, cfg.Components...),
@@ -77,25 +78,27 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	)
 }
 
-func newDependencies(p *process.Process, common role.Config, cfg Config) (functions.Dependencies, error) {
+func newDependencies(p *process.Process, common role.Config, cfg Config) (tenant.Dependencies, error) {
 	builder, err := objects.NewBuilder(cfg.Pods)
 	if err != nil {
-		return functions.Dependencies{}, err
+		return tenant.Dependencies{}, err
 	}
 	versions, err := metadata.NewForConfig(common.Kube)
 	if err != nil {
-		return functions.Dependencies{}, fmt.Errorf("making the metadata client: %w", err)
+		return tenant.Dependencies{}, fmt.Errorf("making the metadata client: %w", err)
 	}
-	return functions.Dependencies{
-		Kube:         p.Kube,
-		Fission:      p.Fission,
-		Metadata:     versions,
-		Master:       p.Master,
-		Objects:      builder,
-		Metrics:      functions.NewMetrics(p.Metrics),
-		Profiles:     p.Profiles,
-		NewAllowance: p.NewRateLimiter,
-		StorageHost:  "storagesvc." + common.Tenancy.InstallNamespace,
-		Unowned:      cfg.Pods.DisableOwnerReferences,
+	return tenant.Dependencies{
+		Kube:           p.Kube,
+		ColdStartKube:  p.ColdStartKube,
+		Fission:        p.Fission,
+		Metadata:       versions,
+		Master:         p.Master,
+		Objects:        builder,
+		Metrics:        metrics.New(p.Metrics),
+		Profiles:       p.Profiles,
+		Timings:        cfg.Timings.WithDefaults(),
+		NewRateLimiter: p.NewRateLimiter,
+		StorageHost:    "storagesvc." + common.Tenancy.InstallNamespace,
+		Unowned:        cfg.Pods.DisableOwnerReferences,
 	}, nil
 }

@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"sync/atomic"
 
-	"github.com/fission-mt/fission-mt/pkg/executor/internal/functions"
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/tenant"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 )
@@ -25,7 +25,7 @@ type Server struct {
 
 // Term is one term of leadership.
 type Term struct {
-	*functions.Executor
+	*tenant.Executor
 	QuotaUsage func(namespace string) profile.Usage
 	Ended      <-chan struct{}
 }
@@ -34,23 +34,33 @@ type Term struct {
 func (s *Server) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST "+executorapi.EnsurePath, handle(s, ensure))
-	mux.Handle("POST "+executorapi.ReservePath, handle(s, lease))
+	mux.Handle("POST "+executorapi.ReservePath, handle(s, reserve))
 	mux.Handle("POST "+executorapi.ActivityPath, handle(s, activity))
 	mux.Handle("POST "+executorapi.UsagePath, handle(s, usage))
 	return mux
 }
 
-func ensure(w http.ResponseWriter, r *http.Request, term *Term, demand executorapi.PodRequest) error {
-	endpoints, err := term.Ensure(r.Context(), demand)
-	if err == nil {
-		reply(w, http.StatusOK, executorapi.PodResponse{Endpoints: endpoints})
+// ensure is where a cold start begins in the executor. It goes on in package coldstart.
+func ensure(w http.ResponseWriter, r *http.Request, term *Term, request executorapi.PodRequest) error {
+	starter, err := term.Starter(request.Function)
+	if err != nil {
+		return err
 	}
-	return err
+	endpoints, err := starter.Ensure(r.Context(), request)
+	if err != nil {
+		return err
+	}
+	reply(w, http.StatusOK, executorapi.PodResponse{Endpoints: endpoints})
+	return nil
 }
 
-// lease holds the reply open, and the lease with it, until the router hangs up.
-func lease(w http.ResponseWriter, r *http.Request, term *Term, demand executorapi.PodRequest) error {
-	endpoint, release, err := term.Lease(r.Context(), demand)
+// reserve holds the reply open, and the reservation with it, until the router hangs up.
+func reserve(w http.ResponseWriter, r *http.Request, term *Term, request executorapi.PodRequest) error {
+	starter, err := term.Starter(request.Function)
+	if err != nil {
+		return err
+	}
+	endpoint, release, err := starter.Reserve(r.Context(), request)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/digest"
 	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
@@ -25,7 +26,20 @@ const (
 	EnvironmentAnnotation = "fission.io/environment-hash"
 	// RevisionAnnotation on a pod identifies the spec, code, Secrets and ConfigMaps that it was given.
 	RevisionAnnotation = "fission.io/revision"
+	// ClaimAnnotation on a pod holds the [ClaimLabels] that it is about to get. The labels themselves come later, because
+	// with them it leaves its pool, and the making of its successor would compete with its start for the API server and the node.
+	ClaimAnnotation = "fission.io/claim"
+	// DetachedAnnotation marks a pod that has been taken from its ReplicaSet.
+	DetachedAnnotation = "fission.io/detached"
+
+	// ReadyCondition is the condition that both Functions and Environments have.
+	ReadyCondition = "Ready"
 )
+
+// LoadedAnnotation is the annotation that the pod of an infinite environment has while it serves the function.
+func LoadedAnnotation(function types.UID) string {
+	return wellknown.LoadedAnnotationPrefix + string(function)
+}
 
 // Builder holds the operator's settings.
 type Builder struct {

@@ -1,0 +1,146 @@
+// Package revision works out what a function's next pod would run, or why no such pod can start. It makes no request
+// and has no state.
+package revision
+
+import (
+	"cmp"
+	"fmt"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/internal/digest"
+	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
+	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
+	"github.com/fission-mt/fission-mt/pkg/internal/reason"
+)
+
+// Cache finds a tenant's objects of one kind by name.
+type Cache[T any] interface {
+	// Get returns nil if there is no such object. That proves nothing until the kind has been listed.
+	Get(name string) (object T, listed bool)
+}
+
+// References are the objects, other than Environments, that a tenant's Functions can name.
+type References struct {
+	// Packages have passed through [TrimPackage].
+	Packages            Cache[*fv1.Package]
+	Secrets, ConfigMaps Cache[*metav1.PartialObjectMetadata]
+	// StorageHost is the one host to which a fetcher may send a signature.
+	StorageHost string
+}
+
+// Inputs are all that a revision depends on.
+type Inputs struct {
+	Function *fv1.Function
+	// Environment is the one that the Function names, or nil if there is none.
+	Environment *fv1.Environment
+	References
+	// Credentials is the fingerprint of the fetchers' account and keys. It is empty until the tenant is provisioned.
+	Credentials string
+	Policy      podpolicy.Policy
+}
+
+// Revision is what a function's next pod would run.
+type Revision struct {
+	Function *fv1.Function
+	// Environment is nil for a container function, and may be if there is a problem.
+	Environment *fv1.Environment
+	// Content is a digest of the package, the Secrets and the ConfigMaps, and ID adds the Function's generation. Pods
+	// carry both in annotations, so a change in how they are computed would replace every pod at an upgrade.
+	Content, ID string
+	Credentials string
+	Policy      podpolicy.Policy
+	// Problem is the first reason why no such pod can start. PackageProblem is the package's, even if it is not the first.
+	Problem, PackageProblem *problem.Problem
+}
+
+// Pooled reports whether the function gets its pods from a pool, and not from a Deployment of its own.
+func (r Revision) Pooled() bool { return Pooled(r.Function) }
+
+// Shared reports whether the environment's functions share one pod.
+func (r Revision) Shared() bool { return r.Environment != nil && objects.Infinite(r.Environment) }
+
+// Pooled is [Revision.Pooled] for a function that has not been resolved.
+func Pooled(fn *fv1.Function) bool { return fnspec.ExecutorType(fn) == fv1.ExecutorTypePoolmgr }
+
+// Resolve looks up what the function refers to.
+func Resolve(in Inputs) Revision {
+	fn := in.Function
+	r := Revision{Function: fn, Credentials: in.Credentials, Policy: in.Policy}
+	problems := []*problem.Problem{checkReferences(fn)}
+	var versions []string
+
+	switch executor := fnspec.ExecutorType(fn); executor {
+	case fv1.ExecutorTypeContainer:
+	case fv1.ExecutorTypePoolmgr, fv1.ExecutorTypeNewdeploy:
+		r.Environment = in.Environment
+		if r.Environment == nil {
+			problems = append(problems, missing(reason.EnvironmentNotFound, "Environment", fn.Spec.Environment.Name, true))
+		}
+		versions, r.PackageProblem = resolvePackage(in.References, fn.Spec.Package.PackageRef.Name)
+		problems = append(problems, r.PackageProblem)
+	default:
+		problems = append(problems, problem.Invalid(fmt.Errorf("there is no executor type %q", executor)))
+	}
+
+	mount := func(cache Cache[*metav1.PartialObjectMetadata], notFound reason.Reason, kind, name string) {
+		if object, listed := cache.Get(name); object == nil {
+			problems = append(problems, missing(notFound, kind, name, listed))
+		} else {
+			versions = append(versions, object.ResourceVersion)
+		}
+	}
+	for _, ref := range fn.Spec.Secrets {
+		mount(in.Secrets, reason.SecretNotFound, "Secret", ref.Name)
+	}
+	for _, ref := range fn.Spec.ConfigMaps {
+		mount(in.ConfigMaps, reason.ConfigMapNotFound, "ConfigMap", ref.Name)
+	}
+	if in.Credentials == "" {
+		problems = append(problems, problem.Pending(reason.Provisioning, "the namespace is still being provisioned", ""))
+	}
+
+	r.Problem = cmp.Or(problems...)
+	r.Content = digest.Short(versions)
+	r.ID = digest.Short(fn.Generation, r.Content)
+	return r
+}
+
+// checkReferences repeats a check of the webhook's, since objects can be older than it.
+func checkReferences(fn *fv1.Function) *problem.Problem {
+	type reference struct{ field, namespace string }
+	references := []reference{
+		{"spec.environment", fn.Spec.Environment.Namespace},
+		{"spec.package.packageref", fn.Spec.Package.PackageRef.Namespace},
+	}
+	for _, ref := range fn.Spec.Secrets {
+		if ref.Name == fv1.TenantAuthKeysSecret {
+			return problem.Invalid(fmt.Errorf("spec.secrets: the Secret %s is for Fission's own use", ref.Name))
+		}
+		references = append(references, reference{"spec.secrets", ref.Namespace})
+	}
+	for _, ref := range fn.Spec.ConfigMaps {
+		references = append(references, reference{"spec.configmaps", ref.Namespace})
+	}
+	for _, ref := range references {
+		if ref.namespace != "" && ref.namespace != fn.Namespace {
+			return problem.Invalid(fmt.Errorf("%s refers to namespace %q, but references must stay in %q", ref.field, ref.namespace, fn.Namespace))
+		}
+	}
+	return nil
+}
+
+func missing(notFound reason.Reason, kind, name string, listed bool) *problem.Problem {
+	if !listed {
+		return problem.Pending(reason.Listing, "the executor has not listed the kind "+kind+" yet", "")
+	}
+	return &problem.Problem{
+		Reason:  notFound,
+		Message: fmt.Sprintf("%s %q does not exist", kind, name),
+		Hint:    "the function's " + kind + " does not exist",
+		Wait:    problem.WaitForWatch,
+	}
+}
