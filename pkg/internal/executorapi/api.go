@@ -12,7 +12,8 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 )
 
-// Each path takes a signed POST of JSON.
+// Each path takes a signed POST of JSON. Routers and executors of different releases talk to each other during an upgrade,
+// so neither the paths nor the JSON may change.
 const (
 	EnsurePath   = "/v3/ensure"
 	ReservePath  = "/v3/lease"
@@ -38,7 +39,7 @@ type PodRequest struct {
 	Have []types.UID `json:"have,omitempty"`
 	// Failed lists pods that the router could not connect to. The executor checks, and replaces, them.
 	Failed []types.UID `json:"failed,omitempty"`
-	// Unresponsive lists pods that have shown no sign of life since a call of theirs was given up. They get no lease.
+	// Unresponsive lists pods that have shown no sign of life since a call of theirs was given up. They get no reservation.
 	Unresponsive []types.UID `json:"unresponsive,omitempty"`
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fission/fission/pkg/auth/hmac"
 
+	"github.com/fission-mt/fission-mt/internal/backoff"
 	"github.com/fission-mt/fission-mt/pkg/internal/dial"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
@@ -20,9 +21,8 @@ import (
 )
 
 const (
-	// patience covers a leader that dies without handing over its lease.
-	patience     = 30 * time.Second
-	longestPause = 500 * time.Millisecond
+	// leaderTimeout covers a leader that dies without giving up its Lease.
+	leaderTimeout = 30 * time.Second
 	// longAttempt is more than any failure takes, so an attempt that lasts longer was with a leader.
 	longAttempt = 10 * time.Second
 	// keyChangeTimeout is more than the executor takes to hear of a new master key.
@@ -30,6 +30,8 @@ const (
 
 	keysDiffer = "the executor refused this replica's signature: their master keys differ, or their clocks do by over a minute"
 )
+
+var retries = backoff.Exponential{Initial: 5 * time.Millisecond, Max: 500 * time.Millisecond}
 
 // ErrKeysDiffer is the executor's 401.
 var ErrKeysDiffer = &Error{Reason: Unavailable, Message: keysDiffer, Hint: keysDiffer}
@@ -59,23 +61,23 @@ func NewClient(url string, master keys.Source) *Client {
 // Close drops the idle connections.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
-// Ensure has pods started until demand.Pods exist, within the function's concurrency; equal demands share
+// Ensure has pods started until request.Pods exist, within the function's concurrency; equal requests share
 // them. It returns as soon as a pod serves that is in neither Have nor Failed, or at once if enough do.
 // While the function's newest version cannot start, the pods may be of an older generation.
-func (c *Client) Ensure(ctx context.Context, demand PodRequest) ([]podstatus.Endpoint, error) {
-	var supply PodResponse
-	body, err := c.insist(ctx, EnsurePath, demand, &supply)
+func (c *Client) Ensure(ctx context.Context, request PodRequest) ([]podstatus.Endpoint, error) {
+	var response PodResponse
+	body, err := c.postToLeader(ctx, EnsurePath, request, &response)
 	if err != nil {
 		return nil, err
 	}
-	finish(body)
-	return supply.Endpoints, nil
+	drainAndClose(body)
+	return response.Endpoints, nil
 }
 
-// Reserve reserves room for one request on a pod, until release is called or ctx ends. The lease is the open
+// Reserve holds room for one request on a pod, until release is called or ctx ends. The reservation is the open
 // connection, so a router that dies leaves none behind.
-func (c *Client) Reserve(ctx context.Context, demand PodRequest) (endpoint podstatus.Endpoint, release func(), err error) {
-	body, err := c.insist(ctx, ReservePath, demand, &endpoint)
+func (c *Client) Reserve(ctx context.Context, request PodRequest) (endpoint podstatus.Endpoint, release func(), err error) {
+	body, err := c.postToLeader(ctx, ReservePath, request, &endpoint)
 	if err != nil {
 		return endpoint, nil, err
 	}
@@ -86,7 +88,7 @@ func (c *Client) Reserve(ctx context.Context, demand PodRequest) (endpoint podst
 func (c *Client) Report(ctx context.Context, activity Activity) error {
 	body, err := c.post(ctx, ActivityPath, activity, &struct{}{})
 	if err == nil {
-		finish(body)
+		drainAndClose(body)
 	}
 	return err
 }
@@ -95,30 +97,33 @@ func (c *Client) Report(ctx context.Context, activity Activity) error {
 func (c *Client) Usage(ctx context.Context, namespaces []string) (usage map[string]profile.Usage, err error) {
 	body, err := c.post(ctx, UsagePath, namespaces, &usage)
 	if err == nil {
-		finish(body)
+		drainAndClose(body)
 	}
 	return usage, err
 }
 
-func (c *Client) insist(ctx context.Context, path string, request, reply any) (io.ReadCloser, error) {
-	var giveUp time.Time
-	for pause := 5 * time.Millisecond; ; pause = min(2*pause, longestPause) {
+// postToLeader repeats a request while there is no leader, for up to leaderTimeout. A cold start can rightly take minutes,
+// and its leader can die in the middle, so the timeout begins anew after each attempt that reached a leader.
+func (c *Client) postToLeader(ctx context.Context, path string, request, reply any) (body io.ReadCloser, err error) {
+	var failingSince time.Time
+	for range retries.Attempts(ctx) {
 		began := time.Now()
-		body, err := c.post(ctx, path, request, reply)
+		body, err = c.post(ctx, path, request, reply)
 		if refusal, ok := errors.AsType[*Error](err); !ok || refusal.Reason != Unavailable {
 			return body, err
 		}
-		if giveUp.IsZero() || time.Since(began) > longAttempt {
-			giveUp = time.Now().Add(patience)
-		} else if left := time.Until(giveUp); left < 0 || errors.Is(err, ErrKeysDiffer) && left < patience-keyChangeTimeout {
+		if failingSince.IsZero() || time.Since(began) > longAttempt {
+			failingSince = time.Now()
+		}
+		timeout := leaderTimeout
+		if errors.Is(err, ErrKeysDiffer) {
+			timeout = keyChangeTimeout
+		}
+		if time.Since(failingSince) > timeout {
 			return nil, err
 		}
-		select {
-		case <-ctx.Done():
-			return nil, errors.Join(err, ctx.Err())
-		case <-time.After(pause):
-		}
 	}
+	return nil, errors.Join(err, ctx.Err())
 }
 
 func (c *Client) post(ctx context.Context, path string, request, reply any) (io.ReadCloser, error) {
@@ -141,7 +146,7 @@ func (c *Client) post(ctx context.Context, path string, request, reply any) (io.
 		return nil, failure(err)
 	}
 	if response.StatusCode != http.StatusOK {
-		defer finish(response.Body)
+		defer drainAndClose(response.Body)
 		if response.StatusCode == http.StatusUnauthorized {
 			return nil, ErrKeysDiffer
 		}
@@ -158,8 +163,8 @@ func (c *Client) post(ctx context.Context, path string, request, reply any) (io.
 	return response.Body, nil
 }
 
-// finish reads a body to its end, so that the connection can be used again.
-func finish(body io.ReadCloser) {
+// drainAndClose reads a body to its end, so that the connection can be used again.
+func drainAndClose(body io.ReadCloser) {
 	_, _ = io.Copy(io.Discard, body)
 	_ = body.Close()
 }

@@ -37,9 +37,9 @@ func refuse(w http.ResponseWriter, refusal *Error) {
 
 func TestEnsureWaitsForALeaderAndFollowsTheRedirect(t *testing.T) {
 	leader := replica(t, func(w http.ResponseWriter, r *http.Request) {
-		var demand PodRequest
-		assert.NoError(t, json.NewDecoder(r.Body).Decode(&demand))
-		_ = json.NewEncoder(w).Encode(PodResponse{Endpoints: []podstatus.Endpoint{{Function: demand.Function.UID}}})
+		var request PodRequest
+		assert.NoError(t, json.NewDecoder(r.Body).Decode(&request))
+		_ = json.NewEncoder(w).Encode(PodResponse{Endpoints: []podstatus.Endpoint{{Function: request.Function.UID}}})
 	})
 	var calls atomic.Int32
 	client := NewClient(replica(t, func(w http.ResponseWriter, r *http.Request) {
@@ -71,7 +71,7 @@ func TestOtherRefusalsAreFinal(t *testing.T) {
 	}
 }
 
-func TestALeaseThatIsReleasedKeepsNoPort(t *testing.T) {
+func TestAReservationThatIsReleasedKeepsNoPort(t *testing.T) {
 	ended := make(chan error, 1)
 	client := NewClient(replica(t, func(w http.ResponseWriter, _ *http.Request) {
 		conn, _, err := http.NewResponseController(w).Hijack()
@@ -94,7 +94,7 @@ type unreachable struct{}
 
 func (unreachable) RoundTrip(*http.Request) (*http.Response, error) { return nil, assert.AnError }
 
-func TestPatienceEnds(t *testing.T) {
+func TestTheWaitForALeaderEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, began := &Client{url: "http://127.0.0.1", http: &http.Client{Transport: unreachable{}}}, time.Now()
 		require.Error(t, client.Report(t.Context(), Activity{}))
@@ -104,7 +104,7 @@ func TestPatienceEnds(t *testing.T) {
 		var refusal *Error
 		require.ErrorAs(t, err, &refusal)
 		assert.Equal(t, Unavailable, refusal.Reason)
-		assert.WithinDuration(t, began.Add(patience), time.Now(), longestPause)
+		assert.WithinDuration(t, began.Add(leaderTimeout), time.Now(), retries.Max)
 
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
@@ -117,7 +117,8 @@ func TestPatienceEnds(t *testing.T) {
 type succession struct{ calls int }
 
 func (s *succession) RoundTrip(*http.Request) (*http.Response, error) {
-	switch s.calls++; s.calls {
+	s.calls++
+	switch s.calls {
 	case 2:
 		time.Sleep(time.Minute)
 	case 4:
@@ -126,7 +127,7 @@ func (s *succession) RoundTrip(*http.Request) (*http.Response, error) {
 	return nil, assert.AnError
 }
 
-func TestPatienceBeginsAnewWithEachLeaderThatIsLost(t *testing.T) {
+func TestTheWaitBeginsAnewWithEachLeaderThatIsLost(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client := &Client{url: "http://127.0.0.1", http: &http.Client{Transport: &succession{}}}
 		_, err := client.Ensure(t.Context(), PodRequest{})
@@ -134,7 +135,7 @@ func TestPatienceBeginsAnewWithEachLeaderThatIsLost(t *testing.T) {
 	})
 }
 
-func TestALeaseLastsUntilItIsReleased(t *testing.T) {
+func TestAReservationLastsUntilItIsReleased(t *testing.T) {
 	held := make(chan context.Context, 1)
 	client := NewClient(replica(t, func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
@@ -148,13 +149,13 @@ func TestALeaseLastsUntilItIsReleased(t *testing.T) {
 	endpoint, release, err := client.Reserve(t.Context(), PodRequest{})
 	require.NoError(t, err)
 	assert.Equal(t, podstatus.Endpoint{Pod: "p"}, endpoint)
-	lease := <-held
-	assert.NoError(t, lease.Err())
+	reservation := <-held
+	assert.NoError(t, reservation.Err())
 	release()
-	<-lease.Done()
+	<-reservation.Done()
 }
 
-func TestOnlyCountedPoolFunctionsAreLeased(t *testing.T) {
+func TestOnlyCountedPoolFunctionsNeedReservations(t *testing.T) {
 	plain, once, strict := &fv1.Function{}, &fv1.Function{Spec: fv1.FunctionSpec{OnceOnly: true}}, &fv1.Function{}
 	strict.Annotations = map[string]string{fv1.ConcurrencyEnforcementAnnotation: fv1.ConcurrencyEnforcementStrict}
 	deployed := once.DeepCopy()

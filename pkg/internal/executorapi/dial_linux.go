@@ -11,7 +11,7 @@ import (
 func limitRetransmission(_, _ string, socket syscall.RawConn) error {
 	var refused error
 	err := socket.Control(func(fd uintptr) {
-		refused = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(longestSilence.Milliseconds()))
+		refused = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(maxSilence.Milliseconds()))
 	})
 	return errors.Join(err, refused)
 }

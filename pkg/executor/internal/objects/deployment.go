@@ -143,13 +143,13 @@ func Autoscaler(fn *fv1.Function, deployment *appsv1.Deployment) *autoscalingv2.
 		metrics = append(metrics, hpa.ConvertTargetCPUToCustomMetric(int32(percent)))
 	}
 	main := deployment.Spec.Template.Annotations[wellknown.MainContainerAnnotation]
-	least := max(MinScale(fn), 1)
+	minReplicas := max(MinScale(fn), 1)
 	return &autoscalingv2.HorizontalPodAutoscaler{
 		ObjectMeta: sibling(deployment),
 		Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
 			ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Name: deployment.Name},
-			MinReplicas:    &least,
-			MaxReplicas:    max(replicas(strategy.MaxScale), least),
+			MinReplicas:    &minReplicas,
+			MaxReplicas:    max(replicas(strategy.MaxScale), minReplicas),
 			Metrics:        hpa.RewriteResourceMetricsToContainer(append(metrics, strategy.Metrics...), main, logr.Discard()),
 			Behavior:       strategy.Behavior,
 		},

@@ -74,7 +74,7 @@ func TestEveryPodFieldIsMergedOrNamed(t *testing.T) {
 		}
 		merged, err := podspec.MergePodSpec(&corev1.PodSpec{}, &given)
 		require.NoError(t, err, field.Name)
-		kept := reflect.DeepEqual(value.Interface(), reflect.ValueOf(*merged).FieldByIndex(field.Index).Interface())
-		assert.NotEqual(t, kept, len(ignoredOfPod("", &given)) > 0, "%s: merged is %t, and so is named", field.Name, kept)
+		merges := reflect.DeepEqual(value.Interface(), reflect.ValueOf(*merged).FieldByIndex(field.Index).Interface())
+		assert.NotEqual(t, merges, len(ignoredOfPod("", &given)) > 0, "%s: merged is %t, and so is named", field.Name, merges)
 	}
 }

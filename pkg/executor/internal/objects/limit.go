@@ -17,7 +17,8 @@ type PodLimit int
 func (l PodLimit) Scale(fn *fv1.Function) *fv1.Function {
 	limited := *fn
 	strategy := &limited.Spec.InvokeStrategy.ExecutionStrategy
-	strategy.MinScale, strategy.MaxScale = min(strategy.MinScale, int(l)), min(strategy.MaxScale, int(l))
+	strategy.MinScale = min(strategy.MinScale, int(l))
+	strategy.MaxScale = min(strategy.MaxScale, int(l))
 	return &limited
 }
 
@@ -32,7 +33,8 @@ func (l PodLimit) ResizePool(pool *appsv1.Deployment, env *fv1.Environment) {
 
 // CappedOfFunction lists the fields in which the function asks for more pods than it gets.
 func (l PodLimit) CappedOfFunction(fn *fv1.Function, infiniteEnvironment bool) []string {
-	pooled, strategy := fnspec.ExecutorType(fn) == fv1.ExecutorTypePoolmgr, fn.Spec.InvokeStrategy.ExecutionStrategy
+	pooled := fnspec.ExecutorType(fn) == fv1.ExecutorTypePoolmgr
+	strategy := fn.Spec.InvokeStrategy.ExecutionStrategy
 	ownPods := pooled && !infiniteEnvironment
 	const scaling = "spec.InvokeStrategy.ExecutionStrategy."
 	return status.Fields(map[string]bool{

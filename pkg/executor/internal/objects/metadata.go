@@ -97,12 +97,12 @@ func inherited(entries map[string]string) map[string]string {
 		fv1.EXECUTOR_TYPE, fv1.MANAGED, fv1.ENVIRONMENT_NAME, fv1.ENVIRONMENT_NAMESPACE, fv1.ENVIRONMENT_UID,
 		fv1.FUNCTION_NAME, fv1.FUNCTION_NAMESPACE, fv1.FUNCTION_UID, corev1.LastAppliedConfigAnnotation,
 	}
-	kept := maps.Clone(entries)
-	maps.DeleteFunc(kept, func(key, value string) bool {
+	own := maps.Clone(entries)
+	maps.DeleteFunc(own, func(key, value string) bool {
 		return slices.Contains(reserved, key) || key+"="+value == wellknown.BuilderSelector ||
 			strings.HasPrefix(key, "deployment.kubernetes.io/") || strings.HasPrefix(key, "fission.io/") || strings.HasPrefix(key, wellknown.LoadedAnnotationPrefix)
 	})
-	return kept
+	return own
 }
 
 // uidSuffix is as long as upstream's, so that short names come out the same.

@@ -95,7 +95,7 @@ func poolStrategy(env *fv1.Environment, size int32) appsv1.DeploymentStrategy {
 	}
 }
 
-// ClaimedPod builds a pod for a function whose environment keeps no pool.
+// ClaimedPod builds a pod for a function whose environment has no pool.
 func (b *Builder) ClaimedPod(fn *fv1.Function, env *fv1.Environment, credentials, revision string, policy podpolicy.Policy) (*corev1.Pod, error) {
 	pool, err := b.Pool(env, credentials, policy)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 )
 
-func TestEveryKindOfPodIsJudged(t *testing.T) {
+func TestEveryKindOfPodIsValidated(t *testing.T) {
 	builder, env, fn := fixtures(t, fv1.ExecutorTypeNewdeploy)
 	env.Spec.Runtime.PodSpec = &corev1.PodSpec{NodeName: "control-plane"}
 	_, err := builder.Pool(env, "credentials", podpolicy.Policy{})
