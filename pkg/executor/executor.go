@@ -1,5 +1,3 @@
-// Package executor provisions tenants and runs their functions' pods: pools that poolmgr functions draw
-// from, and the Deployments of newdeploy and container functions. Only its leader works.
 package executor
 
 import (
