@@ -135,6 +135,10 @@ func (fs *Functions) AddWaiter(uid types.UID, now time.Time) {
 		f.Waiters++
 		fs.awaited[uid] = f
 		fs.markActiveLocked(f, now)
+		if !revision.Pooled(f.Function) {
+			// A write of its Deployment that failed is tried again now, and not when its back-off is over.
+			fs.store.cfg.Listener.QueueFunction(uid)
+		}
 	})
 }
 

@@ -93,6 +93,18 @@ func TestAFunctionRestsOnlyIfItWasNotUsedMeanwhile(t *testing.T) {
 	assert.Equal(t, []types.UID{uid}, n.Events.Functions, "only the first call ends the rest")
 }
 
+func TestADeploymentIsPlannedWhenARequestArrivesAndWhenTheLastLeaves(t *testing.T) {
+	n := fix.New(t, fv1.ExecutorTypeNewdeploy)
+	var plans []int
+	functions := &n.Store.Functions
+	for _, step := range []func(types.UID, time.Time){functions.AddWaiter, functions.AddWaiter, functions.RemoveWaiter, functions.RemoveWaiter} {
+		n.Events = fix.Events{}
+		step(uid, fix.Now)
+		plans = append(plans, len(n.Events.Functions))
+	}
+	assert.Equal(t, []int{1, 1, 0, 1}, plans)
+}
+
 func TestAValidationHoldsOnlyForWhatWasValidated(t *testing.T) {
 	rejected := problem.Invalid(errors.New("rejected"))
 	for name, change := range map[string]func(*fix.Tenant){
