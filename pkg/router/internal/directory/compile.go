@@ -83,7 +83,7 @@ func (t *tenant) compile(object *fv1.HTTPTrigger, claim *routeclaim.Claimant) (r
 		return nil, wants, refused
 	}
 	if route, refused = t.route(object, patterns); route != nil {
-		route.Target.claim, route.Target.area = claim, area
+		route.Target.claimant, route.Target.area = claim, area
 	}
 	return route, area, refused
 }
@@ -108,7 +108,7 @@ func (t *tenant) route(object *fv1.HTTPTrigger, patterns []*pattern.Pattern) (*t
 	if spec.Method != "" && !slices.Contains(methods, spec.Method) {
 		methods = append(slices.Clone(methods), spec.Method)
 	}
-	target := &Target{life: t.handle.Context(), account: t.account, keepPrefix: isPrefix && spec.KeepPrefix}
+	target := &Target{tenantContext: t.handle.Context(), account: t.account, keepPrefix: isPrefix && spec.KeepPrefix}
 	if spec.CorsConfig != nil {
 		var err error
 		if target.cors, err = proxy.NewCORS(spec.CorsConfig, methods); err != nil {

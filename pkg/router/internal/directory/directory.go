@@ -80,7 +80,7 @@ func (d *Directory) Subscriber() tenancy.NamespaceSubscriber {
 func (d *Directory) Lookup(method, host, path string) table.Match[*Target] {
 	keeper, site := d.ledger.SoleOwner(host, path), d.ledger.Site(host)
 	return d.routes.Lookup(method, host, path, func(t *Target) bool {
-		return t.claim.Serves(t.area, keeper) && (t.area.Host != "" || site.Allows(t.claim))
+		return t.claimant.Serves(t.area, keeper) && (t.area.Host != "" || site.Allows(t.claimant))
 	})
 }
 

@@ -39,11 +39,11 @@ func (t *tenant) setLimitLocked(limit routeLimit) {
 		return
 	}
 	t.limit = limit
-	t.rerouteAll(t.inForce.Resize(limit.routes, limit.instructions))
+	t.rerouteAllLocked(t.inForce.Resize(limit.routes, limit.instructions))
 	// Those that stay refused name the limit in their conditions.
 	for name, tr := range t.triggers {
 		if !t.inForce.Has(name) {
-			t.reroute(tr)
+			t.rerouteLocked(tr)
 		}
 	}
 }

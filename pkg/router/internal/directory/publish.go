@@ -79,7 +79,7 @@ func (t *tenant) written(object *fv1.HTTPTrigger, conditions []metav1.Condition)
 	if tr := t.triggers[object.Name]; tr != nil && tr.object == object {
 		tr.object = object.DeepCopy()
 		tr.object.Status.Conditions, tr.object.Status.ObservedGeneration = conditions, object.Generation
-		t.list(tr)
+		t.listLocked(tr)
 	}
 }
 
@@ -101,7 +101,7 @@ func (t *tenant) decision(name string, keeper *expose.Keeper) (v decision) {
 	if tr == nil {
 		return v
 	}
-	claimed, conflict := tr.claim.Decide()
+	claimed, conflict := tr.claimant.Decide()
 	if t.limit.provisional && !t.inForce.Has(name) {
 		claimed = nil
 	}

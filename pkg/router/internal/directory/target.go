@@ -11,13 +11,13 @@ import (
 
 // Target is where an admitted trigger leads.
 type Target struct {
-	life       context.Context
-	account    *proxy.Account
-	claim      *routeclaim.Claimant
-	area       routeclaim.Area
-	keepPrefix bool
-	cors       *proxy.CORS
-	requests   *metrics.Requests
+	tenantContext context.Context
+	account       *proxy.Account
+	claimant      *routeclaim.Claimant
+	area          routeclaim.Area
+	keepPrefix    bool
+	cors          *proxy.CORS
+	requests      *metrics.Requests
 
 	shares []share
 	total  int64
@@ -36,7 +36,7 @@ func (t *Target) add(weight int, backend proxy.Backend) {
 
 // Invocation draws the function for a request. It is given the whole path, and what follows the matched part.
 func (t *Target) Invocation(path, rest string) proxy.Invocation {
-	invocation := proxy.Invocation{Account: t.account, TenantContext: t.life, Subpath: rest, CORS: t.cors, Requests: t.requests}
+	invocation := proxy.Invocation{Account: t.account, TenantContext: t.tenantContext, Subpath: rest, CORS: t.cors, Requests: t.requests}
 	if t.keepPrefix {
 		invocation.Subpath = path[1:]
 	}

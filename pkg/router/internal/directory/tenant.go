@@ -46,8 +46,8 @@ type tenant struct {
 }
 
 type function struct {
-	pool   *pods.Balancer
-	direct proxy.Backend
+	balancer *pods.Balancer
+	direct   proxy.Backend
 }
 
 func (d *Directory) add(ctx context.Context, handle *tenancy.Tenant) error {
@@ -75,7 +75,7 @@ func (d *Directory) add(ctx context.Context, handle *tenancy.Tenant) error {
 		return err
 	}
 	t.added.Store(true)
-	t.owner.Seen(true)
+	t.owner.SetLoaded(true)
 	if err := t.watchPods(ctx); err != nil {
 		return err
 	}
@@ -103,7 +103,7 @@ func (t *tenant) followNamespace() {
 	t.setLimitLocked(limit)
 	if !maps.Equal(before.Annotations, t.grants.Annotations) {
 		for _, tr := range t.triggers {
-			t.reroute(tr)
+			t.rerouteLocked(tr)
 		}
 	}
 }
@@ -135,43 +135,43 @@ func (t *tenant) functionChanged(before, after *fv1.Function) {
 	defer t.mu.Unlock()
 	switch {
 	case after == nil:
-		t.removeFunction(before.Name)
+		t.removeFunctionLocked(before.Name)
 	case after.DeletionTimestamp != nil:
-		t.removeFunction(after.Name)
+		t.removeFunctionLocked(after.Name)
 	case t.functions[after.Name] == nil:
 		pool := t.pods.Open(after)
-		t.functions[after.Name] = &function{pool: pool, direct: proxy.Backend{
+		t.functions[after.Name] = &function{balancer: pool, direct: proxy.Backend{
 			Function: proxy.NewFunction(after, pool),
 			Calls:    t.meter.Calls(after.Name, ""),
 		}}
-		t.rerouteUsers(after.Name)
+		t.rerouteUsersLocked(after.Name)
 	default:
-		t.functions[after.Name].pool.Update(after)
+		t.functions[after.Name].balancer.Update(after)
 		t.functions[after.Name].direct.Function.Update(after)
 	}
 }
 
-func (t *tenant) removeFunction(name string) {
+func (t *tenant) removeFunctionLocked(name string) {
 	fn := t.functions[name]
 	if fn == nil {
 		return
 	}
 	delete(t.functions, name)
-	t.rerouteUsers(name)
-	t.pods.Close(fn.pool)
+	t.rerouteUsersLocked(name)
+	t.pods.Close(fn.balancer)
 	fn.direct.Calls.Release()
 }
 
 func (t *tenant) purge() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.owner.Seen(false)
+	t.owner.SetLoaded(false)
 	for _, tr := range t.triggers {
-		t.drop(tr)
+		t.dropLocked(tr)
 	}
 	t.owner.LeaveUnless(t.options.Wanted)
 	for name := range t.functions {
-		t.removeFunction(name)
+		t.removeFunctionLocked(name)
 	}
 	t.meter.Release()
 	if term := t.term.Load(); term != nil {

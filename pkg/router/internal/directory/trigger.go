@@ -13,17 +13,17 @@ type trigger struct {
 	route   *table.Route[*Target]
 	refusal *refusal
 
-	claim *routeclaim.Claimant
-	wants routeclaim.Area
+	claimant *routeclaim.Claimant
+	wants    routeclaim.Area
 	// listed is the route while it is in the table. One that is refused stays out, and so slows no lookup.
 	listed *table.Route[*Target]
 }
 
-func (t *tenant) rerouteUsers(function string) {
+func (t *tenant) rerouteUsersLocked(function string) {
 	for _, tr := range t.triggers {
 		reference := tr.object.Spec.FunctionReference
 		if _, weighted := reference.FunctionWeights[function]; weighted || reference.Name == function {
-			t.reroute(tr)
+			t.rerouteLocked(tr)
 		}
 	}
 }
@@ -33,41 +33,41 @@ func (t *tenant) triggerChanged(before, after *fv1.HTTPTrigger) {
 	defer t.mu.Unlock()
 	switch {
 	case after == nil:
-		t.removeTrigger(before.Name)
+		t.removeTriggerLocked(before.Name)
 	case after.DeletionTimestamp != nil:
-		t.removeTrigger(after.Name)
+		t.removeTriggerLocked(after.Name)
 	default:
-		t.setTrigger(after)
+		t.setTriggerLocked(after)
 	}
 }
 
-func (t *tenant) setTrigger(object *fv1.HTTPTrigger) {
+func (t *tenant) setTriggerLocked(object *fv1.HTTPTrigger) {
 	name := object.Name
 	tr := t.triggers[name]
 	if tr == nil {
-		tr = &trigger{claim: t.owner.NewClaimant(name, func() { t.changed(name) })}
+		tr = &trigger{claimant: t.owner.NewClaimant(name, func() { t.changed(name) })}
 		t.triggers[name] = tr
 	}
 	edited := tr.object == nil || tr.object.Generation != object.Generation || isPrivate(tr.object) != isPrivate(object)
 	if tr.object = object; !edited {
-		t.list(tr)
+		t.listLocked(tr)
 		return
 	}
-	t.rerouteAll(t.inForce.Set(name, object.CreationTimestamp.Time, cost(object)))
-	t.reroute(tr)
+	t.rerouteAllLocked(t.inForce.Set(name, object.CreationTimestamp.Time, cost(object)))
+	t.rerouteLocked(tr)
 }
 
-func (t *tenant) removeTrigger(name string) {
+func (t *tenant) removeTriggerLocked(name string) {
 	if tr := t.triggers[name]; tr != nil {
-		t.drop(tr)
+		t.dropLocked(tr)
 		t.changed(name)
-		t.rerouteAll(t.inForce.Remove(name))
+		t.rerouteAllLocked(t.inForce.Remove(name))
 	}
 }
 
-func (t *tenant) drop(tr *trigger) {
+func (t *tenant) dropLocked(tr *trigger) {
 	delete(t.triggers, tr.object.Name)
-	tr.claim.Drop()
+	tr.claimant.Drop()
 	if tr.listed != nil {
 		t.routes.Replace(tr.listed, nil)
 	}
@@ -76,26 +76,26 @@ func (t *tenant) drop(tr *trigger) {
 	}
 }
 
-func (t *tenant) rerouteAll(names []string) {
+func (t *tenant) rerouteAllLocked(names []string) {
 	for _, name := range names {
-		t.reroute(t.triggers[name])
+		t.rerouteLocked(t.triggers[name])
 	}
 }
 
 // reroute lets go of the old route's series only after the new one holds its own, so that counters carry on.
-func (t *tenant) reroute(tr *trigger) {
+func (t *tenant) rerouteLocked(tr *trigger) {
 	old := tr.route
-	tr.route, tr.wants, tr.refusal = t.compile(tr.object, tr.claim)
-	t.list(tr)
+	tr.route, tr.wants, tr.refusal = t.compile(tr.object, tr.claimant)
+	t.listLocked(tr)
 	if old != nil {
 		old.Target.release()
 	}
 }
 
 // list brings the ledger and the table in line with the trigger's route and status.
-func (t *tenant) list(tr *trigger) {
+func (t *tenant) listLocked(tr *trigger) {
 	var listed *table.Route[*Target]
-	if tr.claim.Update(tr.object, tr.wants, !t.added.Load()) {
+	if tr.claimant.Update(tr.object, tr.wants, !t.added.Load()) {
 		listed = tr.route
 	}
 	if listed != tr.listed {

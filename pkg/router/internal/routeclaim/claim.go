@@ -15,8 +15,8 @@ import (
 const (
 	conditionType = "RouteClaimed"
 	// everyone stands for more unseen tenants than maxUnseen.
-	everyone  = "*"
-	maxUnseen = 16
+	everyone    = "*"
+	maxUnloaded = 16
 )
 
 // claim is the message of a true condition. It names its area, and holds it until the leader takes it away, so
@@ -26,11 +26,11 @@ type claim struct {
 	// Since is finer than a condition's own time, which counts seconds.
 	Since time.Time `json:"since"`
 	// Unseen are the tenants whose triggers the leader could not read then.
-	Unseen []string `json:"unseen,omitempty"`
+	Unloaded []string `json:"unseen,omitempty"`
 }
 
 func (s claim) missed(o *Owner) bool {
-	return slices.Contains(s.Unseen, o.id) || slices.Contains(s.Unseen, everyone)
+	return slices.Contains(s.Unloaded, o.id) || slices.Contains(s.Unloaded, everyone)
 }
 
 func (s claim) condition() *metav1.Condition {
@@ -51,11 +51,11 @@ func readClaim(condition *metav1.Condition) (s claim, ok bool) {
 // seniority orders the triggers that wait for a first verdict, before their creation does. That says nothing
 // of how long an edited trigger has had its path.
 func seniority(trigger *fv1.HTTPTrigger, decided bool) int {
-	served := meta.FindStatusCondition(trigger.Status.Conditions, fv1.HTTPTriggerConditionRouteAdmitted)
+	admitted := meta.FindStatusCondition(trigger.Status.Conditions, fv1.HTTPTriggerConditionRouteAdmitted)
 	switch {
 	case decided:
 		return 2
-	case served != nil && served.Status == metav1.ConditionTrue && served.ObservedGeneration == trigger.Generation:
+	case admitted != nil && admitted.Status == metav1.ConditionTrue && admitted.ObservedGeneration == trigger.Generation:
 		// Upstream's router served it.
 		return 0
 	case trigger.Generation <= 1:

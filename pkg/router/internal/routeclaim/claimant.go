@@ -28,9 +28,9 @@ type Claimant struct {
 	version string
 	wants   Area
 	// inherited is what the trigger wanted when it was found, with its tenant, and with no verdict of ours.
-	inherited                 Area
-	stamp, writing, candidate *entry
-	serving                   atomic.Pointer[entry]
+	inherited                  Area
+	stored, writing, candidate *entry
+	serving                    atomic.Pointer[entry]
 }
 
 // NewClaimant returns a claim to nothing. changed, which must not block, hears that [Claimant.Decide] is due.
@@ -68,7 +68,7 @@ func (c *Claimant) Update(trigger *fv1.HTTPTrigger, wants Area, found bool) (eli
 			candidate.index = l.refused
 		}
 	}
-	c.stamp, c.candidate = l.swap(c.stamp, stamped), l.swap(c.candidate, candidate)
+	c.stored, c.candidate = l.swap(c.stored, stamped), l.swap(c.candidate, candidate)
 	// A write is tied to the version that it was decided on, so the next one has the stamp or never will.
 	if c.version != trigger.ResourceVersion {
 		c.writing = l.swap(c.writing, nil)
@@ -78,8 +78,8 @@ func (c *Claimant) Update(trigger *fv1.HTTPTrigger, wants Area, found bool) (eli
 	switch {
 	case c.inherited != (Area{}):
 		c.serving.Store(c.candidate)
-	case c.stamp != nil && c.stamp.Area == wants:
-		c.serving.Store(c.stamp)
+	case c.stored != nil && c.stored.Area == wants:
+		c.serving.Store(c.stored)
 	default:
 		c.serving.Store(nil)
 	}
@@ -96,7 +96,7 @@ func (c *Claimant) Drop() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	c.serving.Store(nil)
-	c.stamp, c.writing, c.candidate = l.swap(c.stamp, nil), l.swap(c.writing, nil), l.swap(c.candidate, nil)
+	c.stored, c.writing, c.candidate = l.swap(c.stored, nil), l.swap(c.writing, nil), l.swap(c.candidate, nil)
 }
 
 // Serves reports whether a route for that area may take a request, given its [Ledger.SoleOwner]. It takes no lock.
@@ -118,12 +118,12 @@ func (c *Claimant) Decide() (condition *metav1.Condition, conflict string) {
 	switch candidate := c.candidate; {
 	case c.wants == (Area{}):
 		return unclaimed("NothingClaimed", "the trigger keeps no path from other namespaces"), ""
-	case candidate == nil && c.stamp.lost.Load():
-		return refuse(l.explain(c.stamp))
+	case candidate == nil && c.stored.lost.Load():
+		return refuse(l.explain(c.stored))
 	case candidate != nil && (candidate.blocked || hasRival(l.stored, candidate, nil)):
 		return refuse(l.explain(candidate))
 	case candidate == nil:
-		return c.stamp.condition(), ""
+		return c.stored.condition(), ""
 	case c.writing != nil:
 		return c.writing.condition(), ""
 	case candidate.lost.Load(), hasRival(l.writing, candidate, nil):
@@ -133,7 +133,7 @@ func (c *Claimant) Decide() (condition *metav1.Condition, conflict string) {
 		l.waiting[c] = struct{}{}
 		return nil, Undecided
 	default:
-		c.writing = l.swap(nil, c.entry(l.writing, l.newClaim(c.wants)))
+		c.writing = l.swap(nil, c.entry(l.writing, l.newClaimLocked(c.wants)))
 		return c.writing.condition(), ""
 	}
 }

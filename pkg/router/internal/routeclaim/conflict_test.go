@@ -44,7 +44,7 @@ func TestAWholeHostLeavesOlderClaimsTheirRequests(t *testing.T) {
 	r.owners["c"].Reserve([]string{"/kept"})
 	assert.True(t, r.granted("b/old", "/old") && r.granted("a/site", "h/{x}") && r.granted("b/new", "/new"))
 	for request, tenant := range map[string]string{"h/old": "b", "h/new": "a", "h/x": "a", "i/new": "b", "h/kept/x": ""} {
-		assert.Equal(t, tenant, r.takers(request), request)
+		assert.Equal(t, tenant, r.servedBy(request), request)
 	}
 }
 
@@ -53,9 +53,9 @@ func TestAReservationBeatsAge(t *testing.T) {
 	assert.True(t, r.granted("b/t", "/shop/pay"))
 	assert.False(t, r.granted("a/t", "/shop/pay"))
 	r.owners["a"].Reserve([]string{"/shop"})
-	assert.Empty(t, r.takers("/shop/pay"), "at once, with no leader")
+	assert.Empty(t, r.servedBy("/shop/pay"), "at once, with no leader")
 	r.settle()
-	assert.Equal(t, "a", r.takers("/shop/pay"))
+	assert.Equal(t, "a", r.servedBy("/shop/pay"))
 	assert.False(t, r.granted("b/around", "/sh{x}"))
 	assert.True(t, r.granted("b/beside", "/shopping"))
 
@@ -64,7 +64,7 @@ func TestAReservationBeatsAge(t *testing.T) {
 	assert.False(t, r.granted("a/inner", "/shop/c/y"))
 	r.owners["a"].Reserve(nil)
 	r.settle()
-	assert.Equal(t, "a", r.takers("/shop/pay"), "the loser's age is gone")
+	assert.Equal(t, "a", r.servedBy("/shop/pay"), "the loser's age is gone")
 }
 
 func TestADormantTriggerComesBackAsTheYounger(t *testing.T) {
@@ -74,8 +74,8 @@ func TestADormantTriggerComesBackAsTheYounger(t *testing.T) {
 		r.unlabel("b")
 		assert.True(t, r.granted("a/t", "/x"))
 		r.load("b")
-		assert.Equal(t, "a", r.takers("/x"))
-		assert.Equal(t, "a", r.start("b", "a").takers("/x"))
+		assert.Equal(t, "a", r.servedBy("/x"))
+		assert.Equal(t, "a", r.start("b", "a").servedBy("/x"))
 	})
 	t.Run("a third tenant was in its way", func(t *testing.T) {
 		r := newWorld().start("a", "b", "c")
@@ -84,10 +84,10 @@ func TestADormantTriggerComesBackAsTheYounger(t *testing.T) {
 		assert.True(t, r.granted("a/t", "/x/a"))
 		r.unlabel("c")
 		r.settle()
-		assert.Equal(t, "a", r.takers("/x/a"))
+		assert.Equal(t, "a", r.servedBy("/x/a"))
 		r.store("a/t", nil)
 		r.settle()
-		assert.Equal(t, "b", r.takers("/x/a"))
+		assert.Equal(t, "b", r.servedBy("/x/a"))
 	})
 }
 
@@ -100,15 +100,15 @@ func TestATenantThatTheLeaderCannotReadKeepsItsClaims(t *testing.T) {
 	assert.False(t, leader.granted("b/kept", "/kept"))
 	leader.granted("b/t", "/x")
 	follower.catchUp()
-	assert.Equal(t, "a", follower.takers("/x"))
+	assert.Equal(t, "a", follower.servedBy("/x"))
 
 	leader.load("a")
 	leader.settle()
-	assert.Equal(t, "a", leader.takers("/x"))
-	assert.Nil(t, leader.claims["b/t"].stamp)
+	assert.Equal(t, "a", leader.servedBy("/x"))
+	assert.Nil(t, leader.claims["b/t"].stored)
 }
 
-func TestTriggersOfStockFissionAreServedBeforeTheirStamps(t *testing.T) {
+func TestTriggersOfStockFissionAreServedBeforeTheirClaimsAreStored(t *testing.T) {
 	w := newWorld()
 	w.apply("a/edited", "/y")
 	w.apply("a/edited", "/x")
@@ -121,21 +121,21 @@ func TestTriggersOfStockFissionAreServedBeforeTheirStamps(t *testing.T) {
 
 	r := w.start("a")
 	r.join("b")
-	assert.Empty(t, r.takers("/x"), "not while a tenant is unseen")
+	assert.Empty(t, r.servedBy("/x"), "not while a tenant is not loaded")
 	r.load("b")
-	assert.Equal(t, "b b", r.takers("/x")+" "+r.takers("/y"))
+	assert.Equal(t, "b b", r.servedBy("/x")+" "+r.servedBy("/y"))
 	w.apply("a/new", "/z")
 	r.catchUp()
-	assert.Empty(t, r.takers("/z"), "a new one waits for the leader")
+	assert.Empty(t, r.servedBy("/z"), "a new one waits for the leader")
 	r.settle()
-	assert.Equal(t, "b b a", r.takers("/x")+" "+r.takers("/y")+" "+r.takers("/z"))
+	assert.Equal(t, "b b a", r.servedBy("/x")+" "+r.servedBy("/y")+" "+r.servedBy("/z"))
 }
 
 func crowded(tenants int) *replica {
 	r := newWorld().start("a")
 	for i := range tenants {
 		tenant := fmt.Sprint("team-", i)
-		r.join(tenant).Seen(true)
+		r.join(tenant).SetLoaded(true)
 		r.behind[tenant] = nil
 		r.granted(tenant+"/own", "/"+tenant+"*")
 		r.granted(tenant+"/hosted", tenant+".test/api")

@@ -30,10 +30,10 @@ func (l *Ledger) SetNamespace(name string, namespace *Namespace) {
 	delete(l.namespaces, name)
 	if namespace != nil {
 		l.namespaces[name] = namespace
-		l.refresh(name, namespace.UID)
+		l.refreshLocked(name, namespace.UID)
 	}
 	if before != nil {
-		l.refresh(name, before.UID)
+		l.refreshLocked(name, before.UID)
 	}
 }
 
@@ -53,11 +53,11 @@ func (l *Ledger) SetRecord(name string, uid types.UID, record *Record) {
 			o.unsaved = nil
 		}
 	}
-	l.refresh(name, uid)
+	l.refreshLocked(name, uid)
 }
 
 // refresh brings an owner in line with its namespace and its record, whose news can come in any order.
-func (l *Ledger) refresh(name string, uid types.UID) {
+func (l *Ledger) refreshLocked(name string, uid types.UID) {
 	o, namespace, record := l.owners[uid], l.namespaces[name], l.records[uid]
 	if o != nil && record != nil && record.covers(o.unsaved) {
 		o.unsaved = nil
@@ -66,19 +66,19 @@ func (l *Ledger) refresh(name string, uid types.UID) {
 	tenant, joined := l.tenants[name]
 	exists := namespace != nil && namespace.UID == uid && (!joined || tenant == uid)
 	switch {
-	case o != nil && o.isSeen():
-		o.hold(nil)
+	case o != nil && o.isLoadedLocked():
+		o.holdLocked(nil)
 	case o != nil && o.joined:
-		o.hold(merge(record, o.unsaved))
+		o.holdLocked(merge(record, o.unsaved))
 	case exists && (namespace.Tenant || record != nil || o != nil && o.unsaved != nil):
 		// It is suspended, or waits for its turn to be added.
-		o = l.getOrAddOwner(name, uid, namespace.Static)
-		o.grant(namespace.Hosts)
-		o.reserve(namespace.Prefixes)
-		o.hold(merge(record, o.unsaved))
+		o = l.getOrAddOwnerLocked(name, uid, namespace.Static)
+		o.grantLocked(namespace.Hosts)
+		o.reserveLocked(namespace.Prefixes)
+		o.holdLocked(merge(record, o.unsaved))
 	default:
 		if o != nil {
-			l.removeOwner(o)
+			l.removeOwnerLocked(o)
 		}
 		return
 	}
@@ -86,7 +86,7 @@ func (l *Ledger) refresh(name string, uid types.UID) {
 }
 
 // hold makes the record's stamps, and no others, stand in for the owner's triggers.
-func (o *Owner) hold(record *Record) {
+func (o *Owner) holdLocked(record *Record) {
 	l, before := o.ledger, o.held
 	o.held = nil
 	if record != nil {
@@ -103,7 +103,7 @@ func (o *Owner) hold(record *Record) {
 }
 
 // validClaims returns the owner's stamps that nothing has beaten.
-func (o *Owner) validClaims() *Record {
+func (o *Owner) validClaimsLocked() *Record {
 	record := NewRecord()
 	for e := range o.claims {
 		if !e.blocked && !e.lost.Load() {
@@ -145,8 +145,8 @@ func (o *Owner) Record() *Record {
 	case o.freed && !namespace.Tenant:
 		// The operator was quicker than the tenant's removal.
 		return nil
-	case o.isSeen():
-		return o.validClaims()
+	case o.isLoadedLocked():
+		return o.validClaimsLocked()
 	case o.unsaved != nil:
 		return merge(l.records[o.uid], o.unsaved)
 	default:

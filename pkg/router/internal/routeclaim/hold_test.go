@@ -27,7 +27,7 @@ func TestASuspendedTenantsWholeHostServesNoYoungerClaim(t *testing.T) {
 	r.suspend("a")
 	for _, r := range []*replica{r, r.start("b")} {
 		for request, tenant := range map[string]string{"h/old": "b", "h/new": "", "i/new": "b"} {
-			assert.Equal(t, tenant, r.takers(request), request)
+			assert.Equal(t, tenant, r.servedBy(request), request)
 		}
 	}
 }
@@ -37,13 +37,13 @@ func TestAStaleRecordTakesNoRouteAway(t *testing.T) {
 	assert.True(t, r.granted("a/t", "/x"))
 	r.save()
 	r.store("a/t", nil)
-	// With so many unseen, the next stamp cannot say that the leader saw the first one go.
-	for i := range maxUnseen + 1 {
+	// With so many not loaded, the next claim cannot say that the leader saw the first one go.
+	for i := range maxUnloaded + 1 {
 		r.join(fmt.Sprint("loading", i))
 	}
 	assert.True(t, r.granted("b/t", "/x"))
 	r.suspend("a")
-	assert.Equal(t, "b", r.takers("/x"))
+	assert.Equal(t, "b", r.servedBy("/x"))
 }
 
 func TestAReservationBeatsAHeldClaim(t *testing.T) {
@@ -87,7 +87,7 @@ func TestANamespaceMadeAgainDoesNotWaitForItsPredecessorsClaims(t *testing.T) {
 	r.suspend("a")
 	r.store("a/t", nil)
 	r.owners["a"], r.behind["a"] = r.ledger.Join("a", "successor", false), nil
-	r.owners["a"].Seen(true)
+	r.owners["a"].SetLoaded(true)
 	assert.True(t, r.granted("a/t", "/x"))
 }
 

@@ -65,11 +65,11 @@ func (o *Owner) Grant(hosts []string) {
 	o.ledger.mu.Lock()
 	defer o.ledger.mu.Unlock()
 	if o.joined {
-		o.grant(hosts)
+		o.grantLocked(hosts)
 	}
 }
 
-func (o *Owner) grant(hosts []string) {
+func (o *Owner) grantLocked(hosts []string) {
 	if slices.Equal(o.hosts, hosts) {
 		return
 	}
@@ -78,7 +78,7 @@ func (o *Owner) grant(hosts []string) {
 	o.everyHost.Store(slices.Contains(hosts, "*"))
 	l.named.Store(count(count(l.named.Load(), hosts, 1), o.hosts, -1))
 	o.hosts = hosts
-	l.wake()
+	l.wakeLocked()
 }
 
 // Site is a host, as far as claims for any host are concerned.

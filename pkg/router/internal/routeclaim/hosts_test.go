@@ -19,18 +19,18 @@ func TestAHostGrantedByNameServesOnlyItsHolders(t *testing.T) {
 		"shop.test/b": "", "SHOP.test:443/b": "", "shop.test./b": "", "x.y.a.test/b": "", "x.a.test/c": "", "x.a.test/a": "a",
 		"a.test/b": "b", "x.shop.test/b": "b", "other/b": "b",
 	} {
-		assert.Equal(t, tenant, r.takers(request), request)
+		assert.Equal(t, tenant, r.servedBy(request), request)
 	}
 	assert.True(t, r.granted("a/site", "shop.test/{x}"))
-	assert.Equal(t, "a c", r.takers("shop.test/b")+" "+r.takers("shop.test/c"), "only a holder's older claim stands")
+	assert.Equal(t, "a c", r.servedBy("shop.test/b")+" "+r.servedBy("shop.test/c"), "only a holder's older claim stands")
 
 	r.unlabel("a")
-	assert.Empty(t, r.takers("shop.test/b"), "one holder is left")
+	assert.Empty(t, r.servedBy("shop.test/b"), "one holder is left")
 	r.owners["c"].Grant(nil)
-	assert.Equal(t, "b b", r.takers("shop.test/b")+" "+r.takers("x.a.test/b"))
+	assert.Equal(t, "b b", r.servedBy("shop.test/b")+" "+r.servedBy("x.a.test/b"))
 }
 
-func TestAStampWaitsForOneThatWouldOutrankIt(t *testing.T) {
+func TestAClaimWaitsForOneThatWouldOutrankIt(t *testing.T) {
 	for _, urls := range [][2]string{{"h/{x}", "/a"}, {"/a", "h/{x}"}} {
 		r := newWorld().start("a", "b")
 		r.apply("b/t", urls[0])

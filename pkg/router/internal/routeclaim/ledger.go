@@ -29,7 +29,7 @@ type Ledger struct {
 
 	owners map[types.UID]*Owner
 	// unseen has the tenants whose triggers are being loaded or cannot be read, by their ids.
-	unseen map[string]*Owner
+	unloaded map[string]*Owner
 	// tenants has the UID of each namespace whose owner has joined.
 	tenants map[string]types.UID
 	// namespaces and records are as the cluster has them, and changed is for [Ledger.TakeChanged].
@@ -70,7 +70,7 @@ type entry struct {
 func NewLedger() *Ledger {
 	return &Ledger{
 		reserved: newIndex(), ownPrefixes: newIndex(), stored: newIndex(), writing: newIndex(), pending: newIndex(), refused: newIndex(),
-		owners: map[types.UID]*Owner{}, unseen: map[string]*Owner{}, waiting: map[*Claimant]struct{}{},
+		owners: map[types.UID]*Owner{}, unloaded: map[string]*Owner{}, waiting: map[*Claimant]struct{}{},
 		tenants: map[string]types.UID{}, namespaces: map[string]*Namespace{}, records: map[types.UID]*Record{},
 		changed: map[*Owner]struct{}{},
 	}
@@ -123,7 +123,7 @@ func (l *Ledger) mustWait(candidate *entry) bool {
 	return false
 }
 
-func (l *Ledger) wake() {
+func (l *Ledger) wakeLocked() {
 	for c := range l.waiting {
 		c.changed()
 	}
@@ -219,7 +219,7 @@ func (l *Ledger) swap(out, in *entry) *entry {
 func (l *Ledger) list(e *entry, change int64) {
 	e.index.set(e, change > 0)
 	if e.index == l.writing && change < 0 {
-		l.wake()
+		l.wakeLocked()
 	}
 	if (e.index == l.stored || e.index == l.writing) && !e.held {
 		l.noteClaim(e, change > 0)
@@ -242,7 +242,7 @@ func (l *Ledger) noteClaim(e *entry, present bool) {
 	} else {
 		delete(e.owner.claims, e)
 	}
-	if e.owner.isSeen() {
+	if e.owner.isLoadedLocked() {
 		l.changed[e.owner] = struct{}{}
 	}
 }
@@ -288,13 +288,13 @@ func (l *Ledger) updateBlocked(area Area, indexes ...*index) {
 	}
 }
 
-func (l *Ledger) newClaim(area Area) claim {
+func (l *Ledger) newClaimLocked(area Area) claim {
 	l.latest = l.latest.Add(time.Nanosecond)
 	if now := time.Now().UTC(); now.After(l.latest) {
 		l.latest = now
 	}
-	if len(l.unseen) > maxUnseen {
-		return claim{Area: area, Since: l.latest, Unseen: []string{everyone}}
+	if len(l.unloaded) > maxUnloaded {
+		return claim{Area: area, Since: l.latest, Unloaded: []string{everyone}}
 	}
-	return claim{Area: area, Since: l.latest, Unseen: slices.Sorted(maps.Keys(l.unseen))}
+	return claim{Area: area, Since: l.latest, Unloaded: slices.Sorted(maps.Keys(l.unloaded))}
 }

@@ -38,7 +38,7 @@ type replica struct {
 	behind map[string][]event
 	seen   map[string]*fv1.HTTPTrigger
 	claims map[string]*Claimant
-	// due holds the triggers that have asked for a verdict.
+	// due holds the triggers that have asked for a decision.
 	due map[string]bool
 	// recordEvents is how far the watch of the records lags.
 	recordEvents []func()
@@ -104,7 +104,7 @@ func (w *world) start(tenants ...string) *replica {
 	return r
 }
 
-// join leaves the tenant unseen.
+// join leaves the tenant unloaded.
 func (r *replica) join(tenant string) *Owner {
 	r.owners[tenant] = r.ledger.Join(tenant, types.UID(tenant), strings.HasPrefix(tenant, "static"))
 	return r.owners[tenant]
@@ -118,11 +118,11 @@ func (r *replica) load(tenant string) {
 			r.take(event{name, r.triggers[name]}, true)
 		}
 	}
-	r.owners[tenant].Seen(true)
+	r.owners[tenant].SetLoaded(true)
 }
 
 func (r *replica) unlabel(tenant string) {
-	r.owners[tenant].Seen(false)
+	r.owners[tenant].SetLoaded(false)
 	for name := range r.claims {
 		if tenantOf(name) == tenant {
 			r.take(event{name: name}, false)
@@ -219,7 +219,7 @@ func (r *replica) catchUp() {
 	}
 }
 
-// decide returns the write of the verdict, which is lost if the trigger has changed by then.
+// decide returns the write of the decision, which is lost if the trigger has changed by then.
 func (r *replica) decide(name string) (write func()) {
 	delete(r.due, name)
 	if r.claims[name] == nil {
@@ -238,7 +238,7 @@ func (r *replica) decide(name string) (write func()) {
 	}
 }
 
-// settle leads until no trigger asks for a verdict.
+// settle leads until no trigger asks for a decision.
 func (r *replica) settle() {
 	for r.catchUp(); len(r.due) > 0; r.catchUp() {
 		r.decide(slices.Max(slices.Collect(maps.Keys(r.due))))()
@@ -246,7 +246,7 @@ func (r *replica) settle() {
 }
 
 // takers names the tenants that have a trigger that may take the request.
-func (r *replica) takers(request string) string {
+func (r *replica) servedBy(request string) string {
 	to := area(request)
 	soleOwner, tenants := r.ledger.SoleOwner(to.Host, to.Path), map[string]bool{}
 	for name, claim := range r.claims {

@@ -45,13 +45,13 @@ func (o *Owner) Namespace() (string, types.UID) { return o.name, o.uid }
 func (l *Ledger) Join(namespace string, uid types.UID, static bool) *Owner {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	o := l.getOrAddOwner(namespace, uid, static)
-	o.see(false)
-	o.setJoined(true)
+	o := l.getOrAddOwnerLocked(namespace, uid, static)
+	o.setLoadedLocked(false)
+	o.setJoinedLocked(true)
 	return o
 }
 
-func (o *Owner) setJoined(joined bool) {
+func (o *Owner) setJoinedLocked(joined bool) {
 	l := o.ledger
 	o.joined = joined
 	if joined {
@@ -59,13 +59,13 @@ func (o *Owner) setJoined(joined bool) {
 	} else if l.tenants[o.name] == o.uid {
 		delete(l.tenants, o.name)
 	}
-	l.refresh(o.name, o.uid)
+	l.refreshLocked(o.name, o.uid)
 	if other := l.namespaces[o.name]; other != nil && other.UID != o.uid {
-		l.refresh(o.name, other.UID)
+		l.refreshLocked(o.name, other.UID)
 	}
 }
 
-func (l *Ledger) getOrAddOwner(namespace string, uid types.UID, static bool) *Owner {
+func (l *Ledger) getOrAddOwnerLocked(namespace string, uid types.UID, static bool) *Owner {
 	if l.owners[uid] == nil {
 		o := &Owner{ledger: l, name: namespace, uid: uid, id: digest.Short(namespace, uid), static: static, claims: map[*entry]struct{}{}}
 		o.ownPrefix = l.swap(nil, &entry{claim: claim{Area: ownPrefixOf(namespace)}, index: l.ownPrefixes, owner: o})
@@ -74,10 +74,10 @@ func (l *Ledger) getOrAddOwner(namespace string, uid types.UID, static bool) *Ow
 	return l.owners[uid]
 }
 
-func (l *Ledger) removeOwner(o *Owner) {
-	o.hold(nil)
-	o.reserve(nil)
-	o.grant(nil)
+func (l *Ledger) removeOwnerLocked(o *Owner) {
+	o.holdLocked(nil)
+	o.reserveLocked(nil)
+	o.grantLocked(nil)
 	o.ownPrefix = l.swap(o.ownPrefix, nil)
 	delete(l.owners, o.uid)
 	delete(l.changed, o)
@@ -89,7 +89,7 @@ func (l *Ledger) Prune(wanted func(namespace string) (types.UID, bool)) {
 		return
 	}
 	l.mu.Lock()
-	unseen := slices.Collect(maps.Values(l.unseen))
+	unseen := slices.Collect(maps.Values(l.unloaded))
 	l.mu.Unlock()
 	for _, o := range unseen {
 		o.LeaveUnless(wanted)
@@ -102,39 +102,39 @@ func (o *Owner) LeaveUnless(wanted func(namespace string) (types.UID, bool)) {
 	l := o.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if uid, ok := wanted(o.name); l.unseen[o.id] == o && (!ok || uid != o.uid) {
-		o.see(true)
-		o.setJoined(false)
+	if uid, ok := wanted(o.name); l.unloaded[o.id] == o && (!ok || uid != o.uid) {
+		o.setLoadedLocked(true)
+		o.setJoinedLocked(false)
 	}
 }
 
 // Seen says whether the ledger has all of the owner's claims. Call it with false before the claims of a tenant
 // that ends are dropped, so that they are held.
-func (o *Owner) Seen(seen bool) {
+func (o *Owner) SetLoaded(seen bool) {
 	l := o.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !o.joined || seen == o.isSeen() {
+	if !o.joined || seen == o.isLoadedLocked() {
 		return
 	}
 	o.unsaved = nil
 	if !seen && !o.freed {
-		o.unsaved = o.validClaims()
+		o.unsaved = o.validClaimsLocked()
 	}
-	o.see(seen)
-	l.refresh(o.name, o.uid)
+	o.setLoadedLocked(seen)
+	l.refreshLocked(o.name, o.uid)
 }
 
-func (o *Owner) isSeen() bool { return o.joined && o.ledger.unseen[o.id] != o }
+func (o *Owner) isLoadedLocked() bool { return o.joined && o.ledger.unloaded[o.id] != o }
 
-func (o *Owner) see(seen bool) {
+func (o *Owner) setLoadedLocked(seen bool) {
 	l := o.ledger
 	if seen {
-		delete(l.unseen, o.id)
+		delete(l.unloaded, o.id)
 	} else {
-		l.unseen[o.id] = o
+		l.unloaded[o.id] = o
 	}
-	l.partial.Store(len(l.unseen) > 0)
+	l.partial.Store(len(l.unloaded) > 0)
 }
 
 // Reserve keeps these prefixes, and no others, from all other tenants.
@@ -142,11 +142,11 @@ func (o *Owner) Reserve(prefixes []string) {
 	o.ledger.mu.Lock()
 	defer o.ledger.mu.Unlock()
 	if o.joined {
-		o.reserve(prefixes)
+		o.reserveLocked(prefixes)
 	}
 }
 
-func (o *Owner) reserve(prefixes []string) {
+func (o *Owner) reserveLocked(prefixes []string) {
 	l, before := o.ledger, o.reservations
 	var after []*entry
 	for _, prefix := range prefixes {

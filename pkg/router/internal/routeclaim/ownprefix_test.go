@@ -10,13 +10,13 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/status"
 )
 
-func TestWhichClaimsReachIntoAnothersHome(t *testing.T) {
+func TestWhichClaimsReachIntoAnothersOwnPrefix(t *testing.T) {
 	for url, served := range map[string]bool{
 		"/shop/x": false, "/shop/": false, "/shop*": false, "/sh{x}": false, "h/shop/x": false,
 		"/shop": true, "/shopping/x": true, "h/{x}": true,
 	} {
 		assert.Equal(t, served, newWorld().start("shop", "b").granted("b/t", url), url)
-		assert.Equal(t, served, newWorld("shop").start("b").granted("b/t", url), "before its turn to be added: %s", url)
+		assert.Equal(t, served, newWorld("shop").start("b").granted("b/t", url), "before it is added: %s", url)
 	}
 	assert.True(t, newWorld().start("shop", "static").granted("static/t", "/{x}"), "the operator's catch-all")
 	assert.True(t, newWorld().start("static1", "static2").granted("static2/t", "/static1/x"))
@@ -25,18 +25,18 @@ func TestWhichClaimsReachIntoAnothersHome(t *testing.T) {
 	assert.False(t, r.granted("b/t", "/shop/x"))
 	r.owners["b"].Reserve([]string{"/shop"})
 	r.settle()
-	assert.Equal(t, "b", r.takers("/shop/x"), "a reservation outranks a name")
+	assert.Equal(t, "b", r.servedBy("/shop/x"), "a reservation outranks a name")
 
 	r = newWorld().start("shop", "b")
 	r.owners["b"].Grant([]string{"h"})
 	assert.True(t, r.granted("b/t", "h/shop/x"), "on a host that is b's alone")
 }
 
-func TestANewTenantCostsNothingToOneThatServesInItsHome(t *testing.T) {
+func TestANewTenantCostsNothingToOneThatServesUnderItsPrefix(t *testing.T) {
 	r := newWorld().start("b", "c")
 	assert.True(t, r.granted("b/users", "/api/users"))
 	r.load("api")
-	assert.Equal(t, "b", r.takers("/api/users"))
+	assert.Equal(t, "b", r.servedBy("/api/users"))
 	assert.True(t, r.granted("b/orders", "/api/orders") && r.granted("api/own", "/api/own"))
 	assert.False(t, r.granted("c/t", "/api/c"))
 
@@ -45,7 +45,7 @@ func TestANewTenantCostsNothingToOneThatServesInItsHome(t *testing.T) {
 	assert.False(t, r.granted("b/users", "/api/users"), "once it has left, it is like any other")
 }
 
-func TestWhatStockFissionServedInAnothersHomeStays(t *testing.T) {
+func TestWhatStockFissionServedUnderAnothersPrefixStays(t *testing.T) {
 	w := newWorld()
 	w.apply("static/t", "/shop/static")
 	w.apply("b/served", "/shop/served")
@@ -55,7 +55,7 @@ func TestWhatStockFissionServedInAnothersHomeStays(t *testing.T) {
 	r := w.start("b", "c", "static", "shop")
 	for range 2 {
 		for request, tenant := range map[string]string{"/shop/static": "static", "/shop/served": "b", "/shop/unserved": ""} {
-			assert.Equal(t, tenant, r.takers(request), request)
+			assert.Equal(t, tenant, r.servedBy(request), request)
 		}
 		r.settle()
 	}

@@ -16,7 +16,7 @@ type history struct {
 	random *rand.Rand
 	// relabels takes the place of whole hosts and of a replica that cannot load the victim. What a tenant
 	// finds there when it returns after its claims were freed is no promise.
-	relabels bool
+	suspends bool
 	tenants  []string
 	leader   *replica
 	writes   []func()
@@ -25,7 +25,7 @@ type history struct {
 func pick[T any](h *history, from ...T) T { return from[h.random.IntN(len(from))] }
 
 func (h *history) url() string {
-	if !h.relabels && h.random.IntN(8) == 0 {
+	if !h.suspends && h.random.IntN(8) == 0 {
 		return pick(h, "h", "i") + "/{all}"
 	}
 	return pick(h, "", "", "h", "i") + pick(h, "/a", "/a*", "/a/*", "/a{x}", "/a/b", "/a/b*", "/a/{x}", "/ab", "/c", "/c/d")
@@ -57,9 +57,9 @@ func (h *history) step() {
 		h.leader.save()
 	case draw < 41:
 		pick(h, h.replicas...).catchUpWithRecords()
-	case draw < 42 && h.relabels:
+	case draw < 42 && h.suspends:
 		h.free("b")
-	case h.relabels:
+	case h.suspends:
 		h.toggle("b")
 	}
 }
@@ -105,7 +105,7 @@ func TestNothingThatOthersDoMovesAnAdmittedRoute(t *testing.T) {
 	contested, held := 0, 0
 	for seed := range uint64(300) {
 		tenants := []string{"b", "c", "victim"}
-		h := &history{world: newWorld(tenants...), random: rand.New(rand.NewPCG(seed, 0)), relabels: seed%2 == 0, tenants: tenants}
+		h := &history{world: newWorld(tenants...), random: rand.New(rand.NewPCG(seed, 0)), suspends: seed%2 == 0, tenants: tenants}
 		h.leader = h.start(h.tenants...)
 		h.start(h.tenants...)
 		for range 60 {
@@ -118,14 +118,14 @@ func TestNothingThatOthersDoMovesAnAdmittedRoute(t *testing.T) {
 		for _, r := range h.replicas {
 			r.catchUp()
 		}
-		if h.leader.claims["victim/route"].stamp == nil {
+		if h.leader.claims["victim/route"].stored == nil {
 			continue
 		}
 		served := slices.DeleteFunc(slices.Clone(requests), func(request string) bool {
-			return h.leader.takers(request) != "victim"
+			return h.leader.servedBy(request) != "victim"
 		})
 		var blind *replica
-		if !h.relabels && !area(url).isWholeHost() {
+		if !h.suspends && !area(url).isWholeHost() {
 			blind = h.start()
 			blind.join("victim")
 			blind.load("b")
@@ -156,11 +156,11 @@ func TestNothingThatOthersDoMovesAnAdmittedRoute(t *testing.T) {
 			h.step()
 			for _, request := range served {
 				for _, r := range h.replicas[:2] {
-					require.Equal(t, taker, r.takers(request), "seed %d, step %d: %s", seed, step, request)
+					require.Equal(t, taker, r.servedBy(request), "seed %d, step %d: %s", seed, step, request)
 				}
 				// Without the victim's claim, a replica cannot know that a whole host has a hole.
-				if blind != nil && !blind.owners["victim"].isSeen() && blind.ledger.SoleOwner(area(request).Host, "/") == nil {
-					require.Empty(t, blind.takers(request), "seed %d, step %d: %s", seed, step, request)
+				if blind != nil && !blind.owners["victim"].isLoadedLocked() && blind.ledger.SoleOwner(area(request).Host, "/") == nil {
+					require.Empty(t, blind.servedBy(request), "seed %d, step %d: %s", seed, step, request)
 				}
 			}
 		}
@@ -178,9 +178,9 @@ func TestNothingThatOthersDoMovesAnAdmittedRoute(t *testing.T) {
 		h.replicas[1].catchUp()
 		restarted := h.start(h.tenants...)
 		for _, request := range requests {
-			taker := restarted.takers(request)
+			taker := restarted.servedBy(request)
 			require.NotContains(t, taker, " ", "seed %d: %s", seed, request)
-			require.Equal(t, []string{taker, taker}, []string{h.replicas[0].takers(request), h.replicas[1].takers(request)}, "seed %d: %s", seed, request)
+			require.Equal(t, []string{taker, taker}, []string{h.replicas[0].servedBy(request), h.replicas[1].servedBy(request)}, "seed %d: %s", seed, request)
 		}
 		for e := range restarted.ledger.refused.overlapping(area(url)) {
 			if e.owner.name != "victim" {
