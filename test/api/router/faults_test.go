@@ -48,11 +48,11 @@ func TestAReplicaIsNotReadyWhileAListOfRoutesFails(t *testing.T) {
 	deploy(t, namespace, "f")
 	createTrigger(t, namespace, "f", "f", "/f")
 	var failures atomic.Int64
-	var mended atomic.Bool
+	var restored atomic.Bool
 	r := launch(t, func(r *replica) {
 		r.Config.Kube.Wrap(func(next http.RoundTripper) http.RoundTripper {
 			return roundTripper(func(request *http.Request) (*http.Response, error) {
-				if strings.HasSuffix(request.URL.Path, namespace+"/httptriggers") && !mended.Load() {
+				if strings.HasSuffix(request.URL.Path, namespace+"/httptriggers") && !restored.Load() {
 					failures.Add(1)
 					return nil, assert.AnError
 				}
@@ -63,7 +63,7 @@ func TestAReplicaIsNotReadyWhileAListOfRoutesFails(t *testing.T) {
 	harness.Eventually(t, func(c *assert.CollectT) { assert.Greater(c, failures.Load(), int64(2)) })
 	assert.Equal(t, http.StatusServiceUnavailable, r.get(t, "/readyz").status)
 
-	mended.Store(true)
+	restored.Store(true)
 	r.await(t, "/readyz", http.StatusOK)
 	assert.Equal(t, http.StatusOK, r.get(t, "/f").status)
 }

@@ -34,7 +34,7 @@ type replica struct {
 	*harness.Replica
 	cfg  router.Config
 	stop func()
-	// ensure answers the router's demands, which ensured counts.
+	// ensure answers the router's requests for pods, which ensured counts.
 	ensure  atomic.Pointer[func(object) (status int, reply any)]
 	ensured atomic.Int64
 	// reports counts the reports of activity.
@@ -71,11 +71,11 @@ func (r *replica) executor(w http.ResponseWriter, request *http.Request) {
 	}
 	if request.URL.Path == "/v3/ensure" {
 		r.ensured.Add(1)
-		var demand object
-		_ = json.NewDecoder(request.Body).Decode(&demand)
+		var podRequest object
+		_ = json.NewDecoder(request.Body).Decode(&podRequest)
 		status, reply = http.StatusInternalServerError, object{"reason": "specialization_failed"}
 		if ensure := r.ensure.Load(); ensure != nil {
-			status, reply = (*ensure)(demand)
+			status, reply = (*ensure)(podRequest)
 		}
 	}
 	w.WriteHeader(status)

@@ -65,10 +65,10 @@ func TestPodsAreWatchedFromTheFirstFunctionOn(t *testing.T) {
 	r.await(t, "/hello", http.StatusInternalServerError)
 
 	started := harness.Serve(t, harness.LoopbackIP(), 0, echo(fn))
-	r.ensure.Store(new(func(demand object) (int, any) {
+	r.ensure.Store(new(func(request object) (int, any) {
 		assert.Equal(t, object{
 			"namespace": fn.Namespace, "namespaceUID": string(namespace.UID), "name": "hello", "uid": string(fn.UID), "generation": 1.0,
-		}, demand["function"])
+		}, request["function"])
 		return http.StatusOK, object{"endpoints": []object{{"function": fn.UID, "generation": 1, "pod": "new", "address": started.Listener.Addr().String()}}}
 	}))
 	assert.Equal(t, http.StatusOK, r.get(t, "/hello").status)

@@ -31,7 +31,7 @@ func patchFunction(t *testing.T, fn *fv1.Function, patch string) *fv1.Function {
 	return fn
 }
 
-func TestASignedCallMayInsistOnAVersion(t *testing.T) {
+func TestASignedCallMayRequireAVersion(t *testing.T) {
 	tenant := cluster.Tenant(t, "router")
 	first := createFunction(t, tenant.Name, "f")
 	fn := patchFunction(t, first, `{"spec": {"functionTimeout": 7}}`)

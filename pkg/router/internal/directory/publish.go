@@ -60,7 +60,9 @@ func (t *tenant) publish(ctx context.Context, name string) (time.Duration, error
 		return 0, err
 	}
 
-	merged, changed := status.MergeWithIgnored(object, object.Status.Conditions, ignoredFields(&object.Spec), v.conditions(problem)...)
+	current := routeclaim.WithoutStale(object.Status.Conditions, v.claimed)
+	merged, changed := status.MergeWithIgnored(object, current, ignoredFields(&object.Spec), v.conditions(problem)...)
+	changed = changed || len(current) < len(object.Status.Conditions)
 	if !changed && object.Status.ObservedGeneration == object.Generation {
 		return 0, err
 	}
@@ -88,8 +90,8 @@ type decision struct {
 	object, exposed *fv1.HTTPTrigger
 	refusal         *refusal
 	ungranted       expose.Problem
-	// claimed is nil if that condition is to stay as it is.
-	claimed *metav1.Condition
+	// claimed is empty if the conditions of the route claim are to stay as they are.
+	claimed []metav1.Condition
 	// undecided leaves everything as it is.
 	undecided bool
 }
@@ -101,13 +103,16 @@ func (t *tenant) decision(name string, keeper *expose.Keeper) (v decision) {
 	if tr == nil {
 		return v
 	}
-	claimed, conflict := tr.claimant.Decide()
+	claim := tr.claimant.Decide()
+	v = decision{object: tr.object, refusal: tr.refusal, claimed: claim.Conditions, undecided: claim.Undecided}
 	if t.limit.provisional && !t.inForce.Has(name) {
-		claimed = nil
+		v.claimed = nil
 	}
-	v = decision{object: tr.object, refusal: tr.refusal, claimed: claimed, undecided: conflict == routeclaim.Undecided}
-	if conflict != "" {
-		v.refusal = refuse(fv1.HTTPTriggerReasonRouteConflict, "%s", conflict)
+	if claim.Undecided {
+		return v
+	}
+	if claim.Conflict != "" {
+		v.refusal = refuse(fv1.HTTPTriggerReasonRouteConflict, "%s", claim.Conflict)
 		return v
 	}
 	// A function that is being replaced, or a rival of the tenant's own, is no reason to tear down a load balancer.
@@ -146,8 +151,5 @@ func (v decision) conditions(problem expose.Problem) []metav1.Condition {
 	case problem != "":
 		ready = status.Condition(ready.Type, false, fv1.HTTPTriggerReasonInvalidIngressConfig, string(problem))
 	}
-	if v.claimed == nil {
-		return []metav1.Condition{admitted, ready}
-	}
-	return []metav1.Condition{admitted, ready, *v.claimed}
+	return append([]metav1.Condition{admitted, ready}, v.claimed...)
 }

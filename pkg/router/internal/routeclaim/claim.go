@@ -1,66 +1,47 @@
 package routeclaim
 
 import (
-	"encoding/json"
 	"slices"
 	"time"
 
-	fv1 "github.com/fission/fission/pkg/apis/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/fission-mt/fission-mt/pkg/internal/status"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 const (
-	conditionType = "RouteClaimed"
-	// everyone stands for more unseen tenants than maxUnseen.
+	// everyone stands for all tenants, in a claim that would have to list more than maxUnloaded.
 	everyone    = "*"
 	maxUnloaded = 16
 )
 
-// claim is the message of a true condition. It names its area, and holds it until the leader takes it away, so
-// a trigger that is edited away and back finds nobody there in between.
+// claim is the leader's decision that a trigger has an area. It names the area, and holds it until the leader takes
+// the claim away, so a trigger that is edited away and back finds nobody there in between. The tags are for a [Record].
 type claim struct {
 	Area
 	// Since is finer than a condition's own time, which counts seconds.
 	Since time.Time `json:"since"`
-	// Unseen are the tenants whose triggers the leader could not read then.
-	Unloaded []string `json:"unseen,omitempty"`
+	// Unloaded has the UIDs of the tenants whose triggers the leader could not read then. See prevails.
+	Unloaded []types.UID `json:"unloaded,omitempty"`
+
+	// UnloadedV1 is set in place of Unloaded until a claim of version 1 is migrated.
+	UnloadedV1 []string `json:"unseen,omitempty"`
+	// messageV1 is empty unless the trigger's status also has the claim in version 1, for older routers.
+	messageV1 string
 }
 
-func (s claim) missed(o *Owner) bool {
-	return slices.Contains(s.Unloaded, o.id) || slices.Contains(s.Unloaded, everyone)
+// claimKey identifies a claim in any of its forms.
+type claimKey struct {
+	area  Area
+	since int64
 }
 
-func (s claim) condition() *metav1.Condition {
-	// Strings and a time of our own always encode.
-	message, _ := json.Marshal(s)
-	return &metav1.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: "Claimed", Message: string(message)}
+func (c claim) key() claimKey { return claimKey{c.Area, c.Since.UnixNano()} }
+
+func (c claim) equal(other claim) bool {
+	return c.key() == other.key() && c.messageV1 == other.messageV1 &&
+		slices.Equal(c.Unloaded, other.Unloaded) && slices.Equal(c.UnloadedV1, other.UnloadedV1)
 }
 
-func unclaimed(reason, message string) *metav1.Condition {
-	return new(status.Condition(conditionType, false, reason, message))
-}
-
-func readClaim(condition *metav1.Condition) (s claim, ok bool) {
-	ok = condition != nil && condition.Status == metav1.ConditionTrue && json.Unmarshal([]byte(condition.Message), &s) == nil
-	return s, ok && s.Path != ""
-}
-
-// seniority orders the triggers that wait for a first verdict, before their creation does. That says nothing
-// of how long an edited trigger has had its path.
-func seniority(trigger *fv1.HTTPTrigger, decided bool) int {
-	admitted := meta.FindStatusCondition(trigger.Status.Conditions, fv1.HTTPTriggerConditionRouteAdmitted)
-	switch {
-	case decided:
-		return 2
-	case admitted != nil && admitted.Status == metav1.ConditionTrue && admitted.ObservedGeneration == trigger.Generation:
-		// Upstream's router served it.
-		return 0
-	case trigger.Generation <= 1:
-		return 1
-	default:
-		return 2
-	}
+// missed reports whether the leader gave the claim without knowing the owner's.
+func (c claim) missed(o *Owner) bool {
+	return slices.Contains(c.Unloaded, o.uid) || slices.Contains(c.Unloaded, everyone) || c.missedV1(o.name, o.uid)
 }

@@ -2,21 +2,11 @@ package routeclaim
 
 import (
 	"sync/atomic"
+	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
-
-// Undecided is the conflict of a claim that must wait for another's stamp. It hears when to ask again.
-const Undecided = "another namespace's claim is being recorded"
-
-// These tell a refused trigger why. They name no tenant.
-const (
-	conflictReserved  = "the path is, or includes, one that is reserved for another namespace"
-	conflictOwnPrefix = "the path is, or includes, one that begins with another namespace's name, and so belongs to that namespace"
-	conflictTaken     = "an older trigger in another namespace can match the same requests"
-	conflictHeld      = "the path is, or includes, one that is held for another namespace, which is suspended or not loaded yet"
 )
 
 // Claimant is one trigger's part in the ledger.
@@ -25,15 +15,20 @@ type Claimant struct {
 	name    string
 	changed func()
 
+	// version is the trigger's resource version, and wants the area that its spec asks for.
 	version string
 	wants   Area
-	// inherited is what the trigger wanted when it was found, with its tenant, and with no verdict of ours.
-	inherited                  Area
+	// inherited is the area of a trigger that was there when its tenant was loaded, and has had no decision yet.
+	inherited Area
+	// stored is the claim in the trigger's status, and writing one that the leader has given but not yet seen there.
+	// candidate is set while the trigger wants an area other than the stored one.
 	stored, writing, candidate *entry
-	serving                    atomic.Pointer[entry]
+	// serving is the entry by which the trigger's route takes requests, if any.
+	serving atomic.Pointer[entry]
 }
 
-// NewClaimant returns a claim to nothing. changed, which must not block, hears that [Claimant.Decide] is due.
+// NewClaimant returns a claimant that wants nothing. It calls changed, which must not block, when [Claimant.Decide] may
+// have a new answer.
 func (o *Owner) NewClaimant(trigger string, changed func()) *Claimant {
 	return &Claimant{owner: o, name: trigger, changed: changed}
 }
@@ -41,39 +36,39 @@ func (o *Owner) NewClaimant(trigger string, changed func()) *Claimant {
 // Update takes the trigger as it is now, and the area that it wants, which may be the zero one. It reports
 // whether [Claimant.Serves] can be true before the next update.
 //
-// A trigger that is found when its tenant is loaded may be one that upstream's router served. It is served ahead
-// of its stamp if nothing that could be in its way is unknown.
+// Set found while the trigger's tenant is being loaded. Such a trigger may be one that stock Fission's router served,
+// which must not stop at the migration. So it is served ahead of its claim, once all tenants are loaded.
 func (c *Claimant) Update(trigger *fv1.HTTPTrigger, wants Area, found bool) (eligible bool) {
 	l := c.owner.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	condition := meta.FindStatusCondition(trigger.Status.Conditions, conditionType)
+	summary := meta.FindStatusCondition(trigger.Status.Conditions, summaryType)
 	if found && (c.owner.static || !wants.isWholeHost()) {
 		c.inherited = wants
 	}
-	if condition != nil || c.inherited != wants {
+	if summary != nil || c.inherited != wants {
 		c.inherited = Area{}
 	}
 
-	var stamped, candidate *entry
-	if s, ok := readClaim(condition); ok {
-		stamped = c.entry(l.stored, s)
+	var stored, candidate *entry
+	read, onlyV1, ok := readClaim(trigger.Status.Conditions)
+	if ok {
+		stored = c.newEntry(l.conflicts.stored, read)
 	}
-	if wants != (Area{}) && (stamped == nil || stamped.Area != wants) {
-		candidate = c.entry(l.pending, claim{Area: wants, Since: trigger.CreationTimestamp.Time})
-		candidate.seniority = seniority(trigger, condition != nil)
-		// Older releases of upstream, which wrote no conditions, served only static namespaces.
-		candidate.served = c.inherited != (Area{}) && (candidate.seniority == 0 || c.owner.static)
-		if condition != nil && condition.Reason == fv1.HTTPTriggerReasonRouteConflict && condition.ObservedGeneration == trigger.Generation {
-			candidate.index = l.refused
-		}
+	if onlyV1 {
+		l.v1SeenAt = time.Now()
 	}
-	c.stored, c.candidate = l.swap(c.stored, stamped), l.swap(c.candidate, candidate)
-	// A write is tied to the version that it was decided on, so the next one has the stamp or never will.
+	if wants != (Area{}) && (stored == nil || stored.Area != wants) {
+		candidate = c.newCandidateLocked(trigger, wants, summary)
+	}
+	c.stored = l.conflicts.swap(c.stored, stored)
+	c.candidate = l.conflicts.swap(c.candidate, candidate)
+	// A write is tied to the version that it was decided on, so the next version has the claim or none ever will.
 	if c.version != trigger.ResourceVersion {
-		c.writing = l.swap(c.writing, nil)
+		c.writing = l.conflicts.swap(c.writing, nil)
 	}
-	c.version, c.wants = trigger.ResourceVersion, wants
+	c.version = trigger.ResourceVersion
+	c.wants = wants
 
 	switch {
 	case c.inherited != (Area{}):
@@ -86,68 +81,101 @@ func (c *Claimant) Update(trigger *fv1.HTTPTrigger, wants Area, found bool) (eli
 	return c.serving.Load() != nil
 }
 
-func (c *Claimant) entry(x *index, s claim) *entry {
-	return &entry{claim: s, index: x, owner: c.owner, name: c.name, changed: c.changed}
+func (c *Claimant) newEntry(x *index, content claim) *entry {
+	return &entry{claim: content, index: x, owner: c.owner, name: c.name, changed: c.changed}
 }
 
-// Drop takes the claim out of the ledger.
+func (c *Claimant) newCandidateLocked(trigger *fv1.HTTPTrigger, wants Area, summary *metav1.Condition) *entry {
+	conflicts := c.owner.ledger.conflicts
+	e := c.newEntry(conflicts.pending, claim{Area: wants, Since: trigger.CreationTimestamp.Time})
+	e.seniority = seniorityOf(trigger, summary != nil)
+	// Older releases of upstream, which wrote no conditions, served only static namespaces.
+	e.served = c.inherited != (Area{}) && (e.seniority == servedUpstream || c.owner.static)
+	if summary != nil && summary.Reason == fv1.HTTPTriggerReasonRouteConflict && summary.ObservedGeneration == trigger.Generation {
+		e.index = conflicts.refused
+	}
+	return e
+}
+
+// A candidate's seniority orders it before its trigger's creation time does, since that says nothing of how long an
+// edited trigger has had its path.
+const (
+	servedUpstream = iota
+	neverEdited
+	anyOther
+)
+
+func seniorityOf(trigger *fv1.HTTPTrigger, decided bool) int {
+	admitted := meta.FindStatusCondition(trigger.Status.Conditions, fv1.HTTPTriggerConditionRouteAdmitted)
+	switch {
+	case decided:
+		return anyOther
+	case admitted != nil && admitted.Status == metav1.ConditionTrue && admitted.ObservedGeneration == trigger.Generation:
+		return servedUpstream
+	case trigger.Generation <= 1:
+		return neverEdited
+	default:
+		return anyOther
+	}
+}
+
+// Drop takes the trigger out of the ledger.
 func (c *Claimant) Drop() {
 	l := c.owner.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	c.serving.Store(nil)
-	c.stored, c.writing, c.candidate = l.swap(c.stored, nil), l.swap(c.writing, nil), l.swap(c.candidate, nil)
+	c.stored = l.conflicts.swap(c.stored, nil)
+	c.writing = l.conflicts.swap(c.writing, nil)
+	c.candidate = l.conflicts.swap(c.candidate, nil)
 }
 
 // Serves reports whether a route for that area may take a request, given its [Ledger.SoleOwner]. It takes no lock.
 func (c *Claimant) Serves(area Area, soleOwner *Owner) bool {
 	e, l := c.serving.Load(), c.owner.ledger
-	return e != nil && e.Area == area && !e.lost.Load() && (e.index == l.stored || !l.partial.Load()) &&
+	return e != nil && e.Area == area && !e.lost.Load() && (e.index == l.conflicts.stored || !l.partial.Load()) &&
 		(soleOwner == nil || !soleOwner.isRivalOf(c.owner))
 }
 
-// Decide is for the leader, which must write the condition, if there is one, to the version of the trigger that
-// the claim last took. The conflict is empty unless the trigger is refused, and names no tenant.
-func (c *Claimant) Decide() (condition *metav1.Condition, conflict string) {
+// Decision is what the leader must write to the version of the trigger that the claimant last took.
+type Decision struct {
+	// Conditions is empty if the trigger's claim, or lack of one, is to stay as it is. See also [WithoutStale].
+	Conditions []metav1.Condition
+	// Conflict is empty unless the trigger is refused. It names no tenant.
+	Conflict string
+	// Undecided is set if nothing may be written yet. The claimant says when to ask again.
+	Undecided bool
+}
+
+// Decide is for the leader. It confirms the trigger's claim, gives it a new one, or refuses it.
+func (c *Claimant) Decide() Decision {
 	l := c.owner.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	refuse := func(conflict string) (*metav1.Condition, string) {
-		return unclaimed(fv1.HTTPTriggerReasonRouteConflict, conflict), conflict
+	conflicts, candidate := l.conflicts, c.candidate
+	refuse := func(e *entry) Decision {
+		conflict := conflicts.explain(e)
+		return Decision{Conditions: unclaimed(fv1.HTTPTriggerReasonRouteConflict, conflict), Conflict: conflict}
 	}
-	switch candidate := c.candidate; {
-	case c.wants == (Area{}):
-		return unclaimed("NothingClaimed", "the trigger keeps no path from other namespaces"), ""
-	case candidate == nil && c.stored.lost.Load():
-		return refuse(l.explain(c.stored))
-	case candidate != nil && (candidate.blocked || hasRival(l.stored, candidate, nil)):
-		return refuse(l.explain(candidate))
-	case candidate == nil:
-		return c.stored.condition(), ""
-	case c.writing != nil:
-		return c.writing.condition(), ""
-	case candidate.lost.Load(), hasRival(l.writing, candidate, nil):
-		// The rival may yet be refused, so whatever stamp the trigger has must stay.
-		return nil, conflictTaken
-	case l.mustWait(candidate):
-		l.waiting[c] = struct{}{}
-		return nil, Undecided
-	default:
-		c.writing = l.swap(nil, c.entry(l.writing, l.newClaimLocked(c.wants)))
-		return c.writing.condition(), ""
-	}
-}
-
-// explain says what is in the way of a refused stamp or wish.
-func (l *Ledger) explain(e *entry) string {
 	switch {
-	case l.isReserved(e):
-		return conflictReserved
-	case e.blocked:
-		return conflictOwnPrefix
-	case hasRival(l.stored, e, func(rival *entry) bool { return !rival.held }):
-		return conflictTaken
+	case c.wants == (Area{}):
+		return Decision{Conditions: unclaimed("NothingClaimed", "the trigger keeps no path from other namespaces")}
+	case candidate == nil && c.stored.lost.Load():
+		return refuse(c.stored)
+	case candidate == nil:
+		return Decision{Conditions: l.migrateLocked(c.stored.claim).conditions()}
+	case candidate.blocked || hasRival(conflicts.stored, candidate, nil):
+		return refuse(candidate)
+	case c.writing != nil:
+		return Decision{Conditions: c.writing.conditions()}
+	case candidate.lost.Load(), hasRival(conflicts.writing, candidate, nil):
+		// The rival may yet be refused, so whatever claim the trigger has must stay.
+		return Decision{Conflict: conflictTaken}
+	case conflicts.mustWait(candidate):
+		l.waiting[c] = struct{}{}
+		return Decision{Undecided: true}
 	default:
-		return conflictHeld
+		c.writing = conflicts.swap(nil, c.newEntry(conflicts.writing, l.newClaimLocked(c.wants)))
+		return Decision{Conditions: c.writing.conditions()}
 	}
 }

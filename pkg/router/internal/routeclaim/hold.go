@@ -7,12 +7,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// A stamp is in its trigger's status, where the router cannot read it while the tenant is suspended. So the leader
-// also stores each tenant's stamps in a [Record] outside the tenant. Whenever the ledger does not see a tenant's
-// triggers, it holds the record's stamps in their place: they serve nothing, and keep other tenants out.
+// A claim is in its trigger's status, where the router cannot read it while the tenant is suspended. So the leader
+// also stores each tenant's claims in a [Record] outside the tenant. Whenever the ledger has not loaded a tenant's
+// triggers, it holds the record's claims in their place: they serve nothing, and keep other tenants out.
 //
-// A record is written a moment after the stamps. To bridge that, a replica that ceases to see a tenant also holds
-// the stamps that it saw last, and whichever replica leads adds them to the record.
+// A record is written a moment after the claims. To bridge that, a replica that unloads a tenant also holds
+// the claims that it saw last, and whichever replica leads adds them to the record.
 
 // Namespace is what the ledger must know of a namespace, whether or not it is a tenant.
 type Namespace struct {
@@ -56,7 +56,7 @@ func (l *Ledger) SetRecord(name string, uid types.UID, record *Record) {
 	l.refreshLocked(name, uid)
 }
 
-// refresh brings an owner in line with its namespace and its record, whose news can come in any order.
+// refreshLocked brings an owner in line with its namespace and its record, whose changes can arrive in any order.
 func (l *Ledger) refreshLocked(name string, uid types.UID) {
 	o, namespace, record := l.owners[uid], l.namespaces[name], l.records[uid]
 	if o != nil && record != nil && record.covers(o.unsaved) {
@@ -71,7 +71,7 @@ func (l *Ledger) refreshLocked(name string, uid types.UID) {
 	case o != nil && o.joined:
 		o.holdLocked(merge(record, o.unsaved))
 	case exists && (namespace.Tenant || record != nil || o != nil && o.unsaved != nil):
-		// It is suspended, or waits for its turn to be added.
+		// It is suspended, or waits to be added.
 		o = l.getOrAddOwnerLocked(name, uid, namespace.Static)
 		o.grantLocked(namespace.Hosts)
 		o.reserveLocked(namespace.Prefixes)
@@ -85,24 +85,24 @@ func (l *Ledger) refreshLocked(name string, uid types.UID) {
 	l.changed[o] = struct{}{}
 }
 
-// hold makes the record's stamps, and no others, stand in for the owner's triggers.
+// holdLocked makes the record's claims, and no others, stand in for the owner's triggers.
 func (o *Owner) holdLocked(record *Record) {
 	l, before := o.ledger, o.held
 	o.held = nil
 	if record != nil {
 		o.held = make(map[claimKey]*entry, len(record.claims))
-		for key, s := range record.claims {
-			o.held[key] = l.swap(before[key], &entry{claim: s, index: l.stored, owner: o, held: true, changed: func() {}})
+		for key, c := range record.claims {
+			o.held[key] = l.conflicts.swap(before[key], &entry{claim: c, index: l.conflicts.stored, owner: o, held: true, changed: func() {}})
 		}
 	}
 	for key, e := range before {
 		if o.held[key] == nil {
-			l.swap(e, nil)
+			l.conflicts.swap(e, nil)
 		}
 	}
 }
 
-// validClaims returns the owner's stamps that nothing has beaten.
+// validClaimsLocked returns the owner's claims that have not lost to another's.
 func (o *Owner) validClaimsLocked() *Record {
 	record := NewRecord()
 	for e := range o.claims {
@@ -146,9 +146,9 @@ func (o *Owner) Record() *Record {
 		// The operator was quicker than the tenant's removal.
 		return nil
 	case o.isLoadedLocked():
-		return o.validClaimsLocked()
+		return l.migrateRecordLocked(o.validClaimsLocked())
 	case o.unsaved != nil:
-		return merge(l.records[o.uid], o.unsaved)
+		return l.migrateRecordLocked(merge(l.records[o.uid], o.unsaved))
 	default:
 		return nil
 	}

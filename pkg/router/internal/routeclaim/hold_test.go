@@ -76,7 +76,7 @@ func TestNothingIsLeftOfADeletedNamespace(t *testing.T) {
 	l.SetNamespace("a", nil)
 	assert.Empty(t, l.owners)
 	assert.Empty(t, l.changed)
-	for _, x := range []*index{l.reserved, l.ownPrefixes, l.stored} {
+	for _, x := range []*index{l.conflicts.reserved, l.conflicts.ownPrefixes, l.conflicts.stored} {
 		assert.Zero(t, x.tree.Load().Len())
 	}
 }
@@ -93,9 +93,9 @@ func TestANamespaceMadeAgainDoesNotWaitForItsPredecessorsClaims(t *testing.T) {
 
 // This text is in clusters, so every later release must read it.
 func TestTheStoredFormOfARecord(t *testing.T) {
-	const text = `{"version":1,"claims":[
+	const text = `{"version":2,"claims":[
 {"path":"/hook","extent":"exact","since":"2026-01-02T03:04:05.000000006Z"},
-{"host":"shop.test","path":"/","extent":"beginning","since":"2026-01-02T03:04:06Z","unseen":["*"]}
+{"host":"shop.test","path":"/","extent":"beginning","since":"2026-01-02T03:04:06Z","unloaded":["*"]}
 ]}
 `
 	record, err := DecodeRecord(text)
@@ -104,7 +104,7 @@ func TestTheStoredFormOfARecord(t *testing.T) {
 	assert.JSONEq(t, text, again)
 	assert.Zero(t, omitted)
 
-	for text, problem := range map[string]string{`{"version":2}`: "version 2", `{`: "decoding", `{"version":1,"claims":[{}]}`: "claim 1"} {
+	for text, problem := range map[string]string{`{"version":3}`: "version 3", `{}`: "version 0", `{`: "decoding", `{"version":1,"claims":[{}]}`: "claim 1"} {
 		_, err := DecodeRecord(text)
 		assert.ErrorContains(t, err, problem)
 	}

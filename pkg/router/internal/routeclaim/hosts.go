@@ -10,9 +10,10 @@ import (
 // maxName is the length of a name in DNS.
 const maxName = 253
 
-// names counts the grants of each host, "*.example.com" being kept as ".example.com". A nil one is empty.
+// names counts the grants of each host, "*.example.com" being stored as ".example.com". A nil one is empty.
 type names = iradix.Tree[int]
 
+// covers reports whether the name, or a wildcard for one of its parent domains, is granted.
 func covers(granted *names, name string) bool {
 	if granted == nil {
 		return false
@@ -28,6 +29,7 @@ func covers(granted *names, name string) bool {
 	return false
 }
 
+// count returns a tree in which the count of each of the hosts has changed by so much.
 func count(granted *names, hosts []string, change int) *names {
 	if granted == nil {
 		granted = iradix.New[int]()
@@ -50,7 +52,7 @@ func count(granted *names, hosts []string, change int) *names {
 	return txn.Commit()
 }
 
-// hostName drops what an edge ignores when it picks a certificate: the port, a last dot and case.
+// hostName drops what a load balancer ignores when it picks a certificate: the port, a last dot and case.
 func hostName(host string) string {
 	if address, bracketed := strings.CutPrefix(host, "["); bracketed {
 		host, _, _ = strings.Cut(address, "]")
@@ -76,7 +78,7 @@ func (o *Owner) grantLocked(hosts []string) {
 	l := o.ledger
 	o.named.Store(count(nil, hosts, 1))
 	o.everyHost.Store(slices.Contains(hosts, "*"))
-	l.named.Store(count(count(l.named.Load(), hosts, 1), o.hosts, -1))
+	l.conflicts.named.Store(count(count(l.conflicts.named.Load(), hosts, 1), o.hosts, -1))
 	o.hosts = hosts
 	l.wakeLocked()
 }
@@ -88,14 +90,17 @@ type Site struct {
 }
 
 // Site takes a Host header. It takes no lock.
-func (l *Ledger) Site(host string) Site {
-	if name := hostName(host); covers(l.named.Load(), name) {
+func (l *Ledger) Site(host string) Site { return l.conflicts.site(host) }
+
+// site needs no lock.
+func (r *resolver) site(host string) Site {
+	if name := hostName(host); covers(r.named.Load(), name) {
 		return Site{granted: name}
 	}
 	return Site{}
 }
 
-// Allows reports whether the claim's tenant may answer there. Whoever does gets the host's cookies.
+// Allows reports whether the claimant's tenant may answer there. Whoever does gets the host's cookies.
 func (s Site) Allows(c *Claimant) bool { return s.allows(c.owner) }
 
 func (s Site) allows(o *Owner) bool {

@@ -30,8 +30,8 @@ func newIndex() *index {
 	return x
 }
 
-// spaces returns where an area is kept, and where those are that it may overlap. A whole host overlaps no area
-// of any host, or one tenant's own domain would shut out all others: [Ledger.SoleOwner] divides their requests.
+// spaces returns where an area is listed, and where those are that it may overlap. A whole host overlaps no area of
+// any host: see wholehost.go.
 func spaces(a Area) (own, others []string) {
 	switch host := hostSpace(a.Host); {
 	case a.Host == "":
@@ -53,9 +53,9 @@ func (x *index) set(e *entry, present bool) {
 			entries = iradix.New[*entry]()
 		}
 		if present {
-			entries, _, _ = entries.Insert(e.key, e)
+			entries, _, _ = entries.Insert(e.id, e)
 		} else {
-			entries, _, _ = entries.Delete(e.key)
+			entries, _, _ = entries.Delete(e.id)
 		}
 		if entries.Len() == 0 {
 			txn.Delete(key)
@@ -94,6 +94,7 @@ func (x *index) at(space, path string) iter.Seq[*entry] {
 	return func(yield func(*entry) bool) { x.walk(space, Area{Path: path, Extent: Exact}, yield) }
 }
 
+// walk yields the entries of one space that overlap the area: first those whose path leads to it, then those below it.
 func (x *index) walk(space string, a Area, yield func(*entry) bool) (more bool) {
 	root, stopped := x.tree.Load().Root(), false
 	visit := func(entries bucket, wanted func(*entry) bool) bool {

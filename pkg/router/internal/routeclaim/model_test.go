@@ -64,7 +64,8 @@ func area(text string) Area {
 
 func (w *world) store(name string, trigger *fv1.HTTPTrigger) {
 	w.version++
-	if w.triggers[name] = trigger; trigger == nil {
+	w.triggers[name] = trigger
+	if trigger == nil {
 		delete(w.triggers, name)
 	} else {
 		trigger.ResourceVersion = strconv.Itoa(w.version)
@@ -192,7 +193,8 @@ func (r *replica) take(e event, found bool) {
 	if r.claims[e.name] == nil {
 		r.claims[e.name] = r.owners[tenantOf(e.name)].NewClaimant(e.name, func() { r.due[e.name] = true })
 	}
-	if r.seen[e.name] = e.trigger; e.trigger == nil {
+	r.seen[e.name] = e.trigger
+	if e.trigger == nil {
 		r.claims[e.name].Drop()
 		delete(r.claims, e.name)
 		return
@@ -226,13 +228,14 @@ func (r *replica) decide(name string) (write func()) {
 		return func() {}
 	}
 	seen := r.seen[name]
-	condition, _ := r.claims[name].Decide()
+	decided := r.claims[name].Decide().Conditions
 	return func() {
-		if condition == nil || r.triggers[name] != seen {
+		if r.triggers[name] != seen {
 			return
 		}
-		written, changed := seen.DeepCopy(), false
-		if written.Status.Conditions, changed = status.Merge(seen, seen.Status.Conditions, *condition); changed {
+		written := seen.DeepCopy()
+		written.Status.Conditions, _ = status.Merge(seen, WithoutStale(seen.Status.Conditions, decided), decided...)
+		if !slices.Equal(written.Status.Conditions, seen.Status.Conditions) {
 			r.store(name, written)
 		}
 	}

@@ -6,18 +6,14 @@ import (
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/fission-mt/fission-mt/pkg/internal/digest"
 )
 
-// Owner is one life of a namespace. It outlasts failures to read its triggers, and suspension, and so do its
+// Owner is one namespace, by its UID. It outlasts failures to read its triggers, and suspension, and so do its
 // claims, reservations and hosts.
 type Owner struct {
 	ledger *Ledger
 	name   string
 	uid    types.UID
-	// id stands for the tenant in others' stamps.
-	id     string
 	static bool
 	// joined is set from [Ledger.Join] until the namespace is no tenant any more.
 	joined bool
@@ -29,10 +25,10 @@ type Owner struct {
 	named     atomic.Pointer[names]
 	everyHost atomic.Bool
 
-	// claims are those that the owner's triggers have or are being given, and held stand in while it is not seen.
+	// claims are those that the owner's triggers have or are being given, and held stand in while it is not loaded.
 	claims map[*entry]struct{}
 	held   map[claimKey]*entry
-	// unsaved has the stamps as they were last seen, until the stored record has them all.
+	// unsaved has the claims as they were last seen, until the stored record has them all.
 	unsaved *Record
 	// freed is set while the record is missing because someone has deleted it.
 	freed bool
@@ -41,7 +37,7 @@ type Owner struct {
 // Namespace returns the name and the UID of the owner's namespace.
 func (o *Owner) Namespace() (string, types.UID) { return o.name, o.uid }
 
-// Join returns the tenant's owner, which is unseen until [Owner.Seen].
+// Join returns the tenant's owner, which is unloaded until [Owner.Seen].
 func (l *Ledger) Join(namespace string, uid types.UID, static bool) *Owner {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -67,8 +63,8 @@ func (o *Owner) setJoinedLocked(joined bool) {
 
 func (l *Ledger) getOrAddOwnerLocked(namespace string, uid types.UID, static bool) *Owner {
 	if l.owners[uid] == nil {
-		o := &Owner{ledger: l, name: namespace, uid: uid, id: digest.Short(namespace, uid), static: static, claims: map[*entry]struct{}{}}
-		o.ownPrefix = l.swap(nil, &entry{claim: claim{Area: ownPrefixOf(namespace)}, index: l.ownPrefixes, owner: o})
+		o := &Owner{ledger: l, name: namespace, uid: uid, static: static, claims: map[*entry]struct{}{}}
+		o.ownPrefix = l.conflicts.swap(nil, &entry{claim: claim{Area: ownPrefixOf(namespace)}, index: l.conflicts.ownPrefixes, owner: o})
 		l.owners[uid] = o
 	}
 	return l.owners[uid]
@@ -78,61 +74,63 @@ func (l *Ledger) removeOwnerLocked(o *Owner) {
 	o.holdLocked(nil)
 	o.reserveLocked(nil)
 	o.grantLocked(nil)
-	o.ownPrefix = l.swap(o.ownPrefix, nil)
+	o.ownPrefix = l.conflicts.swap(o.ownPrefix, nil)
 	delete(l.owners, o.uid)
 	delete(l.changed, o)
 }
 
-// Prune calls [Owner.LeaveUnless] for all unseen owners.
+// Prune calls [Owner.LeaveUnless] for all unloaded owners.
 func (l *Ledger) Prune(wanted func(namespace string) (types.UID, bool)) {
 	if !l.partial.Load() {
 		return
 	}
 	l.mu.Lock()
-	unseen := slices.Collect(maps.Values(l.unloaded))
+	unloaded := slices.Collect(maps.Values(l.unloaded))
 	l.mu.Unlock()
-	for _, o := range unseen {
+	for _, o := range unloaded {
 		o.LeaveUnless(wanted)
 	}
 }
 
-// LeaveUnless ends the wait for an owner that is unseen, and no longer wanted as a tenant. It is then suspended
+// LeaveUnless ends the wait for an owner that is unloaded, and no longer wanted as a tenant. It is then suspended
 // if its namespace lives on, and otherwise forgotten.
 func (o *Owner) LeaveUnless(wanted func(namespace string) (types.UID, bool)) {
 	l := o.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if uid, ok := wanted(o.name); l.unloaded[o.id] == o && (!ok || uid != o.uid) {
+	uid, ok := wanted(o.name)
+	stillWanted := ok && uid == o.uid
+	if l.unloaded[o.uid] == o && !stillWanted {
 		o.setLoadedLocked(true)
 		o.setJoinedLocked(false)
 	}
 }
 
-// Seen says whether the ledger has all of the owner's claims. Call it with false before the claims of a tenant
+// SetLoaded says whether the ledger has all of the owner's claims. Call it with false before the claims of a tenant
 // that ends are dropped, so that they are held.
-func (o *Owner) SetLoaded(seen bool) {
+func (o *Owner) SetLoaded(loaded bool) {
 	l := o.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !o.joined || seen == o.isLoadedLocked() {
+	if !o.joined || loaded == o.isLoadedLocked() {
 		return
 	}
 	o.unsaved = nil
-	if !seen && !o.freed {
+	if !loaded && !o.freed {
 		o.unsaved = o.validClaimsLocked()
 	}
-	o.setLoadedLocked(seen)
+	o.setLoadedLocked(loaded)
 	l.refreshLocked(o.name, o.uid)
 }
 
-func (o *Owner) isLoadedLocked() bool { return o.joined && o.ledger.unloaded[o.id] != o }
+func (o *Owner) isLoadedLocked() bool { return o.joined && o.ledger.unloaded[o.uid] != o }
 
-func (o *Owner) setLoadedLocked(seen bool) {
+func (o *Owner) setLoadedLocked(loaded bool) {
 	l := o.ledger
-	if seen {
-		delete(l.unloaded, o.id)
+	if loaded {
+		delete(l.unloaded, o.uid)
 	} else {
-		l.unloaded[o.id] = o
+		l.unloaded[o.uid] = o
 	}
 	l.partial.Store(len(l.unloaded) > 0)
 }
@@ -150,19 +148,20 @@ func (o *Owner) reserveLocked(prefixes []string) {
 	l, before := o.ledger, o.reservations
 	var after []*entry
 	for _, prefix := range prefixes {
-		after = append(after, &entry{claim: claim{Area: AreaOf("", prefix, true)}, index: l.reserved, owner: o})
+		after = append(after, &entry{claim: claim{Area: AreaOf("", prefix, true)}, index: l.conflicts.reserved, owner: o})
 	}
 	if slices.EqualFunc(before, after, func(a, b *entry) bool { return a.Area == b.Area }) {
 		return
 	}
 	o.reservations = after
 	for _, e := range after {
-		l.swap(nil, e)
+		l.conflicts.swap(nil, e)
 	}
 	for _, e := range before {
-		l.swap(e, nil)
+		l.conflicts.swap(e, nil)
 	}
 }
 
-// isRivalOf is false among static namespaces, which are all the operator's.
+// isRivalOf reports whether the two tenants' areas may not overlap. It is false among static namespaces,
+// which are all the operator's.
 func (o *Owner) isRivalOf(other *Owner) bool { return o != other && (!o.static || !other.static) }

@@ -102,6 +102,7 @@ func TestNothingThatOthersDoMovesAnAdmittedRoute(t *testing.T) {
 			requests = append(requests, host+path)
 		}
 	}
+	t.Parallel()
 	contested, held := 0, 0
 	for seed := range uint64(300) {
 		tenants := []string{"b", "c", "victim"}
@@ -143,8 +144,8 @@ func TestNothingThatOthersDoMovesAnAdmittedRoute(t *testing.T) {
 				h.toggle("victim")
 			}
 			if step == 65 {
-				for e := range h.leader.ledger.refused.overlapping(area(url)) {
-					if h.leader.ledger.explain(e) == conflictHeld {
+				for e := range h.leader.ledger.conflicts.refused.overlapping(area(url)) {
+					if h.leader.ledger.conflicts.explain(e) == conflictHeld {
 						held++
 					}
 				}
@@ -182,7 +183,7 @@ func TestNothingThatOthersDoMovesAnAdmittedRoute(t *testing.T) {
 			require.NotContains(t, taker, " ", "seed %d: %s", seed, request)
 			require.Equal(t, []string{taker, taker}, []string{h.replicas[0].servedBy(request), h.replicas[1].servedBy(request)}, "seed %d: %s", seed, request)
 		}
-		for e := range restarted.ledger.refused.overlapping(area(url)) {
+		for e := range restarted.ledger.conflicts.refused.overlapping(area(url)) {
 			if e.owner.name != "victim" {
 				contested++
 			}

@@ -11,27 +11,23 @@ import (
 )
 
 const (
-	recordVersion = 1
+	// recordVersion 1 named unloaded tenants by a digest, and is still read.
+	recordVersion = 2
 	// maxRecordSize leaves room in an object of 1 MiB. A usual claim takes about 100 bytes.
 	maxRecordSize = 900 << 10
 )
 
-// Record is the set of one tenant's stamps, to be stored outside the tenant.
+// Record is the set of one tenant's claims, to be stored outside the tenant.
 type Record struct {
 	claims map[claimKey]claim
-}
-
-type claimKey struct {
-	area  Area
-	since int64
 }
 
 // NewRecord returns the record of a tenant that claims nothing.
 func NewRecord() *Record { return &Record{claims: map[claimKey]claim{}} }
 
-func (r *Record) add(s claim) { r.claims[claimKey{s.Area, s.Since.UnixNano()}] = s }
+func (r *Record) add(c claim) { r.claims[c.key()] = c }
 
-// covers reports whether r has all stamps of the other, which may be nil.
+// covers reports whether r has all claims of the other, which may be nil.
 func (r *Record) covers(other *Record) bool {
 	if other == nil {
 		return true
@@ -44,7 +40,7 @@ func (r *Record) covers(other *Record) bool {
 	return true
 }
 
-// merge returns the stamps of both. Either may be nil.
+// merge returns the claims of both. Either may be nil.
 func merge(a, b *Record) *Record {
 	if a == nil || b == nil {
 		return cmp.Or(a, b)
@@ -62,9 +58,9 @@ func (r *Record) Encode() (text string, omitted int) {
 	})
 	var lines [][]byte
 	size := 0
-	for _, s := range claims {
+	for _, c := range claims {
 		// Strings and a time that was decoded or is our own always encode.
-		line, _ := json.Marshal(s)
+		line, _ := json.Marshal(c)
 		size += len(line) + len(",\n")
 		if size > maxRecordSize {
 			break
@@ -83,15 +79,15 @@ func DecodeRecord(text string) (*Record, error) {
 	if err := json.Unmarshal([]byte(text), &stored); err != nil {
 		return nil, fmt.Errorf("decoding the claims: %w", err)
 	}
-	if stored.Version != recordVersion {
-		return nil, fmt.Errorf("the claims are in version %d, and this router reads version %d", stored.Version, recordVersion)
+	if stored.Version < 1 || stored.Version > recordVersion {
+		return nil, fmt.Errorf("the claims are in version %d, and this router reads up to version %d", stored.Version, recordVersion)
 	}
 	record := NewRecord()
-	for i, s := range stored.Claims {
-		if !strings.HasPrefix(s.Path, "/") {
+	for i, c := range stored.Claims {
+		if !strings.HasPrefix(c.Path, "/") {
 			return nil, fmt.Errorf("the path of claim %d does not begin with a slash", i+1)
 		}
-		record.add(s)
+		record.add(c)
 	}
 	return record, nil
 }
