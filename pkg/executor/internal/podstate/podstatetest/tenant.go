@@ -56,6 +56,8 @@ func (c Cache[T]) Get(name string) (T, bool) { return c[name], c != nil }
 type Events struct {
 	Functions, Environments, Woken []types.UID
 	NeedsKeys                      bool
+	// OnWake, if set, hears of each wake-up too.
+	OnWake func(types.UID)
 }
 
 // QueueFunction implements [podstate.Listener].
@@ -65,7 +67,12 @@ func (e *Events) QueueFunction(uid types.UID) { e.Functions = append(e.Functions
 func (e *Events) QueueEnvironment(uid types.UID) { e.Environments = append(e.Environments, uid) }
 
 // Wake implements [podstate.Listener].
-func (e *Events) Wake(uid types.UID) { e.Woken = append(e.Woken, uid) }
+func (e *Events) Wake(uid types.UID) {
+	e.Woken = append(e.Woken, uid)
+	if e.OnWake != nil {
+		e.OnWake(uid)
+	}
+}
 
 // NeedKeys implements [podstate.Listener].
 func (e *Events) NeedKeys(needed bool) { e.NeedsKeys = needed }
