@@ -13,20 +13,20 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// drawn is a random field: its text, and the values that the text stands for.
+// drawn is a random field: its text, and a bit for each value that the text stands for.
 type drawn struct {
 	text   string
-	values []int
+	values uint64
 }
 
-func (d drawn) has(value int) bool { return slices.Contains(d.values, value) }
+func (d drawn) has(value int) bool { return d.values&(1<<value) != 0 }
 func (d drawn) star() bool         { return d.text[0] == '*' }
 
 // draw makes a star, a star with a step, or a list. The list's items begin at one of the likely values.
 func draw(random *rand.Rand, low, high int, likely ...int) (d drawn) {
 	add := func(from, to, step int) {
 		for value := from; value <= to; value += step {
-			d.values = append(d.values, value)
+			d.values |= 1 << value
 		}
 	}
 	switch step := 2 + random.IntN(4); random.IntN(6) {
@@ -74,23 +74,29 @@ func TestTicksAreThoseOfAClockWatcher(t *testing.T) {
 		spec := fmt.Sprintf("CRON_TZ=%s %s %s %s * %s", zone, minute.text, hour.text, day.text, weekday.text)
 
 		matches := func(wall time.Time) bool {
+			if !minute.has(wall.Minute()) || !hour.has(wall.Hour()) {
+				return false
+			}
 			byDay, byWeekday := day.has(wall.Day()), weekday.has(int(wall.Weekday())) || wall.Weekday() == time.Sunday && weekday.has(7)
 			either := day.text != "*" && weekday.text != "*"
-			return minute.has(wall.Minute()) && hour.has(wall.Hour()) && (byDay && byWeekday || either && (byDay || byWeekday))
+			return byDay && byWeekday || either && (byDay || byWeekday)
 		}
+		// Each look at a zone is slow, so this makes only one.
 		wallAt := func(at time.Time) time.Time {
-			return time.Date(at.Year(), at.Month(), at.Day(), at.Hour(), at.Minute(), 0, 0, time.UTC)
+			_, offset := at.Zone()
+			return at.UTC().Add(time.Duration(offset) * time.Second)
 		}
 		var want []time.Time
 		reached := wallAt(begin)
 		for at := begin.Add(time.Minute); at.Before(end); at = at.Add(time.Minute) {
+			wall := wallAt(at)
 			runs := false
-			for reached.Before(wallAt(at)) {
+			for reached.Before(wall) {
 				reached = reached.Add(time.Minute)
 				runs = runs || matches(reached)
 			}
 			if minute.star() || hour.star() {
-				runs = matches(wallAt(at))
+				runs = matches(wall)
 			}
 			if runs {
 				want = append(want, at)

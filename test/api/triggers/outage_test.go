@@ -1,7 +1,6 @@
 package triggers_test
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"log"
@@ -15,10 +14,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
-	"github.com/fission-mt/fission-mt/pkg/role"
-	"github.com/fission-mt/fission-mt/pkg/timer"
 	"github.com/fission-mt/fission-mt/test/api/harness"
 	"github.com/fission-mt/fission-mt/test/faults"
 )
@@ -47,12 +45,11 @@ func TestATickDuringAnOutageRunsOnceAndLate(t *testing.T) {
 	r, tenant := newRouter(t), cluster.Tenant(t, "timer")
 	replica := cluster.Replica(t, "timer")
 	proxy := throughProxy(t, replica)
-	run := func(ctx context.Context, common role.Config) error {
-		return timer.Run(ctx, common, timer.Config{RouterURL: r.url})
-	}
-	stop := replica.Run(t, run)
-	// The lease is lost no sooner than 10 s after the API server goes, and so near the tick or after it.
-	due := time.Now().Add(12 * time.Second)
+	replica.Config.LeaseDuration = 6 * time.Second
+	stop := runTimer(t, replica, r)
+	replica.Logs.Await(t, "registered namespace", tenant.Name)
+	// The Lease is lost no sooner than 4 s after the API server goes, and so near the tick or after it.
+	due := time.Now().Add(5 * time.Second)
 	createTimeTrigger(t, tenant, "daily", daily(due, "daily"))
 	awaitScheduled(t, tenant, "daily", metav1.ConditionTrue, "CronRegistered", "")
 
@@ -72,7 +69,7 @@ func TestATickDuringAnOutageRunsOnceAndLate(t *testing.T) {
 	// A timer that has sent the witness two ticks has had its chance to repeat the first.
 	stop()
 	createTimeTrigger(t, tenant, "witness", eachSecond("witness"))
-	replica.Run(t, run)
+	runTimer(t, replica, r)
 	r.await(t, tenant, "witness", 2)
 	assert.Len(t, r.callsOf(tenant, "daily"), 1)
 }
@@ -103,10 +100,13 @@ func TestAMasterKeyThatDiffersFromTheRoutersIsNamed(t *testing.T) {
 	r, tenant := newRouter(t), cluster.Tenant(t, "timer")
 	replica := cluster.Replica(t, "timer")
 	replica.Config.MasterKey, replica.Config.MasterKeySecret = []byte("another-"+harness.MasterKey), ""
-	replica.Run(t, func(ctx context.Context, common role.Config) error {
-		return timer.Run(ctx, common, timer.Config{RouterURL: r.url})
-	})
+	runTimer(t, replica, r)
 	createTimeTrigger(t, tenant, "t", eachSecond("f"))
+	replica.Logs.Await(t, "the master keys of the timer and the router differ")
+	// Any change of the trigger has its conditions written at once, and not only after some seconds.
+	_, err := cluster.Fission.CoreV1().TimeTriggers(tenant.Name).Patch(t.Context(), "t", types.MergePatchType,
+		[]byte(`{"metadata":{"labels":{"touched":"true"}}}`), metav1.PatchOptions{})
+	require.NoError(t, err)
 	harness.Eventually(t, func(collect *assert.CollectT) {
 		trigger, err := cluster.Fission.CoreV1().TimeTriggers(tenant.Name).Get(t.Context(), "t", metav1.GetOptions{})
 		require.NoError(collect, err)
@@ -114,5 +114,4 @@ func TestAMasterKeyThatDiffersFromTheRoutersIsNamed(t *testing.T) {
 		assert.NotContains(t, conditions, "the function answers")
 		assert.Contains(collect, conditions, "the master keys of the timer and the router differ")
 	})
-	replica.Logs.Await(t, "the master keys of the timer and the router differ")
 }

@@ -19,11 +19,15 @@ import (
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
 
-func startTimer(t *testing.T, r *router) (replica *harness.Replica, stop func()) {
-	replica = cluster.Replica(t, "timer")
-	return replica, replica.Run(t, func(ctx context.Context, common role.Config) error {
+func runTimer(t *testing.T, replica *harness.Replica, r *router) (stop func()) {
+	return replica.Run(t, func(ctx context.Context, common role.Config) error {
 		return timer.Run(ctx, common, timer.Config{RouterURL: r.url})
 	})
+}
+
+func startTimer(t *testing.T, r *router) (replica *harness.Replica, stop func()) {
+	replica = cluster.Replica(t, role.Timer)
+	return replica, runTimer(t, replica, r)
 }
 
 func createTimeTrigger(t *testing.T, tenant *corev1.Namespace, name string, spec fv1.TimeTriggerSpec) {
@@ -120,11 +124,11 @@ func TestTimer(t *testing.T) {
 	})
 
 	t.Run("two replicas that restart more often than the interval fire each tick at most once", func(t *testing.T) {
-		const restartEvery, ticks = 3 * time.Second, 3
+		const restartEvery, ticks = 1500 * time.Millisecond, 3
 		tenant := cluster.Tenant(t, "timer")
 		_, stopOlder := startTimer(t, r)
 		_, stopYounger := startTimer(t, r)
-		createTimeTrigger(t, tenant, "t", fv1.TimeTriggerSpec{Cron: "@every 4s", FunctionReference: named("f")})
+		createTimeTrigger(t, tenant, "t", fv1.TimeTriggerSpec{Cron: "@every 2s", FunctionReference: named("f")})
 
 		restarts := time.NewTicker(restartEvery)
 		defer restarts.Stop()

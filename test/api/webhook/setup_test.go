@@ -33,6 +33,9 @@ var cluster harness.Cluster
 
 func TestMain(m *testing.M) { os.Exit(cluster.Main(m)) }
 
+// chart is rendered once, since that makes two RSA keys.
+var chart helmtest.Objects
+
 type fixture struct {
 	config webhook.Config
 	stop   func()
@@ -41,7 +44,9 @@ type fixture struct {
 func startWebhook(t *testing.T) fixture {
 	t.Helper()
 	f := fixture{config: webhook.Config{Addr: harness.FreeAddress(t), CertDir: t.TempDir()}}
-	chart := helmtest.Render(t)
+	if chart == nil {
+		chart = helmtest.Render(t)
+	}
 	writeCertificate(t, chart, f.config.CertDir)
 	f.stop = cluster.Replica(t, "webhook").Run(t, func(ctx context.Context, common role.Config) error {
 		return webhook.Run(ctx, common, f.config)

@@ -35,18 +35,23 @@ const (
 
 // Subscriber returns the kubewatcher's part of each tenant.
 func Subscriber(p *process.Process, caller *delivery.Caller) tenancy.NamespaceSubscriber {
+	return newSubscriber(p, caller, maxWaitingEvents)
+}
+
+func newSubscriber(p *process.Process, caller *delivery.Caller, outboxCapacity int) tenancy.NamespaceSubscriber {
 	kinds := watchableKinds(p.Kube)
 	client := p.Fission.CoreV1().KubernetesWatchTriggers
 	return triggerrole.Subscriber("watches", func(ctx context.Context, tenant *tenancy.Tenant) (resync func(), err error) {
 		w := &watcher{
-			tenant:        tenant,
-			kinds:         kinds,
-			dispatcher:    caller.For(tenant),
-			reporter:      triggerrole.NewReporter[*fv1.KubernetesWatchTrigger](client(tenant.Name())),
-			rateLimiter:   p.NewRateLimiter(),
-			inForce:       objectlimit.New(0, 0),
-			watches:       map[string]*sharedWatch{},
-			subscriptions: map[string]*subscription{},
+			tenant:         tenant,
+			outboxCapacity: outboxCapacity,
+			kinds:          kinds,
+			dispatcher:     caller.For(tenant),
+			reporter:       triggerrole.NewReporter[*fv1.KubernetesWatchTrigger](client(tenant.Name())),
+			rateLimiter:    p.NewRateLimiter(),
+			inForce:        objectlimit.New(0, 0),
+			watches:        map[string]*sharedWatch{},
+			subscriptions:  map[string]*subscription{},
 		}
 		w.queue = reconcile.NewQueue(tenant, "KubernetesWatchTrigger", 1, w.reconcile)
 		w.writer = checkpoint.New(tenant, p.Kube, role.Kubewatcher, checkpoint.Hooks[record]{
@@ -78,14 +83,15 @@ func Subscriber(p *process.Process, caller *delivery.Caller) tenancy.NamespaceSu
 
 // watcher serves one tenant's triggers.
 type watcher struct {
-	tenant      *tenancy.Tenant
-	kinds       []kind
-	dispatcher  *delivery.Dispatcher
-	writer      *checkpoint.Writer[record]
-	rateLimiter process.RateLimiter
-	triggers    *tenancy.Cache[*fv1.KubernetesWatchTrigger]
-	queue       *reconcile.Queue
-	wantedLimit atomic.Int64
+	tenant         *tenancy.Tenant
+	kinds          []kind
+	outboxCapacity int
+	dispatcher     *delivery.Dispatcher
+	writer         *checkpoint.Writer[record]
+	rateLimiter    process.RateLimiter
+	triggers       *tenancy.Cache[*fv1.KubernetesWatchTrigger]
+	queue          *reconcile.Queue
+	wantedLimit    atomic.Int64
 
 	// Only the queue's one worker touches these.
 	reporter      *triggerrole.Reporter[*fv1.KubernetesWatchTrigger]
@@ -181,7 +187,7 @@ func (w *watcher) subscribe(ctx context.Context, trigger *fv1.KubernetesWatchTri
 	s = &subscription{
 		uid:            trigger.UID,
 		source:         w.watches[wanted.kind.name],
-		outbox:         w.dispatcher.NewOutbox(name, wanted.route, maxWaitingEvents, func() { w.queue.AddAfter(name, triggerrole.ReportDelay) }),
+		outbox:         w.dispatcher.NewOutbox(name, wanted.route, w.outboxCapacity, func() { w.queue.AddAfter(name, triggerrole.ReportDelay) }),
 		history:        w.historyOf(trigger.UID, wanted.kind.name),
 		historyChanged: func() { w.writer.SaveWithin(saveDelay) },
 	}

@@ -34,11 +34,17 @@ import (
 	kubefake "k8s.io/client-go/kubernetes/fake"
 	k8stesting "k8s.io/client-go/testing"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/delivery"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/tenanttest"
 	"github.com/fission-mt/fission-mt/pkg/internal/triggerrole/triggertest"
 	"github.com/fission-mt/fission-mt/pkg/role"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
+
+// outboxCapacity is small, so that few objects are more than an outbox holds.
+const outboxCapacity = 1000
 
 // fixture is a tenant with one trigger for pods, on a fake clock, and a stand-in for the router.
 type fixture struct {
@@ -68,7 +74,10 @@ func newFixture(t *testing.T) *fixture {
 }
 
 func (s *fixture) start() (stop func()) {
-	return triggertest.Start(s.t, role.Kubewatcher, Subscriber, s.kube, s.fission, s)
+	subscriber := func(p *process.Process, caller *delivery.Caller) tenancy.NamespaceSubscriber {
+		return newSubscriber(p, caller, outboxCapacity)
+	}
+	return triggertest.Start(s.t, role.Kubewatcher, subscriber, s.kube, s.fission, s)
 }
 
 func (s *fixture) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -147,6 +156,7 @@ func (s *fixture) reason(conditionType string) string {
 }
 
 func TestAFullOutboxMergesChangesAndLosesNoDeletion(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		s := newFixture(t)
 		s.start()
@@ -167,6 +177,7 @@ func TestAFullOutboxMergesChangesAndLosesNoDeletion(t *testing.T) {
 }
 
 func TestAnEditKeepsTheCallsThatWaitAndThenSendsAllObjects(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		s := newFixture(t)
 		stop := s.start()
@@ -188,6 +199,7 @@ func TestAnEditKeepsTheCallsThatWaitAndThenSendsAllObjects(t *testing.T) {
 }
 
 func TestTheFunctionEndsUpKnowingWhatExists(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(8) {
 		synctest.Test(t, func(t *testing.T) {
 			s, random := newFixture(t), rand.New(rand.NewPCG(seed, 0))
@@ -227,6 +239,7 @@ func TestTheFunctionEndsUpKnowingWhatExists(t *testing.T) {
 }
 
 func TestAKilledLeadersLastEventsAreRepeated(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		s := newFixture(t)
 		stop := s.start()
@@ -246,23 +259,29 @@ func TestAKilledLeadersLastEventsAreRepeated(t *testing.T) {
 }
 
 func TestTooManyObjectsForTheCheckpointAreStillSentAndShown(t *testing.T) {
-	for count, want := range map[int]string{4000: "", maxWaitingEvents + 1: "CheckpointFailed"} {
+	t.Parallel()
+	// The checkpoint holds 4,000 pods with ordinary names. With the longest names, far fewer are too many.
+	for _, row := range []struct {
+		count, nameLength int
+		want              string
+	}{{4000, 10, ""}, {1500, 230, "CheckpointFailed"}} {
 		synctest.Test(t, func(t *testing.T) {
 			s := newFixture(t)
-			for i := range count {
-				name := fmt.Sprintf("a-deployment-%s-%s", utilrand.String(10), utilrand.String(5))
+			for i := range row.count {
+				name := fmt.Sprintf("a-deployment-%s-%s", utilrand.String(row.nameLength), utilrand.String(5))
 				object := metav1.ObjectMeta{Namespace: tenanttest.Name, Name: name, UID: uuid.NewUUID(), ResourceVersion: strconv.Itoa(1e8 + 977*i)}
 				require.NoError(t, s.kube.Tracker().Add(&corev1.Pod{ObjectMeta: object}))
 			}
 			s.start()
 			calls := s.newCalls()
-			assert.Equal(t, []int{count, count}, []int{len(calls), len(slices.Compact(calls))})
-			assert.Equal(t, []string{"Subscribed", "", want}, []string{s.reason("Ready"), s.reason("Skipped"), s.reason("Checkpointed")})
+			assert.Equal(t, []int{row.count, row.count}, []int{len(calls), len(slices.Compact(calls))})
+			assert.Equal(t, []string{"Subscribed", "", row.want}, []string{s.reason("Ready"), s.reason("Skipped"), s.reason("Checkpointed")})
 		})
 	}
 }
 
 func TestACheckpointThatUnpacksToTooMuchIsBegunAnew(t *testing.T) {
+	t.Parallel()
 	const objects = 80
 	for triggers, deletions := range map[int]int{400_000 / objects: objects, 400_000/objects + 1: 0} {
 		synctest.Test(t, func(t *testing.T) {

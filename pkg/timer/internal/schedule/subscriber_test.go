@@ -24,6 +24,7 @@ import (
 const atOne = "CRON_TZ=UTC 0 1 * * *"
 
 func TestRestartsNeitherSilenceATriggerNorRepeatATick(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		s := newFixture(t)
 		s.apply("t", "@every 10s", "f")
@@ -38,6 +39,7 @@ func TestRestartsNeitherSilenceATriggerNorRepeatATick(t *testing.T) {
 }
 
 func TestTheLatestMissedTickRunsLateAndTheOthersAreShown(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		cron            string
 		back            time.Duration
@@ -72,6 +74,7 @@ func TestTheLatestMissedTickRunsLateAndTheOthersAreShown(t *testing.T) {
 }
 
 func TestATickWaitsForTheAPIServerAndSaysWhy(t *testing.T) {
+	t.Parallel()
 	for _, fault := range []fault{dropRequest, dropAnswer} {
 		synctest.Test(t, func(t *testing.T) {
 			s := newFixture(t)
@@ -91,6 +94,7 @@ func TestATickWaitsForTheAPIServerAndSaysWhy(t *testing.T) {
 }
 
 func TestATickWaitsForTheRouterAndOutlastsItsLeader(t *testing.T) {
+	t.Parallel()
 	for _, killed := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
 			s := newFixture(t)
@@ -109,6 +113,7 @@ func TestATickWaitsForTheRouterAndOutlastsItsLeader(t *testing.T) {
 }
 
 func TestATickWhoseOutcomeIsUnknownIsShownAndNotRepeated(t *testing.T) {
+	t.Parallel()
 	for when, calls := range map[string]int{"killed during the call": 1, "killed between the reservation and the call": 0} {
 		synctest.Test(t, func(t *testing.T) {
 			s := newFixture(t)
@@ -129,6 +134,7 @@ func TestATickWhoseOutcomeIsUnknownIsShownAndNotRepeated(t *testing.T) {
 }
 
 func TestNoTickRunsTwiceWhateverFails(t *testing.T) {
+	t.Parallel()
 	sent := 0
 	for seed := range uint64(8) {
 		synctest.Test(t, func(t *testing.T) {
@@ -161,6 +167,7 @@ func TestNoTickRunsTwiceWhateverFails(t *testing.T) {
 }
 
 func TestATriggerWithoutARecord(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		s := newFixture(t)
 		s.apply("old, with no status", atOne, "old")
@@ -181,6 +188,7 @@ func TestATriggerWithoutARecord(t *testing.T) {
 }
 
 func TestATriggerRestoredFromABackupRepeatsNothing(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		s := newFixture(t)
 		stop := s.startTimer()
@@ -200,6 +208,7 @@ func TestATriggerRestoredFromABackupRepeatsNothing(t *testing.T) {
 }
 
 func TestADamagedOrDeletedCheckpointRepeatsNothing(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		s := newFixture(t)
 		stop := s.startTimer()
@@ -214,6 +223,7 @@ func TestADamagedOrDeletedCheckpointRepeatsNothing(t *testing.T) {
 }
 
 func TestAnEditedScheduleHasNoTicksBeforeTheEdit(t *testing.T) {
+	t.Parallel()
 	for _, led := range []bool{true, false} {
 		synctest.Test(t, func(t *testing.T) {
 			s := newFixture(t)
@@ -233,6 +243,7 @@ func TestAnEditedScheduleHasNoTicksBeforeTheEdit(t *testing.T) {
 }
 
 func TestTicksCostFewRequests(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		s := newFixture(t)
 		s.startTimer()
@@ -250,6 +261,7 @@ func TestTicksCostFewRequests(t *testing.T) {
 }
 
 func TestTheMaximumOfTriggersFitIntoTheCheckpoint(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		s, random := newFixture(t), rand.New(rand.NewPCG(1, 1))
 		worst := record{}
@@ -273,6 +285,7 @@ func TestTheMaximumOfTriggersFitIntoTheCheckpoint(t *testing.T) {
 }
 
 func TestAFunctionsErrorShowsUntilItSucceeds(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		s := newFixture(t)
 		s.startTimer()
@@ -294,6 +307,7 @@ func TestAFunctionsErrorShowsUntilItSucceeds(t *testing.T) {
 }
 
 func TestFiveFieldsHaveNoSeconds(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		s := newFixture(t)
 		s.startTimer()
@@ -303,6 +317,7 @@ func TestFiveFieldsHaveNoSeconds(t *testing.T) {
 }
 
 func TestTicksThatWaitGoToTheFunctionOfAnEditedTrigger(t *testing.T) {
+	t.Parallel()
 	for old, want := range map[string][]string{
 		"old":     {"old@10s", "old@20s", "new@30s", "new@40s", "new@50s"},
 		"slow":    {"slow@10s", "new@45s", "new@50s"},
@@ -320,6 +335,7 @@ func TestTicksThatWaitGoToTheFunctionOfAnEditedTrigger(t *testing.T) {
 }
 
 func TestATriggerThatIsDeletedOrBrokenStops(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		s := newFixture(t)
 		s.startTimer()
@@ -333,6 +349,7 @@ func TestATriggerThatIsDeletedOrBrokenStops(t *testing.T) {
 }
 
 func TestASlowFunctionGetsNoBurst(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		s := newFixture(t)
 		s.startTimer()
@@ -344,6 +361,7 @@ func TestASlowFunctionGetsNoBurst(t *testing.T) {
 }
 
 func TestAMissingFunctionShowsInTheConditions(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		s := newFixture(t)
 		s.startTimer()
@@ -360,6 +378,7 @@ func TestAMissingFunctionShowsInTheConditions(t *testing.T) {
 	})
 }
 
+// It counts the goroutines of the whole process, so it cannot run in parallel.
 func TestIdleTriggersHaveNoGoroutine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newFixture(t)
@@ -374,6 +393,7 @@ func TestIdleTriggersHaveNoGoroutine(t *testing.T) {
 }
 
 func TestASkipOutlastsALeaderThatCouldNotReportIt(t *testing.T) {
+	t.Parallel()
 	for _, killed := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
 			s := newFixture(t)
@@ -392,6 +412,7 @@ func TestASkipOutlastsALeaderThatCouldNotReportIt(t *testing.T) {
 }
 
 func TestATickThatWaitsThroughAnEditIsSentOrShown(t *testing.T) {
+	t.Parallel()
 	for _, sent := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
 			s := newFixture(t)
@@ -419,6 +440,7 @@ func TestATickThatWaitsThroughAnEditIsSentOrShown(t *testing.T) {
 }
 
 func TestOnlyTheLatestTickWaitsForTheRouter(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		s := newFixture(t)
 		s.startTimer()
