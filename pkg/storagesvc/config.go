@@ -62,7 +62,8 @@ func (c Config) parse() (values parsed, err error) {
 	}
 
 	size, err := resource.ParseQuantity(c.MaxUpload)
-	if values.maxUpload = size.Value(); err != nil || values.maxUpload <= 0 || values.maxUpload > 1<<40 {
+	values.maxUpload = size.Value()
+	if err != nil || values.maxUpload <= 0 || values.maxUpload > 1<<40 {
 		errs = append(errs, fmt.Errorf("STORAGE_MAX_UPLOAD_SIZE is %q, which is no quantity between 1 and 1Ti", c.MaxUpload))
 	}
 

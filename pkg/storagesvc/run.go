@@ -62,8 +62,8 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	return serve(ctx, proc, cfg, values, install, common.Tenancy.StaticNamespaces, volume)
 }
 
-// installUID tells this install from others that use the same store, also from one that was restored from its backup.
-// It waits for the API server until ctx ends.
+// installUID returns the UID of the install namespace. That tells this install from others that use the same store,
+// also from one that was restored from its backup. It waits for the API server until ctx ends.
 func installUID(ctx context.Context, proc *process.Process, installNamespace string) (uid types.UID, known bool) {
 	err := wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
 		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
@@ -92,6 +92,7 @@ func openBucket(ctx context.Context, cfg Config) (*store.Bucket, error) {
 	})
 }
 
+// serve runs the API, the tenants' manager and the pruner on the opened store.
 func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed, install types.UID, static []string, archives store.Store) error {
 	var tenants tenancy.Registry[*api.Tenant]
 	archives = store.Metered(archives, proc.Metrics, func(yield func(string) bool) {
@@ -102,7 +103,7 @@ func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed
 	}
 	namespaces := proc.Kube.CoreV1().Namespaces()
 	owners := usage.NewOwners(archives, install, static, namespaces, packages, proc.Log)
-	unclaimed := usage.NewUnclaimed(owners)
+	ownerFinder := usage.NewOwnerFinder(owners)
 	trash := usage.Trash{Store: archives, Packages: packages, Install: install, Exclusive: cfg.PruneExclusive, Log: proc.Log}
 	pruner := usage.Pruner{
 		Store: archives, Packages: packages, Owners: owners, Trash: trash, Log: proc.Log,
@@ -130,7 +131,7 @@ func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed
 		Profiles:     proc.Profiles,
 		Namespaces:   namespaces,
 		Owners:       owners,
-		Unclaimed:    unclaimed,
+		OwnerFinder:  ownerFinder,
 		Trash:        trash,
 		MaxUpload:    values.maxUpload,
 		Log:          proc.Log,
@@ -154,7 +155,7 @@ func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed
 		},
 		func(context.Context) error { proc.Follow(following, manager); return nil },
 		func(ctx context.Context) error { return proc.Lead(ctx, lead) },
-		func(ctx context.Context) error { unclaimed.Run(ctx); return nil },
+		func(ctx context.Context) error { ownerFinder.Run(ctx); return nil },
 		func(ctx context.Context) error { recount(ctx, archives, proc.Log); return nil },
 	)
 }

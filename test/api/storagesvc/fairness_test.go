@@ -48,7 +48,7 @@ func (s *service) stall(t *testing.T, from, namespace string, size int64) {
 }
 
 func TestStalledUploadsFromManyAddressesRefuseNobodyElse(t *testing.T) {
-	const largest = 2 << 20
+	const size = 2 << 20
 	s := newService(t)
 	s.config.MaxUpload = "2Mi"
 	s.start(t)
@@ -66,16 +66,16 @@ func TestStalledUploadsFromManyAddressesRefuseNobodyElse(t *testing.T) {
 	}
 	first, second := harness.LoopbackIP(), harness.LoopbackIP()
 	for _, address := range []string{first, first, second, second} {
-		s.stall(t, address, victim.Name, largest)
-		harness.Eventually(t, func(collect *assert.CollectT) { assert.Greater(collect, staged(collect), int64(largest-4096)) })
+		s.stall(t, address, victim.Name, size)
+		harness.Eventually(t, func(collect *assert.CollectT) { assert.Greater(collect, staged(collect), int64(size-4096)) })
 	}
 
-	content := strings.Repeat("a", largest)
+	content := strings.Repeat("a", size)
 	for _, sender := range []caller{fetcher, s.operator()} {
-		assert.Len(t, sender.read(t, sender.put(t, content)), largest)
+		assert.Len(t, sender.read(t, sender.put(t, content)), size)
 	}
 	assert.Contains(t, s.metrics(t), `http_requests_total{code="307",method="POST",path="/v1/archive"} 2`)
-	harness.Eventually(t, func(collect *assert.CollectT) { assert.LessOrEqual(collect, staged(collect), int64(largest)) })
+	harness.Eventually(t, func(collect *assert.CollectT) { assert.LessOrEqual(collect, staged(collect), int64(size)) })
 }
 
 func TestATenantsLimitIsToldOnlyToItsKey(t *testing.T) {

@@ -18,11 +18,11 @@ import (
 
 const skewSeconds = 60
 
-// caller is known by the key that made the signature, never by a header.
+// caller is who sent a request. That is known from the key that made the signature, never from a header.
 type caller struct {
 	// namespace is empty for the service key.
 	namespace string
-	// tenant is set for a tenant's own key, and nil for those that take the master key to derive.
+	// tenant is set for a tenant's own key. It is nil for the keys of those who hold the master key.
 	tenant *tenancy.Tenant
 }
 
@@ -42,7 +42,8 @@ func readSignature(r *http.Request) (signature, error) {
 		return signature{}, unauthorized("the request is not signed")
 	}
 	signed, err := strconv.ParseInt(r.Header.Get(auth.HeaderTimestamp), 10, 64)
-	if now := time.Now().Unix(); err != nil || signed < now-skewSeconds || signed > now+skewSeconds {
+	now := time.Now().Unix()
+	if err != nil || signed < now-skewSeconds || signed > now+skewSeconds {
 		return signature{}, unauthorized("the signature's time is not within a minute of the server's")
 	}
 	if namespace := r.Header.Get(auth.HeaderNamespace); namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
@@ -62,6 +63,7 @@ func (s signature) madeWith(pair keys.Pair, bodyDigest []byte) bool {
 	return false
 }
 
+// identify finds the key that made the signature.
 func (s *server) identify(signed signature, bodyDigest []byte) (caller, error) {
 	master := s.Master.Now()
 	if namespace := signed.request.Header.Get(auth.HeaderNamespace); namespace != "" {

@@ -13,24 +13,25 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/usage"
 )
 
-// findRoom holds an upload against the tenant's share, in which the archives that are set aside count too. It
-// returns those of them that must be evicted for the upload to fit, never another tenant's, and deletes nothing.
-func (s *server) findRoom(ctx context.Context, tenant *Tenant, size int64) ([]store.Archive, error) {
-	// The store itself is asked, so that neither a restart nor another replica leaves a count behind.
-	archives, err := s.Store.ListOf(ctx, tenant.Name())
+// findRoom checks an upload against the tenant's share, in which the archives that are set aside count too. It returns
+// those of them that must be evicted for the upload to fit. They are never another tenant's, and nothing is deleted
+// yet.
+func (q *quota) findRoom(ctx context.Context, tenant *Tenant, size int64) ([]store.Archive, error) {
+	// The store is counted anew each time. A running total would be wrong after a restart or another replica's upload.
+	archives, err := q.store.ListOf(ctx, tenant.Name())
 	if err != nil {
 		return nil, err
 	}
-	archives = slices.DeleteFunc(archives, func(archive store.Archive) bool { return !s.Trash.Manages(archive) })
-	space, err := s.Store.Space()
+	archives = slices.DeleteFunc(archives, func(archive store.Archive) bool { return !q.trash.Manages(archive) })
+	space, err := q.store.Space()
 	if err != nil {
 		return nil, err
 	}
-	profile := s.Profiles.Of(tenant.Tenant)
+	profile := q.profiles.Of(tenant.Tenant)
 	limit := profile.Storage
-	allowed := share{limit: limit.Value(), static: tenant.Static(), space: s.staging.withoutUploads(space)}
-	held := holdingOf(archives...)
-	refused := allowed.check(held, holding{}, size)
+	allowed := share{limit: limit.Value(), static: tenant.Static(), space: q.staging.withoutUploads(space)}
+	held := totalOf(archives...)
+	refused := allowed.check(held, total{}, size)
 	switch {
 	case refused == nil:
 		return nil, nil
@@ -39,23 +40,23 @@ func (s *server) findRoom(ctx context.Context, tenant *Tenant, size int64) ([]st
 		return nil, refuse(http.StatusRequestEntityTooLarge, "the namespace's profile is unknown, and meanwhile %s", refused)
 	}
 
-	unused, err := s.Trash.Unused(ctx, tenant.Name(), archives)
+	unused, err := q.trash.Unused(ctx, tenant.Name(), archives)
 	if err != nil {
-		s.Log.Error(err, "cannot make room for an upload", "namespace", tenant.Name())
+		q.log.Error(err, "cannot make room for an upload", "namespace", tenant.Name())
 		return nil, unusedNotKnown()
 	}
-	if err := allowed.check(held, holdingOf(unused...), size); err != nil {
+	if err := allowed.check(held, totalOf(unused...), size); err != nil {
 		return nil, err
 	}
-	namespace := s.currentNamespace(ctx, tenant.Name())
+	namespace := currentNamespace(ctx, q.namespaces, tenant.Name())
 	if namespace == nil {
 		return nil, unusedNotKnown()
 	}
 
 	var evictions []store.Archive
-	var freed holding
+	var freed total
 	for _, archive := range unused {
-		if !s.mayEvict(namespace, archive, statusOf(refused) == http.StatusInsufficientStorage) {
+		if !q.mayEvict(namespace, archive, statusOf(refused) == http.StatusInsufficientStorage) {
 			continue
 		}
 		evictions = append(evictions, archive)
@@ -75,8 +76,8 @@ func (s *server) findRoom(ctx context.Context, tenant *Tenant, size int64) ([]st
 //
 // Any other may belong to a restore whose Packages are not back yet. It may have been set aside long before the
 // namespace was made again, so the namespace too must be as old as the minimum retention.
-func (s *server) mayEvict(namespace *corev1.Namespace, archive store.Archive, volumeFull bool) bool {
-	since, _ := archive.SetAside(s.Trash.Install)
+func (q *quota) mayEvict(namespace *corev1.Namespace, archive store.Archive, volumeFull bool) bool {
+	since, _ := archive.SetAside(q.trash.Install)
 	retained := time.Since(since) >= usage.MinRetention
 	if archive.Has(store.OwnedBy(namespace.Name, namespace.UID)) {
 		return retained || !volumeFull
@@ -86,16 +87,16 @@ func (s *server) mayEvict(namespace *corev1.Namespace, archive store.Archive, vo
 
 // evict deletes the archives that findRoom chose. It fails if one was brought back, or a Package has named it, while
 // the upload was stored.
-func (s *server) evict(ctx context.Context, namespace string, evictions []store.Archive) error {
-	unused, err := s.Trash.Unused(ctx, namespace, evictions)
+func (q *quota) evict(ctx context.Context, namespace string, evictions []store.Archive) error {
+	unused, err := q.trash.Unused(ctx, namespace, evictions)
 	if err != nil {
-		s.Log.Error(err, "cannot make room for an upload", "namespace", namespace)
+		q.log.Error(err, "cannot make room for an upload", "namespace", namespace)
 	}
 	if len(unused) < len(evictions) {
 		return unusedNotKnown()
 	}
 	for _, archive := range evictions {
-		deleted, err := s.Trash.Delete(ctx, archive, "its namespace needs the room")
+		deleted, err := q.trash.Delete(ctx, archive, "its namespace needs the room")
 		if err != nil {
 			return err
 		}

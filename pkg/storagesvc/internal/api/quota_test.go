@@ -24,12 +24,12 @@ func TestATenantsUploadsAtOnceAreBounded(t *testing.T) {
 		volume, err := store.OpenVolume(t.TempDir())
 		require.NoError(t, err)
 		defer volume.Close()
-		s := &server{Settings: Settings{Store: volume, Tenants: &tenancy.Registry[*Tenant]{}, TenantsKnown: known}, staging: newStagingLimiter(1)}
-		s.Tenants.Put(handle, NewTenant(handle))
+		s := &quota{store: volume, tenants: &tenancy.Registry[*Tenant]{}, tenantsKnown: known, staging: newStagingLimiter(1)}
+		s.tenants.Put(handle, NewTenant(handle))
 		commit := func() error {
 			return s.withRoom(t.Context(), tenanttest.Name, 1, func([]store.Archive) error { <-stored; return nil })
 		}
-		for range commitsPerTenant {
+		for range maxCommits {
 			go func() { assert.NoError(t, commit()) }()
 		}
 		synctest.Wait()

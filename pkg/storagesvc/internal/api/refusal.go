@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// lingerTime lets a caller who is still sending read the answer before the connection is reset.
-const lingerTime = 2 * time.Second
+// lingerTimeout lets a caller who is still sending read the answer before the connection is reset.
+const lingerTimeout = 2 * time.Second
 
 // refusal is an answer other than 200. Its message quotes nothing of the request.
 type refusal struct {
@@ -26,14 +26,15 @@ func refuse(status int, format string, values ...any) error {
 
 func (f *refusal) Error() string { return f.message }
 
-// send puts the refusal of an upload into the status line too, which is all that the stock CLI and fetcher show.
+// send writes the refusal. For an upload it takes over the connection, to put the message into the status line too:
+// that is all that the stock CLI and fetcher show, and net/http cannot write one.
 func (f *refusal) send(w http.ResponseWriter, r *http.Request) {
 	if f.location != "" {
 		w.Header().Set("Location", f.location)
 	} else if r.Method == http.MethodPost {
 		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
 			defer func() { _ = conn.Close() }()
-			_ = conn.SetDeadline(time.Now().Add(lingerTime))
+			_ = conn.SetDeadline(time.Now().Add(lingerTimeout))
 			var retry string
 			if f.status == http.StatusTooManyRequests || f.status == http.StatusServiceUnavailable {
 				retry = "Retry-After: 1\r\n"

@@ -1,4 +1,7 @@
 // Package api serves /v1/archive, as stock Fission's CLI and fetcher expect it.
+//
+// An upload takes its tenant's Tenant.commits, then Tenant.counting, then stagingLimiter.mu, which is held only
+// briefly.
 package api
 
 import (
@@ -32,21 +35,34 @@ type Settings struct {
 	Profiles     *profile.Store
 	Namespaces   usage.Namespaces
 	Owners       *usage.Owners
-	Unclaimed    *usage.Unclaimed
+	OwnerFinder  *usage.OwnerFinder
 	Trash        usage.Trash
 	MaxUpload    int64
 	Log          logr.Logger
 }
 
+// server holds the handlers.
 type server struct {
 	Settings
 	metrics *metrics
 	staging *stagingLimiter
+	tickets ticketIssuer
+	access  *access
+	quota   *quota
 }
 
 // Register adds the API to the mux.
 func Register(mux *http.ServeMux, registerer prometheus.Registerer, settings Settings) {
 	s := &server{Settings: settings, metrics: newMetrics(registerer), staging: newStagingLimiter(settings.MaxUpload)}
+	s.tickets = ticketIssuer{master: s.Master}
+	s.access = &access{
+		install: s.Trash.Install, tenants: s.Tenants, namespaces: s.Namespaces, owners: s.Owners,
+		unscopedReads: s.metrics.unscopedReads, log: s.Log,
+	}
+	s.quota = &quota{
+		store: s.Store, trash: s.Trash, tenants: s.Tenants, tenantsKnown: s.TenantsKnown,
+		profiles: s.Profiles, namespaces: s.Namespaces, staging: s.staging, log: s.Log,
+	}
 	mux.Handle("POST "+archivePath, s.handler(s.upload))
 	mux.Handle("GET "+archivePath, s.handler(s.withCaller(s.read)))
 	mux.Handle("DELETE "+archivePath, s.handler(s.withCaller(s.delete)))
@@ -66,14 +82,14 @@ func (s *server) handler(serve endpoint) http.HandlerFunc {
 			err = serve(w, r, signed)
 		}
 		if err != nil {
-			answer := s.explain(r, err)
+			answer := s.refusalFor(r, err)
 			code = answer.status
 			answer.send(w, r)
 		}
 	}
 }
 
-// withCaller is for requests without a body.
+// withCaller verifies the signature of a request that has no body, before it serves it.
 func (s *server) withCaller(serve func(http.ResponseWriter, *http.Request, caller) error) endpoint {
 	return func(w http.ResponseWriter, r *http.Request, signed signature) error {
 		if r.ContentLength != 0 {
@@ -83,30 +99,31 @@ func (s *server) withCaller(serve func(http.ResponseWriter, *http.Request, calle
 		if err != nil {
 			return err
 		}
-		defer s.admit(r, who)()
+		release := s.accept(r, who)
+		defer release()
 		return serve(w, r, who)
 	}
 }
 
-// admit keeps a flood of strangers' connections from closing a known caller's. A tenant's requests beyond
-// admittedPerTenant are served too, but stay in the listener's common budget, which bounds their memory.
-func (s *server) admit(r *http.Request, who caller) (release func()) {
+// accept keeps a flood of strangers' connections from closing a known caller's. A tenant's requests beyond
+// maxAcceptedDownloads are served too, but stay in the listener's common budget, which bounds their memory.
+func (s *server) accept(r *http.Request, who caller) (release func()) {
 	if who.tenant == nil {
 		connlimit.Accept(r.Context())
 		return func() {}
 	}
 	if tenant, served := s.Tenants.Get(who.namespace); served {
 		select {
-		case tenant.admitted <- struct{}{}:
+		case tenant.accepted <- struct{}{}:
 			connlimit.Accept(r.Context())
-			return func() { <-tenant.admitted }
+			return func() { <-tenant.accepted }
 		default:
 		}
 	}
 	return func() {}
 }
 
-// find gives the same answer for another's archive as for none.
+// find returns the archive that the request names. It gives the same error for another's archive as for none.
 func (s *server) find(r *http.Request, who caller) (store.Archive, error) {
 	id := r.URL.Query().Get("id")
 	if id == "" {
@@ -116,7 +133,7 @@ func (s *server) find(r *http.Request, who caller) (store.Archive, error) {
 	if err != nil {
 		return archive, err
 	}
-	allowed, err := s.mayReach(r.Context(), who, archive)
+	allowed, err := s.access.mayOpen(r.Context(), who, archive)
 	if err == nil && !allowed {
 		err = fs.ErrNotExist
 	}
@@ -181,7 +198,8 @@ func sendJSON(w http.ResponseWriter, value any) {
 	_ = json.NewEncoder(w).Encode(value)
 }
 
-func (s *server) explain(r *http.Request, err error) *refusal {
+// refusalFor returns the answer for an error. It logs those that are not the caller's, and shows nothing of them.
+func (s *server) refusalFor(r *http.Request, err error) *refusal {
 	if answer, ok := errors.AsType[*refusal](err); ok {
 		return answer
 	}

@@ -33,25 +33,25 @@ type share struct {
 	space store.Space
 }
 
-// holding is what a tenant has stored.
-type holding struct {
+// total is the number and the size of some archives.
+type total struct {
 	archives, bytes int64
 }
 
-func holdingOf(archives ...store.Archive) (sum holding) {
+func totalOf(archives ...store.Archive) (sum total) {
 	for _, archive := range archives {
 		sum.add(archive)
 	}
 	return sum
 }
 
-func (h *holding) add(archive store.Archive) {
-	h.archives++
-	h.bytes += archive.Size
+func (t *total) add(archive store.Archive) {
+	t.archives++
+	t.bytes += archive.Size
 }
 
 // check says why the tenant may not add an archive, after deleting those in freed, or returns nil.
-func (s share) check(held, freed holding, size int64) error {
+func (s share) check(held, freed total, size int64) error {
 	bytes := held.bytes - freed.bytes + size
 	archives := held.archives - freed.archives + 1
 	cost := bytes + archives*archiveOverhead
@@ -85,7 +85,7 @@ func (s share) archiveLimit() int64 {
 	return maxArchives
 }
 
-// overLimit is no 429: waiting does not help, and a build that gets one tries again for minutes.
+// overLimit answers 413 and not 429, because waiting does not help, and a build that gets 429 retries for minutes.
 func overLimit(limit int64, source string) error {
 	return refuse(http.StatusRequestEntityTooLarge, "the namespace's archives would exceed the limit of %s (%s)", quantity(limit), source)
 }

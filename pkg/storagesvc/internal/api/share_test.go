@@ -13,9 +13,9 @@ import (
 const mi, gi = 1 << 20, 1 << 30
 
 // fill stores archives of that size until the tenant is refused, and takes them from the space.
-func fill(s *share, size int64) (held holding, refused error) {
+func fill(s *share, size int64) (held total, refused error) {
 	for {
-		if err := s.check(held, holding{}, size); err != nil {
+		if err := s.check(held, total{}, size); err != nil {
 			return held, err
 		}
 		held.add(store.Archive{Size: size})
@@ -49,7 +49,7 @@ func TestTenantsThatFillTheVolumeLeaveRoomForASmallOne(t *testing.T) {
 		_, refused := fill(&s, 10*mi)
 		require.Error(t, refused)
 	}
-	assert.NoError(t, s.check(holding{archives: 10, bytes: 100 * mi}, holding{}, 100*mi))
+	assert.NoError(t, s.check(total{archives: 10, bytes: 100 * mi}, total{}, 100*mi))
 }
 
 func TestTheNumberOfATenantsArchivesIsBounded(t *testing.T) {
@@ -64,8 +64,8 @@ func TestTheNumberOfATenantsArchivesIsBounded(t *testing.T) {
 		"a huge limit":         {share{limit: 1000 * gi}, 50_000},
 		"no limit":             {share{}, 50_000},
 	} {
-		full := holding{archives: c.want}
-		assert.NoError(t, c.share.check(full, holding{archives: 1}, 1), name)
-		assert.ErrorContains(t, c.share.check(full, holding{}, 1), fmt.Sprintf("limit of %d archives", c.want), name)
+		full := total{archives: c.want}
+		assert.NoError(t, c.share.check(full, total{archives: 1}, 1), name)
+		assert.ErrorContains(t, c.share.check(full, total{}, 1), fmt.Sprintf("limit of %d archives", c.want), name)
 	}
 }

@@ -14,8 +14,8 @@ const (
 	maxUnverifiedUploads = 256
 	// All uploads with a ticket may hold this many times the largest upload.
 	ticketedFactor = 3
-	// assuredBytes is what any sender with a ticket may stage, so that many tenants' large uploads stop no ordinary one.
-	assuredBytes = 32 << 20
+	// minTicketedBytes is what any sender with a ticket may stage, so that many tenants' large uploads stop no ordinary one.
+	minTicketedBytes = 32 << 20
 )
 
 // errNoRoom says that the room for unverified uploads is taken.
@@ -24,12 +24,12 @@ var errNoRoom = errors.New("no room for unverified uploads")
 // stagingLimiter bounds the disk that uploads under way take.
 //
 // A signature covers the body, so nobody knows whose an upload is until its last byte, and neither its address nor
-// the namespace that it claims can be trusted. All such uploads share one pool. One that finds the pool full is not
-// refused: it is read and hashed without being kept, and if its signature holds, its sender is redirected with a
+// the namespace that it names can be trusted. All such uploads share one buffer. One that finds it full is not
+// refused: it is read and hashed without being stored, and if its signature holds, its sender is redirected with a
 // [ticket] and sends it again. Then it is known from its first byte, and takes only from that sender's own share.
-// So whoever fills the pool costs others a second transfer, and nothing else.
+// So whoever fills the buffer costs others a second transfer, and nothing else.
 type stagingLimiter struct {
-	largest int64
+	maxUpload int64
 
 	mu        sync.Mutex
 	byAddress map[string]int
@@ -52,8 +52,8 @@ func (o *occupancy) add(uploads int, bytes int64) {
 	o.bytes += bytes
 }
 
-func newStagingLimiter(largest int64) *stagingLimiter {
-	return &stagingLimiter{largest: largest, byAddress: map[string]int{}, bySender: map[string]*occupancy{}}
+func newStagingLimiter(maxUpload int64) *stagingLimiter {
+	return &stagingLimiter{maxUpload: maxUpload, byAddress: map[string]int{}, bySender: map[string]*occupancy{}}
 }
 
 // enter counts an upload from the address, whether it is staged or not.
@@ -82,25 +82,25 @@ func (l *stagingLimiter) withoutUploads(space store.Space) store.Space {
 	return space
 }
 
-// bounds returns the most bytes of the pool or of one sender, and of all uploads with a ticket.
+// bounds returns the most bytes of the shared buffer or of one sender, and of all uploads with a ticket.
 func (l *stagingLimiter) bounds(space store.Space) (one, all int64) {
 	if space.Size == 0 {
-		return l.largest, ticketedFactor * l.largest
+		return l.maxUpload, ticketedFactor * l.maxUpload
 	}
 	free := l.withoutUploads(space).Free
-	return min(l.largest, free/4), min(ticketedFactor*l.largest, free)
+	return min(l.maxUpload, free/4), min(ticketedFactor*l.maxUpload, free)
 }
 
 // reservation is one upload's part of the limiter. It must be released once.
 type reservation struct {
 	limiter *stagingLimiter
-	// ticket is nil for an upload in the pool, whose size is then poolSize.
-	ticket   *ticket
-	poolSize int64
-	written  int64
+	// ticket is nil for an upload in the shared buffer, whose size is then bufferSize.
+	ticket     *ticket
+	bufferSize int64
+	written    int64
 }
 
-// reserve admits an upload, to the pool if it has no ticket.
+// reserve makes room for an upload, in the shared buffer if it has no ticket.
 func (l *stagingLimiter) reserve(t *ticket, space store.Space) (*reservation, error) {
 	one, all := l.bounds(space)
 	l.mu.Lock()
@@ -110,7 +110,7 @@ func (l *stagingLimiter) reserve(t *ticket, space store.Space) (*reservation, er
 			return nil, errNoRoom
 		}
 		l.unverified.uploads++
-		return &reservation{limiter: l, poolSize: one}, nil
+		return &reservation{limiter: l, bufferSize: one}, nil
 	}
 
 	own := l.bySender[t.sender]
@@ -122,7 +122,7 @@ func (l *stagingLimiter) reserve(t *ticket, space store.Space) (*reservation, er
 		return nil, refuse(http.StatusTooManyRequests, "a namespace may have %d uploads under way", maxUploadsPerSender)
 	case own.uploads > 0 && own.bytes+t.size > one:
 		return nil, refuse(http.StatusTooManyRequests, "a namespace's uploads under way may hold %s", quantity(one))
-	case l.ticketed.uploads > 0 && l.ticketed.bytes+t.size > all && own.bytes+t.size > assuredBytes:
+	case l.ticketed.uploads > 0 && l.ticketed.bytes+t.size > all && own.bytes+t.size > minTicketedBytes:
 		return nil, refuse(http.StatusServiceUnavailable, "all uploads under way may hold %s", quantity(all))
 	}
 	own.add(1, t.size)
@@ -131,13 +131,13 @@ func (l *stagingLimiter) reserve(t *ticket, space store.Space) (*reservation, er
 	return &reservation{limiter: l, ticket: t}, nil
 }
 
-// grow claims room for bytes that have arrived.
+// grow takes room for bytes that have arrived.
 func (r *reservation) grow(bytes int64) error {
 	l := r.limiter
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if r.ticket == nil {
-		if l.unverified.bytes+bytes > r.poolSize {
+		if l.unverified.bytes+bytes > r.bufferSize {
 			return errNoRoom
 		}
 		l.unverified.bytes += bytes

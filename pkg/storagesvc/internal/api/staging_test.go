@@ -15,12 +15,12 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/store"
 )
 
-func TestAFloodOfUploadsTakesOnlyThePoolAndItsSendersShare(t *testing.T) {
-	const largest = 1 << 30
-	l, space := newStagingLimiter(largest), store.Space{Size: 8 * largest, Free: 8 * largest}
+func TestAFloodOfUploadsTakesOnlyTheBufferAndItsSendersShare(t *testing.T) {
+	const maxUpload = 1 << 30
+	l, space := newStagingLimiter(maxUpload), store.Space{Size: 8 * maxUpload, Free: 8 * maxUpload}
 	var held []*reservation
-	stage := func(shown *ticket, bytes int64) error {
-		r, err := l.reserve(shown, space)
+	stage := func(presented *ticket, bytes int64) error {
+		r, err := l.reserve(presented, space)
 		if err != nil {
 			return err
 		}
@@ -29,25 +29,25 @@ func TestAFloodOfUploadsTakesOnlyThePoolAndItsSendersShare(t *testing.T) {
 	}
 	stageAs := func(sender string, bytes int64) error { return stage(&ticket{sender: sender, size: bytes}, bytes) }
 
-	require.NoError(t, stage(nil, largest))
+	require.NoError(t, stage(nil, maxUpload))
 	require.ErrorIs(t, stage(nil, 1), errNoRoom)
-	require.NoError(t, stageAs("flood", largest))
+	require.NoError(t, stageAs("flood", maxUpload))
 	require.ErrorContains(t, stageAs("flood", 1), "a namespace's uploads under way may hold 1Gi")
-	require.NoError(t, stageAs("b", largest))
-	require.NoError(t, stageAs("c", largest))
-	require.ErrorContains(t, stageAs("d", assuredBytes+1), "all uploads under way may hold 3Gi")
+	require.NoError(t, stageAs("b", maxUpload))
+	require.NoError(t, stageAs("c", maxUpload))
+	require.ErrorContains(t, stageAs("d", minTicketedBytes+1), "all uploads under way may hold 3Gi")
 	for range maxUploadsPerSender {
-		require.NoError(t, stageAs("d", assuredBytes/maxUploadsPerSender))
+		require.NoError(t, stageAs("d", minTicketedBytes/maxUploadsPerSender))
 	}
 	require.ErrorContains(t, stageAs("d", 0), "32 uploads")
 
 	for _, r := range held {
 		r.release()
 	}
-	assert.Equal(t, newStagingLimiter(largest), l)
+	assert.Equal(t, newStagingLimiter(maxUpload), l)
 
 	space = store.Space{Size: 100, Free: 40}
-	require.ErrorIs(t, stage(nil, 11), errNoRoom, "the pool is a quarter of a small volume's free space")
+	require.ErrorIs(t, stage(nil, 11), errNoRoom, "the buffer is a quarter of a small volume's free space")
 }
 
 func TestAnAddressesUploadsAreBounded(t *testing.T) {
@@ -67,7 +67,7 @@ func TestAnAddressesUploadsAreBounded(t *testing.T) {
 
 func TestATicketHoldsForItsSenderSizeAndTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := &server{Settings: Settings{Master: keys.Pair{Current: []byte("master")}}}
+		s := ticketIssuer{master: keys.Pair{Current: []byte("master")}}
 		given := ticket{sender: "team-a", size: 7}
 		var redirect *refusal
 		require.ErrorAs(t, s.sendAgain(given), &redirect)

@@ -25,11 +25,12 @@ const (
 	// formOverhead is the room for all of the form but the file.
 	formOverhead = 64 << 10
 
-	longestStall  = 30 * time.Second
-	longestUpload = 30 * time.Minute
+	stallTimeout  = 30 * time.Second
+	uploadTimeout = 30 * time.Minute
 )
 
-// upload stages the file while it hashes the body, and commits it once the signature proves to hold.
+// upload stages the file while it hashes the body, and commits it once the signature proves valid. [stagingLimiter]
+// explains the tickets.
 func (s *server) upload(w http.ResponseWriter, r *http.Request, signed signature) error {
 	size, err := strconv.ParseInt(r.Header.Get(sizeHeader), 10, 64)
 	switch {
@@ -40,9 +41,10 @@ func (s *server) upload(w http.ResponseWriter, r *http.Request, signed signature
 		return refuse(http.StatusBadRequest, "the header %s must hold the archive's size", sizeHeader)
 	}
 
-	digest, control := sha256.New(), http.NewResponseController(w)
-	paced := &pacedReader{Reader: http.MaxBytesReader(w, r.Body, size+formOverhead), control: control, end: time.Now().Add(longestUpload)}
-	body := io.TeeReader(paced, digest)
+	digest := sha256.New()
+	control := http.NewResponseController(w)
+	limited := &deadlineReader{Reader: http.MaxBytesReader(w, r.Body, size+formOverhead), control: control, end: time.Now().Add(uploadTimeout)}
+	body := io.TeeReader(limited, digest)
 	file, err := filePart(r, body)
 	if err != nil {
 		return err
@@ -54,13 +56,13 @@ func (s *server) upload(w http.ResponseWriter, r *http.Request, signed signature
 		return err
 	}
 	defer leave()
-	shown := s.ticketOf(r, size)
-	buffered, err := s.newBuffer(shown)
+	presented := s.tickets.ticketOf(r, size)
+	buffered, err := s.newBuffer(presented)
 	if err != nil {
 		return err
 	}
 	defer buffered.close()
-	if shown != nil {
+	if presented != nil {
 		connlimit.Accept(r.Context())
 	}
 
@@ -74,7 +76,7 @@ func (s *server) upload(w http.ResponseWriter, r *http.Request, signed signature
 	if err != nil {
 		return uploadError(err)
 	}
-	// The server goes on reading, to notice a caller who leaves, and a deadline would look like one.
+	// net/http goes on reading the connection, to notice a caller who leaves, and would take a deadline for that.
 	_ = control.SetReadDeadline(time.Time{})
 
 	who, err := s.identify(signed, digest.Sum(nil))
@@ -82,11 +84,11 @@ func (s *server) upload(w http.ResponseWriter, r *http.Request, signed signature
 		return err
 	}
 	switch {
-	case shown != nil && shown.sender != who.namespace:
+	case presented != nil && presented.sender != who.namespace:
 		return unauthorized("the ticket was given to another key")
 	case buffered.dropped():
-		return s.withRoom(r.Context(), who.namespace, size, func([]store.Archive) error {
-			return s.sendAgain(ticket{sender: who.namespace, size: size})
+		return s.quota.withRoom(r.Context(), who.namespace, size, func([]store.Archive) error {
+			return s.tickets.sendAgain(ticket{sender: who.namespace, size: size})
 		})
 	}
 	return s.commit(r.Context(), w, who, buffered.staged, size)
@@ -94,57 +96,59 @@ func (s *server) upload(w http.ResponseWriter, r *http.Request, signed signature
 
 // commit stores an upload whose signature holds, if its namespace has room for it.
 func (s *server) commit(ctx context.Context, w http.ResponseWriter, who caller, staged store.Upload, size int64) error {
-	marks := s.marksFor(ctx, who)
-	return s.withRoom(ctx, who.namespace, size, func(evictions []store.Archive) error {
+	marks := s.access.marksFor(ctx, who)
+	return s.quota.withRoom(ctx, who.namespace, size, func(evictions []store.Archive) error {
 		archive, err := staged.Commit(ctx, who.namespace, marks...)
 		if err != nil {
 			return err
 		}
 		// Eviction comes last, so that an upload that cannot be stored costs no archive.
-		if err := s.evict(ctx, who.namespace, evictions); err != nil {
+		if err := s.quota.evict(ctx, who.namespace, evictions); err != nil {
 			// The new archive would leave the tenant above its share.
 			return errors.Join(err, s.Store.Delete(context.WithoutCancel(ctx), archive))
 		}
 		if who.namespace == "" {
-			s.Unclaimed.Add(archive)
+			s.OwnerFinder.Add(archive)
 		}
 		sendJSON(w, map[string]string{"id": archive.ID})
 		return nil
 	})
 }
 
+// filePart returns the archive's part of the form, which it reads from body and not from the request.
 func filePart(r *http.Request, body io.Reader) (*multipart.Part, error) {
 	hashed := &http.Request{Header: r.Header, Body: io.NopCloser(body)}
 	form, err := hashed.MultipartReader()
 	for err == nil {
 		var part *multipart.Part
-		if part, err = form.NextRawPart(); err == nil && part.FormName() == fileField {
+		part, err = form.NextRawPart()
+		if err == nil && part.FormName() == fileField {
 			return part, nil
 		}
 	}
 	return nil, refuse(http.StatusBadRequest, "the body is no multipart form with the field %s", fileField)
 }
 
-// uploadError blames the caller for all but the errors of the staged file.
+// uploadError turns an error while reading an upload into the caller's mistake, unless it came from the staged file.
 func uploadError(err error) error {
 	switch {
 	case errors.As(err, new(*refusal)), errors.As(err, new(*fs.PathError)):
 		return err
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return refuse(http.StatusRequestTimeout, "an upload may stall for %s and take %s", longestStall, longestUpload)
+		return refuse(http.StatusRequestTimeout, "an upload may stall for %s and take %s", stallTimeout, uploadTimeout)
 	}
 	return refuse(http.StatusBadRequest, "the form is cut short, or holds more than the archive")
 }
 
-// pacedReader fails when the caller stalls, or is not done by the end.
-type pacedReader struct {
+// deadlineReader fails when the caller stalls, or is not done by the end.
+type deadlineReader struct {
 	io.Reader
 	control *http.ResponseController
 	end     time.Time
 }
 
-func (p *pacedReader) Read(buffer []byte) (int, error) {
-	if err := p.control.SetReadDeadline(time.Now().Add(min(longestStall, time.Until(p.end)))); err != nil {
+func (p *deadlineReader) Read(buffer []byte) (int, error) {
+	if err := p.control.SetReadDeadline(time.Now().Add(min(stallTimeout, time.Until(p.end)))); err != nil {
 		return 0, err
 	}
 	return p.Reader.Read(buffer)

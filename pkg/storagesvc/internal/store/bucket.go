@@ -21,9 +21,9 @@ import (
 )
 
 const (
-	uuidPattern = `[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`
-	longestKey  = 1024
-	largestPut  = 5 << 30
+	uuidPattern  = `[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`
+	maxKeyLength = 1024
+	maxSinglePut = 5 << 30
 	// elsewhereDir, in marksDir, holds the marks of archives that are outside our subdirectory.
 	elsewhereDir = "_elsewhere_"
 )
@@ -66,7 +66,8 @@ func OpenBucket(ctx context.Context, settings BucketSettings) (*Bucket, error) {
 
 	prefix, _ := path.Split(path.Join(settings.Subdir, "archive"))
 	bucket := &Bucket{client: client, name: settings.Name, prefix: prefix}
-	// A list of nothing, since a policy that allows only the prefix refuses any question about the bucket itself.
+	// This lists a prefix that holds nothing, to see whether the bucket exists. A policy that allows only our prefix
+	// would refuse a question about the bucket itself.
 	err = bucket.eachObject(ctx, prefix+"absent/", func(minio.ObjectInfo) {})
 	if errors.Is(err, http.ErrSchemeMismatch) {
 		return nil, fmt.Errorf("the server does not speak TLS; for plain HTTP, write the endpoint as http://%s: %w", endpoint.Host, err)
@@ -96,8 +97,8 @@ func parseEndpoint(endpoint string) (*url.URL, error) {
 
 // Stat implements [Store]. It also finds archives that were stored under another subdirectory.
 func (b *Bucket) Stat(ctx context.Context, id string) (Archive, error) {
-	// Some servers resolve dot segments.
-	if len(id) > longestKey || !keyEnd.MatchString(id) || !fs.ValidPath(strings.TrimPrefix(id, "/")) {
+	// Some servers resolve dot segments, which would lead from one namespace's directory to another's.
+	if len(id) > maxKeyLength || !keyEnd.MatchString(id) || !fs.ValidPath(strings.TrimPrefix(id, "/")) {
 		return Archive{}, fs.ErrNotExist
 	}
 	info, err := b.client.StatObject(ctx, b.name, id, minio.StatObjectOptions{})
@@ -265,7 +266,7 @@ func (u *bucketUpload) Commit(ctx context.Context, namespace string, marks ...Ma
 		return Archive{}, err
 	}
 	// The parts of an upload that is cancelled would stay, unseen by the quota and the pruner.
-	options := minio.PutObjectOptions{DisableMultipart: size <= largestPut}
+	options := minio.PutObjectOptions{DisableMultipart: size <= maxSinglePut}
 	_, err = u.bucket.client.PutObject(ctx, u.bucket.name, archive.ID, io.NewSectionReader(u.file, 0, size), size, options)
 	return archive, err
 }

@@ -54,7 +54,8 @@ func isSetAside(archive Archive) bool { return len(archive.marksWith(asideKind))
 
 // add counts an archive in, with a sign of 1, or out, with -1.
 func (m *meter) add(archive Archive, sign int64) {
-	namespace, bytes := archive.Namespace(), sign*archive.Size
+	namespace := archive.Namespace()
+	bytes := sign * archive.Size
 	m.count.Add(float64(sign))
 	m.bytes.Add(float64(bytes))
 	m.mu.Lock()

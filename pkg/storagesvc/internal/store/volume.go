@@ -154,7 +154,8 @@ func (v *Volume) list(ctx context.Context, dir string) (archives []Archive, err 
 		case !info.Mode().IsRegular():
 		case path.Dir(name) != stagingDir:
 			archive := v.archive(name, info)
-			if archive.Marks, err = v.Marks(ctx, archive); err != nil {
+			archive.Marks, err = v.Marks(ctx, archive)
+			if err != nil {
 				return err
 			}
 			archives = append(archives, archive)
@@ -187,7 +188,8 @@ type volumeUpload struct {
 }
 
 func (u *volumeUpload) Commit(ctx context.Context, namespace string, marks ...Mark) (Archive, error) {
-	root, name := u.volume.root, newName(namespace)
+	root := u.volume.root
+	name := newName(namespace)
 	if err := errors.Join(u.file.Sync(), root.MkdirAll(path.Dir(name), 0o750)); err != nil {
 		return Archive{}, err
 	}

@@ -9,11 +9,11 @@ import (
 )
 
 const (
-	// After a list, the next waits for restFactor times as long as it took, whoever asks.
-	restFactor  = 4
-	minRest     = 250 * time.Millisecond
-	listTimeout = 2 * time.Minute
-	// listTTL is how long a list is kept for those who waited while it was made.
+	// After a list, the next waits for cooldownFactor times as long as it took, whoever asks.
+	cooldownFactor = 4
+	minCooldown    = 250 * time.Millisecond
+	listTimeout    = 2 * time.Minute
+	// listTTL is how long a list stays in memory for those who waited while it was made.
 	listTTL = 10 * time.Second
 )
 
@@ -22,9 +22,9 @@ const (
 type pacedLister struct {
 	packages Packages
 	latest   atomic.Pointer[listing]
-	// busy is held while a list is made, and guards restUntil.
-	busy      chan struct{}
-	restUntil time.Time
+	// busy is a lock that a caller can stop waiting for. It is held while a list is made, and guards cooldownEnd.
+	busy        chan struct{}
+	cooldownEnd time.Time
 }
 
 type listing struct {
@@ -49,7 +49,7 @@ func (l *pacedLister) fresh(ctx context.Context) (references, error) {
 		return known.references, nil
 	}
 	select {
-	case <-time.After(time.Until(l.restUntil)):
+	case <-time.After(time.Until(l.cooldownEnd)):
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -59,7 +59,7 @@ func (l *pacedLister) fresh(ctx context.Context) (references, error) {
 	defer cancel()
 	begun := time.Now()
 	found, err := listReferences(ctx, l.packages, metav1.NamespaceAll)
-	l.restUntil = time.Now().Add(max(minRest, restFactor*time.Since(begun)))
+	l.cooldownEnd = time.Now().Add(max(minCooldown, cooldownFactor*time.Since(begun)))
 	if err != nil {
 		return nil, err
 	}

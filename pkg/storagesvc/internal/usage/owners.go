@@ -25,7 +25,7 @@ type Namespaces interface {
 	Get(ctx context.Context, name string, options metav1.GetOptions) (*corev1.Namespace, error)
 }
 
-// Owners settles which namespace may open an archive. An owner is a namespace's UID, recorded as a mark.
+// Owners decides which namespace may open an archive. An owner is a namespace's UID, recorded as a mark.
 //
 // A scoped archive gets its owner when it is stored. The upload of an unscoped one names no namespace, so it goes to
 // the first whose Package refers to it, and stays there. That holds only for uploads to this install: the id of any
@@ -73,8 +73,8 @@ func storedInLifeOf(namespace *corev1.Namespace, archive store.Archive) bool {
 	return !archive.Modified.Before(namespace.CreationTimestamp.Time)
 }
 
-// IsUnclaimed reports whether the archive is an upload that goes to the first namespace whose Package refers to it.
-func (o *Owners) IsUnclaimed(archive store.Archive) bool {
+// AwaitsOwner reports whether the archive is an upload that goes to the first namespace whose Package refers to it.
+func (o *Owners) AwaitsOwner(archive store.Archive) bool {
 	return archive.Has(store.UploadedTo(o.install)) && !archive.HasOwner()
 }
 
@@ -95,7 +95,7 @@ func (o *Owners) MayOpen(ctx context.Context, namespace *corev1.Namespace, archi
 		return false, nil
 	}
 	upgraded, err := o.isUpgraded(ctx)
-	if err != nil || upgraded && !mayShare && !o.IsUnclaimed(archive) {
+	if err != nil || upgraded && !mayShare && !o.AwaitsOwner(archive) {
 		return false, err
 	}
 	found, err := o.lister.fresh(ctx)
@@ -108,7 +108,8 @@ func (o *Owners) MayOpen(ctx context.Context, namespace *corev1.Namespace, archi
 	if mayShare && refers && !Owns(namespace, archive) {
 		mark := store.OwnedBy(namespace.Name, namespace.UID)
 		archive.Marks = append(archive.Marks, mark)
-		// Were this the only mark written, the first user would have lost the archive.
+		// If assign has failed to record the first user, this mark would be the only one, and that user would lose
+		// the archive.
 		if err == nil {
 			err = o.store.Mark(ctx, archive, mark)
 		}
@@ -164,7 +165,7 @@ func (o *Owners) assign(ctx context.Context, archive store.Archive, found refere
 	}
 
 	inherited := !upgraded && len(archive.Marks) == 0
-	unclaimed := o.IsUnclaimed(archive)
+	awaitsOwner := o.AwaitsOwner(archive)
 	var errs []error
 	for _, user := range firstUsers(users, inherited) {
 		namespace, err := o.namespaces.Get(ctx, user.namespace, metav1.GetOptions{})
@@ -174,7 +175,7 @@ func (o *Owners) assign(ctx context.Context, archive store.Archive, found refere
 			errs = append(errs, err)
 		case namespace.CreationTimestamp.After(user.created):
 			// It was made again after the Packages were listed.
-		case inherited, unclaimed, archive.Namespace() != "" && storedInLifeOf(namespace, archive):
+		case inherited, awaitsOwner, archive.Namespace() != "" && storedInLifeOf(namespace, archive):
 			mark := store.OwnedBy(namespace.Name, namespace.UID)
 			errs = append(errs, o.store.Mark(ctx, archive, mark))
 			archive.Marks = append(archive.Marks, mark)
@@ -205,7 +206,8 @@ func firstUsers(users []reference, inherited bool) (first []reference) {
 	return first
 }
 
-// isUpgraded asks the store until the answer is yes, since it may be another replica that leads.
+// isUpgraded reports whether the store is marked as upgraded. It asks the store each time until the answer is yes,
+// since another replica may be the one that writes the mark.
 func (o *Owners) isUpgraded(ctx context.Context) (bool, error) {
 	if o.upgraded.Load() {
 		return true, nil
@@ -217,8 +219,9 @@ func (o *Owners) isUpgraded(ctx context.Context) (bool, error) {
 	return o.upgraded.Load(), err
 }
 
-// finishUpgrade follows a round in which every listed archive in use got its owner. Packages may also name archives
-// that no listing shows, under an earlier subdirectory of the bucket.
+// finishUpgrade marks the store as upgraded. It follows a round in which every listed archive in use got its owner.
+// First it does the same for the archives that Packages name but no listing shows, which are under an earlier
+// subdirectory of the bucket.
 func (o *Owners) finishUpgrade(ctx context.Context, listed []store.Archive, found references) error {
 	done := map[string]bool{"": true}
 	for _, archive := range listed {
@@ -235,7 +238,7 @@ func (o *Owners) finishUpgrade(ctx context.Context, listed []store.Archive, foun
 				return err
 			}
 			if err != nil {
-				// A tenant can write any id, and so could hold the upgrade open.
+				// A tenant can write any id. If a bad one were an error, it could keep the upgrade from ever finishing.
 				continue
 			}
 			if _, err := o.assign(ctx, archive, found, false); err != nil {

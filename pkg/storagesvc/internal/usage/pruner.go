@@ -14,7 +14,7 @@ import (
 
 const (
 	roundTimeout = 30 * time.Minute
-	retryPause   = time.Minute
+	retryDelay   = time.Minute
 	// MinRetention is how long an archive stays set aside even on a volume that is nearly full.
 	MinRetention = 24 * time.Hour
 )
@@ -28,7 +28,7 @@ type Pruner struct {
 	Trash    Trash
 	// MarkOnly turns pruning off. The marks are needed all the same, by this install and by others in the store.
 	MarkOnly bool
-	// Interval is the pause between rounds, and so the grace period.
+	// Interval is the time between rounds, and so the grace period.
 	Interval  time.Duration
 	Retention time.Duration
 	// WantFree is how many bytes of a volume, up to a quarter of it, archives that are set aside must leave free.
@@ -38,26 +38,27 @@ type Pruner struct {
 
 // Run works until ctx ends.
 func (p Pruner) Run(ctx context.Context) {
-	var suspects map[string]bool
+	var candidates map[string]bool
 	for {
-		// A failed round has no suspects, so the grace period begins anew.
+		// A failed round has no candidates, so the grace period begins anew.
 		var err error
-		suspects, err = p.round(ctx, suspects)
-		pause := p.Interval
+		candidates, err = p.round(ctx, candidates)
+		delay := p.Interval
 		if err != nil && ctx.Err() == nil {
 			p.Log.Error(err, "pruned nothing")
-			pause = min(pause, retryPause)
+			delay = min(delay, retryDelay)
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(pause):
+		case <-time.After(delay):
 		}
 	}
 }
 
-// round prunes the suspects that are still unused, and returns the next round's, by id.
-func (p Pruner) round(ctx context.Context, suspects map[string]bool) (map[string]bool, error) {
+// round makes one pass over the store. The candidates are the ids of the archives that were unused in the last round.
+// It prunes those of them that still are, and returns the candidates for the next round.
+func (p Pruner) round(ctx context.Context, candidates map[string]bool) (map[string]bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
 	upgraded, err := p.Owners.isUpgraded(ctx)
@@ -70,7 +71,8 @@ func (p Pruner) round(ctx context.Context, suspects map[string]bool) (map[string
 	}
 	var found references
 	if len(archives) > 0 || !upgraded {
-		if found, err = listReferences(ctx, p.Packages, metav1.NamespaceAll); err != nil {
+		found, err = listReferences(ctx, p.Packages, metav1.NamespaceAll)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -83,11 +85,12 @@ func (p Pruner) round(ctx context.Context, suspects map[string]bool) (map[string
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		case len(found.usersOf(archive)) > 0:
-			failed = cmp.Or(failed, p.keep(ctx, archive, found, upgraded))
+			failed = cmp.Or(failed, p.markInUse(ctx, archive, found, upgraded))
 			continue
 		case p.MarkOnly, !p.Trash.Manages(archive):
 			continue
-		case !suspects[archive.ID]:
+		case !candidates[archive.ID]:
+			// It is unused for the first time, and gets until the next round.
 		case !p.Trash.Contains(archive):
 			failed = cmp.Or(failed, p.Trash.put(ctx, archive))
 		case len(found[archive.Name()]) == 0:
@@ -106,9 +109,10 @@ func (p Pruner) round(ctx context.Context, suspects map[string]bool) (map[string
 	return unused, nil
 }
 
-// keep records whose an archive is, and that this install uses it. A Package that cannot open the archive is no use:
-// by naming another install's archive, a tenant could otherwise have ours prune it.
-func (p Pruner) keep(ctx context.Context, archive store.Archive, found references, upgraded bool) error {
+// markInUse records whose an archive is, and that this install uses it. A Package that cannot open the archive does not
+// count as a use. Otherwise a tenant could name another install's archive, delete the Package again, and so have our
+// pruner delete that archive.
+func (p Pruner) markInUse(ctx context.Context, archive store.Archive, found references, upgraded bool) error {
 	if err := p.Trash.Restore(ctx, archive); err != nil {
 		return err
 	}
@@ -129,7 +133,8 @@ func (p Pruner) keep(ctx context.Context, archive store.Archive, found reference
 func (p Pruner) expire(ctx context.Context, setAside []store.Archive) (failed error) {
 	p.Trash.sort(setAside)
 	for _, archive := range setAside {
-		age, why := time.Since(p.Trash.since(archive)), "its retention has ended"
+		age := time.Since(p.Trash.since(archive))
+		why := "its retention has ended"
 		if age < p.Retention {
 			space, err := p.Store.Space()
 			if err != nil || age < MinRetention || space.Free >= min(p.WantFree, space.Size/4) {

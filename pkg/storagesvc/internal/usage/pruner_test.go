@@ -71,8 +71,8 @@ type install struct {
 	packages []fv1.Package
 	down     bool
 	// restored gives all namespaces the annotation of a restore.
-	restored bool
-	suspects map[string]bool
+	restored   bool
+	candidates map[string]bool
 }
 
 func newInstall(t *testing.T, uid types.UID, d *disk) *install {
@@ -114,7 +114,7 @@ func (in *install) refer(namespace string, archive store.Archive) {
 func (in *install) pass(duration time.Duration) {
 	for range duration / time.Hour {
 		time.Sleep(time.Hour)
-		in.suspects, _ = in.round(in.t.Context(), in.suspects)
+		in.candidates, _ = in.round(in.t.Context(), in.candidates)
 	}
 }
 
@@ -239,9 +239,9 @@ func TestAnUnscopedArchiveGetsItsOwnerSoonAfterItsFirstPackage(t *testing.T) {
 		d := newDisk(t)
 		in, archive := newInstall(t, "ours", d), d.put(t, "", store.UsedBy("ours"), store.UploadedTo("ours"))
 		in.refer("a", archive)
-		unclaimed := NewUnclaimed(in.Owners)
-		go unclaimed.Run(t.Context())
-		unclaimed.Add(archive)
+		finder := NewOwnerFinder(in.Owners)
+		go finder.Run(t.Context())
+		finder.Add(archive)
 		time.Sleep(2 * time.Second)
 		archive, err := d.Stat(t.Context(), archive.ID)
 		require.NoError(t, err)

@@ -1,5 +1,7 @@
-// Package usage knows which Packages refer to which archives. From that it settles whose an archive is, and
+// Package usage knows which Packages refer to which archives. From that it decides whose an archive is, and
 // prunes those that none refers to.
+//
+// Its two locks, Owners.assigning and pacedLister.busy, are never held together.
 package usage
 
 import (
@@ -28,7 +30,7 @@ type reference struct {
 	namespace string
 	// id is the archive's whole id, if the URL has one.
 	id string
-	// created is when the Package was. Unless its spec was edited, it has referred to the archive ever since.
+	// created is when the Package was made. Unless its spec was edited, it has referred to the archive ever since.
 	created time.Time
 	edited  bool
 }
@@ -38,7 +40,8 @@ type references map[string][]reference
 
 func listReferences(ctx context.Context, packages Packages, namespace string) (references, error) {
 	found := references{}
-	for options := (metav1.ListOptions{Limit: pageSize}); ; {
+	options := metav1.ListOptions{Limit: pageSize}
+	for {
 		page, err := packages(ctx, namespace, options)
 		if err != nil {
 			return nil, fmt.Errorf("listing the packages: %w", err)
@@ -62,17 +65,18 @@ func (r references) add(pkg *fv1.Package) {
 	}
 }
 
-// usersOf leaves out the references from namespaces that the archive is not scoped to. They open nothing, and must
-// not keep the archive in its owner's quota.
+// usersOf returns the references to the archive. For a scoped one it leaves out those from other namespaces, which
+// cannot open it, and must not keep it in its owner's quota.
 func (r references) usersOf(archive store.Archive) []reference {
 	scope := archive.Namespace()
 	return slices.DeleteFunc(slices.Clone(r[archive.Name()]), func(ref reference) bool { return scope != "" && ref.namespace != scope })
 }
 
-// namesIn returns the last segment of the URL's path, as in S3, and of its id, as in our API. Names are random,
-// so the host can be ignored, of which the service has many. What is malformed is read as far as it goes.
+// namesIn returns the archive names that a URL may hold: the last segment of its path, as in a URL of S3, and that of
+// its id, as in our API. The host is ignored, since names are random and the service can be reached under many. A
+// malformed URL is read as far as it goes.
 func namesIn(address string) (names []string, id string) {
-	const longestName, longestID = 255, 1024
+	const maxNameLength, maxIDLength = 255, 1024
 	address, _, _ = strings.Cut(strings.TrimSpace(address), "#")
 	location, query, _ := strings.Cut(address, "?")
 	if unescaped, err := url.PathUnescape(location); err == nil {
@@ -81,11 +85,11 @@ func namesIn(address string) (names []string, id string) {
 	values, _ := url.ParseQuery(query)
 	for _, candidate := range []string{location, values.Get("id")} {
 		// Every URL of our API has the path /v1/archive, which names none.
-		if name := path.Base(candidate); candidate != "" && name != "archive" && len(name) <= longestName {
+		if name := path.Base(candidate); candidate != "" && name != "archive" && len(name) <= maxNameLength {
 			names = append(names, strings.Clone(name))
 		}
 	}
-	if len(values.Get("id")) <= longestID {
+	if len(values.Get("id")) <= maxIDLength {
 		id = strings.Clone(values.Get("id"))
 	}
 	return names, id
