@@ -76,8 +76,8 @@ func (in *install) storageIsEphemeral() bool {
 		!slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == "fission-storage" && v.EmptyDir == nil })
 }
 
-// asksForSomething is false for the pod spec that the CLI gives every Environment, which only names a container.
-func asksForSomething(spec *corev1.PodSpec) bool {
+// isCustomized is false for the pod spec that the CLI gives every Environment, which only names a container.
+func isCustomized(spec *corev1.PodSpec) bool {
 	if spec == nil {
 		return false
 	}
@@ -93,16 +93,17 @@ func (in *install) warnings() (found []string) {
 	found = append(found, "If your CNI enforces NetworkPolicies, all tenants' pods, also those of static namespaces, lose link-local addresses, "+
 		"such as a node-local DNS cache, and calls to and from other tenants. Set networkPolicy.dnsRanges, or tenancy.profiles.default.network=open.")
 	found = append(found, in.storageWarnings()...)
-	const judged = " has a pod spec, and will get no pods unless that keeps to doc/pods.md."
+	const hasPodSpec = " has a pod spec, and will get no pods unless that keeps to doc/pods.md."
 	for _, env := range in.environments {
-		if asksForSomething(env.Spec.Runtime.PodSpec) || asksForSomething(env.Spec.Builder.PodSpec) {
-			found = append(found, nameOf("Environment", env.ObjectMeta)+judged)
+		if isCustomized(env.Spec.Runtime.PodSpec) || isCustomized(env.Spec.Builder.PodSpec) {
+			found = append(found, nameOf("Environment", env.ObjectMeta)+hasPodSpec)
 		}
 	}
-	labelled, unserved := in.labelled(), map[string]bool{}
+	labelled := in.labelled()
+	unserved := map[string]bool{}
 	for _, fn := range in.functions {
-		if asksForSomething(fn.Spec.PodSpec) {
-			found = append(found, nameOf("Function", fn.ObjectMeta)+judged)
+		if isCustomized(fn.Spec.PodSpec) {
+			found = append(found, nameOf("Function", fn.ObjectMeta)+hasPodSpec)
 		}
 		if labelled[fn.Namespace] == nil && !in.isStatic(fn.Namespace) {
 			unserved[fn.Namespace] = true
@@ -177,7 +178,7 @@ func (in *install) leftovers() (found []string) {
 func (in *install) unready() (found []string) {
 	add := func(kind string, object metav1.ObjectMeta, conditions []metav1.Condition) {
 		if ready := meta.FindStatusCondition(conditions, "Ready"); ready != nil && ready.Status == metav1.ConditionFalse {
-			// The message may quote the tenant, and the terminal must not obey it.
+			// The message may hold a tenant's text, so it is quoted to keep escape sequences from the terminal.
 			found = append(found, fmt.Sprintf("%s: %s: %q", nameOf(kind, object), ready.Reason, ready.Message))
 		}
 	}

@@ -19,7 +19,8 @@ var errRefused = errors.New("this install cannot be migrated as it is; nothing w
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := newCommand().ExecuteContext(ctx)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		os.Exit(1)
 	}
 }
@@ -29,7 +30,8 @@ func newCommand() *cobra.Command {
 		Use: "fission-migrate", Short: "Move an install of stock Fission to Fission MT; see doc/migration.md", Version: version.String(),
 		SilenceUsage: true, CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	rules, overrides := clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{}
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	overrides := &clientcmd.ConfigOverrides{}
 	flags := root.PersistentFlags()
 	flags.StringVar(&rules.ExplicitPath, "kubeconfig", "", "the kubeconfig, as for kubectl")
 	flags.StringVar(&overrides.CurrentContext, "context", "", "its context")
@@ -63,7 +65,7 @@ func newCommand() *cobra.Command {
 func check(_ context.Context, in *install, out report) error {
 	if in.migrated() {
 		out.section("Fission MT is installed. `fission-migrate finish` will", describe(in.finishingSteps()))
-		in.reportAftermath(out)
+		in.reportRemaining(out)
 		return nil
 	}
 	refusals := in.refusals()
@@ -90,7 +92,7 @@ func prepare(ctx context.Context, in *install, out report) error {
 	if !in.hasNewCRDs {
 		return errors.New("apply the chart's CRDs first, which Helm does not upgrade; nothing was changed")
 	}
-	if err := take(ctx, in.preparingSteps(), out); err != nil {
+	if err := runSteps(ctx, in.preparingSteps(), out); err != nil {
 		return err
 	}
 	out.line("No function can start now. Run `helm upgrade`, and then `fission-migrate finish`.")
@@ -101,15 +103,15 @@ func finish(ctx context.Context, in *install, out report) error {
 	if !in.migrated() {
 		return errors.New("stock Fission is still installed: run `fission-migrate prepare` and `helm upgrade` first")
 	}
-	if err := take(ctx, in.finishingSteps(), out); err != nil {
+	if err := runSteps(ctx, in.finishingSteps(), out); err != nil {
 		return err
 	}
-	in.reportAftermath(out)
+	in.reportRemaining(out)
 	out.line("Stock Fission holds nothing any more. In a minute, `fission-migrate check` will list what is not ready.")
 	return nil
 }
 
-func (in *install) reportAftermath(out report) {
+func (in *install) reportRemaining(out report) {
 	out.section("Not ready", in.unready())
 	out.section("Left for you to remove", in.leftovers())
 }

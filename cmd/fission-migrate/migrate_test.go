@@ -68,24 +68,24 @@ func TestFromUpstreamsChartToOurs(t *testing.T) {
 
 	helmtest.Release(t, cluster.Admin, stock, "--set=functionNamespace=elsewhere,createNamespace=true,persistence.enabled=false")
 	for _, command := range []string{"check", "prepare"} {
-		said, err := migrate(t, readOnly(t), command)
+		output, err := migrate(t, readOnly(t), command)
 		require.ErrorIs(t, err, errRefused)
-		assert.Contains(t, said, `The value functionNamespace sends pods to the namespace "elsewhere"`)
-		assert.Contains(t, said, "no persistent volume, so its archives end with its pod, such as that of Package shop/stored")
-		assert.Contains(t, said, "MessageQueueTrigger default/orders has a KEDA connector")
+		assert.Contains(t, output, `The value functionNamespace sends pods to the namespace "elsewhere"`)
+		assert.Contains(t, output, "no persistent volume, so its archives end with its pod, such as that of Package shop/stored")
+		assert.Contains(t, output, "MessageQueueTrigger default/orders has a KEDA connector")
 	}
 	admin(t, "delete messagequeuetrigger --namespace default orders")
 
 	helmtest.Release(t, cluster.Admin, stock, "--set=tenancy.mode=cluster")
 	admin(t, "create --filename testdata/bystander.yaml")
-	said, err := migrate(t, readOnly(t), "check")
+	output, err := migrate(t, readOnly(t), "check")
 	require.NoError(t, err)
-	assert.Contains(t, said, "Label Namespace shop")
-	assert.NotContains(t, said, "Label Namespace database")
+	assert.Contains(t, output, "Label Namespace shop")
+	assert.NotContains(t, output, "Label Namespace database")
 	admin(t, "delete fissiontenant database")
 
 	helmtest.Release(t, cluster.Admin, stock, "--reset-values")
-	said, err = migrate(t, readOnly(t), "check")
+	output, err = migrate(t, readOnly(t), "check")
 	require.NoError(t, err)
 	for _, want := range []string{
 		"Function shop/borrower names an Environment or a Package of another namespace",
@@ -100,17 +100,17 @@ func TestFromUpstreamsChartToOurs(t *testing.T) {
 		"Let Namespace shop go on opening the archives that it shares",
 		"A labelled tenant may store a quarter of the volume",
 	} {
-		assert.Contains(t, said, want)
+		assert.Contains(t, output, want)
 	}
-	assert.NotContains(t, said, "kube-public")
-	assert.NotContains(t, said, "--namespace default fission-internal-auth", "Helm deletes its own copy")
+	assert.NotContains(t, output, "kube-public")
+	assert.NotContains(t, output, "--namespace default fission-internal-auth", "Helm deletes its own copy")
 
 	_, err = migrate(t, readOnly(t), "finish")
 	require.ErrorContains(t, err, "still installed")
 	require.ErrorContains(t, helmtest.TryRelease(t, cluster.Admin, helmtest.Chart()), "fission-migrate prepare")
 
-	const kept = "get --namespace=default serviceaccount/fission-fetcher serviceaccount/fission-builder --output=jsonpath={..uid}"
-	before := admin(t, kept)
+	const accountUIDs = "get --namespace=default serviceaccount/fission-fetcher serviceaccount/fission-builder --output=jsonpath={..uid}"
+	before := admin(t, accountUIDs)
 	for range 2 {
 		_, err = migrate(t, cluster.Admin, "prepare")
 		require.NoError(t, err)
@@ -119,11 +119,11 @@ func TestFromUpstreamsChartToOurs(t *testing.T) {
 	helmtest.Release(t, cluster.Admin, helmtest.Chart())
 	// No pod runs here to answer.
 	admin(t, "delete validatingwebhookconfigurations --all")
-	said, err = migrate(t, cluster.Admin, "finish")
+	output, err = migrate(t, cluster.Admin, "finish")
 	require.NoError(t, err)
-	assert.Contains(t, said, "kubectl delete secret --namespace shop fission-internal-auth")
+	assert.Contains(t, output, "kubectl delete secret --namespace shop fission-internal-auth")
 
-	assert.Equal(t, before, admin(t, kept))
+	assert.Equal(t, before, admin(t, accountUIDs))
 	assert.Equal(t, "0b1c7c5e-3f0e-4a52-9d0b-7a8f6f1d2c34", admin(t, `get namespace shop --output=jsonpath={.metadata.annotations.fission\.io/shared-archives}`))
 	assert.Equal(t, "1 1", admin(t, "get --namespace=fission deployment/executor deployment/timer --output=jsonpath={..spec.replicas}"))
 	assert.Equal(t, "namespace/shop", admin(t, "get namespaces --selector=fission.io/managed=true --output=name"))

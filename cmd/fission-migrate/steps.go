@@ -22,14 +22,14 @@ import (
 
 const (
 	keepAnnotation = "helm.sh/resource-policy"
-	// stopPatience is well above the grace period of upstream's pods.
-	stopPatience = 5 * time.Minute
+	// stopTimeout is well above the grace period of upstream's pods.
+	stopTimeout = 5 * time.Minute
 )
 
 // step is one change. Steps are made from what is still to do, so a command that was cut short can be repeated.
 type step struct {
 	description string
-	take        func(context.Context) error
+	run         func(context.Context) error
 }
 
 func describe(steps []step) (descriptions []string) {
@@ -39,10 +39,10 @@ func describe(steps []step) (descriptions []string) {
 	return descriptions
 }
 
-func take(ctx context.Context, steps []step, out report) error {
+func runSteps(ctx context.Context, steps []step, out report) error {
 	for _, s := range steps {
 		out.line(s.description)
-		if err := s.take(ctx); err != nil && !apierrors.IsNotFound(err) {
+		if err := s.run(ctx); err != nil && !apierrors.IsNotFound(err) {
 			return fmt.Errorf("%w; mend that, and run this command again", err)
 		}
 	}
@@ -67,23 +67,23 @@ func (in *install) ownedByRelease(object metav1.ObjectMeta) bool {
 }
 
 func (in *install) preparingSteps() (steps []step) {
-	keep := func(kind, resource string, object metav1.ObjectMeta) {
+	protect := func(kind, resource string, object metav1.ObjectMeta) {
 		if in.ownedByRelease(object) && object.Annotations[keepAnnotation] != "keep" {
 			steps = append(steps, in.patch("Keep Helm from deleting "+nameOf(kind, object), core(resource), object,
 				fields{"metadata": fields{"annotations": fields{keepAnnotation: "keep"}}}))
 		}
 	}
-	for _, claim := range in.claims {
-		keep("PersistentVolumeClaim", "persistentvolumeclaims", claim.ObjectMeta)
+	for _, claim := range in.volumeClaims {
+		protect("PersistentVolumeClaim", "persistentvolumeclaims", claim.ObjectMeta)
 	}
 	for _, secret := range in.masterKeys {
 		if secret.Namespace == in.namespace {
-			keep("Secret", "secrets", secret.ObjectMeta)
+			protect("Secret", "secrets", secret.ObjectMeta)
 		}
 	}
 	for _, account := range in.podAccounts {
 		// The tokens of the running pods would end with their account.
-		keep("ServiceAccount", "serviceaccounts", account.ObjectMeta)
+		protect("ServiceAccount", "serviceaccounts", account.ObjectMeta)
 		others := slices.DeleteFunc(slices.Clone(account.OwnerReferences), func(owner metav1.OwnerReference) bool { return owner.Kind == "FissionTenant" })
 		if len(others) < len(account.OwnerReferences) {
 			steps = append(steps, in.patch("Let "+nameOf("ServiceAccount", account.ObjectMeta)+" outlive its FissionTenant", core("serviceaccounts"),
@@ -91,14 +91,14 @@ func (in *install) preparingSteps() (steps []step) {
 		}
 	}
 	for _, namespace := range in.namespaces {
-		keep("Namespace", "namespaces", namespace.ObjectMeta)
+		protect("Namespace", "namespaces", namespace.ObjectMeta)
 		if in.needsLabel(namespace) {
 			steps = append(steps, in.patch("Label "+nameOf("Namespace", namespace.ObjectMeta)+" "+tenancy.ManagedLabel+"=true", core("namespaces"),
 				namespace.ObjectMeta, fields{"metadata": fields{"labels": fields{tenancy.ManagedLabel: "true"}}}))
 		}
 	}
 	steps = append(steps, in.sharingSteps()...)
-	// Last, since the interruption begins here.
+	// These come last, since the interruption begins here.
 	return append(steps, in.stoppingSteps()...)
 }
 
@@ -114,7 +114,7 @@ func (in *install) stoppingSteps() (steps []step) {
 	}
 	running := metav1.ListOptions{LabelSelector: "svc in (" + strings.Join(roles, ",") + ")", FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"}
 	return append(steps, step{"Wait for their pods to end", func(ctx context.Context) error {
-		return wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, stopPatience, true, func(ctx context.Context) (bool, error) {
+		return wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, stopTimeout, true, func(ctx context.Context) (bool, error) {
 			pods, err := in.client.Resource(core("pods")).Namespace(in.namespace).List(ctx, running)
 			return err == nil && len(pods.Items) == 0, err
 		})
@@ -124,10 +124,10 @@ func (in *install) stoppingSteps() (steps []step) {
 func (in *install) finishingSteps() (steps []step) {
 	// Nothing would release them outside the tenants, and their namespaces could never be deleted.
 	for _, fn := range in.functions {
-		steps = append(steps, in.release("Function", "functions", fn.ObjectMeta, "fission.io/function-cleanup")...)
+		steps = append(steps, in.removeFinalizer("Function", "functions", fn.ObjectMeta, "fission.io/function-cleanup")...)
 	}
 	for _, tenant := range in.tenants {
-		steps = append(steps, in.release("FissionTenant", "fissiontenants", tenant.ObjectMeta, "fission.io/tenant-cleanup")...)
+		steps = append(steps, in.removeFinalizer("FissionTenant", "fissiontenants", tenant.ObjectMeta, "fission.io/tenant-cleanup")...)
 	}
 	// They name ClusterRoles that ours replace, and would outlast a tenant's label.
 	for _, binding := range in.bindings {
@@ -141,7 +141,7 @@ func (in *install) finishingSteps() (steps []step) {
 	return steps
 }
 
-func (in *install) release(kind, resource string, object metav1.ObjectMeta, finalizer string) []step {
+func (in *install) removeFinalizer(kind, resource string, object metav1.ObjectMeta, finalizer string) []step {
 	if !slices.Contains(object.Finalizers, finalizer) {
 		return nil
 	}
@@ -153,7 +153,7 @@ func (in *install) release(kind, resource string, object metav1.ObjectMeta, fina
 				return err
 			}
 			others := slices.DeleteFunc(current.GetFinalizers(), func(name string) bool { return name == finalizer })
-			return in.patch("", fission(resource), object, fields{"metadata": fields{"resourceVersion": current.GetResourceVersion(), "finalizers": others}}).take(ctx)
+			return in.patch("", fission(resource), object, fields{"metadata": fields{"resourceVersion": current.GetResourceVersion(), "finalizers": others}}).run(ctx)
 		})
 	}}}
 }

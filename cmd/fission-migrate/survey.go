@@ -44,11 +44,11 @@ type install struct {
 	kubernetes *version.Version
 	hasNewCRDs bool
 
-	deployments                     []appsv1.Deployment
-	namespaces                      []corev1.Namespace
-	bindings                        []rbacv1.RoleBinding
-	clusterBindings                 []rbacv1.ClusterRoleBinding
-	masterKeys, claims, podAccounts []metav1.PartialObjectMetadata
+	deployments                           []appsv1.Deployment
+	namespaces                            []corev1.Namespace
+	bindings                              []rbacv1.RoleBinding
+	clusterBindings                       []rbacv1.ClusterRoleBinding
+	masterKeys, volumeClaims, podAccounts []metav1.PartialObjectMetadata
 
 	tenants       []fv1.FissionTenant
 	functions     []fv1.Function
@@ -59,6 +59,7 @@ type install struct {
 	canaries      []fv1.CanaryConfig
 }
 
+// survey reads the install from the cluster.
 func survey(ctx context.Context, config *rest.Config, namespace string) (*install, error) {
 	config.QPS, config.Burst, config.WarningHandler = 100, 200, rest.NoWarnings{}
 	client, err := dynamic.NewForConfig(config)
@@ -77,7 +78,7 @@ func survey(ctx context.Context, config *rest.Config, namespace string) (*instal
 		list(ctx, in, &in.bindings, rbacv1.SchemeGroupVersion.WithResource("rolebindings"), ""),
 		list(ctx, in, &in.clusterBindings, rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings"), ""),
 		list(ctx, in, &in.masterKeys, core("secrets"), named(masterSecret)),
-		list(ctx, in, &in.claims, core("persistentvolumeclaims"), here+","+named(storageClaim)),
+		list(ctx, in, &in.volumeClaims, core("persistentvolumeclaims"), here+","+named(storageClaim)),
 		list(ctx, in, &in.podAccounts, core("serviceaccounts"), named(fv1.FissionFetcherSA)),
 		list(ctx, in, &in.podAccounts, core("serviceaccounts"), named(fv1.FissionBuilderSA)),
 		list(ctx, in, &in.tenants, fission("fissiontenants"), ""),
@@ -103,14 +104,15 @@ func (in *install) discover(config *rest.Config) error {
 	if err != nil {
 		return fmt.Errorf("reaching the cluster: %w", err)
 	}
-	if in.kubernetes, err = version.ParseGeneric(server.GitVersion); err != nil {
+	in.kubernetes, err = version.ParseGeneric(server.GitVersion)
+	if err != nil {
 		return err
 	}
 	served, err := client.ServerResourcesForGroupVersion(fv1.SchemeGroupVersion.String())
 	if err != nil {
 		return fmt.Errorf("looking for Fission's CRDs: %w", err)
 	}
-	// The newest kind.
+	// FissionTenant is the newest kind, so a cluster that has it has all the CRDs.
 	in.hasNewCRDs = slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == "fissiontenants" })
 	return nil
 }
@@ -142,7 +144,8 @@ func (in *install) deployment(name string) *appsv1.Deployment {
 	return nil
 }
 
-// setting is a variable of the executor's, which tells the same whatever installed it.
+// setting returns a variable of the executor's Deployment. Unlike Helm's values, that is there however Fission was
+// installed.
 func (in *install) setting(name string) string { return in.settingOf("executor", name) }
 
 func (in *install) settingOf(role, name string) string {

@@ -39,8 +39,10 @@ func translateValues(in io.Reader, out io.Writer) error {
 			return err
 		}
 	}
-	if text, err = yaml.Marshal(values); err == nil {
-		_, err = out.Write(text)
+	text, err = yaml.Marshal(values)
+	if err != nil {
+		return err
 	}
+	_, err = out.Write(text)
 	return err
 }

@@ -34,7 +34,8 @@ func main() {
 	})
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := root.ExecuteContext(ctx)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		os.Exit(1)
 	}
 }
@@ -53,8 +54,9 @@ func pack(ctx context.Context, tag, dir string, programs []string) error {
 		return err
 	}
 	images := languages.All()
-	for _, sources.Programs = range programs {
-		sources.Architecture = filepath.Base(sources.Programs)
+	for _, folder := range programs {
+		sources.Programs = folder
+		sources.Architecture = filepath.Base(folder)
 		for _, program := range []string{"fission-bundle", "fetcher"} {
 			built, err := sources.Program(program, program)
 			if err != nil {

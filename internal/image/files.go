@@ -89,12 +89,14 @@ func (f file) write(archive *tar.Writer, name string) error {
 	var content io.Reader = strings.NewReader(f.text)
 	switch {
 	case f.mode.IsDir():
-		header.Typeflag, header.Name = tar.TypeDir, header.Name+"/"
+		header.Typeflag = tar.TypeDir
+		header.Name += "/"
 		if f.mode&fs.ModeSticky != 0 {
 			header.Mode |= 0o1000
 		}
 	case f.link != "":
-		header.Typeflag, header.Linkname = tar.TypeSymlink, f.link
+		header.Typeflag = tar.TypeSymlink
+		header.Linkname = f.link
 	case f.source != "":
 		source, err := os.Open(f.source)
 		if err != nil {
@@ -105,7 +107,8 @@ func (f file) write(archive *tar.Writer, name string) error {
 		if err != nil {
 			return err
 		}
-		header.Size, content = info.Size(), source
+		header.Size = info.Size()
+		content = source
 	}
 	if err := archive.WriteHeader(header); err != nil {
 		return err

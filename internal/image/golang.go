@@ -27,7 +27,8 @@ func (s Sources) golang(ctx context.Context) (Language, error) {
 		return Language{}, err
 	}
 	var images Language
-	if images.Runtime, err = s.withShell(ctx, "go-env", runAs("/tmp", nil, "/supervisor", "go"), nil, s.program("supervisor")); err != nil {
+	images.Runtime, err = s.withShell(ctx, "go-env", runAs("/tmp", nil, "/supervisor", "go"), nil, s.program("supervisor"))
+	if err != nil {
 		return Language{}, err
 	}
 	env := []string{"GOROOT=" + goRoot, "GOTOOLCHAIN=local", "GOCACHE=/tmp/go-cache", "GO_SEED_CACHE=" + goSeedCache}
@@ -42,7 +43,7 @@ func (s Sources) goToolchain(ctx context.Context) (*layer, error) {
 		return nil, err
 	}
 	root = strings.TrimSpace(root)
-	// The text makes another list another layer.
+	// packages.txt is there so that a change of the list changes the cached layer's key.
 	content := files{"/usr/local/bin/go": {link: "../go/bin/go"}, goSeedCache + "/packages.txt": {text: goCommonPackages}}
 	tools := "/pkg/tool/linux_" + runtime.GOARCH
 	for _, name := range []string{"/bin/go", tools + "/asm", tools + "/compile", tools + "/link"} {

@@ -48,7 +48,8 @@ func assemble(name, architecture string, config v1.Config, layers ...v1.Layer) (
 	if err != nil {
 		return Image{}, err
 	}
-	if content, err = mutate.AppendLayers(content, layers...); err != nil {
+	content, err = mutate.AppendLayers(content, layers...)
+	if err != nil {
 		return Image{}, err
 	}
 	// The configuration names every layer's digest.

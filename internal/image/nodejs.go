@@ -24,7 +24,8 @@ func (s Sources) nodeJS(ctx context.Context) (Language, error) {
 	if err := node.addLibraries(ctx, prefix, prefix+"/bin/node"); err != nil {
 		return Language{}, err
 	}
-	if r.interpreter, err = cachedLayer(filepath.Join(s.Cache, "node"), node, nil); err != nil {
+	r.interpreter, err = cachedLayer(filepath.Join(s.Cache, "node"), node, nil)
+	if err != nil {
 		return Language{}, err
 	}
 
@@ -35,11 +36,13 @@ func (s Sources) nodeJS(ctx context.Context) (Language, error) {
 	if err := npm.addTree("/usr/local/lib/node_modules/npm", prefix+"/lib/node_modules/npm", anyOf("docs", "man", "*.md", "__pycache__")); err != nil {
 		return Language{}, err
 	}
-	if r.packageManager, err = cachedLayer(filepath.Join(s.Cache, "npm"), npm, nil); err != nil {
+	r.packageManager, err = cachedLayer(filepath.Join(s.Cache, "npm"), npm, nil)
+	if err != nil {
 		return Language{}, err
 	}
 
-	if r.app, err = s.appFiles(r.folder, "*.js", "package.json", "package-lock.json"); err != nil {
+	r.app, err = s.appFiles(r.folder, "*.js", "package.json", "package-lock.json")
+	if err != nil {
 		return Language{}, err
 	}
 	modules, err := s.nodeModules(ctx, prefix)

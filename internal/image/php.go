@@ -22,11 +22,13 @@ func (s Sources) php(ctx context.Context) (Image, error) {
 	if err := php.addTree("/usr/share/php", filepath.Join(s.Prefixes, "libraries/usr/share/php"), anyOf("Test")); err != nil {
 		return Image{}, err
 	}
-	if r.interpreter, err = cachedLayer(filepath.Join(s.Cache, "php"), php, nil); err != nil {
+	r.interpreter, err = cachedLayer(filepath.Join(s.Cache, "php"), php, nil)
+	if err != nil {
 		return Image{}, err
 	}
 
-	if r.app, err = s.appFiles(r.folder, "*.php", "php.ini"); err != nil {
+	r.app, err = s.appFiles(r.folder, "*.php", "php.ini")
+	if err != nil {
 		return Image{}, err
 	}
 	maps.Copy(r.app, s.program("supervisor"))

@@ -35,7 +35,8 @@ func (s Sources) python(ctx context.Context) (Language, error) {
 	if err != nil {
 		return Language{}, err
 	}
-	if r.interpreter, err = cachedLayer(filepath.Join(s.Cache, "python"), python, withBytecode(ctx, prefix, python)); err != nil {
+	r.interpreter, err = cachedLayer(filepath.Join(s.Cache, "python"), python, withBytecode(ctx, prefix, python))
+	if err != nil {
 		return Language{}, err
 	}
 
@@ -47,11 +48,13 @@ func (s Sources) python(ctx context.Context) (Language, error) {
 	if err := pip.addTree("/usr/local"+module, prefix+module, anyOf("__pycache__", "*.exe")); err != nil {
 		return Language{}, err
 	}
-	if r.packageManager, err = cachedLayer(filepath.Join(s.Cache, "pip"), pip, withBytecode(ctx, prefix, pip)); err != nil {
+	r.packageManager, err = cachedLayer(filepath.Join(s.Cache, "pip"), pip, withBytecode(ctx, prefix, pip))
+	if err != nil {
 		return Language{}, err
 	}
 
-	if r.app, err = s.appFiles(r.folder, "*.py"); err != nil {
+	r.app, err = s.appFiles(r.folder, "*.py")
+	if err != nil {
 		return Language{}, err
 	}
 	return s.language(ctx, r)
@@ -100,7 +103,8 @@ for source, output, name in json.load(sys.stdin):
 			return err
 		}
 		compile := exec.CommandContext(ctx, prefix+"/bin/python3", "-c", script)
-		compile.Env, compile.Stdin = []string{"PYTHONHASHSEED=0"}, bytes.NewReader(input)
+		compile.Env = []string{"PYTHONHASHSEED=0"}
+		compile.Stdin = bytes.NewReader(input)
 		return subprocess.Run(compile)
 	}
 }

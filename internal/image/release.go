@@ -82,7 +82,7 @@ func Push(ctx context.Context, dir, registry string, out io.Writer) error {
 		return err
 	}
 	for _, entry := range manifest.Manifests {
-		// Strictly, or a name without a dot would be taken for an account at a public registry.
+		// Without strict validation, a name without a dot would be taken for an account at a public registry.
 		tag, err := name.NewTag(registry+"/"+entry.Annotations[nameAnnotation], name.StrictValidation)
 		if err != nil {
 			return fmt.Errorf("%q must be a registry's host, with a path or without, and no scheme: %w", registry, err)

@@ -16,7 +16,8 @@ func (s Sources) ruby(ctx context.Context) (Image, error) {
 	if err != nil {
 		return Image{}, err
 	}
-	if r.interpreter, err = cachedLayer(filepath.Join(s.Cache, "ruby"), ruby, nil); err != nil {
+	r.interpreter, err = cachedLayer(filepath.Join(s.Cache, "ruby"), ruby, nil)
+	if err != nil {
 		return Image{}, err
 	}
 

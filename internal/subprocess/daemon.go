@@ -28,7 +28,8 @@ func (d Daemon) Start(cmd *exec.Cmd) error {
 		return err
 	}
 	defer func() { _ = log.Close() }()
-	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", log, log
+	cmd.Dir = "/"
+	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("start %s: %w", d.Name, err)
@@ -52,7 +53,10 @@ func (d Daemon) Start(cmd *exec.Cmd) error {
 func (d Daemon) Identity() (Identity, error) {
 	var id Identity
 	record, err := os.ReadFile(d.record())
-	if err != nil || json.Unmarshal(record, &id) != nil || !id.Running() {
+	if err == nil {
+		err = json.Unmarshal(record, &id)
+	}
+	if err != nil || !id.Running() {
 		return Identity{}, d.exited()
 	}
 	return id, nil

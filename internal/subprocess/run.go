@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/fission-mt/fission-mt/internal/backoff"
 )
 
 // Output runs cmd and returns its trimmed standard output. A failure carries all that it printed.
@@ -16,8 +18,8 @@ func Output(cmd *exec.Cmd) (string, error) {
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if err := cmd.Run(); err != nil {
-		said := strings.TrimSpace(stdout.String() + stderr.String())
-		return "", fmt.Errorf("%s %s: %w\n%s", filepath.Base(cmd.Path), Quote(cmd.Args[1:]...), err, said)
+		printed := strings.TrimSpace(stdout.String() + stderr.String())
+		return "", fmt.Errorf("%s %s: %w\n%s", filepath.Base(cmd.Path), Quote(cmd.Args[1:]...), err, printed)
 	}
 	return strings.TrimSpace(stdout.String()), nil
 }
@@ -32,8 +34,9 @@ func Run(cmd *exec.Cmd) error {
 func Await(ctx context.Context, what string, limit time.Duration, check func(context.Context) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("gave up after %s", limit))
 	defer cancel()
+	polls := backoff.Exponential{Initial: 10 * time.Millisecond, Max: 300 * time.Millisecond}
 	var last error
-	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 300*time.Millisecond) {
+	for range polls.Attempts(ctx) {
 		err := check(ctx)
 		if err == nil {
 			return nil
@@ -41,12 +44,8 @@ func Await(ctx context.Context, what string, limit time.Duration, check func(con
 		if last == nil || ctx.Err() == nil {
 			last = err
 		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("waiting for %s: %w: %w", what, context.Cause(ctx), last)
-		case <-time.After(pause):
-		}
 	}
+	return fmt.Errorf("waiting for %s: %w: %w", what, context.Cause(ctx), last)
 }
 
 // Quote writes words so that a POSIX shell reads them back unchanged.

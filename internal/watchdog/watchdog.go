@@ -23,7 +23,7 @@ type operation struct {
 	began time.Time
 }
 
-// Begin notes an operation that should end at once, and call done.
+// Begin notes an operation that should end at once. The caller must call done when it has.
 func (w *Watchdog) Begin(name string) (done func()) {
 	op := &operation{name: name, began: time.Now()}
 	w.mu.Lock()

@@ -8,7 +8,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/cronspec"
 )
 
-// cronRule refuses a schedule that the timer would, or would misread, so that its author hears of it at once.
+// cronRule refuses a schedule that the timer would refuse or misread, so that its author hears of it at once.
 type cronRule struct{}
 
 func (cronRule) Validate(trigger *fv1.TimeTrigger) error {

@@ -14,7 +14,7 @@ const ReplacedKeyLifetime = 10 * time.Minute
 
 // Source gives keys that may change while the process runs. A [Pair] is one that never does.
 type Source interface {
-	// Now returns the keys to sign with and to accept. Ask for each request.
+	// Now returns the keys to sign with and to accept. Call it anew for each request.
 	Now() Pair
 }
 
@@ -31,7 +31,7 @@ type serviceKeys struct {
 
 func (s serviceKeys) Now() Pair { return s.master.Now().Service(s.service) }
 
-// Ring is the master key of a process.
+// Ring holds a process's master key, which can change while it runs.
 type Ring struct {
 	state atomic.Pointer[ringState]
 }
@@ -57,7 +57,8 @@ func (r *Ring) Set(configured Pair) (changed bool) {
 	after.configured = configured
 	switch {
 	case !bytes.Equal(configured.Current, before.configured.Current):
-		after.replaced, after.expires = before.configured.Current, time.Now().Add(ReplacedKeyLifetime)
+		after.replaced = before.configured.Current
+		after.expires = time.Now().Add(ReplacedKeyLifetime)
 	case bytes.Equal(configured.Old, before.configured.Old):
 		return false
 	case bytes.Equal(after.replaced, before.configured.Old):

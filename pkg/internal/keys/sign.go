@@ -15,7 +15,8 @@ import (
 type Signer struct {
 	Keys Source
 	Next http.RoundTripper
-	// Relayed, if set, tells the 401 of someone behind the receiver, who has had the request, from the receiver's own.
+	// Relayed, if set, reports whether a 401 came from someone behind the receiver, such as a function behind the
+	// router. That one has had the request, so it is not sent again.
 	Relayed func(*http.Response) bool
 }
 
@@ -30,7 +31,7 @@ func (s Signer) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Body != nil {
 		var err error
 		body, err = io.ReadAll(request.Body)
-		if err = errors.Join(err, request.Body.Close()); err != nil {
+		if err := errors.Join(err, request.Body.Close()); err != nil {
 			return nil, err
 		}
 	}

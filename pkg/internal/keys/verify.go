@@ -17,8 +17,8 @@ import (
 // A signature covers the body, which is therefore held in memory before anyone knows who sent it.
 const (
 	bodyTimeout = 30 * time.Second
-	// largestInAll is how many bodies of the largest size a listener has room for.
-	largestInAll = 2
+	// maxHeldBodies is how many bodies of the largest size a listener has room for.
+	maxHeldBodies = 2
 	// AssuredBytes of each body need no room, so that a flood of large ones stops no ordinary call. They count
 	// against the limit on connections instead.
 	AssuredBytes = 256 << 10
@@ -26,13 +26,13 @@ const (
 
 var errNoRoom = errors.New("no room for the body")
 
-// Refusal says why a request was not admitted, in words that are safe for any caller.
+// Refusal says why a request is not served, in words that are safe for any caller.
 type Refusal struct {
 	Status          int
 	Reason, Message string
 }
 
-// Verify returns a handler that admits only requests signed with either key, with bodies up to maxBody bytes.
+// Verify returns a handler that passes on only requests signed with either key, with bodies up to maxBody bytes.
 // It bounds the time and the memory that bodies take until they are verified.
 func Verify(keys Source, maxBody int64, next http.Handler) http.Handler {
 	return VerifyOr(keys, maxBody, next, func(w http.ResponseWriter, _ *http.Request, refusal Refusal) {
@@ -42,14 +42,15 @@ func Verify(keys Source, maxBody int64, next http.Handler) http.Handler {
 
 // VerifyOr is [Verify] for a listener that has its own form of error replies.
 func VerifyOr(keys Source, maxBody int64, next http.Handler, refuse func(http.ResponseWriter, *http.Request, Refusal)) http.Handler {
-	g := &gate{keys: keys, maxBody: maxBody}
+	v := &verifier{keys: keys, maxBody: maxBody}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		connection, hasBody := http.NewResponseController(w), r.ContentLength != 0
+		connection := http.NewResponseController(w)
+		hasBody := r.ContentLength != 0
 		if hasBody {
 			_ = connection.SetReadDeadline(time.Now().Add(bodyTimeout))
 		}
-		admitted, refusal := g.check(r)
-		if admitted == nil {
+		verified, refusal := v.check(r)
+		if verified == nil {
 			if hasBody {
 				// Otherwise the server would wait for the rest of the body before it replies.
 				w.Header().Set("Connection", "close")
@@ -61,7 +62,7 @@ func VerifyOr(keys Source, maxBody int64, next http.Handler, refuse func(http.Re
 			_ = connection.SetReadDeadline(time.Time{})
 		}
 		connlimit.Accept(r.Context())
-		next.ServeHTTP(w, admitted)
+		next.ServeHTTP(w, verified)
 	})
 }
 
@@ -77,31 +78,36 @@ func HeldBody(r *http.Request) int64 {
 	return body.size
 }
 
-// gate is what one listener's requests share.
-type gate struct {
+// verifier checks the requests of one listener. held is the memory that their unverified bodies take together.
+type verifier struct {
 	keys    Source
 	maxBody int64
 	held    atomic.Int64
 }
 
 // check returns the request with its body in memory, or nil and why not.
-func (g *gate) check(r *http.Request) (*http.Request, Refusal) {
-	if r.ContentLength > g.maxBody {
-		return nil, g.tooLarge()
+func (v *verifier) check(r *http.Request) (*http.Request, Refusal) {
+	if r.ContentLength > v.maxBody {
+		return nil, v.tooLarge()
 	}
-	body, got, metered := &meter{ReadCloser: r.Body, gate: g}, &verdict{}, *r
-	defer func() { g.held.Add(-body.charged) }()
-	metered.Body = body
-	pair, admit := g.keys.Now(), http.HandlerFunc(func(_ http.ResponseWriter, verified *http.Request) { got.admitted = verified })
-	hmac.VerifierFromKey(pair.Current, pair.Old, hmac.VerifierOpts{MaxBodyBytes: g.maxBody})(admit).ServeHTTP(got, &metered)
+	body := &countingBody{ReadCloser: r.Body, verifier: v}
+	defer func() { v.held.Add(-body.charged) }()
+	counted := *r
+	counted.Body = body
+
+	// Upstream's verifier is a middleware, so this records whether it calls the next handler, or else what it answers.
+	result := &statusRecorder{}
+	pair := v.keys.Now()
+	record := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { result.verified = r })
+	hmac.VerifierFromKey(pair.Current, pair.Old, hmac.VerifierOpts{MaxBodyBytes: v.maxBody})(record).ServeHTTP(result, &counted)
 	switch {
-	case got.admitted != nil:
-		got.admitted.Body = heldBody{got.admitted.Body, body.read}
-		return got.admitted, Refusal{}
-	case got.status == http.StatusRequestEntityTooLarge:
-		return nil, g.tooLarge()
+	case result.verified != nil:
+		result.verified.Body = heldBody{result.verified.Body, body.read}
+		return result.verified, Refusal{}
+	case result.status == http.StatusRequestEntityTooLarge:
+		return nil, v.tooLarge()
 	case errors.Is(body.err, errNoRoom):
-		return nil, Refusal{http.StatusServiceUnavailable, "overloaded", "the bodies that are not yet verified are limited to " + size(largestInAll*g.maxBody) + " in all"}
+		return nil, Refusal{http.StatusServiceUnavailable, "overloaded", "the bodies that are not yet verified are limited to " + size(maxHeldBodies*v.maxBody) + " in all"}
 	case errors.Is(body.err, os.ErrDeadlineExceeded):
 		return nil, Refusal{http.StatusRequestTimeout, "body_timeout", fmt.Sprintf("the body of a signed call must arrive within %s", bodyTimeout)}
 	default:
@@ -109,8 +115,8 @@ func (g *gate) check(r *http.Request) (*http.Request, Refusal) {
 	}
 }
 
-func (g *gate) tooLarge() Refusal {
-	return Refusal{http.StatusRequestEntityTooLarge, "body_too_large", "the body of a signed call is limited to " + size(g.maxBody)}
+func (v *verifier) tooLarge() Refusal {
+	return Refusal{http.StatusRequestEntityTooLarge, "body_too_large", "the body of a signed call is limited to " + size(v.maxBody)}
 }
 
 func size(bytes int64) string {
@@ -120,32 +126,33 @@ func size(bytes int64) string {
 	return fmt.Sprintf("%d bytes", bytes)
 }
 
-// meter charges for the bytes that have arrived, so announcing a large body takes nothing from others.
-type meter struct {
+// countingBody counts the bytes that have arrived, so that announcing a large body takes nothing from others.
+type countingBody struct {
 	io.ReadCloser
-	gate          *gate
+	verifier      *verifier
 	read, charged int64
 	err           error
 }
 
-func (m *meter) Read(p []byte) (n int, err error) {
-	n, m.err = m.ReadCloser.Read(p)
-	m.read += int64(n)
-	if more := m.read - AssuredBytes - m.charged; more > 0 {
-		m.charged += more
-		if m.gate.held.Add(more) > largestInAll*m.gate.maxBody {
-			m.err = errNoRoom
+func (b *countingBody) Read(p []byte) (n int, err error) {
+	n, b.err = b.ReadCloser.Read(p)
+	b.read += int64(n)
+	if more := b.read - AssuredBytes - b.charged; more > 0 {
+		b.charged += more
+		held := b.verifier.held.Add(more)
+		if held > maxHeldBodies*b.verifier.maxBody {
+			b.err = errNoRoom
 		}
 	}
-	return n, m.err
+	return n, b.err
 }
 
-// verdict takes the verifier's answer, which is a bare status.
-type verdict struct {
+// statusRecorder takes the answer of upstream's verifier, which is a bare status.
+type statusRecorder struct {
 	status   int
-	admitted *http.Request
+	verified *http.Request
 }
 
-func (*verdict) Header() http.Header         { return http.Header{} }
-func (*verdict) Write(p []byte) (int, error) { return len(p), nil }
-func (v *verdict) WriteHeader(status int)    { v.status = status }
+func (*statusRecorder) Header() http.Header         { return http.Header{} }
+func (*statusRecorder) Write(p []byte) (int, error) { return len(p), nil }
+func (s *statusRecorder) WriteHeader(status int)    { s.status = status }

@@ -7,19 +7,19 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-// standInRate is the most calls a second that a tenant gets while nothing is known of its profile.
-const standInRate = 20
+// fallbackRate is the most calls a second that a tenant gets while nothing is known of its profile.
+const fallbackRate = 20
 
-// standIn returns what holds for a tenant whose profile this process has never known. That profile may have been
+// fallback returns what holds for a tenant whose profile this process has never known. That profile may have been
 // the strictest of all, so nothing new starts: no pod is made and no archive stored. Warm functions answer, within
 // the lowest limits of any profile in the set, which may be empty.
-func (s Set) standIn() *Profile {
+func (s Set) fallback() *Profile {
 	strictest := &Profile{
 		Unknown:           true,
 		Network:           Isolated,
 		PodSecurity:       "restricted",
-		RequestsPerSecond: standInRate,
-		RequestBurst:      standInRate,
+		RequestsPerSecond: fallbackRate,
+		RequestBurst:      fallbackRate,
 		// 0 would set no limit.
 		ColdStarts: 1,
 		Builds:     1,

@@ -9,6 +9,9 @@ import (
 
 // Limits bound what a tenant takes of the roles that all tenants share. They cannot be turned off: a profile that
 // leaves one out, or gives 0, gets its default.
+//
+// A new limit is a field here, a default in fillDefaults, a line in the fallback profile, and an entry in the chart's
+// values and their schema.
 type Limits struct {
 	// Routes, Timers and Watches are how many HTTPTriggers, TimeTriggers and KubernetesWatchTriggers of a labelled
 	// tenant are in force.

@@ -23,24 +23,25 @@ const (
 	// QuotaName is that of the ResourceQuota that a profile becomes.
 	QuotaName = "fission-tenant"
 
-	// shortestIdleTime lets routers find a new executor, and tell it what is in use.
-	shortestIdleTime = 10 * time.Second
+	// minIdleTime gives the routers time to find a new executor, and to tell it which functions are in use.
+	minIdleTime = 10 * time.Second
 )
 
 // Network says whom a tenant's pods may talk to.
 type Network string
 
 const (
-	// Isolated pods admit only the control plane and their own namespace, and reach no other tenant.
+	// Isolated pods accept calls only from the control plane and their own namespace, and reach no other tenant.
 	Isolated Network = "isolated"
 	// Open pods get no NetworkPolicy.
 	Open Network = "open"
 )
 
-// Profile must not be changed. Among its numbers, 0 means that the profile sets no limit; its [Limits] are never 0.
+// Profile is what one class of tenants may have and do. It is shared, so it must not be changed. Among its numbers, 0
+// means that the profile sets no limit. Its [Limits] are never 0.
 type Profile struct {
 	Name string `json:"-"`
-	// Unknown is set on a stand-in for a profile that does not exist: the tenant's last, or else the strictest.
+	// Unknown is set on a fallback for a profile that does not exist: the tenant's last, or else the strictest.
 	// Nothing is made or changed under it.
 	Unknown bool `json:"-"`
 
@@ -113,8 +114,8 @@ func (p *Profile) complete(name string) error {
 		return fmt.Errorf("podSecurity is %q, which is none of privileged, baseline and restricted", p.PodSecurity)
 	case p.RequestsPerSecond < 0, min(p.RequestBurst, p.ColdStarts, p.Builds, p.Storage.Sign()) < 0:
 		return errors.New("requestsPerSecond, requestBurst, coldStarts, builds and storage must not be negative")
-	case p.IdleTime.Duration != 0 && p.IdleTime.Duration < shortestIdleTime:
-		return fmt.Errorf("idleTime is %s, and must be 0s or at least %s", p.IdleTime.Duration, shortestIdleTime)
+	case p.IdleTime.Duration != 0 && p.IdleTime.Duration < minIdleTime:
+		return fmt.Errorf("idleTime is %s, and must be 0s or at least %s", p.IdleTime.Duration, minIdleTime)
 	default:
 		return p.fillDefaults()
 	}

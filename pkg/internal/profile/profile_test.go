@@ -64,31 +64,31 @@ func TestATenantThatNamesNoProfileGetsTheDefaultInForce(t *testing.T) {
 
 	set, err := profile.Parse("{default: {builds: 2}, gold: {builds: 9}}")
 	require.NoError(t, err)
-	var book profile.Store
-	book.Use(set)
-	assert.Equal(t, 2, book.Of(tenant).Builds)
+	var store profile.Store
+	store.Use(set)
+	assert.Equal(t, 2, store.Of(tenant).Builds)
 }
 
 func TestWithoutItsProfileATenantKeepsItsLastLimitsOrGetsTheStrictest(t *testing.T) {
-	var book profile.Store
+	var store profile.Store
 	use := func(text string) {
 		set, err := profile.Parse(text)
 		require.NoError(t, err)
 		delete(set, profile.DefaultName)
-		book.Use(set)
+		store.Use(set)
 	}
 	known, _ := tenanttest.New(t)
 	set, err := profile.Parse("default: {requestsPerSecond: 500, builds: 4, storage: 1Gi, routes: 7}")
 	require.NoError(t, err)
-	book.Use(set)
-	last := *book.Of(known)
+	store.Use(set)
+	last := *store.Of(known)
 
 	use("{slow: {requestsPerSecond: 2.5, routes: 5000}, few: {timers: 3}}")
 	last.Unknown = true
-	assert.Equal(t, &last, book.Of(known))
+	assert.Equal(t, &last, store.Of(known))
 
 	fresh, _ := tenanttest.New(t)
-	strictest := book.Of(fresh)
+	strictest := store.Of(fresh)
 	assert.True(t, strictest.Unknown)
 	assert.Equal(t, []any{2.5, 3, 1, 1, int64(1)},
 		[]any{strictest.RequestsPerSecond, strictest.RequestBurst, strictest.ColdStarts, strictest.Builds, strictest.Storage.Value()})

@@ -20,7 +20,7 @@ func ParseQuota(text string) (corev1.ResourceList, error) {
 	for _, entry := range strings.Fields(strings.ReplaceAll(text, ",", " ")) {
 		name, value, _ := strings.Cut(entry, "=")
 		limit, err := resource.ParseQuantity(value)
-		if err != nil || limit.Sign() < 0 || !storable(name, limit) {
+		if err != nil || limit.Sign() < 0 || !validLimit(name, limit) {
 			return nil, fmt.Errorf("%q is not a resource and its limit, such as pods=50", entry)
 		}
 		limits[corev1.ResourceName(name)] = limit
@@ -28,8 +28,8 @@ func ParseQuota(text string) (corev1.ResourceList, error) {
 	return limits, nil
 }
 
-// storable keeps a typo from making the API server refuse the whole ResourceQuota.
-func storable(name string, limit resource.Quantity) bool {
+// validLimit keeps a typo from making the API server refuse the whole ResourceQuota.
+func validLimit(name string, limit resource.Quantity) bool {
 	amount := strings.TrimPrefix(strings.TrimPrefix(name, "requests."), "limits.")
 	if slices.Contains([]string{"cpu", "memory", "ephemeral-storage"}, amount) || name == "requests.storage" {
 		return true
@@ -39,7 +39,7 @@ func storable(name string, limit resource.Quantity) bool {
 	return (qualified || slices.Contains(counted, name)) && limit.MilliValue()%1000 == 0
 }
 
-// QuotaOf is the profile's quota with the namespace's overrides. With an error it is the profile's alone.
+// QuotaOf returns the profile's quota with the namespace's overrides. With an error it returns the profile's alone.
 func (p *Profile) QuotaOf(namespace *corev1.Namespace) (corev1.ResourceList, error) {
 	overrides, err := ParseQuota(namespace.Annotations[QuotaAnnotation])
 	if err != nil {

@@ -12,7 +12,7 @@ type Amount struct {
 	Limit string `json:"limit,omitempty" example:"20" doc:"Left out if there is none"`
 }
 
-// Usage is by [ShortName].
+// Usage holds a tenant's amounts by the [ShortName] of their resource.
 type Usage map[string]Amount
 
 // ShortName is a quota's resource as tenants see it, such as functions or limits.cpu.
@@ -20,7 +20,7 @@ func ShortName(resource corev1.ResourceName) string {
 	return strings.TrimSuffix(strings.TrimPrefix(string(resource), "count/"), ".fission.io")
 }
 
-// UsageOf is as Kubernetes last counted it.
+// UsageOf returns the quota's usage, as Kubernetes last counted it.
 func UsageOf(quota *corev1.ResourceQuota) Usage {
 	usage := Usage{}
 	for resource, limit := range quota.Spec.Hard {

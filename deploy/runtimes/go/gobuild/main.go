@@ -28,13 +28,13 @@ func run(source, target string) error {
 	if !filepath.IsAbs(source) || !filepath.IsAbs(target) {
 		return errors.New("SRC_PKG and DEPLOY_PKG must be set to absolute paths")
 	}
-	// Builds take turns, because several linkers at once would exceed the pod's memory.
-	turn, err := os.Open(os.TempDir())
+	// Builds run one at a time, because several linkers at once would exceed the pod's memory.
+	lock, err := os.Open(os.TempDir())
 	if err != nil {
 		return err
 	}
-	defer func() { _ = turn.Close() }()
-	if err := syscall.Flock(int(turn.Fd()), syscall.LOCK_EX); err != nil {
+	defer func() { _ = lock.Close() }()
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
 		return err
 	}
 	if err := seedCache(os.Getenv("GO_SEED_CACHE"), os.Getenv("GOCACHE")); err != nil {

@@ -19,9 +19,11 @@ type workspace struct {
 }
 
 func (w *workspace) copyFrom(source string) error {
-	if info, err := os.Stat(source); err != nil {
+	info, err := os.Stat(source)
+	if err != nil {
 		return err
-	} else if info.IsDir() {
+	}
+	if info.IsDir() {
 		return os.CopyFS(w.dir, os.DirFS(layout.Root(source)))
 	}
 	code, err := os.ReadFile(source)
@@ -36,7 +38,7 @@ func (w *workspace) holds(name string) bool {
 	return err == nil
 }
 
-// chooseModule settles where imports come from, and returns the source's own import path.
+// chooseModule decides where imports come from, and returns the source's own import path.
 func (w *workspace) chooseModule(gopath string) (string, error) {
 	switch {
 	case w.holds("go.mod"):

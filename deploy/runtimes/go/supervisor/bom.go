@@ -39,7 +39,10 @@ func withoutBOMs(codePath string) (string, error) {
 	for _, file := range marked {
 		code, readErr := os.ReadFile(file)
 		name, relErr := filepath.Rel(codePath, file)
-		if err := errors.Join(readErr, relErr, os.WriteFile(filepath.Join(clean, name), bytes.TrimPrefix(code, []byte(bom)), 0o600)); err != nil { //nolint:gosec // The name comes from the walk.
+		if err := errors.Join(readErr, relErr); err != nil {
+			return "", err
+		}
+		if err := os.WriteFile(filepath.Join(clean, name), bytes.TrimPrefix(code, []byte(bom)), 0o600); err != nil { //nolint:gosec // The name comes from the walk.
 			return "", err
 		}
 	}

@@ -34,17 +34,19 @@ func (c *compiled) load(ctx context.Context, codePath, entryPoint string) (http.
 	}
 	if _, err := exec.LookPath(program); err != nil {
 		// Only a zip keeps a file's mode, and the fetcher's volume may be read-only.
-		if program, err = executableCopy(program); err != nil {
+		program, err = executableCopy(program)
+		if err != nil {
 			return nil, err
 		}
 		defer func() { _ = os.Remove(program) }()
 	}
-	if c.worker, err = startFunction(ctx, program, entryPoint); err != nil {
+	c.worker, err = startFunction(ctx, program, entryPoint)
+	if err != nil {
 		return nil, err
 	}
 	go func() { c.workerLost(c.worker.wait()) }()
 	c.transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return c.worker.dial(ctx) }
-	// A panic closes the connection. Were it a reused one, the transport would call the function again.
+	// A panic closes the connection. If that were a reused one, the transport would call the function again.
 	c.transport.DisableKeepAlives = true
 	c.transport.DisableCompression = true
 	return c, nil
@@ -64,9 +66,11 @@ func (c *compiled) stop() {
 
 func findExecutable(codePath string) (string, error) {
 	candidates := []string{codePath}
-	if info, err := os.Stat(codePath); err != nil {
+	info, err := os.Stat(codePath)
+	if err != nil {
 		return "", err
-	} else if info.IsDir() {
+	}
+	if info.IsDir() {
 		folder := layout.Root(codePath)
 		candidates = nil
 		for _, name := range layout.Names(folder) {
@@ -109,10 +113,11 @@ func startFunction(ctx context.Context, program, entryPoint string) (*worker, er
 		return nil, err
 	}
 	defer func() { _ = ready.Close() }()
-	var complaint firstOutput
+	var stderr firstOutput
 	cmd := exec.Command(program)
 	cmd.Env = append(os.Environ(), serve.EntryPointVariable+"="+entryPoint)
-	cmd.Stderr, cmd.ExtraFiles = io.MultiWriter(os.Stderr, &complaint), []*os.File{signal}
+	cmd.Stderr = io.MultiWriter(os.Stderr, &stderr)
+	cmd.ExtraFiles = []*os.File{signal}
 	w, err := startWorker(cmd)
 	_ = signal.Close()
 	if err != nil {
@@ -124,15 +129,15 @@ func startFunction(ctx context.Context, program, entryPoint string) (*worker, er
 			w.stop()
 		}
 		ended := w.wait()
-		return nil, errors.New(strings.TrimSpace(fmt.Sprintf("%s%v", complaint.kept.Bytes(), ended)))
+		return nil, errors.New(strings.TrimSpace(fmt.Sprintf("%s%v", stderr.start.Bytes(), ended)))
 	}
 	return w, nil
 }
 
 // firstOutput keeps the start of a stream that goes on for the pod's life.
-type firstOutput struct{ kept bytes.Buffer }
+type firstOutput struct{ start bytes.Buffer }
 
 func (o *firstOutput) Write(p []byte) (int, error) {
-	o.kept.Write(p[:min(len(p), 16<<10-o.kept.Len())])
+	o.start.Write(p[:min(len(p), 16<<10-o.start.Len())])
 	return len(p), nil
 }

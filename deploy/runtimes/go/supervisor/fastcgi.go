@@ -38,7 +38,8 @@ func requestHead(variables map[string]string) ([]byte, error) {
 			return nil, errLongHeader
 		}
 		if len(pairs)+size > math.MaxUint16 {
-			head, pairs = appendRecord(head, paramsRecord, pairs), nil
+			head = appendRecord(head, paramsRecord, pairs)
+			pairs = nil
 		}
 		pairs = binary.BigEndian.AppendUint32(pairs, longLength|uint32(len(name)))
 		pairs = binary.BigEndian.AppendUint32(pairs, longLength|uint32(len(value)))

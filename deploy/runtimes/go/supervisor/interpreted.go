@@ -49,7 +49,8 @@ func startRuby(scripts string, workerLost func(error)) (language, error) {
 
 func (i *interpreted) start(cmd *exec.Cmd, workerLost func(error)) (err error) {
 	cmd.Stderr = os.Stderr
-	if i.worker, err = startWorker(cmd); err == nil {
+	i.worker, err = startWorker(cmd)
+	if err == nil {
 		go func() { workerLost(i.wait()) }()
 	}
 	return err

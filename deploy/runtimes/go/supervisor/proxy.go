@@ -23,7 +23,7 @@ const (
 type proxy struct{ toWorker httputil.ReverseProxy }
 
 func newProxy(transport http.RoundTripper) *proxy {
-	return &proxy{httputil.ReverseProxy{Transport: transport, Rewrite: keepAsSent, ErrorHandler: reportFailure}}
+	return &proxy{httputil.ReverseProxy{Transport: transport, Rewrite: restoreRequest, ErrorHandler: reportFailure}}
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -40,7 +40,9 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := untilWorkerEnds(r.Context())
 	defer cancel()
 	received := r.WithContext(ctx)
-	received.Body, received.ContentLength, received.TransferEncoding = body, length, nil
+	received.Body = body
+	received.ContentLength = length
+	received.TransferEncoding = nil
 	p.toWorker.ServeHTTP(w, received)
 }
 
@@ -58,6 +60,7 @@ func untilWorkerEnds(caller context.Context) (context.Context, context.CancelFun
 	}}), cancel
 }
 
+// receive reads the whole body, into memory or, if it is large, into a temporary file.
 func receive(body io.Reader) (io.ReadCloser, int64, error) {
 	start, err := io.ReadAll(io.LimitReader(body, maxBodyInMemory+1))
 	if err != nil || len(start) <= maxBodyInMemory {
@@ -76,9 +79,10 @@ func receive(body io.Reader) (io.ReadCloser, int64, error) {
 	return file, length, nil
 }
 
-// keepAsSent puts back what ReverseProxy takes out: functions read the router's headers themselves.
-func keepAsSent(r *httputil.ProxyRequest) {
-	r.Out.URL.Scheme, r.Out.URL.Host, r.Out.URL.RawQuery = "http", "worker", r.In.URL.RawQuery
+// restoreRequest puts back what ReverseProxy takes out: functions read the router's headers themselves.
+func restoreRequest(r *httputil.ProxyRequest) {
+	r.Out.URL.Scheme, r.Out.URL.Host = "http", "worker"
+	r.Out.URL.RawQuery = r.In.URL.RawQuery
 	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
 		if values, sent := r.In.Header[name]; sent {
 			r.Out.Header[name] = values

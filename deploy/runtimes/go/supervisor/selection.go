@@ -33,8 +33,12 @@ func selectSources(codePath, entryPoint, extension string) (selection, error) {
 		selected.Root = layout.Root(codePath)
 		wanted := "*" + extension
 		if module != "" {
-			wanted, selected.Files = module, findModule(codePath, module, extension)
-		} else if selected.Files, err = allSources(selected.Root, extension); err != nil {
+			wanted = module
+			selected.Files = findModule(codePath, module, extension)
+		} else {
+			selected.Files, err = allSources(selected.Root, extension)
+		}
+		if err != nil {
 			return selection{}, err
 		}
 		if len(selected.Files) == 0 {
