@@ -26,6 +26,16 @@ const actAsBundle = "FISSION_TEST_ACT_AS_BUNDLE"
 
 var cluster = harness.Cluster{HelmArgs: []string{helmtest.Everything, "--set=openTelemetry.otlpCollectorEndpoint="}}
 
+var rendered helmtest.Objects
+
+// fullChart returns the chart with every role turned on. It is rendered only once.
+func fullChart(t *testing.T) helmtest.Objects {
+	if rendered == nil {
+		rendered = helmtest.Render(t, cluster.HelmArgs...)
+	}
+	return rendered
+}
+
 func TestMain(m *testing.M) {
 	if os.Getenv(actAsBundle) != "" {
 		main()
@@ -69,7 +79,9 @@ func startPod(t *testing.T, chart helmtest.Objects, name string, variables ...st
 	command.Env = append(command.Env, actAsBundle+"=1", "METRICS_ADDR="+probes, "ROUTER_INTERNAL_URL="+stub,
 		"KUBECONFIG="+helmtest.Kubeconfig(t, cluster.As(t, harness.InstallNamespace, pod.ServiceAccountName)),
 		// Upstream's election reads its namespace from a file that only pods have.
-		"LEADER_ELECTION_ENABLED=false")
+		"LEADER_ELECTION_ENABLED=false",
+		// The race detector would otherwise hold up each exit for a second.
+		"GORACE=atexit_sleep_ms=0")
 	command.Env = append(command.Env, variables...)
 
 	var logs bytes.Buffer

@@ -26,7 +26,7 @@ import (
 const static = "default"
 
 func TestTheChartsControlPlaneServesTenants(t *testing.T) {
-	chart := helmtest.Render(t, cluster.HelmArgs...)
+	chart := fullChart(t)
 	var probes []string
 	for _, name := range role.Names(role.Core, role.Trigger, role.Standalone) {
 		probes = append(probes, startPod(t, chart, name, "STORAGE_ROOT="+t.TempDir(), "WEBHOOK_CERT_DIR="+certificateDir(t, chart)))
@@ -46,7 +46,7 @@ func TestTheChartsControlPlaneServesTenants(t *testing.T) {
 }
 
 func TestUpstreamsRolesWorkWithTheChartsRights(t *testing.T) {
-	chart := helmtest.Render(t, cluster.HelmArgs...)
+	chart := fullChart(t)
 	for name, check := range map[string]func(*testing.T, helmtest.Objects){
 		"canary": checkCanary, "kafka": checkKafka, "keda": checkKEDA, "mcp": checkMCP,
 	} {

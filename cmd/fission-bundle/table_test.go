@@ -26,7 +26,7 @@ func TestEachRoleHasARunner(t *testing.T) {
 
 // The chart cannot read role.All, and has its own list in templates/_roles.tpl. This test holds the two together.
 func TestTheChartHasTheSameRoles(t *testing.T) {
-	chart := helmtest.Render(t, helmtest.Everything)
+	chart := fullChart(t)
 	deployments := helmtest.ByName[appsv1.Deployment](t, chart, "Deployment")
 	executor := deployments[role.Executor].Spec.Template.Spec.Containers[0]
 

@@ -51,22 +51,27 @@ func readOnly(t *testing.T) *rest.Config {
 	return &rest.Config{Host: front.URL}
 }
 
-func admin(t *testing.T, args string) string {
-	t.Helper()
-	command := exec.CommandContext(t.Context(), helmtest.Path(".local/bin/kubectl"),
-		append(strings.Fields(args), "--kubeconfig", helmtest.Kubeconfig(t, cluster.Admin), "--cache-dir", t.TempDir())...)
-	output, err := subprocess.Output(command)
-	require.NoError(t, err)
-	return output
+// adminKubectl returns a function that runs kubectl. Its calls share a cache, so that only the first reads the discovery.
+func adminKubectl(t *testing.T) func(args string) string {
+	flags := []string{"--kubeconfig", helmtest.Kubeconfig(t, cluster.Admin), "--cache-dir", t.TempDir()}
+	return func(args string) string {
+		t.Helper()
+		output, err := subprocess.Output(exec.CommandContext(t.Context(), helmtest.Path(".local/bin/kubectl"), append(strings.Fields(args), flags...)...))
+		require.NoError(t, err)
+		return output
+	}
 }
 
 func TestFromUpstreamsChartToOurs(t *testing.T) {
 	stock := filepath.Join(helmtest.ModuleDir(t, "github.com/fission/fission"), "charts", "fission-all")
+	// Upstream's chart is not under test, and checking it against the OpenAPI schemas is slow.
+	releaseStock := func(arg string) { helmtest.Release(t, cluster.Admin, stock, "--disable-openapi-validation", arg) }
+	admin := adminKubectl(t)
 	_, err := migrate(t, readOnly(t), "check")
 	require.ErrorContains(t, err, "--namespace")
-	admin(t, "create --filename testdata/objects.yaml")
+	admin("create --filename testdata/objects.yaml")
 
-	helmtest.Release(t, cluster.Admin, stock, "--set=functionNamespace=elsewhere,createNamespace=true,persistence.enabled=false")
+	releaseStock("--set=functionNamespace=elsewhere,createNamespace=true,persistence.enabled=false")
 	for _, command := range []string{"check", "prepare"} {
 		output, err := migrate(t, readOnly(t), command)
 		require.ErrorIs(t, err, errRefused)
@@ -74,17 +79,17 @@ func TestFromUpstreamsChartToOurs(t *testing.T) {
 		assert.Contains(t, output, "no persistent volume, so its archives end with its pod, such as that of Package shop/stored")
 		assert.Contains(t, output, "MessageQueueTrigger default/orders has a KEDA connector")
 	}
-	admin(t, "delete messagequeuetrigger --namespace default orders")
+	admin("delete messagequeuetrigger --namespace default orders")
 
-	helmtest.Release(t, cluster.Admin, stock, "--set=tenancy.mode=cluster")
-	admin(t, "create --filename testdata/bystander.yaml")
+	releaseStock("--set=tenancy.mode=cluster")
+	admin("create --filename testdata/bystander.yaml")
 	output, err := migrate(t, readOnly(t), "check")
 	require.NoError(t, err)
 	assert.Contains(t, output, "Label Namespace shop")
 	assert.NotContains(t, output, "Label Namespace database")
-	admin(t, "delete fissiontenant database")
+	admin("delete fissiontenant database")
 
-	helmtest.Release(t, cluster.Admin, stock, "--reset-values")
+	releaseStock("--reset-values")
 	output, err = migrate(t, readOnly(t), "check")
 	require.NoError(t, err)
 	for _, want := range []string{
@@ -110,27 +115,27 @@ func TestFromUpstreamsChartToOurs(t *testing.T) {
 	require.ErrorContains(t, helmtest.TryRelease(t, cluster.Admin, helmtest.Chart()), "fission-migrate prepare")
 
 	const accountUIDs = "get --namespace=default serviceaccount/fission-fetcher serviceaccount/fission-builder --output=jsonpath={..uid}"
-	before := admin(t, accountUIDs)
+	before := admin(accountUIDs)
 	for range 2 {
 		_, err = migrate(t, cluster.Admin, "prepare")
 		require.NoError(t, err)
 	}
-	assert.Equal(t, "0 0", admin(t, "get --namespace=fission deployment/executor deployment/timer --output=jsonpath={..spec.replicas}"))
+	assert.Equal(t, "0 0", admin("get --namespace=fission deployment/executor deployment/timer --output=jsonpath={..spec.replicas}"))
 	helmtest.Release(t, cluster.Admin, helmtest.Chart())
 	// No pod runs here to answer.
-	admin(t, "delete validatingwebhookconfigurations --all")
+	admin("delete validatingwebhookconfigurations --all")
 	output, err = migrate(t, cluster.Admin, "finish")
 	require.NoError(t, err)
 	assert.Contains(t, output, "kubectl delete secret --namespace shop fission-internal-auth")
 
-	assert.Equal(t, before, admin(t, accountUIDs))
-	assert.Equal(t, "0b1c7c5e-3f0e-4a52-9d0b-7a8f6f1d2c34", admin(t, `get namespace shop --output=jsonpath={.metadata.annotations.fission\.io/shared-archives}`))
-	assert.Equal(t, "1 1", admin(t, "get --namespace=fission deployment/executor deployment/timer --output=jsonpath={..spec.replicas}"))
-	assert.Equal(t, "namespace/shop", admin(t, "get namespaces --selector=fission.io/managed=true --output=name"))
-	assert.Equal(t, `["example.com/theirs"]`, admin(t, "get functions,fissiontenants --all-namespaces --output=jsonpath={..finalizers}"))
-	assert.Equal(t, "rolebinding.rbac.authorization.k8s.io/careless", admin(t, "get rolebindings --namespace=shop --output=name"))
-	assert.Empty(t, admin(t, "get serviceaccounts --namespace=shop --output=jsonpath={..ownerReferences}"))
-	assert.Empty(t, admin(t, "get secrets --namespace=default --output=name"))
+	assert.Equal(t, before, admin(accountUIDs))
+	assert.Equal(t, "0b1c7c5e-3f0e-4a52-9d0b-7a8f6f1d2c34", admin(`get namespace shop --output=jsonpath={.metadata.annotations.fission\.io/shared-archives}`))
+	assert.Equal(t, "1 1", admin("get --namespace=fission deployment/executor deployment/timer --output=jsonpath={..spec.replicas}"))
+	assert.Equal(t, "namespace/shop", admin("get namespaces --selector=fission.io/managed=true --output=name"))
+	assert.Equal(t, `["example.com/theirs"]`, admin("get functions,fissiontenants --all-namespaces --output=jsonpath={..finalizers}"))
+	assert.Equal(t, "rolebinding.rbac.authorization.k8s.io/careless", admin("get rolebindings --namespace=shop --output=name"))
+	assert.Empty(t, admin("get serviceaccounts --namespace=shop --output=jsonpath={..ownerReferences}"))
+	assert.Empty(t, admin("get secrets --namespace=default --output=name"))
 	_, err = migrate(t, readOnly(t), "prepare")
 	assert.ErrorContains(t, err, "done already")
 }
