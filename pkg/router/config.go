@@ -17,7 +17,7 @@ type Config struct {
 	// ExecutorURL comes from the flag --executorUrl.
 	ExecutorURL string
 
-	// PortForwardInvoke admits unsigned /fission-function/ calls on the public listener from 127.0.0.1 and
+	// PortForwardInvoke allows unsigned /fission-function/ calls on the public listener from 127.0.0.1 and
 	// ::1, where `fission fn test` arrives. So does all traffic behind a sidecar proxy, which makes it unsafe there.
 	PortForwardInvoke bool `env:"ROUTER_PORT_FORWARD_INVOKE"`
 	// UseEncodedPath matches routes against the path as it was sent, so that %2F separates no segments.
@@ -33,7 +33,7 @@ type Config struct {
 	KeepAlive time.Duration `env:"ROUTER_ROUND_TRIP_KEEP_ALIVE_TIME" envDefault:"30s"`
 	// DisableKeepAlive makes a new connection for each request.
 	DisableKeepAlive bool `env:"ROUTER_ROUND_TRIP_DISABLE_KEEP_ALIVE"`
-	// IdleConnections is how many idle connections are kept to each pod.
+	// IdleConnections is how many idle connections stay open to each pod.
 	IdleConnections int `env:"ROUTER_ROUND_TRIP_MAX_IDLE_CONNS_PER_HOST" envDefault:"256"`
 	// StreamIdleTimeout applies to streaming functions that set no idle timeout.
 	StreamIdleTimeout time.Duration `env:"ROUTER_STREAM_IDLE_TIMEOUT" envDefault:"60s"`
@@ -64,6 +64,19 @@ type Config struct {
 	AuthUsername   string `env:"AUTH_USERNAME"`
 	AuthPassword   string `env:"AUTH_PASSWORD"`
 	AuthSigningKey string `env:"JWT_SIGNING_KEY"`
+
+	// Timings are for tests, and have no variables.
+	Timings Timings
+}
+
+// Timings replace the router's fixed waits. Zero stands for the usual value.
+type Timings struct {
+	// QuietPeriod is how long a replica that stops goes on listening after a request on a kept-alive connection.
+	QuietPeriod time.Duration
+	// ReportInterval is the time between two activity reports to the executor.
+	ReportInterval time.Duration
+	// SaveInterval is the time between two writes of a tenant's record of route claims.
+	SaveInterval time.Duration
 }
 
 func (c Config) validate() error {

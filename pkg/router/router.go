@@ -27,14 +27,12 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-const name = "router"
-
 // Run serves until ctx ends, and then lets the requests under way finish.
 func Run(ctx context.Context, common role.Config, cfg Config) error {
 	if err := cfg.validate(); err != nil {
 		return err
 	}
-	p, err := process.New(name, common)
+	p, err := process.New(role.Router, common)
 	if err != nil {
 		return err
 	}
@@ -55,16 +53,18 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	defer executor.Close()
 	fleet := pods.NewFleet(executor, pods.Options{
 		HTTP:          podhttp.Options{KeepAlive: cfg.KeepAlive, DisableKeepAlive: cfg.DisableKeepAlive, IdleConnections: cfg.IdleConnections},
-		FunctionQueue: cfg.FunctionQueue, TenantQueue: cfg.TenantQueue, Name: common.PodName,
+		FunctionQueue: cfg.FunctionQueue, TenantQueue: cfg.TenantQueue, Name: common.PodName, ReportInterval: cfg.Timings.ReportInterval,
 	})
-	counters, login := metrics.New(p.Metrics), cfg.login()
+	counters := metrics.New(p.Metrics)
+	login := cfg.login()
 	var manager *tenancy.Manager
 	routes := directory.New(directory.Options{
 		Kube: p.Kube, Fission: p.Fission, Fleet: fleet, Metrics: counters, Profiles: p.Profiles,
 		Wanted:   func(namespace string) (types.UID, bool) { return manager.Wanted(namespace) },
 		Reserved: func(path string) bool { return listener.Reserved(path, login) },
 	})
-	if manager, err = p.NewManager(routes.Subscriber()); err != nil {
+	manager, err = p.NewManager(routes.Subscriber())
+	if err != nil {
 		return err
 	}
 	handlers := &listener.Router{Directory: routes, Proxy: proxy.New(forwarding, counters, p.Log), Known: manager.Ready(), Ready: p.Ready}
@@ -85,34 +85,37 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	followers.Go(func() { storedClaims.Follow(following, func() { p.Follow(following, manager) }) })
 	followers.Go(func() { fleet.ReportActivity(following, p.Log) })
 
+	serve := func(addr string, handler http.Handler) func(context.Context) error {
+		return func(ctx context.Context) error {
+			return listener.Serve(ctx, handler, cfg.Timings.QuietPeriod, func(ctx context.Context, handler http.Handler) error {
+				return p.Serve(ctx, addr, handler)
+			})
+		}
+	}
 	return p.Run(ctx,
-		serve(p, cfg.PublicAddr, public),
-		serve(p, cfg.InternalAddr, internal),
+		serve(cfg.PublicAddr, public),
+		serve(cfg.InternalAddr, internal),
 		func(ctx context.Context) error {
 			return p.Lead(ctx, func(term context.Context) error {
 				var publisher sync.WaitGroup
 				defer publisher.Wait()
-				publisher.Go(func() { manager.PublishStatus(term, tenancy.Status{Component: name}) })
-				publisher.Go(func() { storedClaims.Save(term) })
+				publisher.Go(func() { manager.PublishStatus(term, tenancy.Status{Component: role.Router}) })
+				publisher.Go(func() { storedClaims.Save(term, cfg.Timings.SaveInterval) })
 				routes.Lead(term, manager, exposure)
 				return nil
 			})
 		})
 }
 
-func serve(p *process.Process, addr string, handler http.Handler) func(context.Context) error {
-	return func(ctx context.Context) error {
-		return listener.Serve(ctx, handler, func(ctx context.Context, handler http.Handler) error { return p.Serve(ctx, addr, handler) })
-	}
-}
-
 func exposeOptions(common role.Config, cfg Config) (expose.Options, error) {
 	options := expose.Options{Log: common.Log, Namespace: common.Tenancy.InstallNamespace, GatewayAPI: cfg.GatewayAPI}
 	var err error
-	if options.DefaultGateway, err = expose.ParseGateway(cfg.DefaultGateway); err != nil {
+	options.DefaultGateway, err = expose.ParseGateway(cfg.DefaultGateway)
+	if err != nil {
 		return options, fmt.Errorf("GATEWAY_DEFAULT_PARENTREF: %w", err)
 	}
-	if options.Client, err = dynamic.NewForConfig(common.Kube); err != nil {
+	options.Client, err = dynamic.NewForConfig(common.Kube)
+	if err != nil {
 		return options, fmt.Errorf("making the client for Ingresses: %w", err)
 	}
 	return options, nil

@@ -133,7 +133,8 @@ func TestAReplicaThatStopsFailsNoRequest(t *testing.T) {
 	defer started()
 	working, finish := context.WithCancel(t.Context())
 	defer finish()
-	r := start(t)
+	// The usual quiet period leaves the test time to use its connection.
+	r := start(t, func(r *replica) { r.cfg.Timings.QuietPeriod = 0 })
 	r.ensure.Store(new(func(object) (int, any) {
 		<-starting.Done()
 		return http.StatusOK, object{}

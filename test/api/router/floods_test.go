@@ -55,11 +55,11 @@ func TestATenantsOpenRequestsAreBounded(t *testing.T) {
 	for name, c := range map[string]struct {
 		profiles string
 		memory   int64
-		admitted int
+		allowed  int
 		limit    string
 	}{
-		"by its profile": {profiles: "default: {openRequests: 7}", admitted: 7, limit: "its limit of 7 open requests"},
-		"by its share":   {memory: 8 << 20, admitted: 44, limit: "its share of this router's memory"},
+		"by its profile": {profiles: "default: {openRequests: 7}", allowed: 7, limit: "its limit of 7 open requests"},
+		"by its share":   {memory: 8 << 20, allowed: 44, limit: "its share of this router's memory"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			cluster.SetProfiles(t, c.profiles)
@@ -82,7 +82,7 @@ func TestATenantsOpenRequestsAreBounded(t *testing.T) {
 			unfinished := "GET /" + flooded + " HTTP/1.1\r\nHost: router\r\nContent-Length: 2\r\n\r\n."
 
 			var held []net.Conn
-			for range c.admitted {
+			for range c.allowed {
 				held = append(held, begin(t, r.cfg.PublicAddr, unfinished))
 				select {
 				case <-arrived:
@@ -90,7 +90,7 @@ func TestATenantsOpenRequestsAreBounded(t *testing.T) {
 					require.Fail(t, "a call within the limit did not arrive")
 				}
 			}
-			for range flood - c.admitted {
+			for range flood - c.allowed {
 				refused := readAnswer(begin(t, r.cfg.PublicAddr, unfinished))
 				require.Equal(t, http.StatusTooManyRequests, refused.status, refused.body)
 				assert.Equal(t, "too_many_open_requests", refused.header.Get("X-Fission-Reason"))
@@ -102,7 +102,7 @@ func TestATenantsOpenRequestsAreBounded(t *testing.T) {
 			for _, conn := range held {
 				_, err := io.WriteString(conn, ".")
 				require.NoError(t, err)
-				assert.Equal(t, http.StatusOK, readAnswer(conn).status, "a call that was admitted")
+				assert.Equal(t, http.StatusOK, readAnswer(conn).status, "a call within the limit")
 			}
 			r.await(t, "/"+flooded, http.StatusOK)
 		})

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -49,9 +50,12 @@ func free(t *testing.T, namespace string) {
 	require.NoError(t, cluster.Kube.CoreV1().ConfigMaps(harness.InstallNamespace).DeleteCollection(t.Context(), metav1.DeleteOptions{}, recordsOf(namespace)))
 }
 
+// savesOnlyWhenItStops leaves a suspended tenant's claims to the replicas' memory until then.
+func savesOnlyWhenItStops(r *replica) { r.cfg.Timings.SaveInterval = time.Hour }
+
 func TestASuspendedTenantKeepsItsPaths(t *testing.T) {
 	a, b := rivals(t)
-	leader := start(t)
+	leader := start(t, savesOnlyWhenItStops)
 	awaitReady(t, createTrigger(t, a, "hook", "f", "/hook-1"))
 	follower := start(t)
 
@@ -72,7 +76,7 @@ func TestPathsAndGrantsHoldWhenTheLabelGoesWhileNoRouterRuns(t *testing.T) {
 	a, b := rivals(t)
 	cluster.Annotate(t, a, "fission.io/route-prefixes", "/reserved")
 	cluster.Annotate(t, a, "fission.io/hosts", "shop.test")
-	first := start(t)
+	first := start(t, savesOnlyWhenItStops)
 	awaitReady(t, createTrigger(t, b, "page", "f", "/page"))
 	awaitReady(t, createTrigger(t, a, "hook", "f", "/hook-1"))
 	first.stop()
@@ -134,7 +138,7 @@ func TestTheOperatorFreesASuspendedTenantsPaths(t *testing.T) {
 func TestALeaderThatCannotReadATenantGivesNoneOfItsPathsAway(t *testing.T) {
 	cluster.NeedListsPerTenant(t)
 	a, b := rivals(t)
-	first := start(t)
+	first := start(t, savesOnlyWhenItStops)
 	awaitReady(t, createTrigger(t, a, "hook", "f", "/hook-1"))
 	first.stop()
 

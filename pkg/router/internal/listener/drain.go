@@ -1,28 +1,30 @@
 package listener
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"sync/atomic"
 	"time"
 )
 
-// With the chart's preStop pause, these fit into the pod's termination grace period.
+// With the chart's preStop delay, these fit into the pod's termination grace period.
 const (
-	// quietPeriod without a request shows that the clients with kept-alive connections have moved on.
-	quietPeriod   = 2 * time.Second
-	maxDrainDelay = 5 * time.Second
+	defaultQuietPeriod = 2 * time.Second
+	maxDrainDelay      = 5 * time.Second
 	// upgradeTimeout is as long as the server gives other requests.
 	upgradeTimeout = 60 * time.Second
 
 	drainPoll = 20 * time.Millisecond
 )
 
-// Serve runs serve, which must shut down gracefully when its context ends, and adds what net/http's shutdown
-// lacks. That closes kept-alive connections under clients that are about to use them, and does not wait for
-// upgraded ones.
-func Serve(ctx context.Context, handler http.Handler, serve func(context.Context, http.Handler) error) error {
-	d := &drain{next: handler, stopping: ctx, epoch: time.Now()}
+// Serve runs serve, which must shut down gracefully when its context ends, and adds what net/http's shutdown lacks.
+//
+// That shutdown closes kept-alive connections under clients that are about to use them. So when ctx ends, each response
+// first tells its client to close. The listener closes only after quietPeriod (2 s if zero) without a request, which
+// shows that those clients have moved on. That shutdown also does not wait for upgraded connections, and Serve does.
+func Serve(ctx context.Context, handler http.Handler, quietPeriod time.Duration, serve func(context.Context, http.Handler) error) error {
+	d := &drain{next: handler, stopping: ctx, quietPeriod: cmp.Or(quietPeriod, defaultQuietPeriod), epoch: time.Now()}
 	listening, closeListener := context.WithCancel(context.WithoutCancel(ctx))
 	defer closeListener()
 	served := make(chan error, 1)
@@ -39,9 +41,10 @@ func Serve(ctx context.Context, handler http.Handler, serve func(context.Context
 }
 
 type drain struct {
-	next     http.Handler
-	stopping context.Context
-	underWay atomic.Int64
+	next        http.Handler
+	stopping    context.Context
+	quietPeriod time.Duration
+	underWay    atomic.Int64
 	// busyUntil counts from epoch, which keeps it on the monotonic clock.
 	epoch     time.Time
 	busyUntil atomic.Int64
@@ -60,7 +63,7 @@ func (d *drain) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	d.next.ServeHTTP(w, r)
 }
 
-func (d *drain) expectMore() { d.busyUntil.Store(int64(time.Since(d.epoch) + quietPeriod)) }
+func (d *drain) expectMore() { d.busyUntil.Store(int64(time.Since(d.epoch) + d.quietPeriod)) }
 
 func awaitWithin(limit time.Duration, done func() bool) {
 	for giveUp := time.Now().Add(limit); !done() && time.Now().Before(giveUp); {

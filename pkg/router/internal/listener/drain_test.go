@@ -22,7 +22,7 @@ func startServer(t *testing.T, handler http.HandlerFunc) *server {
 	ctx, stop := context.WithCancel(t.Context())
 	s := &server{stop: stop, closed: make(chan time.Time, 1), returned: make(chan time.Time, 1)}
 	go func() {
-		assert.NoError(t, Serve(ctx, handler, func(ctx context.Context, handler http.Handler) error {
+		assert.NoError(t, Serve(ctx, handler, 0, func(ctx context.Context, handler http.Handler) error {
 			s.handler = handler
 			<-ctx.Done()
 			s.closed <- time.Now()
@@ -42,8 +42,8 @@ func (s *server) call(ctx context.Context, header http.Header) string {
 	return response.Header().Get("Connection")
 }
 
-func TestTheListenerClosesAfterALullOrAtTheLimit(t *testing.T) {
-	for requests, linger := range map[int]time.Duration{0: 0, 1: quietPeriod, 2: time.Second + quietPeriod, 20: maxDrainDelay} {
+func TestTheListenerClosesAfterAQuietPeriodOrAtTheLimit(t *testing.T) {
+	for requests, delay := range map[int]time.Duration{0: 0, 1: defaultQuietPeriod, 2: time.Second + defaultQuietPeriod, 20: maxDrainDelay} {
 		synctest.Test(t, func(t *testing.T) {
 			s, began := startServer(t, func(http.ResponseWriter, *http.Request) {}), time.Now()
 			for i := range requests {
@@ -52,14 +52,14 @@ func TestTheListenerClosesAfterALullOrAtTheLimit(t *testing.T) {
 				time.Sleep(time.Second)
 			}
 			s.stop()
-			assert.Equal(t, linger, (<-s.closed).Sub(began))
+			assert.Equal(t, delay, (<-s.closed).Sub(began))
 			<-s.returned
 		})
 	}
 }
 
 func TestAnUpgradedConnectionIsWaitedForUpToTheLimit(t *testing.T) {
-	for lasts, waited := range map[time.Duration]time.Duration{30 * time.Second: 30 * time.Second, time.Hour: quietPeriod + upgradeTimeout} {
+	for lasts, waited := range map[time.Duration]time.Duration{30 * time.Second: 30 * time.Second, time.Hour: defaultQuietPeriod + upgradeTimeout} {
 		synctest.Test(t, func(t *testing.T) {
 			s, began := startServer(t, func(http.ResponseWriter, *http.Request) { time.Sleep(lasts) }), time.Now()
 			connection := make(chan string)
@@ -73,6 +73,6 @@ func TestAnUpgradedConnectionIsWaitedForUpToTheLimit(t *testing.T) {
 }
 
 func TestAListenerThatFailsIsReported(t *testing.T) {
-	err := Serve(t.Context(), http.NotFoundHandler(), func(context.Context, http.Handler) error { return assert.AnError })
+	err := Serve(t.Context(), http.NotFoundHandler(), 0, func(context.Context, http.Handler) error { return assert.AnError })
 	assert.ErrorIs(t, err, assert.AnError)
 }

@@ -48,7 +48,8 @@ func (rt *Router) callDirectly(w http.ResponseWriter, r *http.Request, version s
 	if !found {
 		return proxy.Refusal(http.StatusNotFound, "function_not_found", "no such function is served")
 	}
-	invocation.CORS, invocation.Version = &proxy.CORS{}, version
+	invocation.CORS = &proxy.CORS{}
+	invocation.Version = version
 	invocation.HeldBody = keys.HeldBody(r)
 	rt.Proxy.Forward(w, r, invocation)
 	return nil

@@ -30,7 +30,7 @@ const (
 type Router struct {
 	Directory *directory.Directory
 	Proxy     *proxy.Proxy
-	// Known is closed once all tenants are. Before that a request could miss its route, or take a rival's.
+	// Known is closed once all tenants are. Before that a request could miss its route, or take another tenant's.
 	Known <-chan struct{}
 	// Ready is the answer to the readiness probe.
 	Ready func() bool

@@ -20,7 +20,7 @@ import (
 type PublicOptions struct {
 	// Login is nil if no token is needed.
 	Login *Login
-	// PortForwardInvoke admits calls by a function's name from 127.0.0.1 and ::1.
+	// PortForwardInvoke allows calls by a function's name from 127.0.0.1 and ::1.
 	PortForwardInvoke bool
 	UseEncodedPath    bool
 }

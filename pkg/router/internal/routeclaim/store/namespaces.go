@@ -13,7 +13,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-// trimNamespace keeps little, since the watch has every namespace of the cluster.
+// trimNamespace drops all that the ledger does not need, since the watch has every namespace of the cluster.
 func trimNamespace(namespace *corev1.Namespace) {
 	*namespace = corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		Name: namespace.Name, UID: namespace.UID, ResourceVersion: namespace.ResourceVersion, DeletionTimestamp: namespace.DeletionTimestamp,
@@ -22,17 +22,17 @@ func trimNamespace(namespace *corev1.Namespace) {
 	}}
 }
 
-func only(all map[string]string, keys ...string) (kept map[string]string) {
+func only(all map[string]string, keys ...string) (picked map[string]string) {
 	for _, key := range keys {
 		if all[key] == "" {
 			continue
 		}
-		if kept == nil {
-			kept = map[string]string{}
+		if picked == nil {
+			picked = map[string]string{}
 		}
-		kept[key] = all[key]
+		picked[key] = all[key]
 	}
-	return kept
+	return picked
 }
 
 func (s *Store) namespaceChanged(before, after *corev1.Namespace) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -13,8 +14,8 @@ import (
 )
 
 const (
-	// saveInterval gathers a tenant's changes into one write.
-	saveInterval = time.Second
+	// defaultSaveInterval gathers a tenant's changes into one write.
+	defaultSaveInterval = time.Second
 	// maxWritesPerSecond leaves the API client to the writes that routes wait for, when many tenants arrive.
 	maxWritesPerSecond = 25
 	writeTimeout       = 10 * time.Second
@@ -22,14 +23,14 @@ const (
 	lastSaveTimeout = 2 * time.Second
 )
 
-// Save writes the records that have changed until ctx ends, and then once more. It is for the leader. No route
-// waits for it.
-func (s *Store) Save(ctx context.Context) {
+// Save writes the records that have changed at each interval (a second if zero) until ctx ends, and then once more. It
+// is for the leader. No route waits for it.
+func (s *Store) Save(ctx context.Context, interval time.Duration) {
 	limiter := rate.NewLimiter(maxWritesPerSecond, maxWritesPerSecond)
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
-		case <-time.After(saveInterval):
+		case <-time.After(cmp.Or(interval, defaultSaveInterval)):
 			s.saveChanged(ctx, limiter)
 		}
 	}
@@ -38,7 +39,7 @@ func (s *Store) Save(ctx context.Context) {
 	s.saveChanged(last, rate.NewLimiter(rate.Inf, 0))
 }
 
-// saveChanged gives each tenant one write at most, so that a busy one cannot starve the others.
+// saveChanged gives each tenant one write at most, so that a busy one cannot hold up the others.
 func (s *Store) saveChanged(ctx context.Context, limiter *rate.Limiter) {
 	var failures int
 	var failure error
@@ -66,7 +67,8 @@ func (s *Store) save(ctx context.Context, limiter *rate.Limiter, owner *routecla
 	}
 	name, uid := owner.Namespace()
 	s.mu.Lock()
-	stored, record := s.stored[uid], owner.Record()
+	stored := s.stored[uid]
+	record := owner.Record()
 	s.mu.Unlock()
 	if record == nil {
 		return nil
