@@ -11,9 +11,6 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 )
 
-// ReasonLimitExceeded is objectlimit.ReasonExceeded.
-const ReasonLimitExceeded = "LimitExceeded"
-
 // ParseRouterURL returns the address of the router's internal listener, ready for a [Target.Path].
 func ParseRouterURL(text string) (string, error) {
 	origin := strings.TrimSuffix(text, "/")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/grants"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pattern"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim"
@@ -25,7 +26,7 @@ const (
 	reasonIngress = "IngressNotGranted"
 )
 
-// refusal is why a trigger has no route, in the words of its conditions.
+// refusal is why a trigger has no route, as its conditions say it.
 type refusal struct {
 	reason, message string
 }
@@ -34,7 +35,7 @@ func refuse(reason, format string, args ...any) *refusal {
 	return &refusal{reason: reason, message: strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", "; ")}
 }
 
-// isPrivate takes a misspelt value for the safer one.
+// isPrivate is true for any visibility but "public", so that a misspelt value exposes nothing.
 func isPrivate(object *fv1.HTTPTrigger) bool {
 	visibility := object.Annotations[annotation.Visibility]
 	return visibility != "" && visibility != "public"
@@ -60,18 +61,19 @@ func cost(object *fv1.HTTPTrigger) (instructions int) {
 	return instructions
 }
 
-// compile decides all that a tenant's own objects and grants can. A trigger wants its area even while it has no
-// route, so that it loses nothing while its function is replaced. The route holds metrics until released.
-func (t *tenant) compile(object *fv1.HTTPTrigger, claim *routeclaim.Claimant) (route *table.Route[*Target], wants routeclaim.Area, refused *refusal) {
+// compileLocked turns a trigger into a route or a refusal, as far as the tenant's own objects and grants decide that.
+// A trigger wants its area even while it has no route, so that it loses nothing while its function is replaced. The
+// route holds metrics until its target is released.
+func (t *tenant) compileLocked(object *fv1.HTTPTrigger, claimant *routeclaim.Claimant) (route *table.Route[*Target], wants routeclaim.Area, refused *refusal) {
 	if !t.inForce.Has(object.Name) {
 		return nil, wants, t.limit.refusal()
 	}
 	if isPrivate(object) {
-		_, refused = t.weights(object.Spec.FunctionReference)
+		_, refused = weightsOf(object.Spec.FunctionReference, t.functions)
 		return nil, wants, refused
 	}
 	path, isPrefix := pathOf(&object.Spec)
-	if problem := t.pathProblem(path); problem != "" {
+	if problem := pathProblem(path, t.options.Reserved); problem != "" {
 		return nil, wants, refuse(fv1.HTTPTriggerReasonInvalidRouteTemplate, "the path %q %s", path, problem)
 	}
 	patterns, err := table.PathPatterns(path, isPrefix)
@@ -79,29 +81,31 @@ func (t *tenant) compile(object *fv1.HTTPTrigger, claim *routeclaim.Claimant) (r
 		return nil, wants, refuse(fv1.HTTPTriggerReasonInvalidRouteTemplate, "the path is not a valid template: %v", err)
 	}
 	area := routeclaim.AreaOf(object.Spec.Host, path, isPrefix)
-	if refused = t.hostRefusal(area); refused != nil {
+	if refused := hostRefusal(area, t.grants); refused != nil {
 		return nil, wants, refused
 	}
-	if route, refused = t.route(object, patterns); route != nil {
-		route.Target.claimant, route.Target.area = claim, area
+	route, refused = t.newRouteLocked(object, patterns)
+	if route != nil {
+		route.Target.claimant = claimant
+		route.Target.area = area
 	}
 	return route, area, refused
 }
 
-func (t *tenant) hostRefusal(area routeclaim.Area) *refusal {
+func hostRefusal(area routeclaim.Area, granted grants.Grants) *refusal {
 	switch {
 	case len(area.Host) > maxHost || strings.ContainsRune(area.Host, 0):
 		return refuse(fv1.HTTPTriggerReasonInvalidRouteTemplate, "the host is longer than %d bytes, or has a NUL", maxHost)
-	case area.Host != "" && !t.grants.Host(area.Host):
+	case area.Host != "" && !granted.Host(area.Host):
 		return refuse(reasonHost, "the Namespace's annotation %s does not list %q", annotation.Hosts, area.Host)
-	case area.Host == "" && area.IsRoot() && !t.grants.Static:
+	case area.Host == "" && area.IsRoot() && !granted.Static:
 		return refuse(reasonHost, "a path that begins with a variable needs a host that the Namespace's annotation %s lists", annotation.Hosts)
 	default:
 		return nil
 	}
 }
 
-func (t *tenant) route(object *fv1.HTTPTrigger, patterns []*pattern.Pattern) (*table.Route[*Target], *refusal) {
+func (t *tenant) newRouteLocked(object *fv1.HTTPTrigger, patterns []*pattern.Pattern) (*table.Route[*Target], *refusal) {
 	spec, name := &object.Spec, object.Name
 	path, isPrefix := pathOf(spec)
 	methods := spec.Methods
@@ -110,15 +114,16 @@ func (t *tenant) route(object *fv1.HTTPTrigger, patterns []*pattern.Pattern) (*t
 	}
 	target := &Target{tenantContext: t.handle.Context(), account: t.account, keepPrefix: isPrefix && spec.KeepPrefix}
 	if spec.CorsConfig != nil {
-		var err error
-		if target.cors, err = proxy.NewCORS(spec.CorsConfig, methods); err != nil {
+		cors, err := proxy.NewCORS(spec.CorsConfig, methods)
+		if err != nil {
 			return nil, refuse(fv1.HTTPTriggerReasonInvalidCorsConfig, "%v", err)
 		}
+		target.cors = cors
 	}
 	if err := expose.Validate(object); err != nil {
 		return nil, refuse(fv1.HTTPTriggerReasonInvalidIngressConfig, "%v", err)
 	}
-	weights, refused := t.weights(spec.FunctionReference)
+	weights, refused := weightsOf(spec.FunctionReference, t.functions)
 	if refused != nil {
 		return nil, refused
 	}
@@ -138,11 +143,11 @@ func (t *tenant) route(object *fv1.HTTPTrigger, patterns []*pattern.Pattern) (*t
 }
 
 // pathProblem repeats the CRD's rules, which objects from older releases never had to pass.
-func (t *tenant) pathProblem(path string) string {
+func pathProblem(path string, isReserved func(path string) bool) string {
 	switch {
 	case !strings.HasPrefix(path, "/"):
 		return "does not begin with a slash"
-	case path == "/", t.options.Reserved(path):
+	case path == "/", isReserved(path):
 		return "is the router's own"
 	case slices.Contains(strings.Split(path, "/"), ".."):
 		return "has a '..' segment"
@@ -151,15 +156,15 @@ func (t *tenant) pathProblem(path string) string {
 	}
 }
 
-// weights returns each function's share of the requests, if all of them exist.
-func (t *tenant) weights(reference fv1.FunctionReference) (map[string]int, *refusal) {
+// weightsOf returns each function's share of the requests, if all of them exist.
+func weightsOf(reference fv1.FunctionReference, functions map[string]*function) (map[string]int, *refusal) {
 	weights := reference.FunctionWeights
 	if reference.Type != fv1.FunctionReferenceTypeFunctionWeights {
 		weights = map[string]int{reference.Name: 1}
 	}
 	positive := false
 	for _, name := range slices.Sorted(maps.Keys(weights)) {
-		if t.functions[name] == nil {
+		if functions[name] == nil {
 			return nil, refuse(fv1.HTTPTriggerReasonFunctionNotFound, "there is no function %q in this namespace", name)
 		}
 		if weights[name] < 0 || weights[name] > math.MaxInt32 {

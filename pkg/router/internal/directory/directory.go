@@ -1,5 +1,3 @@
-// Package directory follows each tenant's Functions, HTTPTriggers and pods. It decides which triggers are
-// admitted, tells the listeners where a request goes and, on the leader, tells the triggers' owners.
 package directory
 
 import (
@@ -43,6 +41,7 @@ type Directory struct {
 	term atomic.Pointer[term]
 }
 
+// term is one period in which this replica leads.
 type term struct {
 	ctx    context.Context
 	keeper *expose.Keeper
@@ -78,9 +77,9 @@ func (d *Directory) Subscriber() tenancy.NamespaceSubscriber {
 
 // Lookup finds the trigger for a request.
 func (d *Directory) Lookup(method, host, path string) table.Match[*Target] {
-	keeper, site := d.ledger.SoleOwner(host, path), d.ledger.Site(host)
+	soleOwner, site := d.ledger.SoleOwner(host, path), d.ledger.Site(host)
 	return d.routes.Lookup(method, host, path, func(t *Target) bool {
-		return t.claimant.Serves(t.area, keeper) && (t.area.Host != "" || site.Allows(t.claimant))
+		return t.claimant.Serves(t.area, soleOwner) && (t.area.Host != "" || site.Allows(t.claimant))
 	})
 }
 
@@ -93,7 +92,7 @@ func (d *Directory) Tenant(namespace string) (types.UID, bool) {
 	return t.handle.UID(), true
 }
 
-// Function finds a function of one life of a namespace, to be called without a trigger.
+// Function finds a function of the namespace with that UID, to be called without a trigger.
 func (d *Directory) Function(namespace string, uid types.UID, name string) (proxy.Invocation, bool) {
 	t, ok := d.tenants.Get(namespace)
 	if !ok || t.handle.UID() != uid {
@@ -108,7 +107,7 @@ func (d *Directory) Function(namespace string, uid types.UID, name string) (prox
 	return proxy.Invocation{Backend: fn.direct, Account: t.account, TenantContext: t.handle.Context()}, true
 }
 
-// Lead writes the triggers' conditions and keeps their Ingresses and HTTPRoutes, until ctx ends.
+// Lead writes the triggers' conditions and maintains their Ingresses and HTTPRoutes, until ctx ends.
 func (d *Directory) Lead(ctx context.Context, manager *tenancy.Manager, options expose.Options) {
 	// Until all tenants are known, neither a conflict nor an orphan can be told.
 	select {
@@ -123,7 +122,7 @@ func (d *Directory) Lead(ctx context.Context, manager *tenancy.Manager, options 
 		},
 		Changed: func(trigger types.NamespacedName) {
 			if t, ok := d.tenants.Get(trigger.Namespace); ok {
-				t.queue.Add(trigger.Name)
+				t.publisher.queue.Add(trigger.Name)
 			}
 		},
 	})
@@ -131,7 +130,7 @@ func (d *Directory) Lead(ctx context.Context, manager *tenancy.Manager, options 
 	keeper.Run(ctx, func() {
 		d.term.Store(&term{ctx: ctx, keeper: keeper})
 		for t := range d.tenants.All {
-			t.publishAll()
+			t.publisher.addAll()
 		}
 	})
 }

@@ -3,7 +3,7 @@ package directory
 import (
 	"math"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
+	"github.com/fission-mt/fission-mt/pkg/internal/objectlimit"
 )
 
 const (
@@ -29,11 +29,11 @@ func limitFor(routes int, static bool) routeLimit {
 }
 
 func (l routeLimit) refusal() *refusal {
-	return refuse(invoke.ReasonLimitExceeded,
+	return refuse(objectlimit.ReasonExceeded,
 		"the profile's limit routes is %d: a namespace may have that many HTTPTriggers, whose templates may need %d instructions in all", l.routes, l.instructions)
 }
 
-// setLimitLocked admits or refuses the triggers that a new limit concerns.
+// setLimitLocked serves or refuses the triggers that a new limit concerns.
 func (t *tenant) setLimitLocked(limit routeLimit) {
 	if limit == t.limit {
 		return

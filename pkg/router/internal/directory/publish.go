@@ -10,37 +10,57 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/internal/status"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim"
 )
 
-const publishTimeout = 30 * time.Second
+const (
+	publishWorkers = 4
+	publishTimeout = 30 * time.Second
+)
 
-// changed takes no lock of the tenant's, since other tenants' routes call it too.
+// publisher writes the status, and the Ingresses and HTTPRoutes, of one tenant's triggers while this replica leads.
+type publisher struct {
+	tenant *tenant
+	// queue holds the triggers for which any of that may be out of date.
+	queue *reconcile.Queue
+}
+
+func newPublisher(t *tenant) *publisher {
+	p := &publisher{tenant: t}
+	p.queue = reconcile.NewQueue(t.handle, "HTTPTrigger", publishWorkers, p.publish)
+	return p
+}
+
+// changed has the trigger published. It takes no lock of the tenant's, since other tenants' changes call it too.
 func (t *tenant) changed(trigger string) {
 	if t.term.Load() != nil {
-		t.queue.Add(trigger)
+		t.publisher.queue.Add(trigger)
 	}
 }
 
-func (t *tenant) publishAll() {
+// addAll queues every trigger, and those that are gone but still have an Ingress or HTTPRoute.
+func (p *publisher) addAll() {
+	t := p.tenant
 	term := t.term.Load()
 	if term == nil {
 		return
 	}
 	for _, name := range term.keeper.Triggers(t.handle.Name()) {
-		t.queue.Add(name)
+		p.queue.Add(name)
 	}
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	for name := range t.triggers {
-		t.queue.Add(name)
+		p.queue.Add(name)
 	}
 }
 
 // publish brings a trigger's Ingress or HTTPRoute, and then its conditions, in line with its route.
-func (t *tenant) publish(ctx context.Context, name string) (time.Duration, error) {
+func (p *publisher) publish(ctx context.Context, name string) (time.Duration, error) {
+	t := p.tenant
 	term := t.term.Load()
 	if term == nil || term.ctx.Err() != nil {
 		return 0, nil
@@ -50,18 +70,18 @@ func (t *tenant) publish(ctx context.Context, name string) (time.Duration, error
 	defer context.AfterFunc(term.ctx, cancel)()
 
 	t.ledger.Prune(t.options.Wanted)
-	v := t.decision(name, term.keeper)
-	if v.undecided {
+	d := p.decide(name, term.keeper)
+	if d.undecided {
 		return 0, nil
 	}
-	problem, err := term.keeper.Keep(ctx, types.NamespacedName{Namespace: t.handle.Name(), Name: name}, v.exposed)
-	object := v.object
+	problem, err := term.keeper.Keep(ctx, types.NamespacedName{Namespace: t.handle.Name(), Name: name}, d.exposed)
+	object := d.object
 	if object == nil || ctx.Err() != nil {
 		return 0, err
 	}
 
-	current := routeclaim.WithoutStale(object.Status.Conditions, v.claimed)
-	merged, changed := status.MergeWithIgnored(object, current, ignoredFields(&object.Spec), v.conditions(problem)...)
+	current := routeclaim.WithoutStale(object.Status.Conditions, d.claimed)
+	merged, changed := status.MergeWithIgnored(object, current, ignoredFields(&object.Spec), d.conditions(problem)...)
 	changed = changed || len(current) < len(object.Status.Conditions)
 	if !changed && object.Status.ObservedGeneration == object.Generation {
 		return 0, err
@@ -80,12 +100,14 @@ func (t *tenant) written(object *fv1.HTTPTrigger, conditions []metav1.Condition)
 	defer t.mu.Unlock()
 	if tr := t.triggers[object.Name]; tr != nil && tr.object == object {
 		tr.object = object.DeepCopy()
-		tr.object.Status.Conditions, tr.object.Status.ObservedGeneration = conditions, object.Generation
+		tr.object.Status.Conditions = conditions
+		tr.object.Status.ObservedGeneration = object.Generation
 		t.listLocked(tr)
 	}
 }
 
-// decision has no object if the trigger is gone, and none exposed if it is to have no Ingress or HTTPRoute.
+// decision is what to publish for a trigger. It has no object if the trigger is gone, and none exposed if
+// it is to have no Ingress or HTTPRoute.
 type decision struct {
 	object, exposed *fv1.HTTPTrigger
 	refusal         *refusal
@@ -96,60 +118,62 @@ type decision struct {
 	undecided bool
 }
 
-func (t *tenant) decision(name string, keeper *expose.Keeper) (v decision) {
+func (p *publisher) decide(name string, keeper *expose.Keeper) (d decision) {
+	t := p.tenant
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	tr := t.triggers[name]
 	if tr == nil {
-		return v
+		return d
 	}
 	claim := tr.claimant.Decide()
-	v = decision{object: tr.object, refusal: tr.refusal, claimed: claim.Conditions, undecided: claim.Undecided}
+	d = decision{object: tr.object, refusal: tr.refusal, claimed: claim.Conditions, undecided: claim.Undecided}
 	if t.limit.provisional && !t.inForce.Has(name) {
-		v.claimed = nil
+		d.claimed = nil
 	}
 	if claim.Undecided {
-		return v
+		return d
 	}
 	if claim.Conflict != "" {
-		v.refusal = refuse(fv1.HTTPTriggerReasonRouteConflict, "%s", claim.Conflict)
-		return v
+		d.refusal = refuse(fv1.HTTPTriggerReasonRouteConflict, "%s", claim.Conflict)
+		return d
 	}
 	// A function that is being replaced, or a rival of the tenant's own, is no reason to tear down a load balancer.
 	if !isPrivate(tr.object) && (tr.refusal == nil || tr.refusal.reason == fv1.HTTPTriggerReasonFunctionNotFound) {
-		if v.ungranted = keeper.Ungranted(tr.object, t.grants); v.ungranted == "" {
-			v.exposed = tr.object
+		d.ungranted = keeper.Ungranted(tr.object, t.grants)
+		if d.ungranted == "" {
+			d.exposed = tr.object
 		}
 	}
 	if tr.listed == nil {
-		return v
+		return d
 	}
 	if rival := tr.listed.Rival(); rival != nil {
 		who := "an older trigger in another namespace"
 		if rival.Namespace == tr.listed.Namespace {
 			who = fmt.Sprintf("the older trigger %q", rival.Name)
 		}
-		v.refusal = refuse(fv1.HTTPTriggerReasonRouteConflict, "%s has the same host and path, and gets the methods that both name", who)
+		d.refusal = refuse(fv1.HTTPTriggerReasonRouteConflict, "%s has the same host and path, and gets the methods that both name", who)
 	}
-	return v
+	return d
 }
 
-func (v decision) conditions(problem expose.Problem) []metav1.Condition {
+func (d decision) conditions(problem expose.Problem) []metav1.Condition {
 	admitted := status.Condition(fv1.HTTPTriggerConditionRouteAdmitted, true, fv1.HTTPTriggerReasonRouteAdmitted, "the router serves this trigger")
 	switch {
-	case v.refusal != nil:
-		admitted = status.Condition(admitted.Type, false, v.refusal.reason, v.refusal.message)
-	case isPrivate(v.object):
+	case d.refusal != nil:
+		admitted = status.Condition(admitted.Type, false, d.refusal.reason, d.refusal.message)
+	case isPrivate(d.object):
 		admitted.Message = "the trigger is private: its function is served only on the internal listener"
 	}
 	ready := admitted
 	ready.Type = fv1.HTTPTriggerConditionReady
 	switch {
-	case v.refusal != nil:
-	case v.ungranted != "":
-		ready = status.Condition(ready.Type, false, reasonIngress, string(v.ungranted))
+	case d.refusal != nil:
+	case d.ungranted != "":
+		ready = status.Condition(ready.Type, false, reasonIngress, string(d.ungranted))
 	case problem != "":
 		ready = status.Condition(ready.Type, false, fv1.HTTPTriggerReasonInvalidIngressConfig, string(problem))
 	}
-	return append([]metav1.Condition{admitted, ready}, v.claimed...)
+	return append([]metav1.Condition{admitted, ready}, d.claimed...)
 }

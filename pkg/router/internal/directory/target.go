@@ -9,7 +9,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim"
 )
 
-// Target is where an admitted trigger leads.
+// Target is where a trigger that is served leads.
 type Target struct {
 	tenantContext context.Context
 	account       *proxy.Account

@@ -11,7 +11,6 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/internal/objectlimit"
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
-	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/grants"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
@@ -21,18 +20,15 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-const statusWorkers = 4
-
 // tenant is all that the router knows of one tenant.
 type tenant struct {
 	*Directory
-	handle  *tenancy.Tenant
-	pods    *pods.Tenant
-	owner   *routeclaim.Owner
-	meter   *metrics.Tenant
-	account *proxy.Account
-	// queue holds the triggers whose conditions or Ingress may be out of date.
-	queue *reconcile.Queue
+	handle    *tenancy.Tenant
+	pods      *pods.Tenant
+	owner     *routeclaim.Owner
+	meter     *metrics.Tenant
+	account   *proxy.Account
+	publisher *publisher
 	// wantsPods is set by the first Function. Only the manager's calls, which never overlap, use watchesPods.
 	wantsPods, added atomic.Bool
 	watchesPods      bool
@@ -40,16 +36,19 @@ type tenant struct {
 	mu        sync.RWMutex
 	functions map[string]*function
 	triggers  map[string]*trigger
-	inForce   *objectlimit.Limit
-	limit     routeLimit
-	grants    grants.Grants
+	// inForce has the triggers that are within the limit.
+	inForce *objectlimit.Limit
+	limit   routeLimit
+	grants  grants.Grants
 }
 
 type function struct {
 	balancer *pods.Balancer
-	direct   proxy.Backend
+	// direct is for calls by name, without a trigger.
+	direct proxy.Backend
 }
 
+// add loads a tenant, and serves it until its context ends.
 func (d *Directory) add(ctx context.Context, handle *tenancy.Tenant) error {
 	t := &tenant{
 		Directory: d, handle: handle, pods: d.options.Fleet.Tenant(handle),
@@ -57,7 +56,7 @@ func (d *Directory) add(ctx context.Context, handle *tenancy.Tenant) error {
 		owner: d.ledger.Join(handle.Name(), handle.UID(), handle.Static()), meter: d.options.Metrics.Tenant(handle.Name()),
 	}
 	t.account = proxy.NewAccount(t.meter)
-	t.queue = reconcile.NewQueue(handle, "HTTPTrigger", statusWorkers, t.publish)
+	t.publisher = newPublisher(t)
 	handle.Defer(t.purge)
 	t.followNamespace()
 
@@ -76,13 +75,14 @@ func (d *Directory) add(ctx context.Context, handle *tenancy.Tenant) error {
 	}
 	t.added.Store(true)
 	t.owner.SetLoaded(true)
+	// The first Function may have come since the last call, too early to ask for a resync.
 	if err := t.watchPods(ctx); err != nil {
 		return err
 	}
 
 	d.tenants.Put(handle, t)
-	t.publishAll()
-	t.queue.Start()
+	t.publisher.addAll()
+	t.publisher.queue.Start()
 	return nil
 }
 
@@ -109,10 +109,12 @@ func (t *tenant) followNamespace() {
 }
 
 func trimFunction(fn *fv1.Function) {
-	fn.Spec.PodSpec, fn.Status = nil, fv1.FunctionStatus{}
+	fn.Spec.PodSpec = nil
+	fn.Status = fv1.FunctionStatus{}
 	delete(fn.Annotations, corev1.LastAppliedConfigAnnotation)
 }
 
+// watchPods starts the watch of the pods, once. A tenant that has never had a Function does without it.
 func (t *tenant) watchPods(ctx context.Context) error {
 	if t.watchesPods || !t.wantsPods.Load() {
 		return nil
@@ -128,7 +130,8 @@ func (t *tenant) watchPods(ctx context.Context) error {
 }
 
 func (t *tenant) functionChanged(before, after *fv1.Function) {
-	if after != nil && !t.wantsPods.Swap(true) && t.added.Load() {
+	isFirst := after != nil && t.wantsPods.CompareAndSwap(false, true)
+	if isFirst && t.added.Load() {
 		t.handle.RequestResync()
 	}
 	t.mu.Lock()
@@ -139,9 +142,9 @@ func (t *tenant) functionChanged(before, after *fv1.Function) {
 	case after.DeletionTimestamp != nil:
 		t.removeFunctionLocked(after.Name)
 	case t.functions[after.Name] == nil:
-		pool := t.pods.Open(after)
-		t.functions[after.Name] = &function{balancer: pool, direct: proxy.Backend{
-			Function: proxy.NewFunction(after, pool),
+		balancer := t.pods.Open(after)
+		t.functions[after.Name] = &function{balancer: balancer, direct: proxy.Backend{
+			Function: proxy.NewFunction(after, balancer),
 			Calls:    t.meter.Calls(after.Name, ""),
 		}}
 		t.rerouteUsersLocked(after.Name)
@@ -162,6 +165,7 @@ func (t *tenant) removeFunctionLocked(name string) {
 	fn.direct.Calls.Release()
 }
 
+// purge runs when the tenant has ended. Its route claims stay held, since it may be only suspended.
 func (t *tenant) purge() {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -49,7 +49,8 @@ func (t *tenant) setTriggerLocked(object *fv1.HTTPTrigger) {
 		t.triggers[name] = tr
 	}
 	edited := tr.object == nil || tr.object.Generation != object.Generation || isPrivate(tr.object) != isPrivate(object)
-	if tr.object = object; !edited {
+	tr.object = object
+	if !edited {
 		t.listLocked(tr)
 		return
 	}
@@ -82,17 +83,18 @@ func (t *tenant) rerouteAllLocked(names []string) {
 	}
 }
 
-// reroute lets go of the old route's series only after the new one holds its own, so that counters carry on.
+// rerouteLocked compiles the trigger anew. It lets go of the old route's series only after the new one
+// holds its own, so that counters carry on.
 func (t *tenant) rerouteLocked(tr *trigger) {
 	old := tr.route
-	tr.route, tr.wants, tr.refusal = t.compile(tr.object, tr.claimant)
+	tr.route, tr.wants, tr.refusal = t.compileLocked(tr.object, tr.claimant)
 	t.listLocked(tr)
 	if old != nil {
 		old.Target.release()
 	}
 }
 
-// list brings the ledger and the table in line with the trigger's route and status.
+// listLocked brings the ledger and the table in line with the trigger's route and status.
 func (t *tenant) listLocked(tr *trigger) {
 	var listed *table.Route[*Target]
 	if tr.claimant.Update(tr.object, tr.wants, !t.added.Load()) {

@@ -28,7 +28,7 @@ type callSeries struct {
 // Observe records one call.
 func (c *Calls) Observe(method string, status int, took time.Duration) {
 	series, open := c.series.get(newOutcome(method, status), func(o outcome) callSeries {
-		if !c.tenant.take() {
+		if !c.tenant.acquireLabelSet() {
 			return callSeries{}
 		}
 		labels := c.labels(o)
@@ -59,7 +59,7 @@ func (c *Calls) Release() {
 			if series.calls == nil {
 				continue
 			}
-			c.tenant.giveBack()
+			c.tenant.releaseLabelSet()
 			labels := c.labels(o)
 			c.metrics.calls.DeleteLabelValues(labels...)
 			c.metrics.errors.DeleteLabelValues(labels...)

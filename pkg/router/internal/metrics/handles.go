@@ -34,7 +34,8 @@ func (s *shared[K, V]) hold(key K, ifFirst V) V {
 func (s *shared[K, V]) release(key K, ifLast func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.holding[key].holders--; s.holding[key].holders == 0 {
+	s.holding[key].holders--
+	if s.holding[key].holders == 0 {
 		delete(s.holding, key)
 		ifLast()
 	}

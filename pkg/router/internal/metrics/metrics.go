@@ -1,5 +1,7 @@
 // Package metrics holds the router's metrics, under upstream's names. Series are reached through handles that
 // cache them, and are deleted with the last handle that shares their labels.
+//
+// The lock of a set of shared handles is taken before that of a handle's cache.
 package metrics
 
 import (

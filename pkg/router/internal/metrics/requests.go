@@ -42,7 +42,7 @@ func (r *Requests) End(method string, status int, took time.Duration) {
 	series.inFlight.Dec()
 	series.duration.Observe(took.Seconds())
 	total, open := r.outcomes.get(newOutcome(method, status), func(o outcome) prometheus.Counter {
-		if !r.tenant.take() {
+		if !r.tenant.acquireLabelSet() {
 			return nil
 		}
 		return r.metrics.requests.WithLabelValues(r.path, o.method, strconv.Itoa(o.status))
@@ -57,7 +57,7 @@ func (r *Requests) method(method string) (series methodSeries, open bool) {
 		return series, false
 	}
 	series, open = r.methods.get(knownMethod(method), func(method string) methodSeries {
-		if !r.tenant.take() {
+		if !r.tenant.acquireLabelSet() {
 			return methodSeries{}
 		}
 		return methodSeries{
@@ -75,7 +75,7 @@ func (r *Requests) Release() {
 			if series.inFlight == nil {
 				continue
 			}
-			r.tenant.giveBack()
+			r.tenant.releaseLabelSet()
 			r.metrics.inFlight.DeleteLabelValues(r.path, method)
 			r.metrics.duration.DeleteLabelValues(r.path, method)
 		}
@@ -83,7 +83,7 @@ func (r *Requests) Release() {
 			if total == nil {
 				continue
 			}
-			r.tenant.giveBack()
+			r.tenant.releaseLabelSet()
 			r.metrics.requests.DeleteLabelValues(r.path, o.method, strconv.Itoa(o.status))
 		}
 	})

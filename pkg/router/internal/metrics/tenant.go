@@ -54,16 +54,19 @@ func (t *Tenant) Release() {
 	}
 }
 
-// take reports whether there is room for one more label set. The router's own, with no tenant, are few.
-func (t *Tenant) take() bool {
-	if t == nil || t.labelSets.Add(1) <= maxLabelSets {
+// acquireLabelSet counts one more label set, and reports false if there is no room. The router's own, with no tenant, are few.
+func (t *Tenant) acquireLabelSet() bool {
+	if t == nil {
 		return true
 	}
-	t.giveBack()
-	return false
+	count := t.labelSets.Add(1)
+	if count > maxLabelSets {
+		t.releaseLabelSet()
+	}
+	return count <= maxLabelSets
 }
 
-func (t *Tenant) giveBack() {
+func (t *Tenant) releaseLabelSet() {
 	if t != nil {
 		t.labelSets.Add(-1)
 	}

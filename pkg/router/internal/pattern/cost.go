@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 )
 
-// All tenants share the router, so these bound what one template costs to parse, to keep and to match.
+// All tenants share the router, so these bound what one template costs to parse, to store and to match.
 const (
 	maxInstructions = 600
 	// maxSteps bounds a template's instructions times the bytes that it is matched against.
@@ -81,7 +81,8 @@ func compile(source string) (compiled *regexp.Regexp, instructions int, err erro
 func measure(tree *syntax.Regexp) (instructions, ranges int) {
 	for _, sub := range tree.Sub {
 		i, r := measure(sub)
-		instructions, ranges = instructions+i, ranges+r
+		instructions += i
+		ranges += r
 	}
 	switch tree.Op {
 	case syntax.OpLiteral:

@@ -81,7 +81,8 @@ func Parse(text string, prefix bool) (*Pattern, error) {
 		source.WriteString("$")
 	}
 	var err error
-	if p.rest, p.instructions, err = compile(source.String()); err != nil {
+	p.rest, p.instructions, err = compile(source.String())
+	if err != nil {
 		return nil, err
 	}
 	p.reach = maxSteps / p.instructions
@@ -95,7 +96,8 @@ func closingBrace(text string) int {
 		case '{':
 			open++
 		case '}':
-			if open--; open == 0 {
+			open--
+			if open == 0 {
 				return i
 			}
 		}

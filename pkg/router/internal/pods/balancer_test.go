@@ -123,7 +123,7 @@ func TestQueuesAreBoundedForAFunctionAndForItsTenant(t *testing.T) {
 		}
 		require.ErrorContains(w, w.begin(balancer.Acquire).err, "30 requests are waiting for this tenant")
 
-		neighbour := w.fleet.Tenant(owner{w.life}).Open(other)
+		neighbour := w.fleet.Tenant(owner{w.ctx}).Open(other)
 		assert.Equal(w, "waiting", w.begin(neighbour.Acquire).state())
 		w.tenant.Close(balancer)
 		assert.Equal(w, "waiting", last.state())
@@ -358,7 +358,7 @@ func TestAFunctionThatNeedsReservationsAsksForEachRequest(t *testing.T) {
 
 func TestActivityIsReportedWhileThereIsAny(t *testing.T) {
 	inWorld(t, fv1.FunctionSpec{}, func(w *world) {
-		go w.fleet.ReportActivity(w.life, logr.Discard())
+		go w.fleet.ReportActivity(w.ctx, logr.Discard())
 		reportsWithin := func(length time.Duration) (count int) {
 			w.pass(length)
 			w.locked(func() {
@@ -391,7 +391,7 @@ func TestActivityIsReportedWhileThereIsAny(t *testing.T) {
 
 func TestReportsShowTheExecutorWhichOnesItMissed(t *testing.T) {
 	inWorld(t, fv1.FunctionSpec{}, func(w *world) {
-		ctx, stop := context.WithCancel(w.life)
+		ctx, stop := context.WithCancel(w.ctx)
 		go w.fleet.ReportActivity(ctx, logr.Discard())
 		w.pass(reportInterval * 3 / 2)
 		w.locked(func() { w.down = true })

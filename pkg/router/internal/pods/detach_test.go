@@ -14,7 +14,7 @@ import (
 func TestADetachedRequestHoldsNoSlotButKeepsItsPodActive(t *testing.T) {
 	for _, spec := range []fv1.FunctionSpec{{Concurrency: 1}, {OnceOnly: true}} {
 		inWorld(t, spec, func(w *world) {
-			go w.fleet.ReportActivity(w.life, logr.Discard())
+			go w.fleet.ReportActivity(w.ctx, logr.Discard())
 			first := w.request()
 			w.latest().answer(servedPod("a", 1))
 			socket := first.slot.Detach()

@@ -25,7 +25,7 @@ const functionUID = "function"
 // world is a tenant with one function, and an executor that the test plays. Its clock is fake, and it dials nothing.
 type world struct {
 	*testing.T
-	life     context.Context
+	ctx      context.Context
 	end      context.CancelFunc
 	fleet    *Fleet
 	tenant   *Tenant
@@ -39,7 +39,7 @@ type world struct {
 	reservations int
 }
 
-// question is a call of Ensure or Lease.
+// question is a call of Ensure or Reserve.
 type question struct {
 	executorapi.PodRequest
 	ctx       context.Context
@@ -51,9 +51,9 @@ type question struct {
 func inWorld(t *testing.T, spec fv1.FunctionSpec, test func(*world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{T: t, fn: &fv1.Function{ObjectMeta: metav1.ObjectMeta{Name: "f", UID: functionUID, Generation: 1}, Spec: spec}}
-		w.life, w.end = context.WithCancel(t.Context())
+		w.ctx, w.end = context.WithCancel(t.Context())
 		w.fleet = NewFleet(w, Options{FunctionQueue: 20, TenantQueue: 30})
-		w.tenant = w.fleet.Tenant(owner{w.life})
+		w.tenant = w.fleet.Tenant(owner{w.ctx})
 		w.balancer = w.tenant.Open(w.fn)
 		defer w.tenant.Close(w.balancer)
 		defer w.end()
@@ -61,14 +61,14 @@ func inWorld(t *testing.T, spec fv1.FunctionSpec, test func(*world)) {
 	})
 }
 
-type owner struct{ life context.Context }
+type owner struct{ ctx context.Context }
 
 func (owner) Name() string               { return "team" }
 func (owner) UID() types.UID             { return "team-uid" }
-func (o owner) Context() context.Context { return o.life }
+func (o owner) Context() context.Context { return o.ctx }
 
 func (o owner) Go(work func(context.Context)) bool {
-	go work(o.life)
+	go work(o.ctx)
 	return true
 }
 

@@ -120,14 +120,14 @@ func (*fixture) Reserve(context.Context, executorapi.PodRequest) (podstatus.Endp
 
 func (*fixture) Report(context.Context, executorapi.Activity) error { return nil }
 
-type owner struct{ life context.Context }
+type owner struct{ ctx context.Context }
 
 func (owner) Name() string               { return "team" }
 func (owner) UID() types.UID             { return "team-uid" }
-func (o owner) Context() context.Context { return o.life }
+func (o owner) Context() context.Context { return o.ctx }
 
 func (o owner) Go(work func(context.Context)) bool {
-	go work(o.life)
+	go work(o.ctx)
 	return true
 }
 

@@ -17,7 +17,8 @@ const maxSteps = 1 << 21
 
 // Table holds the routes of all tenants.
 type Table[T any] struct {
-	changing sync.Mutex
+	// mu orders the changes. A lookup does not take it.
+	mu sync.Mutex
 	// tree holds, for each host and literal, the entries in order of precedence.
 	tree atomic.Pointer[iradix.Tree[[]*entry[T]]]
 }
@@ -52,6 +53,7 @@ func (t *Table[T]) Lookup(method, host, path string, eligible func(T) bool) (mat
 	return match
 }
 
+// search looks at the routes whose literal prefix the path begins with, and keeps the match that has precedence.
 func (m *Match[T]) search(root *iradix.Node[[]*entry[T]], method Methods, host, path string, eligible func(T) bool) {
 	var best *entry[T]
 	steps := 0
@@ -74,7 +76,8 @@ func (m *Match[T]) search(root *iradix.Node[[]*entry[T]], method Methods, host, 
 				m.WrongMethod = m.Route == nil
 				continue
 			}
-			best, *m = e, Match[T]{Route: e.route, Params: params, Rest: rest}
+			best = e
+			*m = Match[T]{Route: e.route, Params: params, Rest: rest}
 			break
 		}
 		return false
@@ -88,15 +91,16 @@ func appendKey(key []byte, host, path string) []byte {
 
 // Replace takes one route out and puts another in, as one step. Either may be nil.
 func (t *Table[T]) Replace(out, in *Route[T]) {
-	t.changing.Lock()
-	defer t.changing.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	txn := t.tree.Load().Txn()
 	touched := map[string][]*entry[T]{}
 	edit := func(e *entry[T], change func([]*entry[T]) []*entry[T]) {
 		key := appendKey(nil, e.route.Host, e.pattern.Literal())
 		entries, _ := txn.Get(key)
 		entries = change(slices.Clone(entries))
-		if touched[string(key)] = entries; len(entries) == 0 {
+		touched[string(key)] = entries
+		if len(entries) == 0 {
 			txn.Delete(key)
 		} else {
 			txn.Insert(key, entries)
@@ -127,7 +131,7 @@ func (t *Table[T]) Replace(out, in *Route[T]) {
 	}
 }
 
-// findRivals tells each entry of the first before it with the same pattern and one of its methods.
+// findRivals sets each entry's rival: the first entry before it with the same pattern and one of its methods.
 func findRivals[T any](entries []*entry[T]) {
 	type shape struct {
 		text   string
@@ -140,14 +144,16 @@ func findRivals[T any](entries []*entry[T]) {
 		var rival *Route[T]
 		var taken Methods
 		for _, first := range firsts[key] {
-			if taken |= first.methods; rival == nil && first.methods&e.route.Methods != 0 {
+			taken |= first.methods
+			if rival == nil && first.methods&e.route.Methods != 0 {
 				rival = first.route
 			}
 		}
 		if e.methods&^taken != 0 {
 			firsts[key] = append(firsts[key], e)
 		}
-		if e.rival.Swap(rival) != rival {
+		before := e.rival.Swap(rival)
+		if before != rival {
 			e.route.RivalChanged()
 		}
 	}

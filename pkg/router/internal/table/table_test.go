@@ -96,8 +96,8 @@ func TestEqualAgesAreOrderedByNamespaceAndName(t *testing.T) {
 
 func TestARouteEndsWithItsLife(t *testing.T) {
 	table, r := New[int](), route(t, 0, "r GET /a*")
-	life, end := context.WithCancel(t.Context())
-	r.TenantContext = life
+	ctx, end := context.WithCancel(t.Context())
+	r.TenantContext = ctx
 	table.Replace(nil, r)
 	end()
 	assert.Equal(t, "404", outcome(table, "GET /a"))
