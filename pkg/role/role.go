@@ -1,4 +1,4 @@
-// Package role holds the settings that the roles of fission-bundle have in common.
+// Package role lists the roles of fission-bundle, and holds the settings that they have in common.
 package role
 
 import (

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/internal/informer"
+	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -38,7 +39,7 @@ func (p *Process) WaitForGrants(manager *tenancy.Manager) *Grants {
 			if wanted == nil || ctx.Err() != nil {
 				return true
 			}
-			phase, _ := tenancy.Published(wanted, "executor")
+			phase, _ := tenancy.Published(wanted, role.Executor)
 			return phase == tenancy.PhaseFailed
 		})
 		return func() {}
