@@ -21,9 +21,11 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/fission-mt/fission-mt/internal/backoff"
 	"github.com/fission-mt/fission-mt/internal/informer"
 	"github.com/fission-mt/fission-mt/pkg/internal/managed"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
+	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -32,10 +34,13 @@ const (
 	terminateTimeout = 30 * time.Second
 )
 
-// RunsIn reports whether the role is one of the two to which the chart gives the right.
-func RunsIn(role string) bool { return role == "executor" || role == "buildermgr" }
+var retryBackoff = backoff.Exponential{Initial: 20 * time.Millisecond, Max: 5 * time.Second}
 
-// Terminator is one role's. That role's condition on a Namespace marks the work as still to do, also for its next leader.
+// RunsIn reports whether the role is one of the two to which the chart gives the right.
+func RunsIn(name string) bool { return name == role.Executor || name == role.Buildermgr }
+
+// Terminator does this work for one role. That role's condition on a Namespace marks the work as still to do, also for
+// the role's next leader, and is removed when it is done.
 type Terminator struct {
 	Role string
 	Kube kubernetes.Interface
@@ -45,11 +50,13 @@ type Terminator struct {
 type deletedNamespace struct {
 	name string
 	uid  types.UID
+	// failures counts the attempts to end its pods.
+	failures int
 }
 
 // Run works until ctx ends. It has its own few workers, so that it never waits behind the removal of other tenants.
 func (t Terminator) Run(ctx context.Context) {
-	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[deletedNamespace](20*time.Millisecond, 5*time.Second))
+	queue := workqueue.NewTypedDelayingQueue[deletedNamespace]()
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	defer queue.ShutDown()
@@ -63,7 +70,7 @@ func (t Terminator) Run(ctx context.Context) {
 		MayLag:        true,
 	}, metav1.NamespaceAll, t.Log, func(before, after *corev1.Namespace) {
 		if t.hasCondition(after) && !t.hasCondition(before) {
-			queue.Add(deletedNamespace{after.Name, after.UID})
+			queue.Add(deletedNamespace{name: after.Name, uid: after.UID})
 		}
 	}, func() {})
 }
@@ -76,8 +83,8 @@ func (t Terminator) hasCondition(namespace *corev1.Namespace) bool {
 	return phase != ""
 }
 
-func (t Terminator) work(ctx context.Context, queue workqueue.TypedRateLimitingInterface[deletedNamespace]) {
-	// The API server's admission may learn of the deletion a moment after we do.
+func (t Terminator) work(ctx context.Context, queue workqueue.TypedDelayingInterface[deletedNamespace]) {
+	// The first failures are not logged, since the API server's admission may learn of the deletion a moment after we do.
 	const quietFailures = 5
 	for {
 		namespace, shutDown := queue.Get()
@@ -85,15 +92,15 @@ func (t Terminator) work(ctx context.Context, queue workqueue.TypedRateLimitingI
 			return
 		}
 		err := reconcile.Recovering(func() error { return t.endPods(ctx, namespace) })()
-		if err == nil || ctx.Err() != nil {
-			queue.Forget(namespace)
-		} else {
-			if queue.NumRequeues(namespace) >= quietFailures {
-				t.Log.Error(err, "cannot end the pods of a deleted namespace; retrying", "namespace", namespace.name)
-			}
-			queue.AddRateLimited(namespace)
-		}
 		queue.Done(namespace)
+		if err == nil || ctx.Err() != nil {
+			continue
+		}
+		namespace.failures++
+		if namespace.failures > quietFailures {
+			t.Log.Error(err, "cannot end the pods of a deleted namespace; retrying", "namespace", namespace.name)
+		}
+		queue.AddAfter(namespace, retryBackoff.Delay(namespace.failures))
 	}
 }
 
