@@ -1,9 +1,13 @@
 // Package managed writes and deletes the Deployments, Services and autoscalers that the roles manage for tenants.
+//
+// Each Ensure function takes the object as the caller's cache has it, or nil, and the wanted one, which it changes. It
+// makes no request unless the two differ (see drift.go). A write fails if the cached object is out of date, so it
+// neither undoes a later change nor brings a deleted object back. It removes what others have added to the labels,
+// the owners and our part of the spec, and leaves their annotations.
 package managed
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,36 +18,56 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fission-mt/fission-mt/pkg/internal/digest"
 	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
+	"github.com/fission-mt/fission-mt/pkg/internal/ssa"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-// wantedAnnotation holds the hash of what was last written, which shows when a field was taken away.
-const wantedAnnotation = "fission.io/wanted"
+const fieldManager = "fission"
 
-// Writer is the part of a generated client that keeps an object.
-type Writer[T any] interface {
-	Create(context.Context, T, metav1.CreateOptions) (T, error)
-	Update(context.Context, T, metav1.UpdateOptions) (T, error)
+// DeploymentWriter is the part of a generated client that [EnsureDeployment] needs.
+type DeploymentWriter interface {
+	Create(context.Context, *appsv1.Deployment, metav1.CreateOptions) (*appsv1.Deployment, error)
+	Update(context.Context, *appsv1.Deployment, metav1.UpdateOptions) (*appsv1.Deployment, error)
 }
 
-// Deleter is the part of a generated client that deletes an object.
-type Deleter interface {
-	Delete(context.Context, string, metav1.DeleteOptions) error
-}
-
-// EnsureDeployment creates the wanted Deployment if current is nil, and otherwise updates current if it has
-// drifted. Replicas stay as they are if wanted has none. The selectors must be equal. It takes over wanted.
-func EnsureDeployment(ctx context.Context, client Writer[*appsv1.Deployment], current, wanted *appsv1.Deployment) error {
-	shape := func(d *appsv1.Deployment) any { return []any{d.Spec.Template, d.Spec.Strategy, d.Spec.Paused} }
-	scaled := current != nil && wanted.Spec.Replicas != nil && *wanted.Spec.Replicas != *current.Spec.Replicas
-	return keep(ctx, client, current, wanted, shape, scaled || current != nil && runsAnotherCommand(current, wanted), func(d *appsv1.Deployment) {
-		if wanted.Spec.Replicas == nil {
-			wanted.Spec.Replicas = d.Spec.Replicas
+// EnsureDeployment creates or repairs a Deployment. If wanted has no replicas, they are left to the autoscaler. The
+// selectors of current and wanted must be equal.
+//
+// A Deployment is the one kind that we write by create and update, because server-side apply cannot write every valid
+// pod template. Ours are merged from several sources. Say that an Environment names one pull secret both in
+// imagepullsecret and in its pod spec, or that the operator and the tenant each give a host alias for one address.
+// Kubernetes accepts the repeat, as it does a variable that the operator's sidecar sets twice. But to server-side apply
+// these lists are maps, and it answers a repeated key with the status 500, which looks like a passing fault. Dropping
+// the repeats would replace such pods at an upgrade, and can change what a variable expands to.
+// TestServerSideApplyCannotWriteEveryValidDeployment shows when this exception can go.
+func EnsureDeployment(ctx context.Context, client DeploymentWriter, current, wanted *appsv1.Deployment) error {
+	compared := func(d *appsv1.Deployment) any { return []any{d.Spec.Template, d.Spec.Strategy, d.Spec.Paused} }
+	addDigest(wanted, compared)
+	var err error
+	switch {
+	case current == nil:
+		_, err = client.Create(ctx, wanted, metav1.CreateOptions{})
+		if apierrors.IsAlreadyExists(err) {
+			// It may have lost the label that it is watched by, and would then never come back into the cache.
+			_, err = client.Update(ctx, wanted, metav1.UpdateOptions{})
 		}
-		d.Spec = wanted.Spec
-	})
+	case hasDrifted(current, wanted, compared), needsScaling(current, wanted), runsAnotherCommand(current, wanted):
+		updated := current.DeepCopy()
+		updated.Labels = wanted.Labels
+		updated.Annotations = maputil.Merge(current.Annotations, wanted.Annotations)
+		updated.OwnerReferences = wanted.OwnerReferences
+		updated.Spec = wanted.Spec
+		if wanted.Spec.Replicas == nil {
+			updated.Spec.Replicas = new(*current.Spec.Replicas)
+		}
+		_, err = client.Update(ctx, updated, metav1.UpdateOptions{})
+	}
+	return wrapError(wanted, err)
+}
+
+func needsScaling(current, wanted *appsv1.Deployment) bool {
+	return wanted.Spec.Replicas != nil && *wanted.Spec.Replicas != *current.Spec.Replicas
 }
 
 // runsAnotherCommand finds the additions to our containers that no default or injection explains.
@@ -58,95 +82,35 @@ func runsAnotherCommand(current, wanted *appsv1.Deployment) bool {
 	return false
 }
 
-// EnsureService is [EnsureDeployment] for a Service.
-func EnsureService(ctx context.Context, client Writer[*corev1.Service], current, wanted *corev1.Service) error {
-	shape := func(s *corev1.Service) any { return []any{s.Spec.Type, s.Spec.Ports, s.Spec.Selector} }
-	narrowed := current != nil && !maps.Equal(current.Spec.Selector, wanted.Spec.Selector)
-	return keep(ctx, client, current, wanted, shape, narrowed, func(s *corev1.Service) {
-		s.Spec.Type, s.Spec.Ports, s.Spec.Selector = wanted.Spec.Type, wanted.Spec.Ports, wanted.Spec.Selector
-	})
+// EnsureService creates or repairs a Service. A label that was added to its selector is drift too, since the Service
+// would then match none of our pods.
+func EnsureService(ctx context.Context, client ssa.Client[*corev1.Service], current, wanted *corev1.Service) error {
+	compared := func(s *corev1.Service) any { return []any{s.Spec.Type, s.Spec.Ports, s.Spec.Selector} }
+	addDigest(wanted, compared)
+	if current != nil && !hasDrifted(current, wanted, compared) && maps.Equal(current.Spec.Selector, wanted.Spec.Selector) {
+		return nil
+	}
+	return apply(ctx, client, current, wanted, "spec.type", "spec.ports", "spec.selector")
 }
 
-// EnsureAutoscaler is [EnsureDeployment] for a HorizontalPodAutoscaler.
-func EnsureAutoscaler(ctx context.Context, client Writer[*autoscalingv2.HorizontalPodAutoscaler], current, wanted *autoscalingv2.HorizontalPodAutoscaler) error {
-	shape := func(a *autoscalingv2.HorizontalPodAutoscaler) any { return a.Spec }
-	return keep(ctx, client, current, wanted, shape, false, func(a *autoscalingv2.HorizontalPodAutoscaler) { a.Spec = wanted.Spec })
+// EnsureAutoscaler creates or repairs a HorizontalPodAutoscaler.
+func EnsureAutoscaler(ctx context.Context, client ssa.Client[*autoscalingv2.HorizontalPodAutoscaler], current, wanted *autoscalingv2.HorizontalPodAutoscaler) error {
+	compared := func(a *autoscalingv2.HorizontalPodAutoscaler) any { return a.Spec }
+	addDigest(wanted, compared)
+	if current != nil && !hasDrifted(current, wanted, compared) {
+		return nil
+	}
+	return apply(ctx, client, current, wanted, "spec")
 }
 
-// Delete deletes that very object, and in the background what it owns. It succeeds if the object is gone.
-func Delete(ctx context.Context, client Deleter, object metav1.Object) error {
-	err := client.Delete(ctx, object.GetName(), metav1.DeleteOptions{
-		Preconditions:     metav1.NewUIDPreconditions(string(object.GetUID())),
-		PropagationPolicy: new(metav1.DeletePropagationBackground),
-	})
-	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
-		return fmt.Errorf("deleting %s: %w", object.GetName(), err)
-	}
-	return nil
+func apply[T tenancy.Object](ctx context.Context, client ssa.Client[T], current, wanted T, exclusive ...string) error {
+	_, err := ssa.Apply(ctx, client, fieldManager, current, wanted, append(exclusive, "metadata.labels", "metadata.ownerReferences")...)
+	return wrapError(wanted, err)
 }
 
-func keep[T tenancy.Object](ctx context.Context, client Writer[T], current, wanted T, shape func(T) any, force bool, reshape func(T)) error {
-	whole := func(object T) any {
-		return []any{shape(object), object.GetLabels(), object.GetAnnotations(), object.GetOwnerReferences()}
-	}
-	wanted.SetAnnotations(maputil.Merge(wanted.GetAnnotations(), map[string]string{wantedAnnotation: digest.Short(whole(wanted))}))
-
-	var none T
-	var err error
-	switch {
-	case current == none:
-		if _, err = client.Create(ctx, wanted, metav1.CreateOptions{}); apierrors.IsAlreadyExists(err) {
-			// It may have lost the label that it is watched by, and would then never come back into the cache.
-			_, err = client.Update(ctx, wanted, metav1.UpdateOptions{})
-		}
-	case force || !contains(decoded(whole(current)), decoded(whole(wanted))):
-		updated, _ := current.DeepCopyObject().(T)
-		updated.SetLabels(wanted.GetLabels())
-		updated.SetAnnotations(maputil.Merge(current.GetAnnotations(), wanted.GetAnnotations()))
-		updated.SetOwnerReferences(wanted.GetOwnerReferences())
-		reshape(updated)
-		_, err = client.Update(ctx, updated, metav1.UpdateOptions{})
-	}
+func wrapError(object metav1.Object, err error) error {
 	if err != nil {
-		return fmt.Errorf("writing %s: %w", wanted.GetName(), err)
+		return fmt.Errorf("writing %s: %w", object.GetName(), err)
 	}
 	return nil
-}
-
-func decoded(value any) (plain any) {
-	// API types always encode and decode.
-	content, _ := json.Marshal(value)
-	_ = json.Unmarshal(content, &plain)
-	return plain
-}
-
-// contains reports whether have holds all that want sets. What the API server or an admission webhook added
-// is no drift. Semantic.DeepDerivative would take a defaulted number for one.
-func contains(have, want any) bool {
-	switch want := want.(type) {
-	case nil:
-		return true
-	case map[string]any:
-		fields, _ := have.(map[string]any)
-		for name, value := range want {
-			if !contains(fields[name], value) {
-				return false
-			}
-		}
-		return true
-	case []any:
-		items, _ := have.([]any)
-		for _, wantedItem := range want {
-			for len(items) > 0 && !contains(items[0], wantedItem) {
-				items = items[1:]
-			}
-			if len(items) == 0 {
-				return false
-			}
-			items = items[1:]
-		}
-		return true
-	default:
-		return have == want
-	}
 }

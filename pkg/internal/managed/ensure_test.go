@@ -76,3 +76,18 @@ func TestEnsureDeploymentWritesOnlyForDrift(t *testing.T) {
 		})
 	}
 }
+
+// With another digest, an upgrade would write every Deployment again.
+func TestTheDigestIsThatOfEarlierReleases(t *testing.T) {
+	wanted := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{
+		Name:            "d",
+		Labels:          map[string]string{"ours": "yes"},
+		Annotations:     map[string]string{"note": "a"},
+		OwnerReferences: []metav1.OwnerReference{{Kind: "Function", Name: "f"}},
+	}}
+	wanted.Spec.Strategy.Type = appsv1.RollingUpdateDeploymentStrategyType
+	wanted.Spec.Template.Spec.Containers = []corev1.Container{{Name: "main", Image: "image"}}
+	var created lastWrite
+	require.NoError(t, managed.EnsureDeployment(t.Context(), &created, nil, wanted))
+	assert.Equal(t, "c95ecd2e5f", created.deployment.Annotations["fission.io/wanted"])
+}

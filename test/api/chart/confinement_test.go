@@ -94,6 +94,9 @@ func (w *writer) change(role, manifest string) error {
 	if object.GetKind() == "Pod" {
 		return w.patch(role, manifest, `{"metadata": {"labels": {"managed": "false"}}}`)
 	}
+	if kind := object.GetKind(); kind != "Deployment" && kind != "ConfigMap" {
+		return w.patch(role, manifest, `{"metadata": {"annotations": {"changed": "yes"}}}`)
+	}
 	admin, _ := w.open("admin", manifest)
 	current, err := admin.Get(w.t.Context(), object.GetName(), metav1.GetOptions{})
 	require.NoError(w.t, err)

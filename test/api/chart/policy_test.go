@@ -1,6 +1,7 @@
 package chart_test
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -123,7 +124,9 @@ func TestExecutorChangesOnlyItsOwnBindings(t *testing.T) {
 		require.NoError(t, err)
 	}
 	update := func(binding *rbacv1.RoleBinding) error {
-		_, err := bindings.Update(ctx, binding, metav1.UpdateOptions{})
+		patch, err := json.Marshal(binding)
+		require.NoError(t, err)
+		_, err = bindings.Patch(ctx, binding.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 		return err
 	}
 

@@ -1,5 +1,6 @@
 {{- /* What each account may do inside a tenant. The executor binds these there; nothing binds them cluster-wide. */ -}}
 
+{{- /* A server-side apply takes `patch`, and `create` as well if the object does not exist yet. */ -}}
 {{- define "fission.tenantRules" }}
 executor:
   - apiGroups: [fission.io]
@@ -20,19 +21,19 @@ executor:
     verbs: [list, watch, deletecollection]
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
-    verbs: [get, list, watch, create, update, delete, deletecollection]
+    verbs: [get, list, watch, create, patch, delete, deletecollection]
   - apiGroups: [""]
     resources: [services]
-    verbs: [get, list, watch, create, update, delete]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [""]
     resources: [serviceaccounts, secrets]
-    verbs: [get, list, watch, create, update, delete, deletecollection]
+    verbs: [get, list, watch, create, patch, delete, deletecollection]
   - apiGroups: [""]
     resources: [resourcequotas, limitranges]
-    verbs: [get, create, update, delete, deletecollection]
+    verbs: [get, create, patch, delete, deletecollection]
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
-    verbs: [get, create, update, delete, deletecollection]
+    verbs: [get, create, patch, delete, deletecollection]
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [list, watch]
@@ -90,7 +91,7 @@ buildermgr:
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [services]
-    verbs: [list, watch, create, update, delete]
+    verbs: [list, watch, create, patch, delete]
   - apiGroups: [apps]
     resources: [deployments]
     verbs: [list, watch, create, update, delete]

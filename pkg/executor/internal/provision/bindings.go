@@ -1,82 +1,89 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
 
-	"github.com/fission-mt/fission-mt/internal/annotation"
-	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
+	"github.com/fission-mt/fission-mt/internal/informer"
+	"github.com/fission-mt/fission-mt/pkg/internal/managed"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-const (
-	routersGrantedAtOnce = 8
-	// provisionedAtOnce is enough to use up the client's rate, since a tenant's writes go out together. More would
-	// only crowd out other clients.
-	provisionedAtOnce = 1
-	admissionPatience = time.Second
-)
+// bindings writes the RoleBindings through which our accounts have their rights in the tenants.
+type bindings struct {
+	kube             kubernetes.Interface
+	installNamespace string
+	informer         *informer.Informer[*rbacv1.RoleBinding]
+}
 
-// Admit is the executor's [tenancy.Gate]. It grants the router first, so that routes wait for nothing else
-// when many tenants come at once, and then the executor, which all parts need. The part "provisioning" repeats and
-// reports what fails here.
-func (p *Provisioner) Admit(ctx context.Context, namespace string) (done func()) {
-	grant := func(g grantee) {
-		ctx, cancel := context.WithTimeout(ctx, admissionPatience)
-		defer cancel()
-		if p.cachedBinding(namespace, g) != nil {
-			return
+// newBindings calls added for each binding that appears, and changed for each that is edited or deleted.
+func newBindings(cfg Config, added, changed func(namespace string)) *bindings {
+	kind := informer.Kind[*rbacv1.RoleBinding]{
+		Resource:      "RoleBindings",
+		Client:        informer.ClientFor(cfg.Kube.RbacV1().RoleBindings),
+		LabelSelector: provisionedSelector,
+		Trim:          shareLabels,
+		MayLag:        true,
+	}
+	handle := func(before, after *rbacv1.RoleBinding) {
+		if before == nil {
+			added(after.Namespace)
+		} else {
+			changed(cmp.Or(after, before).Namespace)
 		}
-		if _, err := p.kube.RbacV1().RoleBindings(namespace).Create(ctx, roleBinding(namespace, p.installNamespace, g), metav1.CreateOptions{}); err != nil {
-			return
+	}
+	return &bindings{
+		kube:             cfg.Kube,
+		installNamespace: cfg.Tenancy.InstallNamespace,
+		informer:         informer.New(kind, informer.Options[*rbacv1.RoleBinding]{Log: cfg.Log, Handle: handle}),
+	}
+}
+
+var sharedLabels = map[string]string{provisionedLabel: "true"}
+
+// shareLabels lets the cached RoleBindings, seven in each tenant, use one map.
+func shareLabels(binding *rbacv1.RoleBinding) {
+	if maps.Equal(binding.Labels, sharedLabels) {
+		binding.Labels = sharedLabels
+	}
+}
+
+// cached returns nil if the grantee has no binding in the namespace, or one that has lost our label.
+func (b *bindings) cached(namespace string, g grantee) *rbacv1.RoleBinding {
+	return b.informer.Get(namespace, g.binding())
+}
+
+func (b *bindings) ensure(ctx context.Context, handle *tenancy.Tenant, g grantee, annotations map[string]string) error {
+	wanted := roleBinding(handle.Name(), b.installNamespace, g)
+	wanted.Annotations = annotations
+	hasOtherRole := func(binding *rbacv1.RoleBinding) bool { return binding.RoleRef != wanted.RoleRef }
+
+	current := b.cached(handle.Name(), g)
+	if current != nil && !hasOtherRole(current) && slices.Equal(current.Subjects, wanted.Subjects) && hasAnnotations(current, annotations) {
+		return nil
+	}
+	// The subjects need not be named as exclusive, since an apply replaces that list as a whole.
+	err := applyOrRecreate(ctx, handle, b.kube.RbacV1().RoleBindings(handle.Name()), current, wanted, hasOtherRole)
+	return wrapError("RoleBinding", wanted.Name, err)
+}
+
+func (b *bindings) revoke(ctx context.Context, namespace string, g grantee) error {
+	if current := b.cached(namespace, g); current != nil {
+		return managed.Delete(ctx, b.kube.RbacV1().RoleBindings(namespace), current)
+	}
+	return nil
+}
+
+func hasAnnotations(binding *rbacv1.RoleBinding, annotations map[string]string) bool {
+	for key, value := range annotations {
+		if binding.Annotations[key] != value {
+			return false
 		}
-		// By then the API server's authorizer has most likely seen it too.
-		_ = wait.PollUntilContextCancel(ctx, time.Millisecond, true, func(context.Context) (bool, error) {
-			return p.cachedBinding(namespace, g) != nil, nil
-		})
 	}
-	endRouterTurn := p.routerTurns.Acquire(ctx).Release
-	grant(router)
-	endRouterTurn()
-	done = p.turns.Acquire(ctx).Release
-	grant(executor)
-	return done
+	return true
 }
-
-func (p *Provisioner) cachedBinding(namespace string, g grantee) *rbacv1.RoleBinding {
-	item, _, _ := p.bindings.GetStore().GetByKey(namespace + "/" + g.binding())
-	cached, _ := item.(*rbacv1.RoleBinding)
-	return cached
-}
-
-func (t *tenant) keepBinding(ctx context.Context, cached, wanted *rbacv1.RoleBinding) error {
-	client := t.kube.RbacV1().RoleBindings(wanted.Namespace)
-	current, err := obtain(ctx, t.handle, client, cached, wanted)
-	switch {
-	case err != nil:
-	case current.RoleRef != wanted.RoleRef:
-		err = replace(ctx, t.handle, client, current, wanted)
-	case !slices.Equal(current.Subjects, wanted.Subjects), !isProvisioned(current),
-		current.Annotations[annotation.Keys] != wanted.Annotations[annotation.Keys] && wanted.Annotations != nil:
-		repaired := current.DeepCopy()
-		repaired.Subjects, repaired.Labels = wanted.Subjects, maputil.Merge(current.Labels, wanted.Labels)
-		repaired.Annotations = maputil.Merge(current.Annotations, wanted.Annotations)
-		_, err = client.Update(ctx, repaired, metav1.UpdateOptions{})
-	}
-	return describe("RoleBinding", wanted, err)
-}
-
-// shareCommonParts keeps one copy of what the cached RoleBindings, seven in each tenant, have in common.
-func shareCommonParts(binding *rbacv1.RoleBinding) {
-	binding.ManagedFields = nil
-	if maps.Equal(binding.Labels, provisionedOnly) {
-		binding.Labels = provisionedOnly
-	}
-}
-
-var provisionedOnly = map[string]string{provisionedLabel: "true"}

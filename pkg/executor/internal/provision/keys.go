@@ -6,80 +6,109 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"sync/atomic"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/utils/ptr"
 
 	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/internal/digest"
-	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
+	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-// followMasterKey fixes the key for one pass, so that the Secret and the pods' fingerprint come from the same one.
-func (t *tenant) followMasterKey() {
-	now := t.master.Configured()
-	if bytes.Equal(now.Current, t.masterKey.Current) && bytes.Equal(now.Old, t.masterKey.Old) {
-		return
-	}
-	t.masterKey, t.keysWritten = now, false
-	t.keysDigest = digest.Short(keysSecret(now, t.handle.Name(), t.handle.UID()).Data)
+// tenantKeys writes the Secret with one tenant's keys.
+//
+// The Secret is watched only while the tenant has pods, because each such watch is the tenant's own. How then does a
+// new leader know that a thousand idle tenants have the present keys, without reading a thousand Secrets? Once a
+// Secret is written, the digest of its keys goes into annotations on buildermgr's RoleBinding, and all RoleBindings
+// are in one watch. buildermgr reads the same annotations, to replace its builders only once their new keys are there.
+type tenantKeys struct {
+	handle *tenancy.Tenant
+	kube   kubernetes.Interface
+	ring   *keys.Ring
+	// needed says whether the Secret should be watched. [Provisioner.NeedKeys] sets it, from any goroutine.
+	needed atomic.Bool
+
+	// master is the master key of this pass. The digests are those of the tenant's keys that derive from it.
+	master                  keys.Pair
+	fullDigest, shortDigest string
+	// written is set once this executor has written those keys.
+	written bool
+	// cache and stopWatch are nil while the Secret is not watched.
+	cache     *tenancy.Cache[*corev1.Secret]
+	stopWatch func()
 }
 
-func (t *tenant) watchKeys(ctx context.Context) (err error) {
-	switch needed := t.needsKeys.Load(); {
-	case needed && t.secrets == nil:
-		t.secrets, t.stopSecrets, err = tenancy.WatchUntilStopped(ctx, t.handle, tenancy.Kind[*corev1.Secret]{
+// readMasterKey fixes the key for one pass, so that the Secret and the pods' fingerprint come from the same one.
+func (k *tenantKeys) readMasterKey() {
+	configured := k.ring.Configured()
+	if bytes.Equal(configured.Current, k.master.Current) && bytes.Equal(configured.Old, k.master.Old) {
+		return
+	}
+	data := keysSecret(configured, k.handle.Name(), k.handle.UID()).Data
+	k.master = configured
+	k.fullDigest = digest.Full(data)
+	k.shortDigest = digest.Short(data)
+	k.written = false
+}
+
+// annotations are those that buildermgr's RoleBinding has once the keys are written.
+func (k *tenantKeys) annotations() map[string]string {
+	return map[string]string{wellknown.KeysDigestAnnotation: k.fullDigest, annotation.Keys: k.shortDigest}
+}
+
+// updateWatch starts or stops the watch of the Secret, as the keys are needed.
+func (k *tenantKeys) updateWatch(ctx context.Context) (err error) {
+	needed := k.needed.Load()
+	switch {
+	case needed && k.cache == nil:
+		k.cache, k.stopWatch, err = tenancy.WatchUntilStopped(ctx, k.handle, tenancy.Kind[*corev1.Secret]{
 			Resource:      "secrets",
-			Client:        tenancy.ClientFor(t.kube.CoreV1().Secrets),
+			Client:        tenancy.ClientFor(k.kube.CoreV1().Secrets),
 			FieldSelector: "metadata.name=" + fv1.TenantAuthKeysSecret,
-		}, func(_, _ *corev1.Secret) { t.handle.RequestResync() })
-	case !needed && t.secrets != nil:
-		t.stopSecrets()
-		t.secrets, t.stopSecrets = nil, nil
+		}, func(_, _ *corev1.Secret) { k.handle.RequestResync() })
+	case !needed && k.cache != nil:
+		k.stopWatch()
+		k.cache = nil
+		k.stopWatch = nil
 	}
 	return err
 }
 
-func (t *tenant) writeKeys(ctx context.Context) error {
-	last := t.cachedBinding(t.handle.Name(), buildermgr)
-	if t.secrets == nil && (t.keysWritten || last != nil && last.Annotations[annotation.Keys] == t.keysDigest) {
+// ensure writes the Secret unless it is known to be right: from its watch if there is one, and otherwise from our own
+// write or from buildermgr's RoleBinding, which may be nil.
+func (k *tenantKeys) ensure(ctx context.Context, buildermgrBinding *rbacv1.RoleBinding) error {
+	recorded := buildermgrBinding != nil && hasAnnotations(buildermgrBinding, k.annotations())
+	if k.cache == nil && (k.written || recorded) {
 		return nil
 	}
-	client := t.kube.CoreV1().Secrets(t.handle.Name())
-	wanted := keysSecret(t.masterKey, t.handle.Name(), t.handle.UID())
-	intact := func(secret *corev1.Secret) bool {
-		return secret != nil && maps.EqualFunc(secret.Data, wanted.Data, bytes.Equal) && isProvisioned(secret)
-	}
-	cached := t.secrets.Get(wanted.Name)
-	if intact(cached) {
+	wanted := keysSecret(k.master, k.handle.Name(), k.handle.UID())
+	current := k.cache.Get(wanted.Name)
+	if current != nil && maps.EqualFunc(current.Data, wanted.Data, bytes.Equal) && isProvisioned(current) {
 		return nil
 	}
-	if err := t.confirmIdentity(ctx); err != nil {
+	if err := k.checkNamespaceUID(ctx); err != nil {
 		return err
 	}
-	current, err := obtain(ctx, t.handle, client, cached, wanted)
-	switch {
-	case err != nil, intact(current):
-	case current.Immutable != nil && *current.Immutable:
-		err = replace(ctx, t.handle, client, current, wanted)
-	default:
-		repaired := current.DeepCopy()
-		repaired.Data, repaired.Labels = wanted.Data, maputil.Merge(current.Labels, wanted.Labels)
-		_, err = client.Update(ctx, repaired, metav1.UpdateOptions{})
-	}
-	t.keysWritten = err == nil
-	return describe("Secret", wanted, err)
+	immutable := func(secret *corev1.Secret) bool { return ptr.Deref(secret.Immutable, false) }
+	err := applyOrRecreate(ctx, k.handle, k.kube.CoreV1().Secrets(wanted.Namespace), current, wanted, immutable, "data")
+	k.written = err == nil
+	return wrapError("Secret", wanted.Name, err)
 }
 
-// confirmIdentity keeps a tenant's keys out of a successor of the same name, which a lagging watch may hide.
-func (t *tenant) confirmIdentity(ctx context.Context) error {
-	namespace, err := t.kube.CoreV1().Namespaces().Get(ctx, t.handle.Name(), metav1.GetOptions{})
+// checkNamespaceUID keeps a tenant's keys out of a later namespace of the same name, which a lagging watch may hide.
+func (k *tenantKeys) checkNamespaceUID(ctx context.Context) error {
+	namespace, err := k.kube.CoreV1().Namespaces().Get(ctx, k.handle.Name(), metav1.GetOptions{})
 	if err != nil {
 		return fmt.Errorf("reading the namespace: %w", err)
 	}
-	if namespace.UID != t.handle.UID() {
+	if namespace.UID != k.handle.UID() {
 		return errors.New("the namespace has been deleted and made again")
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
+	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -42,16 +43,17 @@ func (n Network) Validate() error {
 	return nil
 }
 
-// isolation holds the policies, which are the same in every tenant. No one selector can match both kinds of pod.
+// isolation holds the NetworkPolicies of an isolated tenant. There are two, because no one selector can match both
+// function pods and builder pods.
 type isolation struct {
 	functions, builders networkingv1.NetworkPolicySpec
 }
 
 func newIsolation(network Network, cluster tenancy.Config) isolation {
-	controlPlane := func(role string) []networkingv1.NetworkPolicyPeer {
+	controlPlane := func(roleName string) []networkingv1.NetworkPolicyPeer {
 		return []networkingv1.NetworkPolicyPeer{{
 			NamespaceSelector: namespaceNamed(cluster.InstallNamespace),
-			PodSelector:       &metav1.LabelSelector{MatchLabels: map[string]string{roleLabel: role}},
+			PodSelector:       &metav1.LabelSelector{MatchLabels: map[string]string{roleLabel: roleName}},
 		}}
 	}
 	ownNamespace := []networkingv1.NetworkPolicyPeer{{PodSelector: &metav1.LabelSelector{}}}
@@ -61,10 +63,10 @@ func newIsolation(network Network, cluster tenancy.Config) isolation {
 		dns = append(dns, networkingv1.NetworkPolicyPeer{IPBlock: &networkingv1.IPBlock{CIDR: prefix.String()}})
 	}
 	egress := []networkingv1.NetworkPolicyEgressRule{
-		{To: slices.Concat(ownNamespace, operatorsPods(cluster), outside(network.PodRanges))},
+		{To: slices.Concat(ownNamespace, operatorsPods(cluster), outsideCluster(network.PodRanges))},
 		{To: dns, Ports: append(ports(corev1.ProtocolUDP, dnsPort), ports(corev1.ProtocolTCP, dnsPort)...)},
-		{To: controlPlane("router"), Ports: ports(corev1.ProtocolTCP, routerPort)},
-		{To: controlPlane("storagesvc"), Ports: ports(corev1.ProtocolTCP, storagePort)},
+		{To: controlPlane(role.Router), Ports: ports(corev1.ProtocolTCP, routerPort)},
+		{To: controlPlane(role.Storagesvc), Ports: ports(corev1.ProtocolTCP, storagePort)},
 	}
 	policy := func(selector string, ingress ...networkingv1.NetworkPolicyIngressRule) networkingv1.NetworkPolicySpec {
 		// Both selectors are constants.
@@ -80,17 +82,17 @@ func newIsolation(network Network, cluster tenancy.Config) isolation {
 	return isolation{
 		functions: policy(wellknown.FunctionSelector,
 			// A container function listens where it likes.
-			networkingv1.NetworkPolicyIngressRule{From: controlPlane("router")},
-			// It checks a runtime that a router could not reach before it replaces the pod.
-			networkingv1.NetworkPolicyIngressRule{From: controlPlane("executor"), Ports: ports(corev1.ProtocolTCP, wellknown.FetcherPort, wellknown.RuntimePort)},
+			networkingv1.NetworkPolicyIngressRule{From: controlPlane(role.Router)},
+			// The executor checks a runtime that a router could not reach before it replaces the pod.
+			networkingv1.NetworkPolicyIngressRule{From: controlPlane(role.Executor), Ports: ports(corev1.ProtocolTCP, wellknown.FetcherPort, wellknown.RuntimePort)},
 		),
 		builders: policy(wellknown.BuilderSelector,
-			networkingv1.NetworkPolicyIngressRule{From: controlPlane("buildermgr"), Ports: ports(corev1.ProtocolTCP, wellknown.FetcherPort, wellknown.BuilderPort)},
+			networkingv1.NetworkPolicyIngressRule{From: controlPlane(role.Buildermgr), Ports: ports(corev1.ProtocolTCP, wellknown.FetcherPort, wellknown.BuilderPort)},
 		),
 	}
 }
 
-// operatorsPods are those that belong to neither a tenant nor the control plane.
+// operatorsPods selects the pods that belong to neither a tenant nor the control plane.
 func operatorsPods(cluster tenancy.Config) []networkingv1.NetworkPolicyPeer {
 	lacking := func(label string) metav1.LabelSelectorRequirement {
 		return metav1.LabelSelectorRequirement{Key: label, Operator: metav1.LabelSelectorOpDoesNotExist}
@@ -108,8 +110,8 @@ func operatorsPods(cluster tenancy.Config) []networkingv1.NetworkPolicyPeer {
 	}
 }
 
-// outside covers the internet, the nodes and the API server.
-func outside(podRanges []netip.Prefix) []networkingv1.NetworkPolicyPeer {
+// outsideCluster covers the internet, the nodes and the API server.
+func outsideCluster(podRanges []netip.Prefix) []networkingv1.NetworkPolicyPeer {
 	v4 := &networkingv1.IPBlock{CIDR: "0.0.0.0/0", Except: []string{"169.254.0.0/16"}}
 	// Over IPv6, AWS serves a node's credentials from a range that is not link-local.
 	v6 := &networkingv1.IPBlock{CIDR: "::/0", Except: []string{"fe80::/10", "fd00:ec2::/32"}}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
 const (
@@ -21,16 +22,16 @@ const (
 // know these names.
 type grantee string
 
+// Each trigger role is a grantee too.
 const (
-	executor    grantee = "executor"
-	router      grantee = "router"
-	buildermgr  grantee = "buildermgr"
-	timer       grantee = "timer"
-	kubewatcher grantee = "kubewatcher"
-	fetcher     grantee = "fetcher"
-	builder     grantee = "builder"
+	executor   grantee = role.Executor
+	router     grantee = role.Router
+	buildermgr grantee = role.Buildermgr
 	// console has rights only in the namespaces that it made.
-	console grantee = "console"
+	console grantee = role.Console
+	// fetcher and builder are the accounts of the tenant's own pods.
+	fetcher grantee = "fetcher"
+	builder grantee = "builder"
 )
 
 func (g grantee) account() string { return "fission-" + string(g) }
@@ -43,14 +44,14 @@ func provisioned(namespace, name string) metav1.ObjectMeta {
 func isProvisioned(object metav1.Object) bool { return object.GetLabels()[provisionedLabel] == "true" }
 
 func roleBinding(namespace, installNamespace string, g grantee) *rbacv1.RoleBinding {
-	home := installNamespace
+	accountNamespace := installNamespace
 	if g == fetcher || g == builder {
-		home = namespace
+		accountNamespace = namespace
 	}
 	return &rbacv1.RoleBinding{
 		ObjectMeta: provisioned(namespace, g.binding()),
 		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: g.account() + "-tenant-workload"},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: home, Name: g.account()}},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: accountNamespace, Name: g.account()}},
 	}
 }
 

@@ -1,18 +1,11 @@
-// Package provision gives each tenant the accounts, grants and keys that Fission needs there and what its
-// profile asks for, repairs them, and takes them away again with all workloads.
 package provision
 
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 
-	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	rbacinformers "k8s.io/client-go/informers/rbac/v1"
+	"github.com/go-logr/logr"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 
 	"github.com/fission-mt/fission-mt/internal/pace"
@@ -21,120 +14,71 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-// Provisioner is the subscriber "provisioning", for one term of leadership.
-type Provisioner struct {
-	confinement
-	isolation        isolation
-	profiles         *profile.Store
-	kube             kubernetes.Interface
-	master           *keys.Ring
-	installNamespace string
-	changed          func(namespace string)
-	bindings         cache.SharedIndexInformer
-	bindingsError    *listError
-	tenants          tenancy.Registry[*tenant]
-	routerTurns      pace.Semaphore
-	turns            pace.Semaphore
-}
-
-type tenant struct {
-	*Provisioner
-	handle *tenancy.Tenant
-	// Only the subscriber's calls, which never overlap, use these. keysDigest is that of the keys that masterKey gives.
-	masterKey   keys.Pair
-	keysDigest  string
-	accounts    *tenancy.Cache[*corev1.ServiceAccount]
-	secrets     *tenancy.Cache[*corev1.Secret]
-	stopSecrets func()
-	keysWritten bool
-	confined    bool
-	// profile is the last known one, if any.
-	profile *profile.Profile
-
-	needsKeys   atomic.Bool
-	credentials atomic.Pointer[string]
-}
-
-// Config is what all terms have in common.
+// Config is what all terms of leadership have in common.
 type Config struct {
 	Kube     kubernetes.Interface
+	Log      logr.Logger
 	Master   *keys.Ring
 	Profiles *profile.Store
 	Tenancy  tenancy.Config
 	Network  Network
 }
 
-// New returns a provisioner that calls changed whenever a tenant's [Provisioner.Credentials] do.
-func New(cfg Config, changed func(namespace string)) *Provisioner {
-	bindingsError := &listError{}
-	return &Provisioner{
-		bindingsError:    bindingsError,
-		confinement:      newConfinement(cfg.Kube),
-		isolation:        newIsolation(cfg.Network, cfg.Tenancy),
-		profiles:         cfg.Profiles,
-		kube:             cfg.Kube,
-		master:           cfg.Master,
-		installNamespace: cfg.Tenancy.InstallNamespace,
-		changed:          changed,
-		routerTurns:      pace.NewSemaphore(routersGrantedAtOnce),
-		turns:            pace.NewSemaphore(provisionedAtOnce),
-		bindings:         rbacinformers.NewFilteredRoleBindingInformer(cfg.Kube, metav1.NamespaceAll, 0, nil, bindingsError.onlyProvisioned),
+// Provisioner is the subscriber "provisioning", for one term of leadership.
+type Provisioner struct {
+	cfg                Config
+	credentialsChanged func(namespace string)
+	tenants            tenancy.Registry[*tenant]
+	bindings           *bindings
+	profileKinds       *profileKinds
+	// manager is set before the informers start, and only their handlers use it.
+	manager *tenancy.Manager
+	// routerGrants and newTenants pace [Provisioner.Admit].
+	routerGrants, newTenants pace.Semaphore
+}
+
+// New returns a provisioner that calls credentialsChanged whenever a tenant's [Provisioner.Credentials] change.
+func New(cfg Config, credentialsChanged func(namespace string)) *Provisioner {
+	p := &Provisioner{
+		cfg:                cfg,
+		credentialsChanged: credentialsChanged,
+		routerGrants:       pace.NewSemaphore(maxConcurrentRouterGrants),
+		newTenants:         pace.NewSemaphore(maxConcurrentNewTenants),
+	}
+	p.bindings = newBindings(cfg, func(namespace string) { p.manager.Sweep(namespace) }, p.requestResync)
+	p.profileKinds = newProfileKinds(cfg, p.requestResync)
+	return p
+}
+
+func (p *Provisioner) requestResync(namespace string) {
+	if t, ok := p.tenants.Get(namespace); ok {
+		t.handle.RequestResync()
 	}
 }
 
-// informers returns each with the error of its latest list.
-func (p *Provisioner) informers() []followed {
-	return []followed{
-		{"RoleBindings", p.bindings, p.bindingsError},
-		{"ResourceQuotas", p.quotas.informer, p.quotas.listError},
-		{"LimitRanges", p.limits.informer, p.limits.listError},
-		{"NetworkPolicies", p.policies.informer, p.policies.listError},
-	}
+// clusterInformer follows the objects of one kind that we made, in all namespaces.
+type clusterInformer interface {
+	Run(context.Context)
+	WaitForSync(context.Context) error
 }
 
-// Watch follows what we made in all namespaces until ctx ends. No tenant is added without it. It also
-// finds the namespaces whose label went while no executor was running.
+func (p *Provisioner) informers() []clusterInformer {
+	kinds := p.profileKinds
+	return []clusterInformer{p.bindings.informer, kinds.quotas.informer, kinds.limits.informer, kinds.policies.informer}
+}
+
+// Watch follows what we made in all namespaces until ctx ends. No tenant is added without it. It also tells the manager
+// of each namespace with one of our RoleBindings, which is how a label that went while no executor was running is found.
 func (p *Provisioner) Watch(ctx context.Context, manager *tenancy.Manager) {
-	resync := func(namespace string) {
-		if t, ok := p.tenants.Get(namespace); ok {
-			t.handle.RequestResync()
-		}
+	p.manager = manager
+	var running sync.WaitGroup
+	for _, informer := range p.informers() {
+		running.Go(func() { informer.Run(ctx) })
 	}
-	for _, f := range p.informers() {
-		// It cannot fail before the informer has run.
-		_ = f.informer.SetWatchErrorHandlerWithContext(f.listError.note)
-	}
-	var watches sync.WaitGroup
-	defer watches.Wait()
-	watches.Go(func() { p.quotas.watch(ctx, resync) })
-	watches.Go(func() { p.limits.watch(ctx, resync) })
-	watches.Go(func() { p.policies.watch(ctx, resync) })
-
-	check := func(item any) {
-		if name, err := cache.DeletionHandlingObjectToName(item); err == nil {
-			resync(name.Namespace)
-		}
-	}
-	// Neither can fail before the informer has run.
-	_ = p.bindings.SetTransform(func(item any) (any, error) {
-		if binding, ok := item.(*rbacv1.RoleBinding); ok {
-			shareCommonParts(binding)
-		}
-		return item, nil
-	})
-	_, _ = p.bindings.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc: func(item any) {
-			if binding, ok := item.(*rbacv1.RoleBinding); ok {
-				manager.Sweep(binding.Namespace)
-			}
-		},
-		UpdateFunc: func(_, item any) { check(item) },
-		DeleteFunc: check,
-	})
-	p.bindings.RunWithContext(ctx)
+	running.Wait()
 }
 
-// Credentials returns the fingerprint of the fetchers' account and keys, which is empty until they exist.
+// Credentials returns the fingerprint of the fetchers' account and keys. It is empty until the tenant may have pods.
 func (p *Provisioner) Credentials(namespace string) string {
 	t, ok := p.tenants.Get(namespace)
 	if !ok {
@@ -143,11 +87,37 @@ func (p *Provisioner) Credentials(namespace string) string {
 	return ptr.Deref(t.credentials.Load(), "")
 }
 
-// NeedKeys starts or stops watching the tenant's keys. They matter only to pods, and no watch of Secrets can be shared.
+// NeedKeys starts or stops watching the tenant's keys. They matter only to pods, and each watch is the tenant's own,
+// since the executor may not read Secrets in all namespaces.
 func (p *Provisioner) NeedKeys(namespace string, needed bool) {
-	if t, ok := p.tenants.Get(namespace); ok && t.needsKeys.Swap(needed) != needed {
+	t, ok := p.tenants.Get(namespace)
+	if !ok {
+		return
+	}
+	if wasNeeded := t.keys.needed.Swap(needed); wasNeeded != needed {
 		t.handle.RequestResync()
 	}
+}
+
+// QuotaUsage returns nil for a namespace without a quota.
+func (p *Provisioner) QuotaUsage(namespace string) profile.Usage {
+	if quota := p.profileKinds.quotas.informer.Get(namespace, quotaName); quota != nil {
+		return profile.UsageOf(quota)
+	}
+	return nil
+}
+
+// ProfileCheck is the subscriber "profile", which fails while a tenant's profile is unknown or its quota malformed. It is
+// apart from "provisioning" because a tenant whose provisioning fails at start-up gets no pods.
+func (p *Provisioner) ProfileCheck() tenancy.NamespaceSubscriber {
+	check := func(_ context.Context, handle *tenancy.Tenant) error {
+		chosen, err := p.cfg.Profiles.Find(handle)
+		if err == nil {
+			_, err = chosen.QuotaOf(handle.Namespace())
+		}
+		return err
+	}
+	return tenancy.Subscriber{Part: "profile", Add: check, Resync: check}
 }
 
 // Name implements tenancy.NamespaceSubscriber.
@@ -155,12 +125,12 @@ func (*Provisioner) Name() string { return "provisioning" }
 
 // OnNamespaceAdd implements tenancy.NamespaceSubscriber.
 func (p *Provisioner) OnNamespaceAdd(ctx context.Context, handle *tenancy.Tenant) error {
-	for _, f := range p.informers() {
-		if err := f.awaitFirstList(ctx); err != nil {
+	for _, informer := range p.informers() {
+		if err := informer.WaitForSync(ctx); err != nil {
 			return err
 		}
 	}
-	t := &tenant{Provisioner: p, handle: handle}
+	t := p.newTenant(handle)
 	p.tenants.Put(handle, t)
 	return t.provision(ctx)
 }

@@ -14,22 +14,25 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/fission-mt/fission-mt/internal/backoff"
 	"github.com/fission-mt/fission-mt/pkg/internal/managed"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 const (
-	// podPatience is how long the pods have to end before the removal is reported as failed, and tried again.
-	podPatience     = 20 * time.Second
-	longestPodPause = 2 * time.Second
+	// podsEndTimeout is how long the pods have to end before the removal is reported as failed, and tried again.
+	podsEndTimeout = 20 * time.Second
 
 	// cleanup is no account. It is a grant to the executor that allows only a removal, for a former tenant in which
 	// the executor's own has been deleted.
 	cleanup grantee = "cleanup"
 )
 
-var workloadSelectors = []string{wellknown.FunctionSelector, wellknown.BuilderSelector}
+var (
+	workloadSelectors = []string{wellknown.FunctionSelector, wellknown.BuilderSelector}
+	podsEndBackoff    = backoff.Exponential{Initial: 250 * time.Millisecond, Max: 2 * time.Second}
+)
 
 type lister[List runtime.Object] interface {
 	List(context.Context, metav1.ListOptions) (List, error)
@@ -40,7 +43,7 @@ type lister[List runtime.Object] interface {
 // does, so that tenants can leave as fast as they came.
 func (p *Provisioner) OnNamespaceRemove(ctx context.Context, handle *tenancy.Tenant) error {
 	name := handle.Name()
-	namespace, err := p.kube.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
+	namespace, err := p.cfg.Kube.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) || err == nil && (namespace.UID != handle.UID() || namespace.DeletionTimestamp != nil) {
 		// Kubernetes empties a namespace that is deleted, and the package terminator ends its pods.
 		return nil
@@ -48,7 +51,7 @@ func (p *Provisioner) OnNamespaceRemove(ctx context.Context, handle *tenancy.Ten
 		return fmt.Errorf("reading the namespace: %w", err)
 	}
 
-	grants := p.kube.RbacV1().RoleBindings(name)
+	grants := p.cfg.Kube.RbacV1().RoleBindings(name)
 	revoke := func(fields string) func() error {
 		return func() error {
 			return grants.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: provisionedSelector, FieldSelector: fields})
@@ -67,17 +70,19 @@ func (p *Provisioner) OnNamespaceRemove(ctx context.Context, handle *tenancy.Ten
 		return revoke("")()
 	}
 
-	core := p.kube.CoreV1()
+	core := p.cfg.Kube.CoreV1()
 	var hadPods bool
 	for _, step := range []func() error{
-		// First, or a buildermgr that lags behind would bring its builders back.
+		// The other roles lose their rights first, or a buildermgr that lags behind would bring its builders back.
 		revoke("metadata.name!=" + own.binding()),
-		// A kubelet goes by a pod's first deletion, so ours must come before the garbage collector's.
+		// A kubelet goes by the grace period of a pod's first deletion, so ours must come before the garbage collector's.
 		func() error { return deleteWorkloads(ctx, core.Pods(name), &hadPods) },
 		// Then owners go before what they own, so that nothing is made again.
-		func() error { return deleteWorkloads(ctx, p.kube.AutoscalingV2().HorizontalPodAutoscalers(name), nil) },
-		func() error { return deleteWorkloads(ctx, p.kube.AppsV1().Deployments(name), nil) },
-		func() error { return deleteWorkloads(ctx, p.kube.AppsV1().ReplicaSets(name), nil) },
+		func() error {
+			return deleteWorkloads(ctx, p.cfg.Kube.AutoscalingV2().HorizontalPodAutoscalers(name), nil)
+		},
+		func() error { return deleteWorkloads(ctx, p.cfg.Kube.AppsV1().Deployments(name), nil) },
+		func() error { return deleteWorkloads(ctx, p.cfg.Kube.AppsV1().ReplicaSets(name), nil) },
 		func() error { return deleteWorkloads(ctx, core.Pods(name), &hadPods) },
 		func() error { return p.deleteServices(ctx, name) },
 		deleteOurs(core.ServiceAccounts(name)),
@@ -88,7 +93,7 @@ func (p *Provisioner) OnNamespaceRemove(ctx context.Context, handle *tenancy.Ten
 			}
 			return p.awaitNoPods(ctx, name)
 		},
-		deleteOurs(p.kube.NetworkingV1().NetworkPolicies(name)),
+		deleteOurs(p.cfg.Kube.NetworkingV1().NetworkPolicies(name)),
 		deleteOurs(core.ResourceQuotas(name)),
 		deleteOurs(core.LimitRanges(name)),
 		revoke(""),
@@ -103,7 +108,7 @@ func (p *Provisioner) OnNamespaceRemove(ctx context.Context, handle *tenancy.Ten
 // grantForRemoval returns the grant under which the executor can empty the namespace. It is empty if nothing but
 // RoleBindings can be left there.
 func (p *Provisioner) grantForRemoval(ctx context.Context, handle *tenancy.Tenant, namespace *corev1.Namespace) (grantee, error) {
-	grants := p.kube.RbacV1().RoleBindings(namespace.Name)
+	grants := p.cfg.Kube.RbacV1().RoleBindings(namespace.Name)
 	bindings, err := grants.List(ctx, metav1.ListOptions{LabelSelector: provisionedSelector})
 	if err != nil {
 		return "", fmt.Errorf("listing RoleBindings: %w", err)
@@ -117,10 +122,9 @@ func (p *Provisioner) grantForRemoval(ctx context.Context, handle *tenancy.Tenan
 	if phase, _ := tenancy.Published(namespace, string(executor)); phase == "" {
 		return "", nil
 	}
-	wanted := roleBinding(namespace.Name, p.installNamespace, cleanup)
+	wanted := roleBinding(namespace.Name, p.cfg.Tenancy.InstallNamespace, cleanup)
 	wanted.Subjects[0].Name = executor.account()
-	_, err = obtain(ctx, handle, grants, nil, wanted)
-	return cleanup, describe("RoleBinding", wanted, err)
+	return cleanup, wrapError("RoleBinding", wanted.Name, apply(ctx, handle, grants, nil, wanted))
 }
 
 // deleteWorkloads deletes the functions' and the builders' objects of one kind. It first asks whether the namespace has
@@ -145,7 +149,7 @@ func deleteWorkloads[List runtime.Object](ctx context.Context, kind interface {
 
 // deleteServices deletes them one by one, since their client cannot delete a collection.
 func (p *Provisioner) deleteServices(ctx context.Context, namespace string) error {
-	client := p.kube.CoreV1().Services(namespace)
+	client := p.cfg.Kube.CoreV1().Services(namespace)
 	services, err := client.List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return fmt.Errorf("listing Services: %w", err)
@@ -165,31 +169,33 @@ func (p *Provisioner) deleteServices(ctx context.Context, namespace string) erro
 	return nil
 }
 
-// awaitNoPods keeps a pod confined for as long as its code runs. Only the pauses count against podPatience, and not
-// the time that the requests wait in the client's rate limiter.
+// awaitNoPods waits until the pods have ended, so that they stay confined for as long as their code runs. Only the
+// delays between its requests count against podsEndTimeout, and not the time that those wait in the client's rate limiter.
 func (p *Provisioner) awaitNoPods(ctx context.Context, namespace string) error {
+	pods := p.cfg.Kube.CoreV1().Pods(namespace)
+	remaining := workloadSelectors
 	var waited time.Duration
-	pause := 250 * time.Millisecond
-	for left := workloadSelectors; len(left) > 0; {
-		switch some, err := exists(ctx, p.kube.CoreV1().Pods(namespace), left[0]); {
-		case err != nil:
-			return fmt.Errorf("waiting for the pods to end: %w", err)
-		case !some:
-			left = left[1:]
-			continue
-		case waited >= podPatience:
-			return fmt.Errorf("waiting for the pods to end: some are left after %s", podPatience)
+	for attempt := range podsEndBackoff.Attempts(ctx) {
+		for len(remaining) > 0 {
+			found, err := exists(ctx, pods, remaining[0])
+			if err != nil {
+				return fmt.Errorf("waiting for the pods to end: %w", err)
+			}
+			if found {
+				break
+			}
+			remaining = remaining[1:]
+		}
+		if len(remaining) == 0 {
+			return nil
+		}
+		if waited >= podsEndTimeout {
+			return fmt.Errorf("waiting for the pods to end: some are left after %s", podsEndTimeout)
 		}
 		tenancy.EndTurn(ctx)
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return fmt.Errorf("waiting for the pods to end: %w", ctx.Err())
-		}
-		waited += pause
-		pause = min(2*pause, longestPodPause)
+		waited += podsEndBackoff.Delay(attempt)
 	}
-	return nil
+	return fmt.Errorf("waiting for the pods to end: %w", ctx.Err())
 }
 
 func exists[List runtime.Object](ctx context.Context, kind lister[List], selector string) (bool, error) {

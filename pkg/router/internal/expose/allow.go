@@ -14,7 +14,7 @@ import (
 
 // Ungranted names the first thing in the trigger's Ingress or HTTPRoute that its tenant may not have. These
 // objects live in the install namespace, where they could use any certificate and configure the whole edge.
-func (k *Keeper) Ungranted(trigger *fv1.HTTPTrigger, granted grants.Grants) Problem {
+func (r *Keeper) Ungranted(trigger *fv1.HTTPTrigger, granted grants.Grants) Problem {
 	var hosts, secrets, gateways []string
 	var annotations map[string]string
 	switch provider(trigger) {
@@ -27,15 +27,17 @@ func (k *Keeper) Ungranted(trigger *fv1.HTTPTrigger, granted grants.Grants) Prob
 			hosts = append(hosts, string(host))
 		}
 		for _, parent := range parents(config, nil) {
-			if name := k.gatewayName(parent); len(k.options.DefaultGateway) == 0 || name != k.gatewayName(k.options.DefaultGateway[0]) {
+			if name := r.gatewayName(parent); len(r.options.DefaultGateway) == 0 || name != r.gatewayName(r.options.DefaultGateway[0]) {
 				gateways = append(gateways, name)
 			}
 		}
 	default:
 		spec, asked := ingressSpec(&trigger.Spec)
-		hosts, annotations = []string{spec.Rules[0].Host}, asked
+		hosts = []string{spec.Rules[0].Host}
+		annotations = asked
 		for _, tls := range spec.TLS {
-			hosts, secrets = append(hosts, tls.Hosts...), append(secrets, tls.SecretName)
+			hosts = append(hosts, tls.Hosts...)
+			secrets = append(secrets, tls.SecretName)
 		}
 	}
 	if len(hosts) == 0 {
@@ -67,6 +69,6 @@ func (k *Keeper) Ungranted(trigger *fv1.HTTPTrigger, granted grants.Grants) Prob
 	return ""
 }
 
-func (k *Keeper) gatewayName(parent fv1.GatewayParentRef) string {
-	return cmp.Or(parent.Namespace, k.options.Namespace) + "/" + parent.Name
+func (r *Keeper) gatewayName(parent fv1.GatewayParentRef) string {
+	return cmp.Or(parent.Namespace, r.options.Namespace) + "/" + parent.Name
 }

@@ -24,7 +24,9 @@ const (
 	functionLabel  = "functionName"
 	// triggerAnnotation holds the trigger's name, which may be too long for its label.
 	triggerAnnotation = "fission.io/trigger"
-	// hashAnnotation tells when something was taken out of what the trigger asks for.
+	// hashAnnotation tells when something was taken out of what the trigger asks for, which a comparison of the wanted
+	// fields would miss. It is the full digest. With a collision, a tenant could drop a TLS Secret from its trigger,
+	// lose its grant for that Secret, and still have it in the Ingress.
 	hashAnnotation = "fission.io/spec-hash"
 
 	routerService = "router"
@@ -74,11 +76,12 @@ func provider(trigger *fv1.HTTPTrigger) fv1.RouteProviderType {
 }
 
 // compose returns the object of that kind for the trigger.
-func (k *Keeper) compose(kind *kind, trigger *fv1.HTTPTrigger) (*unstructured.Unstructured, error) {
+func (r *Keeper) compose(kind *kind, trigger *fv1.HTTPTrigger) (*unstructured.Unstructured, error) {
 	var spec any
 	var asked map[string]string
 	if provider(trigger) == fv1.RouteProviderGateway {
-		spec, asked = httpRouteSpec(trigger.Spec.RouteConfig, k.options.DefaultGateway), trigger.Spec.RouteConfig.Annotations
+		spec = httpRouteSpec(trigger.Spec.RouteConfig, r.options.DefaultGateway)
+		asked = trigger.Spec.RouteConfig.Annotations
 	} else {
 		spec, asked = ingressSpec(&trigger.Spec)
 	}
@@ -93,11 +96,12 @@ func (k *Keeper) compose(kind *kind, trigger *fv1.HTTPTrigger) (*unstructured.Un
 	}
 	annotations := map[string]string{}
 	maps.Copy(annotations, asked)
-	annotations[triggerAnnotation], annotations[hashAnnotation] = trigger.Name, digest.Short(spec, asked, labels)
+	annotations[triggerAnnotation] = trigger.Name
+	annotations[hashAnnotation] = digest.Full(spec, asked, labels)
 
 	object := &unstructured.Unstructured{Object: map[string]any{"spec": content}}
-	object.SetGroupVersionKind(kind.resource.GroupVersion().WithKind(kind.name))
-	object.SetNamespace(k.options.Namespace)
+	object.SetGroupVersionKind(kind.groupVersionKind)
+	object.SetNamespace(r.options.Namespace)
 	object.SetName(objectName(trigger))
 	object.SetLabels(labels)
 	object.SetAnnotations(annotations)
@@ -113,7 +117,7 @@ func objectName(trigger *fv1.HTTPTrigger) string {
 	return name
 }
 
-// owner also recognizes what upstream's router made, which has only the labels.
+// owner returns the object's trigger. It also recognizes what upstream's router made, which has only the labels.
 func owner(object *unstructured.Unstructured) types.NamespacedName {
 	labels := object.GetLabels()
 	return types.NamespacedName{Namespace: labels[namespaceLabel], Name: cmp.Or(object.GetAnnotations()[triggerAnnotation], labels[triggerLabel])}
@@ -128,9 +132,12 @@ func ingressSpec(trigger *fv1.HTTPTriggerSpec) (spec *networkingv1.IngressSpec, 
 	if legacy.Host != "" && legacy.Path != "" {
 		host, path = legacy.Host, legacy.Path
 	}
-	secret, annotations := legacy.TLS, legacy.Annotations
+	secret := legacy.TLS
+	annotations = legacy.Annotations
 	if config := trigger.RouteConfig; config != nil {
-		path, secret, annotations = cmp.Or(config.Path, path), config.TLS, config.Annotations
+		path = cmp.Or(config.Path, path)
+		secret = config.TLS
+		annotations = config.Annotations
 		if len(config.Hostnames) > 0 {
 			host = config.Hostnames[0]
 		}

@@ -3,7 +3,9 @@ package managed
 import (
 	"context"
 	"errors"
+	"fmt"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
@@ -11,6 +13,24 @@ import (
 
 // removalGraceSeconds replaces the pods' own grace period: a former tenant's pods have no traffic to drain.
 const removalGraceSeconds = 2
+
+// Deleter is the part of a generated client that deletes an object.
+type Deleter interface {
+	Delete(context.Context, string, metav1.DeleteOptions) error
+}
+
+// Delete deletes that very object, and in the background what it owns. It succeeds if the object is gone, also if
+// another one has its name by now.
+func Delete(ctx context.Context, client Deleter, object metav1.Object) error {
+	err := client.Delete(ctx, object.GetName(), metav1.DeleteOptions{
+		Preconditions:     metav1.NewUIDPreconditions(string(object.GetUID())),
+		PropagationPolicy: new(metav1.DeletePropagationBackground),
+	})
+	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
+		return fmt.Errorf("deleting %s: %w", object.GetName(), err)
+	}
+	return nil
+}
 
 // Collection is a client for one kind of object in one namespace.
 type Collection interface {

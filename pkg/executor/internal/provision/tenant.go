@@ -1,0 +1,112 @@
+package provision
+
+import (
+	"context"
+	"sync/atomic"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
+	"github.com/fission-mt/fission-mt/pkg/role"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
+)
+
+// tenant runs the steps that provision one tenant, in their order.
+type tenant struct {
+	handle   *tenancy.Tenant
+	bindings *bindings
+	accounts tenantAccounts
+	keys     tenantKeys
+	profile  tenantProfile
+	// credentials is nil until the tenant may have pods.
+	credentials        atomic.Pointer[string]
+	credentialsChanged func(namespace string)
+}
+
+func (p *Provisioner) newTenant(handle *tenancy.Tenant) *tenant {
+	return &tenant{
+		handle:             handle,
+		bindings:           p.bindings,
+		accounts:           tenantAccounts{handle: handle, kube: p.cfg.Kube},
+		keys:               tenantKeys{handle: handle, kube: p.cfg.Kube, ring: p.cfg.Master},
+		profile:            tenantProfile{handle: handle, profiles: p.cfg.Profiles, kinds: p.profileKinds},
+		credentialsChanged: p.credentialsChanged,
+	}
+}
+
+// provision makes what is missing and repairs what has drifted. The roles that make no pods get their RoleBindings
+// whatever becomes of the rest.
+func (t *tenant) provision(ctx context.Context) error {
+	steps := []func() error{
+		func() error { return t.allowPods(ctx) },
+		func() error { return t.grantConsole(ctx) },
+		func() error { return t.grant(ctx, router) },
+	}
+	for _, name := range role.Names(role.Trigger) {
+		steps = append(steps, func() error { return t.grant(ctx, grantee(name)) })
+	}
+	return reconcile.Parallel(steps...)
+}
+
+// allowPods makes all that a pod needs and all that confines it. Only then does it let the two roles that make pods go
+// ahead: the executor by publishing the credentials, and buildermgr by granting it its rights.
+func (t *tenant) allowPods(ctx context.Context) error {
+	// Every other write needs this one.
+	if err := t.grant(ctx, executor); err != nil {
+		return err
+	}
+	if err := t.accounts.watch(ctx); err != nil {
+		return err
+	}
+	if err := t.keys.updateWatch(ctx); err != nil {
+		return err
+	}
+
+	t.keys.readMasterKey()
+	var fetcherAccount *corev1.ServiceAccount
+	if err := reconcile.Parallel(
+		func() (err error) { fetcherAccount, err = t.accounts.ensure(ctx, fetcher); return err },
+		func() (err error) { _, err = t.accounts.ensure(ctx, builder); return err },
+		func() error { return t.grant(ctx, fetcher) },
+		func() error { return t.grant(ctx, builder) },
+		func() error { return t.keys.ensure(ctx, t.bindings.cached(t.handle.Name(), buildermgr)) },
+		func() error { return t.profile.ensure(ctx, t.isNew()) },
+	); err != nil {
+		return err
+	}
+	if t.isNew() {
+		if t.profile.lastKnown == nil {
+			// The subscriber "profile" reports why the tenant gets no pods.
+			return nil
+		}
+		if err := t.profile.awaitQuota(ctx); err != nil {
+			return err
+		}
+	}
+
+	credentials := t.keys.master.Fingerprint(t.handle.Name(), t.handle.UID(), fetcherAccount.UID)
+	before := t.credentials.Swap(&credentials)
+	if ptr.Deref(before, "") != credentials {
+		t.credentialsChanged(t.handle.Name())
+	}
+	return t.bindings.ensure(ctx, t.handle, buildermgr, t.keys.annotations())
+}
+
+// isNew reports whether no executor has let the tenant have pods yet.
+func (t *tenant) isNew() bool {
+	return t.credentials.Load() == nil && t.bindings.cached(t.handle.Name(), buildermgr) == nil
+}
+
+// grantConsole gives the console its rights in a namespace that it made, and revokes them in any other.
+func (t *tenant) grantConsole(ctx context.Context) error {
+	if wellknown.MadeByConsole(t.handle.Namespace()) {
+		return t.grant(ctx, console)
+	}
+	return t.bindings.revoke(ctx, t.handle.Name(), console)
+}
+
+func (t *tenant) grant(ctx context.Context, g grantee) error {
+	return t.bindings.ensure(ctx, t.handle, g, nil)
+}
