@@ -1,8 +1,8 @@
 // Package changes makes the changes that tenants ask for. Package plan decides what each one writes. This package
 // takes the lock, reads the snapshot, carries the plan out, and tells the other replicas.
 //
-// A change holds the tenant's lock if it adds to what a quota counts, or if it alters which function a part belongs
-// to. Any other is one write without a lock.
+// A change holds the tenant's lock if it adds to what a quota counts, or if it decides which parts go with a
+// function, as a delete must not take an Environment that a create has just found. Any other is one write without a lock.
 //
 // The order of locks is: the tenant's slot in this replica, and then the tenant's Lease.
 package changes
