@@ -104,7 +104,7 @@ func (c *Caller) send(ctx context.Context, what call) (*http.Response, error) {
 		if !found {
 			return nil, what.missing
 		}
-		response, transient, err := c.attempt(ctx, what, to)
+		response, transient, err := c.attempt(ctx, what, to) //nolint:bodyclose // A response is returned to the caller, or there is none.
 		if !transient || time.Since(arrived) > retryTimeout {
 			return response, err
 		}
