@@ -6,8 +6,8 @@ stays in the bundle, because the pods go on serving it until the kubelet has ref
 */}}
 {{- define "fission.webhook.certificate" }}
 {{- $given := .root.Values.webhook }}
-{{- $held := lookup "v1" "Secret" .root.Release.Namespace "fission-webhook-certs" }}
-{{- $renewAfter := dig "metadata" "annotations" "fission.io/renew-after" "" $held }}
+{{- $existing := lookup "v1" "Secret" .root.Release.Namespace "fission-webhook-certs" }}
+{{- $renewAfter := dig "metadata" "annotations" "fission.io/renew-after" "" $existing }}
 {{- $day := "2006-01-02" }}
 
 {{- if or $given.caBundlePEM $given.crtPEM $given.keyPEM }}
@@ -17,12 +17,12 @@ stays in the bundle, because the pods go on serving it until the kubelet has ref
 {{- dict "data" (dict "ca.crt" (b64enc $given.caBundlePEM) "tls.crt" (b64enc $given.crtPEM) "tls.key" (b64enc $given.keyPEM)) | toJson }}
 
 {{- else if lt (now | date $day) $renewAfter }}
-{{- dict "data" $held.data "renewAfter" $renewAfter | toJson }}
+{{- dict "data" $existing.data "renewAfter" $renewAfter | toJson }}
 
 {{- else }}
 {{- $authority := genCAWithKey "fission-webhook-ca" 3650 (genPrivateKey "ecdsa") }}
 {{- $leaf := genSignedCertWithKey "webhook-service" nil (list .host) 3650 $authority (genPrivateKey "ecdsa") }}
-{{- $bundle := print $authority.Cert (dig "data" "ca.crt" "" $held | b64dec) }}
+{{- $bundle := print $authority.Cert (dig "data" "ca.crt" "" $existing | b64dec) }}
 {{- $data := dict "ca.crt" (b64enc $bundle) "tls.crt" (b64enc $leaf.Cert) "tls.key" (b64enc $leaf.Key) }}
 {{- dict "data" $data "renewAfter" (now | dateModify "43800h" | date $day) | toJson }}
 {{- end }}

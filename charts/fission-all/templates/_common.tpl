@@ -59,8 +59,8 @@ labels: {{- include "fission.labels" .root | nindent 2 }}
 
 {{/* A Secret's key, in base64: the given value, else what the cluster holds, else a new one. Takes root, secret, key and value. */}}
 {{- define "fission.keptKey" -}}
-{{- $held := lookup "v1" "Secret" .root.Release.Namespace .secret | dig "data" .key "" -}}
-{{ .value | default "" | b64enc | default $held | default (randAlphaNum 43 | b64enc) }}
+{{- $existing := lookup "v1" "Secret" .root.Release.Namespace .secret | dig "data" .key "" -}}
+{{ .value | default "" | b64enc | default $existing | default (randAlphaNum 43 | b64enc) }}
 {{- end }}
 
 {{/* A pod annotation's value, which replaces the pods when what they read at start has changed. */}}

@@ -134,9 +134,9 @@ serviceAccountName: {{ .role.account | default (print "fission-" .role.name) }}
 automountServiceAccountToken: {{ not .role.noToken }}
 enableServiceLinks: false
 securityContext: {{ toJson $security }}
-{{- $pause := .values.preStopSeconds | default 3 | int }}
-# The pause before SIGTERM, and then a minute for the requests under way.
-terminationGracePeriodSeconds: {{ add $pause 67 }}
+{{- $preStop := .values.preStopSeconds | default 3 | int }}
+# The delay before SIGTERM, and then a minute for the requests under way.
+terminationGracePeriodSeconds: {{ add $preStop 67 }}
 containers:
   - name: {{ .role.container | default .role.name }}
     image: {{ include "fission.image" (dict "root" .root "values" .root.Values) | quote }}
@@ -177,7 +177,7 @@ containers:
     # Serve on until kube-proxy has taken the pod out of its Services.
     lifecycle:
       preStop:
-        sleep: {seconds: {{ $pause }}}
+        sleep: {seconds: {{ $preStop }}}
     {{- end }}
 {{- with .role.volumes }}
     volumeMounts:

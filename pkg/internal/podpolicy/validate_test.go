@@ -181,7 +181,7 @@ func TestAnnotationsAreValidated(t *testing.T) {
 	template, err := podpolicy.Policy{}.Validate(draft, nil, harmless)
 	require.NoError(t, err)
 	assert.Equal(t, "a", template.Annotations["team"])
-	assert.True(t, policyOf(t, "podSecurity: restricted", "").Ends(template.Annotations, nil), "a tenant wrote its own verdict")
+	assert.True(t, policyOf(t, "podSecurity: restricted", "").Ends(template.Annotations, nil), "a tenant wrote the annotation itself")
 }
 
 func TestOnlyTheResourcesOfTheFetcherCanBeChanged(t *testing.T) {

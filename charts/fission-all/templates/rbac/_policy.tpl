@@ -15,7 +15,7 @@ dyn(namespaceObject).?status.?phase.orValue("") == "Terminating"
 
 {{/*
 The binding of a ValidatingAdmissionPolicy, and the policy up to its first variable, `role`. The caller goes on with
-variables and validations. Takes root, name, roles (whose requests it judges), operations, resources (by API group),
+variables and validations. Takes root, name, roles (whose requests it checks), operations, resources (by API group),
 and optionally operationsOf, for resources that differ.
 */}}
 {{- define "fission.policy" }}

@@ -67,7 +67,7 @@ func (c builderClient) call(ctx context.Context, method, path string, body []byt
 
 const (
 	maxReplyBytes = 64 << 20
-	// replyEndBytes is how much of each end of a long reply is held.
+	// replyEndBytes is how much of each end of a long reply stays in memory.
 	replyEndBytes = 4 * maxOutputBytes
 )
 
