@@ -59,7 +59,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		return process.Term{
 			Subscribers: []tenancy.NamespaceSubscriber{provisioner.ProfileCheck(), provisioner, executor.Subscriber()},
 			ReadyWhen:   append([]string{name}, cfg.Components...),
-			Gate:        provisioner.Admit,
+			Gate:        provisioner.Gate,
 			Alongside: func(ctx context.Context, manager *tenancy.Manager) {
 				server.Leading.Store(&api.Term{Executor: executor, QuotaUsage: provisioner.QuotaUsage, Ended: ctx.Done()})
 				defer server.Leading.Store(nil)

@@ -19,9 +19,9 @@ const (
 	bodyTimeout = 30 * time.Second
 	// maxHeldBodies is how many bodies of the largest size a listener has room for.
 	maxHeldBodies = 2
-	// AssuredBytes of each body need no room, so that a flood of large ones stops no ordinary call. They count
+	// UncountedBytes of each body need no room, so that a flood of large ones stops no ordinary call. They count
 	// against the limit on connections instead.
-	AssuredBytes = 256 << 10
+	UncountedBytes = 256 << 10
 )
 
 var errNoRoom = errors.New("no room for the body")
@@ -137,7 +137,7 @@ type countingBody struct {
 func (b *countingBody) Read(p []byte) (n int, err error) {
 	n, b.err = b.ReadCloser.Read(p)
 	b.read += int64(n)
-	if more := b.read - AssuredBytes - b.charged; more > 0 {
+	if more := b.read - UncountedBytes - b.charged; more > 0 {
 		b.charged += more
 		held := b.verifier.held.Add(more)
 		if held > maxHeldBodies*b.verifier.maxBody {

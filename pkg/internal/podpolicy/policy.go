@@ -50,9 +50,9 @@ func For(given *profile.Profile, namespace *corev1.Namespace) Policy {
 
 func (p Policy) podSecurity() psa.Level { return cmp.Or(p.level, psa.LevelBaseline) }
 
-// Ends reports whether a pod with these annotations may run no longer. successorErr is the error, if any, of making
+// Forbids reports whether a pod with these annotations may run no longer. successorErr is the error, if any, of making
 // its successor. It counts only for a pod that was never validated, such as stock Fission's.
-func (p Policy) Ends(annotations map[string]string, successorErr error) bool {
+func (p Policy) Forbids(annotations map[string]string, successorErr error) bool {
 	if p.unknown {
 		return false
 	}

@@ -181,7 +181,7 @@ func TestAnnotationsAreValidated(t *testing.T) {
 	template, err := podpolicy.Policy{}.Validate(draft, nil, harmless)
 	require.NoError(t, err)
 	assert.Equal(t, "a", template.Annotations["team"])
-	assert.True(t, policyOf(t, "podSecurity: restricted", "").Ends(template.Annotations, nil), "a tenant wrote the annotation itself")
+	assert.True(t, policyOf(t, "podSecurity: restricted", "").Forbids(template.Annotations, nil), "a tenant wrote the annotation itself")
 }
 
 func TestOnlyTheResourcesOfTheFetcherCanBeChanged(t *testing.T) {
@@ -248,7 +248,7 @@ func TestRestrictedFillsInWhatIsUnsetAndRefusesTheRest(t *testing.T) {
 				"runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}",
 			), container.SecurityContext, container.Name)
 		}
-		assert.False(t, policy.Ends(template.Annotations, nil))
+		assert.False(t, policy.Forbids(template.Annotations, nil))
 		_, err = validate(t, "", "securityContext: {runAsUser: 0}", policy)
 		assertRefused(t, err, "Pod Security level restricted forbids runAsUser=0")
 	}
@@ -262,13 +262,13 @@ func TestAStricterPolicyEndsPods(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "gvisor", *forced.Spec.RuntimeClassName)
 
-	assert.True(t, sandboxed.Ends(plain.Annotations, nil))
-	assert.True(t, restricted.Ends(plain.Annotations, nil))
-	assert.False(t, sandboxed.Ends(forced.Annotations, nil))
-	assert.False(t, podpolicy.Policy{}.Ends(forced.Annotations, podpolicy.ErrRefused), "a bad edit leaves a good pod alone")
-	assert.False(t, podpolicy.Policy{}.Ends(nil, nil), "stock Fission's pods are adopted")
-	assert.True(t, podpolicy.Policy{}.Ends(nil, podpolicy.ErrRefused))
-	assert.True(t, restricted.Ends(nil, nil))
+	assert.True(t, sandboxed.Forbids(plain.Annotations, nil))
+	assert.True(t, restricted.Forbids(plain.Annotations, nil))
+	assert.False(t, sandboxed.Forbids(forced.Annotations, nil))
+	assert.False(t, podpolicy.Policy{}.Forbids(forced.Annotations, podpolicy.ErrRefused), "a bad edit leaves a good pod alone")
+	assert.False(t, podpolicy.Policy{}.Forbids(nil, nil), "stock Fission's pods are adopted")
+	assert.True(t, podpolicy.Policy{}.Forbids(nil, podpolicy.ErrRefused))
+	assert.True(t, restricted.Forbids(nil, nil))
 }
 
 func TestEachContainerDeclaresWhatAQuotaCounts(t *testing.T) {

@@ -19,9 +19,9 @@ const (
 	exitSeconds = 2
 )
 
-// OutlastCalls lets a pod that Kubernetes deletes without asking us, as in a rollout or a scale-down, finish calls of
+// ExtendGraceForCalls lets a pod that Kubernetes deletes without asking us, as in a rollout or a scale-down, finish calls of
 // that length. It raises a grace period that is too short for them, up to the longest that a tenant may have.
-func OutlastCalls(spec *corev1.PodSpec, limit time.Duration) {
+func ExtendGraceForCalls(spec *corev1.PodSpec, limit time.Duration) {
 	drain := min(int64(limit/time.Second)+noticeSeconds, MaxGraceSeconds)
 	grace := max(*spec.TerminationGracePeriodSeconds, min(drain+exitSeconds, MaxGraceSeconds))
 	spec.TerminationGracePeriodSeconds = &grace

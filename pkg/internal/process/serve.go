@@ -43,7 +43,7 @@ func (s *Server) Serve(ctx context.Context, addr string, handler http.Handler) e
 		return fmt.Errorf("serving on %s: %w", addr, err)
 	}
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: headerTimeout}
-	return s.serve(ctx, server, listener, connlimit.Options{BufferedBody: keys.AssuredBytes})
+	return s.serve(ctx, server, listener, connlimit.Options{BufferedBody: keys.UncountedBytes})
 }
 
 // ServeAPIServer is [Server.Serve] for calls from the API server. That keeps spare connections for 90 s, some never

@@ -85,7 +85,7 @@ func (f *Fleet) ensureDeployment(ctx context.Context, env *fv1.Environment, stat
 	wanted, err := f.factory.deployment(env, keys.credentials(account.UID, current), state.policy)
 	if err != nil {
 		// No rollout will replace the running pod. So if the policy forbids that pod too, its Deployment must go.
-		if current != nil && current.DeletionTimestamp == nil && state.policy.Ends(current.Spec.Template.Annotations, err) {
+		if current != nil && current.DeletionTimestamp == nil && state.policy.Forbids(current.Spec.Template.Annotations, err) {
 			return managed.Delete(ctx, client, current)
 		}
 		state.invalid = true

@@ -81,9 +81,9 @@ func (l *List) Asleep(tenant podstate.Tenant, current *appsv1.Deployment, now ti
 // is that of making their successor.
 func (l *List) EndForbidden(policy podpolicy.Policy, owned podstate.Workloads, buildError error) []*appsv1.Deployment {
 	pods := podstate.Filter(owned.Pods, func(p podstate.Pod) bool {
-		return !p.Specialized() && !p.Terminating() && policy.Ends(p.Annotations, buildError)
+		return !p.Specialized() && !p.Terminating() && policy.Forbids(p.Annotations, buildError)
 	})
-	forbidden := func(d *appsv1.Deployment) bool { return policy.Ends(d.Spec.Template.Annotations, buildError) }
+	forbidden := func(d *appsv1.Deployment) bool { return policy.Forbids(d.Spec.Template.Annotations, buildError) }
 	if len(pods) == 0 && !slices.ContainsFunc(owned.Deployments, forbidden) {
 		return owned.Deployments
 	}

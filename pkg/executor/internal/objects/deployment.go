@@ -89,7 +89,7 @@ func MainContainer(function string, spec *corev1.PodSpec) (*corev1.Container, er
 func (b *Builder) deployment(fn *fv1.Function, base metav1.ObjectMeta, draft podspec.Draft, podAnnotations map[string]string,
 	content string, policy podpolicy.Policy,
 ) (*appsv1.Deployment, error) {
-	podspec.OutlastCalls(draft.Spec, fnspec.CallLimit(fn))
+	podspec.ExtendGraceForCalls(draft.Spec, fnspec.CallLimit(fn))
 	executor := string(fnspec.ExecutorType(fn))
 	labels := maputil.Merge(base.Labels, inherited(fn.Labels), functionLabels(fn))
 	template, err := policy.Validate(draft, maputil.Merge(labels, map[string]string{fv1.SERVED_LABEL: fv1.SERVED_VALUE}), podAnnotations)

@@ -119,7 +119,7 @@ func TestAnUnknownProfileMakesNoPodAndEndsNone(t *testing.T) {
 	unknown := podpolicy.For(&profile.Profile{PodSecurity: "restricted", Unknown: true}, &corev1.Namespace{})
 	_, err := builder.Pool(env, "credentials", unknown)
 	require.ErrorContains(t, err, "profile does not exist")
-	assert.False(t, unknown.Ends(nil, err))
+	assert.False(t, unknown.Forbids(nil, err))
 }
 
 func TestTargetCPUOf100ReachesTheAutoscaler(t *testing.T) {

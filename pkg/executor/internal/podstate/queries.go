@@ -79,7 +79,7 @@ func (s PoolSnapshot) Available() []Pod {
 	return Filter(s.Pods, func(p Pod) bool {
 		free := p.Phase == Generic || p.Phase == Serving && objects.Infinite(s.Environment.Environment)
 		current := p.Annotations[objects.EnvironmentAnnotation] == s.Environment.Hash && p.Annotations[wellknown.CredentialsAnnotation] == s.Credentials
-		return free && current && p.Labels[fv1.MANAGED] == "true" && podstatus.Reachable(p.Pod) && !s.Policy.Ends(p.Annotations, nil)
+		return free && current && p.Labels[fv1.MANAGED] == "true" && podstatus.Reachable(p.Pod) && !s.Policy.Forbids(p.Annotations, nil)
 	})
 }
 

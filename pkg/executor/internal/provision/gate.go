@@ -17,10 +17,10 @@ const (
 	earlyGrantTimeout       = time.Second
 )
 
-// Admit is the executor's tenancy.Gate, which paces new tenants. Say that a thousand namespaces are labelled at once.
+// Gate is the executor's tenancy.Gate, which paces new tenants. Say that a thousand namespaces are labelled at once.
 // Their routes need only the router's RoleBinding, so all of those are made first, several at a time. Then one tenant
 // after the other gets the executor's RoleBinding, which all subscribers need, and is provisioned.
-func (p *Provisioner) Admit(ctx context.Context, namespace string) (done func()) {
+func (p *Provisioner) Gate(ctx context.Context, namespace string) (done func()) {
 	routerSlot := p.routerGrants.Acquire(ctx)
 	p.bindings.grantEarly(ctx, namespace, router)
 	routerSlot.Release()

@@ -33,7 +33,7 @@ type Provisioner struct {
 	profileKinds       *profileKinds
 	// manager is set before the informers start, and only their handlers use it.
 	manager *tenancy.Manager
-	// routerGrants and newTenants pace [Provisioner.Admit].
+	// routerGrants and newTenants pace [Provisioner.Gate].
 	routerGrants, newTenants pace.Semaphore
 }
 

@@ -91,5 +91,5 @@ func (r *reaper) publish(s podstate.FunctionSnapshot, p podstate.Pod) {
 
 // forbidden reports whether the tenant's policy ends the pod.
 func forbidden(s podstate.FunctionSnapshot, p podstate.Pod) bool {
-	return s.Policy.Ends(p.Annotations, s.Environments[types.UID(p.Labels[fv1.ENVIRONMENT_UID])].BuildError)
+	return s.Policy.Forbids(p.Annotations, s.Environments[types.UID(p.Labels[fv1.ENVIRONMENT_UID])].BuildError)
 }

@@ -43,8 +43,8 @@ type Directory struct {
 
 // term is one period in which this replica leads.
 type term struct {
-	ctx    context.Context
-	keeper *expose.Keeper
+	ctx     context.Context
+	exposer *expose.Reconciler
 }
 
 // New returns a directory that is filled through its [Directory.Subscriber].
@@ -115,7 +115,7 @@ func (d *Directory) Lead(ctx context.Context, manager *tenancy.Manager, options 
 	case <-ctx.Done():
 		return
 	}
-	keeper := expose.NewKeeper(options, expose.Owners{
+	exposer := expose.NewReconciler(options, expose.Owners{
 		Exists: func(namespace string) bool {
 			_, wanted := manager.Wanted(namespace)
 			return wanted
@@ -127,8 +127,8 @@ func (d *Directory) Lead(ctx context.Context, manager *tenancy.Manager, options 
 		},
 	})
 	defer d.term.Store(nil)
-	keeper.Run(ctx, func() {
-		d.term.Store(&term{ctx: ctx, keeper: keeper})
+	exposer.Run(ctx, func() {
+		d.term.Store(&term{ctx: ctx, exposer: exposer})
 		for t := range d.tenants.All {
 			t.publisher.addAll()
 		}

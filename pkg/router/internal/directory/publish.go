@@ -48,7 +48,7 @@ func (p *publisher) addAll() {
 	if term == nil {
 		return
 	}
-	for _, name := range term.keeper.Triggers(t.handle.Name()) {
+	for _, name := range term.exposer.Triggers(t.handle.Name()) {
 		p.queue.Add(name)
 	}
 	t.mu.RLock()
@@ -70,11 +70,11 @@ func (p *publisher) publish(ctx context.Context, name string) (time.Duration, er
 	defer context.AfterFunc(term.ctx, cancel)()
 
 	t.ledger.Prune(t.options.Wanted)
-	d := p.decide(name, term.keeper)
+	d := p.decide(name, term.exposer)
 	if d.undecided {
 		return 0, nil
 	}
-	problem, err := term.keeper.Keep(ctx, types.NamespacedName{Namespace: t.handle.Name(), Name: name}, d.exposed)
+	problem, err := term.exposer.Ensure(ctx, types.NamespacedName{Namespace: t.handle.Name(), Name: name}, d.exposed)
 	object := d.object
 	if object == nil || ctx.Err() != nil {
 		return 0, err
@@ -118,7 +118,7 @@ type decision struct {
 	undecided bool
 }
 
-func (p *publisher) decide(name string, keeper *expose.Keeper) (d decision) {
+func (p *publisher) decide(name string, exposer *expose.Reconciler) (d decision) {
 	t := p.tenant
 	t.mu.RLock()
 	defer t.mu.RUnlock()
@@ -140,7 +140,7 @@ func (p *publisher) decide(name string, keeper *expose.Keeper) (d decision) {
 	}
 	// A function that is being replaced, or a rival of the tenant's own, is no reason to tear down a load balancer.
 	if !isPrivate(tr.object) && (tr.refusal == nil || tr.refusal.reason == fv1.HTTPTriggerReasonFunctionNotFound) {
-		d.ungranted = keeper.Ungranted(tr.object, t.grants)
+		d.ungranted = exposer.Ungranted(tr.object, t.grants)
 		if d.ungranted == "" {
 			d.exposed = tr.object
 		}

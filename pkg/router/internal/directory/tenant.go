@@ -179,6 +179,6 @@ func (t *tenant) purge() {
 	}
 	t.meter.Release()
 	if term := t.term.Load(); term != nil {
-		term.keeper.LookForOrphans()
+		term.exposer.LookForOrphans()
 	}
 }

@@ -14,7 +14,7 @@ import (
 
 // Ungranted names the first thing in the trigger's Ingress or HTTPRoute that its tenant may not have. These
 // objects live in the install namespace, where they could use any certificate and configure the whole edge.
-func (r *Keeper) Ungranted(trigger *fv1.HTTPTrigger, granted grants.Grants) Problem {
+func (r *Reconciler) Ungranted(trigger *fv1.HTTPTrigger, granted grants.Grants) Problem {
 	var hosts, secrets, gateways []string
 	var annotations map[string]string
 	switch provider(trigger) {
@@ -69,6 +69,6 @@ func (r *Keeper) Ungranted(trigger *fv1.HTTPTrigger, granted grants.Grants) Prob
 	return ""
 }
 
-func (r *Keeper) gatewayName(parent fv1.GatewayParentRef) string {
+func (r *Reconciler) gatewayName(parent fv1.GatewayParentRef) string {
 	return cmp.Or(parent.Namespace, r.options.Namespace) + "/" + parent.Name
 }

@@ -76,7 +76,7 @@ func provider(trigger *fv1.HTTPTrigger) fv1.RouteProviderType {
 }
 
 // compose returns the object of that kind for the trigger.
-func (r *Keeper) compose(kind *kind, trigger *fv1.HTTPTrigger) (*unstructured.Unstructured, error) {
+func (r *Reconciler) compose(kind *kind, trigger *fv1.HTTPTrigger) (*unstructured.Unstructured, error) {
 	var spec any
 	var asked map[string]string
 	if provider(trigger) == fv1.RouteProviderGateway {

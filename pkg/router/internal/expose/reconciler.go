@@ -39,28 +39,28 @@ type Options struct {
 	DefaultGateway []fv1.GatewayParentRef
 }
 
-// Owners is what a [Keeper] needs to know of triggers and tenants.
+// Owners is what a [Reconciler] needs to know of triggers and tenants.
 type Owners struct {
 	// Exists reports whether the namespace is, or is about to be, a tenant.
 	Exists func(namespace string) bool
-	// Changed hears that a trigger's object has changed, so that [Keeper.Keep] is due. It must not block.
+	// Changed hears that a trigger's object has changed, so that [Reconciler.Ensure] is due. It must not block.
 	Changed func(trigger types.NamespacedName)
 }
 
 // Problem tells a trigger's owner why it is not exposed. It is empty if all is as asked.
 type Problem string
 
-// Keeper writes and deletes the objects of all triggers, for one term of leadership.
-type Keeper struct {
+// Reconciler writes and deletes the objects of all triggers, for one term of leadership.
+type Reconciler struct {
 	options Options
 	owners  Owners
 	kinds   map[fv1.RouteProviderType]*kind
 	sweep   chan struct{}
 }
 
-// NewKeeper makes no request before [Keeper.Run].
-func NewKeeper(options Options, owners Owners) *Keeper {
-	r := &Keeper{options: options, owners: owners, kinds: map[fv1.RouteProviderType]*kind{}, sweep: make(chan struct{}, 1)}
+// NewReconciler makes no request before [Reconciler.Run].
+func NewReconciler(options Options, owners Owners) *Reconciler {
+	r := &Reconciler{options: options, owners: owners, kinds: map[fv1.RouteProviderType]*kind{}, sweep: make(chan struct{}, 1)}
 	r.kinds[fv1.RouteProviderIngress] = newKind(options, "Ingress", networkingv1.SchemeGroupVersion.WithResource("ingresses"), r.objectChanged)
 	if options.GatewayAPI {
 		resource := schema.GroupVersion(gatewayv1.GroupVersion).WithResource("httproutes")
@@ -69,7 +69,7 @@ func NewKeeper(options Options, owners Owners) *Keeper {
 	return r
 }
 
-func (r *Keeper) objectChanged(trigger types.NamespacedName) {
+func (r *Reconciler) objectChanged(trigger types.NamespacedName) {
 	r.owners.Changed(trigger)
 	if !r.owners.Exists(trigger.Namespace) {
 		r.LookForOrphans()
@@ -78,7 +78,7 @@ func (r *Keeper) objectChanged(trigger types.NamespacedName) {
 
 // Run watches the objects and deletes those of former tenants, until ctx ends. It calls started once each kind
 // has been listed, or has failed to be: a missing CRD must not hold up the rest.
-func (r *Keeper) Run(ctx context.Context, started func()) {
+func (r *Reconciler) Run(ctx context.Context, started func()) {
 	var informers sync.WaitGroup
 	defer informers.Wait()
 	for _, kind := range r.kinds {
@@ -101,15 +101,15 @@ func (r *Keeper) Run(ctx context.Context, started func()) {
 	}
 }
 
-// LookForOrphans has [Keeper.Run] delete the objects of former tenants now. It does not block.
-func (r *Keeper) LookForOrphans() {
+// LookForOrphans has [Reconciler.Run] delete the objects of former tenants now. It does not block.
+func (r *Reconciler) LookForOrphans() {
 	select {
 	case r.sweep <- struct{}{}:
 	default:
 	}
 }
 
-func (r *Keeper) deleteOrphans(ctx context.Context) {
+func (r *Reconciler) deleteOrphans(ctx context.Context) {
 	for _, kind := range r.kinds {
 		for _, namespace := range kind.index.namespaces() {
 			if r.owners.Exists(namespace) {
@@ -126,16 +126,16 @@ func (r *Keeper) deleteOrphans(ctx context.Context) {
 }
 
 // Triggers names the triggers of a namespace that have an object, whether or not they still exist.
-func (r *Keeper) Triggers(namespace string) (names []string) {
+func (r *Reconciler) Triggers(namespace string) (names []string) {
 	for _, kind := range r.kinds {
 		names = append(names, kind.index.triggersIn(namespace)...)
 	}
 	return names
 }
 
-// Keep writes the object that the trigger asks for, if any, and then deletes the trigger's other objects. The trigger
+// Ensure writes the object that the trigger asks for, if any, and then deletes the trigger's other objects. The trigger
 // is nil if it is to have none. An error is worth a retry.
-func (r *Keeper) Keep(ctx context.Context, name types.NamespacedName, trigger *fv1.HTTPTrigger) (Problem, error) {
+func (r *Reconciler) Ensure(ctx context.Context, name types.NamespacedName, trigger *fv1.HTTPTrigger) (Problem, error) {
 	asked := provider(trigger)
 	wantedKind := r.kinds[asked]
 	// Each of these returns leaves the trigger's other objects, which carry its traffic until their replacement exists.
@@ -168,7 +168,7 @@ func (r *Keeper) Keep(ctx context.Context, name types.NamespacedName, trigger *f
 
 // apply writes the trigger's object unless the cached one has all its fields. What the API server and controllers add,
 // such as an ingressClassName, is no drift and stays.
-func (r *Keeper) apply(ctx context.Context, kind *kind, trigger *fv1.HTTPTrigger) error {
+func (r *Reconciler) apply(ctx context.Context, kind *kind, trigger *fv1.HTTPTrigger) error {
 	wanted, err := r.compose(kind, trigger)
 	if err != nil {
 		return err
