@@ -129,7 +129,7 @@ func frame(method string, reply []byte) (f framing) {
 		return 0, io.EOF
 	})))
 	for {
-		response, err := http.ReadResponse(reader, &http.Request{Method: method})
+		response, err := http.ReadResponse(reader, &http.Request{Method: method}) //nolint:bodyclose // It reads from memory.
 		switch {
 		case err != nil, response.StatusCode < http.StatusContinue:
 			return f

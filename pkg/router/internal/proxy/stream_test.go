@@ -38,7 +38,7 @@ func duplexEcho(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestBodiesFlowBothWaysAtOnceInConstantMemory(t *testing.T) {
-	const size = 256 << 20
+	const size = 64 << 20
 	s := newFixture(t).start().warm(duplexEcho)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)

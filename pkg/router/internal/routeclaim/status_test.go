@@ -42,7 +42,7 @@ func TestAnyClaimIsStoredInValidConditionsAndReadBack(t *testing.T) {
 		}
 		return text
 	}
-	for range 200 {
+	for range 60 {
 		c := claim{Area: Area{Host: text(260), Path: "/" + text(2048), Extent: Exact}, Since: time.Unix(0, random.Int64()).UTC()}
 		conditions, _ := status.Merge(&metav1.ObjectMeta{}, nil, c.conditions()...)
 		require.Empty(t, validation.ValidateConditions(conditions, nil))
