@@ -143,7 +143,7 @@ func TestAPodThatAnotherExecutorHasJustClaimedGetsNoSecondFunction(t *testing.T)
 }
 
 func TestAPodWithoutAPoolIsStillLookedAfterWhenItsTenantIsAddedAgain(t *testing.T) {
-	p := startPlane(t)
+	p := startPlane(t, quickTakeOver)
 	n := p.idleTenant()
 	n.runPodsOnDemand()
 	n.assertServes("f")

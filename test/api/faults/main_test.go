@@ -5,19 +5,16 @@ package faults_test
 import (
 	"context"
 	"encoding/json"
-	"encoding/pem"
 	"io"
-	"log"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/caarlos0/env/v11"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/client-go/rest"
 
 	"github.com/fission-mt/fission-mt/pkg/buildermgr"
 	"github.com/fission-mt/fission-mt/pkg/executor"
@@ -40,8 +37,7 @@ func TestMain(m *testing.M) { os.Exit(cluster.Main(m)) }
 // plane is a control plane with one replica of each role.
 type plane struct {
 	t                            *testing.T
-	proxy                        *faults.Proxy
-	front                        *httptest.Server
+	proxy                        *harness.Proxy
 	executor, router, buildermgr *component
 	routerURL                    string
 	// routerConfig may be changed while the router is stopped.
@@ -56,19 +52,11 @@ type component struct {
 }
 
 func startPlane(t *testing.T, configure ...func(*executor.Config)) *plane {
-	proxy, err := faults.NewProxy(cluster.Admin)
-	require.NoError(t, err)
-	front := httptest.NewUnstartedServer(proxy)
-	front.EnableHTTP2 = true
-	front.Config.ErrorLog = log.New(io.Discard, "", 0)
-	front.StartTLS()
-	t.Cleanup(func() {
-		front.CloseClientConnections()
-		front.Close()
-	})
-	p := &plane{t: t, proxy: proxy, front: front, client: &http.Client{Timeout: harness.Timeout, Transport: &http.Transport{DisableKeepAlives: true}}}
+	p := &plane{t: t, proxy: cluster.Proxy(t), client: &http.Client{Timeout: harness.Timeout, Transport: &http.Transport{DisableKeepAlives: true}}}
 
 	executorConfig := executor.Config{Addr: harness.FreeAddress(t), Components: []string{"router", "buildermgr"}}
+	// These delays keep the status out of the stock CLI's way, and no CLI runs here.
+	executorConfig.Timings = executor.Timings{StatusDelay: 100 * time.Millisecond, ReadyDelay: 200 * time.Millisecond}
 	for _, change := range configure {
 		change(&executorConfig)
 	}
@@ -87,6 +75,10 @@ func startPlane(t *testing.T, configure ...func(*executor.Config)) *plane {
 	t.Cleanup(p.shutDown)
 	return p
 }
+
+// quickTakeOver is for tests that wait for a pod to be retired, and have no call under way on it. With such a call,
+// a router on a busy machine might report it too late.
+func quickTakeOver(config *executor.Config) { config.Timings.TakeOver = time.Second }
 
 // shutDown may be called again.
 func (p *plane) shutDown() {
@@ -107,8 +99,7 @@ func (p *plane) component(name string, run func(context.Context, role.Config) er
 	replica := cluster.Replica(p.t, name)
 	replica.Config.MetricsAddr = harness.FreeAddress(p.t)
 	replica.Config.Tenancy.StaticNamespaces = []string{staticNamespace}
-	replica.Config.Kube.Host = p.front.URL
-	replica.Config.Kube.TLSClientConfig = rest.TLSClientConfig{CAData: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: p.front.Certificate().Raw})}
+	p.proxy.Intercept(replica)
 	return &component{Replica: replica, run: run}
 }
 

@@ -2,10 +2,7 @@ package triggers_test
 
 import (
 	"fmt"
-	"io"
-	"log"
 	"net/http"
-	"net/http/httptest"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -15,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 
 	"github.com/fission-mt/fission-mt/test/api/harness"
 	"github.com/fission-mt/fission-mt/test/faults"
@@ -28,17 +24,9 @@ func daily(at time.Time, function string) fv1.TimeTriggerSpec {
 
 // throughProxy makes the replica reach the API server by way of a proxy that can fail.
 func throughProxy(t *testing.T, replica *harness.Replica) *faults.Proxy {
-	proxy, err := faults.NewProxy(cluster.Admin)
-	require.NoError(t, err)
-	front := httptest.NewUnstartedServer(proxy)
-	front.EnableHTTP2, front.Config.ErrorLog = true, log.New(io.Discard, "", 0)
-	front.StartTLS()
-	t.Cleanup(func() {
-		front.CloseClientConnections()
-		front.Close()
-	})
-	replica.Config.Kube.Host, replica.Config.Kube.TLSClientConfig = front.URL, rest.TLSClientConfig{Insecure: true}
-	return proxy
+	proxy := cluster.Proxy(t)
+	proxy.Intercept(replica)
+	return proxy.Proxy
 }
 
 func TestATickDuringAnOutageRunsOnceAndLate(t *testing.T) {
