@@ -95,9 +95,21 @@ func describe(r *http.Request) Request {
 	if request.Namespace != "" && (request.Resource == "" || request.Resource == "status") {
 		request.Resource, request.Name = "namespaces", request.Namespace
 	}
-	// It is for the API server to verify the token.
-	var claims jwt.RegisteredClaims
-	_, _, _ = jwt.NewParser().ParseUnverified(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), &claims)
-	request.Account = claims.Subject[strings.LastIndex(claims.Subject, ":")+1:]
+	request.Account = accountOf(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 	return request
+}
+
+// accounts holds the account of each token seen, since parsing one for every request is slow under the race detector.
+var accounts sync.Map
+
+// accountOf leaves it to the API server to verify the token.
+func accountOf(token string) string {
+	if account, known := accounts.Load(token); known {
+		return account.(string)
+	}
+	var claims jwt.RegisteredClaims
+	_, _, _ = jwt.NewParser().ParseUnverified(token, &claims)
+	account := claims.Subject[strings.LastIndex(claims.Subject, ":")+1:]
+	accounts.Store(token, account)
+	return account
 }
