@@ -48,13 +48,16 @@ UNIT_IMPORTS = go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}} {
 CONCURRENCY = '[[ ](context|net|net/http|sync|sync/atomic|testing/synctest)[] ]'
 # These run roles. The tests of faults take longest, and so start first.
 API_PACKAGES = ./test/api/faults $$(go list ./test/api/... | grep -v /test/api/chart) ./cmd/fission-bundle ./cmd/fission-migrate
+# These make the same few requests for hundreds of tenants, which takes twice as long under the race detector. It still
+# sees dozens of tenants come and go at once, in the tests that kill the executor.
+MANY_TENANTS = TwoHundredCycles|TenantOfFifty|ConditionsAreStuck
 # The end-to-end tests that stop or replace the control plane's pods. They run one at a time, and mostly wait.
 DISRUPTIVE = WarmFunctionsOutlast|WarmCallsNeedNoExecutor|CanAlwaysBeDeleted|ThoughTheExecutorIsDown|LateBuilderAndARestart
 E2E = -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
 
 .PHONY: help demo up down build fission-local need-go crds editor dist install need-registry values-reference rbac \
-	lint lint-go lint-other test test-unit test-unit-race test-unit-plain test-runtimes test-api test-api-cluster-scope test-chart slowest \
-	test-cluster-scope test-e2e test-e2e-disruptive test-e2e-parallel test-browser test-release soak flood bench bench-churn bench-go conformance
+	lint lint-go lint-other test test-unit test-unit-race test-unit-plain test-runtimes test-api test-api-many-tenants test-api-cluster-scope test-chart \
+	slowest test-cluster-scope test-e2e test-e2e-disruptive test-e2e-parallel test-browser test-release soak flood bench bench-churn bench-go conformance
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-23s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -136,7 +139,7 @@ lint-other: crds
 	$(MAKE) -C deploy/runtimes lint
 	$(MAKE) -C test/browser lint
 
-test: test-unit test-api test-api-cluster-scope test-chart ## Run all tests; without root, all but test-e2e and test-browser
+test: test-unit test-api test-api-many-tenants test-api-cluster-scope test-chart ## Run all tests; without root, all but test-e2e and test-browser
 ifeq ($(shell id -u),0)
 	@$(MAKE) test-e2e test-browser
 else ifeq ($(CI),true)
@@ -161,7 +164,11 @@ test-runtimes:
 
 test-api: crds ## Test the roles against a real API server with RBAC, under the race detector
 	@hack/install-tools.sh test apiserver runtimes s3
-	$(RACE_TEST) -timeout 30m $(TEST_ARGS) $(API_PACKAGES)
+	$(RACE_TEST) -timeout 30m -skip '$(MANY_TENANTS)' $(TEST_ARGS) $(API_PACKAGES)
+
+test-api-many-tenants: crds ## Run the API tests that add and remove tenants by the dozen
+	@hack/install-tools.sh test apiserver
+	$(TIMED_TEST) -timeout 30m ./test/api/faults -run '$(MANY_TENANTS)'
 
 test-api-cluster-scope: crds ## Repeat the API tests that depend most on the watches, with tenancy.watchScope=cluster
 	@hack/install-tools.sh test apiserver
