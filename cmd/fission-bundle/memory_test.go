@@ -21,7 +21,8 @@ func TestTheBallastTakesNothingFromTheMemoryLimit(t *testing.T) {
 		{"200", 4 << 30, 0, 4 << 30},
 	} {
 		debug.SetMemoryLimit(row.limit)
-		assert.EqualValues(t, row.ballast, len(newRouterBallast(environment{"GOGC": row.gogc})), row)
+		size := len(newRouterBallast(environment{"GOGC": row.gogc}))
+		assert.EqualValues(t, row.ballast, size, row)
 		assert.Equal(t, row.raised, debug.SetMemoryLimit(-1), row)
 	}
 }

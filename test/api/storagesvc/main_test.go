@@ -28,6 +28,8 @@ import (
 var cluster harness.Cluster
 
 func TestMain(m *testing.M) {
+	// It may accept no object for its first 15 s, so it starts beside the API server.
+	s3Server.startErr = s3Server.start()
 	code := cluster.Main(m)
 	s3Server.stop()
 	os.Exit(code)

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
 
@@ -23,10 +24,11 @@ const s3Key, s3Secret = "test-key", "test-secret"
 // s3Server is shared by all tests, since it takes seconds to start. Each uses a subdirectory of its own.
 var s3Server seaweed
 
-// seaweed is SeaweedFS, with all its ports on a loopback address of its own. It starts on first need.
+// seaweed is SeaweedFS, with all its ports on a loopback address of its own.
 type seaweed struct {
 	dir, endpoint string
 	process       *exec.Cmd
+	startErr      error
 }
 
 // newBucketService prepares a replica that keeps its archives in that subdirectory of the bucket "archives".
@@ -39,9 +41,7 @@ func newBucketService(t *testing.T, subdir string) *service {
 }
 
 func (w *seaweed) client(t *testing.T) *minio.Client {
-	if w.process == nil {
-		w.start(t)
-	}
+	require.NoError(t, w.startErr, "hack/install-tools.sh s3 installs weed")
 	t.Cleanup(func() {
 		if log, _ := os.ReadFile(filepath.Join(w.dir, "log")); t.Failed() {
 			t.Logf("log of weed:\n%s", log)
@@ -56,28 +56,37 @@ func (w *seaweed) client(t *testing.T) *minio.Client {
 	return client
 }
 
-func (w *seaweed) start(t *testing.T) {
+func (w *seaweed) start() error {
 	dir, err := os.MkdirTemp("", "weed-")
-	require.NoError(t, err)
+	if err != nil {
+		return err
+	}
 	ip := harness.LoopbackIP()
 	w.dir, w.endpoint = dir, net.JoinHostPort(ip, "8333")
 	identities := fmt.Sprintf(`{"identities":[{"name":"test","actions":["Admin"],"credentials":[{"accessKey":%q,"secretKey":%q}]}]}`, s3Key, s3Secret)
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "s3.json"), []byte(identities), 0o600))
+	if err := os.WriteFile(filepath.Join(dir, "s3.json"), []byte(identities), 0o600); err != nil {
+		return err
+	}
 	output, err := os.Create(filepath.Join(dir, "log"))
-	require.NoError(t, err)
+	if err != nil {
+		return err
+	}
 	defer output.Close()
 
-	weed := exec.CommandContext(context.Background(), filepath.Join(cluster.Root, ".local", "bin", "weed"), "-logtostderr", "server",
+	weed := exec.CommandContext(context.Background(), helmtest.Path(".local/bin/weed"), "-logtostderr", "server",
 		"-dir="+dir, "-ip="+ip, "-ip.bind="+ip, "-master.telemetry=false", "-master.volumeSizeLimitMB=256",
 		"-master.peers=none", "-volume.port=9340", "-volume.max=16", "-volume.minFreeSpace=0", "-filer.localSocket="+filepath.Join(dir, "filer"),
 		"-s3", "-s3.ip.bind="+ip, "-s3.port.iceberg=0", "-s3.config="+filepath.Join(dir, "s3.json"), "-s3.localSocket="+filepath.Join(dir, "s3"))
 	weed.Dir = dir
-	// By default a bucket's first object makes seven volumes, and the master waits 12 s before the second.
+	// By default a bucket's first object makes seven volumes, and one is enough.
 	weed.Env = []string{"HOME=" + dir, "TMPDIR=" + dir, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}
 	weed.Stdout, weed.Stderr = output, output
 	weed.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	require.NoError(t, weed.Start(), "hack/install-tools.sh s3 installs weed")
+	if err := weed.Start(); err != nil {
+		return err
+	}
 	w.process = weed
+	return nil
 }
 
 func (w *seaweed) stop() {
