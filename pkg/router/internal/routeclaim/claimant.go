@@ -2,7 +2,6 @@ package routeclaim
 
 import (
 	"sync/atomic"
-	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -54,9 +53,7 @@ func (c *Claimant) Update(trigger *fv1.HTTPTrigger, wants Area, found bool) (eli
 	read, onlyV1, ok := readClaim(trigger.Status.Conditions)
 	if ok {
 		stored = c.newEntry(l.conflicts.stored, read)
-	}
-	if onlyV1 {
-		l.v1SeenAt = time.Now()
+		l.noteOlderRouterLocked(read, onlyV1, trigger.Status.Conditions)
 	}
 	if wants != (Area{}) && (stored == nil || stored.Area != wants) {
 		candidate = c.newCandidateLocked(trigger, wants, summary)

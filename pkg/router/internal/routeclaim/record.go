@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	// recordVersion 1 named unloaded tenants by a digest, and is still read.
+	// recordVersion 2 names unloaded tenants by their UIDs, where version 1 had digests. A record that names none is
+	// written in version 1, which older routers read during a rolling upgrade.
 	recordVersion = 2
 	// maxRecordSize leaves room in an object of 1 MiB. A usual claim takes about 100 bytes.
 	maxRecordSize = 900 << 10
@@ -58,6 +59,7 @@ func (r *Record) Encode() (text string, omitted int) {
 	})
 	var lines [][]byte
 	size := 0
+	version := 1
 	for _, c := range claims {
 		// Strings and a time that was decoded or is our own always encode.
 		line, _ := json.Marshal(c)
@@ -66,8 +68,11 @@ func (r *Record) Encode() (text string, omitted int) {
 			break
 		}
 		lines = append(lines, line)
+		if len(c.Unloaded) > 0 {
+			version = recordVersion
+		}
 	}
-	return fmt.Sprintf("{\"version\":%d,\"claims\":[\n%s\n]}\n", recordVersion, bytes.Join(lines, []byte(",\n"))), len(claims) - len(lines)
+	return fmt.Sprintf("{\"version\":%d,\"claims\":[\n%s\n]}\n", version, bytes.Join(lines, []byte(",\n"))), len(claims) - len(lines)
 }
 
 // DecodeRecord reads what [Record.Encode] returned.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/digest"
@@ -15,8 +17,28 @@ import (
 //
 // The message stays for as long as that claim does. During a rolling upgrade the older replicas serve by it alone, and
 // nothing tells the leader when the last of them has gone. For the same reason new claims get the message too, but
-// only until rollingUpgradeTimeout after the leader has last read a claim that an older router wrote.
+// only until rollingUpgradeTimeout after the last migration.
 const rollingUpgradeTimeout = time.Hour
+
+// maxWriteDelay is how long after its own time a claim of version 2 is stored. One that is stored later was migrated.
+const maxWriteDelay = 5 * time.Second
+
+// noteOlderRouterLocked takes a trigger's claim as [readClaim] returned it. The time of a migration is read from the
+// status, so that the next leader, which finds nothing left to migrate, knows of the upgrade too.
+func (l *Ledger) noteOlderRouterLocked(c claim, onlyV1 bool, conditions []metav1.Condition) {
+	if onlyV1 {
+		l.v1SeenAt = time.Now()
+		return
+	}
+	data := meta.FindStatusCondition(conditions, dataType)
+	if data == nil || c.messageV1 == "" {
+		return
+	}
+	storedAt := data.LastTransitionTime.Time
+	if storedAt.Sub(c.Since) > maxWriteDelay && storedAt.After(l.v1SeenAt) {
+		l.v1SeenAt = storedAt
+	}
+}
 
 func decodeV1(message string) (c claim, ok bool) {
 	if err := json.Unmarshal([]byte(message), &c); err != nil || c.Path == "" {

@@ -110,3 +110,27 @@ func TestARecordOfVersion1HoldsItsClaimsAndIsMigratedWithItsNextWrite(t *testing
 	r.save()
 	assert.JSONEq(t, `{"version":2,"claims":[`+messageV1("/x", 1, `,"unloaded":["a"]`)+`]}`, w.records["b"])
 }
+
+func TestTheUpgradesHourOutlastsTheLeaderThatMigrated(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld("a")
+		w.apply("a/old", "/old")
+		w.writeV1("a/old", `{"path":"/old","extent":"exact","since":"1999-01-01T00:00:00Z"}`)
+		w.start("a").settle()
+
+		time.Sleep(rollingUpgradeTimeout - time.Minute)
+		require.True(t, w.start("a").granted("a/during", "/during"))
+		assert.Contains(t, w.summaryOf("a/during"), "{")
+
+		time.Sleep(2 * time.Minute)
+		require.True(t, w.start("a").granted("a/after", "/after"))
+		assert.NotContains(t, w.summaryOf("a/after"), "{", "our own messages do not extend the hour")
+	})
+}
+
+func TestARecordStaysInVersion1UnlessItNamesAnUnloadedTenant(t *testing.T) {
+	r := newWorld("a").start("a")
+	require.True(t, r.granted("a/t", "/x"))
+	r.save()
+	assert.Contains(t, r.records["a"], `{"version":1,`)
+}
