@@ -137,7 +137,7 @@ func TestEachPartIsOwnedByTheFunctionsThatUseIt(t *testing.T) {
 	u.expect(http.StatusCreated, "POST /timetriggers", schedule("t", "g"))
 	u.expect(http.StatusOK, "PUT /timetriggers/t", object{"functionName": "f"})
 	assert.Equal(t, []string{
-		"functions/f runs f-pkg", "functions/g runs g-pkg-new", "environments/python-env of f of g", "packages/f-pkg of f", "packages/g-pkg-new of g",
+		"functions/f runs f-pkg", "functions/g runs g-pkg-new", "environments/python-env", "packages/f-pkg of f", "packages/g-pkg-new of g",
 		"httptriggers/f-route of f", "httptriggers/g-route of g", "timetriggers/t of f", "claim /chosen",
 	}, u.stored(t))
 }
@@ -188,7 +188,7 @@ func TestADeployThatArrivesAfterItWasGivenUpFindsItsPackage(t *testing.T) {
 	_, err := u.resource("functions").Patch(t.Context(), "f", types.MergePatchType, <-delayed, metav1.PatchOptions{})
 	require.NoError(t, err)
 	clock.runUntil(t, func(c *assert.CollectT) {
-		assert.Equal(c, []string{"functions/f runs f-pkg-new", "environments/python-env of f", "packages/f-pkg-new of f", "httptriggers/f-route of f"}, u.stored(c))
+		assert.Equal(c, []string{"functions/f runs f-pkg-new", "environments/python-env", "packages/f-pkg-new of f", "httptriggers/f-route of f"}, u.stored(c))
 	})
 	assert.Equal(t, "late", u.expect(http.StatusOK, "GET /functions/f", nil)["code"])
 }
@@ -203,7 +203,7 @@ func TestAFunctionThatTookTheNameDuringACreateIsSpared(t *testing.T) {
 	u.createWithKubectl("f", "f-pkg", "python-env")
 	r.proxy.Set(nil)
 	creator.Wait()
-	assert.Subset(t, u.stored(t), []string{"functions/f runs f-pkg", "packages/f-pkg of f", "environments/python-env of f"})
+	assert.Subset(t, u.stored(t), []string{"functions/f runs f-pkg", "packages/f-pkg of f", "environments/python-env"})
 }
 
 func (u *user) createWithKubectl(name, pkg, environment string) {

@@ -143,7 +143,7 @@ func TestBadInputIsRefusedWithItsCauseAndLeavesNothing(t *testing.T) {
 	_, header := u.send("GET /auth", nil)
 	assert.Equal(t, "POST", header.Get("Allow"))
 	assert.Equal(t, hello, u.expect(http.StatusOK, "GET /functions/f", nil)["code"])
-	assert.Equal(t, []string{"functions/f runs f-pkg", "environments/python-env of f", "packages/f-pkg of f", "httptriggers/f-route of f"}, u.stored(t))
+	assert.Equal(t, []string{"functions/f runs f-pkg", "environments/python-env", "packages/f-pkg of f", "httptriggers/f-route of f"}, u.stored(t))
 }
 
 func TestHarmfulArchivesAreRefused(t *testing.T) {

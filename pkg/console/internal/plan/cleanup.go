@@ -17,25 +17,30 @@ import (
 const MaxCleanupRounds = 3
 
 // Cleanup finishes what commits have begun, removes what never got its commit, and deletes the functions that have
-// expired. The package's documentation has its rules. Its plans do not depend on each other.
+// expired. The package's documentation has its rules. Its plans are carried out in order, and one that fails stops no other.
 func Cleanup(s *Snapshot, now time.Time) []Plan {
 	var plans []Plan
 	replaced := sets.New[string]()
 	for _, fn := range list[*fv1.Function](s, Functions) {
 		replaced.Insert(replacedPackages(fn)...)
-		if hasPassed(objects.Expiry(fn), now) {
-			plans = append(plans, s.deleteFunction(fn))
-		}
 	}
 	for _, p := range s.parts() {
 		switch {
-		case p.needsAdoption() && wellknown.MadeByConsole(p):
-			plans = append(plans, Plan{p.adopt()})
+		case !p.unused() && (p.pending() || p.hasWrongOwners()):
+			plans = append(plans, Plan{p.settle()})
 		case s.orphaned(p), p.unused() && (hasPassed(p.pendingUntil(), now) || replaced.Has(string(p.GetUID()))):
 			plans = append(plans, Plan{p.delete()})
 		}
 	}
 
+	// Of several functions that expire together, the last one takes their Environment along.
+	remaining := s
+	for _, fn := range list[*fv1.Function](s, Functions) {
+		if hasPassed(objects.Expiry(fn), now) {
+			plans = append(plans, remaining.deleteFunction(fn))
+			remaining = remaining.without(Plan{remove(Functions, fn)})
+		}
+	}
 	// A route claim lives in another namespace than its Function, which therefore cannot own it.
 	needed := sets.New[string]()
 	for _, trigger := range list[*fv1.HTTPTrigger](s, HTTPTriggers) {

@@ -71,21 +71,21 @@ func TestCleanup(t *testing.T) {
 		},
 		"a function has a TTL": {
 			given: func(w *world) { w.create("f", route("/shop"), func(d *objects.Draft) { d.TTL = time.Hour }) },
-			next:  time.Hour, later: slices.Concat([]string{"delete functions/f"}, deleted, []string{"delete claim/shop"}),
+			next:  time.Hour, later: slices.Concat([]string{"patch environments/python-env", "delete functions/f"}, deleted, []string{"delete claim/shop"}),
 		},
 		"the Function was deleted with kubectl": {
 			given: func(w *world) {
 				w.create("f")
 				w.Remove(Functions, "f")
 			},
-			atOnce: deleted,
+			atOnce: deleted[:2],
 		},
 		"an earlier release stored the function": {
 			given: func(w *world) {
 				w.create("f")
 				w.disown()
 			},
-			atOnce: adopted,
+			atOnce: adopted[:2],
 		},
 		"a restore has yet to bring the Function": {given: func(w *world) {
 			w.create("f", route("/shop"))
@@ -119,7 +119,7 @@ func TestCleanup(t *testing.T) {
 				pkg.SetOwnerReferences(append(pkg.GetOwnerReferences(), metav1.OwnerReference{APIVersion: "v1", Kind: "ConfigMap", Name: "c"}))
 				w.Remove(Functions, "f")
 			},
-			atOnce: []string{"delete httptriggers/f-route", "delete environments/python-env"},
+			atOnce: []string{"delete httptriggers/f-route"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -220,7 +220,7 @@ func TestWhereverChangesStopEachFunctionIsWholeAndNothingElseStays(t *testing.T)
 func (w *world) collectGarbage() {
 	for _, p := range w.parts() {
 		p.users = nil
-		if w.orphaned(p) {
+		if len(p.GetOwnerReferences()) > 0 && w.orphaned(p) {
 			w.apply(Plan{p.delete()})
 		}
 	}

@@ -16,11 +16,12 @@
 // from each part what is to become of it:
 //
 //	The part is                              Cleanup
-//	used by a Function                       makes that Function an owner, and removes the pending mark
+//	used by a Function                       removes the pending mark, and makes that Function its owner
 //	unused, and pending                      deletes it, once its commit can no longer arrive
 //	unused, and all its owners are gone      deletes it, as Kubernetes' garbage collector would
 //	a Package that a commit has replaced     deletes it
 //	anything else                            leaves it: it may be an operator's, or have been restored before its Function
 //
-// So deleting a function is one write too. Its parts have lost their owner, and go.
+// So one write commits a delete too: the parts have lost their owner, and go. An Environment, which is shared, and
+// what an operator made are never owned. They are marked as pending just before the last Function that uses them goes.
 package plan

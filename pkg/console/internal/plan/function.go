@@ -8,7 +8,6 @@ import (
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
@@ -136,8 +135,10 @@ func Deploy(s *Snapshot, function, newPackage string, source objects.Source, set
 	// The list carries over the Packages of earlier deploys that could not be deleted yet.
 	var replaced []string
 	earlier := replacedPackages(fn)
-	for _, pkg := range list[metav1.Object](s, Packages) {
-		if uid := string(pkg.GetUID()); pkg.GetName() == objects.PackageOf(fn) || slices.Contains(earlier, uid) {
+	for _, p := range s.parts() {
+		// An operator's Package that another function uses too is none of this deploy's business.
+		current := p.resource == Packages && slices.Contains(p.users, fn) && (wellknown.MadeByConsole(p) || len(p.users) == 1)
+		if uid := string(p.GetUID()); current || slices.Contains(earlier, uid) {
 			replaced = append(replaced, uid)
 		}
 	}
@@ -172,20 +173,26 @@ func DeleteFunction(s *Snapshot, name string) (Plan, error) {
 	return s.deleteFunction(fn), nil
 }
 
-// deleteFunction first brings the owners of the function's parts up to date, since they decide what goes with it.
-// Usually they are, and the plan is a single write.
+// deleteFunction first says in each of the function's parts whether it goes too. Usually their owners do so already.
 //
-// A trigger or a Package that an operator made is otherwise never adopted, but goes too if no other function uses it.
-// An operator's Environment stays, unless it has the name of a language's.
+// A trigger or a Package that an operator made goes too if no other function uses it. An operator's Environment stays,
+// unless it has the name of a language's.
 func (s *Snapshot) deleteFunction(fn *fv1.Function) Plan {
 	var plan Plan
 	for _, p := range s.parts() {
-		if !p.needsAdoption() || !slices.Contains(p.users, fn) {
-			continue
-		}
-		operatorsEnvironment := p.resource == Environments && s.Languages.Of(p.GetName()) == ""
-		if wellknown.MadeByConsole(p) || len(p.users) == 1 && !operatorsEnvironment {
-			plan = append(plan, p.adopt())
+		uses := slices.Contains(p.users, fn)
+		itsAlone := uses && len(p.users) == 1 && len(p.targets()) <= 1
+		// A Package that it no longer uses is still its own, but a trigger that calls another function is not.
+		formerPackage := p.resource == Packages && p.unused()
+		switch {
+		case itsAlone && p.resource == Environments:
+			if s.Languages.Of(p.GetName()) != "" || wellknown.MadeByConsole(p) {
+				plan = append(plan, p.deleteOnceUnused())
+			}
+		case itsAlone && !wellknown.MadeByConsole(p):
+			plan = append(plan, p.deleteOnceUnused())
+		case p.hasWrongOwners() && (uses || p.ownedBy(fn) && !formerPackage):
+			plan = append(plan, p.settle())
 		}
 	}
 	return append(plan, remove(Functions, fn))

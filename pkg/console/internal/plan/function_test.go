@@ -73,7 +73,7 @@ func TestCreateFunction(t *testing.T) {
 			given: func(w *world) {
 				w.create("f")
 				w.schedule("t", "f")
-				w.Remove(Functions, "f")
+				w.apply(w.must(DeleteFunction(w.Snapshot, "f")))
 			},
 			draft: draft("f"),
 			want: after("delete httptriggers/f-route", "delete timetriggers/t", "delete packages/f-pkg",
@@ -150,8 +150,8 @@ func TestDeleteFunction(t *testing.T) {
 		given           func(*world)
 		want, remaining []string
 	}{
-		"it is one write": {given: func(*world) {}, want: []string{"delete functions/f"}},
-		"its Environment is shared": {
+		"it is the last of its language": {given: func(*world) {}, want: []string{"patch environments/python-env", "delete functions/f"}},
+		"its Environment is shared, so it is one write": {
 			given:     func(w *world) { w.create("g") },
 			want:      []string{"delete functions/f"},
 			remaining: []string{"environments/python-env", "functions/g", "httptriggers/g-route", "packages/g-pkg"},
@@ -167,7 +167,7 @@ func TestDeleteFunction(t *testing.T) {
 				w.byOperator("functions/f", "packages/f-pkg", "httptriggers/f-route", "timetriggers/t")
 			},
 			want:      []string{"patch httptriggers/f-route", "patch timetriggers/t", "patch packages/f-pkg", "delete functions/f"},
-			remaining: []string{"environments/own"},
+			remaining: []string{"environments/own", "environments/python-env"},
 		},
 		"an operator's Function has just come to use its Package and its Environment": {
 			given: func(w *world) {
@@ -175,7 +175,7 @@ func TestDeleteFunction(t *testing.T) {
 				other.Name = "other"
 				w.apply(Plan{create(Functions, other)})
 			},
-			want:      []string{"patch packages/f-pkg", "patch environments/python-env", "delete functions/f"},
+			want:      []string{"patch packages/f-pkg", "delete functions/f"},
 			remaining: []string{"environments/python-env", "functions/other", "packages/f-pkg"},
 		},
 	} {
@@ -191,6 +191,73 @@ func TestDeleteFunction(t *testing.T) {
 			assert.Equal(t, c.remaining, w.names())
 		})
 	}
+}
+
+// Kubernetes' garbage collector goes by the owners alone, and may act before the console's next cleanup.
+func TestDeletingAFunctionTakesNothingThatIsNotItsAlone(t *testing.T) {
+	split := func(w *world) {
+		w.Get(HTTPTriggers, "f-route").(*fv1.HTTPTrigger).Spec.FunctionReference = fv1.FunctionReference{
+			Type: fv1.FunctionReferenceTypeFunctionWeights, FunctionWeights: map[string]int{"f": 50, "missing": 50},
+		}
+	}
+	move := func(w *world, to string) { w.Get(TimeTriggers, "t").(*fv1.TimeTrigger).Spec.Name = to }
+	for name, c := range map[string]struct {
+		given   func(*world)
+		kubectl bool
+		stays   string
+	}{
+		"a trigger that was moved with kubectl":    {given: func(w *world) { move(w, "g") }, stays: "timetriggers/t"},
+		"one that was moved to a missing function": {given: func(w *world) { move(w, "missing") }, stays: "timetriggers/t"},
+		"a route that is split with a missing one": {given: split, stays: "httptriggers/f-route"},
+		"an operator's route that is": {stays: "httptriggers/f-route", given: func(w *world) {
+			w.byOperator("httptriggers/f-route")
+			split(w)
+		}},
+		"an operator's trigger that the user has edited": {kubectl: true, stays: "timetriggers/t", given: func(w *world) {
+			w.byOperator("timetriggers/t")
+			w.apply(w.must(UpdateSchedule(w.Snapshot, "t", ScheduleEdit{Cron: "@hourly"}, w.now)))
+			move(w, "g")
+		}},
+		"an operator's trigger after a delete that failed": {kubectl: true, stays: "timetriggers/t", given: func(w *world) {
+			w.byOperator("timetriggers/t")
+			w.apply(uncommitted(w.must(DeleteFunction(w.Snapshot, "f"))))
+			w.cleanUp()
+			move(w, "g")
+		}},
+		"an Environment that an older console has given to another function": {kubectl: true, stays: "environments/python-env", given: func(w *world) {
+			w.Function("g").Spec.Environment.Name = "python-env"
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.create("f")
+			w.create("g", func(d *objects.Draft) { d.Language = "go" })
+			w.schedule("t", "f")
+			c.given(w)
+			if c.kubectl {
+				w.Remove(Functions, "f")
+			} else {
+				w.apply(w.must(DeleteFunction(w.Snapshot, "f")))
+			}
+			w.collectGarbage()
+			w.cleanUp()
+			assert.Contains(t, w.names(), c.stays)
+			assert.NotContains(t, w.names(), "packages/f-pkg")
+		})
+	}
+}
+
+func TestAnOperatorsPackageThatWasSharedAtADeployIsNeverDeletedForIt(t *testing.T) {
+	w := newWorld(t)
+	w.create("f")
+	w.create("g")
+	w.byOperator("packages/f-pkg")
+	w.Function("g").Spec.Package.PackageRef.Name = "f-pkg"
+	w.apply(w.planDeploy("f", "next"))
+	w.cleanUp()
+	w.Function("g").Spec.Package.PackageRef.Name = "g-pkg"
+	w.cleanUp()
+	assert.Contains(t, w.names(), "packages/f-pkg")
 }
 
 func TestSchedules(t *testing.T) {

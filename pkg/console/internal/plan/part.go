@@ -13,6 +13,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 const (
@@ -21,12 +22,14 @@ const (
 	// maxWriteDelay is how long after its sender gave up a write may still be stored.
 	maxWriteDelay = 10 * time.Second
 
-	// pendingLabel marks a part that was created ahead of its commit. It holds the time, in Unix seconds, after which
-	// that commit cannot arrive any more.
+	// pendingLabel marks a part whose fate depends on a commit. It holds the time, in Unix seconds, from which the part
+	// is deleted if no Function uses it: for a new part, when its commit cannot arrive any more.
 	//
 	// Removing the mark from an Environment must not replace its pods. They inherit its annotations and labels, but
 	// none of them inherits a label that begins with fission.io/.
 	pendingLabel = "fission.io/pending-until"
+	// noWait is the label's value on a part that is to go with a Function, as soon as that is deleted.
+	noWait = "0"
 )
 
 // part is an object that exists for the sake of Functions.
@@ -116,28 +119,56 @@ func ownersWith(object metav1.Object, functions ...*fv1.Function) []metav1.Owner
 	return owners
 }
 
-// needsAdoption reports whether the part is in use, and is pending or lacks one of its users among its owners.
-func (p part) needsAdoption() bool {
-	owners := sets.New[types.UID]()
-	for _, owner := range p.GetOwnerReferences() {
-		owners.Insert(owner.UID)
+// wantedOwners returns the Functions that should own a part which the console made.
+//
+// Kubernetes deletes a part with its last owner, even if others have come to use it without our knowing: through
+// kubectl, or through a console of an earlier release. So what is meant to be shared has no owner. That is an
+// Environment, and a route that an operator has split between functions.
+func (p part) wantedOwners() []*fv1.Function {
+	if p.resource == Environments || len(p.targets()) > 1 {
+		return nil
 	}
-	lacksOwner := slices.ContainsFunc(p.users, func(fn *fv1.Function) bool { return !owners.Has(fn.UID) })
-	return !p.unused() && (lacksOwner || p.pending())
+	return p.users
 }
 
-// adopt makes the part's users its owners, and removes the pending mark.
-func (p part) adopt() Action {
-	metadata := fields{"ownerReferences": ownersWith(p, p.users...), "labels": fields{pendingLabel: nil}}
+// hasWrongOwners is false for what an operator made, whose owners are not ours to choose.
+func (p part) hasWrongOwners() bool {
+	uids := func(owners []metav1.OwnerReference) sets.Set[types.UID] {
+		set := sets.New[types.UID]()
+		for _, owner := range owners {
+			set.Insert(owner.UID)
+		}
+		return set
+	}
+	return wellknown.MadeByConsole(p) && !uids(p.GetOwnerReferences()).Equal(uids(ownersWith(p, p.wantedOwners()...)))
+}
+
+func (p part) ownedBy(fn *fv1.Function) bool {
+	return slices.ContainsFunc(p.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.UID == fn.UID })
+}
+
+// settle removes the pending mark, and corrects the owners.
+func (p part) settle() Action {
+	metadata := fields{"labels": fields{pendingLabel: nil}}
+	if p.hasWrongOwners() {
+		metadata["ownerReferences"] = ownersWith(p, p.wantedOwners()...)
+	}
 	return patch(p.resource, p.Object, metadata, nil)
 }
 
-// orphaned reports whether the part is unused, and was owned only by Functions that have been deleted.
+// deleteOnceUnused is for a part that no Function may own. If the deletion of its Function then fails, [Cleanup] finds
+// it in use and removes the mark.
+func (p part) deleteOnceUnused() Action {
+	return patch(p.resource, p.Object, fields{"labels": fields{pendingLabel: noWait}}, nil)
+}
+
+// orphaned reports whether the part is unused, and was meant to go with Functions that have been deleted.
 func (s *Snapshot) orphaned(p part) bool {
 	owners := p.GetOwnerReferences()
 	mayExist := func(owner metav1.OwnerReference) bool {
 		fn := s.Function(owner.Name)
 		return !isFunction(owner) || fn != nil && fn.UID == owner.UID
 	}
-	return p.unused() && len(owners) > 0 && !slices.ContainsFunc(owners, mayExist)
+	ownersAreGone := len(owners) > 0 && !slices.ContainsFunc(owners, mayExist)
+	return p.unused() && (ownersAreGone || p.GetLabels()[pendingLabel] == noWait)
 }

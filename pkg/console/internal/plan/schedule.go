@@ -12,6 +12,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/internal/cronspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // ScheduleEdit sets the fields of a time trigger that are not empty.
@@ -36,7 +37,8 @@ func CreateSchedule(s *Snapshot, name string, edit ScheduleEdit, now time.Time) 
 	return Plan{create(TimeTriggers, trigger)}, nil
 }
 
-// UpdateSchedule changes a time trigger. If it gets another function, the same write gives it that owner.
+// UpdateSchedule changes a time trigger. If it gets another function, the same write gives it that owner,
+// unless an operator made it.
 func UpdateSchedule(s *Snapshot, name string, edit ScheduleEdit, now time.Time) (Plan, error) {
 	trigger, exists := s.Get(TimeTriggers, name).(*fv1.TimeTrigger)
 	if !exists {
@@ -46,7 +48,10 @@ func UpdateSchedule(s *Snapshot, name string, edit ScheduleEdit, now time.Time) 
 	if err != nil {
 		return nil, err
 	}
-	metadata := fields{"ownerReferences": ownersWith(trigger, s.Function(spec.Name))}
+	metadata := fields{}
+	if wellknown.MadeByConsole(trigger) {
+		metadata["ownerReferences"] = ownersWith(trigger, s.Function(spec.Name))
+	}
 	changes := fields{"functionref": spec.FunctionReference, "cron": spec.Cron, "method": spec.Method, "subpath": spec.Subpath}
 	return Plan{patch(TimeTriggers, trigger, metadata, changes)}, nil
 }
