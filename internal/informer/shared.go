@@ -166,7 +166,7 @@ func (s *Shared[T]) distribute(before, after T) {
 		if predates(object, to.Namespace) {
 			to.fail(ErrEarlierNamespace)
 		} else {
-			to.enqueue(object.GetName(), after)
+			to.enqueue(before, after)
 		}
 	}
 	s.dropIfEmptyLocked(namespace)

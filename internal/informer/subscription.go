@@ -1,6 +1,7 @@
 package informer
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -24,7 +25,8 @@ type Subscriber[T Object] struct {
 //
 // The plain way would be a queue of events. But a tenant can change an object of a megabyte faster than its handler
 // runs, and the queue would hold every version. So only each object's newest version waits, and a handler that lags
-// skips the versions in between, as it would after a broken watch.
+// skips the versions in between, as it would after a broken watch. It does hear of an object that came and went
+// meanwhile, because whoever created that may be waiting for the watch to report its end.
 type subscription[T Object] struct {
 	Subscriber[T]
 	cache Cache[T]
@@ -34,12 +36,20 @@ type subscription[T Object] struct {
 	stopped   bool
 
 	mu sync.Mutex
-	// pending holds the newest version of each object that the handler has yet to see, or nil if it is deleted.
-	pending map[string]T
+	// pending holds, by name, what the handler has yet to see.
+	pending map[string]change[T]
 	// order has the keys of pending, the oldest change first.
 	order []string
 	// busy is set while a goroutine delivers, and until start has.
 	busy bool
+}
+
+// change is what has become of one name since the handler last heard of it.
+type change[T Object] struct {
+	// deleted is the last object of that name that was deleted, if any.
+	deleted T
+	// newest is nil if there is no object of that name now.
+	newest T
 }
 
 func newSubscription[T Object](subscriber Subscriber[T]) *subscription[T] {
@@ -62,17 +72,24 @@ func (s *subscription[T]) start(existing map[string]T) error {
 	return err
 }
 
-// enqueue never waits.
-func (s *subscription[T]) enqueue(name string, newest T) {
+// enqueue takes a handler's arguments, and never waits.
+func (s *subscription[T]) enqueue(before, after T) {
+	name := cmp.Or(after, before).GetName()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.pending == nil {
-		s.pending = map[string]T{}
+		s.pending = map[string]change[T]{}
 	}
-	if _, queued := s.pending[name]; !queued {
+	next, queued := s.pending[name]
+	if !queued {
 		s.order = append(s.order, name)
 	}
-	s.pending[name] = newest
+	var none T
+	next.newest = after
+	if after == none {
+		next.deleted = before
+	}
+	s.pending[name] = next
 	if !s.busy {
 		s.busy = true
 		go s.drain()
@@ -81,24 +98,31 @@ func (s *subscription[T]) enqueue(name string, newest T) {
 
 func (s *subscription[T]) drain() {
 	for {
-		name, newest, ok := s.dequeue()
+		name, next, ok := s.dequeue()
 		if !ok {
 			return
 		}
 		// Run has dealt with the error.
-		_ = s.Run(func() error {
-			s.handlerMu.Lock()
-			defer s.handlerMu.Unlock()
-			if !s.stopped {
-				s.Handle.notify(s.cache.set(name, newest), newest)
-			}
-			return nil
-		})
+		_ = s.Run(func() error { s.deliver(name, next); return nil })
 	}
 }
 
+func (s *subscription[T]) deliver(name string, next change[T]) {
+	s.handlerMu.Lock()
+	defer s.handlerMu.Unlock()
+	if s.stopped {
+		return
+	}
+	var none T
+	known := s.cache.Get(name)
+	if next.deleted != none && (known == none || known.GetUID() != next.deleted.GetUID()) {
+		s.Handle.notify(s.cache.set(name, next.deleted), next.deleted)
+	}
+	s.Handle.notify(s.cache.set(name, next.newest), next.newest)
+}
+
 // dequeue returns false if nothing is pending, after which the caller must not deliver any more.
-func (s *subscription[T]) dequeue() (name string, newest T, ok bool) {
+func (s *subscription[T]) dequeue() (name string, next change[T], ok bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.order) == 0 {
@@ -106,13 +130,13 @@ func (s *subscription[T]) dequeue() (name string, newest T, ok bool) {
 		s.pending = nil
 		s.order = nil
 		s.busy = false
-		return "", newest, false
+		return "", next, false
 	}
 	name = s.order[0]
-	newest = s.pending[name]
+	next = s.pending[name]
 	s.order = s.order[1:]
 	delete(s.pending, name)
-	return name, newest, true
+	return name, next, true
 }
 
 func (s *subscription[T]) stop() {

@@ -51,7 +51,7 @@ func (w *sharingWorld) sees(namespace string) (uids []types.UID) {
 	return uids
 }
 
-func (w *sharingWorld) deletePod(namespace, name string) {
+func (w *podWorld) deletePod(namespace, name string) {
 	require.NoError(w.t, w.kube.CoreV1().Pods(namespace).Delete(context.Background(), name, metav1.DeleteOptions{}))
 	synctest.Wait()
 }
@@ -108,9 +108,11 @@ func TestAHandlerThatWaitsHoldsUpNoOtherTenant(t *testing.T) {
 		for version := 2; version <= 50; version++ {
 			w.put("slow-later", "x", "later", fmt.Sprint(version))
 		}
+		w.put("slow-later", "brief", "brief", "1")
+		w.deletePod("slow-later", "brief")
 		close(resume)
 		synctest.Wait()
-		caughtUp := []string{">first@1", "first@1>", ">successor@2", ">later@1", "later@1>later@50"}
+		caughtUp := []string{">first@1", "first@1>", ">successor@2", ">later@1", "later@1>later@50", ">brief@1", "brief@1>"}
 		assert.ElementsMatch(t, caughtUp, w.changes.all()[1:], "only the newest version of an object waits")
 	})
 }

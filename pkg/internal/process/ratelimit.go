@@ -42,7 +42,8 @@ func pacedConfigs(config *rest.Config) (paced, coldStart *rest.Config) {
 	if config.QPS > 0 {
 		limiter := pace.NewRateLimiter(config.QPS, config.Burst)
 		paced.RateLimiter = limiter
-		coldStart.RateLimiter = limiter.Expedited
+		// A tenant's own share holds here too, so that its burst of cold starts delays no other tenant's.
+		coldStart.RateLimiter = pace.RateLimiter{RateLimiter: limiter.Expedited, Expedited: limiter.Expedited}
 	}
 	return paced, coldStart
 }

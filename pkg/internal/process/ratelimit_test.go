@@ -30,6 +30,7 @@ func TestAFloodUsesUpOnlyItsOwnRate(t *testing.T) {
 		assert.Zero(t, spend(p.NewRateLimiter().Context(t.Context()), 100))
 		assert.Positive(t, spend(t.Context(), 500), "the client's own rate still holds")
 		client = coldStart.RateLimiter
-		assert.Zero(t, spend(t.Context(), 500), "cold starts have a rate of their own")
+		assert.Zero(t, spend(t.Context(), 400), "cold starts have a rate of their own")
+		assert.InDelta(t, 100, spend(p.NewRateLimiter().Context(t.Context()), 4100), 0.01, "and each tenant a share of it")
 	})
 }

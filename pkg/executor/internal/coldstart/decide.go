@@ -164,7 +164,7 @@ func (s situation) grow(have, wanted int) decision {
 	case s.Revision.Problem != nil:
 		return decision{problem: s.Revision.Problem}
 	case !s.Revision.Pooled():
-		return s.wake(have)
+		return s.wake()
 	}
 	// Under an unknown profile we can make no pod, but the pool's Deployment goes on making them.
 	if err := s.Pool.Environment.Validation.BuildError; err != nil && !errors.Is(err, podpolicy.ErrUnknownProfile) {
@@ -239,11 +239,11 @@ func (s situation) poolIsNotAdmitted() bool {
 
 // wake is [situation.grow] for a function with a Deployment, which a request only ever takes from zero to one pod. With a
 // MinScale it is at zero only while the tenant sleeps, and comes back with the tenant.
-func (s situation) wake(have int) decision {
+func (s situation) wake() decision {
 	next := decision{problem: s.DeploymentProblem()}
 	atZero := slices.ContainsFunc(s.Deployments, func(d *appsv1.Deployment) bool { return *d.Spec.Replicas == 0 })
 	switch {
-	case have > 0, s.progress.waking:
+	case len(s.usable) > 0, s.progress.waking:
 	case s.freeSlots == 0 && next.problem == nil:
 		next.problem = s.atStartLimit()
 	case s.freeSlots > 0 && atZero && objects.MinScale(s.Function.Function) == 0:

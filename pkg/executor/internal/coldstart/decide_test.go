@@ -272,6 +272,18 @@ func TestReservations(t *testing.T) {
 	})
 }
 
+// The next attempt would end the waking, since a pod serves. That frees the slot, which wakes the request again.
+func TestADeploymentIsNotWokenWhileAnUnresponsivePodStillServes(t *testing.T) {
+	check(t, fv1.ExecutorTypeNewdeploy, true, []row{
+		{"at zero replicas", func(s *scene) {
+			s.AddDeployment(s.WantedDeployment(), 0)
+			s.AddReplicaPod("a")
+			s.request.Unresponsive = []types.UID{"a"}
+			s.waited = time.Second
+		}, summary{RetryIn: 9 * time.Second}},
+	})
+}
+
 func TestARequestForADeployedFunction(t *testing.T) {
 	check(t, fv1.ExecutorTypeNewdeploy, false, []row{
 		{"wakes it from zero", func(s *scene) { s.AddDeployment(s.WantedDeployment(), 0) }, summary{Starts: list("wake")}},
