@@ -7,7 +7,7 @@ export default {
   reporter: "list",
   forbidOnly: Boolean(process.env.CI),
   fullyParallel: true,
-  workers: 2,
+  workers: 3,
   timeout: 5 * 60_000,
   expect: { timeout: 2 * 60_000 },
   use: {
