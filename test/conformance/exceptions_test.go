@@ -16,7 +16,7 @@ func TestEveryDifferenceFromTheListIsReported(t *testing.T) {
 		{"Test": "Fails", "Action": "fail"}
 		{"Test": "Skips", "Action": "skip"}
 		{"Test": "Hangs", "Action": "run"}
-		{"Test": "Fixed", "Action": "pass"}
+		{"Test": "NowPasses", "Action": "pass"}
 		{"Test": "OtherCause", "Action": "fail"}
 		{"Test": "Parent/listed", "Action": "output", "Output": "no route to host"}
 		{"Test": "Parent/listed", "Action": "fail"}
@@ -24,12 +24,12 @@ func TestEveryDifferenceFromTheListIsReported(t *testing.T) {
 		{"Action": "fail"}`), io.Discard, io.Discard)
 	require.NoError(t, err)
 	offline := exception{Outcome: failed, Says: "no route"}
-	listed := map[string]exception{"Fixed": offline, "OtherCause": offline, "Parent/listed": offline, "Renamed": offline}
+	listed := map[string]exception{"NowPasses": offline, "OtherCause": offline, "Parent/listed": offline, "Renamed": offline}
 
 	assert.Equal(t, []string{
 		"Fails: fail, and not listed",
 		"Hangs: did not finish",
-		"Fixed: pass, but listed as fail",
+		"NowPasses: pass, but listed as fail",
 		`OtherCause: fail, but its output lacks "no route"`,
 		"Renamed: listed, but did not run",
 		"Skips: skip, and not listed",
