@@ -46,6 +46,8 @@ UNIT_IMPORTS = go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}} {
 	./pkg/... ./internal/... ./cmd/fission-local/internal/...
 # A package that imports none of these has nothing for the race detector to find, and is tested in half the time without it.
 CONCURRENCY = '[[ ](context|net|net/http|sync|sync/atomic|testing/synctest)[] ]'
+# Go cannot see that Helm reads the chart, and would reuse results that it cached before the chart changed.
+API = -count=1 -timeout 30m
 # These run roles. The tests of faults take longest, and so start first.
 API_PACKAGES = ./test/api/faults $$(go list ./test/api/... | grep -v /test/api/chart) ./cmd/fission-bundle ./cmd/fission-migrate
 # These make the same few requests for hundreds of tenants, which takes twice as long under the race detector. It still
@@ -164,26 +166,26 @@ test-runtimes:
 
 test-api: crds ## Test the roles against a real API server with RBAC, under the race detector
 	@hack/install-tools.sh test apiserver runtimes s3
-	$(RACE_TEST) -timeout 30m -skip '$(MANY_TENANTS)' $(TEST_ARGS) $(API_PACKAGES)
+	$(RACE_TEST) $(API) -skip '$(MANY_TENANTS)' $(TEST_ARGS) $(API_PACKAGES)
 
 test-api-many-tenants: crds ## Run the API tests that add and remove tenants by the dozen
 	@hack/install-tools.sh test apiserver
-	$(TIMED_TEST) -timeout 30m ./test/api/faults -run '$(MANY_TENANTS)'
+	$(TIMED_TEST) $(API) ./test/api/faults -run '$(MANY_TENANTS)'
 
 test-api-cluster-scope: crds ## Repeat the API tests that depend most on the watches, with tenancy.watchScope=cluster
 	@hack/install-tools.sh test apiserver
-	export WATCH_SCOPE=cluster && $(RACE_TEST) ./test/api/faults -run 'MadeAgain|MissedADeletion|StaticNamespace|ProvisionedIsRepaired|ExecutorAdopts|IdleTenant'
+	export WATCH_SCOPE=cluster && $(RACE_TEST) $(API) ./test/api/faults -run 'MadeAgain|MissedADeletion|StaticNamespace|ProvisionedIsRepaired|ExecutorAdopts|IdleTenant'
 
 test-chart: crds ## Test what the chart renders, and what its roles and policies allow
 	@hack/install-tools.sh test apiserver
-	$(TIMED_TEST) $(TEST_ARGS) ./test/api/chart/...
+	$(TIMED_TEST) $(API) $(TEST_ARGS) ./test/api/chart/...
 
 slowest: ## List the 25 slowest Go tests of the test targets' last runs
 	@cat .local/times/*.json | gotestsum tool slowest --num 25 | sed "s|^$$(go list -m)/||"
 
 test-cluster-scope: crds ## Run the roles' API tests and the end-to-end tests with tenancy.watchScope=cluster (root)
 	@hack/install-tools.sh test apiserver
-	export WATCH_SCOPE=cluster && $(RACE_TEST) -timeout 30m $(addprefix ./test/api/,faults router buildermgr triggers tenancy)
+	export WATCH_SCOPE=cluster && $(RACE_TEST) $(API) $(addprefix ./test/api/,faults router buildermgr triggers tenancy)
 	HELM_ARGS=--set=tenancy.watchScope=cluster $(MAKE) test-e2e
 
 test-e2e: test-e2e-disruptive test-e2e-parallel ## Test on the local cluster, all but the soak and the floods (root)
