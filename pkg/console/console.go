@@ -68,9 +68,9 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		Tenancy: common.Tenancy, Components: append([]string{"executor"}, cfg.Components...), Usage: executor.Usage,
 	})
 
-	gate := &server.Gate{Verifier: s.verifier, Tenants: directory, Limiter: limits.New(p.Memory, cfg.RequestsPerSecond), Sizes: s.sizes}
-	routes := server.New(gate, p.Log, p.Metrics)
-	api.Account{Gate: gate, Reader: reader, Languages: s.languages}.Register(routes)
+	guard := &server.Guard{Verifier: s.verifier, Tenants: directory, Limiter: limits.New(p.Memory, cfg.RequestsPerSecond), Sizes: s.sizes}
+	routes := server.New(guard, p.Log, p.Metrics)
+	api.Account{Guard: guard, Reader: reader, Languages: s.languages}.Register(routes)
 	api.Functions{Reader: reader, Writer: writer, Sizes: s.sizes, Clock: cfg.Clock}.Register(routes)
 	api.Schedules{Reader: reader, Writer: writer}.Register(routes)
 	api.Objects{Reader: reader}.Register(routes)

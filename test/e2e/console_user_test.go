@@ -209,11 +209,11 @@ func (u *user) remains(t require.TestingT) (found []string) {
 			found = append(found, resource+"/"+item.Name)
 		}
 	}
-	claims, err := kube.CoordinationV1().Leases(installNamespace).List(context.Background(),
+	routeLocks, err := kube.CoordinationV1().Leases(installNamespace).List(context.Background(),
 		metav1.ListOptions{LabelSelector: "fission-console/route-of=" + u.namespace})
 	require.NoError(t, err)
-	for _, claim := range claims.Items {
-		found = append(found, "claim"+claim.Annotations["fission-console/route"])
+	for _, routeLock := range routeLocks.Items {
+		found = append(found, "lock"+routeLock.Annotations["fission-console/route"])
 	}
 	return found
 }

@@ -138,7 +138,7 @@ func TestEachPartIsOwnedByTheFunctionsThatUseIt(t *testing.T) {
 	u.expect(http.StatusOK, "PUT /timetriggers/t", object{"functionName": "f"})
 	assert.Equal(t, []string{
 		"functions/f runs f-pkg", "functions/g runs g-pkg-new", "environments/python-env", "packages/f-pkg of f", "packages/g-pkg-new of g",
-		"httptriggers/f-route of f", "httptriggers/g-route of g", "timetriggers/t of f", "claim /chosen",
+		"httptriggers/f-route of f", "httptriggers/g-route of g", "timetriggers/t of f", "lock /chosen",
 	}, u.stored(t))
 }
 

@@ -53,8 +53,8 @@ func (u *user) stored(t require.TestingT) (lines []string) {
 			lines = append(lines, line)
 		}
 	}
-	for _, claim := range u.leases(t, "fission-console/route-of") {
-		lines = append(lines, "claim "+strings.ReplaceAll(claim.Annotations["fission-console/route"], u.namespace, "chosen"))
+	for _, lock := range u.leases(t, "fission-console/route-of") {
+		lines = append(lines, "lock "+strings.ReplaceAll(lock.Annotations["fission-console/route"], u.namespace, "chosen"))
 	}
 	return lines
 }

@@ -114,7 +114,7 @@ func TestANamespaceThatIsHandedToTheConsoleLosesOnlyWhatItsUserDeletes(t *testin
 	u.handToConsole()
 
 	u.await(http.StatusOK, "GET /fn/"+u.namespace)
-	u.awaitStored("functions/old runs old-code", "environments/node", "packages/f-pkg", "packages/old-code", "packages/restored-pkg", "httptriggers/old", "claim /chosen")
+	u.awaitStored("functions/old runs old-code", "environments/node", "packages/f-pkg", "packages/old-code", "packages/restored-pkg", "httptriggers/old", "lock /chosen")
 	rival.refused(http.StatusConflict, "taken", "POST /functions", with(function("f"), u.chosenRoute()))
 
 	u.create("f")

@@ -17,7 +17,7 @@ import (
 
 // Account serves sign-in, and the caller's own tenant.
 type Account struct {
-	Gate      *server.Gate
+	Guard     *server.Guard
 	Reader    *views.Reader
 	Languages objects.Languages
 }
@@ -48,8 +48,8 @@ type offer struct {
 
 func (a Account) offer(*server.Request) (offer, error) {
 	return offer{
-		Demo: a.Gate.Verifier.Demo(), Envs: a.Gate.Verifier.AmbiguousStands(), Languages: a.Languages.Names(),
-		MaxCodeSize: a.Gate.Sizes.Code, MaxArchiveSize: a.Gate.Sizes.Archive,
+		Demo: a.Guard.Verifier.Demo(), Envs: a.Guard.Verifier.AmbiguousStands(), Languages: a.Languages.Names(),
+		MaxCodeSize: a.Guard.Sizes.Code, MaxArchiveSize: a.Guard.Sizes.Archive,
 	}, nil
 }
 
@@ -82,7 +82,7 @@ func (a Account) signIn(r *server.Request, in credentials) (signedIn, error) {
 		return signedIn{}, problem.Invalid("token: it is blank")
 	}
 	env := cmp.Or(in.Env, identity.DefaultStand)
-	if err := a.Gate.SignIn(r, token, env); err != nil {
+	if err := a.Guard.SignIn(r, token, env); err != nil {
 		return signedIn{}, err
 	}
 	if r.Caller.Stand != identity.Demo {
@@ -98,7 +98,7 @@ type readiness struct {
 }
 
 func (a Account) status(r *server.Request) (readiness, error) {
-	namespace, err := a.Gate.Tenants.GetOrCreate(r.Context(), r.Caller)
+	namespace, err := a.Guard.Tenants.GetOrCreate(r.Context(), r.Caller)
 	if err != nil {
 		return readiness{}, err
 	}
@@ -123,5 +123,5 @@ type tenantDeleted struct {
 }
 
 func (a Account) deleteTenant(r *server.Request) (tenantDeleted, error) {
-	return tenantDeleted{Deleted: true, Namespace: r.Caller.Namespace}, a.Gate.Tenants.Delete(r.Context(), r.Caller)
+	return tenantDeleted{Deleted: true, Namespace: r.Caller.Namespace}, a.Guard.Tenants.Delete(r.Context(), r.Caller)
 }

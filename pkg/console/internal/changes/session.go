@@ -26,8 +26,8 @@ const (
 	lockLabel   = "fission-console/lock"
 	lockTimeout = 45 * time.Second
 
-	// finishTime is the end of the lock's term, which is reserved for cleaning up after a change that has used the rest.
-	finishTime = lock.Term - plan.CommitTimeout
+	// finishTime is the end of the time for which the lock is held, which is reserved for cleaning up after a change that has used the rest.
+	finishTime = lock.MaxHold - plan.CommitTimeout
 	// firstCleanupTimeout leaves a change most of its time, however much there is to clean up before it.
 	firstCleanupTimeout = plan.CommitTimeout / 3
 )
@@ -196,8 +196,8 @@ func (s *session) apply(ctx context.Context, writes plan.Plan) error {
 		}
 		stored, err := s.Store.Apply(ctx, action)
 		switch {
-		case action.Resource == plan.RouteClaims && apierrors.IsAlreadyExists(err):
-			err = action.IfClaimed
+		case action.Resource == plan.RouteLocks && apierrors.IsAlreadyExists(err):
+			err = action.IfLocked
 		case stored != nil:
 			s.snapshot.Put(action.Resource, stored)
 		case err == nil, apierrors.IsNotFound(err):

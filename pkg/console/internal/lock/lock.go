@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	// Term is how long a holder may work. The rest of the lifetime is for its last request to arrive, and for the
+	// MaxHold is how long a holder may work. The rest of the lifetime is for its last request to arrive, and for the
 	// clocks of two nodes to differ.
-	Term     = lifetime - 3*time.Second
+	MaxHold  = lifetime - 3*time.Second
 	lifetime = 20 * time.Second
 
 	noteAnnotation = "fission-console/note"
@@ -83,7 +83,7 @@ func (l Locker) tryAcquire(ctx context.Context, meta metav1.ObjectMeta) (*Held, 
 	} else if err != nil {
 		return nil, err
 	}
-	until := time.Now().Add(Term)
+	until := time.Now().Add(MaxHold)
 	now := l.Clock.Now()
 	if expiry, held := Expiry(lease); held && now.Before(expiry) {
 		return nil, nil

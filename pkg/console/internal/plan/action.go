@@ -9,14 +9,14 @@ import (
 // Resource is a kind of object, as the API server's paths name it.
 type Resource string
 
-// Route claims are in the install namespace, and all others in the tenant's.
+// Route locks are in the install namespace, and all others in the tenant's.
 const (
 	Functions    Resource = "functions"
 	Environments Resource = "environments"
 	Packages     Resource = "packages"
 	HTTPTriggers Resource = "httptriggers"
 	TimeTriggers Resource = "timetriggers"
-	RouteClaims  Resource = "leases"
+	RouteLocks  Resource = "leases"
 )
 
 // Verb is a kind of write.
@@ -38,8 +38,8 @@ type Action struct {
 	Object metav1.Object
 	// Patch is a JSON merge patch. Unlike an Update, it does not conflict with another role's write of the status.
 	Patch map[string]any
-	// IfClaimed is the outcome of creating a route claim that another tenant holds. If it is nil, the plan goes on.
-	IfClaimed error
+	// IfLocked is the outcome of creating a route lock that another tenant holds. If it is nil, the plan goes on.
+	IfLocked error
 }
 
 func (a Action) String() string {

@@ -13,7 +13,7 @@ import (
 )
 
 // MaxCleanupRounds is how often [Cleanup] must be called until nothing is left to do: an expired Function leaves its
-// parts to the second round, and its trigger leaves a route claim to the third.
+// parts to the second round, and its trigger leaves a route lock to the third.
 const MaxCleanupRounds = 3
 
 // Cleanup finishes what commits have begun, removes what never got its commit, and deletes the functions that have
@@ -41,14 +41,14 @@ func Cleanup(s *Snapshot, now time.Time) []Plan {
 			remaining = remaining.without(Plan{remove(Functions, fn)})
 		}
 	}
-	// A route claim lives in another namespace than its Function, which therefore cannot own it.
+	// A route lock lives in another namespace than its Function, which therefore cannot own it.
 	needed := sets.New[string]()
 	for _, trigger := range list[*fv1.HTTPTrigger](s, HTTPTriggers) {
-		needed.Insert(objects.RouteClaimName(trigger.Spec.RelativeURL))
+		needed.Insert(objects.RouteLockName(trigger.Spec.RelativeURL))
 	}
-	for _, claim := range list[metav1.Object](s, RouteClaims) {
-		if !needed.Has(claim.GetName()) {
-			plans = append(plans, Plan{remove(RouteClaims, claim)})
+	for _, lock := range list[metav1.Object](s, RouteLocks) {
+		if !needed.Has(lock.GetName()) {
+			plans = append(plans, Plan{remove(RouteLocks, lock)})
 		}
 	}
 	return plans

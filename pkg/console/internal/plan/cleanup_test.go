@@ -30,10 +30,10 @@ func TestCleanup(t *testing.T) {
 		"a create is committed": {given: func(w *world) { w.apply(w.planCreate("f")) }, atOnce: adopted},
 		"a create is not committed": {
 			given: func(w *world) { w.apply(uncommitted(w.planCreate("f", route("/shop")))) },
-			next:  pendingTime, later: append(slices.Clone(deleted), "delete claim/shop"),
+			next:  pendingTime, later: append(slices.Clone(deleted), "delete lock/shop"),
 		},
-		"a create has only claimed its route": {
-			given: func(w *world) { w.apply(w.planCreate("f", route("/shop"))[:1]) }, atOnce: []string{"delete claim/shop"},
+		"a create has only locked its route": {
+			given: func(w *world) { w.apply(w.planCreate("f", route("/shop"))[:1]) }, atOnce: []string{"delete lock/shop"},
 		},
 		"a deploy is committed": {
 			given: func(w *world) {
@@ -71,7 +71,7 @@ func TestCleanup(t *testing.T) {
 		},
 		"a function has a TTL": {
 			given: func(w *world) { w.create("f", route("/shop"), func(d *objects.Draft) { d.TTL = time.Hour }) },
-			next:  time.Hour, later: slices.Concat([]string{"patch environments/python-env", "delete functions/f"}, deleted, []string{"delete claim/shop"}),
+			next:  time.Hour, later: slices.Concat([]string{"patch environments/python-env", "delete functions/f"}, deleted, []string{"delete lock/shop"}),
 		},
 		"the Function was deleted with kubectl": {
 			given: func(w *world) {
@@ -231,7 +231,7 @@ func (w *world) needed() (names []string) {
 	for _, fn := range list[*fv1.Function](w.Snapshot, Functions) {
 		names = append(names, "functions/"+fn.Name, "packages/"+objects.PackageOf(fn), "environments/"+fn.Spec.Environment.Name, "httptriggers/"+fn.Name+"-route")
 		if trigger, ok := w.Get(HTTPTriggers, fn.Name+"-route").(*fv1.HTTPTrigger); ok && !tenantPrefix.MatchString(trigger.Spec.RelativeURL) {
-			names = append(names, "claim"+trigger.Spec.RelativeURL)
+			names = append(names, "lock"+trigger.Spec.RelativeURL)
 		}
 	}
 	for _, trigger := range list[*fv1.TimeTrigger](w.Snapshot, TimeTriggers) {

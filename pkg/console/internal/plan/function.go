@@ -42,11 +42,11 @@ func CreateFunction(s *Snapshot, d objects.Draft, now time.Time) (Plan, error) {
 	if err := s.checkQuota(Functions, Packages, HTTPTriggers); err != nil {
 		return nil, err
 	}
-	claim, err := s.claimRoute(d.Route)
+	lock, err := s.lockRoute(d.Route)
 	if err != nil {
 		return nil, err
 	}
-	return slices.Concat(plan, claim, s.createPackage(d.PackageName(), d.Environment, d.Source, now), Plan{
+	return slices.Concat(plan, lock, s.createPackage(d.PackageName(), d.Environment, d.Source, now), Plan{
 		createPending(HTTPTriggers, objects.HTTPTrigger(s.Tenant.Name, d), now),
 		create(Functions, objects.Function(s.Tenant.Name, d, s.Languages)),
 	}), nil

@@ -55,7 +55,7 @@ func TestCreateFunction(t *testing.T) {
 	runCases(t, map[string]planCase{
 		"the first of its language": {draft: draft("f"), want: after("create environments/python-env")},
 		"the second":                {given: another, draft: draft("f"), want: parts},
-		"a chosen route":            {given: another, draft: draft("f", route("/shop")), want: after("create claim/shop")},
+		"a chosen route":            {given: another, draft: draft("f", route("/shop")), want: after("create lock/shop")},
 		"a route below its prefix":  {given: another, draft: draft("f", route("/0123456789ab/shop")), want: parts},
 		"an operator's environment": {
 			given: func(w *world) { w.addEnvironment("own") }, draft: objects.Draft{Name: "f", Environment: "own"}, want: parts,

@@ -144,8 +144,8 @@ func (w *world) limit(r Resource, count int64) {
 }
 
 func nameOf(resource Resource, object metav1.Object) string {
-	if resource == RouteClaims {
-		return "claim" + object.GetAnnotations()["fission-console/route"]
+	if resource == RouteLocks {
+		return "lock" + object.GetAnnotations()["fission-console/route"]
 	}
 	return string(resource) + "/" + object.GetName()
 }

@@ -13,8 +13,8 @@ import (
 // tenantPrefix matches the routes that are reserved for the tenant whose namespace begins with those digits.
 var tenantPrefix = regexp.MustCompile(`^(/[0-9a-f]{12})(/|$)`)
 
-// claimRoute takes a route for a new function.
-func (s *Snapshot) claimRoute(route string) (Plan, error) {
+// lockRoute takes a route for a new function.
+func (s *Snapshot) lockRoute(route string) (Plan, error) {
 	for _, trigger := range list[*fv1.HTTPTrigger](s, HTTPTriggers) {
 		if trigger.Spec.RelativeURL == route {
 			return nil, problem.New(http.StatusConflict, "another of your functions has the route %s; choose another", route)
@@ -24,13 +24,13 @@ func (s *Snapshot) claimRoute(route string) (Plan, error) {
 	if reserved := tenantPrefix.FindStringSubmatch(route); reserved != nil && reserved[1] != s.Tenant.RoutePrefix() {
 		return nil, taken
 	}
-	return s.createRouteClaim(route, taken), nil
+	return s.createRouteLock(route, taken), nil
 }
 
-// createRouteClaim is empty for a route that the tenant has claimed already, or that needs no claim.
-func (s *Snapshot) createRouteClaim(route string, ifClaimed error) Plan {
-	if route == "" || tenantPrefix.MatchString(route) || s.Get(RouteClaims, objects.RouteClaimName(route)) != nil {
+// createRouteLock is empty for a route that the tenant has locked already, or that needs no lock.
+func (s *Snapshot) createRouteLock(route string, ifLocked error) Plan {
+	if route == "" || tenantPrefix.MatchString(route) || s.Get(RouteLocks, objects.RouteLockName(route)) != nil {
 		return nil
 	}
-	return Plan{{Verb: Create, Resource: RouteClaims, Object: objects.RouteClaim(s.Tenant, route), IfClaimed: ifClaimed}}
+	return Plan{{Verb: Create, Resource: RouteLocks, Object: objects.RouteLock(s.Tenant, route), IfLocked: ifLocked}}
 }

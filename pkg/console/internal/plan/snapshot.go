@@ -18,7 +18,7 @@ type Snapshot struct {
 	Languages objects.Languages
 	Limits    Limits
 
-	// stored holds the objects by resource and name. Of Packages and route claims, only the metadata is read.
+	// stored holds the objects by resource and name. Of Packages and route locks, only the metadata is read.
 	stored map[key]metav1.Object
 }
 

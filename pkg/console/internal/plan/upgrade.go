@@ -34,9 +34,9 @@ func Upgrade(s *Snapshot) Plan {
 	for _, env := range list[*fv1.Environment](s, Environments) {
 		plan = append(plan, s.refreshEnvironment(env)...)
 	}
-	// Triggers that were restored from a backup, or that an operator made, have no route claim yet.
+	// Triggers that were restored from a backup, or that an operator made, have no route lock yet.
 	for _, trigger := range list[*fv1.HTTPTrigger](s, HTTPTriggers) {
-		plan = append(plan, s.createRouteClaim(trigger.Spec.RelativeURL, nil)...)
+		plan = append(plan, s.createRouteLock(trigger.Spec.RelativeURL, nil)...)
 	}
 	return plan
 }

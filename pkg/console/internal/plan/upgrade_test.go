@@ -39,8 +39,8 @@ func TestUpgrade(t *testing.T) {
 			},
 			image: "python",
 		},
-		"a route without its claim": {
-			given: func(w *world) { w.Remove(RouteClaims, objects.RouteClaimName("/shop")) }, want: []string{"create claim/shop"}, image: "python",
+		"a route without its lock": {
+			given: func(w *world) { w.Remove(RouteLocks, objects.RouteLockName("/shop")) }, want: []string{"create lock/shop"}, image: "python",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

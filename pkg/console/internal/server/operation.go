@@ -40,7 +40,7 @@ type Operation struct {
 	Fetches int64
 }
 
-// Request is one that has passed the [Gate].
+// Request is one that has passed the [Guard].
 type Request struct {
 	HTTP *http.Request
 	// Caller and Reservation are set unless the operation needs [Nothing], and Tenant if it needs a [ReadyTenant].

@@ -1,7 +1,7 @@
 // Package server does for each of the console's routes what is the same for all of them. A request is
 //
 //  1. matched to its [Operation], and counted (server.go),
-//  2. authenticated, held to its caller's limits, and given its tenant (gate.go, body.go),
+//  2. authenticated, held to its caller's limits, and given its tenant (guard.go, body.go),
 //  3. decoded into its handler's input type (operation.go), and
 //  4. answered with the handler's result or error, as JSON (reply.go).
 //
@@ -33,7 +33,7 @@ var errNoSuchRoute = problem.New(http.StatusNotFound, "there is no such route; %
 
 // Server collects operations, and then serves them through [Server.Mux].
 type Server struct {
-	gate     *Gate
+	guard    *Guard
 	log      logr.Logger
 	document document
 	requests *prometheus.CounterVec
@@ -43,9 +43,9 @@ type Server struct {
 }
 
 // New returns a server whose only operation gives its OpenAPI document.
-func New(gate *Gate, log logr.Logger, metrics prometheus.Registerer) *Server {
+func New(guard *Guard, log logr.Logger, metrics prometheus.Registerer) *Server {
 	s := &Server{
-		gate: gate, log: log, document: newDocument(), mux: http.NewServeMux(), paths: map[string]map[string]http.Handler{},
+		guard: guard, log: log, document: newDocument(), mux: http.NewServeMux(), paths: map[string]map[string]http.Handler{},
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "fission_console_requests_total", Help: "Requests to the console, by operation and status.",
 		}, []string{"operation", "code"}),
@@ -66,14 +66,14 @@ func (s *Server) Add(op Operation, handlers ...Handler) {
 		contentType := strings.ToLower(r.Header.Get("Content-Type"))
 		matching := slices.IndexFunc(handlers, func(h Handler) bool { return strings.HasPrefix(contentType, string(h.encoding)) })
 		handler := handlers[max(0, matching)]
-		return s.gate.pass(w, r, op, handler.encoding, func(r *Request) error { return s.serve(w, r, op, handler) })
+		return s.guard.pass(w, r, op, handler.encoding, func(r *Request) error { return s.serve(w, r, op, handler) })
 	})
 }
 
 // HandleCalls serves all that is below [CallPath]. Unless serve returns an error, it writes the reply itself.
 func (s *Server) HandleCalls(serve func(http.ResponseWriter, *Request) error) {
 	s.mux.Handle(CallPath+"/", s.counted("call", func(w http.ResponseWriter, r *http.Request) error {
-		return s.gate.pass(w, r, Operation{CallsFunction: true}, input.AnyBody, func(r *Request) error { return serve(w, r) })
+		return s.guard.pass(w, r, Operation{CallsFunction: true}, input.AnyBody, func(r *Request) error { return serve(w, r) })
 	}))
 }
 
@@ -132,7 +132,7 @@ func (s *Server) acquireReplySlot(r *Request) (release func()) {
 	if r.Reservation == nil {
 		return func() {}
 	}
-	return s.gate.Limiter.AcquireReplySlot(r.ctx, r.Caller.Namespace)
+	return s.guard.Limiter.AcquireReplySlot(r.ctx, r.Caller.Namespace)
 }
 
 func (s *Server) byMethod(methods map[string]http.Handler) http.HandlerFunc {

@@ -46,7 +46,7 @@ type Store struct {
 }
 
 func (s *Store) request(method, namespace string, resource plan.Resource) *rest.Request {
-	if resource == plan.RouteClaims {
+	if resource == plan.RouteLocks {
 		return s.Clients.Leases.RESTClient().Verb(method).Namespace(s.InstallNamespace).Resource(string(resource))
 	}
 	return s.Clients.Fission.CoreV1().RESTClient().Verb(method).Namespace(namespace).Resource(string(resource))
@@ -55,8 +55,8 @@ func (s *Store) request(method, namespace string, resource plan.Resource) *rest.
 // List returns the tenant's objects of a resource, each with its own Go type.
 func (s *Store) List(ctx context.Context, namespace string, resource plan.Resource) ([]metav1.Object, error) {
 	request := s.request(http.MethodGet, namespace, resource)
-	if resource == plan.RouteClaims {
-		request.Param("labelSelector", objects.RouteClaimLabel+"="+namespace)
+	if resource == plan.RouteLocks {
+		request.Param("labelSelector", objects.RouteLockLabel+"="+namespace)
 	}
 	list, err := request.Do(ctx).Get()
 	if err != nil {
@@ -117,7 +117,7 @@ func (s *Store) Snapshot(ctx context.Context, t tenants.Tenant) (*plan.Snapshot,
 		load(plan.Packages, s.ListMetadata),
 		load(plan.HTTPTriggers, s.List),
 		load(plan.TimeTriggers, s.List),
-		load(plan.RouteClaims, s.List),
+		load(plan.RouteLocks, s.List),
 		func() error {
 			quota, err := s.Quota(ctx, t.Name)
 			if err == nil {

@@ -87,10 +87,10 @@ type (
 		Pod  podstate.Ref
 		Port int32
 	}
-	// HidePod removes that label.
-	HidePod struct{ Pod podstate.Ref }
-	// StampPod gives a pod of stock Fission's the annotations that say what it is taken to run.
-	StampPod struct {
+	// UnpublishPod removes that label.
+	UnpublishPod struct{ Pod podstate.Ref }
+	// AnnotatePod gives a pod of stock Fission's the annotations that say what it is taken to run.
+	AnnotatePod struct {
 		Pod                                    podstate.Ref
 		Revision, EnvironmentHash, Credentials string
 	}
@@ -171,8 +171,8 @@ func (SetPoolValidation) isAction()     {}
 func (SetPoolHealth) isAction()         {}
 func (DeletePod) isAction()             {}
 func (PublishPod) isAction()            {}
-func (HidePod) isAction()               {}
-func (StampPod) isAction()              {}
+func (UnpublishPod) isAction()          {}
+func (AnnotatePod) isAction()           {}
 func (UnloadFunction) isAction()        {}
 func (HandOverPod) isAction()           {}
 func (DetachPod) isAction()             {}

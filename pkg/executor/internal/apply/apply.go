@@ -95,10 +95,10 @@ func (a *Applier) write(ctx context.Context, step action.Action) error {
 		return pods.delete(ctx, step.Pod)
 	case action.PublishPod:
 		return pods.publish(ctx, step)
-	case action.HidePod:
-		return pods.hide(ctx, step)
-	case action.StampPod:
-		return pods.stamp(ctx, step)
+	case action.UnpublishPod:
+		return pods.unpublish(ctx, step)
+	case action.AnnotatePod:
+		return pods.annotate(ctx, step)
 	case action.UnloadFunction:
 		return pods.unload(ctx, step)
 	case action.HandOverPod:

@@ -61,11 +61,11 @@ func (w PodWriter) publish(ctx context.Context, step action.PublishPod) error {
 	return w.patch(ctx, step.Pod, metadata)
 }
 
-func (w PodWriter) hide(ctx context.Context, step action.HidePod) error {
+func (w PodWriter) unpublish(ctx context.Context, step action.UnpublishPod) error {
 	return w.patch(ctx, step.Pod, fields{"labels": fields{fv1.SERVED_LABEL: nil}})
 }
 
-func (w PodWriter) stamp(ctx context.Context, step action.StampPod) error {
+func (w PodWriter) annotate(ctx context.Context, step action.AnnotatePod) error {
 	return w.patch(ctx, step.Pod, fields{"annotations": fields{
 		objects.RevisionAnnotation:      step.Revision,
 		objects.EnvironmentAnnotation:   step.EnvironmentHash,

@@ -235,7 +235,7 @@ func TestReservations(t *testing.T) {
 	once := func(s *scene) {
 		s.EditFunction(func(fn *fv1.Function) { fn.Spec.OnceOnly = true })
 		s.Store.Pods.BeginCreate("a")
-		s.AddSpecializedPod("a", fix.Hidden)
+		s.AddSpecializedPod("a", fix.Unpublished)
 		s.Store.Pods.Loaded("a", fix.Now)
 	}
 	check(t, fv1.ExecutorTypePoolmgr, true, []row{

@@ -93,7 +93,7 @@ func (s *Starter) Reserve(ctx context.Context, request executorapi.PodRequest) (
 	}
 	return pods[0].Endpoint(request.Function.UID), func() {
 		s.Store.Pods.Release(pods[0].UID, time.Now())
-		s.Functions.AddAfter(string(request.Function.UID), s.Timings.Quiet)
+		s.Functions.AddAfter(string(request.Function.UID), s.Timings.UnusedAfter)
 	}, nil
 }
 

@@ -125,7 +125,7 @@ func TestObjects(t *testing.T) {
 		},
 		"a stricter policy ends the Deployment at once": func(n *fix.Tenant) actions {
 			current := running(n, 1)
-			n.AddReplicaPod("a", fix.Restarted, fix.Hidden)
+			n.AddReplicaPod("a", fix.Restarted, fix.Unpublished)
 			n.EditProfile(func(p *podstate.Profile) { p.Policy = fix.Policy(profile.Profile{RuntimeClassName: "sandbox"}) })
 			return actions{
 				action.DeleteObject{Object: current}, action.DeletePod{Pod: pod, From: podstate.Generic},
@@ -247,11 +247,11 @@ func TestPods(t *testing.T) {
 			return actions{ensure(n, running(n, 1), nil), untilIdle}
 		},
 		"one of stock Fission's is published": func(n *fix.Tenant) actions {
-			n.AddReplicaPod("a", fix.Stock, fix.Hidden)
+			n.AddReplicaPod("a", fix.Stock, fix.Unpublished)
 			return actions{ensure(n, running(n, 1), nil), action.PublishPod{Pod: pod}, untilIdle}
 		},
 		"but not one that was detached": func(n *fix.Tenant) actions {
-			n.AddReplicaPod("a", fix.Detached, fix.Hidden)
+			n.AddReplicaPod("a", fix.Detached, fix.Unpublished)
 			return actions{ensure(n, running(n, 1), nil), untilIdle}
 		},
 	})
@@ -265,7 +265,7 @@ func TestContainerFunctions(t *testing.T) {
 			return actions{ensure(n, running(n, 1), nil), untilIdle}
 		},
 		"a stock pod is published with its port": func(n *fix.Tenant) actions {
-			n.AddReplicaPod("a", fix.Stock, fix.Hidden)
+			n.AddReplicaPod("a", fix.Stock, fix.Unpublished)
 			return actions{ensure(n, running(n, 1), nil), action.PublishPod{Pod: pod, Port: 9000}, untilIdle}
 		},
 		"an invalid spec leaves what runs": func(n *fix.Tenant) actions {

@@ -159,7 +159,7 @@ func (m *machine) Relabel(t *rapid.T) {
 	}
 	m.store.Written(m.write(p, p.newest(), func(pod *corev1.Pod) {
 		if p.published() {
-			fix.Hidden(pod)
+			fix.Unpublished(pod)
 		} else {
 			pod.Labels[fv1.SERVED_LABEL] = fv1.SERVED_VALUE
 		}

@@ -124,13 +124,13 @@ func (s FunctionSnapshot) Outdated(p Pod) bool {
 	fn := s.Revision.Function
 	generation, revision := p.Revision(fn.UID)
 	_, environmentExists := s.Environments[types.UID(p.Labels[fv1.ENVIRONMENT_UID])]
-	environment, stamped := p.Annotations[objects.EnvironmentAnnotation]
+	environment, annotated := p.Annotations[objects.EnvironmentAnnotation]
 	switch {
 	case !environmentExists, !s.Revision.Pooled():
 		return true
 	case s.Revision.Problem != nil:
 		return fnspec.NewestOnly(fn) && generation != fn.Generation
-	case !stamped:
+	case !annotated:
 		// Stock Fission made it.
 		return p.Labels[fv1.FUNCTION_GENERATION] != strconv.FormatInt(fn.Generation, 10)
 	default:

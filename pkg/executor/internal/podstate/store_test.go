@@ -33,7 +33,7 @@ func TestTheLabelsOfADeploymentsPodSayWhetherItServes(t *testing.T) {
 	for _, step := range []struct {
 		edit fix.Edit
 		want podstate.Phase
-	}{{fix.Hidden, podstate.Generic}, {publish, podstate.Serving}, {fix.Detached, podstate.Serving}, {fix.Hidden, podstate.Draining}, {publish, podstate.Draining}} {
+	}{{fix.Unpublished, podstate.Generic}, {publish, podstate.Serving}, {fix.Detached, podstate.Serving}, {fix.Unpublished, podstate.Draining}, {publish, podstate.Draining}} {
 		n.EditPod("a", step.edit)
 		assert.Equal(t, step.want, phaseOf(n, "a"))
 	}
@@ -43,7 +43,7 @@ func TestACreatedPodIsClaimedWhetherTheWatchOrTheAnswerComesFirst(t *testing.T) 
 	n := fix.New(t, fv1.ExecutorTypePoolmgr)
 	pods := &n.Store.Pods
 	pods.BeginCreate("a")
-	n.AddSpecializedPod("a", fix.Hidden)
+	n.AddSpecializedPod("a", fix.Unpublished)
 	seen, _ := pods.Get("a")
 	pods.EndCreate("a", seen.DeepCopy(), fix.Now)
 	assert.Equal(t, podstate.Claimed, phaseOf(n, "a"), "the watch came first")
@@ -51,17 +51,17 @@ func TestACreatedPodIsClaimedWhetherTheWatchOrTheAnswerComesFirst(t *testing.T) 
 	pods.Remove("a")
 	pods.BeginCreate("a")
 	pods.EndCreate("a", seen.DeepCopy(), fix.Now)
-	n.AddSpecializedPod("a", fix.Hidden)
+	n.AddSpecializedPod("a", fix.Unpublished)
 	assert.Equal(t, podstate.Claimed, phaseOf(n, "a"), "the answer came first")
 
 	pods.BeginCreate("b")
-	n.AddSpecializedPod("b", fix.Hidden)
+	n.AddSpecializedPod("b", fix.Unpublished)
 	pods.EndCreate("b", nil, fix.Now)
 	assert.Equal(t, podstate.Deleting, phaseOf(n, "b"), "the answer was lost")
 
 	pods.BeginCreate("c")
 	pods.EndCreate("c", nil, fix.Now)
-	n.AddSpecializedPod("c", fix.Hidden)
+	n.AddSpecializedPod("c", fix.Unpublished)
 	assert.Equal(t, podstate.Draining, phaseOf(n, "c"), "the answer was lost, and the watch was late")
 }
 

@@ -47,7 +47,7 @@ func Plan(s podstate.PoolSnapshot, now time.Time) []action.Action {
 	s.PodLimit.ResizePool(wanted, env.Environment)
 	if plan.Asleep(s.Tenant, current, now) {
 		if mayHaveCalls(s, current, now) {
-			plan.Requeue(s.Timings.Quiet)
+			plan.Requeue(s.Timings.UnusedAfter)
 		} else {
 			wanted.Spec.Replicas = new(int32(0))
 		}
@@ -84,7 +84,7 @@ func cleanSharedPods(plan *action.List, s podstate.PoolSnapshot) {
 // period need not cover its functions' calls, so scaling it down could cut one off.
 func mayHaveCalls(s podstate.PoolSnapshot, current *appsv1.Deployment, now time.Time) bool {
 	running := current != nil && *current.Spec.Replicas > 0
-	return running && slices.ContainsFunc(s.Pods, podstate.Pod.DrainsTooBriefly) && !s.Reported(now.Add(-s.Timings.Quiet))
+	return running && slices.ContainsFunc(s.Pods, podstate.Pod.DrainsTooBriefly) && !s.Reported(now.Add(-s.Timings.UnusedAfter))
 }
 
 // passedDryRun reports whether the API server has accepted the present spec. A true Ready condition shows that it did

@@ -73,7 +73,7 @@ func (r *reaper) beginDrain(p podstate.Pod, unusedSince time.Time) {
 // continueDrain takes the next step for a pod that is draining, or that this plan drains.
 func (r *reaper) continueDrain(p podstate.Pod) {
 	if p.Published() {
-		r.plan.Add(action.HidePod{Pod: p.Ref()})
+		r.plan.Add(action.UnpublishPod{Pod: p.Ref()})
 		return
 	}
 	hiddenAt := cmp.Or(p.HiddenAt, r.now)
@@ -95,8 +95,8 @@ func (r *reaper) continueDrain(p podstate.Pod) {
 
 // untilDrained returns when to ask again, or 0 if no call can be left on the pod.
 func (r *reaper) untilDrained(p podstate.Pod, hiddenAt, lastCall time.Time) time.Duration {
-	quiet := r.tenant.Timings.Quiet
-	if left := max(r.tenant.UntilUnused(p.LastUsed, quiet, r.now), r.tenant.UntilUnused(hiddenAt, quiet, r.now)); left > 0 {
+	unusedAfter := r.tenant.Timings.UnusedAfter
+	if left := max(r.tenant.UntilUnused(p.LastUsed, unusedAfter, r.now), r.tenant.UntilUnused(hiddenAt, unusedAfter, r.now)); left > 0 {
 		return left
 	}
 	if p.LastUsed.After(lastCall) {

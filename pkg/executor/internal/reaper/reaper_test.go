@@ -33,9 +33,9 @@ var (
 	environmentOwner = []metav1.OwnerReference{{APIVersion: "fission.io/v1", Kind: "Environment", Name: "node", UID: fix.EnvironmentUID, Controller: new(true)}}
 
 	// retireA is the plan for a serving pod that must go whether it is used or not.
-	retireA = actions{action.DrainPod{Pod: a, From: podstate.Serving}, action.HidePod{Pod: a}}
+	retireA = actions{action.DrainPod{Pod: a, From: podstate.Serving}, action.UnpublishPod{Pod: a}}
 	// reapA is the plan for one that goes because it has not been used.
-	reapA   = actions{action.DrainPod{Pod: a, From: podstate.Serving, UnusedSince: fix.LongAgo}, action.HidePod{Pod: a}}
+	reapA   = actions{action.DrainPod{Pod: a, From: podstate.Serving, UnusedSince: fix.LongAgo}, action.UnpublishPod{Pod: a}}
 	deleteA = actions{action.DeletePod{Pod: a, From: podstate.Serving}}
 	// busy is the plan for a pod that stays and has just been used.
 	busy = actions{requeue(120 * time.Second)}
@@ -252,20 +252,20 @@ func TestPodsThatAreStarting(t *testing.T) {
 			n.DeleteFunction()
 		}, actions{action.DeletePod{Pod: a, From: podstate.Claimed}}},
 		{"claimed by a leader that died", func(n *fix.Tenant) { n.AddGenericPod("a", annotated) }, repeatHandOver},
-		{"handed over by a leader that died", func(n *fix.Tenant) { n.AddSpecializedPod("a", fix.Hidden) },
+		{"handed over by a leader that died", func(n *fix.Tenant) { n.AddSpecializedPod("a", fix.Unpublished) },
 			actions{action.DeletePod{Pod: a, From: podstate.Draining, UnusedSince: fix.LongAgo}}},
 	})
 }
 
 func TestDrainingPods(t *testing.T) {
-	// hide drains a pod that was hidden that long ago. The function's timeout is 60 s.
-	hide := func(n *fix.Tenant, ago time.Duration) {
+	// unpublish drains a pod that was unpublished that long ago. The function's timeout is 60 s.
+	unpublish := func(n *fix.Tenant, ago time.Duration) {
 		n.AddSpecializedPod("a")
 		n.Store.Pods.Reserve("a", 1, false, fix.LongAgo)
 		published, _ := n.Store.Pods.Get("a")
-		hidden := published.DeepCopy()
-		fix.Hidden(hidden)
-		n.Store.Pods.Written(hidden, fix.Ago(ago))
+		unpublished := published.DeepCopy()
+		fix.Unpublished(unpublished)
+		n.Store.Pods.Written(unpublished, fix.Ago(ago))
 		n.Store.Pods.Release("a", fix.LongAgo)
 	}
 	gone := actions{action.DeletePod{Pod: a, From: podstate.Draining, UnusedSince: fix.LongAgo}}
@@ -275,49 +275,49 @@ func TestDrainingPods(t *testing.T) {
 		{"its label could not be removed", func(n *fix.Tenant) {
 			n.AddSpecializedPod("a")
 			n.Store.Pods.Move(podstate.Transition{Pod: "a", From: podstate.Serving, To: podstate.Draining}, fix.LongAgo)
-		}, actions{action.HidePod{Pod: a}}},
-		{"just hidden", func(n *fix.Tenant) {
-			hide(n, time.Second)
+		}, actions{action.UnpublishPod{Pod: a}}},
+		{"just unpublished", func(n *fix.Tenant) {
+			unpublish(n, time.Second)
 			n.ReportUntil(fix.Now)
 		}, actions{requeue(2 * time.Second)}},
 		{"reported as unused", func(n *fix.Tenant) {
-			hide(n, 3*time.Second)
+			unpublish(n, 3*time.Second)
 			n.ReportUntil(fix.Ago(2 * time.Second))
 		}, gone},
-		{"reported only until before the routers saw it hidden", func(n *fix.Tenant) {
-			hide(n, 3*time.Second)
+		{"reported only until before the routers saw it unpublished", func(n *fix.Tenant) {
+			unpublish(n, 3*time.Second)
 			n.ReportUntil(fix.Ago(3 * time.Second))
 		}, nextReport},
 		{"reported as busy", func(n *fix.Tenant) {
-			hide(n, time.Minute)
+			unpublish(n, time.Minute)
 			n.Use("a", fix.Now)
 			n.ReportUntil(fix.Now)
 		}, actions{requeue(3 * time.Second)}},
-		{"no reports, within the timeout", func(n *fix.Tenant) { hide(n, 60*time.Second) }, nextReport},
-		{"no reports, after the timeout", func(n *fix.Tenant) { hide(n, 61*time.Second) }, gone},
+		{"no reports, within the timeout", func(n *fix.Tenant) { unpublish(n, 60*time.Second) }, nextReport},
+		{"no reports, after the timeout", func(n *fix.Tenant) { unpublish(n, 61*time.Second) }, gone},
 		{"no reports, within a timeout that has been lowered since", func(n *fix.Tenant) {
-			hide(n, 30*time.Second)
+			unpublish(n, 30*time.Second)
 			n.Snapshot()
 			n.EditFunction(func(fn *fv1.Function) { fn.Spec.FunctionTimeout = 1 })
 		}, nextReport},
 		{"reserved", func(n *fix.Tenant) {
 			n.AddSpecializedPod("a")
 			n.Store.Pods.Reserve("a", 1, true, fix.LongAgo)
-			n.EditPod("a", fix.Hidden)
+			n.EditPod("a", fix.Unpublished)
 		}, nextReport},
 		{"stuck, with a stream that goes on", func(n *fix.Tenant) {
-			hide(n, 62*time.Second)
+			unpublish(n, 62*time.Second)
 			n.Store.Pods.MarkStuck("a", fix.Now)
 			n.Use("a", fix.Now)
 		}, actions{action.DeletePod{Pod: a, From: podstate.Draining}}},
 		{"stuck, with calls that may be within their timeout", func(n *fix.Tenant) {
-			hide(n, 30*time.Second)
+			unpublish(n, 30*time.Second)
 			n.Store.Pods.MarkStuck("a", fix.Now)
 			n.Use("a", fix.Now)
 		}, actions{requeue(3 * time.Second)}},
 		{"one that this leader loaded is metered", func(n *fix.Tenant) {
 			n.Store.Pods.BeginCreate("a")
-			n.AddSpecializedPod("a", fix.Hidden)
+			n.AddSpecializedPod("a", fix.Unpublished)
 			n.Store.Pods.Loaded("a", fix.LongAgo)
 			n.Store.Pods.Reserve("a", 1, true, fix.LongAgo)
 			n.Store.Pods.Release("a", fix.Ago(50*time.Minute))
@@ -330,12 +330,12 @@ func TestDrainingPods(t *testing.T) {
 
 func TestWhatStockFissionLeft(t *testing.T) {
 	fresh := fix.New(t, fv1.ExecutorTypePoolmgr)
-	stamp := action.StampPod{Pod: a, Revision: fresh.Snapshot().Revision.ID, EnvironmentHash: objects.EnvironmentHash(fresh.Environment), Credentials: "credentials"}
+	annotate := action.AnnotatePod{Pod: a, Revision: fresh.Snapshot().Revision.ID, EnvironmentHash: objects.EnvironmentHash(fresh.Environment), Credentials: "credentials"}
 	finalized := fresh.Function.DeepCopy()
 	finalized.Finalizers = []string{"example.com/other", upstreamFinalizer}
 
 	check(t, fv1.ExecutorTypePoolmgr, planFunction, []row{
-		{"a pod of the present generation", func(n *fix.Tenant) { addBusyPod(n, fix.Stock) }, append(actions{stamp}, busy...)},
+		{"a pod of the present generation", func(n *fix.Tenant) { addBusyPod(n, fix.Stock) }, append(actions{annotate}, busy...)},
 		{"a pod of an earlier one", func(n *fix.Tenant) {
 			addBusyPod(n, fix.Stock)
 			update(n)
@@ -384,7 +384,7 @@ func TestThePodsOfAFunctionsDeployment(t *testing.T) {
 			n.AddReplicaPod("a")
 			n.Store.Pods.MarkStuck("a", fix.Now)
 		}, detach[1:]},
-		{"detached and drained", func(n *fix.Tenant) { n.AddReplicaPod("a", fix.Detached, fix.Hidden) },
+		{"detached and drained", func(n *fix.Tenant) { n.AddReplicaPod("a", fix.Detached, fix.Unpublished) },
 			actions{action.DeletePod{Pod: a, From: podstate.Draining, UnusedSince: fix.LongAgo}}},
 		{"a rollout of pods that outlast their calls", func(n *fix.Tenant) {
 			n.AddReplicaPod("a", fix.OfReplicaSet("old"))
@@ -408,7 +408,7 @@ func TestThePodsOfAFunctionsDeployment(t *testing.T) {
 		{"two rescued, where one is lacking", func(n *fix.Tenant) {
 			raiseTimeout(n, fix.Detached)
 			n.AddReplicaPod("b", fix.Detached)
-		}, actions{action.DrainPod{Pod: b, From: podstate.Serving}, action.HidePod{Pod: b}}},
+		}, actions{action.DrainPod{Pod: b, From: podstate.Serving}, action.UnpublishPod{Pod: b}}},
 		{"rescued, and its function deleted", func(n *fix.Tenant) {
 			n.AddReplicaPod("a", fix.Detached)
 			n.DeleteFunction()

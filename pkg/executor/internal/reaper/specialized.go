@@ -60,7 +60,7 @@ func (r *reaper) retention(s podstate.FunctionSnapshot) (retain int, idleTimeout
 	replaceable := s.Pool == nil || s.Pool.RolledOut
 	if replaceable && r.plan.Asleep(s.Tenant, nil, r.now) {
 		retain = 0
-		idleTimeout = s.Timings.Quiet
+		idleTimeout = s.Timings.UnusedAfter
 	}
 	if s.Revision.Problem != nil {
 		// No other pod could take the last one's place.
@@ -77,15 +77,15 @@ func (r *reaper) idle(p podstate.Pod, timeout time.Duration) bool {
 	return left <= 0 && p.Reservations == 0
 }
 
-// publish shows a pod that stays to the routers, and stamps one that stock Fission made. A onceOnly function's pods are
+// publish shows a pod that stays to the routers, and annotates one that stock Fission made. A onceOnly function's pods are
 // never shown, since each is for the one request that reserves it.
 func (r *reaper) publish(s podstate.FunctionSnapshot, p podstate.Pod) {
-	_, stamped := p.Annotations[objects.EnvironmentAnnotation]
+	_, annotated := p.Annotations[objects.EnvironmentAnnotation]
 	switch {
 	case !p.Published() && !s.Function.Spec.OnceOnly:
 		r.plan.Add(action.PublishPod{Pod: p.Ref()})
-	case !stamped && s.Revision.Problem == nil:
-		r.plan.Add(action.StampPod{Pod: p.Ref(), Revision: s.Revision.ID, EnvironmentHash: s.Pool.Environment.Hash, Credentials: s.Credentials})
+	case !annotated && s.Revision.Problem == nil:
+		r.plan.Add(action.AnnotatePod{Pod: p.Ref(), Revision: s.Revision.ID, EnvironmentHash: s.Pool.Environment.Hash, Credentials: s.Credentials})
 	}
 }
 

@@ -15,8 +15,8 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-// maxSurveys is how many tenants a new leader searches for workloads at once.
-const maxSurveys = 32
+// maxListsAtOnce is how many tenants a new leader searches for workloads at once.
+const maxListsAtOnce = 32
 
 // adoptionCounts counts the pods, Deployments, Services and autoscalers that this term found in place, for the log.
 type adoptionCounts struct {
@@ -43,26 +43,26 @@ func (e *Executor) adopt(t *tenant) {
 	empty := counts.Functions == 0 && counts.Environments == 0
 	if empty && t.handle.Namespace().CreationTimestamp.After(e.began) && !e.Unowned {
 		// All that it holds is of this term, and Kubernetes has collected what lost its owner.
-		close(t.surveyed)
+		close(t.listed)
 		return
 	}
 	queue := reconcile.NewQueue(t.handle, "workloads", 1, func(ctx context.Context, _ string) (time.Duration, error) {
-		if err := e.survey(ctx, t.informers); err != nil {
+		if err := e.listWorkloads(ctx, t.informers); err != nil {
 			return 0, err
 		}
 		if adopted, cleaned := t.informers.found.adopted.Load(), t.informers.found.cleaned.Load(); adopted+cleaned > 0 {
 			t.handle.Logger().Info("adopted workloads", "adopted", adopted, "cleaned", cleaned)
 		}
-		close(t.surveyed)
+		close(t.listed)
 		return 0, nil
 	})
 	queue.Add(t.handle.Name())
 	queue.Start()
 }
 
-// survey starts the informers of the kinds that the namespace has objects of.
-func (e *Executor) survey(ctx context.Context, in *informers) error {
-	defer e.surveys.Acquire(ctx).Release()
+// listWorkloads starts the informers of the kinds that the namespace has objects of.
+func (e *Executor) listWorkloads(ctx context.Context, in *informers) error {
+	defer e.listSlots.Acquire(ctx).Release()
 	ctx, cancel := context.WithTimeout(ctx, e.Timings.RequestTimeout)
 	defer cancel()
 	for _, kind := range []struct {
@@ -109,12 +109,12 @@ func (e *Executor) ReportAdoption(ctx context.Context, manager *tenancy.Manager,
 	tenants := slices.Collect(e.tenants.All)
 	for _, t := range tenants {
 		select {
-		case <-t.surveyed:
+		case <-t.listed:
 		case <-t.handle.Context().Done():
 		case <-bounded.Done():
 		}
 		select {
-		case <-t.surveyed:
+		case <-t.listed:
 		default:
 			unfinished++
 		}

@@ -57,13 +57,13 @@ type Executor struct {
 	began       time.Time
 	tenants     tenancy.Registry[*tenant]
 	routers     podstate.RouterReports
-	// surveys paces the lists that a new term makes in each tenant.
-	surveys pace.Semaphore
+	// listSlots paces the lists that a new term makes in each tenant.
+	listSlots pace.Semaphore
 }
 
 // NewExecutor returns an executor that is filled through its [Executor.Subscriber].
 func NewExecutor(dependencies Dependencies, provisioner Provisioner) *Executor {
-	return &Executor{Dependencies: dependencies, provisioner: provisioner, began: time.Now(), surveys: pace.NewSemaphore(maxSurveys)}
+	return &Executor{Dependencies: dependencies, provisioner: provisioner, began: time.Now(), listSlots: pace.NewSemaphore(maxListsAtOnce)}
 }
 
 // Subscriber is the executor as a part of each tenant. Provisioning removes what it leaves behind.

@@ -31,14 +31,14 @@ type tenant struct {
 	wakeups   *coldstart.Wakeups
 	// The queues' keys are UIDs, which the objects of a deleted owner still carry.
 	functions, environments *reconcile.Queue
-	// surveyed is closed once the workloads that were there before this term have been counted.
-	surveyed chan struct{}
+	// listed is closed once the workloads that were there before this term have been counted.
+	listed chan struct{}
 }
 
 func newTenant(e *Executor, handle *tenancy.Tenant) *tenant {
 	namespace := handle.Name()
 	metrics := e.Metrics.Open(handle)
-	t := &tenant{handle: handle, profiles: e.Profiles, provisioner: e.provisioner, wakeups: &coldstart.Wakeups{}, surveyed: make(chan struct{})}
+	t := &tenant{handle: handle, profiles: e.Profiles, provisioner: e.provisioner, wakeups: &coldstart.Wakeups{}, listed: make(chan struct{})}
 	t.informers = &informers{clients: &e.Dependencies, handle: handle, metrics: metrics, wakeups: t.wakeups}
 	t.store = podstate.NewStore(podstate.Config{
 		Objects: e.Objects,

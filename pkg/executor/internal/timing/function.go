@@ -15,7 +15,7 @@ const maxSeconds = 10 * 365 * 24 * 3600
 func (t Timings) IdleTimeout(fn *fv1.Function) time.Duration {
 	switch {
 	case fn.Spec.IdleTimeout != nil:
-		return max(seconds(*fn.Spec.IdleTimeout), t.Quiet)
+		return max(seconds(*fn.Spec.IdleTimeout), t.UnusedAfter)
 	case fnspec.ExecutorType(fn) == fv1.ExecutorTypeContainer:
 		return t.ContainerIdle
 	default:

@@ -38,8 +38,8 @@ type Timings struct {
 	Idle, ContainerIdle time.Duration
 	// ReportInterval is how often routers report.
 	ReportInterval time.Duration
-	// Quiet is how long the reports must leave a pod out before it counts as unused.
-	Quiet time.Duration
+	// UnusedAfter is how long the reports must leave a pod out before it counts as unused.
+	UnusedAfter time.Duration
 	// TakeOver lets routers find a new leader before it takes their silence for idleness.
 	TakeOver time.Duration
 	// IdleUnready and ServingUnready are how long a pod that has turned unready is kept. One that holds a function gets
@@ -79,7 +79,7 @@ func (t Timings) WithDefaults() Timings {
 		Idle:           cmp.Or(t.Idle, 120*time.Second),
 		ContainerIdle:  cmp.Or(t.ContainerIdle, 60*time.Second),
 		ReportInterval: cmp.Or(t.ReportInterval, time.Second),
-		Quiet:          cmp.Or(t.Quiet, 3*time.Second),
+		UnusedAfter:    cmp.Or(t.UnusedAfter, 3*time.Second),
 		TakeOver:       cmp.Or(t.TakeOver, 10*time.Second),
 		IdleUnready:    cmp.Or(t.IdleUnready, 5*time.Second),
 		ServingUnready: cmp.Or(t.ServingUnready, 15*time.Second),

@@ -18,7 +18,7 @@ func (b *Balancer) TryAcquire() (Slot, bool) {
 }
 
 // Acquire waits for a slot. Its error is an [*executorapi.Error] or that of the context.
-func (b *Balancer) Acquire(ctx context.Context) (Slot, error) { return b.acquire(ctx, history{}) }
+func (b *Balancer) Acquire(ctx context.Context) (Slot, error) { return b.acquire(ctx, retryState{}) }
 
 // takeFreeLocked takes a free slot, unless other requests are waiting for one.
 func (b *Balancer) takeFreeLocked() *endpoint {
@@ -36,11 +36,11 @@ func (b *Balancer) takeFreeLocked() *endpoint {
 	return e
 }
 
-func (b *Balancer) acquire(ctx context.Context, past history) (Slot, error) {
+func (b *Balancer) acquire(ctx context.Context, retry retryState) (Slot, error) {
 	b.mu.Lock()
 	if e := b.takeFreeLocked(); e != nil {
 		b.mu.Unlock()
-		return Slot{balancer: b, endpoint: e, history: past}, nil
+		return Slot{balancer: b, endpoint: e, retry: retry}, nil
 	}
 	if err := b.countWaiterLocked(); err != nil {
 		b.mu.Unlock()
@@ -49,26 +49,26 @@ func (b *Balancer) acquire(ctx context.Context, past history) (Slot, error) {
 	defer b.tenant.waiting.Add(-1)
 
 	now := time.Now()
-	if past.since.IsZero() {
-		past.since = now
+	if retry.since.IsZero() {
+		retry.since = now
 	}
 	if b.spec.needsReservation {
 		b.reserving++
 		request := executorapi.PodRequest{
-			Function: b.spec.Function, Pods: 1, Failed: past.failed, Unresponsive: slices.Collect(maps.Keys(b.endpoints.unresponsive)),
+			Function: b.spec.Function, Pods: 1, Failed: retry.failed, Unresponsive: slices.Collect(maps.Keys(b.endpoints.unresponsive)),
 		}
 		timeout := b.spec.waitTimeout
 		b.mu.Unlock()
-		return b.reserve(ctx, request, timeout, past)
+		return b.reserve(ctx, request, timeout, retry)
 	}
-	w := b.queue.add(past)
+	w := b.queue.add(retry)
 	b.dispatchLocked(now)
 	b.mu.Unlock()
 	e, err := b.await(ctx, w)
 	if err != nil {
 		return Slot{}, err
 	}
-	return Slot{balancer: b, endpoint: e, history: past}, nil
+	return Slot{balancer: b, endpoint: e, retry: retry}, nil
 }
 
 // countWaiterLocked counts one more waiting request for the tenant, or refuses it if a queue is at its limit.
@@ -113,13 +113,13 @@ func (b *Balancer) await(ctx context.Context, w *waiter) (*endpoint, error) {
 // reserve leaves the choice of a pod, and the counting of its requests, to the executor. That is for functions whose
 // limits must hold across all replicas of the router. The reservation lasts as long as its context, so the timeout and
 // the function's end cancel that only during the wait.
-func (b *Balancer) reserve(ctx context.Context, request executorapi.PodRequest, timeout time.Duration, past history) (Slot, error) {
+func (b *Balancer) reserve(ctx context.Context, request executorapi.PodRequest, timeout time.Duration, retry retryState) (Slot, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	timer := time.AfterFunc(time.Until(past.since.Add(timeout)), func() { cancel(errStartTimeout(timeout)) })
+	timer := time.AfterFunc(time.Until(retry.since.Add(timeout)), func() { cancel(errStartTimeout(timeout)) })
 	stop := context.AfterFunc(b.ctx, func() { cancel(errFunctionGone()) })
-	if len(past.failed) > 0 {
+	if len(retry.failed) > 0 {
 		// The executor may well name the same pod again.
-		sleep(ctx, dialBackoff.Delay(len(past.failed)))
+		sleep(ctx, dialBackoff.Delay(len(retry.failed)))
 	}
 	known, release, err := b.tenant.fleet.executor.Reserve(ctx, request)
 	timer.Stop()
@@ -147,5 +147,5 @@ func (b *Balancer) reserve(ctx context.Context, request executorapi.PodRequest, 
 		release()
 		cancel(nil)
 	}
-	return Slot{balancer: b, endpoint: e, history: past, endReservation: endReservation}, nil
+	return Slot{balancer: b, endpoint: e, retry: retry, endReservation: endReservation}, nil
 }

@@ -27,9 +27,9 @@ type waitQueue struct {
 func (q *waitQueue) len() int { return q.waiters.Len() }
 
 // add puts a request at the end of the queue, or at its front if it has had a slot on a pod that took no connection.
-func (q *waitQueue) add(past history) *waiter {
-	w := &waiter{since: past.since, done: make(chan struct{})}
-	if len(past.failed) > 0 {
+func (q *waitQueue) add(retry retryState) *waiter {
+	w := &waiter{since: retry.since, done: make(chan struct{})}
+	if len(retry.failed) > 0 {
 		w.element = q.waiters.PushFront(w)
 	} else {
 		w.element = q.waiters.PushBack(w)

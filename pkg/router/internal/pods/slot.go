@@ -16,12 +16,12 @@ type Slot struct {
 	endpoint *endpoint
 	// endReservation is nil unless the executor has reserved the pod.
 	endReservation func()
-	history        history
+	retry          retryState
 	detached       bool
 }
 
-// history is what a request has been through.
-type history struct {
+// retryState is what a request has been through.
+type retryState struct {
 	// since is when it first had to wait.
 	since time.Time
 	// failed lists the pods that took no connection for it.
@@ -93,6 +93,6 @@ func (s Slot) Discard() {
 // Reacquire discards the slot and acquires another, ahead of the requests that have not had one yet.
 func (s Slot) Reacquire(ctx context.Context) (Slot, error) {
 	s.Discard()
-	s.history.failed = append(s.history.failed, s.endpoint.Pod)
-	return s.balancer.acquire(ctx, s.history)
+	s.retry.failed = append(s.retry.failed, s.endpoint.Pod)
+	return s.balancer.acquire(ctx, s.retry)
 }

@@ -85,8 +85,8 @@ func (n *Tenant) addPod(name string, template corev1.PodTemplateSpec, edits []Ed
 	n.Store.Pods.Changed(nil, pod, LongAgo)
 }
 
-// Hidden removes the label that routers look for.
-func Hidden(pod *corev1.Pod) { delete(pod.Labels, fv1.SERVED_LABEL) }
+// Unpublished removes the label that routers look for.
+func Unpublished(pod *corev1.Pod) { delete(pod.Labels, fv1.SERVED_LABEL) }
 
 // Evicted ends the pod.
 func Evicted(pod *corev1.Pod) { pod.Status.Phase = corev1.PodFailed }

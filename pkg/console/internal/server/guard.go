@@ -18,8 +18,8 @@ import (
 // anonymousAccount is shared by all demo tokens that have no tenant, since anyone can make those up.
 const anonymousAccount = "anonymous"
 
-// Gate is what each request passes before its handler: authentication, the caller's limits, and the wait for its tenant.
-type Gate struct {
+// Guard is what each request passes before its handler: authentication, the caller's limits, and the wait for its tenant.
+type Guard struct {
 	Verifier *identity.Verifier
 	Tenants  *tenants.Directory
 	Limiter  *limits.Limiter
@@ -27,7 +27,7 @@ type Gate struct {
 }
 
 // pass calls serve if the request may go on. It reads no body before it knows whose it is.
-func (g *Gate) pass(w http.ResponseWriter, in *http.Request, op Operation, encoding input.Encoding, serve func(*Request) error) (err error) {
+func (g *Guard) pass(w http.ResponseWriter, in *http.Request, op Operation, encoding input.Encoding, serve func(*Request) error) (err error) {
 	r := &Request{HTTP: in, Name: in.PathValue("name"), ctx: in.Context()}
 	defer func() {
 		if r.Reservation != nil {
@@ -67,7 +67,7 @@ func (g *Gate) pass(w http.ResponseWriter, in *http.Request, op Operation, encod
 
 // SignIn is for an operation that needs [Nothing] because its token is in the body. It treats the request from here
 // on like one that needs a [ReadyTenant].
-func (g *Gate) SignIn(r *Request, token, env string) (err error) {
+func (g *Guard) SignIn(r *Request, token, env string) (err error) {
 	if err := g.authenticate(r, token, env); err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (g *Gate) SignIn(r *Request, token, env string) (err error) {
 	return err
 }
 
-func (g *Gate) authenticate(r *Request, token, env string) (err error) {
+func (g *Guard) authenticate(r *Request, token, env string) (err error) {
 	r.Caller, err = g.Verifier.Verify(r.ctx, identity.Attempt{
 		Token: token, Env: env, Peer: peerOf(r.HTTP), Address: addressOf(r.HTTP), Tenant: g.Tenants.RecordedStand,
 	})
@@ -86,7 +86,7 @@ func (g *Gate) authenticate(r *Request, token, env string) (err error) {
 }
 
 // reserve counts the request against the limits of its caller.
-func (g *Gate) reserve(r *Request, callsFunction bool) (err error) {
+func (g *Guard) reserve(r *Request, callsFunction bool) (err error) {
 	namespace := r.Caller.Namespace
 	account := namespace
 	if r.Caller.Stand == identity.Demo && g.Tenants.Cached(namespace) == nil {

@@ -10,23 +10,23 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 )
 
-// RouteClaimLabel on a Lease names the namespace that holds a chosen route.
-const RouteClaimLabel = "fission-console/route-of"
+// RouteLockLabel on a Lease names the namespace that holds a chosen route.
+const RouteLockLabel = "fission-console/route-of"
 
-// RouteClaimName is the same for all tenants.
-func RouteClaimName(route string) string {
+// RouteLockName is the same for all tenants.
+func RouteLockName(route string) string {
 	sum := sha256.Sum256([]byte(route))
 	return "fission-console-route-" + hex.EncodeToString(sum[:16])
 }
 
-// RouteClaim builds the Lease, in the install namespace, by which a tenant holds a chosen route.
+// RouteLock builds the Lease, in the install namespace, by which a tenant holds a chosen route.
 //
 // Two tenants may ask two replicas for /shop at once. The router cannot decide, since private triggers claim nothing
 // there. So both replicas create a Lease that is named after the route, and the API server refuses the second.
-func RouteClaim(t tenants.Tenant, route string) *coordinationv1.Lease {
+func RouteLock(t tenants.Tenant, route string) *coordinationv1.Lease {
 	return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{
-		Name:            RouteClaimName(route),
-		Labels:          map[string]string{RouteClaimLabel: t.Name},
+		Name:            RouteLockName(route),
+		Labels:          map[string]string{RouteLockLabel: t.Name},
 		Annotations:     map[string]string{"fission-console/route": route},
 		OwnerReferences: t.AsOwner(),
 	}}
