@@ -26,7 +26,7 @@
 // These are pure. They read no clock, and their tests need no cluster:
 //
 //	revision    says what a function's next pod would run, or why none can start
-//	reaper      plans the end of pods
+//	reaper      plans what becomes of the pods that exist: which are published to the routers, and which end
 //	pool        plans an Environment's pool
 //	deployment  plans a function's Deployment, Service and autoscaler
 //	action      is what a plan is made of

@@ -40,7 +40,7 @@ type Role struct {
 	TraceName string
 }
 
-// All returns the one list of the roles. Everything else in the Go code takes them from here.
+// All returns the one list of the roles. The flags, the runners and the grants in each tenant follow from it.
 //
 // To add a role, add a row here, its runner in cmd/fission-bundle/roles.go, and its Deployment and rights in the chart,
 // whose own list is in templates/_roles.tpl. The tests in cmd/fission-bundle/table_test.go name what is still missing.

@@ -15,7 +15,8 @@ import (
 // Each path takes a signed POST of JSON. Routers and executors of different releases talk to each other during an upgrade,
 // so neither the paths nor the JSON may change.
 const (
-	EnsurePath   = "/v3/ensure"
+	EnsurePath = "/v3/ensure"
+	// ReservePath involves no Kubernetes Lease, despite its name on the wire.
 	ReservePath  = "/v3/lease"
 	ActivityPath = "/v3/activity"
 	UsagePath    = "/v3/usage"

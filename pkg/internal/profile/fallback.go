@@ -34,14 +34,7 @@ func (s Set) fallback() *Profile {
 			strictest.RequestsPerSecond = min(strictest.RequestsPerSecond, p.RequestsPerSecond)
 			strictest.RequestBurst = min(strictest.RequestBurst, burst)
 		}
-		strictest.Limits = Limits{
-			Routes:       min(strictest.Routes, p.Routes),
-			Timers:       min(strictest.Timers, p.Timers),
-			Watches:      min(strictest.Watches, p.Watches),
-			OpenRequests: min(strictest.OpenRequests, p.OpenRequests),
-			FunctionPods: min(strictest.FunctionPods, p.FunctionPods),
-			CacheMiB:     min(strictest.CacheMiB, p.CacheMiB),
-		}
+		strictest.lowerTo(p.Limits)
 	}
 	return strictest
 }

@@ -8,10 +8,9 @@ import (
 )
 
 // Limits bound what a tenant takes of the roles that all tenants share. They cannot be turned off: a profile that
-// leaves one out, or gives 0, gets its default.
+// leaves one out gets its default. So does one that gives 0, which the chart refuses.
 //
-// A new limit is a field here, a default in fillDefaults, a line in the fallback profile, and an entry in the chart's
-// values and their schema.
+// A new limit is a field here, a row with its default in [Limits.all], and an entry in the chart's values and their schema.
 type Limits struct {
 	// Routes, Timers and Watches are how many HTTPTriggers, TimeTriggers and KubernetesWatchTriggers of a labelled
 	// tenant are in force.
@@ -26,19 +25,34 @@ type Limits struct {
 	CacheMiB int `json:"cacheMiB,omitempty"`
 }
 
-func (l *Limits) fillDefaults() error {
-	for _, limit := range []struct {
-		name      string
-		value     *int
-		byDefault int
-	}{
+// limit is one field of [Limits].
+type limit struct {
+	name      string
+	value     *int
+	byDefault int
+}
+
+func (l *Limits) all() []limit {
+	return []limit{
 		{"routes", &l.Routes, 1000},
 		{"timers", &l.Timers, 1000},
 		{"watches", &l.Watches, 100},
 		{"openRequests", &l.OpenRequests, 3000},
 		{"functionPods", &l.FunctionPods, 1000},
 		{"cacheMiB", &l.CacheMiB, informer.DefaultMaxBytes >> 20},
-	} {
+	}
+}
+
+// lowerTo gives each limit the other's value where that is lower.
+func (l *Limits) lowerTo(other Limits) {
+	others := other.all()
+	for i, limit := range l.all() {
+		*limit.value = min(*limit.value, *others[i].value)
+	}
+}
+
+func (l *Limits) fillDefaults() error {
+	for _, limit := range l.all() {
 		if *limit.value < 0 {
 			return fmt.Errorf("%s must not be negative", limit.name)
 		}

@@ -1,8 +1,9 @@
 // Package coldstart answers a router's request for pods, and starts the pods that are lacking.
 //
-// This file is the whole path. [Starter.getPods] takes a request from its arrival to its answer, and [Starter.startPod]
-// takes a pod from its pool until it serves. They are two functions because a pod is started for the function and not
-// for one request: requests share it, and it goes on when they leave.
+// This file has the two halves of the path. [Starter.getPods] takes a request from its arrival to its answer, and
+// [Starter.startPod] takes a pod from its pool until it serves. [Starter.attempt], in starter.go, joins them: it decides
+// what is lacking, and runs startPod in a goroutine for each pod. They are apart because a pod is started for the
+// function and not for one request: requests share it, and it goes on when they leave.
 //
 // There are two kinds of limit. One on how many requests may wait goes into [Starter.join]. One on how many pods may
 // start goes into [situation.grow], which is pure. Both kinds count with a [Limiter].
@@ -24,7 +25,8 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/podclient"
 )
 
-// maxPodFaults is how many starts in a row are put down to their pods, which are replaced without a word. More fail the start.
+// maxPodFaults is how many failed starts in a row are blamed on the pod, and retried on another. The next failure is
+// reported as the function's.
 const maxPodFaults = 3
 
 // getPods returns pods that serve the function. With reserve it returns one, on which it holds room for the request.
@@ -53,7 +55,8 @@ func (s *Starter) getPods(ctx context.Context, request executorapi.PodRequest, r
 	}
 	defer s.leave(w)
 
-	// 3. Watch what the function needs, which an idle tenant does not, and check the pods that the router could not reach.
+	// 3. Start the informers that the function needs, since an idle tenant has none. Check the pods that the router
+	// could not reach.
 	if err := s.Watch(ctx, fn); err != nil {
 		return nil, unavailable(err.Error())
 	}
@@ -75,7 +78,7 @@ func (s *Starter) getPods(ctx context.Context, request executorapi.PodRequest, r
 			return nil, errStopped
 		}
 
-		// 5. Wait for a change, but no longer than is worth it for what is in the way.
+		// 5. Wait for a change, for as long as the problem's Wait allows.
 		left := s.maxWait(next.problem, timeout) - time.Since(w.began)
 		if left <= 0 {
 			return nil, refusal(next.problem, timeout)
@@ -92,8 +95,8 @@ func (s *Starter) getPods(ctx context.Context, request executorapi.PodRequest, r
 	}
 }
 
-// startPod makes one more pod serve the revision: the given one, which the store shows as claimed already, or without
-// one a new pod. It returns why the function cannot start. If only the pod was at fault it returns nil, and the waiting
+// startPod makes one more pod serve the revision: it claims generic, which the store shows as claimed already, or
+// creates a pod if generic is nil. It returns why the function cannot start. If only the pod was at fault it returns nil, and the waiting
 // requests try another.
 func (s *Starter) startPod(ctx context.Context, r revision.Revision, generic *podstate.Pod) *problem.Problem {
 	// 1. Get a pod that belongs to the function, durably, before it gets any code. From a pool that takes one request to
@@ -127,7 +130,8 @@ func (s *Starter) startPod(ctx context.Context, r revision.Revision, generic *po
 		return problem.StartFailed(err)
 	}
 
-	// 4. Let it serve, which wakes the waiting requests. The reaper labels it afterwards, for the other routers.
+	// 4. Let it serve, which wakes the waiting requests. The next reconcile adds the served label, by which the other
+	// routers find it (see package reaper).
 	s.Store.Functions.ClearFailure(r.Function.UID)
 	s.Store.Pods.Loaded(pod.UID, time.Now())
 	return nil

@@ -54,8 +54,10 @@ type Config struct {
 // Starter runs the cold starts of one tenant. It has no goroutine while there is none.
 type Starter struct {
 	Config
-	// requests bounds the requests that wait, and starts the cold starts under way.
-	requests, starts Limiter
+	// requests bounds the requests that wait.
+	requests Limiter
+	// starts bounds the cold starts under way.
+	starts Limiter
 
 	// mu lets one request decide at a time. Two that both found a pod lacking would otherwise start two.
 	mu      sync.Mutex

@@ -32,10 +32,11 @@ func NewAccount(meter *metrics.Tenant) *Account {
 	return a
 }
 
-// SetMaxOpen limits the calls, streams and WebSockets that are under way. Those that are already stay.
+// SetMaxOpen limits the calls, streams and WebSockets that are under way. Those already open are not closed.
 func (a *Account) SetMaxOpen(calls int) { a.maxOpen.Store(int64(calls)) }
 
-// SetRate sets the limit, or lifts it if perSecond is 0. A burst of 0 is one second's worth. Calls must not overlap.
+// SetRate sets the limit, or lifts it if perSecond is 0. A burst of 0 is one second's worth. It is not safe for
+// concurrent use.
 func (a *Account) SetRate(perSecond float64, burst int) {
 	if perSecond == 0 {
 		a.limit.Store(nil)
