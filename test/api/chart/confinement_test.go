@@ -90,13 +90,18 @@ func (w *writer) plant(manifest string) {
 
 // change edits the metadata of a planted object, by the verb that the role has for its kind.
 func (w *writer) change(role, manifest string) error {
-	client, object := w.open(role, manifest)
+	_, object := w.open(role, manifest)
 	if object.GetKind() == "Pod" {
 		return w.patch(role, manifest, `{"metadata": {"labels": {"managed": "false"}}}`)
 	}
 	if kind := object.GetKind(); kind != "Deployment" && kind != "ConfigMap" {
 		return w.patch(role, manifest, `{"metadata": {"annotations": {"changed": "yes"}}}`)
 	}
+	return w.update(role, manifest)
+}
+
+func (w *writer) update(role, manifest string) error {
+	client, object := w.open(role, manifest)
 	admin, _ := w.open("admin", manifest)
 	current, err := admin.Get(w.t.Context(), object.GetName(), metav1.GetOptions{})
 	require.NoError(w.t, err)

@@ -221,14 +221,14 @@ func TestTheConsoleWritesOnlyItsOwnLeases(t *testing.T) {
 	require.NoError(t, w.create("console", claim))
 	assertRefused(t, w.create("router", claim), refusal)
 	w.plant(claim)
-	assert.NoError(t, w.change("console", claim))
+	assert.NoError(t, w.update("console", claim))
 	assert.NoError(t, w.delete("console", claim))
 
 	assertRefused(t, w.create("console", lease), refusal)
 	for _, theirs := range []string{named("fission-mt-"), named("fission-mt-console-"), named("fission-console")} {
 		assertRefused(t, w.create("console", theirs), refusal)
 		w.plant(theirs)
-		assertRefused(t, w.change("console", theirs), refusal)
+		assertRefused(t, w.update("console", theirs), refusal)
 		assertRefused(t, w.delete("console", theirs), refusal)
 	}
 }
