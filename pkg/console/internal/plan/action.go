@@ -16,7 +16,7 @@ const (
 	Packages     Resource = "packages"
 	HTTPTriggers Resource = "httptriggers"
 	TimeTriggers Resource = "timetriggers"
-	RouteLocks  Resource = "leases"
+	RouteLocks   Resource = "leases"
 )
 
 // Verb is a kind of write.
