@@ -155,9 +155,12 @@ func TestANamespaceWithAFunctionCanAlwaysBeDeleted(t *testing.T) {
 	awaitGone(labelled, unlabelledFirst, unlabelledAfterwards)
 
 	system := controlPlane(t)
-	deployments := strings.Fields(system.kubectl("get", "deployments", "--output=name"))
+	scales := strings.Fields(system.kubectl("get", "deployments", "--output=jsonpath={range .items[*]}{.metadata.name}={.spec.replicas} {end}"))
 	t.Cleanup(func() {
-		system.kubectl(append([]string{"scale", "--replicas=1"}, deployments...)...)
+		for _, scale := range scales {
+			name, replicas, _ := strings.Cut(scale, "=")
+			system.kubectl("scale", "deployment", name, "--replicas="+replicas)
+		}
 		awaitRollouts(t)
 		// kube-proxy lags behind the pods.
 		eventually(t, func(c *assert.CollectT) {
@@ -166,7 +169,7 @@ func TestANamespaceWithAFunctionCanAlwaysBeDeleted(t *testing.T) {
 			assert.NoError(c, err)
 		})
 	})
-	system.kubectl(append([]string{"scale", "--replicas=0"}, deployments...)...)
+	system.kubectl("scale", "deployment", "--all", "--replicas=0")
 	awaitRollouts(t)
 	remove(withFissionDown)
 	awaitGone(withFissionDown)

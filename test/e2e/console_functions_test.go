@@ -95,7 +95,9 @@ func TestAConsoleFunctionsPartsAndPodsGoWithIt(t *testing.T) {
 	u.expect(http.StatusCreated, "POST /timetriggers", object{"name": "t", "functionName": "f", "cron": "@daily"})
 	assert.Equal(t, "hello world", u.invoke("f"))
 	u.operator().kubectl("delete", "function", "f")
-	eventually(t, func(c *assert.CollectT) { assert.Empty(c, u.remains(c), "Kubernetes collects them") })
+	eventually(t, func(c *assert.CollectT) {
+		assert.Equal(c, []string{"environments/python-env"}, u.remains(c), "Kubernetes collects all but the shared Environment")
+	})
 
 	u.create("g", "python", helloPython, object{"ttl": "0.05m", "route": "/" + u.namespace})
 	eventually(t, func(c *assert.CollectT) { assert.Empty(c, u.remains(c), "once the TTL has run out") })
