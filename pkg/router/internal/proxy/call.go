@@ -201,6 +201,11 @@ func (c *call) finish(panicked any) {
 	if panicked != nil || expired && c.relayed {
 		panic(http.ErrAbortHandler)
 	}
+	if expired && c.upload.pending.Load() {
+		// The timeout has set a read deadline, so this returns at once. Left to the server it could wait for ever: if our
+		// last read of the body has yet to return, the server clears that deadline, and then reads the rest of the body.
+		_ = c.request.Body.Close()
+	}
 	if c.duplex && c.upload.pending.Load() {
 		// A full-duplex handler must be done with the body before the server reads the next request.
 		_ = http.NewResponseController(c.writer).Flush()
