@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/input"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/plan"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/server"
 )
@@ -34,11 +35,7 @@ func (f Functions) updateCode(r *server.Request, in newCode) (codeUpdated, error
 	if err != nil {
 		return codeUpdated{}, err
 	}
-	if err := f.checkUnchanged(r, in.Fixed, in.Methods, ""); err != nil {
-		return codeUpdated{}, err
-	}
-	pkg, err := f.Writer.Deploy(r.Context(), r.Tenant, r.Name, source, plan.Settings{Timeout: in.Timeout, Entrypoint: in.Entrypoint})
-	return codeUpdated{Updated: true, Package: pkg}, err
+	return f.deploy(r, source, plan.Settings{Timeout: in.Timeout, Entrypoint: in.Entrypoint}, in.Fixed, in.Methods)
 }
 
 func (f Functions) updateArchive(r *server.Request, in newArchive) (codeUpdated, error) {
@@ -46,10 +43,15 @@ func (f Functions) updateArchive(r *server.Request, in newArchive) (codeUpdated,
 	if err != nil {
 		return codeUpdated{}, err
 	}
-	if err := f.checkUnchanged(r, in.Fixed, strings.Split(in.Methods, ","), ""); err != nil {
+	return f.deploy(r, source, plan.Settings{Timeout: in.Timeout, Entrypoint: in.Entrypoint}, in.Fixed, strings.Split(in.Methods, ","))
+}
+
+// deploy replaces the function's code, unless the request also changes what cannot be changed: fixed, or methods.
+func (f Functions) deploy(r *server.Request, source objects.Source, settings plan.Settings, fixed Fixed, methods []string) (codeUpdated, error) {
+	if err := f.checkUnchanged(r, fixed, methods, ""); err != nil {
 		return codeUpdated{}, err
 	}
-	pkg, err := f.Writer.Deploy(r.Context(), r.Tenant, r.Name, source, plan.Settings{Timeout: in.Timeout, Entrypoint: in.Entrypoint})
+	pkg, err := f.Writer.Deploy(r.Context(), r.Tenant, r.Name, source, settings)
 	return codeUpdated{Updated: true, Package: pkg}, err
 }
 
