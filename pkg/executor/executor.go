@@ -87,7 +87,7 @@ func newDependencies(p *process.Process, common role.Config, cfg Config) (tenant
 	}
 	return tenant.Dependencies{
 		Kube:           p.Kube,
-		ColdStartKube:  p.ColdStartKube,
+		ColdStartPods:  p.ColdStartPods,
 		Fission:        p.Fission,
 		Metadata:       versions,
 		Master:         p.Master,

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/fission-mt/fission-mt/internal/watchdog"
@@ -32,8 +33,8 @@ type Process struct {
 	*Server
 	Memory Memory
 	Kube   kubernetes.Interface
-	// ColdStartKube is for requests that a caller waits for. They never queue behind background work.
-	ColdStartKube kubernetes.Interface
+	// ColdStartPods is for the requests of a cold start, which a caller waits for. They never queue behind background work.
+	ColdStartPods corev1.PodsGetter
 	Fission       versioned.Interface
 	Log           logr.Logger
 	Master        *keys.Ring
@@ -68,7 +69,7 @@ func New(name string, cfg role.Config) (*Process, error) {
 	if err != nil {
 		return nil, fmt.Errorf("making the Kubernetes client: %w", err)
 	}
-	coldStartKube, err := kubernetes.NewForConfig(coldStart)
+	coldStartPods, err := corev1.NewForConfig(coldStart)
 	if err != nil {
 		return nil, fmt.Errorf("making the client for cold starts: %w", err)
 	}
@@ -92,7 +93,7 @@ func New(name string, cfg role.Config) (*Process, error) {
 		Server:        NewServer(cfg.Log, memory),
 		Memory:        memory,
 		Kube:          kube,
-		ColdStartKube: coldStartKube,
+		ColdStartPods: coldStartPods,
 		Fission:       fission,
 		Log:           cfg.Log,
 		Master:        keys.NewRing(keys.Pair{Current: cfg.MasterKey, Old: cfg.OldMasterKey}),

@@ -22,7 +22,7 @@ func (p *Process) NewRateLimiter() RateLimiter {
 	return RateLimiter{rate.NewLimiter(rate.Limit(p.cfg.Kube.QPS/tenantsPerClient), max(p.cfg.Kube.Burst/tenantsPerClient, 1))}
 }
 
-// Context returns a context whose requests, by [Process.Kube] and [Process.Fission], wait for this limiter first.
+// Context returns a context whose requests, by any of the process's paced clients, wait for this limiter first.
 func (l RateLimiter) Context(ctx context.Context) context.Context {
 	work := pace.WorkOf(ctx)
 	work.Rate = l.limiter

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fission/fission/pkg/generated/clientset/versioned"
 	"k8s.io/client-go/kubernetes"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 
 	"github.com/fission-mt/fission-mt/internal/pace"
@@ -27,7 +28,7 @@ import (
 // Dependencies outlast a term of leadership.
 type Dependencies struct {
 	Kube           kubernetes.Interface
-	ColdStartKube  kubernetes.Interface
+	ColdStartPods  coreclient.PodsGetter
 	Fission        versioned.Interface
 	Metadata       metadata.Interface
 	Master         keys.Source

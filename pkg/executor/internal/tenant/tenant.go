@@ -70,7 +70,7 @@ func newTenant(e *Executor, handle *tenancy.Tenant) *tenant {
 		Tenant:      handle,
 		Store:       t.store,
 		Wakeups:     t.wakeups,
-		Pods:        e.ColdStartKube.CoreV1().Pods(namespace),
+		Pods:        e.ColdStartPods.Pods(namespace),
 		RateLimiter: e.NewRateLimiter(),
 		Watch:       t.informers.watchForStart,
 		Functions:   t.functions,
