@@ -109,7 +109,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		},
 		func(ctx context.Context) error {
 			defer stopWatching()
-			return p.Serve(ctx, cfg.Addr, handler)
+			return p.ServeAndDrain(ctx, cfg.Addr, handler)
 		},
 		func(ctx context.Context) error {
 			return p.Lead(ctx, func(ctx context.Context) error { return writer.Reconcile(ctx, directory) })

@@ -31,6 +31,9 @@ type Config struct {
 	// LeaseDuration is how long a leader that has stopped renewing its Lease is waited for, in whole seconds.
 	// Zero means 15 s.
 	LeaseDuration time.Duration
+	// QuietPeriod is how long a router, console or webhook that stops goes on listening after a request on a kept-alive
+	// connection. Zero means 2 s.
+	QuietPeriod time.Duration
 }
 
 // Validate names each setting that is wrong.

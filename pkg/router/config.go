@@ -71,8 +71,6 @@ type Config struct {
 
 // Timings replace the router's fixed waits. Zero stands for the usual value.
 type Timings struct {
-	// QuietPeriod is how long a replica that stops goes on listening after a request on a kept-alive connection.
-	QuietPeriod time.Duration
 	// ReportInterval is the time between two activity reports to the executor.
 	ReportInterval time.Duration
 	// SaveInterval is the time between two writes of a tenant's record of route claims.

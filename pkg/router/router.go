@@ -5,7 +5,6 @@ package router
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"sync"
 
 	"github.com/fission/fission/pkg/auth/hmac"
@@ -85,16 +84,9 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	followers.Go(func() { storedClaims.Follow(following, func() { p.Follow(following, manager) }) })
 	followers.Go(func() { fleet.ReportActivity(following, p.Log) })
 
-	serve := func(addr string, handler http.Handler) func(context.Context) error {
-		return func(ctx context.Context) error {
-			return listener.Serve(ctx, handler, cfg.Timings.QuietPeriod, func(ctx context.Context, handler http.Handler) error {
-				return p.Serve(ctx, addr, handler)
-			})
-		}
-	}
 	return p.Run(ctx,
-		serve(cfg.PublicAddr, public),
-		serve(cfg.InternalAddr, internal),
+		func(ctx context.Context) error { return p.ServeAndDrain(ctx, cfg.PublicAddr, public) },
+		func(ctx context.Context) error { return p.ServeAndDrain(ctx, cfg.InternalAddr, internal) },
 		func(ctx context.Context) error {
 			return p.Lead(ctx, func(term context.Context) error {
 				var publisher sync.WaitGroup

@@ -22,7 +22,7 @@ import (
 )
 
 // Run serves admission reviews until ctx ends. It never calls the API server, so of common it needs only
-// Log, MetricsAddr and MemoryLimit.
+// Log, MetricsAddr, MemoryLimit and QuietPeriod.
 func Run(ctx context.Context, common role.Config, cfg Config) error {
 	_, portText, err := net.SplitHostPort(cfg.Addr)
 	port, _ := strconv.Atoi(portText)
@@ -43,7 +43,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		reviews.Register(path, handler)
 	}
 
-	server := process.NewServer(common.Log, process.NewMemory(common.MemoryLimit))
+	server := process.NewServer(common)
 	encryption := &tls.Config{GetCertificate: certificate.GetCertificate, NextProtos: []string{"http/1.1"}}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return certificate.Start(ctx) })

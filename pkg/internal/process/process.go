@@ -90,7 +90,7 @@ func New(name string, cfg role.Config) (*Process, error) {
 	metrics.MustRegister(leading, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	memory := NewMemory(cfg.MemoryLimit)
 	return &Process{
-		Server:        NewServer(cfg.Log, memory),
+		Server:        NewServer(cfg),
 		Memory:        memory,
 		Kube:          kube,
 		ColdStartPods: coldStartPods,

@@ -62,6 +62,7 @@ func (c *Cluster) Replica(t testing.TB, name string) *Replica {
 		MasterKeySecret: masterKeySecret,
 		PodName:         podName,
 		PodIP:           "127.0.0.1",
+		QuietPeriod:     Tick,
 	}
 	replica.Config.Kube.Wrap(replica.Requests.record)
 	return replica

@@ -134,7 +134,7 @@ func TestAReplicaThatStopsFailsNoRequest(t *testing.T) {
 	working, finish := context.WithCancel(t.Context())
 	defer finish()
 	// The usual quiet period leaves the test time to use its connection.
-	r := start(t, func(r *replica) { r.cfg.Timings.QuietPeriod = 0 })
+	r := start(t, func(r *replica) { r.Config.QuietPeriod = 0 })
 	r.ensure.Store(new(func(object) (int, any) {
 		<-starting.Done()
 		return http.StatusOK, object{}

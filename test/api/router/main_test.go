@@ -53,7 +53,7 @@ func launch(t *testing.T, changes ...func(*replica)) *replica {
 	t.Helper()
 	r := &replica{Replica: cluster.Replica(t, "router")}
 	require.NoError(t, env.ParseWithOptions(&r.cfg, env.Options{Environment: map[string]string{}}))
-	r.cfg.Timings = router.Timings{QuietPeriod: harness.Tick, ReportInterval: 200 * time.Millisecond, SaveInterval: 100 * time.Millisecond}
+	r.cfg.Timings = router.Timings{ReportInterval: 200 * time.Millisecond, SaveInterval: 100 * time.Millisecond}
 	// A follower asks for the Lease every fifteenth of this.
 	r.Config.LeaseDuration = 8 * time.Second
 	r.Config.MetricsAddr = harness.FreeAddress(t)

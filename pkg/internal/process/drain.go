@@ -1,4 +1,4 @@
-package listener
+package process
 
 import (
 	"cmp"
@@ -12,18 +12,18 @@ import (
 const (
 	defaultQuietPeriod = 2 * time.Second
 	maxDrainDelay      = 5 * time.Second
-	// upgradeTimeout is as long as the server gives other requests.
-	upgradeTimeout = 60 * time.Second
+	// drainTimeout is what the requests under way get to finish.
+	drainTimeout = 60 * time.Second
 
 	drainPoll = 20 * time.Millisecond
 )
 
-// Serve runs serve, which must shut down gracefully when its context ends, and adds what net/http's shutdown lacks.
+// serveAndDrain runs serve, which must shut down gracefully when its context ends, and adds what net/http's shutdown lacks.
 //
 // That shutdown closes kept-alive connections under clients that are about to use them. So when ctx ends, each response
 // first tells its client to close. The listener closes only after quietPeriod (2 s if zero) without a request, which
-// shows that those clients have moved on. That shutdown also does not wait for upgraded connections, and Serve does.
-func Serve(ctx context.Context, handler http.Handler, quietPeriod time.Duration, serve func(context.Context, http.Handler) error) error {
+// shows that those clients have moved on. That shutdown also does not wait for upgraded connections, and this does.
+func serveAndDrain(ctx context.Context, handler http.Handler, quietPeriod time.Duration, serve func(context.Context, http.Handler) error) error {
 	d := &drain{next: handler, stopping: ctx, quietPeriod: cmp.Or(quietPeriod, defaultQuietPeriod), epoch: time.Now()}
 	listening, closeListener := context.WithCancel(context.WithoutCancel(ctx))
 	defer closeListener()
@@ -36,7 +36,7 @@ func Serve(ctx context.Context, handler http.Handler, quietPeriod time.Duration,
 	}
 	awaitWithin(maxDrainDelay, func() bool { return time.Since(d.epoch) >= time.Duration(d.busyUntil.Load()) })
 	closeListener()
-	awaitWithin(upgradeTimeout, func() bool { return d.underWay.Load() == 0 })
+	awaitWithin(drainTimeout, func() bool { return d.underWay.Load() == 0 })
 	return <-served
 }
 

@@ -1,4 +1,4 @@
-package listener
+package process
 
 import (
 	"context"
@@ -22,7 +22,7 @@ func startServer(t *testing.T, handler http.HandlerFunc) *server {
 	ctx, stop := context.WithCancel(t.Context())
 	s := &server{stop: stop, closed: make(chan time.Time, 1), returned: make(chan time.Time, 1)}
 	go func() {
-		assert.NoError(t, Serve(ctx, handler, 0, func(ctx context.Context, handler http.Handler) error {
+		assert.NoError(t, serveAndDrain(ctx, handler, 0, func(ctx context.Context, handler http.Handler) error {
 			s.handler = handler
 			<-ctx.Done()
 			s.closed <- time.Now()
@@ -59,7 +59,7 @@ func TestTheListenerClosesAfterAQuietPeriodOrAtTheLimit(t *testing.T) {
 }
 
 func TestAnUpgradedConnectionIsWaitedForUpToTheLimit(t *testing.T) {
-	for lasts, waited := range map[time.Duration]time.Duration{30 * time.Second: 30 * time.Second, time.Hour: defaultQuietPeriod + upgradeTimeout} {
+	for lasts, waited := range map[time.Duration]time.Duration{30 * time.Second: 30 * time.Second, time.Hour: defaultQuietPeriod + drainTimeout} {
 		synctest.Test(t, func(t *testing.T) {
 			s, began := startServer(t, func(http.ResponseWriter, *http.Request) { time.Sleep(lasts) }), time.Now()
 			connection := make(chan string)
@@ -73,6 +73,6 @@ func TestAnUpgradedConnectionIsWaitedForUpToTheLimit(t *testing.T) {
 }
 
 func TestAListenerThatFailsIsReported(t *testing.T) {
-	err := Serve(t.Context(), http.NotFoundHandler(), 0, func(context.Context, http.Handler) error { return assert.AnError })
+	err := serveAndDrain(t.Context(), http.NotFoundHandler(), 0, func(context.Context, http.Handler) error { return assert.AnError })
 	assert.ErrorIs(t, err, assert.AnError)
 }
