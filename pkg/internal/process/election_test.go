@@ -179,7 +179,7 @@ func TestALeaderFailsItsLivenessProbeIfItIsDeadlockedButNotIfItIsCutOff(t *testi
 }
 
 func TestMissingSettingsAreNamed(t *testing.T) {
-	_, err := process.New("timer", role.Config{})
+	_, err := process.New("timer", role.Config{Kube: &rest.Config{}})
 	for _, variable := range []string{"FISSION_INTERNAL_AUTH_SECRET", "POD_NAMESPACE", "POD_NAME)"} {
 		assert.ErrorContains(t, err, variable)
 	}
