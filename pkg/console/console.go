@@ -33,17 +33,15 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	p, err := process.New("console", common)
-	if err != nil {
-		return err
-	}
-	home := common.Tenancy.InstallNamespace
 	clients, err := apiclient.New(common.Kube)
 	if err != nil {
 		return err
 	}
-	p.Kube = clients.Kube
-	p.Fission = clients.Fission
+	p, err := process.NewWithClients("console", common, process.Clients{Kube: clients.Kube, Fission: clients.Fission})
+	if err != nil {
+		return err
+	}
+	home := common.Tenancy.InstallNamespace
 	if cfg.Clock == nil {
 		cfg.Clock = clock.RealClock{}
 	}
@@ -57,7 +55,8 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	objects := &store.Store{Clients: clients, InstallNamespace: home, Languages: s.languages, ProfileLimits: directory.Limits}
 	code := &codestore.Client{URL: cfg.StorageURL, Master: p.Master}
 	reader := views.NewReader(objects, code)
-	writer := changes.NewWriter(changes.Options{Store: objects, Code: code, Locker: locker, Announce: group.Broadcast, Clock: cfg.Clock, Log: p.Log})
+	sessions := changes.NewSessions(changes.Options{Store: objects, Code: code, Locker: locker, Clock: cfg.Clock, Log: p.Log})
+	writer := &changes.Writer{Sessions: sessions, Announce: group.Broadcast}
 	caller, err := calls.NewCaller(p.Master, cfg.RouterURL, reader, caches)
 	if err != nil {
 		return err
@@ -112,7 +111,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 			return p.ServeAndDrain(ctx, cfg.Addr, handler)
 		},
 		func(ctx context.Context) error {
-			return p.Lead(ctx, func(ctx context.Context) error { return writer.Reconcile(ctx, directory) })
+			return p.Lead(ctx, func(ctx context.Context) error { return changes.Reconcile(ctx, sessions, directory) })
 		},
 	)
 }

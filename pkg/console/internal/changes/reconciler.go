@@ -29,26 +29,26 @@ var reconcileRetries = backoff.Exponential{Initial: 100 * time.Millisecond, Max:
 // has died while holding that lock, and when the settings have changed. The tenant's Lease shows each of these, so an
 // idle tenant costs it no request and no watch.
 type reconciler struct {
-	writer    *Writer
+	sessions  *Sessions
 	directory *tenants.Directory
 	locks     *informer.Informer[*coordinationv1.Lease]
 	queue     workqueue.TypedRateLimitingInterface[string]
 }
 
 // Reconcile runs the leader's reconciler until ctx ends.
-func (w *Writer) Reconcile(ctx context.Context, directory *tenants.Directory) error {
+func Reconcile(ctx context.Context, sessions *Sessions, directory *tenants.Directory) error {
 	queue := workqueue.NewTypedRateLimitingQueueWithConfig(
 		workqueue.NewTypedItemExponentialFailureRateLimiter[string](reconcileRetries.Initial, reconcileRetries.Max),
-		workqueue.TypedRateLimitingQueueConfig[string]{Clock: w.options.Clock})
-	store := w.options.Store
+		workqueue.TypedRateLimitingQueueConfig[string]{Clock: sessions.Clock})
+	store := sessions.Store
 	kind := informer.Kind[*coordinationv1.Lease]{
 		Resource: "leases", Client: informer.ClientFor(store.Clients.Kube.CoordinationV1().Leases), LabelSelector: lockLabel,
 	}
 	locks := informer.New(kind, informer.Options[*coordinationv1.Lease]{
-		Namespace: store.InstallNamespace, Log: w.options.Log,
+		Namespace: store.InstallNamespace, Log: sessions.Log,
 		Handle: func(before, after *coordinationv1.Lease) { queue.Add(cmp.Or(after, before).Labels[lockLabel]) },
 	})
-	r := &reconciler{writer: w, directory: directory, locks: locks, queue: queue}
+	r := &reconciler{sessions: sessions, directory: directory, locks: locks, queue: queue}
 
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -73,7 +73,7 @@ func (r *reconciler) work(ctx context.Context) {
 		}
 		attempt := reconcile.Recovering(func() error { return r.reconcile(ctx, name) })
 		if err := attempt(); err != nil && ctx.Err() == nil {
-			r.writer.options.Log.Error(err, "cannot reconcile the tenant; will try again", "namespace", name)
+			r.sessions.Log.Error(err, "cannot reconcile the tenant; will try again", "namespace", name)
 			r.queue.AddRateLimited(name)
 		} else {
 			r.queue.Forget(name)
@@ -90,7 +90,7 @@ func (r *reconciler) reconcile(ctx context.Context, name string) error {
 	if err := r.directory.AddMissingAnnotations(ctx, namespace); err != nil {
 		return err
 	}
-	now := r.writer.options.Clock.Now()
+	now := r.sessions.Clock.Now()
 	due := r.due(name, now)
 	if due.IsZero() {
 		return nil
@@ -102,10 +102,10 @@ func (r *reconciler) reconcile(ctx context.Context, name string) error {
 	ctx, cancel := context.WithTimeout(ctx, reconcileLockTimeout)
 	defer cancel()
 	// Each holder of the lock cleans up, so only the upgrade is left to do here.
-	return r.writer.withLock(ctx, tenants.Of(namespace), func(ctx context.Context, s *session) error {
+	return r.sessions.withLock(ctx, tenants.Of(namespace), func(ctx context.Context, s *session) error {
 		s.upgradeErr = s.apply(ctx, plan.Upgrade(s.snapshot))
 		if s.upgradeErr == nil {
-			s.reminder.Settings = r.writer.settingsDigest
+			s.reminder.Settings = r.sessions.settingsDigest
 		}
 		return nil
 	})
@@ -122,5 +122,5 @@ func (r *reconciler) due(namespace string, now time.Time) time.Time {
 		// If the holder is alive, its release brings us here again before then.
 		return expiry
 	}
-	return plan.ParseReminder(lock.NoteOf(lease)).DueFor(r.writer.settingsDigest, now)
+	return plan.ParseReminder(lock.NoteOf(lease)).DueFor(r.sessions.settingsDigest, now)
 }

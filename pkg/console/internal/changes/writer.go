@@ -12,46 +12,22 @@ import (
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
-	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
-	"k8s.io/utils/clock"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/calls"
-	"github.com/fission-mt/fission-mt/pkg/console/internal/codestore"
-	"github.com/fission-mt/fission-mt/pkg/console/internal/keyed"
-	"github.com/fission-mt/fission-mt/pkg/console/internal/lock"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/plan"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
-	"github.com/fission-mt/fission-mt/pkg/console/internal/store"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 	"github.com/fission-mt/fission-mt/pkg/internal/naming"
 )
 
-// Options are what a [Writer] works with.
-type Options struct {
-	Store  *store.Store
-	Code   *codestore.Client
-	Locker lock.Locker
+// Writer has a method for each change that a tenant can ask for. It is the same on every replica.
+type Writer struct {
+	*Sessions
 	// Announce returns once no call, at any replica, can miss the change.
 	Announce func(context.Context, calls.Change)
-	Clock    clock.WithTicker
-	Log      logr.Logger
-}
-
-// Writer is the same on every replica.
-type Writer struct {
-	options Options
-	// slots lets one request of a tenant at a time poll for its Lease. The others wait here, at no cost to the API server.
-	slots          *keyed.Semaphore[types.UID]
-	settingsDigest string
-}
-
-// NewWriter makes no request.
-func NewWriter(options Options) *Writer {
-	return &Writer{options: options, slots: keyed.NewSemaphore[types.UID](1), settingsDigest: plan.SettingsDigest(options.Store.Languages)}
 }
 
 // Created is what a new function consists of.
@@ -116,11 +92,11 @@ func (w *Writer) Deploy(ctx context.Context, t tenants.Tenant, name string, sour
 func (w *Writer) UpdateSettings(ctx context.Context, t tenants.Tenant, name string, settings plan.Settings) error {
 	ctx, cancel := withoutLock(ctx, t)
 	defer cancel()
-	fn, err := w.options.Store.Clients.Fission.CoreV1().Functions(t.Name).Get(ctx, name, metav1.GetOptions{})
+	fn, err := w.Store.Clients.Fission.CoreV1().Functions(t.Name).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return problem.OrMissing(err, "function", name)
 	}
-	updated, err := w.options.Store.Apply(ctx, plan.UpdateSettings(fn, settings, w.options.Clock.Now()))
+	updated, err := w.Store.Apply(ctx, plan.UpdateSettings(fn, settings, w.Clock.Now()))
 	if err != nil {
 		return problem.OrMissing(err, "function", name)
 	}
@@ -179,12 +155,12 @@ func (w *Writer) writeSchedule(ctx context.Context, t tenants.Tenant, name strin
 func (w *Writer) DeleteSchedule(ctx context.Context, t tenants.Tenant, name string) error {
 	ctx, cancel := withoutLock(ctx, t)
 	defer cancel()
-	err := w.options.Store.Clients.Fission.CoreV1().TimeTriggers(t.Name).Delete(ctx, name, metav1.DeleteOptions{})
+	err := w.Store.Clients.Fission.CoreV1().TimeTriggers(t.Name).Delete(ctx, name, metav1.DeleteOptions{})
 	return problem.OrMissing(err, "time trigger", name)
 }
 
 func (w *Writer) announce(ctx context.Context, t tenants.Tenant, change calls.Change) {
-	w.options.Announce(chargeToChanges(ctx, t), change)
+	w.Announce(chargeToChanges(ctx, t), change)
 }
 
 func changeOf(t tenants.Tenant, fn metav1.Object) calls.Change {

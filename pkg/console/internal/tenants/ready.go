@@ -4,17 +4,21 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fission-mt/fission-mt/internal/kubeerr"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -86,35 +90,53 @@ func (d *Directory) Open(ctx context.Context, who identity.Identity) (Tenant, er
 	if err := checkServed(namespace); err != nil {
 		return Tenant{}, err
 	}
+	return Of(namespace), d.readiness.await(ctx, namespace)
+}
+
+// readiness knows which tenants can be used, and makes requests wait for the others.
+type readiness struct {
+	clients process.Clients
+	// cached returns a namespace as the watch last saw it, or nil.
+	cached func(name string) *corev1.Namespace
+	// ready holds the UIDs of the tenants that this replica has found ready, and that are still served.
+	ready sync.Map
+	// opening lets all requests that wait for one tenant share one wait.
+	opening singleflight.Group
+}
+
+func (r *readiness) forget(tenant types.UID) { r.ready.Delete(tenant) }
+
+// await makes no request for a tenant that it has found ready before.
+func (r *readiness) await(ctx context.Context, namespace *corev1.Namespace) error {
 	t := Of(namespace)
-	if _, ready := d.ready.Load(t.UID); ready {
-		return t, nil
+	if _, ready := r.ready.Load(t.UID); ready {
+		return nil
 	}
-	opened := d.opening.DoChan(string(t.UID), func() (any, error) {
+	opened := r.opening.DoChan(string(t.UID), func() (any, error) {
 		// Others may be waiting for this, so it goes on if its own caller leaves.
 		ctx, cancel := context.WithTimeout(apiclient.Charge(context.WithoutCancel(ctx), t.Name), openTimeout)
 		defer cancel()
-		return nil, d.awaitReady(ctx, t, namespace)
+		return nil, r.poll(ctx, t, namespace)
 	})
 	select {
 	case result := <-opened:
-		return t, result.Err
+		return result.Err
 	case <-ctx.Done():
-		return Tenant{}, ctx.Err()
+		return ctx.Err()
 	}
 }
 
-// awaitReady waits until the console has its rights in the tenant, and Kubernetes admits its objects.
-func (d *Directory) awaitReady(ctx context.Context, t Tenant, namespace *corev1.Namespace) error {
+// poll waits until the console has its rights in the tenant, and Kubernetes admits its objects.
+func (r *readiness) poll(ctx context.Context, t Tenant, namespace *corev1.Namespace) error {
 	var ready Stage
 	_ = wait.PollUntilContextTimeout(ctx, readyPollInterval, time.Until(namespace.CreationTimestamp.Add(readyTimeout)), true, func(context.Context) (bool, error) {
-		if cached := d.Cached(t.Name); cached != nil && cached.UID == t.UID {
+		if cached := r.cached(t.Name); cached != nil && cached.UID == t.UID {
 			ready = stageOf(cached, "", tenancy.ReadyCondition)
 		}
 		return ready.Done, nil
 	})
 	err := kubeerr.RetryForbidden(ctx, func() error {
-		_, err := d.process.Fission.CoreV1().Functions(t.Name).List(ctx, metav1.ListOptions{Limit: 1})
+		_, err := r.clients.Fission.CoreV1().Functions(t.Name).List(ctx, metav1.ListOptions{Limit: 1})
 		return err
 	})
 	if apierrors.IsForbidden(err) {
@@ -123,13 +145,13 @@ func (d *Directory) awaitReady(ctx context.Context, t Tenant, namespace *corev1.
 		return err
 	}
 	_ = wait.PollUntilContextTimeout(ctx, quotaPollInterval, time.Until(namespace.CreationTimestamp.Add(readyTimeout)), true, func(ctx context.Context) (bool, error) {
-		quota, err := d.process.Kube.CoreV1().ResourceQuotas(t.Name).Get(ctx, profile.QuotaName, metav1.GetOptions{})
+		quota, err := r.clients.Kube.CoreV1().ResourceQuotas(t.Name).Get(ctx, profile.QuotaName, metav1.GetOptions{})
 		return err == nil && isCounted(quota), err
 	})
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	d.ready.Store(t.UID, true)
+	r.ready.Store(t.UID, true)
 	return nil
 }
 

@@ -6,10 +6,8 @@ import (
 	"context"
 	"net/http"
 	"strings"
-	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sync/singleflight"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,7 +36,7 @@ type Settings struct {
 	Left func(types.UID)
 }
 
-// Directory knows the console's namespaces.
+// Directory gives each caller its namespace: it finds that, makes it for a newcomer, and deletes it on request.
 type Directory struct {
 	process    *process.Process
 	locker     lock.Locker
@@ -47,11 +45,8 @@ type Directory struct {
 	// subscriber hears the name of each namespace that changes.
 	subscriber atomic.Pointer[func(name string)]
 	// signup keeps this replica's new tenants from all polling for the lock.
-	signup chan struct{}
-	// ready holds the UIDs of the tenants that this replica has found ready, and that are still served.
-	ready sync.Map
-	// opening lets all requests that wait for one tenant to be ready share one wait.
-	opening singleflight.Group
+	signup    chan struct{}
+	readiness *readiness
 }
 
 // Tenant is one life of one namespace.
@@ -77,6 +72,7 @@ func (t Tenant) AsOwner() []metav1.OwnerReference {
 // NewDirectory returns one that must be run.
 func NewDirectory(p *process.Process, locker lock.Locker, settings Settings) *Directory {
 	d := &Directory{process: p, locker: locker, settings: settings, signup: make(chan struct{}, 1)}
+	d.readiness = &readiness{clients: p.Clients, cached: d.Cached}
 	kind := NamespaceKind(p.Kube)
 	kind.LabelSelector = wellknown.ConsoleSelector
 	d.namespaces = informer.New(kind, informer.Options[*corev1.Namespace]{Log: p.Log, Handle: d.observe})
@@ -92,7 +88,7 @@ func NamespaceKind(kube kubernetes.Interface) informer.Kind[*corev1.Namespace] {
 func (d *Directory) observe(before, after *corev1.Namespace) {
 	namespace := cmp.Or(after, before)
 	if after == nil || checkServed(after) != nil {
-		d.ready.Delete(namespace.UID)
+		d.readiness.forget(namespace.UID)
 		d.settings.Left(namespace.UID)
 	}
 	if notify := d.subscriber.Load(); notify != nil {
