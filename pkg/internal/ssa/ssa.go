@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -36,7 +37,7 @@ type Client[T any] interface {
 // to our Secret, or that an earlier release wrote a key with an update and we no longer want it. Either key belongs
 // to another field manager, and no apply of ours would remove it. So the caller names the fields that are ours alone,
 // such as "data" or "spec.ports", as exclusive, and Apply overwrites each as a whole with a JSON patch. That takes a
-// second request, except where current is nil and nobody else has written to the object.
+// second request, except where current is nil and the apply alone has left them as wanted.
 //
 // Taking the fields over in managedFields, as client-go's csaupgrade does, would not do. That write leaves the
 // drifted values in place, so an admission policy that forbids them refuses it.
@@ -56,8 +57,9 @@ func Apply[T tenancy.Object](ctx context.Context, client Client[T], manager stri
 	}
 
 	applied, applyErr := w.apply(ctx, none)
-	if applyErr == nil && w.hasOtherManager(applied) {
-		return w.overwrite(ctx, applied)
+	if applyErr == nil && !w.hasExclusiveFields(applied) {
+		// The version that the apply returned is no precondition either, since a controller may answer that write at once.
+		return w.overwrite(ctx, none)
 	}
 	if !apierrors.IsInvalid(applyErr) {
 		return applied, applyErr
@@ -99,8 +101,7 @@ func (w writer[T]) overwrite(ctx context.Context, current T) (T, error) {
 	}
 	for _, field := range w.exclusive {
 		// A field that wanted lacks is nil, which clears it.
-		value, _, _ := unstructured.NestedFieldNoCopy(w.wanted.Object, strings.Split(field, ".")...)
-		set(field, value)
+		set(field, valueOf(w.wanted, field))
 	}
 	return w.patch(ctx, types.JSONPatchType, operations, nil)
 }
@@ -113,11 +114,18 @@ func (w writer[T]) overwriteAndApply(ctx context.Context, current T) (T, error) 
 	return w.apply(ctx, overwritten)
 }
 
-func (w writer[T]) hasOtherManager(object T) bool {
-	return slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		ours := entry.Manager == w.manager && entry.Operation == metav1.ManagedFieldsOperationApply
-		return !ours && entry.Subresource == ""
+// hasExclusiveFields reports whether the object's exclusive fields are exactly as wanted.
+func (w writer[T]) hasExclusiveFields(object T) bool {
+	stored, err := toUnstructured(object)
+	return err == nil && !slices.ContainsFunc(w.exclusive, func(field string) bool {
+		return !reflect.DeepEqual(valueOf(stored, field), valueOf(w.wanted, field))
 	})
+}
+
+// valueOf returns nil if the object lacks the field.
+func valueOf(object *unstructured.Unstructured, field string) any {
+	value, _, _ := unstructured.NestedFieldNoCopy(object.Object, strings.Split(field, ".")...)
+	return value
 }
 
 // notInYAML matches the characters that JSON may hold as they are, and YAML only escaped. The API server reads an

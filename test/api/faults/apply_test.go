@@ -116,7 +116,8 @@ func TestOnboardingCostsOneRequestForEachObject(t *testing.T) {
 
 func TestWhatOthersAddToOurPartOfAnObjectIsRemovedAndTheRestStays(t *testing.T) {
 	cluster.SetProfiles(t, profiles)
-	n := startPlane(t).smallTenant("f")
+	p := startPlane(t)
+	n := p.smallTenant("f")
 	_, service, autoscaler := n.deployedObjects(newdeploy)
 	const note = `"annotations": {"example.test/note": "stays"}`
 	for _, damage := range []struct {
@@ -142,6 +143,17 @@ func TestWhatOthersAddToOurPartOfAnObjectIsRemovedAndTheRestStays(t *testing.T) 
 			assert.Equal(c, "stays", repaired.GetAnnotations()["example.test/note"], damage.patch)
 		})
 	}
+
+	// This addition belongs to no field manager.
+	quota := n.stored(corev1.SchemeGroupVersion, "resourcequotas", limitsName)
+	intact := quota.get()
+	managers, err := json.Marshal(intact.GetManagedFields())
+	require.NoError(t, err)
+	p.stop(p.executor)
+	quota.patch(`{"spec": {"hard": {"services": "99"}}}`)
+	quota.patch(`{"metadata": {"managedFields": ` + string(managers) + `}}`)
+	p.start(p.executor)
+	quota.awaitField("spec", intact.Object["spec"])
 }
 
 func TestObjectsThatAnEarlierReleaseWroteAreLeftAloneUntilTheyMustChange(t *testing.T) {

@@ -43,6 +43,7 @@ func TestWhatWasProvisionedIsRepairedWithoutWaitingForTheCheck(t *testing.T) {
 		{bindings, "fission-tenant-timer", "subjects", `{"metadata": {"labels": null}}`},
 		{secrets, fv1.TenantAuthKeysSecret, "data", deletion},
 		{secrets, fv1.TenantAuthKeysSecret, "data", `{"data": {"fetcherKey": "AAAA"}}`},
+		{secrets, fv1.TenantAuthKeysSecret, "data", `{"metadata": {"labels": null}, "data": {"added": "AAAA"}}`},
 		{secrets, fv1.TenantAuthKeysSecret, "data", `{"immutable": true, "data": null}`},
 		{accounts, "fission-fetcher", "automountServiceAccountToken", `{"automountServiceAccountToken": true}`},
 		{accounts, "fission-fetcher", "automountServiceAccountToken", deletion},

@@ -90,7 +90,12 @@ func (k *tenantKeys) ensure(ctx context.Context, buildermgrBinding *rbacv1.RoleB
 	}
 	wanted := keysSecret(k.master, k.handle.Name(), k.handle.UID())
 	current := k.cache.Get(wanted.Name)
-	if current != nil && maps.EqualFunc(current.Data, wanted.Data, bytes.Equal) && isProvisioned(current) {
+	if current != nil && !isProvisioned(current) {
+		// The admission policy refuses every write that leaves the label off. Without a current object, the apply that
+		// restores it comes before the patch of the data.
+		current = nil
+	}
+	if current != nil && maps.EqualFunc(current.Data, wanted.Data, bytes.Equal) {
 		return nil
 	}
 	if err := k.checkNamespaceUID(ctx); err != nil {
