@@ -60,7 +60,7 @@ const (
 const guardScript = `#!/bin/sh
 trap 'kill -KILL -$$' TERM
 (
-	while kill -0 $PPID && kill -0 $$; do sleep 1; done
+	while kill -0 $PPID && kill -0 $$; do sleep 5; done
 	kill -0 $PPID || rm -rf '%[2]s'
 	kill -KILL -$$
 ) >/dev/null 2>&1 &
