@@ -207,8 +207,10 @@ install_node() {
 	programs control-plane kube-controller-manager kube-scheduler
 	conda node kubernetes-node=$kubernetes coredns=1.8.4
 	programs node kubeadm kubelet kube-proxy coredns
-	debian curl zip iptables conntrack iproute2 libseccomp2
-	unpacked debian containerd runc containernetworking-plugins
+	conda crun crun=1.27
+	programs crun crun
+	debian curl zip iptables conntrack iproute2
+	unpacked debian containerd containernetworking-plugins
 	expose debian
 	compiled network-policies sigs.k8s.io/kube-network-policies/cmd@v0.8.0
 	link "$cache/network-policies/bin/cmd" "$checkout/.local/bin/kube-network-policies"

@@ -87,8 +87,10 @@ func coreDNS() daemon {
 
 // containerd gets a mount namespace, which the kubelet joins. The pods' mounts and network namespaces exist
 // only there, and go with its last process. The folders whose paths cannot be configured are covered there too.
+// On a host that mounts both versions of cgroups, the namespace keeps only version 1, since crun refuses the mix.
 func containerd() daemon {
 	const script = `
+		! mountpoint --quiet /sys/fs/cgroup/unified || umount /sys/fs/cgroup/unified
 		mount --make-rshared /
 		for dir in /run/containerd /var/lib/cni /var/lib/kubelet /var/log/containers; do
 			mkdir -p $dir

@@ -31,9 +31,8 @@ func writeFiles(cfg Config) error {
 		return err
 	}
 	for dir, programs := range map[string][]string{
-		cfg.Programs:         {"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubeadm", "kubectl", "kubelet", "kube-proxy", "coredns", policyEngine},
-		debian + "/usr/bin":  {"containerd", "containerd-shim-runc-v2", "ctr"},
-		debian + "/usr/sbin": {"runc"},
+		cfg.Programs:        {"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubeadm", "kubectl", "kubelet", "kube-proxy", "coredns", "crun", policyEngine},
+		debian + "/usr/bin": {"containerd", "containerd-shim-runc-v2", "ctr"},
 	} {
 		for _, program := range programs {
 			path, err := filepath.EvalSymlinks(filepath.Join(dir, program))

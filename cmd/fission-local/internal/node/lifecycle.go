@@ -13,9 +13,9 @@ import (
 
 // Config is what a new node is made from.
 type Config struct {
-	// Programs is the folder with etcd, CoreDNS, Kubernetes and kube-network-policies.
+	// Programs is the folder with etcd, CoreDNS, crun, Kubernetes and kube-network-policies.
 	Programs string
-	// DebianPrefix holds the unpacked packages of containerd, runc and the CNI plugins.
+	// DebianPrefix holds the unpacked packages of containerd and the CNI plugins.
 	DebianPrefix string
 	// SandboxImage names the image in SandboxArchive, which holds each pod's namespaces open.
 	SandboxImage   string
