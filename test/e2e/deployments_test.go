@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func TestDeployedFunctionsScaleToZeroAndAreRepaired(t *testing.T) {
@@ -48,6 +49,7 @@ func TestDeployedFunctionsScaleToZeroAndAreRepaired(t *testing.T) {
 			awaitAnswer(t, url, http.StatusOK, "Hello")
 
 			n.cli("fn", "delete", "--name=f")
+			n.awaitPodsGone(metav1.ListOptions{LabelSelector: "functionName=f"})
 			eventually(t, func(c *assert.CollectT) {
 				assert.Empty(c, n.kubectl("get", "deployments,services,hpa,pods", "--selector=functionName=f", "--output=name"))
 			})

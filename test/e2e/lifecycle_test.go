@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 )
 
@@ -36,6 +37,7 @@ func TestTheLabelMakesAndUnmakesATenant(t *testing.T) {
 	for _, url := range []string{early, plain, lambda} {
 		awaitAnswer(t, url, http.StatusNotFound, "")
 	}
+	n.awaitPodsGone(metav1.ListOptions{})
 	eventually(t, func(c *assert.CollectT) {
 		assert.Empty(c, n.kubectl("get", "pods,deployments,rolebindings,secrets", "--output=name"))
 		assert.Equal(c, "serviceaccount/default\n", n.kubectl("get", "serviceaccounts", "--output=name"))

@@ -38,7 +38,7 @@ func TestAFunctionThatLoopsGetsANewPod(t *testing.T) {
 				assert.Equal(t, http.StatusOK, answer.status, answer.body)
 				assert.NotEqual(c, stuck, answer.body)
 			})
-			eventually(t, func(c *assert.CollectT) { assert.NotContains(c, n.kubectl("get", "pods", "--output=name"), stuck) })
+			n.awaitPodGone(stuck)
 		})
 	}
 }
@@ -91,7 +91,7 @@ func TestAPodThatTheKubeletHasEndedIsDeleted(t *testing.T) {
 	ended := served(t, url)
 	// The kubelet ends the pod as it would in an eviction, which it looks for too seldom for a test.
 	n.patch("pod/"+ended, `{"spec": {"activeDeadlineSeconds": 1}}`)
-	eventually(t, func(c *assert.CollectT) { assert.NotContains(c, n.kubectl("get", "pods", "--output=name"), ended) })
+	n.awaitPodGone(ended)
 	assert.NotEqual(t, ended, served(t, url))
 	n.awaitCondition("functions/f", "Ready", "Available")
 }

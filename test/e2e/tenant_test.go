@@ -190,6 +190,21 @@ func (n *tenant) awaitPods(selector string, count int) {
 	eventually(n.t, func(c *assert.CollectT) { assert.Len(c, n.pods(c, selector), count, selector) })
 }
 
+// awaitPodsGone waits for those that are being deleted too. Polling with kubectl would cost far more.
+func (n *tenant) awaitPodsGone(selection metav1.ListOptions) {
+	n.t.Helper()
+	eventually(n.t, func(c *assert.CollectT) {
+		list, err := kube.CoreV1().Pods(n.name).List(n.t.Context(), selection)
+		require.NoError(c, err)
+		assert.Empty(c, list.Items)
+	})
+}
+
+func (n *tenant) awaitPodGone(name string) {
+	n.t.Helper()
+	n.awaitPodsGone(metav1.ListOptions{FieldSelector: "metadata.name=" + name})
+}
+
 // podOf waits for the function's only pod, which may get its labels after it has first answered.
 func (n *tenant) podOf(function string) (pod corev1.Pod) {
 	n.t.Helper()
