@@ -50,15 +50,15 @@ CONCURRENCY = '[[ ](context|net|net/http|sync|sync/atomic|testing/synctest)[] ]'
 API = -count=1 -timeout 30m
 # These run roles. The tests of faults take longest, and so start first.
 API_PACKAGES = ./test/api/faults $$(go list ./test/api/... | grep -v /test/api/chart) ./cmd/fission-bundle ./cmd/fission-migrate
-# These make the same few requests for hundreds of tenants, which takes twice as long under the race detector. It still
-# sees dozens of tenants come and go at once, in the tests that kill the executor.
-MANY_TENANTS = TwoHundredCycles|TenantOfFifty|ConditionsAreStuck
+# These repeat a few requests for hundreds of tenants or inputs, which takes twice as long under the race detector. It still
+# sees dozens of tenants come and go at once, in the other tests that kill the executor.
+REPETITIVE = TwoHundredCycles|TenantOfFifty|ConditionsAreStuck|AnyStepOf(AnOnboarding|ARemoval)|WhicheverWriteFails|HarmfulArchives|BadInputIsRefusedWithItsCause
 # The end-to-end tests that stop or replace the control plane's pods. They run one at a time, and mostly wait.
 DISRUPTIVE = WarmFunctionsOutlast|WarmCallsNeedNoExecutor|CanAlwaysBeDeleted|ThoughTheExecutorIsDown|LateBuilderAndARestart
 E2E = -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
 
 .PHONY: help demo up down build fission-local need-go crds editor dist install need-registry values-reference rbac \
-	lint lint-go lint-other test test-unit test-unit-race test-unit-plain test-runtimes test-api test-api-many-tenants test-api-cluster-scope test-chart \
+	lint lint-go lint-other test test-unit test-unit-race test-unit-plain test-runtimes test-api test-api-repetitive test-api-cluster-scope test-chart \
 	slowest test-cluster-scope test-e2e test-e2e-disruptive test-e2e-parallel test-browser test-release soak flood bench bench-churn bench-go conformance
 
 help: ## List the targets
@@ -141,7 +141,7 @@ lint-other: crds
 	$(MAKE) -C deploy/runtimes lint
 	$(MAKE) -C test/browser lint
 
-test: test-unit test-api test-api-many-tenants test-api-cluster-scope test-chart ## Run all tests; without root, all but test-e2e and test-browser
+test: test-unit test-api test-api-repetitive test-api-cluster-scope test-chart ## Run all tests; without root, all but test-e2e and test-browser
 ifeq ($(shell id -u),0)
 	@$(MAKE) test-e2e test-browser
 else ifeq ($(CI),true)
@@ -166,11 +166,11 @@ test-runtimes:
 
 test-api: crds ## Test the roles against a real API server with RBAC, under the race detector
 	@hack/install-tools.sh test apiserver runtimes s3
-	$(RACE_TEST) $(API) -skip '$(MANY_TENANTS)' $(TEST_ARGS) $(API_PACKAGES)
+	$(RACE_TEST) $(API) -skip '$(REPETITIVE)' $(TEST_ARGS) $(API_PACKAGES)
 
-test-api-many-tenants: crds ## Run the API tests that add and remove tenants by the dozen
-	@hack/install-tools.sh test apiserver
-	$(TIMED_TEST) $(API) ./test/api/faults -run '$(MANY_TENANTS)'
+test-api-repetitive: crds ## Run the API tests that go through tenants or inputs by the hundred, without the race detector
+	@hack/install-tools.sh test apiserver runtimes
+	$(TIMED_TEST) $(API) -p 1 ./test/api/faults ./test/api/console -run '$(REPETITIVE)'
 
 test-api-cluster-scope: crds ## Repeat the API tests that depend most on the watches, with tenancy.watchScope=cluster
 	@hack/install-tools.sh test apiserver
