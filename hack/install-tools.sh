@@ -11,7 +11,7 @@ usage() {
 		  lint       golangci-lint, ruff, mypy, helm
 		  runtimes   Node.js, Python, PHP and Ruby, in .local/prefix
 		  editor     CodeMirror, for the console's page
-		  browser    Chromium, unless it is on the PATH (needs root)
+		  browser    Chromium's headless shell, unless it is on the PATH (needs root)
 		  bench      wrk and gnuplot (needs root)
 		  s3         SeaweedFS (weed)
 		  node       the rest of Kubernetes, CoreDNS, containerd, kube-network-policies (needs root)
@@ -190,7 +190,7 @@ install_editor() {
 }
 
 install_browser() {
-	command -v chromium >/dev/null || debian chromium fonts-liberation
+	command -v chromium-headless-shell >/dev/null || debian chromium-headless-shell fonts-liberation
 }
 
 install_bench() {

@@ -18,7 +18,7 @@ export default {
     screenshot: "only-on-failure",
     permissions: ["clipboard-read", "clipboard-write"],
     launchOptions: {
-      executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
+      executablePath: execFileSync("which", ["chromium-headless-shell"], { encoding: "utf8" }).trim(),
       // The browser reaches nothing but the console.
       args: ["--disable-gpu", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
     },
