@@ -50,9 +50,9 @@ CONCURRENCY = '[[ ](context|net|net/http|sync|sync/atomic|testing/synctest)[] ]'
 API = -count=1 -timeout 30m
 # These run roles. The tests of faults take longest, and so start first.
 API_PACKAGES = ./test/api/faults $$(go list ./test/api/... | grep -v /test/api/chart) ./cmd/fission-bundle ./cmd/fission-migrate
-# These repeat a few requests for hundreds of tenants or inputs, which takes twice as long under the race detector. It still
+# These repeat a few requests for dozens of tenants or inputs, which takes twice as long under the race detector. It still
 # sees dozens of tenants come and go at once, in the other tests that kill the executor.
-REPETITIVE = TwoHundredCycles|TenantOfFifty|ConditionsAreStuck|AnyStepOf(AnOnboarding|ARemoval)|WhicheverWriteFails|HarmfulArchives|BadInputIsRefusedWithItsCause
+REPETITIVE = FiftyCycles|TenantOfFifty|ConditionsAreStuck|AnyStepOf(AnOnboarding|ARemoval)|WhicheverWriteFails|HarmfulArchives|BadInputIsRefusedWithItsCause
 # The end-to-end tests that stop or replace the control plane's pods. They run one at a time, and mostly wait.
 DISRUPTIVE = WarmFunctionsOutlast|WarmCallsNeedNoExecutor|CanAlwaysBeDeleted|ThoughTheExecutorIsDown|LateBuilderAndARestart
 E2E = -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
@@ -168,7 +168,7 @@ test-api: crds ## Test the roles against a real API server with RBAC, under the 
 	@hack/install-tools.sh test apiserver runtimes s3
 	$(RACE_TEST) $(API) -skip '$(REPETITIVE)' $(TEST_ARGS) $(API_PACKAGES)
 
-test-api-repetitive: crds ## Run the API tests that go through tenants or inputs by the hundred, without the race detector
+test-api-repetitive: crds ## Run the API tests that go through tenants or inputs by the dozen, without the race detector
 	@hack/install-tools.sh test apiserver runtimes
 	$(TIMED_TEST) $(API) -p 1 ./test/api/faults ./test/api/console -run '$(REPETITIVE)'
 

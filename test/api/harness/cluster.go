@@ -57,6 +57,7 @@ const (
 
 // guardScript runs a server in the process group that envtest makes for it. It kills that group when it is told to stop,
 // since a graceful stop of the API server takes ten seconds, and also if the tests die without stopping it.
+// Several servers run at once, and each spends less on switching between threads if it keeps to one processor.
 const guardScript = `#!/bin/sh
 trap 'kill -KILL -$$' TERM
 (
@@ -64,7 +65,7 @@ trap 'kill -KILL -$$' TERM
 	kill -0 $PPID || rm -rf '%[2]s'
 	kill -KILL -$$
 ) >/dev/null 2>&1 &
-'%[1]s' "$@" &
+GOMAXPROCS=1 '%[1]s' "$@" &
 wait $!
 `
 
