@@ -63,7 +63,7 @@ func userOf(t testing.TB, origin, token, subject string) *user {
 			state, _ := u.operator().try("kubectl", "get", "pods,functions,packages,httptriggers,environments,resourcequotas,events")
 			t.Logf("namespace %s:\n%s", u.namespace, state)
 		}
-		retire(t, u.namespace)
+		deleteNamespace(t, u.namespace)
 	})
 	return u
 }

@@ -31,7 +31,7 @@ type tenant struct {
 	dir  string
 }
 
-// newNamespace has no label yet. It is retired after the test.
+// newNamespace has no label yet. It is deleted after the test.
 func newNamespace(t testing.TB) *tenant {
 	t.Helper()
 	return namedNamespace(t, "e2e-"+rand.String(8))
@@ -48,7 +48,7 @@ func namedNamespace(t testing.TB, name string) *tenant {
 			conditions, _ := n.try("kubectl", "get", "functions,environments,packages,httptriggers", "--output=jsonpath={range .items[*]}{.metadata.name} {.status}{\"\\n\"}{end}")
 			t.Logf("namespace %s:\n%s\n%s", name, state, conditions)
 		}
-		retire(t, name)
+		deleteNamespace(t, name)
 	})
 	return n
 }
