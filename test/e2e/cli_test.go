@@ -73,7 +73,12 @@ func TestTheStockCLIManagesTimersAndWatches(t *testing.T) {
 
 	n.cli("timer", "create", "--name=tick", "--function=first", "--cron=@every 1s")
 	awaitAnswer(t, first, http.StatusOK, "tick")
-	n.cli("timer", "update", "--name=tick", "--function=second")
+	// Ticks may be skipped during the cold start, and the status that says so can fall between the CLI's read and its write.
+	update := []string{"timer", "update", "--name=tick", "--function=second"}
+	if output, err := n.try("fission", update...); err != nil {
+		require.Contains(t, output, "the object has been modified")
+		n.cli(update...)
+	}
 	awaitAnswer(t, second, http.StatusOK, "tick")
 	n.cli("timer", "delete", "--name=tick")
 

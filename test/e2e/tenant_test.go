@@ -121,19 +121,7 @@ func (n *tenant) run(program string, args ...string) string {
 }
 
 func (n *tenant) kubectl(args ...string) string { n.t.Helper(); return n.run("kubectl", args...) }
-
-// cli repeats a command once if it met a conflict, as the manual tells users to. The stock CLI does not, and on a busy
-// machine a write of status can fall between its read and its write.
-func (n *tenant) cli(args ...string) string {
-	n.t.Helper()
-	output, err := n.try("fission", args...)
-	if err != nil && strings.Contains(output, "the object has been modified") {
-		n.t.Logf("repeating fission %s after a conflict", strings.Join(args, " "))
-		return n.run("fission", args...)
-	}
-	require.NoError(n.t, err, "fission %s\n%s", strings.Join(args, " "), output)
-	return output
-}
+func (n *tenant) cli(args ...string) string     { n.t.Helper(); return n.run("fission", args...) }
 
 // patch merges JSON into an object such as "function/hello".
 func (n *tenant) patch(object, changes string) {
