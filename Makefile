@@ -52,7 +52,7 @@ API = -count=1 -timeout 30m
 API_PACKAGES = ./test/api/faults $$(go list ./test/api/... | grep -v /test/api/chart) ./cmd/fission-bundle ./cmd/fission-migrate
 # These repeat a few requests for dozens of tenants or inputs, which takes twice as long under the race detector. It still
 # sees dozens of tenants come and go at once, in the other tests that kill the executor.
-REPETITIVE = FiftyCycles|TenantOfFifty|ConditionsAreStuck|AnyStepOf(AnOnboarding|ARemoval)|WhicheverWriteFails|HarmfulArchives|BadInputIsRefusedWithItsCause
+REPETITIVE = TwoHundredCycles|TenantOfFifty|ConditionsAreStuck|AnyStepOf(AnOnboarding|ARemoval)|WhicheverWriteFails|HarmfulArchives|BadInputIsRefusedWithItsCause
 # The end-to-end tests that stop or replace the control plane's pods. They run one at a time, and mostly wait.
 DISRUPTIVE = WarmFunctionsOutlast|WarmCallsNeedNoExecutor|CanAlwaysBeDeleted|ThoughTheExecutorIsDown|LateBuilderAndARestart
 E2E = -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e

@@ -106,8 +106,8 @@ func TestATenantLabelledWhileTheExecutorIsDownIsServedAsSoonAsItIsBack(t *testin
 	n.assertServes("f")
 }
 
-func TestFiftyCyclesOfTheLabelLeakNothing(t *testing.T) {
-	const namespaces, cyclesOfEach = 10, 5
+func TestTwoHundredCyclesOfTheLabelLeakNothing(t *testing.T) {
+	const namespaces, cyclesOfEach = 10, 20
 	// Connections to the API server come and go.
 	const spareGoroutines = 10
 	p := startPlane(t)
