@@ -40,17 +40,17 @@ func (s imageSet) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, img := range append(s.All(), s.bundle, s.fetcher, s.hello) {
-		// With --no-chart, the bundle was not built and has no name.
-		if img.Name == "" || slices.Contains(present, img.Reference()) {
-			continue
-		}
-		fmt.Println("   ", img.Reference())
-		archive := img.Archive()
-		_, err := node.Import(ctx, archive)
-		if err := errors.Join(err, archive.Close()); err != nil {
-			return err
-		}
+	// With --no-chart, the bundle was not built and has no name.
+	missing := slices.DeleteFunc(append(s.All(), s.bundle, s.fetcher, s.hello), func(img image.Image) bool {
+		return img.Name == "" || slices.Contains(present, img.Reference())
+	})
+	if len(missing) == 0 {
+		return nil
 	}
-	return nil
+	for _, img := range missing {
+		fmt.Println("   ", img.Reference())
+	}
+	archive := image.Archive(missing...)
+	_, err = node.Import(ctx, archive)
+	return errors.Join(err, archive.Close())
 }

@@ -78,7 +78,7 @@ func ensureNode(ctx context.Context, c checkout, sandbox image.Image) error {
 		if node.Exists() {
 			fmt.Printf("    Replacing the cluster, because %v\n", err)
 		}
-		archive := sandbox.Archive()
+		archive := image.Archive(sandbox)
 		defer func() { _ = archive.Close() }()
 		err := node.Start(ctx, node.Config{
 			Programs:       c.path(".local/bin"),

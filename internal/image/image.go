@@ -30,14 +30,18 @@ type Image struct {
 // Reference is the name that a pod uses.
 func (i Image) Reference() string { return Registry + "/" + i.Name + ":" + i.Tag }
 
-// Archive streams the image in the format of `docker save`.
-func (i Image) Archive() io.ReadCloser {
+// Archive streams the images in the format of `docker save`. A layer that several of them share is in it once.
+func Archive(images ...Image) io.ReadCloser {
 	return pipe(func(w io.Writer) error {
-		tag, err := name.NewTag(i.Reference())
-		if err != nil {
-			return err
+		byTag := map[name.Tag]v1.Image{}
+		for _, image := range images {
+			tag, err := name.NewTag(image.Reference())
+			if err != nil {
+				return err
+			}
+			byTag[tag] = image.content
 		}
-		return tarball.Write(tag, i.content, w)
+		return tarball.MultiWrite(byTag, w)
 	})
 }
 

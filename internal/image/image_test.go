@@ -54,7 +54,7 @@ func TestTheTagDependsOnContentAlone(t *testing.T) {
 
 func TestTheArchiveHoldsAnImageThatAnUnprivilegedUserCanRun(t *testing.T) {
 	img := programImage(t, "one", 0o700, time.Now())
-	loaded, err := tarball.Image(func() (io.ReadCloser, error) { return img.Archive(), nil }, nil)
+	loaded, err := tarball.Image(func() (io.ReadCloser, error) { return Archive(img), nil }, nil)
 	require.NoError(t, err)
 	config, err := loaded.ConfigFile()
 	require.NoError(t, err)

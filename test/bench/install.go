@@ -87,7 +87,7 @@ func loadImage(ctx context.Context, program string) (string, error) {
 		return "", err
 	}
 	load := exec.CommandContext(ctx, "fission-local", "load", "/dev/stdin")
-	archive := built.Archive()
+	archive := image.Archive(built)
 	load.Stdin = archive
 	return built.Tag, errors.Join(subprocess.Run(load), archive.Close())
 }
