@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -26,9 +27,8 @@ const (
 	plotFile     = "doc/scale.svg"
 )
 
-func roles() []string {
-	return []string{"router", "storagesvc", "timer", "kubewatcher", "buildermgr", "executor"}
-}
+// roles are those that follow the tenants.
+func roles() []string { return role.Names(role.Core, role.Trigger) }
 
 // size is what was measured with so many tenants.
 type size struct {
@@ -39,8 +39,8 @@ type size struct {
 }
 
 func (s size) totalMiB() (total float64) {
-	for _, role := range roles() {
-		total += s.MiB[role]
+	for _, name := range roles() {
+		total += s.MiB[name]
 	}
 	return total
 }
@@ -135,8 +135,8 @@ func (c *cluster) timeRestart(ctx context.Context, tenants int) (seconds float64
 // awaitActive asks each role itself, since the conditions on the Namespaces outlast a restart.
 func (c *cluster) awaitActive(ctx context.Context, tenants int) error {
 	interval := 100*time.Millisecond + time.Duration(tenants)*50*time.Microsecond
-	for _, role := range roles() {
-		if err := await(ctx, "all tenants in the "+role, interval, func(ctx context.Context) bool { return c.active(ctx, role) == tenants }); err != nil {
+	for _, name := range roles() {
+		if err := await(ctx, "all tenants in the "+name, interval, func(ctx context.Context) bool { return c.active(ctx, name) == tenants }); err != nil {
 			return err
 		}
 	}
@@ -144,8 +144,8 @@ func (c *cluster) awaitActive(ctx context.Context, tenants int) error {
 }
 
 // active is 0 if the role does not answer.
-func (c *cluster) active(ctx context.Context, role string) int {
-	pods, err := c.kube.CoreV1().Pods(installNamespace).List(ctx, metav1.ListOptions{LabelSelector: "svc=" + role})
+func (c *cluster) active(ctx context.Context, roleName string) int {
+	pods, err := c.kube.CoreV1().Pods(installNamespace).List(ctx, metav1.ListOptions{LabelSelector: "svc=" + roleName})
 	if err != nil || len(pods.Items) != 1 || pods.Items[0].Status.PodIP == "" {
 		return 0
 	}
@@ -174,8 +174,8 @@ func reportSizes(ctx context.Context, sizes []size) error {
 		strings.Join(roles(), " | "), strings.Repeat("---|", 4+len(roles())))
 	for _, s := range sizes {
 		fmt.Printf("| %d | %s | %s | %s |", s.Tenants, short(s.RestartSeconds), short(s.LabelMillis), short(s.totalMiB()))
-		for _, role := range roles() {
-			fmt.Printf(" %.0f |", s.MiB[role])
+		for _, name := range roles() {
+			fmt.Printf(" %.0f |", s.MiB[name])
 		}
 		fmt.Println()
 		fmt.Fprintln(&points, s.Tenants, s.RestartSeconds, s.totalMiB(), s.LabelMillis)
