@@ -99,7 +99,7 @@ func outlastAPIServer(t *testing.T) {
 	}()
 	// The new term reaps nothing until the routers have had time to report, and this takes it past that.
 	idle := newTenant(t)
-	idle.nodeEnv("--poolsize=0")
+	idle.nodeEnv(noPool)
 	served(t, idle.function("f", "node", podName, "--idletimeout=3"))
 	idle.awaitPods("", 0)
 	assert.ElementsMatch(t, before, identities(controlPlane(t).pods(t, "")), "no control-plane pod restarted")
@@ -117,9 +117,9 @@ func TestAColdStartWorksAgainAfterTheFetchersAccountIsDeleted(t *testing.T) {
 	underLoad(t, warm+"?wait=50", 1, func() {
 		n.kubectl("delete", "serviceaccount", "fission-fetcher")
 		eventually(t, func(c *assert.CollectT) {
-			remaining := n.kubectl("get", "pods", "--output=name")
+			remaining := n.names(c, "", "pods")
 			for _, pod := range before {
-				assert.NotContains(c, remaining, pod.Name, "its token died with the account")
+				assert.NotContains(c, remaining, "pods/"+pod.Name, "its token died with the account")
 			}
 		})
 	})
@@ -130,7 +130,7 @@ func TestANamespaceWithAFunctionCanAlwaysBeDeleted(t *testing.T) {
 	var tenants []*tenant
 	for range 4 {
 		n := newTenant(t)
-		n.nodeEnv("--poolsize=0")
+		n.nodeEnv(noPool)
 		n.function("f", "node", podName)
 		// As stock Fission left it.
 		n.patch("function/f", `{"metadata": {"finalizers": ["fission.io/function-cleanup"]}}`)

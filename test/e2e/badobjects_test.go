@@ -11,7 +11,7 @@ import (
 func TestABadObjectCostsOnlyItselfAndSaysWhy(t *testing.T) {
 	t.Parallel()
 	n := newTenant(t)
-	n.nodeEnv()
+	n.nodeEnv(noPool)
 	good := n.function("good", "node", says("good"))
 	served(t, good)
 	refused := func(url, fragment string) {

@@ -24,7 +24,7 @@ func TestTheLabelAloneMakesBuildsAndSecretsWork(t *testing.T) {
 	t.Parallel()
 	n := newTenant(t)
 	n.kubectl("create", "secret", "generic", "s", "--from-literal=k=opened")
-	n.pythonEnv("--builder=" + pythonBuilder)
+	n.pythonEnv("--builder="+pythonBuilder, noPool)
 	n.nodeEnv("--builder=" + nodeBuilder)
 	secret := fmt.Sprintf("/secrets/%s/s/k", n.name)
 	n.cli("fn", "create", "--name=py", "--env=python", "--secret=s", "--entrypoint=main.main",
@@ -41,7 +41,7 @@ func TestTheLabelAloneMakesBuildsAndSecretsWork(t *testing.T) {
 func TestTheLastGoodBuildServesUntilTheNextOne(t *testing.T) {
 	t.Parallel()
 	n := newTenant(t)
-	n.pythonEnv("--builder=" + pythonBuilder)
+	n.pythonEnv("--builder="+pythonBuilder, noPool)
 	n.cli("pkg", "create", "--name=p", "--env=python", "--buildcmd=./build.sh", "--src="+n.source("first", "true"))
 	n.cli("fn", "create", "--name=f", "--pkg=p", "--entrypoint=main.main", "--idletimeout=3", "--requestsperpod=100")
 	url := n.route("f")
@@ -69,7 +69,7 @@ func TestTheLastGoodBuildServesUntilTheNextOne(t *testing.T) {
 // This test restarts buildermgr, so it does not run beside the others.
 func TestABuildEndsDespiteALateBuilderAndARestart(t *testing.T) {
 	n := newTenant(t)
-	n.pythonEnv()
+	n.pythonEnv(noPool)
 	n.cli("pkg", "create", "--name=p", "--env=python", "--buildcmd=./build.sh", "--src="+n.source("built", "sleep 3"))
 	assert.Contains(t, n.awaitCondition("packages/p", "BuildSucceeded", "NoBuilder"), "no builder image")
 

@@ -67,7 +67,7 @@ func TestTheStockCLIAppliesSpecs(t *testing.T) {
 func TestTheStockCLIManagesTimersAndWatches(t *testing.T) {
 	t.Parallel()
 	n := newTenant(t)
-	n.nodeEnv()
+	n.nodeEnv(noPool)
 	first := n.function("first", "node", recorder, "--requestsperpod=50") + "?report=1"
 	second := n.function("second", "node", recorder, "--requestsperpod=50") + "?report=1"
 

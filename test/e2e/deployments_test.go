@@ -10,11 +10,42 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// shape is what a function's Deployment, Service and autoscaler must keep.
+type shape struct {
+	images []string
+	ports  []int32
+	// replicas are the least and the most.
+	replicas [2]int32
+}
+
+func (n *tenant) deployedShape(t require.TestingT, function string) (found shape) {
+	ctx, selected := n.t.Context(), metav1.ListOptions{LabelSelector: "functionName=" + function}
+	deployments, err := kube.AppsV1().Deployments(n.name).List(ctx, selected)
+	require.NoError(t, err)
+	require.Len(t, deployments.Items, 1)
+	for _, container := range deployments.Items[0].Spec.Template.Spec.Containers {
+		found.images = append(found.images, container.Image)
+	}
+
+	services, err := kube.CoreV1().Services(n.name).List(ctx, selected)
+	require.NoError(t, err)
+	require.Len(t, services.Items, 1)
+	for _, port := range services.Items[0].Spec.Ports {
+		found.ports = append(found.ports, port.Port)
+	}
+
+	autoscalers, err := kube.AutoscalingV2().HorizontalPodAutoscalers(n.name).List(ctx, selected)
+	require.NoError(t, err)
+	require.Len(t, autoscalers.Items, 1)
+	found.replicas = [2]int32{*autoscalers.Items[0].Spec.MinReplicas, autoscalers.Items[0].Spec.MaxReplicas}
+	return found
+}
+
 func TestDeployedFunctionsScaleToZeroAndAreRepaired(t *testing.T) {
 	t.Parallel()
 	for executor, deploy := range map[string]func(*tenant) string{
 		"newdeploy": func(n *tenant) string {
-			n.nodeEnv("--poolsize=0")
+			n.nodeEnv(noPool)
 			return n.function("f", "node", says("Hello, world!\n"), "--executortype=newdeploy", "--fntimeout=5", "--minscale=0", "--maxscale=3", "--idletimeout=5")
 		},
 		"container": func(n *tenant) string {
@@ -32,26 +63,23 @@ func TestDeployedFunctionsScaleToZeroAndAreRepaired(t *testing.T) {
 
 			n.patch("function/f", `{"spec": {"InvokeStrategy": {"ExecutionStrategy": {"MinScale": 2}}}}`)
 			n.awaitPods("functionName=f", 2)
-			shape := func() string {
-				return n.kubectl("get", "deployments,services,hpa", "--selector=functionName=f",
-					"--output=jsonpath={range .items[*]}{.kind} {.spec.template.spec.containers[*].image}{.spec.ports[*].port}{.spec.minReplicas}{.spec.maxReplicas};{end}")
-			}
-			wanted := shape()
-			require.Contains(t, wanted, "Service 80;HorizontalPodAutoscaler 23;")
+			wanted := n.deployedShape(t, "f")
+			require.Equal(t, []int32{80}, wanted.ports)
+			require.Equal(t, [2]int32{2, 3}, wanted.replicas)
 			name := strings.TrimSpace(n.kubectl("get", "deployments", "--selector=functionName=f", "--output=name"))
 			for _, damage := range [][]string{
 				{"set", "image", name, "*=fission.local/none:1"},
 				{"delete", "deployments,services,hpa", "--selector=functionName=f", "--wait=false"},
 			} {
 				n.kubectl(damage...)
-				eventually(t, func(c *assert.CollectT) { assert.Equal(c, wanted, shape()) })
+				eventually(t, func(c *assert.CollectT) { assert.Equal(c, wanted, n.deployedShape(c, "f")) })
 			}
 			awaitAnswer(t, url, http.StatusOK, "Hello")
 
 			n.cli("fn", "delete", "--name=f")
 			n.awaitPodsGone(metav1.ListOptions{LabelSelector: "functionName=f"})
 			eventually(t, func(c *assert.CollectT) {
-				assert.Empty(c, n.kubectl("get", "deployments,services,hpa,pods", "--selector=functionName=f", "--output=name"))
+				assert.Empty(c, n.names(c, "functionName=f", "deployments.apps", "services", "horizontalpodautoscalers.autoscaling", "pods"))
 			})
 		})
 	}

@@ -26,7 +26,7 @@ func TestTheLabelMakesAndUnmakesATenant(t *testing.T) {
 	assert.Empty(t, n.pods(t, ""))
 
 	n.label()
-	n.pythonEnv()
+	n.pythonEnv(noPool)
 	plain := n.function("plain", "python", "def main():\n    return 'python'\n")
 	lambda := n.function("lambda", "python", "def main(event, context):\n    return event['method'] + ' ' + context.function_name\n")
 	assert.Equal(t, "made before the label", served(t, early))
@@ -39,9 +39,9 @@ func TestTheLabelMakesAndUnmakesATenant(t *testing.T) {
 	}
 	n.awaitPodsGone(metav1.ListOptions{})
 	eventually(t, func(c *assert.CollectT) {
-		assert.Empty(c, n.kubectl("get", "pods,deployments,rolebindings,secrets", "--output=name"))
-		assert.Equal(c, "serviceaccount/default\n", n.kubectl("get", "serviceaccounts", "--output=name"))
-		assert.Empty(c, n.kubectl("get", "namespace", n.name, "--output=jsonpath={.status.conditions}"))
+		assert.Empty(c, n.names(c, "", "pods", "deployments.apps", "rolebindings.rbac.authorization.k8s.io", "secrets"))
+		assert.Equal(c, []string{"serviceaccounts/default"}, n.names(c, "", "serviceaccounts"))
+		assert.Empty(c, n.conditions(c))
 	})
 
 	n.label()
@@ -66,7 +66,7 @@ func TestAStaticNamespaceNeedsNoLabel(t *testing.T) {
 func TestOnboardingDisturbsNobody(t *testing.T) {
 	t.Parallel()
 	a := newTenant(t)
-	a.nodeEnv()
+	a.nodeEnv(noPool)
 	url := a.function("busy", "node", podName, "--requestsperpod=10")
 	served(t, url)
 	a.podOf("busy")
@@ -121,7 +121,7 @@ func BenchmarkWarmCall(b *testing.B) {
 
 func labelledFunction(t testing.TB) (url string) {
 	n := newTenant(t)
-	n.nodeEnv()
+	n.nodeEnv(noPool)
 	return n.function("warm", "node", says("tenant"), "--requestsperpod=100")
 }
 
@@ -140,12 +140,12 @@ func staticFunction(t testing.TB) (n *tenant, url string) {
 func assertLogged(t *testing.T, component, namespace string, fragments ...string) {
 	t.Helper()
 	eventually(t, func(c *assert.CollectT) {
-		logs, err := controlPlane(t).try("kubectl", "logs", "--selector=svc="+component, "--tail=-1")
-		require.NoError(c, err)
 		var lines []string
-		for line := range strings.Lines(logs) {
-			if strings.Contains(line, `"namespace":"`+namespace+`"`) {
-				lines = append(lines, line)
+		for _, pod := range controlPlane(t).pods(c, "svc="+component) {
+			for line := range strings.Lines(controlPlane(t).logs(c, pod)) {
+				if strings.Contains(line, `"namespace":"`+namespace+`"`) {
+					lines = append(lines, line)
+				}
 			}
 		}
 		for _, line := range lines {

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 )
@@ -27,6 +28,8 @@ var (
 	admin   *rest.Config
 	kube    kubernetes.Interface
 	fission versioned.Interface
+	// anyKind lists and patches objects of any kind, and reads only their metadata.
+	anyKind metadata.Interface
 
 	installNamespace, containerImage                   string
 	routerURL, routerInternalURL, consoleURL           string
@@ -72,12 +75,16 @@ func connect() error {
 	if err != nil {
 		return err
 	}
+	anyKind, err = metadata.NewForConfig(admin)
+	if err != nil {
+		return err
+	}
 	fission, err = versioned.NewForConfig(admin)
 	return err
 }
 
-// eventually repeats check until its assertions hold. The longer it has waited, the less often it checks, since many
-// checks start kubectl, and so take processor time from what they wait for.
+// eventually repeats check until its assertions hold. The longer it has waited, the less often it checks, since each
+// check takes processor time from what it waits for.
 func eventually(t testing.TB, check func(*assert.CollectT)) {
 	t.Helper()
 	const maxDelay = 800 * time.Millisecond

@@ -11,11 +11,14 @@ import (
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/fission/fission/pkg/auth/hmac"
+	"github.com/fission/fission/pkg/generated/clientset/versioned"
 	storage "github.com/fission/fission/pkg/storagesvc/client"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
 )
 
 // tenantUnder sets a label or an annotation before the namespace becomes a tenant.
@@ -61,7 +64,7 @@ func TestAFunctionAndABuildRunInARestrictedNamespace(t *testing.T) {
 		t.Run(verb, func(t *testing.T) {
 			t.Parallel()
 			n := tenantUnder(t, verb, setting)
-			n.pythonEnv("--builder="+pythonBuilder, "--poolsize=0")
+			n.pythonEnv("--builder="+pythonBuilder, noPool)
 			n.cli("fn", "create", "--name=f", "--env=python", "--entrypoint=main.main", "--buildcmd=./build.sh", "--src="+n.source("confined", "true"))
 			assert.Equal(t, "confined", served(t, n.route("f")))
 			assert.NotContains(t, n.kubectl("label", "--dry-run=server", "--overwrite", "namespace", n.name,
@@ -74,18 +77,20 @@ func TestADeveloperCannotGetAPrivilegedPod(t *testing.T) {
 	t.Parallel()
 	n := newTenant(t)
 	n.kubectl("create", "rolebinding", "developer", "--clusterrole=fission-developer", "--user=developer")
-	create := func(kind, name, spec string) (string, error) {
-		manifest := fmt.Sprintf("{apiVersion: fission.io/v1, kind: %s, metadata: {name: %s}, spec: {%s}}", kind, name, spec)
-		return n.try("kubectl", "create", "--as=developer", "--filename="+n.file(name+".yaml", "---\n"+manifest))
+	// kubectl would read the megabytes of the CRDs' schemas for each object.
+	asDeveloper := rest.CopyConfig(admin)
+	asDeveloper.Impersonate.UserName = "developer"
+	developer := versioned.NewForConfigOrDie(asDeveloper).CoreV1().RESTClient()
+	create := func(kind, name, spec string) error {
+		manifest := fmt.Appendf(nil, "{apiVersion: fission.io/v1, kind: %s, metadata: {name: %s}, spec: {%s}}", kind, name, spec)
+		return developer.Post().Namespace(n.name).Resource(strings.ToLower(kind)+"s").Param("fieldValidation", metav1.FieldValidationStrict).
+			SetHeader("Content-Type", runtime.ContentTypeYAML).Body(manifest).Do(t.Context()).Error()
 	}
-	runtime := func(more string) string {
+	pooled := func(more string) string {
 		return fmt.Sprintf("version: 3, poolsize: 1, runtime: {image: %q, %s}", nodeImage, more)
 	}
 	idle := fmt.Sprintf("version: 3, poolsize: 0, runtime: {image: %q}", nodeImage)
-	eventually(t, func(c *assert.CollectT) {
-		output, err := create("Environment", "allowed", idle)
-		assert.NoError(c, err, output)
-	})
+	eventually(t, func(c *assert.CollectT) { assert.NoError(c, create("Environment", "allowed", idle)) })
 	for _, resource := range []string{"pods", "deployments", "jobs", "serviceaccounts", "secrets"} {
 		output, _ := n.try("kubectl", "auth", "can-i", "--as=developer", "create", resource)
 		assert.Equal(t, "no", strings.TrimSpace(output), resource)
@@ -105,15 +110,15 @@ func TestADeveloperCannotGetAPrivilegedPod(t *testing.T) {
 	} {
 		// Either the API server refuses the object, or a condition says that its pod is refused. Both name the field.
 		refused := func(kind, name, spec string, condition func() string) {
-			output, err := create(kind, name, spec)
-			if err == nil {
-				output = condition()
+			if err := create(kind, name, spec); err != nil {
+				assert.ErrorContains(t, err, row.field, name)
+				return
 			}
-			assert.Contains(t, output, row.field, name)
+			assert.Contains(t, condition(), row.field, name)
 		}
 		podSpec := fmt.Sprintf("podspec: {%s containers: [{name: side, image: %q, ports: [{containerPort: 8080}], %s}]}", row.pod, containerImage, row.container)
 		pool, function, builder := fmt.Sprint("pool-", i), fmt.Sprint("container-", i), fmt.Sprint("builder-", i)
-		refused("Environment", pool, runtime(podSpec), func() string { return n.awaitCondition("environments/"+pool, "Ready", "PodRefused") })
+		refused("Environment", pool, pooled(podSpec), func() string { return n.awaitCondition("environments/"+pool, "Ready", "PodRefused") })
 		refused("Function", function, podSpec+`, environment: {namespace: ""}, package: {packageref: {namespace: ""}}, `+
 			"InvokeStrategy: {StrategyType: execution, ExecutionStrategy: {ExecutorType: container, MinScale: 1, MaxScale: 1}}",
 			func() string { return n.awaitCondition("functions/"+function, "Ready", "PodRefused") })
@@ -138,7 +143,7 @@ func (n *tenant) fissionKeys() map[string][]byte {
 func TestNoUserContainerHoldsATokenOrAKeyButTheBuildersOwn(t *testing.T) {
 	t.Parallel()
 	n := newTenant(t)
-	n.pythonEnv("--builder="+pythonBuilder, "--poolsize=0")
+	n.pythonEnv("--builder="+pythonBuilder, noPool)
 	command, err := json.Marshal(findSecrets)
 	require.NoError(t, err)
 	n.cli("pkg", "create", "--name=p", "--env=python", "--buildcmd=./build.sh", "--src="+n.zip("look.zip",

@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -61,7 +60,7 @@ func TestAOnceOnlyFunctionGetsAFreshPodEachTime(t *testing.T) {
 func TestAnEnvironmentWithoutAPoolStartsAPodOnDemand(t *testing.T) {
 	t.Parallel()
 	n := newTenant(t)
-	n.nodeEnv("--poolsize=0")
+	n.nodeEnv(noPool)
 	url := n.function("lazy", "node", podName, "--idletimeout=3")
 	n.awaitCondition("functions/lazy", "Ready", "Available")
 	assert.Empty(t, n.pods(t, ""))
@@ -91,7 +90,7 @@ func TestFunctionsOfAnInfiniteEnvironmentShareAPod(t *testing.T) {
 func TestIdlePodsGoButBusyAndRetainedOnesStay(t *testing.T) {
 	t.Parallel()
 	n := newTenant(t)
-	n.nodeEnv()
+	n.nodeEnv(noPool)
 	retained := n.function("retained", "node", podName, "--idletimeout=5", "--retainpods=1")
 	slow := n.function("slow", "node", podName, "--idletimeout=5")
 	echo := n.function("echo", "node", `module.exports = (ws, clients) => ws.on("message", (m) => setTimeout(() => ws.send(m), 30000));`, "--idletimeout=5")
@@ -125,13 +124,16 @@ func TestIdlePodsGoButBusyAndRetainedOnesStay(t *testing.T) {
 	n.awaitPods("", 0)
 }
 
+// poolSizes has a pool only for the executor that takes pods from it.
+var poolSizes = map[string]string{"poolmgr": "--poolsize=1", "newdeploy": noPool}
+
 func TestChangesReachThePods(t *testing.T) {
 	t.Parallel()
-	for _, executor := range []string{"poolmgr", "newdeploy"} {
+	for executor, poolSize := range poolSizes {
 		t.Run(executor, func(t *testing.T) {
 			t.Parallel()
 			n := newTenant(t)
-			n.nodeEnv()
+			n.nodeEnv(poolSize)
 			code := func(word string) string {
 				return fmt.Sprintf(`const read = (path) => require("fs").readFileSync(path, "utf8");
 					module.exports = async () => ({body: [%q, read("/secrets/%[2]s/s/k"), read("/configs/%[2]s/c/k"), process.env.FLAVOUR].join()});`, word, n.name)
@@ -164,23 +166,24 @@ func TestChangesReachThePods(t *testing.T) {
 
 func TestAPodWhoseRuntimeDiedGetsNoMoreTraffic(t *testing.T) {
 	t.Parallel()
-	for _, executor := range []string{"poolmgr", "newdeploy"} {
+	for executor, poolSize := range poolSizes {
 		t.Run(executor, func(t *testing.T) {
 			t.Parallel()
 			n := newTenant(t)
-			n.nodeEnv()
+			n.nodeEnv(poolSize)
 			url := n.function("mortal", "node", podName, "--executortype="+executor)
 			dead := served(t, url)
 			require.NotEqual(t, http.StatusOK, call(t, url+"?exit=1").status)
 
 			// The runtime comes back without its function, and would answer 503.
-			require.Eventually(t, func() bool {
+			require.EventuallyWithT(t, func(c *assert.CollectT) {
 				answer, err := get(t.Context(), url)
 				assert.NoError(t, err)
 				assert.Equal(t, http.StatusOK, answer.status, answer.body)
 				assert.NotEqual(t, dead, answer.body)
-				remaining, err := n.try("kubectl", "get", "pods", "--output=name")
-				return t.Failed() || err == nil && !strings.Contains(remaining, dead)
+				if !t.Failed() {
+					assert.NotContains(c, n.names(c, "", "pods"), "pods/"+dead)
+				}
 			}, waitTimeout, 100*time.Millisecond)
 		})
 	}

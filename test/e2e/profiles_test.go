@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 func TestAChangedProfileTakesEffectAndAnUnknownOneIsReportedLive(t *testing.T) {
@@ -15,12 +17,10 @@ func TestAChangedProfileTakesEffectAndAnUnknownOneIsReportedLive(t *testing.T) {
 	n := newTenant(t)
 	awaitObjects := func(want string) {
 		eventually(t, func(c *assert.CollectT) {
-			names, err := n.try("kubectl", "get", "resourcequotas,limitranges", "--output=name")
-			require.NoError(c, err, names)
-			assert.ElementsMatch(c, strings.Fields(want), strings.Fields(names))
+			assert.ElementsMatch(c, strings.Fields(want), n.names(c, "", "resourcequotas", "limitranges"))
 		})
 	}
-	const both = "resourcequota/fission-tenant limitrange/fission-tenant"
+	const both = "resourcequotas/fission-tenant limitranges/fission-tenant"
 	awaitObjects("")
 
 	n.chooseProfile("e2e-quota")
@@ -28,18 +28,16 @@ func TestAChangedProfileTakesEffectAndAnUnknownOneIsReportedLive(t *testing.T) {
 	n.kubectl("wait", "resourcequota/fission-tenant", "--for=jsonpath={.status.hard.pods}=3", "--timeout="+waitTimeout.String())
 	n.nodeEnv("--poolsize=4")
 	eventually(t, func(c *assert.CollectT) {
-		events, err := n.try("kubectl", "get", "events", "--field-selector=reason=FailedCreate")
-		require.NoError(c, err, events)
-		assert.Contains(c, events, "exceeded quota: fission-tenant")
+		events, err := kube.CoreV1().Events(n.name).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=FailedCreate"})
+		require.NoError(c, err)
+		assert.Contains(c, events.String(), "exceeded quota: fission-tenant")
 	})
 	n.awaitPods("managed=true", 3)
 	assert.Equal(t, "128Mi", n.pods(t, "managed=true")[0].Spec.Containers[0].Resources.Limits.Memory().String())
 
 	n.chooseProfile("nonesuch")
 	eventually(t, func(c *assert.CollectT) {
-		message, err := n.try("kubectl", "get", "namespace", n.name, `--output=jsonpath={.status.conditions[?(@.type=="FissionReady")].message}`)
-		require.NoError(c, err, message)
-		assert.Contains(c, message, `"nonesuch"`)
+		assert.Contains(c, n.conditions(c)[tenancy.ReadyCondition].Message, `"nonesuch"`)
 	})
 	awaitObjects(both)
 

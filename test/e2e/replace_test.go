@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 func TestAFunctionThatLoopsGetsANewPod(t *testing.T) {
@@ -19,11 +20,11 @@ func TestAFunctionThatLoopsGetsANewPod(t *testing.T) {
 	)
 	for name, deploy := range map[string]func(*tenant) string{
 		"one thread": func(n *tenant) string {
-			n.nodeEnv("--poolsize=0")
+			n.nodeEnv(noPool)
 			return n.function("f", "node", node, "--fntimeout=3", "--executortype=newdeploy", "--minscale=1")
 		},
 		"many threads": func(n *tenant) string {
-			n.pythonEnv()
+			n.pythonEnv(noPool)
 			return n.function("f", "python", python, "--fntimeout=3")
 		},
 	} {
@@ -53,7 +54,7 @@ func TestACallOutlivesTheRolloutOfItsPod(t *testing.T) {
 	};`
 	for name, deploy := range map[string]func(*tenant) string{
 		"newdeploy": func(n *tenant) string {
-			n.nodeEnv("--poolsize=0")
+			n.nodeEnv(noPool)
 			return n.function("f", "node", slow, "--fntimeout=30", "--executortype=newdeploy", "--minscale=1")
 		},
 		"infinite": func(n *tenant) string {
@@ -73,7 +74,9 @@ func TestACallOutlivesTheRolloutOfItsPod(t *testing.T) {
 				answer, _ := send(t.Context(), http.MethodPost, url+"?wait=25000")
 				answered <- answer
 			}()
-			eventually(t, func(c *assert.CollectT) { assert.Contains(c, n.kubectl("logs", old), "waiting") })
+			pod, err := kube.CoreV1().Pods(n.name).Get(t.Context(), old, metav1.GetOptions{})
+			require.NoError(t, err)
+			eventually(t, func(c *assert.CollectT) { assert.Contains(c, n.logs(c, *pod), "waiting") })
 
 			n.patch("environment/node", `{"spec": {"runtime": {"container": {"name": "", "env": [{"name": "FLAVOUR", "value": "mint"}]}}}}`)
 			eventually(t, func(c *assert.CollectT) { assert.NotEqual(c, old, served(t, url)) })
@@ -86,7 +89,7 @@ func TestACallOutlivesTheRolloutOfItsPod(t *testing.T) {
 func TestAPodThatTheKubeletHasEndedIsDeleted(t *testing.T) {
 	t.Parallel()
 	n := newTenant(t)
-	n.nodeEnv("--poolsize=0")
+	n.nodeEnv(noPool)
 	url := n.function("f", "node", podName, "--fntimeout=1", "--executortype=newdeploy", "--minscale=1")
 	ended := served(t, url)
 	// The kubelet ends the pod as it would in an eviction, which it looks for too seldom for a test.

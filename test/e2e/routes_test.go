@@ -19,7 +19,7 @@ import (
 func answering(t testing.TB) (n *tenant, address string) {
 	t.Helper()
 	n = newTenant(t)
-	n.nodeEnv("--poolsize=0")
+	n.nodeEnv(noPool)
 	address = n.function("f", "node", says(n.name), "--requestsperpod=200", "--idletimeout=900")
 	require.Equal(t, n.name, served(t, address))
 	return n, address

@@ -52,7 +52,7 @@ func TestHugeBodiesPassBothWays(t *testing.T) {
 	t.Parallel()
 	const size = 300 << 20
 	n := newTenant(t)
-	n.nodeEnv()
+	n.nodeEnv(noPool)
 	url := n.function("mirror", "node", `module.exports = async ({request}) => {
 		let size = 0;
 		for await (const chunk of request) size += chunk.length;
@@ -75,7 +75,7 @@ func TestAHugeArchiveRunsAndOutlastsTheLabel(t *testing.T) {
 	t.Parallel()
 	const size = 200 << 20
 	n := newTenant(t)
-	n.nodeEnv()
+	n.nodeEnv(noPool)
 	ballast, err := io.ReadAll(noise(size))
 	require.NoError(t, err)
 	archive := n.zip("huge.zip", "ballast", string(ballast),

@@ -18,6 +18,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
 
@@ -68,16 +69,13 @@ func assertNoNamespace(t assert.TestingT, name string) {
 // newTenant is ready. It does what [tenant.label] does, without the cost of starting kubectl twice.
 func newTenant(t testing.TB) *tenant {
 	t.Helper()
-	n, namespaces := newNamespace(t), kube.CoreV1().Namespaces()
+	n := newNamespace(t)
 	label := fmt.Appendf(nil, `{"metadata": {"labels": {%q: "true"}}}`, tenancy.ManagedLabel)
-	_, err := namespaces.Patch(t.Context(), n.name, types.MergePatchType, label, metav1.PatchOptions{})
+	_, err := kube.CoreV1().Namespaces().Patch(t.Context(), n.name, types.MergePatchType, label, metav1.PatchOptions{})
 	require.NoError(t, err)
 	eventually(t, func(c *assert.CollectT) {
-		namespace, err := namespaces.Get(t.Context(), n.name, metav1.GetOptions{})
-		require.NoError(c, err)
-		assert.True(c, slices.ContainsFunc(namespace.Status.Conditions, func(condition corev1.NamespaceCondition) bool {
-			return condition.Type == tenancy.ReadyCondition && condition.Status == corev1.ConditionTrue
-		}), "%s is not ready: %v", n.name, namespace.Status.Conditions)
+		conditions := n.conditions(c)
+		assert.Equal(c, corev1.ConditionTrue, conditions[tenancy.ReadyCondition].Status, "%s is not ready: %v", n.name, conditions)
 	})
 	return n
 }
@@ -123,10 +121,16 @@ func (n *tenant) run(program string, args ...string) string {
 func (n *tenant) kubectl(args ...string) string { n.t.Helper(); return n.run("kubectl", args...) }
 func (n *tenant) cli(args ...string) string     { n.t.Helper(); return n.run("fission", args...) }
 
-// patch merges JSON into an object such as "function/hello".
+// patch merges JSON into an object such as "function/hello", as `kubectl patch --type=merge` does at more cost.
 func (n *tenant) patch(object, changes string) {
 	n.t.Helper()
-	n.kubectl("patch", object, "--type=merge", "--patch="+changes)
+	kind, name, _ := strings.Cut(object, "/")
+	resource := fv1.SchemeGroupVersion.WithResource(kind + "s")
+	if slices.Contains([]string{"configmap", "pod", "secret"}, kind) {
+		resource.Group = corev1.GroupName
+	}
+	_, err := anyKind.Resource(resource).Namespace(n.name).Patch(n.t.Context(), name, types.MergePatchType, []byte(changes), metav1.PatchOptions{})
+	require.NoError(n.t, err, "patching %s", object)
 }
 
 func (n *tenant) file(name, content string) string {
@@ -153,6 +157,9 @@ func (n *tenant) zip(name string, files ...string) string {
 	return n.file(name, string(zippedBy(n.t, zip.Store, files...)))
 }
 
+// noPool is a flag for the environment of a test that is not about pools. A pool starts one more pod than the test uses.
+const noPool = "--poolsize=0"
+
 // nodeEnv makes the environment "node". Later flags win.
 func (n *tenant) nodeEnv(flags ...string) {
 	n.t.Helper()
@@ -178,6 +185,30 @@ func (n *tenant) route(function string) string {
 	return routerURL + path
 }
 
+// names returns "resource/name" for each selected object of the resources, such as "secrets" or "deployments.apps".
+func (n *tenant) names(t require.TestingT, selector string, resources ...string) (found []string) {
+	for _, text := range resources {
+		resource := schema.ParseGroupResource(text).WithVersion("v1")
+		list, err := anyKind.Resource(resource).Namespace(n.name).List(n.t.Context(), metav1.ListOptions{LabelSelector: selector})
+		require.NoError(t, err)
+		for _, item := range list.Items {
+			found = append(found, resource.Resource+"/"+item.Name)
+		}
+	}
+	return found
+}
+
+// conditions returns those of the Namespace.
+func (n *tenant) conditions(t require.TestingT) map[corev1.NamespaceConditionType]corev1.NamespaceCondition {
+	namespace, err := kube.CoreV1().Namespaces().Get(n.t.Context(), n.name, metav1.GetOptions{})
+	require.NoError(t, err)
+	found := map[corev1.NamespaceConditionType]corev1.NamespaceCondition{}
+	for _, condition := range namespace.Status.Conditions {
+		found[condition.Type] = condition
+	}
+	return found
+}
+
 // pods returns those that are not being deleted.
 func (n *tenant) pods(t require.TestingT, selector string) []corev1.Pod {
 	list, err := kube.CoreV1().Pods(n.name).List(n.t.Context(), metav1.ListOptions{LabelSelector: selector})
@@ -188,6 +219,14 @@ func (n *tenant) pods(t require.TestingT, selector string) []corev1.Pod {
 func (n *tenant) awaitPods(selector string, count int) {
 	n.t.Helper()
 	eventually(n.t, func(c *assert.CollectT) { assert.Len(c, n.pods(c, selector), count, selector) })
+}
+
+// logs returns those of the pod's first container.
+func (n *tenant) logs(t require.TestingT, pod corev1.Pod) string {
+	options := &corev1.PodLogOptions{Container: pod.Spec.Containers[0].Name}
+	logs, err := kube.CoreV1().Pods(n.name).GetLogs(pod.Name, options).DoRaw(n.t.Context())
+	require.NoError(t, err)
+	return string(logs)
 }
 
 // awaitPodsGone waits for those that are being deleted too. Polling with kubectl would cost far more.
