@@ -49,10 +49,13 @@ CONCURRENCY = '[[ ](context|net|net/http|sync|sync/atomic|testing/synctest)[] ]'
 # Go cannot see that Helm reads the chart, and would reuse results that it cached before the chart changed.
 API = -count=1 -timeout 30m
 # These run roles. The tests of faults take longest, and so start first.
-API_PACKAGES = ./test/api/faults $$(go list ./test/api/... | grep -v /test/api/chart) ./cmd/fission-bundle ./cmd/fission-migrate
+API_PACKAGES = ./test/api/faults $$(go list ./test/api/... | grep -v /test/api/chart) ./cmd/fission-bundle
 # These repeat a few requests for dozens of tenants or inputs, which takes twice as long under the race detector. It still
 # sees dozens of tenants come and go at once, in the other tests that kill the executor.
-REPETITIVE = TwoHundredCycles|TenantOfFifty|ConditionsAreStuck|AnyStepOf(AnOnboarding|ARemoval)|WhicheverWriteFails|HarmfulArchives|BadInputIsRefusedWithItsCause
+REPETITIVE = TwoHundredCycles|TenantOfFifty|ConditionsAreStuck|AnyStepOfAnOnboarding|AnyStepOfARemoval|WhicheverWriteFails|HarmfulArchives|BadInputIsRefusedWithItsCause
+REPETITIVE_PACKAGES = $$(grep -rlE '^func \w*($(REPETITIVE))' ./test/api ./cmd/fission-bundle | xargs dirname | sort -ur)
+# The tests of faults that depend most on the watches. They run in both scopes.
+BOTH_SCOPES = MadeAgain|MissedADeletion|StaticNamespace|ProvisionedIsRepaired|ExecutorAdopts|IdleTenant
 # The end-to-end tests that stop or replace the control plane's pods. They run one at a time, and mostly wait.
 DISRUPTIVE = WarmFunctionsOutlast|WarmCallsNeedNoExecutor|CanAlwaysBeDeleted|ThoughTheExecutorIsDown|LateBuilderAndARestart
 E2E = -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
@@ -137,7 +140,7 @@ lint-other: crds
 	@hack/install-tools.sh lint runtimes
 	helm lint $(CHART)
 	$(HELM_DOCS) --dry-run | diff --ignore-blank-lines - $(CHART)/README.md || { echo "Run make values-reference" >&2; exit 1; }
-	hack/check-test-names.sh
+	hack/check-test-names.sh $(subst |, ,$(REPETITIVE) $(BOTH_SCOPES) $(DISRUPTIVE))
 	$(MAKE) -C deploy/runtimes lint
 	$(MAKE) -C test/browser lint
 
@@ -170,15 +173,15 @@ test-api: crds ## Test the roles against a real API server with RBAC, under the 
 
 test-api-repetitive: crds ## Run the API tests that go through tenants or inputs by the dozen, without the race detector
 	@hack/install-tools.sh test apiserver runtimes
-	$(TIMED_TEST) $(API) -p 1 ./test/api/faults ./test/api/console -run '$(REPETITIVE)'
+	$(TIMED_TEST) $(API) -p 1 -run '$(REPETITIVE)' $(TEST_ARGS) $(REPETITIVE_PACKAGES)
 
 test-api-cluster-scope: crds ## Repeat the API tests that depend most on the watches, with tenancy.watchScope=cluster
 	@hack/install-tools.sh test apiserver
-	export WATCH_SCOPE=cluster && $(RACE_TEST) $(API) ./test/api/faults -run 'MadeAgain|MissedADeletion|StaticNamespace|ProvisionedIsRepaired|ExecutorAdopts|IdleTenant'
+	export WATCH_SCOPE=cluster && $(RACE_TEST) $(API) ./test/api/faults -run '$(BOTH_SCOPES)'
 
-test-chart: crds ## Test what the chart renders, and what its roles and policies allow
+test-chart: crds ## Test what the chart renders, what its roles and policies allow, and the migration to it
 	@hack/install-tools.sh test apiserver
-	$(TIMED_TEST) $(API) $(TEST_ARGS) ./test/api/chart/...
+	$(TIMED_TEST) $(API) $(TEST_ARGS) ./test/api/chart/... ./cmd/fission-migrate
 
 slowest: ## List the 25 slowest Go tests of the test targets' last runs
 	@cat .local/times/*.json | gotestsum tool slowest --num 25 | sed "s|^$$(go list -m)/||"

@@ -64,8 +64,7 @@ func adminKubectl(t *testing.T) func(args string) string {
 
 func TestFromUpstreamsChartToOurs(t *testing.T) {
 	stock := filepath.Join(helmtest.ModuleDir(t, "github.com/fission/fission"), "charts", "fission-all")
-	// Upstream's chart is not under test, and checking it against the OpenAPI schemas is slow.
-	releaseStock := func(arg string) { helmtest.Release(t, cluster.Admin, stock, "--disable-openapi-validation", arg) }
+	releaseStock := func(arg string) { helmtest.Release(t, cluster.Admin, stock, helmtest.NoValidation, arg) }
 	admin := adminKubectl(t)
 	_, err := migrate(t, readOnly(t), "check")
 	require.ErrorContains(t, err, "--namespace")
@@ -121,7 +120,7 @@ func TestFromUpstreamsChartToOurs(t *testing.T) {
 		require.NoError(t, err)
 	}
 	assert.Equal(t, "0 0", admin("get --namespace=fission deployment/executor deployment/timer --output=jsonpath={..spec.replicas}"))
-	helmtest.Release(t, cluster.Admin, helmtest.Chart())
+	helmtest.Release(t, cluster.Admin, helmtest.Chart(), helmtest.NoValidation)
 	// No pod runs here to answer.
 	admin("delete validatingwebhookconfigurations --all")
 	output, err = migrate(t, cluster.Admin, "finish")

@@ -27,6 +27,10 @@ const Everything = "--set=console.demo=true,kafka.enabled=true,mqt_keda.enabled=
 	"packageRegistry.enabled=true,packageRegistry.repositoryPrefix=registry.test/builds," +
 	"router.autoscaling.enabled=true,router.podDisruptionBudget.enabled=true,openTelemetry.otlpCollectorEndpoint=127.0.0.1:4317"
 
+// NoValidation spares Helm the seconds that it takes to read the API server's OpenAPI schemas. It is for upstream's
+// chart, which is not under test, and for ours once TestUpgrades has validated it.
+const NoValidation = "--disable-openapi-validation"
+
 // root is the nearest directory with a go.mod, from where the tests began.
 var root = func() string {
 	dir, _ := os.Getwd()

@@ -76,11 +76,11 @@ func assertTrusted(t *testing.T, now, served state) {
 }
 
 func TestUpgrades(t *testing.T) {
-	release := func(chart string) state {
-		helmtest.Release(t, cluster.Admin, chart, helmtest.Everything)
+	release := func(chart string, args ...string) state {
+		helmtest.Release(t, cluster.Admin, chart, append(args, helmtest.Everything)...)
 		return readState(t)
 	}
-	stock := release(filepath.Join(helmtest.ModuleDir(t, "github.com/fission/fission"), "charts", "fission-all"))
+	stock := release(filepath.Join(helmtest.ModuleDir(t, "github.com/fission/fission"), "charts", "fission-all"), helmtest.NoValidation)
 	_, err := cluster.Kube.AppsV1().Deployments(harness.InstallNamespace).
 		Patch(t.Context(), "executor", types.MergePatchType, []byte(`{"spec": {"replicas": 0}}`), metav1.PatchOptions{})
 	require.NoError(t, err)
@@ -97,6 +97,6 @@ func TestUpgrades(t *testing.T) {
 	})
 	t.Run("with the same values, no key changes and no pod is replaced", func(t *testing.T) {
 		assert.NotEmpty(t, ours.secrets["router"]["jwtSigningKey"])
-		assert.Equal(t, ours, release(helmtest.Chart()))
+		assert.Equal(t, ours, release(helmtest.Chart(), helmtest.NoValidation))
 	})
 }
