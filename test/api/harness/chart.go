@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"os"
 	"os/exec"
 	"path/filepath"
 
@@ -24,17 +26,20 @@ import (
 
 const chartDir = "charts/fission-all"
 
-// installCRDs sends the files as they are. envtest would parse their megabytes of YAML, which takes seconds under the
-// race detector.
+// installCRDs leaves the parsing to the API server. envtest would parse the megabytes of YAML itself, which takes
+// seconds under the race detector.
 func (c *Cluster) installCRDs(ctx context.Context) error {
 	files, err := filepath.Glob(filepath.Join(c.Root, chartDir, "crds", "*.yaml"))
 	if err != nil || len(files) == 0 {
 		return errors.Join(errors.New("the chart has no CRDs (make crds stages them)"), err)
 	}
 	for _, file := range files {
-		// A string is taken for the name of the file that holds the body.
-		err := c.Kube.Discovery().RESTClient().Post().AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions").
-			SetHeader("Content-Type", "application/yaml").Body(file).Do(ctx).Error()
+		manifest, err := os.ReadFile(file)
+		if err != nil {
+			return err
+		}
+		err = c.Kube.Discovery().RESTClient().Post().AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions").
+			SetHeader("Content-Type", "application/yaml").Body(withoutDescriptions(manifest)).Do(ctx).Error()
 		if err != nil {
 			return fmt.Errorf("creating the CRD in %s: %w", file, err)
 		}
@@ -55,6 +60,27 @@ func (c *Cluster) installCRDs(ctx context.Context) error {
 		return fmt.Errorf("waiting for the CRDs to be served: %w", err)
 	}
 	return nil
+}
+
+// withoutDescriptions drops the help texts from a CRD that controller-gen wrote. They decide nothing, but are most of
+// its size, and cost every API server that the tests start two seconds. A field that is named "description" has no value
+// on its own line, and stays.
+func withoutDescriptions(manifest []byte) (kept []byte) {
+	const outside = math.MaxInt
+	descriptionIndent := outside
+	for line := range bytes.Lines(manifest) {
+		text := bytes.TrimLeft(line, " ")
+		indent := len(line) - len(text)
+		switch {
+		case indent > descriptionIndent, string(text) == "\n":
+		case bytes.HasPrefix(text, []byte("description: ")):
+			descriptionIndent = indent
+		default:
+			descriptionIndent = outside
+			kept = append(kept, line...)
+		}
+	}
+	return kept
 }
 
 // installChart creates the chart's accounts, roles, admission policies and profiles, and none of its workloads.
