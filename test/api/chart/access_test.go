@@ -209,6 +209,7 @@ func TestRolesInsideATenant(t *testing.T) {
 		},
 		"fission-developer": {
 			"create functions.fission.io": true, "delete httptriggers.fission.io": true, "list pods": true, "get pods/log": true,
+			"list resourcequotas": true, "list limitranges": true,
 			"patch httptriggers.fission.io/status": false, "patch namespaces": false, "patch namespaces/status": false,
 			"create rolebindings.rbac.authorization.k8s.io": false, "delete networkpolicies.networking.k8s.io": false,
 			"update resourcequotas": false, "patch resourcequotas": false, "patch pods": false, "create pods/exec": false, "update secrets": false,

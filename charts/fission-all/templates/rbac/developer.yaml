@@ -20,7 +20,7 @@ rules:
       - timetriggers
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [""]
-    resources: [pods, events]
+    resources: [pods, events, resourcequotas, limitranges]
     verbs: [get, list, watch]
   # The CLI looks up the Secrets and ConfigMaps that a function names. A function could read them anyway.
   - apiGroups: [""]
