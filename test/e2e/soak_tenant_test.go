@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -119,20 +118,19 @@ func (n *soakTenant) delete() {
 // checkpoints, or is gone.
 func (n *soakTenant) awaitSettled() {
 	eventually(n.t, func(c *assert.CollectT) {
-		namespace, err := kube.CoreV1().Namespaces().Get(n.t.Context(), n.name, metav1.GetOptions{})
 		if n.archive == "" {
-			assert.True(c, apierrors.IsNotFound(err), "%s is still there", n.name)
+			assertNoNamespace(c, n.name)
 			return
 		}
-		require.NoError(c, err)
+		conditions := n.conditions(c)
 		if n.labelled {
-			require.Len(c, namespace.Status.Conditions, len(roles)+1, n.name)
-			for _, condition := range namespace.Status.Conditions {
+			require.Len(c, conditions, len(roles)+1, n.name)
+			for _, condition := range conditions {
 				assert.Equal(c, corev1.ConditionTrue, condition.Status, "%s: %v", n.name, condition)
 			}
 			return
 		}
-		require.Empty(c, namespace.Status.Conditions, n.name)
+		require.Empty(c, conditions, n.name)
 		assert.Equal(c, "serviceaccount/default\n",
 			n.kubectl("get", "pods,replicasets,deployments,services,hpa,rolebindings,secrets,serviceaccounts", "--output=name"), n.name)
 		leases, err := kube.CoordinationV1().Leases(n.name).List(n.t.Context(), metav1.ListOptions{})
