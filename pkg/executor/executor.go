@@ -51,7 +51,10 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	mux.Handle("/", keys.Verify(keys.ForService(p.Master, hmac.ServiceExecutor), maxRequestBytes, server.Handler()))
 	p.HandleProbes(mux)
 
-	provisioning := provision.Config{Kube: p.Kube, Log: p.Log, Master: p.Master, Profiles: p.Profiles, Tenancy: common.Tenancy, Network: network}
+	provisioning := provision.Config{
+		Kube: p.Kube, Fission: p.Fission, Log: p.Log, Master: p.Master, Profiles: p.Profiles,
+		Tenancy: common.Tenancy, Network: network, Timings: dependencies.Timings,
+	}
 	beginTerm := func() process.Term {
 		var executor *tenant.Executor
 		provisioner := provision.New(provisioning, func(namespace string) { executor.CredentialsChanged(namespace) })

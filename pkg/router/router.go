@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/fission/fission/pkg/auth/hmac"
 	"k8s.io/apimachinery/pkg/types"
@@ -57,9 +58,11 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	counters := metrics.New(p.Metrics)
 	login := cfg.login()
 	var manager *tenancy.Manager
+	var leading atomic.Bool
 	routes := directory.New(directory.Options{
 		Kube: p.Kube, Fission: p.Fission, Fleet: fleet, Metrics: counters, Profiles: p.Profiles,
 		Wanted:   func(namespace string) (types.UID, bool) { return manager.Wanted(namespace) },
+		Leading:  leading.Load,
 		Reserved: func(path string) bool { return listener.Reserved(path, login) },
 	})
 	manager, err = p.NewManager(routes.Subscriber())
@@ -89,6 +92,8 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		func(ctx context.Context) error { return p.ServeAndDrain(ctx, cfg.InternalAddr, internal) },
 		func(ctx context.Context) error {
 			return p.Lead(ctx, func(term context.Context) error {
+				leading.Store(true)
+				defer leading.Store(false)
 				var publisher sync.WaitGroup
 				defer publisher.Wait()
 				publisher.Go(func() { manager.PublishStatus(term, tenancy.Status{Component: role.Router}) })

@@ -20,7 +20,7 @@ import (
 const (
 	publishWorkers = 8
 	// departureIdleFactor is how many times as long as a former tenant's write took a role waits before the next. All
-	// roles clear their conditions at once, each write goes to every watcher of Namespaces, and nobody waits for it.
+	// roles clear their conditions at once, each write goes to every watcher of Namespaces, and no person waits for it.
 	departureIdleFactor = 4
 )
 
@@ -99,7 +99,7 @@ func (p *publisher) queueStale(ctx context.Context) {
 	check := func(namespace *corev1.Namespace) {
 		switch {
 		case p.status.upToDate(namespace.Status.Conditions, nil), namespace.DeletionTimestamp != nil:
-		case p.status.owns(ReadyCondition) && p.cfg.RemovalStrategy != TrackOnly && !p.cfg.Wants(namespace):
+		case p.cfg.RemovalStrategy != TrackOnly && !p.cfg.Wants(namespace):
 			// The condition may be the only trace of a removal that is still to do, and goes when that is done.
 			p.Sweep(namespace.Name)
 		default:

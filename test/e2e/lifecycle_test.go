@@ -31,6 +31,18 @@ func TestTheLabelMakesAndUnmakesATenant(t *testing.T) {
 	assert.Equal(t, "made before the label", served(t, early))
 	assert.Equal(t, "python", served(t, plain))
 	assert.Equal(t, "GET lambda", served(t, lambda))
+	n.cli("timer", "create", "--name=yearly", "--function=early", "--cron=@every 8760h")
+	n.cli("watch", "create", "--name=jobs", "--function=early", "--type=job")
+	reasons := map[string]string{
+		"functions/early": "Available", "environments/node": "PoolConfigured", "httptriggers/early": "RouteAdmitted",
+		"timetriggers/yearly": "CronRegistered", "kuberneteswatchtriggers/jobs": "Subscribed",
+	}
+	awaitReady := func() {
+		for object, reason := range reasons {
+			n.awaitCondition(object, "Ready", reason)
+		}
+	}
+	awaitReady()
 
 	n.unlabel()
 	for _, url := range []string{early, plain, lambda} {
@@ -42,8 +54,12 @@ func TestTheLabelMakesAndUnmakesATenant(t *testing.T) {
 		assert.Equal(c, []string{"serviceaccounts/default"}, n.names(c, "", "serviceaccounts"))
 		assert.Empty(c, n.conditions(c))
 	})
+	for object := range reasons {
+		n.awaitCondition(object, "Ready", "Suspended")
+	}
 
 	n.label()
+	awaitReady()
 	assert.Equal(t, "made before the label", served(t, early))
 	assert.Equal(t, "python", served(t, plain))
 

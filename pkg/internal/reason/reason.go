@@ -39,6 +39,9 @@ const (
 	UnknownProfile      Reason = "UnknownProfile"
 )
 
+// Suspended is the reason of all that was ready when its namespace stopped being a tenant. Triggers have it too.
+const Suspended Reason = "Suspended"
+
 // The reasons why a pod did not start.
 const (
 	ClaimFailed          Reason = "ClaimFailed"

@@ -18,11 +18,14 @@ func Limit(tenant *tenancy.Tenant, ofProfile int) int {
 }
 
 // Subscriber returns a subscriber that calls add for each new tenant. It calls the function that add returns whenever
-// that tenant's profile may have changed.
-func Subscriber(part string, add func(context.Context, *tenancy.Tenant) (resync func(), err error)) tenancy.NamespaceSubscriber {
+// that tenant's profile may have changed. It calls remove for each former tenant, whose triggers that must mark as suspended.
+func Subscriber(part string, remove func(context.Context, *tenancy.Tenant) error,
+	add func(context.Context, *tenancy.Tenant) (resync func(), err error),
+) tenancy.NamespaceSubscriber {
 	var resyncs sync.Map
 	return tenancy.Subscriber{
-		Part: part,
+		Part:   part,
+		Remove: remove,
 		Add: func(ctx context.Context, tenant *tenancy.Tenant) error {
 			resync, err := add(ctx, tenant)
 			if err == nil {

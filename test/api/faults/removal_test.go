@@ -2,12 +2,15 @@ package faults_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/executor"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
 
@@ -70,4 +73,57 @@ func TestAFormerTenantIsEmptiedThoughItsGrantsWentWithTheLabel(t *testing.T) {
 	n.revokeAllGrants()
 	p.start(p.executor)
 	n.awaitNothingLeft()
+}
+
+func TestASuspendedTenantsObjectsSaySoUntilItIsBack(t *testing.T) {
+	p := startPlane(t)
+	n := p.tenant("f")
+	await := func(function, environment, trigger string) {
+		n.awaitCondition("functions", "f", "Ready", function)
+		n.awaitCondition("environments", "node", "Ready", environment)
+		n.awaitCondition("httptriggers", "f", "Ready", trigger)
+	}
+	await("Available", "PoolConfigured", "RouteAdmitted")
+
+	n.unlabel()
+	await("Suspended", "Suspended", "Suspended")
+	n.awaitNothingLeft()
+	n.label()
+	await("Available", "PoolConfigured", "RouteAdmitted")
+
+	// The router misses the label's going, and starts only when the executor has done all else.
+	p.stop(p.router)
+	n.unlabel()
+	await("Suspended", "Suspended", "RouteAdmitted")
+	p.start(p.router)
+	await("Suspended", "Suspended", "Suspended")
+	n.awaitNothingLeft()
+}
+
+func TestARouterThatIsDownDoesNotKeepItsRightsInAFormerTenant(t *testing.T) {
+	p := startPlane(t, func(config *executor.Config) { config.Timings.TriggerWriters = time.Second })
+	n := p.tenant()
+	p.stop(p.router)
+	n.unlabel()
+	cluster.AwaitNoCondition(t, n.name, tenancy.ReadyCondition)
+	bindings, err := cluster.Kube.RbacV1().RoleBindings(n.name).List(t.Context(), metav1.ListOptions{})
+	require.NoError(t, err)
+	assert.Empty(t, bindings.Items)
+}
+
+func TestAPodThatNeverEndsKeepsNoObjectReadyAndNoOtherRoleItsRights(t *testing.T) {
+	p := startPlane(t)
+	n := p.tenant("f")
+	n.awaitCondition("functions", "f", "Ready", "Available")
+	// No kubelet runs here to end it.
+	n.addLingeringPod("builder", map[string]string{"owner": "buildermgr"})
+	n.unlabel()
+	n.awaitCondition("functions", "f", "Ready", "Suspended")
+	harness.Eventually(t, func(c *assert.CollectT) {
+		bindings, err := cluster.Kube.RbacV1().RoleBindings(n.name).List(t.Context(), metav1.ListOptions{})
+		require.NoError(c, err)
+		require.Len(c, bindings.Items, 1)
+		assert.Equal(c, "fission-tenant-executor", bindings.Items[0].Name)
+	})
+	assert.Len(t, n.pods(t), 1)
 }

@@ -39,7 +39,7 @@ func TestTheLabelAloneDecidesWhetherANamespaceIsRouted(t *testing.T) {
 		assert.NotContains(t, r.metrics(t), "hello")
 	}
 	assert.Zero(t, r.ensured.Load(), "a warm function needs no executor")
-	assert.Len(t, r.Requests.Matching("PATCH", "/httptriggers/"), 1, "the conditions are written once")
+	assert.Len(t, r.Requests.Matching("PATCH", "/httptriggers/"), 4, "the conditions are written once for each change of the label")
 }
 
 func TestPodsAreWatchedFromTheFirstFunctionOn(t *testing.T) {

@@ -72,7 +72,8 @@ func (r *Reader) summarize(fn *fv1.Function, pkg *fv1.Package, triggers []fv1.HT
 func stateOf(fn *fv1.Function, pkg *fv1.Package) (state, cause string) {
 	built := pkg.Spec.Source.IsEmpty() || pkg.Status.BuildStatus == fv1.BuildStatusSucceeded || pkg.Status.BuildStatus == fv1.BuildStatusNone
 	ready := meta.FindStatusCondition(fn.Status.Conditions, fv1.FunctionConditionReady)
-	transient := []reason.Reason{reason.PackagePending, reason.PackageBuilding, reason.Provisioning, reason.Listing, reason.Starting}
+	// A suspended tenant gets no summary, so that reason is one which the executor has yet to take back.
+	transient := []reason.Reason{reason.PackagePending, reason.PackageBuilding, reason.Provisioning, reason.Listing, reason.Starting, reason.Suspended}
 	switch {
 	case pkg.Status.BuildStatus == fv1.BuildStatusFailed:
 		return "failed", pkg.Status.BuildLog

@@ -4,11 +4,13 @@ import (
 	"context"
 	"sync"
 
+	"github.com/fission/fission/pkg/generated/clientset/versioned"
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/ptr"
 
 	"github.com/fission-mt/fission-mt/internal/pace"
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/timing"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
@@ -17,11 +19,13 @@ import (
 // Config is what all terms of leadership have in common.
 type Config struct {
 	Kube     kubernetes.Interface
+	Fission  versioned.Interface
 	Log      logr.Logger
 	Master   *keys.Ring
 	Profiles *profile.Store
 	Tenancy  tenancy.Config
 	Network  Network
+	Timings  timing.Timings
 }
 
 // Provisioner is the subscriber "provisioning", for one term of leadership.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/internal/backoff"
 	"github.com/fission-mt/fission-mt/pkg/internal/managed"
+	"github.com/fission-mt/fission-mt/pkg/internal/status"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -73,8 +74,8 @@ func (p *Provisioner) OnNamespaceRemove(ctx context.Context, handle *tenancy.Ten
 	core := p.cfg.Kube.CoreV1()
 	var hadPods bool
 	for _, step := range []func() error{
-		// The other roles lose their rights first, or a buildermgr that lags behind would bring its builders back.
-		revoke("metadata.name!=" + own.binding()),
+		// Whoever has nothing left to do loses its rights first, or a buildermgr that lags behind would bring its builders back.
+		revoke(allBut(append(triggerWriters(), own)...)),
 		// A kubelet goes by the grace period of a pod's first deletion, so ours must come before the garbage collector's.
 		func() error { return deleteWorkloads(ctx, core.Pods(name), &hadPods) },
 		// Then owners go before what they own, so that nothing is made again.
@@ -87,9 +88,16 @@ func (p *Provisioner) OnNamespaceRemove(ctx context.Context, handle *tenancy.Ten
 		func() error { return p.deleteServices(ctx, name) },
 		deleteOurs(core.ServiceAccounts(name)),
 		deleteOurs(core.Secrets(name)),
+		func() error { return status.MarkSuspended(ctx, handle, p.cfg.Fission.CoreV1().Functions(name)) },
+		func() error { return status.MarkSuspended(ctx, handle, p.cfg.Fission.CoreV1().Environments(name)) },
+		func() error { return p.awaitTriggerWriters(ctx, namespace) },
 		func() error {
 			if !hadPods {
 				return nil
+			}
+			// A pod on a dead node never ends, and the other roles must not keep their rights for that long.
+			if err := revoke(allBut(own))(); err != nil {
+				return err
 			}
 			return p.awaitNoPods(ctx, name)
 		},
@@ -169,33 +177,40 @@ func (p *Provisioner) deleteServices(ctx context.Context, namespace string) erro
 	return nil
 }
 
-// awaitNoPods waits until the pods have ended, so that they stay confined for as long as their code runs. Only the
-// delays between its requests count against podsEndTimeout, and not the time that those wait in the client's rate limiter.
+// awaitNoPods waits until the pods have ended, so that they stay confined for as long as their code runs.
 func (p *Provisioner) awaitNoPods(ctx context.Context, namespace string) error {
 	pods := p.cfg.Kube.CoreV1().Pods(namespace)
 	remaining := workloadSelectors
-	var waited time.Duration
-	for attempt := range podsEndBackoff.Attempts(ctx) {
-		for len(remaining) > 0 {
-			found, err := exists(ctx, pods, remaining[0])
-			if err != nil {
-				return fmt.Errorf("waiting for the pods to end: %w", err)
+	ended, err := poll(ctx, podsEndBackoff, podsEndTimeout, func() (bool, error) {
+		for ; len(remaining) > 0; remaining = remaining[1:] {
+			if found, err := exists(ctx, pods, remaining[0]); found || err != nil {
+				tenancy.EndTurn(ctx)
+				return false, err
 			}
-			if found {
-				break
-			}
-			remaining = remaining[1:]
 		}
-		if len(remaining) == 0 {
-			return nil
-		}
-		if waited >= podsEndTimeout {
-			return fmt.Errorf("waiting for the pods to end: some are left after %s", podsEndTimeout)
-		}
-		tenancy.EndTurn(ctx)
-		waited += podsEndBackoff.Delay(attempt)
+		return true, nil
+	})
+	switch {
+	case err != nil:
+		return fmt.Errorf("waiting for the pods to end: %w", err)
+	case !ended:
+		return fmt.Errorf("waiting for the pods to end: some are left after %s", podsEndTimeout)
+	default:
+		return nil
 	}
-	return fmt.Errorf("waiting for the pods to end: %w", ctx.Err())
+}
+
+// poll reports whether done held within the timeout. Only the delays between its calls count against that, and
+// not the time that their requests wait in the client's rate limiter.
+func poll(ctx context.Context, delays backoff.Exponential, timeout time.Duration, done func() (bool, error)) (bool, error) {
+	var waited time.Duration
+	for attempt := range delays.Attempts(ctx) {
+		if held, err := done(); held || err != nil || waited >= timeout {
+			return held, err
+		}
+		waited += delays.Delay(attempt)
+	}
+	return false, ctx.Err()
 }
 
 func exists[List runtime.Object](ctx context.Context, kind lister[List], selector string) (bool, error) {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
-	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -42,10 +41,9 @@ func (t *tenant) provision(ctx context.Context) error {
 	steps := []func() error{
 		func() error { return t.allowPods(ctx) },
 		func() error { return t.grantConsole(ctx) },
-		func() error { return t.grant(ctx, router) },
 	}
-	for _, name := range role.Names(role.Trigger) {
-		steps = append(steps, func() error { return t.grant(ctx, grantee(name)) })
+	for _, g := range triggerWriters() {
+		steps = append(steps, func() error { return t.grant(ctx, g) })
 	}
 	return reconcile.Parallel(steps...)
 }

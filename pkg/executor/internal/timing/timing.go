@@ -56,6 +56,10 @@ type Timings struct {
 	InUse time.Duration
 	// ValidatingDelay keeps a restart, after which no spec has been checked yet, from rewriting every status.
 	ValidatingDelay time.Duration
+
+	// TriggerWriters is how long a router or a trigger role that is down or slow keeps its rights in a former tenant
+	// whose workloads have been deleted.
+	TriggerWriters time.Duration
 }
 
 // WithDefaults replaces each zero field by its default.
@@ -88,5 +92,7 @@ func (t Timings) WithDefaults() Timings {
 		ReadyDelay:      cmp.Or(t.ReadyDelay, 5*time.Second),
 		InUse:           cmp.Or(t.InUse, 30*time.Second),
 		ValidatingDelay: cmp.Or(t.ValidatingDelay, 30*time.Second),
+
+		TriggerWriters: cmp.Or(t.TriggerWriters, 20*time.Second),
 	}
 }

@@ -41,7 +41,10 @@ func Subscriber(p *process.Process, caller *delivery.Caller) tenancy.NamespaceSu
 func newSubscriber(p *process.Process, caller *delivery.Caller, outboxCapacity int) tenancy.NamespaceSubscriber {
 	kinds := watchableKinds(p.Kube)
 	client := p.Fission.CoreV1().KubernetesWatchTriggers
-	return triggerrole.Subscriber("watches", func(ctx context.Context, tenant *tenancy.Tenant) (resync func(), err error) {
+	remove := func(ctx context.Context, tenant *tenancy.Tenant) error {
+		return status.MarkSuspended(ctx, tenant, client(tenant.Name()))
+	}
+	return triggerrole.Subscriber("watches", remove, func(ctx context.Context, tenant *tenancy.Tenant) (resync func(), err error) {
 		w := &watcher{
 			tenant:         tenant,
 			outboxCapacity: outboxCapacity,

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
+	"github.com/fission-mt/fission-mt/pkg/internal/status"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
@@ -27,6 +28,8 @@ type Options struct {
 	Profiles *profile.Store
 	// Wanted is that of the namespace manager.
 	Wanted func(namespace string) (types.UID, bool)
+	// Leading reports whether this replica leads, which it does some time before [Directory.Lead] has a term.
+	Leading func() bool
 	// Reserved reports whether a path is the router's own.
 	Reserved func(path string) bool
 }
@@ -68,9 +71,12 @@ func (d *Directory) Subscriber() tenancy.NamespaceSubscriber {
 			}
 			return nil
 		},
-		Remove: func(context.Context, *tenancy.Tenant) error {
+		Remove: func(ctx context.Context, handle *tenancy.Tenant) error {
 			d.ledger.Prune(d.options.Wanted)
-			return nil
+			if !d.options.Leading() {
+				return nil
+			}
+			return status.MarkSuspended(ctx, handle, d.options.Fission.CoreV1().HTTPTriggers(handle.Name()))
 		},
 	}
 }

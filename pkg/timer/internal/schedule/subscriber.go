@@ -10,6 +10,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/objectlimit"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
+	"github.com/fission-mt/fission-mt/pkg/internal/status"
 	"github.com/fission-mt/fission-mt/pkg/internal/triggerrole"
 	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
@@ -21,7 +22,10 @@ const maxTriggers = 5000
 // Subscriber returns the timer's part of each tenant.
 func Subscriber(p *process.Process, caller *delivery.Caller) tenancy.NamespaceSubscriber {
 	triggers := p.Fission.CoreV1().TimeTriggers
-	return triggerrole.Subscriber("timers", func(ctx context.Context, tenant *tenancy.Tenant) (func(), error) {
+	remove := func(ctx context.Context, tenant *tenancy.Tenant) error {
+		return status.MarkSuspended(ctx, tenant, triggers(tenant.Name()))
+	}
+	return triggerrole.Subscriber("timers", remove, func(ctx context.Context, tenant *tenancy.Tenant) (func(), error) {
 		s := &scheduler{
 			tenant:     tenant,
 			dispatcher: caller.For(tenant),
