@@ -36,11 +36,15 @@ func (l RateLimiter) Wait(ctx context.Context) error {
 
 	// From here on the request waits because of other tenants.
 	defer Pause(ctx)()
-	if work.Slot != nil || work.timeout != nil {
-		work.Priority.awaitOthersColdStart(ctx)
-	}
 	if work.Priority.expedited() {
 		return l.Expedited.Wait(ctx)
 	}
-	return l.RateLimiter.Wait(ctx)
+	if err := l.RateLimiter.Wait(ctx); err != nil {
+		return err
+	}
+	// The hold comes last. When there is much to do, most requests are waiting for the rate as a cold start begins.
+	if work.Slot != nil || work.timeout != nil {
+		work.Priority.awaitOthersColdStart(ctx)
+	}
+	return ctx.Err()
 }

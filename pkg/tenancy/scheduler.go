@@ -39,7 +39,7 @@ func newScheduler(source *source, log logr.Logger) *scheduler {
 		changes:    pace.NewSemaphore(8),
 		checks:     pace.NewSemaphore(2),
 		retries:    pace.NewSemaphore(16),
-		removals:   pace.NewSemaphore(3),
+		removals:   pace.NewSemaphore(2),
 		conditions: pace.NewSemaphore(2),
 		departures: pace.NewSemaphore(1),
 		reconciles: pace.NewSemaphore(16),

@@ -125,3 +125,17 @@ func TestColdStartsHoldOtherWorkBackForAtMostHalfOfTheTime(t *testing.T) {
 		assert.Zero(t, delay(other))
 	})
 }
+
+func TestARequestThatIsWaitingForTheRateIsHeldBackToo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var hold pace.Hold
+		ctx := pace.Work{Priority: pace.NewPriority(&hold), Slot: pace.NewSemaphore(1).TryAcquire()}.Context(t.Context())
+		limiter := pace.NewRateLimiter(100, 1)
+		require.NoError(t, limiter.Wait(ctx))
+
+		began := time.Now()
+		time.AfterFunc(time.Millisecond, func() { pace.NewPriority(&hold).Expedite() })
+		require.NoError(t, limiter.Wait(ctx))
+		assert.Equal(t, time.Millisecond+pace.MaxHold, time.Since(began))
+	})
+}

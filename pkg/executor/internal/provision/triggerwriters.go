@@ -37,22 +37,29 @@ func allBut(spared ...grantee) string {
 	return fields.AndSelectors(terms...).String()
 }
 
+// hasTriggerWriter reports whether any of those roles still has its condition on the Namespace.
+func hasTriggerWriter(namespace *corev1.Namespace) bool {
+	return slices.ContainsFunc(triggerWriters(), func(g grantee) bool {
+		phase, _ := tenancy.Published(namespace, string(g))
+		return phase != ""
+	})
+}
+
 // awaitTriggerWriters waits until each has taken its condition off the Namespace, which a role does when its own
 // removal has ended. It gives up without an error, since rights must not outlast a tenant for as long as a role is down.
 // It does not end its turn, or a thousand removals would run ahead of those roles and all ask at once.
 func (p *Provisioner) awaitTriggerWriters(ctx context.Context, former *corev1.Namespace) error {
+	if !hasTriggerWriter(former) {
+		return nil
+	}
 	_, err := poll(ctx, triggerWritersBackoff, p.cfg.Timings.TriggerWriters, func() (bool, error) {
 		now, err := p.cfg.Kube.CoreV1().Namespaces().Get(ctx, former.Name, metav1.GetOptions{})
 		if err != nil {
 			return false, err
 		}
-		busy := slices.ContainsFunc(triggerWriters(), func(g grantee) bool {
-			phase, _ := tenancy.Published(now, string(g))
-			return phase != ""
-		})
 		// If the label is back, so are the conditions, and the tenant is waiting for this removal to end.
 		stillFormer := now.UID == former.UID && now.DeletionTimestamp == nil && !p.cfg.Tenancy.Wants(now)
-		return !busy || !stillFormer, nil
+		return !hasTriggerWriter(now) || !stillFormer, nil
 	})
 	if err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("waiting for the other roles: %w", err)
