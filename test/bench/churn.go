@@ -29,6 +29,8 @@ const (
 	maxFactor = 2
 	// labelsPerSecond is well above what Fission can follow, and keeps the benchmark's own writes from being the load.
 	labelsPerSecond = 100
+	// profileEdits makes that phase long enough for a median. One edit is over after three or four cold starts.
+	profileEdits = 5
 )
 
 // churn measures what a bystander notices while many tenants arrive, have their profile edited, and leave.
@@ -172,15 +174,21 @@ func (c *churn) arrive(ctx context.Context) error {
 	return await(ctx, "all tenants to be ready", 100*time.Millisecond, func(context.Context) bool { return c.tenants.count().ready == c.size+1 })
 }
 
-// editProfile changes each tenant's quota, gives it a LimitRange, and has its pool validated again.
+// editProfile makes one edit after another. Each changes every tenant's quota and LimitRange, and has its pool validated again.
 func (c *churn) editProfile(ctx context.Context) error {
-	const pods = 20
-	if err := c.setProfile(ctx, map[string]any{
-		"quota": map[string]any{"pods": pods}, "containers": map[string]any{"defaultLimits": map[string]any{"memory": "128Mi"}},
-	}); err != nil {
-		return err
+	for edit := range int64(profileEdits) {
+		pods, memory := 20+edit, fmt.Sprint(128+edit, "Mi")
+		if err := c.setProfile(ctx, map[string]any{
+			"quota": map[string]any{"pods": pods}, "containers": map[string]any{"defaultLimits": map[string]any{"memory": memory}},
+		}); err != nil {
+			return err
+		}
+		changed := func(context.Context) bool { return c.tenants.withPodQuota(pods) == c.size }
+		if err := await(ctx, "all quotas to be changed", 100*time.Millisecond, changed); err != nil {
+			return err
+		}
 	}
-	return await(ctx, "all quotas to be changed", 100*time.Millisecond, func(context.Context) bool { return c.tenants.withPodQuota(pods) == c.size })
+	return nil
 }
 
 func (c *churn) leave(ctx context.Context) error {
