@@ -62,6 +62,8 @@ type Activity struct {
 	// all of that one before this one was drawn up.
 	Router   string `json:"router,omitempty"`
 	Sequence int64  `json:"sequence,omitempty"`
+	// Authenticates says that the replica can call runtimes that ask for a credential. Those of earlier releases cannot.
+	Authenticates bool `json:"authenticates,omitempty"`
 	// Stopped says that the replica has finished its last request, and will not report again.
 	Stopped bool `json:"stopped,omitempty"`
 }

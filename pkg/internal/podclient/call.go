@@ -25,6 +25,14 @@ const (
 	maxHeaderBytes = 64 << 10
 )
 
+// transport is used bare, so that it follows no redirect, which a tenant could point anywhere.
+var transport = &http.Transport{
+	DialContext:            (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
+	DisableKeepAlives:      true,
+	DisableCompression:     true,
+	MaxResponseHeaderBytes: maxHeaderBytes,
+}
+
 // Call sends one signed request to a pod that a tenant controls. The caller must bound what it reads of the body.
 func Call(ctx context.Context, key keys.Pair, podIP string, port int, method, path string, body []byte) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, "http://"+net.JoinHostPort(podIP, strconv.Itoa(port))+path, bytes.NewReader(body))
@@ -32,13 +40,7 @@ func Call(ctx context.Context, key keys.Pair, podIP string, port int, method, pa
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	// A bare transport follows no redirect, which a tenant could point anywhere.
-	return keys.Signer{Keys: key, Next: &http.Transport{
-		DialContext:            (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
-		DisableKeepAlives:      true,
-		DisableCompression:     true,
-		MaxResponseHeaderBytes: maxHeaderBytes,
-	}}.RoundTrip(request)
+	return keys.Signer{Keys: key, Next: transport}.RoundTrip(request)
 }
 
 // StatusError is a fetcher's answer other than 200.

@@ -21,6 +21,8 @@ type Endpoint struct {
 	Generation int64     `json:"generation,omitempty"`
 	Pod        types.UID `json:"pod"`
 	Address    string    `json:"address"`
+	// Agent says that the pod has our agent, which knows whether the runtime authenticates its callers.
+	Agent bool `json:"agent,omitempty"`
 }
 
 // Endpoints returns what the pod may get requests for: one function or none, or any number in an infinite
@@ -31,7 +33,7 @@ func Endpoints(pod *corev1.Pod) []Endpoint {
 	}
 	endpoint := func(function, generation string) Endpoint {
 		number, _ := strconv.ParseInt(generation, 10, 64)
-		return Endpoint{Function: types.UID(function), Generation: number, Pod: pod.UID, Address: Address(pod)}
+		return Endpoint{Function: types.UID(function), Generation: number, Pod: pod.UID, Address: Address(pod), Agent: HasAgent(pod)}
 	}
 	if function := pod.Labels[fv1.FUNCTION_UID]; function != "" {
 		return []Endpoint{endpoint(function, pod.Labels[fv1.FUNCTION_GENERATION])}
@@ -51,6 +53,9 @@ func Address(pod *corev1.Pod) string {
 	port, _ := strconv.ParseUint(pod.Annotations[wellknown.PortAnnotation], 10, 16)
 	return net.JoinHostPort(pod.Status.PodIP, strconv.FormatUint(cmp.Or(port, wellknown.RuntimePort), 10))
 }
+
+// HasAgent reports whether the pod's sidecar is our agent.
+func HasAgent(pod *corev1.Pod) bool { return pod.Annotations[wellknown.AgentAnnotation] == "true" }
 
 // Reachable reports whether the pod is ready, not on its way out, and has an address of its own.
 func Reachable(pod *corev1.Pod) bool {
@@ -74,9 +79,8 @@ func RuntimeRestarted(pod *corev1.Pod) bool {
 
 // Restarts counts the restarts of the pod's runtime, or of all but the fetcher if none is marked.
 func Restarts(pod *corev1.Pod) (restarts int) {
-	main := pod.Annotations[wellknown.MainContainerAnnotation]
 	for _, container := range pod.Status.ContainerStatuses {
-		if container.Name == main || main == "" && container.Name != wellknown.FetcherContainer {
+		if isRuntime(pod, container.Name) {
 			restarts += int(container.RestartCount)
 		}
 	}
@@ -85,6 +89,7 @@ func Restarts(pod *corev1.Pod) (restarts int) {
 
 // TrimPod drops what neither this package nor a pod's identity needs, before the pod is cached.
 func TrimPod(pod *corev1.Pod) {
+	NoteMemoryLimit(pod)
 	pod.Spec = corev1.PodSpec{HostNetwork: pod.Spec.HostNetwork}
 	for i, container := range pod.Status.ContainerStatuses {
 		pod.Status.ContainerStatuses[i] = corev1.ContainerStatus{

@@ -16,6 +16,9 @@ const (
 
 // Annotations on pods.
 const (
+	// AgentAnnotation, with the value "true", marks a pod whose sidecar is our agent. The pods of stock Fission and of earlier
+	// releases have upstream's fetcher instead, and container functions have no sidecar.
+	AgentAnnotation = "fission.io/agent"
 	// CredentialsAnnotation holds the fingerprint of the pod's account and keys.
 	CredentialsAnnotation = "fission.io/credentials" //nolint:gosec // The name of an annotation.
 	// MainContainerAnnotation names the runtime or the builder, for us and for kubectl.

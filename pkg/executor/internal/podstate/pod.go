@@ -105,7 +105,7 @@ func (p Pod) Revision(function types.UID) (generation int64, revision string) {
 // Endpoint is how a router reaches the function in this pod.
 func (p Pod) Endpoint(function types.UID) podstatus.Endpoint {
 	generation, _ := p.Revision(function)
-	return podstatus.Endpoint{Function: function, Generation: generation, Pod: p.UID, Address: podstatus.Address(p.Pod)}
+	return podstatus.Endpoint{Function: function, Generation: generation, Pod: p.UID, Address: podstatus.Address(p.Pod), Agent: podstatus.HasAgent(p.Pod)}
 }
 
 // ClaimLabels returns the labels that a claimed pod is about to get. It is nil unless the pod is still in its pool.
@@ -123,6 +123,7 @@ func TrimPod(pod *corev1.Pod) {
 	if len(pod.Spec.Containers) > 0 {
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, drainAnnotation, strconv.FormatInt(podspec.DrainSeconds(pod), 10))
 	}
+	podstatus.NoteMemoryLimit(pod)
 	metering.TrimMeteredPod(pod)
 	metered := pod.Spec
 	podstatus.TrimPod(pod)

@@ -1,0 +1,45 @@
+package podstatus
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
+)
+
+// OutOfMemory returns a sentence that names the limit, if the pod's runtime last ended by a kill for memory. Otherwise it
+// returns "". The sentence holds nothing else of the tenant's, so any caller may see it.
+func OutOfMemory(pod *corev1.Pod) string {
+	for _, container := range pod.Status.ContainerStatuses {
+		ended := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
+		if !isRuntime(pod, container.Name) || ended == nil || ended.Reason != "OOMKilled" {
+			continue
+		}
+		if limit := pod.Annotations[memoryLimitAnnotation]; limit != "" {
+			return "the function was killed for using more than its memory limit of " + limit
+		}
+		return "the function was killed because its node ran out of memory; it has no memory limit"
+	}
+	return ""
+}
+
+// memoryLimitAnnotation holds the runtime's limit in a pod whose spec is dropped. It exists only in our caches.
+const memoryLimitAnnotation = "memory limit"
+
+// NoteMemoryLimit keeps for [OutOfMemory] what it needs of the spec. Call it before that is trimmed.
+func NoteMemoryLimit(pod *corev1.Pod) {
+	for _, container := range pod.Spec.Containers {
+		if limit, limited := container.Resources.Limits[corev1.ResourceMemory]; limited && isRuntime(pod, container.Name) {
+			metav1.SetMetaDataAnnotation(&pod.ObjectMeta, memoryLimitAnnotation, limit.String())
+			return
+		}
+	}
+}
+
+// isRuntime takes all but the sidecar for the runtime if none is marked.
+func isRuntime(pod *corev1.Pod, container string) bool {
+	main := pod.Annotations[wellknown.MainContainerAnnotation]
+	return container == main || main == "" && container != wellknown.FetcherContainer
+}
