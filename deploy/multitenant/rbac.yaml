@@ -480,6 +480,10 @@ rules:
     resources: [configmaps]
     resourceNames: [fission-profiles]
     verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [fission-network-probe]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -529,6 +533,10 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [fission-profiles]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [fission-network-probe]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -46,22 +46,34 @@ func (p *Process) Follow(ctx context.Context, manager *tenancy.Manager) {
 	p.manager.Store(manager)
 	defer p.manager.Store(nil)
 
-	read := make(chan struct{})
-	announce := sync.OnceFunc(func() { close(read) })
-	var reader sync.WaitGroup
-	defer reader.Wait()
-	reader.Go(func() {
-		p.Profiles.Follow(ctx, p.Kube, p.cfg.Tenancy.InstallNamespace, p.Log, func() {
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	// readFirst starts a reader of settings, and waits for its first reading.
+	readFirst := func(follow func(announce func())) {
+		read := make(chan struct{})
+		readers.Go(func() { follow(sync.OnceFunc(func() { close(read) })) })
+		select {
+		case <-read:
+		case <-ctx.Done():
+		}
+	}
+	home := p.cfg.Tenancy.InstallNamespace
+	readFirst(func(announce func()) {
+		p.Profiles.Follow(ctx, p.Kube, home, p.Log, func() {
 			announce()
 			manager.ResyncAll()
 		})
 	})
-	select {
-	case <-read:
-	case <-ctx.Done():
+	if startsPods(p.name) {
+		readFirst(func(announce func()) {
+			p.Profiles.FollowEnforcement(ctx, p.Kube, home, p.Log, announce, manager.ResyncAll)
+		})
 	}
 	manager.Run(ctx)
 }
+
+// startsPods reports whether the role makes pods in tenants, and so must know whether NetworkPolicies protect them.
+func startsPods(role string) bool { return role == "executor" || role == "buildermgr" }
 
 // Term is the work of a role in which only the leader follows the tenants.
 type Term struct {

@@ -30,6 +30,8 @@ type Store struct {
 	snapshot atomic.Pointer[snapshot]
 	// last holds the *Profile that each live *tenancy.Tenant last had.
 	last sync.Map
+	// enforcement is nil until the network probe's result has been read.
+	enforcement atomic.Pointer[Enforcement]
 }
 
 // snapshot is one reading of the profiles. Its set is empty if the process started without any.

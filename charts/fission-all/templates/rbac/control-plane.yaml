@@ -6,6 +6,12 @@
   resources: [configmaps]
   resourceNames: [fission-profiles]
   verbs: [list, watch]
+{{- if has . (list "executor" "buildermgr") }}
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [fission-network-probe]
+  verbs: [list, watch]
+{{- end }}
 {{- if eq . "router" }}
 # The records of tenants' route claims. Confined by the policy fission-route-claims.
 - apiGroups: [""]
