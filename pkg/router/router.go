@@ -53,6 +53,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	defer executor.Close()
 	fleet := pods.NewFleet(executor, pods.Options{
 		HTTP:          podhttp.Options{KeepAlive: cfg.KeepAlive, DisableKeepAlive: cfg.DisableKeepAlive, IdleConnections: cfg.IdleConnections},
+		Master:        p.Master,
 		FunctionQueue: cfg.FunctionQueue, TenantQueue: cfg.TenantQueue, Name: common.PodName, ReportInterval: cfg.Timings.ReportInterval,
 	})
 	counters := metrics.New(p.Metrics)

@@ -27,13 +27,20 @@ type Options struct {
 
 // Caller is what the client needs from the sender of one request.
 type Caller interface {
-	// HoldMemory charges so many bytes to the tenant until the call ends. It reports false if they do not fit.
-	HoldMemory(bytes int64) bool
+	memoryHolder
+	// ReadAhead is called before a wait for the pod in which nothing reads the request's body.
+	ReadAhead()
 	// CanResend reports whether the request is still wanted, and nothing of its body has been read.
 	CanResend() bool
 }
 
-// DialError means that no connection was made and no byte of the request has left, so it may be sent to another pod.
+type memoryHolder interface {
+	// HoldMemory charges so many bytes to the tenant until the call ends. It reports false if they do not fit.
+	HoldMemory(bytes int64) bool
+}
+
+// DialError means that no connection was made, or that the pod has not shown whose it is. No byte of the request has
+// left, so it may be sent to another pod.
 type DialError struct {
 	Err error
 }
@@ -45,43 +52,65 @@ func (e *DialError) Unwrap() error { return e.Err }
 // Client calls one pod. It belongs to the pod and not to its address, so a connection to a pod that has gone is never
 // taken for one to the next pod with that address.
 type Client struct {
+	address    string
 	options    *Options
 	supervisor Supervisor
 	dial       func(context.Context) (socket, error)
 	idle       idleConns
+	// open ends when the client is closed.
+	open    context.Context
+	endOpen context.CancelFunc
+	// describe is nil if the pod has no agent. Otherwise identity is nil until it has answered.
+	describe DescribeFunc
+	identity atomic.Pointer[identity]
 	// timeouts counts the calls that timed out one after another, with no response in between.
 	timeouts atomic.Int32
 }
 
-// NewClient returns a client for the pod at the address. It must be closed.
-func NewClient(address string, options *Options, supervisor Supervisor) *Client {
-	dial := func(ctx context.Context) (socket, error) {
+// NewClient returns a client for the pod at the address. It must be closed. describe is nil for a pod without our agent.
+func NewClient(address string, options *Options, supervisor Supervisor, describe DescribeFunc) *Client {
+	c := &Client{address: address, options: options, supervisor: supervisor, describe: describe}
+	c.open, c.endOpen = context.WithCancel(context.Background())
+	c.dial = func(ctx context.Context) (socket, error) {
 		dialer := net.Dialer{Timeout: dialTimeout, KeepAlive: options.KeepAlive}
 		dialled, err := dialer.DialContext(ctx, "tcp", address)
 		tcp, _ := dialled.(socket)
 		return tcp, err
 	}
-	return &Client{options: options, supervisor: supervisor, dial: dial}
+	return c
 }
 
-// Close closes the idle connections, and lets the requests under way finish. Later ones get a [*DialError].
-func (c *Client) Close() { c.idle.close() }
+// Close closes the idle connections, and lets the requests that have been sent finish. Others get a [*DialError].
+func (c *Client) Close() {
+	c.idle.close()
+	c.endOpen()
+}
 
 // RoundTrip sends the request to the pod, whatever host it names. The request's context must end after the response
-// has been used, since that is what closes a connection which cannot be reused.
+// has been used, since that is what closes a connection which cannot be reused. It sets the token in the
+// request's own header.
 //
 // A pod may close an idle connection just as a request is sent on it. If nothing could be written, the request is
 // sent on the next connection. If it was written, nobody can tell whether the pod has run it, so it is repeated only
 // if it is idempotent, and only once.
 func (c *Client) RoundTrip(r *http.Request, caller Caller) (*http.Response, error) {
+	id, err := c.identify(r.Context(), caller)
+	if err != nil {
+		return nil, err
+	}
+	id.present(r.Header)
 	for {
+		conn, err := c.connect(r.Context(), id, caller)
+		if err != nil {
+			return nil, err
+		}
 		x := c.newExchange(caller)
-		response, err := x.run(r)
+		response, err := x.run(r, conn)
 		switch {
 		case err == nil, !x.reused, r.Context().Err() != nil:
 			return response, err
 		case x.sent && x.head.bytes == 0 && isIdempotent(r):
-			return c.repeat(r, caller)
+			return c.repeat(r, id, caller)
 		case x.sent:
 			return nil, err
 		case !caller.CanResend():
@@ -91,8 +120,11 @@ func (c *Client) RoundTrip(r *http.Request, caller Caller) (*http.Response, erro
 	}
 }
 
-func (c *Client) repeat(r *http.Request, caller Caller) (*http.Response, error) {
-	response, err := c.newExchange(caller).run(r)
+func (c *Client) repeat(r *http.Request, id *identity, caller Caller) (response *http.Response, err error) {
+	conn, err := c.connect(r.Context(), id, caller)
+	if err == nil {
+		response, err = c.newExchange(caller).run(r, conn)
+	}
 	if err != nil {
 		// The cause is not wrapped: a DialError would send a request that may have killed this pod on to the next.
 		return nil, errors.New("the pod took the request twice without an answer, or once and then no connection: " + err.Error())
@@ -110,8 +142,8 @@ func isIdempotent(r *http.Request) bool {
 	}
 }
 
-// connect returns an idle connection that is still usable, or else a new one.
-func (c *Client) connect(ctx context.Context) (*conn, error) {
+// connect returns an idle connection that is still usable, or else a new one on which the runtime has proved itself.
+func (c *Client) connect(ctx context.Context, id *identity, caller Caller) (*conn, error) {
 	for idle := c.idle.pop(); idle != nil; idle = c.idle.pop() {
 		if idle.isSilent() {
 			return idle, nil
@@ -119,11 +151,18 @@ func (c *Client) connect(ctx context.Context) (*conn, error) {
 		idle.close()
 	}
 	if c.idle.closed.Load() {
-		return nil, &DialError{errors.New("the pod has left")}
+		return nil, &DialError{errPodLeft}
 	}
 	dialled, err := c.dial(ctx)
 	if err != nil {
 		return nil, &DialError{err}
 	}
-	return newConn(dialled), nil
+	fresh := newConn(dialled)
+	if id.credential != nil {
+		caller.ReadAhead()
+		if err := c.handshake(ctx, fresh, id.credential); err != nil {
+			return nil, &DialError{err}
+		}
+	}
+	return fresh, nil
 }

@@ -34,7 +34,7 @@ func newWire(t *testing.T, answer string) *wire {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	require.NoError(t, err)
 	w := &wire{t: t, options: Options{IdleConnections: 4}}
-	w.client = NewClient(listener.Addr().String(), &w.options, noChecks{})
+	w.client = NewClient(listener.Addr().String(), &w.options, noChecks{}, nil)
 	t.Cleanup(func() {
 		w.client.Close()
 		_ = listener.Close()

@@ -12,5 +12,9 @@
 //     has sent nothing since. Otherwise one caller could get bytes that were meant for another.
 //   - A call that is given up is followed by a recovery check, which finds out whether the pod is stuck.
 //
+// An address can pass to another tenant's pod before the watch shows it. So a pod with our agent gets no byte of a
+// request until that agent has described it and, if the runtime has a credential, the runtime has proved on that very
+// connection that it holds the key.
+//
 // The package has one lock, in each [Client], and calls no [Supervisor] or [Caller] while it holds it.
 package podhttp

@@ -53,22 +53,23 @@ type exchange struct {
 	bodyErr error
 }
 
-func (c *Client) newExchange(caller Caller) *exchange {
+func (c *Client) newExchange(caller memoryHolder) *exchange {
 	return &exchange{client: c, timeoutsBefore: c.timeouts.Load(), head: headMeter{caller: caller}}
 }
 
-// run sends the request, and returns once the response's head has been read.
-func (x *exchange) run(r *http.Request) (*http.Response, error) {
-	ctx := r.Context()
-	c, err := x.client.connect(ctx)
-	if err != nil {
-		return nil, err
-	}
+// attach gives the exchange its connection, which is abandoned if ctx ends.
+func (x *exchange) attach(ctx context.Context, c *conn) {
 	c.exchange = x
 	x.conn = c
 	x.reused = !c.idleSince.IsZero()
 	x.unfinished.Store(2)
 	x.stopAbandon = context.AfterFunc(ctx, func() { x.abandon(errors.Is(context.Cause(ctx), ErrTimedOut)) })
+}
+
+// run sends the request, and returns once the response's head has been read.
+func (x *exchange) run(r *http.Request, c *conn) (response *http.Response, err error) {
+	ctx := r.Context()
+	x.attach(ctx, c)
 	trace := httptrace.ContextClientTrace(ctx)
 	if trace != nil && trace.GotConn != nil {
 		trace.GotConn(httptrace.GotConnInfo{Conn: c.socket, Reused: x.reused})
@@ -84,17 +85,21 @@ func (x *exchange) run(r *http.Request) (*http.Response, error) {
 	} else {
 		x.writeInBackground(r)
 	}
-	var response *http.Response
 	if err == nil {
 		response, err = x.read(r, trace)
 	}
 	if err != nil {
 		c.close()
-		if check := x.check.Load(); check != nil {
-			check.awaitSignOfLife()
-		}
+		x.awaitCheck()
 	}
 	return response, err
+}
+
+// awaitCheck gives the recovery check, if abandon has begun one, a moment to find the pod alive.
+func (x *exchange) awaitCheck() {
+	if check := x.check.Load(); check != nil {
+		check.awaitSignOfLife()
+	}
 }
 
 // writeInBackground returns once it is known whether any byte has left.
@@ -165,9 +170,11 @@ func (x *exchange) read(r *http.Request, trace *httptrace.ClientTrace) (*http.Re
 func (x *exchange) readFinalHead(r *http.Request, trace *httptrace.ClientTrace) (*http.Response, error) {
 	for {
 		response, err := http.ReadResponse(x.conn.reader, r)
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, err
+		}
+		conceal(response.Header)
+		switch {
 		case response.StatusCode < http.StatusContinue:
 			return nil, fmt.Errorf("the status %d does not exist", response.StatusCode)
 		case response.StatusCode >= http.StatusOK, response.StatusCode == http.StatusSwitchingProtocols:

@@ -49,6 +49,8 @@ func (c *testCaller) HoldMemory(bytes int64) bool {
 	return true
 }
 
+func (*testCaller) ReadAhead() {}
+
 func (c *testCaller) CanResend() bool { return !c.gaveUp }
 
 // noChecks allows no recovery check. Package proxy tests those, with the real supervisor.
@@ -80,7 +82,8 @@ type scriptedSocket struct {
 
 func newScriptedPod(t *testing.T, reply []byte) *scriptedPod {
 	p := &scriptedPod{t: t, reply: reply}
-	p.client = &Client{options: &Options{IdleConnections: 1}, supervisor: noChecks{}, dial: p.dial}
+	p.client = NewClient("pod", &Options{IdleConnections: 1}, noChecks{}, nil)
+	p.client.dial = p.dial
 	t.Cleanup(p.client.Close)
 	return p
 }

@@ -138,10 +138,7 @@ func (b *Balancer) reserve(ctx context.Context, request executorapi.PodRequest, 
 		cancel(nil)
 		return Slot{}, err
 	}
-	e := b.endpoints.byPod[known.Pod]
-	if e == nil || e.Address != known.Address {
-		e = b.endpoints.newEndpoint(known)
-	}
+	e := b.endpoints.forReservation(known, time.Now())
 	b.occupyLocked(e)
 	endReservation := func() {
 		release()

@@ -8,6 +8,7 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/internal/agentapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/podhttp"
 )
@@ -41,12 +42,18 @@ func newBalancer(t *Tenant, fn *fv1.Function) *Balancer {
 	b.search = podSearch{alarm: &b.alarm}
 	b.endpoints = endpointSet{
 		spec: &b.spec, alarm: &b.alarm, dropped: b.search.reset, byPod: map[types.UID]*endpoint{},
-		newClient: func(e podstatus.Endpoint) *podhttp.Client {
-			return podhttp.NewClient(e.Address, &t.fleet.options.HTTP, supervisor{balancer: b, pod: e.Pod})
-		},
+		infos: &t.infos, newClient: b.newClient,
 	}
 	b.Update(fn)
 	return b
+}
+
+func (b *Balancer) newClient(pod podstatus.Endpoint, info *podInfo) *podhttp.Client {
+	var describe podhttp.DescribeFunc
+	if pod.Agent {
+		describe = func(ctx context.Context) (*agentapi.Credential, error) { return b.tenant.describe(ctx, info, pod) }
+	}
+	return podhttp.NewClient(pod.Address, &b.tenant.fleet.options.HTTP, supervisor{balancer: b, pod: pod.Pod}, describe)
 }
 
 // Update takes a new version of the function.

@@ -403,7 +403,10 @@ func TestReportsShowTheExecutorWhichOnesItMissed(t *testing.T) {
 
 		name := w.fleet.options.Name
 		assert.Equal(w, []executorapi.Activity{
-			{Router: name, Sequence: 1}, {Router: name, Sequence: 2}, {Router: name, Sequence: 5}, {Router: name, Stopped: true},
+			{Router: name, Sequence: 1, Authenticates: true},
+			{Router: name, Sequence: 2, Authenticates: true},
+			{Router: name, Sequence: 5, Authenticates: true},
+			{Router: name, Stopped: true, Authenticates: true},
 		}, w.reports)
 	})
 }

@@ -88,7 +88,7 @@ func (b *Balancer) handleAnswer(call *executorCall, endpoints []podstatus.Endpoi
 func (b *Balancer) pingExecutor(ctx context.Context, generation int64) {
 	for sleep(ctx, pingInterval) {
 		ping, cancel := context.WithTimeout(ctx, pingTimeout)
-		err := b.tenant.fleet.executor.Report(ping, executorapi.Activity{})
+		err := b.tenant.fleet.send(ping, executorapi.Activity{})
 		cancel()
 		if err != nil && ctx.Err() == nil {
 			b.change(func(time.Time) { b.endpoints.askedGeneration = max(b.endpoints.askedGeneration, generation) })

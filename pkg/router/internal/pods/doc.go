@@ -13,7 +13,7 @@
 //
 // # Locks
 //
-// The order is Tenant.mu, Balancer.mu, Fleet.mu. The lock in a pod's HTTP client comes after Balancer.mu too. A
-// balancer's parts have no lock of their own, and all their methods need Balancer.mu. No lock is held during a call to
-// the executor or to a pod.
+// The order is Tenant.mu, Balancer.mu, Fleet.mu. The lock in a pod's HTTP client and that of
+// podInfos come after Balancer.mu too. A balancer's parts have no lock of their own, and all their methods need
+// Balancer.mu. No lock is held during a call to the executor or to a pod.
 package pods

@@ -28,6 +28,7 @@ var dialBackoff = backoff.Exponential{Initial: 100 * time.Millisecond, Max: 5 * 
 type endpoint struct {
 	podstatus.Endpoint
 	client *podhttp.Client
+	info   *podInfo
 	// order differs between replicas, so that they do not all fill the same pod first.
 	order uint32
 
@@ -45,10 +46,10 @@ type endpoint struct {
 
 func (e *endpoint) load() int { return e.busy + e.detached }
 
-// close lets the requests under way finish.
-func (e *endpoint) close() {
-	e.closed = true
-	e.client.Close()
+// reaches reports whether the endpoint's client will do for the pod. An executor of an earlier release does not say that
+// a pod has an agent, so an endpoint that knows of one is never replaced by one that does not.
+func (e *endpoint) reaches(known podstatus.Endpoint) bool {
+	return e.Address == known.Address && (e.Agent || !known.Agent)
 }
 
 // endpointSet is the pods of one function. It learns of them from the watch, and from the executor's answers, which
@@ -56,12 +57,15 @@ func (e *endpoint) close() {
 type endpointSet struct {
 	spec      *spec
 	alarm     *alarm
-	newClient func(podstatus.Endpoint) *podhttp.Client
+	infos     *podInfos
+	newClient func(podstatus.Endpoint, *podInfo) *podhttp.Client
 	// dropped is called when a pod has left the set.
 	dropped func()
 
 	byPod      map[types.UID]*endpoint
 	tombstones map[podstatus.Endpoint]time.Time
+	// reserved holds the open endpoints that are not in the set, because a reservation named their pod before the watch did.
+	reserved []*endpoint
 	// unresponsive counts, by pod, the recovery checks that keep requests from it.
 	unresponsive map[types.UID]int
 	// usable holds the endpoints that may get a request now, and next spreads ties among them.
@@ -74,13 +78,43 @@ type endpointSet struct {
 }
 
 func (s *endpointSet) newEndpoint(known podstatus.Endpoint) *endpoint {
-	return &endpoint{Endpoint: known, client: s.newClient(known), order: rand.Uint32()} //nolint:gosec // Spreads load; guards nothing.
+	info := s.infos.hold(known.Pod)
+	return &endpoint{Endpoint: known, client: s.newClient(known, info), info: info, order: rand.Uint32()} //nolint:gosec // Spreads load; guards nothing.
+}
+
+// close lets the requests that the endpoint has sent finish.
+func (s *endpointSet) close(e *endpoint) {
+	if e.closed {
+		return
+	}
+	e.closed = true
+	e.client.Close()
+	s.infos.release(e.Pod)
+	s.reserved = slices.DeleteFunc(s.reserved, func(other *endpoint) bool { return other == e })
+}
+
+// forReservation returns an endpoint for a pod that the executor has reserved. It is closed if the watch has seen the pod leave.
+func (s *endpointSet) forReservation(known podstatus.Endpoint, now time.Time) *endpoint {
+	if e := s.byPod[known.Pod]; e != nil && e.reaches(known) {
+		return e
+	}
+	e := s.newEndpoint(known)
+	s.reserved = append(s.reserved, e)
+	if s.hasLeft(known, now) {
+		s.close(e)
+	}
+	return e
+}
+
+func (s *endpointSet) hasLeft(known podstatus.Endpoint, now time.Time) bool {
+	leftAt, left := s.tombstones[known]
+	return left && now.Sub(leftAt) <= tombstoneTTL
 }
 
 // confirm adds a pod that the watch shows.
 func (s *endpointSet) confirm(known podstatus.Endpoint) {
 	delete(s.tombstones, known)
-	if e := s.byPod[known.Pod]; e != nil && e.Address != known.Address {
+	if e := s.byPod[known.Pod]; e != nil && !e.reaches(known) {
 		s.drop(e)
 	}
 	s.getOrAdd(known).unconfirmedUntil = time.Time{}
@@ -88,8 +122,7 @@ func (s *endpointSet) confirm(known podstatus.Endpoint) {
 
 // offer adds a pod that the executor has named, unless the watch has already seen it leave.
 func (s *endpointSet) offer(known podstatus.Endpoint, now time.Time) {
-	leftAt, left := s.tombstones[known]
-	if left && now.Sub(leftAt) <= tombstoneTTL || known.Function != s.spec.UID {
+	if s.hasLeft(known, now) || known.Function != s.spec.UID {
 		return
 	}
 	isNew := s.byPod[known.Pod] == nil
@@ -106,6 +139,11 @@ func (s *endpointSet) remove(known podstatus.Endpoint, now time.Time) {
 	}
 	maps.DeleteFunc(s.tombstones, func(_ podstatus.Endpoint, leftAt time.Time) bool { return now.Sub(leftAt) > tombstoneTTL })
 	s.tombstones[known] = now
+	for _, e := range slices.Clone(s.reserved) {
+		if e.Pod == known.Pod {
+			s.close(e)
+		}
+	}
 	if e := s.byPod[known.Pod]; e != nil {
 		s.drop(e)
 	}
@@ -124,7 +162,7 @@ func (s *endpointSet) getOrAdd(known podstatus.Endpoint) *endpoint {
 
 func (s *endpointSet) drop(e *endpoint) {
 	delete(s.byPod, e.Pod)
-	e.close()
+	s.close(e)
 	s.dropped()
 }
 
@@ -139,7 +177,7 @@ func (s *endpointSet) dropAll() {
 // have been in it.
 func (s *endpointSet) closeIfUnused(e *endpoint) {
 	if e.load() == 0 && s.byPod[e.Pod] != e {
-		e.close()
+		s.close(e)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/go-logr/logr"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
+	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/podhttp"
 )
@@ -37,6 +38,8 @@ type Options struct {
 	// Name tells the executor which replica reports. It should outlast a restart, and is random if empty.
 	Name string
 	HTTP podhttp.Options
+	// Master gives the keys with which pods' agents are asked.
+	Master keys.Source
 	// FunctionQueue and TenantQueue limit the requests that wait for a pod.
 	FunctionQueue, TenantQueue int
 	// ReportInterval is the time between two activity reports. Zero means the second that the executor expects.
@@ -80,7 +83,7 @@ func (f *Fleet) ReportActivity(ctx context.Context, log logr.Logger) {
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
 	// If this fails, draining pods wait for their functions' timeouts until the executor has forgotten the replica.
-	_ = f.executor.Report(last, executorapi.Activity{Router: f.options.Name, Stopped: true})
+	_ = f.send(last, executorapi.Activity{Router: f.options.Name, Stopped: true})
 }
 
 // reportAll sends one report, in as many parts as it takes. Only the last part names the replica and the sequence
@@ -112,11 +115,17 @@ func (f *Fleet) report(ctx context.Context, balancers []*Balancer, activity exec
 	for _, b := range balancers {
 		activity.Functions = append(activity.Functions, b.beginReport())
 	}
-	err := f.executor.Report(ctx, activity)
+	err := f.send(ctx, activity)
 	for _, b := range balancers {
 		b.endReport(err == nil)
 	}
 	return err
+}
+
+// send adds what every report says of this replica.
+func (f *Fleet) send(ctx context.Context, activity executorapi.Activity) error {
+	activity.Authenticates = true
+	return f.executor.Report(ctx, activity)
 }
 
 // markActive puts the balancer in the next report.

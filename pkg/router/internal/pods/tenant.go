@@ -26,6 +26,7 @@ type Tenant struct {
 	owner Owner
 	// waiting counts the requests that wait for a pod, and checks the recovery checks under way.
 	waiting, checks atomic.Int64
+	infos           podInfos
 
 	mu sync.Mutex
 	// balancers is by function, and watched holds the endpoints by function and pod.

@@ -95,7 +95,7 @@ func (c *call) send(out *http.Request) (*http.Response, error) {
 			c.slot = pods.Slot{}
 			return nil, failure
 		}
-		c.readAhead()
+		c.ReadAhead()
 		// The writer of the last attempt may still be looking at the request.
 		out = out.Clone(out.Context())
 		c.slot, err = c.slot.Reacquire(c.ctx)
@@ -107,7 +107,7 @@ func (c *call) acquire() (pods.Slot, error) {
 	if slot, ok := c.Function.balancer.TryAcquire(); ok {
 		return slot, nil
 	}
-	c.readAhead()
+	c.ReadAhead()
 	return c.Function.balancer.Acquire(c.ctx)
 }
 

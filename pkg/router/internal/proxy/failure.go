@@ -127,6 +127,12 @@ func (c *call) explain(err error) *Failure {
 		if refusal.Reason == executorapi.NotFound {
 			f.Component = byRouter
 		}
+	case errors.Is(err, podhttp.ErrAgentUnreachable):
+		f.Reason, f.Hint = ferror.ReasonDialError, podhttp.ErrAgentUnreachable.Error()
+	case errors.Is(err, podhttp.ErrAgentUnproven):
+		f.Reason, f.Hint = ferror.ReasonDialError, podhttp.ErrAgentUnproven.Error()
+	case errors.Is(err, podhttp.ErrRuntimeUnproven):
+		f.Reason, f.Hint = ferror.ReasonDialError, podhttp.ErrRuntimeUnproven.Error()
 	case errors.Is(err, syscall.ECONNREFUSED):
 		f.Reason, f.Hint = ferror.ReasonConnectionRefused, "the function's pod is not listening on its port"
 	case errors.Is(err, podhttp.ErrHeadTooLarge):

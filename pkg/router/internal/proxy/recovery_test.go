@@ -36,6 +36,7 @@ func newReporting(t *testing.T) *reporting {
 	r := &reporting{fixture: newFixture(t)}
 	fleet := pods.NewFleet(r, pods.Options{
 		HTTP: podhttp.Options{IdleConnections: 64, RecoveryTimeout: recoveryTimeout}, FunctionQueue: 100, TenantQueue: 100, ReportInterval: tick,
+		Master: r.master,
 	})
 	r.tenant = fleet.Tenant(owner{r.invocation.TenantContext})
 	r.spec = fv1.FunctionSpec{FunctionTimeout: 1, RequestsPerPod: 10}

@@ -23,6 +23,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
+	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
@@ -44,8 +45,10 @@ type fixture struct {
 	spec       fv1.FunctionSpec
 	invocation Invocation
 	// tune may shorten the function's timeouts below a second.
-	tune   func(*version)
-	ensure func(executorapi.PodRequest) ([]podstatus.Endpoint, error)
+	tune    func(*version)
+	ensure  func(executorapi.PodRequest) ([]podstatus.Endpoint, error)
+	reserve func(executorapi.PodRequest) *corev1.Pod
+	master  *keys.Ring
 
 	endTenant context.CancelFunc
 	tenant    *pods.Tenant
@@ -58,7 +61,9 @@ func newFixture(t testing.TB) *fixture {
 	s := &fixture{TB: t, options: Options{DialAttempts: 3, StreamIdleTimeout: testTimeout, Memory: 1 << 30}, tune: func(*version) {}}
 	s.ensure = func(executorapi.PodRequest) ([]podstatus.Endpoint, error) { return nil, nil }
 	s.invocation.TenantContext, s.endTenant = context.WithCancel(t.Context())
-	s.tenant = pods.NewFleet(s, pods.Options{HTTP: podhttp.Options{IdleConnections: 64}, FunctionQueue: 100, TenantQueue: 100}).Tenant(owner{s.invocation.TenantContext})
+	s.master = keys.NewRing(masterKey)
+	options := pods.Options{HTTP: podhttp.Options{IdleConnections: 64}, Master: s.master, FunctionQueue: 100, TenantQueue: 100}
+	s.tenant = pods.NewFleet(s, options).Tenant(owner{s.invocation.TenantContext})
 	return s
 }
 
@@ -114,8 +119,9 @@ func (s *fixture) Ensure(_ context.Context, request executorapi.PodRequest) ([]p
 	return s.ensure(request)
 }
 
-func (*fixture) Reserve(context.Context, executorapi.PodRequest) (podstatus.Endpoint, func(), error) {
-	panic("the fixture makes no reservations")
+// Reserve panics unless the test has set reserve.
+func (s *fixture) Reserve(_ context.Context, request executorapi.PodRequest) (podstatus.Endpoint, func(), error) {
+	return podstatus.Endpoints(s.reserve(request))[0], func() {}, nil
 }
 
 func (*fixture) Report(context.Context, executorapi.Activity) error { return nil }

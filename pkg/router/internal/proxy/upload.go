@@ -35,10 +35,10 @@ type readAheadBuffer struct {
 	filling bool
 }
 
-// readAhead takes in a small body while its request waits, since net/http notices that a client has left only
+// ReadAhead takes in a small body while its request waits, since net/http notices that a client has left only
 // once the body is read. It works in the background, so a sender that is slow, or waits for the response, is not
 // held up.
-func (c *call) readAhead() {
+func (c *call) ReadAhead() {
 	u := &c.upload
 	if u.source == nil || u.ahead != nil || c.request.ContentLength > maxReadAhead || c.request.Header.Get("Expect") != "" {
 		return
