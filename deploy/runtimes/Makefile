@@ -8,11 +8,11 @@ export PATH := $(LOCAL)/prefix/nodejs/bin:$(PATH)
 export CGO_ENABLED := 0
 NODE_MODULES := nodejs/node_modules/.package-lock.json
 
-.PHONY: lint test lint-nodejs lint-python lint-php lint-ruby test-nodejs test-python test-supervised
+.PHONY: lint test lint-nodejs lint-python lint-php lint-ruby test-nodejs test-python test-supervised test-contract programs
 
 # The top Makefile lints the Go code.
 lint: lint-nodejs lint-python lint-php lint-ruby
-test: test-nodejs test-python test-supervised
+test: test-contract test-nodejs test-python test-supervised
 
 $(NODE_MODULES): nodejs/package-lock.json
 	cd nodejs && npm ci --no-audit --no-fund
@@ -37,9 +37,17 @@ test-nodejs: $(NODE_MODULES)
 test-python:
 	cd python/test && $(PYTHON) -B -m unittest --durations 0
 
-# Go, PHP and Ruby.
-test-supervised:
+programs:
 	go build -buildvcs=false -ldflags '-s -w' -o $(LOCAL)/test/ ./go/supervisor ./go/gobuild
-	PATH="$(LOCAL)/test:$(dir $(PHP)):$(dir $(RUBY)):$$PATH" PHP_LIBRARIES=$(LIBRARIES)/php \
-		RUBYLIB=$(wildcard $(LIBRARIES)/rubygems-integration/all/gems/rack-*/lib) \
-		$(LOCAL)/bin/gotestsum --format testname -- -vet=off -count=1 ./go/test
+
+GO_TEST = PATH="$(LOCAL)/test:$(dir $(PYTHON)):$(dir $(PHP)):$(dir $(RUBY)):$$PATH" PHP_LIBRARIES=$(LIBRARIES)/php \
+	RUBYLIB=$(wildcard $(LIBRARIES)/rubygems-integration/all/gems/rack-*/lib) \
+	$(LOCAL)/bin/gotestsum --format testname -- -vet=off -count=1
+
+# What all five runtimes have in common.
+test-contract: programs $(NODE_MODULES)
+	$(GO_TEST) ./contract $(TEST_ARGS)
+
+# What is particular to Go, PHP and Ruby.
+test-supervised: programs
+	$(GO_TEST) ./go/test $(TEST_ARGS)
