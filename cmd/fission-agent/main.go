@@ -7,10 +7,14 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/fission-mt/fission-mt/internal/agentapi"
 )
 
 // commands take the arguments that follow their name.
-var commands = map[string]func(args []string) error{}
+var commands = map[string]func(args []string) error{
+	agentapi.ServeCommand: serve,
+}
 
 func main() {
 	if len(os.Args) < 2 || commands[os.Args[1]] == nil {

@@ -1,0 +1,106 @@
+// Package build checks what goes into a build and what comes out, and names the common slips in the user's terms.
+package build
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/fission-mt/fission-mt/internal/agent/failure"
+	"github.com/fission-mt/fission-mt/internal/agentapi"
+)
+
+// headBytes is more than Linux reads of a script's first line.
+const headBytes = 512
+
+func invalid(format string, values ...any) error {
+	return failure.New(agentapi.InvalidBuild, format, values...)
+}
+
+// PrepareScript makes sure that the builder can run the command, if that names a script in the source, which has that
+// name in the root. A builder would say only "no such file or directory" or "exec format error".
+func PrepareScript(root *os.Root, source, command string) error {
+	words := strings.Fields(command)
+	// A word without a slash is looked up in the builder's PATH.
+	if len(words) == 0 || !strings.Contains(words[0], "/") || !filepath.IsLocal(words[0]) {
+		return nil
+	}
+	script := words[0]
+	if info, err := root.Stat(source); err == nil && !info.IsDir() {
+		return invalid("the build command runs %s, but the source is one file and not a zip; zip the script with the other files", script)
+	}
+	folder, err := root.OpenRoot(source)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+
+	info, err := folder.Stat(script)
+	switch {
+	case err != nil:
+		return missingScript(folder, script)
+	case !info.Mode().IsRegular():
+		return invalid("the build command runs %s, which is a folder in the source archive", script)
+	}
+	file, err := folder.Open(script)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	head := make([]byte, headBytes)
+	n, err := file.ReadAt(head, 0)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if problem := checkHead(head[:n]); problem != "" {
+		return invalid("the build script %s cannot be run: %s", script, problem)
+	}
+	return file.Chmod(0o777)
+}
+
+func checkHead(head []byte) (problem string) {
+	begins := func(prefix string) bool { return bytes.HasPrefix(head, []byte(prefix)) }
+	firstLine, _, _ := bytes.Cut(head, []byte("\n"))
+	switch {
+	case begins("\x7fELF"):
+		return ""
+	case begins("\xef\xbb\xbf"):
+		return "it begins with a byte order mark (BOM); save it as UTF-8 without one"
+	case begins("\xff\xfe"), begins("\xfe\xff"):
+		return "it is in UTF-16, with a byte order mark (BOM); save it as UTF-8 without one"
+	case !begins("#!"):
+		return "its first line must name its interpreter, such as #!/bin/sh"
+	case bytes.Contains(firstLine, []byte("\r")):
+		return "it has Windows line ends (CRLF); save it with Unix line ends (LF)"
+	default:
+		return ""
+	}
+}
+
+// missingScript looks for what the user meant: the same path in another case, or in an enclosing folder.
+func missingScript(source *os.Root, script string) error {
+	wanted := strings.ToLower("/" + path.Clean(script))
+	var found string
+	// What cannot be read is only left out of the hint.
+	_ = fs.WalkDir(source.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		similar := err == nil && entry.Type().IsRegular() && strings.HasSuffix(strings.ToLower("/"+name), wanted)
+		if similar && (found == "" || len(name) < len(found)) {
+			found = name
+		}
+		return nil
+	})
+	const missing = "the build command runs %s, which is not in the source archive"
+	switch {
+	case found == "":
+		return invalid(missing, script)
+	case strings.EqualFold(found, path.Clean(script)):
+		return invalid(missing+"; it has %q, and upper and lower case differ", script, found)
+	default:
+		return invalid(missing+"; it has %q, so zip the files from inside their folder, without the folder itself", script, found)
+	}
+}

@@ -1,0 +1,97 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/fission-mt/fission-mt/internal/agent/failure"
+	"github.com/fission-mt/fission-mt/internal/agent/neighbor"
+	"github.com/fission-mt/fission-mt/internal/agent/objects"
+	"github.com/fission-mt/fission-mt/internal/agentapi"
+)
+
+// specialize has the runtime load a function. What can be refused without a download is refused first.
+func (a *agent) specialize(ctx context.Context, request agentapi.SpecializeRequest) error {
+	variables, err := a.variablesOf(request)
+	if err != nil {
+		return err
+	}
+	if err := a.fetch(ctx, request.Archive, request.Filename, request.KeepArchive); err != nil {
+		return err
+	}
+	if err := a.writeFiles(request.Files); err != nil {
+		return err
+	}
+	err = a.Neighbor.Load(ctx, neighbor.Function{
+		Path:               path.Join(a.CodeDir, request.Filename),
+		EntryPoint:         request.EntryPoint,
+		Metadata:           request.Metadata,
+		EnvironmentVersion: request.EnvironmentVersion,
+		Extensions:         neighbor.Extensions{Credential: a.runtime.Credential, Variables: variables},
+	})
+	if err != nil {
+		return err
+	}
+	return a.state.markLoaded()
+}
+
+func (a *agent) variablesOf(request agentapi.SpecializeRequest) (map[string]string, error) {
+	switch {
+	case len(request.Variables) == 0:
+		return nil, nil
+	case !slices.Contains(a.runtime.Features, agentapi.VariablesFeature):
+		return nil, failure.New(agentapi.VariablesUnsupported,
+			"the function has environment variables, and the Environment's image cannot take them; use an image that can, or read the Secrets and ConfigMaps as files")
+	case a.state.isLoaded():
+		return nil, failure.New(agentapi.VariablesUnsupported,
+			"the function has environment variables, and the pod already holds a function, which would see them too")
+	}
+	return objects.Variables(request.Variables)
+}
+
+func (a *agent) writeFiles(files []agentapi.Object) error {
+	a.writingFiles.Lock()
+	defer a.writingFiles.Unlock()
+	for _, object := range files {
+		var volume string
+		switch object.Kind {
+		case agentapi.Secret:
+			volume = a.SecretsDir
+		case agentapi.ConfigMap:
+			volume = a.ConfigMapsDir
+		default:
+			return fmt.Errorf("%q is of the unknown kind %q", object.Name, object.Kind)
+		}
+		if err := objects.Write(volume, a.Namespace, object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withMountedData returns the request with its objects' data, which the kubelet has mounted.
+func (a *agent) withMountedData(request agentapi.SpecializeRequest) (agentapi.SpecializeRequest, error) {
+	var failures []error
+	read := func(named []agentapi.Object, optional bool) (mounted []agentapi.Object) {
+		for _, object := range named {
+			object, err := objects.Read(a.InputsDir, object)
+			if !optional || !errors.Is(err, fs.ErrNotExist) {
+				failures = append(failures, err)
+			}
+			mounted = append(mounted, object)
+		}
+		return mounted
+	}
+	request.Files = read(request.Files, false)
+	request.Variables = read(request.Variables, false)
+	if request.Archive.Image != nil {
+		image := *request.Archive.Image
+		image.PullSecrets = read(image.PullSecrets, true)
+		request.Archive.Image = &image
+	}
+	return request, errors.Join(failures...)
+}
