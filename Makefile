@@ -17,7 +17,7 @@ UPSTREAM := github.com/fission/fission
 CHART := charts/fission-all
 VERSION := $(shell sed -n 's/^appVersion: //p' $(CHART)/Chart.yaml)
 BUNDLE := ./cmd/fission-bundle
-PROGRAMS := $(BUNDLE) $(addprefix $(UPSTREAM)/cmd/,fetcher builder fission-cli) \
+PROGRAMS := $(BUNDLE) ./cmd/fission-agent $(addprefix $(UPSTREAM)/cmd/,builder fission-cli) \
 	./cmd/fission-local/internal/pause ./deploy/examples/hello-server \
 	./cmd/fission-lint ./deploy/runtimes/go/supervisor ./deploy/runtimes/go/gobuild
 
@@ -43,7 +43,7 @@ RACE_TEST = export CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 && $(TIMED_TEST) -race
 
 # A line for each package with unit tests: its path, and what it and its tests import.
 UNIT_IMPORTS = go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}} {{.Imports}} {{.TestImports}} {{.XTestImports}}{{end}}' \
-	./pkg/... ./internal/... ./cmd/fission-local/internal/...
+	./pkg/... ./internal/... ./cmd/fission-agent ./cmd/fission-local/internal/...
 # A package that imports none of these has nothing for the race detector to find, and is tested in half the time without it.
 CONCURRENCY = '[[ ](context|net|net/http|sync|sync/atomic|testing/synctest)[] ]'
 # Go cannot see that Helm reads the chart, and would reuse results that it cached before the chart changed.
@@ -105,7 +105,7 @@ dist: crds editor ## Build a release into dist/: the chart, images, programs and
 	rm -rf dist .local/release && mkdir dist
 	for architecture in $(ARCHITECTURES); do \
 		GOOS=linux GOARCH=$$architecture $(GO_BUILD) $(RELEASE_FLAGS) -o .local/release/$$architecture/ \
-			$(BUNDLE) ./cmd/fission-migrate ./cmd/fission-release $(addprefix $(UPSTREAM)/cmd/,fetcher fission-cli); \
+			$(BUNDLE) ./cmd/fission-agent ./cmd/fission-migrate ./cmd/fission-release $(UPSTREAM)/cmd/fission-cli; \
 		for tool in $(TOOLS); do cp .local/release/$$architecture/$${tool#*=} dist/$${tool%=*}-$(VERSION)-linux-$$architecture; done; \
 	done
 	go run ./cmd/fission-release pack $(VERSION) dist/images .local/release/*

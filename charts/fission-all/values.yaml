@@ -117,13 +117,13 @@ disableOwnerReference: false
 fetcher:
   # -- Empty means the control plane's.
   repository: ""
-  # -- The sidecar in function and builder pods.
+  # -- The agent, which is the sidecar in function and builder pods. Upstream's fetcher cannot take its place.
   image: fission-mt/fetcher
   # -- Empty means the control plane's.
   imageTag: ""
   # -- Registries, separated by commas, from which OCI packages may be pulled over plain HTTP.
   allowInsecureRegistries: ""
-  # -- The most that a pod may hold in each volume that the fetcher writes to: archives, unpacked code and builds.
+  # -- The most that a pod may hold in each volume that the agent writes to: archives, unpacked code and builds.
   volumeSize: 4Gi
   # -- Empty sets none.
   resource:

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -77,6 +78,11 @@ func (in inputs) pods(pullPolicyVariable, patchFile string) (pods role.Pods, err
 	}
 	pods.PullPolicy = cmp.Or(corev1.PullPolicy(in.vars[pullPolicyVariable]), corev1.PullIfNotPresent)
 
+	pods.Agent, err = in.agent()
+	if err != nil {
+		return pods, err
+	}
+
 	disable := cmp.Or(in.vars["DISABLE_OWNER_REFERENCES"], "false")
 	pods.DisableOwnerReferences, err = strconv.ParseBool(disable)
 	if err != nil {
@@ -101,4 +107,38 @@ func (in inputs) pods(pullPolicyVariable, patchFile string) (pods role.Pods, err
 		return pods, fmt.Errorf("reading the pod spec in %s: %w", patchFile, err)
 	}
 	return pods, nil
+}
+
+// agent reads the settings of the sidecar, whose variables are named after stock Fission's.
+func (in inputs) agent() (role.Agent, error) {
+	agent := role.Agent{
+		Image:              in.vars["FETCHER_IMAGE"],
+		PullPolicy:         cmp.Or(corev1.PullPolicy(in.vars["FETCHER_IMAGE_PULL_POLICY"]), corev1.PullIfNotPresent),
+		Resources:          corev1.ResourceRequirements{Requests: corev1.ResourceList{}, Limits: corev1.ResourceList{}},
+		InsecureRegistries: strings.Fields(strings.ReplaceAll(in.vars["FETCHER_ALLOW_INSECURE_REGISTRIES"], ",", " ")),
+	}
+	if agent.Image == "" {
+		return agent, errors.New("FETCHER_IMAGE is empty, and must name the image of this release's agent")
+	}
+	for _, setting := range []struct {
+		variable string
+		list     corev1.ResourceList
+		name     corev1.ResourceName
+	}{
+		{"FETCHER_MINCPU", agent.Resources.Requests, corev1.ResourceCPU},
+		{"FETCHER_MINMEM", agent.Resources.Requests, corev1.ResourceMemory},
+		{"FETCHER_MAXCPU", agent.Resources.Limits, corev1.ResourceCPU},
+		{"FETCHER_MAXMEM", agent.Resources.Limits, corev1.ResourceMemory},
+	} {
+		text := in.vars[setting.variable]
+		if text == "" {
+			continue
+		}
+		quantity, err := resource.ParseQuantity(text)
+		if err != nil {
+			return agent, fmt.Errorf("%s is %q, which is no quantity", setting.variable, text)
+		}
+		setting.list[setting.name] = quantity
+	}
+	return agent, nil
 }

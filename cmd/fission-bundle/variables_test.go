@@ -34,7 +34,11 @@ func TestEveryVariableOfTheChartIsRead(t *testing.T) {
 	for _, name := range role.Names(role.Core, role.Trigger, role.Standalone) {
 		config := configs[name]
 		require.NotNil(t, config, "add the Config of %s to this test", name)
-		read := []string{"RUNTIME_IMAGE_PULL_POLICY", "BUILDER_IMAGE_PULL_POLICY", "DISABLE_OWNER_REFERENCES"}
+		read := []string{
+			"RUNTIME_IMAGE_PULL_POLICY", "BUILDER_IMAGE_PULL_POLICY", "DISABLE_OWNER_REFERENCES",
+			"FETCHER_IMAGE", "FETCHER_IMAGE_PULL_POLICY", "FETCHER_VOLUME_SIZE", "FETCHER_ALLOW_INSECURE_REGISTRIES",
+			"FETCHER_MINCPU", "FETCHER_MINMEM", "FETCHER_MAXCPU", "FETCHER_MAXMEM",
+		}
 		for _, tagged := range []any{config, &settings{}} {
 			fields, err := env.GetFieldParams(tagged)
 			require.NoError(t, err)
@@ -43,7 +47,7 @@ func TestEveryVariableOfTheChartIsRead(t *testing.T) {
 			}
 		}
 		for _, variable := range deployments[name].Spec.Template.Spec.Containers[0].Env {
-			readByLibrary := strings.HasPrefix(variable.Name, "OTEL_") || strings.HasPrefix(variable.Name, "FETCHER_")
+			readByLibrary := strings.HasPrefix(variable.Name, "OTEL_")
 			if !readByLibrary {
 				assert.Contains(t, read, variable.Name, name)
 			}

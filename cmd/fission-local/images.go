@@ -26,7 +26,7 @@ func buildImages(ctx context.Context, c checkout, withBundle bool) (imageSet, er
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) { set.Languages, err = sources.Languages(ctx); return err })
 	group.Go(func() (err error) { set.pause, err = sources.Program("pause", "pause"); return err })
-	group.Go(func() (err error) { set.fetcher, err = sources.Program("fetcher", "fetcher"); return err })
+	group.Go(func() (err error) { set.fetcher, err = sources.Program("fetcher", "fission-agent"); return err })
 	group.Go(func() (err error) { set.hello, err = sources.Program("hello", "hello-server"); return err })
 	if withBundle {
 		group.Go(func() (err error) { set.bundle, err = sources.Program("fission-bundle", "fission-bundle"); return err })

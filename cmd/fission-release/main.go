@@ -57,8 +57,9 @@ func pack(ctx context.Context, tag, dir string, programs []string) error {
 	for _, folder := range programs {
 		sources.Programs = folder
 		sources.Architecture = filepath.Base(folder)
-		for _, program := range []string{"fission-bundle", "fetcher"} {
-			built, err := sources.Program(program, program)
+		// The agent's image has the name of the sidecar, which the chart's values use.
+		for _, named := range [][2]string{{"fission-bundle", "fission-bundle"}, {"fetcher", "fission-agent"}} {
+			built, err := sources.Program(named[0], named[1])
 			if err != nil {
 				return err
 			}

@@ -8,7 +8,4 @@ const (
 	RoutePrefixes = "fission.io/route-prefixes"
 	// Hosts is set on a Namespace, and lists the hosts that its triggers may name.
 	Hosts = "fission.io/hosts"
-	// Keys is set on buildermgr's RoleBinding in a tenant, and is a digest of the keys that the executor has written there.
-	// It saves a new executor three requests in each idle tenant, and tells buildermgr when to replace the builders.
-	Keys = "fission.io/keys"
 )

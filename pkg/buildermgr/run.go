@@ -24,10 +24,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	fleets, err := builders.NewFactory(proc, cfg.Pods)
-	if err != nil {
-		return err
-	}
+	fleets := builders.NewFactory(proc, cfg.Pods)
 	storage, err := url.Parse(cfg.StorageURL)
 	if err != nil {
 		return err
@@ -36,16 +33,18 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		Fission:        proc.Fission,
 		Profiles:       proc.Profiles,
 		NewRateLimiter: proc.NewRateLimiter,
-		StorageHost:    strings.TrimSuffix(storage.Host, ":80"),
 		Fleets:         fleets,
 		Concurrency:    cfg.Concurrency,
 		Retry:          cfg.retryPolicy(),
 		UnusedGrace:    cfg.UnusedPackageGrace,
 		Runner: build.NewRunner(proc.Metrics, build.Settings{
-			Master:     proc.Master,
-			StorageURL: cfg.StorageURL,
-			Timeout:    cfg.BuildTimeout,
-			Registry:   cfg.registry(),
+			Master:      proc.Master,
+			Packages:    proc.Fission.CoreV1(),
+			Secrets:     proc.Kube.CoreV1(),
+			StorageURL:  cfg.StorageURL,
+			StorageHost: strings.TrimSuffix(storage.Host, ":80"),
+			Timeout:     cfg.BuildTimeout,
+			Registry:    cfg.registry(),
 		}),
 	}
 	term := process.Term{

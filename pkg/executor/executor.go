@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/fission/fission/pkg/auth/hmac"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/api"
@@ -15,6 +16,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/provision"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/tenant"
+	"github.com/fission-mt/fission-mt/pkg/internal/fairshare"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/role"
@@ -80,25 +82,22 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 }
 
 func newDependencies(p *process.Process, common role.Config, cfg Config) (tenant.Dependencies, error) {
-	builder, err := objects.NewBuilder(cfg.Pods)
-	if err != nil {
-		return tenant.Dependencies{}, err
-	}
 	versions, err := metadata.NewForConfig(common.Kube)
 	if err != nil {
 		return tenant.Dependencies{}, fmt.Errorf("making the metadata client: %w", err)
 	}
 	return tenant.Dependencies{
 		Kube:           p.Kube,
-		ColdStartPods:  p.ColdStartPods,
+		ColdStart:      p.ColdStart,
 		Fission:        p.Fission,
 		Metadata:       versions,
 		Master:         p.Master,
-		Objects:        builder,
+		Objects:        objects.NewBuilder(cfg.Pods),
 		Metrics:        metrics.New(p.Metrics),
 		Profiles:       p.Profiles,
 		Timings:        cfg.Timings.WithDefaults(),
 		NewRateLimiter: p.NewRateLimiter,
+		Memory:         fairshare.New[types.UID](process.NewMemory(common.MemoryLimit).ForRequests()),
 		StorageHost:    "storagesvc." + common.Tenancy.InstallNamespace,
 		Unowned:        cfg.Pods.DisableOwnerReferences,
 	}, nil

@@ -51,13 +51,23 @@ func (c Config) Validate() error {
 	return errors.Join(errs...)
 }
 
-// Pods says how a role makes pods in tenants' namespaces. The fetcher's image and resources come from the
-// FETCHER_* variables, which upstream's helper reads.
+// Agent describes the sidecar of function and builder pods. It comes from the FETCHER_* variables.
+type Agent struct {
+	Image      string
+	PullPolicy corev1.PullPolicy
+	Resources  corev1.ResourceRequirements
+	// InsecureRegistries may be reached by plain HTTP.
+	InsecureRegistries []string
+}
+
+// Pods says how a role makes pods in tenants' namespaces.
 type Pods struct {
+	Agent Agent
+	// PullPolicy is the main container's.
 	PullPolicy corev1.PullPolicy
 	// Patch is the operator's addition to every pod.
 	Patch *corev1.PodSpec
-	// VolumeSize bounds each volume that the fetcher shares. Nil means no bound.
+	// VolumeSize bounds each volume that the agent shares, and each archive. Nil means no bound.
 	VolumeSize *resource.Quantity
 	// DisableOwnerReferences leaves objects without an owner. They are still deleted with it, by its labels.
 	DisableOwnerReferences bool

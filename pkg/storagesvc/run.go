@@ -114,7 +114,7 @@ func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed
 	}
 
 	manager, err := proc.NewManager(tenancy.Subscriber{Part: "archives", Add: func(_ context.Context, t *tenancy.Tenant) error {
-		tenants.Put(t, api.NewTenant(t))
+		tenants.Put(t, api.NewTenant(t, proc.NewRateLimiter()))
 		return nil
 	}})
 	if err != nil {
@@ -130,6 +130,7 @@ func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed
 		TenantsKnown: manager.Ready(),
 		Profiles:     proc.Profiles,
 		Namespaces:   namespaces,
+		Packages:     packages,
 		Owners:       owners,
 		OwnerFinder:  ownerFinder,
 		Trash:        trash,

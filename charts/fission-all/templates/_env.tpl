@@ -80,8 +80,4 @@ FETCHER_MINMEM: {{ toJson .resource.mem.requests }}
 FETCHER_MAXMEM: {{ toJson .resource.mem.limits }}
 {{- end }}
 DISABLE_OWNER_REFERENCES: {{ .Values.disableOwnerReference }}
-{{- /* Every OTEL_ variable of these roles is copied into the tenants' pods, so none may hold a credential. */}}
-{{- if not .Values.openTelemetry.otlpHeaders }}
-{{- include "fission.env.tracing" . }}
-{{- end }}
 {{- end }}

@@ -38,7 +38,7 @@ func (p Pair) derive(from func([]byte) []byte) Pair {
 func (p Pair) ID() string { return hex.EncodeToString(p.Service("id").Current[:4]) }
 
 // Fingerprint changes whenever pods that run under the account must be replaced: when the tenant's keys
-// change, or when the account, and with it their token, is made anew. It reveals no key.
+// change, or when the account is made anew, which voids any token that a platform has injected. It reveals no key.
 func (p Pair) Fingerprint(namespace string, uid, account types.UID) string {
 	sum := sha256.Sum256(append(p.Tenant("fingerprint", namespace, uid).Current, account...))
 	return hex.EncodeToString(sum[:8])

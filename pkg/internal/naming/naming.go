@@ -20,7 +20,7 @@ func LabelValue(name string) string {
 
 // ContainerName returns an object's name as a container's: itself, unless a container cannot have it.
 func ContainerName(name string) string {
-	if name != wellknown.FetcherContainer && len(validation.IsDNS1123Label(name)) == 0 {
+	if name != wellknown.AgentContainer && len(validation.IsDNS1123Label(name)) == 0 {
 		return name
 	}
 	return DNSLabel(name, digest.Short(name))

@@ -23,6 +23,6 @@ func TestEveryObjectNameFits(t *testing.T) {
 	}
 	assert.Len(t, labels, len(objects))
 	assert.Len(t, containers, len(objects))
-	assert.NotContains(t, containers, wellknown.FetcherContainer)
+	assert.NotContains(t, containers, wellknown.AgentContainer)
 	assert.Equal(t, "a.b", naming.LabelValue("a.b"))
 }

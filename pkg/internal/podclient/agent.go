@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
+	"strconv"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/internal/agentapi"
@@ -23,6 +26,11 @@ type Agent struct {
 	Pod  types.UID
 	// Address is a host and a port.
 	Address string
+}
+
+// AgentOf returns the agent of a pod that has an address.
+func AgentOf(pod *corev1.Pod, tenantKeys keys.Pair) Agent {
+	return Agent{Keys: tenantKeys, Pod: pod.UID, Address: net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(agentapi.Port))}
 }
 
 // Call makes one sealed call, and decodes its result unless that is nil. An [*agentapi.Error] says why the request cannot be

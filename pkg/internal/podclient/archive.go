@@ -1,26 +1,34 @@
 package podclient
 
 import (
-	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+
+	"github.com/fission-mt/fission-mt/internal/agentapi"
 )
 
-// signedPath begins the URLs that a fetcher signs with the tenant's key, whatever their host.
-const signedPath = "/v1/archive"
-
-// CheckArchiveURLs refuses a Package that would make a fetcher send a signature to another host than the storage
-// service, which is given as in a URL.
-func CheckArchiveURLs(pkg *fv1.Package, storageHost string) error {
-	own := []string{storageHost, storageHost + ".svc", storageHost + ".svc.cluster.local", storageHost + ".svc.cluster.local."}
-	for _, archive := range [][2]string{{"spec.source.url", pkg.Spec.Source.URL}, {"spec.deployment.url", pkg.Spec.Deployment.URL}} {
-		parsed, err := url.Parse(archive[1])
-		if err == nil && strings.HasPrefix(parsed.Path, signedPath) && !slices.Contains(own, strings.TrimSuffix(strings.ToLower(parsed.Host), ":80")) {
-			return fmt.Errorf("%s: a path that begins with %s is signed with the tenant's key, so its host must be %s", archive[0], signedPath, storageHost)
+// Archive tells an agent where a Package's archive is. storageHost is the storage service's, as in a URL. Pull secrets
+// are named, and have no data.
+func Archive(archive fv1.Archive, storageHost string) agentapi.Archive {
+	switch {
+	case archive.OCI != nil:
+		image := &agentapi.Image{Reference: archive.OCI.Image, Digest: archive.OCI.Digest, SubPath: archive.OCI.SubPath}
+		for _, secret := range archive.OCI.ImagePullSecrets {
+			image.PullSecrets = append(image.PullSecrets, agentapi.Object{Kind: agentapi.Secret, Name: secret.Name})
 		}
+		return agentapi.Archive{Image: image}
+	case len(archive.Literal) > 0:
+		return agentapi.Archive{Literal: archive.Literal}
+	default:
+		return agentapi.Archive{URL: archive.URL, Stored: isStored(archive.URL, storageHost), SHA256: archive.Checksum.Sum}
 	}
-	return nil
+}
+
+func isStored(address, storageHost string) bool {
+	own := []string{storageHost, storageHost + ".svc", storageHost + ".svc.cluster.local", storageHost + ".svc.cluster.local."}
+	parsed, err := url.Parse(address)
+	return err == nil && slices.Contains(own, strings.TrimSuffix(strings.ToLower(parsed.Host), ":80"))
 }

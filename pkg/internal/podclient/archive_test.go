@@ -10,19 +10,17 @@ import (
 )
 
 func TestOnlyTheStorageServiceGetsASignature(t *testing.T) {
-	for address, allowed := range map[string]bool{
-		"": true,
+	for address, signed := range map[string]bool{
+		"": false,
 		"http://storagesvc.fission/v1/archive?id=a":                      true,
 		"http://storagesvc.fission.svc.cluster.local:80/v1/archive?id=a": true,
-		"https://elsewhere.invalid/code.zip?from=/v1/archive":            true,
+		"https://elsewhere.invalid/code.zip?from=/v1/archive":            false,
 		"http://elsewhere.invalid/v1/archive?id=a":                       false,
 		"http://elsewhere.invalid/v1/%61rchives/a.zip":                   false,
 		"http://storagesvc.fission@elsewhere.invalid/v1/archive":         false,
 		"http://storagesvc.fission.svc.elsewhere.invalid/v1/archive":     false,
 		"http://storagesvc.team-a/v1/archive":                            false,
 	} {
-		for _, spec := range []fv1.PackageSpec{{Source: fv1.Archive{URL: address}}, {Deployment: fv1.Archive{URL: address}}} {
-			assert.Equal(t, allowed, podclient.CheckArchiveURLs(&fv1.Package{Spec: spec}, "storagesvc.fission") == nil, address)
-		}
+		assert.Equal(t, signed, podclient.Archive(fv1.Archive{URL: address}, "storagesvc.fission").Stored, address)
 	}
 }

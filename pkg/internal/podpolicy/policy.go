@@ -20,6 +20,10 @@ const validatedAnnotation = "fission.io/judged"
 
 // Policy is what one tenant's pods must comply with. The zero Policy is that of the default profile.
 type Policy struct {
+	// Exposed says that the tenant is meant to be isolated, and that the cluster enforces no NetworkPolicy. Then only
+	// images that authenticate their callers may start.
+	Exposed bool
+
 	level        psa.Level
 	runtimeClass string
 	cpu, memory  accounting
@@ -78,8 +82,8 @@ func (p Policy) complete(spec *corev1.PodSpec) {
 			}
 		}
 	}
-	p.cpu.declare(spec, corev1.ResourceCPU, amounts{request: "10m", limit: "500m", fetcherLimit: "500m"})
-	p.memory.declare(spec, corev1.ResourceMemory, amounts{request: "32Mi", limit: "256Mi", fetcherLimit: "128Mi"})
+	p.cpu.declare(spec, corev1.ResourceCPU, amounts{request: "10m", limit: "500m", agentLimit: "500m"})
+	p.memory.declare(spec, corev1.ResourceMemory, amounts{request: "32Mi", limit: "256Mi", agentLimit: "128Mi"})
 }
 
 // restrict sets what the level "restricted" demands, wherever neither the container nor its pod says otherwise.

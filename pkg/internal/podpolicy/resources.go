@@ -1,7 +1,6 @@
 package podpolicy
 
 import (
-	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -29,33 +28,29 @@ func accountingOf(quota corev1.ResourceList, containers profile.Containers, name
 }
 
 // amounts are the fallbacks for one resource.
-type amounts struct{ request, limit, fetcherLimit string }
+type amounts struct{ request, limit, agentLimit string }
 
 // declare gives each container the request and the limit that it lacks and that the quota would refuse it without.
 func (a accounting) declare(spec *corev1.PodSpec, name corev1.ResourceName, fallback amounts) {
-	mainLimit, mainLimited := spec.Containers[0].Resources.Limits[name]
+	_, mainLimited := spec.Containers[0].Resources.Limits[name]
 	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
 		for i := range containers {
 			resources := &containers[i].Resources
-			fetcher := containers[i].Name == wellknown.FetcherContainer
+			agent := containers[i].Name == wellknown.AgentContainer
 			if _, limited := resources.Limits[name]; limited {
 				continue
 			}
 			request, requested := resources.Requests[name]
 			// A limit on the main container may be there for a ResourceQuota that we know nothing of.
-			limit := a.limit || fetcher && mainLimited && !a.defaulted
+			limit := a.limit || agent && mainLimited && !a.defaulted
 			if !requested && (a.request || limit) {
 				request = resource.MustParse(fallback.request)
 				resources.Requests = withQuantity(resources.Requests, name, request)
 			}
 			if limit {
 				amount := resource.MustParse(fallback.limit)
-				if fetcher {
-					amount = resource.MustParse(fallback.fetcherLimit)
-				}
-				// A builder's fetcher holds the result in memory while it uploads it.
-				if fetcher && spec.ServiceAccountName == fv1.FissionBuilderSA && mainLimit.Cmp(amount) > 0 {
-					amount = mainLimit
+				if agent {
+					amount = resource.MustParse(fallback.agentLimit)
 				}
 				if request.Cmp(amount) > 0 {
 					amount = request

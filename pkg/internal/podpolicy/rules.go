@@ -114,7 +114,7 @@ func podAffinityTerms(affinity *corev1.Affinity) (terms []corev1.PodAffinityTerm
 func inspect(spec *corev1.PodSpec, annotations map[string]string) (f findings) {
 	f.only(podFields, "", spec)
 	f.addIf(ptr.Deref(spec.AutomountServiceAccountToken, true), "automountServiceAccountToken", nil, "must be false")
-	f.addIf(ptr.Deref(spec.ShareProcessNamespace, false), "shareProcessNamespace", nil, "would show the fetcher's token and keys to other containers")
+	f.addIf(ptr.Deref(spec.ShareProcessNamespace, false), "shareProcessNamespace", nil, "would show the agent's keys to other containers")
 	f.addIf(spec.SchedulerName != "" && spec.SchedulerName != corev1.DefaultSchedulerName, "schedulerName", spec.SchedulerName, notAllowed)
 	if context := spec.SecurityContext; context != nil {
 		f.only(podSecurityFields, "securityContext.", context)
@@ -178,7 +178,7 @@ func (f *findings) container(path string, container corev1.Container, restricted
 	}
 	for _, mount := range container.VolumeMounts {
 		field := path + "volumeMounts[" + mount.Name + "]"
-		f.addIf(restrictedVolumes[mount.Name], field, mount, "mounts a volume that is only the fetcher's, the operator's or not allowed")
+		f.addIf(restrictedVolumes[mount.Name], field, mount, "mounts a volume that is only the operator's, or not allowed")
 		f.addIf(mount.MountPropagation != nil && *mount.MountPropagation != corev1.MountPropagationNone, field+".mountPropagation", mount, notAllowed)
 	}
 	for _, variable := range container.Env {
@@ -188,7 +188,7 @@ func (f *findings) container(path string, container corev1.Container, restricted
 			f.secret(field, from.SecretKeyRef.Name, from)
 		}
 		if from := variable.ValueFrom; from != nil && from.FileKeyRef != nil {
-			f.addIf(restrictedVolumes[from.FileKeyRef.VolumeName], field, from, "reads a volume that is only the fetcher's or the operator's")
+			f.addIf(restrictedVolumes[from.FileKeyRef.VolumeName], field, from, "reads a volume that is only the operator's, or not allowed")
 		}
 	}
 	for _, source := range container.EnvFrom {

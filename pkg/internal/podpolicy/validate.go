@@ -28,7 +28,7 @@ var ErrRefused = errors.New("the pod is refused")
 var ErrUnknownProfile = errors.New("the namespace's profile does not exist; its conditions name it")
 
 // Validate completes the draft as the policy asks, and returns it as a template if it may run. Nothing may be added
-// to the template's spec afterwards.
+// to the template's spec afterwards. For an exposed tenant, the draft's agent must require authentication.
 func (p Policy) Validate(draft podspec.Draft, labels, annotations map[string]string) (corev1.PodTemplateSpec, error) {
 	if p.unknown {
 		return corev1.PodTemplateSpec{}, ErrUnknownProfile
@@ -59,6 +59,9 @@ func (p Policy) Validate(draft podspec.Draft, labels, annotations map[string]str
 		return corev1.PodTemplateSpec{}, fmt.Errorf("%w: %s", ErrRefused, strings.Join(violations[:min(len(violations), maxFindings)], "; "))
 	}
 
+	if p.Exposed {
+		template.Annotations[checkedAnnotation] = "true"
+	}
 	template.Annotations[validatedAnnotation] = string(met) + "/"
 	if class := template.Spec.RuntimeClassName; class != nil {
 		template.Annotations[validatedAnnotation] += *class
@@ -66,7 +69,7 @@ func (p Policy) Validate(draft podspec.Draft, labels, annotations map[string]str
 	return template, nil
 }
 
-// changedSidecars finds what the tenant did, resources aside, to the fetcher and to the operator's containers.
+// changedSidecars finds what the tenant did, resources aside, to the agent and to the operator's containers.
 func changedSidecars(draft podspec.Draft) (found findings) {
 	compare := func(list string, given, final []corev1.Container) {
 		for _, before := range given {

@@ -18,10 +18,10 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
-// parse writes out the names of Fission's Secret and of the fetcher's token volume.
+// parse writes out the names of Fission's Secret and of the operator's token volume.
 func parse[T any](t *testing.T, text string) *T {
 	value := new(T)
-	text = strings.NewReplacer("KEYS", fv1.TenantAuthKeysSecret, "TOKEN", "fission-fetcher-sa-token").Replace(text)
+	text = strings.NewReplacer("KEYS", fv1.TenantAuthKeysSecret, "TOKEN", "operators-token").Replace(text)
 	require.NoError(t, yaml.UnmarshalStrict([]byte("{"+text+"}"), value))
 	return value
 }
@@ -37,9 +37,7 @@ func policyOf(t *testing.T, fields, enforced string) podpolicy.Policy {
 }
 
 func composer(t *testing.T, patch *corev1.PodSpec) *podspec.Composer {
-	c, err := podspec.NewComposer(role.Pods{Patch: patch}, "/userfunc")
-	require.NoError(t, err)
-	return c
+	return podspec.NewComposer(role.Pods{Patch: patch}, "/userfunc")
 }
 
 func draftOf(t *testing.T, c *podspec.Composer, recipe podspec.Recipe) podspec.Draft {
@@ -115,7 +113,8 @@ func TestEachRuleForAPod(t *testing.T) {
 }
 
 func TestEachRuleForAContainerOnEachRouteIntoAPod(t *testing.T) {
-	c, lax := composer(t, nil), policyOf(t, "podSecurity: privileged", "")
+	c := composer(t, parse[corev1.PodSpec](t, "volumes: [{name: TOKEN, projected: {sources: [{serviceAccountToken: {path: token}}]}}]"))
+	lax := policyOf(t, "podSecurity: privileged", "")
 	routes := map[string]func(corev1.Container) podspec.Recipe{
 		"containers[main]": func(given corev1.Container) podspec.Recipe { return podspec.Recipe{Container: &given} },
 		"containers[main] by the pod spec": func(given corev1.Container) podspec.Recipe {
@@ -133,7 +132,7 @@ func TestEachRuleForAContainerOnEachRouteIntoAPod(t *testing.T) {
 	}
 	for fields, named := range map[string]string{
 		"ports: [{containerPort: 1, hostPort: 1}]":                                    "ports.hostPort",
-		"volumeMounts: [{name: TOKEN, mountPath: /t}]":                                "volumeMounts[fission-fetcher-sa-token]",
+		"volumeMounts: [{name: TOKEN, mountPath: /t}]":                                "volumeMounts[operators-token]",
 		"volumeMounts: [{name: v, mountPath: /v, mountPropagation: Bidirectional}]":   "volumeMounts[v].mountPropagation",
 		"volumeDevices: [{name: v, devicePath: /v}]":                                  "volumeDevices",
 		"env: [{name: K, valueFrom: {secretKeyRef: {name: KEYS, key: fetcherKey}}}]":  "env[K]",
@@ -184,7 +183,7 @@ func TestAnnotationsAreValidated(t *testing.T) {
 	assert.True(t, policyOf(t, "podSecurity: restricted", "").Forbids(template.Annotations, nil), "a tenant wrote the annotation itself")
 }
 
-func TestOnlyTheResourcesOfTheFetcherCanBeChanged(t *testing.T) {
+func TestOnlyTheResourcesOfTheAgentCanBeChanged(t *testing.T) {
 	for _, fields := range []string{
 		"image: mine", "command: [sh]", "args: [a]", "env: [{name: A, value: b}]", "envFrom: [{configMapRef: {name: a}}]",
 		"volumeMounts: [{name: v, mountPath: /fetcher}]", "lifecycle: {postStart: {exec: {command: [a]}}}",
@@ -201,7 +200,7 @@ func TestOnlyTheResourcesOfTheFetcherCanBeChanged(t *testing.T) {
 	template, err := podpolicy.Policy{}.Validate(draftOf(t, c, asking), nil, nil)
 	require.NoError(t, err)
 	assert.Equal(t, "1Gi", template.Spec.Containers[1].Resources.Limits.Memory().String())
-	assert.Empty(t, draftOf(t, c, podspec.Recipe{}).Spec.Containers[1].Resources.Limits, "the next tenant's fetcher")
+	assert.Empty(t, draftOf(t, c, podspec.Recipe{}).Spec.Containers[1].Resources.Limits, "the next tenant's agent")
 }
 
 func TestWhatTheOperatorAddsIsExemptButNotOpenToTheTenant(t *testing.T) {
@@ -244,9 +243,11 @@ func TestRestrictedFillsInWhatIsUnsetAndRefusesTheRest(t *testing.T) {
 		template, err := validate(t, "", "initContainers: [{name: init}]", policy)
 		require.NoError(t, err)
 		for _, container := range append(template.Spec.InitContainers, template.Spec.Containers...) {
-			assert.Equal(t, parse[corev1.SecurityContext](t,
-				"runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}",
-			), container.SecurityContext, container.Name)
+			want := "runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}"
+			if container.Name == "fetcher" {
+				want += ", readOnlyRootFilesystem: true"
+			}
+			assert.Equal(t, parse[corev1.SecurityContext](t, want), container.SecurityContext, container.Name)
 		}
 		assert.False(t, policy.Forbids(template.Annotations, nil))
 		_, err = validate(t, "", "securityContext: {runAsUser: 0}", policy)
@@ -301,13 +302,12 @@ func TestContainersAlsoDeclareWhatOnlyTheNamespacesQuotaCounts(t *testing.T) {
 }
 
 func TestTheSharedVolumesAreBounded(t *testing.T) {
-	c, err := podspec.NewComposer(role.Pods{VolumeSize: new(resource.MustParse("4Gi"))}, "/userfunc")
-	require.NoError(t, err)
+	c := podspec.NewComposer(role.Pods{VolumeSize: new(resource.MustParse("4Gi"))}, "/userfunc")
 	sizes := map[string]string{}
 	for _, volume := range draftOf(t, c, podspec.Recipe{}).Spec.Volumes {
 		if volume.EmptyDir != nil {
 			sizes[volume.Name] = volume.EmptyDir.SizeLimit.String()
 		}
 	}
-	assert.Equal(t, map[string]string{"userfunc": "4Gi", "secrets": "4Gi", "configmaps": "4Gi"}, sizes)
+	assert.Equal(t, map[string]string{"userfunc": "4Gi", "secrets": "4Gi", "configmaps": "4Gi", "fission-agent": "1Mi"}, sizes)
 }

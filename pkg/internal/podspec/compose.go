@@ -4,35 +4,28 @@ package podspec
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/fission/fission/pkg/executor/util"
-	"github.com/fission/fission/pkg/fetcher"
-	fetcherconfig "github.com/fission/fission/pkg/fetcher/config"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/fission-mt/fission-mt/internal/agentapi"
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
-// Composer builds the specs of pods that have a fetcher.
+// Composer builds the specs of pods that have an agent.
 type Composer struct {
 	settings role.Pods
-	fetcher  *fetcherconfig.Config
+	codeDir  string
 }
 
-// NewComposer returns a composer of pods whose containers share the directory at mount.
-func NewComposer(settings role.Pods, mount string) (*Composer, error) {
-	config, err := fetcherconfig.MakeFetcherConfig(mount)
-	if err != nil {
-		return nil, fmt.Errorf("reading FETCHER_MINCPU, FETCHER_MINMEM, FETCHER_MAXCPU and FETCHER_MAXMEM: %w", err)
-	}
-	return &Composer{settings: settings, fetcher: config}, nil
+// NewComposer returns a composer of pods whose containers share their code in that folder.
+func NewComposer(settings role.Pods, codeDir string) *Composer {
+	return &Composer{settings: settings, codeDir: codeDir}
 }
 
 // Owner returns the references that make Kubernetes delete an object with its Environment or Function, unless the
@@ -62,8 +55,9 @@ type Recipe struct {
 	PullSecret string
 	// GraceSeconds is the termination grace period, of which the main container goes on serving for DrainSeconds.
 	GraceSeconds, DrainSeconds int64
-	// Specialize, if set, is carried out when the pod starts, before it is ready.
-	Specialize *fetcher.FunctionSpecializeRequest
+	// These are as in [agentapi.Config].
+	Builder, RequireAuthentication bool
+	Specialize                     *agentapi.SpecializeRequest
 }
 
 // Draft is a pod after all merging.
@@ -73,7 +67,7 @@ type Draft struct {
 	Given *corev1.PodSpec
 }
 
-// Compose merges the main container, the tenant's container, the operator's patch, the fetcher and the
+// Compose merges the main container, the tenant's container, the operator's patch, the agent and the
 // tenant's pod spec, in that order. The main container comes first in the result. An error is in what the tenant asked for.
 func (c *Composer) Compose(recipe Recipe) (draft Draft, err error) {
 	draft.Spec, err = c.merge(recipe)
@@ -100,7 +94,7 @@ func (c *Composer) merge(recipe Recipe) (*corev1.PodSpec, error) {
 	if err != nil {
 		return nil, fmt.Errorf("merging the operator's pod spec: %w", err)
 	}
-	if err := c.addFetcher(spec, recipe); err != nil {
+	if err := c.addAgent(spec, recipe); err != nil {
 		return nil, err
 	}
 	spec, err = MergePodSpec(spec, recipe.PodSpec)
@@ -110,70 +104,7 @@ func (c *Composer) merge(recipe Recipe) (*corev1.PodSpec, error) {
 	spec.ServiceAccountName = recipe.Account
 	spec.AutomountServiceAccountToken = new(false)
 	Drain(spec, recipe.DrainSeconds)
-	return spec, util.MountFetcherSATokenOnFetcher(spec)
-}
-
-// SpecializeRequest tells a fetcher to load the function. Of its metadata it passes only what is fixed for
-// a generation, so that a write of status replaces no pod.
-func (c *Composer) SpecializeRequest(fn *fv1.Function, env *fv1.Environment) *fetcher.FunctionSpecializeRequest {
-	slim := &fv1.Function{Spec: *fn.Spec.DeepCopy()}
-	slim.Name, slim.Namespace, slim.UID = fn.Name, fn.Namespace, fn.UID
-	slim.Spec.Package.PackageRef = fv1.PackageRef{Namespace: fn.Namespace, Name: fn.Spec.Package.PackageRef.Name}
-	for i := range slim.Spec.Secrets {
-		slim.Spec.Secrets[i].Namespace = fn.Namespace
-	}
-	for i := range slim.Spec.ConfigMaps {
-		slim.Spec.ConfigMaps[i].Namespace = fn.Namespace
-	}
-	return new(c.fetcher.NewSpecializeRequest(slim, env))
-}
-
-func (c *Composer) addFetcher(spec *corev1.PodSpec, recipe Recipe) error {
-	others := len(spec.Volumes)
-	if err := c.fetcher.AddFetcherToPodSpec(spec, recipe.Main.Name, ""); err != nil {
-		return err
-	}
-	// The fetcher downloads and unpacks without a limit.
-	for _, volume := range spec.Volumes[others:] {
-		if volume.EmptyDir != nil && c.settings.VolumeSize != nil {
-			volume.EmptyDir.SizeLimit = new(c.settings.VolumeSize.DeepCopy())
-		}
-	}
-	spec.Volumes = append(spec.Volumes, util.FetcherSATokenProjectedVolume())
-	sidecar := &spec.Containers[len(spec.Containers)-1]
-	// Upstream hands every pod the same maps, into which merging would write one tenant's resources.
-	sidecar.Resources = *sidecar.Resources.DeepCopy()
-
-	// The master key never enters a tenant, and a fetcher without its own key would accept any caller.
-	sidecar.Env = slices.DeleteFunc(sidecar.Env, func(v corev1.EnvVar) bool {
-		return strings.HasPrefix(v.Name, "FISSION_INTERNAL_AUTH_SECRET")
-	})
-	for _, variable := range sidecar.Env {
-		if variable.Name == "FISSION_FETCHER_KEY" || variable.Name == "FISSION_STORAGE_KEY" {
-			variable.ValueFrom.SecretKeyRef.Optional = new(false)
-		}
-	}
-
-	// A probe each second for the life of every pod would keep the kubelet busy.
-	sidecar.StartupProbe = StartupProbe(sidecar.ReadinessProbe.ProbeHandler)
-	sidecar.ReadinessProbe = nil
-	sidecar.Lifecycle = nil
-	sidecar.LivenessProbe.PeriodSeconds = 30
-	sidecar.LivenessProbe.TimeoutSeconds = 10
-	sidecar.TerminationMessagePolicy = corev1.TerminationMessageFallbackToLogsOnError
-	sidecar.SecurityContext = &corev1.SecurityContext{
-		AllowPrivilegeEscalation: new(false),
-		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-		SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-	}
-	if recipe.Specialize == nil {
-		return nil
-	}
-	request, err := json.Marshal(recipe.Specialize)
-	// The kubelet expands $(NAME) in a command.
-	literal := strings.ReplaceAll(string(request), "$", "$$")
-	sidecar.Command = slices.Insert(sidecar.Command, len(sidecar.Command)-1, "-specialize-on-startup", "-specialize-request", literal)
-	return err
+	return spec, nil
 }
 
 // StartupProbe checks each second, for up to ten minutes, until the container has started.

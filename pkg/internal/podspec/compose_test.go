@@ -6,27 +6,20 @@ import (
 	"testing"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
-	"github.com/fission/fission/pkg/executor/util"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/internal/agentapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/digest"
 	"github.com/fission-mt/fission-mt/pkg/internal/podspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
-func composer(t *testing.T, patch *corev1.PodSpec) *podspec.Composer {
-	c, err := podspec.NewComposer(role.Pods{Patch: patch}, "/userfunc")
-	require.NoError(t, err)
-	return c
-}
-
 func compose(t *testing.T, patch *corev1.PodSpec, recipe podspec.Recipe) *corev1.PodSpec {
 	recipe.Main, recipe.Account = corev1.Container{Name: "main", Image: "ours", Args: []string{"ours"}}, "fission-fetcher"
-	draft, err := composer(t, patch).Compose(recipe)
+	draft, err := podspec.NewComposer(role.Pods{Patch: patch}, "/userfunc").Compose(recipe)
 	require.NoError(t, err)
 	return draft.Spec
 }
@@ -69,12 +62,12 @@ func TestComposeMergesInOrderAndAlwaysAlike(t *testing.T) {
 	assert.Equal(t, inputs, digest.Short(patch, recipe), "the cached objects are untouched")
 }
 
-func TestTheFetcherNeedsTheTenantsKeysAndHasNoMasterKey(t *testing.T) {
+func TestTheAgentNeedsTheTenantsKeysAndHasNoMasterKey(t *testing.T) {
 	required := map[string]bool{}
 	for _, container := range compose(t, nil, podspec.Recipe{}).Containers {
 		for _, variable := range container.Env {
-			if variable.ValueFrom != nil {
-				assert.Equal(t, wellknown.FetcherContainer, container.Name)
+			if variable.ValueFrom != nil && variable.ValueFrom.SecretKeyRef != nil {
+				assert.Equal(t, wellknown.AgentContainer, container.Name)
 				assert.Equal(t, fv1.TenantAuthKeysSecret, variable.ValueFrom.SecretKeyRef.Name)
 				required[variable.Name] = !*variable.ValueFrom.SecretKeyRef.Optional
 			}
@@ -86,7 +79,7 @@ func TestTheFetcherNeedsTheTenantsKeysAndHasNoMasterKey(t *testing.T) {
 	}, required)
 }
 
-func TestOnlyTheFetcherHasATokenAndNothingReachesTheHost(t *testing.T) {
+func TestNoContainerHasATokenAndNothingReachesTheHost(t *testing.T) {
 	spec := compose(t, nil, podspec.Recipe{PodSpec: &corev1.PodSpec{
 		ServiceAccountName:           "admin",
 		AutomountServiceAccountToken: new(true),
@@ -99,25 +92,37 @@ func TestOnlyTheFetcherHasATokenAndNothingReachesTheHost(t *testing.T) {
 	assert.False(t, spec.HostNetwork)
 	assert.False(t, *spec.Containers[0].SecurityContext.Privileged)
 	assert.False(t, slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.HostPath != nil }))
-	for _, container := range spec.Containers {
-		mounted := slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == util.FetcherSATokenVolumeName })
-		assert.Equal(t, container.Name == wellknown.FetcherContainer, mounted, container.Name)
-	}
+	assert.False(t, slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Projected != nil }))
 }
 
-func TestASpecializingFetcherStaysInItsNamespaceAndGetsTextAsText(t *testing.T) {
-	fn := &fv1.Function{ObjectMeta: metav1.ObjectMeta{Namespace: "own", Name: "f", ResourceVersion: "1"}}
-	fn.Spec.Package = fv1.FunctionPackageRef{FunctionName: "$(FISSION_FETCHER_KEY)", PackageRef: fv1.PackageRef{Namespace: "other", Name: "p"}}
-	fn.Spec.Secrets = []fv1.SecretReference{{Namespace: "other", Name: "s"}}
-	fn.Spec.ConfigMaps = []fv1.ConfigMapReference{{Namespace: "other", Name: "c"}}
-	request := composer(t, nil).SpecializeRequest(fn, &fv1.Environment{})
-	assert.Equal(t, "other", fn.Spec.Secrets[0].Namespace)
+func TestAnAgentThatSpecializesItsPodGetsEachInputOnceAndTextAsText(t *testing.T) {
+	secret, settings := agentapi.Object{Kind: agentapi.Secret, Name: "s"}, agentapi.Object{Kind: agentapi.ConfigMap, Name: "s"}
+	request := &agentapi.SpecializeRequest{
+		EntryPoint: "$(FISSION_FETCHER_KEY)",
+		Files:      []agentapi.Object{secret},
+		Variables:  []agentapi.Object{settings, secret},
+		Archive:    agentapi.Archive{Image: &agentapi.Image{PullSecrets: []agentapi.Object{{Kind: agentapi.Secret, Name: "pull"}}}},
+	}
+	spec := compose(t, nil, podspec.Recipe{Specialize: request})
 
-	command := compose(t, nil, podspec.Recipe{Specialize: request}).Containers[1].Command
-	payload := command[slices.Index(command, "-specialize-request")+1]
-	assert.True(t, json.Valid([]byte(payload)))
-	assert.Contains(t, payload, `"$$(FISSION_FETCHER_KEY)"`)
-	assert.NotContains(t, payload, "other")
-	assert.NotContains(t, payload, "resourceVersion")
-	assert.Equal(t, "/userfunc", command[len(command)-1])
+	var config agentapi.Config
+	require.NoError(t, json.Unmarshal([]byte(spec.Containers[1].Command[2]), &config))
+	assert.Equal(t, "$$(FISSION_FETCHER_KEY)", config.Specialize.EntryPoint)
+	assert.Equal(t, "/userfunc", config.CodeDir)
+
+	mounts := func(container corev1.Container) (paths []string) {
+		for _, mount := range container.VolumeMounts {
+			paths = append(paths, mount.MountPath)
+		}
+		return paths
+	}
+	assert.Equal(t, []string{"/userfunc", "/secrets", "/configs", "/etc/podinfo"}, mounts(spec.Containers[0]))
+	assert.Equal(t, []string{
+		"/userfunc", "/secrets", "/configs", "/var/run/fission/state",
+		"/var/run/fission/inputs/Secret/s", "/var/run/fission/inputs/ConfigMap/s", "/var/run/fission/inputs/Secret/pull",
+	}, mounts(spec.Containers[1]))
+	inputs := spec.Volumes[len(spec.Volumes)-3:]
+	assert.Equal(t, &corev1.SecretVolumeSource{SecretName: "s", Optional: new(false)}, inputs[0].Secret)
+	assert.Equal(t, "s", inputs[1].ConfigMap.Name)
+	assert.Equal(t, &corev1.SecretVolumeSource{SecretName: "pull", Optional: new(true)}, inputs[2].Secret)
 }

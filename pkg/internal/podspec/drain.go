@@ -45,7 +45,7 @@ func Drain(spec *corev1.PodSpec, seconds int64) {
 func DrainSeconds(pod *corev1.Pod) int64 {
 	main := pod.Annotations[wellknown.MainContainerAnnotation]
 	for _, container := range pod.Spec.Containers {
-		if container.Name != main && (main != "" || container.Name == wellknown.FetcherContainer) {
+		if container.Name != main && (main != "" || container.Name == wellknown.AgentContainer) {
 			continue
 		}
 		if container.Lifecycle == nil || container.Lifecycle.PreStop == nil || pod.Spec.TerminationGracePeriodSeconds == nil {

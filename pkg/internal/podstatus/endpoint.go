@@ -54,9 +54,6 @@ func Address(pod *corev1.Pod) string {
 	return net.JoinHostPort(pod.Status.PodIP, strconv.FormatUint(cmp.Or(port, wellknown.RuntimePort), 10))
 }
 
-// HasAgent reports whether the pod's sidecar is our agent.
-func HasAgent(pod *corev1.Pod) bool { return pod.Annotations[wellknown.AgentAnnotation] == "true" }
-
 // Reachable reports whether the pod is ready, not on its way out, and has an address of its own.
 func Reachable(pod *corev1.Pod) bool {
 	if pod.DeletionTimestamp != nil || Ended(pod) || pod.Spec.HostNetwork || pod.Status.PodIP == "" {
@@ -77,7 +74,7 @@ func RuntimeRestarted(pod *corev1.Pod) bool {
 	return pod.Labels[fv1.EXECUTOR_TYPE] != string(fv1.ExecutorTypeContainer) && Restarts(pod) > recorded
 }
 
-// Restarts counts the restarts of the pod's runtime, or of all but the fetcher if none is marked.
+// Restarts counts the restarts of the pod's runtime, or of all but the sidecar if none is marked.
 func Restarts(pod *corev1.Pod) (restarts int) {
 	for _, container := range pod.Status.ContainerStatuses {
 		if isRuntime(pod, container.Name) {

@@ -51,7 +51,7 @@ func TestEndpoints(t *testing.T) {
 			Status: corev1.PodStatus{
 				PodIP:             "10.0.0.1",
 				Conditions:        []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}},
-				ContainerStatuses: []corev1.ContainerStatus{{Name: "main", RestartCount: 1}, {Name: wellknown.FetcherContainer}},
+				ContainerStatuses: []corev1.ContainerStatus{{Name: "main", RestartCount: 1}, {Name: wellknown.AgentContainer}},
 			},
 		}
 		c.change(pod)

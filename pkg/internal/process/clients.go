@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/fission/fission/pkg/generated/clientset/versioned"
+	fissionv1 "github.com/fission/fission/pkg/generated/clientset/versioned/typed/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -12,10 +13,15 @@ import (
 
 // Clients are a role's ways to the API server.
 type Clients struct {
-	Kube    kubernetes.Interface
-	Fission versioned.Interface
-	// ColdStartPods is for the requests of a cold start, which a caller waits for. They never queue behind background work.
-	ColdStartPods corev1.PodsGetter
+	Kube      kubernetes.Interface
+	Fission   versioned.Interface
+	ColdStart ColdStartClients
+}
+
+// ColdStartClients are for the requests of a cold start, which a caller waits for. They never queue behind background work.
+type ColdStartClients struct {
+	Core    corev1.CoreV1Interface
+	Fission fissionv1.CoreV1Interface
 }
 
 // newClients returns clients that share their rate among tenants, by the rules of package pace.
@@ -25,14 +31,18 @@ func newClients(config *rest.Config) (clients Clients, err error) {
 	if err != nil {
 		return Clients{}, fmt.Errorf("making the Kubernetes client: %w", err)
 	}
-	clients.ColdStartPods, err = corev1.NewForConfig(coldStart)
+	clients.ColdStart.Core, err = corev1.NewForConfig(coldStart)
 	if err != nil {
 		return Clients{}, fmt.Errorf("making the client for cold starts: %w", err)
 	}
-	paced, _ = pacedConfigs(config)
+	paced, coldStart = pacedConfigs(config)
 	clients.Fission, err = versioned.NewForConfig(paced)
 	if err != nil {
 		return Clients{}, fmt.Errorf("making the Fission client: %w", err)
+	}
+	clients.ColdStart.Fission, err = fissionv1.NewForConfig(coldStart)
+	if err != nil {
+		return Clients{}, fmt.Errorf("making the Fission client for cold starts: %w", err)
 	}
 	return clients, nil
 }

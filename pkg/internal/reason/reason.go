@@ -24,19 +24,23 @@ const (
 	PackagePending  Reason = "PackagePending"
 	Provisioning    Reason = "Provisioning"
 	Starting        Reason = "Starting"
+	Upgrading       Reason = "Upgrading"
 	Validating      Reason = "Validating"
 )
 
 // The reasons that lie in the tenant's objects or in its profile.
 const (
-	ConfigMapNotFound   Reason = "ConfigMapNotFound"
-	EnvironmentNotFound Reason = "EnvironmentNotFound"
-	InvalidSpec         Reason = "InvalidSpec"
-	PackageBuildFailed  Reason = fv1.FunctionReasonPackageFailed
-	PackageNotFound     Reason = "PackageNotFound"
-	PodRefused          Reason = "PodRefused"
-	SecretNotFound      Reason = "SecretNotFound"
-	UnknownProfile      Reason = "UnknownProfile"
+	ConfigMapNotFound    Reason = "ConfigMapNotFound"
+	EnvironmentNotFound  Reason = "EnvironmentNotFound"
+	InvalidSpec          Reason = "InvalidSpec"
+	InvalidVariable      Reason = "InvalidVariable"
+	NetworkNotIsolated   Reason = "NetworkNotIsolated"
+	PackageBuildFailed   Reason = fv1.FunctionReasonPackageFailed
+	PackageNotFound      Reason = "PackageNotFound"
+	PodRefused           Reason = "PodRefused"
+	SecretNotFound       Reason = "SecretNotFound"
+	UnknownProfile       Reason = "UnknownProfile"
+	VariablesUnsupported Reason = "VariablesUnsupported"
 )
 
 // Suspended is the reason of all that was ready when its namespace stopped being a tenant. Triggers have it too.
@@ -51,6 +55,9 @@ const (
 	SpecializationFailed Reason = "SpecializationFailed"
 	Unschedulable        Reason = corev1.PodReasonUnschedulable
 )
+
+// OutOfMemory says that a pod was killed for memory. It is the reason of an Event too.
+const OutOfMemory Reason = "OutOfMemory"
 
 // AtCapacity says that a limit is reached. It refuses a request with 429, and appears in no condition.
 const AtCapacity Reason = "AtCapacity"

@@ -33,15 +33,21 @@ const (
 )
 
 // KeysDigestAnnotation on buildermgr's RoleBinding holds the SHA-256 of the keys that the executor last wrote in the
-// namespace. The annotation fission.io/keys beside it holds the first 40 bits of that.
+// namespace.
 const KeysDigestAnnotation = "fission.io/keys-sha256"
 
-// FetcherContainer is the name of the sidecar that downloads a pod's code.
-const FetcherContainer = "fetcher"
+// AgentContainer is the name of a pod's sidecar. It is that of stock Fission's, which the CLI and tenants' pod specs know.
+const AgentContainer = "fetcher"
 
-// The ports on which a pod's containers listen.
+// At this path, with these parameters, the storage service gives a tenant the deployment literal of one of its Packages.
 const (
-	FetcherPort = 8000
+	LiteralPath              = "/v1/literal"
+	LiteralPackageParameter  = "package"
+	LiteralChecksumParameter = "sha256"
+)
+
+// The ports on which a pod's main container listens.
+const (
 	BuilderPort = 8001
 	RuntimePort = 8888
 )

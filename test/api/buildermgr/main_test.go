@@ -1,4 +1,4 @@
-// Package buildermgr_test runs the build manager against a real API server, and upstream's fetcher and builder.
+// Package buildermgr_test runs the build manager against a real API server, the agent and upstream's builder.
 package buildermgr_test
 
 import (
@@ -44,7 +44,10 @@ func newManager(t *testing.T) *manager {
 	stored := newStorage(t)
 	return &manager{
 		Replica: cluster.Replica(t, "buildermgr"),
-		config:  buildermgr.Config{StorageURL: stored.url, Concurrency: 2, BuildTimeout: harness.Timeout, RetryDelay: 20 * time.Millisecond},
+		config: buildermgr.Config{
+			Pods: role.Pods{Agent: role.Agent{Image: "agent"}}, StorageURL: stored.url,
+			Concurrency: 2, BuildTimeout: harness.Timeout, RetryDelay: 20 * time.Millisecond,
+		},
 		storage: stored,
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -16,8 +18,6 @@ import (
 
 	"github.com/fission/fission/pkg/auth/hmac"
 	"github.com/fission/fission/pkg/builder"
-	"github.com/fission/fission/pkg/crd"
-	"github.com/fission/fission/pkg/fetcher"
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -25,10 +25,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 
+	"github.com/fission-mt/fission-mt/internal/agent"
+	"github.com/fission-mt/fission-mt/internal/agent/neighbor"
+	"github.com/fission-mt/fission-mt/internal/agent/transfer"
+	"github.com/fission-mt/fission-mt/internal/agentapi"
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
 
-// builderPod is upstream's fetcher and builder on an address of their own, which take only the tenant's keys.
+// builderPod is the agent and upstream's builder on an address of their own, which take only the tenant's keys.
 type builderPod struct {
 	*corev1.Pod
 	builder *httptest.Server
@@ -48,14 +52,10 @@ func (t *tenant) createPod() *corev1.Pod {
 func (t *tenant) startPod() *builderPod { return t.run(t.createPod()) }
 
 func (t *tenant) run(created *corev1.Pod) *builderPod {
-	shared, info, ip := t.TempDir(), t.TempDir(), harness.LoopbackIP()
-	require.NoError(t, os.WriteFile(filepath.Join(info, "name"), []byte(created.Name), 0o600))
-	require.NoError(t, os.WriteFile(filepath.Join(info, "namespace"), []byte(created.Namespace), 0o600))
-	sidecar, err := fetcher.MakeFetcher(logr.Discard(), crd.NewClientGeneratorWithRestConfig(cluster.Admin), shared, info, info, info)
-	require.NoError(t, err)
-	fetcherAPI := http.NewServeMux()
-	fetcherAPI.HandleFunc("/fetch", sidecar.FetchHandler)
-	fetcherAPI.HandleFunc("/upload", sidecar.UploadHandler)
+	shared, ip := t.TempDir(), harness.LoopbackIP()
+	key := func(service hmac.Service) []byte {
+		return hmac.DeriveServiceKeyNS([]byte(harness.MasterKey), service, t.namespace.Name+"/"+string(t.namespace.UID))
+	}
 
 	pod := &builderPod{}
 	builderAPI := http.NewServeMux()
@@ -64,13 +64,25 @@ func (t *tenant) run(created *corev1.Pod) *builderPod {
 		defer context.AfterFunc(r.Context(), func() { pod.abandoned.Add(1) })()
 		builder.MakeBuilder(logr.Discard(), shared).Handler(w, r)
 	})
+	pod.builder = harness.Serve(t, ip, 8001, hmac.VerifierFromKey(key(hmac.ServiceBuilder), nil, hmac.VerifierOpts{})(builderAPI))
 
-	guarded := func(service hmac.Service, next http.Handler) http.Handler {
-		key := hmac.DeriveServiceKeyNS([]byte(harness.MasterKey), service, t.namespace.Name+"/"+string(t.namespace.UID))
-		return hmac.VerifierFromKey(key, nil, hmac.VerifierOpts{})(next)
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", net.JoinHostPort(ip, "8000"))
+	require.NoError(t, err)
+	// This agent gives up at once, so that the retries which these tests see are the build manager's.
+	once := transfer.Timeouts{Dial: harness.Timeout, Stall: harness.Timeout}
+	options := agent.Options{
+		Config:      agentapi.Config{Builder: true, CodeDir: shared},
+		Namespace:   t.namespace.Name,
+		PodKeys:     []agentapi.PodKey{agentapi.NewPodKey(key(hmac.ServiceFetcher), string(created.UID))},
+		StorageKeys: [][]byte{key(hmac.ServiceStoragesvc)},
+		StateDir:    t.TempDir(),
+		Neighbor:    neighbor.Client{Address: pod.builder.Listener.Addr().String()},
+		Policy:      transfer.Policy{Stored: once, Upload: once, Foreign: once, Push: once},
+		Log:         slog.New(slog.DiscardHandler),
 	}
-	harness.Serve(t, ip, 8000, guarded(hmac.ServiceFetcher, fetcherAPI))
-	pod.builder = harness.Serve(t, ip, 8001, guarded(hmac.ServiceBuilder, builderAPI))
+	var running sync.WaitGroup
+	t.Cleanup(running.Wait)
+	running.Go(func() { assert.NoError(t, agent.Run(t.Context(), listener, options)) })
 	pod.Pod = cluster.MarkRunning(t, created, ip)
 	return pod
 }

@@ -1,12 +1,18 @@
 package buildermgr_test
 
 import (
+	"context"
+	"io"
+	"net/http"
 	"testing"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"github.com/fission/fission/pkg/auth/hmac"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
@@ -67,14 +73,45 @@ func onlyItsOwnKey(t *tenant) {
 }
 
 func foreignURL(t *tenant) {
-	at := func(url string) fv1.Archive {
-		return fv1.Archive{Type: fv1.ArchiveTypeUrl, URL: url + "/v1/archive?id=a"}
+	t.createEnvironment()
+	t.startPod()
+	server := harness.Serve(t, harness.LoopbackIP(), 0, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		assert.Empty(t, r.Header.Get(hmac.HeaderSignature))
+		_, _ = io.WriteString(w, copySource)
+	}))
+	t.createRemoteSource("app", server.URL+"/v1/archive?id=a")
+	t.awaitBuilt("app", copySource)
+}
+
+func TestABuilderThatServesStrangersIsHaltedUntilTheProfileIsOpen(t *testing.T) {
+	cluster.SetProfiles(t, "open: {network: open}")
+	results := cluster.Kube.CoreV1().ConfigMaps(harness.InstallNamespace)
+	result, err := results.Create(t.Context(), &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: "fission-network-probe"}, Data: map[string]string{"networkPolicies": "NotEnforced"},
+	}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, results.Delete(context.Background(), result.Name, metav1.DeleteOptions{})) })
+	m := newManager(t)
+	m.start(t)
+	tn := m.tenant(t)
+	tn.createEnvironment()
+	tn.createSource("app", copySource)
+	replicas := func(count int32) func(*assert.CollectT, *appsv1.Deployment) {
+		return func(c *assert.CollectT, d *appsv1.Deployment) { assert.Equal(c, count, *d.Spec.Replicas) }
 	}
-	foreign := at("http://" + harness.FreeAddress(t))
-	t.createPackage("source", fv1.PackageSpec{Source: foreign})
-	t.await("source", fv1.BuildStatusFailed, "ForeignArchiveURL", "spec.source.url")
-	t.createPackage("deployed", fv1.PackageSpec{Deployment: foreign})
-	t.await("deployed", fv1.BuildStatusFailed, "ForeignArchiveURL", "spec.deployment.url")
-	t.editSpec("deployed", func(spec *fv1.PackageSpec) { spec.Deployment = at(t.manager.storage.url) })
-	t.await("deployed", fv1.BuildStatusNone)
+
+	pod := tn.createPod()
+	assert.Contains(t, pod.Spec.Containers[1].Command[2], `"requireAuthentication":true`)
+	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "fetcher", State: corev1.ContainerState{
+		Terminated: &corev1.ContainerStateTerminated{ExitCode: 1, Message: `{"code": "Unauthenticated"}`},
+	}}}
+	_, err = cluster.Kube.CoreV1().Pods(pod.Namespace).UpdateStatus(t.Context(), pod, metav1.UpdateOptions{})
+	require.NoError(t, err)
+	tn.await("app", fv1.BuildStatusFailed, "NoBuilder", "a CNI that enforces NetworkPolicies", "network: open")
+	tn.awaitDeployment(replicas(0))
+
+	tn.useProfile("open")
+	tn.awaitDeployment(replicas(1))
+	tn.startPod()
+	tn.awaitBuilt("app", copySource)
 }

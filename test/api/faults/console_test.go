@@ -49,7 +49,7 @@ func TestTheConsoleHasRightsOnlyWhileATenantIsItsOwn(t *testing.T) {
 	require.NoError(t, bindings.Delete(t.Context(), name, metav1.DeleteOptions{}))
 	awaitBinding()
 
-	n.awaitObjectCounts(map[string]int{"rolebindings": 8})
+	n.awaitObjectCounts(map[string]int{"rolebindings": 6})
 	handTo := func(manager string) { cluster.SetLabel(t, n.name, "managed-by", manager) }
 	handTo("terraform")
 	n.awaitProvisioned()

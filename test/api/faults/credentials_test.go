@@ -50,7 +50,7 @@ func (n *tenant) account(name string) account {
 	return a
 }
 
-// credentials are all that a tenant can get hold of: an account that is bound to fission-developer, and the fetcher's.
+// credentials are all that a tenant can get hold of: an account that is bound to fission-developer. Its pods have no token.
 func (n *tenant) credentials() []account {
 	meta := metav1.ObjectMeta{Name: "developer"}
 	_, err := cluster.Kube.CoreV1().ServiceAccounts(n.name).Create(n.t.Context(), &corev1.ServiceAccount{ObjectMeta: meta}, metav1.CreateOptions{})
@@ -61,7 +61,7 @@ func (n *tenant) credentials() []account {
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: n.name, Name: meta.Name}},
 	}, metav1.CreateOptions{})
 	require.NoError(n.t, err)
-	return []account{n.account(meta.Name), n.account("fission-fetcher")}
+	return []account{n.account(meta.Name)}
 }
 
 // assertForbidden tries each of the methods, such as "GET DELETE", on each path with each account.
@@ -112,6 +112,6 @@ func TestATenantCannotEditItsQuotaPoliciesGrantsStatusOrNamespace(t *testing.T) 
 	assertForbidden(t, a, "POST", n.path(rbacAPI, "rolebindings"), n.path(coreAPI, "serviceaccounts/fission-builder/token"), n.path(coreAPI, "pods"))
 	assertForbidden(t, a, "PUT PATCH DELETE",
 		n.path(coreAPI, "resourcequotas/"+limitsName), n.path(coreAPI, "limitranges/"+limitsName),
-		n.path(networkingAPI, "networkpolicies/fission-tenant-functions"), n.path(rbacAPI, "rolebindings/fission-tenant-fetcher"),
+		n.path(networkingAPI, "networkpolicies/fission-tenant-functions"), n.path(rbacAPI, "rolebindings/fission-tenant-executor"),
 		n.path(coreAPI, "serviceaccounts/fission-fetcher"), n.path(coreAPI, "secrets/"+fv1.TenantAuthKeysSecret))
 }

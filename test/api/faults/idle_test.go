@@ -108,7 +108,7 @@ func TestNoRoleAsksForATenantBeforeItsGrant(t *testing.T) {
 func TestASlowStartDoesNotKeepItsPoolFromBeingRefilled(t *testing.T) {
 	n := startPlane(t).tenant("f")
 	held := make(chan struct{})
-	n.reachFetcher = func() bool { <-held; return true }
+	n.reachAgent = func() bool { <-held; return true }
 	n.addPod()
 	var caller sync.WaitGroup
 	defer caller.Wait()

@@ -162,7 +162,7 @@ func TestAnExecutorKilledAtAnyStepOfAColdStartLeavesNoOrphanAndNoWrongPod(t *tes
 		return operation{
 			prepare: func(fuse *faults.Fuse) *tenant {
 				n := p.tenant("first", "second")
-				n.reachFetcher = func() bool { return killed.Load() || fuse.Step("the call of the fetcher") }
+				n.reachAgent = func() bool { return killed.Load() || fuse.Step("the call of the agent") }
 				providePods(n)
 				return n
 			},

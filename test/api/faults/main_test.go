@@ -32,6 +32,8 @@ const (
 
 var cluster = harness.Cluster{HelmArgs: []string{"--set=console.demo=true"}}
 
+var podSettings = role.Pods{Agent: role.Agent{Image: "agent"}}
+
 func TestMain(m *testing.M) { os.Exit(cluster.Main(m)) }
 
 // plane is a control plane with one replica of each role.
@@ -54,7 +56,7 @@ type component struct {
 func startPlane(t *testing.T, configure ...func(*executor.Config)) *plane {
 	p := &plane{t: t, proxy: cluster.Proxy(t), client: &http.Client{Timeout: harness.Timeout, Transport: &http.Transport{DisableKeepAlives: true}}}
 
-	executorConfig := executor.Config{Addr: harness.FreeAddress(t), Components: []string{"router", "buildermgr"}}
+	executorConfig := executor.Config{Addr: harness.FreeAddress(t), Components: []string{"router", "buildermgr"}, Pods: podSettings}
 	// These delays keep the status out of the stock CLI's way, and no CLI runs here.
 	executorConfig.Timings = executor.Timings{StatusDelay: 100 * time.Millisecond, ReadyDelay: 200 * time.Millisecond}
 	for _, change := range configure {
@@ -66,6 +68,7 @@ func startPlane(t *testing.T, configure ...func(*executor.Config)) *plane {
 	p.routerURL = "http://" + routerConfig.PublicAddr
 	p.routerConfig = &routerConfig
 	builderConfig := defaults[buildermgr.Config](t)
+	builderConfig.Pods = podSettings
 	builderConfig.StorageURL = "http://" + harness.FreeAddress(t)
 
 	p.executor = p.component("executor", func(ctx context.Context, common role.Config) error { return executor.Run(ctx, common, executorConfig) })

@@ -29,14 +29,19 @@ func TestRolesFollowTheMasterKeyWhicheverRestarts(t *testing.T) {
 	firstKey, firstPool := n.fetcherKey(t), n.pool(t).Spec.Template
 
 	cluster.SetMasterKey(t, nextMasterKey)
-	p.stop(p.router)
-	p.router.Config.MasterKey = []byte(nextMasterKey)
-	p.start(p.router)
-	n.assertServes("warm")
 	harness.Eventually(t, func(c *assert.CollectT) {
 		assert.NotEqual(c, firstKey, n.fetcherKey(c))
 		assert.NotEqual(c, firstPool, n.pool(c).Spec.Template)
 	})
+	n.assertServes("warm")
+
+	// This router has never had the key of the warm pod, so its call waits for that pod's successor.
+	p.stop(p.router)
+	p.router.Config.MasterKey = []byte(nextMasterKey)
+	p.start(p.router)
+	waiting := n.callInBackground("warm", "")
+	n.addPod()
+	assert.Equal(t, n.own("warm"), <-waiting)
 	n.addPod()
 	n.assertServes("cold")
 
@@ -51,10 +56,7 @@ func TestRolesFollowTheMasterKeyWhicheverRestarts(t *testing.T) {
 
 func TestAMasterKeyThatDiffersIsNamed(t *testing.T) {
 	p := startPlane(t)
-	n := p.tenant("warm", "cold")
-	n.addPod()
-	n.assertServes("warm")
-	n.awaitServedPods(1)
+	n := p.tenant("cold")
 
 	p.stop(p.router)
 	p.router.Config.MasterKey = []byte(nextMasterKey)
@@ -62,7 +64,6 @@ func TestAMasterKeyThatDiffersIsNamed(t *testing.T) {
 	refused := n.call(t, "cold")
 	assert.Equal(t, http.StatusInternalServerError, refused.status)
 	assert.Contains(t, refused.body, "master keys differ")
-	n.assertServes("warm")
 	p.router.Logs.Await(t, "cannot report activity", "master keys differ")
 }
 

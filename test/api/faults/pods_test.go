@@ -72,7 +72,7 @@ func TestColdStartsAreLimitedAndMetered(t *testing.T) {
 	var loading atomic.Int32
 	held := make(chan struct{})
 	release := sync.OnceFunc(func() { close(held) })
-	n.reachFetcher = func() bool {
+	n.reachAgent = func() bool {
 		loading.Add(1)
 		<-held
 		return true

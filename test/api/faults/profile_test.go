@@ -77,7 +77,7 @@ func (n *tenant) awaitFailure(cause string) {
 
 // assertCanGetNoPod looks for the executor's pool, and for the grant without which buildermgr makes no builder.
 func (n *tenant) assertCanGetNoPod() {
-	n.awaitObjectCounts(map[string]int{"rolebindings": 6, "secrets": 1, "networkpolicies": 2})
+	n.awaitObjectCounts(map[string]int{"rolebindings": 4, "secrets": 1, "networkpolicies": 2})
 	harness.Eventually(n.t, func(c *assert.CollectT) {
 		fn, err := cluster.Fission.CoreV1().Functions(n.name).Get(n.t.Context(), "f", metav1.GetOptions{})
 		require.NoError(c, err)

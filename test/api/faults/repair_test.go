@@ -39,7 +39,7 @@ func TestWhatWasProvisionedIsRepairedWithoutWaitingForTheCheck(t *testing.T) {
 		{deployments, n.pool(t).Name, "spec", `{"metadata": {"labels": null}}`},
 		{bindings, "fission-tenant-router", "subjects", deletion},
 		{bindings, "fission-tenant-executor", "subjects", deletion},
-		{bindings, "fission-tenant-fetcher", "subjects", `{"subjects": [{"kind": "ServiceAccount", "name": "default"}]}`},
+		{bindings, "fission-tenant-kubewatcher", "subjects", `{"subjects": [{"kind": "ServiceAccount", "name": "default"}]}`},
 		{bindings, "fission-tenant-timer", "subjects", `{"metadata": {"labels": null}}`},
 		{secrets, fv1.TenantAuthKeysSecret, "data", deletion},
 		{secrets, fv1.TenantAuthKeysSecret, "data", `{"data": {"fetcherKey": "AAAA"}}`},

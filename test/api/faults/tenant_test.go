@@ -1,14 +1,12 @@
 package faults_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
 	"sync"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
-	"github.com/fission/fission/pkg/fetcher"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
@@ -20,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/fission-mt/fission-mt/internal/agentapi"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
@@ -29,10 +28,10 @@ type tenant struct {
 	*plane
 	name      string
 	functions map[string]types.UID
-	// reachFetcher, if set, says whether a call gets through to a fetcher.
-	reachFetcher func() bool
-	// refuseLoad, if set, returns what a fetcher answers with the status 400, or nothing.
-	refuseLoad func() string
+	// reachAgent, if set, says whether a specialize call gets through to an agent.
+	reachAgent func() bool
+	// inAgent, if set, sees each specialize request, and may refuse it.
+	inAgent func(agentapi.SpecializeRequest) *agentapi.Error
 	// inRuntime, if set, sees each call before a runtime answers it.
 	inRuntime func(*http.Request)
 
@@ -121,7 +120,7 @@ func (n *tenant) awaitProvisioned() {
 }
 
 func (n *tenant) assertProvisioned(c *assert.CollectT) {
-	whole := map[string]int{"rolebindings": 7, "serviceaccounts": 2, "secrets": 1, "networkpolicies": 2, "deployments": 1, "conditions True": 4}
+	whole := map[string]int{"rolebindings": 5, "serviceaccounts": 2, "secrets": 1, "networkpolicies": 2, "deployments": 1, "conditions True": 4}
 	assert.Equal(c, whole, n.objectCounts(c), n.name)
 }
 
@@ -177,33 +176,6 @@ func (n *tenant) patch(resource, name, spec string) {
 	_, err := cluster.Dynamic.Resource(fv1.SchemeGroupVersion.WithResource(resource)).Namespace(n.name).
 		Patch(n.t.Context(), name, types.MergePatchType, []byte(`{"spec": `+spec+`}`), metav1.PatchOptions{})
 	require.NoError(n.t, err)
-}
-
-func (n *tenant) run(pod *corev1.Pod) *corev1.Pod {
-	ip := harness.LoopbackIP()
-	harness.Serve(n.t, ip, 8000, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if n.reachFetcher != nil && !n.reachFetcher() {
-			panic(http.ErrAbortHandler)
-		}
-		if n.refuseLoad != nil {
-			if message := n.refuseLoad(); message != "" {
-				http.Error(w, message, http.StatusBadRequest)
-				return
-			}
-		}
-		var request fetcher.FunctionSpecializeRequest
-		assert.NoError(n.t, json.NewDecoder(r.Body).Decode(&request))
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		n.loaded[pod.Name] = append(n.loaded[pod.Name], request.LoadReq.FunctionMetadata.UID)
-	}))
-	harness.Serve(n.t, ip, 8888, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if n.inRuntime != nil {
-			n.inRuntime(r)
-		}
-		_, _ = fmt.Fprint(w, n.codeOf(pod.Name))
-	}))
-	return cluster.MarkRunning(n.t, pod, ip)
 }
 
 func (n *tenant) codeOf(pod string) []types.UID {

@@ -1,9 +1,7 @@
 package faults_test
 
 import (
-	"fmt"
 	"net/http"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -85,21 +83,4 @@ func TestACallIsNotRefusedForASpecThatHasBeenFixed(t *testing.T) {
 	n.addDeployedPod()
 	assert.Equal(t, n.own("pooled"), <-pooled)
 	assert.Equal(t, http.StatusOK, (<-deployed).status)
-}
-
-func TestAColdStartOutlastsARestartOfTheStorageService(t *testing.T) {
-	p := startPlane(t)
-	for host, want := range map[string]int{"storagesvc." + harness.InstallNamespace: http.StatusOK, "example.test": http.StatusInternalServerError} {
-		n := p.tenant("f")
-		var attempts atomic.Int32
-		n.refuseLoad = func() string {
-			if attempts.Add(1) > 2 {
-				return ""
-			}
-			return fmt.Sprintf(`error fetching deploy package: failed to download url from archive %s: Get %[1]q: dial tcp 192.0.2.1:80: connect: connection refused`,
-				"http://"+host+"/v1/archive?id=1")
-		}
-		n.addPod()
-		assert.Equal(t, want, (<-n.callInBackground("f", "")).status, host)
-	}
 }

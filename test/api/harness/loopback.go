@@ -24,7 +24,7 @@ var (
 )
 
 // LoopbackIP returns one of some millions of loopback addresses, on which a test has the fixed ports of
-// fetchers and runtimes to itself. Linux answers on them all.
+// agents and runtimes to itself. Linux answers on them all.
 func LoopbackIP() string {
 	return net.IP(binary.BigEndian.AppendUint32(nil, firstLoopback+usedLoopbacks.Add(1))).String()
 }

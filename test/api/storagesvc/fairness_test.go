@@ -53,7 +53,7 @@ func TestStalledUploadsFromManyAddressesRefuseNobodyElse(t *testing.T) {
 	s.config.MaxUpload = "2Mi"
 	s.start(t)
 	victim := cluster.Namespace(t)
-	fetcher := s.tenant(t, victim)
+	agent := s.tenant(t, victim)
 	staged := func(t require.TestingT) (bytes int64) {
 		files, err := os.ReadDir(filepath.Join(s.config.Root, s.config.Subdir, ".uploads"))
 		require.NoError(t, err)
@@ -71,7 +71,7 @@ func TestStalledUploadsFromManyAddressesRefuseNobodyElse(t *testing.T) {
 	}
 
 	content := strings.Repeat("a", size)
-	for _, sender := range []caller{fetcher, s.operator()} {
+	for _, sender := range []caller{agent, s.operator()} {
 		assert.Len(t, sender.read(t, sender.put(t, content)), size)
 	}
 	assert.Contains(t, s.metrics(t), `http_requests_total{code="307",method="POST",path="/v1/archive"} 2`)

@@ -18,7 +18,7 @@ func TestATenantStoresNoMoreThanItsProfileAllows(t *testing.T) {
 	cluster.SetProfiles(t, "default: {storage: 1Ki}")
 	s := newService(t).start(t)
 	a, b := cluster.Namespace(t), cluster.Namespace(t)
-	fetcher, cli := s.tenant(t, a), s.cli(a.Name)
+	agent, cli := s.tenant(t, a), s.cli(a.Name)
 	const refusal = "413 the namespace's archives would exceed the limit of 1Ki (the profile's storage)"
 	part := strings.Repeat("a", 300)
 
@@ -26,7 +26,7 @@ func TestATenantStoresNoMoreThanItsProfileAllows(t *testing.T) {
 	var uploads sync.WaitGroup
 	for i := range 12 {
 		uploads.Go(func() {
-			if _, err := []caller{fetcher, cli}[i%2].upload(part); err == nil {
+			if _, err := []caller{agent, cli}[i%2].upload(part); err == nil {
 				stored.Add(1)
 			} else {
 				assert.ErrorContains(t, err, refusal)
@@ -46,12 +46,12 @@ func TestATenantStoresNoMoreThanItsProfileAllows(t *testing.T) {
 	series := fmt.Sprintf("fission_tenant_stored_bytes{tenant=%q}", a.Name)
 	harness.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, s.metrics(c), series+" 900\n") })
 	require.NoError(t, cli.Delete(t.Context(), cli.list(t)[0]))
-	fetcher.put(t, part+"a")
+	agent.put(t, part+"a")
 	assert.Contains(t, s.metrics(t), series+" 901\n")
 
 	cluster.SetProfiles(t, "default: {storage: 2Ki}")
 	harness.Eventually(t, func(c *assert.CollectT) {
-		_, err := fetcher.upload(part)
+		_, err := agent.upload(part)
 		assert.NoError(c, err)
 	})
 	cluster.Unlabel(t, a.Name)
@@ -62,13 +62,13 @@ func TestTheLimitHoldsAcrossReplicasOnABucket(t *testing.T) {
 	cluster.SetProfiles(t, "default: {storage: 1Ki}")
 	subdir := rand.String(8)
 	namespace := cluster.Namespace(t)
-	var fetchers []caller
+	var agents []caller
 	for range 2 {
 		s := newBucketService(t, subdir)
-		fetchers = append(fetchers, s.start(t).tenant(t, namespace))
+		agents = append(agents, s.start(t).tenant(t, namespace))
 		s.cli(namespace.Name+"-other").put(t, strings.Repeat("a", 600))
 	}
-	fetchers[0].put(t, strings.Repeat("a", 600))
-	_, err := fetchers[1].upload(strings.Repeat("a", 600))
+	agents[0].put(t, strings.Repeat("a", 600))
+	_, err := agents[1].upload(strings.Repeat("a", 600))
 	require.ErrorContains(t, err, "limit of 1Ki")
 }

@@ -96,8 +96,8 @@ func (s *service) cli(namespace string) caller {
 	return caller{client.MakeClientNS(s.url, []byte(harness.MasterKey), namespace)}
 }
 
-// fetcher signs as a tenant's pods do, while it claims to be in the namespace.
-func (s *service) fetcher(master string, tenant *corev1.Namespace, namespace string) caller {
+// agent signs as a tenant's pods do, while it claims to be in the namespace.
+func (s *service) agent(master string, tenant *corev1.Namespace, namespace string) caller {
 	signer := hmac.ServiceSignerNS([]byte(master), hmac.ServiceStoragesvc, tenant.Name+"/"+string(tenant.UID), nil, time.Now)
 	return caller{client.MakeClientWithTransport(s.url, roundTripper(func(r *http.Request) (*http.Response, error) {
 		r.Header.Set(hmac.HeaderNamespace, namespace)
@@ -105,14 +105,14 @@ func (s *service) fetcher(master string, tenant *corev1.Namespace, namespace str
 	}))}
 }
 
-// tenant labels the namespace, and returns its fetcher once that is let in.
+// tenant labels the namespace, and returns its agent once that is let in.
 func (s *service) tenant(t *testing.T, namespace *corev1.Namespace) caller {
 	cluster.Label(t, namespace.Name)
-	fetcher := s.fetcher(harness.MasterKey, namespace, namespace.Name)
+	agent := s.agent(harness.MasterKey, namespace, namespace.Name)
 	harness.Eventually(t, func(collect *assert.CollectT) {
-		assert.Equal(collect, http.StatusNotFound, fetcher.status(collect, "absent"))
+		assert.Equal(collect, http.StatusNotFound, agent.status(collect, "absent"))
 	})
-	return fetcher
+	return agent
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)

@@ -40,22 +40,22 @@ func TestASuccessorOpensNothingUnlessItIsRestored(t *testing.T) {
 
 		cluster.DeleteNamespace(t, name)
 		successor := cluster.NamedNamespace(t, name)
-		fetcher := s.tenant(t, successor)
+		agent := s.tenant(t, successor)
 		// A backup may hold the annotation of an earlier restore.
 		cluster.Annotate(t, name, "fission.io/restore-archives", string(predecessor.UID))
 		for _, id := range append(ids, strangers) {
-			createPackage(t, name, deployedFrom(fetcher.GetUrl(id)))
+			createPackage(t, name, deployedFrom(agent.GetUrl(id)))
 			assert.Equal(t, http.StatusUnauthorized, oldFetcher.status(t, id))
-			assert.Equal(t, http.StatusNotFound, fetcher.status(t, id), id)
+			assert.Equal(t, http.StatusNotFound, agent.status(t, id), id)
 			assert.Equal(t, http.StatusNotFound, s.cli(name).status(t, id), "the console reads %s with this key", id)
 		}
 		assert.NotEmpty(t, s.Logs.Matching("fission.io/restore-archives", name))
 
 		cluster.Annotate(t, name, "fission.io/restore-archives", string(successor.UID))
 		for _, id := range ids {
-			fetcher.awaitOpens(t, id)
+			agent.awaitOpens(t, id)
 		}
-		assert.Equal(t, http.StatusNotFound, fetcher.status(t, strangers))
+		assert.Equal(t, http.StatusNotFound, agent.status(t, strangers))
 	})
 }
 
@@ -106,17 +106,17 @@ func TestWhatOpenedBeforeTheUpgradeStillOpens(t *testing.T) {
 		own := f.plant(name, "own")
 
 		s.start(t).awaitRounds(t)
-		fetcher := s.tenant(t, restored)
+		agent := s.tenant(t, restored)
 		assert.Equal(t, http.StatusNotFound, s.tenant(t, rival).status(t, unscoped))
-		assert.Equal(t, "restored", fetcher.read(t, inherited))
-		assert.Equal(t, "unscoped", fetcher.read(t, unscoped))
-		assert.Equal(t, "own", fetcher.read(t, own))
+		assert.Equal(t, "restored", agent.read(t, inherited))
+		assert.Equal(t, "unscoped", agent.read(t, unscoped))
+		assert.Equal(t, "own", agent.read(t, own))
 		assert.Equal(t, "suspended", s.tenant(t, suspended).read(t, dormant))
 
 		// A Package that comes after the upgrade proves nothing.
 		createPackage(t, name, deployedFrom(url(forgotten)))
 		s.awaitRounds(t)
-		assert.Equal(t, http.StatusNotFound, fetcher.status(t, forgotten))
+		assert.Equal(t, http.StatusNotFound, agent.status(t, forgotten))
 	})
 }
 
@@ -127,16 +127,16 @@ func TestAnOldArchiveWithNoOwnerOpensOnlyByAnnotation(t *testing.T) {
 		s := f.service().pruning(0)
 		s.Config.Tenancy.StaticNamespaces = []string{static.Name}
 		s.start(t).awaitRounds(t)
-		fetcher := s.tenant(t, namespace)
-		createPackage(t, namespace.Name, deployedFrom(fetcher.GetUrl(id)))
+		agent := s.tenant(t, namespace)
+		createPackage(t, namespace.Name, deployedFrom(agent.GetUrl(id)))
 		assert.Equal(t, http.StatusNotFound, s.cli(namespace.Name).status(t, id), "the console reads with this key")
 		s.awaitRounds(t)
-		assert.Equal(t, http.StatusNotFound, fetcher.status(t, id))
+		assert.Equal(t, http.StatusNotFound, agent.status(t, id))
 		assert.NotEmpty(t, s.Logs.Matching("fission.io/shared-archives="+path.Base(id), namespace.Name))
 
 		cluster.Annotate(t, namespace.Name, "fission.io/shared-archives", path.Base(id))
-		fetcher.awaitOpens(t, id)
-		createPackage(t, static.Name, deployedFrom(fetcher.GetUrl(id)))
+		agent.awaitOpens(t, id)
+		createPackage(t, static.Name, deployedFrom(agent.GetUrl(id)))
 		assert.Equal(t, "stock", s.tenant(t, static).read(t, id))
 	})
 }

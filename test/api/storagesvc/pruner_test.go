@@ -43,14 +43,14 @@ func TestPrunerSetsAsideOnlyWhatNoPackageNames(t *testing.T) {
 	s.start(t)
 
 	tenant, stranger := cluster.Namespace(t), cluster.Namespace(t)
-	fetcher, operator := s.tenant(t, tenant), s.operator()
-	built, source, inS3, foreign := fetcher.put(t, "built"), fetcher.put(t, "source"), operator.put(t, "s3"), s.cli(stranger.Name).put(t, "foreign")
+	agent, operator := s.tenant(t, tenant), s.operator()
+	built, source, inS3, foreign := agent.put(t, "built"), agent.put(t, "source"), operator.put(t, "s3"), s.cli(stranger.Name).put(t, "foreign")
 	pkg := createPackage(t, tenant.Name, fv1.PackageSpec{
-		Source:     fv1.Archive{Type: fv1.ArchiveTypeUrl, URL: fetcher.GetUrl(source)},
-		Deployment: fv1.Archive{Type: fv1.ArchiveTypeUrl, URL: fetcher.GetUrl(built)},
+		Source:     fv1.Archive{Type: fv1.ArchiveTypeUrl, URL: agent.GetUrl(source)},
+		Deployment: fv1.Archive{Type: fv1.ArchiveTypeUrl, URL: agent.GetUrl(built)},
 	})
 	createPackage(t, tenant.Name, deployedFrom("https://bucket.s3.amazonaws.com/fission/"+path.Base(inS3)))
-	createPackage(t, stranger.Name, deployedFrom(fetcher.GetUrl(foreign)))
+	createPackage(t, stranger.Name, deployedFrom(agent.GetUrl(foreign)))
 	orphan := operator.put(t, "orphan")
 
 	failures := func() int { return len(s.Logs.Matching("pruned nothing", "the second page is lost")) }

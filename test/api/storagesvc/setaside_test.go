@@ -18,18 +18,18 @@ func TestPrunedArchivesComeBack(t *testing.T) {
 	onEitherStore(t, func(t *testing.T, f folder) {
 		s := f.service().pruning(0).start(t)
 		namespace := cluster.Namespace(t)
-		fetcher := s.tenant(t, namespace)
-		asked, referred, deleted := fetcher.put(t, "asked"), fetcher.put(t, "referred"), fetcher.put(t, "deleted")
+		agent := s.tenant(t, namespace)
+		asked, referred, deleted := agent.put(t, "asked"), agent.put(t, "referred"), agent.put(t, "deleted")
 		s.awaitListed(t)
 		s.awaitRounds(t)
 
-		assert.Equal(t, "asked", fetcher.read(t, asked))
-		createPackage(t, namespace.Name, deployedFrom(fetcher.GetUrl(referred)))
+		assert.Equal(t, "asked", agent.read(t, asked))
+		createPackage(t, namespace.Name, deployedFrom(agent.GetUrl(referred)))
 		s.awaitListed(t, referred)
-		assert.Equal(t, "referred", fetcher.read(t, referred))
+		assert.Equal(t, "referred", agent.read(t, referred))
 
 		require.NoError(t, s.operator().Delete(t.Context(), deleted))
-		assert.Equal(t, http.StatusNotFound, fetcher.status(t, deleted))
+		assert.Equal(t, http.StatusNotFound, agent.status(t, deleted))
 	})
 }
 
@@ -61,18 +61,18 @@ func TestSetAsideArchivesMakeRoomForTheirTenant(t *testing.T) {
 		cluster.SetProfiles(t, "default: {storage: 1Ki}")
 		s := f.service().pruning(0).start(t)
 		namespace := cluster.Namespace(t)
-		fetcher, bystander := s.tenant(t, namespace), s.tenant(t, cluster.Namespace(t))
+		agent, bystander := s.tenant(t, namespace), s.tenant(t, cluster.Namespace(t))
 		release := strings.Repeat("a", 300)
-		others, live := bystander.put(t, release), fetcher.put(t, release)
-		createPackage(t, namespace.Name, deployedFrom(fetcher.GetUrl(live)))
+		others, live := bystander.put(t, release), agent.put(t, release)
+		createPackage(t, namespace.Name, deployedFrom(agent.GetUrl(live)))
 
 		var releases []string
 		for range 4 {
-			releases = append(releases, fetcher.put(t, release))
+			releases = append(releases, agent.put(t, release))
 			s.awaitListed(t, live)
 		}
 		// One that cannot fit costs nothing that is set aside.
-		_, err := fetcher.upload(strings.Repeat("a", 800))
+		_, err := agent.upload(strings.Repeat("a", 800))
 		require.ErrorContains(t, err, "limit of 1Ki")
 
 		var remaining []string
@@ -82,7 +82,7 @@ func TestSetAsideArchivesMakeRoomForTheirTenant(t *testing.T) {
 			}
 		}
 		assert.Equal(t, releases[2:], remaining, "the newest that fit the limit")
-		assert.Equal(t, release, fetcher.read(t, live))
+		assert.Equal(t, release, agent.read(t, live))
 		assert.Equal(t, release, bystander.read(t, others))
 	})
 }
@@ -92,14 +92,14 @@ func TestAMisspeltProfileCostsNoArchive(t *testing.T) {
 	s := newService(t).pruning(0).start(t)
 	namespace := cluster.Namespace(t)
 	cluster.Annotate(t, namespace.Name, "fission.io/profile", "gold")
-	fetcher, release := s.tenant(t, namespace), strings.Repeat("a", 600)
-	id := fetcher.put(t, release)
+	agent, release := s.tenant(t, namespace), strings.Repeat("a", 600)
+	id := agent.put(t, release)
 	s.awaitListed(t)
 
 	s.stop()
 	cluster.Annotate(t, namespace.Name, "fission.io/profile", "glod")
 	s.start(t)
-	_, err := fetcher.upload(release)
+	_, err := agent.upload(release)
 	require.ErrorContains(t, err, "413 the namespace's profile is unknown")
-	assert.Equal(t, release, fetcher.read(t, id))
+	assert.Equal(t, release, agent.read(t, id))
 }

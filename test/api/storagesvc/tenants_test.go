@@ -18,25 +18,25 @@ func TestTenantKeyReachesOnlyItsOwn(t *testing.T) {
 	s.Config.OldMasterKey = []byte(oldMaster)
 	s.start(t)
 	a, b := cluster.Namespace(t), cluster.Namespace(t)
-	fetcherA, fetcherB := s.tenant(t, a), s.tenant(t, b)
+	agentA, agentB := s.tenant(t, a), s.tenant(t, b)
 	cluster.AwaitCondition(t, a.Name, "fission.io/storagesvc", corev1.ConditionTrue)
 
-	id := fetcherA.put(t, "built")
+	id := agentA.put(t, "built")
 	assert.Contains(t, id, "/_tenant_/"+a.Name+"/")
-	assert.Equal(t, "built", fetcherA.read(t, id))
-	assert.Equal(t, "uploaded", fetcherA.read(t, s.cli(a.Name).put(t, "uploaded")))
-	_, err := fetcherA.List(t.Context())
+	assert.Equal(t, "built", agentA.read(t, id))
+	assert.Equal(t, "uploaded", agentA.read(t, s.cli(a.Name).put(t, "uploaded")))
+	_, err := agentA.List(t.Context())
 	require.ErrorContains(t, err, "403")
-	require.ErrorContains(t, fetcherA.Delete(t.Context(), id), "403")
+	require.ErrorContains(t, agentA.Delete(t.Context(), id), "403")
 
-	createPackage(t, b.Name, deployedFrom(fetcherA.GetUrl(id)))
-	assert.Equal(t, http.StatusNotFound, fetcherB.status(t, id))
-	assert.Equal(t, http.StatusUnauthorized, s.fetcher(harness.MasterKey, b, a.Name).status(t, id))
-	assert.Equal(t, http.StatusUnauthorized, s.fetcher(harness.MasterKey, b, b.Name+"/"+string(b.UID)).status(t, id))
+	createPackage(t, b.Name, deployedFrom(agentA.GetUrl(id)))
+	assert.Equal(t, http.StatusNotFound, agentB.status(t, id))
+	assert.Equal(t, http.StatusUnauthorized, s.agent(harness.MasterKey, b, a.Name).status(t, id))
+	assert.Equal(t, http.StatusUnauthorized, s.agent(harness.MasterKey, b, b.Name+"/"+string(b.UID)).status(t, id))
 	assert.Equal(t, http.StatusUnauthorized, caller{client.MakeClient(s.url, nil)}.status(t, id))
 
 	for _, old := range []caller{
-		s.fetcher(oldMaster, a, a.Name),
+		s.agent(oldMaster, a, a.Name),
 		{client.MakeClientNS(s.url, []byte(oldMaster), a.Name)},
 		{client.MakeClient(s.url, []byte(oldMaster))},
 	} {
@@ -45,7 +45,7 @@ func TestTenantKeyReachesOnlyItsOwn(t *testing.T) {
 
 	cluster.Unlabel(t, a.Name)
 	harness.Eventually(t, func(collect *assert.CollectT) {
-		assert.Equal(collect, http.StatusUnauthorized, fetcherA.status(collect, id))
+		assert.Equal(collect, http.StatusUnauthorized, agentA.status(collect, id))
 	})
 	assert.Equal(t, "built", s.tenant(t, a).read(t, id))
 }

@@ -36,7 +36,7 @@ executor:
     verbs: [get, create, patch, delete, deletecollection]
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [list, watch]
+    verbs: [get, list, watch]
 
 # The executor's, for a removal from a former tenant in which its own grant has been deleted. It reads no Secret.
 cleanup:
@@ -95,6 +95,12 @@ buildermgr:
   - apiGroups: [apps]
     resources: [deployments]
     verbs: [list, watch, create, update, delete]
+  {{- if and .Values.packageRegistry.enabled .Values.packageRegistry.pushSecret }}
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ .Values.packageRegistry.pushSecret }}]
+    verbs: [get]
+  {{- end }}
 
 timer:
   - apiGroups: [fission.io]
@@ -137,17 +143,6 @@ console:
   - apiGroups: [""]
     resources: [pods/log, resourcequotas]
     verbs: [get]
-
-# The fetcher runs beside both runtimes and builders. It reads its account for registry credentials.
-fetcher: &fetcher
-  - apiGroups: [fission.io]
-    resources: [packages]
-    verbs: [get]
-  - apiGroups: [""]
-    resources: [secrets, configmaps, serviceaccounts]
-    verbs: [get]
-
-builder: *fetcher
 {{- end }}
 
 {{- range $account, $rules := include "fission.tenantRules" . | fromYaml }}

@@ -15,7 +15,6 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/podclient"
-	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // builderClient calls the builder container of one pod, which the tenant controls.
@@ -44,6 +43,9 @@ func (c builderClient) build(ctx context.Context, source, command string) (reply
 	case json.Unmarshal(content, &reply) != nil:
 		return reply, permanentError{fmt.Errorf("the builder answered %d, with no build result", response.StatusCode)}
 	case response.StatusCode != http.StatusOK:
+		if hint := hintFor(command, reply.BuildLogs); hint != "" {
+			return reply, permanentError{errors.New("the build command did not start: " + hint)}
+		}
 		return reply, permanentError{errors.New("the build command failed")}
 	}
 	return reply, nil
@@ -62,7 +64,7 @@ func (c builderClient) clean(ctx context.Context, names []string) {
 }
 
 func (c builderClient) call(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
-	return podclient.Call(ctx, c.key, c.ip, wellknown.BuilderPort, method, path, body)
+	return podclient.CallBuilder(ctx, c.key, c.ip, method, path, body)
 }
 
 const (

@@ -4,8 +4,9 @@ import (
 	"path"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
-	"github.com/fission/fission/pkg/fetcher"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fission-mt/fission-mt/internal/agentapi"
 )
 
 // DeliveryAnnotation on a Package, with the value "tarball", keeps its builds out of the registry.
@@ -21,7 +22,7 @@ type Registry struct {
 
 // push returns nil for a build that goes to the storage service. An image holds a tree, which is of no use to
 // an environment that wants one file.
-func (r *Registry) push(pkg *fv1.Package, env *fv1.Environment) *fetcher.OCIPushSpec {
+func (r *Registry) push(pkg *fv1.Package, env *fv1.Environment) *agentapi.Push {
 	if r == nil || env.Spec.KeepArchive || pkg.Annotations[DeliveryAnnotation] == "tarball" {
 		return nil
 	}
@@ -31,16 +32,16 @@ func (r *Registry) push(pkg *fv1.Package, env *fv1.Environment) *fetcher.OCIPush
 		}
 		return path.Join(prefix, pkg.Namespace, pkg.Name)
 	}
-	return &fetcher.OCIPushSpec{
+	return &agentapi.Push{
 		Repository:          under(r.Prefix),
 		PublishedRepository: under(r.PublishedPrefix),
-		PushSecretName:      r.PushSecret,
 		InsecureHosts:       r.InsecureHosts,
-		FallbackToStorage:   r.Fallback,
+		FallBack:            r.Fallback,
 	}
 }
 
-func (r *Registry) archive(image fv1.OCIArchive) fv1.Archive {
+func (r *Registry) archive(pushed *agentapi.Image) fv1.Archive {
+	image := fv1.OCIArchive{Image: pushed.Reference, Digest: pushed.Digest}
 	if r.PullSecret != "" {
 		image.ImagePullSecrets = []corev1.LocalObjectReference{{Name: r.PullSecret}}
 	}

@@ -7,18 +7,21 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/fission/fission/pkg/auth/hmac"
-	"github.com/fission/fission/pkg/fetcher"
+	fissionv1 "github.com/fission/fission/pkg/generated/clientset/versioned/typed/core/v1"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/fission-mt/fission-mt/internal/agentapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/naming"
 	"github.com/fission-mt/fission-mt/pkg/internal/podclient"
@@ -26,15 +29,15 @@ import (
 
 const cleanTimeout = 5 * time.Second
 
-// plainName is all that a builder may answer. The fetcher expands the name as a pattern, which could lead through
-// a link to its own token.
-var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
-
-// Settings are the operator's.
+// Settings are the same for all builds.
 type Settings struct {
-	Master     keys.Source
-	StorageURL string
-	Timeout    time.Duration
+	Master keys.Source
+	// Packages and Secrets give what a builder's pod cannot read by itself, since it has no token.
+	Packages fissionv1.PackagesGetter
+	Secrets  coreclient.SecretsGetter
+	// StorageHost is the host in StorageURL.
+	StorageURL, StorageHost string
+	Timeout                 time.Duration
 	// Registry is nil unless builds are published as images.
 	Registry *Registry
 }
@@ -60,9 +63,10 @@ func NewRunner(metrics prometheus.Registerer, settings Settings) *Runner {
 // Request says what to build, and where.
 type Request struct {
 	NamespaceUID types.UID
-	Package      *fv1.Package
-	Environment  *fv1.Environment
-	PodIP        string
+	// Package is as the cache has it, which holds no literal.
+	Package     *fv1.Package
+	Environment *fv1.Environment
+	Pod         *corev1.Pod
 }
 
 // Result is how a build ended.
@@ -99,10 +103,11 @@ func (r *Runner) Run(ctx context.Context, request Request) (result Result) {
 
 func (r *Runner) run(ctx context.Context, request Request, result *Result) error {
 	pkg, env := request.Package, request.Environment
-	fetcherKey := r.settings.Master.Now().Tenant(hmac.ServiceFetcher, pkg.Namespace, request.NamespaceUID)
-	pod := builderClient{key: r.settings.Master.Now().Tenant(hmac.ServiceBuilder, pkg.Namespace, request.NamespaceUID), ip: request.PodIP}
+	command := cmp.Or(pkg.Spec.BuildCommand, env.Spec.Builder.Command)
+	agent := podclient.AgentOf(request.Pod, r.settings.Master.Now().Tenant(hmac.ServiceFetcher, pkg.Namespace, request.NamespaceUID))
+	pod := builderClient{key: r.settings.Master.Now().Tenant(hmac.ServiceBuilder, pkg.Namespace, request.NamespaceUID), ip: request.Pod.Status.PodIP}
 
-	// The name is random because the fetcher skips a download whose name it has seen.
+	// The name is random because the agent skips a download whose name it has seen.
 	source := naming.DNSLabel(pkg.Name, strings.ToLower(rand.Text()[:10]))
 	leftovers := []string{source}
 	defer func() {
@@ -111,55 +116,77 @@ func (r *Runner) run(ctx context.Context, request Request, result *Result) error
 		pod.clean(cleaning, leftovers)
 	}()
 
-	fetch := fetcher.FunctionFetchRequest{
-		FetchType: fv1.FETCH_SOURCE,
-		Package:   metav1.ObjectMeta{Namespace: pkg.Namespace, Name: pkg.Name, ResourceVersion: pkg.ResourceVersion},
-		Filename:  source,
-	}
-	if err := podclient.CallFetcher(ctx, fetcherKey, request.PodIP, "/fetch", fetch, nil); err != nil {
+	if err := r.fetch(ctx, agent, pkg, agentapi.FetchRequest{Filename: source, Command: command}); err != nil {
 		return fmt.Errorf("fetching the source: %w", err)
 	}
 
-	built, err := pod.build(ctx, source, cmp.Or(pkg.Spec.BuildCommand, env.Spec.Builder.Command))
+	built, err := pod.build(ctx, source, command)
 	result.Output = Printable(built.BuildLogs)
 	if built.ArtifactFilename != "" {
-		leftovers = append(leftovers, built.ArtifactFilename, built.ArtifactFilename+".zip")
+		leftovers = append(leftovers, built.ArtifactFilename)
 	}
 	if err != nil {
 		return err
 	}
 
-	if !plainName.MatchString(built.ArtifactFilename) {
-		return permanentError{errors.New("the builder's result has no plain file name")}
+	upload := agentapi.UploadRequest{
+		Filename:    built.ArtifactFilename,
+		KeepArchive: env.Spec.KeepArchive,
+		StorageURL:  r.settings.StorageURL,
+		Push:        r.settings.Registry.push(pkg, env),
 	}
-	upload := fetcher.ArchiveUploadRequest{
-		Filename:       built.ArtifactFilename,
-		StorageSvcUrl:  r.settings.StorageURL,
-		ArchivePackage: !env.Spec.KeepArchive,
-		OCIPush:        r.settings.Registry.push(pkg, env),
-	}
-	var stored fetcher.ArchiveUploadResponse
-	if err := podclient.CallFetcher(ctx, fetcherKey, request.PodIP, "/upload", upload, &stored); err != nil {
+	if err := r.upload(ctx, agent, pkg.Namespace, upload, result); err != nil {
 		return fmt.Errorf("storing the result: %w", err)
 	}
-	// The fetcher has deleted what it uploaded.
-	leftovers = leftovers[:1]
-	return r.accept(stored, result)
+	return nil
 }
 
-func (r *Runner) accept(stored fetcher.ArchiveUploadResponse, result *Result) error {
-	switch {
-	case stored.OCI != nil && r.settings.Registry != nil:
-		result.Deployment = r.settings.Registry.archive(*stored.OCI)
+// fetch hands the agent the Package's source.
+func (r *Runner) fetch(ctx context.Context, agent podclient.Agent, pkg *fv1.Package, request agentapi.FetchRequest) error {
+	if len(pkg.Spec.Source.Literal) > 0 {
+		whole, err := r.settings.Packages.Packages(pkg.Namespace).Get(ctx, pkg.Name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if whole.UID != pkg.UID || whole.Generation != pkg.Generation {
+			return errors.New("the Package has just been changed")
+		}
+		pkg = whole
+	}
+	request.Archive = podclient.Archive(pkg.Spec.Source, r.settings.StorageHost)
+	return agent.Call(ctx, agentapi.FetchPath, request, nil)
+}
+
+// upload has the agent store what was built, and notes in the result where.
+func (r *Runner) upload(ctx context.Context, agent podclient.Agent, namespace string, request agentapi.UploadRequest, result *Result) error {
+	if request.Push != nil && r.settings.Registry.PushSecret != "" {
+		secret, err := r.settings.Secrets.Secrets(namespace).Get(ctx, r.settings.Registry.PushSecret, metav1.GetOptions{})
+		switch {
+		case err == nil:
+			request.Push.Secrets = []agentapi.Object{{Kind: agentapi.Secret, Name: secret.Name, Data: secret.Data}}
+		case apierrors.IsNotFound(err):
+			// The push is tried without it, as a kubelet would try a pull.
+		default:
+			return err
+		}
+	}
+	var stored agentapi.UploadResult
+	if err := agent.Call(ctx, agentapi.UploadPath, request, &stored); err != nil {
+		return err
+	}
+	switch archive := stored.Archive; {
+	case archive.Image != nil && request.Push != nil:
+		result.Deployment = r.settings.Registry.archive(archive.Image)
 		r.publishes.WithLabelValues("published").Inc()
-	case stored.ArchiveDownloadUrl != "":
-		result.Deployment = fv1.Archive{Type: fv1.ArchiveTypeUrl, URL: stored.ArchiveDownloadUrl, Checksum: stored.Checksum}
-		result.PushError = Printable(stored.OCIPushError)
+	case archive.URL != "":
+		checksum := fv1.Checksum{Type: fv1.ChecksumTypeSHA256, Sum: archive.SHA256}
+		result.Deployment = fv1.Archive{Type: fv1.ArchiveTypeUrl, URL: archive.URL, Checksum: checksum}
+		result.PushError = Printable(stored.PushError)
 		if result.PushError != "" {
 			r.publishes.WithLabelValues("degraded").Inc()
 		}
 	default:
-		return permanentError{errors.New("storing the result: the fetcher named no archive")}
+		return permanentError{errors.New("the agent named no archive")}
 	}
 	return nil
 }

@@ -10,11 +10,12 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 )
 
 const (
-	// ReasonNoBuilder is the [NotReadyReason] that only a change of the Environment can remove.
+	// ReasonNoBuilder is the [NotReadyReason] that only a change of the Environment, the profile or the cluster can remove.
 	ReasonNoBuilder = "NoBuilder"
 
 	reasonNoEnvironment = "EnvironmentNotFound"
@@ -53,6 +54,8 @@ func (f *Fleet) Find(environment string) (Builder, *NotReadyReason) {
 	switch {
 	case state.environment != env.UID || state.generation != env.Generation || state.policy != f.policy || state.asleep:
 		return waiting("")
+	case state.halted:
+		return Builder{}, &NotReadyReason{ReasonNoBuilder, fmt.Sprintf("the builder of environment %q cannot start: %v", env.Name, podpolicy.ErrExposed)}
 	case state.invalid:
 		return Builder{}, &NotReadyReason{ReasonNoBuilder, fmt.Sprintf("the builder of environment %q is invalid: %v", env.Name, state.err)}
 	}

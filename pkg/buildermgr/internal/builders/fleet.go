@@ -34,14 +34,13 @@ type Factory struct {
 	composer *podspec.Composer
 	memory   *metering.MemoryMeter
 	fleets   tenancy.Registry[*Fleet]
-	// keys holds the [keysDigests] of each namespace in which we have our RoleBinding.
+	// keys holds the digest of the keys that the executor has written in each namespace in which we have our RoleBinding.
 	keys sync.Map
 }
 
-// NewFactory fails if the fetcher's settings are wrong.
-func NewFactory(proc *process.Process, settings role.Pods) (*Factory, error) {
-	composer, err := podspec.NewComposer(settings, sharedMount)
-	return &Factory{proc: proc, composer: composer, memory: metering.NewMemoryMeter(proc.Metrics)}, err
+// NewFactory registers the builders' metrics.
+func NewFactory(proc *process.Process, settings role.Pods) *Factory {
+	return &Factory{proc: proc, composer: podspec.NewComposer(settings, sharedMount), memory: metering.NewMemoryMeter(proc.Metrics)}
 }
 
 // Fleet is one tenant's builders.
@@ -80,6 +79,8 @@ type builderState struct {
 	// asleep is set if the builder was scaled to zero. Otherwise again, if positive, is when it may be.
 	asleep bool
 	again  time.Duration
+	// halted is set if its image may not run, since other tenants could call it.
+	halted bool
 	// invalid is set if only a change of the Environment, or of the policy, can remove err.
 	invalid bool
 	err     error
@@ -116,6 +117,7 @@ func (f *Factory) Start(ctx context.Context, tenant *tenancy.Tenant, limiter pro
 func (f *Fleet) ReadPolicy() {
 	given := f.factory.proc.Profiles.Of(f.tenant)
 	policy := podpolicy.For(given, f.tenant.Namespace())
+	policy.Exposed = f.factory.proc.Profiles.Exposed(f.tenant)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if policy != f.policy || given.IdleTime.Duration != f.idleTime {

@@ -3,19 +3,14 @@ package builders
 import (
 	"errors"
 
-	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/internal/digest"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 var errNoGrant = errors.New("the RoleBinding fission-tenant-buildermgr does not exist")
-
-// keysDigests are the two digests of a tenant's keys that the executor puts on our RoleBinding once it has written them.
-type keysDigests struct{ full, short string }
 
 // GrantSeen notes which keys the executor has written in the namespace, and has its builders replaced if those are new.
 //
@@ -26,9 +21,9 @@ func (f *Factory) GrantSeen(namespace string, grant *rbacv1.RoleBinding) {
 		f.keys.Delete(namespace)
 		return
 	}
-	digests := keysDigests{full: grant.Annotations[wellknown.KeysDigestAnnotation], short: grant.Annotations[annotation.Keys]}
-	before, _ := f.keys.Swap(namespace, digests)
-	if before == digests {
+	written := grant.Annotations[wellknown.KeysDigestAnnotation]
+	before, _ := f.keys.Swap(namespace, written)
+	if before == written {
 		return
 	}
 	if fleet, ok := f.fleets.Get(namespace); ok {
@@ -36,21 +31,11 @@ func (f *Factory) GrantSeen(namespace string, grant *rbacv1.RoleBinding) {
 	}
 }
 
-func (f *Factory) keysOf(namespace string) (digests keysDigests, granted bool) {
-	value, _ := f.keys.Load(namespace)
-	digests, granted = value.(keysDigests)
-	return digests, granted
-}
-
-// credentials returns the pod annotation that replaces a builder when its keys change, or when its account, and with it
-// its token, is made anew. The Deployment may be nil.
-//
-// Earlier releases stored a short digest there. A builder that has the one for the present keys and account keeps it,
-// so that an upgrade does not replace its pod. It gets the full digest with the next change of either.
-func (d keysDigests) credentials(account types.UID, current *appsv1.Deployment) string {
-	earlier := digest.Short([]any{d.short, account})
-	if current != nil && current.Spec.Template.Annotations[wellknown.CredentialsAnnotation] == earlier {
-		return earlier
+// credentials returns the pod annotation that replaces a builder when its keys change, or when its account is made anew.
+func (f *Factory) credentials(account *corev1.ServiceAccount) (string, error) {
+	keys, granted := f.keys.Load(account.Namespace)
+	if !granted {
+		return "", errNoGrant
 	}
-	return digest.Full(d.full, d.short, account)
+	return digest.Full(keys, account.UID), nil
 }

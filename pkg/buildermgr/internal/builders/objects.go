@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/fission-mt/fission-mt/internal/agentapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/digest"
 	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
 	"github.com/fission-mt/fission-mt/pkg/internal/naming"
@@ -71,13 +72,13 @@ func (f *Factory) service(env *fv1.Environment) *corev1.Service {
 		Type:      corev1.ServiceTypeClusterIP,
 		ClusterIP: corev1.ClusterIPNone,
 		Selector:  selector(env),
-		Ports:     []corev1.ServicePort{port("http-fetcher", wellknown.FetcherPort), port("http-builder", wellknown.BuilderPort)},
+		Ports:     []corev1.ServicePort{port("http-fetcher", agentapi.Port), port("http-builder", wellknown.BuilderPort)},
 	}}
 }
 
 // deployment builds the builder's Deployment. It fails only for something that the tenant asked for.
 func (f *Factory) deployment(env *fv1.Environment, credentials string, policy podpolicy.Policy) (*appsv1.Deployment, error) {
-	draft, err := f.draft(env)
+	draft, err := f.draft(env, policy)
 	if err != nil {
 		return nil, err
 	}
@@ -106,12 +107,13 @@ func podAnnotations(env *fv1.Environment, credentials string) map[string]string 
 	if env.Spec.AllowAccessToExternalNetwork {
 		annotations["sidecar.istio.io/inject"] = "false"
 	}
+	annotations[wellknown.AgentAnnotation] = "true"
 	annotations[wellknown.CredentialsAnnotation] = credentials
 	annotations[wellknown.MainContainerAnnotation] = fv1.BuilderContainerName
 	return annotations
 }
 
-func (f *Factory) draft(env *fv1.Environment) (podspec.Draft, error) {
+func (f *Factory) draft(env *fv1.Environment, policy podpolicy.Policy) (podspec.Draft, error) {
 	wanted := env.Spec.Builder
 	// Merging would drop these settings without a word.
 	if err := errors.Join(
@@ -120,22 +122,12 @@ func (f *Factory) draft(env *fv1.Environment) (podspec.Draft, error) {
 	); err != nil {
 		return podspec.Draft{}, fmt.Errorf("%w: %w", podpolicy.ErrRefused, err)
 	}
-	key := func(variable, field string, optional bool) corev1.EnvVar {
-		return corev1.EnvVar{Name: variable, ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
-			LocalObjectReference: corev1.LocalObjectReference{Name: fv1.TenantAuthKeysSecret},
-			Key:                  field,
-			Optional:             &optional,
-		}}}
-	}
 	return f.composer.Compose(podspec.Recipe{
 		Main: corev1.Container{
-			Name:    fv1.BuilderContainerName,
-			Image:   wanted.Image,
-			Command: []string{"/builder", sharedMount},
-			Env: []corev1.EnvVar{
-				key("FISSION_BUILDER_KEY", fv1.TenantAuthBuilderKey, false),
-				key("FISSION_BUILDER_KEY_OLD", fv1.TenantAuthBuilderKey+"Old", true),
-			},
+			Name:         fv1.BuilderContainerName,
+			Image:        wanted.Image,
+			Command:      []string{"/builder", sharedMount},
+			Env:          podspec.KeyVariables("FISSION_BUILDER_KEY", "FISSION_BUILDER_KEY_OLD", fv1.TenantAuthBuilderKey),
 			StartupProbe: podspec.StartupProbe(podspec.Listening(wellknown.BuilderPort)),
 		},
 		Container:    wanted.Container,
@@ -143,5 +135,8 @@ func (f *Factory) draft(env *fv1.Environment) (podspec.Draft, error) {
 		Account:      fv1.FissionBuilderSA,
 		PullSecret:   env.Spec.ImagePullSecret,
 		GraceSeconds: graceSeconds,
+
+		Builder:               true,
+		RequireAuthentication: policy.Exposed,
 	})
 }

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/managed"
+	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 	"github.com/fission-mt/fission-mt/pkg/internal/sleep"
 )
 
@@ -76,13 +77,13 @@ func (f *Fleet) ensureDeployment(ctx context.Context, env *fv1.Environment, stat
 	if account == nil {
 		return errNoAccount
 	}
-	keys, granted := f.factory.keysOf(env.Namespace)
-	if !granted {
-		return errNoGrant
+	credentials, err := f.factory.credentials(account)
+	if err != nil {
+		return err
 	}
 	client := f.factory.proc.Kube.AppsV1().Deployments(env.Namespace)
 	current := f.deployments.Get(objectName(env))
-	wanted, err := f.factory.deployment(env, keys.credentials(account.UID, current), state.policy)
+	wanted, err := f.factory.deployment(env, credentials, state.policy)
 	if err != nil {
 		// No rollout will replace the running pod. So if the policy forbids that pod too, its Deployment must go.
 		if current != nil && current.DeletionTimestamp == nil && state.policy.Forbids(current.Spec.Template.Annotations, err) {
@@ -98,7 +99,10 @@ func (f *Fleet) ensureDeployment(ctx context.Context, env *fv1.Environment, stat
 		return managed.Delete(ctx, client, current)
 	}
 	state.asleep, state.again = f.shouldSleep(env.Name, current)
-	if state.asleep {
+	version := podpolicy.Version{Annotation: templateAnnotation, Value: state.template}
+	state.halted = state.policy.Halts(version, []*appsv1.Deployment{current}, f.pods.List())
+	podpolicy.RecordHalt(current, wanted, version, state.halted)
+	if state.asleep || state.halted {
 		wanted.Spec.Replicas = new(int32(0))
 	}
 	err = managed.EnsureDeployment(ctx, client, current, wanted)

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/metering"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -85,6 +86,9 @@ func (f *Fleet) watchPods(ctx context.Context) error {
 		Resource: "pods", Client: tenancy.ClientFor(core.Pods), LabelSelector: wellknown.BuilderSelector, Trim: metering.TrimMeteredPod,
 	}, func(before, after *corev1.Pod) {
 		f.memory.PodChanged(before, after)
+		if after != nil && podstatus.AgentFailure(after) != nil {
+			f.queueOwner(after)
+		}
 		f.queue.Add(deadPodsKey)
 		f.changed()
 	})

@@ -26,8 +26,7 @@ const (
 	reasonInterrupted = "BuildInterrupted"
 )
 
-// job is the need to build one generation of a Package, from when it is seen until the outcome is written. The
-// fetcher reads the live Package, so only an unchanged generation proves which source was built.
+// job is the need to build one generation of a Package, from when it is seen until the outcome is written.
 type job struct {
 	name       string
 	uid        types.UID
@@ -142,11 +141,11 @@ func (r *reconciler) begin(ctx context.Context, pkg *fv1.Package, j *job, builde
 		return err
 	}
 
-	building, cancel := context.WithCancelCause(r.tenant.Context())
+	building, cancel := context.WithCancelCause(r.limiter.Context(r.tenant.Context()))
 	current := &attempt{pod: builder.Pod, cancel: cancel}
 	j.attempt = current
 	j.attempts++
-	request := build.Request{NamespaceUID: r.tenant.UID(), Package: pkg, Environment: builder.Environment, PodIP: builder.Pod.Status.PodIP}
+	request := build.Request{NamespaceUID: r.tenant.UID(), Package: pkg, Environment: builder.Environment, Pod: builder.Pod}
 	r.tenant.Go(func(context.Context) {
 		defer cancel(nil)
 		current.result.Store(new(r.runner.Run(building, request)))

@@ -12,7 +12,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/build"
 	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/builders"
-	"github.com/fission-mt/fission-mt/pkg/internal/podclient"
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -32,9 +32,9 @@ type reconciler struct {
 	packages *tenancy.Cache[*fv1.Package]
 	fleet    *builders.Fleet
 	// maxBuilds is how many may run at once, as of now.
-	maxBuilds   func() int
-	storageHost string
-	retry       RetryPolicy
+	maxBuilds func() int
+	limiter   process.RateLimiter
+	retry     RetryPolicy
 
 	mu   sync.Mutex
 	jobs map[string]*job
@@ -59,13 +59,7 @@ func (r *reconciler) reconcile(ctx context.Context, name string) (time.Duration,
 	if pkg == nil {
 		return 0, nil
 	}
-	switch err := podclient.CheckArchiveURLs(pkg, r.storageHost); {
-	case err != nil:
-		if j != nil {
-			r.drop(j)
-		}
-		// Fetchers refuse a Package that has failed.
-		return 0, r.write(ctx, pkg, reportWithLog(fv1.BuildStatusFailed, reasonForeignURL, err.Error()))
+	switch {
 	case j == nil:
 		if state := nextBuildStatus(pkg); state != fv1.BuildStatusPending {
 			return 0, r.write(ctx, pkg, noBuildNeeded(pkg, state))

@@ -14,8 +14,9 @@ import (
 
 const (
 	reasonEmpty              = "EmptyPackage"
-	reasonForeignURL         = "ForeignArchiveURL"
 	reasonForeignEnvironment = "CrossNamespaceReference"
+	// reasonForeignURL is in Packages that an earlier release would not build, for a URL that is harmless now.
+	reasonForeignURL = "ForeignArchiveURL"
 
 	messageBuilt = "the package is built"
 )

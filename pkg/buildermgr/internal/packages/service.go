@@ -24,8 +24,6 @@ type Service struct {
 	Runner         *build.Runner
 	Profiles       *profile.Store
 	NewRateLimiter func() process.RateLimiter
-	// StorageHost is the one host to which a fetcher may send a signature.
-	StorageHost string
 	// Concurrency is how many builds one tenant runs at once, unless its profile says so.
 	Concurrency int
 	Retry       RetryPolicy
@@ -43,11 +41,11 @@ func (s *Service) Serve(ctx context.Context, tenant *tenancy.Tenant) (err error)
 		runner: s.Runner,
 		jobs:   map[string]*job{},
 
-		maxBuilds:   func() int { return cmp.Or(s.Profiles.Of(tenant).Builds, s.Concurrency) },
-		storageHost: s.StorageHost,
-		retry:       s.Retry,
+		maxBuilds: func() int { return cmp.Or(s.Profiles.Of(tenant).Builds, s.Concurrency) },
+		retry:     s.Retry,
 	}
 	limiter := s.NewRateLimiter()
+	r.limiter = limiter
 	collector := unused.NewCollector(tenant, s.Fission.CoreV1(), s.UnusedGrace, limiter)
 	r.queue = reconcile.NewQueue(tenant, "package", workers, limiter.Limit(r.reconcile))
 	kind := tenancy.Kind[*fv1.Package]{Resource: "packages", Client: tenancy.ClientFor(s.Fission.CoreV1().Packages), Trim: trim}

@@ -94,6 +94,16 @@ func (l *List) EndForbidden(policy podpolicy.Policy, owned podstate.Workloads, b
 	return nil
 }
 
+// Halt scales the wanted Deployment to zero if its image may not run. Pods of an earlier template that serve are left alone,
+// like all that run when a cluster turns out to enforce no NetworkPolicy.
+func Halt(policy podpolicy.Policy, env *podstate.Environment, owned podstate.Workloads, deployment Change[*appsv1.Deployment]) {
+	halted := owned.Halted(policy, env)
+	podpolicy.RecordHalt(deployment.Current, deployment.Wanted, env.ImageVersion(), halted)
+	if halted && !slices.ContainsFunc(owned.Pods, podstate.Pod.Serves) {
+		deployment.Wanted.Spec.Replicas = new(int32(0))
+	}
+}
+
 // Adopt returns the Deployment that can become the wanted one, whoever made it, and deletes the others. It gives wanted
 // that Deployment's name and selector, which cannot change.
 func (l *List) Adopt(existing []*appsv1.Deployment, wanted *appsv1.Deployment) (current *appsv1.Deployment) {

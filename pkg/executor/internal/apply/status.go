@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -11,7 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/action"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/podstate"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/problem"
@@ -25,6 +28,7 @@ import (
 // say has held for a while: see [timing.Timings]. Calls for one object must not overlap.
 type StatusWriter struct {
 	Client  fissionclient.CoreV1Interface
+	Events  coreclient.EventsGetter
 	Timings timing.Timings
 	// Static says that the operator listed the namespace at install time.
 	Static bool
@@ -43,6 +47,8 @@ type pendingStatus struct {
 type report struct {
 	conditions []metav1.Condition
 	ignored    []string
+	// memory is what the condition on memory should be. It is nil if there should be none.
+	memory *metav1.Condition
 	// summary differs between two reports if the second must begin its own wait.
 	summary string
 	// These make the write wait.
@@ -73,7 +79,10 @@ func (w *StatusWriter) WriteFunction(ctx context.Context, s podstate.FunctionSna
 	if fnspec.ExecutorType(fn) != fv1.ExecutorTypeContainer {
 		r.add(fv1.FunctionConditionPackageReady, s.Revision.PackageProblem, reason.PackageReady, "the package can be fetched")
 	}
-	return writeStatus(ctx, w, w.Client.Functions(fn.Namespace), fn, fn.Status.Conditions, r, now)
+	var expiresIn time.Duration
+	r.memory, expiresIn = memoryCondition(s.Function, now)
+	again, err := writeStatus(ctx, w, w.Client.Functions(fn.Namespace), fn, fn.Status.Conditions, r, now)
+	return action.Sooner(again, expiresIn), errors.Join(err, w.recordMemoryKill(ctx, s.Function, r.memory))
 }
 
 // WriteEnvironment is [StatusWriter.WriteFunction] for an environment.
@@ -112,6 +121,7 @@ func writeStatus[T any](ctx context.Context, w *StatusWriter, client status.Patc
 	r report, now time.Time,
 ) (time.Duration, error) {
 	merged, changed := status.MergeWithIgnored(object, current, r.ignored, r.conditions...)
+	changed = replaceMemoryCondition(&merged, r.memory) || changed
 	if !changed {
 		w.Forget(object.GetUID())
 		return 0, nil

@@ -117,6 +117,9 @@ func (s *Starter) awaitReady(ctx context.Context, function types.UID, pod *corev
 			pod = current.Pod
 		}
 		found := problem.OfPod(pod)
+		if failure := podstatus.AgentFailure(pod); failure != nil {
+			found = problem.StartFailed(failure)
+		}
 		switch {
 		case !exists || current.Leaving():
 			return nil, problem.StartFailed(fmt.Errorf("pod %s ended before it was ready: %s", pod.Name, pod.Status.Message))

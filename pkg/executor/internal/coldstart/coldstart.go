@@ -12,7 +12,6 @@ package coldstart
 import (
 	"context"
 	"errors"
-	"net/http"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,7 +21,6 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/revision"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/timing"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
-	"github.com/fission-mt/fission-mt/pkg/internal/podclient"
 )
 
 // maxPodFaults is how many failed starts in a row are blamed on the pod, and retried on another. The next failure is
@@ -99,8 +97,10 @@ func (s *Starter) getPods(ctx context.Context, request executorapi.PodRequest, r
 // creates a pod if generic is nil. It returns why the function cannot start. If only the pod was at fault it returns nil, and the waiting
 // requests try another.
 func (s *Starter) startPod(ctx context.Context, r revision.Revision, generic *podstate.Pod) *problem.Problem {
-	// 1. Get a pod that belongs to the function, durably, before it gets any code. From a pool that takes one request to
-	// the API server, which is the only one that the caller waits for.
+	// 1. Get a pod that belongs to the function, durably, before it gets any code. From a pool that takes one write to
+	// the API server, which is the only one that the caller waits for. What the pod will be handed is read meanwhile.
+	inputs := s.readInputs(ctx, r)
+	defer inputs.release()
 	var pod *corev1.Pod
 	var failed *problem.Problem
 	if generic != nil {
@@ -119,8 +119,13 @@ func (s *Starter) startPod(ctx context.Context, r revision.Revision, generic *po
 		s.handOverAfter(loading, r, pod)
 	}
 
-	// 3. Have the pod's fetcher download the function and load it into the runtime.
-	if err := s.specialize(ctx, pod, s.Objects.SpecializeRequest(r.Function, r.Environment)); err != nil {
+	// 3. Have the pod's agent fetch the function and load it into the runtime.
+	request, failed := inputs.wait()
+	if failed != nil {
+		s.Store.Pods.Discard(pod.UID, time.Now())
+		return failed
+	}
+	if err := s.specialize(ctx, pod, request); err != nil {
 		// The pod is never tried again: it may hold half of the code.
 		s.Store.Pods.Discard(pod.UID, time.Now())
 		inARow := s.Store.Functions.RecordPodFault(r.Function.UID)
@@ -135,10 +140,4 @@ func (s *Starter) startPod(ctx context.Context, r revision.Revision, generic *po
 	s.Store.Functions.ClearFailure(r.Function.UID)
 	s.Store.Pods.Loaded(pod.UID, time.Now())
 	return nil
-}
-
-// isPodFault reports whether the fetcher failed before it looked at the function: it was unreachable, or has other keys.
-func isPodFault(err error) bool {
-	answer, answered := errors.AsType[*podclient.StatusError](err)
-	return !answered || answer.Status == http.StatusUnauthorized
 }

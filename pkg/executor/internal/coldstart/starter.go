@@ -8,6 +8,7 @@ import (
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	fissionclient "github.com/fission/fission/pkg/generated/clientset/versioned/typed/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/revision"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/timing"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
+	"github.com/fission-mt/fission-mt/pkg/internal/fairshare"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
@@ -36,19 +38,23 @@ type Config struct {
 	Tenant  *tenancy.Tenant
 	Store   *podstate.Store
 	Wakeups *Wakeups
-	// Pods and RateLimiter are the cold starts' own way to the API server, so that none waits behind the tenant's edits.
+	// These clients and RateLimiter are the cold starts' own way to the API server, so that none waits behind the tenant's edits.
 	Pods        coreclient.PodInterface
+	Secrets     coreclient.SecretInterface
+	ConfigMaps  coreclient.ConfigMapInterface
+	Packages    fissionclient.PackageInterface
 	RateLimiter process.RateLimiter
 	// Watch returns once the informers that the function needs are running.
 	Watch func(context.Context, *fv1.Function) error
 	// Functions is the queue of the functions' reconciler.
 	Functions *reconcile.Queue
 
-	Master      keys.Source
-	Objects     *objects.Builder
-	Metrics     *metrics.Tenant
-	Timings     timing.Timings
-	StorageHost string
+	Master  keys.Source
+	Objects *objects.Builder
+	Metrics *metrics.Tenant
+	Timings timing.Timings
+	// Memory is what the cold starts of all tenants share, by the tenants' UIDs.
+	Memory *fairshare.Budget[types.UID]
 }
 
 // Starter runs the cold starts of one tenant. It has no goroutine while there is none.

@@ -19,7 +19,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/tenanttest"
 )
 
-// These tests are about waiting. They start no pod themselves, which takes an API server and a fetcher: see test/api/faults.
+// These tests are about waiting. They start no pod themselves, which takes an API server and an agent: see test/api/faults.
 
 type stage struct {
 	*fix.Tenant

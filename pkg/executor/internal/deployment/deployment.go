@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/action"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
@@ -69,6 +70,11 @@ func (d *planner) ensure() {
 		return
 	}
 	if template := wanted.Spec.Template.Annotations[objects.RevisionAnnotation]; template != f.Template {
+		if f.Failure != nil && f.Template != "" {
+			// The pods of another template, as of a mended Environment, get a chance of their own.
+			f.Failure = nil
+			d.plan.Add(action.ClearFailure{Function: f.UID})
+		}
 		f.Template = template
 		d.plan.Add(action.SetTemplate{Function: f.UID, Template: template})
 	}
@@ -76,6 +82,10 @@ func (d *planner) ensure() {
 
 	current := d.plan.Adopt(existing, wanted)
 	wanted.Spec.Replicas = d.replicas(current)
+	change := action.Change[*appsv1.Deployment]{Current: current, Wanted: wanted}
+	if d.Pool != nil {
+		action.Halt(d.Policy, d.Pool.Environment, d.Workloads, change)
+	}
 	// A rollout must not delete a pod before the reaper has rescued it, which waits for the pod's successor. Under a full
 	// quota that would never come.
 	quotaIsFull := podstate.Workloads{Deployments: existing}.Diagnose().Is(reason.NotAdmitted)
@@ -89,19 +99,19 @@ func (d *planner) ensure() {
 	d.plan.Add(action.EnsureDeployment{
 		Function:   f.UID,
 		Epoch:      f.Validation.Epoch,
-		Deployment: action.Change[*appsv1.Deployment]{Current: current, Wanted: wanted},
+		Deployment: change,
 		Service:    service,
 		Autoscaler: autoscaler,
-		ColdStart:  current != nil && *current.Spec.Replicas == 0 && wanted.Spec.Replicas != nil && f.Waiters > 0,
+		ColdStart:  current != nil && *current.Spec.Replicas == 0 && ptr.Deref(wanted.Spec.Replicas, 0) > 0 && f.Waiters > 0,
 	})
 }
 
 func (d *planner) build() (*appsv1.Deployment, error) {
 	r := d.Revision
 	if r.Environment == nil {
-		return d.Objects.Container(r.Function, r.Content, r.Policy)
+		return d.Objects.Container(r.Function, r.Inputs, r.Content, r.Policy)
 	}
-	return d.Objects.NewDeploy(r.Function, r.Environment, r.Credentials, r.Content, r.Policy)
+	return d.Objects.NewDeploy(r.Function, r.Environment, r.Inputs, r.Credentials, r.Content, r.Policy)
 }
 
 // replicas returns the replica count to write, or nil to leave it to the autoscaler.

@@ -12,12 +12,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/fission-mt/fission-mt/internal/agentapi"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/action"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/podstate"
 	fix "github.com/fission-mt/fission-mt/pkg/executor/internal/podstate/podstatetest"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
+	"github.com/fission-mt/fission-mt/pkg/internal/reason"
 )
 
 type actions = []action.Action
@@ -214,7 +217,7 @@ func TestScaling(t *testing.T) {
 }
 
 func TestPods(t *testing.T) {
-	notLoaded := problem.StartFailed(errors.New("no pod loaded the function within 2m0s; the log of a pod's container fetcher says why"))
+	notLoaded := problem.StartFailed(errors.New("no pod loaded the function within 2m0s"))
 	deletion := action.DeletePod{Pod: pod, From: podstate.Serving}
 	check(t, fv1.ExecutorTypeNewdeploy, map[string]func(n *fix.Tenant) actions{
 		"one that is loading gets its time": func(n *fix.Tenant) actions {
@@ -253,6 +256,93 @@ func TestPods(t *testing.T) {
 		"but not one that was detached": func(n *fix.Tenant) actions {
 			n.AddReplicaPod("a", fix.Detached, fix.Unpublished)
 			return actions{ensure(n, running(n, 1), nil), untilIdle}
+		},
+	})
+}
+
+func TestAgentsThatExit(t *testing.T) {
+	broken := problem.StartFailed(errors.New("line 3"))
+	away := problem.StartFailed(errors.New("away")).WithWait(problem.WaitUntilTimeout)
+	failure := func(n *fix.Tenant, cause *problem.Problem) action.Action {
+		return action.RecordFailure{Function: uid, Revision: n.Snapshot().Revision.ID, Problem: cause}
+	}
+	deletion, untilOverdue := action.DeletePod{Pod: pod, From: podstate.Serving}, action.Requeue{After: 119 * time.Second}
+	check(t, fv1.ExecutorTypeNewdeploy, map[string]func(n *fix.Tenant) actions{
+		"its cause is the function's at once": func(n *fix.Tenant) actions {
+			n.AddReplicaPod("a", fix.AgentExited(agentapi.LoadFailed, "line 3"))
+			return actions{failure(n, broken), ensure(n, running(n, 1), nil), untilOverdue}
+		},
+		"and counts once": func(n *fix.Tenant) actions {
+			n.AddReplicaPod("a", fix.AgentExited(agentapi.LoadFailed, "line 3"))
+			n.Store.Functions.RecordFailure(uid, n.Snapshot().Revision.ID, broken, fix.Now)
+			return actions{ensure(n, running(n, 1), nil), untilOverdue}
+		},
+		"but not that of an earlier version": func(n *fix.Tenant) actions {
+			n.AddReplicaPod("a", fix.AgentExited(agentapi.LoadFailed, "line 3"))
+			n.Packages["code"].Annotations["content"] = "mended"
+			write := ensure(n, running(n, 1), nil)
+			assert.Equal(t, reason.Starting, n.Snapshot().Problem().Reason)
+			return actions{write, untilOverdue}
+		},
+		"nor of an earlier Environment": func(n *fix.Tenant) actions {
+			current := running(n, 1)
+			n.Store.Functions.RecordFailure(uid, n.Snapshot().Revision.ID, broken, fix.Now)
+			n.EditEnvironment(func(env *fv1.Environment) { env.Spec.Runtime.Image = "mended" })
+			return actions{action.ClearFailure{Function: uid}, action.SetTemplate{Function: uid, Template: template(n)}, ensure(n, current, nil), untilIdle}
+		},
+		"the kubelet's back-off does not outgrow the timeout": func(n *fix.Tenant) actions {
+			n.AddReplicaPod("a", fix.AgentExited(agentapi.LoadFailed, "line 3"), func(pod *corev1.Pod) { pod.CreationTimestamp.Time = fix.LongAgo })
+			return actions{failure(n, broken), deletion, ensure(n, running(n, 1), nil), untilIdle}
+		},
+		"a request does not wait for it if a server was away": func(n *fix.Tenant) actions {
+			n.AddReplicaPod("a", fix.AgentExited(agentapi.Unavailable, "away"))
+			n.Store.Functions.AddWaiter(uid, fix.Now)
+			return actions{failure(n, away), deletion, ensure(n, running(n, 1), nil)}
+		},
+	})
+}
+
+func TestAnImageThatAuthenticatesNoCaller(t *testing.T) {
+	halt := func(n *fix.Tenant, write action.EnsureDeployment, halted bool) action.EnsureDeployment {
+		podpolicy.RecordHalt(write.Deployment.Current, write.Deployment.Wanted, n.Snapshot().Pool.Environment.ImageVersion(), halted)
+		return write
+	}
+	refused := fix.AgentExited(agentapi.Unauthenticated, "")
+	halted := func(n *fix.Tenant) *appsv1.Deployment {
+		setMinScale(n, 1)
+		n.Expose(true)
+		current := running(n, 0)
+		podpolicy.RecordHalt(nil, current, n.Snapshot().Pool.Environment.ImageVersion(), true)
+		assert.Equal(t, problem.Exposed(), n.Snapshot().Problem())
+		return current
+	}
+	resumed := func(n *fix.Tenant, current *appsv1.Deployment) actions {
+		return actions{action.SetTemplate{Function: uid, Template: template(n)}, halt(n, ensure(n, current, new(int32(1))), false)}
+	}
+	check(t, fv1.ExecutorTypeNewdeploy, map[string]func(n *fix.Tenant) actions{
+		"is scaled to zero": func(n *fix.Tenant) actions {
+			n.Expose(true)
+			n.AddReplicaPod("a", refused)
+			return actions{halt(n, ensure(n, running(n, 1), new(int32(0))), true), untilIdle}
+		},
+		"unless earlier pods serve": func(n *fix.Tenant) actions {
+			n.AddReplicaPod("earlier")
+			n.Expose(true)
+			n.AddReplicaPod("a", refused)
+			return actions{halt(n, ensure(n, running(n, 1), nil), true), untilIdle}
+		},
+		"and stays there without its pods": func(n *fix.Tenant) actions {
+			return actions{halt(n, ensure(n, halted(n), new(int32(0))), true)}
+		},
+		"until the tenant is no longer exposed": func(n *fix.Tenant) actions {
+			current := halted(n)
+			n.Expose(false)
+			return resumed(n, current)
+		},
+		"or has another image": func(n *fix.Tenant) actions {
+			current := halted(n)
+			n.EditEnvironment(func(env *fv1.Environment) { env.Spec.Runtime.Image = "ours" })
+			return resumed(n, current)
 		},
 	})
 }

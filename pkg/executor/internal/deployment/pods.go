@@ -1,27 +1,29 @@
 package deployment
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 
+	"github.com/fission-mt/fission-mt/internal/agentapi"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/action"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/podstate"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/timing"
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
-	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
-// replaceDeadPods deletes the pods that will never serve. A fetcher loads its function only once, at its start, and
-// stays up if that fails. So Kubernetes sees no reason to replace a pod whose load failed, or whose runtime restarted.
+// replaceDeadPods deletes the pods that will not serve, and notes why. An agent loads its function only once, so
+// Kubernetes sees no reason to replace a pod whose runtime has restarted, or hangs while it loads.
 func (d *planner) replaceDeadPods() {
 	f := d.Function
 	timeout := timing.SpecializationTimeout(f.Function)
 	for _, p := range d.Pods {
-		began := fetcherStart(p)
+		running := podstatus.AgentStatus(p.Pod).State.Running
+		failure := podstatus.AgentFailure(p.Pod)
 		lostCode := podstatus.RuntimeRestarted(p.Pod)
 		_, turnedUnready := podstatus.UnreadySince(p.Pod)
 		switch {
@@ -30,34 +32,56 @@ func (d *planner) replaceDeadPods() {
 		case podstatus.Reachable(p.Pod) && lostCode:
 			d.plan.DeletePod(p)
 		case podstatus.Reachable(p.Pod):
-			if f.Failure != nil && p.Annotations[objects.RevisionAnnotation] == f.Template {
+			if f.Failure != nil && d.isCurrent(p) {
 				f.Failure = nil
 				d.plan.Add(action.ClearFailure{Function: f.UID})
 			}
-		case began.IsZero(), p.WasReachable && !lostCode:
-		case d.now.Sub(began) < timeout:
-			d.plan.Requeue(timeout - d.now.Sub(began))
-		default:
-			cause := problem.OfPod(p.Pod)
-			if cause == nil {
-				cause = problem.StartFailed(fmt.Errorf("no pod loaded the function within %s; the log of a pod's container %s says why",
-					timeout, wellknown.FetcherContainer))
-			}
-			f.Failure = &podstate.Failure{Problem: cause, Revision: d.Revision.ID}
+		case failure != nil:
+			d.agentFailed(p, failure, timeout)
+		case running == nil, p.WasReachable && !lostCode:
+		case d.overdue(running.StartedAt.Time, timeout):
 			d.plan.DeletePod(p)
-			d.plan.Add(action.RecordFailure{Function: f.UID, Revision: d.Revision.ID, Problem: cause})
+			d.recordFailure(cmp.Or(problem.OfPod(p.Pod), problem.StartFailed(fmt.Errorf("no pod loaded the function within %s", timeout))))
 		}
 	}
 }
 
-// fetcherStart is zero unless the pod has a fetcher that runs.
-func fetcherStart(p podstate.Pod) time.Time {
-	for _, container := range p.Status.ContainerStatuses {
-		if container.Name == wellknown.FetcherContainer && container.State.Running != nil {
-			return container.State.Running.StartedAt.Time
-		}
+// agentFailed deals with a pod whose agent has exited. The kubelet starts that again, but after ever longer delays. So the
+// pod is replaced when its time is up, and at once if a request waits and the cause may have passed.
+func (d *planner) agentFailed(p podstate.Pod, failure *agentapi.Error, timeout time.Duration) {
+	if failure.Code == agentapi.Unauthenticated {
+		// This halts the whole Deployment.
+		return
 	}
-	return time.Time{}
+	cause := problem.StartFailed(failure)
+	mayPass := failure.Code == agentapi.Unavailable
+	if mayPass {
+		cause = cause.WithWait(problem.WaitUntilTimeout)
+	}
+	known := d.Function.FailureOf(d.Revision.ID)
+	if d.isCurrent(p) && (known == nil || known.Problem.Reason != cause.Reason || known.Problem.Wait != cause.Wait) {
+		d.recordFailure(cause)
+	}
+	backingOff := podstatus.AgentStatus(p.Pod).State.Running == nil
+	if backingOff && (mayPass && d.Function.Waiters > 0 || d.overdue(p.CreationTimestamp.Time, timeout)) {
+		d.plan.DeletePod(p)
+	}
+}
+
+func (d *planner) isCurrent(p podstate.Pod) bool {
+	return p.Annotations[objects.RevisionAnnotation] == d.Function.Template
+}
+
+// overdue reports whether the timeout has passed since then. If it has not, it plans to look again.
+func (d *planner) overdue(since time.Time, timeout time.Duration) bool {
+	left := since.Add(timeout).Sub(d.now)
+	d.plan.Requeue(left)
+	return left <= 0
+}
+
+func (d *planner) recordFailure(cause *problem.Problem) {
+	d.Function.Failure = &podstate.Failure{Problem: cause, Revision: d.Revision.ID}
+	d.plan.Add(action.RecordFailure{Function: d.Function.UID, Revision: d.Revision.ID, Problem: cause})
 }
 
 // publishStockPods lets the pods of stock Fission's Deployment serve until the rollout has replaced them. They lack the

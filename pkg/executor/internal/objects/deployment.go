@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/fission-mt/fission-mt/internal/agentapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/digest"
 	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
@@ -25,9 +26,9 @@ import (
 )
 
 // NewDeploy builds the Deployment, without a replica count, of a function whose pods specialize themselves.
-func (b *Builder) NewDeploy(fn *fv1.Function, env *fv1.Environment, credentials, content string, policy podpolicy.Policy) (*appsv1.Deployment, error) {
-	recipe := runtimeRecipe(env)
-	recipe.Specialize = b.SpecializeRequest(fn, env)
+func (b *Builder) NewDeploy(fn *fv1.Function, env *fv1.Environment, inputs Inputs, credentials, content string, policy podpolicy.Policy) (*appsv1.Deployment, error) {
+	recipe := runtimeRecipe(env, policy)
+	recipe.Specialize = SpecializeRequest(fn, env, inputs)
 	recipe.Main.Resources = overlayResources(env.Spec.Resources, fn.Spec.Resources)
 	draft, err := b.composeRuntime(recipe)
 	if err != nil {
@@ -41,7 +42,7 @@ func (b *Builder) NewDeploy(fn *fv1.Function, env *fv1.Environment, credentials,
 }
 
 // Container builds the Deployment, without a replica count, of a function that brings its own image.
-func (b *Builder) Container(fn *fv1.Function, content string, policy podpolicy.Policy) (*appsv1.Deployment, error) {
+func (b *Builder) Container(fn *fv1.Function, inputs Inputs, content string, policy podpolicy.Policy) (*appsv1.Deployment, error) {
 	given := fn.Spec.PodSpec.DeepCopy()
 	main, err := MainContainer(fn.Name, given)
 	if err != nil {
@@ -57,7 +58,7 @@ func (b *Builder) Container(fn *fv1.Function, content string, policy podpolicy.P
 			Name:                     main.Name,
 			ImagePullPolicy:          b.settings.PullPolicy,
 			Resources:                overlayResources(fn.Spec.Resources),
-			EnvFrom:                  envFrom(fn),
+			EnvFrom:                  envFrom(fn, inputs.Variables),
 			TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 		}},
 	}, given)
@@ -188,14 +189,25 @@ func overlayResources(layers ...corev1.ResourceRequirements) corev1.ResourceRequ
 	return merged
 }
 
-func envFrom(fn *fv1.Function) (sources []corev1.EnvFromSource) {
+// envFrom makes variables of a container function's files too, as stock Fission does. Of two with the same key,
+// the later one holds.
+func envFrom(fn *fv1.Function, variables []agentapi.Object) (sources []corev1.EnvFromSource) {
 	for _, ref := range fn.Spec.ConfigMaps {
-		name := corev1.LocalObjectReference{Name: ref.Name}
-		sources = append(sources, corev1.EnvFromSource{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: name}})
+		sources = append(sources, envSource(agentapi.ConfigMap, ref.Name))
 	}
 	for _, ref := range fn.Spec.Secrets {
-		name := corev1.LocalObjectReference{Name: ref.Name}
-		sources = append(sources, corev1.EnvFromSource{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: name}})
+		sources = append(sources, envSource(agentapi.Secret, ref.Name))
+	}
+	for _, object := range variables {
+		sources = append(sources, envSource(object.Kind, object.Name))
 	}
 	return sources
+}
+
+func envSource(kind agentapi.Kind, name string) corev1.EnvFromSource {
+	reference := corev1.LocalObjectReference{Name: name}
+	if kind == agentapi.Secret {
+		return corev1.EnvFromSource{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: reference}}
+	}
+	return corev1.EnvFromSource{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: reference}}
 }

@@ -25,13 +25,13 @@ func TestADeployedPodOutlastsItsFunctionsTimeout(t *testing.T) {
 	} {
 		builder, env, fn := fixtures(t, fv1.ExecutorTypeNewdeploy)
 		fn.Spec, env.Spec.TerminationGracePeriod = row.spec, row.given
-		newdeploy, err := builder.NewDeploy(fn, env, "credentials", "revision", podpolicy.Policy{})
+		newdeploy, err := builder.NewDeploy(fn, env, Inputs{}, "credentials", "revision", podpolicy.Policy{})
 		require.NoError(t, err)
 		fn.Spec.PodSpec = &corev1.PodSpec{
 			TerminationGracePeriodSeconds: &row.given,
 			Containers:                    []corev1.Container{{Name: "hello", Image: "hello", Ports: []corev1.ContainerPort{{ContainerPort: 9000}}}},
 		}
-		container, err := builder.Container(fn, "revision", podpolicy.Policy{})
+		container, err := builder.Container(fn, Inputs{}, "revision", podpolicy.Policy{})
 		require.NoError(t, err)
 
 		for _, deployment := range []*appsv1.Deployment{newdeploy, container} {

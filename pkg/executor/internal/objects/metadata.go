@@ -47,14 +47,13 @@ type Builder struct {
 	settings role.Pods
 }
 
-// NewBuilder fails if the fetcher's settings are wrong.
-func NewBuilder(settings role.Pods) (*Builder, error) {
-	composer, err := podspec.NewComposer(settings, "/userfunc")
-	return &Builder{Composer: composer, settings: settings}, err
+// NewBuilder returns a builder with those settings.
+func NewBuilder(settings role.Pods) *Builder {
+	return &Builder{Composer: podspec.NewComposer(settings, "/userfunc"), settings: settings}
 }
 
 // EnvironmentHash covers what a running function can notice of its environment. A change of anything else,
-// such as the pool's size or the fetcher's image, leaves specialized pods alone.
+// such as the pool's size or the agent's image, leaves specialized pods alone.
 func EnvironmentHash(env *fv1.Environment) string {
 	spec := env.Spec
 	return digest.Short(env.UID, spec.Version, spec.Runtime, spec.Resources, spec.KeepArchive, Infinite(env))

@@ -19,8 +19,7 @@ import (
 )
 
 func fixtures(t *testing.T, executor fv1.ExecutorType) (*Builder, *fv1.Environment, *fv1.Function) {
-	builder, err := NewBuilder(role.Pods{})
-	require.NoError(t, err)
+	builder := NewBuilder(role.Pods{})
 	env := &fv1.Environment{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "node", UID: "env-uid"},
 		Spec:       fv1.EnvironmentSpec{Version: 3, Poolsize: 2, Runtime: fv1.Runtime{Image: "node"}},
@@ -78,7 +77,7 @@ func TestAFunctionsResourcesOverlayItsEnvironments(t *testing.T) {
 		return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}
 	}
 	env.Spec.Resources.Limits, fn.Spec.Resources.Limits = quantities("1", "1Gi"), quantities("0", "2Gi")
-	deployment, err := builder.NewDeploy(fn, env, "credentials", "revision", podpolicy.Policy{})
+	deployment, err := builder.NewDeploy(fn, env, Inputs{}, "credentials", "revision", podpolicy.Policy{})
 	require.NoError(t, err)
 	assert.Equal(t, quantities("1", "2Gi"), deployment.Spec.Template.Spec.Containers[0].Resources.Limits)
 	assert.Equal(t, quantities("1", "1Gi"), env.Spec.Resources.Limits, "the cached object is left alone")
@@ -87,7 +86,7 @@ func TestAFunctionsResourcesOverlayItsEnvironments(t *testing.T) {
 func TestAnAutoscalerFollowsTheRuntimeAloneAndNeverScalesToZero(t *testing.T) {
 	builder, env, fn := fixtures(t, fv1.ExecutorTypeNewdeploy)
 	fn.Spec.InvokeStrategy.ExecutionStrategy.TargetCPUPercent = 60
-	deployment, err := builder.NewDeploy(fn, env, "credentials", "revision", podpolicy.Policy{})
+	deployment, err := builder.NewDeploy(fn, env, Inputs{}, "credentials", "revision", podpolicy.Policy{})
 	require.NoError(t, err)
 	spec := Autoscaler(fn, deployment).Spec
 	assert.Equal(t, []int32{1, 1}, []int32{*spec.MinReplicas, spec.MaxReplicas})
@@ -100,14 +99,14 @@ func TestAnAutoscalerFollowsTheRuntimeAloneAndNeverScalesToZero(t *testing.T) {
 
 func TestAContainerFunctionNeedsOnePortAndGetsNoToken(t *testing.T) {
 	builder, _, fn := fixtures(t, fv1.ExecutorTypeContainer)
-	_, err := builder.Container(fn, "revision", podpolicy.Policy{})
+	_, err := builder.Container(fn, Inputs{}, "revision", podpolicy.Policy{})
 	require.ErrorContains(t, err, "needs a container")
 	fn.Spec.PodSpec = &corev1.PodSpec{AutomountServiceAccountToken: new(true), Containers: []corev1.Container{{Name: "hello", Image: "hello"}}}
-	_, err = builder.Container(fn, "revision", podpolicy.Policy{})
+	_, err = builder.Container(fn, Inputs{}, "revision", podpolicy.Policy{})
 	require.ErrorContains(t, err, "exactly one port")
 
 	fn.Spec.PodSpec.Containers[0].Ports = []corev1.ContainerPort{{ContainerPort: 9000}}
-	deployment, err := builder.Container(fn, "revision", podpolicy.Policy{})
+	deployment, err := builder.Container(fn, Inputs{}, "revision", podpolicy.Policy{})
 	require.NoError(t, err)
 	assert.False(t, *deployment.Spec.Template.Spec.AutomountServiceAccountToken)
 	assert.EqualValues(t, 9000, Service(deployment).Spec.Ports[0].TargetPort.IntVal)

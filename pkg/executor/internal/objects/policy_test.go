@@ -17,13 +17,13 @@ func TestEveryKindOfPodIsValidated(t *testing.T) {
 	assert.ErrorContains(t, err, "nodeName")
 	_, err = builder.ClaimedPod(fn, env, "credentials", "revision", podpolicy.Policy{})
 	assert.ErrorContains(t, err, "nodeName")
-	_, err = builder.NewDeploy(fn, env, "credentials", "revision", podpolicy.Policy{})
+	_, err = builder.NewDeploy(fn, env, Inputs{}, "credentials", "revision", podpolicy.Policy{})
 	assert.ErrorContains(t, err, "nodeName")
 
 	fn.Spec.PodSpec = &corev1.PodSpec{Containers: []corev1.Container{{Name: "hello", Ports: []corev1.ContainerPort{{ContainerPort: 80}}}}}
 	fn.Spec.Secrets = []fv1.SecretReference{{Name: fv1.TenantAuthKeysSecret}}
 	fn.Annotations = map[string]string{"container.apparmor.security.beta.kubernetes.io/hello": "unconfined"}
-	_, err = builder.Container(fn, "revision", podpolicy.Policy{})
+	_, err = builder.Container(fn, Inputs{}, "revision", podpolicy.Policy{})
 	assert.ErrorContains(t, err, "containers[hello].envFrom names the Secret")
 	assert.ErrorContains(t, err, "metadata.annotations[container.apparmor")
 }

@@ -45,7 +45,7 @@ func PoolSize(env *fv1.Environment) int32 {
 
 // Pool builds the Deployment of an environment's unspecialized pods.
 func (b *Builder) Pool(env *fv1.Environment, credentials string, policy podpolicy.Policy) (*appsv1.Deployment, error) {
-	recipe := runtimeRecipe(env)
+	recipe := runtimeRecipe(env, policy)
 	recipe.DrainSeconds = poolDrainSeconds
 	if Infinite(env) {
 		// It serves from within the pool, so a rollout ends it without asking the executor.
@@ -114,7 +114,7 @@ func (b *Builder) ClaimedPod(fn *fv1.Function, env *fv1.Environment, credentials
 	}, nil
 }
 
-func runtimeRecipe(env *fv1.Environment) podspec.Recipe {
+func runtimeRecipe(env *fv1.Environment, policy podpolicy.Policy) podspec.Recipe {
 	grace := env.Spec.TerminationGracePeriod
 	if grace < 0 {
 		grace = defaultGraceSeconds
@@ -131,13 +131,15 @@ func runtimeRecipe(env *fv1.Environment) podspec.Recipe {
 		Account:      fv1.FissionFetcherSA,
 		PullSecret:   env.Spec.ImagePullSecret,
 		GraceSeconds: grace,
+
+		RequireAuthentication: policy.Exposed,
 	}
 }
 
 // runtimeName is the environment's, unless its container names one of those in its pod spec.
 func runtimeName(env *fv1.Environment) string {
 	runtime := env.Spec.Runtime
-	if runtime.Container != nil && runtime.PodSpec != nil && runtime.Container.Name != wellknown.FetcherContainer &&
+	if runtime.Container != nil && runtime.PodSpec != nil && runtime.Container.Name != wellknown.AgentContainer &&
 		slices.ContainsFunc(runtime.PodSpec.Containers, func(c corev1.Container) bool { return c.Name == runtime.Container.Name }) {
 		return runtime.Container.Name
 	}
@@ -163,6 +165,7 @@ func (b *Builder) composeRuntime(recipe podspec.Recipe) (podspec.Draft, error) {
 func runtimeAnnotations(env *fv1.Environment, spec *corev1.PodSpec, credentials string) map[string]string {
 	return maputil.Merge(inherited(env.Annotations), map[string]string{
 		wellknown.MainContainerAnnotation: spec.Containers[0].Name,
+		wellknown.AgentAnnotation:         "true",
 		wellknown.CredentialsAnnotation:   credentials,
 		EnvironmentAnnotation:             EnvironmentHash(env),
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 )
 
 // Environment is an Environment, and what we know of it besides. The object is shared and must not be changed.
@@ -33,6 +34,11 @@ type PoolHealth struct {
 	RolledOut bool
 	// Problem is zero if there is none.
 	Problem problem.Problem
+}
+
+// ImageVersion tells the pods that run the environment's present image from earlier ones.
+func (env *Environment) ImageVersion() podpolicy.Version {
+	return podpolicy.Version{Annotation: objects.EnvironmentAnnotation, Value: env.Hash}
 }
 
 // revalidate follows a change of the spec or of the policy.

@@ -5,11 +5,13 @@ import (
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/internal/backoff"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/revision"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 )
 
 // Function is a Function, and what we know of it besides. The object is shared and must not be changed.
@@ -23,6 +25,8 @@ type Function struct {
 	Waiters int
 	// Failure is the last start that went wrong. It stays until one succeeds.
 	Failure *Failure
+	// MemoryKill is the last that a pod of this generation suffered, if this leader has seen one.
+	MemoryKill *MemoryKill
 
 	// The rest concerns the function's own Deployment.
 
@@ -46,6 +50,13 @@ type Failure struct {
 	Count int
 	// Until holds further starts back, so that broken code does not use up the pool.
 	Until time.Time
+}
+
+// MemoryKill is the end of a pod's runtime for lack of memory.
+type MemoryKill struct {
+	Pod     string
+	At      time.Time
+	Message string
 }
 
 // Validation is the result of trying to build and write an owner's Deployment.
@@ -110,6 +121,7 @@ func (fs *Functions) Changed(before, after *fv1.Function, now time.Time) {
 		if f.Generation != after.Generation {
 			fs.store.noteDeployLocked(now)
 			f.revalidate()
+			f.MemoryKill = nil
 		}
 		f.Function = after
 	}
@@ -248,6 +260,25 @@ func (fs *Functions) markActiveLocked(f *Function, now time.Time) {
 	if f.Rested {
 		f.Rested = false
 		fs.store.cfg.Listener.QueueFunction(f.UID)
+	}
+}
+
+// noteMemoryKillLocked looks at each version of a pod, since the one that shows the kill may be gone before the next plan.
+func (fs *Functions) noteMemoryKillLocked(p Pod, before *corev1.Pod) {
+	at, killed := podstatus.KilledForMemory(p.Pod)
+	if !killed {
+		return
+	}
+	if before != nil {
+		if known, _ := podstatus.KilledForMemory(before); known.Equal(at) {
+			return
+		}
+	}
+	for uid, f := range fs.byUID {
+		if uid == OwnerOf(p) || p.Holds(uid) {
+			f.MemoryKill = &MemoryKill{Pod: p.Name, At: at, Message: podstatus.OutOfMemory(p.Pod)}
+			fs.store.cfg.Listener.QueueFunction(uid)
+		}
 	}
 }
 

@@ -253,6 +253,7 @@ func (ps *Pods) putLocked(object *corev1.Pod, now time.Time) {
 	before := p.Pod
 	p.Pod = object
 	ps.owners.replace(before, object)
+	ps.store.Functions.noteMemoryKillLocked(*p, before)
 	p.WasReachable = p.WasReachable || podstatus.Reachable(object)
 	if followsLabels {
 		ps.moveLocked(p, phaseOfLabels(*p), now)

@@ -7,11 +7,13 @@ import (
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
+	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 	"github.com/fission-mt/fission-mt/pkg/internal/reason"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
@@ -79,8 +81,21 @@ func (s PoolSnapshot) Available() []Pod {
 	return Filter(s.Pods, func(p Pod) bool {
 		free := p.Phase == Generic || p.Phase == Serving && objects.Infinite(s.Environment.Environment)
 		current := p.Annotations[objects.EnvironmentAnnotation] == s.Environment.Hash && p.Annotations[wellknown.CredentialsAnnotation] == s.Credentials
-		return free && current && p.Labels[fv1.MANAGED] == "true" && podstatus.Reachable(p.Pod) && !s.Policy.Forbids(p.Annotations, nil)
+		allowed := !s.Policy.Forbids(p.Annotations, nil) && s.Policy.MayLoad(p.Annotations)
+		return free && current && allowed && p.Labels[fv1.MANAGED] == "true" && podstatus.Reachable(p.Pod) && podstatus.HasAgent(p.Pod)
 	})
+}
+
+// Halted reports whether the environment's image has shown, in these workloads, that it may not run. See [podpolicy.Policy.Halts].
+func (w Workloads) Halted(policy podpolicy.Policy, env *Environment) bool {
+	if !policy.Exposed {
+		return false
+	}
+	pods := make([]*corev1.Pod, len(w.Pods))
+	for i, p := range w.Pods {
+		pods[i] = p.Pod
+	}
+	return policy.Halts(env.ImageVersion(), w.Deployments, pods)
 }
 
 // Problem says why the pool has no pod to give. The Environment must exist.
@@ -95,6 +110,9 @@ func (s PoolSnapshot) Problem() *problem.Problem {
 			return d.Spec.Template.Annotations[objects.EnvironmentAnnotation] != hash
 		})
 		return current.despiteUnknownProfile(invalid)
+	}
+	if s.Halted(s.Policy, s.Environment) {
+		return problem.Exposed()
 	}
 	if slices.ContainsFunc(current.Pods, func(p Pod) bool { return podstatus.Reachable(p.Pod) && !p.Leaving() }) {
 		return nil
@@ -143,6 +161,9 @@ func (s FunctionSnapshot) Outdated(p Pod) bool {
 func (s FunctionSnapshot) DeploymentProblem() *problem.Problem {
 	if invalid := s.Function.Validation.Problem; invalid != nil {
 		return s.despiteUnknownProfile(invalid)
+	}
+	if s.Pool != nil && s.Halted(s.Policy, s.Pool.Environment) {
+		return problem.Exposed()
 	}
 	usable := s.Usable()
 	// A quota that refuses one more pod is no problem while others serve.

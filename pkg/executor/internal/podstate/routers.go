@@ -21,6 +21,8 @@ const routerTTL = 10 * time.Minute
 type RouterReports struct {
 	mu     sync.Mutex
 	byName map[string]routerReport
+	// lastEarlier is when a router of an earlier release last reported.
+	lastEarlier time.Time
 }
 
 type routerReport struct {
@@ -38,6 +40,9 @@ func (r *RouterReports) Record(activity executorapi.Activity, now time.Time) {
 	case activity.Stopped:
 		delete(r.byName, activity.Router)
 	default:
+		if !activity.Authenticates {
+			r.lastEarlier = now
+		}
 		last := r.byName[activity.Router]
 		next := routerReport{sequence: activity.Sequence, arrived: now, covers: last.covers}
 		if activity.Sequence == last.sequence+1 {
@@ -63,6 +68,13 @@ func (r *RouterReports) CompleteUntil(now time.Time) (until time.Time) {
 		first = false
 	}
 	return until
+}
+
+// LastEarlier returns when a router last reported that cannot call a runtime which authenticates its callers.
+func (r *RouterReports) LastEarlier() time.Time {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.lastEarlier
 }
 
 func (r *RouterReports) expireLocked(now time.Time) {

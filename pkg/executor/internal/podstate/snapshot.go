@@ -12,9 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/revision"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/timing"
 	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
+	"github.com/fission-mt/fission-mt/pkg/internal/reason"
 	"github.com/fission-mt/fission-mt/pkg/internal/sleep"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
@@ -125,6 +128,9 @@ func (s *Store) Function(uid types.UID, now time.Time) FunctionSnapshot {
 	snapshot.Revision = revision.Resolve(inputs)
 	if env := snapshot.Revision.Environment; env != nil {
 		snapshot.Pool = new(s.poolLocked(snapshot.Tenant, env.UID, 0))
+		if snapshot.Revision.Problem == nil && s.awaitsRoutersLocked(snapshot, now) {
+			snapshot.Revision.Problem = problem.Pending(reason.Upgrading, "the function keeps its pods until all routers are upgraded", "")
+		}
 	}
 
 	snapshot.Environments = map[types.UID]Validation{}
@@ -143,6 +149,21 @@ func (s *Store) Function(uid types.UID, now time.Time) FunctionSnapshot {
 		noteEnvironment(deployment.Labels)
 	}
 	return snapshot
+}
+
+// awaitsRoutersLocked reports whether a function must keep the pods that it had before an upgrade, and get no others.
+//
+// Say that the upgrade also moves its Environment to this release's runtime, as it does for the console's. A new pod
+// would then refuse the calls of a router that has not been replaced yet. A new leader assumes that there is one, until
+// the routers have had time to find it.
+func (s *Store) awaitsRoutersLocked(snapshot FunctionSnapshot, now time.Time) bool {
+	if snapshot.UntilUnused(s.cfg.Routers.LastEarlier(), s.cfg.Timings.UnusedAfter, now) <= 0 {
+		return false
+	}
+	return slices.ContainsFunc(snapshot.Pods, func(p Pod) bool {
+		environment, annotated := p.Annotations[objects.EnvironmentAnnotation]
+		return p.Serves() && !podstatus.HasAgent(p.Pod) && annotated && environment != snapshot.Pool.Environment.Hash
+	})
 }
 
 // tenantLocked asks about the routers' reports with the lock held. A report is noted only after its pods have been

@@ -15,6 +15,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/timing"
 	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
+	"github.com/fission-mt/fission-mt/pkg/internal/reason"
 	"github.com/fission-mt/fission-mt/pkg/internal/sleep"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -36,7 +37,7 @@ type Config struct {
 	Objects    *objects.Builder
 	Timings    timing.Timings
 	References revision.References
-	// Credentials returns the fingerprint of the fetchers' account and keys. It is empty while the tenant may have no pod.
+	// Credentials returns the fingerprint of the pods' account and keys. It is empty while the tenant may have no pod.
 	Credentials func() string
 	Routers     *RouterReports
 	Listener    Listener
@@ -108,6 +109,9 @@ func (s *Store) SetProfile(profile Profile, standIn bool) {
 		}
 		for _, f := range s.Functions.byUID {
 			f.revalidate()
+			if f.Failure != nil && f.Failure.Problem.Is(reason.NetworkNotIsolated) {
+				f.Failure = nil
+			}
 		}
 	}
 	s.profile = profile

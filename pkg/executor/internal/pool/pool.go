@@ -52,11 +52,13 @@ func Plan(s podstate.PoolSnapshot, now time.Time) []action.Action {
 			wanted.Spec.Replicas = new(int32(0))
 		}
 	}
+	change := action.Change[*appsv1.Deployment]{Current: current, Wanted: wanted}
+	action.Halt(s.Policy, env, s.Workloads, change)
 
 	// A pool of no pods is checked but not stored, which would cost every idle tenant a Deployment and a ReplicaSet.
 	switch {
 	case current != nil, objects.PoolSize(env.Environment) > 0:
-		plan.Add(action.EnsurePool{Environment: env.UID, Epoch: epoch, Deployment: action.Change[*appsv1.Deployment]{Current: current, Wanted: wanted}})
+		plan.Add(action.EnsurePool{Environment: env.UID, Epoch: epoch, Deployment: change})
 	case !passedDryRun(env):
 		plan.Add(action.DryRunPool{Environment: env.UID, Epoch: epoch, Generation: env.Generation, Deployment: wanted})
 	case env.Validation.Problem != nil:

@@ -9,7 +9,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 	"github.com/fission-mt/fission-mt/pkg/internal/reason"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // OfDeployment says why the Deployment cannot create pods, if its status tells.
@@ -22,7 +24,8 @@ func OfDeployment(deployment *appsv1.Deployment) *Problem {
 	return nil
 }
 
-// OfPod says why the pod is not getting ready. It is nil while the pod may just be slow.
+// OfPod says why the pod is not getting ready. It is nil while the pod may just be slow, and leaves out what the pod's
+// agent reports, which concerns one version of one function.
 func OfPod(pod *corev1.Pod) *Problem {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
@@ -31,6 +34,9 @@ func OfPod(pod *corev1.Pod) *Problem {
 		}
 	}
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if container.Name == wellknown.AgentContainer && podstatus.AgentFailure(pod) != nil {
+			continue
+		}
 		if found := ofContainer(container); found != nil {
 			return found
 		}

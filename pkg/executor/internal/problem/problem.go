@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/fission-mt/fission-mt/internal/agentapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 	"github.com/fission-mt/fission-mt/pkg/internal/reason"
 )
@@ -76,9 +77,27 @@ func Invalid(err error) *Problem {
 	}
 }
 
+// Exposed is the problem of an image that other tenants could call.
+func Exposed() *Problem {
+	return &Problem{
+		Reason:  reason.NetworkNotIsolated,
+		Message: podpolicy.ErrExposed.Error(),
+		Hint:    "the function's image cannot start on a cluster that enforces no NetworkPolicy; its conditions say what to do",
+	}
+}
+
 // StartFailed is the problem of a pod that did not load its function.
 func StartFailed(err error) *Problem {
-	return &Problem{Reason: reason.SpecializationFailed, Message: err.Error(), Hint: "the function did not load; its conditions say why"}
+	why := reason.SpecializationFailed
+	switch {
+	case agentapi.HasCode(err, agentapi.Unauthenticated):
+		return Exposed()
+	case agentapi.HasCode(err, agentapi.VariablesUnsupported):
+		why = reason.VariablesUnsupported
+	case agentapi.HasCode(err, agentapi.InvalidVariable):
+		why = reason.InvalidVariable
+	}
+	return &Problem{Reason: why, Message: err.Error(), Hint: "the function did not load; its conditions say why"}
 }
 
 // Rejected is the problem of an object that a tenant's spec led to, and that the API server will not take. Any other

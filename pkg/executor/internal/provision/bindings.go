@@ -46,7 +46,7 @@ func newBindings(cfg Config, added, changed func(namespace string)) *bindings {
 
 var sharedLabels = map[string]string{provisionedLabel: "true"}
 
-// shareLabels lets the cached RoleBindings, seven in each tenant, use one map.
+// shareLabels lets the cached RoleBindings, five in each tenant, use one map.
 func shareLabels(binding *rbacv1.RoleBinding) {
 	if maps.Equal(binding.Labels, sharedLabels) {
 		binding.Labels = sharedLabels

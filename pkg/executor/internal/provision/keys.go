@@ -15,7 +15,6 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/ptr"
 
-	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/internal/digest"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
@@ -26,8 +25,8 @@ import (
 //
 // The Secret is watched only while the tenant has pods, because each such watch is the tenant's own. How then does a
 // new leader know that a thousand idle tenants have the present keys, without reading a thousand Secrets? Once a
-// Secret is written, the digest of its keys goes into annotations on buildermgr's RoleBinding, and all RoleBindings
-// are in one watch. buildermgr reads the same annotations, to replace its builders only once their new keys are there.
+// Secret is written, the digest of its keys goes into an annotation on buildermgr's RoleBinding, and all RoleBindings
+// are in one watch. buildermgr reads the same annotation, to replace its builders only once their new keys are there.
 type tenantKeys struct {
 	handle *tenancy.Tenant
 	kube   kubernetes.Interface
@@ -35,9 +34,9 @@ type tenantKeys struct {
 	// needed says whether the Secret should be watched. [Provisioner.NeedKeys] sets it, from any goroutine.
 	needed atomic.Bool
 
-	// master is the master key of this pass. The digests are those of the tenant's keys that derive from it.
-	master                  keys.Pair
-	fullDigest, shortDigest string
+	// master is the master key of this pass. The digest is that of the tenant's keys that derive from it.
+	master keys.Pair
+	digest string
 	// written is set once this executor has written those keys.
 	written bool
 	// cache and stopWatch are nil while the Secret is not watched.
@@ -53,14 +52,13 @@ func (k *tenantKeys) readMasterKey() {
 	}
 	data := keysSecret(configured, k.handle.Name(), k.handle.UID()).Data
 	k.master = configured
-	k.fullDigest = digest.Full(data)
-	k.shortDigest = digest.Short(data)
+	k.digest = digest.Full(data)
 	k.written = false
 }
 
 // annotations are those that buildermgr's RoleBinding has once the keys are written.
 func (k *tenantKeys) annotations() map[string]string {
-	return map[string]string{wellknown.KeysDigestAnnotation: k.fullDigest, annotation.Keys: k.shortDigest}
+	return map[string]string{wellknown.KeysDigestAnnotation: k.digest}
 }
 
 // updateWatch starts or stops the watch of the Secret, as the keys are needed.

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/fission-mt/fission-mt/internal/agentapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
@@ -84,10 +85,10 @@ func newIsolation(network Network, cluster tenancy.Config) isolation {
 			// A container function listens where it likes.
 			networkingv1.NetworkPolicyIngressRule{From: controlPlane(role.Router)},
 			// The executor checks a runtime that a router could not reach before it replaces the pod.
-			networkingv1.NetworkPolicyIngressRule{From: controlPlane(role.Executor), Ports: ports(corev1.ProtocolTCP, wellknown.FetcherPort, wellknown.RuntimePort)},
+			networkingv1.NetworkPolicyIngressRule{From: controlPlane(role.Executor), Ports: ports(corev1.ProtocolTCP, agentapi.Port, wellknown.RuntimePort)},
 		),
 		builders: policy(wellknown.BuilderSelector,
-			networkingv1.NetworkPolicyIngressRule{From: controlPlane(role.Buildermgr), Ports: ports(corev1.ProtocolTCP, wellknown.FetcherPort, wellknown.BuilderPort)},
+			networkingv1.NetworkPolicyIngressRule{From: controlPlane(role.Buildermgr), Ports: ports(corev1.ProtocolTCP, agentapi.Port, wellknown.BuilderPort)},
 		),
 	}
 }
@@ -110,7 +111,7 @@ func operatorsPods(cluster tenancy.Config) []networkingv1.NetworkPolicyPeer {
 	}
 }
 
-// outsideCluster covers the internet, the nodes and the API server.
+// outsideCluster covers the internet and the nodes.
 func outsideCluster(podRanges []netip.Prefix) []networkingv1.NetworkPolicyPeer {
 	v4 := &networkingv1.IPBlock{CIDR: "0.0.0.0/0", Except: []string{"169.254.0.0/16"}}
 	// Over IPv6, AWS serves a node's credentials from a range that is not link-local.

@@ -29,7 +29,7 @@ const (
 	buildermgr grantee = role.Buildermgr
 	// console has rights only in the namespaces that it made.
 	console grantee = role.Console
-	// fetcher and builder are the accounts of the tenant's own pods.
+	// fetcher and builder are the accounts of the tenant's own pods. They have no rights, and their pods no token.
 	fetcher grantee = "fetcher"
 	builder grantee = "builder"
 )
@@ -44,14 +44,10 @@ func provisioned(namespace, name string) metav1.ObjectMeta {
 func isProvisioned(object metav1.Object) bool { return object.GetLabels()[provisionedLabel] == "true" }
 
 func roleBinding(namespace, installNamespace string, g grantee) *rbacv1.RoleBinding {
-	accountNamespace := installNamespace
-	if g == fetcher || g == builder {
-		accountNamespace = namespace
-	}
 	return &rbacv1.RoleBinding{
 		ObjectMeta: provisioned(namespace, g.binding()),
 		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: g.account() + "-tenant-workload"},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: accountNamespace, Name: g.account()}},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: installNamespace, Name: g.account()}},
 	}
 }
 

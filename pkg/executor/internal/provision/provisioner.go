@@ -41,7 +41,8 @@ type Provisioner struct {
 	routerGrants, newTenants pace.Semaphore
 }
 
-// New returns a provisioner that calls credentialsChanged whenever a tenant's [Provisioner.Credentials] change.
+// New returns a provisioner that calls credentialsChanged whenever a tenant's [Provisioner.Credentials] or
+// [Provisioner.PullSecrets] change.
 func New(cfg Config, credentialsChanged func(namespace string)) *Provisioner {
 	p := &Provisioner{
 		cfg:                cfg,
@@ -82,13 +83,22 @@ func (p *Provisioner) Watch(ctx context.Context, manager *tenancy.Manager) {
 	running.Wait()
 }
 
-// Credentials returns the fingerprint of the fetchers' account and keys. It is empty until the tenant may have pods.
+// Credentials returns the fingerprint of the function pods' account and keys. It is empty until the tenant may have pods.
 func (p *Provisioner) Credentials(namespace string) string {
+	return p.credentialsOf(namespace).fingerprint
+}
+
+// PullSecrets returns the names of that account's pull secrets, which also open the images of OCI packages.
+func (p *Provisioner) PullSecrets(namespace string) []string {
+	return p.credentialsOf(namespace).pullSecrets
+}
+
+func (p *Provisioner) credentialsOf(namespace string) credentials {
 	t, ok := p.tenants.Get(namespace)
 	if !ok {
-		return ""
+		return credentials{}
 	}
-	return ptr.Deref(t.credentials.Load(), "")
+	return ptr.Deref(t.credentials.Load(), credentials{})
 }
 
 // NeedKeys starts or stops watching the tenant's keys. They matter only to pods, and each watch is the tenant's own,

@@ -2,10 +2,10 @@ package provision
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
@@ -20,8 +20,14 @@ type tenant struct {
 	keys     tenantKeys
 	profile  tenantProfile
 	// credentials is nil until the tenant may have pods.
-	credentials        atomic.Pointer[string]
+	credentials        atomic.Pointer[credentials]
 	credentialsChanged func(namespace string)
+}
+
+// credentials are what the pods of a tenant's functions are made with.
+type credentials struct {
+	fingerprint string
+	pullSecrets []string
 }
 
 func (p *Provisioner) newTenant(handle *tenancy.Tenant) *tenant {
@@ -67,8 +73,9 @@ func (t *tenant) allowPods(ctx context.Context) error {
 	if err := reconcile.Parallel(
 		func() (err error) { fetcherAccount, err = t.accounts.ensure(ctx, fetcher); return err },
 		func() (err error) { _, err = t.accounts.ensure(ctx, builder); return err },
-		func() error { return t.grant(ctx, fetcher) },
-		func() error { return t.grant(ctx, builder) },
+		// Earlier releases gave these two accounts rights, whose tokens their remaining pods hold.
+		func() error { return t.bindings.revoke(ctx, t.handle.Name(), fetcher) },
+		func() error { return t.bindings.revoke(ctx, t.handle.Name(), builder) },
 		func() error { return t.keys.ensure(ctx, t.bindings.cached(t.handle.Name(), buildermgr)) },
 		func() error { return t.profile.ensure(ctx, t.isNew()) },
 	); err != nil {
@@ -84,9 +91,12 @@ func (t *tenant) allowPods(ctx context.Context) error {
 		}
 	}
 
-	credentials := t.keys.master.Fingerprint(t.handle.Name(), t.handle.UID(), fetcherAccount.UID)
-	before := t.credentials.Swap(&credentials)
-	if ptr.Deref(before, "") != credentials {
+	present := &credentials{fingerprint: t.keys.master.Fingerprint(t.handle.Name(), t.handle.UID(), fetcherAccount.UID)}
+	for _, secret := range fetcherAccount.ImagePullSecrets {
+		present.pullSecrets = append(present.pullSecrets, secret.Name)
+	}
+	before := t.credentials.Swap(present)
+	if before == nil || before.fingerprint != present.fingerprint || !slices.Equal(before.pullSecrets, present.pullSecrets) {
 		t.credentialsChanged(t.handle.Name())
 	}
 	return t.bindings.ensure(ctx, t.handle, buildermgr, t.keys.annotations())

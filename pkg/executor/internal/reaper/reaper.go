@@ -13,6 +13,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/action"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/podstate"
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
+	"github.com/fission-mt/fission-mt/pkg/internal/reason"
 )
 
 // upstreamFinalizer would make a Function, and its namespace, wait for an executor that no longer runs.
@@ -36,6 +37,10 @@ func Plan(s podstate.FunctionSnapshot, now time.Time) []action.Action {
 		return r.plan.Actions()
 	}
 
+	if s.Revision.Problem.Is(reason.Upgrading) {
+		// No event tells when that is over.
+		r.plan.Requeue(s.Timings.ReportInterval)
+	}
 	owners := s.Objects.Owner("Function", s.Function)
 	r.specializedPods(s, owners)
 	for _, p := range podstate.Filter(s.SharedPods, s.Outdated) {

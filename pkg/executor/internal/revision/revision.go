@@ -9,6 +9,7 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/internal/agentapi"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/internal/digest"
@@ -28,7 +29,9 @@ type References struct {
 	// Packages have passed through [TrimPackage].
 	Packages            Cache[*fv1.Package]
 	Secrets, ConfigMaps Cache[*metav1.PartialObjectMetadata]
-	// StorageHost is the one host to which a fetcher may send a signature.
+	// PullSecrets returns the names of those in the pods' ServiceAccount.
+	PullSecrets func() []string
+	// StorageHost is the storage service's, as in a URL.
 	StorageHost string
 }
 
@@ -38,7 +41,7 @@ type Inputs struct {
 	// Environment is the one that the Function names, or nil if there is none.
 	Environment *fv1.Environment
 	References
-	// Credentials is the fingerprint of the fetchers' account and keys. It is empty until the tenant is provisioned.
+	// Credentials is the fingerprint of the pods' account and keys. It is empty until the tenant is provisioned.
 	Credentials string
 	Policy      podpolicy.Policy
 }
@@ -48,6 +51,9 @@ type Revision struct {
 	Function *fv1.Function
 	// Environment is nil for a container function, and may be if there is a problem.
 	Environment *fv1.Environment
+	Inputs      objects.Inputs
+	// Literal says that the Package holds the code itself.
+	Literal bool
 	// Content is a digest of the package, the Secrets and the ConfigMaps, and ID adds the Function's generation. Pods
 	// carry both in annotations, so a change in how they are computed would replace every pod at an upgrade.
 	Content, ID string
@@ -66,6 +72,12 @@ func (r Revision) Shared() bool { return r.Environment != nil && objects.Infinit
 // Pooled is [Revision.Pooled] for a function that has not been resolved.
 func Pooled(fn *fv1.Function) bool { return fnspec.ExecutorType(fn) == fv1.ExecutorTypePoolmgr }
 
+var errSharedVariables = &agentapi.Error{
+	Code: agentapi.VariablesUnsupported,
+	Message: "the functions of an Environment with allowedFunctionsPerContainer: infinite share one process, and so cannot have " +
+		"variables of their own. Use another Environment, or remove the annotation " + fnspec.EnvFromAnnotation,
+}
+
 // Resolve looks up what the function refers to.
 func Resolve(in Inputs) Revision {
 	fn := in.Function
@@ -75,30 +87,41 @@ func Resolve(in Inputs) Revision {
 
 	switch executor := fnspec.ExecutorType(fn); executor {
 	case fv1.ExecutorTypeContainer:
+		if in.Policy.Exposed {
+			problems = append(problems, problem.Exposed())
+		}
 	case fv1.ExecutorTypePoolmgr, fv1.ExecutorTypeNewdeploy:
 		r.Environment = in.Environment
 		if r.Environment == nil {
 			problems = append(problems, missing(reason.EnvironmentNotFound, "Environment", fn.Spec.Environment.Name, true))
 		}
-		versions, r.PackageProblem = resolvePackage(in.References, fn.Spec.Package.PackageRef.Name)
+		versions, r.PackageProblem = r.resolvePackage(in.References)
 		problems = append(problems, r.PackageProblem)
 	default:
 		problems = append(problems, problem.Invalid(fmt.Errorf("there is no executor type %q", executor)))
 	}
 
-	mount := func(cache Cache[*metav1.PartialObjectMetadata], notFound reason.Reason, kind, name string) {
-		if object, listed := cache.Get(name); object == nil {
-			problems = append(problems, missing(notFound, kind, name, listed))
-		} else {
-			versions = append(versions, object.ResourceVersion)
+	variables, err := fnspec.Variables(fn)
+	switch {
+	case err != nil:
+		problems = append(problems, problem.Invalid(err))
+	case len(variables) > 0 && r.Shared() && r.Pooled():
+		problems = append(problems, problem.StartFailed(errSharedVariables))
+	}
+	r.Inputs.Variables = variables
+
+	note := func(named []agentapi.Object, prefix string) {
+		for _, object := range named {
+			version, found := in.versionOf(object)
+			problems = append(problems, found)
+			if found == nil {
+				versions = append(versions, prefix+version)
+			}
 		}
 	}
-	for _, ref := range fn.Spec.Secrets {
-		mount(in.Secrets, reason.SecretNotFound, "Secret", ref.Name)
-	}
-	for _, ref := range fn.Spec.ConfigMaps {
-		mount(in.ConfigMaps, reason.ConfigMapNotFound, "ConfigMap", ref.Name)
-	}
+	note(fnspec.Files(fn), "")
+	// The annotation is no part of the generation, so the content must tell files from variables.
+	note(variables, "variables ")
 	if in.Credentials == "" {
 		problems = append(problems, problem.Pending(reason.Provisioning, "the namespace is still being provisioned", ""))
 	}
@@ -109,6 +132,22 @@ func Resolve(in Inputs) Revision {
 	return r
 }
 
+// versionOf returns the resource version of a Secret or a ConfigMap, or why the function cannot have it.
+func (references References) versionOf(named agentapi.Object) (string, *problem.Problem) {
+	cache, notFound := references.ConfigMaps, reason.ConfigMapNotFound
+	if named.Kind == agentapi.Secret {
+		cache, notFound = references.Secrets, reason.SecretNotFound
+		if named.Name == fv1.TenantAuthKeysSecret {
+			return "", problem.Invalid(fmt.Errorf("the Secret %s is for Fission's own use", named.Name))
+		}
+	}
+	object, listed := cache.Get(named.Name)
+	if object == nil {
+		return "", missing(notFound, string(named.Kind), named.Name, listed)
+	}
+	return object.ResourceVersion, nil
+}
+
 // checkReferences repeats a check of the webhook's, since objects can be older than it.
 func checkReferences(fn *fv1.Function) *problem.Problem {
 	type reference struct{ field, namespace string }
@@ -117,9 +156,6 @@ func checkReferences(fn *fv1.Function) *problem.Problem {
 		{"spec.package.packageref", fn.Spec.Package.PackageRef.Namespace},
 	}
 	for _, ref := range fn.Spec.Secrets {
-		if ref.Name == fv1.TenantAuthKeysSecret {
-			return problem.Invalid(fmt.Errorf("spec.secrets: the Secret %s is for Fission's own use", ref.Name))
-		}
 		references = append(references, reference{"spec.secrets", ref.Namespace})
 	}
 	for _, ref := range fn.Spec.ConfigMaps {

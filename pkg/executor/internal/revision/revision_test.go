@@ -1,15 +1,20 @@
 package revision_test
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"testing"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/internal/agentapi"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/podstate/podstatetest"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/revision"
+	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/reason"
 )
 
@@ -49,11 +54,16 @@ func resolve(edit func(*world)) revision.Revision {
 	edit(w)
 	revision.TrimPackage(w.pkg)
 	w.References = revision.References{Packages: w.packages, Secrets: w.secrets, ConfigMaps: w.configMaps, StorageHost: "storagesvc.fission"}
+	w.PullSecrets = func() []string { return []string{"of-the-account"} }
 	return revision.Resolve(w.Inputs)
 }
 
 func executor(kind fv1.ExecutorType) func(*world) {
 	return func(w *world) { w.Function.Spec.InvokeStrategy.ExecutionStrategy.ExecutorType = kind }
+}
+
+func envFrom(annotation string) func(*world) {
+	return func(w *world) { w.Function.Annotations = map[string]string{fnspec.EnvFromAnnotation: annotation} }
 }
 
 // built gives the package a source, and the state of a build of that generation. The package's own is 2.
@@ -109,9 +119,22 @@ func TestWhyAFunctionCannotStart(t *testing.T) {
 		{"another namespace's Secret", func(w *world) { w.Function.Spec.Secrets[0].Namespace = "other" }, invalid},
 		{"another namespace's ConfigMap", func(w *world) { w.Function.Spec.ConfigMaps[0].Namespace = "other" }, invalid},
 		{"the tenant's keys", func(w *world) { w.Function.Spec.Secrets[0].Name = fv1.TenantAuthKeysSecret }, invalid},
-		{"a signed download from our storage", func(w *world) { w.pkg.Spec.Deployment.URL = "http://storagesvc.fission/v1/archive?id=1" }, outcome{}},
-		{"a signed download from elsewhere", func(w *world) { w.pkg.Spec.Deployment.URL = "http://example.test/v1/archive?id=1" },
-			outcome{Reason: reason.InvalidSpec, PackageReason: reason.InvalidSpec}},
+		{"the tenant's keys as variables", envFrom("secret/" + fv1.TenantAuthKeysSecret), invalid},
+
+		{"variables", envFrom("secret/token configmap/settings"), outcome{}},
+		{"variables of no Secret", envFrom("secret/settings"), outcome{Reason: reason.SecretNotFound, Wait: problem.WaitForWatch}},
+		{"variables of no ConfigMap", envFrom("configmap/token"), outcome{Reason: reason.ConfigMapNotFound, Wait: problem.WaitForWatch}},
+		{"variables of no kind", envFrom("token"), invalid},
+		{"variables in a shared pod", func(w *world) {
+			envFrom("secret/token")(w)
+			w.Environment.Spec.AllowedFunctionsPerContainer = fv1.AllowedFunctionsPerContainerInfinite
+		}, outcome{Reason: reason.VariablesUnsupported}},
+
+		{"a runtime may turn out to authenticate its callers", func(w *world) { w.Policy.Exposed = true }, outcome{}},
+		{"a container never does", func(w *world) {
+			executor(fv1.ExecutorTypeContainer)(w)
+			w.Policy.Exposed = true
+		}, outcome{Reason: reason.NetworkNotIsolated}},
 
 		{"no status yet", func(w *world) { w.pkg.Status.BuildStatus = "" }, pending},
 		{"waiting for a builder", built(fv1.BuildStatusPending, 0), building},
@@ -145,6 +168,11 @@ func TestWhatMakesANewRevision(t *testing.T) {
 		{"the code", func(w *world) { w.pkg.Spec.Deployment.Literal = []byte("other") }, true, true},
 		{"a Secret", func(w *world) { w.secrets["token"].ResourceVersion = "9" }, true, true},
 		{"a ConfigMap", func(w *world) { w.configMaps["settings"].ResourceVersion = "9" }, true, true},
+		{"a Secret that becomes variables too", envFrom("secret/token"), true, true},
+		{"a ConfigMap that becomes variables instead", func(w *world) {
+			w.Function.Spec.ConfigMaps = nil
+			envFrom("configmap/settings")(w)
+		}, true, true},
 		{"a source that is not built yet", built(fv1.BuildStatusRunning, 2), false, false},
 		{"the package's metadata", func(w *world) { w.pkg.ResourceVersion = "9" }, false, false},
 		{"the environment", func(w *world) { w.Environment.Spec.Runtime.Image = "node:2" }, false, false},
@@ -153,6 +181,19 @@ func TestWhatMakesANewRevision(t *testing.T) {
 		r := resolve(row.edit)
 		assert.Equal(t, []bool{row.content, row.id}, []bool{r.Content != base.Content, r.ID != base.ID}, row.name)
 	}
+}
+
+func TestWhereAPodGetsItsCode(t *testing.T) {
+	sum := fmt.Sprintf("%x", sha256.Sum256([]byte("code")))
+	literal := resolve(func(*world) {})
+	assert.True(t, literal.Literal)
+	assert.Equal(t, agentapi.Archive{URL: "http://storagesvc.fission/v1/literal?package=code&sha256=" + sum, Stored: true, SHA256: sum}, literal.Inputs.Archive)
+
+	image := resolve(func(w *world) {
+		w.pkg.Spec.Deployment = fv1.Archive{OCI: &fv1.OCIArchive{Image: "code", ImagePullSecrets: []corev1.LocalObjectReference{{Name: "own"}, {}}}}
+	})
+	assert.False(t, image.Literal)
+	assert.Equal(t, []agentapi.Object{{Kind: agentapi.Secret, Name: "own"}, {Kind: agentapi.Secret, Name: "of-the-account"}}, image.Inputs.Archive.Image.PullSecrets)
 }
 
 // Running pods carry these digests. Were they to change, an upgrade would replace every pod.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/fission/fission/pkg/generated/clientset/versioned"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 
 	"github.com/fission-mt/fission-mt/internal/pace"
@@ -19,6 +19,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/podstate"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/timing"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
+	"github.com/fission-mt/fission-mt/pkg/internal/fairshare"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
@@ -28,7 +29,7 @@ import (
 // Dependencies outlast a term of leadership.
 type Dependencies struct {
 	Kube           kubernetes.Interface
-	ColdStartPods  coreclient.PodsGetter
+	ColdStart      process.ColdStartClients
 	Fission        versioned.Interface
 	Metadata       metadata.Interface
 	Master         keys.Source
@@ -37,7 +38,9 @@ type Dependencies struct {
 	Profiles       *profile.Store
 	NewRateLimiter func() process.RateLimiter
 	Timings        timing.Timings
-	// StorageHost is the one host to which a fetcher may send a signature.
+	// Memory is what cold starts share.
+	Memory *fairshare.Budget[types.UID]
+	// StorageHost is the storage service's, as in a URL.
 	StorageHost string
 	// Unowned says that objects get no owner references, so that only we clean up after their owners.
 	Unowned bool
@@ -47,6 +50,8 @@ type Dependencies struct {
 type Provisioner interface {
 	// Credentials is empty while the namespace may have no pod.
 	Credentials(namespace string) string
+	// PullSecrets names those of the pods' ServiceAccount.
+	PullSecrets(namespace string) []string
 	// NeedKeys says whether the namespace has pods, or is about to.
 	NeedKeys(namespace string, needed bool)
 }

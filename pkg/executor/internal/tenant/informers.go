@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/internal/agentapi"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/coldstart"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/metrics"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/podstate"
@@ -95,11 +96,11 @@ func (in *informers) watch(ctx context.Context, fn *fv1.Function, workloads work
 	if fn != nil && fnspec.ExecutorType(fn) != fv1.ExecutorTypeContainer {
 		watchReferences(ctx, &group, in, &in.packages, in.clients.packageKind, namesPackage)
 	}
-	if fn != nil && len(fn.Spec.Secrets) > 0 {
-		watchReferences(ctx, &group, in, &in.secrets, in.clients.secretKind, namesSecret)
+	if fn != nil && len(namesOf(fn, agentapi.Secret)) > 0 {
+		watchReferences(ctx, &group, in, &in.secrets, in.clients.secretKind, namesObject(agentapi.Secret))
 	}
-	if fn != nil && len(fn.Spec.ConfigMaps) > 0 {
-		watchReferences(ctx, &group, in, &in.configMaps, in.clients.configMapKind, namesConfigMap)
+	if fn != nil && len(namesOf(fn, agentapi.ConfigMap)) > 0 {
+		watchReferences(ctx, &group, in, &in.configMaps, in.clients.configMapKind, namesObject(agentapi.ConfigMap))
 	}
 	return group.Wait()
 }
@@ -134,10 +135,18 @@ func watchReferences[T tenancy.Object](ctx context.Context, group *errgroup.Grou
 
 func namesPackage(fn *fv1.Function, name string) bool { return fn.Spec.Package.PackageRef.Name == name }
 
-func namesSecret(fn *fv1.Function, name string) bool {
-	return slices.ContainsFunc(fn.Spec.Secrets, func(ref fv1.SecretReference) bool { return ref.Name == name })
+func namesObject(kind agentapi.Kind) func(*fv1.Function, string) bool {
+	return func(fn *fv1.Function, name string) bool { return slices.Contains(namesOf(fn, kind), name) }
 }
 
-func namesConfigMap(fn *fv1.Function, name string) bool {
-	return slices.ContainsFunc(fn.Spec.ConfigMaps, func(ref fv1.ConfigMapReference) bool { return ref.Name == name })
+// namesOf lists the function's Secrets or its ConfigMaps, whether it reads them as files or as variables.
+func namesOf(fn *fv1.Function, kind agentapi.Kind) (names []string) {
+	// The function's conditions report a malformed annotation.
+	variables, _ := fnspec.Variables(fn)
+	for _, object := range slices.Concat(fnspec.Files(fn), variables) {
+		if object.Kind == kind {
+			names = append(names, object.Name)
+		}
+	}
+	return names
 }

@@ -47,6 +47,7 @@ func newTenant(e *Executor, handle *tenancy.Tenant) *tenant {
 			Packages:    &t.informers.packages,
 			Secrets:     &t.informers.secrets,
 			ConfigMaps:  &t.informers.configMaps,
+			PullSecrets: func() []string { return e.provisioner.PullSecrets(namespace) },
 			StorageHost: e.StorageHost,
 		},
 		Credentials: func() string { return e.provisioner.Credentials(namespace) },
@@ -59,7 +60,7 @@ func newTenant(e *Executor, handle *tenancy.Tenant) *tenant {
 		store:     t.store,
 		informers: t.informers,
 		applier:   &apply.Applier{Namespace: namespace, Kube: e.Kube, Fission: e.Fission, Store: t.store, Metrics: metrics, Timings: e.Timings},
-		status:    &apply.StatusWriter{Client: e.Fission.CoreV1(), Timings: e.Timings, Static: handle.Static()},
+		status:    &apply.StatusWriter{Client: e.Fission.CoreV1(), Events: e.Kube.CoreV1(), Timings: e.Timings, Static: handle.Static()},
 		listener:  t,
 	}
 	rate := e.NewRateLimiter()
@@ -70,7 +71,10 @@ func newTenant(e *Executor, handle *tenancy.Tenant) *tenant {
 		Tenant:      handle,
 		Store:       t.store,
 		Wakeups:     t.wakeups,
-		Pods:        e.ColdStartPods.Pods(namespace),
+		Pods:        e.ColdStart.Core.Pods(namespace),
+		Secrets:     e.ColdStart.Core.Secrets(namespace),
+		ConfigMaps:  e.ColdStart.Core.ConfigMaps(namespace),
+		Packages:    e.ColdStart.Fission.Packages(namespace),
 		RateLimiter: e.NewRateLimiter(),
 		Watch:       t.informers.watchForStart,
 		Functions:   t.functions,
@@ -78,7 +82,7 @@ func newTenant(e *Executor, handle *tenancy.Tenant) *tenant {
 		Objects:     e.Objects,
 		Metrics:     metrics,
 		Timings:     e.Timings,
-		StorageHost: e.StorageHost,
+		Memory:      e.Memory,
 	})
 	return t
 }
@@ -86,8 +90,10 @@ func newTenant(e *Executor, handle *tenancy.Tenant) *tenant {
 // readProfile gives each part its share of the tenant's profile.
 func (t *tenant) readProfile() {
 	given := t.profiles.Of(t.handle)
+	policy := podpolicy.For(given, t.handle.Namespace())
+	policy.Exposed = t.profiles.Exposed(t.handle)
 	t.store.SetProfile(podstate.Profile{
-		Policy:   podpolicy.For(given, t.handle.Namespace()),
+		Policy:   policy,
 		PodLimit: objects.PodLimit(given.FunctionPods),
 		IdleTime: given.IdleTime.Duration,
 	}, given.Unknown)

@@ -28,9 +28,6 @@ type Timings struct {
 	UnresponsiveTTL time.Duration
 	// RefillDelay is the longest that a start keeps its pool from making another pod.
 	RefillDelay time.Duration
-	// StorageTimeout is how long a start waits for the storage service, and StorageRetry how often it asks. The timeout
-	// covers a restart of the service, which has one replica if it stores archives on a volume.
-	StorageTimeout, StorageRetry time.Duration
 	// FailureBackoff holds a revision's starts back after one has failed. It doubles up to MaxFailureBackoff.
 	FailureBackoff, MaxFailureBackoff time.Duration
 
@@ -75,8 +72,6 @@ func (t Timings) WithDefaults() Timings {
 		FailedPodDelay:    cmp.Or(t.FailedPodDelay, 250*time.Millisecond),
 		UnresponsiveTTL:   cmp.Or(t.UnresponsiveTTL, 10*time.Second),
 		RefillDelay:       cmp.Or(t.RefillDelay, 100*time.Millisecond),
-		StorageTimeout:    cmp.Or(t.StorageTimeout, time.Minute),
-		StorageRetry:      cmp.Or(t.StorageRetry, 500*time.Millisecond),
 		FailureBackoff:    cmp.Or(t.FailureBackoff, time.Second),
 		MaxFailureBackoff: cmp.Or(t.MaxFailureBackoff, 10*time.Second),
 

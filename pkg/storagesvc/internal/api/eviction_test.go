@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/tenanttest"
 	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/store"
@@ -153,7 +154,7 @@ func (c evictionCase) run(t *testing.T) {
 		Tenants: &tenancy.Registry[*Tenant]{}, TenantsKnown: known, Namespaces: fake.NewSimpleClientset(namespace).CoreV1().Namespaces(),
 	}
 	settings.Profiles.Use(profiles)
-	settings.Tenants.Put(handle, NewTenant(handle))
+	settings.Tenants.Put(handle, NewTenant(handle, process.RateLimiter{}))
 	mux := http.NewServeMux()
 	Register(mux, prometheus.NewRegistry(), settings)
 	service := httptest.NewServer(mux)

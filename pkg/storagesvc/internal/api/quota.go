@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-logr/logr"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/store"
 	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/usage"
@@ -27,6 +28,9 @@ type Tenant struct {
 	commits, counting chan struct{}
 	// accepted has a token for each download that is safe from a flood.
 	accepted chan struct{}
+	// literalReads has a token for each literal that is being served, and apiRate paces the reads of their Packages.
+	literalReads chan struct{}
+	apiRate      process.RateLimiter
 	// restoreHint logs, once, that the tenant asks for a predecessor's archives.
 	restoreHint sync.Once
 	// shareHint logs, once, that it asks for unscoped archives that have no owner.
@@ -34,10 +38,10 @@ type Tenant struct {
 }
 
 // NewTenant returns a tenant with no upload under way.
-func NewTenant(handle *tenancy.Tenant) *Tenant {
+func NewTenant(handle *tenancy.Tenant, apiRate process.RateLimiter) *Tenant {
 	return &Tenant{
 		Tenant: handle, commits: make(chan struct{}, maxCommits), counting: make(chan struct{}, 1),
-		accepted: make(chan struct{}, maxAcceptedDownloads),
+		accepted: make(chan struct{}, maxAcceptedDownloads), literalReads: make(chan struct{}, maxLiteralReads), apiRate: apiRate,
 	}
 }
 

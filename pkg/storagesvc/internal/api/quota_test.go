@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/tenanttest"
 	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/store"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
@@ -25,7 +26,7 @@ func TestATenantsUploadsAtOnceAreBounded(t *testing.T) {
 		require.NoError(t, err)
 		defer volume.Close()
 		s := &quota{store: volume, tenants: &tenancy.Registry[*Tenant]{}, tenantsKnown: known, staging: newStagingLimiter(1)}
-		s.tenants.Put(handle, NewTenant(handle))
+		s.tenants.Put(handle, NewTenant(handle, process.RateLimiter{}))
 		commit := func() error {
 			return s.withRoom(t.Context(), tenanttest.Name, 1, func([]store.Archive) error { <-stored; return nil })
 		}

@@ -1,4 +1,4 @@
-// Package api serves /v1/archive, as stock Fission's CLI and fetcher expect it.
+// Package api serves /v1/archive, as stock Fission's CLI expects it, and /v1/literal.
 //
 // An upload takes its tenant's Tenant.commits, then Tenant.counting, then stagingLimiter.mu, which is held only
 // briefly.
@@ -18,6 +18,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/connlimit"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/store"
 	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/usage"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
@@ -34,6 +35,7 @@ type Settings struct {
 	TenantsKnown <-chan struct{}
 	Profiles     *profile.Store
 	Namespaces   usage.Namespaces
+	Packages     usage.Packages
 	Owners       *usage.Owners
 	OwnerFinder  *usage.OwnerFinder
 	Trash        usage.Trash
@@ -65,6 +67,7 @@ func Register(mux *http.ServeMux, registerer prometheus.Registerer, settings Set
 	}
 	mux.Handle("POST "+archivePath, s.handler(s.upload))
 	mux.Handle("GET "+archivePath, s.handler(s.withCaller(s.read)))
+	mux.Handle("GET "+wellknown.LiteralPath, s.handler(s.withCaller(s.literal)))
 	mux.Handle("DELETE "+archivePath, s.handler(s.withCaller(s.delete)))
 }
 
@@ -156,7 +159,7 @@ func (s *server) read(w http.ResponseWriter, r *http.Request, who caller) error 
 		return err
 	}
 	defer func() { _ = content.Close() }()
-	// Whatever the store, this has the CLI record our URL. For "s3" it would record Amazon's, which fetchers call unsigned.
+	// Whatever the store, this has the CLI record our URL. For "s3" it would record Amazon's, which agents call unsigned.
 	w.Header().Set("X-Fission-Storagetype", "local")
 	w.Header().Set("Content-Type", "application/octet-stream")
 	http.ServeContent(w, r, "", time.Time{}, content)

@@ -34,7 +34,7 @@ func (i ticketIssuer) encode(t ticket, expires int64) string {
 	return fmt.Sprintf("%s.%d.%x", t.sender, expires, mac.Sum(nil))
 }
 
-// sendAgain redirects an upload to itself, with a ticket. The stock CLI and fetcher follow that by themselves.
+// sendAgain redirects an upload to itself, with a ticket. The stock CLI and the agent follow that by themselves.
 func (i ticketIssuer) sendAgain(t ticket) error {
 	return &refusal{
 		status: http.StatusTemporaryRedirect, message: "the buffer for uploads is full; send this one again, to the new location",

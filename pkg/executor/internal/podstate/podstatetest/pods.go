@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/internal/agentapi"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/podstate"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
@@ -128,6 +129,21 @@ func StartingFor(d time.Duration) Edit {
 		}
 	}
 }
+
+// AgentExited makes a pod that has never been ready, and whose agent waits to be started again after that error.
+func AgentExited(code agentapi.Code, message string) Edit {
+	return func(pod *corev1.Pod) {
+		pod.CreationTimestamp = metav1.NewTime(Ago(time.Second))
+		StartingFor(time.Second)(pod)
+		agent := &pod.Status.ContainerStatuses[1]
+		agent.RestartCount = 1
+		agent.State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
+		agent.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{ExitCode: 1, Message: fmt.Sprintf(`{"code": %q, "message": %q}`, code, message)}
+	}
+}
+
+// WithFetcher makes a pod of an earlier release, whose sidecar is upstream's fetcher.
+func WithFetcher(pod *corev1.Pod) { delete(pod.Annotations, wellknown.AgentAnnotation) }
 
 // OfReplicaSet labels the pod as one of the ReplicaSet with that hash.
 func OfReplicaSet(hash string) Edit {

@@ -98,8 +98,7 @@ func New(t testing.TB, executor fv1.ExecutorType) *Tenant { return NewAt(t, exec
 
 // NewAt is [New] for a tenant that the leader has served only since then.
 func NewAt(t testing.TB, executor fv1.ExecutorType, added time.Time) *Tenant {
-	builder, err := objects.NewBuilder(role.Pods{})
-	require.NoError(t, err)
+	builder := objects.NewBuilder(role.Pods{})
 	pkg := &fv1.Package{Status: fv1.PackageStatus{BuildStatus: fv1.BuildStatusNone}}
 	revision.TrimPackage(pkg)
 	n := &Tenant{t: t, Objects: builder, Credentials: "credentials", Packages: Cache[*fv1.Package]{"code": pkg}}
@@ -194,8 +193,19 @@ func (n *Tenant) ValidatePool(edit func(*podstate.Validation)) {
 
 // ReportUntil has the only router report on all calls until then.
 func (n *Tenant) ReportUntil(then time.Time) {
-	n.routers.Record(executorapi.Activity{Router: "router", Sequence: 1}, then)
-	n.routers.Record(executorapi.Activity{Router: "router", Sequence: 2}, Now)
+	n.routers.Record(executorapi.Activity{Router: "router", Sequence: 1, Authenticates: true}, then)
+	n.routers.Record(executorapi.Activity{Router: "router", Sequence: 2, Authenticates: true}, Now)
+}
+
+// EarlierRouterReports has a router of an earlier release report then.
+func (n *Tenant) EarlierRouterReports(then time.Time) {
+	n.routers.Record(executorapi.Activity{Router: "earlier", Sequence: 1}, then)
+}
+
+// Expose says whether the tenant should be isolated on a cluster that enforces no NetworkPolicy.
+func (n *Tenant) Expose(exposed bool) {
+	n.EditProfile(func(p *podstate.Profile) { p.Policy.Exposed = exposed })
+	n.ValidatePool(nil)
 }
 
 // WantedPool is the pool's Deployment as it would be built now.
@@ -210,9 +220,9 @@ func (n *Tenant) WantedDeployment() (deployment *appsv1.Deployment) {
 	r := n.Snapshot().Revision
 	var err error
 	if r.Environment == nil {
-		deployment, err = n.Objects.Container(r.Function, r.Content, r.Policy)
+		deployment, err = n.Objects.Container(r.Function, r.Inputs, r.Content, r.Policy)
 	} else {
-		deployment, err = n.Objects.NewDeploy(r.Function, r.Environment, r.Credentials, r.Content, r.Policy)
+		deployment, err = n.Objects.NewDeploy(r.Function, r.Environment, r.Inputs, r.Credentials, r.Content, r.Policy)
 	}
 	require.NoError(n.t, err)
 	return deployment
