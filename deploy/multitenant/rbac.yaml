@@ -292,12 +292,10 @@ rules:
     resources: [clusterroles]
     verbs: [bind]
     resourceNames:
-      - fission-builder-tenant-workload
       - fission-buildermgr-tenant-workload
       - fission-cleanup-tenant-workload
       - fission-console-tenant-workload
       - fission-executor-tenant-workload
-      - fission-fetcher-tenant-workload
       - fission-kubewatcher-tenant-workload
       - fission-router-tenant-workload
       - fission-timer-tenant-workload
@@ -1159,7 +1157,7 @@ spec:
   variables:
     - name: names
       expression: >-
-        ["builder","buildermgr","cleanup","console","executor","fetcher","kubewatcher","router","timer"].map(account, "fission-tenant-" + account)
+        ["buildermgr","cleanup","console","executor","kubewatcher","router","timer"].map(account, "fission-tenant-" + account)
     - name: account
       expression: object.metadata.name.replace("fission-tenant-", "", 1)
     - name: inTenant
@@ -1368,20 +1366,6 @@ spec:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: fission-builder-tenant-workload
-  labels:
-    app.kubernetes.io/part-of: fission
-rules:
-  - apiGroups: ["fission.io"]
-    resources: [packages]
-    verbs: [get]
-  - apiGroups: [""]
-    resources: [secrets, configmaps, serviceaccounts]
-    verbs: [get]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
   name: fission-buildermgr-tenant-workload
   labels:
     app.kubernetes.io/part-of: fission
@@ -1499,21 +1483,7 @@ rules:
     verbs: [get, create, patch, delete, deletecollection]
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [list, watch]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: fission-fetcher-tenant-workload
-  labels:
-    app.kubernetes.io/part-of: fission
-rules:
-  - apiGroups: ["fission.io"]
-    resources: [packages]
-    verbs: [get]
-  - apiGroups: [""]
-    resources: [secrets, configmaps, serviceaccounts]
-    verbs: [get]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
