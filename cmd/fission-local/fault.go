@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,6 +31,19 @@ func newFaultCommand() *cobra.Command {
 	}, &cobra.Command{
 		Use: "start-api-server", Short: "Start the API server again", Args: cobra.NoArgs,
 		RunE: asRoot(func(ctx context.Context, _ []string) error { return node.StartAPIServer(ctx) }),
+	}, &cobra.Command{
+		Use: "stop-network-policies", Short: "Stop enforcing NetworkPolicies", Args: cobra.NoArgs,
+		RunE: asRoot(func(ctx context.Context, _ []string) error { return enforceNetworkPolicies(ctx, false) }),
+	}, &cobra.Command{
+		Use: "start-network-policies", Short: "Enforce NetworkPolicies again", Args: cobra.NoArgs,
+		RunE: asRoot(func(ctx context.Context, _ []string) error { return enforceNetworkPolicies(ctx, true) }),
 	})
 	return fault
+}
+
+func enforceNetworkPolicies(ctx context.Context, on bool) error {
+	if err := node.Check(ctx); err != nil {
+		return fmt.Errorf("%w: run `make up`", err)
+	}
+	return node.EnforceNetworkPolicies(ctx, on)
 }
