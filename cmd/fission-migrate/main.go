@@ -65,12 +65,15 @@ func newCommand() *cobra.Command {
 func check(_ context.Context, in *install, out report) error {
 	if in.migrated() {
 		out.section("Fission MT is installed. `fission-migrate finish` will", describe(in.finishingSteps()))
+		out.section("An upgrade to this release will work differently", in.agentWarnings())
+		in.reportForeignImages(out)
 		in.reportRemaining(out)
 		return nil
 	}
 	refusals := in.refusals()
 	out.section("In the way", refusals)
-	out.section("Will work differently", in.warnings())
+	out.section("Will work differently", append(in.warnings(), in.agentWarnings()...))
+	in.reportForeignImages(out)
 	out.section("`fission-migrate prepare` will", describe(in.preparingSteps()))
 	out.section("`fission-migrate finish` will", describe(in.finishingSteps()))
 	out.section("Left for you to remove afterwards", in.leftovers())

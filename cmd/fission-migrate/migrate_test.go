@@ -103,6 +103,8 @@ func TestFromUpstreamsChartToOurs(t *testing.T) {
 		"Label Namespace shop",
 		"Let Namespace shop go on opening the archives that it shares",
 		"A labelled tenant may store a quarter of the volume",
+		`Environment shop/node has the runtime "ghcr.io/fission/node-env"`,
+		"name this release's agent",
 	} {
 		assert.Contains(t, output, want)
 	}
@@ -135,6 +137,11 @@ func TestFromUpstreamsChartToOurs(t *testing.T) {
 	assert.Equal(t, "rolebinding.rbac.authorization.k8s.io/careless", admin("get rolebindings --namespace=shop --output=name"))
 	assert.Empty(t, admin("get serviceaccounts --namespace=shop --output=jsonpath={..ownerReferences}"))
 	assert.Empty(t, admin("get secrets --namespace=default --output=name"))
+	admin("create configmap --namespace=fission fission-network-probe --from-literal=networkPolicies=NotEnforced")
+	output, err = migrate(t, readOnly(t), "check")
+	require.NoError(t, err)
+	assert.Contains(t, output, "Since your CNI does not enforce NetworkPolicies")
+	assert.NotContains(t, output, "name this release's agent")
 	_, err = migrate(t, readOnly(t), "prepare")
 	assert.ErrorContains(t, err, "done already")
 }

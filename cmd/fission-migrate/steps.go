@@ -129,7 +129,7 @@ func (in *install) finishingSteps() (steps []step) {
 	for _, tenant := range in.tenants {
 		steps = append(steps, in.removeFinalizer("FissionTenant", "fissiontenants", tenant.ObjectMeta, "fission.io/tenant-cleanup")...)
 	}
-	// They name ClusterRoles that ours replace, and would outlast a tenant's label.
+	// They name ClusterRoles that the upgrade replaces or deletes, and would outlast a tenant's label.
 	for _, binding := range in.bindings {
 		if binding.Labels["app.kubernetes.io/managed-by"] == "fission-tenant-controller" {
 			steps = append(steps, step{"Delete " + nameOf("RoleBinding", binding.ObjectMeta), func(ctx context.Context) error {

@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 
+	ownversion "github.com/fission-mt/fission-mt/internal/version"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -43,12 +44,16 @@ type install struct {
 	namespace  string
 	kubernetes *version.Version
 	hasNewCRDs bool
+	// release is the version of this program, and so of the images that it goes with.
+	release string
 
 	deployments                           []appsv1.Deployment
 	namespaces                            []corev1.Namespace
 	bindings                              []rbacv1.RoleBinding
 	clusterBindings                       []rbacv1.ClusterRoleBinding
 	masterKeys, volumeClaims, podAccounts []metav1.PartialObjectMetadata
+	probeTemplates                        []metav1.PartialObjectMetadata
+	configMaps                            []corev1.ConfigMap
 
 	tenants       []fv1.FissionTenant
 	functions     []fv1.Function
@@ -66,7 +71,7 @@ func survey(ctx context.Context, config *rest.Config, namespace string) (*instal
 	if err != nil {
 		return nil, err
 	}
-	in := &install{client: client, namespace: namespace}
+	in := &install{client: client, namespace: namespace, release: ownversion.Release()}
 	if err := in.discover(config); err != nil {
 		return nil, err
 	}
@@ -81,6 +86,9 @@ func survey(ctx context.Context, config *rest.Config, namespace string) (*instal
 		list(ctx, in, &in.volumeClaims, core("persistentvolumeclaims"), here+","+named(storageClaim)),
 		list(ctx, in, &in.podAccounts, core("serviceaccounts"), named(fv1.FissionFetcherSA)),
 		list(ctx, in, &in.podAccounts, core("serviceaccounts"), named(fv1.FissionBuilderSA)),
+		list(ctx, in, &in.probeTemplates, core("podtemplates"), here+","+named(probeName)),
+		list(ctx, in, &in.configMaps, core("configmaps"), here+","+named(probeName)),
+		list(ctx, in, &in.configMaps, core("configmaps"), here+","+named(profilesConfigMap)),
 		list(ctx, in, &in.tenants, fission("fissiontenants"), ""),
 		list(ctx, in, &in.functions, fission("functions"), ""),
 		list(ctx, in, &in.environments, fission("environments"), ""),

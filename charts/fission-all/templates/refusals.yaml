@@ -29,6 +29,10 @@
 {{- fail "image names stock Fission's, which this chart cannot run. Pass your values through `fission-migrate values`." }}
 {{- end }}
 
+{{- if eq .Values.fetcher.image "fission/fetcher" }}
+{{- fail "fetcher.image names stock Fission's, which cannot take the place of Fission MT's agent. Remove the value." }}
+{{- end }}
+
 {{- /* Two executors would delete each other's pods, and a rolling update runs both. */}}
 {{- with lookup "apps/v1" "Deployment" .Release.Namespace "executor" }}
 {{- if and .spec.replicas (ne (dig "metadata" "labels" "app.kubernetes.io/part-of" "" .) "fission") }}

@@ -31,6 +31,7 @@ items:
     roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
     subjects: [{kind: Group, name: operators}, {kind: ServiceAccount, name: fission-fetcher, namespace: shop}]
   - {apiVersion: v1, kind: Secret, metadata: {name: fission-internal-auth, namespace: shop}, stringData: {secret: copied}}
+  - {apiVersion: fission.io/v1, kind: Environment, metadata: {name: node, namespace: shop}, spec: {version: 3, runtime: {image: ghcr.io/fission/node-env}}}
   - apiVersion: fission.io/v1
     kind: Package
     metadata: {name: stored, namespace: shop}

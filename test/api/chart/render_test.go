@@ -31,6 +31,7 @@ func TestBadValueFailsTheRenderByName(t *testing.T) {
 		"defaultNamespace=Team_A":                 "defaultNamespace",
 		"additionalFissionNamespaces=team-a":      "additionalFissionNamespaces",
 		"image=fission/fission-bundle":            "fission-migrate values",
+		"fetcher.image=fission/fetcher":           "Fission MT's agent",
 		"pullPolicy=Sometimes":                    "pullPolicy",
 		"router.replicas=-1":                      "replicas",
 		"buildermgr.buildTimeout=30":              "buildTimeout",
