@@ -9,11 +9,13 @@ import (
 	"strings"
 
 	"github.com/fission-mt/fission-mt/internal/agentapi"
+	"github.com/fission-mt/fission-mt/internal/netprobe"
 )
 
 // commands take the arguments that follow their name.
 var commands = map[string]func(args []string) error{
 	agentapi.ServeCommand: serve,
+	netprobe.Command:      netprobe.Main,
 }
 
 func main() {

@@ -482,6 +482,23 @@ rules:
     resources: [configmaps]
     resourceNames: [fission-network-probe]
     verbs: [list, watch]
+  # The network probe. A server-side apply names what it creates, and needs `delete` to change an owner.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [fission-network-probe]
+    verbs: [get, create, patch, delete]
+  - apiGroups: [""]
+    resources: [podtemplates]
+    resourceNames: [fission-network-probe]
+    verbs: [get]
+  # Confined by the policies fission-tenant-workloads and fission-network-probe.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods]
+    resourceNames: ["fission-network-probe-server", "fission-network-probe-client"]
+    verbs: [get, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -779,6 +796,52 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: fission-network-probe
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [pods]
+        operations: [CREATE]
+  matchConditions:
+    - name: roles
+      expression: >-
+        ["executor"].exists(role, request.userInfo.username == "system:serviceaccount:fission:fission-" + role)
+  variables:
+    - name: role
+      expression: request.userInfo.username.replace("system:serviceaccount:fission:fission-", "", 1)
+    - name: other
+      expression: >-
+        !(variables.role == "executor" && request.namespace == "fission" && request.resource.resource == "pods" && request.operation != "UPDATE" && (request.operation == "DELETE" ? oldObject : object).metadata.name in ["fission-network-probe-server", "fission-network-probe-client"])
+  validations:
+    # The kubelet would run a hook's or a probe's command, and a port can be one of the node's.
+    - expression: >-
+        variables.other || size(object.spec.containers) == 1 && !has(object.spec.initContainers) && object.spec.containers.all(c,
+        c.image == "registry.invalid/fission-mt/fetcher:v0.1.0" &&
+        c.?command.orValue([]) == ["/fission-agent", "network-probe"] &&
+        !has(c.lifecycle) && !has(c.startupProbe) && !has(c.readinessProbe) && !has(c.livenessProbe) && !has(c.ports))
+      reason: Forbidden
+      message: a pod of the network probe may run nothing but that command of the agent's image
+    # The install namespace holds the master key. Some platforms add plain variables to every pod.
+    - expression: >-
+        variables.other || object.spec.?serviceAccountName.orValue("") in ["", "default"] &&
+        !object.spec.?automountServiceAccountToken.orValue(true) && !has(object.spec.volumes) && !has(object.spec.resourceClaims) &&
+        object.spec.containers.all(c, !has(c.envFrom) && c.?env.orValue([]).all(v, !has(v.valueFrom) || has(v.valueFrom.fieldRef)))
+      reason: Forbidden
+      message: a pod of the network probe may have no account, token or volume, and no variable from another object
+    - expression: >-
+        variables.other || object.metadata.?labels[?"fission.io/network-probe"].orValue("") == "true" &&
+        !object.metadata.labels.exists(key, key in ["svc", "application", "app.kubernetes.io/part-of", "executorType", "owner"])
+      reason: Forbidden
+      message: a pod of the network probe must have its own label, and none by which Fission's Services and policies select
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: fission-route-claims
   labels:
     app.kubernetes.io/part-of: fission
@@ -869,6 +932,16 @@ metadata:
     app.kubernetes.io/part-of: fission
 spec:
   policyName: fission-events
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fission-network-probe
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  policyName: fission-network-probe
   validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -985,6 +1058,10 @@ spec:
       expression: request.resource.resource
     - name: deleting
       expression: request.operation == "DELETE"
+    # The policy fission-network-probe confines these.
+    - name: probe
+      expression: >-
+        variables.role == "executor" && request.namespace == "fission" && request.resource.resource == "pods" && request.operation != "UPDATE" && (request.operation == "DELETE" ? oldObject : object).metadata.name in ["fission-network-probe-server", "fission-network-probe-client"]
     # A pod is known by the labels that the NetworkPolicies select. What has lost its labels is known by its pods.
     - name: ours
       expression: >-
@@ -996,11 +1073,11 @@ spec:
         request.operation == "UPDATE" && variables.kind == "horizontalpodautoscalers" && o == oldObject)
   validations:
     - expression: >-
-        variables.deleting || request.namespace in ["default"] || namespaceObject.metadata.?labels[?"fission.io/managed"].orValue("") == "true" && request.namespace != "fission" && !request.namespace.startsWith("kube-")
+        variables.deleting || variables.probe || request.namespace in ["default"] || namespaceObject.metadata.?labels[?"fission.io/managed"].orValue("") == "true" && request.namespace != "fission" && !request.namespace.startsWith("kube-")
       reason: Forbidden
       message: workloads may be written only in a tenant's namespace
     - expression: >-
-        variables.ours || variables.deleting &&
+        variables.probe || variables.ours || variables.deleting &&
         oldObject.metadata.?labels.orValue({}).exists(key, key == "executorType" &&
         (variables.role == "executor" || variables.kind == "pods" && dyn(namespaceObject).?status.?phase.orValue("") == "Terminating") ||
         key == "owner" && oldObject.metadata.labels[key] == "buildermgr")
@@ -1349,7 +1426,7 @@ spec:
     - expression: >-
         dyn(namespaceObject).?status.?phase.orValue("") == "Terminating" ||
         variables.role == "executor" && dyn(namespaceObject).?status.?conditions.orValue([]).exists(c, c.type == "fission.io/executor") ||
-        authorizer.group("").resource("pods").namespace(request.namespace).check("delete").allowed()
+        authorizer.group("").resource("pods").namespace(request.namespace).name(oldObject.metadata.name).check("delete").allowed()
       reason: Forbidden
       message: pods may be deleted only in a namespace that is being deleted, or that is or just was a tenant
 ---

@@ -3,6 +3,7 @@ package executor
 import (
 	"net/netip"
 
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/enforcement"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/timing"
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
@@ -19,9 +20,15 @@ type Config struct {
 	PodRanges []netip.Prefix `env:"FISSION_POD_RANGES"`
 	// DNSRanges are name servers that isolated tenants may ask although they are link-local.
 	DNSRanges []netip.Prefix `env:"FISSION_DNS_RANGES"`
-	// Timings let a test shorten the executor's delays. No flag or variable sets them.
-	Timings Timings `env:"-"`
+	// NetworkProbe has the leader find out whether the cluster enforces NetworkPolicies.
+	NetworkProbe bool `env:"FISSION_NETWORK_PROBE" envDefault:"true"`
+	// Timings and ProbeTimings let a test shorten the executor's delays. No flag or variable sets them.
+	Timings      Timings      `env:"-"`
+	ProbeTimings ProbeTimings `env:"-"`
 }
+
+// ProbeTimings are those of the network probe. A field that is zero has its default.
+type ProbeTimings = enforcement.Timings
 
 // Timings are the executor's delays and timeouts. A field that is zero has its default.
 type Timings = timing.Timings

@@ -22,6 +22,7 @@
 //	apply       carries out actions, and writes status
 //	metrics     counts cold starts and run times
 //	provision   gives a tenant its accounts, keys, grants and policies, and removes them
+//	enforcement finds out, with pods of its own, whether the cluster enforces NetworkPolicies
 //
 // These are pure. They read no clock, and their tests need no cluster:
 //

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/api"
+	"github.com/fission-mt/fission-mt/pkg/executor/internal/enforcement"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/metrics"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/provision"
@@ -57,6 +58,9 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		Kube: p.Kube, Fission: p.Fission, Log: p.Log, Master: p.Master, Profiles: p.Profiles,
 		Tenancy: common.Tenancy, Network: network, Timings: dependencies.Timings,
 	}
+	probing := enforcement.Config{
+		Kube: p.Kube, Namespace: common.Tenancy.InstallNamespace, Log: p.Log, Metrics: p.Metrics, Profiles: p.Profiles, Timings: cfg.ProbeTimings,
+	}
 	beginTerm := func() process.Term {
 		var executor *tenant.Executor
 		provisioner := provision.New(provisioning, func(namespace string) { executor.CredentialsChanged(namespace) })
@@ -64,13 +68,17 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		return process.Term{
 			Subscribers: []tenancy.NamespaceSubscriber{provisioner.ProfileCheck(), provisioner, executor.Subscriber()},
 			ReadyWhen:   append([]string{name}, cfg.Components...),
+			Note:        p.Profiles.ExposureNote,
 			Gate:        provisioner.Gate,
 			Alongside: func(ctx context.Context, manager *tenancy.Manager) {
 				server.Leading.Store(&api.Term{Executor: executor, QuotaUsage: provisioner.QuotaUsage, Ended: ctx.Done()})
 				defer server.Leading.Store(nil)
-				var reporter sync.WaitGroup
-				defer reporter.Wait()
-				reporter.Go(func() { executor.ReportAdoption(ctx, manager, p.Log) })
+				var others sync.WaitGroup
+				defer others.Wait()
+				others.Go(func() { executor.ReportAdoption(ctx, manager, p.Log) })
+				if cfg.NetworkProbe {
+					others.Go(func() { enforcement.Run(ctx, probing) })
+				}
 				provisioner.Watch(ctx, manager)
 			},
 		}

@@ -30,6 +30,10 @@ type Status struct {
 	// ReadyWhen, if not empty, makes this process also own [ReadyCondition], and the Events that tell its
 	// changes. It is true while this component and all these are active.
 	ReadyWhen []string
+	// Note, if set, returns what else the owner of an active tenant should know, or nothing. It ends the messages of the
+	// true conditions, and so takes no write of its own when a tenant comes or goes. It must not wait, and is asked
+	// again when the Namespace changes and after [Manager.ResyncAll].
+	Note func(namespace *corev1.Namespace, static bool) string
 }
 
 func (s Status) ownType() corev1.NamespaceConditionType { return componentCondition(s.Component) }
@@ -60,6 +64,19 @@ func (s Status) conditions(record Record, current []corev1.NamespaceCondition) [
 		return []corev1.NamespaceCondition{own}
 	}
 	return []corev1.NamespaceCondition{own, s.sum(own, current)}
+}
+
+// addNote ends the message of each true condition with the tenant's note.
+func (s Status) addNote(conditions []corev1.NamespaceCondition, namespace *corev1.Namespace, static bool) {
+	if s.Note == nil {
+		return
+	}
+	note := s.Note(namespace, static)
+	for i, c := range conditions {
+		if note != "" && c.Status == corev1.ConditionTrue {
+			conditions[i] = condition(c.Type, c.Reason, c.Message+"; "+note)
+		}
+	}
 }
 
 // Published reads a component's condition back, with the cause of a failure. The phase is empty if there is none.

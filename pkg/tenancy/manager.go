@@ -123,6 +123,7 @@ func (m *Manager) ResyncAll() {
 	for name, r := range m.records {
 		r.reconfigured.Store(true)
 		m.queue.Add(name)
+		m.noteChanged(name)
 	}
 }
 

@@ -30,7 +30,9 @@ type publisher struct {
 	status Status
 	// tenants and departures, which is for former tenants, are apart so that a thousand of those hold up no tenant.
 	tenants, departures *publishQueue
-	// writing holds the names under way, since a namespace whose label has changed may be in both queues.
+	// notes is for all tenants at once, when their [Status.Note] may have changed. It is apart for the same reason.
+	notes *publishQueue
+	// writing holds the names under way, since a namespace may be in several queues.
 	writing sync.Map
 	// written holds each write's result until the watch has caught up with it, so that it is not repeated.
 	written sync.Map
@@ -57,7 +59,13 @@ func (m *Manager) PublishStatus(ctx context.Context, status Status) {
 	case <-ctx.Done():
 		return
 	}
-	p := &publisher{Manager: m, status: status, tenants: newPublishQueue(m.scheduler.conditions), departures: newPublishQueue(m.scheduler.departures)}
+	p := &publisher{
+		Manager:    m,
+		status:     status,
+		tenants:    newPublishQueue(m.scheduler.conditions),
+		departures: newPublishQueue(m.scheduler.departures),
+		notes:      newPublishQueue(m.scheduler.notes),
+	}
 	// People do wait for FissionReady, and its owner makes way for cold starts by holding its requests back.
 	if !status.owns(ReadyCondition) {
 		p.departures.idleFactor = departureIdleFactor
@@ -67,11 +75,11 @@ func (m *Manager) PublishStatus(ctx context.Context, status Status) {
 
 	var workers sync.WaitGroup
 	defer workers.Wait()
-	defer p.tenants.ShutDown()
-	defer p.departures.ShutDown()
-	for range publishWorkers {
-		workers.Go(func() { p.work(ctx, p.tenants) })
-		workers.Go(func() { p.work(ctx, p.departures) })
+	for _, queue := range []*publishQueue{p.tenants, p.departures, p.notes} {
+		defer queue.ShutDown()
+		for range publishWorkers {
+			workers.Go(func() { p.work(ctx, queue) })
+		}
 	}
 	for _, record := range m.Snapshot() {
 		p.queue(record.Namespace)
@@ -83,6 +91,12 @@ func (m *Manager) PublishStatus(ctx context.Context, status Status) {
 func (m *Manager) statusChanged(name string) {
 	if p := m.publisher.Load(); p != nil {
 		p.queue(name)
+	}
+}
+
+func (m *Manager) noteChanged(name string) {
+	if p := m.publisher.Load(); p != nil && p.status.Note != nil {
+		p.notes.Add(name)
 	}
 }
 
@@ -181,6 +195,7 @@ func (p *publisher) publish(untimed context.Context, name string) error {
 		return nil
 	case recorded && (record.Leaving || record.Phase == PhaseActive || record.Phase == PhaseFailed && failedParts != ""):
 		wanted = p.status.conditions(record, namespace.Status.Conditions)
+		p.status.addNote(wanted, namespace, record.Static)
 	case recorded, p.source.cfg.Wants(namespace):
 		// Still registering, or recovering. After a restart, what stands there is likely to be confirmed.
 		return nil

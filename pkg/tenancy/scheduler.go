@@ -23,8 +23,8 @@ type scheduler struct {
 	changes, checks pace.Semaphore
 	retries         pace.Semaphore
 	removals        pace.Semaphore
-	// conditions and departures are for [Manager.PublishStatus], on tenants and on former ones.
-	conditions, departures pace.Semaphore
+	// conditions and departures are for [Manager.PublishStatus], on tenants and on former ones, and notes for all tenants at once.
+	conditions, departures, notes pace.Semaphore
 	// reconciles is for [Tenant.AcquireSlot].
 	reconciles pace.Semaphore
 }
@@ -42,6 +42,7 @@ func newScheduler(source *source, log logr.Logger) *scheduler {
 		removals:   pace.NewSemaphore(2),
 		conditions: pace.NewSemaphore(2),
 		departures: pace.NewSemaphore(1),
+		notes:      pace.NewSemaphore(1),
 		reconciles: pace.NewSemaphore(16),
 	}
 }

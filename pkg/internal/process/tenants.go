@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
@@ -78,8 +79,9 @@ func startsPods(role string) bool { return role == "executor" || role == "builde
 // Term is the work of a role in which only the leader follows the tenants.
 type Term struct {
 	Subscribers []tenancy.NamespaceSubscriber
-	// ReadyWhen is that of [tenancy.Status].
+	// ReadyWhen and Note are those of [tenancy.Status].
 	ReadyWhen []string
+	Note      func(namespace *corev1.Namespace, static bool) string
 	// Gate, if set, replaces the wait for the role's RoleBinding.
 	Gate tenancy.Gate
 	// GrantSeen, if set, hears of each version of the role's RoleBinding in a namespace, and of nil when it goes.
@@ -108,7 +110,8 @@ func (p *Process) LeadTenants(ctx context.Context, begin func() Term) error {
 			grants.seen = term.GrantSeen
 			others.Go(func() { grants.Follow(ctx) })
 		}
-		others.Go(func() { manager.PublishStatus(ctx, tenancy.Status{Component: p.name, ReadyWhen: term.ReadyWhen}) })
+		status := tenancy.Status{Component: p.name, ReadyWhen: term.ReadyWhen, Note: term.Note}
+		others.Go(func() { manager.PublishStatus(ctx, status) })
 		if terminator.RunsIn(p.name) {
 			others.Go(func() { terminator.Terminator{Role: p.name, Kube: p.Kube, Log: p.Log}.Run(ctx) })
 		}

@@ -49,27 +49,38 @@ func (s *Store) Enforcement() Enforcement {
 // UseEnforcement puts a result in force.
 func (s *Store) UseEnforcement(found Enforcement) { s.enforcement.Store(&found) }
 
-// NeedsIsolation reports whether the tenant is labelled, and its profile asks for NetworkPolicies. A static namespace
-// is the operator's own.
-func (s *Store) NeedsIsolation(tenant *tenancy.Tenant) bool {
-	return !tenant.Static() && s.Of(tenant).Network == Isolated
+// Exposed reports whether a labelled tenant's profile asks for an isolation that it provably does not get. A pod that
+// cannot authenticate its callers must not start there. A static namespace is the operator's own, and never exposed.
+// Subscribers of the executor and buildermgr get a resync when the answer may have changed.
+func (s *Store) Exposed(tenant *tenancy.Tenant) bool { return s.exposes(s.Of(tenant), tenant.Static()) }
+
+func (s *Store) exposes(profile *Profile, static bool) bool {
+	return s.Enforcement() == NotEnforced && profile.Network == Isolated && !static
 }
 
-// Exposed reports whether the tenant needs isolation and provably does not get it. A pod that cannot authenticate its
-// callers must not start there. Subscribers of the executor and buildermgr get a resync when the answer may have changed.
-func (s *Store) Exposed(tenant *tenancy.Tenant) bool {
-	return s.Enforcement() == NotEnforced && s.NeedsIsolation(tenant)
+// ExposureNote is the note for the conditions of a tenant that is [Store.Exposed], and empty for any other.
+func (s *Store) ExposureNote(namespace *corev1.Namespace, static bool) string {
+	found, _ := s.FindByNamespace(namespace)
+	if !s.exposes(found, static) {
+		return ""
+	}
+	return "the cluster does not enforce NetworkPolicies, so only images that authenticate their callers start here, as Fission MT's " +
+		"runtimes do. To run others, install a CNI that enforces them, or set network: open in the tenant's profile"
+}
+
+// ProbeKind is the one ConfigMap of the network probe.
+func ProbeKind(kube kubernetes.Interface) tenancy.Kind[*corev1.ConfigMap] {
+	return tenancy.Kind[*corev1.ConfigMap]{
+		Resource:      "configmaps",
+		Client:        tenancy.ClientFor(kube.CoreV1().ConfigMaps),
+		FieldSelector: "metadata.name=" + ProbeConfigMap,
+	}
 }
 
 // FollowEnforcement keeps the store in step with the probe's ConfigMap until ctx ends. It calls listed once the result
 // is known to be current, and changed after each change of it. While the ConfigMap is missing, the last result holds.
 func (s *Store) FollowEnforcement(ctx context.Context, kube kubernetes.Interface, namespace string, log logr.Logger, listed, changed func()) {
-	kind := tenancy.Kind[*corev1.ConfigMap]{
-		Resource:      "configmaps",
-		Client:        tenancy.ClientFor(kube.CoreV1().ConfigMaps),
-		FieldSelector: "metadata.name=" + ProbeConfigMap,
-	}
-	informer.Follow(ctx, kind, namespace, log.WithValues("configMap", ProbeConfigMap), func(_, after *corev1.ConfigMap) {
+	informer.Follow(ctx, ProbeKind(kube), namespace, log.WithValues("configMap", ProbeConfigMap), func(_, after *corev1.ConfigMap) {
 		if after != nil && EnforcementIn(after) != s.Enforcement() {
 			s.UseEnforcement(EnforcementIn(after))
 			changed()

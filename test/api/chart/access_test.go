@@ -79,7 +79,18 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{everywhere, "bind clusterroles.rbac.authorization.k8s.io fission-developer", ""},
 
 		{install, "get secrets", ""},
-		{install, "create pods", ""},
+		// RBAC cannot confine `create` by name, so a policy does.
+		{install, "create pods", "executor"},
+		{install, "get pods", ""},
+		{install, "delete pods", ""},
+		{install, "delete pods fission-network-probe-server", "executor"},
+		{install, "patch pods fission-network-probe-server", ""},
+		{install, "create pods/exec fission-network-probe-server", ""},
+		{install, "patch podtemplates fission-network-probe", ""},
+		{install, "create configmaps", "router"},
+		{install, "patch configmaps fission-profiles", ""},
+		{install, "patch configmaps fission-network-probe", "executor"},
+		{install, "watch configmaps fission-network-probe", "executor buildermgr router"},
 		// RBAC cannot confine the router to a prefix, so a policy does.
 		{install, "update configmaps fission-profiles", "router"},
 		{install, "delete configmaps", ""},

@@ -37,6 +37,16 @@ alerts:
     for: 10m
     summary: The router answers over 5% of calls with a 5xx of its own.
     section: The router answers with an error
+  - alert: FissionNetworkNotIsolated
+    expr: min by (namespace) (fission_network_policies_enforced{ {{- $ours }}}) == 0
+    for: 5m
+    summary: The cluster does not enforce NetworkPolicies.
+    section: NetworkPolicies are not enforced
+  - alert: FissionNetworkProbeInconclusive
+    expr: max by (namespace) (fission_network_probe_inconclusive{ {{- $ours }}}) == 1
+    for: 15m
+    summary: The executor cannot find out whether NetworkPolicies are enforced.
+    section: The network probe is inconclusive
   {{- /* A rule for each role, so that one with no pod at all is missed too. */}}
   {{- $led := include "fission.components" . | fromJsonArray }}
   {{- if include "fission.console.enabled" . }}{{ $led = append $led "console" }}{{ end }}

@@ -13,6 +13,16 @@ dyn(namespaceObject).?status.?conditions.orValue([]).exists(c, c.type == "fissio
 dyn(namespaceObject).?status.?phase.orValue("") == "Terminating"
 {{- end }}
 
+{{/* The names of the network probe's pods, as a JSON array. */}}
+{{- define "fission.probePods" -}}
+["fission-network-probe-server", "fission-network-probe-client"]
+{{- end }}
+
+{{/* CEL: whether the executor creates or deletes one of the network probe's pods. */}}
+{{- define "fission.isProbePod" -}}
+variables.role == "executor" && request.namespace == "{{ .Release.Namespace }}" && request.resource.resource == "pods" && request.operation != "UPDATE" && (request.operation == "DELETE" ? oldObject : object).metadata.name in {{ include "fission.probePods" . }}
+{{- end }}
+
 {{/*
 The binding of a ValidatingAdmissionPolicy, and the policy up to its first variable, `role`. The caller goes on with
 variables and validations. Takes root, name, roles (whose requests it checks), operations, resources (by API group),

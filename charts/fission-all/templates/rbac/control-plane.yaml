@@ -12,6 +12,25 @@
   resourceNames: [fission-network-probe]
   verbs: [list, watch]
 {{- end }}
+{{- if eq . "executor" }}
+# The network probe. A server-side apply names what it creates, and needs `delete` to change an owner.
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [fission-network-probe]
+  verbs: [get, create, patch, delete]
+- apiGroups: [""]
+  resources: [podtemplates]
+  resourceNames: [fission-network-probe]
+  verbs: [get]
+# Confined by the policies fission-tenant-workloads and fission-network-probe.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [pods]
+  resourceNames: {{ include "fission.probePods" . }}
+  verbs: [get, delete]
+{{- end }}
 {{- if eq . "router" }}
 # The records of tenants' route claims. Confined by the policy fission-route-claims.
 - apiGroups: [""]

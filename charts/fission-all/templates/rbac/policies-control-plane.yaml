@@ -20,6 +20,33 @@
       reason: Forbidden
       message: the executor may record only what becomes of a tenant
 
+{{- include "fission.policy" (dict "root" . "name" "fission-network-probe" "roles" (list "executor") "operations" "CREATE"
+  "resources" (dict "" "pods")) }}
+    - name: other
+      expression: >-
+        !({{ include "fission.isProbePod" . }})
+  validations:
+    # The kubelet would run a hook's or a probe's command, and a port can be one of the node's.
+    - expression: >-
+        variables.other || size(object.spec.containers) == 1 && !has(object.spec.initContainers) && object.spec.containers.all(c,
+        c.image == {{ include "fission.image" (dict "root" . "values" .Values.fetcher) | quote }} &&
+        c.?command.orValue([]) == ["/fission-agent", "network-probe"] &&
+        !has(c.lifecycle) && !has(c.startupProbe) && !has(c.readinessProbe) && !has(c.livenessProbe) && !has(c.ports))
+      reason: Forbidden
+      message: a pod of the network probe may run nothing but that command of the agent's image
+    # The install namespace holds the master key. Some platforms add plain variables to every pod.
+    - expression: >-
+        variables.other || object.spec.?serviceAccountName.orValue("") in ["", "default"] &&
+        !object.spec.?automountServiceAccountToken.orValue(true) && !has(object.spec.volumes) && !has(object.spec.resourceClaims) &&
+        object.spec.containers.all(c, !has(c.envFrom) && c.?env.orValue([]).all(v, !has(v.valueFrom) || has(v.valueFrom.fieldRef)))
+      reason: Forbidden
+      message: a pod of the network probe may have no account, token or volume, and no variable from another object
+    - expression: >-
+        variables.other || object.metadata.?labels[?"fission.io/network-probe"].orValue("") == "true" &&
+        !object.metadata.labels.exists(key, key in ["svc", "application", "app.kubernetes.io/part-of", "executorType", "owner"])
+      reason: Forbidden
+      message: a pod of the network probe must have its own label, and none by which Fission's Services and policies select
+
 {{- include "fission.policy" (dict "root" . "name" "fission-route-claims" "roles" (list "router") "operations" "CREATE, UPDATE"
   "resources" (dict "" "configmaps")) }}
   validations:

@@ -44,6 +44,10 @@
       expression: request.resource.resource
     - name: deleting
       expression: request.operation == "DELETE"
+    # The policy fission-network-probe confines these.
+    - name: probe
+      expression: >-
+        {{ include "fission.isProbePod" . }}
     # A pod is known by the labels that the NetworkPolicies select. What has lost its labels is known by its pods.
     - name: ours
       expression: >-
@@ -55,11 +59,11 @@
         request.operation == "UPDATE" && variables.kind == "horizontalpodautoscalers" && o == oldObject)
   validations:
     - expression: >-
-        variables.deleting || {{ include "fission.inTenant" . }}
+        variables.deleting || variables.probe || {{ include "fission.inTenant" . }}
       reason: Forbidden
       message: workloads may be written only in a tenant's namespace
     - expression: >-
-        variables.ours || variables.deleting &&
+        variables.probe || variables.ours || variables.deleting &&
         oldObject.metadata.?labels.orValue({}).exists(key, key == "executorType" &&
         (variables.role == "executor" || variables.kind == "pods" && {{ include "fission.terminating" . }}) ||
         key == "owner" && oldObject.metadata.labels[key] == "buildermgr")

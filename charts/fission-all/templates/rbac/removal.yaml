@@ -36,6 +36,6 @@ subjects:
     - expression: >-
         {{ include "fission.terminating" . }} ||
         variables.role == "executor" && {{ include "fission.wasTenant" . }} ||
-        authorizer.group("").resource("pods").namespace(request.namespace).check("delete").allowed()
+        authorizer.group("").resource("pods").namespace(request.namespace).name(oldObject.metadata.name).check("delete").allowed()
       reason: Forbidden
       message: pods may be deleted only in a namespace that is being deleted, or that is or just was a tenant

@@ -26,6 +26,9 @@ tests:
       - {series: 'fission_invocation_failures_total{namespace="fission", reason="rate_limited"}', values: 0+50x40}
       - {series: 'fission_invocation_failures_total{namespace="fission", reason="origin_not_allowed"}', values: 0+50x40}
       - {series: 'fission_invocation_failures_total{namespace="fission", reason="dial_error"}', values: 0+2x40}
+      - {series: 'fission_network_policies_enforced{namespace="fission", svc="executor"}', values: _x2 0x2 1x35}
+      - {series: 'fission_network_policies_enforced{namespace="other", svc="executor"}', values: 0x40}
+      - {series: 'fission_network_probe_inconclusive{namespace="fission", svc="executor"}', values: 0x5 1x10 0x25}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[40m])', eval_time: 40m, exp_samples: []}
 
@@ -48,6 +51,8 @@ tests:
       - {series: 'fission_function_cold_start_errors_total{namespace="fission", function_namespace="team-a"}', values: 0+1x40}
       - {series: 'fission_function_calls_total{namespace="fission"}', values: 0+100x40}
       - {series: 'fission_invocation_failures_total{namespace="fission", reason="executor_unavailable"}', values: 0+10x40}
+      - {series: 'fission_network_policies_enforced{namespace="fission", svc="executor"}', values: 0x40}
+      - {series: 'fission_network_probe_inconclusive{namespace="fission", svc="executor"}', values: 1x40}
     promql_expr_test:
       - expr: sum without (alertstate, severity, namespace) (ALERTS{alertstate="firing", namespace="fission"})
         eval_time: 20m
@@ -61,6 +66,8 @@ tests:
           - {value: 1, labels: '{alertname="FissionSlowOnboarding", svc="router"}'}
           - {value: 1, labels: '{alertname="FissionColdStartErrors", function_namespace="team-a"}'}
           - {value: 1, labels: '{alertname="FissionRouterErrors"}'}
+          - {value: 1, labels: '{alertname="FissionNetworkNotIsolated"}'}
+          - {value: 1, labels: '{alertname="FissionNetworkProbeInconclusive"}'}
     alert_rule_test:
       - alertname: FissionTenantFailed
         eval_time: 6m
