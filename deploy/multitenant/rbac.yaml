@@ -789,9 +789,11 @@ spec:
   validations:
     - expression: >-
         object.involvedObject.?kind.orValue("") == "Namespace" && object.involvedObject.?name.orValue("") == request.namespace &&
-        object.?reason.orValue("").startsWith("Tenant")
+        object.?reason.orValue("").startsWith("Tenant") ||
+        object.involvedObject.?kind.orValue("") == "Function" && object.?reason.orValue("") == "OutOfMemory" &&
+        (request.namespace in ["default"] || namespaceObject.metadata.?labels[?"fission.io/managed"].orValue("") == "true" && request.namespace != "fission" && !request.namespace.startsWith("kube-"))
       reason: Forbidden
-      message: the executor may record only what becomes of a tenant
+      message: the executor may record only what becomes of a tenant, and that a tenant's Function ran out of memory
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -1126,14 +1128,19 @@ spec:
     - name: volumes
       expression: variables.pod.?volumes.orValue([])
   validations:
-    # Container functions and KEDA's connectors run as `default`, and the connectors mount its token.
+    # Container functions and KEDA's connectors run as `default`.
     - expression: >-
-        variables.account == {"executor": "fission-fetcher", "buildermgr": "fission-builder", "keda": "default"}[variables.role] ||
-        variables.account in ["", "default"] && (variables.role == "keda" ||
-        !variables.pod.?automountServiceAccountToken.orValue(true) &&
-        variables.volumes.all(v, v.?projected.?sources.orValue([]).all(s, !has(s.serviceAccountToken) && !has(s.podCertificate))))
+        variables.account in ["", "default", {"executor": "fission-fetcher", "buildermgr": "fission-builder", "keda": "default"}[variables.role]]
       reason: Forbidden
-      message: a pod must run under Fission's ServiceAccount, or under default without its token
+      message: a pod must run under Fission's ServiceAccount, or under default
+    # KEDA's connectors mount a token. So do an earlier release's Deployments, which must be scaled until they are replaced.
+    - expression: >-
+        variables.role == "keda" ||
+        !variables.pod.?automountServiceAccountToken.orValue(true) &&
+        variables.volumes.all(v, v.?projected.?sources.orValue([]).all(s, !has(s.serviceAccountToken) && !has(s.podCertificate))) ||
+        request.operation == "UPDATE" && variables.account.startsWith("fission-") && variables.pod == oldObject.spec.template.spec
+      reason: Forbidden
+      message: a pod must run without its token
     # A node holds the Secrets of all its pods. A service mesh injects a container with the last two capabilities.
     - expression: >-
         !variables.pod.?hostNetwork.orValue(false) && !variables.pod.?hostPID.orValue(false) && !variables.pod.?hostIPC.orValue(false) &&
@@ -1271,7 +1278,7 @@ spec:
         request.operation == "DELETE" || has(object.subjects) && size(object.subjects) == 1 &&
         object.subjects.all(subject, subject.kind == "ServiceAccount" &&
         subject.name == "fission-" + (variables.account == "cleanup" ? "executor" : variables.account) &&
-        subject.?namespace.orValue("") == (variables.account in ["fetcher", "builder"] ? request.namespace : "fission"))
+        subject.?namespace.orValue("") == "fission")
       reason: Forbidden
       message: the one subject of the RoleBinding fission-tenant-<account> must be Fission's ServiceAccount fission-<account>
 ---

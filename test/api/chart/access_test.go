@@ -213,35 +213,25 @@ func TestDeveloperRoleJoinsEditOnlyIfAsked(t *testing.T) {
 }
 
 func TestRolesInsideATenant(t *testing.T) {
-	for role, actions := range map[string]map[string]bool{
-		"fission-fetcher-tenant-workload": {
-			"get packages.fission.io": true, "get secrets": true, "get configmaps": true, "get serviceaccounts": true,
-			"list secrets": false, "get pods": false, "create events": false, "update packages.fission.io": false,
-		},
-		"fission-developer": {
-			"create functions.fission.io": true, "delete httptriggers.fission.io": true, "list pods": true, "get pods/log": true,
-			"list resourcequotas": true, "list limitranges": true,
-			"patch httptriggers.fission.io/status": false, "patch namespaces": false, "patch namespaces/status": false,
-			"create rolebindings.rbac.authorization.k8s.io": false, "delete networkpolicies.networking.k8s.io": false,
-			"update resourcequotas": false, "patch resourcequotas": false, "patch pods": false, "create pods/exec": false, "update secrets": false,
-			"delete limitranges": false, "create deployments.apps": false, "create services": false, "create serviceaccounts/token": false,
-			"patch packages.fission.io/status": false, "create fissiontenants.fission.io": false, "list secrets": false,
-		},
+	tenant := cluster.Tenant(t).Name
+	_, err := cluster.Kube.RbacV1().RoleBindings(tenant).Create(t.Context(), &rbacv1.RoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: "alice"},
+		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "fission-developer"},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: "alice"}},
+	}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	harness.Eventually(t, func(collect *assert.CollectT) {
+		assert.True(collect, may(t, "alice", tenant, "get packages.fission.io"))
+	})
+	for action, want := range map[string]bool{
+		"create functions.fission.io": true, "delete httptriggers.fission.io": true, "list pods": true, "get pods/log": true,
+		"list resourcequotas": true, "list limitranges": true,
+		"patch httptriggers.fission.io/status": false, "patch namespaces": false, "patch namespaces/status": false,
+		"create rolebindings.rbac.authorization.k8s.io": false, "delete networkpolicies.networking.k8s.io": false,
+		"update resourcequotas": false, "patch resourcequotas": false, "patch pods": false, "create pods/exec": false, "update secrets": false,
+		"delete limitranges": false, "create deployments.apps": false, "create services": false, "create serviceaccounts/token": false,
+		"patch packages.fission.io/status": false, "create fissiontenants.fission.io": false, "list secrets": false,
 	} {
-		t.Run(role, func(t *testing.T) {
-			tenant := cluster.Tenant(t).Name
-			_, err := cluster.Kube.RbacV1().RoleBindings(tenant).Create(t.Context(), &rbacv1.RoleBinding{
-				ObjectMeta: metav1.ObjectMeta{Name: "alice"},
-				RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
-				Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: "alice"}},
-			}, metav1.CreateOptions{})
-			require.NoError(t, err)
-			harness.Eventually(t, func(collect *assert.CollectT) {
-				assert.True(collect, may(t, "alice", tenant, "get packages.fission.io"))
-			})
-			for action, want := range actions {
-				assert.Equal(t, want, may(t, "alice", tenant, action), action)
-			}
-		})
+		assert.Equal(t, want, may(t, "alice", tenant, action), action)
 	}
 }

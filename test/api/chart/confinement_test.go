@@ -22,6 +22,7 @@ import (
 // Objects as the components write them.
 const (
 	provisioned = `labels: {fission.io/provisioned: "true"}`
+	tokenless   = "automountServiceAccountToken: false"
 	keys        = `{apiVersion: v1, kind: Secret, metadata: {name: fission-internal-auth-keys, ` + provisioned + `}}`
 	fetcher     = `{apiVersion: v1, kind: ServiceAccount, metadata: {name: fission-fetcher, ` + provisioned + `}}`
 	quota       = `{apiVersion: v1, kind: ResourceQuota, metadata: {name: fission-tenant, ` + provisioned + `}}`
@@ -29,9 +30,10 @@ const (
 	isolation   = `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: fission-tenant-builders, ` + provisioned + `},
 		spec: {podSelector: {matchLabels: {owner: buildermgr}}}}`
 	pod = `{apiVersion: v1, kind: Pod, metadata: {name: p, labels: {executorType: poolmgr}},
-		spec: {serviceAccountName: fission-fetcher, containers: [{name: c, image: i}]}}`
+		spec: {serviceAccountName: fission-fetcher, ` + tokenless + `, containers: [{name: c, image: i}]}}`
 	builder = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: b, labels: {owner: buildermgr}}, spec: {selector: {matchLabels: {app: b}},
-		template: {metadata: {labels: {app: b, owner: buildermgr}}, spec: {serviceAccountName: fission-builder, containers: [{name: c, image: i}]}}}}`
+		template: {metadata: {labels: {app: b, owner: buildermgr}}, spec: {serviceAccountName: fission-builder, ` + tokenless + `,
+		containers: [{name: c, image: i}]}}}}`
 	service    = `{apiVersion: v1, kind: Service, metadata: {name: s, labels: {executorType: newdeploy}}, spec: {ports: [{port: 80}]}}`
 	autoscaler = `{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: a, labels: {executorType: newdeploy}},
 		spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: d}}}`
@@ -141,9 +143,8 @@ func tenantWriter(t *testing.T) *writer {
 
 func TestNoComponentGetsAForeignTokenOrANode(t *testing.T) {
 	const (
-		account   = "serviceAccountName: fission-fetcher"
-		tokenless = "automountServiceAccountToken: false"
-		token     = ", volumes: [{name: v, projected: {sources: [{serviceAccountToken: {path: t}}]}}]"
+		account = "serviceAccountName: fission-fetcher"
+		token   = ", volumes: [{name: v, projected: {sources: [{serviceAccountToken: {path: t}}]}}]"
 	)
 	tenantWriter(t).assertAttempts([]attempt{
 		{"executor", keys, "kind: Secret, metadata: {", "kind: Secret, type: kubernetes.io/service-account-token, metadata: {annotations: {kubernetes.io/service-account.name: deployer}, ", "type Opaque"},
@@ -152,12 +153,17 @@ func TestNoComponentGetsAForeignTokenOrANode(t *testing.T) {
 		{"executor", quota, provisioned, "labels: {}", "fixed name"},
 		{"executor", isolation, "owner: buildermgr", "app: database", "only Fission's pods"},
 
-		{"executor", pod, account, account + token, accepted},
-		{"executor", pod, account, tokenless, accepted},
-		{"executor", pod, account, "serviceAccountName: default", "without its token"},
-		{"executor", pod, account, "serviceAccountName: default, " + tokenless + token, "without its token"},
-		{"executor", pod, account, "serviceAccountName: deployer, " + tokenless, "Fission's ServiceAccount"},
-		{"executor", pod, account, "serviceAccount: deployer, " + tokenless, "Fission's ServiceAccount"},
+		{"executor", pod, "", "", accepted},
+		{"executor", pod, account + ", ", "", accepted},
+		{"executor", pod, account, account + token, "without its token"},
+		{"executor", pod, tokenless + ", ", "", "without its token"},
+		{"executor", pod, tokenless, "automountServiceAccountToken: true", "without its token"},
+		{"executor", pod, account + ", " + tokenless, "serviceAccountName: default", "without its token"},
+		{"executor", pod, account, "serviceAccountName: default" + token, "without its token"},
+		{"buildermgr", builder, tokenless, tokenless + token, "without its token"},
+		{"buildermgr", builder, tokenless, "automountServiceAccountToken: true", "without its token"},
+		{"executor", pod, account, "serviceAccountName: deployer", "Fission's ServiceAccount"},
+		{"executor", pod, account, "serviceAccount: deployer", "Fission's ServiceAccount"},
 		{"buildermgr", builder, "fission-builder", "deployer", "Fission's ServiceAccount"},
 
 		{"executor", pod, account, account + ", hostNetwork: true", "its node"},
@@ -175,9 +181,33 @@ func TestNoComponentGetsAForeignTokenOrANode(t *testing.T) {
 		{"executor", service, "spec: {", "spec: {type: ExternalName, externalName: example.test, ", "type ClusterIP"},
 	})
 	newWriter(t, "default").assertAttempts([]attempt{
-		{"keda", builder, "serviceAccountName: fission-builder, ", "", accepted},
+		{"keda", builder, "serviceAccountName: fission-builder, " + tokenless + ",", "", accepted},
 		{"keda", builder, "fission-builder", "deployer", "Fission's ServiceAccount"},
 	})
+}
+
+func TestAnEarlierReleasesDeploymentCanBeScaledButGetsNoOtherPodsWithItsToken(t *testing.T) {
+	w := tenantWriter(t)
+	earlier := strings.Replace(builder, tokenless, "automountServiceAccountToken: true", 1)
+	w.plant(earlier)
+	assert.NoError(t, w.update("buildermgr", earlier))
+
+	client, changed := w.open("buildermgr", strings.Replace(earlier, "image: i", "image: other", 1))
+	_, err := client.Update(t.Context(), changed, metav1.UpdateOptions{DryRun: dryRun})
+	assertRefused(t, err, "without its token")
+}
+
+func TestTheExecutorRecordsOfAFunctionOnlyThatItRanOutOfMemory(t *testing.T) {
+	w := tenantWriter(t)
+	killed := `{apiVersion: v1, kind: Event, metadata: {name: e}, reason: OutOfMemory, involvedObject: {kind: Function, name: f, namespace: NS}}`
+	inTenant := strings.Replace(killed, "NS", w.namespace, 1)
+	w.assertAttempts([]attempt{
+		{"executor", inTenant, "", "", accepted},
+		{"executor", inTenant, "OutOfMemory", "Other", "may record only"},
+		{"executor", inTenant, "kind: Function", "kind: Pod", "may record only"},
+	})
+	outside := cluster.Namespace(t).Name
+	newWriter(t, outside).assertAttempts([]attempt{{"executor", killed, "NS", outside, "may record only"}})
 }
 
 var writtenInTenants = map[string]string{

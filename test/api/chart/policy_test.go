@@ -18,15 +18,11 @@ import (
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
 
-func tenantBinding(namespace, role string) *rbacv1.RoleBinding {
-	home := harness.InstallNamespace
-	if role == "fetcher" || role == "builder" {
-		home = namespace
-	}
+func tenantBinding(role string) *rbacv1.RoleBinding {
 	return &rbacv1.RoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: "fission-tenant-" + role, Labels: map[string]string{"fission.io/provisioned": "true"}},
 		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "fission-" + role + "-tenant-workload"},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: "fission-" + role, Namespace: home}},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: "fission-" + role, Namespace: harness.InstallNamespace}},
 	}
 }
 
@@ -54,14 +50,14 @@ func TestExecutorGrantsOnlyInTenants(t *testing.T) {
 	tenant := cluster.Tenant(t).Name
 
 	for _, namespace := range []string{tenant, "default"} {
-		for role := range strings.FieldsSeq("executor router buildermgr timer kubewatcher fetcher builder") {
+		for role := range strings.FieldsSeq("executor router buildermgr timer kubewatcher") {
 			harness.Eventually(t, func(collect *assert.CollectT) {
-				assert.NoError(collect, create(namespace, tenantBinding(namespace, role)))
+				assert.NoError(collect, create(namespace, tenantBinding(role)))
 			})
 		}
 	}
 	for _, namespace := range []string{system, harness.InstallNamespace, cluster.Namespace(t).Name} {
-		assertRefused(t, create(namespace, tenantBinding(namespace, "executor")), "only in a tenant's namespace")
+		assertRefused(t, create(namespace, tenantBinding("executor")), "only in a tenant's namespace")
 	}
 }
 
@@ -73,13 +69,13 @@ func TestExecutorGrantsTheConsoleOnlyItsOwnTenants(t *testing.T) {
 	// Made last, so that the API server's cache has the other labels once it has this one's.
 	own := cluster.ConsoleTenant(t).Name
 
-	harness.Eventually(t, func(c *assert.CollectT) { assert.NoError(c, create(own, tenantBinding(own, "console"))) })
+	harness.Eventually(t, func(c *assert.CollectT) { assert.NoError(c, create(own, tenantBinding("console"))) })
 	for _, namespace := range []string{ordinary, ofAnother, "default"} {
-		assertRefused(t, create(namespace, tenantBinding(namespace, "console")), "only in a namespace that it made")
+		assertRefused(t, create(namespace, tenantBinding("console")), "only in a namespace that it made")
 	}
-	assertRefused(t, create(suspended, tenantBinding(suspended, "console")), "only in a tenant's namespace")
+	assertRefused(t, create(suspended, tenantBinding("console")), "only in a tenant's namespace")
 
-	disguised := tenantBinding(ordinary, "console")
+	disguised := tenantBinding("console")
 	disguised.Name = "fission-tenant-router"
 	assertRefused(t, create(ordinary, disguised), "must refer to")
 	disguised.RoleRef.Name = "fission-router-tenant-workload"
@@ -94,17 +90,16 @@ func TestExecutorsBindingsArePinned(t *testing.T) {
 	}{
 		{"another name", "router", "must be named", func(b *rbacv1.RoleBinding) { b.Name = "router" }},
 		{"no label", "router", "must be named", func(b *rbacv1.RoleBinding) { b.Labels = nil }},
-		{"another of our roles", "fetcher", "must refer to", func(b *rbacv1.RoleBinding) { b.RoleRef.Name = "fission-executor-tenant-workload" }},
+		{"another of our roles", "router", "must refer to", func(b *rbacv1.RoleBinding) { b.RoleRef.Name = "fission-executor-tenant-workload" }},
 		{"cluster-admin", "router", "not currently held", func(b *rbacv1.RoleBinding) { b.RoleRef.Name = "cluster-admin" }},
 		{"no subject", "router", "one subject", func(b *rbacv1.RoleBinding) { b.Subjects = nil }},
 		{"two subjects", "router", "one subject", func(b *rbacv1.RoleBinding) { b.Subjects = append(b.Subjects, b.Subjects[0]) }},
 		{"another account", "router", "one subject", func(b *rbacv1.RoleBinding) { b.Subjects[0].Name = "default" }},
 		{"a user", "router", "one subject", func(b *rbacv1.RoleBinding) { b.Subjects[0].Kind = rbacv1.UserKind }},
 		{"the tenant's own executor", "executor", "one subject", func(b *rbacv1.RoleBinding) { b.Subjects[0].Namespace = "default" }},
-		{"another tenant's fetcher", "fetcher", "one subject", func(b *rbacv1.RoleBinding) { b.Subjects[0].Namespace = "other" }},
 	} {
 		t.Run(row.name, func(t *testing.T) {
-			binding := tenantBinding("default", row.role)
+			binding := tenantBinding(row.role)
 			row.change(binding)
 			assertRefused(t, create("default", binding), row.reason)
 		})
@@ -114,7 +109,7 @@ func TestExecutorsBindingsArePinned(t *testing.T) {
 func TestExecutorChangesOnlyItsOwnBindings(t *testing.T) {
 	ctx, tenant := t.Context(), cluster.Tenant(t).Name
 	bindings := clientOf(t, "executor").RbacV1().RoleBindings(tenant)
-	drifted, foreign := tenantBinding(tenant, "router"), tenantBinding(tenant, "timer")
+	drifted, foreign := tenantBinding("router"), tenantBinding("timer")
 	drifted.Labels = nil
 	drifted.Subjects = nil
 	foreign.Labels = nil
@@ -130,16 +125,33 @@ func TestExecutorChangesOnlyItsOwnBindings(t *testing.T) {
 		return err
 	}
 
-	harness.Eventually(t, func(collect *assert.CollectT) { assert.NoError(collect, update(tenantBinding(tenant, "router"))) })
+	harness.Eventually(t, func(collect *assert.CollectT) { assert.NoError(collect, update(tenantBinding("router"))) })
 	assertRefused(t, bindings.Delete(ctx, foreign.Name, metav1.DeleteOptions{}), "only its own RoleBindings")
 	foreign.Labels = map[string]string{"fission.io/provisioned": "true"}
 	assertRefused(t, update(foreign), "only its own RoleBindings")
 
 	cluster.Unlabel(t, tenant)
 	harness.Eventually(t, func(collect *assert.CollectT) {
-		assertRefused(collect, update(tenantBinding(tenant, "router")), "only in a tenant's namespace")
+		assertRefused(collect, update(tenantBinding("router")), "only in a tenant's namespace")
 	})
 	assert.NoError(t, bindings.Delete(ctx, drifted.Name, metav1.DeleteOptions{}), "offboarding comes after the label has gone")
+}
+
+func TestExecutorDeletesThePodsGrantsOfEarlierReleasesAndCannotMakeThem(t *testing.T) {
+	tenant, create := cluster.Tenant(t).Name, tryBinding(t)
+	harness.Eventually(t, func(c *assert.CollectT) { assert.NoError(c, create(tenant, tenantBinding("router"))) })
+	for _, role := range []string{"fetcher", "builder"} {
+		earlier := tenantBinding(role)
+		earlier.Subjects[0].Namespace = tenant
+		assert.False(t, may(t, account+"executor", tenant, "bind clusterroles.rbac.authorization.k8s.io "+earlier.RoleRef.Name))
+		disguised := earlier.DeepCopy()
+		disguised.RoleRef.Name = "fission-router-tenant-workload"
+		assertRefused(t, create(tenant, disguised), "must be named")
+
+		_, err := cluster.Kube.RbacV1().RoleBindings(tenant).Create(t.Context(), earlier, metav1.CreateOptions{})
+		require.NoError(t, err)
+		assert.NoError(t, clientOf(t, "executor").RbacV1().RoleBindings(tenant).Delete(t.Context(), earlier.Name, metav1.DeleteOptions{}))
+	}
 }
 
 func TestComponentsWriteOnlyTheirOwnCondition(t *testing.T) {
@@ -191,11 +203,11 @@ func TestWithoutItsGrantTheExecutorCanOnlyCleanUpAndOnlyInAFormerTenant(t *testi
 	deletePods := func(namespace, selector string) error {
 		return executor.CoreV1().Pods(namespace).DeleteCollection(ctx, metav1.DeleteOptions{DryRun: dryRun}, metav1.ListOptions{LabelSelector: selector})
 	}
-	cleanup := tenantBinding(former, "cleanup")
+	cleanup := tenantBinding("cleanup")
 	cleanup.Subjects[0].Name = "fission-executor"
 
 	harness.Eventually(t, func(c *assert.CollectT) {
-		assertRefused(c, create(former, tenantBinding(former, "executor")), "only in a tenant's namespace")
+		assertRefused(c, create(former, tenantBinding("executor")), "only in a tenant's namespace")
 		assert.NoError(c, create(former, cleanup))
 		assert.NoError(c, deletePods(former, "executorType"))
 	})

@@ -16,9 +16,11 @@
   validations:
     - expression: >-
         object.involvedObject.?kind.orValue("") == "Namespace" && object.involvedObject.?name.orValue("") == request.namespace &&
-        object.?reason.orValue("").startsWith("Tenant")
+        object.?reason.orValue("").startsWith("Tenant") ||
+        object.involvedObject.?kind.orValue("") == "Function" && object.?reason.orValue("") == "OutOfMemory" &&
+        ({{ include "fission.inTenant" . }})
       reason: Forbidden
-      message: the executor may record only what becomes of a tenant
+      message: the executor may record only what becomes of a tenant, and that a tenant's Function ran out of memory
 
 {{- include "fission.policy" (dict "root" . "name" "fission-network-probe" "roles" (list "executor") "operations" "CREATE"
   "resources" (dict "" "pods")) }}

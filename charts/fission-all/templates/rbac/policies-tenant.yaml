@@ -89,14 +89,19 @@
     - name: volumes
       expression: variables.pod.?volumes.orValue([])
   validations:
-    # Container functions and KEDA's connectors run as `default`, and the connectors mount its token.
+    # Container functions and KEDA's connectors run as `default`.
     - expression: >-
-        variables.account == {"executor": "fission-fetcher", "buildermgr": "fission-builder", "keda": "default"}[variables.role] ||
-        variables.account in ["", "default"] && (variables.role == "keda" ||
-        !variables.pod.?automountServiceAccountToken.orValue(true) &&
-        variables.volumes.all(v, v.?projected.?sources.orValue([]).all(s, !has(s.serviceAccountToken) && !has(s.podCertificate))))
+        variables.account in ["", "default", {"executor": "fission-fetcher", "buildermgr": "fission-builder", "keda": "default"}[variables.role]]
       reason: Forbidden
-      message: a pod must run under Fission's ServiceAccount, or under default without its token
+      message: a pod must run under Fission's ServiceAccount, or under default
+    # KEDA's connectors mount a token. So do an earlier release's Deployments, which must be scaled until they are replaced.
+    - expression: >-
+        variables.role == "keda" ||
+        !variables.pod.?automountServiceAccountToken.orValue(true) &&
+        variables.volumes.all(v, v.?projected.?sources.orValue([]).all(s, !has(s.serviceAccountToken) && !has(s.podCertificate))) ||
+        request.operation == "UPDATE" && variables.account.startsWith("fission-") && variables.pod == oldObject.spec.template.spec
+      reason: Forbidden
+      message: a pod must run without its token
     # A node holds the Secrets of all its pods. A service mesh injects a container with the last two capabilities.
     - expression: >-
         !variables.pod.?hostNetwork.orValue(false) && !variables.pod.?hostPID.orValue(false) && !variables.pod.?hostIPC.orValue(false) &&

@@ -56,7 +56,7 @@ spec:
         request.operation == "DELETE" || has(object.subjects) && size(object.subjects) == 1 &&
         object.subjects.all(subject, subject.kind == "ServiceAccount" &&
         subject.name == "fission-" + (variables.account == "cleanup" ? "executor" : variables.account) &&
-        subject.?namespace.orValue("") == (variables.account in ["fetcher", "builder"] ? request.namespace : "{{ .Release.Namespace }}"))
+        subject.?namespace.orValue("") == "{{ .Release.Namespace }}")
       reason: Forbidden
       message: the one subject of the RoleBinding fission-tenant-<account> must be Fission's ServiceAccount fission-<account>
 ---
