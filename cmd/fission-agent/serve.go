@@ -33,6 +33,7 @@ type place struct{ listen, neighbor, root string }
 
 // serve runs the agent until it is told to stop. If it fails, it leaves the reason as its termination message.
 func serve(args []string) error {
+	shrink()
 	var at place
 	flags := flag.NewFlagSet(agentapi.ServeCommand, flag.ExitOnError)
 	flags.StringVar(&at.listen, "listen", fmt.Sprint(":", agentapi.Port), "the agent's `address`")
