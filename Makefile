@@ -57,7 +57,7 @@ REPETITIVE_PACKAGES = $$(grep -rlE '^func \w*($(REPETITIVE))' ./test/api ./cmd/f
 # The tests of faults that depend most on the watches. They run in both scopes.
 BOTH_SCOPES = MadeAgain|MissedADeletion|StaticNamespace|ProvisionedIsRepaired|ExecutorAdopts|IdleTenant
 # The end-to-end tests that stop or replace the control plane's pods. They run one at a time, and mostly wait.
-DISRUPTIVE = WarmFunctionsOutlast|WarmCallsNeedNoExecutor|CanAlwaysBeDeleted|ThoughTheExecutorIsDown|LateBuilderAndARestart
+DISRUPTIVE = WarmFunctionsOutlast|WarmCallsNeedNoExecutor|CanAlwaysBeDeleted|ThoughTheExecutorIsDown|LateBuilderAndARestart|OutageOfTheStorageService|WithoutEnforcement
 E2E = -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
 
 .PHONY: help demo up down build fission-local need-go crds editor dist install need-registry values-reference rbac \
@@ -218,11 +218,11 @@ flood: up ## Flood routers and consoles that are limited to 512Mi, beside a byst
 
 bench: build crds ## Compare with stock Fission, each on a new local cluster (root)
 	@hack/install-tools.sh node runtimes bench
-	$(GO_BUILD) -o .local/bench/ $(UPSTREAM)/cmd/fission-bundle $(UPSTREAM)/cmd/fetcher ./test/bench
+	$(GO_BUILD) -o .local/bench/ $(UPSTREAM)/cmd/fission-bundle $(UPSTREAM)/cmd/fetcher ./test/bench/...
 	NETWORK_POLICIES=off .local/bench/bench $(BENCH_ARGS)
 
 bench-churn: up ## Label 1,000 tenants, edit their profile and unlabel them, beside a bystander (root)
-	$(GO_BUILD) -o .local/bench/ ./test/bench
+	$(GO_BUILD) -o .local/bench/ ./test/bench/...
 	. .local/env && fission-local exec -- .local/bench/bench -churn $(BENCH_ARGS)
 
 bench-go: ## Run the Go benchmarks of route matching, the proxy and the namespace manager

@@ -28,6 +28,9 @@ const (
 	waitTimeout     = 20 * time.Minute
 )
 
+// emptyRuntime is the image that connect has loaded.
+var emptyRuntime string
+
 // cluster is one with a contender installed, seen from inside its network.
 type cluster struct {
 	contender
@@ -42,6 +45,11 @@ func connect(ctx context.Context, who contender) (*cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	built, err := loadImage(ctx, "empty-runtime", "emptyruntime")
+	if err != nil {
+		return nil, err
+	}
+	emptyRuntime = built.Reference()
 	config.QPS = -1
 	builtIn := rest.CopyConfig(config)
 	builtIn.ContentType = runtime.ContentTypeProtobuf
@@ -127,14 +135,11 @@ func (c *cluster) setLabel(ctx context.Context, namespace string, on bool) error
 	return err
 }
 
-// environment has a runtime that answers every request at once, the one that specializes it too.
+// environment has the runtime in ./emptyruntime.
 func environment(poolSize int) *fv1.Environment {
 	return &fv1.Environment{ObjectMeta: metav1.ObjectMeta{Name: environmentName}, Spec: fv1.EnvironmentSpec{
 		Version: 3, Poolsize: poolSize, TerminationGracePeriod: 1,
-		Runtime: fv1.Runtime{
-			Image:     os.Getenv("CONTAINER_RUNTIME_IMAGE"),
-			Container: &corev1.Container{Name: environmentName, Env: []corev1.EnvVar{{Name: "PORT", Value: "8888"}}},
-		},
+		Runtime: fv1.Runtime{Image: emptyRuntime},
 	}}
 }
 

@@ -20,8 +20,8 @@ const (
 	upstream contender = "upstream"
 
 	upstreamModule = "github.com/fission/fission"
-	// upstreamPrograms holds those that `make bench` built from the module.
-	upstreamPrograms = ".local/bench/"
+	// programs holds what `make bench` built.
+	programs = ".local/bench/"
 )
 
 func (c contender) label() string {
@@ -71,23 +71,23 @@ func installUpstream(ctx context.Context) error {
 	if err := run(ctx, "fission-local", "up", "--no-chart"); err != nil {
 		return err
 	}
-	bundle, bundleErr := loadImage(ctx, "fission-bundle")
-	fetcher, fetcherErr := loadImage(ctx, "fetcher")
+	bundle, bundleErr := loadImage(ctx, "upstream-fission-bundle", "fission-bundle")
+	fetcher, fetcherErr := loadImage(ctx, "upstream-fetcher", "fetcher")
 	return errors.Join(bundleErr, fetcherErr,
 		run(ctx, "sh", withCluster("kubectl", "apply", "--server-side", "--filename=charts/fission-all/crds")...),
 		run(ctx, "sh", withCluster("helm", "install", "fission", dir+"/charts/fission-all", "--namespace=fission", "--create-namespace",
-			"--wait", "--values=test/bench/upstream.yaml", "--set-string=imageTag="+bundle+",fetcher.imageTag="+fetcher)...),
+			"--wait", "--values=test/bench/upstream.yaml", "--set-string=imageTag="+bundle.Tag+",fetcher.imageTag="+fetcher.Tag)...),
 	)
 }
 
-// loadImage wraps one of upstream's programs as ours are, and returns the image's tag.
-func loadImage(ctx context.Context, program string) (string, error) {
-	built, err := image.Sources{Programs: upstreamPrograms}.Program("upstream-"+program, program)
+// loadImage wraps one of the benchmark's programs as ours are, and gives it to the node.
+func loadImage(ctx context.Context, name, program string) (image.Image, error) {
+	built, err := image.Sources{Programs: programs}.Program(name, program)
 	if err != nil {
-		return "", err
+		return built, err
 	}
 	load := exec.CommandContext(ctx, "fission-local", "load", "/dev/stdin")
 	archive := image.Archive(built)
 	load.Stdin = archive
-	return built.Tag, errors.Join(subprocess.Run(load), archive.Close())
+	return built, errors.Join(subprocess.Run(load), archive.Close())
 }

@@ -79,17 +79,17 @@ TestFunctionLogsLokiCorrelation:
 TestOCIPackagePoolmgrImageVolume:
   outcome: skip
   says: FISSION_TEST_IMAGE_VOLUME not set
-  internal: image volumes; here the fetcher pulls every OCI package
+  internal: image volumes; here the agent pulls every OCI package
 
 TestOCIPackageNewdeployImageVolume:
   outcome: skip
   says: FISSION_TEST_IMAGE_VOLUME not set
-  internal: image volumes; here the fetcher pulls every OCI package
+  internal: image volumes; here the agent pulls every OCI package
 
 TestOCIPathBSecrets:
   outcome: skip
   says: FISSION_TEST_IMAGE_VOLUME not set
-  internal: image volumes; here the fetcher pulls every OCI package
+  internal: image volumes; here the agent pulls every OCI package
 
 TestPoolmgrFunctionEndpointSlice:
   outcome: skip

@@ -105,7 +105,7 @@ func outlastAPIServer(t *testing.T) {
 	assert.ElementsMatch(t, before, identities(controlPlane(t).pods(t, "")), "no control-plane pod restarted")
 }
 
-func TestAColdStartWorksAgainAfterTheFetchersAccountIsDeleted(t *testing.T) {
+func TestAColdStartWorksAgainAfterThePodsAccountIsDeleted(t *testing.T) {
 	t.Parallel()
 	n := newTenant(t)
 	n.nodeEnv()
@@ -119,7 +119,7 @@ func TestAColdStartWorksAgainAfterTheFetchersAccountIsDeleted(t *testing.T) {
 		eventually(t, func(c *assert.CollectT) {
 			remaining := n.names(c, "", "pods")
 			for _, pod := range before {
-				assert.NotContains(c, remaining, "pods/"+pod.Name, "its token died with the account")
+				assert.NotContains(c, remaining, "pods/"+pod.Name, "a token that a platform injects would have died with the account")
 			}
 		})
 	})

@@ -50,7 +50,7 @@ func TestConsoleRunsFiveLanguagesFromCodeAndFromZips(t *testing.T) {
 			outcome := other.expect(http.StatusOK, "POST /functions/code/invoke", nil)
 			assert.EqualValues(t, http.StatusInternalServerError, outcome["status"])
 			assert.Contains(t, outcome["response_raw"], l.complaint, "neither the old code nor a timeout")
-			assert.NotContains(t, outcome["response_raw"], "fetcher")
+			assert.NotContains(t, outcome["response_raw"], "/userfunc")
 			other.refused(http.StatusInternalServerError, l.complaint, "GET /fn"+u.prefix()+"/code", nil)
 			eventually(t, func(c *assert.CollectT) {
 				described := u.expect(http.StatusOK, "GET /functions/code", nil)

@@ -106,13 +106,7 @@ func TestWarmCallsNeedNoExecutorInEitherKindOfTenant(t *testing.T) {
 	served(t, static)
 	served(t, labelled)
 
-	system := controlPlane(t)
-	t.Cleanup(func() {
-		system.kubectl("scale", "deployment/executor", "--replicas=1")
-		system.kubectl("rollout", "status", "deployment/executor")
-	})
-	system.kubectl("scale", "deployment/executor", "--replicas=0")
-	system.kubectl("wait", "--for=delete", "pod", "--selector=svc=executor", "--timeout="+waitTimeout.String())
+	stop(t, "executor")
 	underLoad(t, static, 2, func() { underLoad(t, labelled, 2, func() {}) })
 }
 

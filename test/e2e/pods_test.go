@@ -1,9 +1,9 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -19,6 +19,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
+
+	"github.com/fission-mt/fission-mt/internal/agentapi"
 )
 
 // tenantUnder sets a label or an annotation before the namespace becomes a tenant.
@@ -47,7 +49,7 @@ func TestFunctionsRunUnderAQuotaAndAFullOneIsNamed(t *testing.T) {
 	awaitAnswer(t, url, http.StatusOK, "d")
 }
 
-func TestTheFetcherRunsUnderAQuotaWithoutALimitRange(t *testing.T) {
+func TestTheAgentRunsUnderAQuotaWithoutALimitRange(t *testing.T) {
 	t.Parallel()
 	n := newTenant(t)
 	n.kubectl("create", "quota", "own", "--hard=limits.cpu=4,limits.memory=2Gi,requests.cpu=1,requests.memory=1Gi")
@@ -140,7 +142,7 @@ func (n *tenant) fissionKeys() map[string][]byte {
 	return secret.Data
 }
 
-func TestNoUserContainerHoldsATokenOrAKeyButTheBuildersOwn(t *testing.T) {
+func TestNoPodHoldsATokenAndNoUserContainerAKeyButTheBuildersOwn(t *testing.T) {
 	t.Parallel()
 	n := newTenant(t)
 	n.pythonEnv("--builder="+pythonBuilder, noPool)
@@ -159,6 +161,15 @@ func TestNoUserContainerHoldsATokenOrAKeyButTheBuildersOwn(t *testing.T) {
 		assert.NotContains(t, seen, "serviceaccount")
 		assert.NotContains(t, seen, "FISSION_INTERNAL_AUTH_SECRET")
 	}
+	pods := n.pods(t, "")
+	assert.Len(t, pods, 2)
+	for _, pod := range pods {
+		assert.Equal(t, new(false), pod.Spec.AutomountServiceAccountToken, pod.Name)
+		for _, volume := range pod.Spec.Volumes {
+			assert.True(t, volume.EmptyDir != nil || volume.DownwardAPI != nil, "%s has the volume %s", pod.Name, volume.Name)
+		}
+	}
+	assert.NotContains(t, n.kubectl("get", "rolebindings", "--output=jsonpath={..subjects[*].namespace}"), n.name, "an account of the tenant's has rights")
 	for name, key := range n.fissionKeys() {
 		assert.NotContains(t, byFunction, string(key), name)
 		assert.Equal(t, strings.HasPrefix(name, fv1.TenantAuthBuilderKey), strings.Contains(byBuild, string(key)), name)
@@ -189,8 +200,12 @@ func TestATenantsKeysCannotSpecializeAnothersPod(t *testing.T) {
 	})
 	b.kubectl("wait", "--for=condition=Ready", "pod/"+pod.Name, "--timeout="+waitTimeout.String())
 	specialize := func(key []byte) int {
-		caller := &http.Client{Timeout: waitTimeout, Transport: keyHolder{key, b.name}}
-		response, err := caller.Post("http://"+net.JoinHostPort(pod.Status.PodIP, "8000")+"/specialize", "application/json", strings.NewReader("no request"))
+		sealed, body, err := agentapi.NewPodKey(hmac.DecodeKeyFromEnv(string(key)), string(pod.UID)).NewCall(agentapi.SpecializePath, nil)
+		require.NoError(t, err)
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+addressOf(pod, agentapi.Port)+agentapi.SpecializePath, bytes.NewReader(body))
+		require.NoError(t, err)
+		request.Header.Set(agentapi.SealHeader, sealed.Seal)
+		response, err := client.Do(request)
 		require.NoError(t, err)
 		require.NoError(t, response.Body.Close())
 		return response.StatusCode
@@ -199,7 +214,7 @@ func TestATenantsKeysCannotSpecializeAnothersPod(t *testing.T) {
 		assert.Equal(t, http.StatusUnauthorized, specialize(key), name)
 	}
 	assert.Equal(t, http.StatusUnauthorized, specialize(b.fissionKeys()[fv1.TenantAuthBuilderKey]), "the key that a build script can read")
-	assert.Equal(t, http.StatusBadRequest, specialize(b.fissionKeys()[fv1.TenantAuthFetcherKey]), "the pod's own key gets as far as the body")
+	assert.Equal(t, http.StatusOK, specialize(b.fissionKeys()[fv1.TenantAuthFetcherKey]), "the pod's own key gets a sealed reply")
 }
 
 func TestATenantsKeysCannotReadListOrDeleteAnothersArchives(t *testing.T) {

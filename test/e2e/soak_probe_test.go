@@ -116,7 +116,7 @@ func footprintsAfterCalls(t *testing.T, stage string, proxy *faults.Proxy, tenan
 	// At rest is when the goroutines and watches stay the same for longer than a router keeps an idle connection.
 	notBefore := time.Now()
 	if *soakStrict && stage == "soaked" {
-		// Fetchers keep theirs to the storage service for longer.
+		// Agents may keep theirs to the storage service for longer.
 		notBefore = notBefore.Add(90 * time.Second)
 	}
 	var last map[string]footprint

@@ -37,7 +37,7 @@ func TestUpgradeFromAnEarlierRelease(t *testing.T) {
 	o := newOperator(t)
 	o.installEarlier()
 
-	// answers has the body for each public path.
+	// answers has the body for each public path, and for each URL of the console's.
 	answers := map[string]string{}
 	var all []checks
 	for _, store := range []fixture{labelledTenant, consoleTenant, routeClaims} {
@@ -54,8 +54,12 @@ func TestUpgradeFromAnEarlierRelease(t *testing.T) {
 
 	stop := o.keepCalling(answers)
 	o.upgrade()
+	// The last chance of an interruption is the end of the rollouts, in which the agent takes the fetcher's place.
+	o.await(`images=$(kubectl get pods --all-namespaces --selector managed!=false --output jsonpath={..image}); [[ $images != *fetcher:$VERSION* ]]
+		images=$(kubectl get pods --all-namespaces --selector functionName=zipped --output jsonpath={..image}); [[ $images != *$VERSION* ]]`)
 	o.awaitAnswers(answers)
-	stop()
+	assert.Zero(o, stop(), "warm calls failed")
+	assert.NotContains(o, o.run("kubectl get rolebindings --all-namespaces --output name"), "fission-tenant-fetcher")
 	// Every function now has to start again from what is stored.
 	o.run("kubectl delete pods --all-namespaces --selector functionUid --grace-period 2")
 	check()

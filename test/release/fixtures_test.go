@@ -30,9 +30,11 @@ func labelledTenant(o *operator, answers map[string]string) checks {
 	}}
 }
 
+const consoleToken = "a-console-tenant"
+
 // consoleTenant has a function from a stored archive, and one with a chosen route and a schedule.
-func consoleTenant(o *operator, _ map[string]string) checks {
-	const token = "a-console-tenant"
+func consoleTenant(o *operator, answers map[string]string) checks {
+	const token = consoleToken
 	digest := sha256.Sum256([]byte(token))
 	address := "http://" + o.run("kubectl get service console --namespace fission --output jsonpath={.spec.clusterIP}")
 	curl := fmt.Sprintf("curl --silent --show-error --fail-with-body --max-time 120 --header 'X-Auth-Token: %s' %s", token, address)
@@ -46,6 +48,7 @@ func consoleTenant(o *operator, _ map[string]string) checks {
 	o.run(api + `/timetriggers --data '{"name": "ticks", "functionName": "ticks", "cron": "@every 2s"}'`)
 	assert.Equal(o, "url", o.run(fmt.Sprintf("kubectl get package zipped-pkg --namespace fission-%x --output jsonpath={.spec.deployment.type}", digest[:8])))
 
+	answers[fmt.Sprintf("%s/fn/%x/zipped", address, digest[:6])] = "zipped"
 	awaitReply := func(want string) { o.await(fmt.Sprintf("[[ $(%s/fn/%x/zipped) == %s ]]", curl, digest[:6], want)) }
 	return checks{
 		always: func() {

@@ -87,7 +87,13 @@ func (o *operator) awaitFission() {
 // call returns nothing unless the status is 200.
 func (o *operator) call(path string) string {
 	client := http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
-	response, err := client.Get(o.router + path)
+	if strings.HasPrefix(path, "/") {
+		path = o.router + path
+	}
+	request, err := http.NewRequestWithContext(o.Context(), http.MethodGet, path, nil)
+	require.NoError(o, err)
+	request.Header.Set("X-Auth-Token", consoleToken)
+	response, err := client.Do(request)
 	if err != nil {
 		return ""
 	}

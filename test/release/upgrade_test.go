@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -154,26 +155,31 @@ func (o *operator) awaitTicks(namespaces []string) {
 	}
 }
 
-// keepCalling calls each function ten times a second, and in the end logs the longest time that it gave no answer.
-func (o *operator) keepCalling(answers map[string]string) (stop func()) {
+// keepCalling calls each function ten times a second, and in the end logs the longest time that it gave no answer. stop
+// returns how many calls failed.
+func (o *operator) keepCalling(answers map[string]string) (stop func() (failed int64)) {
 	ctx, cancel := context.WithCancel(o.Context())
 	var callers sync.WaitGroup
+	var failedInAll atomic.Int64
 	o.Cleanup(callers.Wait)
 	for path, want := range answers {
 		callers.Go(func() {
-			answered, longest, failed := time.Now(), time.Duration(0), 0
+			answered, longest, calls, failed := time.Now(), time.Duration(0), 0, int64(0)
 			wait.Until(func() {
+				calls++
 				if got := o.call(path); got == "" {
 					failed++
 				} else if assert.Equal(o, want, got) {
 					answered, longest = time.Now(), max(longest, time.Since(answered))
 				}
 			}, 100*time.Millisecond, ctx.Done())
-			o.Logf("%s: longest interruption %.1f s, %d calls failed", path, max(longest, time.Since(answered)).Seconds(), failed)
+			failedInAll.Add(failed)
+			o.Logf("%s: longest interruption %.1f s, %d of %d calls failed", path, max(longest, time.Since(answered)).Seconds(), failed, calls)
 		})
 	}
-	return func() {
+	return func() int64 {
 		cancel()
 		callers.Wait()
+		return failedInAll.Load()
 	}
 }

@@ -23,7 +23,7 @@ func codeSource(code string, maxSize int64) (objects.Source, error) {
 	case strings.TrimSpace(strings.TrimPrefix(code, "\uFEFF")) == "":
 		return objects.Source{}, problem.Invalid("code: it is blank")
 	case zipMark.MatchString(code[:min(len(code), 8)]):
-		// The fetcher would unpack it, past all our checks.
+		// The agent would unpack it, past all our checks.
 		return objects.Source{}, problem.Invalid("code: it is a zip; send that as the file archive of a form")
 	}
 	return objects.Source{Content: []byte(code)}, nil
@@ -39,7 +39,7 @@ func unpack(file input.Upload, maxSize int64) ([]archive.File, error) {
 	return files, nil
 }
 
-// archiveSource packs the files anew, so that a fetcher gets only what was checked.
+// archiveSource packs the files anew, so that an agent gets only what was checked.
 func archiveSource(file input.Upload, maxSize int64) (objects.Source, error) {
 	files, err := unpack(file, maxSize)
 	if err != nil {

@@ -184,7 +184,7 @@ func (c *Caller) explain(ctx context.Context, t tenants.Tenant, to target, statu
 		if failed {
 			return problem.New(http.StatusInternalServerError, "the function failed to build:\n%s", log)
 		}
-		return problem.New(http.StatusInternalServerError, "the function failed to start: %s", views.InAuthorsWords(message))
+		return problem.New(http.StatusInternalServerError, "the function failed to start: %s", message)
 	case status == http.StatusGatewayTimeout:
 		return problem.New(http.StatusBadGateway, "the function timed out after %d s; raise its timeout if it needs longer", to.timeout)
 	case reason == ferror.ReasonFunctionError, reason == ferror.ReasonConnectionRefused, reason == ferror.ReasonDialError:

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
@@ -72,14 +71,6 @@ func (r *Reader) Describe(ctx context.Context, t tenants.Tenant, name string) (D
 		return Description{}, err
 	}
 	return d, nil
-}
-
-// InAuthorsWords drops what the fetcher puts before a runtime's own message.
-func InAuthorsWords(cause string) string {
-	if _, message, found := strings.Cut(cause, "error specializing function pod: "); found {
-		return strings.TrimPrefix(message, "Internal error - ")
-	}
-	return cause
 }
 
 // FailedBuild returns the log of the function's build, if that has failed.

@@ -80,7 +80,7 @@ func stateOf(fn *fv1.Function, pkg *fv1.Package) (state, cause string) {
 	case !built:
 		return "building", ""
 	case ready != nil && ready.ObservedGeneration == fn.Generation && ready.Status == metav1.ConditionFalse && !slices.Contains(transient, reason.Reason(ready.Reason)):
-		return "failed", InAuthorsWords(ready.Message)
+		return "failed", ready.Message
 	default:
 		return "ready", ""
 	}

@@ -12,7 +12,7 @@ func TestAFunctionsState(t *testing.T) {
 	notReady := func(reason string, generation int64) []metav1.Condition {
 		return []metav1.Condition{{
 			Type: fv1.FunctionConditionReady, Status: metav1.ConditionFalse, Reason: reason, ObservedGeneration: generation,
-			Message: "error specializing function pod: Internal error - SyntaxError",
+			Message: "SyntaxError",
 		}}
 	}
 	for name, c := range map[string]struct {

@@ -42,8 +42,7 @@ func (s *Starter) loadShared(ctx context.Context, r revision.Revision, shared po
 
 // specialize has the pod's agent load a function.
 func (s *Starter) specialize(ctx context.Context, pod *corev1.Pod, request *agentapi.SpecializeRequest) error {
-	agent := podclient.AgentOf(pod, s.Master.Now().Tenant(hmac.ServiceFetcher, s.Tenant.Name(), s.Tenant.UID()))
-	err := agent.Call(ctx, agentapi.SpecializePath, request, nil)
+	err := s.agentOf(pod).Call(ctx, agentapi.SpecializePath, request, nil)
 	switch {
 	case err == nil:
 		s.Metrics.StartSucceeded()
@@ -53,6 +52,10 @@ func (s *Starter) specialize(ctx context.Context, pod *corev1.Pod, request *agen
 	default:
 		return err
 	}
+}
+
+func (s *Starter) agentOf(pod *corev1.Pod) podclient.Agent {
+	return podclient.AgentOf(pod, s.Master.Now().Tenant(hmac.ServiceFetcher, s.Tenant.Name(), s.Tenant.UID()))
 }
 
 // isPodFault reports whether the agent failed before it looked at the function: it was unreachable, or has other keys.

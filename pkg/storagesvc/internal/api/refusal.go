@@ -27,7 +27,7 @@ func refuse(status int, format string, values ...any) error {
 func (f *refusal) Error() string { return f.message }
 
 // send writes the refusal. For an upload it takes over the connection, to put the message into the status line too:
-// that is all that the stock CLI and fetcher show, and net/http cannot write one.
+// that is all that the stock CLI shows, and net/http cannot write one.
 func (f *refusal) send(w http.ResponseWriter, r *http.Request) {
 	if f.location != "" {
 		w.Header().Set("Location", f.location)
