@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"strings"
 
 	"github.com/fission-mt/fission-mt/internal/agent/failure"
 	"github.com/fission-mt/fission-mt/internal/agentapi"
@@ -69,7 +70,7 @@ func (w *Writer) HardLink(name, existing string) error {
 	}
 	original := w.index.find(existing)
 	switch {
-	case original == nil || original.isFolder():
+	case original == nil || original.isFolder() || strings.HasPrefix(existing, path.Clean(name)+"/"):
 		return w.index.refuse("%q is a hard link to %q, which is no file of the package", name, existing)
 	case path.Clean(name) == existing:
 		return nil

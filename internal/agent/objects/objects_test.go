@@ -1,0 +1,102 @@
+package objects_test
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fission-mt/fission-mt/internal/agent/objects"
+	"github.com/fission-mt/fission-mt/internal/agent/testtree"
+	"github.com/fission-mt/fission-mt/internal/agentapi"
+)
+
+func secret(data map[string]string) agentapi.Object {
+	object := agentapi.Object{Kind: agentapi.Secret, Name: "db", Data: map[string][]byte{}}
+	for key, value := range data {
+		object.Data[key] = []byte(value)
+	}
+	return object
+}
+
+func TestAnObjectIsWrittenWholeForAnyUser(t *testing.T) {
+	defer syscall.Umask(syscall.Umask(0o077))
+	volume := t.TempDir()
+	require.NoError(t, objects.Write(volume, "ns", secret(map[string]string{"binary": "\x00\xff", "empty": "", ".pending": "dot"})))
+	assert.Equal(t, testtree.Tree{"ns/db/binary": "\x00\xff", "ns/db/empty": "", "ns/db/.pending": "dot"}, testtree.Read(t, volume))
+	for name, mode := range map[string]fs.FileMode{"ns": 0o755, "ns/db": 0o755, "ns/db/binary": 0o644} {
+		assert.Equal(t, mode, testtree.Mode(t, volume, name), name)
+	}
+
+	require.NoError(t, objects.Write(volume, "ns", secret(map[string]string{"binary": "new"})))
+	assert.Equal(t, testtree.Tree{"ns/db/binary": "new"}, testtree.Read(t, volume))
+	require.NoError(t, objects.Write(volume, "ns", secret(nil)))
+	assert.Equal(t, testtree.Tree{"ns/db/": ""}, testtree.Read(t, volume))
+}
+
+func TestAReaderNeverSeesHalfAFile(t *testing.T) {
+	volume := t.TempDir()
+	values := []string{strings.Repeat("a", 100_000), strings.Repeat("b", 50_000)}
+	write := func(i int) error { return objects.Write(volume, "ns", secret(map[string]string{"key": values[i%2]})) }
+	require.NoError(t, write(0))
+	var writer sync.WaitGroup
+	defer writer.Wait()
+	writer.Go(func() {
+		for i := range 50 {
+			assert.NoError(t, write(i))
+		}
+	})
+	for range 500 {
+		content, err := os.ReadFile(volume + "/ns/db/key")
+		require.NoError(t, err)
+		require.True(t, string(content) == values[0] || string(content) == values[1], "a reader got %d bytes", len(content))
+	}
+}
+
+func TestNothingIsWrittenOutsideTheVolume(t *testing.T) {
+	volume, outside := t.TempDir(), t.TempDir()
+	assert.ErrorContains(t, objects.Write(volume, "ns", secret(map[string]string{"../other": ""})), "cannot be a file's name")
+	assert.ErrorContains(t, objects.Write(volume, "ns", agentapi.Object{Name: ".."}), "cannot be a folder's")
+	testtree.Tree{"linked": testtree.Link + outside}.Write(t, volume)
+	assert.Error(t, objects.Write(volume, "linked", secret(map[string]string{"key": ""})))
+	assert.Empty(t, testtree.Read(t, outside))
+}
+
+func TestVariablesAreExactAndTheLaterHolds(t *testing.T) {
+	exact := map[string]string{
+		"EMPTY": "", "a.b-c_1": " a=b \r\n", "1ST": "\ufeffcafe\u0301 😀", "LONGEST": strings.Repeat("x", 128<<10-len("LONGEST=")-1),
+	}
+	variables, err := objects.Variables([]agentapi.Object{secret(map[string]string{"EMPTY": "overridden\x00"}), secret(exact)})
+	require.NoError(t, err)
+	assert.Equal(t, exact, variables)
+}
+
+func TestAnInvalidVariableIsNamedWithoutItsValue(t *testing.T) {
+	many := map[string]string{}
+	for i := range 4 {
+		many[fmt.Sprint("A", i)] = strings.Repeat("x", 128<<10-len("A0=")-1)
+	}
+	_, err := objects.Variables([]agentapi.Object{secret(many)})
+	require.NoError(t, err)
+	many["KEY"] = "hunter2"
+
+	for words, data := range map[string]map[string]string{
+		"NUL":                  {"KEY": "hunter2\x00"},
+		"not UTF-8":            {"KEY": "hunter2\xe9"},
+		"UTF-16":               {"KEY": "\xff\xfeh\x00"},
+		"shorter than 128 KiB": {"KEY": "hunter2" + strings.Repeat("x", 128<<10-len("KEY=hunter2"))},
+		"512 KiB in all":       many,
+		"only letters":         {"KEY=A": "hunter2"},
+	} {
+		_, err := objects.Variables([]agentapi.Object{secret(data)})
+		require.True(t, agentapi.HasCode(err, agentapi.InvalidVariable), words)
+		assert.Regexp(t, `^the key "KEY.*" of the Secret "db" .*`+words, err.Error())
+		assert.NotContains(t, err.Error(), "hunter2")
+	}
+}
