@@ -8,7 +8,7 @@ repository: registry.invalid
 image: fission-mt/fission-bundle
 # -- Empty means the chart's appVersion.
 imageTag: ""
-# -- For every image: the control plane, the fetcher, runtimes and builders.
+# -- For every image: the control plane, the agent, runtimes and builders.
 pullPolicy: IfNotPresent
 # -- For the control plane's pods.
 imagePullSecrets: []
@@ -350,7 +350,7 @@ console:
     cpuLimits: 12
     memoryRequests: 2Gi
     memoryLimits: 6Gi
-  # -- The rest of the profile `console`, as under tenancy.profiles. The containers' defaults are for the fetchers.
+  # -- The rest of the profile `console`, as under tenancy.profiles. The containers' defaults are for the agents.
   profile:
     containers:
       defaultRequests: {cpu: 10m, memory: 24Mi}
@@ -412,7 +412,7 @@ openTelemetry:
   otlpCollectorEndpoint: ""
   # -- Without TLS.
   otlpInsecure: true
-  # -- With headers, the executor, buildermgr and fetchers are not traced: tenants could read them in their pods.
+  # -- Sent to the collector with each export. They are kept in a Secret.
   otlpHeaders: ""
   # -- As `OTEL_TRACES_SAMPLER`.
   tracesSampler: parentbased_traceidratio
