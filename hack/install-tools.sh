@@ -177,8 +177,9 @@ install_runtimes() {
 	conda ruby ruby=4.0.6
 	expose ruby
 	need apt-get "the PHP and Ruby runtimes take their libraries from Debian's packages"
-	unpacked libraries php-guzzlehttp-psr7 php-psr-http-message php-psr-http-factory php-monolog php-psr-log ruby-rack
-	expose libraries
+	unpacked php-ruby-libraries php-guzzlehttp-psr7 php-psr-http-message php-psr-http-factory php-monolog php-psr-log \
+		php-parser ruby-rack
+	link "$cache/php-ruby-libraries" "$checkout/.local/prefix/libraries"
 	unpacked shell busybox-static
 	expose shell
 }

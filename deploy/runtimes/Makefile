@@ -50,4 +50,4 @@ test-contract: programs $(NODE_MODULES)
 
 # What is particular to Go, PHP and Ruby.
 test-supervised: programs
-	$(GO_TEST) ./go/test $(TEST_ARGS)
+	$(GO_TEST) ./go/... $(TEST_ARGS)

@@ -17,7 +17,7 @@ const (
 	goRoot      = "/usr/local/go"
 	goSeedCache = "/usr/local/share/go-cache"
 	// With their imports, these are most of what functions use. Compiling Fission has put nearly all in the host's cache.
-	goCommonPackages = "net/http time/tzdata encoding/json encoding/xml encoding/csv html/template io/ioutil log/slog math/rand regexp"
+	goCommonPackages = "net/http time/tzdata encoding/json encoding/xml encoding/csv html/template io/ioutil log/slog math/rand regexp runtime/pprof"
 )
 
 // golang builds go-env and go-builder.

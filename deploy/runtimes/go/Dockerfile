@@ -4,6 +4,7 @@
 FROM golang:1.26 AS programs
 WORKDIR /src
 COPY go.mod go.sum ./
+COPY internal/agentapi internal/agentapi
 COPY deploy/runtimes/go deploy/runtimes/go
 RUN CGO_ENABLED=0 go build -ldflags "-s -w" -o /out/ \
     github.com/fission/fission/cmd/builder ./deploy/runtimes/go/gobuild ./deploy/runtimes/go/supervisor

@@ -72,3 +72,10 @@ function declaredFunctions(string $file): array
     }
     return $names;
 }
+
+/** Whether a function that exists is neither PHP's nor the runtime's. */
+function isFunctionsOwn(string $function): bool
+{
+    $file = new \ReflectionFunction($function)->getFileName();
+    return $file !== false && dirname($file) !== __DIR__;
+}

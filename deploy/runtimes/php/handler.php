@@ -5,23 +5,29 @@ declare(strict_types=1);
 namespace Fission;
 
 use GuzzleHttp\Psr7\Response;
-use GuzzleHttp\Psr7\ServerRequest;
 use GuzzleHttp\Psr7\Utils;
-use Monolog\Handler\StreamHandler;
-use Monolog\Logger;
 use Psr\Http\Message\ResponseInterface;
+
+// Stands for a reply's own header Status, a name that CGI takes for itself.
+const STATUS_HEADER = 'X-Fission-Runtime-Status';
 
 function callHandler(string $function): void
 {
     $response = new Response();
-    $logger = new Logger('function', [new StreamHandler('php://stderr')]);
 
     ob_start();
-    $result = $function(['request' => ServerRequest::fromGlobals(), 'response' => $response, 'logger' => $logger]);
+    try {
+        $result = $function(['request' => request(), 'response' => $response, 'logger' => logger()]);
+    } catch (\Throwable $error) {
+        logPrinted((string) ob_get_clean());
+        throw $error;
+    }
     $printed = (string) ob_get_clean();
 
     if ($result instanceof ResponseInterface) {
         $response = $result;
+        // It is complete as it is.
+        ini_set('default_mimetype', '');
     } elseif (is_array($result) || $result instanceof \JsonSerializable) {
         $json = json_encode($result, JSON_THROW_ON_ERROR | JSON_UNESCAPED_UNICODE | JSON_UNESCAPED_SLASHES);
         $response = new Response(headers: ['Content-Type' => 'application/json'], body: $json);
@@ -31,15 +37,23 @@ function callHandler(string $function): void
 
     if ($response->getBody()->getSize() === 0) {
         $response = $response->withBody(Utils::streamFor($printed));
-    } elseif ($printed !== '') {
-        file_put_contents('php://stderr', rtrim($printed, "\n") . "\n");
+    } else {
+        logPrinted($printed);
     }
     send($response, $result instanceof ResponseInterface ? $result->getStatusCode() : (http_response_code() ?: 200));
+}
+
+function logPrinted(string $printed): void
+{
+    if ($printed !== '') {
+        file_put_contents('php://stderr', rtrim($printed, "\n") . "\n");
+    }
 }
 
 function send(ResponseInterface $response, int $status): void
 {
     foreach ($response->getHeaders() as $name => $values) {
+        $name = strcasecmp((string) $name, 'Status') === 0 ? STATUS_HEADER : $name;
         foreach ($values as $value) {
             header("$name: $value", false);
         }
@@ -50,7 +64,12 @@ function send(ResponseInterface $response, int $status): void
     if ($body->isSeekable()) {
         $body->rewind();
     }
+    $isStream = $body->getSize() === null;
     while (!$body->eof()) {
         echo $body->read(65536);
+        if ($isStream) {
+            ob_get_level() > 0 && ob_flush();
+            flush();
+        }
     }
 }

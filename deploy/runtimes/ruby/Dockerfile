@@ -4,6 +4,7 @@ FROM golang:1.26 AS programs
 WORKDIR /src
 COPY go.mod go.sum ./
 COPY cmd/fission-lint cmd/fission-lint
+COPY internal/agentapi internal/agentapi
 COPY deploy/runtimes/go deploy/runtimes/go
 RUN CGO_ENABLED=0 go build -ldflags "-s -w" -o /out/ ./cmd/fission-lint ./deploy/runtimes/go/supervisor
 

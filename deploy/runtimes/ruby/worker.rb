@@ -6,8 +6,13 @@ require 'fcntl'
 require 'socket'
 require_relative 'fission/application'
 require_relative 'fission/fastcgi'
+require_relative 'fission/output'
 
-$stdout.sync = true
+# The stock image has loaded these, and so functions use them without require.
+require 'time'
+autoload :Benchmark, 'benchmark'
+
+Fission::Output.install
 listener = UNIXServer.for_fd($stdin.fcntl(Fcntl::F_DUPFD))
 listener.close_on_exec = true
 $stdin.reopen(File::NULL)

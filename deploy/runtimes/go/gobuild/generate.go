@@ -1,13 +1,14 @@
 package main
 
 import (
-	_ "embed"
+	"embed"
 	"errors"
 	"fmt"
 	"go/ast"
 	"go/build"
 	"go/parser"
 	"go/token"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,8 +17,11 @@ import (
 	"github.com/fission-mt/fission-mt/deploy/runtimes/go/layout"
 )
 
-//go:embed serve/serve.go
-var serveSource string
+//go:embed serve/*.go
+var serveSource embed.FS
+
+// serveName is what package serve is called in a function's module.
+const serveName = "fissionserve"
 
 const mainTemplate = `package main
 
@@ -53,10 +57,17 @@ func addMain(dir, module string) error {
 	if table.Len() == 0 {
 		return errors.New("package main has no handler; declare func Handler(w http.ResponseWriter, r *http.Request)")
 	}
+	servePackage := module + "/" + serveName
+	if err := tieOutput(dir, servePackage); err != nil {
+		return err
+	}
+	serve, err := fs.Sub(serveSource, "serve")
+	if err != nil {
+		return err
+	}
 	return errors.Join(
-		os.Mkdir(filepath.Join(dir, "fissionserve"), 0o750),
-		os.WriteFile(filepath.Join(dir, "fissionserve/serve.go"), []byte(serveSource), 0o600),
-		os.WriteFile(filepath.Join(dir, "fission_main.go"), fmt.Appendf(nil, mainTemplate, module+"/fissionserve", table.String()), 0o600),
+		os.CopyFS(filepath.Join(dir, serveName), serve),
+		os.WriteFile(filepath.Join(dir, "fission_main.go"), fmt.Appendf(nil, mainTemplate, servePackage, table.String()), 0o600),
 	)
 }
 
@@ -70,7 +81,7 @@ func sourceFiles(dir string) ([]string, error) {
 			continue
 		}
 		file := filepath.Join(dir, name)
-		if err := layout.CheckEncoding(file); err != nil {
+		if err := layout.CheckEncoding(file, name); err != nil {
 			return nil, err
 		}
 		// The parser reports a file that does not scan, and with its line.

@@ -1,5 +1,5 @@
 // Command gobuild is the Go builder's build command. It compiles the source at SRC_PKG,
-// with a generated main function, into the static executable DEPLOY_PKG/function.
+// with a generated main function, into the static executable DEPLOY_PKG/function, and puts the source's other files beside it.
 //
 //nolint:gosec // The paths are those that the image and Fission's builder set.
 package main
@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/fission-mt/fission-mt/deploy/runtimes/go/layout"
 )
 
 // defaultModule is the import path of a source that has no go.mod.
@@ -41,6 +43,7 @@ func run(source, target string) error {
 		return fmt.Errorf("copy the compiled standard library: %w", err)
 	}
 
+	// The supervisor knows the function's own frames in a trace by the form of this path.
 	scratch, err := os.MkdirTemp("", "build")
 	if err != nil {
 		return err
@@ -57,7 +60,16 @@ func run(source, target string) error {
 	if err := addMain(w.dir, module); err != nil {
 		return errors.New(strings.ReplaceAll(err.Error(), w.dir, "."))
 	}
-	return w.goCommand("build", "-buildvcs=false", "-ldflags=-s -w", "-o", filepath.Join(target, "function"), ".")
+	if info, err := os.Stat(source); err == nil && info.IsDir() {
+		if err := copyData(layout.Root(source), target); err != nil {
+			return err
+		}
+	}
+	executable := filepath.Join(target, layout.Executable)
+	if exists(executable) {
+		executable = filepath.Join(target, layout.SpareExecutable)
+	}
+	return w.goCommand("build", "-buildvcs=false", "-ldflags=-s -w", "-o", executable, ".")
 }
 
 // seedCache starts the build cache, which must be writable, as a copy of the image's.

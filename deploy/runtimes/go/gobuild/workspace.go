@@ -33,10 +33,7 @@ func (w *workspace) copyFrom(source string) error {
 	return errors.Join(os.MkdirAll(w.dir, 0o750), os.WriteFile(filepath.Join(w.dir, "main.go"), code, 0o600))
 }
 
-func (w *workspace) holds(name string) bool {
-	_, err := os.Stat(filepath.Join(w.dir, name))
-	return err == nil
-}
+func (w *workspace) holds(name string) bool { return exists(filepath.Join(w.dir, name)) }
 
 // chooseModule decides where imports come from, and returns the source's own import path.
 func (w *workspace) chooseModule(gopath string) (string, error) {

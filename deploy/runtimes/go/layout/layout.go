@@ -11,6 +11,14 @@ import (
 	"strings"
 )
 
+const (
+	// LoneFile is what messages call a package that is one file.
+	LoneFile = "the function's file"
+	// Executable is what the Go builder calls its result, unless the source has a file or folder of that name.
+	Executable      = "function"
+	SpareExecutable = "fission-function"
+)
+
 // Ignored reports whether a file or folder is an archiver's or an editor's, not the function's.
 func Ignored(name string) bool { return strings.HasPrefix(name, ".") || name == "__MACOSX" }
 
@@ -50,8 +58,8 @@ func Root(folder string) string {
 	return folders[len(folders)-1]
 }
 
-// CheckEncoding names the causes for which a parser would only complain of odd bytes.
-func CheckEncoding(path string) error {
+// CheckEncoding names the causes for which a parser would only complain of odd bytes. It calls the file by the name.
+func CheckEncoding(path, name string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -60,9 +68,9 @@ func CheckEncoding(path string) error {
 	start, err := io.ReadAll(io.LimitReader(file, 4))
 	switch {
 	case bytes.HasPrefix(start, []byte("\xff\xfe")), bytes.HasPrefix(start, []byte("\xfe\xff")):
-		return fmt.Errorf("%s is saved as UTF-16; save it as UTF-8", path)
+		return fmt.Errorf("%s is saved as UTF-16; save it as UTF-8", name)
 	case string(start) == "PK\x03\x04":
-		return fmt.Errorf("%s is a zip archive; turn off keeparchive in the environment", path)
+		return fmt.Errorf("%s is a zip archive; turn off keeparchive in the environment", name)
 	}
 	return err
 }

@@ -13,7 +13,7 @@ import (
 const bom = "\ufeff"
 
 // withoutBOMs returns the path of a PHP package in which no source starts with a byte order mark, which PHP would print.
-// That is a copy if need be, because the fetcher's files may be read-only.
+// That is a copy if need be, because the package may be read-only.
 func withoutBOMs(codePath string) (string, error) {
 	var marked []string
 	err := filepath.WalkDir(codePath, func(file string, entry fs.DirEntry, err error) error {

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"debug/buildinfo"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -14,7 +12,6 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
-	"strings"
 
 	"github.com/fission-mt/fission-mt/deploy/runtimes/go/gobuild/serve"
 	"github.com/fission-mt/fission-mt/deploy/runtimes/go/layout"
@@ -22,29 +19,36 @@ import (
 
 // compiled runs the executable that the Go builder made of a function.
 type compiled struct {
-	workerLost func(error)
-	worker     *worker
-	transport  http.Transport
+	container      *container
+	stdout, stderr *stream
+	worker         *worker
+	transport      http.Transport
 }
 
-func (c *compiled) load(ctx context.Context, codePath, entryPoint string) (http.RoundTripper, error) {
-	program, err := findExecutable(codePath)
+func newCompiled(c *container) (language, error) {
+	stdout, stderr, err := c.logs.followPipes()
+	return &compiled{container: c, stdout: stdout, stderr: stderr}, err
+}
+
+func (c *compiled) load(ctx context.Context, request loadRequest) (http.RoundTripper, error) {
+	program, err := findExecutable(request.Filepath)
 	if err != nil {
 		return nil, err
 	}
+	folder := filepath.Dir(program)
 	if _, err := exec.LookPath(program); err != nil {
-		// Only a zip keeps a file's mode, and the fetcher's volume may be read-only.
+		// Only a zip keeps a file's mode, and the package may be read-only.
 		program, err = executableCopy(program)
 		if err != nil {
 			return nil, err
 		}
 		defer func() { _ = os.Remove(program) }()
 	}
-	c.worker, err = startFunction(ctx, program, entryPoint)
+	c.worker, err = c.start(ctx, program, folder, request)
 	if err != nil {
 		return nil, err
 	}
-	go func() { c.workerLost(c.worker.wait()) }()
+	go c.container.stopWith(c.worker)
 	c.transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return c.worker.dial(ctx) }
 	// A panic closes the connection. If that were a reused one, the transport would call the function again.
 	c.transport.DisableKeepAlives = true
@@ -53,7 +57,8 @@ func (c *compiled) load(ctx context.Context, codePath, entryPoint string) (http.
 }
 
 func (c *compiled) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
+	// The headers are a copy already, which ReverseProxy has made.
+	r.Header.Set(serve.CallHeader, callOf(r).key)
 	r.Header.Set(serve.CallerHeader, r.RemoteAddr)
 	return c.transport.RoundTrip(r)
 }
@@ -73,10 +78,10 @@ func findExecutable(codePath string) (string, error) {
 	if info.IsDir() {
 		folder := layout.Root(codePath)
 		candidates = nil
-		for _, name := range layout.Names(folder) {
+		for _, name := range append([]string{layout.SpareExecutable, layout.Executable}, layout.Names(folder)...) {
 			candidates = append(candidates, filepath.Join(folder, name))
 		}
-	} else if err := layout.CheckEncoding(codePath); err != nil {
+	} else if err := layout.CheckEncoding(codePath, layout.LoneFile); err != nil {
 		return "", err
 	}
 	for _, file := range candidates {
@@ -106,19 +111,25 @@ func executableCopy(program string) (string, error) {
 	return duplicate.Name(), errors.Join(err, duplicate.Chmod(0o700), duplicate.Close())
 }
 
-// startFunction returns once the program has initialized its packages and found the entry point.
-func startFunction(ctx context.Context, program, entryPoint string) (*worker, error) {
+// start returns once the program has initialized its packages and found the entry point.
+func (c *compiled) start(ctx context.Context, program, folder string, request loadRequest) (*worker, error) {
 	ready, signal, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = ready.Close() }()
-	var stderr firstOutput
 	cmd := exec.Command(program)
-	cmd.Env = append(os.Environ(), serve.EntryPointVariable+"="+entryPoint)
-	cmd.Stderr = io.MultiWriter(os.Stderr, &stderr)
+	cmd.Dir = folder
+	cmd.Env = cmd.Environ()
+	for name, value := range request.Variables {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	// Of two with the same name, the later one holds.
+	cmd.Env = append(cmd.Env, serve.EntryPointVariable+"="+request.FunctionName, c.container.logs.variable())
 	cmd.ExtraFiles = []*os.File{signal}
-	w, err := startWorker(cmd)
+	recorded := c.container.logs.record(c.stderr)
+	defer recorded()
+	w, err := startWorker(cmd, c.stdout, c.stderr)
 	_ = signal.Close()
 	if err != nil {
 		return nil, err
@@ -129,15 +140,7 @@ func startFunction(ctx context.Context, program, entryPoint string) (*worker, er
 			w.stop()
 		}
 		ended := w.wait()
-		return nil, errors.New(strings.TrimSpace(fmt.Sprintf("%s%v", stderr.start.Bytes(), ended)))
+		return nil, errors.New(describeFailedStart(recorded(), ended))
 	}
 	return w, nil
-}
-
-// firstOutput keeps the start of a stream that goes on for the pod's life.
-type firstOutput struct{ start bytes.Buffer }
-
-func (o *firstOutput) Write(p []byte) (int, error) {
-	o.start.Write(p[:min(len(p), 16<<10-o.start.Len())])
-	return len(p), nil
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"math"
-	"os"
 )
 
 // The kinds of FastCGI record that a responder's client meets.
@@ -16,7 +15,6 @@ const (
 	paramsRecord = 4
 	stdinRecord  = 5
 	stdoutRecord = 6
-	stderrRecord = 7
 )
 
 var errLongHeader = errors.New("a request's URL and each of its headers must be under 64 KiB")
@@ -31,7 +29,7 @@ func appendRecord(to []byte, kind byte, content []byte) []byte {
 func requestHead(variables map[string]string) ([]byte, error) {
 	const responderRole, longLength = 1, 1 << 31
 	head := appendRecord(nil, beginRecord, []byte{0, responderRole, 0, 0, 0, 0, 0, 0})
-	var pairs []byte
+	pairs := make([]byte, 0, 2048)
 	for name, value := range variables {
 		size := 8 + len(name) + len(value)
 		if size > math.MaxUint16 {
@@ -48,10 +46,20 @@ func requestHead(variables map[string]string) ([]byte, error) {
 	return appendRecord(appendRecord(head, paramsRecord, pairs), paramsRecord, nil), nil
 }
 
-func sendRequest(conn io.Writer, head []byte, body io.Reader) error {
+// sendRequest sends each body as a stream of its own.
+func sendRequest(conn io.Writer, head []byte, bodies []io.Reader) error {
 	if _, err := conn.Write(head); err != nil {
 		return err
 	}
+	for _, body := range bodies {
+		if err := sendBody(conn, body); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func sendBody(conn io.Writer, body io.Reader) error {
 	for {
 		// The last piece is empty, which ends the stream.
 		piece, err := io.ReadAll(io.LimitReader(body, 32<<10))
@@ -64,7 +72,7 @@ func sendRequest(conn io.Writer, head []byte, body io.Reader) error {
 	}
 }
 
-// output reads an application's standard output, and logs its standard error.
+// output reads an application's standard output. Our workers send no standard error this way.
 // A connection that closes before the end record is an error, which is how a worker cuts a response off.
 type output struct {
 	records *bufio.Reader
@@ -101,8 +109,6 @@ func (o *output) readRecord() error {
 	switch kind {
 	case stdoutRecord:
 		o.unread = content[:length]
-	case stderrRecord:
-		_, _ = os.Stderr.Write(content[:length])
 	case endRecord:
 		o.ended = true
 	}

@@ -2,12 +2,14 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"net"
 	"net/http"
 	"net/textproto"
 	"strconv"
@@ -17,12 +19,47 @@ import (
 // gateway turns HTTP into CGI (RFC 3875) and back, with one FastCGI connection for each call.
 type gateway struct {
 	worker *worker
-	fixed  map[string]string
+	// fixed are variables that each request has.
+	fixed map[string]string
+	// reserved are variables that no header may set.
+	reserved map[string]string
+	// bodies, if set, says what to send in the place of the request's body.
+	bodies func(r *http.Request, variables map[string]string) []io.Reader
+}
+
+// statusHeader stands for a reply's own header Status, a name that CGI takes for itself.
+const statusHeader = "X-Fission-Runtime-Status"
+
+// load posts the order to the worker as JSON. The answer is 200 and a result, or 500 and a message.
+func (g gateway) load(ctx context.Context, order any) (string, error) {
+	body, err := json.Marshal(order)
+	if err != nil {
+		return "", err
+	}
+	ctx = withExchange(ctx, &exchange{call: &call{}, body: storedBody{bytes.NewReader(body), int64(len(body))}})
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://localhost/", bytes.NewReader(body))
+	if err != nil {
+		return "", err
+	}
+	response, err := g.RoundTrip(request)
+	if err != nil {
+		return "", fmt.Errorf("the interpreter ended while it loaded the code: %w", err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	answer, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = errors.New(string(answer))
+	}
+	return string(answer), err
 }
 
 func (g gateway) RoundTrip(r *http.Request) (*http.Response, error) {
-	variables := cgiVariables(r)
+	variables := cgiVariables(r, g.reserved)
 	maps.Copy(variables, g.fixed)
+	bodies := []io.Reader{bodyOf(r)}
+	if g.bodies != nil {
+		bodies = g.bodies(r, variables)
+	}
 	head, err := requestHead(variables)
 	if err != nil {
 		return nil, err
@@ -33,46 +70,12 @@ func (g gateway) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	context.AfterFunc(r.Context(), func() { _ = conn.Close() })
 	// A script may answer before it has read the body, or never read it, so only the answer counts.
-	go func() { _ = sendRequest(conn, head, cmp.Or[io.Reader](r.Body, http.NoBody)) }()
+	go func() { _ = sendRequest(conn, head, bodies) }()
 	response, err := readResponse(&output{records: bufio.NewReader(conn)}, conn)
 	if err != nil {
 		_ = conn.Close()
 	}
 	return response, err
-}
-
-func cgiVariables(r *http.Request) map[string]string {
-	caller, callerPort, _ := net.SplitHostPort(r.RemoteAddr)
-	server, serverPort, _ := net.SplitHostPort(r.Host)
-	variables := map[string]string{
-		"GATEWAY_INTERFACE": "CGI/1.1",
-		"SERVER_PROTOCOL":   "HTTP/1.1",
-		"SERVER_NAME":       cmp.Or(server, r.Host),
-		"SERVER_PORT":       cmp.Or(serverPort, "80"),
-		"REMOTE_ADDR":       caller,
-		"REMOTE_PORT":       callerPort,
-		"REQUEST_METHOD":    r.Method,
-		"REQUEST_URI":       r.URL.RequestURI(),
-		"SCRIPT_NAME":       "",
-		"PATH_INFO":         r.URL.EscapedPath(),
-		"QUERY_STRING":      r.URL.RawQuery,
-		"CONTENT_LENGTH":    strconv.FormatInt(r.ContentLength, 10),
-		"HTTP_HOST":         r.Host,
-	}
-	for name, values := range r.Header {
-		variable := "HTTP_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-		switch {
-		// HTTP clients take HTTP_PROXY for their setting, and X_Name would pass for the router's X-Name.
-		case name == "Proxy", name == "Content-Length", strings.Contains(name, "_") && !strings.HasPrefix(name, "X-Fission-Params-"):
-		case name == "Content-Type":
-			variables["CONTENT_TYPE"] = values[0]
-		case name == "Cookie":
-			variables[variable] = strings.Join(values, "; ")
-		default:
-			variables[variable] = strings.Join(values, ", ")
-		}
-	}
-	return variables
 }
 
 func readResponse(output io.Reader, conn io.Closer) (*http.Response, error) {
@@ -87,6 +90,10 @@ func readResponse(output io.Reader, conn io.Closer) (*http.Response, error) {
 		return nil, fmt.Errorf("%q is not the status of a response", code)
 	}
 	header.Del("Status")
+	if own := header[statusHeader]; own != nil {
+		header["Status"] = own
+		header.Del(statusHeader)
+	}
 	if status == http.StatusNoContent || status == http.StatusNotModified {
 		// The server would refuse a body, and the proxy then drop the connection.
 		if _, err := io.Copy(io.Discard, text); err != nil {

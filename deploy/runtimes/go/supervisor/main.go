@@ -25,10 +25,12 @@ func main() {
 func run(args []string) error {
 	signalled, release := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer release()
-	ctx, workerLost := context.WithCancelCause(signalled)
-	defer workerLost(nil)
+	ctx, stop := context.WithCancelCause(signalled)
+	defer stop(nil)
 
-	functions, err := newLanguage(args, workerLost)
+	c := newContainer(cmp.Or(os.Getenv("CGROUP_PATH"), "/sys/fs/cgroup"), stop)
+	defer c.logs.flush()
+	functions, err := newLanguage(args, c)
 	if err != nil {
 		return err
 	}
@@ -39,7 +41,8 @@ func run(args []string) error {
 		return err
 	}
 	server := &http.Server{ //nolint:gosec // The router owns every deadline.
-		Handler: &environment{language: functions, v1CodePath: cmp.Or(os.Getenv("V1_CODE_PATH"), "/userfunc/user")},
+		Handler:                      &environment{language: functions, container: c, v1CodePath: cmp.Or(os.Getenv("V1_CODE_PATH"), "/userfunc/user")},
+		DisableGeneralOptionsHandler: true,
 	}
 	log.Printf("listening on %s", listener.Addr())
 	failed := make(chan error, 1)
@@ -56,21 +59,21 @@ func run(args []string) error {
 	return errors.Join(context.Cause(ctx), err)
 }
 
-// language runs one language's worker.
+// language runs one language's worker. An interpreter starts with the pod, so that a cold start does not wait for it.
 type language interface {
 	// load returns the way to call the function, or says why it cannot be loaded.
-	load(ctx context.Context, codePath, entryPoint string) (http.RoundTripper, error)
+	load(ctx context.Context, request loadRequest) (http.RoundTripper, error)
 	stop()
 }
 
-func newLanguage(args []string, workerLost func(error)) (language, error) {
+func newLanguage(args []string, c *container) (language, error) {
 	switch {
 	case len(args) == 1 && args[0] == "go":
-		return &compiled{workerLost: workerLost}, nil
+		return newCompiled(c)
 	case len(args) == 2 && args[0] == "php":
-		return startPHP(args[1], workerLost)
+		return startPHP(args[1], c)
 	case len(args) == 2 && args[0] == "ruby":
-		return startRuby(args[1], workerLost)
+		return startRuby(args[1], c)
 	}
 	return nil, fmt.Errorf("got the arguments %q; usage: supervisor go | php SCRIPTS | ruby SCRIPTS", args)
 }

@@ -1,49 +1,100 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
-	"log"
 	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/http/httputil"
-	"os"
-)
-
-const (
-	maxBody         = 1<<30 - 1
-	maxBodyInMemory = 512 << 10
+	"strings"
+	"sync"
 )
 
 // proxy passes calls to the worker, each once all of it has arrived:
 // a slow sender then holds up no interpreter, and CGI gets the length that it needs.
-type proxy struct{ toWorker httputil.ReverseProxy }
+type proxy struct {
+	transport http.RoundTripper
+	container *container
+	toWorker  httputil.ReverseProxy
+}
 
-func newProxy(transport http.RoundTripper) *proxy {
-	return &proxy{httputil.ReverseProxy{Transport: transport, Rewrite: restoreRequest, ErrorHandler: reportFailure}}
+func newProxy(transport http.RoundTripper, c *container) *proxy {
+	p := &proxy{transport: transport, container: c}
+	p.toWorker = httputil.ReverseProxy{Transport: p, Rewrite: restoreRequest, ErrorHandler: p.reportFailure, BufferPool: new(bufferPool)}
+	return p
+}
+
+// exchange is what a request's context carries through ReverseProxy to the transport.
+type exchange struct {
+	call *call
+	body storedBody
+}
+
+type exchangeKey struct{}
+
+func withExchange(ctx context.Context, e *exchange) context.Context {
+	return context.WithValue(ctx, exchangeKey{}, e)
+}
+
+func callOf(r *http.Request) *call { return r.Context().Value(exchangeKey{}).(*exchange).call }
+
+// bodyOf returns a new reader of the whole body.
+func bodyOf(r *http.Request) *io.SectionReader {
+	return r.Context().Value(exchangeKey{}).(*exchange).body.open()
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.ContentLength > maxBody {
-		reportFailure(w, r, &http.MaxBytesError{Limit: maxBody})
+	requestID := r.Header.Get("X-Fission-Request-Id")
+	body, err := receive(w, r)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		http.Error(w, "a request's body must be under 1 GiB", http.StatusRequestEntityTooLarge)
+		return
+	} else if err != nil {
+		p.fail(w, &call{requestID: requestID}, "cannot receive the request's body: "+err.Error())
 		return
 	}
-	body, length, err := receive(http.MaxBytesReader(w, r.Body, maxBody))
-	if err != nil {
-		reportFailure(w, r, err)
-		return
-	}
-	defer func() { _ = body.Close() }()
+	defer body.discard()
+	c := p.container.logs.begin(requestID)
+	defer p.container.logs.end(c)
+
 	ctx, cancel := untilWorkerEnds(r.Context())
 	defer cancel()
-	received := r.WithContext(ctx)
-	received.Body = body
-	received.ContentLength = length
+	received := r.WithContext(withExchange(ctx, &exchange{c, body}))
+	received.Body = io.NopCloser(body.open())
+	received.ContentLength = body.length
 	received.TransferEncoding = nil
+	// Keeps the server from guessing a type that the function has not given.
+	w.Header()["Content-Type"] = nil
 	p.toWorker.ServeHTTP(w, received)
+}
+
+// RoundTrip calls the worker, and watches for the end of its reply.
+func (p *proxy) RoundTrip(r *http.Request) (*http.Response, error) {
+	response, err := p.transport.RoundTrip(r)
+	if err == nil && response.StatusCode != http.StatusSwitchingProtocols {
+		response.Body = watchedReply{response.Body, p.container, callOf(r)}
+	}
+	return response, err
+}
+
+// watchedReply ends a call in the log before the caller has the last byte, and so before it can send the next call.
+type watchedReply struct {
+	io.ReadCloser
+	container *container
+	call      *call
+}
+
+func (w watchedReply) Read(p []byte) (int, error) {
+	n, err := w.ReadCloser.Read(p)
+	if err != nil {
+		w.container.logs.end(w.call)
+		if !errors.Is(err, io.EOF) {
+			w.container.exitIfOutOfMemory()
+		}
+	}
+	return n, err
 }
 
 // untilWorkerEnds returns a context for a call that goes on when its caller has gone. After a timeout the router closes
@@ -60,28 +111,14 @@ func untilWorkerEnds(caller context.Context) (context.Context, context.CancelFun
 	}}), cancel
 }
 
-// receive reads the whole body, into memory or, if it is large, into a temporary file.
-func receive(body io.Reader) (io.ReadCloser, int64, error) {
-	start, err := io.ReadAll(io.LimitReader(body, maxBodyInMemory+1))
-	if err != nil || len(start) <= maxBodyInMemory {
-		return io.NopCloser(bytes.NewReader(start)), int64(len(start)), err
-	}
-	file, err := os.CreateTemp("", "body")
-	if err != nil {
-		return nil, 0, err
-	}
-	unlinkErr := os.Remove(file.Name())
-	length, copyErr := io.Copy(file, io.MultiReader(bytes.NewReader(start), body))
-	_, seekErr := file.Seek(0, io.SeekStart)
-	if err := errors.Join(unlinkErr, copyErr, seekErr); err != nil {
-		return nil, 0, errors.Join(err, file.Close())
-	}
-	return file, length, nil
-}
-
 // restoreRequest puts back what ReverseProxy takes out: functions read the router's headers themselves.
 func restoreRequest(r *httputil.ProxyRequest) {
-	r.Out.URL.Scheme, r.Out.URL.Host = "http", "worker"
+	r.Out.URL.Scheme = "http"
+	r.Out.URL.Host = "worker"
+	// Opaque is sent as it is, unless it looks like the start of a host.
+	if path := rawPath(r.In); !strings.HasPrefix(path, "//") {
+		r.Out.URL.Opaque = path
+	}
 	r.Out.URL.RawQuery = r.In.URL.RawQuery
 	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
 		if values, sent := r.In.Header[name]; sent {
@@ -91,13 +128,32 @@ func restoreRequest(r *httputil.ProxyRequest) {
 	r.Out.Header.Del("Expect")
 }
 
-func reportFailure(w http.ResponseWriter, _ *http.Request, err error) {
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		http.Error(w, "a request's body must be under 1 GiB", http.StatusRequestEntityTooLarge)
-	} else if errors.Is(err, errLongHeader) {
+func (p *proxy) reportFailure(w http.ResponseWriter, r *http.Request, err error) {
+	if errors.Is(err, errLongHeader) {
 		http.Error(w, err.Error(), http.StatusRequestHeaderFieldsTooLarge)
-	} else {
-		log.Printf("the function gave no answer: %v", err)
-		http.Error(w, "the function failed; see its log", http.StatusInternalServerError)
+		return
 	}
+	p.container.exitIfOutOfMemory()
+	p.fail(w, callOf(r), "the function gave no answer: "+err.Error())
 }
+
+func (p *proxy) fail(w http.ResponseWriter, c *call, cause string) {
+	p.container.logs.report(c, cause)
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.WriteHeader(http.StatusInternalServerError)
+	_, _ = io.WriteString(w, "Internal Server Error\n")
+}
+
+// bufferPool spares ReverseProxy a new buffer for each reply.
+type bufferPool struct{ pool sync.Pool }
+
+type buffer = [32 << 10]byte
+
+func (b *bufferPool) Get() []byte {
+	if used, ok := b.pool.Get().(*buffer); ok {
+		return used[:]
+	}
+	return new(buffer)[:]
+}
+
+func (b *bufferPool) Put(used []byte) { b.pool.Put((*buffer)(used)) }

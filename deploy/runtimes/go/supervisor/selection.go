@@ -15,6 +15,8 @@ import (
 type selection struct {
 	// Root is the package's folder.
 	Root string `json:"root"`
+	// Lone says that the package is one file, whose stored name means nothing to its author.
+	Lone bool `json:"lone"`
 	// Files are the sources in which to look for the function.
 	Files []string `json:"files"`
 	// FileNamed and Function say what the entry point spells out.
@@ -23,12 +25,18 @@ type selection struct {
 }
 
 func selectSources(codePath, entryPoint, extension string) (selection, error) {
+	// The interpreters report files by their real paths.
+	codePath, err := filepath.EvalSymlinks(codePath)
+	if err != nil {
+		return selection{}, err
+	}
 	module, function := splitEntryPoint(entryPoint, extension)
 	selected := selection{Root: filepath.Dir(codePath), Files: []string{codePath}, FileNamed: module != "", Function: function}
 	info, err := os.Stat(codePath)
 	if err != nil {
 		return selection{}, err
 	}
+	selected.Lone = !info.IsDir()
 	if info.IsDir() {
 		selected.Root = layout.Root(codePath)
 		wanted := "*" + extension
@@ -46,11 +54,19 @@ func selectSources(codePath, entryPoint, extension string) (selection, error) {
 		}
 	}
 	for _, file := range selected.Files {
-		if err := layout.CheckEncoding(file); err != nil {
+		if err := layout.CheckEncoding(file, selected.nameOf(file)); err != nil {
 			return selection{}, err
 		}
 	}
 	return selected, nil
+}
+
+// nameOf is what a message calls the file.
+func (s selection) nameOf(file string) string {
+	if s.Lone {
+		return layout.LoneFile
+	}
+	return strings.TrimPrefix(file, s.Root+"/")
 }
 
 // splitEntryPoint reads file::function, file.extension, module.function and function.

@@ -5,10 +5,8 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net"
-	"os"
 	"os/exec"
 	"syscall"
-	"time"
 )
 
 // worker is a process that accepts connections on its standard input, as a FastCGI application does.
@@ -18,7 +16,7 @@ type worker struct {
 	exited  chan struct{}
 }
 
-func startWorker(cmd *exec.Cmd) (*worker, error) {
+func startWorker(cmd *exec.Cmd, stdout, stderr *stream) (*worker, error) {
 	// An abstract socket, which no function that empties /tmp can remove.
 	w := &worker{cmd: cmd, address: "@fission-" + rand.Text(), exited: make(chan struct{})}
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: w.address})
@@ -32,10 +30,10 @@ func startWorker(cmd *exec.Cmd) (*worker, error) {
 	}
 	defer func() { _ = socket.Close() }()
 
-	cmd.Stdin, cmd.Stdout = socket, os.Stdout
+	cmd.Stdin = socket
+	cmd.Stdout = stdout.workerEnd
+	cmd.Stderr = stderr.workerEnd
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
-	// A process that the function started may keep the worker's output open.
-	cmd.WaitDelay = time.Second
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}

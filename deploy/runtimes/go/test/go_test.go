@@ -1,9 +1,11 @@
 package test
 
 import (
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,39 +19,54 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"log/slog"
 	"net/http"
 	"os"
-	"time"
+	"strings"
 )
 
-func init() {
-	if os.Getenv("FISSION_ENTRY_POINT") == "Broken" {
-		panic("in init")
-	}
-}
+var (
+	logger   = slog.New(slog.NewJSONHandler(os.Stdout, nil))
+	release  = make(chan bool)
+	released = make(chan bool)
+	// The builder cannot see what this is used for.
+	untied io.Writer = os.Stdout
+)
 
 func main() { panic("never runs") }
 
 func Handler(w http.ResponseWriter, r *http.Request) {
 	switch r.URL.Path {
-	case "/fail":
-		log.Print("failing")
-		panic("secret")
-	case "/cut":
-		fmt.Fprint(w, "x")
-		w.(http.Flusher).Flush()
-		panic("late")
 	case "/hold":
-		log.Print("holding")
-		for _, err := os.Stat(os.Getenv("TEST_DIR") + "/release"); err != nil; _, err = os.Stat(os.Getenv("TEST_DIR") + "/release") {
-			time.Sleep(20 * time.Millisecond)
-		}
-		fmt.Fprint(w, "held")
-	default:
-		body, _ := io.ReadAll(r.Body)
-		w.Header()["Set-Cookie"] = []string{"a=1", "b=2"}
-		w.WriteHeader(201)
-		fmt.Fprintf(w, "%s %s %s %s", r.Method, r.URL.Query().Get("q"), r.Header.Get("X-Forwarded-For"), body)
+		fmt.Println("holding")
+		<-release
+	case "/overlap":
+		logger.Info("structured")
+		log.Print("plain")
+		fmt.Fprintln(os.Stderr, strings.Repeat("long", 5000))
+		fmt.Fprintln(untied, "whose?")
+		release <- true
+	case "/leave":
+		go func() {
+			<-release
+			fmt.Println("left behind")
+			released <- true
+		}()
+	case "/next":
+		release <- true
+		<-released
+	case "/early":
+		w.Header().Set("Content-Length", "2")
+		fmt.Fprint(w, "ok")
+		w.(http.Flusher).Flush()
+		<-release
+		fmt.Print("after the reply")
+		released <- true
+	case "/upgrade":
+		conn, _, _ := w.(http.Hijacker).Hijack()
+		defer conn.Close()
+		fmt.Fprint(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: echo\r\n\r\n")
+		io.CopyN(conn, conn, 4)
 	}
 }
 
@@ -74,7 +91,8 @@ func TestAGoFunction(t *testing.T) {
 	t.Parallel()
 	built, log, err := buildGo(t, lone(asOnWindows(goFunction)))
 	require.NoError(t, err, log)
-	checkCalls(serve(t, "go", built, ""), 64)
+	checkGoLogs(serve(t, "go", built, ""))
+	checkGoUpgrade(serve(t, "go", built, ""))
 	assert.Regexp(t, `^127\.0\.0\.1:\d+$`, serve(t, "go", built, "main.WithContext").get("/").body)
 	assert.Equal(t, http.StatusNotFound, serve(t, "go", built, "Variable").get("/").status)
 
@@ -82,19 +100,47 @@ func TestAGoFunction(t *testing.T) {
 	for entryPoint, message := range map[string]string{
 		"Absent": `no handler "Absent"; its handlers are \[Handler Variable WithContext\]`,
 		"Number": `Number is not a func.*int`,
-		"Broken": `(?s)panic: in init.*main.go:15`,
 	} {
 		answer := r.specialize(built, entryPoint)
 		assert.Equal(t, http.StatusInternalServerError, answer.status)
 		assert.Regexp(t, message, answer.body)
 	}
 	assert.Contains(t, r.specialize(lone(goFunction).write(t), "").body, "the Go builder")
+}
 
-	// As the fetcher writes a lone file.
-	require.NoError(t, os.Rename(built+"/function", r.dir+"/user"))
-	require.NoError(t, os.Chmod(r.dir+"/user", 0o600))
-	assert.Equal(t, http.StatusAccepted, r.post("/specialize", "").status)
-	assert.Equal(t, http.StatusCreated, r.get("/").status)
+func checkGoLogs(r *runtime) {
+	held := make(chan reply)
+	go func() { held <- r.call("/hold", requestID, "held") }()
+	r.logged(`\[held\] holding`)
+	r.call("/overlap", requestID, "second")
+	<-held
+	r.logged(`(?m)^\{"requestId":"second","time":.*"msg":"structured"\}$`)
+	r.logged(`(?m)^\[second\] [\d/ :]+ plain$`)
+	assert.Contains(r, r.log(), "[second] "+strings.Repeat("long", 5000)+"\n")
+	r.logged(`(?m)^whose\?$`)
+
+	r.call("/leave", requestID, "left")
+	r.call("/next", requestID, "next")
+	r.logged(`(?m)^(\[left\] )?left behind$`)
+
+	assert.Equal(r, reply{http.StatusOK, "ok"}, r.call("/early", requestID, "early"))
+	r.call("/next", requestID, "next")
+	r.logged(`(?m)^\[early\] after the reply$`)
+}
+
+func checkGoUpgrade(r *runtime) {
+	request := r.request(http.MethodGet, "/upgrade", nil)
+	request.Header.Set("Connection", "Upgrade")
+	request.Header.Set("Upgrade", "echo")
+	response, err := http.DefaultTransport.RoundTrip(request)
+	require.NoError(r, err)
+	defer func() { _ = response.Body.Close() }()
+	require.Equal(r, http.StatusSwitchingProtocols, response.StatusCode)
+	_, err = io.WriteString(response.Body.(io.Writer), "ping")
+	require.NoError(r, err)
+	answer, err := io.ReadAll(response.Body)
+	require.NoError(r, err)
+	assert.Equal(r, "ping", string(answer))
 }
 
 func TestGoSourceTrees(t *testing.T) {
@@ -114,7 +160,11 @@ func TestGoSourceTrees(t *testing.T) {
 			"app/a_test.go":                       "package main_test\n",
 			"__MACOSX/app/._a.go":                 "\x00",
 		},
-		"a package of its own": {"a.go": importing("function/word"), "word/word.go": word},
+		"a package of its own, which prints, and reads a file in a folder with the executable's name": {
+			"a.go":           importing("function/word"),
+			"word/word.go":   "package word\nimport (\"fmt\"; \"os\")\nvar text, _ = os.ReadFile(\"function/d.txt\")\nvar Word = string(text)\nvar _, _ = fmt.Println()",
+			"function/d.txt": "right",
+		},
 		"vendor and no go.mod": {"a.go": importing("example.com/word"), "vendor/example.com/word/word.go": word},
 	} {
 		t.Run(name, func(t *testing.T) {

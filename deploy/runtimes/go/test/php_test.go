@@ -1,39 +1,17 @@
 package test
 
 import (
+	"bytes"
+	"crypto/md5"
+	"fmt"
+	"mime/multipart"
 	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
-
-func TestPHPCalls(t *testing.T) {
-	t.Parallel()
-	checkCalls(serve(t, "php", lone(`<?php
-function handler($context) {
-    ['request' => $request, 'response' => $response, 'logger' => $logger] = $context;
-    switch ($request->getUri()->getPath()) {
-        case '/fail':
-            $logger->info('failing');
-            echo 'partial';
-            throw new Exception('secret');
-        case '/cut':
-            return $response->withBody(GuzzleHttp\Psr7\Utils::streamFor((function () {
-                yield str_repeat('x', 200000);
-                yield 'more';
-                throw new Exception('late');
-            })()));
-        case '/hold':
-            $logger->info('holding');
-            while (!file_exists(getenv('TEST_DIR') . '/release')) usleep(20000);
-            return 'held';
-    }
-    $query = $request->getQueryParams()['q'] ?? '';
-    $response->getBody()->write("{$request->getMethod()} $query {$request->getHeaderLine('X-Forwarded-For')} {$request->getBody()}");
-    return $response->withStatus(201)->withHeader('Set-Cookie', ['a=1', 'b=2']);
-}`).write(t), "main.php::handler"), 16)
-}
 
 func TestPHPEntryPoints(t *testing.T) {
 	t.Parallel()
@@ -61,28 +39,42 @@ func TestPHPEntryPoints(t *testing.T) {
 			"index.php": asOnWindows("<?php\nrequire 'lib.php';\necho WORD;\n?>\n"),
 			"lib.php":   asOnWindows("<?php\nconst WORD = 'é';\n"),
 		}, "", "é"},
-		"an enclosing folder":       {tree{"app/a.php": right, "__MACOSX/app/._a.php": "\x00", ".DS_Store": "\x00"}, "a.php::handler", "right"},
-		"a named enclosing folder":  {tree{"app/a.php": right}, "app/a.php::handler", "right"},
-		"libraries are no handlers": {tree{"a.php": "right", "vendor/b.php": run}, "", "right"},
+		"an enclosing folder":                   {tree{"app/a.php": right, "__MACOSX/app/._a.php": "\x00", ".DS_Store": "\x00"}, "a.php::handler", "right"},
+		"a named enclosing folder":              {tree{"app/a.php": right}, "app/a.php::handler", "right"},
+		"the stock globals in a script":         {lone("<?php (fn (Psr\\Log\\LoggerInterface $l) => $l->info('x'))($logger); echo $request->getMethod();"), "", "GET"},
+		"a stock global in a handler":           {lone("<?php function handler() { global $logger; return $logger->getName(); }"), "", "function"},
+		"a stock global in an included file":    {tree{"index.php": "<?php require 'lib/b.php';", "lib/b.php": "<?php echo $logger->getName();"}, "index.php", "function"},
+		"no globals for code that sets its own": {lone("<?php $logger = 1; echo $logger, (int) class_exists('Monolog\\Logger', false);"), "", "10"},
+		"a stock global that the code changes":  {lone("<?php $logger = $logger->withName('right'); echo $logger->getName();"), "", "right"},
+		"no globals for code that names none":   {lone("<?php function f($logger) { $request = 1; } echo (int) class_exists('Monolog\\Logger', false);"), "", "0"},
+		"the package's own Monolog wins": {tree{
+			"index.php":           "<?php require 'vendor/autoload.php'; echo $logger::WORD;",
+			"vendor/autoload.php": "<?php spl_autoload_register(fn () => require_once __DIR__ . '/Monolog.php', true, true);",
+			"vendor/Monolog.php":  "<?php namespace Monolog; class Logger { const WORD = 'right'; } namespace Monolog\\Handler; class StreamHandler {}",
+		}, "", "right"},
+		"the stock libraries":                     {lone("<?php echo new PhpParser\\Node\\Name('right');"), "", "right"},
+		"a file in a folder works in the package": {tree{"lib/a.php": "<?php readfile('d.txt');", "d.txt": "right"}, "lib/a.php", "right"},
+		"libraries are no handlers":               {tree{"a.php": "right", "vendor/b.php": run}, "", "right"},
 	})
 }
 
 func TestPHPLoadFailures(t *testing.T) {
 	t.Parallel()
 	checkFailures(t, "php", map[string]loadCase{
-		"a script's syntax":   {lone("<?php\necho (;"), "", `syntax error.*deployarchive on line 2`},
-		"a handler's syntax":  {tree{"a.php": "<?php\nfunction handler( {"}, "a.handler", `syntax error.*a.php on line 2`},
-		"a compile error":     {lone("<?php\nbreak;"), "", `'break' not in.*on line 2`},
-		"an exception":        {lone("<?php function handler() {}\nthrow new Exception('no');"), "", `Exception: no in .* on line 2`},
-		"a missing include":   {lone("<?php function handler() {}\nrequire 'absent.php';"), "", `absent.php.* on line 2`},
-		"exit":                {lone("<?php function handler() {}\nexit(3);"), "", `deployarchive exited`},
+		"a script's syntax":   {lone("<?php\necho (;"), "", `^the function's file, line 2: .*syntax error`},
+		"a handler's syntax":  {tree{"a.php": "<?php\nfunction handler( {"}, "a.handler", `^a.php:2: .*syntax error`},
+		"a compile error":     {lone("<?php\nbreak;"), "", `^the function's file, line 2: 'break' not in`},
+		"an exception":        {lone("<?php function handler() {}\nthrow new Exception('no');"), "", `^the function's file, line 2: Exception: no`},
+		"a missing include":   {lone("<?php function handler() {}\nrequire 'absent.php';"), "", `^the function's file, line 2: .*absent.php`},
+		"exit":                {lone("<?php function handler() {}\nexit(3);"), "", `^the function's file exited`},
 		"a missing file":      {tree{"a.php": ""}, "b.php::handler", `"b.php"; the package holds: a.php`},
 		"a file outside":      {tree{"a.php": ""}, "../deployarchive/a.php", `no file matches`},
 		"a missing function":  {lone("<?php function a() {}"), "run", `no function "run"; it defines: a`},
 		"a built-in function": {lone("<?php function a() {}"), "phpinfo", `no function "phpinfo"`},
+		"a function of ours":  {lone("<?php function a() {}"), "getallheaders", `no function "getallheaders"`},
 		"no default":          {tree{"a.php": "", "b.php": ""}, "", `set the entry point`},
 		"many parameters":     {lone("<?php function handler($a, $b) {}"), "", `several parameters`},
-		"UTF-16":              {lone("\xff\xfe<\x00"), "", `saved as UTF-16`},
+		"UTF-16":              {lone("\xff\xfe<\x00"), "", `^the function's file is saved as UTF-16`},
 	})
 }
 
@@ -105,4 +97,69 @@ echo $_POST['a'] ?? '', $_SERVER['HTTP_X_FISSION_PARAMS_USER_ID'] ?? '', $undefi
 	request.Header.Set("X-Fission-Params-User_id", "7")
 	answer, _ = r.send(request)
 	assert.Equal(t, reply{http.StatusNoContent, ""}, answer)
+}
+
+func TestPHPParsesAMultipartFormAndKeepsItsBytes(t *testing.T) {
+	t.Parallel()
+	r := serve(t, "php", lone(`<?php
+$stored = tempnam(getenv('TEST_DIR'), 'upload');
+move_uploaded_file($_FILES['f']['tmp_name'] ?? '', $stored);
+echo md5_file('php://input'), " $_SERVER[CONTENT_LENGTH] ", $_POST['a'][0] ?? '', $_REQUEST['a'][0] ?? '', filter_input(INPUT_POST, 'b'), ' ', md5_file($stored);`).write(t), "")
+	post := func(contentType string, body []byte) string {
+		request := r.request(http.MethodPost, "/", bytes.NewReader(body))
+		request.Header.Set("Content-Type", contentType)
+		answer, _ := r.send(request)
+		return answer.body
+	}
+	// Around the sizes of PHP's buffers and FastCGI's records, and one that is kept in a file.
+	for _, size := range []int{400, 8 << 10, 8<<10 + 1, 32 << 10, 64 << 10, 64<<10 + 1, 2 << 20} {
+		build := func(file []byte) ([]byte, string) {
+			var body bytes.Buffer
+			form := multipart.NewWriter(&body)
+			require.NoError(t, form.SetBoundary("B"))
+			require.NoError(t, form.WriteField("a[]", "é"))
+			require.NoError(t, form.WriteField("b", "!"))
+			part, err := form.CreateFormFile("f", "f.bin")
+			require.NoError(t, err)
+			_, err = part.Write(file)
+			require.NoError(t, err)
+			require.NoError(t, form.Close())
+			return body.Bytes(), form.FormDataContentType()
+		}
+		empty, _ := build(nil)
+		file := bytes.Repeat([]byte("\x00\xff\r\n-"), size)[:size-len(empty)]
+		body, contentType := build(file)
+		assert.Equal(t, fmt.Sprintf("%x %d éé! %x", md5.Sum(body), size, md5.Sum(file)), post(contentType, body))
+		assert.Equal(t, fmt.Sprintf("%x %d  %x", md5.Sum(body), size, md5.Sum(nil)), post("multipart/form-data", body), "without a boundary")
+	}
+	r.logged("cannot parse the form: Missing boundary")
+}
+
+func TestAPHPScriptSeesVariablesAndTheCallersSchemeInSERVER(t *testing.T) {
+	t.Parallel()
+	r := start(t, "php")
+	script := lone(`<?php echo "$_SERVER[A] $_SERVER[HTTPS] $_SERVER[HTTP_HOST] $_SERVER[HTTP_TIMEOUT] ", getenv('HTTP_TIMEOUT'), ' ', implode(preg_grep('/^FISSION/', array_keys($_SERVER)));`)
+	load := fmt.Sprintf(`{"filepath": %q, "variables": {"A": "1", "HTTP_HOST": "mine", "HTTP_TIMEOUT": "5"}}`, script.write(t))
+	require.Equal(t, http.StatusAccepted, r.post("/v2/specialize", load).status)
+	assert.Equal(t, reply{http.StatusOK, "1 on " + r.address + " 5 5 "}, r.call("/", "X-Forwarded-Proto", "https", "Timeout", "the caller's"))
+}
+
+func TestPHPLogsErrorsAndChildrenWithTheirCall(t *testing.T) {
+	t.Parallel()
+	r := serve(t, "php", lone(`<?php
+if (isset($_GET['hold'])) {
+    error_log('holding');
+    while (!file_exists('release')) usleep(10000);
+    exit;
+}
+system('echo from a child >&2; until grep -q "from a child" "$TEST_DIR/log"; do sleep 0.01; done');
+touch('release');
+echo $undefined;
+str_repeat('x', 1 << 30);`).write(t), "")
+	held := make(chan reply)
+	go func() { held <- r.call("/?hold", requestID, "held") }()
+	r.logged(`\[held\] holding`)
+	assert.Equal(t, failed, r.call("/", requestID, "second"))
+	assert.Equal(t, reply{http.StatusOK, ""}, <-held)
+	r.logged(`\[second\] from a child\n\[second\] PHP Warning: +Undefined variable.*\n\[second\] PHP Fatal error: +Allowed memory`)
 }

@@ -2,40 +2,20 @@ package test
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 )
 
-func TestRubyCalls(t *testing.T) {
-	t.Parallel()
-	checkCalls(serve(t, "ruby", lone(`
-def handler(context)
-  request = context.request
-  case request.path
-  when '/fail'
-    context.logger.info('failing')
-    abort 'secret'
-  when '/cut'
-    [200, {}, Enumerator.new { |body| body << 'x'; raise 'late' }]
-  when '/hold'
-    puts 'holding'
-    sleep 0.02 until File.exist?("#{ENV['TEST_DIR']}/release")
-    'held'
-  else
-    parts = ["#{request.request_method} #{request.GET['q']} #{request.headers['X-Forwarded-For']} ", request.body.read]
-    Rack::Response.new(parts, 201).tap { it.set_cookie('a', '1'); it.set_cookie('b', '2') }
-  end
-end`).write(t), "handler"), 32)
-}
-
 func TestRubyEntryPoints(t *testing.T) {
 	t.Parallel()
 	const run = "def handler = 'wrong'\ndef run = 'right'\n"
 	checkAnswers(t, "ruby", map[string]loadCase{
-		"BOM and CRLF":    {lone(asOnWindows("def handler\n  'é'\nend\n")), "", "é"},
-		"module.function": {tree{"a.rb": run, "b.rb": "raise 'unused'"}, "a.run", "right"},
-		"JSON":            {lone("def run = { a: [1] }"), "any.run", `{"a":[1]}`},
+		"BOM and CRLF":                    {lone(asOnWindows("def handler\n  'é'\nend\n")), "", "é"},
+		"module.function":                 {tree{"a.rb": run, "b.rb": "raise 'unused'"}, "a.run", "right"},
+		"what the stock image has loaded": {lone("def handler = [Benchmark.realtime {}.class, JSON, URI, Time.at(0).httpdate.size].join(' ')"), "", "Float JSON URI 29"},
+		"JSON":                            {lone("def run = { a: [1] }"), "any.run", `{"a":[1]}`},
 		"a bare name loads each file once, in an enclosing folder, with vendored gems": {tree{
 			"app/a.rb":         "require_relative 'lib/b'\nrequire 'word'\ndef run = [200, {}, [WORD, $loads.to_s]]",
 			"app/lib/b.rb":     "$loads = $loads.to_i + 1",
@@ -49,10 +29,10 @@ func TestRubyEntryPoints(t *testing.T) {
 func TestRubyLoadFailures(t *testing.T) {
 	t.Parallel()
 	checkFailures(t, "ruby", map[string]loadCase{
-		"a syntax error":    {lone("\ndef handler("), "", `(?s)deployarchive:2.*SyntaxError`},
-		"a missing library": {tree{"a.rb": "\nrequire 'absent'"}, "", `(?s)absent.*a.rb:2`},
-		"an exception":      {lone("\n1 / 0"), "", `(?s)ZeroDivisionError.*deployarchive:2`},
-		"exit":              {lone("\nexit 3"), "", `(?s)SystemExit.*deployarchive:2`},
+		"a syntax error":    {lone("\ndef handler("), "", `(?s)^the function's file, line 2: .*SyntaxError`},
+		"a missing library": {tree{"a.rb": "\nrequire 'absent'"}, "", `^a.rb:2: .*absent`},
+		"an exception":      {lone("\n1 / 0"), "", `^the function's file, line 2: .*ZeroDivisionError`},
+		"exit":              {lone("\nexit 3"), "", `^the function's file, line 2: .*SystemExit`},
 		"a missing file":    {tree{"a.rb": ""}, "b.handler", `"b"; the package holds: a.rb`},
 		"a missing method":  {lone("def a = 1"), "run", `no method "run"; it defines: a\n`},
 		"a built-in method": {lone("def a = 1"), "exit", `no method "exit"`},
@@ -63,10 +43,41 @@ func TestRubyLoadFailures(t *testing.T) {
 func TestRubyMergesTheRoutesParameters(t *testing.T) {
 	t.Parallel()
 	r := serve(t, "ruby", lone("def handler(context) = context.request.params").write(t), "")
-	request := r.request(http.MethodGet, "/?a=1", nil)
-	request.Header.Set("X-Fission-Params-User_id", "é")
-	answer, _ := r.send(request)
-	assert.Equal(t, reply{http.StatusOK, `{"a":"1","user_id":"é"}`}, answer)
+	assert.Equal(t, reply{http.StatusOK, `{"a":"1","user_id":"é"}`}, r.call("/?a=1", "X-Fission-Params-User_id", "é"))
+	assert.Equal(t, reply{http.StatusOK, `{"userid":"é","userId":"é"}`}, r.call("/?userid=other", "X-Fission-Route-Params", "userId=%C3%A9"))
+}
+
+func TestRubyFindsAHeaderByAnyOfItsNames(t *testing.T) {
+	t.Parallel()
+	r := serve(t, "ruby", lone("def handler(context) = context.request.headers.values_at('api_key', 'Api-Key', 'X-Name', 'absent')").write(t), "")
+	assert.Equal(t, reply{http.StatusOK, `["1","1",null,null]`}, r.call("/", "api_key", "1", "X_Name", "2"))
+}
+
+func TestRubyTiesEachWayToPrintWhileCallsOverlap(t *testing.T) {
+	t.Parallel()
+	r := serve(t, "ruby", lone(`
+$gate = Queue.new
+def handler(context)
+  return $gate.pop if context.request.path == '/hold' && !puts('holding')
+  p :inspected
+  warn 'warned'
+  printf("%s\n", 'long' * 5000)
+  original = STDOUT.dup
+  STDOUT.reopen("#{ENV['TEST_DIR']}/file", 'w')
+  print 'redirected'
+  STDOUT.reopen(original)
+  puts File.read("#{ENV['TEST_DIR']}/file")
+  $gate << 'released'
+  abort 'aborted'
+end`).write(t), "")
+	held := make(chan reply)
+	go func() { held <- r.call("/hold", requestID, "held") }()
+	r.logged(`\[held\] holding`)
+	assert.Equal(t, failed, r.call("/", requestID, "second"))
+	assert.Equal(t, reply{http.StatusOK, "released"}, <-held)
+	for _, line := range []string{":inspected", "warned", strings.Repeat("long", 5000), "redirected", "aborted"} {
+		assert.Contains(t, r.log(), "[second] "+line+"\n")
+	}
 }
 
 func TestTheRuntimeEndsWithItsWorker(t *testing.T) {

@@ -1,18 +1,18 @@
-// Package test starts the real supervisor and interpreters, and talks to them as the fetcher and the router do.
+// Package test starts the real supervisor and interpreters, and tests what is particular to Go, PHP and Ruby.
+// Package contract has what all runtimes do.
 // `make -C deploy/runtimes test-supervised` builds the programs and sets the environment.
 package test
 
 import (
 	"encoding/json"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -37,6 +37,10 @@ func (files tree) write(t *testing.T) string {
 // asOnWindows is the code as Notepad saves it.
 func asOnWindows(code string) string { return "\ufeff" + strings.ReplaceAll(code, "\n", "\r\n") }
 
+const requestID = "X-Fission-Request-Id"
+
+var failed = reply{http.StatusInternalServerError, "Internal Server Error\n"}
+
 type runtime struct {
 	*testing.T
 	process      *exec.Cmd
@@ -55,7 +59,7 @@ func start(t *testing.T, language string) *runtime {
 	require.NoError(t, err)
 	defer func() { _ = log.Close() }()
 	r.process.Stdout, r.process.Stderr = log, log
-	r.process.Env = append(os.Environ(), "LISTEN_HOST=127.0.0.1", "PORT=0", "V1_CODE_PATH="+r.dir+"/user", "TEST_DIR="+r.dir, "TMPDIR="+r.dir)
+	r.process.Env = append(os.Environ(), "LISTEN_HOST=127.0.0.1", "PORT=0", "V1_CODE_PATH="+r.dir+"/user", "TEST_DIR="+r.dir, "CGROUP_PATH="+r.dir, "TMPDIR="+r.dir)
 	require.NoError(t, r.process.Start())
 	t.Cleanup(func() {
 		_ = r.process.Process.Kill()
@@ -101,21 +105,23 @@ func (r *runtime) request(method, path string, body io.Reader) *http.Request {
 	return request
 }
 
-func exchange(from string, request *http.Request) (reply, http.Header, error) {
-	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.ParseIP(from)}}
-	response, err := (&http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true}).RoundTrip(request)
-	if err != nil {
-		return reply{}, nil, err
-	}
+func (r *runtime) send(request *http.Request) (reply, http.Header) {
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	require.NoError(r, err)
 	defer func() { _ = response.Body.Close() }()
 	body, err := io.ReadAll(response.Body)
-	return reply{response.StatusCode, string(body)}, response.Header, err
+	require.NoError(r, err)
+	return reply{response.StatusCode, string(body)}, response.Header
 }
 
-func (r *runtime) send(request *http.Request) (reply, http.Header) {
-	answer, header, err := exchange("127.0.0.1", request)
-	assert.NoError(r, err)
-	return answer, header
+// call sends a GET with the headers, which are names and values in turn.
+func (r *runtime) call(path string, headers ...string) reply {
+	request := r.request(http.MethodGet, path, nil)
+	for pair := range slices.Chunk(headers, 2) {
+		request.Header.Set(pair[0], pair[1])
+	}
+	answer, _ := r.send(request)
+	return answer
 }
 
 func (r *runtime) post(path, body string) reply {
@@ -123,26 +129,12 @@ func (r *runtime) post(path, body string) reply {
 	return answer
 }
 
-func (r *runtime) get(path string) reply {
-	answer, _ := r.send(r.request(http.MethodGet, path, nil))
-	return answer
-}
+func (r *runtime) get(path string) reply { return r.call(path) }
 
 func (r *runtime) specialize(codePath, entryPoint string) reply {
 	body, err := json.Marshal(map[string]any{"filepath": codePath, "functionName": entryPoint, "FunctionMetadata": map[string]string{"uid": "uid"}})
 	require.NoError(r, err)
 	return r.post("/v2/specialize", string(body))
-}
-
-func (r *runtime) terminate() {
-	require.NoError(r, r.process.Process.Signal(syscall.SIGTERM))
-	r.await(func() bool {
-		conn, err := net.Dial("tcp", r.address)
-		if err == nil {
-			_ = conn.Close()
-		}
-		return err != nil
-	}, "the listener closes")
 }
 
 // loadCase is a package, an entry point, and the function's answer or a pattern for the load's failure.
@@ -160,7 +152,7 @@ func checkAnswers(t *testing.T, language string, cases map[string]loadCase) {
 	}
 }
 
-// checkFailures uses one runtime, which a failed load must leave ready for the fetcher's next attempt.
+// checkFailures uses one runtime, which a failed load must leave ready for the agent's next attempt.
 func checkFailures(t *testing.T, language string, cases map[string]loadCase) {
 	r := start(t, language)
 	for name, c := range cases {
@@ -170,6 +162,7 @@ func checkFailures(t *testing.T, language string, cases map[string]loadCase) {
 			assert.Equal(t, http.StatusInternalServerError, answer.status, name)
 			assert.Regexp(t, c.want, answer.body, name)
 			assert.NotContains(t, answer.body, "deploy/runtimes", name)
+			assert.NotContains(t, answer.body, codePath, name)
 		}
 	}
 	assert.Equal(t, http.StatusServiceUnavailable, r.get("/").status)

@@ -3,11 +3,15 @@
 require 'json'
 require_relative 'context'
 require_relative 'loader'
+require_relative 'output'
+require_relative 'trace'
 
 module Fission
   # Answers the supervisor: its load request, and then the function's calls.
   class Application
     TEXT = { 'content-type' => 'text/plain; charset=utf-8' }.freeze
+    # Stands for a reply's own header Status, a name that CGI takes for itself.
+    STATUS_HEADER = 'X-Fission-Runtime-Status'
 
     def initialize
       @logger = Logger.new($stdout)
@@ -15,22 +19,36 @@ module Fission
 
     def serve(connection)
       connection.receive do |variables, body|
-        respond(connection, *(variables.key?('FISSION_LOAD') ? load_function(JSON.parse(body.read)) : call(variables, body)))
+        if variables.key?('FISSION_LOAD')
+          respond(connection, *load_function(JSON.parse(body.read)))
+        else
+          Output.of_call(variables.delete('FISSION_CALL')) { answer_call(connection, variables, body) }
+        end
       end
-    # Also exit, a failed require and too deep a recursion, which are no StandardError.
-    rescue Exception => e
-      @logger.error(e.full_message(highlight: false))
-      respond(connection, 500, TEXT, ["the function failed; see its log\n"]) unless connection.written?
+    rescue IOError, SystemCallError => e
+      warn "the connection to the supervisor broke: #{e.message}"
     end
 
     private
 
-    def load_function(selection)
-      root, files, name = selection.values_at('root', 'files', 'function')
+    def load_function(order)
+      root, files, name = order.values_at('root', 'files', 'function')
+      @trace = Trace.new(root, (files.first if order['lone']))
+      ENV.update(order.fetch('variables', {}))
       @handler = Loader.handler(root, files, name.empty? ? 'handler' : name)
       [200, TEXT, []]
+    rescue Loader::Refusal => e
+      [500, TEXT, [e.message]]
+    # Also exit, a failed require and too deep a recursion, which are no StandardError.
     rescue Exception => e
-      [500, TEXT, [Loader.describe(e)]]
+      [500, TEXT, [@trace.describe(e)]]
+    end
+
+    def answer_call(connection, variables, body)
+      respond(connection, *call(variables, body))
+    rescue Exception => e
+      STDERR.puts(@trace.describe(e))
+      respond(connection, 500, TEXT, ["Internal Server Error\n"]) unless connection.written?
     end
 
     def call(variables, body)
@@ -60,7 +78,8 @@ module Fission
       lines = headers.flat_map do |name, values|
         raise ArgumentError, "#{name.inspect} is not the name of a header" unless name.match?(/\A[\w!#$%&'*+.^`|~-]+\z/)
 
-        Array(values).flat_map { it.to_s.b.split(/[\r\n]+/) }.map { "#{name}: #{it}\r\n" }
+        name = STATUS_HEADER if name.to_s.casecmp?('status')
+        Array(values).flat_map { it == '' ? it : it.to_s.b.split(/[\r\n]+/) }.map { "#{name}: #{it}\r\n" }
       end
       "Status: #{status}\r\n#{lines.join}\r\n"
     end

@@ -12,6 +12,9 @@ module Fission
     MAX_BODY_IN_MEMORY = 512 * 1024
     LENGTH_BITS = 0x7fff_ffff
 
+    # Bytes as UTF-8, if that is what they are.
+    def self.text(bytes) = bytes.force_encoding(Encoding::UTF_8).valid_encoding? ? bytes : bytes.b
+
     def initialize(socket)
       @socket = socket
       @written = false
@@ -45,10 +48,13 @@ module Fission
     def read_variables
       variables = {}
       each_record do |content|
-        pairs = StringIO.new(content)
-        until pairs.eof?
-          name, value = pairs.read(8).unpack('NN').map { |length| pairs.read(length & LENGTH_BITS).force_encoding('UTF-8') }
-          variables[name] = value.valid_encoding? ? value : value.b
+        offset = 0
+        while offset < content.bytesize
+          name_length, value_length = content.unpack('NN', offset:)
+          name = content.byteslice(offset + 8, name_length & LENGTH_BITS)
+          value = content.byteslice(offset + 8 + name.bytesize, value_length & LENGTH_BITS)
+          variables[name.force_encoding(Encoding::UTF_8).freeze] = FastCGI.text(value)
+          offset += 8 + name.bytesize + value.bytesize
         end
       end
       variables

@@ -8,6 +8,7 @@ module Fission
 
     class << self
       def handler(root, files, name)
+        Dir.chdir(root)
         $LOAD_PATH.unshift(*Dir.glob('vendor/bundle/ruby/*/{gems/*/lib,extensions/*/*/*}', base: root).map { File.join(root, it) })
         $LOAD_PATH.push(root, File.join(root, 'lib'))
         main = TOPLEVEL_BINDING.receiver
@@ -22,19 +23,11 @@ module Fission
         adapt(main.method(name))
       end
 
-      # Ruby's message, without the frames of RubyGems and of this runtime.
-      def describe(error)
-        return error.message if error.is_a?(Refusal)
-
-        frames = error.backtrace.to_a.take_while { !it.start_with?(__dir__) }.grep_v(/\A<internal:|bundled_gems\.rb|kernel_require\.rb/)
-        ["#{error.message} (#{error.class})", *frames.first(20)].join("\n\tfrom ")
-      end
-
       private
 
       def own_methods(main, root)
-        folders = [root, File.realpath(root)].map { File.join(it, '') }
-        (main.methods + main.private_methods).select { Kernel.instance_method(:method).bind_call(main, it).source_location&.first&.start_with?(*folders) }
+        folder = File.join(root, '')
+        (main.methods + main.private_methods).select { Kernel.instance_method(:method).bind_call(main, it).source_location&.first&.start_with?(folder) }
       end
 
       def adapt(handler)

@@ -5,7 +5,8 @@
 use GuzzleHttp\Psr7\FnStream;
 use GuzzleHttp\Psr7\Utils;
 
-$variablesAtLoad = getenv();
+// Without a name, getenv leaves out the names with a dot.
+$variablesAtLoad = getenv() + array_filter(['dotted.and-dashed' => getenv('dotted.and-dashed')]);
 $dataAtLoad = file_get_contents('d.txt');
 // PHP runs this file for each call too.
 if (!isset($_SERVER['HTTP_X_PROBE'])) {
@@ -90,8 +91,8 @@ function handler(array $context): mixed
             posix_kill(getmypid(), 9);
     }
     $headers = [];
-    foreach (array_keys($request->getHeaders()) as $name) {
-        $headers[strtolower($name)] = $request->getHeaderLine($name);
+    foreach ($request->getHeaders() as $name => $values) {
+        $headers[strtolower((string) $name)] = implode(', ', $values);
     }
     $uri = $request->getUri();
     return [

@@ -1,7 +1,7 @@
 //go:build go1.22
 
 // Package serve is compiled into every Go function, and serves it to the supervisor.
-// It uses only the standard library, and its build line keeps an old go.mod from lowering its language version.
+// It uses only the standard library, and its build lines keep an old go.mod from lowering its language version.
 package serve
 
 import (
@@ -20,6 +20,8 @@ const (
 	EntryPointVariable = "FISSION_ENTRY_POINT"
 	// CallerHeader carries the address that the supervisor got a request from.
 	CallerHeader = "X-Fission-Runtime-Caller"
+	// CallHeader carries the key by which the supervisor's log knows the call.
+	CallHeader = "X-Fission-Runtime-Call"
 )
 
 // Symbols holds a package's functions and variables by name.
@@ -46,13 +48,26 @@ func run(symbols Symbols) error {
 	}
 	_ = ready.Close()
 	return http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { //nolint:gosec // The router owns every deadline.
-		r.RemoteAddr = r.Header.Get(CallerHeader)
-		r.Header.Del(CallerHeader)
-		if r.Close {
-			r.Header.Del("Connection")
-		}
+		defer beginCall(r.Header.Get(CallHeader))()
+		defer reportPanic()
+		restoreRequest(r)
 		handler.ServeHTTP(w, r)
 	}))
+}
+
+// restoreRequest takes out what the supervisor has added, and fills in what the router's headers say.
+func restoreRequest(r *http.Request) {
+	r.RemoteAddr = r.Header.Get(CallerHeader)
+	r.Header.Del(CallerHeader)
+	r.Header.Del(CallHeader)
+	if r.Close {
+		r.Header.Del("Connection")
+	}
+	r.URL.Scheme = Scheme(r.Header)
+	r.URL.Host = r.Host
+	for name, values := range RouteParameters(r.Header) {
+		r.SetPathValue(name, values[0])
+	}
 }
 
 func (s Symbols) find(entryPoint string) (http.Handler, error) {
