@@ -20,8 +20,6 @@ type Config struct {
 	// PortForwardInvoke allows unsigned /fission-function/ calls on the public listener from 127.0.0.1 and
 	// ::1, where `fission fn test` arrives. So does all traffic behind a sidecar proxy, which makes it unsafe there.
 	PortForwardInvoke bool `env:"ROUTER_PORT_FORWARD_INVOKE"`
-	// UseEncodedPath matches routes against the path as it was sent, so that %2F separates no segments.
-	UseEncodedPath bool `env:"USE_ENCODED_PATH"`
 	// Debug lets a request with the header X-Fission-Debug see the whole cause of an error.
 	Debug bool `env:"DEBUG_ENV"`
 	// AccessLog logs each request for a function.

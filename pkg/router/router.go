@@ -54,6 +54,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	fleet := pods.NewFleet(executor, pods.Options{
 		HTTP:          podhttp.Options{KeepAlive: cfg.KeepAlive, DisableKeepAlive: cfg.DisableKeepAlive, IdleConnections: cfg.IdleConnections},
 		Master:        p.Master,
+		Pods:          func(namespace string) pods.PodReader { return p.Kube.CoreV1().Pods(namespace) },
 		FunctionQueue: cfg.FunctionQueue, TenantQueue: cfg.TenantQueue, Name: common.PodName, ReportInterval: cfg.Timings.ReportInterval,
 	})
 	counters := metrics.New(p.Metrics)
@@ -71,7 +72,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		return err
 	}
 	handlers := &listener.Router{Directory: routes, Proxy: proxy.New(forwarding, counters, p.Log), Known: manager.Ready(), Ready: p.Ready}
-	public := handlers.Public(listener.PublicOptions{Login: login, PortForwardInvoke: cfg.PortForwardInvoke, UseEncodedPath: cfg.UseEncodedPath}, counters)
+	public := handlers.Public(listener.PublicOptions{Login: login, PortForwardInvoke: cfg.PortForwardInvoke}, counters)
 	internal := handlers.Internal(keys.ForService(p.Master, hmac.ServiceRouterInternal))
 
 	// The tenants outlast the listeners, or the last requests would find no routes.

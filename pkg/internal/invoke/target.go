@@ -20,6 +20,12 @@ const (
 	// ReasonOutdated is temporary: it ends once the router's watch, or the caller, has caught up.
 	ReasonOutdated = "version_unknown"
 
+	// CallerURLHeader holds the host and the escaped path, as in "example.com/fn/a", that the caller of a relayed call has
+	// used. The function sees them in place of the internal listener's.
+	CallerURLHeader = "X-Fission-Function-Caller-Url"
+	// ReasonOutOfMemory says that the function's runtime was killed for memory during the call.
+	ReasonOutOfMemory = "out_of_memory"
+
 	// ComponentHeader marks the router's own errors, and names the component at fault.
 	ComponentHeader = "X-Fission-Component"
 	// ReasonHeader goes with it. It repeats the body's reason, since the reply to a HEAD has no body.

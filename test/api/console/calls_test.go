@@ -3,6 +3,7 @@ package console_test
 import (
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"strings"
 	"sync"
@@ -181,4 +182,85 @@ func TestAWarmCallNeedsNoAPIServer(t *testing.T) {
 func TestAParserThatIsDownIsNamed(t *testing.T) {
 	r := startReplica(t, func(r *replica) { r.cfg.Parsers = map[string]string{"python": "http://" + harness.FreeAddress(t)} })
 	r.stranger(t).refused(http.StatusBadGateway, "parser", "POST /ai/lint-archive", form{})
+}
+
+func TestACallTellsTheRouterWhatItsCallerUsed(t *testing.T) {
+	seen := make(chan *http.Request, 1)
+	r := startReplica(t, func(r *replica) {
+		r.router = func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			seen <- r
+			w.Header()["Content-Type"] = nil
+			_, _ = io.WriteString(w, "<html>")
+		}
+	})
+	u := r.user(t)
+	path := strings.TrimSuffix(strings.TrimPrefix(u.create("f"), "GET "), "f") + "%66/"
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+r.cfg.Addr+path+"?a=%zz;b", io.MultiReader(strings.NewReader("body")))
+	require.NoError(t, err)
+	request.Host = "console.test:8443"
+	request.Header = http.Header{
+		"X-Auth-Token": {u.token}, "X-Forwarded-Proto": {"https"}, "X-Forwarded-For": {"192.0.2.1"}, "X-Fission-Function-Caller-Url": {"forged/a"}, "User-Agent": {""},
+	}
+	request.Trailer = http.Header{"Digest": {"a"}, "X-Auth-Token": {u.token}}
+	response, err := client.Do(request)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	require.Equal(t, http.StatusOK, response.StatusCode)
+	assert.NotContains(t, response.Header, "Content-Type")
+
+	got := <-seen
+	assert.Equal(t, "a=%zz;b", got.URL.RawQuery)
+	assert.Equal(t, []string{"console.test:8443" + path}, got.Header["X-Fission-Function-Caller-Url"])
+	assert.Equal(t, "https", got.Header.Get("X-Forwarded-Proto"))
+	assert.Equal(t, "192.0.2.1, 127.0.0.1", got.Header.Get("X-Forwarded-For"))
+	assert.NotContains(t, got.Header, "User-Agent")
+	assert.Equal(t, http.Header{"Digest": {"a"}}, got.Trailer)
+}
+
+func TestNoEncodingTakesACallToAnotherTenant(t *testing.T) {
+	r := startReplica(t, func(r *replica) {
+		r.router = func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.RequestURI) }
+	})
+	u, other := r.user(t), r.user(t)
+	own, theirs := u.create("f"), other.create("f")
+	target, theirTarget := u.do(own, nil).body, other.do(theirs, nil).body
+	require.Contains(t, target, u.namespace)
+	routes := []string{strings.TrimPrefix(own, "GET /fn"), strings.TrimPrefix(theirs, "GET /fn")}
+	words := append([]string{"/..", "/../..", "/.", "/", "/v2/specialize", theirTarget}, routes...)
+	random, reached := rand.New(rand.NewPCG(1, 2)), 0
+	for range 150 {
+		plain := routes[random.IntN(2)]
+		for range random.IntN(3) {
+			plain += words[random.IntN(len(words))]
+		}
+		sent := "GET /fn/"
+		for _, c := range []byte(plain[1:]) {
+			switch draw := random.IntN(100); {
+			case draw == 0:
+				sent += fmt.Sprintf("%%25%02X", c)
+			case draw < 40:
+				sent += fmt.Sprintf("%%%02X", c)
+			default:
+				sent += string(c)
+			}
+		}
+		if got := u.do(sent, nil); got.status == http.StatusOK {
+			reached++
+			assert.Equal(t, target, got.body, sent)
+		}
+	}
+	assert.Greater(t, reached, 10)
+}
+
+func TestAKillForMemoryIsNamedWithItsLimit(t *testing.T) {
+	u := startReplica(t, func(r *replica) {
+		r.router = func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("X-Fission-Component", "function")
+			w.Header().Set("X-Fission-Reason", "out_of_memory")
+			w.WriteHeader(http.StatusInternalServerError)
+			_, _ = io.WriteString(w, `{"message": "its memory limit of 64Mi"}`)
+		}
+	}).user(t)
+	u.refused(http.StatusBadGateway, "^its memory limit of 64Mi$", u.create("f"), nil)
 }

@@ -37,16 +37,25 @@ func echo(fn *fv1.Function) http.HandlerFunc {
 	}
 }
 
-func createPod(t *testing.T, fn *fv1.Function, handler http.Handler) *corev1.Pod {
+func createPod(t *testing.T, fn *fv1.Function, handler http.Handler, changes ...func(*corev1.Pod)) *corev1.Pod {
 	t.Helper()
 	ip := harness.LoopbackIP()
 	harness.Serve(t, ip, 8888, handler)
-	pod, err := cluster.Kube.CoreV1().Pods(fn.Namespace).Create(t.Context(), &corev1.Pod{
+	return createPodAt(t, fn, ip, changes...)
+}
+
+func createPodAt(t *testing.T, fn *fv1.Function, ip string, changes ...func(*corev1.Pod)) *corev1.Pod {
+	t.Helper()
+	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "pod-", Labels: map[string]string{
 			fv1.SERVED_LABEL: fv1.SERVED_VALUE, fv1.FUNCTION_UID: string(fn.UID), fv1.FUNCTION_GENERATION: strconv.FormatInt(fn.Generation, 10),
 		}},
 		Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "node", Image: "node"}}},
-	}, metav1.CreateOptions{})
+	}
+	for _, change := range changes {
+		change(pod)
+	}
+	pod, err := cluster.Kube.CoreV1().Pods(fn.Namespace).Create(t.Context(), pod, metav1.CreateOptions{})
 	require.NoError(t, err)
 	return cluster.MarkRunning(t, pod, ip)
 }

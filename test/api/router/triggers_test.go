@@ -112,23 +112,25 @@ func TestWhatAFunctionSeesOfThePath(t *testing.T) {
 	createTrigger(t, namespace, "trimmed", "f", "", prefix("/trim", false))
 	createTrigger(t, namespace, "kept", "f", "", prefix("/keep/", true))
 	createTrigger(t, namespace, "hosted", "f", "/hosted", func(s *fv1.HTTPTriggerSpec) { s.Host, s.Method = "shop.test", http.MethodPut })
-	plain, encoded := start(t), start(t, func(r *replica) { r.cfg.UseEncodedPath = true })
+	r := start(t)
 
-	for _, r := range []*replica{plain, encoded} {
-		for path, seen := range map[string]string{
-			"/items/7?q=1": "/?q=1", "/trim": "/", "/trim/a%2Fb/%C3%A9/": "/a%2Fb/%C3%A9/", "/trim//a/../b": "//a/../b", "/keep/a%2Fb": "/keep/a%2Fb",
-		} {
-			assert.Equal(t, namespace+"/f "+seen, r.get(t, path).body, path)
-		}
-		assert.Equal(t, http.StatusForbidden, r.get(t, "/trim/v2%2F%73pecialize").status)
-		assert.Equal(t, http.StatusMethodNotAllowed, r.call(t, http.MethodPost, "/items/7").status)
-		assert.Equal(t, http.StatusOK, r.call(t, http.MethodPut, "/hosted", "Host", "shop.test").status)
-		assert.Equal(t, http.StatusNotFound, r.get(t, "/hosted").status)
+	for path, seen := range map[string]string{
+		"/items/7?q=1": "/?q=1", "/trim": "/", "/trim/a%2Fb/%C3%A9/": "/a%2Fb/%C3%A9/", "/trim//a/../b": "//a/../b", "/keep/a%2Fb": "/keep/a%2Fb",
+	} {
+		assert.Equal(t, namespace+"/f "+seen, r.get(t, path).body, path)
 	}
-	assert.Equal(t, "a b", plain.get(t, "/items/a%20b").header.Get("Seen-Param"))
-	assert.Equal(t, http.StatusNotFound, plain.get(t, "/items/a%2Fb").status)
-	assert.Equal(t, "a%2Fb", encoded.get(t, "/items/a%2Fb").header.Get("Seen-Param"))
-	assert.Contains(t, plain.get(t, "/trim/"+strings.Repeat("x", 20000)).body, "longer than 16384 bytes")
+	assert.Equal(t, http.StatusForbidden, r.get(t, "/trim/v2%2F%73pecialize").status)
+	for path, allowed := range map[string]string{"/items/7": "GET", "/readyz": "GET, HEAD"} {
+		got := r.call(t, http.MethodPost, path)
+		assert.Equal(t, http.StatusMethodNotAllowed, got.status)
+		assert.Equal(t, allowed, got.header.Get("Allow"))
+	}
+	assert.Equal(t, http.StatusOK, r.call(t, http.MethodPut, "/hosted", "Host", "shop.test").status)
+	assert.Equal(t, http.StatusNotFound, r.get(t, "/hosted").status)
+	for sent, id := range map[string]string{"a%20b": "a b", "caf%C3%A9": "café", "A%2FP": "A/P"} {
+		assert.Equal(t, id, r.get(t, "/items/"+sent).header.Get("Seen-Param"))
+	}
+	assert.Contains(t, r.get(t, "/trim/"+strings.Repeat("x", 20000)).body, "longer than 16384 bytes")
 }
 
 func TestWeightsSplitTheRequests(t *testing.T) {

@@ -82,9 +82,13 @@ type call struct {
 	missing error
 	method  func(target) (string, error)
 
-	query  string
-	header http.Header
-	body   []byte
+	// callerURL, if set, is the [invoke.CallerURLHeader].
+	callerURL string
+	query     string
+	// forceQuery keeps a question mark that nothing follows.
+	forceQuery      bool
+	header, trailer http.Header
+	body            []byte
 }
 
 // send returns the function's own response, or an error.
@@ -135,7 +139,15 @@ func (c *Caller) attempt(ctx context.Context, what call, to target) (_ *http.Res
 		return nil, false, problem.Invalid("the call cannot be made: %v", err)
 	}
 	request.URL.RawQuery = what.query
+	request.URL.ForceQuery = what.forceQuery
 	request.Header = withoutCredentials(what.header)
+	if what.callerURL != "" {
+		request.Header.Set(invoke.CallerURLHeader, what.callerURL)
+	}
+	if len(what.trailer) > 0 {
+		request.Trailer = withoutCredentials(what.trailer)
+		request.TransferEncoding = []string{"chunked"}
+	}
 	request.Header.Set(invoke.VersionHeader, to.version())
 
 	response, err := c.transport.RoundTrip(request)
@@ -187,6 +199,8 @@ func (c *Caller) explain(ctx context.Context, t tenants.Tenant, to target, statu
 		return problem.New(http.StatusInternalServerError, "the function failed to start: %s", message)
 	case status == http.StatusGatewayTimeout:
 		return problem.New(http.StatusBadGateway, "the function timed out after %d s; raise its timeout if it needs longer", to.timeout)
+	case reason == invoke.ReasonOutOfMemory:
+		return problem.New(http.StatusBadGateway, "%s", message)
 	case reason == ferror.ReasonFunctionError, reason == ferror.ReasonConnectionRefused, reason == ferror.ReasonDialError:
 		return problem.New(http.StatusBadGateway, "%s; it may have exited or run out of memory, see its logs", message)
 	case status == http.StatusTooManyRequests, status == http.StatusBadRequest:

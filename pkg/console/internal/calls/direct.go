@@ -10,6 +10,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+	"github.com/fission-mt/fission-mt/pkg/internal/forwarding"
 )
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -27,14 +28,19 @@ func (c *Caller) Forward(w http.ResponseWriter, r *http.Request, t tenants.Tenan
 		return r.Method, nil
 	}
 	proxy := httputil.ReverseProxy{
-		Rewrite: (*httputil.ProxyRequest).SetXForwarded,
+		Rewrite: func(request *httputil.ProxyRequest) {
+			forwarding.SetHeaders(request.Out.Header, r)
+			forwarding.KeepEmptyLength(request.Out.Header, r)
+		},
 		Transport: roundTripper(func(out *http.Request) (*http.Response, error) {
 			return c.send(out.Context(), call{
 				tenant: t, query: r.URL.RawQuery, header: out.Header, body: body, method: method, missing: problem.Missing("route", route),
+				callerURL: r.Host + forwarding.SentPath(r.URL), forceQuery: r.URL.ForceQuery, trailer: r.Trailer,
 				find: func(known *cache) (target, bool) { return known.byRoute(route) },
 			})
 		}),
 		ModifyResponse: func(response *http.Response) error {
+			forwarding.KeepUntyped(w, response)
 			// Tenants share the console's origin, and whatever cache stands in front of it.
 			response.Header.Add("Content-Security-Policy", "sandbox allow-scripts allow-forms")
 			response.Header.Add("Vary", "Authorization, X-Auth-Token")

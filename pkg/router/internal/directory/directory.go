@@ -81,10 +81,10 @@ func (d *Directory) Subscriber() tenancy.NamespaceSubscriber {
 	}
 }
 
-// Lookup finds the trigger for a request.
-func (d *Directory) Lookup(method, host, path string) table.Match[*Target] {
+// Lookup finds the trigger for a request. The path is given decoded, which is what claims are about, and as it was sent.
+func (d *Directory) Lookup(method, host, path, sent string) table.Match[*Target] {
 	soleOwner, site := d.ledger.SoleOwner(host, path), d.ledger.Site(host)
-	return d.routes.Lookup(method, host, path, func(t *Target) bool {
+	return d.routes.LookupSent(method, host, path, sent, func(t *Target) bool {
 		return t.claimant.Serves(t.area, soleOwner) && (t.area.Host != "" || site.Allows(t.claimant))
 	})
 }

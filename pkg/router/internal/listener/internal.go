@@ -17,10 +17,13 @@ const maxSignedBody = 64 << 20
 // Internal returns the handler for calls that are signed with one of the keys.
 func (rt *Router) Internal(signers keys.Source) http.Handler {
 	verified := keys.VerifyOr(signers, maxSignedBody, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if refusal := rt.callDirectly(w, r, r.Header.Get(invoke.VersionHeader)); refusal != nil {
+		if refusal := rt.callDirectly(w, r, true); refusal != nil {
 			refusal.Reply(w, r)
 		}
 	}), func(w http.ResponseWriter, r *http.Request, refusal keys.Refusal) {
+		if refusal.Status == http.StatusUnauthorized {
+			w.Header().Set("WWW-Authenticate", "Fission-HMAC")
+		}
 		proxy.Refusal(refusal.Status, refusal.Reason, refusal.Message).Reply(w, r)
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -40,7 +43,7 @@ func (rt *Router) Internal(signers keys.Source) http.Handler {
 }
 
 // callDirectly forwards to the function that the path names, or returns a refusal.
-func (rt *Router) callDirectly(w http.ResponseWriter, r *http.Request, version string) *proxy.Failure {
+func (rt *Router) callDirectly(w http.ResponseWriter, r *http.Request, signed bool) *proxy.Failure {
 	if refusal := rt.receive(r); refusal != nil {
 		return refusal
 	}
@@ -49,10 +52,28 @@ func (rt *Router) callDirectly(w http.ResponseWriter, r *http.Request, version s
 		return proxy.Refusal(http.StatusNotFound, "function_not_found", "no such function is served")
 	}
 	invocation.CORS = &proxy.CORS{}
-	invocation.Version = version
-	invocation.HeldBody = keys.HeldBody(r)
+	if signed {
+		invocation.Version = r.Header.Get(invoke.VersionHeader)
+		invocation.HeldBody = keys.HeldBody(r)
+		r = asRelayed(r, &invocation)
+	}
 	rt.Proxy.Forward(w, r, invocation)
 	return nil
+}
+
+// asRelayed undoes what the way to the internal listener has done to a signed call.
+func asRelayed(r *http.Request, invocation *proxy.Invocation) *http.Request {
+	relayed := *r
+	if host, path, ok := strings.Cut(r.Header.Get(invoke.CallerURLHeader), "/"); ok {
+		relayed.Host = host
+		invocation.CallerPath = "/" + path
+	}
+	// Signing hides from net/http that a body is empty, so it is sent in chunks, which some runtimes cannot read.
+	if r.ContentLength < 0 && len(r.Trailer) == 0 {
+		relayed.ContentLength = invocation.HeldBody
+		relayed.TransferEncoding = nil
+	}
+	return &relayed
 }
 
 func (rt *Router) resolve(path string) (proxy.Invocation, bool) {

@@ -11,6 +11,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/directory"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/table"
 )
 
 const (
@@ -72,6 +73,7 @@ func noRoute() *proxy.Failure {
 	return proxy.Refusal(http.StatusNotFound, "route_not_found", "no route matches this request")
 }
 
-func wrongMethod() *proxy.Failure {
+func wrongMethod(w http.ResponseWriter, allowed table.Methods) *proxy.Failure {
+	w.Header().Set("Allow", allowed.String())
 	return proxy.Refusal(http.StatusMethodNotAllowed, "method_not_allowed", "the route does not take this method")
 }

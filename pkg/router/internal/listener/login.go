@@ -40,7 +40,7 @@ func (l *Login) issue(w http.ResponseWriter, r *http.Request) (status int) {
 		return reply(proxy.Refusal(http.StatusBadRequest, "bad_request", hint), w, r)
 	}
 	if equal(credentials.Username, l.Username)&equal(credentials.Password, l.Password) != 1 {
-		return reply(unauthorized("the username or password is wrong"), w, r)
+		return reply(unauthorized(w, "the username or password is wrong"), w, r)
 	}
 	now := time.Now()
 	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.RegisteredClaims{
@@ -76,10 +76,10 @@ func (l *Login) check(w http.ResponseWriter, r *http.Request) *proxy.Failure {
 			hint = "the token is not valid"
 		}
 	}
-	w.Header().Set("WWW-Authenticate", "Bearer")
-	return unauthorized(hint)
+	return unauthorized(w, hint)
 }
 
-func unauthorized(hint string) *proxy.Failure {
+func unauthorized(w http.ResponseWriter, hint string) *proxy.Failure {
+	w.Header().Set("WWW-Authenticate", "Bearer")
 	return proxy.Refusal(http.StatusUnauthorized, "unauthorized", hint)
 }

@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"strings"
 	"time"
 
 	"github.com/fission/fission/pkg/info"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/forwarding"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/directory"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
@@ -22,7 +22,6 @@ type PublicOptions struct {
 	Login *Login
 	// PortForwardInvoke allows calls by a function's name from 127.0.0.1 and ::1.
 	PortForwardInvoke bool
-	UseEncodedPath    bool
 }
 
 type public struct {
@@ -79,7 +78,7 @@ func (p *public) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case !p.PortForwardInvoke || !strings.HasPrefix(r.URL.Path, functionPrefix) || !fromLocalhost(r):
 		refusal = noRoute()
 	default:
-		refusal = p.callDirectly(w, r, "")
+		refusal = p.callDirectly(w, r, false)
 	}
 	if refusal == nil {
 		return
@@ -108,7 +107,7 @@ func (p *public) route(w http.ResponseWriter, r *http.Request) *proxy.Failure {
 	case r.URL.Path == "/":
 		p.home.serve(w, r)
 	case match.WrongMethod:
-		return wrongMethod()
+		return wrongMethod(w, match.Allowed)
 	default:
 		return noRoute()
 	}
@@ -116,20 +115,13 @@ func (p *public) route(w http.ResponseWriter, r *http.Request) *proxy.Failure {
 }
 
 func (p *public) match(r *http.Request) (match table.Match[*directory.Target]) {
-	path := r.URL.Path
-	if p.UseEncodedPath {
-		path = r.URL.EscapedPath()
-	}
+	sent := forwarding.SentPath(r.URL)
 	// Triggers may share a path, so a preflight is for the one that would take the request itself.
 	if proxy.IsPreflight(r) {
-		match = p.Directory.Lookup(r.Header.Get("Access-Control-Request-Method"), r.Host, path)
+		match = p.Directory.Lookup(r.Header.Get("Access-Control-Request-Method"), r.Host, r.URL.Path, sent)
 	}
 	if match.Route == nil || !match.Route.Preflights {
-		match = p.Directory.Lookup(r.Method, r.Host, path)
-	}
-	if p.UseEncodedPath {
-		// The rest begins after a slash, so it is as valid as the whole.
-		match.Rest, _ = url.PathUnescape(match.Rest)
+		match = p.Directory.Lookup(r.Method, r.Host, r.URL.Path, sent)
 	}
 	return match
 }
@@ -141,12 +133,16 @@ func fromLocalhost(r *http.Request) bool {
 }
 
 func (p *page) serve(w http.ResponseWriter, r *http.Request) {
+	allowed := table.MethodSet(p.method)
+	if p.method == http.MethodGet {
+		allowed |= table.MethodSet(http.MethodHead)
+	}
 	count(p.requests, r, func() int {
 		switch {
 		case proxy.IsPreflight(r):
 			return reply(proxy.CrossOriginRefusal(), w, r)
-		case r.Method != p.method && (r.Method != http.MethodHead || p.method != http.MethodGet):
-			return reply(wrongMethod(), w, r)
+		case allowed&table.MethodSet(r.Method) == 0:
+			return reply(wrongMethod(w, allowed), w, r)
 		default:
 			proxy.Harden(w.Header())
 			return p.answer(w, r)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"sync"
 	"syscall"
@@ -20,9 +19,6 @@ const (
 	// maxTimeoutsInARow has a pod replaced that hangs up on each call that is given up, and yet answers none: its
 	// calls wait for a lock that is never freed, or a proxy in front of it does the hanging up.
 	maxTimeoutsInARow = 3
-
-	// probeRequest is no valid request, so any HTTP server refuses it without calling the function.
-	probeRequest = "PING\r\n\r\n"
 )
 
 // ErrTimedOut must be in the cause of a request's context if that ends because the function took too long.
@@ -165,14 +161,7 @@ func (c *recoveryCheck) endsWithin(timeout time.Duration) bool {
 // with such a pod themselves.
 func (c *recoveryCheck) probe(ctx context.Context) {
 	defer c.markAlive()
-	conn, err := c.client.dial(ctx)
-	if err != nil {
-		return
-	}
-	defer func() { _ = conn.Close() }()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	_, _ = io.WriteString(conn, probeRequest)
-	_, _ = conn.Read(make([]byte, 1))
+	_, _ = c.client.sendProbe(ctx)
 }
 
 // awaitSignOfLife waits for at most SignOfLifeTimeout.

@@ -40,10 +40,14 @@ type Options struct {
 	HTTP podhttp.Options
 	// Master gives the keys with which pods' agents are asked.
 	Master keys.Source
+	// Pods is asked about a pod whose runtime has ended, if the tenant's watch does not show it.
+	Pods func(namespace string) PodReader
 	// FunctionQueue and TenantQueue limit the requests that wait for a pod.
 	FunctionQueue, TenantQueue int
 	// ReportInterval is the time between two activity reports. Zero means the second that the executor expects.
 	ReportInterval time.Duration
+	// PostmortemTimeout is how long a call waits for the kubelet to say why its runtime has ended. Zero means 5 s.
+	PostmortemTimeout time.Duration
 }
 
 // Fleet is what the balancers of all tenants share: the options, the executor, and the reports to it.
@@ -61,6 +65,7 @@ type Fleet struct {
 func NewFleet(executor Executor, options Options) *Fleet {
 	options.Name = cmp.Or(options.Name, rand.Text())
 	options.ReportInterval = cmp.Or(options.ReportInterval, reportInterval)
+	options.PostmortemTimeout = cmp.Or(options.PostmortemTimeout, postmortemTimeout)
 	return &Fleet{executor: executor, options: options}
 }
 

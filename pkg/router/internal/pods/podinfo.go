@@ -1,25 +1,12 @@
 package pods
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"net"
-	"strconv"
+	"cmp"
 	"sync"
-	"time"
 
-	"github.com/fission/fission/pkg/auth/hmac"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/fission-mt/fission-mt/internal/agentapi"
-	"github.com/fission-mt/fission-mt/pkg/internal/podclient"
-	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
-	"github.com/fission-mt/fission-mt/pkg/router/internal/podhttp"
 )
-
-// describeTimeout outlasts a lost SYN, and an agent that has used up its share of the processor.
-const describeTimeout = 5 * time.Second
 
 // podInfos holds what has been found out about a tenant's pods, for as long as each has an open endpoint. A pod can have
 // several: one for each function of an infinite environment, and one for each reservation that is ahead of the watch.
@@ -33,13 +20,34 @@ type podInfo struct {
 	endpoints int
 	// description is the call to the agent that is under way or has succeeded, if there is one.
 	description *description
+	status      podStatus
 }
 
-// description is the outcome of one call to an agent. Its other fields are set before done is closed.
-type description struct {
-	done       chan struct{}
-	credential *agentapi.Credential
-	err        error
+// podStatus is the latest that is known of a pod.
+type podStatus struct {
+	// pod is nil until a watch has shown it.
+	pod    *corev1.Pod
+	source statusSource
+	// changed is closed by the next change. It is nil while nobody waits for that.
+	changed chan struct{}
+}
+
+// statusSource says where a pod's next status will come from.
+type statusSource int
+
+const (
+	unwatched statusSource = iota
+	tenantWatch
+	// ownWatch is one for this pod alone. After it the source is exhausted, so that a pod cannot cause one after another.
+	ownWatch
+	exhausted
+)
+
+func (s *podStatus) set(pod *corev1.Pod, source statusSource) {
+	if s.changed != nil {
+		close(s.changed)
+	}
+	*s = podStatus{pod: pod, source: source}
 }
 
 // hold returns the pod's entry, which stays until release has been called as often.
@@ -59,65 +67,54 @@ func (p *podInfos) hold(pod types.UID) *podInfo {
 func (p *podInfos) release(pod types.UID) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.byPod[pod].endpoints--
-	if p.byPod[pod].endpoints == 0 {
-		delete(p.byPod, pod)
+	info := p.byPod[pod]
+	info.endpoints--
+	if info.endpoints > 0 {
+		return
+	}
+	delete(p.byPod, pod)
+	if info.status.source == tenantWatch {
+		info.status.set(info.status.pod, unwatched)
 	}
 }
 
-// describe returns the credential of the pod's runtime. Requests share one call to the agent, which goes on if they leave.
-func (t *Tenant) describe(ctx context.Context, info *podInfo, pod podstatus.Endpoint) (*agentapi.Credential, error) {
-	t.infos.mu.Lock()
-	d := info.description
-	isFirst := d == nil
-	if isFirst {
-		d = &description{done: make(chan struct{})}
-		info.description = d
-	}
-	t.infos.mu.Unlock()
-
-	ask := func(ctx context.Context) {
-		defer close(d.done)
-		d.credential, d.err = t.askAgent(ctx, pod)
-		if d.err != nil {
-			t.infos.mu.Lock()
-			defer t.infos.mu.Unlock()
-			info.description = nil
-		}
-	}
-	if isFirst && !t.owner.Go(ask) {
-		// The tenant has ended, so this fails at once.
-		ask(t.owner.Context())
-	}
-	select {
-	case <-d.done:
-		return d.credential, d.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
+// noteFromTenantWatch takes an event of the tenant's watch.
+func (p *podInfos) noteFromTenantWatch(before, after *corev1.Pod) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch info := p.byPod[cmp.Or(after, before).UID]; {
+	case info == nil:
+	case after != nil:
+		info.status.set(after, tenantWatch)
+	case info.status.source == tenantWatch:
+		info.status.set(before, unwatched)
 	}
 }
 
-func (t *Tenant) askAgent(ctx context.Context, pod podstatus.Endpoint) (*agentapi.Credential, error) {
-	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
-	defer cancel()
-	agent := podclient.Agent{
-		Keys:    t.fleet.options.Master.Now().Tenant(hmac.ServiceFetcher, t.owner.Name(), t.owner.UID()),
-		Pod:     pod.Pod,
-		Address: net.JoinHostPort(hostOf(pod), strconv.Itoa(agentapi.Port)),
-	}
-	var described agentapi.Description
-	switch err := agent.Call(ctx, agentapi.DescribePath, nil, &described); {
-	case err == nil:
-		return described.Credential, nil
-	case errors.Is(err, podclient.ErrKeysDiffer), errors.Is(err, agentapi.ErrNotSealed):
-		return nil, podhttp.ErrAgentUnproven
-	default:
-		// The cause is not wrapped, or a refused connection would pass for the runtime's.
-		return nil, fmt.Errorf("%w: %s", podhttp.ErrAgentUnreachable, err.Error())
+func (p *podInfos) noteFromOwnWatch(info *podInfo, pod *corev1.Pod) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if info.status.source == ownWatch {
+		info.status.set(pod, ownWatch)
 	}
 }
 
-func hostOf(pod podstatus.Endpoint) string {
-	host, _, _ := net.SplitHostPort(pod.Address)
-	return host
+// changeSource reports false, and does nothing, if the source is not the one given.
+func (p *podInfos) changeSource(info *podInfo, from, to statusSource) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if info.status.source != from {
+		return false
+	}
+	info.status.set(info.status.pod, to)
+	return true
+}
+
+func (p *podInfos) status(info *podInfo) podStatus {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if info.status.changed == nil {
+		info.status.changed = make(chan struct{})
+	}
+	return info.status
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // maxChecksPerTenant bounds the connections that stay open for calls that nobody waits for. Beyond it a call is not
-// checked, and a stuck pod is found by its next timeout.
+// checked, and a stuck pod is found by its next timeout. The watches of single pods count too.
 const maxChecksPerTenant = 256
 
 // supervisor acts for the recovery checks of one pod's HTTP client, which calls it with no lock held.

@@ -63,6 +63,9 @@ func (t *Tenant) Close(b *Balancer) {
 func (t *Tenant) PodChanged(before, after *corev1.Pod) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	// The first is for an entry that ends with the endpoints below, and the second for one that begins with them.
+	t.infos.noteFromTenantWatch(before, after)
+	defer t.infos.noteFromTenantWatch(before, after)
 	stays := map[types.UID]bool{}
 	for _, e := range podstatus.Endpoints(after) {
 		stays[e.Function] = true

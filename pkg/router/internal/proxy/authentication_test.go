@@ -17,10 +17,12 @@ import (
 	"testing"
 	"time"
 
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/fission/fission/pkg/auth/hmac"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/internal/agentapi"
@@ -275,6 +277,26 @@ func TestAnAgentIsAskedOnceAndARuntimeOncePerConnection(t *testing.T) {
 	pod.runtime.CloseClientConnections()
 	assert.Equal(t, "hello", s.send(http.MethodGet, "/anew", nil).text())
 	assert.EqualValues(t, connections+1, pod.hellos.Load())
+	assert.EqualValues(t, 1, pod.describes.Load())
+}
+
+func TestTheFunctionsOfOnePodShareItsAgentsAnswer(t *testing.T) {
+	s := newFixture(t).start()
+	pod := s.newAgentPod(hello)
+	delete(pod.Labels, fv1.FUNCTION_UID)
+	pod.Annotations[wellknown.LoadedAnnotationPrefix+"f-uid"] = "1"
+	pod.Annotations[wellknown.LoadedAnnotationPrefix+"g-uid"] = "1"
+	pod.publish()
+	assert.Equal(t, "hello", s.get().text())
+
+	second := &fv1.Function{ObjectMeta: metav1.ObjectMeta{Name: "g", UID: "g-uid", Generation: 1}}
+	balancer := s.tenant.Open(second)
+	defer s.tenant.Close(balancer)
+	invocation := s.invocation
+	invocation.Function = NewFunction(second, balancer)
+	reply := httptest.NewRecorder()
+	s.proxy.Forward(reply, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil), invocation)
+	assert.Equal(t, "hello", reply.Body.String())
 	assert.EqualValues(t, 1, pod.describes.Load())
 }
 

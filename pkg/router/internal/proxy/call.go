@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/fairshare"
+	"github.com/fission-mt/fission-mt/pkg/internal/forwarding"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/podhttp"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
@@ -79,6 +80,8 @@ func (c *call) run() {
 func (c *call) send(out *http.Request) (*http.Response, error) {
 	if out.Body != nil {
 		c.upload.source = out.Body
+		c.upload.trailerIn = c.request.Trailer
+		c.upload.trailerOut = out.Trailer
 		c.upload.pending.Store(true)
 		out.Body = &c.upload
 	}
@@ -98,6 +101,7 @@ func (c *call) send(out *http.Request) (*http.Response, error) {
 		c.ReadAhead()
 		// The writer of the last attempt may still be looking at the request.
 		out = out.Clone(out.Context())
+		out.Trailer = c.upload.trailerOut
 		c.slot, err = c.slot.Reacquire(c.ctx)
 	}
 	return nil, err
@@ -158,6 +162,7 @@ func (c *call) respond(response *http.Response) {
 		c.timers.resetIdle()
 		response.Body = &stream{ReadCloser: response.Body, timers: &c.timers}
 	}
+	forwarding.KeepUntyped(c.writer, response)
 	if c.upload.pending.Load() {
 		// Otherwise the server would swallow the rest of the body before it sends the response.
 		c.duplex = http.NewResponseController(c.writer).EnableFullDuplex() == nil

@@ -103,6 +103,14 @@ func badBody() *Failure {
 	return Refusal(http.StatusBadRequest, "bad_request", "the request's body is malformed or incomplete")
 }
 
+// outOfMemory may wait for some seconds. See [pods.Slot.OutOfMemory].
+func (c *call) outOfMemory() string {
+	if c.sent.IsZero() {
+		return ""
+	}
+	return c.slot.OutOfMemory(c.ctx)
+}
+
 // explain turns the error of a call into its reply. If the call was cancelled, the error is only a result of that.
 func (c *call) explain(err error) *Failure {
 	if cause, ok := errors.AsType[*Failure](context.Cause(c.ctx)); ok {
@@ -141,6 +149,10 @@ func (c *call) explain(err error) *Failure {
 		f.Reason, f.Hint = ferror.ReasonDialError, "the function's pod cannot be reached"
 	default:
 		f.Reason, f.Hint = ferror.ReasonFunctionError, "the function's pod gave no valid response"
+		if killed := c.outOfMemory(); killed != "" {
+			f.Reason, f.Hint = invoke.ReasonOutOfMemory, killed
+			f.Detail = killed + ": " + f.Detail
+		}
 	}
 	return f
 }

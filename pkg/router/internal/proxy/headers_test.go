@@ -30,6 +30,7 @@ func TestAFunctionGetsTheRoutersHeadersAndNoForgeries(t *testing.T) {
 		"User-Agent", "", "Accept-Encoding", "br", "X-Fission-Request-Id", "mine", "X-Fission-Timer-Name", "nightly", "X-Forwarded-For", "client",
 		"X-Fission-Function-Name", "forged", "X-Fission-Function-Other", "forged", "X-Fission-Params-Admin", "forged",
 		"X_Fission_Params_Id", "forged", "X-Fission-Auth-Signature", "forged", "X-Fission-Full-Url", "forged",
+		"X_Fission_Route_Params", "forged", "X_Forwarded_Prefix", "forged", "X-Forwarded-Prefix", "forged",
 		"Connection", "Upgrade, X-Fission-Function-Uid", "Upgrade", "h2c")
 
 	host := s.front.Listener.Addr().String()
@@ -45,13 +46,15 @@ func TestAFunctionGetsTheRoutersHeadersAndNoForgeries(t *testing.T) {
 		"X-Fission-Timer-Name":               {"nightly"},
 		"X-Forwarded-For":                    {"client, 127.0.0.1"},
 		"X-Forwarded-Host":                   {host},
-		"Forwarded":                          {"host=" + host + ";"},
+		"Forwarded":                          {`for=unknown;host="` + host + `";proto=http, for=127.0.0.1;host="` + host + `";proto=http`},
+		"X-Forwarded-Proto":                  {"http"},
+		"X-Fission-Route-Params":             {"id=42"},
 	}, <-seen)
 	assert.Equal(t, "mine", got.Header.Get("X-Fission-Request-ID"))
 
 	got = s.get("X-Forwarded-Host", "edge.test", "X-Forwarded-Proto", "https", "X-Fission-Request-Id", strings.Repeat("x", 193))
 	header := <-seen
-	assert.Equal(t, "edge.test https ", header.Get("X-Forwarded-Host")+" "+header.Get("X-Forwarded-Proto")+" "+header.Get("Forwarded"))
+	assert.Equal(t, "edge.test https", header.Get("X-Forwarded-Host")+" "+header.Get("X-Forwarded-Proto"))
 	assert.Len(t, got.Header.Get("X-Fission-Request-ID"), 36)
 }
 
@@ -66,6 +69,7 @@ func TestNoSpellingReachesASpecializeEndpoint(t *testing.T) {
 	for _, path := range []string{
 		"/specialize", "/v2/specialize", "/v2/specialize/", "/V2/Specialize?x", "//v2//specialize", "/a/../specialize", "/./v2/./specialize/.",
 		"/%73pecialize", "/v2%2Fspecialize", "/%2573pecialize", "/v2;a/specialize;b", "/v2%5Cspecialize", "/specialize%3Fx", "/specialize%20", "//host/specialize",
+		"/%25/../%2573pecialize",
 	} {
 		assert.Contains(t, s.send(http.MethodPost, path, nil).failure(), "403 router/reserved_path", path)
 	}

@@ -51,6 +51,8 @@ type Invocation struct {
 	// Subpath is what the function sees after its first slash. It is a suffix of the request's decoded path.
 	Subpath string
 	Params  []pattern.Param
+	// CallerPath, if set, is the escaped path by which the console was called. The function sees it as the caller's.
+	CallerPath string
 	// CORS is nil if the function answers for itself.
 	CORS *CORS
 	// Requests is nil on the internal listener.

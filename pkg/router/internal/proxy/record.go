@@ -9,6 +9,8 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/forwarding"
 )
 
 func (c *call) startSpan(ctx context.Context) context.Context {
@@ -18,7 +20,7 @@ func (c *call) startSpan(ctx context.Context) context.Context {
 		trace.WithSpanKind(trace.SpanKindServer),
 		trace.WithAttributes(
 			attribute.String("http.request.method", c.request.Method),
-			attribute.String("url.path", c.request.URL.EscapedPath()),
+			attribute.String("url.path", forwarding.SentPath(c.request.URL)),
 			attribute.String("function-name", c.version.name),
 			attribute.String("function-namespace", c.version.namespace),
 			attribute.String("fission.request.id", c.id),
@@ -51,7 +53,7 @@ func (c *call) record() {
 			"fission.function.name", c.version.name,
 			"fission.function.uid", c.version.uid,
 			"http.method", c.request.Method,
-			"http.path", c.request.URL.EscapedPath(),
+			"http.path", forwarding.SentPath(c.request.URL),
 			"http.status_code", c.status,
 			"backend", c.slot.Address(),
 			"retry", max(c.attempts-1, 0),

@@ -1,33 +1,39 @@
 package proxy
 
 import (
-	"net"
+	"maps"
 	"net/http"
 	"net/url"
-	"path"
-	"slices"
 	"strings"
 
 	"github.com/fission/fission/pkg/utils/correlation"
 	"go.opentelemetry.io/otel/propagation"
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/forwarding"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/pattern"
 )
 
 const (
 	// requestIDHeader is in canonical form, to be used as a key.
 	requestIDHeader = "X-Fission-Request-Id"
 
-	paramPrefix = "X-Fission-Params-"
+	paramPrefix  = "X-Fission-Params-"
+	prefixHeader = "X-Forwarded-Prefix"
 )
 
 func requestID(r *http.Request) string { return correlation.ID(r.Header.Get(requestIDHeader)) }
 
 // validate refuses what must not or cannot be sent to a pod.
-func (i *Invocation) validate() *Failure {
-	if leadsToSpecialize(i.Subpath) {
+func (c *call) validate() *Failure {
+	if leadsToSpecialize(c.Subpath) {
 		return Refusal(http.StatusForbidden, "reserved_path", "a runtime's specialize endpoints cannot be called through the router")
 	}
-	for _, param := range i.Params {
+	// net/http checks the header, but not a host in the request's line.
+	if !httpguts.ValidHostHeader(c.request.Host) {
+		return Refusal(http.StatusBadRequest, "bad_request", "the host holds a character that no host may")
+	}
+	for _, param := range c.Params {
 		if !httpguts.ValidHeaderFieldValue(param.Value) {
 			return Refusal(http.StatusBadRequest, "bad_request", "the path parameter "+param.Name+" holds a control character")
 		}
@@ -35,46 +41,20 @@ func (i *Invocation) validate() *Failure {
 	return nil
 }
 
-// leadsToSpecialize reports whether a runtime might take the path for its endpoint that loads code. Runtimes are not
-// ours, so it reads the path as the most forgiving server would: /%53pecialize, /a/../specialize;x and
-// //host/specialize all count.
-func leadsToSpecialize(subpath string) bool {
-	if len(subpath) < len("specialize") {
-		return false
-	}
-	for range 2 {
-		if decoded, err := url.PathUnescape(subpath); err == nil {
-			subpath = decoded
-		}
-	}
-	subpath = strings.ToLower(subpath)
-	if !strings.Contains(subpath, "specialize") {
-		return false
-	}
-	if end := strings.IndexAny(subpath, "?#\x00"); end >= 0 {
-		subpath = subpath[:end]
-	}
-	segments := strings.Split(strings.ReplaceAll(subpath, `\`, "/"), "/")
-	for i, segment := range segments {
-		segment, _, _ = strings.Cut(segment, ";")
-		segments[i] = strings.TrimSpace(segment)
-	}
-	isSpecialize := func(segments []string) bool {
-		clean := path.Clean("/" + strings.Join(segments, "/"))
-		return clean == "/specialize" || clean == "/v2/specialize"
-	}
-	// After two slashes, a URL parser takes the first word for a host.
-	host := slices.IndexFunc(segments, func(segment string) bool { return segment != "" })
-	return isSpecialize(segments) || host > 0 && isSpecialize(segments[host+1:])
-}
-
 // rewrite gives the request the path and the headers that the function sees.
 func (c *call) rewrite(in, out *http.Request) {
-	out.Host = ""
+	path := forwarding.SentPath(in.URL)
+	subpath := encodedSuffix(path, len(c.Subpath))
 	*out.URL = url.URL{Scheme: "http", Path: "/" + c.Subpath, RawQuery: in.URL.RawQuery, ForceQuery: in.URL.ForceQuery}
 	if in.URL.RawPath != "" {
-		out.URL.RawPath = "/" + encodedSuffix(in.URL.EscapedPath(), len(c.Subpath))
+		out.URL.RawPath = "/" + subpath
 	}
+	prefix := takenOff(path, subpath)
+	if c.CallerPath != "" {
+		path = c.CallerPath
+		prefix = takenOff(path, "")
+	}
+	maps.DeleteFunc(out.Trailer, isForbiddenTrailer)
 
 	header := out.Header
 	for name := range header {
@@ -96,9 +76,21 @@ func (c *call) rewrite(in, out *http.Request) {
 	for _, param := range c.Params {
 		header.Set(paramPrefix+param.Name, param.Value)
 	}
-	header["X-Fission-Full-Url"] = []string{in.URL.RequestURI()}
-	header[requestIDHeader] = []string{c.id}
-	setForwarded(header, in)
+	if len(c.Params) > 0 {
+		header["X-Fission-Route-Params"] = []string{encodeParams(c.Params)}
+	}
+	if in.URL.RawQuery != "" || in.URL.ForceQuery {
+		path += "?" + in.URL.RawQuery
+	}
+	// One array holds all the values, which saves allocations.
+	values := []string{path, c.id, prefix}
+	header["X-Fission-Full-Url"] = values[0:1:1]
+	header[requestIDHeader] = values[1:2:2]
+	if prefix != "" {
+		header[prefixHeader] = values[2:3:3]
+	}
+	forwarding.SetHeaders(header, in)
+	forwarding.KeepEmptyLength(header, in)
 	if c.span != nil {
 		c.proxy.options.Propagator.Inject(c.ctx, propagation.HeaderCarrier(header))
 	}
@@ -117,36 +109,45 @@ func encodedSuffix(encoded string, length int) string {
 	return encoded[start:]
 }
 
+// takenOff returns what precedes the subpath and its slash, without a slash at its end. Both are as they were sent.
+func takenOff(path, subpath string) string {
+	prefix := path[:len(path)-len(subpath)]
+	if end := len(prefix) - len("%2F"); subpath != "" && end > 0 && strings.EqualFold(prefix[end:], "%2F") {
+		prefix = prefix[:end]
+	}
+	return strings.TrimRight(prefix, "/")
+}
+
+// encodeParams writes the parameters as a form, in the order of their template.
+func encodeParams(params []pattern.Param) string {
+	var room [128]byte
+	form := room[:0]
+	for _, param := range params {
+		form = append(form, '&')
+		// A name holds nothing that must be escaped.
+		form = append(form, param.Name...)
+		form = append(form, '=')
+		form = append(form, url.QueryEscape(param.Value)...)
+	}
+	return string(form[1:])
+}
+
 // isOurs reports whether only the router may set the header. CGI-style runtimes read '_' as '-'.
 func isOurs(name string) bool {
+	if len(name) == len(prefixHeader) && strings.EqualFold(strings.ReplaceAll(name, "_", "-"), prefixHeader) {
+		// An earlier proxy's cannot be told from a caller's, with which a cached page's links would lead to another tenant.
+		return true
+	}
 	const prefix = "x-fission-"
 	if len(name) <= len(prefix) || !strings.EqualFold(name[2:9], "fission") {
 		return false
 	}
 	rest, ok := strings.CutPrefix(strings.ReplaceAll(strings.ToLower(name), "_", "-"), prefix)
 	return ok && (strings.HasPrefix(rest, "function-") || strings.HasPrefix(rest, "params-") || strings.HasPrefix(rest, "auth-") ||
-		rest == "full-url" || rest == "request-id")
+		rest == "full-url" || rest == "request-id" || rest == "route-params")
 }
 
-// setForwarded adds to what an earlier proxy said, which ReverseProxy has taken out.
-func setForwarded(header http.Header, in *http.Request) {
-	for _, name := range [...]string{"Forwarded", "X-Forwarded-Host", "X-Forwarded-Proto"} {
-		if values := in.Header[name]; values != nil {
-			header[name] = values
-		}
-	}
-	if header["Forwarded"] == nil && header["X-Forwarded-Host"] == nil {
-		host := in.Host
-		if strings.HasPrefix(host, "[") {
-			host = `"` + host + `"`
-		}
-		header["Forwarded"] = []string{"host=" + host + ";"}
-		header["X-Forwarded-Host"] = []string{in.Host}
-	}
-	if client, _, err := net.SplitHostPort(in.RemoteAddr); err == nil {
-		if earlier := in.Header["X-Forwarded-For"]; len(earlier) > 0 {
-			client = strings.Join(earlier, ", ") + ", " + client
-		}
-		header["X-Forwarded-For"] = []string{client}
-	}
+// isForbiddenTrailer covers what a runtime that merges trailers into the headers must not find there.
+func isForbiddenTrailer(name string, _ []string) bool {
+	return isOurs(name) || !httpguts.ValidTrailerHeader(name) || name == "Forwarded" || strings.HasPrefix(name, "X-Forwarded-")
 }

@@ -62,8 +62,14 @@ func newFixture(t testing.TB) *fixture {
 	s.ensure = func(executorapi.PodRequest) ([]podstatus.Endpoint, error) { return nil, nil }
 	s.invocation.TenantContext, s.endTenant = context.WithCancel(t.Context())
 	s.master = keys.NewRing(masterKey)
-	options := pods.Options{HTTP: podhttp.Options{IdleConnections: 64}, Master: s.master, FunctionQueue: 100, TenantQueue: 100}
-	s.tenant = pods.NewFleet(s, options).Tenant(owner{s.invocation.TenantContext})
+	return s.waitingFor(tick)
+}
+
+// waitingFor sets how long a call waits for the status of a pod whose runtime is gone.
+func (s *fixture) waitingFor(timeout time.Duration) *fixture {
+	s.tenant = pods.NewFleet(s, pods.Options{
+		HTTP: podhttp.Options{IdleConnections: 64}, Master: s.master, FunctionQueue: 100, TenantQueue: 100, PostmortemTimeout: timeout,
+	}).Tenant(owner{s.invocation.TenantContext})
 	return s
 }
 

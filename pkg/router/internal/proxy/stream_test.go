@@ -167,7 +167,10 @@ func BenchmarkWarm(b *testing.B) {
 	bare := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: pod.Listener.Addr().String()})
 	bare.Transport, bare.BufferPool = pod.Client().Transport, &buffers{}
 
-	for name, front := range map[string]*httptest.Server{"router": s.front, "bare": s.serve(bare.ServeHTTP)} {
+	authenticating := newFixture(b).start()
+	authenticating.newAgentPod(hello).publish()
+
+	for name, front := range map[string]*httptest.Server{"router": s.front, "authenticating": authenticating.front, "bare": s.serve(bare.ServeHTTP)} {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {

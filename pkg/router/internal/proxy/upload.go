@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"net/http"
 	"sync"
 	"sync/atomic"
 )
@@ -16,6 +17,8 @@ const (
 // upload is the request's body, which outlives an attempt that sent nothing.
 type upload struct {
 	source io.Reader
+	// trailerIn gets its values when the body ends. trailerOut names those that are passed on.
+	trailerIn, trailerOut http.Header
 	// pending is set until the client has sent it all.
 	pending atomic.Bool
 	// broken is set if reading from the client has failed.
@@ -89,6 +92,16 @@ func (b *readAheadBuffer) take(p []byte) (int, error) {
 }
 
 func (u *upload) Read(p []byte) (int, error) {
+	n, err := u.next(p)
+	if errors.Is(err, io.EOF) {
+		for name := range u.trailerOut {
+			u.trailerOut[name] = u.trailerIn[name]
+		}
+	}
+	return n, err
+}
+
+func (u *upload) next(p []byte) (int, error) {
 	u.started.Store(true)
 	if u.ahead != nil {
 		if n, err := u.ahead.take(p); n > 0 || err != nil || len(p) == 0 {

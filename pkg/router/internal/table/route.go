@@ -97,14 +97,26 @@ func PathPatterns(path string, prefix bool) ([]*pattern.Pattern, error) {
 // Methods is a set of the HTTP methods that a trigger can name.
 type Methods uint16
 
+var knownMethods = [...]string{
+	http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete, http.MethodPatch,
+	http.MethodHead, http.MethodOptions, http.MethodConnect, http.MethodTrace,
+}
+
+// String lists the methods as the header Allow does.
+func (m Methods) String() string {
+	var names []string
+	for bit, name := range knownMethods {
+		if m&(1<<bit) != 0 {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
 // MethodSet leaves out what is no such method.
 func MethodSet(methods ...string) (set Methods) {
-	known := [...]string{
-		http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete, http.MethodPatch,
-		http.MethodHead, http.MethodOptions, http.MethodConnect, http.MethodTrace,
-	}
 	for _, method := range methods {
-		for bit, name := range known {
+		for bit, name := range knownMethods {
 			if method == name {
 				set |= 1 << bit
 				break

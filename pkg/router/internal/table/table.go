@@ -37,8 +37,9 @@ type Match[T any] struct {
 	Params []pattern.Param
 	// Rest is what follows the matched part of the path.
 	Rest string
-	// WrongMethod is set, without a route, if one would have matched another method.
+	// WrongMethod is set, without a route, if one would have matched another method. Allowed are those methods.
 	WrongMethod bool
+	Allowed     Methods
 }
 
 // Lookup tries the routes of the host, and then those for any host. It skips those whose targets are not eligible.
@@ -74,6 +75,7 @@ func (m *Match[T]) search(root *iradix.Node[[]*entry[T]], method Methods, host, 
 			}
 			if e.methods&method == 0 {
 				m.WrongMethod = m.Route == nil
+				m.Allowed |= e.methods
 				continue
 			}
 			best = e
