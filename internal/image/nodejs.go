@@ -18,7 +18,8 @@ func (s Sources) nodeJS(ctx context.Context) (Language, error) {
 	if err != nil {
 		return Language{}, err
 	}
-	r := recipe{name: "node", folder: "nodejs", command: []string{"node", "/app/server.js"}}
+	// With a lower bound on its heap, Node would abort before the kernel could name memory as the cause.
+	r := recipe{name: "node", folder: "nodejs", command: []string{"node", "--max-old-space-size-percentage=100", "/app/server.js"}}
 
 	node := files{"/usr/local/bin/node": executable(prefix + "/bin/node")}
 	if err := node.addLibraries(ctx, prefix, prefix+"/bin/node"); err != nil {

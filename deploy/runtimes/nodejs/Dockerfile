@@ -29,4 +29,5 @@ COPY deploy/runtimes/nodejs/*.js ./
 ENV HOME=/tmp NODE_ENV=production
 USER 10001:10001
 EXPOSE 8888
-ENTRYPOINT ["node", "/app/server.js"]
+# With a lower bound on its heap, Node would abort before the kernel could name memory as the cause.
+ENTRYPOINT ["node", "--max-old-space-size-percentage=100", "/app/server.js"]

@@ -1,32 +1,40 @@
 // Finds the file and the export that an entry point names.
 const fs = require("node:fs");
 const path = require("node:path");
+const { visibleNames } = require("./package");
+const { LoadError } = require("./traces");
 
 const EXTENSIONS = [".js", ".mjs", ".cjs"];
 
 /** @typedef {{file: string, exportName: string}} Entry */
 
 /**
- * @param {string} filepath a lone source file, or an unpacked archive
+ * @param {import("./package").Package} code
  * @param {string} entryPoint
  * @returns {Entry}
  */
-function resolveEntry(filepath, entryPoint) {
-  if (fs.statSync(filepath).isFile()) {
-    return { file: filepath, exportName: isSource(entryPoint) ? "" : splitExport(entryPoint).exportName };
+function resolveEntry(code, entryPoint) {
+  if (code.isLoneFile) {
+    return { file: code.path, exportName: isSource(entryPoint) ? "" : splitExport(entryPoint).exportName };
   }
-  for (let root = filepath; ; ) {
-    const names = fs.readdirSync(root).filter((name) => !name.startsWith(".") && name !== "__MACOSX");
-    const entry = entryPoint ? namedEntry(root, entryPoint) : defaultEntry(root, names);
+  for (const root of code.roots) {
+    const entry = entryPoint ? namedEntry(root, entryPoint) : defaultEntry(root, visibleNames(root));
     if (entry) return entry;
-    // Zipping a folder, rather than its contents, puts everything one level down.
-    if (names.length !== 1 || !fs.lstatSync(path.join(root, names[0])).isDirectory()) {
-      const problem = entryPoint
-        ? `no file matches the entry point "${entryPoint}"`
-        : "no entry point is set, and there is no lone source file, package.json main, index.js or main.js";
-      throw new Error(`${problem}; the package holds: ${names.slice(0, 20).join(", ") || "nothing"}`);
-    }
-    root = path.join(root, names[0]);
+  }
+  const problem = entryPoint
+    ? `no file matches the entry point "${entryPoint}"`
+    : "no entry point is set, and there is no lone source file, package.json main, index.js or main.js";
+  throw new LoadError(`${problem}; the package holds: ${visibleNames(code.folder).slice(0, 20).join(", ") || "nothing"}`);
+}
+
+/** @param {string} file a package.json */
+function readMain(file) {
+  const content = fs.readFileSync(file);
+  if (content.includes(0)) throw new LoadError(`${file} is saved as UTF-16; save it as UTF-8`);
+  try {
+    return JSON.parse(new TextDecoder().decode(content))?.main;
+  } catch (error) {
+    throw new LoadError(`${file} is not valid JSON: ${/** @type {Error} */ (error).message}`);
   }
 }
 
@@ -50,7 +58,7 @@ function namedEntry(root, entryPoint) {
  */
 function defaultEntry(root, names) {
   const sources = names.filter((name) => isSource(name) && isFile(path.join(root, name)));
-  const main = names.includes("package.json") ? require(path.join(root, "package.json")).main : undefined;
+  const main = names.includes("package.json") ? readMain(path.join(root, "package.json")) : undefined;
   const file = [main, "index", "main", sources.length === 1 ? sources[0] : undefined]
     .map((name) => typeof name === "string" && findSource(root, name))
     .find(Boolean);

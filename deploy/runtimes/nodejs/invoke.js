@@ -1,31 +1,36 @@
 // Calls an HTTP handler and turns what it returns, calls back or throws into a response.
-const { AsyncLocalStorage } = require("node:async_hooks");
-const { pipeline } = require("node:stream/promises");
+const { STATUS_CODES } = require("node:http");
+const { Call } = require("./call");
 const { sendText } = require("./refusal");
-
-/** @typedef {import("express").Response} Response */
-
-/**
- * Ties an exception in a timer or an event listener to the call that set it up.
- * @type {AsyncLocalStorage<Response>}
- */
-const currentResponse = new AsyncLocalStorage();
+const { sendReply } = require("./response");
 
 /**
- * @param {import("./functions").Handler} handler
- * @param {import("express").Request} request
- * @param {Response} response
+ * @param {import("./functions").Loaded} loaded
+ * @param {import("./request").Request} request
+ * @param {import("express").Response} response
  */
-function invoke(handler, request, response) {
+function invoke({ handler, code }, request, response) {
+  const call = new Call(code, request, response);
+  response.on("close", () => call.end());
+  call.adopt(request);
+  call.adopt(response);
+
   /** @type {(status?: number, body?: unknown, headers?: object) => void} */
   const callback = (status, body, headers) => {
     // No status means that the handler answers through context.response.
-    if (status) send(response, { status, body, headers }).catch((error) => fail(response, error));
+    if (status) sendReply(response, { status, body, headers }).catch((error) => call.fail(error));
+  };
+  request.res = response;
+  // Express's sendFile, format and render report here, with a status if the request is at fault.
+  request.next = (error) => {
+    const status = error ? Object(error).status : 404;
+    if (status < 500 && !response.headersSent) sendText(response, status, STATUS_CODES[status] ?? "");
+    else call.fail(error);
   };
   let piped = false;
-  response.once("pipe", () => (piped = true));
+  response.on("pipe", () => (piped = true));
 
-  currentResponse.run(response, async () => {
+  call.run(async () => {
     try {
       const returned = handler({ request, response }, callback);
       const result = await returned;
@@ -33,18 +38,16 @@ function invoke(handler, request, response) {
       if (handler.length >= 2 && !(returned instanceof Promise && isReply(result))) return;
       if (result === undefined) throw new TypeError("the function returned nothing and sent no response");
       if (result === response || isEmptyObject(result)) return;
-      await send(response, isReply(result) ? result : { body: result });
+      await sendReply(response, isReply(result) ? result : { body: result });
     } catch (error) {
-      fail(response, error);
+      call.fail(error);
     }
   });
 }
 
-/** @typedef {{status?: number | string, body?: any, headers?: object}} Reply */
-
 /**
  * @param {unknown} value
- * @returns {value is Reply}
+ * @returns {value is import("./response").Reply}
  */
 function isReply(value) {
   return typeof value === "object" && value !== null && ("status" in value || "body" in value);
@@ -55,44 +58,4 @@ function isEmptyObject(value) {
   return value?.constructor === Object && Object.keys(value).length === 0;
 }
 
-/**
- * @param {Response} response
- * @param {Reply} reply
- */
-async function send(response, { status = 200, body, headers }) {
-  const code = Number(status);
-  if (!Number.isInteger(code) || code < 200 || code > 999) {
-    throw new RangeError(`the function's status must be a number from 200 to 999, not ${JSON.stringify(status)}`);
-  }
-  response.status(code);
-  if (headers) response.set(headers instanceof Headers ? Object.fromEntries(headers) : headers);
-  if (typeof body?.[Symbol.asyncIterator] === "function") {
-    response.flushHeaders();
-    await pipeline(body, response);
-  } else {
-    response.send(body);
-  }
-}
-
-/**
- * @param {Response | undefined} response
- * @param {unknown} error
- */
-function fail(response, error) {
-  console.log("the function failed:", error);
-  if (!response || response.writableEnded) return;
-  if (response.headersSent) {
-    // Ending it would pass a partial body off as whole.
-    response.destroy();
-    return;
-  }
-  for (const name of response.getHeaderNames()) response.removeHeader(name);
-  sendText(response, 500, "Internal Server Error");
-}
-
-/** @param {unknown} error an uncaught exception */
-function failCurrentCall(error) {
-  fail(currentResponse.getStore(), error);
-}
-
-module.exports = { invoke, failCurrentCall };
+module.exports = { invoke };

@@ -1,3 +1,5 @@
+const { STATUS_CODES } = require("node:http");
+
 /** An error whose status and message are meant for the caller. */
 class Refusal extends Error {
   /**
@@ -17,7 +19,9 @@ class Refusal extends Error {
  * @param {string} message
  */
 function sendText(response, status, message) {
-  response.writeHead(status, { "Content-Type": "text/plain; charset=utf-8" }).end(`${message}\n`);
+  const body = `${message}\n`;
+  const headers = { "Content-Type": "text/plain; charset=utf-8", "Content-Length": Buffer.byteLength(body) };
+  response.writeHead(status, STATUS_CODES[status], headers).end(body);
 }
 
 module.exports = { Refusal, sendText };

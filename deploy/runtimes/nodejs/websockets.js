@@ -1,6 +1,8 @@
 // Hands WebSocket connections to (ws, clients) handlers.
 const { STATUS_CODES } = require("node:http");
 const { WebSocketServer } = require("ws");
+const { findFunction } = require("./app");
+const { Call } = require("./call");
 
 const GOING_AWAY = 1001;
 const INTERNAL_ERROR = 1011;
@@ -27,26 +29,30 @@ class WebSockets {
   }
 
   /**
-   * @param {import("node:http").IncomingMessage} request
+   * @param {import("./request").Request} request
    * @param {import("node:stream").Duplex} socket
    * @param {Buffer} head
    */
   accept(request, socket, head) {
-    let handler;
+    let loaded;
     try {
-      handler = this.#functions.handlerFor(request);
+      loaded = findFunction(this.#functions, request);
     } catch (error) {
       refuseUpgrade(socket, /** @type {import("./refusal").Refusal} */ (error));
       return;
     }
+    const { handler, code } = loaded;
     const server = this.#servers.get(handler) ?? new WebSocketServer({ noServer: true });
     this.#servers.set(handler, server);
     server.handleUpgrade(request, socket, head, async (ws) => {
+      const call = new Call(code, request);
+      call.adopt(ws);
+      ws.on("close", () => call.end());
       ws.on("error", (error) => console.log("WebSocket error:", error.message));
       try {
-        await handler(ws, server.clients);
+        await call.run(() => handler(ws, server.clients));
       } catch (error) {
-        console.log("the function failed:", error);
+        call.fail(error);
         ws.close(INTERNAL_ERROR);
       }
     });
@@ -64,7 +70,7 @@ class WebSockets {
  * @param {import("./refusal").Refusal} refusal
  */
 function refuseUpgrade(socket, { status, message }) {
-  const head = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\nContent-Type: text/plain`;
+  const head = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\nContent-Type: text/plain; charset=utf-8`;
   socket.on("error", () => socket.destroy());
   socket.end(`${head}\r\n\r\n${message}\n`, () => socket.destroy());
 }

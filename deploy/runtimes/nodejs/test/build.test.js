@@ -16,16 +16,17 @@ test("copies a lone file", (t) => {
   assert.equal(fs.readFileSync(build(t, "code").target, "utf8"), "code");
 });
 
-test("installs dependencies inside an enclosing folder, and leaves no links", async (t) => {
+test("installs dependencies inside an enclosing folder, and keeps npm's links", async (t) => {
   const { status, stdout, target } = build(t, {
-    "app/package.json": '\ufeff{"dependencies":{"word":"file:./word"}}',
+    "app/package.json": '\ufeff{"dependencies":\r\n{"word":"file:./word"}}\r\n',
     "app/index.js": "module.exports = () => require('word');",
     "app/word/package.json": '{"name":"word","version":"1.0.0","bin":"index.js"}',
     "app/word/index.js": "module.exports = 'installed';",
     "__MACOSX/._app": "",
   });
   assert.equal(status, 0, stdout);
-  assert.deepEqual(fs.readdirSync(target, { recursive: true, withFileTypes: true }).filter((e) => e.isSymbolicLink()), []);
+  assert.equal(fs.readlinkSync(path.join(target, "app/node_modules/word")), "../word");
+  assert.equal(fs.readlinkSync(path.join(target, "app/node_modules/.bin/word")), "../word/index.js");
   const runtime = await start(t);
   await runtime.call("/v2/specialize", { method: "POST", body: JSON.stringify({ filepath: target }) });
   assert.equal((await runtime.call()).body, "installed");
@@ -34,10 +35,25 @@ test("installs dependencies inside an enclosing folder, and leaves no links", as
 test("fails with the cause on stdout", (t) => {
   for (const [manifest, message] of [
     ['{"dependencies":{"a":"file:./absent.tgz"}}', /npm error.*absent\.tgz/],
-    ["{", /package\.json: .*JSON/],
+    ['{\n"a": 1,\n}', /package\.json is not valid JSON: .*line 3/],
+    ["[]", /package\.json must hold a JSON object/],
+    [Buffer.from("\ufeff{}", "utf16le"), /package\.json is saved as UTF-16; save it as UTF-8/],
   ]) {
     const { status, stdout } = build(t, { "package.json": manifest });
     assert.equal(status, 1);
+    assert.match(stdout, message);
+  }
+});
+
+test("says why it installed nothing", (t) => {
+  for (const [code, message] of [
+    [{ "package.json.txt": "{}" }, /nothing was installed.* not package\.json\.txt/],
+    [{ "README.md": "", "app/package.json": "{}" }, /nothing was installed.* not app\/package\.json/],
+    [{ "package.json": '{"devDependencies":{"a":"1"}}' }, /only devDependencies/],
+    [{ "index.js": "" }, /^$/],
+  ]) {
+    const { status, stdout } = build(t, code);
+    assert.equal(status, 0);
     assert.match(stdout, message);
   }
 });

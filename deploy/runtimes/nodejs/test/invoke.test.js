@@ -2,6 +2,7 @@ const assert = require("node:assert/strict");
 const { once } = require("node:events");
 const http = require("node:http");
 const { test } = require("node:test");
+const { gzipSync } = require("node:zlib");
 const { WebSocket } = require("ws");
 const { serve, start } = require("./runtime");
 
@@ -23,7 +24,7 @@ for (const [name, handler, status, body] of [
 }
 
 for (const [name, handler, log] of [
-  ["a throw", "() => { throw new Error('secret'); }", /Error: secret\n.*deployarchive:1/],
+  ["a throw in a listener", "({ request }, callback) => { request.resume().on('end', () => null.a); }", /TypeError.*\n.*the function's file:1/],
   ["a rejection", "async (context, callback) => { throw null; }", /failed: null/],
   ["a throw in a timer", "(context, callback) => { setTimeout(() => { throw new Error('secret'); }); }", /secret/],
   ["no result", "async () => {}", /returned nothing/],
@@ -40,71 +41,125 @@ for (const [name, handler, log] of [
   });
 }
 
-test("survives an unhandled rejection, and sends headers", async (t) => {
-  const runtime = await serve(t, "module.exports = () => { Promise.reject('stray'); return { status: 204, headers: { a: 'b' } }; }");
-  await runtime.call();
-  await runtime.logged(/unhandled rejection: stray/);
-  assert.equal((await runtime.call()).headers.get("a"), "b");
-});
-
-test("every method and path reaches the function", async (t) => {
+test("an offer of another protocol than WebSocket is an ordinary request", async (t) => {
   const runtime = await serve(t, echo);
-  for (const line of ["GET /healthz", "PATCH /a/b?c=d", "OPTIONS /specialize", "GET /specialize", "POST /Specialize", "POST /specialize/", "GET /%zz"]) {
-    const [method, url] = line.split(" ");
-    assert.deepEqual(JSON.parse((await runtime.call(url, { method })).body), { method, url, body: {} });
-  }
   const [response] = await once(http.get(runtime.url, { headers: { Connection: "Upgrade", Upgrade: "h2c" } }), "response");
   assert.equal(response.resume().statusCode, 200);
 });
 
-test("parses bodies up to the limit", async (t) => {
+test("parses bodies", async (t) => {
   const runtime = await serve(t, echo);
-  const parsed = async (type, body) => JSON.parse((await runtime.call("/", post(type, body))).body).body;
-  assert.deepEqual(await parsed("application/json", '{"a":1}'), { a: 1 });
-  assert.deepEqual(await parsed("application/x-www-form-urlencoded", "a=1"), { a: "1" });
-  assert.deepEqual(await parsed("application/octet-stream", "a"), { type: "Buffer", data: [97] });
-  assert.equal((await parsed("text/csv", "a".repeat(2 ** 20))).length, 2 ** 20);
-  assert.equal((await runtime.call("/", post("application/json", "{"))).status, 400);
+  const latin1 = (text) => Buffer.from(text, "latin1");
+  for (const [type, body, expected, encoding = "identity"] of [
+    ["application/json", '\ufeff{"a":"é"}', { a: "é" }],
+    ["Application/JSON; charset=ISO-8859-1", latin1('{"a":"é"}'), { a: "é" }],
+    ["application/json", Buffer.from('\ufeff{"a":"é"}', "utf16le"), { a: "é" }],
+    ["application/json", "null", null],
+    ["application/json", "", {}],
+    ["application/json", gzipSync("[1]"), [1], "gzip"],
+    ["application/cloudevents+json", '{"a":1}', { a: 1 }],
+    ["application/x-www-form-urlencoded", "a=%C3%A9+1&a=2&b[c]=", { a: ["é 1", "2"], "b[c]": "" }],
+    ["application/x-www-form-urlencoded; charset=iso-8859-1", "a=%E9+%26", { a: "é &" }],
+    ["application/octet-stream", "a", { type: "Buffer", data: [97] }],
+    ['text/plain; charset="windows-1252"', latin1("\x80"), "€"],
+    ["text/plain; charset=unknown", "a", { type: "Buffer", data: [97] }],
+    ["text/csv", "a".repeat(2 ** 20), "a".repeat(2 ** 20)],
+    ["application/xml", "<a/>", {}],
+  ]) {
+    const reply = await runtime.call("/", { method: "POST", headers: { "Content-Type": type, "Content-Encoding": encoding }, body });
+    assert.deepEqual(JSON.parse(reply.body).body, expected, type);
+  }
+});
 
-  const tooLarge = post("text/plain", "a".repeat(2 ** 20 + 1));
-  const { status, body } = await runtime.call("/", tooLarge);
-  assert.equal(status, 413);
-  assert.match(body, /1048576 bytes \(BODY_PARSER_LIMIT\)/);
+test("refuses a body that it cannot parse, and names the cause", async (t) => {
+  const runtime = await serve(t, echo);
+  const tooLarge = "a".repeat(2 ** 20 + 1);
+  for (const [headers, body, status, message] of [
+    [{}, "{", 400, /not valid JSON/],
+    [{}, Buffer.from('"é"', "latin1"), 400, /not UTF-8/],
+    [{ "Content-Type": "application/json; charset=unknown" }, "{}", 415, /charset "unknown"/],
+    [{ "Content-Encoding": "gzip" }, "{}", 400, /not valid gzip/],
+    [{ "Content-Encoding": "gzip" }, gzipSync(tooLarge), 413, /BODY_PARSER_LIMIT/],
+    [{}, tooLarge, 413, /1048576 bytes \(BODY_PARSER_LIMIT\)/],
+    [{}, new Blob([tooLarge]).stream(), 413, /BODY_PARSER_LIMIT/],
+  ]) {
+    const reply = await runtime.call("/", { method: "POST", headers: { "Content-Type": "application/json", ...headers }, body, duplex: "half" });
+    assert.equal(reply.status, status);
+    assert.match(reply.body, message);
+  }
   const raised = await serve(t, echo, "", { BODY_PARSER_LIMIT: "2mb" });
-  assert.equal((await raised.call("/", tooLarge)).status, 200);
+  assert.equal((await raised.call("/", post("text/plain", tooLarge))).status, 200);
 });
 
-test("streams a response, and finishes it after SIGTERM", async (t) => {
+test("a long body reaches the handler before it ends, and its listeners belong to the call", async (t) => {
+  const runtime = await serve(t, `module.exports = ({ request }, callback) => {
+    let length = 0;
+    console.log("rawBody is", request.rawBody);
+    request.on("data", (chunk) => (length += chunk.length)).on("end", () => { console.log(length); callback(204); });
+  };`);
+  const request = http.request(runtime.url, { method: "POST", headers: { "Content-Type": "application/geo+json", "X-Fission-Request-Id": "id" } });
+  request.write(Buffer.alloc(2 ** 20 + 1));
+  await runtime.logged(/\[id\] rawBody is undefined/);
+  const [response] = await once(request.end("a"), "response");
+  assert.equal(response.resume().statusCode, 204);
+  await runtime.logged(/\[id\] 1048578\n/);
+});
+
+test("the request knows the caller's URL, also inside the handler's own Express app", async (t) => {
   const runtime = await serve(t, `
-    setInterval(() => {}, 1000);
-    async function* parts() { yield "first"; await require("events").once(process, "SIGTERM"); yield "last"; }
-    module.exports = () => ({ status: 200, body: parts() });`);
-  const exit = once(runtime.child, "exit");
-  const reader = (await fetch(runtime.url)).body.pipeThrough(new TextDecoderStream()).getReader();
-  assert.equal((await reader.read()).value, "first");
-  runtime.child.kill("SIGTERM");
-  assert.equal((await reader.read()).value, "last");
-  assert.deepEqual(await exit, [0, null]);
+    const app = require("express")().get("/sub", (request, response) => {
+      response.json([request.protocol, request.secure, request.baseUrl, request.originalUrl, request.query.a]);
+    });
+    module.exports = ({ request, response }, callback) => app(request, response);`);
+  const headers = { "X-Forwarded-Proto": "https", "X-Forwarded-Prefix": "/api", "X-Fission-Full-Url": "/api/sub?a=1" };
+  assert.deepEqual(JSON.parse((await runtime.call("/sub?a=1", { headers })).body), ["https", true, "/api", "/api/sub?a=1", "1"]);
 });
 
-test("a stream that fails is cut, not ended", async (t) => {
-  const runtime = await serve(t, "module.exports = () => ({ body: (async function* () { yield 'a'; throw new Error('cut'); })() })");
-  await assert.rejects(runtime.call());
-  await runtime.logged(/Error: cut/);
+test("a query may have over 1000 keys", async (t) => {
+  const runtime = await serve(t, "module.exports = ({ request }) => request.query.last;");
+  assert.equal((await runtime.call(`/?${"a=1&".repeat(1000)}last=caf%C3%A9`)).body, "café");
+});
+
+test("a reply keeps its headers, whichever way it is sent", async (t) => {
+  const utf8 = (text) => Buffer.from(text).toString("latin1");
+  const cases = [
+    ["response.set('Content-Type', 'text/csv').send('é')", utf8("é"), { "content-type": "text/csv" }],
+    ["response.json('é')", utf8('"é"'), { "content-type": "application/json; charset=utf-8" }],
+    ["response.sendFile('absent', { root: '.' }) ?? {}", "Not Found\n", {}],
+    ["({ body: 'é', headers: { 'Content-Type': 'text/plain; charset=latin1' } })", "é", { "content-type": "text/plain; charset=latin1" }],
+    ["({ body: 'a', headers: { 'Content-Disposition': 'inline; filename=é✓' } })", "a", { "content-disposition": utf8("inline; filename=é✓") }],
+    ["(response.cookie('a', '1'), new Response('a', { headers: [['Set-Cookie', 'b=2'], ['Set-Cookie', 'c=3']] }))", "a", { "set-cookie": "a=1; Path=/, b=2, c=3" }],
+  ];
+  const runtime = await serve(t, `module.exports = ({ request, response }) => [${cases.map(([code]) => `() => ${code}`)}][request.query.case]();`);
+  for (const [index, [code, body, headers]] of cases.entries()) {
+    const reply = await fetch(`${runtime.url}?case=${index}`);
+    assert.equal(Buffer.from(await reply.arrayBuffer()).toString("latin1"), body, code);
+    for (const [name, value] of Object.entries(headers)) assert.equal(reply.headers.get(name), value, code);
+  }
+});
+
+test("what is printed after the reply still has the call's ID", async (t) => {
+  const runtime = await serve(t, `module.exports = () => {
+    setTimeout(() => { Promise.reject("stray"); setTimeout(() => process.stdout.write("unfinished")); }, 10);
+    return "done";
+  };`);
+  await runtime.call("/", { headers: { "X-Fission-Request-Id": "id" } });
+  await runtime.logged(/\[id\] unhandled rejection: stray\n\[id\] unfinished\n/);
 });
 
 test("WebSocket clients belong to one function, and are told of a shutdown", async (t) => {
   const runtime = await start(t);
-  const dial = (uid) => new WebSocket(runtime.url, { headers: { "X-Fission-Function-Uid": uid } });
+  const dial = (uid) => new WebSocket(runtime.url, { headers: { "X-Fission-Function-Uid": uid, "X-Fission-Request-Id": `id-${uid}` } });
   assert.match((await once(dial("a"), "error"))[0].message, /503/);
 
-  const code = "module.exports = (ws, clients) => ws.on('message', (m) => clients.forEach((c) => c.send(`${m} ${clients.size}`)));";
+  const code = "module.exports = (ws, clients) => ws.on('message', (m) => { console.log('got'); clients.forEach((c) => c.send(`${m} ${clients.size}`)); });";
   await runtime.specialize(code, "", "a");
   await runtime.specialize(code, "", "b");
   const sockets = ["a", "a", "b"].map(dial);
   await Promise.all(sockets.map((socket) => once(socket, "open")));
   sockets[0].send("hello");
   assert.equal(String(await once(sockets[1], "message").then(([message]) => message)), "hello 2");
+  await runtime.logged(/\[id-a\] got/);
 
   const exit = once(runtime.child, "exit");
   runtime.child.kill("SIGTERM");

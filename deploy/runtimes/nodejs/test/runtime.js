@@ -1,4 +1,4 @@
-// Starts the real server and talks to it as the fetcher and the router do.
+// Starts the real server and talks to it as the agent and the router do.
 const assert = require("node:assert/strict");
 const { spawn } = require("node:child_process");
 const { once } = require("node:events");
@@ -32,7 +32,8 @@ async function start(t, env = {}) {
   let log = "";
   child.stdout.on("data", (chunk) => (log += chunk));
   async function logged(pattern) {
-    while (!pattern.test(log)) await once(child.stdout, "data");
+    const signal = AbortSignal.timeout(30_000);
+    while (!pattern.test(log)) await once(child.stdout, "data", { signal }).catch(() => assert.match(log, pattern));
     return pattern.exec(log);
   }
   const [, port] = await logged(/listening on port (\d+)/);

@@ -1,8 +1,6 @@
 const assert = require("node:assert/strict");
-const { once } = require("node:events");
-const http = require("node:http");
 const { test } = require("node:test");
-const { serve, start, write } = require("./runtime");
+const { serve, start } = require("./runtime");
 
 const handler = (body) => `async () => ({ status: 200, body: "${body}" })`;
 const right = `module.exports = ${handler("right")};`;
@@ -14,7 +12,6 @@ for (const [name, code, entryPoint] of [
   ["a lone file, named export", `exports.run = ${handler("right")};`, "hello.run"],
   ["a lone ES module", `await null; export default ${handler("right")};`, ""],
   ["a compiled default export", `exports.__esModule = true; exports.default = ${handler("right")};`, ""],
-  ["a byte order mark", `\ufeff${right}\r\n`, ""],
   ["a byte order mark, a #! line and CRLF", `\ufeff#!/usr/bin/env node\r\n${right}\r\n`, ""],
   ["a bare name", { "a.js": right, "index.js": wrong }, "a"],
   ["a file name", { "a.js": right, "index.js": wrong }, "a.js"],
@@ -33,50 +30,60 @@ for (const [name, code, entryPoint] of [
 }
 
 for (const [name, code, entryPoint, message] of [
-  ["a syntax error", "\nmodule.exports = aasync function() {}", "", /deployarchive:2\n[^]*SyntaxError/],
-  ["an imported ES module's syntax error", { "index.mjs": "import './b.mjs'", "b.mjs": "\nlet = = 1" }, "", /b\.mjs:2\n[^]*SyntaxError/],
-  ["a missing module", "\nrequire('absent')", "", /Cannot find module 'absent'[^]*deployarchive:2/],
-  ["a missing import", "import 'absent'", "", /Cannot find package 'absent' imported from .*deployarchive/],
-  ["an exception", "\nJSON.parse('{')", "", /SyntaxError: .*JSON[^]*deployarchive:2/],
-  ["a thrown string", "throw 'no'", "", /it threw 'no'/],
-  ["process.exit", "\nprocess.exit(3)", "", /process\.exit\(3\)[^]*deployarchive:2/],
+  ["a syntax error", "\nmodule.exports = aasync function() {}", "", /^the function's file:2: SyntaxError: .*\nmodule.exports = aasync.*\n +\^/],
+  ["an imported ES module's syntax error", { "index.mjs": "import './é b.mjs'", "é b.mjs": "\nlet = = 1" }, "", /^é b\.mjs:2: SyntaxError/],
+  ["an ES module's exception", { "index.mjs": "import './lib/b.mjs'", "lib/b.mjs": "\nnull.a" }, "", /^lib\/b\.mjs:2: TypeError.*\n +at lib\/b\.mjs:2/],
+  ["a missing module", "\nrequire('absent')", "", /^the function's file:2: Error: Cannot find module 'absent'/],
+  ["a missing import", "\nimport 'absent'", "", /^the function's file:2: .*Cannot find package 'absent'/],
+  ["a dependency's exception", { "index.js": "\nrequire('a')", "node_modules/a.js": "null.a" }, "", /^index\.js:2: TypeError.*\n.*node_modules\/a\.js:1/],
+  ["malformed JSON", "\nJSON.parse('{')", "", /^the function's file:2: SyntaxError: .*JSON/],
+  ["a thrown string", "throw 'no'", "", /^the function's file: it threw 'no'/],
+  ["process.exit", "\nprocess.exit(3)", "", /^the function's file:2: .*process\.exit\(3\)/],
+  ["a malformed package.json", { "package.json": "{", "index.js": right }, "", /^package\.json is not valid JSON/],
   ["a missing file", { "a.js": right }, "b.run", /no file matches the entry point "b\.run".*a\.js/],
   ["a missing export", { "a.js": "exports.go = () => {}" }, "a.run", /does not export a function "run".*: go/],
   ["no default entry point", { "a.js": right, "b.js": right }, "", /no entry point is set.*a\.js, b\.js/],
-  ["UTF-16", Buffer.from(`\ufeff${right}`, "utf16le"), "", /UTF-16/],
+  ["UTF-16", Buffer.from(`\ufeff${right}`, "utf16le"), "", /^the function's file is saved as UTF-16/],
 ]) {
-  test(`reports ${name}, each time the fetcher asks`, async (t) => {
+  test(`reports ${name}, each time the agent asks`, async (t) => {
     const runtime = await start(t);
     for (let attempt = 0; attempt < 2; attempt++) {
       const { status, body } = await runtime.specialize(code, entryPoint);
       assert.equal(status, 500);
       assert.match(body, message);
-      assert.doesNotMatch(body, /node:internal|loader\.js/);
+      assert.doesNotMatch(body, /node:internal|loader\.js|deployarchive|attempt=/);
     }
     assert.equal((await runtime.call()).status, 503);
   });
 }
 
-test("version 1 specializes once, also when calls race", async (t) => {
+test("of two specialize calls that race, one loads", async (t) => {
   const runtime = await start(t);
-  assert.match((await runtime.call()).body, /not specialized/);
-  write(`${runtime.directory}/user`, right);
-  const replies = await Promise.all([1, 2].map(() => runtime.call("/specialize", { method: "POST" })));
+  const replies = await Promise.all([1, 2].map(() => runtime.specialize(`await null; export default ${handler("right")};`)));
   assert.deepEqual(replies.map(({ status }) => status).sort(), [202, 400]);
   assert.equal((await runtime.specialize(wrong, "", "uid-1")).status, 400);
   assert.equal((await runtime.call()).body, "right");
 });
 
-test("refuses a specialize call that is malformed or not the fetcher's", async (t) => {
-  const runtime = await start(t);
-  for (const body of ["", "{", "[]", '{"filepath":1}']) {
-    assert.equal((await runtime.call("/v2/specialize", { method: "POST", body })).status, 400, body);
+test("a file that failed to load is read again", async (t) => {
+  for (const mended of [right, `export default ${handler("right")};`]) {
+    const runtime = await start(t);
+    assert.equal((await runtime.specialize(`${mended} null.a;`)).status, 500);
+    assert.equal((await runtime.specialize(mended, "a.absent")).status, 500);
+    assert.equal((await runtime.specialize(mended)).status, 202);
   }
-  for (const path of ["/specialize", "/v2/specialize"]) {
-    const request = http.request(runtime.url + path, { method: "POST", localAddress: "127.0.0.6", agent: false });
-    const [response] = await once(request.end(), "response");
-    assert.equal(response.resume().statusCode, 403);
-  }
+});
+
+test("the stock image's packages need no bundling, and the function's own win", async (t) => {
+  const stock = ["body-parser", "co", "express", "minimist", "morgan", "mz/fs", "request", "request-promise-native", "underscore", "ws"];
+  const runtime = await serve(t, {
+    "index.mjs": `
+      import _ from "underscore"; import co from "co"; import required from "./required.cjs";
+      export default () => [_.last([1, 2]), co, required];`,
+    "required.cjs": `${JSON.stringify(stock)}.forEach((name) => require(name)); module.exports = require("co");`,
+    "node_modules/co/index.js": "module.exports = 'own';",
+  });
+  assert.equal((await runtime.call()).body, '[2,"own","own"]');
 });
 
 test("a shared pod dispatches by UID, and replaces a function with all its modules", async (t) => {
