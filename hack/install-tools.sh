@@ -170,8 +170,10 @@ install_lint() {
 install_runtimes() {
 	conda nodejs nodejs=24.16.0
 	expose nodejs
-	conda python python=3.13.16 flask=3.1.3 waitress=3.0.2 pip=26.2.1
-	expose python
+	# After pip come the stock image's libraries, which functions import without bundling them.
+	conda python-env python=3.13.16 flask=3.1.3 waitress=3.0.2 pip=26.2.1 \
+		chardet=7.4.3 gevent=25.9.1 hiredis=3.3.1 httplib2=0.31.2 python-dateutil=2.9.0.post0 redis-py=7.4.0 requests=2.34.2 sentry-sdk=2.55.0
+	link "$cache/python-env" "$checkout/.local/prefix/python"
 	conda php php=8.5.9
 	expose php
 	conda ruby ruby=4.0.6

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
@@ -57,6 +58,9 @@ func (s Sources) python(ctx context.Context) (Language, error) {
 	if err != nil {
 		return Language{}, err
 	}
+	if err := addBytecode(ctx, prefix, r.app); err != nil {
+		return Language{}, err
+	}
 	return s.language(ctx, r)
 }
 
@@ -79,6 +83,29 @@ func pythonFiles(ctx context.Context, prefix string) (files, error) {
 		}
 	}
 	return content, content.addLibraries(ctx, prefix, binaries...)
+}
+
+// addBytecode is [withBytecode] for a small layer that is not cached. It keeps the results in memory.
+func addBytecode(ctx context.Context, prefix string, content files) error {
+	scratch, err := os.MkdirTemp("", "bytecode-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	if err := withBytecode(ctx, prefix, content)(scratch); err != nil {
+		return err
+	}
+	for name, f := range content {
+		if filepath.Dir(f.source) != scratch {
+			continue
+		}
+		bytecode, err := os.ReadFile(f.source)
+		if err != nil {
+			return err
+		}
+		content[name] = file{text: string(bytecode)}
+	}
+	return nil
 }
 
 // withBytecode compiles the modules in advance. A pod cannot write the results, so it would compile them at every start.

@@ -25,7 +25,9 @@ COPY --from=fission-lint /fission-lint /fission-lint
 WORKDIR /app
 COPY deploy/runtimes/python/*.py ./
 # The base image has no bytecode, and the runtime cannot write any: each start would compile it again.
+# After waitress come the stock image's libraries, which functions import without bundling them.
 RUN pip install --no-cache-dir 'flask==3.1.*' 'waitress==3.0.2' \
+    'chardet==7.*' 'gevent==25.*' 'hiredis==3.*' 'httplib2==0.31.*' 'python-dateutil==2.*' 'redis==7.*' 'requests==2.*' 'sentry-sdk==2.*' \
     && python3 -m compileall -q /app /usr/local/lib/python3.13
 ENV HOME=/tmp
 USER 10001:10001

@@ -1,62 +1,99 @@
 """Calls a function with the arguments that its signature asks for."""
 
+import codecs
 import inspect
-import io
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from flask import request
+from flask import abort, request
 from flask.typing import ResponseReturnValue
-from werkzeug.exceptions import BadRequest
 
-from fission_loader import LoadError
+from fission_package import LoadError
+from fission_response import text
 
 Handler = Callable[[], ResponseReturnValue]
 
 EAGER_BODY_LIMIT = 1024 * 1024
-PARAM_PREFIX = "x-fission-params-"
+# As in a browser, these count for more than the stated charset. UTF-32's begins with UTF-16's.
+BYTE_ORDER_MARKS = {
+    (codecs.BOM_UTF8,): "utf-8-sig",
+    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
+    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
+}
+
+
+class Params(dict[str, str]):
+    """The route's parameters. A name is also found in lower case, with "_" for "-"."""
+
+    def __missing__(self, key: str) -> str:
+        for name, value in self.items():
+            if name.lower().replace("-", "_") == key:
+                return value
+        raise KeyError(key)
+
+    def __contains__(self, key: object) -> bool:
+        return isinstance(key, str) and self.get(key) is not None
+
+    def get(self, key: str, default: Any = None, /) -> Any:
+        try:
+            return self[key]
+        except KeyError:
+            return default
 
 
 class Event(dict[str, Any]):
-    """The request as a dict. A large body is read only if asked for, so that it can be streamed."""
+    """The request as a dict.
+
+    A large body is read only if asked for, so that it can be streamed. raw_body is never an item:
+    bytes would keep a function from returning its event, or logging it, as JSON.
+    """
 
     def __init__(self) -> None:
-        headers = {name.lower(): value for name, value in request.headers}
+        raw_path, _, raw_query = request.environ["REQUEST_URI"].partition("?")
         super().__init__(
             method=request.method,
             path=request.path,
             query=request.args.to_dict(),
-            headers=headers,
-            params={
-                name.removeprefix(PARAM_PREFIX).replace("-", "_"): value
-                for name, value in headers.items()
-                if name.startswith(PARAM_PREFIX)
-            },
+            raw_path=raw_path,
+            raw_query=raw_query,
+            headers={name.lower(): value for name, value in request.headers},
+            params=Params(request.view_args or {}),
         )
         if (request.content_length or 0) <= EAGER_BODY_LIMIT:
             self["body"] = read_body()
 
     def __missing__(self, key: str) -> Any:
-        if key != "body":
-            raise KeyError(key)
-        return self.setdefault(key, read_body())
+        if key == "raw_body":
+            return request.get_data()
+        if key == "body":
+            return self.setdefault(key, read_body())
+        raise KeyError(key)
+
+    def __contains__(self, key: object) -> bool:
+        return key in ("body", "raw_body") or super().__contains__(key)
 
     def get(self, key: str, default: Any = None, /) -> Any:
-        return self[key] if key == "body" else super().get(key, default)
+        return self[key] if key in self else default  # noqa: SIM401
 
 
 def read_body() -> Any:
+    if not request.content_length:
+        return ""
     data = request.get_data()
-    request.stream = io.BytesIO(data)
-    if data and request.is_json:
-        try:
-            return request.json_module.loads(data)
-        except ValueError as error:
-            raise BadRequest(f"The request body is not valid JSON: {error}") from None
+    if request.headers.get("Content-Encoding", "identity").lower() != "identity":
+        return data
+    charset = request.mimetype_params.get("charset", "utf-8")
+    if request.is_json or request.mimetype.startswith("text/"):
+        marked = (name for marks, name in BYTE_ORDER_MARKS.items() if data.startswith(marks))
+        charset = next(marked, charset)
     try:
-        return data.decode()
-    except UnicodeDecodeError:
+        content = data.decode(charset)
+        return json.loads(content) if request.is_json else content
+    except (LookupError, ValueError, RecursionError) as error:
+        if request.is_json:
+            abort(text(400, f"the request body is not valid JSON: {error}"))
         return data
 
 
@@ -79,17 +116,14 @@ def adapt(function: Callable[..., Any]) -> Handler:
     argument_makers = (Event, current_context)[: count_arguments(function)]
 
     def handler() -> Any:
-        try:
-            result = function(*(make() for make in argument_makers))
-            if inspect.iscoroutine(result):
-                import asyncio  # slow to import, and seldom needed
+        result = function(*(make() for make in argument_makers))
+        if inspect.iscoroutine(result):
+            import asyncio  # slow to import, and seldom needed
 
-                return asyncio.run(result)
-            return result
-        except Exception:
-            raise
-        except BaseException as error:  # Flask answers only an Exception with a 500
-            raise RuntimeError(f"the function raised {error!r}") from error
+            result = asyncio.run(result)
+        if result is None:
+            raise TypeError("the function returned nothing")
+        return result
 
     return handler
 
@@ -106,6 +140,8 @@ def count_arguments(function: Callable[..., Any]) -> int:
         except TypeError:
             continue
         return count
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    place = f"{code.co_filename}:{code.co_firstlineno}: " if code else ""
     raise LoadError(
-        f"the function takes {signature}, but must take (), (event) or (event, context)"
+        f"{place}the function takes {signature}, but must take (), (event) or (event, context)"
     )

@@ -1,35 +1,47 @@
-"""Runs a WSGI application under waitress, and drains it on SIGTERM."""
+"""Runs the runtime under waitress, and drains it on SIGTERM."""
 
-import logging
-import re
 import signal
 import socket
+import threading
+import traceback
+from queue import SimpleQueue
 from typing import Any
-from wsgiref.types import WSGIApplication
 
 from waitress import wasyncore
-from waitress.channel import HTTPChannel
-from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
 
+from fission_app import Runtime
+from fission_waitress import Channel
+
 MIB = 1024 * 1024
-PARAM_HEADER_NAME = re.compile(rb"\r\nX-Fission-Params-[\w-]+:", re.IGNORECASE)
 
 
-class ParamKeepingParser(HTTPRequestParser):  # type: ignore[misc]
-    """Keeps the header of a route parameter like {user_id}: waitress drops names with a "_"."""
+class Workers:
+    """The threads that serve requests.
 
-    def parse_header(self, header_plus: bytes) -> None:
-        super().parse_header(PARAM_HEADER_NAME.sub(lambda m: m[0].replace(b"_", b"-"), header_plus))
+    waitress's own wait on a Condition, and die of it if a function applies gevent's monkey patches.
+    """
+
+    def __init__(self, threads: int) -> None:
+        self._calls: SimpleQueue[Channel] = SimpleQueue()
+        # The runtime's own answers have a thread of their own, so a hello waits for no handler.
+        self._answers: SimpleQueue[Channel] = SimpleQueue()
+        for queue in [self._answers] + [self._calls] * threads:
+            threading.Thread(target=self._work, args=[queue], daemon=True).start()
+
+    def add_task(self, channel: Channel) -> None:
+        (self._answers if channel.requests[0].error else self._calls).put(channel)
+
+    def _work(self, queue: SimpleQueue[Channel]) -> None:
+        while True:
+            try:
+                queue.get().service()
+            except Exception:
+                traceback.print_exc()
 
 
-class Channel(HTTPChannel):  # type: ignore[misc]
-    parser_class = ParamKeepingParser
-
-
-def serve(app: WSGIApplication, port: int, threads: int) -> None:
+def serve(runtime: Runtime, port: int, threads: int) -> None:
     """Returns after SIGTERM or SIGINT, once the calls in progress are answered."""
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     dual_stack = socket.has_dualstack_ipv6()
     listener = socket.create_server(
         ("", port),
@@ -39,10 +51,10 @@ def serve(app: WSGIApplication, port: int, threads: int) -> None:
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     dispatchers: dict[int, Any] = {}
     server = create_server(
-        app,
+        runtime,
         map=dispatchers,
         sockets=[listener],
-        threads=threads,
+        _dispatcher=Workers(threads),
         ident="",
         connection_limit=10_000,
         # The router owns every deadline, and must be the one to close an idle connection.
@@ -55,6 +67,7 @@ def serve(app: WSGIApplication, port: int, threads: int) -> None:
         outbuf_overflow=4 * MIB,
     )
     server.channel_class = Channel
+    server.runtime = runtime
 
     stopping = False
 

@@ -4,7 +4,6 @@ import codecs
 import importlib
 import importlib.util
 import sys
-import traceback
 import uuid
 from collections.abc import Callable
 from importlib.machinery import PathFinder, SourceFileLoader
@@ -12,19 +11,41 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import flask
 
-class LoadError(Exception):
-    """A failure that needs no traceback."""
+from fission_package import LoadError, Package, visible_entries
+
+IMAGE_LIBRARIES = str(Path(flask.__file__).parent.parent)
 
 
-def load(filepath: Path, entry_point: str, shared: bool) -> Callable[..., Any]:
-    """Loads `module.function` from a lone source file or an unpacked archive."""
-    module_name, _, function_name = (entry_point or "main").rpartition(".")
+def load(package: Package, entry_point: str, shared: bool) -> Callable[..., Any]:
+    """Loads `module.function`. After a failure, another load finds nothing of this one."""
+    search_path = sys.path.copy()
     importlib.invalidate_caches()
-    if filepath.is_dir():
-        module = import_from_tree(filepath, module_name or "main", shared)
+    try:
+        return find_function(package, entry_point, shared)
+    except BaseException:
+        sys.path[:] = search_path
+        forget_modules(package)
+        raise
+
+
+def forget_modules(package: Package) -> None:
+    """Keeps what pip installed: a library with a C extension cannot be imported twice."""
+    from fission_isolation import own_module_names  # slow to import, and seldom needed
+
+    own = {"main"} if package.is_lone_file else set().union(*map(own_module_names, package.roots))
+    for name, module in sys.modules.copy().items():
+        if name.partition(".")[0] in own and package.holds(getattr(module, "__file__", "") or ""):
+            del sys.modules[name]
+
+
+def find_function(package: Package, entry_point: str, shared: bool) -> Callable[..., Any]:
+    module_name, _, function_name = (entry_point or "main").rpartition(".")
+    if package.is_lone_file:
+        module = import_file(package.path, private_name() if shared else "main")
     else:
-        module = import_file(filepath, private_name() if shared else "main")
+        module = import_from_tree(package.roots, module_name or "main", shared)
 
     function: object = getattr(module, function_name, None)
     if not callable(function):
@@ -54,8 +75,7 @@ def import_file(file: Path, name: str) -> ModuleType:
     return module
 
 
-def import_from_tree(tree: Path, name: str, shared: bool) -> ModuleType:
-    roots = enclosing_folders(tree)
+def import_from_tree(roots: list[Path], name: str, shared: bool) -> ModuleType:
     root = next((root for root in roots if holds_module(root, name)), None)
     if root is None:
         names = ", ".join(entry.name for entry in visible_entries(roots[-1])[:20]) or "nothing"
@@ -63,31 +83,15 @@ def import_from_tree(tree: Path, name: str, shared: bool) -> ModuleType:
     if (file := root / f"{name.replace('.', '/')}.py").is_file():
         check_is_source(file)
 
-    # The builder installs requirements in the innermost folder.
+    # The builder installs requirements in the innermost folder. They go before the image's.
     if not shared or any(roots[-1].glob("*.dist-info")):
-        sys.path.append(str(roots[-1]))
+        sys.path.insert(sys.path.index(IMAGE_LIBRARIES), str(roots[-1]))
     if shared or is_taken(name.partition(".")[0], root):
         from fission_isolation import PrivatePackage  # slow to import, and seldom needed
 
         return PrivatePackage(private_name(), root).import_module(name)
     sys.path.insert(0, str(root))
     return importlib.import_module(name)
-
-
-def visible_entries(folder: Path) -> list[Path]:
-    return sorted(
-        entry
-        for entry in folder.iterdir()
-        if not entry.name.startswith(".") and entry.name not in ("__MACOSX", "__pycache__")
-    )
-
-
-def enclosing_folders(folder: Path) -> list[Path]:
-    """Zipping a folder, rather than its contents, puts everything one level down."""
-    match visible_entries(folder):
-        case [only] if only.is_dir() and not only.is_symlink():
-            return [folder, *enclosing_folders(only)]
-    return [folder]
 
 
 def holds_module(root: Path, name: str) -> bool:
@@ -112,13 +116,3 @@ def check_is_source(file: Path) -> None:
         raise LoadError(f"{file} is saved as UTF-16; save it as UTF-8")
     if start == b"PK\x03\x04":
         raise LoadError(f"{file} is a zip archive; turn off keeparchive in the environment")
-
-
-def describe_load_error(error: BaseException) -> str:
-    """The interpreter's message, without the frames of importlib and of this runtime."""
-    if isinstance(error, LoadError):
-        return str(error)
-    report = traceback.TracebackException.from_exception(error)
-    hidden = ("<frozen importlib", importlib.__file__, str(Path(__file__).with_name("fission_")))
-    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(hidden)]
-    return "".join(report.format()).rstrip()

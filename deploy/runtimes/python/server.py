@@ -1,17 +1,16 @@
 """Starts the runtime. The other modules are named fission_* to leave plain names to functions."""
 
-import io
 import logging
 import os
 import sys
 
 from fission_app import Runtime
 from fission_http import serve
+from fission_output import tag_output
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(line_buffering=True, encoding="utf-8", errors="backslashreplace")
+    tag_output()
     logging.basicConfig(stream=sys.stdout, level=logging.INFO, format="%(levelname)s %(message)s")
     # Cached bytecode is matched by size and second, so it could outlive a reloaded function.
     sys.dont_write_bytecode = True
@@ -22,7 +21,6 @@ def main() -> None:
         threads=int(os.environ.get("WSGI_THREADS") or 32),
     )
     # A normal exit would wait for any thread that the function left running.
-    sys.stdout.flush()
     os._exit(0)
 
 

@@ -1,4 +1,4 @@
-"""Starts the real server and talks to it as the fetcher and the router do."""
+"""Starts the real server and talks to it as the agent and the router do."""
 
 import http.client
 import json
@@ -41,11 +41,11 @@ class Runtime:
     def logged(self, pattern):
         return wait_for(lambda: re.search(pattern, (self.directory / "log").read_text()))
 
-    def connect(self, source="127.0.0.1"):
-        return closing(http.client.HTTPConnection("127.0.0.1", self.port, 60, (source, 0)))
+    def connect(self):
+        return closing(http.client.HTTPConnection("127.0.0.1", self.port, 60))
 
-    def call(self, method="GET", path="/", body=None, headers=None, source="127.0.0.1"):
-        with self.connect(source) as connection:
+    def call(self, method="GET", path="/", body=None, headers=None):
+        with self.connect() as connection:
             connection.request(method, path, body, headers or {})
             response = connection.getresponse()
             return response.status, response.read().decode()
@@ -64,10 +64,10 @@ class RuntimeTest(unittest.TestCase):
     def scratch(self):
         return Path(self.enterContext(tempfile.TemporaryDirectory()))
 
-    def start(self):
+    def start(self, **variables):
         directory = self.scratch()
         with (directory / "log").open("w") as log:
-            env = {"PORT": "0", "V1_CODE_PATH": str(directory / "user")}
+            env = {"PORT": "0", **variables}
             process = subprocess.Popen([sys.executable, SOURCE / "server.py"], env=env, stdout=log)
         self.addCleanup(process.wait)
         self.addCleanup(process.kill)

@@ -52,3 +52,20 @@ class BuildTest(RuntimeTest):
         _, result = self.build({"requirements.txt": "absent"})
         self.assertEqual(result.returncode, 1)
         self.assertIn("No matching distribution found for absent", result.stdout)
+
+    def test_reads_requirements_in_utf16(self):
+        target, result = self.build({"requirements.txt": "word\r\n".encode("utf-16")})
+        self.assertTrue((target / "word.py").is_file(), result.stdout)
+
+    def test_explains_slips(self):
+        for code, status, message in (
+            ({"requirements.txt": "word\n# é".encode("latin-1")}, 1, "line 2 of requirements.txt"),
+            ({"requirements.txt": "word".encode("utf-16-le")}, 1, "save it as UTF-8"),
+            ({"Requirements.txt.txt": ""}, 0, "nothing was installed.* not Requirements.txt.txt"),
+            ({"README": "", "app/requirements.txt": ""}, 0, "not app/requirements.txt"),
+            ({"main.py": "", "requests_log.txt": ""}, 0, "^$"),
+        ):
+            with self.subTest(message):
+                _, result = self.build(code)
+                self.assertEqual(result.returncode, status)
+                self.assertRegex(result.stdout, message)

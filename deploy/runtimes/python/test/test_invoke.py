@@ -1,5 +1,6 @@
 import json
 import re
+import socket
 from pathlib import Path
 
 from runtime import RuntimeTest, wait_for
@@ -40,6 +41,17 @@ def main():
 """
 
 
+THREADS = """
+import asyncio, concurrent.futures, sys, threading
+pool = concurrent.futures.ThreadPoolExecutor(1)
+async def main():
+    pool.submit(print, "pool").result()
+    await asyncio.to_thread(sys.stdout.buffer.write, b"bytes\\n")
+    threading.Timer(0.01, lambda: print("late", end="")).start()
+    return ""
+"""
+
+
 class InvokeTest(RuntimeTest):
     def test_signatures(self):
         for code, expected in SIGNATURES.items():
@@ -49,59 +61,126 @@ class InvokeTest(RuntimeTest):
 
     def test_event(self):
         runtime = self.serve("def main(event, context): return event")
-        headers = {
-            "Content-Type": "application/json",
-            "X-Fission-Params-User_id": "a_7",
-            "X-Forwarded-For": "192.0.2.1",
-        }
-        event = json.loads(runtime.call("PUT", "/a?b=c", '{"d":1}', headers)[1])
-        self.assertEqual(event.pop("headers")["x-forwarded-for"], "192.0.2.1")
+        headers = {"Content-Type": "application/json", "X-Fission-Params-User_id": "a_7"}
+        event = json.loads(runtime.call("PUT", "//a%20b?c=d+e", '{"f":1}', headers)[1])
+        self.assertEqual(event.pop("headers")["content-type"], "application/json")
         self.assertEqual(
             event,
             {
                 "method": "PUT",
-                "path": "/a",
-                "query": {"b": "c"},
+                "path": "//a b",
+                "query": {"c": "d e"},
+                "raw_path": "//a%20b",
+                "raw_query": "c=d+e",
                 "params": {"user_id": "a_7"},
-                "body": {"d": 1},
+                "body": {"f": 1},
             },
         )
-        self.assertEqual(runtime.call("PUT", "/", "{", headers)[0], 400)
+
+    def test_params_are_also_found_in_lower_case(self):
+        runtime = self.serve(
+            "import flask\ndef main(event):\n p = event['params']\n"
+            " return [p['user_id'], p.get('user_id'), 'user_id' in p, flask.request.view_args]"
+        )
+        _, body = runtime.call(headers={"X-Fission-Route-Params": "User-Id=7"})
+        self.assertEqual(json.loads(body), ["7", "7", True, {"User-Id": "7"}])
+
+    def test_parses_bodies(self):
+        runtime = self.serve(
+            "import flask\ndef main(event): return repr(flask.request.form.get('a', event['body']))"
+        )
+        form = "application/x-www-form-urlencoded"
+        for content_type, body, expected in (
+            ("application/json", '\ufeff"é"'.encode(), "é"),
+            ("application/json", '"é"'.encode("utf-16"), "é"),
+            ("application/geo+json; charset=ISO-8859-1", b'["\xe9"]', ["é"]),
+            ("application/json", b"", ""),
+            ("text/csv", "\ufeffé".encode(), "é"),
+            ("text/plain; charset=windows-1252", b"\x80", "€"),
+            ("text/plain; charset=unknown", b"a", b"a"),
+            ("image/png", b"\xff\xfe", b"\xff\xfe"),
+            (f"{form}; charset=ISO-8859-1", b"a=%E9", "é"),
+            (form, b"a=" + b"b" * 600_000, "b" * 600_000),
+        ):
+            with self.subTest(content_type):
+                reply = runtime.call("POST", "/", body, {"Content-Type": content_type})
+                self.assertEqual(reply, (200, repr(expected)))
+        for body in (b"{", b'"\xe9"', b"[" * 100_000):
+            status, message = runtime.call("POST", "/", body, {"Content-Type": "application/json"})
+            self.assertEqual(status, 400)
+            self.assertRegex(message, "^the request body is not valid JSON: ")
+
+    def test_the_request_knows_the_callers_url(self):
+        runtime = self.serve(
+            "from flask import request as r\n"
+            "def main(): return f'{r.url} {r.base_url} {r.root_url} {r.path}'"
+        )
+        headers = {
+            "Host": "a",
+            "X-Forwarded-Proto": "https",
+            "X-Forwarded-Prefix": "/b",
+            "X-Fission-Full-Url": "/b?c=%2F",
+        }
+        expected = "https://a/b?c=%2F https://a/b https://a/b/ /"
+        self.assertEqual(runtime.call("GET", "/?c=%2F", headers=headers), (200, expected))
+
+    def test_a_query_may_hold_utf8_that_is_not_escaped(self):
+        runtime = self.serve("def main(event): return event['query']['a']")
+        with socket.create_connection(("127.0.0.1", runtime.port), 60) as connection:
+            connection.sendall("GET /?a=café HTTP/1.0\r\n\r\n".encode())
+            self.assertRegex(connection.makefile(encoding="utf-8").read(), "\n\ncafé$")
+
+    def test_a_stream_keeps_its_headers_and_its_connection(self):
+        runtime = self.serve(
+            "def main(): return iter('ab'), {'Connection': 'keep-alive', 'X-Name': 'é✓'}"
+        )
+        with runtime.connect() as connection:
+            for method, body in (("GET", b"ab"), ("HEAD", b""), ("GET", b"ab")):
+                connection.request(method, "/")
+                response = connection.getresponse()
+                self.assertEqual((response.read(), response.will_close), (body, False))
+                self.assertEqual(response.headers["X-Name"].encode("latin-1").decode(), "é✓")
 
     def test_event_body_of_any_size(self):
         runtime = self.serve("def main(event): return str(len(event.get('body')))")
         for size in (0, MIB, MIB + 1):
             self.assertEqual(runtime.call("POST", body="a" * size), (200, str(size)))
 
-    def test_every_method_and_path_reaches_the_function(self):
-        runtime = self.serve("from flask import request\ndef main(): return request.method")
-        for line in (
-            "GET /healthz",
-            "PATCH /a//b/",
-            "OPTIONS /",
-            "PURGE /static/a",
-            "GET /specialize",
-            "POST //specialize",
+    def test_threads_print_for_the_call_that_they_work_for(self):
+        runtime = self.serve(THREADS)
+        for name in "ab":
+            runtime.call(headers={"X-Fission-Request-Id": name})
+            runtime.logged(re.escape(f"[{name}] pool\n[{name}] bytes\n[{name}] late\n"))
+
+    def test_any_failure_is_logged_and_gives_a_bare_500(self):
+        for statement, log in (
+            ("raise SystemExit('secret')", r'(?s)"the function\'s file", line 1.*secret'),
+            ("yield 1 / 0", r'(?s)"the function\'s file", line 1.*ZeroDivisionError'),
+            ("pass", "the function returned nothing"),
+            ("return 1", "return type must be"),
         ):
-            method, path = line.split()
-            self.assertEqual(runtime.call(method, path), (200, method))
-
-    def test_logs_at_once(self):
-        runtime = self.serve(
-            "import flask\ndef main(): print('é'); flask.current_app.logger.info('Hi'); return ''"
-        )
-        self.assertEqual(runtime.call()[0], 200)
-        runtime.logged("é\nINFO Hi\n")
-
-    def test_an_exception_is_logged_and_gives_a_bare_500(self):
-        for statement in ("raise ValueError('secret')", "raise SystemExit('secret')"):
             with self.subTest(statement):
                 runtime = self.serve(f"def main(): {statement}")
                 for _ in range(2):
-                    status, body = runtime.call()
-                    self.assertEqual(status, 500)
-                    self.assertNotIn("secret", body)
-                runtime.logged(r'(?s)deployarchive", line 1.*secret')
+                    self.assertEqual(runtime.call(), (500, "Internal Server Error\n"))
+                runtime.logged(log)
+
+    def test_survives_gevents_monkey_patches(self):
+        runtime = self.start(WSGI_THREADS="1")
+        code = "import gevent.monkey\ngevent.monkey.patch_all()\ndef main(): return 'right'"
+        self.assertEqual(runtime.specialize(code), (202, ""))
+        for _ in range(3):
+            self.assertEqual(runtime.call(), (200, "right"))
+
+    def test_a_hello_does_not_wait_for_a_thread(self):
+        runtime = self.start(WSGI_THREADS="1")
+        runtime.specialize(TWO_PARTS)
+        with runtime.connect() as busy:
+            busy.request("GET", "/")
+            response = busy.getresponse()
+            self.assertEqual(response.read(5), b"first")
+            hello = {"X-Fission-Auth-Challenge": "a"}
+            self.assertEqual(runtime.call("OPTIONS", "/fission-runtime", headers=hello), (200, ""))
 
     def test_echoes_300_mib_in_constant_memory(self):
         runtime = self.serve(ECHO_STREAM)

@@ -1,4 +1,4 @@
-from runtime import RuntimeTest, write
+from runtime import RuntimeTest
 
 RIGHT = "def main(): return 'right'\n"
 WRONG = "def main(): return 'wrong'\n"
@@ -28,14 +28,38 @@ ENTRY_POINTS = {
 }
 
 FAILURES = {
-    "a syntax error": ("\ndef main(:", "", r'(?s)deployarchive", line 2.*SyntaxError'),
-    "a missing import": ({"main.py": "\nimport absent"}, "", r'(?s)main.py", line 2.*absent'),
-    "an exception": ("\n1 / 0", "", r"(?s)line 2.*ZeroDivisionError"),
-    "sys.exit": ("import sys\nsys.exit(3)", "", r"(?s)line 2.*SystemExit: 3"),
+    "a syntax error": (
+        "\ndef main(:",
+        "",
+        r"^the function's file:2: SyntaxError.*\n.*\n +def main",
+    ),
+    "an imported syntax error": (
+        {"main.py": "import a.b", "a/b.py": "\n("},
+        "",
+        r"^a/b.py:2: Syntax",
+    ),
+    "a missing import": ({"main.py": "\nimport absent"}, "", r"^main.py:2: ModuleNotFound.*absent"),
+    "a library's exception": ("import json\njson.loads('')", "", r"^the function's file:2: json"),
+    "an installed library's exception": (
+        {
+            "main.py": "\nimport word",
+            "word.py": "1 / 0",
+            "word-1.dist-info/METADATA": "Name: word\nVersion: 1",
+            "word-1.dist-info/RECORD": "word.py,,",
+        },
+        "",
+        r'(?s)^main.py:2: ZeroDivisionError.*"word.py", line 1',
+    ),
+    "sys.exit": ("import sys\nsys.exit(3)", "", r"^the function's file:2: SystemExit: 3"),
     "a missing module": ({"a.py": RIGHT}, "b.main", r'module "b"; the package holds: a.py'),
     "a missing function": (RIGHT, "run", r'no function "run"; it defines: main'),
-    "too many parameters": ("def main(a, b, c): pass", "", r"takes \(a, b, c\)"),
-    "UTF-16": (RIGHT.encode("utf-16"), "", "saved as UTF-16"),
+    "too many parameters": (
+        "def main(a, b, c): pass",
+        "",
+        r"^the function's file:1: .*takes \(a, b, c\)",
+    ),
+    "UTF-16": (RIGHT.encode("utf-16"), "", "^the function's file is saved as UTF-16"),
+    "Latin-1": ("\n'é'".encode("latin-1"), "", r"^the function's file:2: .*utf-8"),
 }
 
 
@@ -45,7 +69,7 @@ class SpecializeTest(RuntimeTest):
             with self.subTest(name):
                 self.assertEqual(self.serve(code, entry_point).call(), (200, "right"))
 
-    def test_reports_a_load_failure_each_time_the_fetcher_asks(self):
+    def test_reports_a_load_failure_each_time_the_agent_asks(self):
         for name, (code, entry_point, message) in FAILURES.items():
             with self.subTest(name):
                 runtime = self.start()
@@ -53,24 +77,31 @@ class SpecializeTest(RuntimeTest):
                     status, body = runtime.specialize(code, entry_point)
                     self.assertEqual(status, 500)
                     self.assertRegex(body, message)
-                    self.assertNotRegex(body, r"importlib|fission_\w+\.py")
+                    self.assertNotRegex(body, r"deployarchive|importlib|fission_\w+\.py")
                 self.assertEqual(runtime.call()[0], 503)
 
-    def test_version_1_specializes_once(self):
-        runtime = self.start()
-        self.assertIn("not specialized", runtime.call()[1])
-        write(runtime.directory / "user", RIGHT)
-        self.assertEqual(runtime.call("POST", "/specialize")[0], 202)
-        self.assertEqual(runtime.specialize(WRONG)[0], 400)
-        self.assertEqual(runtime.specialize(WRONG, shared_uid="a")[0], 400)
-        self.assertEqual(runtime.call(), (200, "right"))
+    def test_the_stock_images_libraries_need_no_bundling_and_the_functions_own_win(self):
+        stock = "chardet, dateutil.parser, gevent, hiredis, httplib2, redis, requests, sentry_sdk"
+        self.serve(f"import {stock}, six, zope.event, zope.interface\n{RIGHT}")
+        installed = {
+            "main.py": "import requests\ndef main(): return requests.WORD",
+            "requests.py": "WORD = 'own'",
+            "requests-1.dist-info/METADATA": "Name: requests\nVersion: 1",
+            "requests-1.dist-info/RECORD": "requests.py,,",
+        }
+        for uid in (None, "a"):
+            runtime = self.start()
+            self.assertEqual(runtime.specialize(installed, shared_uid=uid), (202, ""))
+            self.assertEqual(runtime.call(headers={"X-Fission-Function-Uid": "a"}), (200, "own"))
 
-    def test_refuses_a_call_that_is_malformed_or_not_the_fetchers(self):
-        runtime = self.start()
-        for body in ("", "{", "[]", '{"filepath":1}'):
-            self.assertEqual(runtime.call("POST", "/v2/specialize", body)[0], 400, body)
-        for path in ("/specialize", "/v2/specialize"):
-            self.assertEqual(runtime.call("POST", path, source="127.0.0.6")[0], 403)
+    def test_flask_can_be_set_up_at_load_and_finds_the_packages_templates(self):
+        main = """
+from flask import current_app, render_template
+current_app.add_template_filter(str.upper, "loud")
+def main(): return render_template("a.html")
+"""
+        runtime = self.serve({"main.py": main, "templates/a.html": "{{ 'a' | loud }}"})
+        self.assertEqual(runtime.call(), (200, "A"))
 
     def test_functions_in_a_shared_pod_keep_their_own_modules(self):
         runtime = self.start()
