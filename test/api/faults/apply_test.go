@@ -111,7 +111,7 @@ func TestOnboardingCostsOneRequestForEachObject(t *testing.T) {
 			assert.Regexp(t, `^PATCH .*force=true`, request, "neither a read nor a second kind of patch")
 		}
 	}
-	assert.Len(t, kinds, 7+1+2)
+	assert.Len(t, kinds, 5+1+2)
 }
 
 func TestWhatOthersAddToOurPartOfAnObjectIsRemovedAndTheRestStays(t *testing.T) {
