@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// ProbeConfigMap is in the install namespace. The executor keeps the network probe's [Enforcement] there, under
-	// EnforcementKey.
+	// ProbeConfigMap is in the install namespace. The executor keeps the network probe's result there.
 	ProbeConfigMap = "fission-network-probe"
+	// EnforcementKey holds the [Enforcement] in it.
 	EnforcementKey = "networkPolicies"
 )
 
