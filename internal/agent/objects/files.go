@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/fission-mt/fission-mt/internal/agent/tree"
 	"github.com/fission-mt/fission-mt/internal/agentapi"
 )
 
@@ -45,7 +46,7 @@ func write(volume, namespace string, object agentapi.Object) error {
 	for _, name := range []string{namespace, folder} {
 		err := root.Mkdir(name, folderMode)
 		if err == nil {
-			err = root.Chmod(name, folderMode)
+			err = tree.Chmod(root, name, folderMode)
 		}
 		if err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
@@ -78,7 +79,7 @@ func write(volume, namespace string, object agentapi.Object) error {
 func replace(root *os.Root, name string, content []byte) error {
 	err := root.WriteFile(pendingName, content, fileMode)
 	if err == nil {
-		err = root.Chmod(pendingName, fileMode)
+		err = tree.Chmod(root, pendingName, fileMode)
 	}
 	if err == nil {
 		err = root.Rename(pendingName, name)

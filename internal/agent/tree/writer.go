@@ -105,7 +105,7 @@ func (w *Writer) prepare(entry Entry) (string, error) {
 		if err := w.root.Mkdir(folder, folderMode); err != nil {
 			return "", err
 		}
-		if err := w.root.Chmod(folder, folderMode); err != nil {
+		if err := Chmod(w.root, folder, folderMode); err != nil {
 			return "", err
 		}
 	}
@@ -153,5 +153,5 @@ func (w *Writer) Finish(ctx context.Context) error {
 	if err := eachLink(ctx, w.index.top, ".", func(name string, link *node) error { return w.root.Symlink(link.target, name) }); err != nil {
 		return err
 	}
-	return w.root.Chmod(".", folderMode)
+	return Chmod(w.root, ".", folderMode)
 }
