@@ -13,7 +13,8 @@ const STATUS_HEADER = 'X-Fission-Runtime-Status';
 
 function callHandler(string $function): void
 {
-    $response = new Response();
+    // With a body from the start, the copies that withStatus and withHeader make share it, as on the stock image.
+    $response = new Response(body: Utils::streamFor(''));
 
     ob_start();
     try {

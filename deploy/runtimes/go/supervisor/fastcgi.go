@@ -96,6 +96,16 @@ func (o *output) Read(p []byte) (int, error) {
 	return n, nil
 }
 
+// hasArrived reports whether the end record is among the bytes that have been received, so that no Read will wait.
+func (o *output) hasArrived() bool {
+	received, _ := o.records.Peek(o.records.Buffered())
+	for len(received) >= 8 && received[1] != endRecord {
+		length := 8 + int(binary.BigEndian.Uint16(received[4:])) + int(received[6])
+		received = received[min(length, len(received)):]
+	}
+	return o.ended || len(received) >= 8
+}
+
 func (o *output) readRecord() error {
 	var header [8]byte
 	if _, err := io.ReadFull(o.records, header[:]); err != nil {

@@ -70,7 +70,11 @@ func (g gateway) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	context.AfterFunc(r.Context(), func() { _ = conn.Close() })
 	// A script may answer before it has read the body, or never read it, so only the answer counts.
-	go func() { _ = sendRequest(conn, head, bodies) }()
+	if r.ContentLength == 0 {
+		_, _ = conn.Write(appendRecord(head, stdinRecord, nil))
+	} else {
+		go func() { _ = sendRequest(conn, head, bodies) }()
+	}
 	response, err := readResponse(&output{records: bufio.NewReader(conn)}, conn)
 	if err != nil {
 		_ = conn.Close()
@@ -78,7 +82,7 @@ func (g gateway) RoundTrip(r *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-func readResponse(output io.Reader, conn io.Closer) (*http.Response, error) {
+func readResponse(output *output, conn io.Closer) (*http.Response, error) {
 	text := bufio.NewReader(output)
 	header, err := textproto.NewReader(text).ReadMIMEHeader()
 	if err != nil {
@@ -104,5 +108,16 @@ func readResponse(output io.Reader, conn io.Closer) (*http.Response, error) {
 		io.Reader
 		io.Closer
 	}{text, conn}
-	return &http.Response{StatusCode: status, Header: http.Header(header), ContentLength: -1, Body: body}, nil
+	response := &http.Response{StatusCode: status, Header: http.Header(header), ContentLength: -1, Body: body}
+	if output.hasArrived() {
+		// ReverseProxy flushes each part of a reply of unknown length. This one can leave in one write.
+		whole, err := io.ReadAll(text)
+		if err != nil {
+			return nil, err
+		}
+		body.Reader = bytes.NewReader(whole)
+		response.Body = body
+		response.ContentLength = int64(len(whole))
+	}
+	return response, nil
 }

@@ -33,6 +33,10 @@ func startPHP(scripts string, c *container) (language, error) {
 		return nil, err
 	}
 	go c.stopWith(w)
+	go func() {
+		// A failure costs only time: the load compiles what is missing, and reports what is broken.
+		_, _ = gateway{worker: w, fixed: map[string]string{"SCRIPT_FILENAME": filepath.Join(scripts, "warm.php")}}.load(context.Background(), nil)
+	}()
 	return php{w, scripts}, nil
 }
 

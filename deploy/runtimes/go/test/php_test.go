@@ -52,6 +52,7 @@ func TestPHPEntryPoints(t *testing.T) {
 			"vendor/autoload.php": "<?php spl_autoload_register(fn () => require_once __DIR__ . '/Monolog.php', true, true);",
 			"vendor/Monolog.php":  "<?php namespace Monolog; class Logger { const WORD = 'right'; } namespace Monolog\\Handler; class StreamHandler {}",
 		}, "", "right"},
+		"a copy of the response shares its body":  {lone("<?php function handler($c) { $c['response']->withStatus(500)->getBody()->write('right'); }"), "", "right"},
 		"the stock libraries":                     {lone("<?php echo new PhpParser\\Node\\Name('right');"), "", "right"},
 		"a file in a folder works in the package": {tree{"lib/a.php": "<?php readfile('d.txt');", "d.txt": "right"}, "lib/a.php", "right"},
 		"libraries are no handlers":               {tree{"a.php": "right", "vendor/b.php": run}, "", "right"},
