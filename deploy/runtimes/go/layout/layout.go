@@ -14,8 +14,9 @@ import (
 const (
 	// LoneFile is what messages call a package that is one file.
 	LoneFile = "the function's file"
-	// Executable is what the Go builder calls its result, unless the source has a file or folder of that name.
-	Executable      = "function"
+	// Executable is what the Go builder calls its result.
+	Executable = "function"
+	// SpareExecutable is its name if the source has a file or folder with the usual one.
 	SpareExecutable = "fission-function"
 )
 

@@ -46,7 +46,7 @@ func (c *container) exitIfOutOfMemory() {
 func memoryKills(cgroup string) int {
 	const v2, v1 = "memory.events", "memory/memory.oom_control"
 	for _, name := range []string{v2, v1} {
-		text, _ := os.ReadFile(filepath.Join(cgroup, name)) // At most one of them exists.
+		text, _ := os.ReadFile(filepath.Join(cgroup, name)) //nolint:gosec // The container names the folder. At most one file exists.
 		for line := range strings.Lines(string(text)) {
 			if count, found := strings.CutPrefix(line, "oom_kill "); found {
 				kills, _ := strconv.Atoi(strings.TrimSpace(count))

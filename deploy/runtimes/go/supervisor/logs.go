@@ -207,7 +207,7 @@ func (l *logs) endLinesLocked(c *call) {
 
 // parentOf returns 0 for a process that is gone.
 func parentOf(process int) int {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", process))
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", process)) //nolint:gosec // A number leads nowhere else.
 	// The state and the parent follow the name, which is in parentheses and may hold anything.
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 	if len(fields) < 2 {
