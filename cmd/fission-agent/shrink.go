@@ -2,8 +2,6 @@ package main
 
 import (
 	"os"
-	"slices"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -24,8 +22,11 @@ func shrink() {
 	}
 	// The setting outlasts the exec. A sandbox such as gVisor may not know it.
 	_ = unix.Prctl(unix.PR_SET_THP_DISABLE, 1, 0, 0, 0)
-	variables := slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return strings.HasPrefix(variable, "GOMAXPROCS=") || strings.HasPrefix(variable, shrunkVariable+"=")
-	})
-	_ = syscall.Exec(program, os.Args, append(variables, "GOMAXPROCS=2", shrunkVariable+"=true")) //nolint:gosec // It is this program.
+	// Go keeps some bookkeeping for the largest heap that it ever had, so garbage is collected early too.
+	for name, value := range map[string]string{"GOMAXPROCS": "2", "GOGC": "40", shrunkVariable: "true"} {
+		if os.Setenv(name, value) != nil {
+			return
+		}
+	}
+	_ = syscall.Exec(program, os.Args, os.Environ()) //nolint:gosec // It is this program.
 }

@@ -46,7 +46,9 @@ func Unpack(ctx context.Context, zipped io.ReaderAt, size int64, to *tree.Writer
 	}
 
 	names := newNames(reader)
-	for _, file := range reader.File {
+	for i, file := range reader.File {
+		// The directory shrinks while the tree's index grows, so the two do not add up.
+		reader.File[i] = nil
 		name, wanted := names.of(&file.FileHeader)
 		if !wanted {
 			continue
