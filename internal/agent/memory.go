@@ -12,6 +12,11 @@ const (
 	trimDelay = 500 * time.Millisecond
 	// trimAfterBytes is how much garbage is worth a trim. The kubelet's probes make that much in about twenty requests.
 	trimAfterBytes = 256 << 10
+
+	// These are for releaseStrandedPages.
+	maxStrandedBytes = 512 << 10
+	fillerBytes      = 64 << 10
+	maxFillerBytes   = 32 << 20
 )
 
 // memoryTrimmer gives memory back to the system when the agent has nothing to do. Go by itself lets garbage grow to
@@ -61,5 +66,26 @@ func (m *memoryTrimmer) trim() {
 		// What a sync.Pool holds survives one collection.
 		runtime.GC()
 		debug.FreeOSMemory()
+		releaseStrandedPages()
 	}
+}
+
+// releaseStrandedPages returns the free pages that [debug.FreeOSMemory] has passed over. After a heap of tens of
+// megabytes, as for a zip of many files, there are often one or two megabytes of them, and calling it again does not
+// help. They are found once they have been used and freed again, so this fills the heap until it has taken them.
+func releaseStrandedPages() {
+	var filler [][]byte
+	for len(filler)*fillerBytes < maxFillerBytes && strandedBytes() > maxStrandedBytes {
+		filler = append(filler, make([]byte, fillerBytes))
+	}
+	if len(filler) > 0 {
+		clear(filler)
+		debug.FreeOSMemory()
+	}
+}
+
+func strandedBytes() uint64 {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return stats.HeapIdle - stats.HeapReleased
 }
