@@ -2,10 +2,8 @@ package archive
 
 import (
 	"archive/zip"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"path"
 	"slices"
 	"strings"
@@ -13,18 +11,19 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/fission-mt/fission-mt/internal/agent/ziparchive"
 )
 
 const (
 	maxPathBytes    = 1024
 	maxSegmentBytes = 255
 	maxDepth        = 32
-	unicodePathTag  = 0x7075
 )
 
 // cleanName gives the name that a clean zip would have. The archive's root is ".".
 func cleanName(header *zip.FileHeader) (string, error) {
-	given := unicodeName(header)
+	given := ziparchive.UnicodeName(header)
 	if !utf8.ValidString(given) {
 		return "", fmt.Errorf("the name %.80q is not in UTF-8, as happens with Windows Explorer; rename the file in ASCII, or zip it with 7-Zip", given)
 	}
@@ -45,24 +44,6 @@ func cleanName(header *zip.FileHeader) (string, error) {
 		return "", fmt.Errorf("the name %q has a control character; rename the file", given)
 	}
 	return name, nil
-}
-
-// unicodeName prefers the UTF-8 name that 7-Zip and WinRAR add to one in a Windows code page (APPNOTE 4.6.9).
-func unicodeName(header *zip.FileHeader) string {
-	order := binary.LittleEndian
-	for extra := header.Extra; len(extra) >= 4; {
-		tag := order.Uint16(extra)
-		end := 4 + int(order.Uint16(extra[2:]))
-		if end > len(extra) {
-			break
-		}
-		field := extra[4:end]
-		if tag == unicodePathTag && len(field) > 5 && field[0] == 1 && order.Uint32(field[1:]) == crc32.ChecksumIEEE([]byte(header.Name)) {
-			return string(field[5:])
-		}
-		extra = extra[end:]
-	}
-	return header.Name
 }
 
 // isClutter tells what Finder and Explorer add unasked.
