@@ -162,5 +162,5 @@ func (a *agent) reply(w http.ResponseWriter, r *http.Request, call agentapi.Call
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
 	// It fails only if the caller has left.
-	_, _ = w.Write(body)
+	_, _ = w.Write(body) //nolint:gosec // It is ciphertext, and no page.
 }
