@@ -12,15 +12,28 @@ import (
 	"time"
 )
 
-// File is a regular file. Its name is a clean, relative path with forward slashes.
+// File is a regular file or a symbolic link. Its name is a clean, relative path with forward slashes.
 type File struct {
 	Name       string
 	Content    []byte
 	Executable bool
+	// Link says that Content is the target of a symbolic link.
+	Link bool
 }
 
 // ErrTooLarge is wrapped by the error for an archive that is over a limit on size.
 var ErrTooLarge = errors.New("the archive is too large")
+
+func (f File) mode() fs.FileMode {
+	switch {
+	case f.Link:
+		return fs.ModeSymlink | 0o777
+	case f.Executable:
+		return 0o755
+	default:
+		return 0o644
+	}
+}
 
 var errNoFiles = errors.New("the zip holds no files")
 
@@ -40,10 +53,7 @@ func Pack(files []File) ([]byte, error) {
 			return nil, err
 		}
 		header := &zip.FileHeader{Name: file.Name, Method: zip.Deflate, Modified: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)}
-		header.SetMode(0o644)
-		if file.Executable {
-			header.SetMode(0o755)
-		}
+		header.SetMode(file.mode())
 		entry, err := writer.CreateHeader(header)
 		if err == nil {
 			_, err = entry.Write(file.Content)

@@ -35,6 +35,22 @@ func withMode(name string, mode fs.FileMode) member {
 	return m
 }
 
+func link(name, target string) member {
+	m := file(name, target)
+	m.SetMode(fs.ModeSymlink | 0o777)
+	return m
+}
+
+func TestALinkThatStaysInsideIsKept(t *testing.T) {
+	files, err := archive.Read(zipOf(t, file("node_modules/tool/cli.js", "cli"), link("node_modules/.bin/tool", "../tool/cli.js")), limit)
+	require.NoError(t, err)
+	packed, err := archive.Pack(files)
+	require.NoError(t, err)
+	files, err = archive.Read(packed, limit)
+	require.NoError(t, err)
+	assert.Equal(t, archive.File{Name: "node_modules/.bin/tool", Content: []byte("../tool/cli.js"), Executable: true, Link: true}, files[0])
+}
+
 // zipOf writes data descriptors, as Finder does, and MS-DOS attributes, as Windows does.
 func zipOf(t testing.TB, members ...member) []byte {
 	t.Helper()

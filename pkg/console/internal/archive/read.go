@@ -14,6 +14,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	agenttree "github.com/fission-mt/fission-mt/internal/agent/tree"
 )
 
 const (
@@ -64,11 +66,28 @@ func Read(zipped []byte, limit int64) ([]File, error) {
 			return nil, tooLarge
 		}
 		room -= size
-		files = append(files, File{Name: entry.name, Content: content, Executable: entry.Mode()&0o111 != 0})
+		files = append(files, File{Name: entry.name, Content: content, Executable: entry.Mode()&0o111 != 0, Link: entry.isLink()})
+	}
+	if err := checkLinks(files); err != nil {
+		return nil, err
 	}
 	slices.SortFunc(files, byName)
 	return files, nil
 }
+
+// checkLinks refuses those that the agent would, which are the ones that lead out of the package.
+func checkLinks(files []File) error {
+	entries := make([]agenttree.Entry, len(files))
+	for i, file := range files {
+		entries[i] = agenttree.Entry{Name: file.Name, Mode: file.mode()}
+		if file.Link {
+			entries[i].Target = string(file.Content)
+		}
+	}
+	return agenttree.CheckShape(entries)
+}
+
+func (e entry) isLink() bool { return e.Mode().Type() == fs.ModeSymlink }
 
 func open(zipped []byte) (*zip.Reader, error) {
 	if len(zipped) == 0 {
@@ -148,10 +167,8 @@ func list(reader *zip.Reader) ([]entry, error) {
 
 func checkReadable(name string, header *zip.FileHeader) error {
 	switch {
-	case header.Mode()&fs.ModeSymlink != 0:
-		return fmt.Errorf("%q is a symbolic link; zip the file that it points to instead", name)
-	case !header.Mode().IsRegular():
-		return fmt.Errorf("%q is a device or another special file; only regular files are allowed", name)
+	case !header.Mode().IsRegular() && header.Mode().Type() != fs.ModeSymlink:
+		return fmt.Errorf("%q is a device or another special file; only files and links are allowed", name)
 	case header.Flags&encryptedFlag != 0:
 		return fmt.Errorf("%q is encrypted; zip the files without a password", name)
 	case header.Method != zip.Store && header.Method != zip.Deflate:
@@ -182,7 +199,7 @@ func (e entry) unpack() ([]byte, error) {
 	defer reader.Close()
 	// The reader fails as soon as it passes the size in the header.
 	content, err := io.ReadAll(reader)
-	if err != nil || !isSource(e.name) {
+	if err != nil || e.isLink() || !isSource(e.name) {
 		return content, err
 	}
 	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)

@@ -20,9 +20,20 @@ type tree struct {
 func newTree(files []archive.File) *tree {
 	t := &tree{files: map[string][]byte{}, sources: map[string]*source{}, roots: []string{"."}}
 	known := languages()
+	regular := map[string][]byte{}
 	for _, file := range files {
+		if !file.Link {
+			regular[file.Name] = file.Content
+		}
+	}
+	for _, file := range files {
+		isFile := true
+		if file.Link {
+			// A link to a file stands for that file.
+			file.Content, isFile = regular[path.Join(path.Dir(file.Name), string(file.Content))]
+		}
 		t.files[file.Name] = file.Content
-		if slices.ContainsFunc(known, func(language dialect) bool { return language.owns(file.Name) }) {
+		if isFile && slices.ContainsFunc(known, func(language dialect) bool { return language.owns(file.Name) }) {
 			t.sources[file.Name] = &source{File: file}
 		}
 	}
