@@ -115,11 +115,11 @@ func TestAHandlerGetsWhatTheCallerSentAndItsOwnFiles(t *testing.T) {
 			return {body: [request.params.id, link, request.rawBody, read("d.txt"), read("node_modules/.bin/tool")].join("\n")};
 		};`))
 	n.cli("route", "create", "--name=f", "--function=f", "--url=/"+n.name+"/dept/{id}", "--method=POST")
-	address := routerURL + "/" + n.name + "/dept/" + url.PathEscape("café/A") + "?q=1"
+	address := routerURL + "/" + n.name + "/dept/" + url.PathEscape("café/A") + "?q=%C3%A9"
 	awaitRoute(t, address)
 
 	const signed = `{ "a":  1.10 }`
-	response, err := client.Post(address, "application/json", strings.NewReader(signed))
+	response, err := client.Post(strings.Replace(address, "=%C3%A9", "=é", 1), "application/json", strings.NewReader(signed))
 	require.NoError(t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)

@@ -28,8 +28,8 @@ func passRaw(t *testing.T, lines ...string) (got *http.Request, body string) {
 
 func TestAPathAndAQueryArriveAsTheyWereSent(t *testing.T) {
 	for sent, want := range map[string]string{
-		"/a%2fb/%41+;x=1//../caf%C3%A9": "", "/?": "", "/?a=%zz;b&&c=+|é&c": "", "/[a]": "",
-		"/a%2Fb|é": "/a%2Fb%7C%C3%A9",
+		"/a%2fb/%41+;x=1//../caf%C3%A9": "", "/?": "", "/?a=%zz;b&&c=+|&c": "", "/[a]": "",
+		"/a%2Fb|é?q=é": "/a%2Fb%7C%C3%A9?q=%C3%A9",
 	} {
 		if want == "" {
 			want = sent

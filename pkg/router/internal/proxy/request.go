@@ -1,10 +1,12 @@
 package proxy
 
 import (
+	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/fission/fission/pkg/utils/correlation"
 	"go.opentelemetry.io/otel/propagation"
@@ -45,7 +47,8 @@ func (c *call) validate() *Failure {
 func (c *call) rewrite(in, out *http.Request) {
 	path := forwarding.SentPath(in.URL)
 	subpath := encodedSuffix(path, len(c.Subpath))
-	*out.URL = url.URL{Scheme: "http", Path: "/" + c.Subpath, RawQuery: in.URL.RawQuery, ForceQuery: in.URL.ForceQuery}
+	query := escapeNonASCII(in.URL.RawQuery)
+	*out.URL = url.URL{Scheme: "http", Path: "/" + c.Subpath, RawQuery: query, ForceQuery: in.URL.ForceQuery}
 	if in.URL.RawPath != "" {
 		out.URL.RawPath = "/" + subpath
 	}
@@ -79,8 +82,8 @@ func (c *call) rewrite(in, out *http.Request) {
 	if len(c.Params) > 0 {
 		header["X-Fission-Route-Params"] = []string{encodeParams(c.Params)}
 	}
-	if in.URL.RawQuery != "" || in.URL.ForceQuery {
-		path += "?" + in.URL.RawQuery
+	if query != "" || in.URL.ForceQuery {
+		path += "?" + query
 	}
 	// One array holds all the values, which saves allocations.
 	values := []string{path, c.id, prefix}
@@ -94,6 +97,22 @@ func (c *call) rewrite(in, out *http.Request) {
 	if c.span != nil {
 		c.proxy.options.Propagator.Inject(c.ctx, propagation.HeaderCarrier(header))
 	}
+}
+
+// escapeNonASCII encodes the bytes that no URL may hold, but that curl sends as they were typed. Node.js would refuse the request.
+func escapeNonASCII(query string) string {
+	if !strings.ContainsFunc(query, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return query
+	}
+	var escaped []byte
+	for _, b := range []byte(query) {
+		if b < utf8.RuneSelf {
+			escaped = append(escaped, b)
+		} else {
+			escaped = fmt.Appendf(escaped, "%%%X", b)
+		}
+	}
+	return string(escaped)
 }
 
 // encodedSuffix returns the end of a validly encoded path that decodes to so many bytes.
