@@ -176,8 +176,6 @@ router:
   portForwardInvoke: false
   # -- Logs each call.
   displayAccessLog: false
-  # -- Matches routes against the path as it was sent, so that %2F separates no segments.
-  useEncodedPath: false
   # -- For streaming functions that set no idle timeout.
   streamIdleTimeout: 60s
   # -- How many requests may wait for a pod.

@@ -35,7 +35,7 @@ func TestBadFlagIsNamed(t *testing.T) {
 }
 
 func TestBadVariableIsNamed(t *testing.T) {
-	const valid = "POD_NAME=p POD_NAMESPACE=fission FISSION_INTERNAL_AUTH_SECRET=key KUBECONFIG=/no/such/file "
+	const valid = "POD_NAME=p POD_NAMESPACE=fission FISSION_INTERNAL_AUTH_SECRET=key KUBECONFIG=/no/such/file FETCHER_IMAGE=agent "
 	for _, row := range []struct{ args, setting string }{
 		{"--timer", "DEBUG_ENV=loud"},
 		{"--timer", "METRICS_ADDR=:http-alt"},
@@ -52,6 +52,8 @@ func TestBadVariableIsNamed(t *testing.T) {
 		{"--routerPort 8888", "ROUTER_STREAM_IDLE_TIMEOUT=60"},
 		{"--executorPort 8888", "RUNTIME_IMAGE_PULL_POLICY=Sometimes"},
 		{"--executorPort 8888", "DISABLE_OWNER_REFERENCES=please"},
+		{"--executorPort 8888", "FETCHER_IMAGE="},
+		{"--builderMgr", "FETCHER_MAXMEM=lots"},
 		{"--builderMgr", "BUILDERMGR_PACKAGE_CONCURRENCY=five"},
 		{"--storageServicePort 8000", "PRUNE_ENABLED=perhaps"},
 		{"--webhookPort 9443", "WEBHOOK_CERT_DIR=/no/such/directory"},
@@ -76,18 +78,19 @@ func TestStaticNamespaces(t *testing.T) {
 
 func TestPodSpecPatch(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "patch.yaml")
-	pods, err := inputs{}.pods("RUNTIME_IMAGE_PULL_POLICY", file)
+	in := inputs{vars: environment{"FETCHER_IMAGE": "agent"}}
+	pods, err := in.pods("RUNTIME_IMAGE_PULL_POLICY", file)
 	require.NoError(t, err)
 	assert.Nil(t, pods.Patch)
 	assert.Equal(t, corev1.PullIfNotPresent, pods.PullPolicy)
 
 	require.NoError(t, os.WriteFile(file, []byte("nodeSelector: {pool: functions}"), 0o600))
-	pods, err = inputs{}.pods("RUNTIME_IMAGE_PULL_POLICY", file)
+	pods, err = in.pods("RUNTIME_IMAGE_PULL_POLICY", file)
 	require.NoError(t, err)
 	assert.Equal(t, &corev1.PodSpec{NodeSelector: map[string]string{"pool": "functions"}}, pods.Patch)
 
 	require.NoError(t, os.WriteFile(file, []byte("nodeSelektor: {}"), 0o600))
-	_, err = inputs{}.pods("RUNTIME_IMAGE_PULL_POLICY", file)
+	_, err = in.pods("RUNTIME_IMAGE_PULL_POLICY", file)
 	require.ErrorContains(t, err, file)
 	assert.ErrorContains(t, err, "nodeSelektor")
 }

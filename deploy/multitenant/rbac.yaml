@@ -823,7 +823,7 @@ spec:
     # The kubelet would run a hook's or a probe's command, and a port can be one of the node's.
     - expression: >-
         variables.other || size(object.spec.containers) == 1 && !has(object.spec.initContainers) && object.spec.containers.all(c,
-        c.image == "registry.invalid/fission-mt/fetcher:v0.1.0" &&
+        c.image == "registry.invalid/fission-mt/fetcher:v0.2.0" &&
         c.?command.orValue([]) == ["/fission-agent", "network-probe"] &&
         !has(c.lifecycle) && !has(c.startupProbe) && !has(c.readinessProbe) && !has(c.livenessProbe) && !has(c.ports))
       reason: Forbidden
@@ -1133,12 +1133,12 @@ spec:
         variables.account in ["", "default", {"executor": "fission-fetcher", "buildermgr": "fission-builder", "keda": "default"}[variables.role]]
       reason: Forbidden
       message: a pod must run under Fission's ServiceAccount, or under default
-    # KEDA's connectors mount a token. So do an earlier release's Deployments, which must be scaled until they are replaced.
+    # KEDA's connectors mount a token. Fission's accounts have no rights, so the operator's pod spec or a webhook may project
+    # one of theirs, as for a cloud's workload identity or a mesh.
     - expression: >-
         variables.role == "keda" ||
-        !variables.pod.?automountServiceAccountToken.orValue(true) &&
-        variables.volumes.all(v, v.?projected.?sources.orValue([]).all(s, !has(s.serviceAccountToken) && !has(s.podCertificate))) ||
-        request.operation == "UPDATE" && variables.account.startsWith("fission-") && variables.pod == oldObject.spec.template.spec
+        !variables.pod.?automountServiceAccountToken.orValue(true) && (variables.account.startsWith("fission-") ||
+        variables.volumes.all(v, v.?projected.?sources.orValue([]).all(s, !has(s.serviceAccountToken) && !has(s.podCertificate))))
       reason: Forbidden
       message: a pod must run without its token
     # A node holds the Secrets of all its pods. A service mesh injects a container with the last two capabilities.

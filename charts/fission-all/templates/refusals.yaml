@@ -25,6 +25,10 @@
 {{- if $value }}{{ fail (printf "%s is not supported by this chart. Remove the value." .) }}{{ end }}
 {{- end }}
 
+{{- if dig "router" "useEncodedPath" false $values }}
+{{- fail "router.useEncodedPath is not supported: a path parameter can always hold %2F, and reaches the function decoded. Remove the value, and write triggers' paths without escapes." }}
+{{- end }}
+
 {{- if eq .Values.image "fission/fission-bundle" }}
 {{- fail "image names stock Fission's, which this chart cannot run. Pass your values through `fission-migrate values`." }}
 {{- end }}

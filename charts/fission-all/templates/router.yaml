@@ -25,7 +25,6 @@ env:
   {{- include "fission.env.tracing" . | indent 2 }}
   ROUTER_PORT_FORWARD_INVOKE: {{ $router.portForwardInvoke }}
   DISPLAY_ACCESS_LOG: {{ $router.displayAccessLog }}
-  USE_ENCODED_PATH: {{ $router.useEncodedPath }}
   ROUTER_STREAM_IDLE_TIMEOUT: {{ toJson $router.streamIdleTimeout }}
   ROUTER_FUNCTION_QUEUE_LIMIT: {{ toJson $router.queueLimit.function }}
   ROUTER_TENANT_QUEUE_LIMIT: {{ toJson $router.queueLimit.tenant }}
