@@ -275,11 +275,21 @@ func (fs *Functions) noteMemoryKillLocked(p Pod, before *corev1.Pod) {
 		}
 	}
 	for uid, f := range fs.byUID {
-		if uid == OwnerOf(p) || p.Holds(uid) {
+		if (uid == OwnerOf(p) || p.Holds(uid)) && f.runsIn(p) {
 			f.MemoryKill = &MemoryKill{Pod: p.Name, At: at, Message: podstatus.OutOfMemory(p.Pod)}
 			fs.store.cfg.Listener.QueueFunction(uid)
 		}
 	}
+}
+
+// runsIn reports whether one of the function's pods has its present spec, and so its present limits.
+func (f *Function) runsIn(p Pod) bool {
+	generation, revision := p.Revision(f.UID)
+	if p.Pooled() {
+		// A pod that is still loading has no generation yet.
+		return generation == 0 || generation == f.Generation
+	}
+	return f.Template == "" || revision == f.Template
 }
 
 // queueLocked asks for a new plan for the functions that are concerned, and wakes their waiters.
