@@ -15,6 +15,9 @@ import (
 // "configmap/settings secret/database". Upstream's CRD has no field for them.
 const EnvFromAnnotation = "fission.io/env-from"
 
+// maxVariableSources bounds the annotation's entries, each of which costs a request at every cold start.
+const maxVariableSources = 64
+
 // kinds has the spellings that kubectl takes.
 var kinds = map[string]agentapi.Kind{
 	"secret": agentapi.Secret, "secrets": agentapi.Secret,
@@ -36,6 +39,9 @@ func Files(fn *fv1.Function) (objects []agentapi.Object) {
 func Variables(fn *fv1.Function) (objects []agentapi.Object, _ error) {
 	separates := func(r rune) bool { return r == ',' || unicode.IsSpace(r) }
 	for entry := range strings.FieldsFuncSeq(fn.Annotations[EnvFromAnnotation], separates) {
+		if len(objects) == maxVariableSources {
+			return nil, fmt.Errorf("the annotation %s may name at most %d Secrets and ConfigMaps", EnvFromAnnotation, maxVariableSources)
+		}
 		word, name, _ := strings.Cut(entry, "/")
 		kind, known := kinds[strings.ToLower(word)]
 		if !known || len(validation.IsDNS1123Subdomain(name)) > 0 {

@@ -2,6 +2,7 @@ package fnspec_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
@@ -36,4 +37,12 @@ func TestAnEntryThatNamesNoObjectIsQuoted(t *testing.T) {
 		_, err := variables("secret/good " + entry)
 		assert.ErrorContains(t, err, fmt.Sprintf("fission.io/env-from holds %q", entry))
 	}
+}
+
+func TestTheAnnotationsEntriesAreBounded(t *testing.T) {
+	objects, err := variables(strings.Repeat("cm/a ", 64))
+	require.NoError(t, err)
+	assert.Len(t, objects, 64)
+	_, err = variables(strings.Repeat("cm/a ", 65))
+	assert.ErrorContains(t, err, "at most 64")
 }

@@ -68,7 +68,8 @@ func (c *Composer) addAgent(spec *corev1.PodSpec, recipe Recipe) error {
 	mount(fv1.SharedVolumeSecrets, agentapi.SecretsDir, emptyDir(c.settings.VolumeSize), main, &agent)
 	mount(fv1.SharedVolumeConfigmaps, agentapi.ConfigMapsDir, emptyDir(c.settings.VolumeSize), main, &agent)
 	mount(fv1.PodInfoVolume, fv1.PodInfoMount, podInfo(), main)
-	mount("fission-agent", agentapi.StateDir, emptyDir(new(resource.MustParse("1Mi"))), &agent)
+	// The agent keeps a folder entry for each call that it must not take twice. This is room for about a million.
+	mount("fission-agent", agentapi.StateDir, emptyDir(new(resource.MustParse("64Mi"))), &agent)
 	for i, input := range inputsOf(recipe.Specialize) {
 		mount("fission-input-"+strconv.Itoa(i), path.Join(agentapi.InputsDir, input.InputPath()), input.volume(), &agent)
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/revision"
 	"github.com/fission-mt/fission-mt/pkg/internal/fairshare"
+	"github.com/fission-mt/fission-mt/pkg/internal/reason"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 )
 
@@ -32,7 +33,10 @@ const (
 	maxReadsAtOnce = 4
 )
 
-var errPackageChanged = errors.New("the Package has just been changed")
+var (
+	errPackageChanged = errors.New("the Package has just been changed")
+	errOverShare      = errors.New("the literals, Secrets and ConfigMaps of the namespace's cold starts are past its share of the executor's memory")
+)
 
 // inputs reads, for one start, what the pod cannot get by itself, since it has no token: a Package's literal, and the
 // Secrets and ConfigMaps. The caches hold none of that, so that it is in the executor's memory only during a start.
@@ -69,6 +73,12 @@ func (in *inputs) wait() (*agentapi.SpecializeRequest, *problem.Problem) {
 	case apierrors.IsNotFound(in.err), errors.Is(in.err, errPackageChanged):
 		// Our watch is about to show that, and with it another revision.
 		return nil, problem.StartFailed(in.err).WithWait(problem.WaitForWatch)
+	case errors.Is(in.err, errOverShare):
+		// That is no fault of the function's, and passes as other starts end.
+		return nil, &problem.Problem{
+			Reason: reason.AtCapacity, Message: in.err.Error(), Hint: "the namespace has too many cold starts under way",
+			Wait: problem.WaitForCapacity, Transient: true,
+		}
 	default:
 		return nil, problem.StartFailed(in.err)
 	}
@@ -160,7 +170,7 @@ func (in *inputs) hold(bytes int) error {
 	case in.bytes.Add(int64(bytes)) > maxInputBytes:
 		return fmt.Errorf("a function's literal, Secrets and ConfigMaps are limited to %d MiB in all", maxInputBytes>>20)
 	case !in.memory.Hold(inputCost * int64(bytes)):
-		return errors.New("the literals, Secrets and ConfigMaps of the namespace's cold starts are past its share of the executor's memory")
+		return errOverShare
 	default:
 		return nil
 	}

@@ -17,7 +17,9 @@ import (
 const (
 	// maxLiteralReads is how many literals, of about 1 MiB at most, are in memory for one tenant.
 	maxLiteralReads = 2
-	literalTimeout  = 30 * time.Second
+	// literalMemory is what all tenants' literals may take while slow callers read them. An agent that is refused tries again.
+	literalMemory  = 64 << 20
+	literalTimeout = 30 * time.Second
 )
 
 // literal serves the code that a tenant's Package holds in itself. The pod of a Deployment gets it here, since it has no
@@ -53,6 +55,11 @@ func (s *server) literal(w http.ResponseWriter, r *http.Request, who caller) err
 	if hex.EncodeToString(sum[:]) != query.Get(wellknown.LiteralChecksumParameter) {
 		return refuse(http.StatusNotFound, "Package %q has other code by now", name)
 	}
+	size := int64(len(code))
+	if s.literals.Acquire(who.namespace, size, maxLiteralReads) != nil {
+		return refuse(http.StatusTooManyRequests, "the service sends too many Packages at once")
+	}
+	defer s.literals.Release(who.namespace, size)
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Content-Length", strconv.Itoa(len(code)))
 	// These fail only if the caller has left.

@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/connlimit"
+	"github.com/fission-mt/fission-mt/pkg/internal/fairshare"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
@@ -51,11 +52,14 @@ type server struct {
 	tickets ticketIssuer
 	access  *access
 	quota   *quota
+	// literals counts the bytes of those that are being sent, by namespace.
+	literals *fairshare.Budget[string]
 }
 
 // Register adds the API to the mux.
 func Register(mux *http.ServeMux, registerer prometheus.Registerer, settings Settings) {
 	s := &server{Settings: settings, metrics: newMetrics(registerer), staging: newStagingLimiter(settings.MaxUpload)}
+	s.literals = fairshare.New[string](literalMemory)
 	s.tickets = ticketIssuer{master: s.Master}
 	s.access = &access{
 		install: s.Trash.Install, tenants: s.Tenants, namespaces: s.Namespaces, owners: s.Owners,
