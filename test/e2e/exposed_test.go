@@ -37,7 +37,7 @@ func enforce(t *testing.T, on bool) {
 
 func TestWithoutEnforcementOurRuntimesDefendThemselvesAndOthersDoNotStart(t *testing.T) {
 	restartsBefore := identities(controlPlane(t).pods(t, "svc"))
-	a, b, foreign := newTenant(t), newTenant(t), newTenant(t)
+	a, b, foreign, running := newTenant(t), newTenant(t), newTenant(t), newTenant(t)
 	enforced := false
 	t.Cleanup(func() {
 		if !enforced {
@@ -46,7 +46,7 @@ func TestWithoutEnforcementOurRuntimesDefendThemselvesAndOthersDoNotStart(t *tes
 	})
 	a.nodeEnv(noPool)
 	from := a.function("call", "node", neighbour)
-	enforce(t, false)
+	assertARunningPodServesOnAndIsNotReplaced(t, running, func() { enforce(t, false) })
 	eventually(t, func(c *assert.CollectT) {
 		ready := b.conditions(c)[tenancy.ReadyCondition]
 		assert.Equal(c, corev1.ConditionTrue, ready.Status)
@@ -118,7 +118,24 @@ func TestWithoutEnforcementOurRuntimesDefendThemselvesAndOthersDoNotStart(t *tes
 	enforce(t, true)
 	enforced = true
 	awaitAnswer(t, later, http.StatusOK, "started")
+	running.servedPodOf("container")
 	assert.ElementsMatch(t, restartsBefore, identities(controlPlane(t).pods(t, "svc")))
+}
+
+func assertARunningPodServesOnAndIsNotReplaced(t *testing.T, n *tenant, expose func()) {
+	n.cli("fn", "run-container", "--name=container", "--image="+containerImage, "--port=8080", "--graceperiod=1", "--minscale=1")
+	functionURL := n.route("container")
+	awaitAnswer(t, functionURL, http.StatusOK, "")
+	pod := n.servedPodOf("container")
+	underLoad(t, functionURL, 1, func() {
+		expose()
+		n.kubectl("wait", "deployment", "--selector=functionName=container", "--for=jsonpath={.spec.replicas}=0", "--timeout="+waitTimeout.String())
+		n.awaitCondition("functions/container", "Ready", "NetworkNotIsolated")
+	})
+	assert.Equal(t, pod.UID, n.servedPodOf("container").UID)
+	n.kubectl("delete", "pod", pod.Name)
+	assert.Contains(t, firstAnswer(t, functionURL).body, "enforces no NetworkPolicy")
+	n.awaitPods("functionName=container", 0)
 }
 
 func (n *tenant) servedPodOf(function string) corev1.Pod {

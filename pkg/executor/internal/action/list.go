@@ -94,12 +94,13 @@ func (l *List) EndForbidden(policy podpolicy.Policy, owned podstate.Workloads, b
 	return nil
 }
 
-// Halt scales the wanted Deployment to zero if its image may not run. Pods of an earlier template that serve are left alone,
-// like all that run when a cluster turns out to enforce no NetworkPolicy.
-func Halt(policy podpolicy.Policy, env *podstate.Environment, owned podstate.Workloads, deployment Change[*appsv1.Deployment]) {
-	halted := owned.Halted(policy, env)
-	podpolicy.RecordHalt(deployment.Current, deployment.Wanted, env.ImageVersion(), halted)
-	if halted && !slices.ContainsFunc(owned.Pods, podstate.Pod.Serves) {
+// Halt keeps a Deployment whose image may not run from making pods. Those that serve go on, as when a cluster turns out to
+// enforce no NetworkPolicy. So it is paused until the reaper has detached them, and only then scaled to zero.
+func Halt(owned podstate.Workloads, deployment Change[*appsv1.Deployment]) {
+	if deployment.Current != nil && slices.ContainsFunc(owned.Pods, func(p podstate.Pod) bool { return p.Serves() && !p.Detached() }) {
+		deployment.Wanted.Spec.Paused = true
+		deployment.Wanted.Spec.Replicas = nil
+	} else {
 		deployment.Wanted.Spec.Replicas = new(int32(0))
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/podstate"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 	"github.com/fission-mt/fission-mt/pkg/internal/reason"
 )
 
@@ -83,8 +84,12 @@ func (d *planner) ensure() {
 	current := d.plan.Adopt(existing, wanted)
 	wanted.Spec.Replicas = d.replicas(current)
 	change := action.Change[*appsv1.Deployment]{Current: current, Wanted: wanted}
+	halted := d.Halted()
 	if d.Pool != nil {
-		action.Halt(d.Policy, d.Pool.Environment, d.Workloads, change)
+		podpolicy.RecordHalt(current, wanted, d.Pool.Environment.ImageVersion(), halted)
+	}
+	if halted {
+		action.Halt(d.Workloads, change)
 	}
 	// A rollout must not delete a pod before the reaper has rescued it, which waits for the pod's successor. Under a full
 	// quota that would never come.

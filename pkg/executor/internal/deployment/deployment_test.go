@@ -302,6 +302,11 @@ func TestAgentsThatExit(t *testing.T) {
 	})
 }
 
+func paused(write action.EnsureDeployment) action.EnsureDeployment {
+	write.Deployment.Wanted.Spec.Paused = true
+	return write
+}
+
 func TestAnImageThatAuthenticatesNoCaller(t *testing.T) {
 	halt := func(n *fix.Tenant, write action.EnsureDeployment, halted bool) action.EnsureDeployment {
 		podpolicy.RecordHalt(write.Deployment.Current, write.Deployment.Wanted, n.Snapshot().Pool.Environment.ImageVersion(), halted)
@@ -325,11 +330,17 @@ func TestAnImageThatAuthenticatesNoCaller(t *testing.T) {
 			n.AddReplicaPod("a", refused)
 			return actions{halt(n, ensure(n, running(n, 1), new(int32(0))), true), untilIdle}
 		},
-		"unless earlier pods serve": func(n *fix.Tenant) actions {
+		"but only paused while it has earlier pods that serve": func(n *fix.Tenant) actions {
 			n.AddReplicaPod("earlier")
 			n.Expose(true)
 			n.AddReplicaPod("a", refused)
-			return actions{halt(n, ensure(n, running(n, 1), nil), true), untilIdle}
+			return actions{halt(n, paused(ensure(n, running(n, 1), nil)), true), untilIdle}
+		},
+		"until those are detached": func(n *fix.Tenant) actions {
+			n.AddReplicaPod("earlier", fix.Detached)
+			n.Expose(true)
+			n.AddReplicaPod("a", refused)
+			return actions{halt(n, ensure(n, running(n, 1), new(int32(0))), true), untilIdle}
 		},
 		"and stays there without its pods": func(n *fix.Tenant) actions {
 			return actions{halt(n, ensure(n, halted(n), new(int32(0))), true)}
@@ -353,6 +364,16 @@ func TestContainerFunctions(t *testing.T) {
 		"a restart costs no code": func(n *fix.Tenant) actions {
 			n.AddReplicaPod("a", fix.Restarted)
 			return actions{ensure(n, running(n, 1), nil), untilIdle}
+		},
+		"an exposed one makes no pod": func(n *fix.Tenant) actions {
+			n.Expose(true)
+			assert.Equal(t, problem.Exposed(), n.Snapshot().Problem())
+			return actions{ensure(n, running(n, 1), new(int32(0))), untilIdle}
+		},
+		"and keeps those that serve": func(n *fix.Tenant) actions {
+			n.AddReplicaPod("a")
+			n.Expose(true)
+			return actions{paused(ensure(n, running(n, 1), nil)), untilIdle}
 		},
 		"a stock pod is published with its port": func(n *fix.Tenant) actions {
 			n.AddReplicaPod("a", fix.Stock, fix.Unpublished)

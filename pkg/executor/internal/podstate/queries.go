@@ -86,8 +86,24 @@ func (s PoolSnapshot) Available() []Pod {
 	})
 }
 
-// Halted reports whether the environment's image has shown, in these workloads, that it may not run. See [podpolicy.Policy.Halts].
-func (w Workloads) Halted(policy podpolicy.Policy, env *Environment) bool {
+// Halted reports whether the pool's image may not run. The Environment must exist.
+func (s PoolSnapshot) Halted() bool { return s.halts(s.Policy, s.Environment) }
+
+// Halted reports whether the function has a Deployment of its own, whose image may not run. That of a container function
+// cannot show that it authenticates its callers.
+func (s FunctionSnapshot) Halted() bool {
+	switch {
+	case s.Gone(), s.Revision.Pooled():
+		return false
+	case s.Pool != nil:
+		return s.halts(s.Policy, s.Pool.Environment)
+	default:
+		return s.Policy.Exposed
+	}
+}
+
+// halts reports whether the environment's image has shown, in these workloads, that it may not run. See [podpolicy.Policy.Halts].
+func (w Workloads) halts(policy podpolicy.Policy, env *Environment) bool {
 	if !policy.Exposed {
 		return false
 	}
@@ -111,7 +127,7 @@ func (s PoolSnapshot) Problem() *problem.Problem {
 		})
 		return current.despiteUnknownProfile(invalid)
 	}
-	if s.Halted(s.Policy, s.Environment) {
+	if s.Halted() {
 		return problem.Exposed()
 	}
 	if slices.ContainsFunc(current.Pods, func(p Pod) bool { return podstatus.Reachable(p.Pod) && !p.Leaving() }) {
@@ -162,7 +178,7 @@ func (s FunctionSnapshot) DeploymentProblem() *problem.Problem {
 	if invalid := s.Function.Validation.Problem; invalid != nil {
 		return s.despiteUnknownProfile(invalid)
 	}
-	if s.Pool != nil && s.Halted(s.Policy, s.Pool.Environment) {
+	if s.Halted() {
 		return problem.Exposed()
 	}
 	usable := s.Usable()

@@ -15,6 +15,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/podstate"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 )
 
@@ -53,7 +54,11 @@ func Plan(s podstate.PoolSnapshot, now time.Time) []action.Action {
 		}
 	}
 	change := action.Change[*appsv1.Deployment]{Current: current, Wanted: wanted}
-	action.Halt(s.Policy, env, s.Workloads, change)
+	halted := s.Halted()
+	podpolicy.RecordHalt(change.Current, change.Wanted, env.ImageVersion(), halted)
+	if halted {
+		action.Halt(s.Workloads, change)
+	}
 
 	// A pool of no pods is checked but not stored, which would cost every idle tenant a Deployment and a ReplicaSet.
 	switch {

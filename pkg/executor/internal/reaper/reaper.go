@@ -33,7 +33,7 @@ func Plan(s podstate.FunctionSnapshot, now time.Time) []action.Action {
 		for _, p := range s.SharedPods {
 			r.plan.Add(action.UnloadFunction{Pod: p.Ref(), Function: s.Owner})
 		}
-		r.replicaPods(s.Workloads, nil)
+		r.replicaPods(s.Workloads, nil, 0)
 		return r.plan.Actions()
 	}
 
@@ -46,17 +46,25 @@ func Plan(s podstate.FunctionSnapshot, now time.Time) []action.Action {
 	for _, p := range podstate.Filter(s.SharedPods, s.Outdated) {
 		r.plan.Add(action.UnloadFunction{Pod: p.Ref(), Function: s.Owner})
 	}
-	r.replicaPods(s.Workloads, owners)
+	if s.Halted() {
+		r.haltedPods(s.Workloads, owners, r.keptWhileHalted(s))
+	} else {
+		r.replicaPods(s.Workloads, owners, 0)
+	}
 	return r.plan.Actions()
 }
 
 // PlanPool decides on the pods of one pool.
 func PlanPool(s podstate.PoolSnapshot, now time.Time) []action.Action {
 	r := &reaper{tenant: s.Tenant, now: now}
-	if s.Environment == nil {
-		r.replicaPods(s.Workloads, nil)
-	} else {
-		r.replicaPods(s.Workloads, s.Objects.Owner("Environment", s.Environment))
+	switch {
+	case s.Environment == nil:
+		r.replicaPods(s.Workloads, nil, 0)
+	case s.Halted():
+		// Of a pool's pods, only the one that functions share can serve.
+		r.haltedPods(s.Workloads, s.Objects.Owner("Environment", s.Environment), 1)
+	default:
+		r.replicaPods(s.Workloads, s.Objects.Owner("Environment", s.Environment), 0)
 	}
 	return r.plan.Actions()
 }

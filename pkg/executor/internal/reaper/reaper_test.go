@@ -416,6 +416,32 @@ func TestThePodsOfAFunctionsDeployment(t *testing.T) {
 	})
 }
 
+func TestThePodsOfAHaltedFunction(t *testing.T) {
+	halted := func(paused bool, replicas int32, edit fix.Edit) func(n *fix.Tenant) {
+		return func(n *fix.Tenant) {
+			n.AddReplicaPod("a", edit)
+			deployment := n.WantedDeployment()
+			deployment.Spec.Paused = paused
+			n.AddDeployment(deployment, replicas)
+			n.Expose(true)
+		}
+	}
+	used := func(given func(n *fix.Tenant)) func(n *fix.Tenant) {
+		return func(n *fix.Tenant) {
+			given(n)
+			n.Store.Functions.MarkActive(fix.FunctionUID, fix.Now)
+		}
+	}
+	check(t, fv1.ExecutorTypeContainer, planFunction, []row{
+		{"stay attached while their Deployment would replace them", halted(false, 1, fix.OfReplicaSet("old")), nil},
+		{"are rescued once it is paused", halted(true, 1, fix.OfReplicaSet("old")), actions{action.RescuePod{
+			Pod: a, Owners: functionOwner, ReplicaSet: map[string]string{fv1.FUNCTION_UID: string(fix.FunctionUID), templateHashLabel: "old"},
+		}}},
+		{"serve on while they are used", used(halted(false, 0, fix.Detached)), actions{requeue(60 * time.Second)}},
+		{"and go when the function is idle", halted(false, 0, fix.Detached), retireA},
+	})
+}
+
 func TestThePodsOfAPool(t *testing.T) {
 	deleteGeneric := actions{action.DeletePod{Pod: a, From: podstate.Generic}}
 	check(t, fv1.ExecutorTypePoolmgr, planPool, []row{

@@ -25,7 +25,8 @@ const templateHashLabel = appsv1.DefaultDeploymentUniqueLabelKey
 // It also keeps a rollout from ending a pod under a call. Say a function's timeout is raised from 60 s to 600 s. Its
 // running pod was made to outlast its deletion by 62 s, so the rollout could cut off a call. The pod is therefore
 // rescued: it is detached but keeps its label, serves until the Deployment has all its new pods, and then drains.
-func (r *reaper) replicaPods(owned podstate.Workloads, owners []metav1.OwnerReference) {
+// As many detached pods as kept says stay in any case.
+func (r *reaper) replicaPods(owned podstate.Workloads, owners []metav1.OwnerReference, kept int32) {
 	pods := podstate.Filter(owned.Pods, func(p podstate.Pod) bool { return !p.Specialized() })
 	// Detached pods serve on in place of those that the Deployment still lacks.
 	var lacking int32
@@ -37,6 +38,7 @@ func (r *reaper) replicaPods(owned podstate.Workloads, owners []metav1.OwnerRefe
 			lacking--
 		}
 	}
+	lacking = max(lacking, kept)
 
 	for _, p := range pods {
 		holdsNoCode := p.Pooled() && !p.Published() && !p.Detached()

@@ -87,9 +87,7 @@ func Resolve(in Inputs) Revision {
 
 	switch executor := fnspec.ExecutorType(fn); executor {
 	case fv1.ExecutorTypeContainer:
-		if in.Policy.Exposed {
-			problems = append(problems, problem.Exposed())
-		}
+		// It has neither an Environment nor a Package.
 	case fv1.ExecutorTypePoolmgr, fv1.ExecutorTypeNewdeploy:
 		r.Environment = in.Environment
 		if r.Environment == nil {

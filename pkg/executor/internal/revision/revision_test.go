@@ -131,10 +131,6 @@ func TestWhyAFunctionCannotStart(t *testing.T) {
 		}, outcome{Reason: reason.VariablesUnsupported}},
 
 		{"a runtime may turn out to authenticate its callers", func(w *world) { w.Policy.Exposed = true }, outcome{}},
-		{"a container never does", func(w *world) {
-			executor(fv1.ExecutorTypeContainer)(w)
-			w.Policy.Exposed = true
-		}, outcome{Reason: reason.NetworkNotIsolated}},
 
 		{"no status yet", func(w *world) { w.pkg.Status.BuildStatus = "" }, pending},
 		{"waiting for a builder", built(fv1.BuildStatusPending, 0), building},
