@@ -11,7 +11,17 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var earlier = flag.String("earlier", "", "the dist folder of an earlier commit of this repository")
+var (
+	earlier = flag.String("earlier", "", "the dist folder of an earlier commit of this repository")
+	late    = flag.String("late", "", "a role that is replaced only after the others: executor or router")
+)
+
+// strained has a script for each role that can be late. It succeeds once the role has met the others' new objects.
+var strained = map[string]string{
+	"executor": `logs=$(kubectl logs --namespace fission --selector svc=executor --tail -1); [[ $logs == *"must have the agent"* ]]`,
+	"router": `agents=$(kubectl get pods --all-namespaces --selector functionName=zipped,fission.io/served=true \
+		--output jsonpath='{..annotations.fission\.io/agent}'); [[ -n $agents ]]`,
+}
 
 // A fixture stores something under the earlier release, and returns what to check of it. To cover a further kind
 // of stored state, add one to the list in TestUpgradeFromAnEarlierRelease.
@@ -92,7 +102,19 @@ func (o *operator) upgrade() {
 	require.NoError(o, err)
 	o.Setenv("CHECKOUT", root)
 	// The release is built already.
-	o.run(`make -C "$CHECKOUT" --assume-old=dist install REGISTRY=$REGISTRY HELM_ARGS=--timeout=10m`)
+	const install = `make -C "$CHECKOUT" --assume-old=dist install REGISTRY=$REGISTRY `
+	if *late == "" {
+		o.run(install + "HELM_ARGS=--timeout=10m")
+	} else {
+		// Kubernetes replaces the roles in any order, and one of them may have to wait for a node.
+		require.Contains(o, strained, *late)
+		o.Setenv("LATE", *late)
+		o.run("kubectl rollout pause --namespace fission deployment/$LATE")
+		o.run(install + "HELM_ARGS=--wait=hookOnly")
+		o.await(`images=$(kubectl get pods --namespace fission --selector "svc,svc!=$LATE" --output jsonpath={..image}); [[ $images != *$VERSION* ]]`)
+		o.await(strained[*late])
+		o.run("kubectl rollout resume --namespace fission deployment/$LATE")
+	}
 	o.await(`images=$(kubectl get pods --namespace fission --output jsonpath={..image}); [[ $images != *$VERSION* ]]`)
 	o.run("kubectl wait --for=condition=FissionReady namespaces --selector fission.io/managed=true --timeout 3m")
 }

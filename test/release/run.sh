@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Tests dist/, each scenario on a new local cluster: `install`, or what to upgrade from, which is a version of
 # stock Fission or a commit of this repository. Add each release's commit to the list.
+# With COMMIT/ROLE, that role is replaced only after the others.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
-(($#)) || set -- install 88aaf3e v1.27.0 v1.22.0
+(($#)) || set -- install 88aaf3e 88aaf3e/executor 88aaf3e/router v1.27.0 v1.22.0
 
 # stock VERSION compiles upstream's programs with the dependencies of their day, and links its chart beside them.
 stock() {
@@ -46,8 +47,9 @@ for scenario; do
 		test=(-run '^TestUpgrade$' -stock "$PWD/.local/stock/$scenario")
 		;;
 	*)
-		earlier "$scenario"
-		test=(-run '^TestUpgradeFromAnEarlierRelease$' -earlier "$PWD/.local/earlier/$scenario")
+		IFS=/ read -r commit late <<<"$scenario"
+		earlier "$commit"
+		test=(-run '^TestUpgradeFromAnEarlierRelease$' -earlier "$PWD/.local/earlier/$commit" -late "$late")
 		;;
 	esac
 	# This comes last, since an earlier commit may have put other versions into the tools' cache.

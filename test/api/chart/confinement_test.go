@@ -23,6 +23,7 @@ import (
 const (
 	provisioned = `labels: {fission.io/provisioned: "true"}`
 	tokenless   = "automountServiceAccountToken: false"
+	agent       = "{name: fetcher, image: a, command: [/fission-agent]}"
 	keys        = `{apiVersion: v1, kind: Secret, metadata: {name: fission-internal-auth-keys, ` + provisioned + `}}`
 	fetcher     = `{apiVersion: v1, kind: ServiceAccount, metadata: {name: fission-fetcher, ` + provisioned + `}}`
 	quota       = `{apiVersion: v1, kind: ResourceQuota, metadata: {name: fission-tenant, ` + provisioned + `}}`
@@ -30,10 +31,10 @@ const (
 	isolation   = `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: fission-tenant-builders, ` + provisioned + `},
 		spec: {podSelector: {matchLabels: {owner: buildermgr}}}}`
 	pod = `{apiVersion: v1, kind: Pod, metadata: {name: p, labels: {executorType: poolmgr}},
-		spec: {serviceAccountName: fission-fetcher, ` + tokenless + `, containers: [{name: c, image: i}]}}`
+		spec: {serviceAccountName: fission-fetcher, ` + tokenless + `, containers: [{name: c, image: i}, ` + agent + `]}}`
 	builder = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: b, labels: {owner: buildermgr}}, spec: {selector: {matchLabels: {app: b}},
 		template: {metadata: {labels: {app: b, owner: buildermgr}}, spec: {serviceAccountName: fission-builder, ` + tokenless + `,
-		containers: [{name: c, image: i}]}}}}`
+		containers: [{name: c, image: i}, ` + agent + `]}}}}`
 	service    = `{apiVersion: v1, kind: Service, metadata: {name: s, labels: {executorType: newdeploy}}, spec: {ports: [{port: 80}]}}`
 	autoscaler = `{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: a, labels: {executorType: newdeploy}},
 		spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: d}}}`
@@ -165,6 +166,8 @@ func TestNoComponentGetsAForeignTokenOrANode(t *testing.T) {
 		{"executor", pod, account, "serviceAccountName: deployer", "Fission's ServiceAccount"},
 		{"executor", pod, account, "serviceAccount: deployer", "Fission's ServiceAccount"},
 		{"buildermgr", builder, "fission-builder", "deployer", "Fission's ServiceAccount"},
+		{"executor", pod, "/fission-agent", "/fetcher", "must have the agent"},
+		{"buildermgr", builder, "/fission-agent", "/fetcher", "must have the agent"},
 
 		{"executor", pod, account, account + ", hostNetwork: true", "its node"},
 		{"executor", pod, account, account + ", hostPID: true", "its node"},
