@@ -33,10 +33,10 @@ func main() {
 }
 `
 
-// addMain makes a program of the package in dir. The entry point belongs to the function, not to the package,
+// addMain makes a program of the workspace's top package. The entry point belongs to the function, not to the package,
 // so the program holds all that one could name.
-func addMain(dir, module string) error {
-	files, err := sourceFiles(dir)
+func addMain(w *workspace, module string) error {
+	files, err := sourceFiles(w.dir)
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func addMain(dir, module string) error {
 		return errors.New("package main has no handler; declare func Handler(w http.ResponseWriter, r *http.Request)")
 	}
 	servePackage := module + "/" + serveName
-	if err := tieOutput(dir, servePackage); err != nil {
+	if err := tieOutput(w, servePackage); err != nil {
 		return err
 	}
 	serve, err := fs.Sub(serveSource, "serve")
@@ -66,8 +66,8 @@ func addMain(dir, module string) error {
 		return err
 	}
 	return errors.Join(
-		os.CopyFS(filepath.Join(dir, serveName), serve),
-		os.WriteFile(filepath.Join(dir, "fission_main.go"), fmt.Appendf(nil, mainTemplate, servePackage, table.String()), 0o600),
+		os.CopyFS(filepath.Join(w.dir, serveName), serve),
+		os.WriteFile(filepath.Join(w.dir, "fission_main.go"), fmt.Appendf(nil, mainTemplate, servePackage, table.String()), 0o600),
 	)
 }
 

@@ -57,7 +57,7 @@ func run(source, target string) error {
 	if err != nil {
 		return err
 	}
-	if err := addMain(w.dir, module); err != nil {
+	if err := addMain(&w, module); err != nil {
 		return errors.New(strings.ReplaceAll(err.Error(), w.dir, "."))
 	}
 	if info, err := os.Stat(source); err == nil && info.IsDir() {

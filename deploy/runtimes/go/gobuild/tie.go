@@ -6,10 +6,8 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
-	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,23 +26,21 @@ var (
 
 // tieOutput has the function's own packages print through package serve, which knows the call that a goroutine belongs to.
 // Nothing else can tell, for os.Stdout is a file and cannot be replaced by a writer of ours. Each line keeps its number.
-func tieOutput(dir, servePackage string) error {
-	return filepath.WalkDir(dir, func(file string, entry fs.DirEntry, err error) error {
+func tieOutput(w *workspace, servePackage string) error {
+	files, err := w.ownCode()
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		code, err := os.ReadFile(file)
 		if err != nil {
 			return err
 		}
-		if entry.IsDir() && file != dir && (entry.Name() == "vendor" || exists(filepath.Join(file, "go.mod"))) {
-			return fs.SkipDir
-		}
-		if !entry.Type().IsRegular() || filepath.Ext(file) != ".go" {
-			return nil
-		}
-		code, err := os.ReadFile(file) //nolint:gosec // The file is in the workspace.
-		if err != nil {
+		if err := os.WriteFile(file, tieFile(code, servePackage), 0o600); err != nil { //nolint:gosec // The file is in the workspace.
 			return err
 		}
-		return os.WriteFile(file, tieFile(code, servePackage), 0o600) //nolint:gosec // Likewise.
-	})
+	}
+	return nil
 }
 
 // edit replaces a part of a file, which may be empty.

@@ -194,3 +194,47 @@ func TestAFailedGoBuildNamesTheCause(t *testing.T) {
 		assert.Regexp(t, message, log)
 	}
 }
+
+func TestGoFilesThatAreDataStayAsTheyAre(t *testing.T) {
+	t.Parallel()
+	const sample = "package sample\nimport \"fmt\"\nfunc Print() { fmt.Println(\"sample\") }\n"
+	built, log, err := buildGo(t, tree{
+		"a.go": `package main
+import ("embed"; "net/http"; "function/both")
+//go:embed samples testdata both ignored.go
+var files embed.FS
+var Handler = http.FileServerFS(files)
+var _ = sample.Print`,
+		"samples/a.go":  sample,
+		"testdata/a.go": sample,
+		"both/a.go":     sample,
+		"ignored.go":    "//go:build ignore\n\n" + sample,
+	})
+	require.NoError(t, err, log)
+	r := serve(t, "go", built, "")
+	for _, path := range []string{"/samples/a.go", "/testdata/a.go", "/both/a.go"} {
+		assert.Equal(t, reply{http.StatusOK, sample}, r.get(path), path)
+	}
+	assert.Equal(t, reply{http.StatusOK, "//go:build ignore\n\n" + sample}, r.get("/ignored.go"))
+}
+
+func TestAPackageOfTheFunctionsOwnIsTiedWithOrWithoutAModule(t *testing.T) {
+	t.Parallel()
+	for _, layout := range []string{"go.mod", "vendor/README"} {
+		// Only text that is tied has no ID when it comes from outside the one call in progress.
+		built, log, err := buildGo(t, tree{
+			layout: "module function\n",
+			"a.go": `package main
+import ("net/http"; "function/worker")
+func Handler(http.ResponseWriter, *http.Request) { worker.Jobs <- "job"; worker.Jobs <- "" }`,
+			"worker/a.go": `package worker
+import "fmt"
+var Jobs = make(chan string)
+func init() { go func() { for job := range Jobs { fmt.Println(job) } }() }`,
+		})
+		require.NoError(t, err, log)
+		r := serve(t, "go", built, "")
+		r.call("/", requestID, "only")
+		assert.Equal(t, "job", r.logged(`.*job`)[0], layout)
+	}
+}
