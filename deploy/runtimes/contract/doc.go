@@ -19,6 +19,7 @@
 //	          target        the path and query, undecoded
 //	          path          what the usual accessor of the path gives
 //	          scheme, host  of a link that is built from the request; the host includes a port
+//	          link          the caller's whole URL, built as doc/runtimes.md says
 //	          headers       an object with lower-case names; repeated values are joined by ", ", and cookies by "; "
 //	          lookup        the header that X-Probe-Lookup names, read as on the stock image (by its CGI name, if the
 //	                        language has those), or null
@@ -40,7 +41,9 @@
 //	        (which may add what it likes), or to stdout from "elsewhere", which is a thread or a timer that the call waits for.
 //	hold    Prints the body to stdout, creates the file <X-Probe-File>.held, waits until <X-Probe-File> exists, prints the body
 //	        again, and answers "held". It adds no newline.
-//	kill    Sends SIGKILL to its own process.
+//	linger  Answers at once, and leaves a thread, a timer or, in PHP, a process behind. That prints the line "lingering" after
+//	        each 20 ms, for as long as the file that X-Probe-File names exists.
+//	kill    Writes the body to the file that X-Probe-File names, and sends SIGKILL to its own process.
 //
 // The probe also prints the line "probe loaded" while it loads.
 package contract

@@ -153,6 +153,7 @@ func assertSameBytes(t *testing.T, want, got string) {
 // echo is what the probe saw of a request.
 type echo struct {
 	Method, Target, Path, Scheme, Host string
+	Link                               string
 	Headers, Params                    map[string]string
 	Lookup, Proxy, Everything          string
 	Body                               []byte

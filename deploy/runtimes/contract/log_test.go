@@ -51,6 +51,20 @@ var logRows = []row{
 		p.print("", "stdout", "no ID\n{\"id\": null}\n")
 		p.loggedLines("no ID", `{"id": null}`)
 	}},
+	{"what a call leaves running has neither its ID nor a later call's", func(p pod) {
+		running := p.newGate()
+		running.open()
+		p.send(request{probe: "linger", headers: []string{running.header(), requestID + "starter"}}).hasStatus(http.StatusOK)
+		p.loggedLines("lingering")
+
+		before := len(p.log())
+		later, g := p.hold("later", "")
+		held := len(p.log())
+		p.await("it prints during the later call", func() bool { return strings.Count(p.log()[held:], "lingering\n") >= 2 })
+		g.open()
+		later.read().is(http.StatusOK, "held")
+		assert.NotContains(p, p.log()[before:], "] lingering")
+	}},
 	{"lines of calls that overlap do not mix", func(p pod) {
 		first, firstGate := p.hold("first", "1")
 		second, secondGate := p.hold("second", "2")

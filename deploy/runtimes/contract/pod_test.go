@@ -96,8 +96,12 @@ func (p pod) encode(value any) string {
 	return string(text)
 }
 
+func (p pod) memoryEventsFile() string { return p.dir + "/memory.events" }
+
+func memoryEvents(kills string) string { return "oom 0\noom_kill " + kills + "\noom_group_kill 0\n" }
+
 func (p pod) countMemoryKills(count string) {
-	require.NoError(p, os.WriteFile(p.dir+"/memory.events", []byte("oom 0\noom_kill "+count+"\noom_group_kill 0\n"), 0o600))
+	require.NoError(p, os.WriteFile(p.memoryEventsFile(), []byte(memoryEvents(count)), 0o600))
 }
 
 func (p pod) await(what string, condition func() bool) {

@@ -124,12 +124,25 @@ var processRows = []row{
 	}},
 	{"a kill for memory ends the container with 137 and no reply", func(p pod) {
 		p = p.serve(nil)
-		// The kernel counts the kill, and then sends the signal.
-		p.countMemoryKills("1")
 		c := p.dial("127.0.0.1")
-		c.write(request{probe: "kill"})
+		// The kernel counts the kill, and then sends the signal.
+		c.write(request{method: "POST", probe: "kill", headers: []string{textType, "X-Probe-File: " + p.memoryEventsFile()}, body: memoryEvents("1")})
 		answer, _ := io.ReadAll(c) // A reset is as good as an end.
 		assert.Empty(p, string(answer))
 		assert.Equal(p, 137, p.exitCode())
+	}},
+	{"an earlier kill of a child does not make a failure or an exit one for memory", func(p pod) {
+		p = p.serve(nil)
+		p.countMemoryKills("1")
+		p.send(request{probe: "throw"}).hasStatus(http.StatusInternalServerError)
+		g := p.newGate()
+		body := p.beginStream("cut", g)
+		g.open()
+		_, err := io.ReadAll(body)
+		require.Error(p, err)
+		p.send(hello).hasStatus(http.StatusOK)
+		require.NoError(p, p.process.Process.Signal(syscall.SIGTERM))
+		assert.Zero(p, p.exitCode())
+		assert.NotContains(p, p.log(), "memory limit")
 	}},
 }

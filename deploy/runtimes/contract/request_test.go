@@ -144,6 +144,7 @@ var requestRows = []row{
 			{"fn.example", "https", "https://fn.example"},
 			{"fn.example:8443", "https, http", "https://fn.example:8443"},
 			{"fn.example", "http, https", "http://fn.example"},
+			{"my_fn.example:8080", "http", "http://my_fn.example:8080"},
 			{"[2001:db8::1]:8080", "http", "http://[2001:db8::1]:8080"},
 		} {
 			seen := p.echo(request{target: "/sub?a=1", host: c.host, headers: []string{
@@ -153,5 +154,21 @@ var requestRows = []row{
 			assert.Equal(p, "/sub", seen.Path)
 		}
 		assert.Equal(p, "http", p.echo(request{}).Scheme, "the stock router names no scheme")
+	}},
+	{"a link has the caller's whole URL, whatever the route took off", func(p pod) {
+		for _, c := range []struct{ route, called, prefix, target string }{
+			{"exact", "/hello?a=%2F&b", "/hello", "/?a=%2F&b"},
+			{"exact, with a slash", "/hello/", "/hello", "/"},
+			{"prefix", "/shop/caf%C3%A9/cart/a%2Fb?x=1", "/shop/caf%C3%A9", "/cart/a%2Fb?x=1"},
+			{"prefix, kept", "/shop/cart?x=1", "", "/shop/cart?x=1"},
+		} {
+			headers := []string{"X-Forwarded-Proto: https", "X-Fission-Full-Url: " + c.called}
+			if c.prefix != "" {
+				headers = append(headers, "X-Forwarded-Prefix: "+c.prefix)
+			}
+			seen := p.echo(request{target: c.target, host: "fn.example:8443", headers: headers})
+			assert.Equal(p, "https://fn.example:8443"+c.called, seen.Link, c.route)
+			assert.Equal(p, c.target, seen.Target, c.route)
+		}
 	}},
 }

@@ -4,7 +4,7 @@ const { hasBody, peek, receiveBody } = require("./body");
 const { invoke } = require("./invoke");
 const { Refusal, sendText } = require("./refusal");
 const { Request, applyRoute, parseQuery } = require("./request");
-const { EXACT_CONTENT_TYPE, Response } = require("./response");
+const { EXACT_REPLY, Response } = require("./response");
 const { readLoadRequest } = require("./specialize");
 
 /** @typedef {import("./functions").Functions} Functions */
@@ -29,7 +29,7 @@ class App {
     // Express's router is not used. It would swap these prototypes into each request and response, which is slow.
     const app = express().disable("etag").set("query parser", parseQuery);
     Object.setPrototypeOf(Request.prototype, app.request);
-    Object.setPrototypeOf(Response.prototype, Object.assign(app.response, EXACT_CONTENT_TYPE));
+    Object.setPrototypeOf(Response.prototype, Object.assign(app.response, EXACT_REPLY));
   }
 
   /**

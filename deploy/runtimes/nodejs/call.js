@@ -14,7 +14,8 @@ class Call {
   #requestId;
   /** @type {Lines | undefined} */
   #lines;
-  #ended = false;
+  /** How many parts of the call are in progress, such as the handler and the response. */
+  #holds = 0;
 
   /**
    * @param {import("./package").Package} [code]
@@ -40,6 +41,18 @@ class Call {
   }
 
   /**
+   * Keeps the call in progress until release is called. Only then does its output have its ID: a timer, a socket or a pool
+   * that it has made stays in its context for good, and may work for later calls.
+   */
+  hold() {
+    this.#holds++;
+  }
+
+  release() {
+    if (--this.#holds === 0) this.endLines();
+  }
+
+  /**
    * Makes the emitter's listeners part of this call. Their events come from a socket, which is older than the call.
    * @param {import("node:events").EventEmitter} emitter
    */
@@ -48,11 +61,14 @@ class Call {
     emitter.emit = (event, ...args) => {
       if (emitter.listenerCount(event) === 0) return emit.call(emitter, event, ...args);
       return this.run(() => {
+        this.hold();
         try {
           return emit.call(emitter, event, ...args);
         } catch (error) {
           this.fail(error);
           return true;
+        } finally {
+          this.release();
         }
       });
     };
@@ -62,17 +78,22 @@ class Call {
    * Returns the lines that the output completes, tagged.
    * @param {object} stream
    * @param {string} bytes
+   * @returns {string}
    */
   tag(stream, bytes) {
+    if (this.#holds === 0) {
+      if (this !== background) return background.tag(stream, bytes);
+      // No later event would end a line that is begun outside a call.
+      if (!bytes.endsWith("\n")) setImmediate(() => this.endLines());
+    }
     this.#lines ??= new Lines(this.#requestId);
-    // No later event would end a line that is begun after the call.
-    if (this.#ended && !bytes.endsWith("\n")) setImmediate(() => this.end());
     return this.#lines.add(stream, bytes);
   }
 
-  end() {
-    this.#ended = true;
+  /** Ends and prints the unfinished lines. */
+  endLines() {
     this.#lines?.end();
+    if (this.#holds === 0 && this !== background) background.endLines();
   }
 
   /**
@@ -80,7 +101,7 @@ class Call {
    * @param {unknown} error
    */
   report(heading, error) {
-    this.#lines?.end();
+    this.endLines();
     this.run(() => process.stdout.write(`${heading}: ${describeError(error, this.#code)}\n`));
   }
 
@@ -104,6 +125,5 @@ class Call {
 
 /** Stands for whatever runs outside all calls. */
 const background = new Call();
-background.end();
 
 module.exports = { Call };

@@ -11,14 +11,19 @@ const { sendReply } = require("./response");
  */
 function invoke({ handler, code }, request, response) {
   const call = new Call(code, request, response);
-  response.on("close", () => call.end());
+  call.hold();
+  response.once("close", () => call.release());
   call.adopt(request);
   call.adopt(response);
 
   /** @type {(status?: number, body?: unknown, headers?: object) => void} */
   const callback = (status, body, headers) => {
     // No status means that the handler answers through context.response.
-    if (status) sendReply(response, { status, body, headers }).catch((error) => call.fail(error));
+    if (!status) return;
+    call.hold();
+    sendReply(response, { status, body, headers })
+      .catch((error) => call.fail(error))
+      .finally(() => call.release());
   };
   request.res = response;
   // Express's sendFile, format and render report here, with a status if the request is at fault.
@@ -31,6 +36,7 @@ function invoke({ handler, code }, request, response) {
   response.on("pipe", () => (piped = true));
 
   call.run(async () => {
+    call.hold();
     try {
       const returned = handler({ request, response }, callback);
       const result = await returned;
@@ -41,6 +47,8 @@ function invoke({ handler, code }, request, response) {
       await sendReply(response, isReply(result) ? result : { body: result });
     } catch (error) {
       call.fail(error);
+    } finally {
+      call.release();
     }
   });
 }

@@ -16,7 +16,7 @@ class Loader {
     const exit = process.exit.bind(process);
     process.exit = (code) => {
       if (!this.#abortLoad) {
-        Call.current().end();
+        Call.current().endLines();
         return exit(code);
       }
       const error = new Error(`process.exit(${code ?? ""}) was called while loading`);
@@ -33,6 +33,7 @@ class Loader {
    */
   async load(code, entryPoint) {
     const call = new Call(code);
+    call.hold();
     let entryFile = code.path;
     try {
       const { file, exportName } = resolveEntry(code, entryPoint);
@@ -55,7 +56,7 @@ class Loader {
       throw new LoadError(describeLoadError(error, code, entryFile));
     } finally {
       this.#abortLoad = undefined;
-      call.end();
+      call.release();
     }
   }
 }

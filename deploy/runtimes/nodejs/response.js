@@ -9,6 +9,7 @@ const { charsetOf } = require("./body");
 /** @typedef {{status?: number | string, body?: any, headers?: object}} Reply */
 
 const JSON_TYPE = "application/json; charset=utf-8";
+const NEVER_FRESH = { value: false, configurable: true };
 
 /**
  * @template {import("node:http").IncomingMessage} Request
@@ -19,10 +20,11 @@ class Response extends ServerResponse {
 }
 
 /**
- * Express adds a charset to a Content-Type that the handler set, or changes it. These replacements leave it alone.
+ * Express adds a charset to a Content-Type that the handler set, or changes it, and turns the reply to a conditional request
+ * into 304. These replacements leave both alone.
  * @type {ThisType<express.Response> & Record<string, (...args: any[]) => unknown>}
  */
-const EXACT_CONTENT_TYPE = {
+const EXACT_REPLY = {
   set(...args) {
     const [name, value] = args;
     const isMediaType = typeof value === "string" && value.includes("/") && name.toLowerCase() === "content-type";
@@ -37,7 +39,13 @@ const EXACT_CONTENT_TYPE = {
   },
   send(body) {
     const isTyped = typeof body === "string" && this.hasHeader("content-type");
-    return express.response.send.call(this, isTyped ? encodeText(this, body) : body);
+    // Hidden only from Express: the handler may ask request.fresh, and answer 304 itself.
+    Object.defineProperty(this.req, "fresh", NEVER_FRESH);
+    try {
+      return express.response.send.call(this, isTyped ? encodeText(this, body) : body);
+    } finally {
+      Reflect.deleteProperty(this.req, "fresh");
+    }
   },
 };
 
@@ -91,7 +99,7 @@ function serialize(response, body) {
 }
 
 /**
- * Does without Express's send, which would turn some statuses into 304.
+ * Writes what a handler has returned, or has passed to its callback.
  * @param {express.Response} response
  * @param {Reply} reply
  */
@@ -128,4 +136,4 @@ async function sendReply(response, { status = 200, body, headers }) {
   response.writeHead(code).end(content);
 }
 
-module.exports = { EXACT_CONTENT_TYPE, Response, sendReply };
+module.exports = { EXACT_REPLY, Response, sendReply };

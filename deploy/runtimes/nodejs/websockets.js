@@ -47,13 +47,17 @@ class WebSockets {
     server.handleUpgrade(request, socket, head, async (ws) => {
       const call = new Call(code, request);
       call.adopt(ws);
-      ws.on("close", () => call.end());
+      call.hold();
+      ws.once("close", () => call.release());
       ws.on("error", (error) => console.log("WebSocket error:", error.message));
+      call.hold();
       try {
         await call.run(() => handler(ws, server.clients));
       } catch (error) {
         call.fail(error);
         ws.close(INTERNAL_ERROR);
+      } finally {
+        call.release();
       }
     });
   }

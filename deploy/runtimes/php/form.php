@@ -17,6 +17,10 @@ namespace Fission;
         // This meets the end, after which php://input reads no more from the connection.
         fread($input, 1);
         $_SERVER['CONTENT_LENGTH'] = (string) FORM_LENGTH;
+        if (!isset(VARIABLES['CONTENT_LENGTH'])) {
+            $_ENV['CONTENT_LENGTH'] = (string) FORM_LENGTH;
+        }
+        unset($_SERVER['FISSION_FORM_LENGTH'], $_ENV['FISSION_FORM_LENGTH']);
     }
     try {
         [$_POST, $_FILES] = request_parse_body();

@@ -27,8 +27,6 @@ function callHandler(string $function): void
 
     if ($result instanceof ResponseInterface) {
         $response = $result;
-        // It is complete as it is.
-        ini_set('default_mimetype', '');
     } elseif (is_array($result) || $result instanceof \JsonSerializable) {
         $json = json_encode($result, JSON_THROW_ON_ERROR | JSON_UNESCAPED_UNICODE | JSON_UNESCAPED_SLASHES);
         $response = new Response(headers: ['Content-Type' => 'application/json'], body: $json);

@@ -34,11 +34,14 @@ namespace Fission {
     use Monolog\Handler\StreamHandler;
     use Monolog\Logger;
 
-    /** Moves into the package, and takes the runtime's own variables out of $_SERVER. */
+    /** Moves into the package, names the script in $_SERVER, and takes the runtime's own variables out of that. */
     function enterPackage(string $root, string $file): void
     {
         chdir($root);
         $_SERVER['SCRIPT_FILENAME'] = $file;
+        // The caller's path. From SCRIPT_NAME and PATH_INFO, /hello would become /hello/.
+        $sent = (string) getenv('HTTP_X_FISSION_FULL_URL');
+        $_SERVER['PHP_SELF'] = str_starts_with($sent, '/') ? explode('?', $sent, 2)[0] : getenv('SCRIPT_NAME') . getenv('PATH_INFO');
         unset($_SERVER['FISSION_FUNCTION'], $_SERVER['FISSION_CALL'], $_SERVER['FISSION_LOG_MARK'], $_SERVER['FISSION_PARAMS']);
         for ($i = 0; isset($_SERVER["FISSION_HEADERS_$i"]); $i++) {
             unset($_SERVER["FISSION_HEADERS_$i"]);

@@ -41,7 +41,14 @@ class Call:
 
     def __exit__(self, *_error: object) -> None:
         running.reset(self._token)
-        self.end_lines()
+        with lock:
+            self.end_lines()
+            self.forget()
+
+    def forget(self) -> None:
+        """Drops the ID and the unfinished lines. What goes on printing may work for later calls."""
+        self._id = b""
+        self._partial.clear()
 
     def write(self, descriptor: int, data: bytes) -> None:
         key = (descriptor, threading.get_ident())
@@ -124,7 +131,7 @@ def tag_output() -> None:
     """Replaces sys.stdout and sys.stderr, and has a call's threads belong to it."""
     sys.stdout = text_stream(1, "<stdout>")
     sys.stderr = text_stream(2, "<stderr>")
-    os.register_at_fork(after_in_child=reset_lock)
+    os.register_at_fork(after_in_child=reset_after_fork)
     start = threading.Thread.start
     submit: Callable[..., Any] = ThreadPoolExecutor.submit
 
@@ -160,7 +167,8 @@ def run_in(call: Call, work: Callable[[], object]) -> object:
         call.end_lines(threading.get_ident())
 
 
-def reset_lock() -> None:
-    """The thread that held the lock does not exist in a forked process."""
+def reset_after_fork() -> None:
+    """A forked process lacks the thread that held the lock, and the one that would end the call."""
     global lock
     lock = threading.RLock()
+    current_call().forget()

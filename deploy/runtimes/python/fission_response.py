@@ -7,7 +7,9 @@ from wsgiref.types import WSGIEnvironment
 
 import flask
 from werkzeug.http import is_hop_by_hop_header
+from werkzeug.urls import iri_to_uri
 
+URL_HEADERS = ("location", "content-location")
 PLAIN_TEXT = "text/plain; charset=utf-8"
 DEFAULT_TYPE = ("Content-Type", "text/html; charset=utf-8")
 
@@ -16,10 +18,12 @@ class Response(flask.Response):
     def get_wsgi_response(
         self, environ: WSGIEnvironment
     ) -> tuple[Iterable[bytes], str, list[tuple[str, str]]]:
-        """Werkzeug's own would rewrite a Location, and strip a 304 of its Last-Modified."""
+        """Werkzeug's own would rewrite any Location, and strip a 304 of its Last-Modified."""
         # The connection is the server's affair, and waitress fails a response that speaks of it.
         headers = [
-            (name, encode(value)) for name, value in self.headers if not is_hop_by_hop_header(name)
+            (name, encode_url(value) if name.lower() in URL_HEADERS else encode(value))
+            for name, value in self.headers
+            if not is_hop_by_hop_header(name)
         ]
         if self.status_code in (204, 304):
             # Flask gives every response a type and a length, even one that has no body.
@@ -40,6 +44,11 @@ def encode(value: str) -> str:
     except UnicodeError:
         return value.encode().decode("latin-1")
     return value
+
+
+def encode_url(value: str) -> str:
+    """A URL holds only ASCII. One that does already stays as it is."""
+    return value if value.isascii() else iri_to_uri(encode(value).encode("latin-1").decode())
 
 
 def text(status: int, message: str) -> Response:

@@ -20,6 +20,9 @@ import (
 //	FISSION_PARAMS   the route's parameters, as a form
 //	FISSION_CALL     the call's key in the log
 //
+// The function is mounted at what the router took off the path, which is SCRIPT_NAME. REQUEST_URI is without that,
+// as on the stock images, because functions route by it.
+//
 // No header becomes one of the reserved variables.
 func cgiVariables(r *http.Request, reserved map[string]string) map[string]string {
 	caller, callerPort, _ := net.SplitHostPort(r.RemoteAddr)
@@ -36,7 +39,7 @@ func cgiVariables(r *http.Request, reserved map[string]string) map[string]string
 	variables["REQUEST_METHOD"] = r.Method
 	variables["REQUEST_SCHEME"] = scheme
 	variables["REQUEST_URI"] = path
-	variables["SCRIPT_NAME"] = ""
+	variables["SCRIPT_NAME"] = r.Header.Get("X-Forwarded-Prefix")
 	variables["PATH_INFO"] = path
 	variables["QUERY_STRING"] = r.URL.RawQuery
 	variables["CONTENT_LENGTH"] = strconv.FormatInt(r.ContentLength, 10)

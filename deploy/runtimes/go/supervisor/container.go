@@ -28,14 +28,18 @@ func newContainer(cgroup string, stop func(error)) *container {
 // stopWith waits for the worker, without which the container is of no use.
 func (c *container) stopWith(w *worker) {
 	ended := w.wait()
-	c.exitIfOutOfMemory()
+	if w.wasKilled() {
+		c.exitIfOutOfMemory(c.killsAtStart)
+	}
 	c.stop(ended)
 }
 
-// exitIfOutOfMemory is for when a worker has ended, or has broken off a call. Under cgroup v1 the kernel kills only the largest
+// exitIfOutOfMemory is for when a worker was killed, or has broken off a call. Under cgroup v1 the kernel kills only the largest
 // process, and so the kubelet would see nothing, and the router a plain 500. If we end unheard, both can name the cause.
-func (c *container) exitIfOutOfMemory() {
-	if memoryKills(c.cgroup) > c.killsAtStart {
+//
+// The count includes the function's children, whose kills it may outlive. So only those after killsBefore are a cause.
+func (c *container) exitIfOutOfMemory(killsBefore int) {
+	if memoryKills(c.cgroup) > killsBefore {
 		c.logs.flush()
 		log.Print("the function was killed: it reached the container's memory limit")
 		os.Exit(killedStatus)

@@ -87,10 +87,11 @@ func (e *environment) specialize(w http.ResponseWriter, r *http.Request, v1 bool
 		http.Error(w, "this pod is already specialized", http.StatusBadRequest)
 		return
 	}
+	killsBefore := memoryKills(e.container.cgroup)
 	transport, err := e.language.load(r.Context(), request)
 	e.container.logs.flush()
 	if err != nil {
-		e.container.exitIfOutOfMemory()
+		e.container.exitIfOutOfMemory(killsBefore)
 		log.Print("cannot load the function: ", err)
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return

@@ -2,8 +2,8 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
-	"fmt"
 	"net/url"
 	"os"
 	"strconv"
@@ -26,7 +26,8 @@ const (
 //  2. The kernel names the process that wrote, and that process, or an ancestor, has sent a frame. PHP does so when a call begins.
 //  3. Only one call is in progress. The streams are read out whenever a call begins or ends, so the text was written during it.
 //
-// A line that none of these explains gets no ID.
+// A line that none of these explains gets no ID. Nor does one from a known process that is older than the call:
+// an earlier call has left that running.
 type logs struct {
 	// mark begins a frame. It is random, so that no caller's text can pass for one.
 	mark string
@@ -46,6 +47,7 @@ type call struct {
 	key       string
 	requestID string
 	process   int
+	began     ticks
 	// unended is the start of a line, for each stream.
 	unended [2][]byte
 }
@@ -75,7 +77,7 @@ func (l *logs) begin(requestID string) *call {
 	defer l.mu.Unlock()
 	l.readAllLocked()
 	l.begun++
-	c := &call{requestID: requestID[:min(len(requestID), maxRequestID)]}
+	c := &call{requestID: requestID[:min(len(requestID), maxRequestID)], began: ticksNow()}
 	c.key = strconv.FormatUint(l.begun, 10) + ":" + url.QueryEscape(c.requestID)
 	l.calls[c.key] = c
 	return c
@@ -182,17 +184,24 @@ func (l *logs) takeLocked(s *stream, process int, p piece) {
 
 // writerLocked finds the call of text that is in no frame.
 func (l *logs) writerLocked(process int) *call {
-	for ; process > 1; process = parentOf(process) {
-		if c := l.byProcess[process]; c != nil {
-			return c
-		}
+	// oldest is the start of the writer's furthest ancestor short of the worker, or 0 if none is known.
+	var oldest ticks
+	c := l.byProcess[process]
+	for c == nil && process > 1 {
+		parent, started := describeProcess(process)
+		oldest = cmp.Or(started, oldest)
+		process = parent
+		c = l.byProcess[process]
 	}
-	if len(l.calls) == 1 {
+	if c == nil && len(l.calls) == 1 {
 		for _, only := range l.calls {
-			return only
+			c = only
 		}
 	}
-	return l.outside
+	if c == nil || (oldest != 0 && oldest < c.began) {
+		return l.outside
+	}
+	return c
 }
 
 func (l *logs) endLinesLocked(c *call) {
@@ -203,16 +212,4 @@ func (l *logs) endLinesLocked(c *call) {
 			s.send()
 		}
 	}
-}
-
-// parentOf returns 0 for a process that is gone.
-func parentOf(process int) int {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", process)) //nolint:gosec // A number leads nowhere else.
-	// The state and the parent follow the name, which is in parentheses and may hold anything.
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) < 2 {
-		return 0
-	}
-	parent, _ := strconv.Atoi(fields[1])
-	return parent
 }

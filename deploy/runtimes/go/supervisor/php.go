@@ -9,8 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
-	"strings"
 )
 
 // php runs php-cgi, whose processes each take one call at a time and keep nothing from it, not even a variable.
@@ -88,11 +88,14 @@ func selectPHPSources(request loadRequest) (phpSelection, error) {
 	return phpSelection{selected, append(sources, selected.Files...)}, err
 }
 
+// multipartForm ends the media type where PHP does.
+var multipartForm = regexp.MustCompile(`(?i)^multipart/form-data($|[;, ])`)
+
 // phpBodies sends a multipart form twice. PHP parses it straight from the connection and keeps no copy for php://input,
 // so form.php stores the first there, and has the second parsed.
 func phpBodies(r *http.Request, variables map[string]string) []io.Reader {
 	body := bodyOf(r)
-	if r.Method != http.MethodPost || body.Size() == 0 || !strings.HasPrefix(strings.ToLower(r.Header.Get("Content-Type")), "multipart/form-data") {
+	if r.Method != http.MethodPost || body.Size() == 0 || !multipartForm.MatchString(r.Header.Get("Content-Type")) {
 		return []io.Reader{body}
 	}
 	variables["FISSION_FORM_LENGTH"] = variables["CONTENT_LENGTH"]

@@ -30,6 +30,8 @@ func newProxy(transport http.RoundTripper, c *container) *proxy {
 type exchange struct {
 	call *call
 	body storedBody
+	// killsBefore is the cgroup's count of kills for memory when the call began.
+	killsBefore int
 }
 
 type exchangeKey struct{}
@@ -38,11 +40,13 @@ func withExchange(ctx context.Context, e *exchange) context.Context {
 	return context.WithValue(ctx, exchangeKey{}, e)
 }
 
-func callOf(r *http.Request) *call { return r.Context().Value(exchangeKey{}).(*exchange).call }
+func exchangeOf(r *http.Request) *exchange { return r.Context().Value(exchangeKey{}).(*exchange) }
+
+func callOf(r *http.Request) *call { return exchangeOf(r).call }
 
 // bodyOf returns a new reader of the whole body.
 func bodyOf(r *http.Request) *io.SectionReader {
-	return r.Context().Value(exchangeKey{}).(*exchange).body.open()
+	return exchangeOf(r).body.open()
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -61,7 +65,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	ctx, cancel := untilWorkerEnds(r.Context())
 	defer cancel()
-	received := r.WithContext(withExchange(ctx, &exchange{c, body}))
+	received := r.WithContext(withExchange(ctx, &exchange{c, body, memoryKills(p.container.cgroup)}))
 	received.Body = io.NopCloser(body.open())
 	received.ContentLength = body.length
 	received.TransferEncoding = nil
@@ -74,7 +78,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (p *proxy) RoundTrip(r *http.Request) (*http.Response, error) {
 	response, err := p.transport.RoundTrip(r)
 	if err == nil && response.StatusCode != http.StatusSwitchingProtocols {
-		response.Body = watchedReply{response.Body, p.container, callOf(r)}
+		response.Body = watchedReply{response.Body, p.container, exchangeOf(r)}
 	}
 	return response, err
 }
@@ -83,15 +87,15 @@ func (p *proxy) RoundTrip(r *http.Request) (*http.Response, error) {
 type watchedReply struct {
 	io.ReadCloser
 	container *container
-	call      *call
+	exchange  *exchange
 }
 
 func (w watchedReply) Read(p []byte) (int, error) {
 	n, err := w.ReadCloser.Read(p)
 	if err != nil {
-		w.container.logs.end(w.call)
+		w.container.logs.end(w.exchange.call)
 		if !errors.Is(err, io.EOF) {
-			w.container.exitIfOutOfMemory()
+			w.container.exitIfOutOfMemory(w.exchange.killsBefore)
 		}
 	}
 	return n, err
@@ -133,7 +137,7 @@ func (p *proxy) reportFailure(w http.ResponseWriter, r *http.Request, err error)
 		http.Error(w, err.Error(), http.StatusRequestHeaderFieldsTooLarge)
 		return
 	}
-	p.container.exitIfOutOfMemory()
+	p.container.exitIfOutOfMemory(exchangeOf(r).killsBefore)
 	p.fail(w, callOf(r), "the function gave no answer: "+err.Error())
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os/exec"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -14,6 +15,7 @@ type worker struct {
 	cmd     *exec.Cmd
 	address string
 	exited  chan struct{}
+	stopped atomic.Bool
 }
 
 func startWorker(cmd *exec.Cmd, stdout, stderr *stream) (*worker, error) {
@@ -54,7 +56,13 @@ func (w *worker) wait() error {
 	return fmt.Errorf("the function's process ended: %s", w.cmd.ProcessState)
 }
 
+// wasKilled reports whether the process, which has ended, got SIGKILL from another than the supervisor.
+func (w *worker) wasKilled() bool {
+	return w.cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL && !w.stopped.Load()
+}
+
 func (w *worker) stop() {
+	w.stopped.Store(true)
 	_ = syscall.Kill(-w.cmd.Process.Pid, syscall.SIGKILL) // Fails only if the group is gone.
 	<-w.exited
 }

@@ -164,3 +164,36 @@ str_repeat('x', 1 << 30);`).write(t), "")
 	assert.Equal(t, reply{http.StatusOK, ""}, <-held)
 	r.logged(`\[second\] from a child\n\[second\] PHP Warning: +Undefined variable.*\n\[second\] PHP Fatal error: +Allowed memory`)
 }
+
+func TestAPHPReplyWithoutATypeIsHTML(t *testing.T) {
+	t.Parallel()
+	for name, code := range map[string]string{
+		"a script":              "echo 'a';",
+		"a handler that prints": "function handler() { echo 'a'; }",
+		"a returned response":   "function handler($c) { echo 'a'; return $c['response']->withStatus(201); }",
+	} {
+		r := serve(t, "php", lone("<?php "+code).write(t), "")
+		_, header := r.send(r.request(http.MethodGet, "/", nil))
+		assert.Equal(t, "text/html; charset=UTF-8", header.Get("Content-Type"), name)
+	}
+}
+
+func TestAPHPScriptSeesTheRoutesPrefix(t *testing.T) {
+	t.Parallel()
+	r := serve(t, "php", lone(`<?php echo "$_SERVER[SCRIPT_NAME] $_SERVER[PATH_INFO] $_SERVER[REQUEST_URI] $_SERVER[PHP_SELF]";`).write(t), "")
+	assert.Equal(t, "/api /sub /sub?a=1 /api/sub", r.call("/sub?a=1", "X-Forwarded-Prefix", "/api", "X-Fission-Full-Url", "/api/sub?a=1").body)
+	assert.Equal(t, " /sub /sub?a=1 /sub", r.get("/sub?a=1").body)
+}
+
+func TestPHPDoesNotShowThatAMultipartFormIsSentTwice(t *testing.T) {
+	t.Parallel()
+	r := serve(t, "php", lone(`<?php
+echo "$_SERVER[CONTENT_LENGTH] $_ENV[CONTENT_LENGTH] ", $request->getServerParams()['CONTENT_LENGTH'], ' ', file_get_contents('php://input'),
+    implode(preg_grep('/^FISSION_FORM/', array_keys($_SERVER + $_ENV)));`).write(t), "")
+	for _, contentType := range []string{"multipart/form-data; boundary=B", "multipart/form-database"} {
+		request := r.request(http.MethodPost, "/", strings.NewReader("--B--"))
+		request.Header.Set("Content-Type", contentType)
+		answer, _ := r.send(request)
+		assert.Equal(t, reply{http.StatusOK, "5 5 5 --B--"}, answer, contentType)
+	}
+}

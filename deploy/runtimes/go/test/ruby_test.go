@@ -2,10 +2,12 @@ package test
 
 import (
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestRubyEntryPoints(t *testing.T) {
@@ -86,4 +88,26 @@ func TestTheRuntimeEndsWithItsWorker(t *testing.T) {
 	assert.Equal(t, http.StatusInternalServerError, r.get("/").status)
 	assert.Error(t, r.process.Wait())
 	assert.Contains(t, r.log(), "exit status 3")
+}
+
+func TestARackApplicationIsMountedAtTheRoutesPrefix(t *testing.T) {
+	t.Parallel()
+	r := serve(t, "ruby", lone("def handler(context) = [context.request.path, *context.env.values_at('SCRIPT_NAME', 'PATH_INFO'), Rack::Request.new(context.env).fullpath]").write(t), "")
+	assert.Equal(t, reply{http.StatusOK, `["/sub","/api","/sub","/api/sub?a=1"]`}, r.call("/sub?a=1", "X-Forwarded-Prefix", "/api"))
+}
+
+func TestAForkedRubyProcessDoesNotKeepItsCallsID(t *testing.T) {
+	t.Parallel()
+	r := serve(t, "ruby", lone(`
+def handler
+  fork do
+    sleep 0.01 until File.exist?("#{ENV['TEST_DIR']}/gate") || !File.exist?(ENV['TEST_DIR'])
+    puts 'forked'
+    exit!
+  end
+  'started'
+end`).write(t), "")
+	assert.Equal(t, reply{http.StatusOK, "started"}, r.call("/", requestID, "first"))
+	require.NoError(t, os.WriteFile(r.dir+"/gate", nil, 0o600))
+	assert.Equal(t, "forked", r.logged(`.*forked`)[0])
 }

@@ -20,13 +20,15 @@ func TestAHeaderThatFastCGICannotCarryIsRefused(t *testing.T) {
 func TestOnlyAKillThatTheCgroupCountsIsOneForMemory(t *testing.T) {
 	t.Parallel()
 	r := serve(t, "php", lone(`<?php
-if (isset($_GET['begun'])) { echo 'first'; ob_flush(); flush(); }
+if (isset($_GET['begun'])) {
+    // As cgroup v1 has it.
+    mkdir(getenv('TEST_DIR') . '/memory');
+    file_put_contents(getenv('TEST_DIR') . '/memory/memory.oom_control', "oom_kill_disable 0\nunder_oom 0\noom_kill 1\n");
+    echo 'first'; ob_flush(); flush();
+}
 posix_kill(getmypid(), 9);`).write(t), "")
 	assert.Equal(t, failed, r.get("/"))
 
-	// As cgroup v1 has it.
-	require.NoError(t, os.Mkdir(r.dir+"/memory", 0o700))
-	require.NoError(t, os.WriteFile(r.dir+"/memory/memory.oom_control", []byte("oom_kill_disable 0\nunder_oom 0\noom_kill 1\n"), 0o600))
 	response, err := http.DefaultTransport.RoundTrip(r.request(http.MethodGet, "/?begun", nil))
 	if err == nil {
 		_, err = io.ReadAll(response.Body)
@@ -34,4 +36,13 @@ posix_kill(getmypid(), 9);`).write(t), "")
 	}
 	assert.Error(t, err)
 	assert.EqualError(t, r.process.Wait(), "exit status 137")
+}
+
+func TestAWorkerThatExitsAfterAChildsKillWasNotKilledForMemory(t *testing.T) {
+	t.Parallel()
+	r := serve(t, "ruby", lone("def handler = exit!(3)").write(t), "")
+	require.NoError(t, os.WriteFile(r.dir+"/memory.events", []byte("oom_kill 1\n"), 0o600))
+	assert.Equal(t, failed, r.get("/"))
+	assert.EqualError(t, r.process.Wait(), "exit status 1")
+	assert.Contains(t, r.log(), "exit status 3")
 }

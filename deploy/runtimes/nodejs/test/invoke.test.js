@@ -1,6 +1,7 @@
 const assert = require("node:assert/strict");
 const { once } = require("node:events");
 const http = require("node:http");
+const { text } = require("node:stream/consumers");
 const { test } = require("node:test");
 const { gzipSync } = require("node:zlib");
 const { WebSocket } = require("ws");
@@ -138,13 +139,40 @@ test("a reply keeps its headers, whichever way it is sent", async (t) => {
   }
 });
 
-test("what is printed after the reply still has the call's ID", async (t) => {
-  const runtime = await serve(t, `module.exports = () => {
-    setTimeout(() => { Promise.reject("stray"); setTimeout(() => process.stdout.write("unfinished")); }, 10);
-    return "done";
+test("a conditional request does not change the status that the handler sends", async (t) => {
+  const runtime = await serve(t, `module.exports = ({ request, response }) => {
+    response.set("ETag", '"1"')[request.query.with](request.fresh);
+  };`);
+  for (const method of ["send", "json"]) {
+    // fetch would add Cache-Control: no-cache.
+    const [response] = await once(http.get(`${runtime.url}?with=${method}`, { headers: { "If-None-Match": '"1"' } }), "response");
+    assert.deepEqual([response.statusCode, await text(response)], [200, "true"]);
+  }
+});
+
+test("after the reply, the handler and the response's listeners have the call's ID, and nothing else has", async (t) => {
+  const runtime = await serve(t, `module.exports = async ({ response }) => {
+    await new Promise((resolve) => response.on("close", resolve).send("done"));
+    await new Promise((resolve) => setTimeout(resolve));
+    process.stdout.write("handler");
+    response.on("late", () => console.log("listener"));
+    setTimeout(() => { response.emit("late"); Promise.reject("stray"); setTimeout(() => process.stdout.write("unfinished")); });
   };`);
   await runtime.call("/", { headers: { "X-Fission-Request-Id": "id" } });
-  await runtime.logged(/\[id\] unhandled rejection: stray\n\[id\] unfinished\n/);
+  await runtime.logged(/\[id\] handler\n\[id\] listener\nunhandled rejection: stray\nunfinished\n/);
+});
+
+test("a socket that an earlier call opened does not print with that call's ID", async (t) => {
+  const runtime = await serve(t, `
+    const net = require("net");
+    const server = net.createServer((peer) => peer.pipe(peer)).listen(0, "127.0.0.1");
+    let socket;
+    module.exports = ({ request }, callback) => {
+      socket ??= net.connect(server.address().port, "127.0.0.1");
+      socket.once("data", (path) => { console.log(String(path)); callback(204); }).write(request.path);
+    };`);
+  for (const id of ["first", "second"]) await runtime.call(`/${id}`, { headers: { "X-Fission-Request-Id": id } });
+  assert.equal((await runtime.logged(/.*\/first\n.*\/second/))[0], "[first] /first\n/second");
 });
 
 test("WebSocket clients belong to one function, and are told of a shutdown", async (t) => {

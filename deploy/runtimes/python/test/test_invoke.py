@@ -47,7 +47,19 @@ pool = concurrent.futures.ThreadPoolExecutor(1)
 async def main():
     pool.submit(print, "pool").result()
     await asyncio.to_thread(sys.stdout.buffer.write, b"bytes\\n")
-    threading.Timer(0.01, lambda: print("late", end="")).start()
+    timer = threading.Timer(0.01, lambda: print("timer", end=""))
+    timer.start()
+    timer.join()
+    return ""
+"""
+
+PROCESS_POOL = """
+import flask, functools, multiprocessing
+pool = functools.cache(lambda: multiprocessing.get_context("fork").Pool(1))
+def main():
+    pool().apply(print, [flask.request.path])
+    if flask.request.path == "/second":
+        pool().terminate()
     return ""
 """
 
@@ -150,7 +162,33 @@ class InvokeTest(RuntimeTest):
         runtime = self.serve(THREADS)
         for name in "ab":
             runtime.call(headers={"X-Fission-Request-Id": name})
-            runtime.logged(re.escape(f"[{name}] pool\n[{name}] bytes\n[{name}] late\n"))
+            runtime.logged(re.escape(f"[{name}] pool\n[{name}] bytes\n[{name}] timer\n"))
+
+    def test_a_forked_process_does_not_keep_its_calls_id(self):
+        runtime = self.serve(PROCESS_POOL)
+        for name in ("first", "second"):
+            runtime.call(path=f"/{name}", headers={"X-Fission-Request-Id": name})
+        self.assertEqual(runtime.logged(".*/second")[0], "/second")
+
+    def test_a_location_beyond_ascii_is_percent_encoded(self):
+        runtime = self.serve(
+            "import flask\ndef main():\n to = flask.request.headers.get('To', '/é?✓=%2F')\n"
+            " return flask.redirect(to), {'Content-Location': '//bücher.example/é'}"
+        )
+        for headers, expected in (({}, "/%C3%A9?%E2%9C%93=%2F"), ({"To": "é".encode()}, "%C3%A9")):
+            with runtime.connect() as connection:
+                connection.request("GET", "/", headers=headers)
+                sent = connection.getresponse().headers
+            self.assertEqual(sent["Location"], expected)
+            self.assertEqual(sent["Content-Location"], "//xn--bcher-kva.example/%C3%A9")
+
+    def test_url_for_names_a_host_with_an_underscore(self):
+        runtime = self.serve(
+            "import flask\nflask.current_app.add_url_rule('/b', 'b', print)\n"
+            "def main(): return flask.url_for('b', _external=True) + ' ' + flask.request.host_url"
+        )
+        reply = runtime.call(path="/b", headers={"Host": "a_1:81", "X-Forwarded-Prefix": "/p"})
+        self.assertEqual(reply, (200, "http://a_1:81/p/b http://a_1:81/"))
 
     def test_any_failure_is_logged_and_gives_a_bare_500(self):
         for statement, log in (

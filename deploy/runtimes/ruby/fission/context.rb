@@ -25,6 +25,15 @@ module Fission
 
     def params = super.merge(path_parameters)
 
+    # Functions route by this, so it is the subpath, as on the stock image. Rack would put SCRIPT_NAME before it.
+    def path = path_info
+
+    # The caller's. From SCRIPT_NAME and PATH_INFO, /hello would become /hello/.
+    def url
+      sent = get_header('HTTP_X_FISSION_FULL_URL')
+      base_url + (sent&.start_with?('/') ? sent : script_name + fullpath)
+    end
+
     # Links name the Host, and the scheme that the router gives. Rack would prefer other headers, which any caller can send.
     def scheme = get_header('rack.url_scheme')
     def forwarded_authority = nil

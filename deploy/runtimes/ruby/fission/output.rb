@@ -11,7 +11,10 @@ module Fission
     MAX_TEXT = 3072
 
     # Threads and fibers inherit it from the one that starts them, and may outlive the call.
-    Call = Struct.new(:key)
+    Call = Struct.new(:key, :pid) do
+      # A forked process would never learn that the call has ended.
+      def key_in_this_process = (key if pid == Process.pid)
+    end
 
     def self.install
       # Ruby's warnings bypass write for as long as $stderr is the original object.
@@ -24,7 +27,7 @@ module Fission
 
     # Ties what the block prints to the call.
     def self.of_call(key)
-      call = Fiber[:fission_call] = Call.new(key)
+      call = Fiber[:fission_call] = Call.new(key, Process.pid)
       yield
     ensure
       call.key = nil
@@ -34,7 +37,7 @@ module Fission
       text = objects.map { it.to_s.b }.join
       return super(text) if @redirected
 
-      key = Fiber[:fission_call]&.key
+      key = Fiber[:fission_call]&.key_in_this_process
       (0...text.bytesize).step(MAX_TEXT) do |offset|
         part = text.byteslice(offset, MAX_TEXT)
         super("#{MARK}#{key} #{part.bytesize}\n".b << part)

@@ -54,6 +54,13 @@ func await(file string) {
 	}
 }
 
+func linger(file string) {
+	for _, err := os.Stat(file); err == nil; _, err = os.Stat(file) {
+		time.Sleep(20 * time.Millisecond)
+		fmt.Println("lingering")
+	}
+}
+
 func Handler(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	file := r.Header.Get("X-Probe-File")
@@ -98,7 +105,10 @@ func Handler(w http.ResponseWriter, r *http.Request) {
 		await(file)
 		fmt.Print(string(body))
 		fmt.Fprint(w, "held")
+	case "linger":
+		go linger(file)
 	case "kill":
+		os.WriteFile(file, body, 0o600)
 		syscall.Kill(os.Getpid(), syscall.SIGKILL)
 	default:
 		json.NewEncoder(w).Encode(echo(r, body))
@@ -142,6 +152,7 @@ func echo(r *http.Request, body []byte) map[string]any {
 	}
 	return map[string]any{
 		"method": r.Method, "target": r.RequestURI, "path": r.URL.Path, "scheme": r.URL.Scheme, "host": r.URL.Host,
+		"link":    r.URL.Scheme + "://" + r.Host + r.Header.Get("X-Fission-Full-Url"),
 		"headers": headers, "lookup": r.Header.Get(r.Header.Get("X-Probe-Lookup")), "params": params, "body": body,
 		"proxy": os.Getenv("HTTP_PROXY"), "everything": fmt.Sprint(r.Header, r.Trailer),
 	}

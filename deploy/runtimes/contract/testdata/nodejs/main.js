@@ -40,6 +40,7 @@ async function echo(request) {
     path: request.path,
     scheme: request.protocol,
     host: request.host,
+    link: `${request.protocol}://${request.host}${request.originalUrl}`,
     headers: request.headers,
     lookup: request.get(request.get("X-Probe-Lookup") ?? "none") ?? null,
     params: request.params,
@@ -78,7 +79,12 @@ module.exports = async ({ request }) => {
       await waitFor(file);
       process.stdout.write(request.rawBody);
       return "held";
+    case "linger": {
+      const timer = setInterval(() => (fs.existsSync(file) ? console.log("lingering") : clearInterval(timer)), 20);
+      return "started";
+    }
     case "kill":
+      fs.writeFileSync(file, request.rawBody);
       return process.kill(process.pid, "SIGKILL");
     default:
       return { body: await echo(request) };

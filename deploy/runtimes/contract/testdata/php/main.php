@@ -87,7 +87,11 @@ function handler(array $context): mixed
             await($file);
             file_put_contents('php://stdout', $body);
             return 'held';
+        case 'linger':
+            exec('while [ -e ' . escapeshellarg($file) . ' ]; do sleep 0.02; echo lingering; done >&2 &');
+            return 'started';
         case 'kill':
+            file_put_contents($file, $body);
             posix_kill(getmypid(), 9);
     }
     $headers = [];
@@ -99,6 +103,7 @@ function handler(array $context): mixed
         'method' => $request->getMethod(), 'target' => $_SERVER['REQUEST_URI'], 'path' => $uri->getPath(),
         'scheme' => $uri->getScheme(), 'host' => $uri->getAuthority(), 'headers' => (object) $headers,
         'lookup' => $_SERVER['HTTP_' . strtoupper(strtr($request->getHeaderLine('X-Probe-Lookup'), '-', '_'))] ?? null,
+        'link' => (string) $uri->withPath($_SERVER['PHP_SELF']),
         'params' => (object) $request->getAttributes(),
         'body' => $body === file_get_contents('php://input') ? base64_encode($body) : 'php://input differs',
         'proxy' => getenv('HTTP_PROXY') ?: $_SERVER['HTTP_PROXY'] ?? null, 'everything' => print_r([$_SERVER, getallheaders(), getenv()], true),

@@ -39,6 +39,12 @@ def parts(file, is_cut):
     yield "last"
 
 
+def linger(file):
+    while Path(file).exists():
+        time.sleep(0.02)
+        print("lingering")
+
+
 def print_to(to, text):
     if to == "logger":
         logging.getLogger(__name__).info(text)
@@ -59,6 +65,7 @@ def echo(event):
         "path": request.path,
         "scheme": scheme.removesuffix(":"),
         "host": host,
+        "link": request.url,
         "headers": event["headers"],
         "lookup": request.headers.get(name),
         "params": event["params"],
@@ -99,6 +106,10 @@ def main(event):
             wait_for(file)
             print(event["body"], end="", flush=True)
             return "held"
+        case "linger":
+            threading.Thread(target=linger, args=[file]).start()
+            return "started"
         case "kill":
+            Path(file).write_text(event["body"])
             return os.kill(os.getpid(), signal.SIGKILL)
     return echo(event)

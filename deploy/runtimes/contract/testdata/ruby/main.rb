@@ -46,7 +46,12 @@ def handler(context)
     await(file)
     STDOUT << body
     'held'
-  when 'kill' then Process.kill(:KILL, Process.pid)
+  when 'linger'
+    Thread.new { puts 'lingering' while sleep(0.02) && File.exist?(file) }
+    'started'
+  when 'kill'
+    File.write(file, body)
+    Process.kill(:KILL, Process.pid)
   else echo(request, body)
   end
 end
@@ -64,7 +69,7 @@ end
 def echo(request, body)
   scheme, host = request.base_url.split('://')
   {
-    method: request.request_method, target: request.fullpath, path: request.path_info, scheme:, host:,
+    method: request.request_method, target: request.fullpath, path: request.path, scheme:, host:, link: request.url,
     headers: request.headers.transform_keys(&:downcase),
     lookup: request.env["HTTP_#{request.headers['X-Probe-Lookup'].to_s.upcase.tr('-', '_')}"],
     params: request.path_parameters, body: [body].pack('m0'), proxy: ENV['HTTP_PROXY'], everything: request.env.inspect
