@@ -55,7 +55,13 @@ class Application(flask.Flask):
 
     def create_url_adapter(self, request: flask.Request | None) -> MapAdapter | None:
         """Saves each call a search of no routes. A function may add some, for url_for."""
-        return super().create_url_adapter(request) if self.view_functions else None
+        if not self.view_functions:
+            return None
+        adapter = super().create_url_adapter(request)
+        if adapter is not None and request is not None and not adapter.server_name:
+            # Flask has passed over Request.host, and stored Werkzeug's in its place.
+            adapter.server_name = request.host = request.headers.get("Host", "")
+        return adapter
 
     def preprocess_request(self) -> ResponseReturnValue | None:
         flask.request.view_args = route_params(flask.request.environ)

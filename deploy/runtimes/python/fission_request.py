@@ -1,7 +1,6 @@
 """The request that a handler gets: Flask's, filled in from the router's headers."""
 
 import io
-import re
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import parse_qsl, unquote
@@ -9,7 +8,6 @@ from wsgiref.types import WSGIEnvironment
 
 import flask
 from werkzeug.datastructures import EnvironHeaders, ImmutableMultiDict
-from werkzeug.sansio import utils as werkzeug_hosts
 from werkzeug.utils import cached_property
 
 from fission_response import text
@@ -23,16 +21,6 @@ PARAM_KEY = "HTTP_X_FISSION_PARAMS_"
 def decode_utf8(value: str) -> str:
     """WSGI gives each byte of a header as one character."""
     return value if value.isascii() else value.encode("latin-1").decode(errors="replace")
-
-
-def allow_underscores_in_hosts() -> None:
-    """Werkzeug, since 3.1.7, takes a host such as my_app for none, in the request and in url_for.
-
-    It has no setting for that, and both go by this one pattern.
-    """
-    if strict := getattr(werkzeug_hosts, "_host_re", None):
-        pattern = strict.pattern.replace("[a-z0-9.-]", "[a-z0-9._-]")
-        werkzeug_hosts._host_re = re.compile(pattern, strict.flags)
 
 
 def apply_route(environ: WSGIEnvironment) -> None:
@@ -78,6 +66,11 @@ class Request(flask.Request):
         uri = environ["REQUEST_URI"]
         if uri.startswith("//"):  # waitress and Werkzeug each keep only one leading slash
             self.path = unquote(decode_utf8(uri.partition("?")[0]))
+
+    @cached_property
+    def host(self) -> str:
+        """Werkzeug takes a name such as my_app for none. The router has checked it already."""
+        return super().host or self.headers.get("Host", "")
 
     @cached_property
     def url(self) -> str:

@@ -7,12 +7,10 @@ import sys
 from fission_app import Runtime
 from fission_http import serve
 from fission_output import tag_output
-from fission_request import allow_underscores_in_hosts
 
 
 def main() -> None:
     tag_output()
-    allow_underscores_in_hosts()
     logging.basicConfig(stream=sys.stdout, level=logging.INFO, format="%(levelname)s %(message)s")
     # Cached bytecode is matched by size and second, so it could outlive a reloaded function.
     sys.dont_write_bytecode = True
