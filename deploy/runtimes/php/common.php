@@ -47,6 +47,14 @@ function answerInstead(int $status, string $text): void
     echo $text;
 }
 
+// A process keeps the heap of a call for its next, and all processes take turns. So one that has grown ends after its call,
+// or the idle ones would fill the container. php-cgi replaces it.
+register_shutdown_function(static function (): void {
+    if (memory_get_peak_usage(true) > 4 << 20) {
+        posix_kill(getmypid(), SIGUSR1);
+    }
+});
+
 // All that the runtime takes from the environment is read before the function's variables can change it.
 define('Fission\LIBRARIES', get_cfg_var('fission.libraries'));
 define('Fission\HEADERS', longVariable('FISSION_HEADERS'));

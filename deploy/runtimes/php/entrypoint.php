@@ -38,18 +38,43 @@ function chooseEntry(string $root, array $files, bool $fileNamed, string $functi
     if ($file === null) {
         throw new LoadError("no file has a function \"$wanted\", and none is index.php; set the entry point to file.php or file.php::function");
     }
+    if ($function === '' && declaredFunctions($file) !== [] && !hasStatements($file)) {
+        // As a script it would do nothing. The load then says that the handler is missing, and which functions there are.
+        return [$file, $wanted];
+    }
     // The stock runtime runs a lone script whatever its entry point is.
     $isScript = $function === '' || (count($files) === 1 && declaredFunctions($file) === []);
     return [$file, $isScript ? null : $function];
 }
 
-/** @return list<string> The full names of a file's functions, without methods and closures. */
-function declaredFunctions(string $file): array
+/** @return list<PhpToken> A file's code, without comments, spaces and the signs of references. */
+function tokensOf(string $file): array
 {
-    $tokens = array_values(array_filter(
+    return array_values(array_filter(
         PhpToken::tokenize(file_get_contents($file)),
         static fn (PhpToken $token): bool => !$token->isIgnorable() && !$token->is('&'),
     ));
+}
+
+/** Whether a file holds more than functions and what goes in front of them. */
+function hasStatements(string $file): bool
+{
+    $depth = 0;
+    $begins = true;
+    foreach (tokensOf($file) as $token) {
+        if ($begins && !$token->is([T_FUNCTION, T_USE, T_DECLARE, T_CLOSE_TAG])) {
+            return true;
+        }
+        $depth += (int) $token->is([ord('{'), T_CURLY_OPEN, T_DOLLAR_OPEN_CURLY_BRACES]) - (int) $token->is(ord('}'));
+        $begins = $depth === 0 && $token->is([ord(';'), ord('}'), T_CLOSE_TAG]);
+    }
+    return false;
+}
+
+/** @return list<string> The full names of a file's functions, without methods and closures. */
+function declaredFunctions(string $file): array
+{
+    $tokens = tokensOf($file);
     $names = [];
     $namespace = '';
     $opensClass = false;

@@ -22,6 +22,7 @@ func TestPHPEntryPoints(t *testing.T) {
 	checkAnswers(t, "php", map[string]loadCase{
 		"the default handler":         {lone(right + "?>\n\n"), "", "right"},
 		"a script":                    {lone("<?php $a = 'right'; function f() { global $a; echo $a; } f();"), "", "right"},
+		"a script that ends in text":  {lone("<?php function f() {} ?>right"), "", "right"},
 		"a script under any name":     {lone("<?php echo 'right';"), "handler", "right"},
 		"a method is no handler":      {lone("<?php class A { function handler() {} } echo 'right';"), "", "right"},
 		"a named script":              {tree{"a.php": right + "echo 'script';", "b.php": ""}, "a.php", "script"},
@@ -71,6 +72,7 @@ func TestPHPLoadFailures(t *testing.T) {
 		"a missing file":      {tree{"a.php": ""}, "b.php::handler", `"b.php"; the package holds: a.php`},
 		"a file outside":      {tree{"a.php": ""}, "../deployarchive/a.php", `no file matches`},
 		"a missing function":  {lone("<?php function a() {}"), "run", `no function "run"; it defines: a`},
+		"nothing to run":      {lone("<?php use A\\B; function main($c) { return \"{$c}\"; }\n?>\n"), "", `no function "handler"; it defines: main`},
 		"a built-in function": {lone("<?php function a() {}"), "phpinfo", `no function "phpinfo"`},
 		"a function of ours":  {lone("<?php function a() {}"), "getallheaders", `no function "getallheaders"`},
 		"no default":          {tree{"a.php": "", "b.php": ""}, "", `set the entry point`},
@@ -163,6 +165,24 @@ str_repeat('x', 1 << 30);`).write(t), "")
 	assert.Equal(t, failed, r.call("/", requestID, "second"))
 	assert.Equal(t, reply{http.StatusOK, ""}, <-held)
 	r.logged(`\[second\] from a child\n\[second\] PHP Warning: +Undefined variable.*\n\[second\] PHP Fatal error: +Allowed memory`)
+}
+
+func TestAPHPProcessThatHasGrownEndsAfterItsCall(t *testing.T) {
+	t.Parallel()
+	r := serve(t, "php", lone(`<?php
+register_shutdown_function(fn () => print(getmypid()));
+for ($all = []; count($all) < $_GET['kib']; ) $all[] = str_repeat('x', 1000);`).write(t), "")
+	processes := func(kib string) int {
+		seen := map[string]bool{}
+		for range 40 {
+			pid := r.get("/?kib=" + kib).body
+			require.Regexp(t, `^\d+$`, pid)
+			seen[pid] = true
+		}
+		return len(seen)
+	}
+	assert.LessOrEqual(t, processes("100"), 16)
+	assert.Equal(t, 40, processes("10000"))
 }
 
 func TestAPHPReplyWithoutATypeIsHTML(t *testing.T) {
