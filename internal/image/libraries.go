@@ -10,6 +10,9 @@ import (
 	"github.com/fission-mt/fission-mt/internal/subprocess"
 )
 
+// utf8Locale belongs to the C library. Without it Ruby takes variables for bytes, and PHP's escapeshellarg drops accented letters.
+const utf8Locale = "/usr/lib/locale/C.utf8"
+
 // addLibraries adds the shared libraries that the binaries load, and no others.
 // The prefix's go to /usr/local/lib, where its programs look from /usr/local/bin. The C library is the host's.
 func (f files) addLibraries(ctx context.Context, prefix string, binaries ...string) error {
@@ -20,6 +23,9 @@ func (f files) addLibraries(ctx context.Context, prefix string, binaries ...stri
 		return err
 	}
 	libraries, err := parseLdd(listing)
+	if err != nil {
+		return err
+	}
 	for _, library := range libraries {
 		target := library
 		if strings.HasPrefix(library, prefix+"/") {
@@ -27,7 +33,7 @@ func (f files) addLibraries(ctx context.Context, prefix string, binaries ...stri
 		}
 		f[target] = executable(library)
 	}
-	return err
+	return f.addTree(utf8Locale, utf8Locale, anyOf())
 }
 
 func parseLdd(listing string) ([]string, error) {

@@ -100,6 +100,20 @@ func TestEachFunctionHasItsOwnVariablesBeforeItsCodeLoads(t *testing.T) {
 	}
 }
 
+// The contract's tests run on the host, and so do not see what an image lacks.
+func TestTheImagesHaveALocaleForTextBeyondASCII(t *testing.T) {
+	t.Parallel()
+	n := newTenant(t)
+	n.kubectl("create", "configmap", "words", "--from-literal=WORD=café")
+	for language, l := range map[string]struct{ image, code string }{
+		"ruby": {os.Getenv("RUBY_RUNTIME_IMAGE"), `def handler = "é #{ENV['WORD']}"`},
+		"php":  {os.Getenv("PHP_RUNTIME_IMAGE"), `<?php echo exec("echo é " . escapeshellarg(getenv("WORD")));`},
+	} {
+		n.cli("env", "create", "--name="+language, "--image="+l.image, "--version=3", "--graceperiod=1", noPool)
+		assert.Equal(t, "é café", served(t, n.function(language, language, l.code, "--annotation=fission.io/env-from=configmap/words")))
+	}
+}
+
 // What each runtime makes of a request is in deploy/runtimes/contract. This is the whole way there, once.
 func TestAHandlerGetsWhatTheCallerSentAndItsOwnFiles(t *testing.T) {
 	t.Parallel()
