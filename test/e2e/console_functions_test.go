@@ -68,6 +68,15 @@ func TestConsoleRunsFiveLanguagesFromCodeAndFromZips(t *testing.T) {
 	}
 }
 
+func TestAnInvokedFunctionSeesItsCallersURLAndRequestID(t *testing.T) {
+	t.Parallel()
+	origin := replicas(t)[0]
+	u := newUser(t).at(origin)
+	u.create("f", "python", "from flask import request\ndef main(): return request.url + ' ' + request.headers['X-Fission-Request-Id']")
+	outcome := u.expect(http.StatusOK, "POST /functions/f/invoke?a=1", nil)
+	assert.Equal(t, fmt.Sprint(origin, "/console/api/functions/f/invoke?a=1 ", outcome["request_id"]), outcome["response_raw"])
+}
+
 func TestConsoleRunsLargeCodeAndANewEntryPoint(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)

@@ -22,7 +22,7 @@ func (c Calls) Register(s *server.Server) {
 
 func (c Calls) invoke(r *server.Request) (calls.Outcome, error) {
 	return c.Caller.Invoke(r.Context(), r.Tenant, calls.Invocation{
-		Name: r.Name, Query: r.HTTP.URL.RawQuery, ContentType: r.HTTP.Header.Get("Content-Type"), Body: r.Body, ReadReply: r.Reservation.ReadAll,
+		Name: r.Name, Request: r.HTTP, Body: r.Body, ReadReply: r.Reservation.ReadAll,
 	})
 }
 

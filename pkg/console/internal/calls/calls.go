@@ -82,7 +82,7 @@ type call struct {
 	missing error
 	method  func(target) (string, error)
 
-	// callerURL, if set, is the [invoke.CallerURLHeader].
+	// callerURL is the [invoke.CallerURLHeader].
 	callerURL string
 	query     string
 	// forceQuery keeps a question mark that nothing follows.
@@ -141,9 +141,7 @@ func (c *Caller) attempt(ctx context.Context, what call, to target) (_ *http.Res
 	request.URL.RawQuery = what.query
 	request.URL.ForceQuery = what.forceQuery
 	request.Header = withoutCredentials(what.header)
-	if what.callerURL != "" {
-		request.Header.Set(invoke.CallerURLHeader, what.callerURL)
-	}
+	request.Header.Set(invoke.CallerURLHeader, what.callerURL)
 	if len(what.trailer) > 0 {
 		request.Trailer = withoutCredentials(what.trailer)
 		request.TransferEncoding = []string{"chunked"}

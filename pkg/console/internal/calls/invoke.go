@@ -9,8 +9,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fission/fission/pkg/utils/correlation"
+
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+	"github.com/fission-mt/fission-mt/pkg/internal/forwarding"
 )
 
 const maxReply = 1 << 20
@@ -21,14 +24,17 @@ type Outcome struct {
 	LatencyMS   int64  `json:"latency_ms"`
 	ResponseRaw string `json:"response_raw"`
 	ContentType string `json:"content_type,omitempty"`
+	RequestID   string `json:"request_id,omitempty" doc:"Is in each line that the function printed during this call"`
 	Truncated   bool   `json:"truncated,omitempty" doc:"The reply was longer than 1 MiB, or than your other calls left room for; call its route to get all of it"`
 	Error       string `json:"error,omitempty" doc:"Set, to the same as response_raw, if the function failed to build or load"`
 }
 
 // Invocation is a call of a function by its name.
 type Invocation struct {
-	Name, Query, ContentType string
-	Body                     []byte
+	Name string
+	// Request gives the query, the content type and the caller's URL. Its body has been read into Body.
+	Request *http.Request
+	Body    []byte
 	// ReadReply reads a reply of that length, or of an unknown one if that is below 0. If the caller's share of memory
 	// runs out, it returns what it has read and a [problem.Problem].
 	ReadReply func(reply io.Reader, length int64) ([]byte, error)
@@ -36,8 +42,10 @@ type Invocation struct {
 
 // Invoke calls a function whatever the methods of its route.
 func (c *Caller) Invoke(ctx context.Context, t tenants.Tenant, in Invocation) (Outcome, error) {
-	contentType := in.ContentType
+	r := in.Request
+	contentType := r.Header.Get("Content-Type")
 	header := http.Header{}
+	forwarding.SetHeaders(header, r)
 	if contentType == "" && json.Valid(in.Body) {
 		contentType = "application/json"
 	}
@@ -46,8 +54,9 @@ func (c *Caller) Invoke(ctx context.Context, t tenants.Tenant, in Invocation) (O
 	}
 	began := time.Now()
 	response, err := c.send(ctx, call{
-		tenant: t, query: in.Query, header: header, body: in.Body, missing: problem.Missing("function", in.Name),
-		find: func(known *cache) (target, bool) { return known.byName(in.Name) },
+		tenant: t, query: r.URL.RawQuery, header: header, body: in.Body, missing: problem.Missing("function", in.Name),
+		callerURL: r.Host + forwarding.SentPath(r.URL),
+		find:      func(known *cache) (target, bool) { return known.byName(in.Name) },
 		method: func(to target) (string, error) {
 			if len(in.Body) == 0 && slices.Contains(to.methods, http.MethodGet) && !slices.Contains(to.methods, http.MethodPost) {
 				return http.MethodGet, nil
@@ -70,5 +79,6 @@ func (c *Caller) Invoke(ctx context.Context, t tenants.Tenant, in Invocation) (O
 	return Outcome{
 		Status: response.StatusCode, LatencyMS: time.Since(began).Milliseconds(), ContentType: response.Header.Get("Content-Type"),
 		ResponseRaw: string(reply[:min(len(reply), maxReply)]), Truncated: noRoom || len(reply) > maxReply,
+		RequestID: response.Header.Get(correlation.HeaderRequestID),
 	}, nil
 }
