@@ -135,6 +135,7 @@ func TestABuildScriptIsCheckedBeforeItIsRun(t *testing.T) {
 		{testtree.Tree{"Build.sh": script}, "./build.sh", "upper and lower case differ"},
 		{testtree.Tree{"build/a": ""}, "./build", "is a folder"},
 		{testtree.Tree{"build.sh": "#!/bin/sh\r\n"}, "./build.sh", "Windows line ends"},
+		{testtree.Tree{"build.sh": "cp -r . $DEPLOY_PKG\r\n"}, "sh build.sh", "Windows line ends"},
 		{testtree.Tree{"build.sh": "\ufeff" + script}, "./build.sh", "byte order mark"},
 		{testtree.Tree{"build.sh": "\xff\xfe#\x00!\x00"}, "./build.sh", "UTF-16"},
 		{testtree.Tree{"build.sh": "\n" + script}, "./build.sh", "such as #!/bin/sh"},

@@ -3,20 +3,25 @@ package build
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/fission-mt/fission-mt/internal/agent/failure"
 	"github.com/fission-mt/fission-mt/internal/agentapi"
 )
 
-// headBytes is more than Linux reads of a script's first line.
-const headBytes = 512
+const (
+	// headBytes is more than Linux reads of a script's first line.
+	headBytes = 512
+
+	cannotRun       = "the build script %s cannot be run: %s"
+	windowsLineEnds = "it has Windows line ends (CRLF); save it with Unix line ends (LF)"
+)
 
 func invalid(format string, values ...any) error {
 	return failure.New(agentapi.InvalidBuild, format, values...)
@@ -26,6 +31,9 @@ func invalid(format string, values ...any) error {
 // name in the root. A builder would say only "no such file or directory" or "exec format error".
 func PrepareScript(root *os.Root, source, command string) error {
 	words := strings.Fields(command)
+	if len(words) > 1 && slices.Contains([]string{"sh", "bash"}, path.Base(words[0])) {
+		return checkShellScript(root, source, words[1])
+	}
 	// A word without a slash is looked up in the builder's PATH.
 	if len(words) == 0 || !strings.Contains(words[0], "/") || !filepath.IsLocal(words[0]) {
 		return nil
@@ -47,25 +55,36 @@ func PrepareScript(root *os.Root, source, command string) error {
 	case !info.Mode().IsRegular():
 		return invalid("the build command runs %s, which is a folder in the source archive", script)
 	}
-	file, err := folder.Open(script)
+	head, err := readHead(folder, script)
 	if err != nil {
 		return err
 	}
+	if problem := checkHead(head); problem != "" {
+		return invalid(cannotRun, script, problem)
+	}
+	return folder.Chmod(script, 0o777)
+}
+
+// checkShellScript is for a script that is given to a shell. That needs no "#!" line, and says itself if it finds no script.
+// But it takes a carriage return for part of a name, and then builds into the wrong folder.
+func checkShellScript(root *os.Root, source, script string) error {
+	if head, err := readHead(root, path.Join(source, script)); err == nil && hasWindowsLineEnd(head) {
+		return invalid(cannotRun, script, windowsLineEnds)
+	}
+	return nil
+}
+
+func readHead(root *os.Root, name string) ([]byte, error) {
+	file, err := root.Open(name)
+	if err != nil {
+		return nil, err
+	}
 	defer file.Close()
-	head := make([]byte, headBytes)
-	n, err := file.ReadAt(head, 0)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
-	if problem := checkHead(head[:n]); problem != "" {
-		return invalid("the build script %s cannot be run: %s", script, problem)
-	}
-	return file.Chmod(0o777)
+	return io.ReadAll(io.LimitReader(file, headBytes))
 }
 
 func checkHead(head []byte) (problem string) {
 	begins := func(prefix string) bool { return bytes.HasPrefix(head, []byte(prefix)) }
-	firstLine, _, _ := bytes.Cut(head, []byte("\n"))
 	switch {
 	case begins("\x7fELF"):
 		return ""
@@ -75,11 +94,16 @@ func checkHead(head []byte) (problem string) {
 		return "it is in UTF-16, with a byte order mark (BOM); save it as UTF-8 without one"
 	case !begins("#!"):
 		return "its first line must name its interpreter, such as #!/bin/sh"
-	case bytes.Contains(firstLine, []byte("\r")):
-		return "it has Windows line ends (CRLF); save it with Unix line ends (LF)"
+	case hasWindowsLineEnd(head):
+		return windowsLineEnds
 	default:
 		return ""
 	}
+}
+
+func hasWindowsLineEnd(head []byte) bool {
+	firstLine, _, _ := bytes.Cut(head, []byte("\n"))
+	return bytes.Contains(firstLine, []byte("\r"))
 }
 
 // missingScript looks for what the user meant: the same path in another case, or in an enclosing folder.

@@ -21,7 +21,7 @@ func TestACommandThatDoesNotStartGetsAHint(t *testing.T) {
 	source := filepath.Join(shared, "source")
 	require.NoError(t, os.Mkdir(source, 0o700))
 	for name, content := range map[string]string{"zsh.sh": "#!/no/zsh\n", "fails.sh": "#!/bin/sh\necho permission denied; exit 1\n", "text": "text"} {
-		require.NoError(t, os.WriteFile(filepath.Join(source, name), []byte(content), 0o700)) //nolint:gosec // They are to be run.
+		require.NoError(t, os.WriteFile(filepath.Join(source, name), []byte(content), 0o700))
 	}
 	for command, want := range map[string]string{
 		"npm install && npm test": "no shell runs the build command",

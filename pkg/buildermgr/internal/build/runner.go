@@ -122,6 +122,10 @@ func (r *Runner) run(ctx context.Context, request Request, result *Result) error
 
 	built, err := pod.build(ctx, source, command)
 	result.Output = Printable(built.BuildLogs)
+	// A failure's cause follows in the Package's log.
+	if result.Output != "" && !strings.HasSuffix(result.Output, "\n") {
+		result.Output += "\n"
+	}
 	if built.ArtifactFilename != "" {
 		leftovers = append(leftovers, built.ArtifactFilename)
 	}
