@@ -1141,6 +1141,13 @@ spec:
         variables.volumes.all(v, v.?projected.?sources.orValue([]).all(s, !has(s.serviceAccountToken) && !has(s.podCertificate))))
       reason: Forbidden
       message: a pod must run without its token
+    # Upstream's fetcher cannot work without rights. An executor from before an upgrade, while it still leads, must not
+    # replace working pods by such ones.
+    - expression: >-
+        !variables.account.startsWith("fission-") || oldObject != null && object.spec.template == oldObject.spec.template ||
+        variables.pod.containers.exists(c, c.name == "fetcher" && "/fission-agent" in c.?command.orValue([]))
+      reason: Forbidden
+      message: a pod under Fission's ServiceAccount must have the agent
     # A node holds the Secrets of all its pods. A service mesh injects a container with the last two capabilities.
     - expression: >-
         !variables.pod.?hostNetwork.orValue(false) && !variables.pod.?hostPID.orValue(false) && !variables.pod.?hostIPC.orValue(false) &&

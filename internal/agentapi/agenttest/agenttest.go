@@ -21,7 +21,7 @@ func Serve(w http.ResponseWriter, r *http.Request, keys []agentapi.PodKey, answe
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 			return
 		}
-		_, _ = w.Write(reply)
+		_, _ = w.Write(reply) //nolint:gosec // A sealed reply is no page.
 		return
 	}
 	w.WriteHeader(http.StatusUnauthorized)

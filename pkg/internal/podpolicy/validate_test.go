@@ -36,7 +36,7 @@ func policyOf(t *testing.T, fields, enforced string) podpolicy.Policy {
 	return podpolicy.For(set[profile.DefaultName], namespace)
 }
 
-func composer(t *testing.T, patch *corev1.PodSpec) *podspec.Composer {
+func composer(patch *corev1.PodSpec) *podspec.Composer {
 	return podspec.NewComposer(role.Pods{Patch: patch}, "/userfunc")
 }
 
@@ -48,7 +48,7 @@ func draftOf(t *testing.T, c *podspec.Composer, recipe podspec.Recipe) podspec.D
 }
 
 func validate(t *testing.T, patch, spec string, policy podpolicy.Policy) (corev1.PodTemplateSpec, error) {
-	c := composer(t, parse[corev1.PodSpec](t, patch))
+	c := composer(parse[corev1.PodSpec](t, patch))
 	return policy.Validate(draftOf(t, c, podspec.Recipe{PodSpec: parse[corev1.PodSpec](t, spec)}), nil, nil)
 }
 
@@ -60,7 +60,7 @@ func assertRefused(t *testing.T, err error, fragment string) {
 
 // The rows are written into the final pod, past merging, and under the level at which only our own rules hold.
 func TestEachRuleForAPod(t *testing.T) {
-	c, lax := composer(t, nil), policyOf(t, "podSecurity: privileged", "")
+	c, lax := composer(nil), policyOf(t, "podSecurity: privileged", "")
 	for fields, named := range map[string]string{
 		"hostNetwork: true":                   "hostNetwork",
 		"hostPID: true":                       "hostPID",
@@ -113,7 +113,7 @@ func TestEachRuleForAPod(t *testing.T) {
 }
 
 func TestEachRuleForAContainerOnEachRouteIntoAPod(t *testing.T) {
-	c := composer(t, parse[corev1.PodSpec](t, "volumes: [{name: TOKEN, projected: {sources: [{serviceAccountToken: {path: token}}]}}]"))
+	c := composer(parse[corev1.PodSpec](t, "volumes: [{name: TOKEN, projected: {sources: [{serviceAccountToken: {path: token}}]}}]"))
 	lax := policyOf(t, "podSecurity: privileged", "")
 	routes := map[string]func(corev1.Container) podspec.Recipe{
 		"containers[main]": func(given corev1.Container) podspec.Recipe { return podspec.Recipe{Container: &given} },
@@ -170,7 +170,7 @@ func TestEachRuleForAContainerOnEachRouteIntoAPod(t *testing.T) {
 }
 
 func TestAnnotationsAreValidated(t *testing.T) {
-	c := composer(t, nil)
+	c := composer(nil)
 	draft := draftOf(t, c, podspec.Recipe{})
 	for _, key := range []string{"container.apparmor.security.beta.kubernetes.io/main", "k8s.v1.cni.cncf.io/networks", "sidecar.istio.io/userVolume"} {
 		_, err := policyOf(t, "podSecurity: privileged", "").Validate(draft, nil, map[string]string{key: "unconfined"})
@@ -195,7 +195,7 @@ func TestOnlyTheResourcesOfTheAgentCanBeChanged(t *testing.T) {
 		assertRefused(t, err, "containers[fetcher]."+name+" cannot be changed")
 	}
 
-	c := composer(t, nil)
+	c := composer(nil)
 	asking := podspec.Recipe{PodSpec: parse[corev1.PodSpec](t, "containers: [{name: fetcher, resources: {limits: {memory: 1Gi}}}]")}
 	template, err := podpolicy.Policy{}.Validate(draftOf(t, c, asking), nil, nil)
 	require.NoError(t, err)
@@ -309,5 +309,5 @@ func TestTheSharedVolumesAreBounded(t *testing.T) {
 			sizes[volume.Name] = volume.EmptyDir.SizeLimit.String()
 		}
 	}
-	assert.Equal(t, map[string]string{"userfunc": "4Gi", "secrets": "4Gi", "configmaps": "4Gi", "fission-agent": "1Mi"}, sizes)
+	assert.Equal(t, map[string]string{"userfunc": "4Gi", "secrets": "4Gi", "configmaps": "4Gi", "fission-agent": "64Mi"}, sizes)
 }

@@ -58,8 +58,8 @@ func TestTheExecutorRunsNothingButTheProbeInTheInstallNamespace(t *testing.T) {
 		{"executor", probe, container, container + `,"env":[{"name":"A","valueFrom":{"secretKeyRef":{"name":"s","key":"k"}}}]`, noSecret},
 		{"executor", probe, container, container + `,"envFrom":[{"secretRef":{"name":"s"}}]`, noSecret},
 		{"executor", probe, spec, spec + `"volumes":[{"name":"v","secret":{"secretName":"s"}}],`, noSecret},
-		{"executor", probe, `"serviceAccountName":"default"`, `"serviceAccountName":"fission-fetcher"`, noSecret},
-		// Two policies refuse this, and either may answer.
+		// Two policies refuse each of these, and either may answer: one names the "account", and one the "ServiceAccount".
+		{"executor", probe, `"serviceAccountName":"default"`, `"serviceAccountName":"fission-fetcher"`, "ccount"},
 		{"executor", probe, `"automountServiceAccountToken":false`, `"automountServiceAccountToken":true`, "token"},
 
 		{"executor", probe, label, `"team":"platform"`, "its own label"},

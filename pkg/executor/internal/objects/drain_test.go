@@ -23,7 +23,7 @@ func TestADeployedPodOutlastsItsFunctionsTimeout(t *testing.T) {
 		"a stream":           {spec: fv1.FunctionSpec{Streaming: &fv1.StreamingConfig{MaxDurationSeconds: 500}}, given: 5, drain: 502, grace: 504},
 		"a timeout of a day": {spec: fv1.FunctionSpec{FunctionTimeout: 86400}, given: 5, drain: 3600, grace: 3600},
 	} {
-		builder, env, fn := fixtures(t, fv1.ExecutorTypeNewdeploy)
+		builder, env, fn := fixtures(fv1.ExecutorTypeNewdeploy)
 		fn.Spec, env.Spec.TerminationGracePeriod = row.spec, row.given
 		newdeploy, err := builder.NewDeploy(fn, env, Inputs{}, "credentials", "revision", podpolicy.Policy{})
 		require.NoError(t, err)

@@ -18,7 +18,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
-func fixtures(t *testing.T, executor fv1.ExecutorType) (*Builder, *fv1.Environment, *fv1.Function) {
+func fixtures(executor fv1.ExecutorType) (*Builder, *fv1.Environment, *fv1.Function) {
 	builder := NewBuilder(role.Pods{})
 	env := &fv1.Environment{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "node", UID: "env-uid"},
@@ -41,7 +41,7 @@ func TestPoolSize(t *testing.T) {
 }
 
 func TestATenantsLabelsCannotMakeAPoolPodPoseAsAFunctions(t *testing.T) {
-	builder, env, _ := fixtures(t, fv1.ExecutorTypePoolmgr)
+	builder, env, _ := fixtures(fv1.ExecutorTypePoolmgr)
 	env.Labels = map[string]string{"team": "a", fv1.FUNCTION_UID: "fn-uid", fv1.SERVED_LABEL: fv1.SERVED_VALUE, "owner": "buildermgr"}
 	env.Annotations = map[string]string{"note": "b", "fission.io/port": "22", "loaded.fission.io/fn-uid": "1/x", "deployment.kubernetes.io/revision": "7"}
 	pool, err := builder.Pool(env, "credentials", podpolicy.Policy{})
@@ -55,7 +55,7 @@ func TestATenantsLabelsCannotMakeAPoolPodPoseAsAFunctions(t *testing.T) {
 }
 
 func TestASharedPodDrainsAsLongAsARequestMayTake(t *testing.T) {
-	builder, env, _ := fixtures(t, fv1.ExecutorTypePoolmgr)
+	builder, env, _ := fixtures(fv1.ExecutorTypePoolmgr)
 	env.Spec.TerminationGracePeriod, env.Spec.AllowedFunctionsPerContainer = 360, fv1.AllowedFunctionsPerContainerInfinite
 	pool, err := builder.Pool(env, "credentials", podpolicy.Policy{})
 	require.NoError(t, err)
@@ -63,7 +63,7 @@ func TestASharedPodDrainsAsLongAsARequestMayTake(t *testing.T) {
 }
 
 func TestOnlyWhatAFunctionCanNoticeChangesTheEnvironmentsHash(t *testing.T) {
-	_, env, _ := fixtures(t, fv1.ExecutorTypePoolmgr)
+	_, env, _ := fixtures(fv1.ExecutorTypePoolmgr)
 	before := EnvironmentHash(env)
 	env.Spec.Poolsize, env.Spec.Builder.Image, env.ResourceVersion = 9, "builder", "77"
 	assert.Equal(t, before, EnvironmentHash(env))
@@ -72,7 +72,7 @@ func TestOnlyWhatAFunctionCanNoticeChangesTheEnvironmentsHash(t *testing.T) {
 }
 
 func TestAFunctionsResourcesOverlayItsEnvironments(t *testing.T) {
-	builder, env, fn := fixtures(t, fv1.ExecutorTypeNewdeploy)
+	builder, env, fn := fixtures(fv1.ExecutorTypeNewdeploy)
 	quantities := func(cpu, memory string) corev1.ResourceList {
 		return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}
 	}
@@ -84,7 +84,7 @@ func TestAFunctionsResourcesOverlayItsEnvironments(t *testing.T) {
 }
 
 func TestAnAutoscalerFollowsTheRuntimeAloneAndNeverScalesToZero(t *testing.T) {
-	builder, env, fn := fixtures(t, fv1.ExecutorTypeNewdeploy)
+	builder, env, fn := fixtures(fv1.ExecutorTypeNewdeploy)
 	fn.Spec.InvokeStrategy.ExecutionStrategy.TargetCPUPercent = 60
 	deployment, err := builder.NewDeploy(fn, env, Inputs{}, "credentials", "revision", podpolicy.Policy{})
 	require.NoError(t, err)
@@ -98,7 +98,7 @@ func TestAnAutoscalerFollowsTheRuntimeAloneAndNeverScalesToZero(t *testing.T) {
 }
 
 func TestAContainerFunctionNeedsOnePortAndGetsNoToken(t *testing.T) {
-	builder, _, fn := fixtures(t, fv1.ExecutorTypeContainer)
+	builder, _, fn := fixtures(fv1.ExecutorTypeContainer)
 	_, err := builder.Container(fn, Inputs{}, "revision", podpolicy.Policy{})
 	require.ErrorContains(t, err, "needs a container")
 	fn.Spec.PodSpec = &corev1.PodSpec{AutomountServiceAccountToken: new(true), Containers: []corev1.Container{{Name: "hello", Image: "hello"}}}
@@ -114,7 +114,7 @@ func TestAContainerFunctionNeedsOnePortAndGetsNoToken(t *testing.T) {
 }
 
 func TestAnUnknownProfileMakesNoPodAndEndsNone(t *testing.T) {
-	builder, env, _ := fixtures(t, fv1.ExecutorTypePoolmgr)
+	builder, env, _ := fixtures(fv1.ExecutorTypePoolmgr)
 	unknown := podpolicy.For(&profile.Profile{PodSecurity: "restricted", Unknown: true}, &corev1.Namespace{})
 	_, err := builder.Pool(env, "credentials", unknown)
 	require.ErrorContains(t, err, "profile does not exist")

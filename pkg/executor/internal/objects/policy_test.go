@@ -11,7 +11,7 @@ import (
 )
 
 func TestEveryKindOfPodIsValidated(t *testing.T) {
-	builder, env, fn := fixtures(t, fv1.ExecutorTypeNewdeploy)
+	builder, env, fn := fixtures(fv1.ExecutorTypeNewdeploy)
 	env.Spec.Runtime.PodSpec = &corev1.PodSpec{NodeName: "control-plane"}
 	_, err := builder.Pool(env, "credentials", podpolicy.Policy{})
 	assert.ErrorContains(t, err, "nodeName")
