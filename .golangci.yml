@@ -6,6 +6,7 @@ linters:
     - bodyclose
     - copyloopvar
     - errorlint
+    - forbidigo
     - gosec
     - misspell
     - nolintlint
@@ -14,6 +15,11 @@ linters:
     - unconvert
     - usestdlibvars
   settings:
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^os\.Root\.Chmod$
+          msg: It fails under a pod's seccomp profile. Use tree.Chmod.
     gosec:
       excludes:
         - G104 # errcheck reports the same.

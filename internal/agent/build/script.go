@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/fission-mt/fission-mt/internal/agent/failure"
+	"github.com/fission-mt/fission-mt/internal/agent/tree"
 	"github.com/fission-mt/fission-mt/internal/agentapi"
 )
 
@@ -62,7 +63,7 @@ func PrepareScript(root *os.Root, source, command string) error {
 	if problem := checkHead(head); problem != "" {
 		return invalid(cannotRun, script, problem)
 	}
-	return folder.Chmod(script, 0o777)
+	return tree.Chmod(folder, script, 0o777)
 }
 
 // checkShellScript is for a script that is given to a shell. That needs no "#!" line, and says itself if it finds no script.
