@@ -19,8 +19,7 @@ var (
 // strained has a script for each role that can be late. It succeeds once the role has met the others' new objects.
 var strained = map[string]string{
 	"executor": `logs=$(kubectl logs --namespace fission --selector svc=executor --tail -1); [[ $logs == *"must have the agent"* ]]`,
-	"router": `agents=$(kubectl get pods --all-namespaces --selector functionName=zipped,fission.io/served=true \
-		--output jsonpath='{..annotations.fission\.io/agent}'); [[ -n $agents ]]`,
+	"router":   `reasons=$(kubectl get functions --all-namespaces --output jsonpath={..reason}); [[ $reasons == *Upgrading* ]]`,
 }
 
 // A fixture stores something under the earlier release, and returns what to check of it. To cover a further kind
@@ -64,17 +63,17 @@ func TestUpgradeFromAnEarlierRelease(t *testing.T) {
 
 	stop := o.keepCalling(answers)
 	o.upgrade()
-	// The last chance of an interruption is the end of the rollouts, in which the agent takes the fetcher's place.
+	// The calls go on through the rollouts, in which the agent takes the fetcher's place.
 	o.await(`images=$(kubectl get pods --all-namespaces --selector managed!=false --output jsonpath={..image}); [[ $images != *fetcher:$VERSION* ]]
 		images=$(kubectl get pods --all-namespaces --selector functionName=zipped --output jsonpath={..image}); [[ $images != *$VERSION* ]]`)
+	// The one migration: the console's Functions lose their own bound on pods, which is now the profile's.
+	o.await(`bounds=$(kubectl get functions --all-namespaces --output jsonpath={..concurrency}); [[ " $bounds " != *" 10 "* ]]`)
 	o.awaitAnswers(answers)
 	assert.Zero(o, stop(), "warm calls failed")
 	assert.NotContains(o, o.run("kubectl get rolebindings --all-namespaces --output name"), "fission-tenant-fetcher")
 	// Every function now has to start again from what is stored.
 	o.run("kubectl delete pods --all-namespaces --selector functionUid --grace-period 2")
 	check()
-	// The one migration: the console's Functions lose their own bound on pods, which is now the profile's.
-	o.await(`bounds=$(kubectl get functions --all-namespaces --output jsonpath={..concurrency}); [[ " $bounds " != *" 10 "* ]]`)
 	assert.Equal(t, strings.ReplaceAll(before, `"concurrency":10,`, ""), o.run(storedState))
 
 	for _, c := range all {

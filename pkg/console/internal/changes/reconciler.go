@@ -7,6 +7,8 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/fission-mt/fission-mt/internal/backoff"
@@ -103,12 +105,24 @@ func (r *reconciler) reconcile(ctx context.Context, name string) error {
 	defer cancel()
 	// Each holder of the lock cleans up, so only the upgrade is left to do here.
 	return r.sessions.withLock(ctx, tenants.Of(namespace), func(ctx context.Context, s *session) error {
-		s.upgradeErr = s.apply(ctx, plan.Upgrade(s.snapshot))
-		if s.upgradeErr == nil {
-			s.reminder.Settings = r.sessions.settingsDigest
-		}
+		s.upgradeErr = r.upgrade(ctx, s)
 		return nil
 	})
+}
+
+func (r *reconciler) upgrade(ctx context.Context, s *session) (err error) {
+	var onEarlierPods sets.Set[types.UID]
+	if len(s.snapshot.FirstFormatFunctions()) > 0 {
+		if onEarlierPods, err = r.sessions.Store.FunctionsOnEarlierPods(ctx, s.snapshot.Tenant.Name); err != nil {
+			return err
+		}
+	}
+	writes, postponed := plan.Upgrade(s.snapshot, onEarlierPods)
+	if err := s.apply(ctx, writes); err != nil {
+		return err
+	}
+	s.reminder.Settings, s.reminder.Postponed = r.sessions.settingsDigest, postponed
+	return nil
 }
 
 // due returns when the tenant needs the reconciler, or the zero time for never.

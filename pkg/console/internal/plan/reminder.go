@@ -7,8 +7,12 @@ import (
 	"github.com/fission-mt/fission-mt/internal/backoff"
 )
 
-// restoreDelay is when a new tenant is looked at again, for Functions that a restore brings after their namespace.
-const restoreDelay = 15 * time.Minute
+const (
+	// restoreDelay is when a new tenant is looked at again, for Functions that a restore brings after their namespace.
+	restoreDelay = 15 * time.Minute
+	// postponement is when an [Upgrade] that has left something is tried again.
+	postponement = time.Minute
+)
 
 // retries begins when a failed write can no longer arrive, and ends at about five minutes.
 var retries = backoff.Exponential{Initial: maxWriteDelay, Max: 32 * maxWriteDelay}
@@ -22,6 +26,8 @@ type Reminder struct {
 	Failures int `json:"failures,omitempty"`
 	// Settings is the [SettingsDigest] of the last [Upgrade].
 	Settings string `json:"settings,omitempty"`
+	// Postponed says that it has left something for later.
+	Postponed bool `json:"postponed,omitempty"`
 	Journal
 }
 
@@ -57,6 +63,9 @@ func (r Reminder) After(outcome Outcome, now time.Time) Reminder {
 	r.Due = earliest(r.Due, outcome.NextCleanup)
 	if outcome.NewTenant {
 		r.Due = earliest(r.Due, now.Add(restoreDelay))
+	}
+	if r.Postponed {
+		r.Due = earliest(r.Due, now.Add(postponement))
 	}
 	if outcome.WriteFailed || outcome.CleanupFailed || len(r.Entries) > 0 {
 		r.Due = earliest(r.Due, now.Add(retries.Delay(r.Failures+1)))

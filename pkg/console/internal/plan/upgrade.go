@@ -5,6 +5,8 @@ import (
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/internal/digest"
@@ -26,10 +28,16 @@ func SettingsDigest(languages objects.Languages) string {
 
 // Upgrade brings a tenant's objects in line with this release and its settings. Only the leader runs it: during a
 // rollout, replicas with different settings would undo each other's writes.
-func Upgrade(s *Snapshot) Plan {
-	var plan Plan
-	for _, fn := range list[*fv1.Function](s, Functions) {
-		plan = append(plan, upgradeFunction(fn)...)
+//
+// It postpones the functions that pods of an earlier release still serve. A change of the spec would retire those pods,
+// and until all roles are upgraded no others may be able to start.
+func Upgrade(s *Snapshot, onEarlierPods sets.Set[types.UID]) (plan Plan, postponed bool) {
+	for _, fn := range s.FirstFormatFunctions() {
+		if onEarlierPods.Has(fn.UID) {
+			postponed = true
+		} else {
+			plan = append(plan, upgradeFunction(fn))
+		}
 	}
 	for _, env := range list[*fv1.Environment](s, Environments) {
 		plan = append(plan, s.refreshEnvironment(env)...)
@@ -38,20 +46,24 @@ func Upgrade(s *Snapshot) Plan {
 	for _, trigger := range list[*fv1.HTTPTrigger](s, HTTPTriggers) {
 		plan = append(plan, s.createRouteLock(trigger.Spec.RelativeURL, nil)...)
 	}
-	return plan
+	return plan, postponed
+}
+
+// FirstFormatFunctions returns those that [Upgrade] has yet to rewrite.
+func (s *Snapshot) FirstFormatFunctions() []*fv1.Function {
+	return slices.DeleteFunc(list[*fv1.Function](s, Functions), func(fn *fv1.Function) bool {
+		return !wellknown.MadeByConsole(fn) || fn.Annotations[objects.FormatAnnotation] != ""
+	})
 }
 
 // upgradeFunction takes the console's own bound on pods out of a Function of the first format, where it would outrank
 // a higher functionPods of the profile. A bound that an operator sets afterwards stays, since the Function is then marked.
-func upgradeFunction(fn *fv1.Function) Plan {
-	if !wellknown.MadeByConsole(fn) || fn.Annotations[objects.FormatAnnotation] != "" {
-		return nil
-	}
+func upgradeFunction(fn *fv1.Function) Action {
 	var spec fields
 	if fn.Spec.Concurrency == firstFormatConcurrency {
 		spec = fields{"concurrency": nil}
 	}
-	return Plan{patch(Functions, fn, fields{"annotations": fields{objects.FormatAnnotation: objects.CurrentFormat}}, spec)}
+	return patch(Functions, fn, fields{"annotations": fields{objects.FormatAnnotation: objects.CurrentFormat}}, spec)
 }
 
 // refreshEnvironment follows a change of the settings, such as a new image. An operator's edit stays until then.

@@ -47,12 +47,14 @@ func TestUpgrade(t *testing.T) {
 			w := newWorld(t)
 			w.create("f", route("/shop"))
 			c.given(w)
-			plan := Upgrade(w.Snapshot)
+			plan, postponed := Upgrade(w.Snapshot, nil)
+			assert.False(t, postponed)
 			assert.Equal(t, c.want, writes(plan))
 			w.apply(plan)
 			assert.Equal(t, c.concurrency, w.Function("f").Spec.Concurrency)
 			assert.Equal(t, c.image, environment(w).Spec.Runtime.Image)
-			assert.Empty(t, Upgrade(w.Snapshot))
+			plan, _ = Upgrade(w.Snapshot, nil)
+			assert.Empty(t, plan)
 		})
 	}
 }
@@ -103,6 +105,7 @@ func TestAReminderBringsTheLeaderWhenThereIsWork(t *testing.T) {
 		"a new tenant":             {outcome: Outcome{NewTenant: true, NextCleanup: in(time.Hour)}, want: in(15 * time.Minute)},
 		"an earlier reminder":      {before: Reminder{Due: in(time.Minute)}, outcome: Outcome{NextCleanup: in(time.Hour)}, want: in(time.Minute)},
 		"a write that may arrive":  {outcome: Outcome{WriteFailed: true}, want: in(10 * time.Second)},
+		"a postponed upgrade":      {before: Reminder{Due: now, Postponed: true}, want: in(time.Minute)},
 		"a journal":                {before: Reminder{Journal: Journal{Entries: []JournalEntry{{}}}}, want: in(10 * time.Second)},
 		"the third failed cleanup": {before: Reminder{Failures: 2}, outcome: Outcome{CleanupFailed: true}, want: in(40 * time.Second)},
 		"the hundredth":            {before: Reminder{Failures: 99}, outcome: Outcome{CleanupFailed: true}, want: in(320 * time.Second)},
