@@ -3,6 +3,7 @@
 package release_test
 
 import (
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -86,6 +87,11 @@ func (o *operator) awaitFission() {
 
 // call returns nothing unless the status is 200.
 func (o *operator) call(path string) string {
+	body, _ := o.tryCall(path)
+	return body
+}
+
+func (o *operator) tryCall(path string) (string, error) {
 	client := http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
 	if strings.HasPrefix(path, "/") {
 		path = o.router + path
@@ -95,14 +101,16 @@ func (o *operator) call(path string) string {
 	request.Header.Set("X-Auth-Token", consoleToken)
 	response, err := client.Do(request)
 	if err != nil {
-		return ""
+		return "", err
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode != http.StatusOK {
-		return ""
+	if err != nil {
+		return "", err
+	} else if response.StatusCode != http.StatusOK {
+		return "", fmt.Errorf("%s: %s", response.Status, body)
 	}
-	return string(body)
+	return string(body), nil
 }
 
 func (o *operator) awaitAnswer(path, want string) {

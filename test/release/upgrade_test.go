@@ -167,8 +167,10 @@ func (o *operator) keepCalling(answers map[string]string) (stop func() (failed i
 			answered, longest, calls, failed := time.Now(), time.Duration(0), 0, int64(0)
 			wait.Until(func() {
 				calls++
-				if got := o.call(path); got == "" {
-					failed++
+				if got, err := o.tryCall(path); err != nil {
+					if failed++; failed <= 10 {
+						o.Logf("%s failed at %s: %v", path, time.Now().Format(time.StampMilli), err)
+					}
 				} else if assert.Equal(o, want, got) {
 					answered, longest = time.Now(), max(longest, time.Since(answered))
 				}
