@@ -19,7 +19,9 @@ var (
 // strained has a script for each role that can be late. It succeeds once the role has met the others' new objects.
 var strained = map[string]string{
 	"executor": `logs=$(kubectl logs --namespace fission --selector svc=executor --tail -1); [[ $logs == *"must have the agent"* ]]`,
-	"router":   `reasons=$(kubectl get functions --all-namespaces --output jsonpath={..reason}); [[ $reasons == *Upgrading* ]]`,
+	// Any new executor holds functions back for 10 s. After that, it does so only because it hears the earlier router.
+	"router": `since=$(kubectl get functions --all-namespaces --output jsonpath='{..conditions[?(@.reason=="Upgrading")].lastTransitionTime}')
+		[[ -n $since ]] && (($(date +%s) - $(date +%s --date "${since%% *}") > 20))`,
 }
 
 // A fixture stores something under the earlier release, and returns what to check of it. To cover a further kind

@@ -35,14 +35,14 @@ func (r *RouterReports) Record(activity executorapi.Activity, now time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.expireLocked(now)
+	if !activity.Authenticates {
+		r.lastEarlier = now
+	}
 	switch {
 	case activity.Router == "":
 	case activity.Stopped:
 		delete(r.byName, activity.Router)
 	default:
-		if !activity.Authenticates {
-			r.lastEarlier = now
-		}
 		last := r.byName[activity.Router]
 		next := routerReport{sequence: activity.Sequence, arrived: now, covers: last.covers}
 		if activity.Sequence == last.sequence+1 {

@@ -155,9 +155,9 @@ func (s *Store) Function(uid types.UID, now time.Time) FunctionSnapshot {
 //
 // Say that the upgrade also moves its Environment to this release's runtime, as it does for the console's. A new pod
 // would then refuse the calls of a router that has not been replaced yet. A new leader assumes that there is one, until
-// the routers have had time to find it.
+// the routers have had time to find it. Such a router reports only while it has calls, so its silence must last as long.
 func (s *Store) awaitsRoutersLocked(snapshot FunctionSnapshot, now time.Time) bool {
-	if snapshot.UntilUnused(s.cfg.Routers.LastEarlier(), s.cfg.Timings.UnusedAfter, now) <= 0 {
+	if snapshot.UntilUnused(s.cfg.Routers.LastEarlier(), s.cfg.Timings.TakeOver, now) <= 0 {
 		return false
 	}
 	return slices.ContainsFunc(snapshot.Pods, func(p Pod) bool {

@@ -197,9 +197,9 @@ func (n *Tenant) ReportUntil(then time.Time) {
 	n.routers.Record(executorapi.Activity{Router: "router", Sequence: 2, Authenticates: true}, Now)
 }
 
-// EarlierRouterReports has a router of an earlier release report then.
+// EarlierRouterReports has a router of an earlier release report then. Its reports have no name.
 func (n *Tenant) EarlierRouterReports(then time.Time) {
-	n.routers.Record(executorapi.Activity{Router: "earlier", Sequence: 1}, then)
+	n.routers.Record(executorapi.Activity{}, then)
 }
 
 // Expose says whether the tenant should be isolated on a cluster that enforces no NetworkPolicy.
