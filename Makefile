@@ -223,6 +223,7 @@ bench: build crds ## Compare with stock Fission, each on a new local cluster (ro
 
 bench-churn: up ## Label 1,000 tenants, edit their profile and unlabel them, beside a bystander (root)
 	$(GO_BUILD) -o .local/bench/ ./test/bench/...
+	.local/bench/bench -prepare
 	. .local/env && fission-local exec -- .local/bench/bench -churn $(BENCH_ARGS)
 
 bench-go: ## Run the Go benchmarks of route matching, the proxy and the namespace manager

@@ -28,7 +28,7 @@ const (
 	waitTimeout     = 20 * time.Minute
 )
 
-// emptyRuntime is the image that connect has loaded.
+// emptyRuntime names the image of ./emptyruntime, once connect has found its tag.
 var emptyRuntime string
 
 // cluster is one with a contender installed, seen from inside its network.
@@ -45,7 +45,7 @@ func connect(ctx context.Context, who contender) (*cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	built, err := loadImage(ctx, "empty-runtime", "emptyruntime")
+	built, err := emptyRuntimeImage()
 	if err != nil {
 		return nil, err
 	}

@@ -20,9 +20,10 @@ const (
 	upstream contender = "upstream"
 
 	upstreamModule = "github.com/fission/fission"
-	// programs holds what `make bench` built.
-	programs = ".local/bench/"
 )
+
+// programs wraps what `make bench` built as our own images are wrapped.
+var programs = image.Sources{Programs: ".local/bench/"}
 
 func (c contender) label() string {
 	if c == upstream {
@@ -53,6 +54,9 @@ func (c contender) installAndMeasure(ctx context.Context, found any) (err error)
 	if err != nil {
 		return err
 	}
+	if err := loadEmptyRuntime(ctx); err != nil {
+		return err
+	}
 	command := exec.CommandContext(ctx, "sh", withCluster(append([]string{"fission-local", "exec", "--", os.Args[0], "-measure=" + string(c)}, os.Args[1:]...)...)...)
 	command.Stderr = os.Stderr
 	output, err := command.Output()
@@ -71,23 +75,34 @@ func installUpstream(ctx context.Context) error {
 	if err := run(ctx, "fission-local", "up", "--no-chart"); err != nil {
 		return err
 	}
-	bundle, bundleErr := loadImage(ctx, "upstream-fission-bundle", "fission-bundle")
-	fetcher, fetcherErr := loadImage(ctx, "upstream-fetcher", "fetcher")
-	return errors.Join(bundleErr, fetcherErr,
+	bundle, bundleErr := programs.Program("upstream-fission-bundle", "fission-bundle")
+	fetcher, fetcherErr := programs.Program("upstream-fetcher", "fetcher")
+	if err := errors.Join(bundleErr, fetcherErr); err != nil {
+		return err
+	}
+	return errors.Join(loadImage(ctx, bundle), loadImage(ctx, fetcher),
 		run(ctx, "sh", withCluster("kubectl", "apply", "--server-side", "--filename=charts/fission-all/crds")...),
 		run(ctx, "sh", withCluster("helm", "install", "fission", dir+"/charts/fission-all", "--namespace=fission", "--create-namespace",
 			"--wait", "--values=test/bench/upstream.yaml", "--set-string=imageTag="+bundle.Tag+",fetcher.imageTag="+fetcher.Tag)...),
 	)
 }
 
-// loadImage wraps one of the benchmark's programs as ours are, and gives it to the node.
-func loadImage(ctx context.Context, name, program string) (image.Image, error) {
-	built, err := image.Sources{Programs: programs}.Program(name, program)
+func emptyRuntimeImage() (image.Image, error) {
+	return programs.Program("empty-runtime", "emptyruntime")
+}
+
+func loadEmptyRuntime(ctx context.Context) error {
+	built, err := emptyRuntimeImage()
 	if err != nil {
-		return built, err
+		return err
 	}
+	return loadImage(ctx, built)
+}
+
+// loadImage gives an image to the node. That works only outside the cluster's network.
+func loadImage(ctx context.Context, built image.Image) error {
 	load := exec.CommandContext(ctx, "fission-local", "load", "/dev/stdin")
 	archive := image.Archive(built)
 	load.Stdin = archive
-	return built, errors.Join(subprocess.Run(load), archive.Close())
+	return errors.Join(subprocess.Run(load), archive.Close())
 }

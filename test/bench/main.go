@@ -34,6 +34,7 @@ func main() {
 	only := flag.String("contenders", "upstream,namespace,cluster", "stock Fission, and ours in each watch scope")
 	inside := flag.String("measure", "", "measure this contender, which is installed, and print the figures as JSON")
 	churning := flag.Bool("churn", false, "on the cluster that is up, from inside it: label -tenants at once, edit their profile and unlabel them, beside a bystander")
+	preparing := flag.Bool("prepare", false, "only give the cluster that is up the image that -churn needs")
 	flag.StringVar(&s.steps, "steps", "labels,calls,crowd,routes", "what is measured; routes needs calls before it")
 	flag.IntVar(&s.samples, "samples", 15, "how many labels and cold starts are timed")
 	flag.IntVar(&s.tenants, "tenants", 1000, "how many tenants arrive at once")
@@ -46,6 +47,8 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	var err error
 	switch {
+	case *preparing:
+		err = loadEmptyRuntime(ctx)
 	case *churning:
 		err = runChurn(ctx, s)
 	case *inside != "":
