@@ -89,8 +89,9 @@ test("a flood of long lines still shows the newest, and marks the gap", async ({
   await expect(page.locator(".after-gap")).toHaveCount(0);
 
   await page.getByLabel("Follow").uncheck();
-  await user.call("POST", "functions/loud/invoke", "600");
-  await expect.poll(async () => (await (await user.call("GET", "functions/loud/logs?tail=500")).json()).lines.at(-1).text).toBe("last of 600");
+  const outcome = await (await user.call("POST", "functions/loud/invoke", "600")).json();
+  await expect.poll(async () => (await (await user.call("GET", "functions/loud/logs?tail=500")).json()).lines.at(-1).text)
+    .toBe(`[${outcome.request_id}] last of 600`);
   await page.getByLabel("Follow").check();
   await expect(page.getByRole("log").getByText("last of 600")).toBeVisible();
   await expect(page.locator(".after-gap").first()).toBeVisible();
