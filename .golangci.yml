@@ -35,9 +35,9 @@ linters:
       - common-false-positives
       - std-error-handling
     rules:
-      # Tests hold made-up keys, seeded generators and paths of their own.
+      # Tests hold made-up keys, seeded generators and paths of their own, and run in no pod.
       - path: (_test\.go$|^test/)
-        linters: [gosec]
+        linters: [gosec, forbidigo]
       # Running root's programs on root's paths, and making folders that images' users can read, is its job.
       - path: ^(cmd/fission-local|internal/(image|subprocess))/
         linters: [gosec]

@@ -169,7 +169,7 @@ func TestConsoleCallsReachTheFunctionAsSentButWithoutTheToken(t *testing.T) {
 	eventually(t, func(c *assert.CollectT) {
 		lines := u.expect(http.StatusOK, "GET /functions/echo/logs?tail=3", nil)["lines"].([]any)
 		require.Len(c, lines, 3)
-		assert.Equal(c, "called with PATCH", lines[0].(object)["text"])
+		assert.Regexp(c, `^\[[0-9a-f-]{36}\] called with PATCH$`, lines[0].(object)["text"])
 		last = lines[2].(object)
 	})
 	assert.Equal(t, u.operator().pods(t, "functionName=echo")[0].Name, last["pod"])
