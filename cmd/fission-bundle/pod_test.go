@@ -8,7 +8,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -97,11 +99,21 @@ func startPod(t *testing.T, chart helmtest.Objects, name string, variables ...st
 	return probes
 }
 
+var portsTried atomic.Int32
+
+// freePort is for a role, which listens on all addresses. So it lies below the range from which the kernel gives ports
+// to other tests' listeners and connections, one of which could take it before the role has started.
 func freePort(t *testing.T) string {
-	t.Helper()
-	_, number, err := net.SplitHostPort(harness.FreeAddress(t))
-	require.NoError(t, err)
-	return number
+	const first, count = 21000, 1000
+	for tried := portsTried.Add(1); tried < count; tried = portsTried.Add(1) {
+		port := strconv.Itoa(first + int(tried))
+		if listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", ":"+port); err == nil {
+			require.NoError(t, listener.Close())
+			return port
+		}
+	}
+	require.FailNow(t, "no port is free")
+	return ""
 }
 
 func certificateDir(t *testing.T, chart helmtest.Objects) string {

@@ -44,7 +44,8 @@ func TestAnInstallPrunesOnlyItsOwn(t *testing.T) {
 		own := s.cli("team-a").put(t, "own")
 		harness.Eventually(t, func(collect *assert.CollectT) { assert.False(collect, f.exists(own)) })
 		s.awaitRounds(t)
-		assert.ElementsMatch(t, theirs, s.operator().list(t))
+		// A list can still show an archive that is deleted meanwhile.
+		harness.Eventually(t, func(collect *assert.CollectT) { assert.ElementsMatch(collect, theirs, s.operator().list(collect)) })
 
 		// The other install is gone, as after a restore into a new cluster, and the operator says so.
 		s.stop()
