@@ -67,6 +67,9 @@ func TestAnIdleTenantsKeysAreRotatedAndRepairedButNotWatched(t *testing.T) {
 		assert.Empty(t, role.Requests.Matching(path+"deployments", "watch=true"))
 	}
 
+	// A condition that this leader has yet to write would be the next one's to write.
+	n.awaitCondition("functions", "f", "Ready", "Available")
+	n.awaitCondition("environments", "node", "Ready", "PoolConfigured")
 	p.stop(p.executor)
 	before := p.executor.Requests.Matching(path)
 	p.start(p.executor)
