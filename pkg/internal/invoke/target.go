@@ -23,6 +23,8 @@ const (
 	// CallerURLHeader holds the host and the escaped path, as in "example.com/fn/a", that the caller of a relayed call has
 	// used. The function sees them in place of the internal listener's.
 	CallerURLHeader = "X-Fission-Function-Caller-Url"
+	// ParamsHeader holds, as a form, the parameters of the route by which a relayed call came.
+	ParamsHeader = "X-Fission-Function-Params"
 	// ReasonOutOfMemory says that the function's runtime was killed for memory during the call.
 	ReasonOutOfMemory = "out_of_memory"
 
