@@ -169,4 +169,13 @@ func TestAPreflightIsAnsweredByTheTriggerOfItsMethod(t *testing.T) {
 	assert.Equal(t, http.StatusNoContent, preflight(http.MethodGet, "https://other.test").status)
 	assert.Equal(t, http.StatusForbidden, preflight(http.MethodPost, "https://other.test").status)
 	assert.Equal(t, http.MethodPost, preflight(http.MethodPost, "https://app.test").header.Get("Access-Control-Allow-Methods"))
+
+	createFunction(t, namespace, "broken")
+	createTrigger(t, namespace, "broken", "broken", "/broken", cors(http.MethodGet, "https://app.test"))
+	r.awaitRoute(t, "/broken")
+	for method, status := range map[string]int{http.MethodGet: http.StatusInternalServerError, http.MethodPost: http.StatusMethodNotAllowed} {
+		got := r.call(t, method, "/broken", "Origin", "https://app.test")
+		assert.Equal(t, status, got.status)
+		assert.Equal(t, "https://app.test", got.header.Get("Access-Control-Allow-Origin"), "a page can read the router's %d", status)
+	}
 }

@@ -10,6 +10,7 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 
 	"github.com/fission-mt/fission-mt/internal/annotation"
+	"github.com/fission-mt/fission-mt/pkg/internal/cors"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/grants"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pattern"
@@ -112,14 +113,11 @@ func (t *tenant) newRouteLocked(object *fv1.HTTPTrigger, patterns []*pattern.Pat
 	if spec.Method != "" && !slices.Contains(methods, spec.Method) {
 		methods = append(slices.Clone(methods), spec.Method)
 	}
-	target := &Target{tenantContext: t.handle.Context(), account: t.account, keepPrefix: isPrefix && spec.KeepPrefix}
-	if spec.CorsConfig != nil {
-		cors, err := proxy.NewCORS(spec.CorsConfig, methods)
-		if err != nil {
-			return nil, refuse(fv1.HTTPTriggerReasonInvalidCorsConfig, "%v", err)
-		}
-		target.cors = cors
+	policy, err := cors.New(spec.CorsConfig, methods)
+	if err != nil {
+		return nil, refuse(fv1.HTTPTriggerReasonInvalidCorsConfig, "%v", err)
 	}
+	target := &Target{tenantContext: t.handle.Context(), account: t.account, keepPrefix: isPrefix && spec.KeepPrefix, cors: policy}
 	if err := expose.Validate(object); err != nil {
 		return nil, refuse(fv1.HTTPTriggerReasonInvalidIngressConfig, "%v", err)
 	}

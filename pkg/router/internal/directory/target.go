@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/cors"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim"
@@ -16,7 +17,7 @@ type Target struct {
 	claimant      *routeclaim.Claimant
 	area          routeclaim.Area
 	keepPrefix    bool
-	cors          *proxy.CORS
+	cors          *cors.Policy
 	requests      *metrics.Requests
 
 	shares []share
@@ -49,6 +50,9 @@ func (t *Target) Invocation(path, rest string) proxy.Invocation {
 	}
 	return invocation
 }
+
+// CORS is nil if the function answers for itself.
+func (t *Target) CORS() *cors.Policy { return t.cors }
 
 func (t *Target) release() {
 	t.requests.Release()

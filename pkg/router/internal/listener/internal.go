@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/cors"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
@@ -27,7 +28,7 @@ func (rt *Router) Internal(signers keys.Source) http.Handler {
 		proxy.Refusal(refusal.Status, refusal.Reason, refusal.Message).Reply(w, r)
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if proxy.IsPreflight(r) {
+		if cors.IsPreflight(r) {
 			proxy.CrossOriginRefusal().Reply(w, r)
 			return
 		}
@@ -51,7 +52,7 @@ func (rt *Router) callDirectly(w http.ResponseWriter, r *http.Request, signed bo
 	if !found {
 		return proxy.Refusal(http.StatusNotFound, "function_not_found", "no such function is served")
 	}
-	invocation.CORS = &proxy.CORS{}
+	invocation.CORS = &cors.Policy{}
 	if signed {
 		invocation.Version = r.Header.Get(invoke.VersionHeader)
 		invocation.HeldBody = keys.HeldBody(r)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fission/fission/pkg/info"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/cors"
 	"github.com/fission-mt/fission-mt/pkg/internal/forwarding"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/directory"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
@@ -107,6 +108,9 @@ func (p *public) route(w http.ResponseWriter, r *http.Request) *proxy.Failure {
 	case r.URL.Path == "/":
 		p.home.serve(w, r)
 	case match.WrongMethod:
+		if match.CrossOrigin != nil {
+			match.CrossOrigin.Target.CORS().Decorate(w.Header(), r)
+		}
 		return wrongMethod(w, match.Allowed)
 	default:
 		return noRoute()
@@ -117,7 +121,7 @@ func (p *public) route(w http.ResponseWriter, r *http.Request) *proxy.Failure {
 func (p *public) match(r *http.Request) (match table.Match[*directory.Target]) {
 	sent := forwarding.SentPath(r.URL)
 	// Triggers may share a path, so a preflight is for the one that would take the request itself.
-	if proxy.IsPreflight(r) {
+	if cors.IsPreflight(r) {
 		match = p.Directory.Lookup(r.Header.Get("Access-Control-Request-Method"), r.Host, r.URL.Path, sent)
 	}
 	if match.Route == nil || !match.Route.Preflights {
@@ -139,7 +143,7 @@ func (p *page) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	count(p.requests, r, func() int {
 		switch {
-		case proxy.IsPreflight(r):
+		case cors.IsPreflight(r):
 			return reply(proxy.CrossOriginRefusal(), w, r)
 		case allowed&table.MethodSet(r.Method) == 0:
 			return reply(wrongMethod(w, allowed), w, r)

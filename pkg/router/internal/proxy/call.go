@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/cors"
 	"github.com/fission-mt/fission-mt/pkg/internal/fairshare"
 	"github.com/fission-mt/fission-mt/pkg/internal/forwarding"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
@@ -48,8 +49,8 @@ type call struct {
 }
 
 func (c *call) run() {
-	if c.CORS != nil && IsPreflight(c.request) {
-		c.status = c.CORS.answerPreflight(c.writer, c.request)
+	if c.CORS != nil && cors.IsPreflight(c.request) {
+		c.status = c.answerPreflight()
 		return
 	}
 	if c.Version != "" && !invoke.Satisfies(types.UID(c.version.uid), c.version.generation, c.Version) {
@@ -174,7 +175,7 @@ func (c *call) begin(status int, header http.Header) {
 	c.status = status
 	c.Calls.Observe(c.request.Method, status, time.Since(c.began))
 	header[requestIDHeader] = []string{c.id}
-	c.CORS.decorate(header, c.request)
+	c.CORS.Decorate(header, c.request)
 	Harden(header)
 }
 

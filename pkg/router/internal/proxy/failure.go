@@ -12,6 +12,7 @@ import (
 	ferror "github.com/fission/fission/pkg/error"
 	"github.com/fission/fission/pkg/utils/correlation"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/cors"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
@@ -67,6 +68,7 @@ func (f *Failure) write(w http.ResponseWriter, body ferror.InvocationError) {
 	w.Header().Set("Content-Type", "application/json")
 	if f.Status == http.StatusTooManyRequests || f.Status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", strconv.Itoa(max(f.RetryAfter, 1)))
+		cors.Expose(w.Header(), "Retry-After")
 	}
 	w.WriteHeader(f.Status)
 	_ = json.NewEncoder(w).Encode(body)

@@ -13,6 +13,7 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/cors"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pattern"
 )
 
@@ -96,7 +97,7 @@ func TestAFunctionsResponsePassesButCannotPoseAsTheRouters(t *testing.T) {
 func TestATriggersCORSOverridesTheFunctions(t *testing.T) {
 	s := newFixture(t)
 	var err error
-	s.invocation.CORS, err = NewCORS(&fv1.HTTPTriggerCorsConfig{
+	s.invocation.CORS, err = cors.New(&fv1.HTTPTriggerCorsConfig{
 		AllowOrigins: []string{"https://app.test"}, AllowHeaders: []string{"A", "B"}, ExposeHeaders: []string{"C"}, AllowCredentials: true, MaxAge: "10m",
 	}, []string{"GET", "PUT"})
 	require.NoError(t, err)
@@ -137,4 +138,24 @@ func TestATraceContinuesIntoTheFunctionAndTheAccessLog(t *testing.T) {
 	require.Len(t, spans.Ended(), 1)
 	assert.Equal(t, "00-"+traceID+"-"+spans.Ended()[0].SpanContext().SpanID().String()+"-01", (<-seen).Get("Traceparent"))
 	assert.Contains(t, s.send(http.MethodGet, "/specialize", nil, "Traceparent", "00-"+traceID+"-b7ad6b7169203331-01").text(), `"traceId":"`+traceID)
+}
+
+func TestABrowserCanReadTheRoutersErrors(t *testing.T) {
+	const origin = "https://app.test"
+	policy, err := cors.New(&fv1.HTTPTriggerCorsConfig{AllowOrigins: []string{origin}}, nil)
+	require.NoError(t, err)
+	s := newFixture(t)
+	s.invocation.CORS = policy
+	s.tune = func(v *version) { v.limit = tick }
+	s.start().warm(hang)
+	s.invocation.Account.SetRate(0.001, 1)
+
+	got := s.get("Origin", origin)
+	assert.Equal(t, http.StatusGatewayTimeout, got.StatusCode)
+	assert.Equal(t, origin, got.Header.Get("Access-Control-Allow-Origin"))
+
+	got = s.get("Origin", origin)
+	assert.Equal(t, http.StatusTooManyRequests, got.StatusCode)
+	assert.Equal(t, origin, got.Header.Get("Access-Control-Allow-Origin"))
+	assert.Equal(t, "Retry-After", got.Header.Get("Access-Control-Expose-Headers"))
 }

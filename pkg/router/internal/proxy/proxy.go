@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/cors"
 	"github.com/fission-mt/fission-mt/pkg/internal/fairshare"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pattern"
@@ -54,7 +55,7 @@ type Invocation struct {
 	// CallerPath, if set, is the escaped path by which the console was called. The function sees it as the caller's.
 	CallerPath string
 	// CORS is nil if the function answers for itself.
-	CORS *CORS
+	CORS *cors.Policy
 	// Requests is nil on the internal listener.
 	Requests *metrics.Requests
 	// Version, if set, is the [invoke.VersionHeader] of a signed call.

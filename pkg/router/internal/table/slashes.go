@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -28,6 +29,7 @@ func (t *Table[T]) LookupSent(method, host, path, sent string, eligible func(T) 
 	if held.Route == nil && plain.Route == nil {
 		plain.WrongMethod = plain.WrongMethod || held.WrongMethod
 		plain.Allowed |= held.Allowed
+		plain.CrossOrigin = cmp.Or(plain.CrossOrigin, held.CrossOrigin)
 		return plain
 	}
 	holdsSlash := slices.ContainsFunc(held.Params, func(p pattern.Param) bool { return strings.Contains(p.Value, heldSlash) })

@@ -40,6 +40,8 @@ type Match[T any] struct {
 	// WrongMethod is set, without a route, if one would have matched another method. Allowed are those methods.
 	WrongMethod bool
 	Allowed     Methods
+	// CrossOrigin is one of the routes with those methods that answers preflights, if any does.
+	CrossOrigin *Route[T]
 }
 
 // Lookup tries the routes of the host, and then those for any host. It skips those whose targets are not eligible.
@@ -76,6 +78,9 @@ func (m *Match[T]) search(root *iradix.Node[[]*entry[T]], method Methods, host, 
 			if e.methods&method == 0 {
 				m.WrongMethod = m.Route == nil
 				m.Allowed |= e.methods
+				if m.CrossOrigin == nil && e.route.Preflights {
+					m.CrossOrigin = e.route
+				}
 				continue
 			}
 			best = e
