@@ -23,7 +23,7 @@ func ShortName(resource corev1.ResourceName) string {
 // UsageOf returns the quota's usage, as Kubernetes last counted it.
 func UsageOf(quota *corev1.ResourceQuota) Usage {
 	usage := Usage{}
-	for resource, limit := range quota.Spec.Hard {
+	for resource, limit := range LimitsOf(quota) {
 		used := quota.Status.Used[resource]
 		usage[ShortName(resource)] = Amount{Used: used.String(), Limit: limit.String()}
 	}

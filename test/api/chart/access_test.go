@@ -105,6 +105,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{install, "create functions.fission.io", ""},
 
 		{tenant, "get secrets", "executor"},
+		{tenant, "list secrets", "executor"},
 		{tenant, "create pods", "executor"},
 		{tenant, "create pods/exec", ""},
 		{tenant, "patch pods/ephemeralcontainers", ""},
@@ -146,6 +147,14 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{ofConsole, "patch resourcequotas", "executor"},
 		{ofConsole, "patch packages.fission.io/status", "buildermgr"},
 		{ofConsole, "get secrets", "executor"},
+		{ofConsole, "watch secrets", "executor"},
+		{ofConsole, "list secrets", "executor console"},
+		// RBAC cannot confine the console to a prefix, so a policy does.
+		{ofConsole, "create secrets", "executor console"},
+		{ofConsole, "patch secrets", "executor console"},
+		{ofConsole, "delete secrets", "executor console"},
+		{ofConsole, "deletecollection secrets", "executor"},
+		{ofConsole, "create serviceaccounts/token", ""},
 		{ofConsole, "create pods", "executor"},
 		{ofConsole, "create pods/exec", ""},
 		{ofConsole, "create rolebindings.rbac.authorization.k8s.io", "executor"},

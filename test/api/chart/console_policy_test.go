@@ -232,3 +232,39 @@ func TestTheConsoleWritesOnlyItsOwnLeases(t *testing.T) {
 		assertRefused(t, w.delete("console", theirs), refusal)
 	}
 }
+
+func TestTheConsoleWritesOnlyItsOwnSecrets(t *testing.T) {
+	const (
+		name    = "name: console-secret-a"
+		label   = "managed-by: fission-console"
+		opaque  = "}}, type: Opaque"
+		token   = "}, annotations: {kubernetes.io/service-account.name: default}}, type: kubernetes.io/service-account-token"
+		own     = `{apiVersion: v1, kind: Secret, metadata: {` + name + `, labels: {` + label + opaque + `}`
+		refusal = "no Secret but its own"
+	)
+	w := newWriter(t, cluster.ConsoleTenant(t, "console").Name)
+	harness.Eventually(t, func(c *assert.CollectT) { assert.NoError(c, w.create("console", own)) })
+	w.assertAttempts([]attempt{
+		{"console", own, ", type: Opaque", "", accepted},
+		{"console", own, name, "name: fission-internal-auth-keys", refusal},
+		{"console", own, name, "name: a-console-secret-a", refusal},
+		{"console", own, label, "", refusal},
+		{"console", own, label, "managed-by: terraform", refusal},
+		{"console", own, opaque, token, "of type Opaque"},
+	})
+
+	w.plant(own)
+	assert.NoError(t, w.patch("console", own, `{"stringData": {"A": "b"}}`))
+	assertRefused(t, w.patch("console", own, `{"metadata": {"labels": null}}`), refusal)
+	assert.NoError(t, w.delete("console", own))
+
+	for theirs, reason := range map[string]string{
+		strings.Replace(own, name, "name: database", 1):                    refusal,
+		strings.NewReplacer(name, name+"-bare", label, "").Replace(own):    refusal,
+		strings.NewReplacer(name, name+"-tok", opaque, token).Replace(own): "of type Opaque",
+	} {
+		w.plant(theirs)
+		assertRefused(t, w.patch("console", theirs, `{"metadata": {"labels": {"managed-by": "fission-console"}}}`), reason)
+		assertRefused(t, w.delete("console", theirs), reason)
+	}
+}

@@ -28,6 +28,7 @@ func consoleObjects(objects helmtest.Objects) (names []string) {
 func TestTheConsoleIsOffUntilSomeoneCanSignIn(t *testing.T) {
 	const inert = `ClusterRole/fission-console-tenant-workload
 		ValidatingAdmissionPolicy/fission-console-leases ValidatingAdmissionPolicyBinding/fission-console-leases
+		ValidatingAdmissionPolicy/fission-console-secrets ValidatingAdmissionPolicyBinding/fission-console-secrets
 		ValidatingAdmissionPolicy/fission-console-restores ValidatingAdmissionPolicyBinding/fission-console-restores
 		ValidatingAdmissionPolicy/fission-console-namespaces ValidatingAdmissionPolicyBinding/fission-console-namespaces`
 	const withoutParsers = inert + `

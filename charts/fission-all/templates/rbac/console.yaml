@@ -10,7 +10,7 @@
   resources: [configmaps]
   resourceNames: [fission-profiles]
   verbs: [list, watch]
-# To tell its other replicas of a change.
+# To reach each of its own replicas, and each of the router's.
 - apiGroups: [discovery.k8s.io]
   resources: [endpointslices]
   verbs: [list]
@@ -48,6 +48,19 @@ subjects:
         [oldObject, object].all(o, o == null || o.metadata.name == "fission-mt-console" || o.metadata.name.startsWith("fission-console-"))
       reason: Forbidden
       message: the console may write no Lease but its own
+
+{{- include "fission.policy" (dict "root" . "name" "fission-console-secrets" "roles" (list "console") "operations" "CREATE, UPDATE, DELETE"
+  "resources" (dict "" "secrets")) }}
+  validations:
+    - expression: >-
+        [oldObject, object].all(o, o == null || o.metadata.name.startsWith("console-secret-") &&
+        o.metadata.?labels[?"managed-by"].orValue("") == "fission-console")
+      reason: Forbidden
+      message: the console may write no Secret but its own
+    # Kubernetes would fill one of type service-account-token with the token of any account.
+    - expression: '[oldObject, object].all(o, o == null || o.type == "Opaque")'
+      reason: Forbidden
+      message: the console's Secrets must be of type Opaque
 
 {{- include "fission.policy" (dict "root" . "name" "fission-console-namespaces" "roles" (list "console") "operations" "CREATE, UPDATE, DELETE"
   "resources" (dict "" "namespaces")) }}

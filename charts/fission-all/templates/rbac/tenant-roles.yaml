@@ -143,6 +143,10 @@ console:
   - apiGroups: [""]
     resources: [pods/log, resourcequotas]
     verbs: [get]
+  # Confined by the policy fission-console-secrets. It lists only their metadata, which RBAC cannot express.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [list, create, patch, delete]
 {{- end }}
 
 {{- range $account, $rules := include "fission.tenantRules" . | fromYaml }}
