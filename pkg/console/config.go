@@ -3,6 +3,7 @@ package console
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,12 @@ type Config struct {
 	// Addr comes from the flag --consolePort, StorageURL from --storageSvcUrl and ExecutorURL from --executorUrl.
 	// RouterURL is the router's internal listener, from ROUTER_INTERNAL_URL or --routerUrl.
 	Addr, StorageURL, ExecutorURL, RouterURL string
+
+	// PublicURL is where callers reach the router: http(s)://host[:port], with no slash at its end. If the host begins
+	// with "*.", each tenant has a host of its own.
+	PublicURL string `env:"CONSOLE_PUBLIC_URL" envDefault:"http://router.fission"`
+	// RouterLogin says that the router asks every caller for a token of its own, so that no function can be public.
+	RouterLogin bool `env:"CONSOLE_ROUTER_LOGIN"`
 
 	// Stands is the chart's value console.stands, in JSON or YAML.
 	Stands string `env:"CONSOLE_STANDS"`
@@ -43,9 +50,13 @@ type Config struct {
 	Parsers map[string]string `env:"CONSOLE_PARSERS" envKeyValSeparator:"="`
 
 	MaxTenants int `env:"CONSOLE_MAX_TENANTS" envDefault:"1000"`
-	// MaxCodeSize and MaxArchiveSize are quantities. The second holds both packed and unpacked.
-	MaxCodeSize    string `env:"CONSOLE_MAX_CODE_SIZE" envDefault:"1Mi"`
-	MaxArchiveSize string `env:"CONSOLE_MAX_ARCHIVE_SIZE" envDefault:"100Ki"`
+	// MaxCodeSize, MaxArchiveSize and MaxUnpackedSize are quantities. The last is for the files in an archive.
+	MaxCodeSize     string `env:"CONSOLE_MAX_CODE_SIZE" envDefault:"1Mi"`
+	MaxArchiveSize  string `env:"CONSOLE_MAX_ARCHIVE_SIZE" envDefault:"50Mi"`
+	MaxUnpackedSize string `env:"CONSOLE_MAX_UNPACKED_SIZE" envDefault:"250Mi"`
+	// SpoolDir holds the uploads under way, up to the quantity SpoolSize. Empty means the directory for temporary files.
+	SpoolDir  string `env:"CONSOLE_SPOOL_DIR"`
+	SpoolSize string `env:"CONSOLE_SPOOL_SIZE" envDefault:"2Gi"`
 	// RequestsPerSecond is each tenant's at each replica, calls of functions aside.
 	RequestsPerSecond float64 `env:"CONSOLE_REQUESTS_PER_SECOND" envDefault:"100"`
 
@@ -70,11 +81,21 @@ type settings struct {
 	operators identity.Operators
 	languages objects.Languages
 	sizes     server.Sizes
+	spoolSize int64
 	quota     string
 }
 
-// largestSize fits into a request to a parser, and into what a tenant may have under way.
-const largestSize = 2 << 20
+const (
+	// largestCode fits into what a tenant may have in memory.
+	largestCode = "2Mi"
+	// largestArchive keeps a zip and each of its files below the sizes that need Zip64.
+	largestArchive = "2Gi"
+	largestSpool   = "1Ti"
+	// spoolPerArchive lets one tenant's share of the spool hold an upload and its clean copy.
+	spoolPerArchive = 4
+)
+
+var publicURLForm = regexp.MustCompile(`^https?://((\*\.)?[a-z0-9]([-a-z0-9.]*[a-z0-9])?|\[[0-9a-f:.]+\])(:[1-9][0-9]{0,4})?$`)
 
 func (c Config) read() (s settings, err error) {
 	var errs []error
@@ -83,15 +104,23 @@ func (c Config) read() (s settings, err error) {
 			errs = append(errs, fmt.Errorf("%s: %w", variable, err))
 		}
 	}
-	size := func(variable, text string) int64 {
+	size := func(variable, text, largest string) int64 {
 		quantity, err := resource.ParseQuantity(text)
-		if err != nil || quantity.Sign() <= 0 || quantity.Value() > largestSize {
-			blame(variable, fmt.Errorf("%q is no quantity from 1 to 2Mi", text))
+		if err != nil || quantity.Sign() <= 0 || quantity.Cmp(resource.MustParse(largest)) > 0 {
+			blame(variable, fmt.Errorf("%q is no quantity from 1 to %s", text, largest))
 		}
 		return quantity.Value()
 	}
-	s.sizes.Code = size("CONSOLE_MAX_CODE_SIZE", c.MaxCodeSize)
-	s.sizes.Archive = size("CONSOLE_MAX_ARCHIVE_SIZE", c.MaxArchiveSize)
+	s.sizes.Code = size("CONSOLE_MAX_CODE_SIZE", c.MaxCodeSize, largestCode)
+	s.sizes.Archive = size("CONSOLE_MAX_ARCHIVE_SIZE", c.MaxArchiveSize, largestArchive)
+	s.sizes.Unpacked = size("CONSOLE_MAX_UNPACKED_SIZE", c.MaxUnpackedSize, largestArchive)
+	s.spoolSize = size("CONSOLE_SPOOL_SIZE", c.SpoolSize, largestSpool)
+	if s.spoolSize < spoolPerArchive*s.sizes.Archive {
+		blame("CONSOLE_SPOOL_SIZE", fmt.Errorf("%s is less than %d times CONSOLE_MAX_ARCHIVE_SIZE", c.SpoolSize, spoolPerArchive))
+	}
+	if !publicURLForm.MatchString(c.PublicURL) {
+		blame("CONSOLE_PUBLIC_URL", fmt.Errorf("%q is not of the form https://fn.example.com, https://*.fn.example.com or http://host:port, in lower case and with no path", c.PublicURL))
+	}
 	blame("CONSOLE_LANGUAGES", yaml.UnmarshalStrict([]byte(c.Languages), &s.languages))
 	s.quota = c.quota()
 	_, err = profile.ParseQuota(s.quota)

@@ -68,6 +68,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	})
 
 	guard := &server.Guard{Verifier: s.verifier, Tenants: directory, Limiter: limits.New(p.Memory, cfg.RequestsPerSecond), Sizes: s.sizes}
+	guard.Uploads = server.NewUploads(cfg.SpoolDir, s.spoolSize, s.sizes)
 	routes := server.New(guard, p.Log, p.Metrics)
 	api.Account{Guard: guard, Reader: reader, Languages: s.languages}.Register(routes)
 	api.Functions{Reader: reader, Writer: writer, Sizes: s.sizes, Clock: cfg.Clock}.Register(routes)

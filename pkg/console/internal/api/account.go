@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
@@ -27,7 +29,7 @@ func (a Account) Register(s *server.Server) {
 	s.Add(server.Operation{ID: "getOffer", Method: http.MethodGet, Path: "/info", Summary: "How to sign in, the languages and the limits", Needs: server.Nothing},
 		server.NoInput(a.offer))
 	s.Add(server.Operation{ID: "getIdentity", Method: http.MethodGet, Path: "/me", Summary: "Whose the token is. It makes no tenant", Needs: server.ValidToken},
-		server.NoInput(me))
+		server.NoInput(a.me))
 	s.Add(server.Operation{ID: "signIn", Method: http.MethodPost, Path: "/auth", Summary: "Check a token, and wait for its tenant", Needs: server.Nothing},
 		server.JSON(a.signIn))
 	s.Add(server.Operation{ID: "getStatus", Method: http.MethodGet, Path: "/ns/status", Summary: "Readiness by stage, without waiting", Needs: server.ValidToken},
@@ -39,29 +41,39 @@ func (a Account) Register(s *server.Server) {
 }
 
 type offer struct {
-	Demo           bool     `json:"demo" doc:"Any string of six characters or more is a token"`
-	Envs           []string `json:"envs" nullable:"false" doc:"The stands that share an issuer, between which X-Auth-Env decides"`
-	Languages      []string `json:"languages"`
-	MaxCodeSize    int64    `json:"max_code_size" doc:"In bytes"`
-	MaxArchiveSize int64    `json:"max_archive_size" doc:"In bytes, both packed and unpacked"`
+	Demo            bool              `json:"demo" doc:"Any string of six characters or more is a token"`
+	Envs            []string          `json:"envs" nullable:"false" doc:"The stands that share an issuer, between which X-Auth-Env decides"`
+	Languages       []string          `json:"languages"`
+	MaxCodeSize     int64             `json:"max_code_size" doc:"In bytes"`
+	MaxArchiveSize  int64             `json:"max_archive_size" doc:"In bytes"`
+	MaxUnpackedSize int64             `json:"max_unpacked_size" doc:"Of the files in an archive, in bytes"`
+	DefaultMemory   map[string]string `json:"default_memory" doc:"By language, the limit of a function that sets none, such as 160Mi"`
 }
 
 func (a Account) offer(*server.Request) (offer, error) {
+	memory := map[string]string{}
+	for _, name := range a.Languages.Names() {
+		if limit, set := a.Languages[name].Resources.Limits[corev1.ResourceMemory]; set {
+			memory[name] = limit.String()
+		}
+	}
 	return offer{
 		Demo: a.Guard.Verifier.Demo(), Envs: a.Guard.Verifier.AmbiguousStands(), Languages: a.Languages.Names(),
-		MaxCodeSize: a.Guard.Sizes.Code, MaxArchiveSize: a.Guard.Sizes.Archive,
+		MaxCodeSize: a.Guard.Sizes.Code, MaxArchiveSize: a.Guard.Sizes.Archive, MaxUnpackedSize: a.Guard.Sizes.Unpacked, DefaultMemory: memory,
 	}, nil
 }
 
 type caller struct {
-	Stand     string `json:"stand" enum:"prod,dev,test,demo"`
-	Namespace string `json:"namespace"`
-	Email     string `json:"email" doc:"The token's claim, if it has one"`
-	Operator  bool   `json:"operator"`
+	Stand     string        `json:"stand" enum:"prod,dev,test,demo"`
+	Namespace string        `json:"namespace"`
+	Email     string        `json:"email" doc:"The token's claim, if it has one"`
+	Operator  bool          `json:"operator"`
+	Tenant    tenants.State `json:"tenant" enum:"none,active,suspended,deleting"`
 }
 
-func me(r *server.Request) (caller, error) {
-	return caller{Stand: r.Caller.Stand, Namespace: r.Caller.Namespace, Email: r.Caller.Email, Operator: r.Caller.Operator}, nil
+func (a Account) me(r *server.Request) (caller, error) {
+	state, err := a.Guard.Tenants.State(r.Context(), r.Caller)
+	return caller{Stand: r.Caller.Stand, Namespace: r.Caller.Namespace, Email: r.Caller.Email, Operator: r.Caller.Operator, Tenant: state}, err
 }
 
 type credentials struct {
@@ -98,7 +110,7 @@ type readiness struct {
 }
 
 func (a Account) status(r *server.Request) (readiness, error) {
-	namespace, err := a.Guard.Tenants.GetOrCreate(r.Context(), r.Caller)
+	namespace, err := a.Guard.Namespace(r)
 	if err != nil {
 		return readiness{}, err
 	}

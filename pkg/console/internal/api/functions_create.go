@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"strings"
 	"time"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/input"
@@ -39,7 +38,7 @@ type functionFromArchive struct {
 	Common
 	Language string       `json:"language,omitempty" enum:"nodejs,python,go,php,ruby"`
 	Archive  input.Upload `json:"archive" doc:"A zip"`
-	Methods  string       `json:"methods,omitempty" doc:"Separated by commas; by default GET"`
+	Methods  []string     `json:"methods,omitempty" doc:"Separated by commas; by default GET"`
 }
 
 type createdFromCode struct {
@@ -73,7 +72,7 @@ func (f Functions) createFromCode(r *server.Request, in functionFromCode) (creat
 }
 
 func (f Functions) createFromArchive(r *server.Request, in functionFromArchive) (createdFromArchive, error) {
-	draft, err := in.draft(in.Language, strings.Split(in.Methods, ","), f.Clock.Now())
+	draft, err := in.draft(in.Language, in.Methods, f.Clock.Now())
 	if err != nil {
 		return createdFromArchive{}, err
 	}

@@ -1,8 +1,6 @@
 package api
 
 import (
-	"strings"
-
 	"github.com/fission-mt/fission-mt/pkg/console/internal/input"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/plan"
@@ -21,7 +19,7 @@ type newArchive struct {
 	Archive input.Upload `json:"archive" doc:"A zip"`
 	Timeout int          `json:"timeout,omitempty" minimum:"1" maximum:"3600"`
 	Entry
-	Methods string `json:"methods,omitempty" readOnly:"true"`
+	Methods []string `json:"methods,omitempty" readOnly:"true"`
 	Fixed
 }
 
@@ -43,7 +41,7 @@ func (f Functions) updateArchive(r *server.Request, in newArchive) (codeUpdated,
 	if err != nil {
 		return codeUpdated{}, err
 	}
-	return f.deploy(r, source, plan.Settings{Timeout: in.Timeout, Entrypoint: in.Entrypoint}, in.Fixed, strings.Split(in.Methods, ","))
+	return f.deploy(r, source, plan.Settings{Timeout: in.Timeout, Entrypoint: in.Entrypoint}, in.Fixed, in.Methods)
 }
 
 // deploy replaces the function's code, unless the request also changes what cannot be changed: fixed, or methods.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"regexp"
 	"strings"
@@ -30,7 +31,11 @@ func codeSource(code string, maxSize int64) (objects.Source, error) {
 }
 
 func unpack(file input.Upload, maxSize int64) ([]archive.File, error) {
-	files, err := archive.Read(file.Content, maxSize)
+	content, err := io.ReadAll(io.NewSectionReader(file, 0, file.Size))
+	if err != nil {
+		return nil, err
+	}
+	files, err := archive.Read(content, maxSize)
 	if errors.Is(err, archive.ErrTooLarge) {
 		return nil, problem.New(http.StatusRequestEntityTooLarge, "archive: %v", err)
 	} else if err != nil {

@@ -7,15 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 )
 
-// unknownField is the refusal of a field that the schema lacks. It names the nearest one that can be set.
-func unknownField(place, name string, schema *huma.Schema) error {
+// unknownField is the refusal of a field that the struct lacks. It names the nearest one that can be set.
+func (o object) unknownField(place, name string) error {
 	name = fmt.Sprintf("%.64s", name)
-	known := slices.DeleteFunc(slices.Sorted(maps.Keys(schema.Properties)), func(name string) bool { return schema.Properties[name].ReadOnly })
+	known := slices.DeleteFunc(slices.Sorted(maps.Keys(o.fields)), func(name string) bool { return isReadOnly(o.fields[name]) })
 	if len(known) == 0 {
 		return problem.Invalid("%s has the field %q, but this route takes none there", place, name)
 	}

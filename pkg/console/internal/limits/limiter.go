@@ -22,6 +22,8 @@ const (
 	MaxOtherRequests = 128
 	// maxReplies are encoded or written at once for a tenant. One can be megabytes.
 	maxReplies = 4
+	// maxDownloads are sent at once to a tenant. Each holds a connection to the storage service.
+	maxDownloads = 4
 	// maxRateLimiters bounds the tenants whose rate is remembered.
 	maxRateLimiters = 10_000
 )
@@ -29,10 +31,10 @@ const (
 // Limiter is safe for concurrent use.
 type Limiter struct {
 	// counts goes by the number of requests alone, and memory by bytes alone.
-	counts, memory *fairshare.Budget[Holder]
-	ceilings       *ceilings
-	errNoMemory    error
-	replies        *keyed.Semaphore[string]
+	counts, memory     *fairshare.Budget[Holder]
+	ceilings           *ceilings
+	errNoMemory        error
+	replies, downloads *keyed.Semaphore[string]
 
 	requestsPerSecond float64
 	mu                sync.Mutex
@@ -48,6 +50,7 @@ func New(memory process.Memory, requestsPerSecond float64) *Limiter {
 		errNoMemory: problem.New(http.StatusTooManyRequests,
 			"your requests under way and their bodies are at their limit, which is your share of this replica's %d MiB; wait for some to end", capacity>>20),
 		replies:           keyed.NewSemaphore[string](maxReplies),
+		downloads:         keyed.NewSemaphore[string](maxDownloads),
 		requestsPerSecond: requestsPerSecond, rates: lru.New(maxRateLimiters),
 	}
 }
@@ -75,4 +78,9 @@ func (l *Limiter) AcquireReplySlot(ctx context.Context, namespace string) (relea
 		return func() {}
 	}
 	return release
+}
+
+// AcquireDownloadSlot waits until the tenant may be sent one more file. A download can take minutes, and so takes no reply slot.
+func (l *Limiter) AcquireDownloadSlot(ctx context.Context, namespace string) (release func(), err error) {
+	return l.downloads.Acquire(ctx, namespace)
 }

@@ -2,7 +2,9 @@ package server
 
 import (
 	"net/http"
+	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
@@ -18,18 +20,23 @@ import (
 // anonymousAccount is shared by all demo tokens that have no tenant, since anyone can make those up.
 const anonymousAccount = "anonymous"
 
+// createTenantHeader, if false, keeps a page that is still open from bringing a deleted tenant back.
+const createTenantHeader = "X-Create-Tenant"
+
 // Guard is what each request passes before its handler: authentication, the caller's limits, and the wait for its tenant.
 type Guard struct {
 	Verifier *identity.Verifier
 	Tenants  *tenants.Directory
 	Limiter  *limits.Limiter
 	Sizes    Sizes
+	Uploads  *Uploads
 }
 
 // pass calls serve if the request may go on. It reads no body before it knows whose it is.
 func (g *Guard) pass(w http.ResponseWriter, in *http.Request, op Operation, encoding input.Encoding, serve func(*Request) error) (err error) {
-	r := &Request{HTTP: in, Name: in.PathValue("name"), ctx: in.Context()}
+	r := &Request{HTTP: in, Name: in.PathValue("name"), ctx: in.Context(), uploads: g.Uploads}
 	defer func() {
+		r.closeFiles()
 		if r.Reservation != nil {
 			r.Reservation.Release()
 		}
@@ -49,12 +56,20 @@ func (g *Guard) pass(w http.ResponseWriter, in *http.Request, op Operation, enco
 			return err
 		}
 	}
-	r.Body, err = limit.read(w, in, r.Reservation)
+	if encoding == input.Form {
+		r.form, err = limit.stream(w, in, r.Reservation)
+	} else {
+		r.Body, err = limit.read(w, in, r.Reservation)
+	}
 	if err != nil {
 		return err
 	}
 	if op.Needs == ReadyTenant {
-		r.Tenant, err = g.Tenants.Open(r.ctx, r.Caller)
+		namespace, err := g.Namespace(r)
+		if err != nil {
+			return err
+		}
+		r.Tenant, err = g.Tenants.Open(r.ctx, namespace)
 		if err != nil {
 			return err
 		}
@@ -74,14 +89,31 @@ func (g *Guard) SignIn(r *Request, token, env string) (err error) {
 	if err := g.reserve(r, false); err != nil {
 		return err
 	}
-	r.Tenant, err = g.Tenants.Open(r.ctx, r.Caller)
+	namespace, err := g.Tenants.GetOrCreate(r.ctx, r.Caller)
+	if err != nil {
+		return err
+	}
+	r.Tenant, err = g.Tenants.Open(r.ctx, namespace)
 	return err
+}
+
+// Namespace returns the caller's, which may not be ready yet. If there is none it makes one, unless the request forbids that.
+func (g *Guard) Namespace(r *Request) (*corev1.Namespace, error) {
+	switch strings.ToLower(r.HTTP.Header.Get(createTenantHeader)) {
+	case "", "true":
+		return g.Tenants.GetOrCreate(r.ctx, r.Caller)
+	case "false":
+		return g.Tenants.Get(r.ctx, r.Caller)
+	default:
+		return nil, problem.Invalid("the header %s must be true or false", createTenantHeader)
+	}
 }
 
 func (g *Guard) authenticate(r *Request, token, env string) (err error) {
 	r.Caller, err = g.Verifier.Verify(r.ctx, identity.Attempt{
 		Token: token, Env: env, Peer: peerOf(r.HTTP), Address: addressOf(r.HTTP), Tenant: g.Tenants.RecordedStand,
 	})
+	r.Token = token
 	return err
 }
 
@@ -92,6 +124,7 @@ func (g *Guard) reserve(r *Request, callsFunction bool) (err error) {
 	if r.Caller.Stand == identity.Demo && g.Tenants.Cached(namespace) == nil {
 		account = anonymousAccount
 	}
+	r.account = account
 	r.ctx = apiclient.Charge(r.ctx, account)
 	if !callsFunction {
 		if err := g.Limiter.CheckRate(namespace); err != nil {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"reflect"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/input"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/limits"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/spool"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 )
 
@@ -27,13 +29,18 @@ const (
 	Nothing
 )
 
-// Operation is one method of one path below [BasePath]. The path may hold {name}.
+// Operation is one method of one path below [BasePath]. The path may hold {name}, which must be an object's name,
+// and other parameters, which the handler checks.
 type Operation struct {
 	// ID names it in the OpenAPI document and in metrics.
 	ID, Method, Path, Summary string
 	Needs                     Need
 	// Status is that of a success, by default 200.
 	Status int
+	// AlsoStatus are the other statuses of a success, which a [Reply] chooses.
+	AlsoStatus []int
+	// Conditional documents that the handler honours If-Match.
+	Conditional bool
 	// CallsFunction leaves the query to the function, and the rate to the router.
 	CallsFunction bool
 	// Fetches is about how many bytes it holds before the size of its reply is known, if that can be many.
@@ -47,11 +54,20 @@ type Request struct {
 	Caller      identity.Identity
 	Reservation *limits.Reservation
 	Tenant      tenants.Tenant
+	// Token is the one that authenticated the caller.
+	Token string
 	// Name is the {name} in the path.
 	Name string
+	// Body is empty for a form, which is decoded as it arrives.
 	Body []byte
 
-	ctx context.Context
+	ctx     context.Context
+	uploads *Uploads
+	// account is whose share the request counts against.
+	account string
+	// form is the body of a form, and files are the temporary ones, which are closed when the request ends.
+	form  io.Reader
+	files []*spool.File
 }
 
 // Context ends when the caller leaves. Its requests to the API server count against the caller's share.
@@ -66,22 +82,32 @@ type Handler struct {
 
 // JSON returns a handler that takes the fields of In as a JSON body.
 func JSON[In, Out any](serve func(*Request, In) (Out, error)) Handler {
-	return Handler{encoding: input.JSON, in: reflect.TypeFor[In](), out: reflect.TypeFor[Out](), serve: decoding(input.JSON, serve)}
+	return Handler{encoding: input.JSON, in: reflect.TypeFor[In](), out: bodyType[Out](), serve: decoding(decodeJSON, serve)}
 }
 
 // Form returns a handler that takes the fields of In as a multipart form.
 func Form[In, Out any](serve func(*Request, In) (Out, error)) Handler {
-	return Handler{encoding: input.Form, in: reflect.TypeFor[In](), out: reflect.TypeFor[Out](), serve: decoding(input.Form, serve)}
+	return Handler{encoding: input.Form, in: reflect.TypeFor[In](), out: bodyType[Out](), serve: decoding(decodeForm, serve)}
 }
 
 // Query returns a handler that takes the fields of In as a query, and no body.
 func Query[In, Out any](serve func(*Request, In) (Out, error)) Handler {
-	return Handler{encoding: input.NoBody, query: reflect.TypeFor[In](), out: reflect.TypeFor[Out](), serve: decoding(input.Query, serve)}
+	return Handler{encoding: input.NoBody, query: reflect.TypeFor[In](), out: bodyType[Out](), serve: decoding(decodeQuery, serve)}
+}
+
+// JSONWithQuery is [JSON] that also takes the fields of Q as a query.
+func JSONWithQuery[In, Q, Out any](serve func(*Request, In, Q) (Out, error)) Handler {
+	return withQuery(input.JSON, decodeJSON, serve)
+}
+
+// FormWithQuery is [Form] that also takes the fields of Q as a query.
+func FormWithQuery[In, Q, Out any](serve func(*Request, In, Q) (Out, error)) Handler {
+	return withQuery(input.Form, decodeForm, serve)
 }
 
 // NoInput returns a handler that takes neither a query nor a body.
 func NoInput[Out any](serve func(*Request) (Out, error)) Handler {
-	return Handler{encoding: input.NoBody, out: reflect.TypeFor[Out](), serve: func(_ huma.Registry, r *Request) (any, error) { return serve(r) }}
+	return Handler{encoding: input.NoBody, out: bodyType[Out](), serve: func(_ huma.Registry, r *Request) (any, error) { return serve(r) }}
 }
 
 // AnyBody returns a handler that gets the body as it came, in [Request.Body].
@@ -91,16 +117,44 @@ func AnyBody[Out any](serve func(*Request) (Out, error)) Handler {
 	return handler
 }
 
-func decoding[In, Out any](encoding input.Encoding, serve func(*Request, In) (Out, error)) func(huma.Registry, *Request) (any, error) {
+// decoder fills the struct that target points to from one part of a request.
+type decoder func(schemas huma.Registry, r *Request, target any) error
+
+func decodeJSON(schemas huma.Registry, r *Request, target any) error {
+	return input.DecodeJSON(schemas, r.Body, target)
+}
+
+func decodeForm(schemas huma.Registry, r *Request, target any) error {
+	return input.DecodeForm(schemas, input.FormBody{ContentType: r.HTTP.Header.Get("Content-Type"), Content: r.form, Save: r.saveUpload}, target)
+}
+
+func decodeQuery(schemas huma.Registry, r *Request, target any) error {
+	return input.DecodeQuery(schemas, r.HTTP.URL.RawQuery, target)
+}
+
+func decoding[In, Out any](decode decoder, serve func(*Request, In) (Out, error)) func(huma.Registry, *Request) (any, error) {
 	return func(schemas huma.Registry, r *Request) (any, error) {
-		text := input.Text{Encoding: encoding, ContentType: r.HTTP.Header.Get("Content-Type"), Content: r.Body}
-		if encoding == input.Query {
-			text.Content = []byte(r.HTTP.URL.RawQuery)
-		}
 		var in In
-		if err := input.Decode(schemas, text, &in); err != nil {
+		if err := decode(schemas, r, &in); err != nil {
 			return nil, err
 		}
 		return serve(r, in)
 	}
+}
+
+// withQuery decodes the query first, so that a mistake in it is refused before a long upload.
+func withQuery[In, Q, Out any](encoding input.Encoding, decodeBody decoder, serve func(*Request, In, Q) (Out, error)) Handler {
+	handler := Handler{encoding: encoding, in: reflect.TypeFor[In](), query: reflect.TypeFor[Q](), out: bodyType[Out]()}
+	handler.serve = func(schemas huma.Registry, r *Request) (any, error) {
+		var query Q
+		if err := decodeQuery(schemas, r, &query); err != nil {
+			return nil, err
+		}
+		var in In
+		if err := decodeBody(schemas, r, &in); err != nil {
+			return nil, err
+		}
+		return serve(r, in, query)
+	}
+	return handler
 }

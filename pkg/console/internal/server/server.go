@@ -2,15 +2,17 @@
 //
 //  1. matched to its [Operation], and counted (server.go),
 //  2. authenticated, held to its caller's limits, and given its tenant (guard.go, body.go),
-//  3. decoded into its handler's input type (operation.go), and
-//  4. answered with the handler's result or error, as JSON (reply.go).
+//  3. decoded into its handler's input type (operation.go, uploads.go), and
+//  4. answered with the handler's result or error, as JSON (reply.go) or as a file (download.go).
 //
 // The OpenAPI document is built from the same operations and types. The routes themselves are in package api.
 package server
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -39,7 +41,8 @@ type Server struct {
 	requests *prometheus.CounterVec
 	mux      *http.ServeMux
 	// paths holds the operations by path and method.
-	paths map[string]map[string]http.Handler
+	paths      map[string]map[string]http.Handler
+	preflights http.Handler
 }
 
 // New returns a server whose only operation gives its OpenAPI document.
@@ -72,9 +75,27 @@ func (s *Server) Add(op Operation, handlers ...Handler) {
 
 // HandleCalls serves all that is below [CallPath]. Unless serve returns an error, it writes the reply itself.
 func (s *Server) HandleCalls(serve func(http.ResponseWriter, *Request) error) {
-	s.mux.Handle(CallPath+"/", s.counted("call", func(w http.ResponseWriter, r *http.Request) error {
+	calls := s.counted("call", func(w http.ResponseWriter, r *http.Request) error {
 		return s.guard.pass(w, r, Operation{CallsFunction: true}, input.AnyBody, func(r *Request) error { return serve(w, r) })
-	}))
+	})
+	s.mux.HandleFunc(CallPath+"/", func(w http.ResponseWriter, r *http.Request) {
+		if s.preflights != nil && isPreflight(r) && tokenOf(r) == "" {
+			s.preflights.ServeHTTP(w, r)
+		} else {
+			calls.ServeHTTP(w, r)
+		}
+	})
+}
+
+// HandlePreflights serves the CORS preflights below [CallPath] that carry no token, as a browser's never do. They do
+// not pass the guard, so anyone can send them. Unless serve returns an error, it writes the reply itself.
+func (s *Server) HandlePreflights(serve func(http.ResponseWriter, *http.Request) error) {
+	s.preflights = s.counted("preflight", serve)
+}
+
+// isPreflight is false for a request with a body, which nothing would bound.
+func isPreflight(r *http.Request) bool {
+	return r.Method == http.MethodOptions && r.ContentLength == 0 && r.Header.Get("Origin") != "" && r.Header.Get("Access-Control-Request-Method") != ""
 }
 
 // Mux returns the routes, and a 404 for every other path. Call it once, after the last [Server.Add].
@@ -98,6 +119,9 @@ func (s *Server) serve(w http.ResponseWriter, r *Request, op Operation, handler 
 			return err
 		}
 	}
+	if handler.out == reflect.TypeFor[Download]() {
+		return s.serveDownload(w, r, handler)
+	}
 
 	// A tenant may have only a few replies in memory at once. A read waits for its slot before it fetches what it will
 	// hold. Anything else may take long, and so waits afterwards.
@@ -117,14 +141,16 @@ func (s *Server) serve(w http.ResponseWriter, r *Request, op Operation, handler 
 	if !isRead {
 		defer s.acquireReplySlot(r)()
 	}
-	content := encode(out)
+	result := replyOf(out)
+	content := encode(result.Body)
 	// The caller may take long to read it. Anything but a read has had its effect, and is not refused now.
 	if isRead && r.Reservation != nil {
 		if err := r.Reservation.Grow(int64(len(content))); err != nil {
 			return err
 		}
 	}
-	reply(w, op.Status, content)
+	result.setETag(w)
+	reply(w, cmp.Or(result.Status, op.Status), content)
 	return nil
 }
 

@@ -3,6 +3,7 @@ package tenants
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"slices"
 	"time"
@@ -33,11 +34,34 @@ const (
 
 const signupTimeout = 30 * time.Second
 
+var errNoTenant = problem.New(http.StatusGone, "you have no tenant, or it has been deleted; sign in to get a new one")
+
 // GetOrCreate returns the caller's namespace, which it makes if there is none. It may not be ready yet.
 func (d *Directory) GetOrCreate(ctx context.Context, who identity.Identity) (*corev1.Namespace, error) {
+	return d.findOr(ctx, who, d.create)
+}
+
+// Get is [Directory.GetOrCreate] with a 410 in the place of a new namespace.
+func (d *Directory) Get(ctx context.Context, who identity.Identity) (*corev1.Namespace, error) {
+	return d.findOr(ctx, who, d.fetch)
+}
+
+// fetch asks the API server, since another replica may have made the namespace a moment ago.
+func (d *Directory) fetch(ctx context.Context, who identity.Identity) (*corev1.Namespace, error) {
+	namespace, err := d.process.Kube.CoreV1().Namespaces().Get(ctx, who.Namespace, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, errNoTenant
+	} else if err != nil {
+		return nil, err
+	}
+	return namespace, d.checkOwner(namespace, who)
+}
+
+// findOr calls otherwise if the watch has not seen the namespace. It records the stand of one that names none.
+func (d *Directory) findOr(ctx context.Context, who identity.Identity, otherwise func(context.Context, identity.Identity) (*corev1.Namespace, error)) (*corev1.Namespace, error) {
 	namespace, err := d.Find(who)
 	if err == nil && namespace == nil {
-		namespace, err = d.create(ctx, who)
+		namespace, err = otherwise(ctx, who)
 	}
 	if err == nil && namespace.DeletionTimestamp == nil && namespace.Annotations[standAnnotation] == "" {
 		err = d.annotate(ctx, namespace, maputil.Merge(d.missingAnnotations(namespace), map[string]string{standAnnotation: who.Stand}))
@@ -69,11 +93,8 @@ func (d *Directory) create(ctx context.Context, who identity.Identity) (*corev1.
 	if namespace, err := d.Find(who); namespace != nil {
 		return namespace, err
 	}
-	client := d.process.Kube.CoreV1().Namespaces()
-	if namespace, err := client.Get(ctx, who.Namespace, metav1.GetOptions{}); err == nil {
-		return namespace, d.checkOwner(namespace, who)
-	} else if !apierrors.IsNotFound(err) {
-		return nil, err
+	if namespace, err := d.fetch(ctx, who); !errors.Is(err, errNoTenant) {
+		return namespace, err
 	}
 	held, err := d.locker.Acquire(ctx, metav1.ObjectMeta{Name: signupLock})
 	if err != nil {
@@ -84,6 +105,7 @@ func (d *Directory) create(ctx context.Context, who identity.Identity) (*corev1.
 	ctx, cancel = context.WithDeadline(context.WithoutCancel(ctx), held.Until)
 	defer cancel()
 
+	client := d.process.Kube.CoreV1().Namespaces()
 	all, err := client.List(ctx, metav1.ListOptions{LabelSelector: wellknown.ConsoleSelector})
 	if err != nil {
 		return nil, err
@@ -93,6 +115,11 @@ func (d *Directory) create(ctx context.Context, who identity.Identity) (*corev1.
 	}
 	if len(all.Items) >= d.settings.MaxTenants {
 		return nil, full
+	}
+	// A prefix is shorter than a name, and whoever shared one would share the other's URLs and host.
+	prefix := Tenant{Name: who.Namespace}.RoutePrefix()
+	if slices.ContainsFunc(all.Items, func(n corev1.Namespace) bool { return Of(&n).RoutePrefix() == prefix }) {
+		return nil, problem.New(http.StatusConflict, "the route prefix %s, which follows from your subject, is another tenant's; sign in as another subject", prefix)
 	}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
 		Name:        who.Namespace,

@@ -16,7 +16,6 @@ import (
 
 	"github.com/fission-mt/fission-mt/internal/kubeerr"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
-	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
@@ -81,12 +80,8 @@ func checkServed(namespace *corev1.Namespace) error {
 	}
 }
 
-// Open returns the caller's tenant once it can be used, and creates it first if need be.
-func (d *Directory) Open(ctx context.Context, who identity.Identity) (Tenant, error) {
-	namespace, err := d.GetOrCreate(ctx, who)
-	if err != nil {
-		return Tenant{}, err
-	}
+// Open returns the namespace's tenant once it can be used.
+func (d *Directory) Open(ctx context.Context, namespace *corev1.Namespace) (Tenant, error) {
 	if err := checkServed(namespace); err != nil {
 		return Tenant{}, err
 	}

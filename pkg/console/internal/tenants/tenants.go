@@ -47,6 +47,7 @@ type Directory struct {
 	// signup keeps this replica's new tenants from all polling for the lock.
 	signup    chan struct{}
 	readiness *readiness
+	prefixes  prefixIndex
 }
 
 // Tenant is one life of one namespace.
@@ -87,6 +88,11 @@ func NamespaceKind(kube kubernetes.Interface) informer.Kind[*corev1.Namespace] {
 
 func (d *Directory) observe(before, after *corev1.Namespace) {
 	namespace := cmp.Or(after, before)
+	if after == nil {
+		d.prefixes.remove(before.Name)
+	} else {
+		d.prefixes.add(after.Name)
+	}
 	if after == nil || checkServed(after) != nil {
 		d.readiness.forget(namespace.UID)
 		d.settings.Left(namespace.UID)
@@ -118,15 +124,18 @@ func (d *Directory) Subscribe(notify func(name string)) (unsubscribe func()) {
 // Cached returns the namespace as the watch last saw it, or nil.
 func (d *Directory) Cached(name string) *corev1.Namespace { return d.namespaces.Get("", name) }
 
-// Limits are those of the namespace's profile, or of the one that it will get if it is yet to be made.
-func (d *Directory) Limits(name string) profile.Limits {
+// Limits are those of the namespace's [Directory.Profile].
+func (d *Directory) Limits(name string) profile.Limits { return d.Profile(name).Limits }
+
+// Profile is the namespace's, or the one that it will get if it is yet to be made.
+func (d *Directory) Profile(name string) *profile.Profile {
 	namespace := d.Cached(name)
 	if namespace == nil {
 		namespace = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{profile.Annotation: profileName}}}
 	}
 	// The executor reports a profile that does not exist, and a stand-in takes its place.
 	found, _ := d.process.Profiles.FindByNamespace(namespace)
-	return found.Limits
+	return found
 }
 
 // RecordedStand returns the stand that the namespace names, if any, and whether it exists.
