@@ -1,16 +1,19 @@
 package directory
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 
 	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/internal/cors"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/grants"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pattern"
@@ -30,6 +33,8 @@ const (
 // refusal is why a trigger has no route, as its conditions say it.
 type refusal struct {
 	reason, message string
+	// missingFunction is set if the cause is that the cache has no function of this name.
+	missingFunction string
 }
 
 func refuse(reason, format string, args ...any) *refusal {
@@ -40,6 +45,21 @@ func refuse(reason, format string, args ...any) *refusal {
 func isPrivate(object *fv1.HTTPTrigger) bool {
 	visibility := object.Annotations[annotation.Visibility]
 	return visibility != "" && visibility != "public"
+}
+
+func priorityOf(object *fv1.HTTPTrigger) (int64, *refusal) {
+	value := object.Annotations[wellknown.PriorityAnnotation]
+	priority, err := strconv.ParseInt(cmp.Or(value, "0"), 10, 64)
+	if err != nil {
+		return 0, refuse(fv1.HTTPTriggerReasonInvalidRouteTemplate, "the annotation %s must be an integer of 64 bits, not %.40q", wellknown.PriorityAnnotation, value)
+	}
+	return priority, nil
+}
+
+// compilesAlike reports whether two versions of a trigger have the same route. Annotations do not count as a generation.
+func compilesAlike(a, b *fv1.HTTPTrigger) bool {
+	return a.Generation == b.Generation && isPrivate(a) == isPrivate(b) &&
+		a.Annotations[wellknown.PriorityAnnotation] == b.Annotations[wellknown.PriorityAnnotation]
 }
 
 func pathOf(spec *fv1.HTTPTriggerSpec) (path string, isPrefix bool) {
@@ -121,6 +141,10 @@ func (t *tenant) newRouteLocked(object *fv1.HTTPTrigger, patterns []*pattern.Pat
 	if err := expose.Validate(object); err != nil {
 		return nil, refuse(fv1.HTTPTriggerReasonInvalidIngressConfig, "%v", err)
 	}
+	priority, refused := priorityOf(object)
+	if refused != nil {
+		return nil, refused
+	}
 	weights, refused := weightsOf(spec.FunctionReference, t.functions)
 	if refused != nil {
 		return nil, refused
@@ -134,7 +158,7 @@ func (t *tenant) newRouteLocked(object *fv1.HTTPTrigger, patterns []*pattern.Pat
 		})
 	}
 	return &table.Route[*Target]{
-		Namespace: object.Namespace, Name: name, Created: object.CreationTimestamp.Time, TenantContext: t.handle.Context(),
+		Namespace: object.Namespace, Name: name, Priority: priority, Created: object.CreationTimestamp.Time, TenantContext: t.handle.Context(),
 		Host: spec.Host, Patterns: patterns, Methods: table.MethodSet(methods...), Preflights: target.cors != nil,
 		Target: target, RivalChanged: func() { t.changed(name) },
 	}, nil
@@ -163,7 +187,9 @@ func weightsOf(reference fv1.FunctionReference, functions map[string]*function) 
 	positive := false
 	for _, name := range slices.Sorted(maps.Keys(weights)) {
 		if functions[name] == nil {
-			return nil, refuse(fv1.HTTPTriggerReasonFunctionNotFound, "there is no function %q in this namespace", name)
+			refused := refuse(fv1.HTTPTriggerReasonFunctionNotFound, "there is no function %q in this namespace", name)
+			refused.missingFunction = name
+			return nil, refused
 		}
 		if weights[name] < 0 || weights[name] > math.MaxInt32 {
 			return nil, refuse(fv1.HTTPTriggerReasonFunctionNotFound, "the weight of %q is not between 0 and %d", name, math.MaxInt32)

@@ -40,6 +40,7 @@ type Directory struct {
 	routes  *table.Table[*Target]
 	ledger  *routeclaim.Ledger
 	tenants tenancy.Registry[*tenant]
+	waiters waiters
 	// term is nil unless this replica leads.
 	term atomic.Pointer[term]
 }

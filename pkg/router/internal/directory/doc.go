@@ -10,6 +10,6 @@
 //
 // Each tenant has one lock, and no two tenants' are held together. It is taken before the locks of the ledger, the
 // table, the metrics and package pods. The ledger and the table call back, under their own locks, when another tenant's
-// change concerns a trigger, so such a callback only adds to a work queue. A public request takes none of these locks
-// to find its route.
+// change concerns a trigger, so such a callback only adds to a work queue and wakes the waiters of await.go. A public
+// request takes none of these locks to find its route.
 package directory

@@ -14,6 +14,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/status"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/table"
 )
 
 const (
@@ -34,8 +35,10 @@ func newPublisher(t *tenant) *publisher {
 	return p
 }
 
-// changed has the trigger published. It takes no lock of the tenant's, since other tenants' changes call it too.
+// changed has the trigger published, and looked at by those who wait for it. It takes no lock of the tenant's, since
+// other tenants' changes call it too.
 func (t *tenant) changed(trigger string) {
+	t.waiters.wake(t.handle.Name())
 	if t.term.Load() != nil {
 		t.publisher.queue.Add(trigger)
 	}
@@ -149,13 +152,23 @@ func (p *publisher) decide(name string, exposer *expose.Reconciler) (d decision)
 		return d
 	}
 	if rival := tr.listed.Rival(); rival != nil {
-		who := "an older trigger in another namespace"
-		if rival.Namespace == tr.listed.Namespace {
-			who = fmt.Sprintf("the older trigger %q", rival.Name)
-		}
-		d.refusal = refuse(fv1.HTTPTriggerReasonRouteConflict, "%s has the same host and path, and gets the methods that both name", who)
+		d.refusal = refuse(fv1.HTTPTriggerReasonRouteConflict, "%s has the same host and path, and gets the methods that both name", describeRival(tr.listed, rival))
 	}
 	return d
+}
+
+// describeRival names no trigger of another namespace.
+func describeRival(route, rival *table.Route[*Target]) string {
+	switch own, outranks := rival.Namespace == route.Namespace, rival.Priority > route.Priority; {
+	case own && outranks:
+		return fmt.Sprintf("the trigger %q, whose priority is higher,", rival.Name)
+	case own:
+		return fmt.Sprintf("the older trigger %q", rival.Name)
+	case outranks:
+		return "a trigger of higher priority in another namespace"
+	default:
+		return "an older trigger in another namespace"
+	}
 }
 
 func (d decision) conditions(problem expose.Problem) []metav1.Condition {

@@ -36,23 +36,19 @@ type tenant struct {
 	mu        sync.RWMutex
 	functions map[string]*function
 	triggers  map[string]*trigger
+	// splits has the functions that give a share of their calls to another, with that one's name.
+	splits map[*function]string
 	// inForce has the triggers that are within the limit.
 	inForce *objectlimit.Limit
 	limit   routeLimit
 	grants  grants.Grants
 }
 
-type function struct {
-	balancer *pods.Balancer
-	// direct is for calls by name, without a trigger.
-	direct proxy.Backend
-}
-
 // add loads a tenant, and serves it until its context ends.
 func (d *Directory) add(ctx context.Context, handle *tenancy.Tenant) error {
 	t := &tenant{
 		Directory: d, handle: handle, pods: d.options.Fleet.Tenant(handle),
-		functions: map[string]*function{}, triggers: map[string]*trigger{}, inForce: objectlimit.New(0, 0),
+		functions: map[string]*function{}, splits: map[*function]string{}, triggers: map[string]*trigger{}, inForce: objectlimit.New(0, 0),
 		owner: d.ledger.Join(handle.Name(), handle.UID(), handle.Static()), meter: d.options.Metrics.Tenant(handle.Name()),
 	}
 	t.account = proxy.NewAccount(t.meter)
@@ -81,6 +77,7 @@ func (d *Directory) add(ctx context.Context, handle *tenancy.Tenant) error {
 	}
 
 	d.tenants.Put(handle, t)
+	d.waiters.wake(handle.Name())
 	t.publisher.addAll()
 	t.publisher.queue.Start()
 	return nil
@@ -108,12 +105,6 @@ func (t *tenant) followNamespace() {
 	}
 }
 
-func trimFunction(fn *fv1.Function) {
-	fn.Spec.PodSpec = nil
-	fn.Status = fv1.FunctionStatus{}
-	delete(fn.Annotations, corev1.LastAppliedConfigAnnotation)
-}
-
 // watchPods starts the watch of the pods, once. A tenant that has never had a Function does without it.
 func (t *tenant) watchPods(ctx context.Context) error {
 	if t.watchesPods || !t.wantsPods.Load() {
@@ -129,42 +120,6 @@ func (t *tenant) watchPods(ctx context.Context) error {
 	return err
 }
 
-func (t *tenant) functionChanged(before, after *fv1.Function) {
-	isFirst := after != nil && t.wantsPods.CompareAndSwap(false, true)
-	if isFirst && t.added.Load() {
-		t.handle.RequestResync()
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	switch {
-	case after == nil:
-		t.removeFunctionLocked(before.Name)
-	case after.DeletionTimestamp != nil:
-		t.removeFunctionLocked(after.Name)
-	case t.functions[after.Name] == nil:
-		balancer := t.pods.Open(after)
-		t.functions[after.Name] = &function{balancer: balancer, direct: proxy.Backend{
-			Function: proxy.NewFunction(after, balancer),
-			Calls:    t.meter.Calls(after.Name, ""),
-		}}
-		t.rerouteUsersLocked(after.Name)
-	default:
-		t.functions[after.Name].balancer.Update(after)
-		t.functions[after.Name].direct.Function.Update(after)
-	}
-}
-
-func (t *tenant) removeFunctionLocked(name string) {
-	fn := t.functions[name]
-	if fn == nil {
-		return
-	}
-	delete(t.functions, name)
-	t.rerouteUsersLocked(name)
-	t.pods.Close(fn.balancer)
-	fn.direct.Calls.Release()
-}
-
 // purge runs when the tenant has ended. Its route claims stay held, since it may be only suspended.
 func (t *tenant) purge() {
 	t.mu.Lock()
@@ -178,6 +133,7 @@ func (t *tenant) purge() {
 		t.removeFunctionLocked(name)
 	}
 	t.meter.Release()
+	t.waiters.wake(t.handle.Name())
 	if term := t.term.Load(); term != nil {
 		term.exposer.LookForOrphans()
 	}

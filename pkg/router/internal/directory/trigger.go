@@ -48,7 +48,7 @@ func (t *tenant) setTriggerLocked(object *fv1.HTTPTrigger) {
 		tr = &trigger{claimant: t.owner.NewClaimant(name, func() { t.changed(name) })}
 		t.triggers[name] = tr
 	}
-	edited := tr.object == nil || tr.object.Generation != object.Generation || isPrivate(tr.object) != isPrivate(object)
+	edited := tr.object == nil || !compilesAlike(tr.object, object)
 	tr.object = object
 	if !edited {
 		t.listLocked(tr)

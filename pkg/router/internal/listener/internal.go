@@ -9,6 +9,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/cors"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/pattern"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
 )
 
@@ -18,7 +19,13 @@ const maxSignedBody = 64 << 20
 // Internal returns the handler for calls that are signed with one of the keys.
 func (rt *Router) Internal(signers keys.Source) http.Handler {
 	verified := keys.VerifyOr(signers, maxSignedBody, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if refusal := rt.callDirectly(w, r, true); refusal != nil {
+		var refusal *proxy.Failure
+		if r.URL.Path == invoke.AwaitPath {
+			refusal = rt.await(w, r)
+		} else {
+			refusal = rt.callDirectly(w, r, true)
+		}
+		if refusal != nil {
 			refusal.Reply(w, r)
 		}
 	}), func(w http.ResponseWriter, r *http.Request, refusal keys.Refusal) {
@@ -54,6 +61,11 @@ func (rt *Router) callDirectly(w http.ResponseWriter, r *http.Request, signed bo
 	}
 	invocation.CORS = &cors.Policy{}
 	if signed {
+		params, err := pattern.ParseParams(r.Header.Get(invoke.ParamsHeader))
+		if err != nil {
+			return proxy.Refusal(http.StatusBadRequest, "bad_request", invoke.ParamsHeader+" is not valid: "+err.Error())
+		}
+		invocation.Params = params
 		invocation.Version = r.Header.Get(invoke.VersionHeader)
 		invocation.HeldBody = keys.HeldBody(r)
 		r = asRelayed(r, &invocation)

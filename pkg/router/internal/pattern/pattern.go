@@ -3,8 +3,10 @@
 package pattern
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
 	"regexp"
 	"regexp/syntax"
 	"strings"
@@ -41,6 +43,25 @@ type variable struct {
 // Param is the value of a variable in one path.
 type Param struct {
 	Name, Value string
+}
+
+// ParseParams reads parameters from a form, and keeps their order.
+func ParseParams(form string) (params []Param, err error) {
+	if form == "" {
+		return nil, nil
+	}
+	for pair := range strings.SplitSeq(form, "&") {
+		if len(params) == maxVariables {
+			return nil, fmt.Errorf("it has more than %d variables", maxVariables)
+		}
+		name, escaped, _ := strings.Cut(pair, "=")
+		value, err := url.QueryUnescape(escaped)
+		if err := cmp.Or(checkName(name), err); err != nil {
+			return nil, err
+		}
+		params = append(params, Param{Name: name, Value: value})
+	}
+	return params, nil
 }
 
 // Parse compiles text into a pattern for whole paths or, with prefix, for their beginnings.
@@ -111,9 +132,8 @@ func parseVariable(text string) (name, source string, groups int, err error) {
 	if !custom {
 		source = oneSegment
 	}
-	// The name becomes part of a header's.
-	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return !nameRune(r) }) {
-		return "", "", 0, fmt.Errorf("the variable name %q is not made of letters, digits, '_' and '-'", name)
+	if err := checkName(name); err != nil {
+		return "", "", 0, err
 	}
 	expression, err := syntax.Parse(source, syntax.Perl)
 	if err != nil {
@@ -126,6 +146,14 @@ func parseVariable(text string) (name, source string, groups int, err error) {
 		}
 	}
 	return name, source, expression.MaxCap(), nil
+}
+
+// checkName allows what can be part of a header's name.
+func checkName(name string) error {
+	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return !nameRune(r) }) {
+		return fmt.Errorf("the variable name %q is not made of letters, digits, '_' and '-'", name)
+	}
+	return nil
 }
 
 func nameRune(r rune) bool {

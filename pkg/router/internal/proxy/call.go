@@ -22,13 +22,14 @@ import (
 // call is one request on its way through the proxy.
 type call struct {
 	Invocation
-	proxy   *Proxy
-	version *version
-	writer  http.ResponseWriter
-	request *http.Request
-	id      string
-	began   time.Time
-	span    trace.Span
+	proxy *Proxy
+	// named is the function that the caller asked for, and version the one that runs the call. They differ in a split.
+	named, version *version
+	writer         http.ResponseWriter
+	request        *http.Request
+	id             string
+	began          time.Time
+	span           trace.Span
 	// memory is set while the call is open.
 	memory *fairshare.Reservation[holder]
 
@@ -53,7 +54,7 @@ func (c *call) run() {
 		c.status = c.answerPreflight()
 		return
 	}
-	if c.Version != "" && !invoke.Satisfies(types.UID(c.version.uid), c.version.generation, c.Version) {
+	if c.Version != "" && !invoke.Satisfies(types.UID(c.named.uid), c.named.generation, c.Version) {
 		// The caller tries again, so this is neither charged nor counted as a call.
 		c.status = http.StatusConflict
 		Refusal(c.status, invoke.ReasonOutdated, "this router knows another version of the function").Reply(c.writer, c.request)

@@ -3,12 +3,14 @@ package proxy
 import (
 	"cmp"
 	"math"
+	"math/rand/v2"
 	"net/http"
 	"sync/atomic"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
 )
@@ -24,10 +26,17 @@ type version struct {
 	namespace, name, uid string
 	generation           int64
 	headers              http.Header
+	split                Split
 
 	streaming bool
 	// limit bounds the whole exchange, unless it is 0. idle is 0 if the function sets none.
 	limit, idle time.Duration
+}
+
+// Split gives a share of a function's calls to another. The zero Split gives none.
+type Split struct {
+	To      *Function
+	Percent int
 }
 
 // Backend is a function as it is reached through one path.
@@ -39,19 +48,19 @@ type Backend struct {
 // NewFunction returns a function whose requests go to the balancer.
 func NewFunction(fn *fv1.Function, balancer *pods.Balancer) *Function {
 	f := &Function{balancer: balancer}
-	f.Update(fn)
+	f.Update(fn, Split{})
 	return f
 }
 
 // Update applies to the requests that begin after it.
-func (f *Function) Update(fn *fv1.Function) {
+func (f *Function) Update(fn *fv1.Function, split Split) {
 	v := &version{
 		namespace: fn.Namespace, name: fn.Name, uid: string(fn.UID), generation: fn.Generation,
 		limit:   seconds(cmp.Or(max(fn.Spec.FunctionTimeout, 0), fv1.DEFAULT_FUNCTION_TIMEOUT)),
-		headers: http.Header{},
+		headers: http.Header{}, split: split,
 	}
 	v.headers.Set("X-Fission-Function-Uid", v.uid)
-	v.headers.Set("X-Fission-Function-Name", fn.Name)
+	v.headers.Set("X-Fission-Function-Name", cmp.Or(fn.Labels[wellknown.StandInLabel], fn.Name))
 	v.headers.Set("X-Fission-Function-Namespace", fn.Namespace)
 	v.headers.Set("X-Fission-Function-Resourceversion", fn.ResourceVersion)
 	if streaming := fn.Spec.Streaming; streaming != nil {
@@ -60,6 +69,14 @@ func (f *Function) Update(fn *fv1.Function) {
 		v.idle = seconds(streaming.IdleTimeoutSeconds)
 	}
 	f.current.Store(v)
+}
+
+// draw picks the function that runs a call of the given version. The other function's own split does not apply.
+func (f *Function) draw(v *version) (*Function, *version) {
+	if v.split.To == nil || rand.IntN(100) >= v.split.Percent { //nolint:gosec // Splits traffic; guards nothing.
+		return f, v
+	}
+	return v.split.To, v.split.To.current.Load()
 }
 
 func seconds(count int) time.Duration {

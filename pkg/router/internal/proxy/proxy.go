@@ -77,9 +77,10 @@ func New(options Options, metrics *metrics.Metrics, log logr.Logger) *Proxy {
 // Forward answers the request, with the function's response or with an error of the router's.
 func (p *Proxy) Forward(w http.ResponseWriter, r *http.Request, invocation Invocation) {
 	c := &call{
-		proxy: p, Invocation: invocation, version: invocation.Function.current.Load(),
+		proxy: p, Invocation: invocation, named: invocation.Function.current.Load(),
 		writer: w, request: r, id: requestID(r), began: time.Now(),
 	}
+	c.Function, c.version = c.Function.draw(c.named)
 	c.timers.call = c
 	ctx := r.Context()
 	if p.options.Tracer != nil {

@@ -55,7 +55,7 @@ func (c *call) rewrite(in, out *http.Request) {
 	prefix := takenOff(path, subpath)
 	if c.CallerPath != "" {
 		path = c.CallerPath
-		prefix = takenOff(path, "")
+		prefix = takenOff(path, sentSubpath(path, c.Subpath))
 	}
 	maps.DeleteFunc(out.Trailer, isForbiddenTrailer)
 
@@ -126,6 +126,14 @@ func encodedSuffix(encoded string, length int) string {
 		}
 	}
 	return encoded[start:]
+}
+
+// sentSubpath returns the end of a relayed call's path that is the subpath, or nothing if the caller gave that otherwise.
+func sentSubpath(callerPath, subpath string) string {
+	if decoded, err := url.PathUnescape(callerPath); err != nil || !strings.HasSuffix(decoded, "/"+subpath) {
+		return ""
+	}
+	return encodedSuffix(callerPath, len(subpath))
 }
 
 // takenOff returns what precedes the subpath and its slash, without a slash at its end. Both are as they were sent.

@@ -14,7 +14,9 @@ import (
 // Route leads the requests that match it to a target. It must not be changed once it is in a table.
 type Route[T any] struct {
 	Namespace, Name string
-	Created         time.Time
+	// Priority outranks a prefix's length, and age.
+	Priority int64
+	Created  time.Time
 	// TenantContext ends when the route must stop matching, which can be before it is taken out.
 	TenantContext context.Context
 
@@ -57,11 +59,11 @@ type entry[T any] struct {
 	rival   atomic.Pointer[Route[T]]
 }
 
-// precedence orders the entries of one host: whole paths, then prefixes from the longest, then by age.
+// precedence orders the entries of one host: whole paths before prefixes, then by priority, a prefix's length, and age.
 func precedence[T any](a, b *entry[T]) int {
 	switch {
 	case a.pattern.IsPrefix() && b.pattern.IsPrefix():
-		if order := len(b.pattern.String()) - len(a.pattern.String()); order != 0 {
+		if order := len(b.pattern.String()) - len(a.pattern.String()); order != 0 && a.route.Priority == b.route.Priority {
 			return order
 		}
 	case a.pattern.IsPrefix():
@@ -70,6 +72,7 @@ func precedence[T any](a, b *entry[T]) int {
 		return -1
 	}
 	return cmp.Or(
+		cmp.Compare(b.route.Priority, a.route.Priority),
 		a.route.Created.Compare(b.route.Created),
 		strings.Compare(a.route.Namespace, b.route.Namespace),
 		strings.Compare(a.route.Name, b.route.Name),

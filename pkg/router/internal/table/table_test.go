@@ -158,3 +158,16 @@ func BenchmarkTable(b *testing.B) {
 		})
 	}
 }
+
+func TestPriorityOutranksLengthAndAge(t *testing.T) {
+	table := New[int]()
+	priorities := map[string]int64{"new": 1, "short": 5, "low": -1}
+	for age, text := range []string{"id GET /o/{id}", "new GET /o/new", "low GET /p/{x}", "plain GET /p/a", "long GET /o/a/*", "short GET /o/*"} {
+		r := route(t, age, text)
+		r.Priority = priorities[r.Name]
+		table.Replace(nil, r)
+	}
+	for request, want := range map[string]string{"GET /o/new": "new", "GET /o/7": "id", "GET /p/a": "plain", "GET /o/a/b": "short a/b"} {
+		assert.Equal(t, want, outcome(table, request), request)
+	}
+}
