@@ -14,7 +14,7 @@ usage() {
 		  browser    Chromium's headless shell, unless it is on the PATH (needs root)
 		  bench      wrk and gnuplot (needs root)
 		  s3         SeaweedFS (weed)
-		  node       the rest of Kubernetes, CoreDNS, containerd, kube-network-policies (needs root)
+		  node       the rest of Kubernetes, CoreDNS, containerd, kube-network-policies, and the examples' dependencies (needs root)
 	END
 	exit 2
 }
@@ -125,6 +125,24 @@ compiled() {
 	stamp "$@"
 }
 
+# pack_dependencies FOLDER NPM-PACKAGE WHEEL-NAME
+pack_dependencies() {
+	cd "$1" && PATH=$cache/nodejs/bin:$PATH npm pack --ignore-scripts "$2" &&
+		cd "$cache"/python-dependency/lib/python3.13/site-packages &&
+		zip -qr "$1/$3-py3-none-any.whl" "${3%-*}" "$3.dist-info" -x '*/__pycache__/*' '*/direct_url.json'
+}
+
+# dependencies PREFIX NPM-PACKAGE PYTHON-PACKAGE leaves npm's own tarball and a wheel. The wheel is packed from conda-forge's
+# build of the same release, so that PyPI need not be in reach.
+dependencies() {
+	holds "$@" && return
+	conda python-dependency python=3.13.16 "$3"
+	rm -rf "${cache:?}/$1"
+	mkdir "$cache/$1"
+	progress "$2 (npm)" pack_dependencies "$cache/$1" "$2" "${3/=/-}"
+	stamp "$@"
+}
+
 install_helm() {
 	conda helm kubernetes-helm=4.2.0
 	programs helm helm
@@ -217,6 +235,10 @@ install_node() {
 	expose debian
 	compiled network-policies sigs.k8s.io/kube-network-policies/cmd@v0.8.0
 	link "$cache/network-policies/bin/cmd" "$checkout/.local/bin/kube-network-policies"
+	# The end-to-end tests serve these to the cluster's builders, for deploy/examples.
+	install_runtimes
+	dependencies packages slugify@1.6.6 humanize=4.12.3
+	expose packages
 }
 
 (($#)) || usage

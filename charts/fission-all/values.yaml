@@ -89,6 +89,10 @@ networkPolicy:
   podRanges: []
   # -- Link-local name servers that isolated tenants may reach on port 53, such as a node-local DNS cache.
   dnsRanges: []
+  # -- Addresses that isolated tenants' builders may reach and their functions may not, such as a package registry's.
+  builderRanges: []
+  # -- Namespaces whose pods isolated tenants' builders may reach and their functions may not, such as a package registry's.
+  builderNamespaces: []
 
 internalAuth:
   # -- The master key, which signs internal calls. If empty, it is made once and then kept.
@@ -231,6 +235,14 @@ buildermgr:
   deleteUnusedPackages: false
   # -- With deleteUnusedPackages, how long after.
   unusedPackageGrace: 60m
+  ## Where all tenants' builders install dependencies from. Tenants can read these URLs, so credentials are refused.
+  registries:
+    # -- An npm registry's URL. Empty means the public one.
+    npm: ""
+    # -- The URL of a Python package index, which mostly ends in /simple. Empty means PyPI.
+    pip: ""
+    # -- A Go module proxy's URL. Empty means the public one.
+    go: ""
 
 packageRegistry:
   # -- Publishes builds as OCI images, in `<repositoryPrefix>/<namespace>/<package>`.

@@ -15,6 +15,10 @@ const (
 	releaseName      = "fission"
 	chartDir         = "charts/fission-all"
 	valuesFile       = "cmd/fission-local/values.yaml"
+
+	// registryAddress is where builders look for npm's and pip's packages, since they cannot reach the internet. Only the
+	// end-to-end tests serve there.
+	registryAddress = node.IP + ":18873"
 )
 
 func installChart(ctx context.Context, c checkout, images imageSet, extraArgs string) error {
@@ -57,6 +61,7 @@ func helmArgs(images imageSet, extra string) []string {
 		// As strings, because a tag may be all digits.
 		"--set-string=repository=" + image.Registry + ",image=" + images.bundle.Name + ",imageTag=" + images.bundle.Tag,
 		"--set-string=fetcher.repository=" + image.Registry + ",fetcher.image=" + images.fetcher.Name + ",fetcher.imageTag=" + images.fetcher.Tag,
+		"--set-string=buildermgr.registries.npm=http://" + registryAddress + "/npm/,buildermgr.registries.pip=http://" + registryAddress + "/pypi/simple/",
 	}
 	for _, language := range []struct {
 		value string

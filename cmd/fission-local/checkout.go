@@ -71,6 +71,8 @@ func (c checkout) envFile(images imageSet) string {
 		{"PHP_RUNTIME_IMAGE", images.PHP.Reference()},
 		{"RUBY_RUNTIME_IMAGE", images.Ruby.Reference()},
 		{"CONTAINER_RUNTIME_IMAGE", images.hello.Reference()},
+		{"BUILD_REGISTRY_ADDRESS", registryAddress},
+		{"BUILD_REGISTRY_PACKAGES", c.path(".local/prefix/packages")},
 	} {
 		fmt.Fprintf(&text, "export %s=%s\n", variable[0], subprocess.Quote(variable[1]))
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/internal/backoff"
 	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/build"
+	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/builders"
 	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/packages"
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
@@ -31,6 +32,11 @@ type Config struct {
 	RetryDelay time.Duration
 	// UnusedPackageGrace is how long a Package that the CLI generated outlives its last Function. Zero means for ever.
 	UnusedPackageGrace time.Duration `env:"BUILDERMGR_UNUSED_PACKAGE_GRACE"`
+
+	// These are the URLs from which builders install dependencies. An empty one leaves the tool's default.
+	NPMRegistry string `env:"BUILDERMGR_NPM_REGISTRY"`
+	PipRegistry string `env:"BUILDERMGR_PIP_REGISTRY"`
+	GoRegistry  string `env:"BUILDERMGR_GO_REGISTRY"`
 
 	// RegistryEnabled publishes builds as OCI images, in <RegistryPrefix>/<namespace>/<package>.
 	RegistryEnabled bool   `env:"PACKAGE_REGISTRY_ENABLED"`
@@ -61,6 +67,13 @@ func (c Config) validate() error {
 	}
 	if c.UnusedPackageGrace < 0 {
 		errs = append(errs, fmt.Errorf("BUILDERMGR_UNUSED_PACKAGE_GRACE is %s, and must not be negative", c.UnusedPackageGrace))
+	}
+	for variable, address := range map[string]string{
+		"BUILDERMGR_NPM_REGISTRY": c.NPMRegistry, "BUILDERMGR_PIP_REGISTRY": c.PipRegistry, "BUILDERMGR_GO_REGISTRY": c.GoRegistry,
+	} {
+		if err := builders.ValidateRegistry(address); err != nil {
+			errs = append(errs, fmt.Errorf("%s %w", variable, err))
+		}
 	}
 	if c.RegistryEnabled && strings.Trim(c.RegistryPrefix, " /") == "" {
 		errs = append(errs, errors.New("PACKAGE_REGISTRY_ENABLED is true, but PACKAGE_REGISTRY_REPOSITORY_PREFIX is empty"))

@@ -24,7 +24,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	fleets := builders.NewFactory(proc, cfg.Pods)
+	fleets := builders.NewFactory(proc, cfg.Pods, builders.Registries{NPM: cfg.NPMRegistry, Pip: cfg.PipRegistry, Go: cfg.GoRegistry})
 	storage, err := url.Parse(cfg.StorageURL)
 	if err != nil {
 		return err

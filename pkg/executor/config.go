@@ -20,6 +20,9 @@ type Config struct {
 	PodRanges []netip.Prefix `env:"FISSION_POD_RANGES"`
 	// DNSRanges are name servers that isolated tenants may ask although they are link-local.
 	DNSRanges []netip.Prefix `env:"FISSION_DNS_RANGES"`
+	// BuilderRanges and BuilderNamespaces are what isolated tenants' builders may reach, and their functions may not.
+	BuilderRanges     []netip.Prefix `env:"FISSION_BUILDER_EGRESS_RANGES"`
+	BuilderNamespaces []string       `env:"FISSION_BUILDER_EGRESS_NAMESPACES"`
 	// NetworkProbe has the leader find out whether the cluster enforces NetworkPolicies.
 	NetworkProbe bool `env:"FISSION_NETWORK_PROBE" envDefault:"true"`
 	// Timings and ProbeTimings let a test shorten the executor's delays. No flag or variable sets them.

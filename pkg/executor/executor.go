@@ -36,9 +36,9 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	if err != nil {
 		return fmt.Errorf("--executorPort: %w", err)
 	}
-	network := provision.Network{PodRanges: cfg.PodRanges, DNSRanges: cfg.DNSRanges}
+	network := provision.Network{PodRanges: cfg.PodRanges, DNSRanges: cfg.DNSRanges, BuilderRanges: cfg.BuilderRanges, BuilderNamespaces: cfg.BuilderNamespaces}
 	if err := network.Validate(); err != nil {
-		return fmt.Errorf("FISSION_POD_RANGES or FISSION_DNS_RANGES: %w", err)
+		return fmt.Errorf("FISSION_POD_RANGES, FISSION_DNS_RANGES, FISSION_BUILDER_EGRESS_RANGES or FISSION_BUILDER_EGRESS_NAMESPACES: %w", err)
 	}
 	p, err := process.New(name, common)
 	if err != nil {

@@ -12,6 +12,15 @@ env:
   BUILDERMGR_BUILD_TIMEOUT: {{ toJson .Values.buildermgr.buildTimeout }}
   BUILDERMGR_RETRY_PERIOD: {{ toJson .Values.buildermgr.retryPeriod }}
   BUILDERMGR_UNUSED_PACKAGE_GRACE: {{ if .Values.buildermgr.deleteUnusedPackages }}{{ toJson .Values.buildermgr.unusedPackageGrace }}{{ else }}0s{{ end }}
+  {{- range $tool, $url := .Values.buildermgr.registries }}
+  {{- /* The schema does not check these, since its message would quote the credentials. */}}
+  {{- if regexMatch "^[^/]*//[^/]*@|[?]" $url }}
+  {{- fail (printf "buildermgr.registries.%s must have no credentials and no query, since every tenant's build can read it" $tool) }}
+  {{- else if not (regexMatch "^(https?://[^/ ,|#][^ ,|#]*)?$" $url) }}
+  {{- fail (printf "buildermgr.registries.%s must be one http or https URL" $tool) }}
+  {{- end }}
+  BUILDERMGR_{{ upper $tool }}_REGISTRY: {{ toJson $url }}
+  {{- end }}
   {{- with .Values.packageRegistry }}
   {{- if .enabled }}
   PACKAGE_REGISTRY_ENABLED: true

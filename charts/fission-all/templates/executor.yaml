@@ -15,6 +15,8 @@ env:
   FISSION_COMPONENTS: {{ without (include "fission.components" . | fromJsonArray) "executor" | join "," }}
   FISSION_POD_RANGES: {{ join "," .Values.networkPolicy.podRanges | toJson }}
   FISSION_DNS_RANGES: {{ join "," .Values.networkPolicy.dnsRanges | toJson }}
+  FISSION_BUILDER_EGRESS_RANGES: {{ join "," .Values.networkPolicy.builderRanges | toJson }}
+  FISSION_BUILDER_EGRESS_NAMESPACES: {{ join "," .Values.networkPolicy.builderNamespaces | toJson }}
 {{- include "fission.podSpecPatch.mount" (dict "kind" "runtime" "values" .Values.runtimePodSpec) }}
 {{- end }}
 

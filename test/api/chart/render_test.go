@@ -44,6 +44,9 @@ func TestBadValueFailsTheRenderByName(t *testing.T) {
 		"canaryDeployment.enabled=true":           "prometheus.serviceEndpoint",
 		"mqt_keda.enabled=true,defaultNamespace=": "static namespaces only",
 
+		"buildermgr.registries.npm=https://me:secret@npm.example.com": "buildermgr.registries.npm must have no credentials",
+		"buildermgr.registries.pip=pypi.example.com/simple":           "buildermgr.registries.pip must be one http or https URL",
+
 		"console.enabled=true":              "/console/enabled",
 		"console.stands.prod.audience=a":    "missing property 'issuer'",
 		"console.stands.prod.issuer=i":      "missing property 'audience'",

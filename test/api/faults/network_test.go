@@ -133,11 +133,16 @@ const (
 )
 
 func TestThePoliciesAllowExactlyTheListedPairs(t *testing.T) {
+	registry := cluster.Namespace(t).Name
 	w := newNetwork(startPlane(t, func(config *executor.Config) {
 		config.PodRanges = []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16"), netip.MustParsePrefix("fd00:10::/56")}
 		config.DNSRanges = []netip.Prefix{netip.MustParsePrefix("169.254.20.10/32")}
+		config.BuilderRanges = []netip.Prefix{netip.MustParsePrefix("192.168.7.0/24")}
+		config.BuilderNamespaces = []string{registry}
 	}), helmtest.Everything)
 	w.peers["pod6"] = &matcher.TrafficPeer{IP: "fd00:10::7"}
+	w.peers["private-registry"] = &matcher.TrafficPeer{IP: "192.168.7.7"}
+	w.addPod("registry", registry, nil)
 
 	w.assertAllowed(corev1.ProtocolTCP, []allowed{
 		{"a-fn", 8888, "router executor a-builder a-app"},
@@ -164,6 +169,8 @@ func TestThePoliciesAllowExactlyTheListedPairs(t *testing.T) {
 
 		{"prometheus", 9090, everyone},
 		{"collector", 4317, everyone},
+		{"registry", 4873, "all but a-fn b-fn"},
+		{"private-registry", 443, "all but a-fn b-fn"},
 		{"apiserver", 6443, everyone},
 		{"internet", 443, everyone},
 		{"internet6", 443, everyone},

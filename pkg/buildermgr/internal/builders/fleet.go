@@ -30,17 +30,18 @@ const (
 
 // Factory holds what the fleets of all tenants share.
 type Factory struct {
-	proc     *process.Process
-	composer *podspec.Composer
-	memory   *metering.MemoryMeter
-	fleets   tenancy.Registry[*Fleet]
+	proc       *process.Process
+	composer   *podspec.Composer
+	registries Registries
+	memory     *metering.MemoryMeter
+	fleets     tenancy.Registry[*Fleet]
 	// keys holds the digest of the keys that the executor has written in each namespace in which we have our RoleBinding.
 	keys sync.Map
 }
 
 // NewFactory registers the builders' metrics.
-func NewFactory(proc *process.Process, settings role.Pods) *Factory {
-	return &Factory{proc: proc, composer: podspec.NewComposer(settings, sharedMount), memory: metering.NewMemoryMeter(proc.Metrics)}
+func NewFactory(proc *process.Process, settings role.Pods, registries Registries) *Factory {
+	return &Factory{proc: proc, composer: podspec.NewComposer(settings, sharedMount), registries: registries, memory: metering.NewMemoryMeter(proc.Metrics)}
 }
 
 // Fleet is one tenant's builders.

@@ -122,7 +122,7 @@ func (f *Factory) draft(env *fv1.Environment, policy podpolicy.Policy) (podspec.
 	); err != nil {
 		return podspec.Draft{}, fmt.Errorf("%w: %w", podpolicy.ErrRefused, err)
 	}
-	return f.composer.Compose(podspec.Recipe{
+	draft, err := f.composer.Compose(podspec.Recipe{
 		Main: corev1.Container{
 			Name:         fv1.BuilderContainerName,
 			Image:        wanted.Image,
@@ -139,4 +139,9 @@ func (f *Factory) draft(env *fv1.Environment, policy podpolicy.Policy) (podspec.
 		Builder:               true,
 		RequireAuthentication: policy.Exposed,
 	})
+	if err == nil {
+		// They come last, since merging refuses a variable that is set twice.
+		f.registries.addTo(&draft.Spec.Containers[0])
+	}
+	return draft, err
 }
