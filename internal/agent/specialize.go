@@ -50,7 +50,7 @@ func (a *agent) variablesOf(request agentapi.SpecializeRequest) (map[string]stri
 		return nil, failure.New(agentapi.VariablesUnsupported,
 			"the function has environment variables, and the pod already holds a function, which would see them too")
 	}
-	return objects.Variables(request.Variables)
+	return agentapi.Variables(request.Variables)
 }
 
 func (a *agent) writeFiles(files []agentapi.Object) error {
@@ -78,6 +78,10 @@ func (a *agent) withMountedData(request agentapi.SpecializeRequest) (agentapi.Sp
 	var failures []error
 	read := func(named []agentapi.Object, optional bool) (mounted []agentapi.Object) {
 		for _, object := range named {
+			if object.Inline() {
+				mounted = append(mounted, object)
+				continue
+			}
 			object, err := objects.Read(a.InputsDir, object)
 			if !optional || !errors.Is(err, fs.ErrNotExist) {
 				failures = append(failures, err)

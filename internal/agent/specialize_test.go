@@ -197,7 +197,10 @@ func TestAPodOfADeploymentLoadsItsFunctionOnce(t *testing.T) {
 	pod := newPod(t, runtime.Server)
 	request := function("code")
 	request.Files = []agentapi.Object{mount(t, pod, object(agentapi.Secret, "files", map[string]string{".env": "a=b"}))}
-	request.Variables = []agentapi.Object{mount(t, pod, object(agentapi.ConfigMap, "settings", map[string]string{"MODE": "fast"}))}
+	request.Variables = []agentapi.Object{
+		object(agentapi.Annotation, "own", map[string]string{"MODE": "slow", "OWN": "kept"}),
+		mount(t, pod, object(agentapi.ConfigMap, "settings", map[string]string{"MODE": "fast"})),
+	}
 	pod.Specialize = &request
 	pod.start()
 
@@ -213,7 +216,7 @@ func TestAPodOfADeploymentLoadsItsFunctionOnce(t *testing.T) {
 	hellos, loads := runtime.seen()
 	assert.Equal(t, 1, hellos)
 	require.Len(t, loads, 1)
-	assert.Contains(t, loads[0].body, `"variables":{"MODE":"fast"}`)
+	assert.Contains(t, loads[0].body, `"variables":{"MODE":"fast","OWN":"kept"}`)
 }
 
 func TestAPodOfADeploymentEndsIfItCannotLoadAndTriesAgainAfterARestart(t *testing.T) {

@@ -53,15 +53,21 @@ type Kind string
 const (
 	Secret    Kind = "Secret"
 	ConfigMap Kind = "ConfigMap"
+	// Annotation is one of the Function's own, which holds variables.
+	Annotation Kind = "annotation"
 )
 
-// Object is a Secret or a ConfigMap of the pod's namespace.
+// Object is a Secret or a ConfigMap of the pod's namespace, or an annotation of the Function.
 type Object struct {
 	Kind Kind   `json:"kind"`
 	Name string `json:"name"`
-	// Data includes a ConfigMap's binaryData. It is left out in [Config.Specialize], whose objects the kubelet mounts.
+	// Data includes a ConfigMap's binaryData. In [Config.Specialize] it is left out, and the kubelet mounts the object,
+	// unless that is [Object.Inline].
 	Data map[string][]byte `json:"data,omitempty"`
 }
+
+// Inline reports whether the object always comes with its data, and so is neither read nor mounted.
+func (o Object) Inline() bool { return o.Kind == Annotation }
 
 // SpecializeRequest has a function loaded into the runtime.
 type SpecializeRequest struct {

@@ -1,4 +1,4 @@
-// Package objects turns Secrets and ConfigMaps into a function's files and variables.
+// Package objects turns Secrets and ConfigMaps into a function's files, and reads those that the kubelet has mounted.
 package objects
 
 import (

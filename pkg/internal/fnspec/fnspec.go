@@ -32,3 +32,6 @@ func CallLimit(fn *fv1.Function) time.Duration {
 	}
 	return time.Duration(min(seconds, math.MaxInt32)) * time.Second
 }
+
+// StandsInFor is the name in the function's [wellknown.StandInLabel], or empty if it is no stand-in.
+func StandsInFor(fn *fv1.Function) string { return fn.Labels[wellknown.StandInLabel] }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/internal/agentapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 func variables(annotation string) ([]agentapi.Object, error) {
@@ -45,4 +46,41 @@ func TestTheAnnotationsEntriesAreBounded(t *testing.T) {
 	assert.Len(t, objects, 64)
 	_, err = variables(strings.Repeat("cm/a ", 65))
 	assert.ErrorContains(t, err, "at most 64")
+}
+
+func env(annotation string) ([]agentapi.Object, error) {
+	return fnspec.Env(&fv1.Function{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{wellknown.EnvAnnotation: annotation}}})
+}
+
+func TestAFunctionsOwnVariablesAreExact(t *testing.T) {
+	objects, err := env(`{"A": " é\n", "EMPTY": ""}`)
+	require.NoError(t, err)
+	data := map[string][]byte{"A": []byte(" é\n"), "EMPTY": {}}
+	assert.Equal(t, []agentapi.Object{{Kind: agentapi.Annotation, Name: "fission.io/env", Data: data}}, objects)
+
+	for _, annotation := range []string{"", "\n", "{}"} {
+		objects, err := env(annotation)
+		require.NoError(t, err)
+		assert.Empty(t, objects)
+	}
+}
+
+func TestWhatIsWrongWithAFunctionsOwnVariablesIsNamed(t *testing.T) {
+	for _, row := range []struct{ annotation, words string }{
+		{`A=b`, "is not JSON"},
+		{`{"A": "b"} {}`, "is not JSON"},
+		{`["A=b"]`, "must be a JSON object"},
+		{`null`, "must be a JSON object"},
+		{`{"PORT": 80}`, `"PORT" a value that is not a string`},
+		{`{"PORT": null}`, `"PORT" a value that is not a string`},
+		{`{"A B": ""}`, `"A B" .* only letters`},
+		{`{"": ""}`, "only letters"},
+		{`{"A": "\u0000"}`, `"A" .* NUL`},
+		{`{"A": "` + strings.Repeat("x", fnspec.MaxEnvBytes) + `"}`, "at most 64 KiB"},
+	} {
+		_, err := env(row.annotation)
+		require.True(t, agentapi.HasCode(err, agentapi.InvalidVariable), row.words)
+		assert.ErrorContains(t, err, wellknown.EnvAnnotation)
+		assert.Regexp(t, row.words, err.Error())
+	}
 }

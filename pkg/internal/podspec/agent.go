@@ -125,14 +125,14 @@ type input struct {
 	optional bool
 }
 
-// inputsOf lists each object of the request once.
+// inputsOf lists each Secret and ConfigMap of the request once.
 func inputsOf(request *agentapi.SpecializeRequest) (inputs []input) {
 	if request == nil {
 		return nil
 	}
 	add := func(objects []agentapi.Object, optional bool) {
 		for _, object := range objects {
-			if !slices.ContainsFunc(inputs, func(other input) bool { return other.InputPath() == object.InputPath() }) {
+			if !object.Inline() && !slices.ContainsFunc(inputs, func(other input) bool { return other.InputPath() == object.InputPath() }) {
 				inputs = append(inputs, input{object, optional})
 			}
 		}

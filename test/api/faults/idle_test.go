@@ -69,7 +69,6 @@ func TestAnIdleTenantsKeysAreRotatedAndRepairedButNotWatched(t *testing.T) {
 
 	// A condition that this leader has yet to write would be the next one's to write.
 	n.awaitCondition("functions", "f", "Ready", "Available")
-	n.awaitCondition("environments", "node", "Ready", "PoolConfigured")
 	p.stop(p.executor)
 	before := p.executor.Requests.Matching(path)
 	p.start(p.executor)

@@ -77,7 +77,7 @@ func (s *Starter) getPods(ctx context.Context, request executorapi.PodRequest, r
 		}
 
 		// 5. Wait for a change, for as long as the problem's Wait allows.
-		left := s.maxWait(next.problem, timeout) - time.Since(w.began)
+		left := s.maxWait(fn, next.problem, timeout) - time.Since(w.began)
 		if left <= 0 {
 			return nil, refusal(next.problem, timeout)
 		}

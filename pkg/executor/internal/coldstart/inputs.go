@@ -97,7 +97,9 @@ func (in *inputs) read(ctx context.Context, r revision.Revision) error {
 		// The revision's own list is shared with other starts.
 		list = slices.Clone(list)
 		for i := range list {
-			group.Go(reconcile.Recovering(func() error { return in.readObject(ctx, &list[i], optional) }))
+			if !list[i].Inline() {
+				group.Go(reconcile.Recovering(func() error { return in.readObject(ctx, &list[i], optional) }))
+			}
 		}
 		return list
 	}

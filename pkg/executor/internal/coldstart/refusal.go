@@ -4,15 +4,18 @@ import (
 	"fmt"
 	"time"
 
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
+	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/reason"
 )
 
 var errStopped = unavailable("the executor stopped serving the namespace")
 
 // maxWait is how long after its arrival a request is refused for the problem, which may be nil.
-func (s *Starter) maxWait(found *problem.Problem, timeout time.Duration) time.Duration {
+func (s *Starter) maxWait(fn *fv1.Function, found *problem.Problem, timeout time.Duration) time.Duration {
 	if found == nil {
 		return timeout
 	}
@@ -20,6 +23,10 @@ func (s *Starter) maxWait(found *problem.Problem, timeout time.Duration) time.Du
 	case problem.NoWait:
 		return 0
 	case problem.WaitForWatch:
+		if fnspec.StandsInFor(fn) != "" {
+			// What it names was made just before it, and a refusal would fail a sound release.
+			return s.Timings.CatchUp
+		}
 		return s.Timings.WatchLag
 	case problem.WaitForCapacity:
 		return s.Timings.CapacityWait

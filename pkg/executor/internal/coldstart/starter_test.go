@@ -17,6 +17,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/internal/tenanttest"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // These tests are about waiting. They start no pod themselves, which takes an API server and an agent: see test/api/faults.
@@ -108,6 +109,24 @@ func TestARequestWaitsUntilTheWatchHasCaughtUpWithTheRouter(t *testing.T) {
 		synctest.Wait()
 		s.EditFunction(func(*fv1.Function) {})
 		assert.Equal(t, answer{pod: "a"}, <-request)
+	})
+}
+
+func TestAStandInWaitsUntilTheWatchHasShownWhatItNames(t *testing.T) {
+	run(t, fv1.ExecutorTypePoolmgr, func(t *testing.T, s *stage) {
+		s.EditFunction(func(fn *fv1.Function) { fn.Labels = map[string]string{wellknown.StandInLabel: "shop"} })
+		code := s.Packages["code"]
+		delete(s.Packages, "code")
+		s.DeleteEnvironment()
+		assert.Equal(t, answer{refusal: executorapi.SpecializationFailed, after: 5 * time.Second}, <-s.ensure(t.Context(), fix.FunctionUID))
+
+		request := s.ensure(t.Context(), fix.FunctionUID)
+		time.Sleep(2 * time.Second)
+		s.EditEnvironment(func(*fv1.Environment) {})
+		time.Sleep(2 * time.Second)
+		s.Packages["code"] = code
+		s.AddSpecializedPod("a")
+		assert.Equal(t, answer{pod: "a", after: 4 * time.Second}, <-request)
 	})
 }
 

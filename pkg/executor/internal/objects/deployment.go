@@ -3,8 +3,10 @@ package objects
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/fission/fission/pkg/executor/util/hpa"
@@ -58,6 +60,7 @@ func (b *Builder) Container(fn *fv1.Function, inputs Inputs, content string, pol
 			Name:                     main.Name,
 			ImagePullPolicy:          b.settings.PullPolicy,
 			Resources:                overlayResources(fn.Spec.Resources),
+			Env:                      inlineVariables(inputs.Variables, main.Env),
 			EnvFrom:                  envFrom(fn, inputs.Variables),
 			TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 		}},
@@ -199,9 +202,25 @@ func envFrom(fn *fv1.Function, variables []agentapi.Object) (sources []corev1.En
 		sources = append(sources, envSource(agentapi.Secret, ref.Name))
 	}
 	for _, object := range variables {
-		sources = append(sources, envSource(object.Kind, object.Name))
+		if !object.Inline() {
+			sources = append(sources, envSource(object.Kind, object.Name))
+		}
 	}
 	return sources
+}
+
+// inlineVariables returns those of a container function's annotation that its container does not set itself. Kubernetes
+// has them override those of Secrets and ConfigMaps, whose keys we do not know.
+func inlineVariables(variables []agentapi.Object, given []corev1.EnvVar) (env []corev1.EnvVar) {
+	for _, object := range variables {
+		for _, name := range slices.Sorted(maps.Keys(object.Data)) {
+			if !slices.ContainsFunc(given, func(v corev1.EnvVar) bool { return v.Name == name }) {
+				// The kubelet expands $(NAME) in a value.
+				env = append(env, corev1.EnvVar{Name: name, Value: strings.ReplaceAll(string(object.Data[name]), "$", "$$")})
+			}
+		}
+	}
+	return env
 }
 
 func envSource(kind agentapi.Kind, name string) corev1.EnvFromSource {

@@ -1,6 +1,7 @@
 package objects
 
 import (
+	"encoding/json"
 	"testing"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
@@ -12,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/internal/agentapi"
+	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
@@ -128,4 +131,40 @@ func TestTargetCPUOf100ReachesTheAutoscaler(t *testing.T) {
 	metrics := Autoscaler(fn, &deployment).Spec.Metrics
 	require.Len(t, metrics, 1)
 	assert.Equal(t, new(int32(100)), metrics[0].ContainerResource.Target.AverageUtilization)
+}
+
+func TestADeploymentGetsTheFunctionsOwnVariablesButNotTheirAnnotation(t *testing.T) {
+	builder, env, fn := fixtures(fv1.ExecutorTypeContainer)
+	fn.Annotations = map[string]string{wellknown.EnvAnnotation: `{"EXACT": "$(HOME)", "SET": "overridden"}`}
+	fn.Spec.PodSpec = &corev1.PodSpec{Containers: []corev1.Container{{
+		Name: "hello", Image: "hello", Ports: []corev1.ContainerPort{{ContainerPort: 9000}}, Env: []corev1.EnvVar{{Name: "SET", Value: "own"}},
+	}}}
+	variables, err := fnspec.Env(fn)
+	require.NoError(t, err)
+
+	container, err := builder.Container(fn, Inputs{Variables: variables}, "revision", podpolicy.Policy{})
+	require.NoError(t, err)
+	main := container.Spec.Template.Spec.Containers[0]
+	assert.Equal(t, []corev1.EnvVar{{Name: "EXACT", Value: "$$(HOME)"}, {Name: "SET", Value: "own"}}, main.Env)
+	assert.Empty(t, main.EnvFrom)
+
+	newdeploy, err := builder.NewDeploy(fn, env, Inputs{Variables: variables}, "credentials", "revision", podpolicy.Policy{})
+	require.NoError(t, err)
+	var config agentapi.Config
+	require.NoError(t, json.Unmarshal([]byte(newdeploy.Spec.Template.Spec.Containers[1].Command[2]), &config))
+	assert.Equal(t, variables, config.Specialize.Variables)
+	for _, volume := range newdeploy.Spec.Template.Spec.Volumes {
+		assert.Nil(t, volume.ConfigMap, "there is nothing to mount")
+	}
+
+	for _, deployment := range []*appsv1.Deployment{container, newdeploy} {
+		assert.NotContains(t, deployment.Annotations, wellknown.EnvAnnotation)
+		assert.NotContains(t, deployment.Spec.Template.Annotations, wellknown.EnvAnnotation)
+	}
+}
+
+func TestAStandInIsLoadedUnderItsFunctionsName(t *testing.T) {
+	_, env, fn := fixtures(fv1.ExecutorTypePoolmgr)
+	fn.Labels = map[string]string{wellknown.StandInLabel: "shop"}
+	assert.JSONEq(t, `{"name": "shop", "namespace": "team", "uid": "fn-uid"}`, string(SpecializeRequest(fn, env, Inputs{}).Metadata))
 }

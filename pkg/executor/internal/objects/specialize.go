@@ -1,6 +1,7 @@
 package objects
 
 import (
+	"cmp"
 	"encoding/json"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
@@ -10,17 +11,17 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
 )
 
-// Inputs are what a function's pod is given besides its image. The objects in them have no data.
+// Inputs are what a function's pod is given besides its image. The Secrets and ConfigMaps in them have no data.
 type Inputs struct {
 	Archive   agentapi.Archive
 	Variables []agentapi.Object
 }
 
-// SpecializeRequest tells an agent to load the function. Of its metadata it passes only what never changes, so that a
+// SpecializeRequest tells an agent to load the function. Of its metadata it passes only the names and the UID, so that a
 // write of status replaces no pod.
 func SpecializeRequest(fn *fv1.Function, env *fv1.Environment, inputs Inputs) *agentapi.SpecializeRequest {
 	// Strings always encode.
-	metadata, _ := json.Marshal(metav1.ObjectMeta{Name: fn.Name, Namespace: fn.Namespace, UID: fn.UID})
+	metadata, _ := json.Marshal(metav1.ObjectMeta{Name: LoadedName(fn), Namespace: fn.Namespace, UID: fn.UID})
 	return &agentapi.SpecializeRequest{
 		Archive:            inputs.Archive,
 		Filename:           codeFilename(fn, env),
@@ -32,6 +33,10 @@ func SpecializeRequest(fn *fv1.Function, env *fv1.Environment, inputs Inputs) *a
 		Metadata:           metadata,
 	}
 }
+
+// LoadedName is the name under which a runtime loads the function. A stand-in has that of the function which may take
+// its pods.
+func LoadedName(fn *fv1.Function) string { return cmp.Or(fnspec.StandsInFor(fn), fn.Name) }
 
 // codeFilename is the name under which stock runtimes expect the code.
 func codeFilename(fn *fv1.Function, env *fv1.Environment) string {

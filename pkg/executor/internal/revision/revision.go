@@ -5,6 +5,7 @@ package revision
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +17,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 	"github.com/fission-mt/fission-mt/pkg/internal/reason"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // Cache finds a tenant's objects of one kind by name.
@@ -54,8 +56,8 @@ type Revision struct {
 	Inputs      objects.Inputs
 	// Literal says that the Package holds the code itself.
 	Literal bool
-	// Content is a digest of the package, the Secrets and the ConfigMaps, and ID adds the Function's generation. Pods
-	// carry both in annotations, so a change in how they are computed would replace every pod at an upgrade.
+	// Content is a digest of the package, the variables, the Secrets and the ConfigMaps, and ID adds the Function's
+	// generation. Pods carry both in annotations, so a change in how they are computed would replace every pod at an upgrade.
 	Content, ID string
 	Credentials string
 	Policy      podpolicy.Policy
@@ -75,7 +77,7 @@ func Pooled(fn *fv1.Function) bool { return fnspec.ExecutorType(fn) == fv1.Execu
 var errSharedVariables = &agentapi.Error{
 	Code: agentapi.VariablesUnsupported,
 	Message: "the functions of an Environment with allowedFunctionsPerContainer: infinite share one process, and so cannot have " +
-		"variables of their own. Use another Environment, or remove the annotation " + fnspec.EnvFromAnnotation,
+		"variables of their own. Use another Environment, or remove the annotations " + wellknown.EnvAnnotation + " and " + fnspec.EnvFromAnnotation,
 }
 
 // Resolve looks up what the function refers to.
@@ -100,13 +102,19 @@ func Resolve(in Inputs) Revision {
 	}
 
 	variables, err := fnspec.Variables(fn)
+	own, ownErr := fnspec.Env(fn)
+	r.Inputs.Variables = slices.Concat(own, variables)
 	switch {
 	case err != nil:
 		problems = append(problems, problem.Invalid(err))
-	case len(variables) > 0 && r.Shared() && r.Pooled():
+	case ownErr != nil:
+		problems = append(problems, problem.StartFailed(ownErr))
+	case len(r.Inputs.Variables) > 0 && r.Shared() && r.Pooled():
 		problems = append(problems, problem.StartFailed(errSharedVariables))
 	}
-	r.Inputs.Variables = variables
+	for _, object := range own {
+		versions = append(versions, "env "+digest.Full(object.Data))
+	}
 
 	note := func(named []agentapi.Object, prefix string) {
 		for _, object := range named {
@@ -127,6 +135,10 @@ func Resolve(in Inputs) Revision {
 	r.Problem = cmp.Or(problems...)
 	r.Content = digest.Short(versions)
 	r.ID = digest.Short(fn.Generation, r.Content)
+	if name := fnspec.StandsInFor(fn); name != "" {
+		// Its pods are told that name, and a label is no part of the generation.
+		r.ID = digest.Short(r.ID, name)
+	}
 	return r
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/revision"
 	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/reason"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // world is a function that can start, and all that it refers to.
@@ -64,6 +65,12 @@ func executor(kind fv1.ExecutorType) func(*world) {
 
 func envFrom(annotation string) func(*world) {
 	return func(w *world) { w.Function.Annotations = map[string]string{fnspec.EnvFromAnnotation: annotation} }
+}
+
+func env(annotation string) func(*world) {
+	return func(w *world) {
+		metav1.SetMetaDataAnnotation(&w.Function.ObjectMeta, wellknown.EnvAnnotation, annotation)
+	}
 }
 
 // built gives the package a source, and the state of a build of that generation. The package's own is 2.
@@ -125,6 +132,12 @@ func TestWhyAFunctionCannotStart(t *testing.T) {
 		{"variables of no Secret", envFrom("secret/settings"), outcome{Reason: reason.SecretNotFound, Wait: problem.WaitForWatch}},
 		{"variables of no ConfigMap", envFrom("configmap/token"), outcome{Reason: reason.ConfigMapNotFound, Wait: problem.WaitForWatch}},
 		{"variables of no kind", envFrom("token"), invalid},
+		{"its own variables", env(`{"A": "b"}`), outcome{}},
+		{"its own, with a bad name", env(`{"A=": "b"}`), outcome{Reason: reason.InvalidVariable}},
+		{"its own, in a shared pod", func(w *world) {
+			env(`{"A": "b"}`)(w)
+			w.Environment.Spec.AllowedFunctionsPerContainer = fv1.AllowedFunctionsPerContainerInfinite
+		}, outcome{Reason: reason.VariablesUnsupported}},
 		{"variables in a shared pod", func(w *world) {
 			envFrom("secret/token")(w)
 			w.Environment.Spec.AllowedFunctionsPerContainer = fv1.AllowedFunctionsPerContainerInfinite
@@ -169,6 +182,9 @@ func TestWhatMakesANewRevision(t *testing.T) {
 			w.Function.Spec.ConfigMaps = nil
 			envFrom("configmap/settings")(w)
 		}, true, true},
+		{"its own variables", env(`{"A": "b"}`), true, true},
+		{"an annotation without any", env("{}"), false, false},
+		{"the name that it stands in for", func(w *world) { w.Function.Labels = map[string]string{wellknown.StandInLabel: "shop"} }, false, true},
 		{"a source that is not built yet", built(fv1.BuildStatusRunning, 2), false, false},
 		{"the package's metadata", func(w *world) { w.pkg.ResourceVersion = "9" }, false, false},
 		{"the environment", func(w *world) { w.Environment.Spec.Runtime.Image = "node:2" }, false, false},
@@ -177,6 +193,21 @@ func TestWhatMakesANewRevision(t *testing.T) {
 		r := resolve(row.edit)
 		assert.Equal(t, []bool{row.content, row.id}, []bool{r.Content != base.Content, r.ID != base.ID}, row.name)
 	}
+}
+
+func TestOwnVariablesCountByTheirValuesAndComeFirst(t *testing.T) {
+	content := resolve(env(`{"A": "1", "B": "2"}`)).Content
+	assert.Equal(t, content, resolve(env(`{"B":"2","A":"1"}`)).Content)
+	assert.NotEqual(t, content, resolve(env(`{"A": "1", "B": "3"}`)).Content)
+
+	variables := resolve(func(w *world) {
+		envFrom("secret/token")(w)
+		env(`{"A": "1"}`)(w)
+	}).Inputs.Variables
+	assert.Equal(t, []agentapi.Object{
+		{Kind: agentapi.Annotation, Name: wellknown.EnvAnnotation, Data: map[string][]byte{"A": []byte("1")}},
+		{Kind: agentapi.Secret, Name: "token"},
+	}, variables)
 }
 
 func TestWhereAPodGetsItsCode(t *testing.T) {

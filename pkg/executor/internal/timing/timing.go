@@ -13,7 +13,8 @@ type Timings struct {
 	// WatchLag is how much later one watch may show a change than another, ours or a router's.
 	WatchLag time.Duration
 
-	// CatchUp is how long a request waits for our watch to show the Function that the router has seen.
+	// CatchUp is how long a request waits for our watch to show the Function that the router has seen, and then for
+	// what a stand-in names.
 	CatchUp time.Duration
 	// PodProblemWait lets a request outlast a first failed pull, or a quota that another pod is about to free.
 	PodProblemWait time.Duration

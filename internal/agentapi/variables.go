@@ -1,4 +1,4 @@
-package objects
+package agentapi
 
 import (
 	"bytes"
@@ -7,22 +7,19 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/fission-mt/fission-mt/internal/agent/failure"
-	"github.com/fission-mt/fission-mt/internal/agentapi"
 )
 
 const (
 	// variableLimit is where Linux refuses to start a program with a NAME=value.
-	variableLimit = 128 << 10
-	maxTotalBytes = 512 << 10
+	variableLimit    = 128 << 10
+	maxVariableBytes = 512 << 10
 
 	nameCharacters = "-._abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 )
 
 // Variables returns the objects' keys as environment variables, with their exact values. Of two with the same key the
 // later one holds, and only that is checked. No error shows a value.
-func Variables(objects []agentapi.Object) (map[string]string, error) {
+func Variables(objects []Object) (map[string]string, error) {
 	variables := map[string]string{}
 	total := 0
 	for _, object := range slices.Backward(objects) {
@@ -32,9 +29,11 @@ func Variables(objects []agentapi.Object) (map[string]string, error) {
 			}
 			value := object.Data[key]
 			total += len(key) + len("=") + len(value)
-			if problem := check(key, value, total); problem != "" {
-				return nil, failure.New(agentapi.InvalidVariable, "the key %q of the %s %q cannot be an environment variable: %s",
-					key, object.Kind, object.Name, problem)
+			if problem := checkVariable(key, value, total); problem != "" {
+				return nil, &Error{
+					Code:    InvalidVariable,
+					Message: fmt.Sprintf("the key %.253q of the %s %q cannot be an environment variable: %s", key, object.Kind, object.Name, problem),
+				}
 			}
 			variables[key] = string(value)
 		}
@@ -42,7 +41,7 @@ func Variables(objects []agentapi.Object) (map[string]string, error) {
 	return variables, nil
 }
 
-func check(key string, value []byte, total int) (problem string) {
+func checkVariable(key string, value []byte, total int) (problem string) {
 	const asFile = "give it to the function as a file instead"
 	switch {
 	case key == "" || strings.Trim(key, nameCharacters) != "":
@@ -55,8 +54,8 @@ func check(key string, value []byte, total int) (problem string) {
 		return "its value is not UTF-8; save it as UTF-8, or " + asFile
 	case len(key)+len("=")+len(value) >= variableLimit:
 		return fmt.Sprintf("NAME=value must be shorter than %d KiB; %s", variableLimit>>10, asFile)
-	case total > maxTotalBytes:
-		return fmt.Sprintf("with it, the function's variables are over the limit of %d KiB in all; %s", maxTotalBytes>>10, asFile)
+	case total > maxVariableBytes:
+		return fmt.Sprintf("with it, the function's variables are over the limit of %d KiB in all; %s", maxVariableBytes>>10, asFile)
 	default:
 		return ""
 	}
