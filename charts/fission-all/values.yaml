@@ -175,6 +175,9 @@ router:
   svcAnnotations: {}
   # -- For signed calls.
   internalPort: 8889
+  # -- A domain such as `fn.example.com`, under which each tenant has a host of its own: `<label>.fn.example.com/a` is routed as `/<label>/a`.
+  # It should be a registrable domain that serves nothing else. See doc/routing.md.
+  tenantDomain: ""
   # -- Lets `fission fn test` work, by admitting unsigned calls of any function from the pod's own loopback.
   # Behind a sidecar proxy all traffic comes from there, so leave it off in a service mesh.
   portForwardInvoke: false

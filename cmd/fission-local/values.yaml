@@ -3,6 +3,7 @@ pullPolicy: IfNotPresent
 routerServiceType: ClusterIP
 router:
   portForwardInvoke: true
+  tenantDomain: fn.localhost
 console:
   demo: true
   demoOperator: local-operator

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // Config holds the router's own settings.
@@ -17,6 +19,8 @@ type Config struct {
 	// ExecutorURL comes from the flag --executorUrl.
 	ExecutorURL string
 
+	// TenantDomain, such as fn.example.com, makes the host <label>.fn.example.com stand for the prefix /<label>.
+	TenantDomain string `env:"ROUTER_TENANT_DOMAIN"`
 	// PortForwardInvoke allows unsigned /fission-function/ calls on the public listener from 127.0.0.1 and
 	// ::1, where `fission fn test` arrives. So does all traffic behind a sidecar proxy, which makes it unsafe there.
 	PortForwardInvoke bool `env:"ROUTER_PORT_FORWARD_INVOKE"`
@@ -88,6 +92,8 @@ func (c Config) validate() error {
 	executor, err := url.Parse(c.ExecutorURL)
 	require(err == nil && executor.Host != "" && (executor.Scheme == "http" || executor.Scheme == "https"),
 		"--executorUrl must be an HTTP URL, not %q", c.ExecutorURL)
+	require(c.TenantDomain == "" || len(validation.IsDNS1123Subdomain(c.TenantDomain)) == 0,
+		"ROUTER_TENANT_DOMAIN must be a domain in lower case, like fn.example.com, not %q", c.TenantDomain)
 
 	require(c.DialAttempts > 0, "ROUTER_ROUND_TRIP_MAX_RETRIES must be positive, not %d", c.DialAttempts)
 	require(c.KeepAlive >= 0, "ROUTER_ROUND_TRIP_KEEP_ALIVE_TIME must not be negative")

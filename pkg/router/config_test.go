@@ -24,6 +24,7 @@ func TestABadSettingIsNamed(t *testing.T) {
 		"ROUTER_ROUND_TRIP_KEEP_ALIVE_TIME":         "-1s",
 		"ROUTER_ROUND_TRIP_MAX_IDLE_CONNS_PER_HOST": "0",
 		"ROUTER_STREAM_IDLE_TIMEOUT":                "0s",
+		"ROUTER_TENANT_DOMAIN":                      "*.fn.example.com",
 		"ROUTER_FUNCTION_QUEUE_LIMIT":               "0",
 		"ROUTER_TENANT_QUEUE_LIMIT":                 "-1",
 	} {

@@ -24,6 +24,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim/store"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/tenanthost"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -66,6 +67,8 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		Wanted:   func(namespace string) (types.UID, bool) { return manager.Wanted(namespace) },
 		Leading:  leading.Load,
 		Reserved: func(path string) bool { return listener.Reserved(path, login) },
+
+		TenantDomain: tenanthost.Domain(cfg.TenantDomain),
 	})
 	manager, err = p.NewManager(routes.Subscriber())
 	if err != nil {

@@ -47,6 +47,12 @@ func isPrivate(object *fv1.HTTPTrigger) bool {
 	return visibility != "" && visibility != "public"
 }
 
+// isConfined is true for any value but "false", for the same reason.
+func isConfined(object *fv1.HTTPTrigger) bool {
+	confined := object.Annotations[wellknown.ConfinedAnnotation]
+	return confined != "" && confined != "false"
+}
+
 func priorityOf(object *fv1.HTTPTrigger) (int64, *refusal) {
 	value := object.Annotations[wellknown.PriorityAnnotation]
 	priority, err := strconv.ParseInt(cmp.Or(value, "0"), 10, 64)
@@ -58,7 +64,7 @@ func priorityOf(object *fv1.HTTPTrigger) (int64, *refusal) {
 
 // compilesAlike reports whether two versions of a trigger have the same route. Annotations do not count as a generation.
 func compilesAlike(a, b *fv1.HTTPTrigger) bool {
-	return a.Generation == b.Generation && isPrivate(a) == isPrivate(b) &&
+	return a.Generation == b.Generation && isPrivate(a) == isPrivate(b) && isConfined(a) == isConfined(b) &&
 		a.Annotations[wellknown.PriorityAnnotation] == b.Annotations[wellknown.PriorityAnnotation]
 }
 
@@ -102,7 +108,7 @@ func (t *tenant) compileLocked(object *fv1.HTTPTrigger, claimant *routeclaim.Cla
 		return nil, wants, refuse(fv1.HTTPTriggerReasonInvalidRouteTemplate, "the path is not a valid template: %v", err)
 	}
 	area := routeclaim.AreaOf(object.Spec.Host, path, isPrefix)
-	if refused := hostRefusal(area, t.grants); refused != nil {
+	if refused := hostRefusal(area, t.grants, t.IsTenantHost(area.Host)); refused != nil {
 		return nil, wants, refused
 	}
 	route, refused = t.newRouteLocked(object, patterns)
@@ -113,10 +119,12 @@ func (t *tenant) compileLocked(object *fv1.HTTPTrigger, claimant *routeclaim.Cla
 	return route, area, refused
 }
 
-func hostRefusal(area routeclaim.Area, granted grants.Grants) *refusal {
+func hostRefusal(area routeclaim.Area, granted grants.Grants, isTenantHost bool) *refusal {
 	switch {
 	case len(area.Host) > maxHost || strings.ContainsRune(area.Host, 0):
 		return refuse(fv1.HTTPTriggerReasonInvalidRouteTemplate, "the host is longer than %d bytes, or has a NUL", maxHost)
+	case isTenantHost:
+		return refuse(reasonHost, "%q lies below the router's tenant domain, where <label>.<domain> serves the triggers with no host under /<label>", area.Host)
 	case area.Host != "" && !granted.Host(area.Host):
 		return refuse(reasonHost, "the Namespace's annotation %s does not list %q", annotation.Hosts, area.Host)
 	case area.Host == "" && area.IsRoot() && !granted.Static:
@@ -137,7 +145,10 @@ func (t *tenant) newRouteLocked(object *fv1.HTTPTrigger, patterns []*pattern.Pat
 	if err != nil {
 		return nil, refuse(fv1.HTTPTriggerReasonInvalidCorsConfig, "%v", err)
 	}
-	target := &Target{tenantContext: t.handle.Context(), account: t.account, keepPrefix: isPrefix && spec.KeepPrefix, cors: policy}
+	target := &Target{
+		tenantContext: t.handle.Context(), account: t.account,
+		keepPrefix: isPrefix && spec.KeepPrefix, confined: isConfined(object), cors: policy,
+	}
 	if err := expose.Validate(object); err != nil {
 		return nil, refuse(fv1.HTTPTriggerReasonInvalidIngressConfig, "%v", err)
 	}

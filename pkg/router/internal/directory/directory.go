@@ -2,6 +2,7 @@ package directory
 
 import (
 	"context"
+	"strings"
 	"sync/atomic"
 
 	"github.com/fission/fission/pkg/generated/clientset/versioned"
@@ -16,6 +17,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/table"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/tenanthost"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -32,6 +34,8 @@ type Options struct {
 	Leading func() bool
 	// Reserved reports whether a path is the router's own.
 	Reserved func(path string) bool
+	// TenantDomain is empty unless tenants have hosts of their own.
+	TenantDomain tenanthost.Domain
 }
 
 // Directory is the router's part of every tenant.
@@ -84,10 +88,30 @@ func (d *Directory) Subscriber() tenancy.NamespaceSubscriber {
 
 // Lookup finds the trigger for a request. The path is given decoded, which is what claims are about, and as it was sent.
 func (d *Directory) Lookup(method, host, path, sent string) table.Match[*Target] {
+	if label, below := d.options.TenantDomain.Label(host); below {
+		return d.lookupOnTenantHost(method, label, path, sent)
+	}
 	soleOwner, site := d.ledger.SoleOwner(host, path), d.ledger.Site(host)
 	return d.routes.LookupSent(method, host, path, sent, func(t *Target) bool {
 		return t.claimant.Serves(t.area, soleOwner) && (t.area.Host != "" || site.Allows(t.claimant))
 	})
+}
+
+// lookupOnTenantHost looks among the triggers with no host of the tenant that holds /<label>/. Grants of hosts do not count here.
+func (d *Directory) lookupOnTenantHost(method, label, path, sent string) table.Match[*Target] {
+	if label == "" || !strings.HasPrefix(path, "/") {
+		return table.Match[*Target]{}
+	}
+	holder := d.ledger.PrefixHolder(label)
+	return d.routes.LookupSent(method, "", "/"+label+path, "/"+label+sent, func(t *Target) bool {
+		return t.claimant.BelongsTo(holder) && t.claimant.Serves(t.area, nil)
+	})
+}
+
+// IsTenantHost reports whether a Host header lies below the tenant domain, where all paths are a tenant's.
+func (d *Directory) IsTenantHost(host string) bool {
+	_, below := d.options.TenantDomain.Label(host)
+	return below
 }
 
 // Tenant returns the UID of the namespace, if it is served.

@@ -38,7 +38,8 @@ func newPublisher(t *tenant) *publisher {
 // changed has the trigger published, and looked at by those who wait for it. It takes no lock of the tenant's, since
 // other tenants' changes call it too.
 func (t *tenant) changed(trigger string) {
-	t.waiters.wake(t.handle.Name())
+	namespace, _ := t.owner.Namespace()
+	t.waiters.wake(namespace)
 	if t.term.Load() != nil {
 		t.publisher.queue.Add(trigger)
 	}

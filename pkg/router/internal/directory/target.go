@@ -17,6 +17,7 @@ type Target struct {
 	claimant      *routeclaim.Claimant
 	area          routeclaim.Area
 	keepPrefix    bool
+	confined      bool
 	cors          *cors.Policy
 	requests      *metrics.Requests
 
@@ -36,10 +37,16 @@ func (t *Target) add(weight int, backend proxy.Backend) {
 }
 
 // Invocation draws the function for a request. It is given the whole path, and what follows the matched part.
-func (t *Target) Invocation(path, rest string) proxy.Invocation {
+func (t *Target) Invocation(path, rest string, onTenantHost bool) proxy.Invocation {
 	invocation := proxy.Invocation{Account: t.account, TenantContext: t.tenantContext, Subpath: rest, CORS: t.cors, Requests: t.requests}
 	if t.keepPrefix {
 		invocation.Subpath = path[1:]
+	}
+	switch {
+	case t.confined && onTenantHost:
+		invocation.Confinement = proxy.ConfinedToHost
+	case t.confined:
+		invocation.Confinement = proxy.ConfinedToPath
 	}
 	draw := rand.Int64N(t.total) //nolint:gosec // Splits traffic; guards nothing.
 	for _, s := range t.shares {

@@ -65,7 +65,11 @@ func (rt *Router) Public(options PublicOptions, m *metrics.Metrics) http.Handler
 }
 
 func (p *public) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	page := p.pages[r.URL.Path]
+	onTenantHost := p.Directory.IsTenantHost(r.Host)
+	var page *page
+	if !onTenantHost {
+		page = p.pages[r.URL.Path]
+	}
 	var refusal *proxy.Failure
 	if p.Login != nil && (page == nil || !page.open) {
 		refusal = p.Login.check(w, r)
@@ -74,8 +78,8 @@ func (p *public) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case refusal != nil:
 	case page != nil:
 		page.serve(w, r)
-	case !isDirect(r.URL.Path):
-		refusal = p.route(w, r)
+	case onTenantHost || !isDirect(r.URL.Path):
+		refusal = p.route(w, r, onTenantHost)
 	case !p.PortForwardInvoke || !strings.HasPrefix(r.URL.Path, functionPrefix) || !fromLocalhost(r):
 		refusal = noRoute()
 	default:
@@ -95,17 +99,17 @@ func (p *public) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	count(requests, r, func() int { return reply(refusal, w, r) })
 }
 
-func (p *public) route(w http.ResponseWriter, r *http.Request) *proxy.Failure {
+func (p *public) route(w http.ResponseWriter, r *http.Request, onTenantHost bool) *proxy.Failure {
 	if refusal := p.receive(r); refusal != nil {
 		return refusal
 	}
 	match := p.match(r)
 	switch {
 	case match.Route != nil:
-		invocation := match.Route.Target.Invocation(r.URL.Path, match.Rest)
+		invocation := match.Route.Target.Invocation(r.URL.Path, match.Rest, onTenantHost)
 		invocation.Params = match.Params
 		p.Proxy.Forward(w, r, invocation)
-	case r.URL.Path == "/":
+	case r.URL.Path == "/" && !onTenantHost:
 		p.home.serve(w, r)
 	case match.WrongMethod:
 		if match.CrossOrigin != nil {

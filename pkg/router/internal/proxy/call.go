@@ -80,6 +80,7 @@ func (c *call) run() {
 
 // send tries one pod after another for as long as nothing of the request has left.
 func (c *call) send(out *http.Request) (*http.Response, error) {
+	out = c.Confinement.applyToInformational(out, c.request)
 	if out.Body != nil {
 		c.upload.source = out.Body
 		c.upload.trailerIn = c.request.Trailer
@@ -177,6 +178,7 @@ func (c *call) begin(status int, header http.Header) {
 	c.Calls.Observe(c.request.Method, status, time.Since(c.began))
 	header[requestIDHeader] = []string{c.id}
 	c.CORS.Decorate(header, c.request)
+	c.Confinement.apply(header, c.request)
 	Harden(header)
 }
 

@@ -56,6 +56,8 @@ type Invocation struct {
 	CallerPath string
 	// CORS is nil if the function answers for itself.
 	CORS *cors.Policy
+	// Confinement applies to every response, the router's own included.
+	Confinement Confinement
 	// Requests is nil on the internal listener.
 	Requests *metrics.Requests
 	// Version, if set, is the [invoke.VersionHeader] of a signed call.

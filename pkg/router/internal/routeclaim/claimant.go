@@ -134,6 +134,9 @@ func (c *Claimant) Serves(area Area, soleOwner *Owner) bool {
 		(soleOwner == nil || !soleOwner.isRivalOf(c.owner))
 }
 
+// BelongsTo reports whether the trigger is that tenant's. It takes no lock.
+func (c *Claimant) BelongsTo(o *Owner) bool { return c.owner == o }
+
 // Decision is what the leader must write to the version of the trigger that the claimant last took.
 type Decision struct {
 	// Conditions is empty if the trigger's claim, or lack of one, is to stay as it is. See also [WithoutStale].

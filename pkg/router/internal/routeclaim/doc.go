@@ -17,5 +17,6 @@
 // # Locks
 //
 // Ledger.mu is the only lock, and guards the owners and the claimants too. Callers take it after their own locks. What
-// a request needs ([Claimant.Serves], [Ledger.SoleOwner] and [Ledger.Site]) reads atomic values, and takes no lock.
+// a request needs ([Claimant.Serves], [Ledger.SoleOwner], [Ledger.Site] and [Ledger.PrefixHolder]) reads atomic
+// values, and takes no lock.
 package routeclaim

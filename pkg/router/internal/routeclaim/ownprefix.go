@@ -38,3 +38,25 @@ func (r *resolver) updateOwnPrefixes(stored *entry) {
 		}
 	}
 }
+
+// PrefixHolder returns the tenant that holds /<name>/, or nil if none does, or if two have the same right to it. A
+// reservation outranks a namespace's name, so nobody gains a prefix by choosing a name. It takes no lock.
+func (l *Ledger) PrefixHolder(name string) *Owner {
+	path := ownPrefixOf(name).Path
+	for _, x := range []*index{l.conflicts.reserved, l.conflicts.ownPrefixes} {
+		var innermost *entry
+		var holder *Owner
+		for e := range x.at(anyHost, path) {
+			switch {
+			case innermost == nil || e.Path != innermost.Path:
+				innermost, holder = e, e.owner
+			case e.owner != holder:
+				holder = nil
+			}
+		}
+		if innermost != nil {
+			return holder
+		}
+	}
+	return nil
+}
