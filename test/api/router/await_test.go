@@ -92,7 +92,7 @@ func TestAnAwaitEndsHoweverTheObjectFares(t *testing.T) {
 	early := make(chan answer, 1)
 	go func() {
 		defer close(early)
-		early <- r.postAwait(new(assert.CollectT), tenant, "functions", written(fn))
+		early <- r.postAwait(new(assert.CollectT), tenant, "functions", written(fn)) //nolint:testifylint // A CollectT ends only this goroutine.
 	}()
 	cluster.Label(t, tenant.Name)
 	assert.JSONEq(t, `{"shown": true}`, (<-early).body, "the tenant was not known yet")
