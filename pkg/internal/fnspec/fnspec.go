@@ -7,6 +7,7 @@ import (
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
@@ -35,3 +36,11 @@ func CallLimit(fn *fv1.Function) time.Duration {
 
 // StandsInFor is the name in the function's [wellknown.StandInLabel], or empty if it is no stand-in.
 func StandsInFor(fn *fv1.Function) string { return fn.Labels[wellknown.StandInLabel] }
+
+// TakesPodsOf is the UID in the function's [wellknown.TakeOverAnnotation], or empty if that names no other function.
+func TakesPodsOf(fn *fv1.Function) types.UID {
+	if source := types.UID(fn.Annotations[wellknown.TakeOverAnnotation]); source != fn.UID {
+		return source
+	}
+	return ""
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fission/fission/pkg/generated/clientset/versioned"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/action"
@@ -33,14 +34,14 @@ type Applier struct {
 	Timings   timing.Timings
 }
 
-// Apply carries out a plan, and returns when to plan again, or 0.
+// Apply carries out the plan for a Function or an Environment, and returns when to plan again, or 0.
 //
 // It first makes all of the plan's changes in the store, which takes no time, so that no cold start gets a pod that a
 // slow request is about to delete. If the store refuses one, the plan ends with [ErrStale]. The changes before that one
 // stay, and the next plan goes on from them. Only then does it make the writes, each whether or not an earlier one failed.
-func (a *Applier) Apply(ctx context.Context, plan []action.Action) (requeue time.Duration, err error) {
+func (a *Applier) Apply(ctx context.Context, owner types.UID, plan []action.Action) (requeue time.Duration, err error) {
 	for _, step := range plan {
-		if !a.commit(step, time.Now()) {
+		if !a.commit(owner, step, time.Now()) {
 			return 0, ErrStale
 		}
 	}
@@ -54,12 +55,12 @@ func (a *Applier) Apply(ctx context.Context, plan []action.Action) (requeue time
 }
 
 // commit makes the action's change in the store, if it has one, and reports whether the store took it.
-func (a *Applier) commit(step action.Action, now time.Time) bool {
+func (a *Applier) commit(owner types.UID, step action.Action, now time.Time) bool {
 	switch step := step.(type) {
 	case action.DrainPod:
-		return a.Store.Pods.Move(podstate.Transition{Pod: step.Pod.UID, From: step.From, To: podstate.Draining, UnusedSince: step.UnusedSince}, now)
+		return a.Store.Pods.Move(podstate.Transition{Pod: step.Pod.UID, Owner: owner, From: step.From, To: podstate.Draining, UnusedSince: step.UnusedSince}, now)
 	case action.DeletePod:
-		return a.Store.Pods.Move(podstate.Transition{Pod: step.Pod.UID, From: step.From, To: podstate.Deleting, UnusedSince: step.UnusedSince}, now)
+		return a.Store.Pods.Move(podstate.Transition{Pod: step.Pod.UID, Owner: owner, From: step.From, To: podstate.Deleting, UnusedSince: step.UnusedSince}, now)
 	case action.Sleep:
 		return a.Store.ConfirmAsleep(step.Deployment, now)
 	case action.MarkRested:

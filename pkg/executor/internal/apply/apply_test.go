@@ -8,6 +8,7 @@ import (
 	fissionfake "github.com/fission/fission/pkg/generated/clientset/versioned/fake"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/fake"
@@ -40,10 +41,28 @@ func TestAPlanThatAColdStartOvertookWritesNothing(t *testing.T) {
 		plan := reaper.Plan(n.Snapshot(), fix.Now)
 		require.True(t, n.Store.Pods.HandOut(n.Snapshot().Usable(), fix.Now))
 
-		_, err := applier.Apply(t.Context(), plan)
+		_, err := applier.Apply(t.Context(), fix.FunctionUID, plan)
 		assert.ErrorIs(t, err, ErrStale)
 		assert.Empty(t, kube.Actions())
 		assert.Len(t, n.Snapshot().Usable(), 1)
+	})
+	t.Run("the pod of a deleted function was transferred", func(t *testing.T) {
+		n := fix.New(t, fv1.ExecutorTypePoolmgr)
+		applier, kube := newApplier(n)
+		n.AddSpecializedPod("a")
+		n.DeleteFunction()
+		plan := reaper.Plan(n.Snapshot(), fix.Now)
+
+		require.True(t, n.Store.Pods.BeginTransfer("a", fix.FunctionUID, fix.Now))
+		assert.Empty(t, reaper.Plan(n.Snapshot(), fix.Now))
+		_, err := applier.Apply(t.Context(), fix.FunctionUID, plan)
+		assert.ErrorIs(t, err, ErrStale)
+
+		n.EditPod("a", func(pod *corev1.Pod) { pod.Labels[fv1.FUNCTION_UID] = "other" })
+		n.Store.Pods.EndTransfer("a", false)
+		_, err = applier.Apply(t.Context(), fix.FunctionUID, plan)
+		assert.ErrorIs(t, err, ErrStale)
+		assert.Empty(t, kube.Actions())
 	})
 	t.Run("a pod that looked lost was claimed", func(t *testing.T) {
 		n := fix.New(t, fv1.ExecutorTypePoolmgr)
@@ -52,7 +71,7 @@ func TestAPlanThatAColdStartOvertookWritesNothing(t *testing.T) {
 		plan := reaper.PlanPool(n.PoolSnapshot(), fix.Now)
 		require.True(t, n.Store.Pods.Claim("a", fix.Now))
 
-		_, err := applier.Apply(t.Context(), plan)
+		_, err := applier.Apply(t.Context(), fix.EnvironmentUID, plan)
 		assert.ErrorIs(t, err, ErrStale)
 		assert.Empty(t, kube.Actions())
 	})
@@ -71,7 +90,7 @@ func TestAllPodsOfAPlanAreOutOfReachBeforeItsFirstRequest(t *testing.T) {
 		return true, nil, nil
 	})
 
-	requeue, err := applier.Apply(t.Context(), []action.Action{
+	requeue, err := applier.Apply(t.Context(), fix.EnvironmentUID, []action.Action{
 		action.DeletePod{Pod: fix.Ref("a"), From: podstate.Generic},
 		action.DeletePod{Pod: fix.Ref("b"), From: podstate.Generic},
 		action.Requeue{After: time.Second},

@@ -19,6 +19,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/action"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/podstate"
+	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
@@ -36,9 +37,29 @@ type PodWriter struct {
 // fields are part of a merge patch, in which nil deletes.
 type fields = map[string]any
 
-// HandOver takes a claimed pod out of its pool.
+// HandOver takes a claimed pod out of its pool. It fails if the claim is gone, so that one which arrives late cannot undo
+// a transfer.
 func (w PodWriter) HandOver(ctx context.Context, step action.HandOverPod) error {
-	return w.patch(ctx, step.Pod, fields{"labels": step.Labels, "annotations": fields{objects.ClaimAnnotation: nil}, "ownerReferences": step.Owners})
+	operations := []Operation{
+		{Op: "test", Path: "/metadata/uid", Value: step.Pod.UID},
+		{Op: "remove", Path: AnnotationPath(objects.ClaimAnnotation)},
+		{Op: "add", Path: "/metadata/ownerReferences", Value: append([]metav1.OwnerReference{}, step.Owners...)},
+	}
+	for key, value := range step.Labels {
+		operations = append(operations, Operation{Op: "add", Path: LabelPath(key), Value: value})
+	}
+	return w.send(ctx, step.Pod, types.JSONPatchType, JSONPatch(operations))
+}
+
+// Transfer gives a serving pod to that revision of another function, and publishes it. It does the pod's hand-over too,
+// if that is still to come. It fails with a conflict unless the pod is exactly as given, so only one executor succeeds.
+func (w PodWriter) Transfer(ctx context.Context, p podstate.Pod, fn *fv1.Function, revision string, owners []metav1.OwnerReference) error {
+	return w.patch(ctx, p.Ref(), fields{
+		"resourceVersion": p.ResourceVersion,
+		"labels":          maputil.Merge(objects.ClaimLabels(fn), map[string]string{fv1.SERVED_LABEL: fv1.SERVED_VALUE}),
+		"annotations":     fields{objects.ClaimAnnotation: nil, objects.RevisionAnnotation: revision},
+		"ownerReferences": owners,
+	})
 }
 
 // PublishShared tells the routers that a shared pod has loaded that revision of the function. The pod is as it was
@@ -119,7 +140,11 @@ func (w PodWriter) patch(ctx context.Context, pod podstate.Ref, metadata fields)
 	if err != nil {
 		return err
 	}
-	written, err := w.Client.Patch(ctx, pod.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	return w.send(ctx, pod, types.MergePatchType, patch)
+}
+
+func (w PodWriter) send(ctx context.Context, pod podstate.Ref, kind types.PatchType, patch []byte) error {
+	written, err := w.Client.Patch(ctx, pod.Name, kind, patch, metav1.PatchOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
 	case err != nil:

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
@@ -47,23 +46,16 @@ func (s *Starter) claim(ctx context.Context, r revision.Revision, generic *corev
 
 // claimPatch is a JSON patch whose "test" operations let only one executor have the pod, even while two believe that they lead.
 func claimPatch(r revision.Revision, generic *corev1.Pod) []byte {
-	type operation struct {
-		Op    string `json:"op"`
-		Path  string `json:"path"`
-		Value any    `json:"value"`
-	}
-	entry := func(in, key string) string { return "/metadata/" + in + "/" + strings.ReplaceAll(key, "/", "~1") }
 	// Strings always encode.
 	labels, _ := json.Marshal(objects.ClaimLabels(r.Function))
-	patch, _ := json.Marshal([]operation{
-		{"test", "/metadata/uid", generic.UID},
-		{"test", entry("labels", fv1.MANAGED), "true"},
-		{"test", entry("annotations", objects.ClaimAnnotation), nil},
-		{"add", entry("annotations", objects.ClaimAnnotation), string(labels)},
-		{"add", entry("annotations", objects.RevisionAnnotation), r.ID},
-		{"add", entry("annotations", wellknown.RestartsAnnotation), strconv.Itoa(podstatus.Restarts(generic))},
+	return apply.JSONPatch([]apply.Operation{
+		{Op: "test", Path: "/metadata/uid", Value: generic.UID},
+		{Op: "test", Path: apply.LabelPath(fv1.MANAGED), Value: "true"},
+		{Op: "test", Path: apply.AnnotationPath(objects.ClaimAnnotation), Value: nil},
+		{Op: "add", Path: apply.AnnotationPath(objects.ClaimAnnotation), Value: string(labels)},
+		{Op: "add", Path: apply.AnnotationPath(objects.RevisionAnnotation), Value: r.ID},
+		{Op: "add", Path: apply.AnnotationPath(wellknown.RestartsAnnotation), Value: strconv.Itoa(podstatus.Restarts(generic))},
 	})
-	return patch
 }
 
 // handOverAfter takes a claimed pod out of its pool once loading is closed, or after the refill delay. It does not wait

@@ -3,7 +3,8 @@
 // This file has the two halves of the path. [Starter.getPods] takes a request from its arrival to its answer, and
 // [Starter.startPod] takes a pod from its pool until it serves. [Starter.attempt], in starter.go, joins them: it decides
 // what is lacking, and runs startPod in a goroutine for each pod. They are apart because a pod is started for the
-// function and not for one request: requests share it, and it goes on when they leave.
+// function and not for one request: requests share it, and it goes on when they leave. A function that may take
+// another's pods gets one by [Starter.transfer] instead, if one fits.
 //
 // There are two kinds of limit. One on how many requests may wait goes into [Starter.join]. One on how many pods may
 // start goes into [situation.grow], which is pure. Both kinds count with a [Limiter].

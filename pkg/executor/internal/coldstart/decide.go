@@ -24,10 +24,12 @@ const maxCreatesAtOnce = 3
 // situation is all that one attempt of a request is decided from. Its methods are pure.
 type situation struct {
 	podstate.FunctionSnapshot
-	usable  []podstate.Pod
-	request executorapi.PodRequest
-	now     time.Time
-	waited  time.Duration
+	usable []podstate.Pod
+	// transferable are the pods of another function that this one may take.
+	transferable []podstate.Pod
+	request      executorapi.PodRequest
+	now          time.Time
+	waited       time.Duration
 
 	progress progress
 	// waitingForFirstPod counts the functions that have no pod at all, and wait for one from the same pool.
@@ -59,7 +61,7 @@ type decision struct {
 // start is one cold start to begin.
 type start struct {
 	kind startKind
-	// pod is set for claimPod and loadSharedPod.
+	// pod is set for claimPod, loadSharedPod and transferPod.
 	pod podstate.Pod
 }
 
@@ -70,6 +72,8 @@ const (
 	createPod
 	loadSharedPod
 	wakeDeployment
+	// transferPod loads nothing, and so takes no slot.
+	transferPod
 )
 
 func (s situation) decide(reserve bool) decision {
@@ -175,6 +179,13 @@ func (s situation) grow(have, wanted int) decision {
 	}
 
 	starting := s.progress.starts[s.Revision.ID]
+	if count := min(wanted-have-starting, len(s.transferable)); count > 0 {
+		var next decision
+		for _, p := range s.transferable[:count] {
+			next.starts = append(next.starts, start{kind: transferPod, pod: p})
+		}
+		return next
+	}
 	if failure := s.Function.FailureOf(s.Revision.ID); failure != nil {
 		backingOff := s.now.Before(failure.Until)
 		switch {

@@ -44,6 +44,7 @@ func check(t *testing.T, executor fv1.ExecutorType, reserve bool, rows []row) {
 			row.given(s)
 			s.FunctionSnapshot = s.Snapshot()
 			s.usable = s.Usable()
+			s.transferable = s.Tenant.Transferable()
 			s.progress.starts = count(nil, s.Revision.ID, s.starting)
 
 			next := s.decide(reserve)
@@ -52,7 +53,7 @@ func check(t *testing.T, executor fv1.ExecutorType, reserve bool, rows []row) {
 				got.Offer = append(got.Offer, p.Name)
 			}
 			for _, planned := range next.starts {
-				name := map[startKind]string{claimPod: "claim ", createPod: "create", loadSharedPod: "load ", wakeDeployment: "wake"}[planned.kind]
+				name := map[startKind]string{claimPod: "claim ", createPod: "create", loadSharedPod: "load ", wakeDeployment: "wake", transferPod: "take "}[planned.kind]
 				if planned.pod.Pod != nil {
 					name += planned.pod.Name
 				}
@@ -89,6 +90,34 @@ func (s *scene) failedAt(then time.Time) {
 }
 
 func list(names ...string) []string { return names }
+
+func TestAStandInsPodsAreTakenFirst(t *testing.T) {
+	proved := func(s *scene) {
+		s.fillPool()
+		s.AddStandIn(nil)
+		s.AddStandInPod("a")
+		s.AddStandInPod("b")
+		s.Use("a", fix.Now)
+	}
+	and := func(more func(*scene)) func(*scene) {
+		return func(s *scene) {
+			proved(s)
+			more(s)
+		}
+	}
+	takeOne := summary{Starts: list("take b")}
+	check(t, fv1.ExecutorTypePoolmgr, false, []row{
+		{"the least recently used", proved, takeOne},
+		{"without a slot", and(func(s *scene) { s.freeSlots = 0 }), takeOne},
+		{"though a start has just failed", and(func(s *scene) { s.failedAt(fix.Now) }), takeOne},
+		{"all for a burst", and(func(s *scene) { s.request.Pods = 5 }), summary{Starts: list("take b", "take a")}},
+		{"none while a pod is on its way", and(func(s *scene) { s.starting = 1 }), summary{}},
+		{"none while the function has enough", and(func(s *scene) { s.AddSpecializedPod("own") }), summary{Offer: list("own")}},
+	})
+	check(t, fv1.ExecutorTypePoolmgr, true, []row{
+		{"for a reservation", proved, summary{Starts: list("take b"), RetryIn: 250 * time.Millisecond}},
+	})
+}
 
 func TestWhatARequestStarts(t *testing.T) {
 	claimOne := summary{Starts: list("claim x")}

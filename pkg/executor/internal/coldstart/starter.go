@@ -20,6 +20,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/timing"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/fairshare"
+	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
@@ -180,6 +181,9 @@ func (s *Starter) attempt(w *waiter, now time.Time) (decision, error) {
 	if snapshot.Pool != nil {
 		current.waitingForFirstPod = s.waiters.waitingForFirstPod(snapshot.Pool.Owner, w)
 	}
+	if source := fnspec.TakesPodsOf(snapshot.Function.Function); source != "" {
+		current.transferable = snapshot.Transferable(s.Store.Function(source, now))
+	}
 	next := current.decide(w.reserve)
 
 	s.awaitFirstPodLocked(w, next.awaitPool)
@@ -201,13 +205,18 @@ func (s *Starter) handOut(w *waiter, next decision, now time.Time) bool {
 	}
 }
 
-// beginStartsLocked begins the decision's starts, each with a slot of the limiter, and reports whether it could begin all.
+// beginStartsLocked begins the decision's starts, each but a transfer with a slot of the limiter, and reports whether it could begin all.
 func (s *Starter) beginStartsLocked(r revision.Revision, next decision, now time.Time) bool {
 	for _, planned := range next.starts {
-		if !s.starts.TryAcquire() {
+		if planned.kind != transferPod && !s.starts.TryAcquire() {
 			return false
 		}
 		switch planned.kind {
+		case transferPod:
+			if !s.Store.Pods.BeginTransfer(planned.pod.UID, podstate.OwnerOf(planned.pod), now) {
+				return false
+			}
+			s.goTransferLocked(r, planned.pod)
 		case claimPod:
 			if !s.Store.Pods.Claim(planned.pod.UID, now) {
 				s.releaseSlot()
@@ -245,11 +254,26 @@ func (s *Starter) goLocked(r revision.Revision, start func(context.Context) *pro
 			s.Store.Functions.RecordFailure(function, r.ID, failed, time.Now())
 			s.Metrics.StartFailed(function)
 		}
-		s.waiters.countStart(function, r.ID, -1)
 		s.releaseSlot()
-		s.Wakeups.Wake(function)
-		s.Functions.Add(string(function))
+		s.endStartLocked(r)
 	})
+}
+
+// goTransferLocked runs one transfer in the background. It is a pod on its way, but no cold start in the metrics.
+func (s *Starter) goTransferLocked(r revision.Revision, p podstate.Pod) {
+	s.waiters.countStart(r.Function.UID, r.ID, 1)
+	s.Tenant.Go(func(ctx context.Context) {
+		s.transfer(s.RateLimiter.Context(ctx), r, p)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.endStartLocked(r)
+	})
+}
+
+func (s *Starter) endStartLocked(r revision.Revision) {
+	s.waiters.countStart(r.Function.UID, r.ID, -1)
+	s.Wakeups.Wake(r.Function.UID)
+	s.Functions.Add(string(r.Function.UID))
 }
 
 func (s *Starter) endWakingLocked(function types.UID) {

@@ -9,6 +9,8 @@
 //     and only the first succeeds.
 //   - The reaper finds a pod idle, while a cold start hands it to a router. [Pods.HandOut] needs the pod to be [Serving]
 //     and marks it as used, and the reaper's [Transition] needs it to be unused since the snapshot.
+//   - The reaper ends a function's pod, while a cold start transfers it to another function. [Pods.BeginTransfer] needs
+//     the pod to be [Serving], and the reaper's [Transition] needs it to be still its owner's and in no transfer.
 //   - A planner finds the tenant idle, while a request arrives. [Store.ConfirmAsleep] either fails, or makes sure that
 //     the request has every workload planned again.
 //   - The API server rejects a Deployment, while the tenant corrects the spec. The result names the [Validation] epoch

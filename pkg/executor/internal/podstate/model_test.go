@@ -29,6 +29,7 @@ type modelPod struct {
 	reservations int
 	lastUsed     time.Time
 	claims       int
+	transferring bool
 	// versions are those that the API server has had, and undelivered is the first that the watch has not shown.
 	versions    []*corev1.Pod
 	undelivered int
@@ -37,6 +38,7 @@ type modelPod struct {
 }
 
 func (p *modelPod) newest() *corev1.Pod { return p.versions[len(p.versions)-1] }
+func (p *modelPod) owner() types.UID    { return podstate.OwnerOf(p.newest()) }
 func (p *modelPod) published() bool     { return p.newest().Labels[fv1.SERVED_LABEL] != "" }
 
 // machine plays all who use the store at once: the watch, which lags; cold starts; routers; and a planner, which acts on a
@@ -53,6 +55,8 @@ type machine struct {
 	seen     map[types.UID]podstate.Phase
 	// reached collects the phases of all runs.
 	reached map[podstate.Phase]bool
+	// transfers counts those of all runs.
+	transfers *int
 }
 
 func TestPodsFollowTheModel(t *testing.T) {
@@ -60,19 +64,21 @@ func TestPodsFollowTheModel(t *testing.T) {
 		require.NoError(t, seed.Value.Set("1"))
 	}
 	// A pod needs more steps than the default to get through its life.
-	require.NoError(t, flag.Set("rapid.steps", "100"))
+	require.NoError(t, flag.Set("rapid.steps", "120"))
 	reached := map[podstate.Phase]bool{}
+	var transfers int
 	rapid.Check(t, func(r *rapid.T) {
 		n := fix.New(t, fv1.ExecutorTypePoolmgr)
 		n.AddGenericPod("template")
 		template, _ := n.Store.Pods.Get("template")
 		n.Store.Pods.Remove("template")
 		r.Repeat(rapid.StateMachineActions(&machine{
-			tenant: n, store: &n.Store.Pods, template: template.Pod, now: fix.Now, reached: reached,
+			tenant: n, store: &n.Store.Pods, template: template.Pod, now: fix.Now, reached: reached, transfers: &transfers,
 			pods: map[types.UID]*modelPod{}, seen: map[types.UID]podstate.Phase{},
 		}))
 	})
 	require.ElementsMatch(t, order, slices.Collect(maps.Keys(reached)), "the runs are too short to reach every phase")
+	require.Positive(t, transfers)
 }
 
 // pick draws one of the pods, and lets a second pass.
@@ -166,6 +172,31 @@ func (m *machine) Relabel(t *rapid.T) {
 	}), m.now)
 }
 
+// Transfer begins to give the pod to the other of two functions, or ends that. The patch may or may not have succeeded.
+func (m *machine) Transfer(t *rapid.T) {
+	uid, p := m.pick(t)
+	if !p.transferring {
+		source := rapid.SampledFrom([]types.UID{fix.FunctionUID, fix.StandInUID}).Draw(t, "source")
+		p.transferring = !p.removed && p.phase == podstate.Serving && p.owner() == source
+		require.Equal(t, p.transferring, m.store.BeginTransfer(uid, source, m.now))
+		if p.transferring {
+			p.lastUsed = m.now
+			require.False(t, m.store.BeginTransfer(uid, source, m.now), "one at a time")
+		}
+		return
+	}
+	if !p.removed && rapid.Bool().Draw(t, "patched") {
+		other := map[types.UID]types.UID{fix.FunctionUID: fix.StandInUID, fix.StandInUID: fix.FunctionUID}[p.owner()]
+		m.store.Written(m.write(p, p.newest(), func(pod *corev1.Pod) {
+			pod.Labels[fv1.FUNCTION_UID] = string(other)
+			pod.Labels[fv1.SERVED_LABEL] = fv1.SERVED_VALUE
+		}), m.now)
+		*m.transfers++
+	}
+	m.store.EndTransfer(uid, false)
+	p.transferring = false
+}
+
 func (m *machine) HandOut(t *rapid.T) {
 	_, p := m.pick(t)
 	serves := !p.removed && p.phase == podstate.Serving
@@ -220,7 +251,11 @@ func (m *machine) Report(t *rapid.T) {
 }
 
 func (m *machine) TakeSnapshot(*rapid.T) {
-	m.snapshot = slices.Concat(m.tenant.PoolSnapshot().Pods, m.tenant.Snapshot().Pods)
+	m.snapshot = slices.Concat(m.tenant.PoolSnapshot().Pods, m.tenant.Snapshot().Pods, m.standInPods())
+}
+
+func (m *machine) standInPods() []podstate.Pod {
+	return m.tenant.Store.Function(fix.StandInUID, fix.Now).Pods
 }
 
 // Retire acts on the snapshot. It must succeed exactly if nothing that the planner relied on has changed since.
@@ -229,9 +264,9 @@ func (m *machine) Retire(t *rapid.T) {
 		t.Skip("no snapshot")
 	}
 	seen := m.snapshot[rapid.IntRange(0, len(m.snapshot)-1).Draw(t, "pod")]
-	move := podstate.Transition{Pod: seen.UID, From: seen.Phase, To: rapid.SampledFrom(order[3:]).Draw(t, "to")}
+	move := podstate.Transition{Pod: seen.UID, Owner: podstate.OwnerOf(seen), From: seen.Phase, To: rapid.SampledFrom(order[3:]).Draw(t, "to")}
 	p := m.pods[seen.UID]
-	want := p != nil && !p.removed && p.phase == seen.Phase
+	want := p != nil && !p.removed && p.phase == seen.Phase && p.owner() == move.Owner && !p.transferring
 	if rapid.Bool().Draw(t, "only if unused") {
 		move.UnusedSince = seen.LastUsed
 		want = want && p.lastUsed.Equal(seen.LastUsed) && p.reservations == 0
@@ -260,7 +295,8 @@ func (m *machine) Check(t *rapid.T) {
 		got, exists := m.store.Get(uid)
 		require.Equal(t, !p.removed, exists, "a pod that has gone does not come back")
 		require.Equal(t, exists && p.claims == 0, listed(pool.Pods, uid), "a pod is its pool's until it is claimed")
-		require.Equal(t, exists && p.claims > 0, listed(function.Pods, uid), "and then its function's")
+		require.Equal(t, exists && p.owner() == fix.FunctionUID, listed(function.Pods, uid), "and then its function's")
+		require.Equal(t, exists && p.owner() == fix.StandInUID, listed(m.standInPods(), uid), "or that of the one that took it")
 		if !exists {
 			continue
 		}

@@ -42,6 +42,10 @@ type Pod struct {
 	Stuck bool
 	// HandingOver is set until the cold start that claimed the pod has tried to take it out of its pool.
 	HandingOver bool
+	// Transferring is set while a cold start is giving the pod to another function. No planner may touch it meanwhile.
+	Transferring bool
+	// TransferFailed is set once that has failed for a cause that another try would meet too.
+	TransferFailed bool
 }
 
 // Ref names one pod, and no later one of the same name.

@@ -24,6 +24,8 @@ type Pods struct {
 type Transition struct {
 	Pod      types.UID
 	From, To Phase
+	// Owner, if set, is the pod's. The transition is then refused if the pod has another, or is being transferred.
+	Owner types.UID
 	// UnusedSince, if set, is the pod's LastUsed. The transition is then also refused if the pod has been used since,
 	// or has a reservation.
 	UnusedSince time.Time
@@ -76,6 +78,9 @@ func (ps *Pods) Move(t Transition, now time.Time) bool {
 	defer ps.store.mu.Unlock()
 	p := ps.byUID[t.Pod]
 	if p == nil || p.Phase != t.From {
+		return false
+	}
+	if t.Owner != "" && (OwnerOf(p) != t.Owner || p.Transferring) {
 		return false
 	}
 	if !t.UnusedSince.IsZero() && (p.LastUsed.After(t.UnusedSince) || p.Reservations > 0) {

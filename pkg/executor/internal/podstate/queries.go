@@ -80,10 +80,15 @@ func (w Workloads) despiteUnknownProfile(found *problem.Problem) *problem.Proble
 func (s PoolSnapshot) Available() []Pod {
 	return Filter(s.Pods, func(p Pod) bool {
 		free := p.Phase == Generic || p.Phase == Serving && objects.Infinite(s.Environment.Environment)
-		current := p.Annotations[objects.EnvironmentAnnotation] == s.Environment.Hash && p.Annotations[wellknown.CredentialsAnnotation] == s.Credentials
-		allowed := !s.Policy.Forbids(p.Annotations, nil) && s.Policy.MayLoad(p.Annotations)
-		return free && current && allowed && p.Labels[fv1.MANAGED] == "true" && podstatus.Reachable(p.Pod) && podstatus.HasAgent(p.Pod)
+		return free && s.isCurrent(p) && p.Labels[fv1.MANAGED] == "true" && podstatus.Reachable(p.Pod)
 	})
+}
+
+// isCurrent reports whether the pod is as good as one that the pool would make now. The Environment must exist.
+func (s PoolSnapshot) isCurrent(p Pod) bool {
+	current := p.Annotations[objects.EnvironmentAnnotation] == s.Environment.Hash && p.Annotations[wellknown.CredentialsAnnotation] == s.Credentials
+	allowed := !s.Policy.Forbids(p.Annotations, nil) && s.Policy.MayLoad(p.Annotations)
+	return current && allowed && podstatus.HasAgent(p.Pod)
 }
 
 // Halted reports whether the pool's image may not run. The Environment must exist.

@@ -28,7 +28,9 @@ func Plan(s podstate.FunctionSnapshot, now time.Time) []action.Action {
 	}
 	if s.Gone() {
 		for _, p := range podstate.Filter(s.Pods, podstate.Pod.Specialized) {
-			r.plan.DeletePod(p)
+			if !p.Transferring {
+				r.plan.DeletePod(p)
+			}
 		}
 		for _, p := range s.SharedPods {
 			r.plan.Add(action.UnloadFunction{Pod: p.Ref(), Function: s.Owner})

@@ -28,7 +28,7 @@ func (r *reaper) specializedPods(s podstate.FunctionSnapshot, owners []metav1.Ow
 	for _, p := range pods {
 		claim := podstate.ClaimLabels(p.Pod)
 		switch {
-		case p.HandingOver, p.Terminating():
+		case p.HandingOver, p.Transferring, p.Terminating():
 		case claim != nil && p.Phase != podstate.Deleting:
 			// The cold start's own hand-over failed, or its leader died.
 			r.plan.Add(action.HandOverPod{Pod: p.Ref(), Labels: claim, Owners: owners})

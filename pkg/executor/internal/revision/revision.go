@@ -5,6 +5,7 @@ package revision
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
@@ -70,6 +71,17 @@ func (r Revision) Pooled() bool { return Pooled(r.Function) }
 
 // Shared reports whether the environment's functions share one pod.
 func (r Revision) Shared() bool { return r.Environment != nil && objects.Infinite(r.Environment) }
+
+// LoadsAs reports whether a pod that has loaded the other revision holds what it would after loading this one: the same
+// code, entry point, files and variables, under the same name. Neither may have a problem.
+func (r Revision) LoadsAs(other Revision) bool {
+	a, b := r.Function, other.Function
+	return r.Content == other.Content &&
+		objects.LoadedName(a) == objects.LoadedName(b) &&
+		a.Spec.Package.FunctionName == b.Spec.Package.FunctionName &&
+		reflect.DeepEqual(fnspec.Files(a), fnspec.Files(b)) &&
+		reflect.DeepEqual(r.Inputs.Variables, other.Inputs.Variables)
+}
 
 // Pooled is [Revision.Pooled] for a function that has not been resolved.
 func Pooled(fn *fv1.Function) bool { return fnspec.ExecutorType(fn) == fv1.ExecutorTypePoolmgr }

@@ -63,7 +63,7 @@ func (r *reconciler) reconcileFunction(ctx context.Context, key string) (time.Du
 		planned = r.store.Function(uid, now)
 		// A Function that has changed may need other informers.
 		changed := planned.Function != nil && planned.Function.Function != fn
-		if changed || !result.add(r.applier.Apply(ctx, plan(planned, now))) {
+		if changed || !result.add(r.applier.Apply(ctx, uid, plan(planned, now))) {
 			r.listener.QueueFunction(uid)
 			return 0, result.err
 		}
@@ -98,7 +98,7 @@ func (r *reconciler) reconcileEnvironment(ctx context.Context, key string) (time
 		planned = r.store.Pool(uid, now)
 		// An Environment that has changed may need other informers.
 		changed := planned.Environment != nil && planned.Environment.Environment != env
-		if changed || !result.add(r.applier.Apply(ctx, plan(planned, now))) {
+		if changed || !result.add(r.applier.Apply(ctx, uid, plan(planned, now))) {
 			r.listener.QueueEnvironment(uid)
 			return 0, result.err
 		}

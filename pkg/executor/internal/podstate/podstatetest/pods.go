@@ -28,10 +28,18 @@ func (n *Tenant) AddGenericPod(name string, edits ...Edit) {
 
 // AddSpecializedPod adds a ready and published pod of the function's present revision.
 func (n *Tenant) AddSpecializedPod(name string, edits ...Edit) {
+	n.addOwnPod(FunctionUID, name, edits)
+}
+
+// AddStandInPod is [Tenant.AddSpecializedPod] for the stand-in.
+func (n *Tenant) AddStandInPod(name string, edits ...Edit) { n.addOwnPod(StandInUID, name, edits) }
+
+func (n *Tenant) addOwnPod(function types.UID, name string, edits []Edit) {
+	r := n.Store.Function(function, Now).Revision
 	template := n.WantedPool().Spec.Template
-	maps.Copy(template.Labels, objects.ClaimLabels(n.Function))
+	maps.Copy(template.Labels, objects.ClaimLabels(r.Function))
 	template.Labels[fv1.SERVED_LABEL] = fv1.SERVED_VALUE
-	template.Annotations[objects.RevisionAnnotation] = n.Snapshot().Revision.ID
+	template.Annotations[objects.RevisionAnnotation] = r.ID
 	n.addPod(name, template, edits)
 }
 

@@ -20,13 +20,15 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
-// The UIDs of the tenant's Function and Environment.
+// The UIDs of the tenant's Function and Environment, and of the stand-in that [Tenant.AddStandIn] adds.
 const (
 	FunctionUID    types.UID = "function-uid"
 	EnvironmentUID types.UID = "environment-uid"
+	StandInUID     types.UID = "stand-in-uid"
 )
 
 // Now is when each plan is made. Unless a test says otherwise, all that it finds happened at LongAgo.
@@ -146,6 +148,22 @@ func (n *Tenant) EditFunction(edit func(*fv1.Function)) {
 	n.Function.Generation++
 	edit(n.Function)
 	n.Store.Functions.Changed(before, n.Function, LongAgo)
+}
+
+// AddStandIn adds a stand-in for the function, with its spec and annotations, unless edit changes those.
+func (n *Tenant) AddStandIn(edit func(*fv1.Function)) {
+	standIn := n.Function.DeepCopy()
+	standIn.Name, standIn.UID = "hello-r2", StandInUID
+	standIn.Labels = map[string]string{wellknown.StandInLabel: n.Function.Name}
+	if edit != nil {
+		edit(standIn)
+	}
+	n.Store.Functions.Changed(nil, standIn, LongAgo)
+}
+
+// Transferable returns the stand-in's pods that the function may take.
+func (n *Tenant) Transferable() []podstate.Pod {
+	return n.Snapshot().Transferable(n.Store.Function(StandInUID, Now))
 }
 
 // EditEnvironment makes the environment's next generation, which has not been validated.
