@@ -348,8 +348,15 @@ console:
   maxTenants: 1000
   # -- At most 2Mi.
   maxCodeSize: 1Mi
-  # -- At most 2Mi. An archive must fit both packed and unpacked.
-  maxArchiveSize: 100Ki
+  # -- Of a zip as it is uploaded. At most 2Gi.
+  maxArchiveSize: 50Mi
+  # -- Of the files in a zip. At most 2Gi.
+  maxUnpackedSize: 250Mi
+  # -- The node's disk that each replica may use for uploads under way. One tenant gets up to 70% of it. At least 4 times maxArchiveSize.
+  spoolSize: 2Gi
+  # -- Where callers reach the router, as the URLs of public functions show it: `https://fn.example.com`, or with `*.` before
+  # router.tenantDomain for a host of each tenant's own. Empty means `https://*.<router.tenantDomain>` if that is set, and otherwise the router's Service.
+  publicURL: ""
   # -- Of each tenant at each replica. Calls of functions count against the profile's rate instead.
   requestsPerSecond: 100
   # -- Of each tenant. A change takes effect with no restart.

@@ -118,6 +118,8 @@ func (c Config) read() (s settings, err error) {
 	if s.spoolSize < spoolPerArchive*s.sizes.Archive {
 		blame("CONSOLE_SPOOL_SIZE", fmt.Errorf("%s is less than %d times CONSOLE_MAX_ARCHIVE_SIZE", c.SpoolSize, spoolPerArchive))
 	}
+	// The directory's own blocks count against the volume's limit too.
+	s.spoolSize -= s.spoolSize / 64
 	if !publicURLForm.MatchString(c.PublicURL) {
 		blame("CONSOLE_PUBLIC_URL", fmt.Errorf("%q is not of the form https://fn.example.com, https://*.fn.example.com or http://host:port, in lower case and with no path", c.PublicURL))
 	}

@@ -11,6 +11,21 @@
 {{- end }}
 {{- end }}
 
+{{/* Where callers reach the router, with no slash at its end. */}}
+{{- define "fission.console.publicURL" }}
+{{- $domain := .Values.router.tenantDomain | default "" }}
+{{- $default := ternary (print "http://router." .Release.Namespace) (print "https://*." $domain) (empty $domain) }}
+{{- $url := .Values.console.publicURL | default $default | lower | trimSuffix "/" }}
+{{- if not (regexMatch `^https?://((\*\.)?[a-z0-9]([-a-z0-9.]*[a-z0-9])?|\[[0-9a-f:.]+\])(:[1-9][0-9]{0,4})?$` $url) }}
+{{- fail (printf "console.publicURL: %q is not of the form https://fn.example.com, https://*.fn.example.com or http://host:port, with no path" $url) }}
+{{- end }}
+{{- $host := regexReplaceAll `^https?://|:[0-9]+$` $url "" }}
+{{- if and (hasPrefix "*." $host) (ne $host (print "*." (lower $domain))) }}
+{{- fail (printf "console.publicURL has the wildcard %s, so router.tenantDomain must be %s" $host (trimPrefix "*." $host)) }}
+{{- end }}
+{{- $url }}
+{{- end }}
+
 {{/* The image and port of each language's parser. The console parses Go itself. */}}
 {{- define "fission.console.parsers" }}
 {{- range $name, $port := dict "python" 8001 "nodejs" 8002 "php" 8003 "ruby" 8004 }}

@@ -20,6 +20,8 @@ services:
     annotations: {{ toJson $console.svcAnnotations }}
     type: {{ $console.serviceType }}
     port: {name: http, port: 80, targetPort: 8090}
+volumes:
+  - {name: spool, mount: /spool, source: {emptyDir: {sizeLimit: {{ toJson $console.spoolSize }}}}}
 env:
   {{- include "fission.env.cluster" . | indent 2 }}
   {{- include "fission.env.liveMasterKey" . | indent 2 }}
@@ -35,6 +37,11 @@ env:
   CONSOLE_MAX_TENANTS: {{ toJson $console.maxTenants }}
   CONSOLE_MAX_CODE_SIZE: {{ toJson $console.maxCodeSize }}
   CONSOLE_MAX_ARCHIVE_SIZE: {{ toJson $console.maxArchiveSize }}
+  CONSOLE_MAX_UNPACKED_SIZE: {{ toJson $console.maxUnpackedSize }}
+  CONSOLE_SPOOL_DIR: /spool
+  CONSOLE_SPOOL_SIZE: {{ toJson $console.spoolSize }}
+  CONSOLE_PUBLIC_URL: {{ include "fission.console.publicURL" . | toJson }}
+  CONSOLE_ROUTER_LOGIN: {{ .Values.authentication.enabled }}
   CONSOLE_REQUESTS_PER_SECOND: {{ toJson $console.requestsPerSecond }}
 {{- end }}
 

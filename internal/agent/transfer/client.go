@@ -44,7 +44,7 @@ func (c *Client) send(ctx context.Context, e exchange) (*http.Response, error) {
 	if e.stored && len(c.Keys) > 0 {
 		transports = nil
 		for _, key := range c.Keys {
-			transports = append(transports, &signer{next: e.transport, namespace: c.Namespace, key: key, bodyDigest: e.bodyDigest})
+			transports = append(transports, &Signer{Next: e.transport, Namespace: c.Namespace, Key: key, BodyDigest: e.bodyDigest})
 		}
 	}
 

@@ -18,12 +18,21 @@ import (
 	"github.com/fission-mt/fission-mt/internal/agentapi"
 )
 
-// Upload stores an archive of that size in the storage service, whose URL has no path.
-func (c *Client) Upload(ctx context.Context, storageURL string, archive io.ReaderAt, size int64) (agentapi.Archive, error) {
-	address := strings.TrimSuffix(storageURL, "/") + archivePath
-	request, err := http.NewRequest(http.MethodPost, address, nil)
+// Upload is a request that stores an archive in the storage service. It can be sent many times, and never holds the
+// archive in memory.
+type Upload struct {
+	// Request has no context, and no Body but a GetBody.
+	Request *http.Request
+	// BodyDigest is what a [Signer] needs, and SHA256 is the archive's own checksum, in hex.
+	BodyDigest []byte
+	SHA256     string
+}
+
+// NewUpload reads the archive once, since the signature goes before the body and covers it. The URL has no path.
+func NewUpload(ctx context.Context, storageURL string, archive io.ReaderAt, size int64) (Upload, error) {
+	request, err := http.NewRequest(http.MethodPost, strings.TrimSuffix(storageURL, "/")+archivePath, nil)
 	if err != nil {
-		return agentapi.Archive{}, err
+		return Upload{}, err
 	}
 	body := newForm(archive, size)
 	request.ContentLength = int64(len(body.head)+len(body.tail)) + size
@@ -31,29 +40,46 @@ func (c *Client) Upload(ctx context.Context, storageURL string, archive io.Reade
 	request.Header.Set("Content-Type", body.contentType)
 	request.Header.Set("X-File-Size", strconv.FormatInt(size, 10))
 
-	// The signature goes before the body and covers it, so the archive is read twice.
 	bodyDigest, checksum := sha256.New(), sha256.New()
 	if _, err := io.Copy(contextWriter{ctx, bodyDigest}, body.reader(checksum)); err != nil {
+		return Upload{}, err
+	}
+	return Upload{Request: request, BodyDigest: bodyDigest.Sum(nil), SHA256: hex.EncodeToString(checksum.Sum(nil))}, nil
+}
+
+// StoredURL reads the body of a successful answer, and returns the archive's URL.
+func (u Upload) StoredURL(answer io.Reader) (string, error) {
+	id, err := readID(answer)
+	if err != nil {
+		return "", err
+	}
+	// Upstream's client escapes the id as it would a path, and Packages' URLs are compared as text.
+	return u.Request.URL.String() + "?id=" + url.PathEscape(id), nil
+}
+
+// Upload stores an archive of that size in the storage service, whose URL has no path.
+func (c *Client) Upload(ctx context.Context, storageURL string, archive io.ReaderAt, size int64) (agentapi.Archive, error) {
+	upload, err := NewUpload(ctx, storageURL, archive, size)
+	if err != nil {
 		return agentapi.Archive{}, err
 	}
-	e := exchange{transport: NewTransport(c.Policy.Upload), request: request, stored: true, bodyDigest: bodyDigest.Sum(nil)}
+	e := exchange{transport: NewTransport(c.Policy.Upload), request: upload.Request, stored: true, bodyDigest: upload.BodyDigest}
 	defer e.transport.Close()
 
-	var id string
+	var location string
 	err = Retry(ctx, c.Policy.Upload.Retry, func() error {
 		response, err := c.send(ctx, e)
 		if err != nil {
 			return err
 		}
 		defer response.Body.Close()
-		id, err = readID(response.Body)
+		location, err = upload.StoredURL(response.Body)
 		return err
 	})
 	if err != nil {
-		return agentapi.Archive{}, fmt.Errorf("cannot store the build at %s: %w", request.URL.Redacted(), err)
+		return agentapi.Archive{}, fmt.Errorf("cannot store the build at %s: %w", upload.Request.URL.Redacted(), err)
 	}
-	// Upstream's client escapes the id as it would a path, and Packages' URLs are compared as text.
-	return agentapi.Archive{URL: address + "?id=" + url.PathEscape(id), Stored: true, SHA256: hex.EncodeToString(checksum.Sum(nil))}, nil
+	return agentapi.Archive{URL: location, Stored: true, SHA256: upload.SHA256}, nil
 }
 
 func readID(body io.Reader) (string, error) {

@@ -49,8 +49,8 @@ func Pack(ctx context.Context, source tree.Source, to *os.File) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if _, directoryBytes := statedDirectory(to, size); directoryBytes > maxDirectoryBytes {
-		return 0, failure.New(agentapi.InvalidBuild, "%v", directoryTooLarge())
+	if StatedDirectory(to, size).Bytes > maxDirectoryBytes {
+		return 0, failure.New(agentapi.InvalidBuild, "%v", agentLimit.tooLarge())
 	}
 	return size, nil
 }

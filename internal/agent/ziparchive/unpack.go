@@ -35,7 +35,7 @@ func invalid(format string, values ...any) error {
 
 // Unpack writes a zip's entries, and finishes the writer.
 func Unpack(ctx context.Context, zipped io.ReaderAt, size int64, to *tree.Writer) error {
-	reader, err := open(zipped, size)
+	reader, err := Open(zipped, size, agentLimit)
 	if err != nil {
 		return err
 	}

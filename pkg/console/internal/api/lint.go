@@ -46,7 +46,7 @@ func (l Lint) lint(r *server.Request, in archiveToLint) (linted, error) {
 	if _, err := l.Tenants.Find(r.Caller); err != nil {
 		return linted{}, err
 	}
-	files, err := unpack(in.Archive, l.Sizes.Archive)
+	zipped, err := r.CleanZip(in.Archive)
 	if err != nil {
 		return linted{}, err
 	}
@@ -55,6 +55,13 @@ func (l Lint) lint(r *server.Request, in archiveToLint) (linted, error) {
 		return linted{}, err
 	}
 	defer release()
+	if err := r.Reservation.Grow(lint.MemoryFor(zipped)); err != nil {
+		return linted{}, err
+	}
+	files, err := lint.Read(zipped)
+	if err != nil {
+		return linted{}, err
+	}
 	results, err := l.Linter.Check(r.Context(), files, in.Language, in.Entrypoint)
 	switch {
 	case errors.Is(err, archive.ErrTooLarge):

@@ -50,7 +50,11 @@ func archiveSource(file input.Upload, maxSize int64) (objects.Source, error) {
 	if err != nil {
 		return objects.Source{}, err
 	}
-	content, err := archive.Pack(files)
+	zipped, err := archive.FromFiles(files)
+	if err != nil {
+		return objects.Source{}, err
+	}
+	content, err := io.ReadAll(io.NewSectionReader(zipped, 0, zipped.Size()))
 	if err != nil {
 		return objects.Source{}, problem.Invalid("archive: %v", err)
 	}

@@ -1,60 +1,85 @@
-// Package archive reads the zips that users upload, and writes the clean ones that Fission gets.
+// Package archive checks the zips that users upload, and writes the clean ones that Fission gets. Of a zip it holds
+// only the list of files in memory.
 package archive
 
 import (
 	"archive/zip"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
-	"io/fs"
+	"math"
+	"net/http"
 	"slices"
 	"strings"
-	"time"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 )
 
-// File is a regular file or a symbolic link. Its name is a clean, relative path with forward slashes.
+// File is a regular file or a symbolic link, in memory.
 type File struct {
+	// Name is a relative path with forward slashes.
 	Name       string
 	Content    []byte
 	Executable bool
 	// Link says that Content is the target of a symbolic link.
 	Link bool
+	// Unread says that Content was left in the zip.
+	Unread bool
 }
 
 // ErrTooLarge is wrapped by the error for an archive that is over a limit on size.
 var ErrTooLarge = errors.New("the archive is too large")
 
-func (f File) mode() fs.FileMode {
-	switch {
-	case f.Link:
-		return fs.ModeSymlink | 0o777
-	case f.Executable:
-		return 0o755
-	default:
-		return 0o644
+// Refusal turns an error of this package into a problem, whose message begins with the prefix.
+func Refusal(prefix string, err error) error {
+	if known, ok := errors.AsType[*problem.Problem](err); ok {
+		return known
+	} else if errors.Is(err, ErrTooLarge) {
+		return problem.New(http.StatusRequestEntityTooLarge, "%s%v", prefix, err)
 	}
+	return problem.Invalid("%s%v", prefix, err)
 }
 
-var errNoFiles = errors.New("the zip holds no files")
-
-// Pack zips the files so that any user can read them. The same files, in any order, give the same bytes.
-func Pack(files []File) ([]byte, error) {
-	if len(files) == 0 {
-		return nil, errNoFiles
+// Read unpacks a small zip into memory, with the checks of [Clean], and sorts its files by name. The limit holds both
+// packed and unpacked.
+func Read(zipped []byte, limit int64) ([]File, error) {
+	if int64(len(zipped)) > limit {
+		return nil, fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, limit)
 	}
+	clean, err := Clean(context.Background(), &memory{}, bytes.NewReader(zipped), int64(len(zipped)), limit)
+	if err != nil {
+		return nil, err
+	}
+	return clean.Files(func(Entry) bool { return true })
+}
+
+// FromFiles makes a zip in memory, as if the files had been uploaded. The same files, in any order, give the same bytes.
+// Its errors are problems.
+func FromFiles(files []File) (*Zip, error) {
+	zipped, err := pack(files)
+	if err != nil {
+		return nil, Refusal("", err)
+	}
+	clean, err := Clean(context.Background(), &memory{}, bytes.NewReader(zipped), int64(len(zipped)), math.MaxInt32)
+	if err != nil {
+		return nil, Refusal("", err)
+	}
+	return clean, nil
+}
+
+// pack checks only what a zip could not hold.
+func pack(files []File) ([]byte, error) {
 	var zipped bytes.Buffer
 	writer := zip.NewWriter(&zipped)
-	taken := tree{}
-	for _, file := range slices.SortedFunc(slices.Values(files), byName) {
-		if !fs.ValidPath(file.Name) || file.Name == "." {
-			return nil, fmt.Errorf("%q is not a clean, relative path", file.Name)
-		}
-		if err := taken.add(file.Name, false); err != nil {
+	for _, file := range slices.SortedFunc(slices.Values(files), func(a, b File) int { return strings.Compare(a.Name, b.Name) }) {
+		if _, err := cleanName(file.Name); err != nil {
 			return nil, err
 		}
-		header := &zip.FileHeader{Name: file.Name, Method: zip.Deflate, Modified: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)}
-		header.SetMode(file.mode())
-		entry, err := writer.CreateHeader(header)
+		if strings.HasSuffix(file.Name, "/") || strings.HasSuffix(file.Name, `\`) {
+			return nil, fmt.Errorf("%q is the name of a folder; name a file in it", file.Name)
+		}
+		entry, err := writer.CreateHeader(Entry{Name: file.Name, Executable: file.Executable, Link: file.Link}.header(zip.Deflate))
 		if err == nil {
 			_, err = entry.Write(file.Content)
 		}
@@ -68,4 +93,9 @@ func Pack(files []File) ([]byte, error) {
 	return zipped.Bytes(), nil
 }
 
-func byName(a, b File) int { return strings.Compare(a.Name, b.Name) }
+// memory is the [Storage] of a small zip.
+type memory struct{ bytes.Buffer }
+
+func (m *memory) ReadAt(buffer []byte, offset int64) (int, error) {
+	return bytes.NewReader(m.Bytes()).ReadAt(buffer, offset)
+}

@@ -1,7 +1,6 @@
 package archive
 
 import (
-	"archive/zip"
 	"errors"
 	"fmt"
 	"path"
@@ -11,8 +10,6 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
-
-	"github.com/fission-mt/fission-mt/internal/agent/ziparchive"
 )
 
 const (
@@ -22,8 +19,7 @@ const (
 )
 
 // cleanName gives the name that a clean zip would have. The archive's root is ".".
-func cleanName(header *zip.FileHeader) (string, error) {
-	given := ziparchive.UnicodeName(header)
+func cleanName(given string) (string, error) {
 	if !utf8.ValidString(given) {
 		return "", fmt.Errorf("the name %.80q is not in UTF-8, as happens with Windows Explorer; rename the file in ASCII, or zip it with 7-Zip", given)
 	}
@@ -63,6 +59,8 @@ func (t tree) add(name string, folder bool) error {
 	for ; name != "."; name, folder = path.Dir(name), true {
 		wasFolder, seen := t[name]
 		switch {
+		case !seen && len(t) == maxEntries:
+			return fmt.Errorf("%w: it has more files and folders than the limit of %d", ErrTooLarge, maxEntries)
 		case !seen:
 			t[name] = folder
 		case wasFolder != folder:

@@ -1,11 +1,9 @@
 package codestore
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"strconv"
 	"strings"
 
 	"github.com/fission-mt/fission-mt/internal/annotation"
@@ -19,26 +17,14 @@ const (
 )
 
 // ErrNoArchive is the storage service's 404, which it also gives for an archive of an earlier namespace of the same name.
-var ErrNoArchive = errors.New("the storage service does not have this function's code: deploy it again, " +
-	"or, if your tenant was restored from a backup, ask your operator to annotate its namespace with " + annotation.RestoreArchives)
+var ErrNoArchive error = problem.New(http.StatusNotFound, "the storage service does not have this function's code: deploy it again, "+
+	"or, if your tenant was restored from a backup, ask your operator to annotate its namespace with %s", annotation.RestoreArchives)
 
-// uploadError reads the error of Fission's storage client, whose text is all that is left of a refusal's status line.
-func uploadError(err error) error {
-	line, refused := strings.CutPrefix(err.Error(), "Upload error ")
-	code, cause, _ := strings.Cut(line, " ")
-	status, _ := strconv.Atoi(code)
-	if !refused {
-		return problem.Unreachable(storageService, err)
-	}
-	return storageRefusal(status, cause)
-}
+var errElsewhere = problem.New(http.StatusConflict, "this code is stored outside Fission, so the console cannot read it; deploy it here, or ask your operator")
 
-// downloadError is nil if the response has the archive.
-func downloadError(response *http.Response) error {
-	switch response.StatusCode {
-	case http.StatusOK:
-		return nil
-	case http.StatusNotFound:
+// refusalOf reads a response that is no success.
+func refusalOf(response *http.Response) error {
+	if response.StatusCode == http.StatusNotFound && response.Request.URL.Query().Has("id") {
 		return ErrNoArchive
 	}
 	cause, _ := io.ReadAll(io.LimitReader(response.Body, maxCause))

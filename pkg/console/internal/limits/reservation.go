@@ -67,11 +67,21 @@ func (r *Reservation) Grow(bytes int64) error {
 	return nil
 }
 
+// Borrow is [Reservation.Grow] for memory that is given back before the request ends.
+func (r *Reservation) Borrow(bytes int64) (giveBack func(), err error) {
+	loan := &Reservation{limiter: r.limiter, holder: r.holder, memory: r.limiter.memory.Reserve(r.holder)}
+	return loan.releaseMemory, loan.Grow(bytes)
+}
+
 // Release gives the place and all the memory back.
 func (r *Reservation) Release() {
+	r.releaseMemory()
+	r.limiter.counts.Release(r.holder.counted(), 0)
+}
+
+func (r *Reservation) releaseMemory() {
 	r.memory.Release()
 	r.limiter.ceilings.add(r.holder, -r.bytes)
-	r.limiter.counts.Release(r.holder.counted(), 0)
 }
 
 // ReadAll takes memory step by step as the bytes arrive, since announcing a length costs a sender nothing. The length

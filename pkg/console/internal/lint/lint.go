@@ -67,7 +67,7 @@ type source struct {
 }
 
 // Check gives a result for each source file in the order given, then one for the language if no file is of it,
-// then one for the entry point. The language and the entry point may be empty.
+// then one for the entry point, and last one for the source files that are [archive.File.Unread]. The language and the entry point may be empty.
 func (l *Linter) Check(ctx context.Context, files []archive.File, language, entrypoint string) ([]Result, error) {
 	candidates := languages()
 	if language != "" {
@@ -80,7 +80,7 @@ func (l *Linter) Check(ctx context.Context, files []archive.File, language, entr
 		return nil, err
 	}
 	tree := newTree(files)
-	if len(tree.sources) == 0 {
+	if len(tree.sources)+len(tree.unread) == 0 {
 		return nil, fmt.Errorf("%w: it holds no .py, .js, .mjs, .cjs, .go, .php or .rb file (the extension must be in lower case)", ErrInvalid)
 	}
 	if err := l.parse(ctx, tree); err != nil {
@@ -93,12 +93,15 @@ func (l *Linter) Check(ctx context.Context, files []archive.File, language, entr
 			results = append(results, Result{File: file.Name, OK: source.Error == "", Output: source.problem(), Line: source.Line})
 		}
 	}
-	if language != "" && len(tree.of(candidates[0])) == 0 {
+	if language != "" && len(tree.of(candidates[0])) == 0 && !slices.ContainsFunc(tree.unread, candidates[0].owns) {
 		extensions := strings.Join(candidates[0].extensions, ", ")
 		results = append(results, Result{File: language, Output: fmt.Sprintf("the language is %s, but the archive holds no %s file", language, extensions)})
 	}
 	if entrypoint != "" {
-		results = append(results, tree.checkEntrypoint(entrypoint, candidates))
+		results = append(results, tree.excuseUnread(tree.checkEntrypoint(entrypoint, candidates), candidates))
+	}
+	if len(tree.unread) > 0 {
+		results = append(results, tree.unreadResult())
 	}
 	return results, nil
 }

@@ -39,6 +39,10 @@ func (m manifests) nearest(folder string) manifest {
 	if !m.tree.has(name) {
 		return m.nearest(path.Dir(folder))
 	}
+	if m.tree.files[name] == nil {
+		// It was not read.
+		return manifest{}
+	}
 	found, known := m.read[name]
 	if !known {
 		var fields struct{ Type any }

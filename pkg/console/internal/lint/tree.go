@@ -13,30 +13,18 @@ import (
 type tree struct {
 	files   map[string][]byte
 	sources map[string]*source
+	// unread names the source files that are not checked.
+	unread []string
 	// roots are "." and the folders, outermost first, that enclose everything else.
 	roots []string
 }
 
 func newTree(files []archive.File) *tree {
-	t := &tree{files: map[string][]byte{}, sources: map[string]*source{}, roots: []string{"."}}
-	known := languages()
-	regular := map[string][]byte{}
+	t := &tree{files: make(map[string][]byte, len(files)), sources: map[string]*source{}, roots: []string{"."}}
 	for _, file := range files {
-		if !file.Link {
-			regular[file.Name] = file.Content
-		}
-	}
-	for _, file := range files {
-		isFile := true
-		if file.Link {
-			// A link to a file stands for that file.
-			file.Content, isFile = regular[path.Join(path.Dir(file.Name), string(file.Content))]
-		}
 		t.files[file.Name] = file.Content
-		if isFile && slices.ContainsFunc(known, func(language dialect) bool { return language.owns(file.Name) }) {
-			t.sources[file.Name] = &source{File: file}
-		}
 	}
+	t.addSources(files)
 	for root := "."; ; {
 		names := t.visible(root)
 		if len(names) != 1 {
@@ -47,6 +35,34 @@ func newTree(files []archive.File) *tree {
 			return t
 		}
 		t.roots = append(t.roots, root)
+	}
+}
+
+// addSources lets a link to a file stand for that file, as far as there is room for the copies.
+func (t *tree) addSources(files []archive.File) {
+	regular := map[string]*archive.File{}
+	for i, file := range files {
+		if !file.Link {
+			regular[file.Name] = &files[i]
+		}
+	}
+	copies := budget{files: maxLinks, bytes: maxFileBytes}
+	for _, file := range files {
+		if file.Link && !file.Unread {
+			target := regular[path.Join(path.Dir(file.Name), string(file.Content))]
+			if target == nil {
+				continue
+			}
+			file.Content, file.Unread = target.Content, target.Unread || !copies.take(int64(len(target.Content)))
+			t.files[file.Name] = file.Content
+		}
+		switch {
+		case !isSource(file.Name):
+		case file.Unread:
+			t.unread = append(t.unread, file.Name)
+		default:
+			t.sources[file.Name] = &source{File: file}
+		}
 	}
 }
 
