@@ -2,10 +2,12 @@ package storagesvc_test
 
 import (
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/fission/fission/pkg/auth/hmac"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
@@ -85,6 +87,47 @@ func TestSetAsideArchivesMakeRoomForTheirTenant(t *testing.T) {
 		assert.Equal(t, releases[2:], remaining, "the newest that fit the limit")
 		assert.Equal(t, release, agent.read(t, live))
 		assert.Equal(t, release, bystander.read(t, others))
+	})
+}
+
+// setAside returns the status of a request that is signed with the key of that scope, for the namespace.
+func (s *service) setAside(t *testing.T, scope, namespace, id string) int {
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, s.url+"/v1/archive/aside?id="+url.QueryEscape(id), nil)
+	require.NoError(t, err)
+	request.Header.Set(hmac.HeaderNamespace, namespace)
+	response, err := hmac.ServiceSignerNS([]byte(harness.MasterKey), hmac.ServiceStoragesvc, scope, nil, time.Now).RoundTrip(request)
+	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
+	return response.StatusCode
+}
+
+func TestAnArchiveIsSetAsideOnRequestWithThePrunerOff(t *testing.T) {
+	onEitherStore(t, func(t *testing.T, f folder) {
+		cluster.SetProfiles(t, "default: {storage: 1Ki}")
+		s, namespace := f.service().start(t), cluster.Namespace(t)
+		agent, name, release := s.tenant(t, namespace), namespace.Name, strings.Repeat("a", 300)
+		named, read, dropped := agent.put(t, release), agent.put(t, release), agent.put(t, release)
+		createPackage(t, name, deployedFrom(agent.GetUrl(named)))
+
+		assert.Equal(t, http.StatusForbidden, s.setAside(t, name+"/"+string(namespace.UID), name, dropped))
+		assert.Equal(t, http.StatusUnauthorized, s.setAside(t, "stranger", name, dropped))
+		assert.Equal(t, http.StatusNotFound, s.setAside(t, "stranger", "stranger", dropped))
+		assert.Equal(t, http.StatusNotFound, s.setAside(t, name, name, dropped+"0"))
+		assert.Equal(t, http.StatusBadRequest, s.setAside(t, name, name, ""))
+		_, err := agent.upload(release)
+		require.ErrorContains(t, err, "limit of 1Ki")
+
+		for _, id := range []string{named, read, dropped, dropped} {
+			require.Equal(t, http.StatusOK, s.setAside(t, name, name, id))
+		}
+		assert.Equal(t, release, agent.read(t, read))
+		next := agent.put(t, release)
+		assert.False(t, f.exists(dropped))
+
+		_, err = agent.upload(release)
+		require.ErrorContains(t, err, "limit of 1Ki", "what a Package refers to does not give way")
+		s.stop()
+		s.start(t).awaitListed(t, named, read, next)
 	})
 }
 

@@ -33,13 +33,13 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 	}
 }
 
-func (m *metrics) begin(method string) (done func(code int)) {
-	inFlight := m.inFlight.WithLabelValues(archivePath, method)
+func (m *metrics) begin(path, method string) (done func(code int)) {
+	inFlight := m.inFlight.WithLabelValues(path, method)
 	inFlight.Inc()
-	timer := prometheus.NewTimer(m.duration.WithLabelValues(archivePath, method))
+	timer := prometheus.NewTimer(m.duration.WithLabelValues(path, method))
 	return func(code int) {
 		inFlight.Dec()
 		timer.ObserveDuration()
-		m.requests.WithLabelValues(archivePath, method, strconv.Itoa(code)).Inc()
+		m.requests.WithLabelValues(path, method, strconv.Itoa(code)).Inc()
 	}
 }

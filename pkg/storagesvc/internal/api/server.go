@@ -1,4 +1,4 @@
-// Package api serves /v1/archive, as stock Fission's CLI expects it, and /v1/literal.
+// Package api serves /v1/archive, as stock Fission's CLI expects it, /v1/archive/aside and /v1/literal.
 //
 // An upload takes its tenant's Tenant.commits, then Tenant.counting, then stagingLimiter.mu, which is held only
 // briefly.
@@ -25,7 +25,10 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-const archivePath = "/v1/archive"
+const (
+	archivePath  = "/v1/archive"
+	setAsidePath = archivePath + "/aside"
+)
 
 // Settings are what the API works with.
 type Settings struct {
@@ -73,6 +76,7 @@ func Register(mux *http.ServeMux, registerer prometheus.Registerer, settings Set
 	mux.Handle("GET "+archivePath, s.handler(s.withCaller(s.read)))
 	mux.Handle("GET "+wellknown.LiteralPath, s.handler(s.withCaller(s.literal)))
 	mux.Handle("DELETE "+archivePath, s.handler(s.withCaller(s.delete)))
+	mux.Handle("POST "+setAsidePath, s.handler(s.withCaller(s.setAside)))
 }
 
 type endpoint func(http.ResponseWriter, *http.Request, signature) error
@@ -80,7 +84,7 @@ type endpoint func(http.ResponseWriter, *http.Request, signature) error
 func (s *server) handler(serve endpoint) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		code := http.StatusOK
-		done := s.metrics.begin(r.Method)
+		done := s.metrics.begin(r.URL.Path, r.Method)
 		defer func() { done(code) }()
 
 		w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -100,7 +104,7 @@ func (s *server) handler(serve endpoint) http.HandlerFunc {
 func (s *server) withCaller(serve func(http.ResponseWriter, *http.Request, caller) error) endpoint {
 	return func(w http.ResponseWriter, r *http.Request, signed signature) error {
 		if r.ContentLength != 0 {
-			return refuse(http.StatusBadRequest, "a %s request takes no body", r.Method)
+			return refuse(http.StatusBadRequest, "%s %s takes no body", r.Method, r.URL.Path)
 		}
 		who, err := s.identify(signed, sha256.New().Sum(nil))
 		if err != nil {
@@ -199,6 +203,19 @@ func (s *server) delete(_ http.ResponseWriter, r *http.Request, who caller) erro
 	return s.Store.Delete(r.Context(), archive)
 }
 
+// setAside spares a caller who is done with an archive the wait for the pruner. A wrong call loses nothing, since no
+// archive is deleted while a Package refers to it.
+func (s *server) setAside(_ http.ResponseWriter, r *http.Request, who caller) error {
+	if who.tenant != nil {
+		return refuse(http.StatusForbidden, "a tenant's key cannot set archives aside")
+	}
+	archive, err := s.find(r, who)
+	if err != nil || !s.Trash.Manages(archive) || s.Trash.Contains(archive) {
+		return err
+	}
+	return s.Trash.Put(r.Context(), archive, "a caller is done with it")
+}
+
 func sendJSON(w http.ResponseWriter, value any) {
 	w.Header().Set("Content-Type", "application/json")
 	// It fails only if the caller has left.
@@ -210,7 +227,8 @@ func (s *server) refusalFor(r *http.Request, err error) *refusal {
 	if answer, ok := errors.AsType[*refusal](err); ok {
 		return answer
 	}
-	if errors.Is(err, fs.ErrNotExist) && r.Method != http.MethodPost {
+	isUpload := r.Method == http.MethodPost && r.URL.Path == archivePath
+	if errors.Is(err, fs.ErrNotExist) && !isUpload {
 		return &refusal{status: http.StatusNotFound, message: "there is no such archive"}
 	}
 	if r.Context().Err() == nil {

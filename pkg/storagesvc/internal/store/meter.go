@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"iter"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -54,15 +56,40 @@ func isSetAside(archive Archive) bool { return len(archive.marksWith(asideKind))
 
 // add counts an archive in, with a sign of 1, or out, with -1.
 func (m *meter) add(archive Archive, sign int64) {
-	namespace := archive.Namespace()
 	bytes := sign * archive.Size
 	m.count.Add(float64(sign))
 	m.bytes.Add(float64(bytes))
+	if isSetAside(archive) {
+		m.setAside.Add(float64(bytes))
+	} else {
+		m.addTo(archive.Namespace(), bytes)
+	}
+}
+
+func (m *meter) addTo(namespace string, bytes int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.byNamespace != nil && !isSetAside(archive) {
+	if m.byNamespace != nil {
 		m.byNamespace[namespace] = max(m.byNamespace[namespace]+bytes, 0)
 	}
+}
+
+func (m *meter) Mark(ctx context.Context, archive Archive, mark Mark) error {
+	err := m.Store.Mark(ctx, archive, mark)
+	if err == nil && strings.HasPrefix(string(mark), asideKind) && !isSetAside(archive) {
+		m.setAside.Add(float64(archive.Size))
+		m.addTo(archive.Namespace(), -archive.Size)
+	}
+	return err
+}
+
+func (m *meter) Unmark(ctx context.Context, archive Archive, mark Mark) error {
+	err := m.Store.Unmark(ctx, archive, mark)
+	if err == nil && slices.Equal(archive.marksWith(asideKind), []Mark{mark}) {
+		m.setAside.Sub(float64(archive.Size))
+		m.addTo(archive.Namespace(), archive.Size)
+	}
+	return err
 }
 
 func (m *meter) List(ctx context.Context) ([]Archive, error) {

@@ -92,7 +92,7 @@ func (p Pruner) round(ctx context.Context, candidates map[string]bool) (map[stri
 		case !candidates[archive.ID]:
 			// It is unused for the first time, and gets until the next round.
 		case !p.Trash.Contains(archive):
-			failed = cmp.Or(failed, p.Trash.put(ctx, archive))
+			failed = cmp.Or(failed, p.Trash.Put(ctx, archive, "no package refers to it"))
 		case len(found[archive.Name()]) == 0:
 			// Another namespace's Package spares it, since that may fetch it straight from a public bucket.
 			deletable = append(deletable, archive)

@@ -168,6 +168,20 @@ func TestAnArchiveIsDeletedAWeekAfterItWasLastSetAside(t *testing.T) {
 	})
 }
 
+// A release that the console keeps is such a Package. No Function is ever looked for.
+func TestAnArchiveStaysWhileAnUnusedPackageRefersToIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDisk(t)
+		in := newInstall(t, "ours", d)
+		kept, setAsideByMistake := d.put(t, "a", store.UsedBy("ours")), d.put(t, "a", store.UsedBy("ours"), store.SetAsideBy("ours", time.Now()))
+		in.refer("a", kept)
+		in.refer("a", setAsideByMistake)
+		d.free = 0
+		in.pass(2 * week)
+		assert.Equal(t, []string{"stored", "stored"}, []string{in.state(kept), in.state(setAsideByMistake)})
+	})
+}
+
 func TestTheLastInstallThatUsesAnArchiveDeletesIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := newDisk(t)

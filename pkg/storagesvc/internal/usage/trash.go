@@ -37,10 +37,11 @@ func (t Trash) since(archive store.Archive) time.Time {
 	return since
 }
 
-func (t Trash) put(ctx context.Context, archive store.Archive) error {
+// Put sets the archive aside.
+func (t Trash) Put(ctx context.Context, archive store.Archive, why string) error {
 	err := t.Store.Mark(ctx, archive, store.SetAsideBy(t.Install, time.Now()))
 	if err == nil {
-		t.Log.Info("set aside an archive that no package refers to", "id", archive.ID)
+		t.Log.Info("set aside an archive", "id", archive.ID, "why", why)
 	}
 	return err
 }
