@@ -103,6 +103,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{install, "update leases.coordination.k8s.io fission-mt-console", "console"},
 		{install, "delete leases.coordination.k8s.io", "console"},
 		{install, "create functions.fission.io", ""},
+		{install, "list endpointslices.discovery.k8s.io", "console"},
 
 		{tenant, "get secrets", "executor"},
 		{tenant, "list secrets", "executor"},

@@ -1,16 +1,20 @@
 package chart_test
 
 import (
+	"context"
 	"encoding/json"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/rand"
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"github.com/fission-mt/fission-mt/internal/netprobe"
@@ -24,6 +28,31 @@ func probePod(t *testing.T, objects helmtest.Objects) *corev1.Pod {
 	template := helmtest.ByName[corev1.PodTemplate](t, objects, "PodTemplate")[probeName].Template
 	template.Name = probeName + "-server"
 	return &corev1.Pod{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+}
+
+// copyPolicy has a copy of the policy judge anyone's request as the role's, for the objects that have the label which
+// it returns. No other policy judges an admin's request, so a refusal is then this one's.
+func copyPolicy(t *testing.T, name, role string) (label string) {
+	ctx, admission := t.Context(), cluster.Kube.AdmissionregistrationV1()
+	policy, err := admission.ValidatingAdmissionPolicies().Get(ctx, name, metav1.GetOptions{})
+	require.NoError(t, err)
+	label = "copy-" + rand.String(8)
+	policy.ObjectMeta, policy.Spec.MatchConditions = metav1.ObjectMeta{Name: label}, nil
+	policy.Spec.MatchConstraints.ObjectSelector.MatchLabels = map[string]string{label: ""}
+	require.Equal(t, "role", policy.Spec.Variables[0].Name)
+	policy.Spec.Variables[0].Expression = strconv.Quote(role)
+	_, err = admission.ValidatingAdmissionPolicies().Create(ctx, policy, metav1.CreateOptions{})
+	require.NoError(t, err)
+	_, err = admission.ValidatingAdmissionPolicyBindings().Create(ctx, &admissionv1.ValidatingAdmissionPolicyBinding{
+		ObjectMeta: policy.ObjectMeta,
+		Spec:       admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: label, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}},
+	}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		assert.NoError(t, admission.ValidatingAdmissionPolicyBindings().Delete(context.Background(), label, metav1.DeleteOptions{}))
+		assert.NoError(t, admission.ValidatingAdmissionPolicies().Delete(context.Background(), label, metav1.DeleteOptions{}))
+	})
+	return label
 }
 
 func TestTheExecutorRunsNothingButTheProbeInTheInstallNamespace(t *testing.T) {
@@ -58,9 +87,6 @@ func TestTheExecutorRunsNothingButTheProbeInTheInstallNamespace(t *testing.T) {
 		{"executor", probe, container, container + `,"env":[{"name":"A","valueFrom":{"secretKeyRef":{"name":"s","key":"k"}}}]`, noSecret},
 		{"executor", probe, container, container + `,"envFrom":[{"secretRef":{"name":"s"}}]`, noSecret},
 		{"executor", probe, spec, spec + `"volumes":[{"name":"v","secret":{"secretName":"s"}}],`, noSecret},
-		// Two policies refuse each of these, and either may answer: one names the "account", and one the "ServiceAccount".
-		{"executor", probe, `"serviceAccountName":"default"`, `"serviceAccountName":"fission-fetcher"`, "ccount"},
-		{"executor", probe, `"automountServiceAccountToken":false`, `"automountServiceAccountToken":true`, "token"},
 
 		{"executor", probe, label, `"team":"platform"`, "its own label"},
 		{"executor", probe, label, label + `,"team":"platform"`, accepted},
@@ -68,6 +94,20 @@ func TestTheExecutorRunsNothingButTheProbeInTheInstallNamespace(t *testing.T) {
 		{"executor", probe, label, label + `,"app.kubernetes.io/part-of":"fission"`, "its own label"},
 	})
 	tenantWriter(t).assertAttempts([]attempt{{"executor", probe, "", "", "Fission's labels"}})
+
+	// The policy fission-tenant-pods refuses these too, and either may answer. The copy shows the probe's own rule.
+	forTheCopy := strings.Replace(probe, label, label+`,"`+copyPolicy(t, probeName, "executor")+`":""`, 1)
+	for _, row := range []struct{ from, to, otherRefusal string }{
+		{`"serviceAccountName":"default"`, `"serviceAccountName":"fission-fetcher"`, "under Fission's ServiceAccount must have the agent"},
+		{`"serviceAccountName":"default"`, `"serviceAccountName":"fission-executor"`, "must run under Fission's ServiceAccount, or under default"},
+		{`"automountServiceAccountToken":false`, `"automountServiceAccountToken":true`, "must run without its token"},
+	} {
+		assert.Regexp(t, noSecret+"|"+row.otherRefusal, w.create("executor", strings.Replace(probe, row.from, row.to, 1)))
+		harness.Eventually(t, func(c *assert.CollectT) {
+			assertRefused(c, w.create("admin", strings.Replace(forTheCopy, row.from, row.to, 1)), noSecret)
+		})
+	}
+	assert.NoError(t, w.create("admin", forTheCopy))
 
 	neighbour := strings.NewReplacer("-server", "-other", label, `"executorType":"poolmgr"`).Replace(probe)
 	for _, planted := range []string{probe, neighbour} {
