@@ -33,7 +33,7 @@ tenancy:
   ## holds. A profile inherits nothing from `default`: what it leaves out is as shown here. 0 sets no limit.
   profiles:
     default:
-      # -- The hard limits of a ResourceQuota, such as {pods: 20, limits.memory: 4Gi}.
+      # -- The hard limits of a ResourceQuota, such as {functions: 50, pods: 20, limits.memory: 4Gi}.
       quota: {}
       # -- A LimitRange. A quota on processors or memory needs these defaults.
       containers: {defaultRequests: {}, defaultLimits: {}, max: {}}
@@ -359,11 +359,12 @@ console:
   publicURL: ""
   # -- Of each tenant at each replica. Calls of functions count against the profile's rate instead.
   requestsPerSecond: 100
-  # -- Of each tenant. A change takes effect with no restart.
+  # -- Of each tenant. A change takes effect with no restart. `auto` is two packages and one HTTP trigger for each
+  # function, and at least 40 and 20.
   quota:
     functions: 20
-    packages: 40
-    httpTriggers: 20
+    packages: auto
+    httpTriggers: auto
     timeTriggers: 100
     pods: 30
     cpuRequests: 1

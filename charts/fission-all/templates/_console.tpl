@@ -38,10 +38,20 @@
 
 {{/* The profile of the console's tenants. It is there while the console is off too, since they may be. */}}
 {{- define "fission.console.profile" }}
-{{- $resources := dict "functions" "count/functions.fission.io" "packages" "count/packages.fission.io"
-  "httpTriggers" "count/httptriggers.fission.io" "timeTriggers" "count/timetriggers.fission.io" "pods" "pods"
-  "cpuRequests" "requests.cpu" "cpuLimits" "limits.cpu" "memoryRequests" "requests.memory" "memoryLimits" "limits.memory" }}
+{{- $lines := dict "cpuRequests" "requests.cpu" "cpuLimits" "limits.cpu" "memoryRequests" "requests.memory" "memoryLimits" "limits.memory" }}
 {{- $quota := dict }}
-{{- range $name, $limit := .Values.console.quota }}{{ $_ := set $quota (get $resources $name) $limit }}{{ end }}
+{{- range $name, $limit := .Values.console.quota }}{{ $_ := set $quota (get $lines $name | default (lower $name)) $limit }}{{ end }}
+{{- /* A line of console.profile.quota takes the place of one of those, under either of its names. */}}
+{{- $functions := get $quota "functions" }}
+{{- range $name, $limit := get (.Values.console.profile | default dict) "quota" | default dict }}
+{{- $line := include "fission.quota.shortName" $name }}
+{{- $_ := unset $quota $line }}
+{{- if eq $line "functions" }}{{ $functions = $limit }}{{ end }}
+{{- end }}
+{{- /* What a function needs follows, as it does for the annotation fission.io/quota. */}}
+{{- $functions = $functions | toString | replace "k" "e3" | replace "M" "e6" | float64 | int64 | max 20 }}
+{{- range $line, $perFunction := dict "httptriggers" 1 "packages" 2 }}
+{{- if eq (get $quota $line | toString) "auto" }}{{ $_ := set $quota $line (mul $perFunction $functions) }}{{ end }}
+{{- end }}
 {{- mergeOverwrite (dict "quota" $quota) (.Values.console.profile | default dict | deepCopy) | toYaml }}
 {{- end }}

@@ -3,6 +3,9 @@
 {{- fail "tenancy.profiles.console is the console's: set console.quota and console.profile instead." }}
 {{- end }}
 {{- $profiles := set (deepCopy $given) "console" (include "fission.console.profile" . | fromYaml) }}
+{{- range $name, $profile := $profiles }}
+{{- include "fission.quota.check" (list $name (get ($profile | default dict) "quota" | default dict)) }}
+{{- end }}
 {{- /* The roles take profiles without `default` for ones that were lost. */}}
 {{- $_ := set $profiles "default" (get $profiles "default" | default dict) -}}
 # Every role watches this, so a change takes effect with no restart.

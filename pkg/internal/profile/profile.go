@@ -45,7 +45,7 @@ type Profile struct {
 	// Nothing is made or changed under it.
 	Unknown bool `json:"-"`
 
-	// Quota is the hard limits of a ResourceQuota.
+	// Quota is the hard limits of a ResourceQuota. They may be written by their [ShortName], which [Parse] resolves.
 	Quota corev1.ResourceList `json:"quota,omitempty"`
 	// Containers become a LimitRange.
 	Containers Containers `json:"containers,omitzero"`
@@ -99,8 +99,11 @@ func Parse(text string) (Set, error) {
 	return set, errors.Join(errs...)
 }
 
-func (p *Profile) complete(name string) error {
+func (p *Profile) complete(name string) (err error) {
 	p.Name = name
+	if p.Quota, err = resolveQuota(p.Quota); err != nil {
+		return err
+	}
 	if p.Network == "" {
 		p.Network = Isolated
 	}

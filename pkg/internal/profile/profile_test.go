@@ -42,15 +42,17 @@ gold: {quota: {pods: 3, limits.cpu: 0.5}, requestsPerSecond: 0.5, storage: 5Gi}`
 
 func TestABadProfileIsRefusedWithTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"gold: {network: closed}":       `profile "gold": network is "closed"`,
-		"gold: {podSecurity: strict}":   `profile "gold": podSecurity is "strict"`,
-		"gold: {builds: -1}":            "negative",
-		"gold: {routes: -1}":            "routes must not be negative",
-		"gold: {storage: -1Gi}":         "negative",
-		"gold: {requestsPerSecond: -1}": "negative",
-		"gold: {quotas: {pods: 1}}":     `unknown field "quotas"`,
-		"gold: {quota: {pods: many}}":   "quantities must match",
-		"[gold]":                        "cannot unmarshal",
+		"gold: {network: closed}":                                      `profile "gold": network is "closed"`,
+		"gold: {podSecurity: strict}":                                  `profile "gold": podSecurity is "strict"`,
+		"gold: {builds: -1}":                                           "negative",
+		"gold: {routes: -1}":                                           "routes must not be negative",
+		"gold: {storage: -1Gi}":                                        "negative",
+		"gold: {requestsPerSecond: -1}":                                "negative",
+		"gold: {quotas: {pods: 1}}":                                    `unknown field "quotas"`,
+		"gold: {quota: {pods: many}}":                                  "quantities must match",
+		"gold: {quota: {function: 1}}":                                 `profile "gold": quota.function: "function" is no resource`,
+		"gold: {quota: {functions: 1, count/functions.fission.io: 2}}": "the limit of functions is also given as 2",
+		"[gold]": "cannot unmarshal",
 	} {
 		_, err := profile.Parse(text)
 		assert.ErrorContains(t, err, want, text)

@@ -5,18 +5,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 // LimitsAnnotation on a ResourceQuota holds the tenant's own limits, where the spec has room for releases beyond them.
 // It is written as a [QuotaAnnotation] is.
 const LimitsAnnotation = "fission.io/tenant-limits"
-
-// The lines of a quota that a function takes from.
-const (
-	functions corev1.ResourceName = "count/functions.fission.io"
-	packages  corev1.ResourceName = "count/packages.fission.io"
-)
 
 const (
 	// releasesPerFunction is the ten that the console keeps, and one that has failed or is about to be dropped.
@@ -33,7 +26,7 @@ func WithRoomForReleases(limits corev1.ResourceList) (hard corev1.ResourceList, 
 	var own []string
 	for _, name := range []corev1.ResourceName{functions, packages} {
 		if limit, limited := limits[name]; limited {
-			own = append(own, string(name)+"="+limit.String())
+			own = append(own, ShortName(name)+"="+limit.String())
 		}
 	}
 	functionLimit, limited := limits[functions]
@@ -54,13 +47,12 @@ func WithRoomForReleases(limits corev1.ResourceList) (hard corev1.ResourceList, 
 func LimitsOf(quota *corev1.ResourceQuota) corev1.ResourceList {
 	limits := corev1.ResourceList{}
 	maps.Copy(limits, quota.Spec.Hard)
-	// The executor repairs a malformed annotation. The hard limits hold until then.
-	own, _ := ParseQuota(quota.Annotations[LimitsAnnotation])
-	maps.Copy(limits, own)
+	maps.Copy(limits, ownLimits(quota))
 	return limits
 }
 
-// count caps a limit far above what a cluster can hold, so that no sum of such overflows.
-func count(limit resource.Quantity) int64 { return int64(min(limit.AsApproximateFloat64(), 1e15)) }
-
-func quantity(count int64) resource.Quantity { return *resource.NewQuantity(count, resource.DecimalSI) }
+func ownLimits(quota *corev1.ResourceQuota) corev1.ResourceList {
+	// The executor repairs a malformed annotation. The hard limits hold until then.
+	own, _ := ParseQuota(quota.Annotations[LimitsAnnotation])
+	return own
+}

@@ -1,8 +1,6 @@
 package profile
 
 import (
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -15,17 +13,16 @@ type Amount struct {
 // Usage holds a tenant's amounts by the [ShortName] of their resource.
 type Usage map[string]Amount
 
-// ShortName is a quota's resource as tenants see it, such as functions or limits.cpu.
-func ShortName(resource corev1.ResourceName) string {
-	return strings.TrimSuffix(strings.TrimPrefix(string(resource), "count/"), ".fission.io")
-}
-
-// UsageOf returns the quota's usage, as Kubernetes last counted it.
+// UsageOf returns the tenant's own limits, and their usage as Kubernetes last counted it. In the lines of the
+// [LimitsAnnotation] that count includes releases, so their Used is left empty, for the caller to count.
 func UsageOf(quota *corev1.ResourceQuota) Usage {
-	usage := Usage{}
+	usage, own := Usage{}, ownLimits(quota)
 	for resource, limit := range LimitsOf(quota) {
-		used := quota.Status.Used[resource]
-		usage[ShortName(resource)] = Amount{Used: used.String(), Limit: limit.String()}
+		amount := Amount{Limit: limit.String()}
+		if _, hasRoom := own[resource]; !hasRoom {
+			amount.Used = new(quota.Status.Used[resource]).String()
+		}
+		usage[ShortName(resource)] = amount
 	}
 	return usage
 }

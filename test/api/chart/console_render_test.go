@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
 )
@@ -44,6 +45,23 @@ func TestTheConsoleIsOffUntilSomeoneCanSignIn(t *testing.T) {
 		"console.demo=true,console.languages=null,console.profile=null,console.quota=null": withoutParsers,
 	} {
 		assert.ElementsMatch(t, strings.Fields(want), consoleObjects(helmtest.Render(t, "--set", values)), values)
+	}
+}
+
+func TestWhatAFunctionNeedsRisesWithTheConsolesFunctions(t *testing.T) {
+	for values, want := range map[string]string{
+		"console.quota.functions=5":                                "httptriggers=20 packages=40",
+		"console.quota.functions=null":                             "httptriggers=20 packages=40",
+		"console.quota.functions=50":                               "httptriggers=50 packages=100",
+		"console.quota.functions=1k,console.quota.packages=null":   "httptriggers=1000 packages=<nil>",
+		"console.quota.functions=50,console.quota.httpTriggers=20": "httptriggers=20 packages=100",
+		`console.profile.quota.count/functions\.fission\.io=30`:    "httptriggers=30 packages=60",
+	} {
+		var profiles map[string]struct{ Quota map[string]any }
+		configMap := helmtest.ByName[corev1.ConfigMap](t, helmtest.Render(t, "--set", values), "ConfigMap")["fission-profiles"]
+		require.NoError(t, yaml.Unmarshal([]byte(configMap.Data["profiles.yaml"]), &profiles))
+		quota := profiles["console"].Quota
+		assert.Equal(t, want, fmt.Sprintf("httptriggers=%v packages=%v", quota["httptriggers"], quota["packages"]), values)
 	}
 }
 

@@ -53,10 +53,15 @@ func TestBadValueFailsTheRenderByName(t *testing.T) {
 		"console.stands.stage.issuer=i":     "invalid propertyName 'stage'",
 		"console.quota.secrets=1":           "invalid propertyName 'secrets'",
 		"console.quota.pods=many":           "/console/quota/pods",
+		"console.quota.functions=auto":      "/console/quota/functions",
+		"console.quota.packages=many":       "/console/quota/packages",
+		"console.profile.quota.function=1":  `"function" is no resource of a quota`,
 		"console.languages.perl.image=p":    "invalid propertyName 'perl'",
 		"tenancy.profiles.console.builds=1": "set console.quota and console.profile",
 
 		"console.stands.prod.issuer=i,console.stands.prod.audience=a,console.stands.prod.validationURL=u": "'/console/stands/prod': 'oneOf' failed",
+
+		`tenancy.profiles.gold.quota.Functions=1,tenancy.profiles.gold.quota.count/functions\.fission\.io=2`: "functions is given as both 1 and 2",
 
 		"kafka.enabled=true,kafka.authentication.tls.enabled=true":       "kafka.authentication.tls.caCert",
 		"prometheusRule.enabled=true,prometheusRule.disabled={Nonesuch}": "no alert Nonesuch",

@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -89,11 +90,70 @@ func (n *tenant) awaitQuota(want map[string]string) {
 		quota, err := cluster.Kube.CoreV1().ResourceQuotas(n.name).Get(n.t.Context(), limitsName, metav1.GetOptions{})
 		require.NoError(c, err)
 		have := map[string]string{}
-		for resource, limit := range quota.Spec.Hard {
-			have[string(resource)] = limit.String()
+		for name, limit := range quota.Spec.Hard {
+			have[string(name)] = limit.String()
 		}
 		assert.Equal(c, want, have)
 	})
+}
+
+func TestAConsoleTenantsQuotaHasRoomForReleasesAndItsUsageShowsNone(t *testing.T) {
+	const operator = "the-operator"
+	cluster.SetProfiles(t, "default: {quota: {functions: 2, packages: 4, httptriggers: 2}}")
+	ctx, p, cfg := t.Context(), startPlane(t), defaults[console.Config](t)
+	cfg.Demo, cfg.DemoOperator, cfg.Addr = true, operator, harness.FreeAddress(t)
+	cfg.RouterURL, cfg.StorageURL, cfg.ExecutorURL = p.routerURL, p.routerURL, p.routerConfig.ExecutorURL
+	p.start(p.component("console", func(ctx context.Context, common role.Config) error { return console.Run(ctx, common, cfg) }))
+
+	// Its name is not one of the console's, which therefore leaves its objects alone.
+	n, quotas := p.namespace("shop", "shop-r2"), cluster.Kube.CoreV1().ResourceQuotas
+	_, err := cluster.Fission.CoreV1().Functions(n.name).Patch(ctx, "shop-r2", types.MergePatchType,
+		[]byte(`{"metadata": {"labels": {"fission.io/stand-in-for": "shop"}}}`), metav1.PatchOptions{})
+	require.NoError(t, err)
+	n.label()
+	await := func(functions, packages, httpTriggers, recorded string, usage ...string) {
+		t.Helper()
+		n.awaitQuota(map[string]string{
+			"count/functions.fission.io": functions, "count/packages.fission.io": packages, "count/httptriggers.fission.io": httpTriggers,
+		})
+		harness.Eventually(t, func(c *assert.CollectT) {
+			quota, err := quotas(n.name).Get(ctx, limitsName, metav1.GetOptions{})
+			require.NoError(c, err)
+			assert.Equal(c, recorded, quota.Annotations["fission.io/tenant-limits"])
+			// The test plays the quota controller, which counts every object.
+			quota.Status = corev1.ResourceQuotaStatus{Hard: quota.Spec.Hard, Used: corev1.ResourceList{
+				"count/functions.fission.io": resource.MustParse("2"), "count/packages.fission.io": resource.MustParse("2"),
+			}}
+			_, err = quotas(n.name).UpdateStatus(ctx, quota, metav1.UpdateOptions{})
+			require.NoError(c, err)
+
+			request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+cfg.Addr+"/console/api/operator/tenants?search="+n.name, nil)
+			require.NoError(c, err)
+			request.Header.Set("X-Auth-Token", operator)
+			response, err := p.client.Do(request)
+			require.NoError(c, err)
+			defer response.Body.Close()
+			overview, err := io.ReadAll(response.Body)
+			require.NoError(c, err)
+			for _, line := range usage {
+				assert.Contains(c, string(overview), line)
+			}
+		})
+	}
+	await("2", "4", "2", "", `"functions":{"used":"2","limit":"2"}`, `"packages":{"used":"2","limit":"4"}`)
+
+	cluster.SetLabel(t, n.name, "managed-by", "fission-console")
+	await("68", "90", "2", "functions=2,packages=4", `"functions":{"used":"1","limit":"2"}`, `"packages":{"used":"1","limit":"4"}`)
+	_, err = quotas(n.name).Patch(ctx, limitsName, types.MergePatchType,
+		[]byte(`{"metadata": {"annotations": {"fission.io/tenant-limits": "functions=60"}}}`), metav1.PatchOptions{})
+	require.NoError(t, err)
+	await("68", "90", "2", "functions=2,packages=4")
+
+	cluster.Annotate(t, n.name, quotaAnnotation, "functions=50")
+	await("164", "714", "50", "functions=50,packages=100", `"functions":{"used":"1","limit":"50"}`)
+
+	cluster.SetLabel(t, n.name, "managed-by", "terraform")
+	await("50", "100", "50", "", `"functions":{"used":"2","limit":"50"}`)
 }
 
 func TestTheChartsConsoleQuotaBecomesTheTenants(t *testing.T) {

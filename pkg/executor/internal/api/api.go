@@ -84,17 +84,26 @@ func activity(w http.ResponseWriter, _ *http.Request, term *Term, report executo
 func usage(w http.ResponseWriter, _ *http.Request, term *Term, namespaces []string) error {
 	all := map[string]profile.Usage{}
 	for _, namespace := range namespaces {
-		amounts := term.Usage(namespace)
-		functions, counted := amounts["functions"]
-		maps.Copy(amounts, term.QuotaUsage(namespace))
-		// The quota's own count of them can be minutes old.
-		if counted {
-			amounts["functions"] = profile.Amount{Used: functions.Used, Limit: amounts["functions"].Limit}
-		}
-		all[namespace] = amounts
+		all[namespace] = mergeUsage(term.Usage(namespace), term.QuotaUsage(namespace))
 	}
 	reply(w, http.StatusOK, all)
 	return nil
+}
+
+// mergeUsage prefers the executor's count of Fission's objects, since the quota's can be minutes old, and includes
+// releases. It prefers the quota's count of pods, which includes those that are not Fission's.
+func mergeUsage(counted, ofQuota profile.Usage) profile.Usage {
+	merged := profile.Usage{}
+	maps.Copy(merged, counted)
+	for name, amount := range ofQuota {
+		if own, isCounted := counted[name]; isCounted && name != "pods" {
+			amount.Used = own.Used
+		}
+		if amount.Used != "" {
+			merged[name] = amount
+		}
+	}
+	return merged
 }
 
 func handle[Request any](s *Server, serve func(http.ResponseWriter, *http.Request, *Term, Request) error) http.HandlerFunc {

@@ -9,6 +9,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/revision"
@@ -17,6 +18,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 	"github.com/fission-mt/fission-mt/pkg/internal/reason"
 	"github.com/fission-mt/fission-mt/pkg/internal/sleep"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -168,6 +170,8 @@ func (s *Store) ConfirmAsleep(current *appsv1.Deployment, now time.Time) bool {
 // Counts is how much a tenant has.
 type Counts struct {
 	Functions, Environments int
+	// StandIns is how many of the Functions are such, and Packages how many the others refer to.
+	StandIns, Packages int
 	// Pods includes those of pools, and leaves out those that have ended.
 	Pods int
 }
@@ -182,6 +186,15 @@ func (s *Store) Counts() Counts {
 			counts.Pods++
 		}
 	}
+	packages := sets.New[string]()
+	for _, f := range s.Functions.byUID {
+		if f.Labels[wellknown.StandInLabel] != "" {
+			counts.StandIns++
+		} else if name := f.Spec.Package.PackageRef.Name; name != "" {
+			packages.Insert(name)
+		}
+	}
+	counts.Packages = packages.Len()
 	return counts
 }
 

@@ -25,6 +25,8 @@ type managedKind[T tenancy.Object, Spec any] struct {
 	// build makes an object from its parts, and spec returns the second.
 	build func(metav1.ObjectMeta, Spec) T
 	spec  func(T) Spec
+	// annotation, if set, is one that holds a part of the spec.
+	annotation string
 
 	informer *informer.Informer[T]
 	// creating maps each object that we have created, and that the watch has yet to show, to its spec's digest. The event
@@ -33,6 +35,7 @@ type managedKind[T tenancy.Object, Spec any] struct {
 }
 
 // initInformer makes the informer. The kind's Trim runs once the spec's digest is taken, and may drop the spec.
+// Of the annotations, only [managedKind.annotation] is cached.
 // specChanged hears of each object that comes, goes or gets another spec, and updated, if set, of all other changes.
 func (k *managedKind[T, Spec]) initInformer(kind informer.Kind[T], log logr.Logger, specChanged func(namespace string), updated informer.Handler[T]) {
 	var none T
@@ -41,7 +44,11 @@ func (k *managedKind[T, Spec]) initInformer(kind informer.Kind[T], log logr.Logg
 	kind.MayLag = true
 	kind.Trim = func(object T) {
 		object.SetLabels(nil)
-		object.SetAnnotations(map[string]string{specDigestAnnotation: digest.Full(k.spec(object))})
+		annotations := map[string]string{specDigestAnnotation: digest.Full(k.spec(object))}
+		if value, set := object.GetAnnotations()[k.annotation]; set {
+			annotations[k.annotation] = value
+		}
+		object.SetAnnotations(annotations)
 		if trim != nil {
 			trim(object)
 		}

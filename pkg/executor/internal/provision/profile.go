@@ -99,7 +99,8 @@ func (p *tenantProfile) ensureQuota(ctx context.Context, distrustCache bool) err
 func (p *tenantProfile) awaitQuota(ctx context.Context) error {
 	enforced := func() bool {
 		spec, _ := p.quotaSpec()
-		return spec == nil || isEnforced(p.cachedQuota())
+		// A quota may only record a tenant's own limits, which leaves the quota controller nothing to do.
+		return spec == nil || len(spec.Hard) == 0 || isEnforced(p.cachedQuota())
 	}
 	if enforced() {
 		return nil
@@ -129,12 +130,10 @@ func (p *tenantProfile) cachedQuota() *corev1.ResourceQuota {
 }
 
 // quotaSpec returns nil for no quota. It needs a known profile, whose own quota it returns if the override is malformed.
-func (p *tenantProfile) quotaSpec() (spec *corev1.ResourceQuotaSpec, malformed bool) {
-	quota, err := p.lastKnown.QuotaOf(p.handle.Namespace())
-	if len(quota) > 0 {
-		spec = &corev1.ResourceQuotaSpec{Hard: mergeAndRound(quota)}
-	}
-	return spec, err != nil
+func (p *tenantProfile) quotaSpec() (spec *quotaSpec, malformed bool) {
+	namespace := p.handle.Namespace()
+	limits, err := p.lastKnown.QuotaOf(namespace)
+	return newQuotaSpec(limits, namespace), err != nil
 }
 
 // limitRangeSpec returns nil for no LimitRange.

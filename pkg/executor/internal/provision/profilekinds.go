@@ -9,11 +9,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/internal/informer"
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 )
 
 // profileKinds are the kinds that profiles ask for, for all tenants.
 type profileKinds struct {
-	quotas   managedKind[*corev1.ResourceQuota, corev1.ResourceQuotaSpec]
+	quotas   managedKind[*corev1.ResourceQuota, quotaSpec]
 	limits   managedKind[*corev1.LimitRange, corev1.LimitRangeSpec]
 	policies managedKind[*networkingv1.NetworkPolicy, networkingv1.NetworkPolicySpec]
 	// isolation is the same in every tenant.
@@ -27,13 +28,12 @@ func newProfileKinds(cfg Config, changed func(namespace string)) *profileKinds {
 	core, networking := cfg.Kube.CoreV1(), cfg.Kube.NetworkingV1()
 	k := &profileKinds{
 		isolation: newIsolation(cfg.Network, cfg.Tenancy),
-		quotas: managedKind[*corev1.ResourceQuota, corev1.ResourceQuotaSpec]{
-			name:   "ResourceQuota",
-			client: func(namespace string) client[*corev1.ResourceQuota] { return core.ResourceQuotas(namespace) },
-			spec:   func(quota *corev1.ResourceQuota) corev1.ResourceQuotaSpec { return quota.Spec },
-			build: func(meta metav1.ObjectMeta, spec corev1.ResourceQuotaSpec) *corev1.ResourceQuota {
-				return &corev1.ResourceQuota{ObjectMeta: meta, Spec: spec}
-			},
+		quotas: managedKind[*corev1.ResourceQuota, quotaSpec]{
+			name:       "ResourceQuota",
+			client:     func(namespace string) client[*corev1.ResourceQuota] { return core.ResourceQuotas(namespace) },
+			spec:       quotaSpecOf,
+			build:      buildQuota,
+			annotation: profile.LimitsAnnotation,
 		},
 		limits: managedKind[*corev1.LimitRange, corev1.LimitRangeSpec]{
 			name:   "LimitRange",
@@ -78,6 +78,3 @@ func (k *profileKinds) noteEnforcement(before, after *corev1.ResourceQuota) {
 		k.lastQuotaEnforced.Store(new(time.Now()))
 	}
 }
-
-// isEnforced goes by a quota's status, as admission does. The quota controller fills that in some time after the create.
-func isEnforced(quota *corev1.ResourceQuota) bool { return quota != nil && len(quota.Status.Hard) > 0 }

@@ -23,6 +23,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -134,13 +135,19 @@ func (e *Executor) Report(activity executorapi.Activity) {
 }
 
 // Usage counts a tenant's functions and their pods, those of pools included. It is empty for any other namespace.
+// In a tenant of the console it leaves out the stand-ins, and counts the Packages without those that are only kept.
 func (e *Executor) Usage(namespace string) profile.Usage {
 	t, ok := e.tenants.Get(namespace)
 	if !ok {
 		return profile.Usage{}
 	}
 	counts := t.store.Counts()
-	return profile.Usage{"functions": {Used: strconv.Itoa(counts.Functions)}, "pods": {Used: strconv.Itoa(counts.Pods)}}
+	usage := profile.Usage{"functions": {Used: strconv.Itoa(counts.Functions)}, "pods": {Used: strconv.Itoa(counts.Pods)}}
+	if wellknown.MadeByConsole(t.handle.Namespace()) {
+		usage["functions"] = profile.Amount{Used: strconv.Itoa(counts.Functions - counts.StandIns)}
+		usage["packages"] = profile.Amount{Used: strconv.Itoa(counts.Packages)}
+	}
+	return usage
 }
 
 // tenantOf finds no tenant for a function of an earlier namespace of the same name.
