@@ -44,7 +44,7 @@ func check(t *testing.T, executor fv1.ExecutorType, reserve bool, rows []row) {
 			row.given(s)
 			s.FunctionSnapshot = s.Snapshot()
 			s.usable = s.Usable()
-			s.transferable = s.Tenant.Transferable()
+			s.transferable = s.Transferable()
 			s.progress.starts = count(nil, s.Revision.ID, s.starting)
 
 			next := s.decide(reserve)
