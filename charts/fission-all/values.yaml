@@ -371,7 +371,8 @@ console:
     cpuLimits: 12
     memoryRequests: 2Gi
     memoryLimits: 6Gi
-  # -- The rest of the profile `console`, as under tenancy.profiles. The containers' defaults are for the agents.
+  # -- The rest of the profile `console`, as under tenancy.profiles. The containers' defaults are for the agents,
+  # and a max bounds a function's `memory`.
   profile:
     containers:
       defaultRequests: {cpu: 10m, memory: 24Mi}
@@ -393,7 +394,17 @@ console:
       resources: &runtime
         requests: {cpu: 10m, memory: 40Mi}
         limits: {cpu: 300m, memory: 160Mi}
-    python: {image: fission-mt/python-env, poolSize: 1, requestsPerPod: 32, resources: *runtime}
+      builderImage: fission-mt/node-builder
+      builderResources: &builder
+        requests: {cpu: 10m, memory: 64Mi}
+        limits: {cpu: 1, memory: 640Mi}
+    python:
+      image: fission-mt/python-env
+      poolSize: 1
+      requestsPerPod: 32
+      resources: *runtime
+      builderImage: fission-mt/python-builder
+      builderResources: *builder
     php: {image: fission-mt/php-env, poolSize: 1, requestsPerPod: 16, resources: *runtime}
     ruby: {image: fission-mt/ruby-env, poolSize: 1, requestsPerPod: 32, resources: *runtime}
     go:
@@ -402,9 +413,7 @@ console:
       requestsPerPod: 100
       resources: *runtime
       builderImage: fission-mt/go-builder
-      builderResources:
-        requests: {cpu: 10m, memory: 64Mi}
-        limits: {cpu: 1, memory: 640Mi}
+      builderResources: *builder
   # -- The parsers' pods, with a container for each language.
   lint:
     replicas: 1

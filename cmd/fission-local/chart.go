@@ -68,6 +68,7 @@ func helmArgs(images imageSet, extra string) []string {
 		image.Image
 	}{
 		{"nodejs.image", images.NodeJS.Runtime}, {"python.image", images.Python.Runtime}, {"php.image", images.PHP}, {"ruby.image", images.Ruby},
+		{"nodejs.builderImage", images.NodeJS.Builder}, {"python.builderImage", images.Python.Builder},
 		{"go.image", images.Go.Runtime}, {"go.builderImage", images.Go.Builder},
 	} {
 		args = append(args, "--set-string=console.languages."+language.value+"="+language.Reference())

@@ -7,6 +7,7 @@ router:
 console:
   demo: true
   demoOperator: local-operator
+  publicURL: http://127.0.0.1:18888
 networkPolicy:
   podRanges: [10.244.0.0/22]
 tenancy:

@@ -27,7 +27,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
-// Run serves until ctx ends. The leader among the replicas also ends TTLs, and cleans up after the others.
+// Run serves until ctx ends. The leader among the replicas also ends TTLs, and finishes what the others have left.
 func Run(ctx context.Context, common role.Config, cfg Config) error {
 	s, err := cfg.read()
 	if err != nil {
@@ -52,17 +52,18 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	directory := tenants.NewDirectory(p, locker, tenants.Settings{
 		MaxTenants: cfg.MaxTenants, UnrecordedStand: cmp.Or(cfg.UnrecordedStand, s.verifier.FirstStand()), Quota: s.quota, Left: caches.Drop,
 	})
-	objects := &store.Store{Clients: clients, InstallNamespace: home, Languages: s.languages, ProfileLimits: directory.Limits}
+	objects := &store.Store{Clients: clients, InstallNamespace: home, Languages: s.languages, Profile: directory.Profile}
 	code := &codestore.Client{URL: cfg.StorageURL, Master: p.Master}
-	reader := views.NewReader(objects, code)
+	reader := views.NewReader(objects, code, cfg.PublicURL)
 	sessions := changes.NewSessions(changes.Options{Store: objects, Code: code, Locker: locker, Clock: cfg.Clock, Log: p.Log})
-	writer := &changes.Writer{Sessions: sessions, Announce: group.Broadcast}
+	executor := executorapi.NewClient(cfg.ExecutorURL, p.Master)
+	defer executor.Close()
+	deploys := changes.NewDeploys(sessions, executor)
+	writer := &changes.Writer{Sessions: sessions, Deploys: deploys, TellConsoles: group.Broadcast, TellRouters: replicas.NewRouters(p, home).Await}
 	caller, err := calls.NewCaller(p.Master, cfg.RouterURL, reader, caches)
 	if err != nil {
 		return err
 	}
-	executor := executorapi.NewClient(cfg.ExecutorURL, p.Master)
-	defer executor.Close()
 	allTenants := overview.New(p.Kube, p.Log, overview.Settings{
 		Tenancy: common.Tenancy, Components: append([]string{"executor"}, cfg.Components...), Usage: executor.Usage,
 	})
@@ -71,10 +72,13 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	guard.Uploads = server.NewUploads(cfg.SpoolDir, s.spoolSize, s.sizes)
 	routes := server.New(guard, p.Log, p.Metrics)
 	api.Account{Guard: guard, Reader: reader, Languages: s.languages}.Register(routes)
-	api.Functions{Reader: reader, Writer: writer, Sizes: s.sizes, Clock: cfg.Clock}.Register(routes)
+	api.Functions{Reader: reader, Writer: writer}.Register(routes)
+	api.Deploys{Reader: reader, Writer: writer, Sizes: s.sizes, Clock: cfg.Clock, RouterLogin: cfg.RouterLogin}.Register(routes)
+	api.Releases{Reader: reader, Writer: writer}.Register(routes)
+	api.Secrets{Reader: reader, Writer: writer}.Register(routes)
 	api.Schedules{Reader: reader, Writer: writer}.Register(routes)
 	api.Objects{Reader: reader}.Register(routes)
-	api.Calls{Caller: caller}.Register(routes)
+	api.Calls{Caller: caller, Tenants: directory}.Register(routes)
 	api.Lint{Linter: lint.New(cfg.Parsers), Tenants: directory, Sizes: s.sizes}.Register(routes)
 	api.Operator{Overview: allTenants}.Register(routes)
 	handler := routes.Mux()
@@ -97,6 +101,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	return p.Run(ctx,
 		func(context.Context) error { return directory.Run(watching) },
 		func(context.Context) error { return caches.Run(watching) },
+		func(context.Context) error { return deploys.Run(watching) },
 		func(context.Context) error {
 			p.Profiles.Follow(watching, p.Kube, home, p.Log, func() { profilesRead.Store(true) })
 			return nil
@@ -112,7 +117,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 			return p.ServeAndDrain(ctx, cfg.Addr, handler)
 		},
 		func(ctx context.Context) error {
-			return p.Lead(ctx, func(ctx context.Context) error { return changes.Reconcile(ctx, sessions, directory) })
+			return p.Lead(ctx, func(ctx context.Context) error { return changes.Reconcile(ctx, deploys, directory) })
 		},
 	)
 }

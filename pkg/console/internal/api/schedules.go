@@ -28,12 +28,13 @@ func (h Schedules) Register(s *server.Server) {
 			return h.Reader.SchedulesOf(r.Context(), r.Tenant, r.Name)
 		}))
 	s.Add(server.Operation{ID: "getTimeTrigger", Method: http.MethodGet, Path: one, Summary: "A time trigger with its next runs"},
-		server.NoInput(func(r *server.Request) (views.Schedule, error) {
-			return h.Reader.Schedule(r.Context(), r.Tenant, r.Name)
+		server.NoInput(func(r *server.Request) (server.Reply[views.Schedule], error) {
+			schedule, err := h.Reader.Schedule(r.Context(), r.Tenant, r.Name)
+			return server.Reply[views.Schedule]{ETag: schedule.ETag, Body: schedule}, err
 		}))
-	s.Add(server.Operation{ID: "updateTimeTrigger", Method: http.MethodPut, Path: one, Summary: "Change the fields that are given"},
+	s.Add(server.Operation{ID: "updateTimeTrigger", Method: http.MethodPut, Path: one, Summary: "Change the fields that are given", Conditional: true},
 		server.JSON(h.update))
-	s.Add(server.Operation{ID: "deleteTimeTrigger", Method: http.MethodDelete, Path: one, Summary: "Delete a time trigger"},
+	s.Add(server.Operation{ID: "deleteTimeTrigger", Method: http.MethodDelete, Path: one, Summary: "Delete a time trigger", Conditional: true},
 		server.NoInput(h.delete))
 }
 
@@ -42,6 +43,7 @@ type ScheduleReported struct {
 	Function  string `json:"function,omitempty" doc:"The same as functionName"`
 	Namespace any    `json:"namespace,omitempty" readOnly:"true"`
 	NextRuns  any    `json:"next_runs,omitempty" readOnly:"true"`
+	ETag      any    `json:"etag,omitempty" readOnly:"true"`
 	Raw       any    `json:"raw,omitempty" readOnly:"true"`
 }
 
@@ -56,19 +58,20 @@ type newSchedule struct {
 	ScheduleReported
 }
 
-func (h Schedules) create(r *server.Request, in newSchedule) (views.Schedule, error) {
+func (h Schedules) create(r *server.Request, in newSchedule) (reply server.Reply[views.Schedule], _ error) {
 	function := cmp.Or(in.FunctionName, in.Function)
 	if function == "" {
-		return views.Schedule{}, problem.Invalid("functionName: name the function to call")
+		return reply, problem.Invalid("functionName: name the function to call")
 	} else if in.Function != "" && in.Function != function {
-		return views.Schedule{}, errTwoFunctions
+		return reply, errTwoFunctions
 	}
 	edit := plan.ScheduleEdit{Function: function, Cron: in.Cron, Method: in.Method, Subpath: in.Subpath}
 	trigger, err := h.Writer.CreateSchedule(r.Context(), r.Tenant, in.Name, edit)
 	if err != nil {
-		return views.Schedule{}, err
+		return reply, err
 	}
-	return views.DescribeSchedule(trigger, time.Now()), nil
+	created := views.DescribeSchedule(trigger, time.Now())
+	return server.Reply[views.Schedule]{ETag: created.ETag, Body: created}, nil
 }
 
 type scheduleChange struct {
@@ -85,20 +88,25 @@ type scheduleUpdated struct {
 	Trigger views.Schedule `json:"trigger"`
 }
 
-func (h Schedules) update(r *server.Request, in scheduleChange) (scheduleUpdated, error) {
+func (h Schedules) update(r *server.Request, in scheduleChange) (reply server.Reply[scheduleUpdated], _ error) {
 	if in.Name != "" && in.Name != r.Name {
-		return scheduleUpdated{}, problem.Invalid("name: a time trigger cannot be renamed; create another and delete this one")
+		return reply, problem.Invalid("name: a time trigger cannot be renamed; create another and delete this one")
+	}
+	precondition, err := preconditionOf(r)
+	if err != nil {
+		return reply, err
 	}
 	function, err := h.editedFunction(r, in)
 	if err != nil {
-		return scheduleUpdated{}, err
+		return reply, err
 	}
-	edit := plan.ScheduleEdit{Function: function, Cron: in.Cron, Method: in.Method, Subpath: in.Subpath}
+	edit := plan.ScheduleEdit{Function: function, Cron: in.Cron, Method: in.Method, Subpath: in.Subpath, Precondition: precondition}
 	trigger, err := h.Writer.UpdateSchedule(r.Context(), r.Tenant, r.Name, edit)
 	if err != nil {
-		return scheduleUpdated{}, err
+		return reply, err
 	}
-	return scheduleUpdated{Updated: true, Trigger: views.DescribeSchedule(trigger, time.Now())}, nil
+	updated := views.DescribeSchedule(trigger, time.Now())
+	return server.Reply[scheduleUpdated]{ETag: updated.ETag, Body: scheduleUpdated{Updated: true, Trigger: updated}}, nil
 }
 
 // editedFunction takes, of two fields that differ, the one that was edited after a GET.
@@ -119,11 +127,15 @@ func (h Schedules) editedFunction(r *server.Request, in scheduleChange) (string,
 	}
 }
 
-type scheduleDeleted struct {
+type deleted struct {
 	Deleted bool   `json:"deleted"`
 	Name    string `json:"name"`
 }
 
-func (h Schedules) delete(r *server.Request) (scheduleDeleted, error) {
-	return scheduleDeleted{Deleted: true, Name: r.Name}, h.Writer.DeleteSchedule(r.Context(), r.Tenant, r.Name)
+func (h Schedules) delete(r *server.Request) (deleted, error) {
+	precondition, err := preconditionOf(r)
+	if err != nil {
+		return deleted{}, err
+	}
+	return deleted{Deleted: true, Name: r.Name}, h.Writer.DeleteSchedule(r.Context(), r.Tenant, r.Name, precondition)
 }

@@ -2,62 +2,56 @@ package api
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"regexp"
 	"strings"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/archive"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/input"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/manifest"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/server"
 )
 
 var zipMark = regexp.MustCompile("PK(\x03\x04|\x05\x06)")
 
-func codeSource(code string, maxSize int64) (objects.Source, error) {
+// source is the code of a deploy. The zero value leaves a function's code as it is.
+type source struct {
+	code    *objects.Code
+	content *io.SectionReader
+	// uninstalled lists the languages for which it names dependencies that it does not hold.
+	uninstalled []string
+	// basedOn is the ETag of the function whose code it was made from, if it was.
+	basedOn string
+}
+
+func codeSource(code string, maxSize int64) (source, error) {
 	switch {
 	case int64(len(code)) > maxSize:
-		return objects.Source{}, problem.TooLarge("the code", maxSize)
+		return source{}, problem.TooLarge("the code", maxSize)
 	case strings.TrimSpace(strings.TrimPrefix(code, "\uFEFF")) == "":
-		return objects.Source{}, problem.Invalid("code: it is blank")
+		return source{}, problem.Invalid("code: it is blank")
 	case zipMark.MatchString(code[:min(len(code), 8)]):
 		// The agent would unpack it, past all our checks.
-		return objects.Source{}, problem.Invalid("code: it is a zip; send that as the file archive of a form")
+		return source{}, problem.Invalid("code: it is a zip; send that as the file archive of a form")
 	}
-	return objects.Source{Content: []byte(code)}, nil
+	return source{code: &objects.Code{Digest: objects.FileDigest([]byte(code))}, content: io.NewSectionReader(strings.NewReader(code), 0, int64(len(code)))}, nil
 }
 
-func unpack(file input.Upload, maxSize int64) ([]archive.File, error) {
-	content, err := io.ReadAll(io.NewSectionReader(file, 0, file.Size))
+// uploadSource packs the files anew, so that an agent gets only what was checked.
+func uploadSource(r *server.Request, file input.Upload) (source, error) {
+	zipped, err := r.CleanZip(file)
 	if err != nil {
-		return nil, err
+		return source{}, err
 	}
-	files, err := archive.Read(content, maxSize)
-	if errors.Is(err, archive.ErrTooLarge) {
-		return nil, problem.New(http.StatusRequestEntityTooLarge, "archive: %v", err)
-	} else if err != nil {
-		return nil, problem.Invalid("archive: %v", err)
-	}
-	return files, nil
+	return zipSource(zipped, file.Name[strings.LastIndex(file.Name, `\`)+1:]), nil
 }
 
-// archiveSource packs the files anew, so that an agent gets only what was checked.
-func archiveSource(file input.Upload, maxSize int64) (objects.Source, error) {
-	files, err := unpack(file, maxSize)
-	if err != nil {
-		return objects.Source{}, err
+func zipSource(zipped *archive.Zip, name string) source {
+	return source{
+		code:    &objects.Code{Digest: zipped.Digest(), ArchiveName: fmt.Sprintf("%.255s", cmp.Or(name, "archive.zip"))},
+		content: io.NewSectionReader(zipped, 0, zipped.Size()), uninstalled: manifest.Uninstalled(zipped),
 	}
-	zipped, err := archive.FromFiles(files)
-	if err != nil {
-		return objects.Source{}, err
-	}
-	content, err := io.ReadAll(io.NewSectionReader(zipped, 0, zipped.Size()))
-	if err != nil {
-		return objects.Source{}, problem.Invalid("archive: %v", err)
-	}
-	name := file.Name[strings.LastIndex(file.Name, `\`)+1:]
-	return objects.Source{Content: content, ArchiveName: fmt.Sprintf("%.255s", cmp.Or(name, "archive.zip"))}, nil
 }

@@ -2,15 +2,20 @@ package calls
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"sync"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	fissionv1 "github.com/fission/fission/pkg/generated/clientset/versioned/typed/core/v1"
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/fission-mt/fission-mt/internal/informer"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/route"
+	"github.com/fission-mt/fission-mt/pkg/internal/cors"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 )
 
@@ -25,17 +30,23 @@ type function struct {
 
 func (f *function) version() string { return invoke.Version(f.uid, f.generation) }
 
-// route is what a call needs of an HTTPTrigger.
-type route struct {
-	uid            types.UID
-	path, function string
-	methods        []string
+// trigger is what a call needs of an HTTPTrigger.
+type trigger struct {
+	uid               types.UID
+	version, function string
+	route             route.Route
+	methods           []string
+	// prefixed is set if its route also answers under the tenant's prefix, and cors is nil if the function answers for itself.
+	prefixed bool
+	cors     *cors.Policy
 }
 
 // target is a function as it is called.
 type target struct {
 	*function
 	methods []string
+	cors    *cors.Policy
+	route.Match
 }
 
 // cache holds one tenant's functions and routes, and follows them with two watches.
@@ -45,9 +56,9 @@ type cache struct {
 	stopped <-chan struct{}
 
 	mu sync.Mutex
-	// functions and routes are by the names of their objects.
+	// functions and triggers are by the names of their objects.
 	functions map[string]*function
-	routes    map[string]route
+	triggers  map[string]trigger
 	// lists holds, by resource, nil once it has been listed, and until then the last failure.
 	lists map[string]error
 	// changed is closed and replaced at each change of the above.
@@ -61,20 +72,17 @@ func startCache(ctx context.Context, client fissionv1.CoreV1Interface, namespace
 	ctx, stop := context.WithCancel(ctx)
 	c := &cache{
 		stop: stop, stopped: ctx.Done(), changed: make(chan struct{}),
-		functions: map[string]*function{}, routes: map[string]route{}, lists: map[string]error{},
+		functions: map[string]*function{}, triggers: map[string]trigger{}, lists: map[string]error{},
 	}
-	functions := informer.Kind[*fv1.Function]{Resource: "functions", Client: informer.ClientFor(client.Functions)}
+	functions := informer.Kind[*fv1.Function]{Resource: "functions", Client: informer.ClientFor(client.Functions), LabelSelector: objects.NoStandIns}
+	functions.Trim = func(fn *fv1.Function) { fn.Labels, fn.Annotations = nil, nil }
 	triggers := informer.Kind[*fv1.HTTPTrigger]{Resource: "httptriggers", Client: informer.ClientFor(client.HTTPTriggers)}
 	running.Go(func() { follow(ctx, c, functions, namespace, log, c.setFunctionLocked) })
-	running.Go(func() { follow(ctx, c, triggers, namespace, log, c.setRouteLocked) })
+	running.Go(func() { follow(ctx, c, triggers, namespace, log, c.setTriggerLocked) })
 	return c
 }
 
 func follow[T informer.Object](ctx context.Context, c *cache, kind informer.Kind[T], namespace string, log logr.Logger, setLocked func(before, after T)) {
-	kind.Trim = func(object T) {
-		object.SetLabels(nil)
-		object.SetAnnotations(nil)
-	}
 	informer.New(kind, informer.Options[T]{
 		Namespace: namespace, Log: log,
 		Handle: func(before, after T) { c.update(func() { setLocked(before, after) }) },
@@ -112,12 +120,18 @@ func (c *cache) setFunctionLocked(before, after *fv1.Function) {
 	c.functions[after.Name] = &function{name: after.Name, uid: after.UID, generation: after.Generation, timeout: after.Spec.FunctionTimeout}
 }
 
-func (c *cache) setRouteLocked(before, after *fv1.HTTPTrigger) {
+func (c *cache) setTriggerLocked(before, after *fv1.HTTPTrigger) {
 	if after == nil {
-		delete(c.routes, before.Name)
+		delete(c.triggers, before.Name)
 		return
 	}
-	c.routes[after.Name] = route{uid: after.UID, path: after.Spec.RelativeURL, function: after.Spec.FunctionReference.Name, methods: objects.Methods(after)}
+	exposure := objects.ExposureOf(after)
+	// Settings that an operator has spoilt leave CORS to the function.
+	policy, _ := cors.New(after.Spec.CorsConfig, exposure.Methods)
+	c.triggers[after.Name] = trigger{
+		uid: after.UID, version: after.ResourceVersion, function: after.Spec.FunctionReference.Name,
+		route: exposure.Route, methods: exposure.Methods, prefixed: exposure.Prefixed(), cors: policy,
+	}
 }
 
 // await reports whether the condition, which runs while mu is held, came to hold before ctx ended or the cache stopped.
@@ -160,31 +174,52 @@ func (c *cache) showsLocked(change Change) bool {
 	if change.Deleted {
 		return !known
 	}
-	return known && fn.generation >= change.Generation && (change.Trigger == "" || c.routes[change.Trigger].uid == change.TriggerUID)
+	return known && fn.generation >= change.Generation && (change.Trigger == "" || c.triggers[change.Trigger].shows(change))
 }
 
-// byName finds a function, with the methods of its route if it has one.
+func (t trigger) shows(change Change) bool {
+	order, err := resourceversion.CompareResourceVersion(t.version, change.TriggerVersion)
+	// A replica of an earlier release names no version.
+	return t.uid == change.TriggerUID && (change.TriggerVersion == "" || err == nil && order >= 0)
+}
+
+// byName finds a function, with the methods of its trigger if it has one.
 func (c *cache) byName(name string) (target, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	first := c.firstRouteLocked(func(r route) bool { return r.function == name })
-	return target{c.functions[name], first.methods}, c.functions[name] != nil
-}
-
-func (c *cache) byRoute(path string) (target, bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	first := c.firstRouteLocked(func(r route) bool { return r.path == path && c.functions[r.function] != nil })
-	return target{c.functions[first.function], first.methods}, first.function != ""
-}
-
-// firstRouteLocked goes by the triggers' names, so that all replicas choose alike. It is empty if none matches.
-func (c *cache) firstRouteLocked(matches func(route) bool) route {
 	var first string
-	for name, candidate := range c.routes {
-		if matches(candidate) && (first == "" || name < first) {
-			first = name
+	for object, candidate := range c.triggers {
+		if candidate.function == name && (first == "" || object < first) {
+			first = object
 		}
 	}
-	return c.routes[first]
+	return target{function: c.functions[name], methods: c.triggers[first].methods}, c.functions[name] != nil
+}
+
+// byPath finds the function for a path as it was sent. As at the router, a route that takes the method goes before one
+// that does not, and then the more specific one. The triggers' names decide the rest, so that all replicas choose alike.
+func (c *cache) byPath(method, sent, prefix string) (found target, ok bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var best route.Route
+	var bestName string
+	for name, candidate := range c.triggers {
+		matched := candidate.route
+		match, matches := matched.Match(sent)
+		if under := matched.Under(prefix); candidate.prefixed && strings.HasPrefix(sent+"/", prefix+"/") {
+			matched = under
+			match, matches = under.Match(sent)
+		}
+		fn := c.functions[candidate.function]
+		if !matches || fn == nil {
+			continue
+		}
+		takes, bestTakes := slices.Contains(candidate.methods, method), slices.Contains(found.methods, method)
+		better := matched.Outranks(best) || !best.Outranks(matched) && name < bestName
+		if !ok || takes && !bestTakes || takes == bestTakes && better {
+			found, ok = target{function: fn, methods: candidate.methods, cors: candidate.cors, Match: match}, true
+			best, bestName = matched, name
+		}
+	}
+	return found, ok
 }

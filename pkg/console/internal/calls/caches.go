@@ -33,9 +33,10 @@ type Change struct {
 	UID        types.UID `json:"uid"`
 	Generation int64     `json:"generation"`
 	Deleted    bool      `json:"deleted,omitempty"`
-	// Trigger and TriggerUID are those of the HTTPTrigger that was created with the Function, if one was.
-	Trigger    string    `json:"trigger,omitempty"`
-	TriggerUID types.UID `json:"triggerUID,omitempty"`
+	// These name the function's HTTPTrigger, if it has one, and its resource version.
+	Trigger        string    `json:"trigger,omitempty"`
+	TriggerUID     types.UID `json:"triggerUID,omitempty"`
+	TriggerVersion string    `json:"triggerVersion,omitempty"`
 }
 
 // Caches holds a cache for each tenant that has called a function lately.

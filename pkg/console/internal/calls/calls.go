@@ -13,6 +13,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptrace"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,6 +27,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/views"
 	"github.com/fission-mt/fission-mt/pkg/internal/dial"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
+	"github.com/fission-mt/fission-mt/pkg/internal/forwarding"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 )
@@ -82,13 +84,18 @@ type call struct {
 	missing error
 	method  func(target) (string, error)
 
-	// callerURL is the [invoke.CallerURLHeader].
-	callerURL string
-	query     string
-	// forceQuery keeps a question mark that nothing follows.
-	forceQuery      bool
-	header, trailer http.Header
-	body            []byte
+	Incoming
+	// header is what the function is to see of the request's.
+	header http.Header
+}
+
+// Incoming is a request that the console has authenticated.
+type Incoming struct {
+	// Request has had its body read into Body.
+	Request *http.Request
+	Body    []byte
+	// Token is the console's own, which no function sees.
+	Token string
 }
 
 // send returns the function's own response, or an error.
@@ -134,16 +141,20 @@ func (c *Caller) attempt(ctx context.Context, what call, to target) (_ *http.Res
 	defer release()
 	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { release() }})
 	path := invoke.Target{Namespace: what.tenant.Name, NamespaceUID: what.tenant.UID, Function: to.name}.Path()
-	request, err := http.NewRequestWithContext(traced, method, c.router+path, bytes.NewReader(what.body))
+	request, err := http.NewRequestWithContext(traced, method, c.router+path+to.Subpath, bytes.NewReader(what.Body))
 	if err != nil {
 		return nil, false, problem.Invalid("the call cannot be made: %v", err)
 	}
-	request.URL.RawQuery = what.query
-	request.URL.ForceQuery = what.forceQuery
-	request.Header = withoutCredentials(what.header)
-	request.Header.Set(invoke.CallerURLHeader, what.callerURL)
-	if len(what.trailer) > 0 {
-		request.Trailer = withoutCredentials(what.trailer)
+	in := what.Request
+	request.URL.RawQuery = in.URL.RawQuery
+	request.URL.ForceQuery = in.URL.ForceQuery
+	request.Header = withoutCredentials(what.header, what.Token)
+	request.Header.Set(invoke.CallerURLHeader, in.Host+forwarding.SentPath(in.URL))
+	if len(to.Params) > 0 {
+		request.Header.Set(invoke.ParamsHeader, to.Params.Encode())
+	}
+	if len(in.Trailer) > 0 {
+		request.Trailer = withoutCredentials(in.Trailer, what.Token)
 		request.TransferEncoding = []string{"chunked"}
 	}
 	request.Header.Set(invoke.VersionHeader, to.version())
@@ -165,13 +176,15 @@ func (c *Caller) attempt(ctx context.Context, what call, to target) (_ *http.Res
 	return nil, transient, c.explain(ctx, what.tenant, to, response.StatusCode, reason, refusal.Message)
 }
 
-// withoutCredentials also drops what only the control plane may say.
-func withoutCredentials(header http.Header) http.Header {
+// withoutCredentials drops the console's token, and what only the control plane may say. An Authorization that does not
+// hold the token is the function's.
+func withoutCredentials(header http.Header, token string) http.Header {
 	passed := http.Header{}
 	for name, values := range header {
 		// CGI-style runtimes read '_' as '-'.
 		lower := strings.ReplaceAll(strings.ToLower(name), "_", "-")
-		if lower != "authorization" && lower != "x-auth-token" && !strings.HasPrefix(lower, "x-fission-") {
+		holdsToken := lower == "authorization" && slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, token) })
+		if !holdsToken && lower != "x-auth-token" && !strings.HasPrefix(lower, "x-fission-") {
 			passed[name] = values
 		}
 	}
@@ -181,9 +194,8 @@ func withoutCredentials(header http.Header) http.Header {
 // explain puts an error of the router's in the console's terms. Only code that cannot start gets a 500.
 func (c *Caller) explain(ctx context.Context, t tenants.Tenant, to target, status int, reason, message string) error {
 	switch {
-	case reason == string(executorapi.SpecializationFailed) && strings.Contains(message, "is forbidden: exceeded quota"):
-		_, quota, _ := strings.Cut(message, "is forbidden: ")
-		return problem.New(http.StatusForbidden, "the function gets no pod: %s; idle pods go after two minutes", quota)
+	case reason == string(executorapi.SpecializationFailed) && problem.OverQuota(message) != nil:
+		return problem.OverQuota(message)
 	case reason == string(executorapi.SpecializationFailed):
 		log, failed := to.build.get(func() (string, bool, error) {
 			// Other calls wait for this read, so it goes on if its own caller leaves.
@@ -204,7 +216,7 @@ func (c *Caller) explain(ctx context.Context, t tenants.Tenant, to target, statu
 	case status == http.StatusTooManyRequests, status == http.StatusBadRequest:
 		return problem.New(status, "%s", message)
 	case status == http.StatusForbidden:
-		return problem.Invalid("a CORS preflight is not passed to a function")
+		return problem.Invalid("the router does not pass this request to a function: %s", message)
 	case reason == string(executorapi.Unavailable):
 		return problem.Unreachable("the executor", errors.New(message))
 	default:

@@ -32,9 +32,8 @@ type Outcome struct {
 // Invocation is a call of a function by its name.
 type Invocation struct {
 	Name string
-	// Request gives the query, the content type and the caller's URL. Its body has been read into Body.
-	Request *http.Request
-	Body    []byte
+	// Incoming gives the query, the content type, the Authorization and the caller's URL.
+	Incoming
 	// ReadReply reads a reply of that length, or of an unknown one if that is below 0. If the caller's share of memory
 	// runs out, it returns what it has read and a [problem.Problem].
 	ReadReply func(reply io.Reader, length int64) ([]byte, error)
@@ -52,11 +51,13 @@ func (c *Caller) Invoke(ctx context.Context, t tenants.Tenant, in Invocation) (O
 	if contentType != "" {
 		header.Set("Content-Type", contentType)
 	}
+	if values := r.Header["Authorization"]; values != nil {
+		header["Authorization"] = values
+	}
 	began := time.Now()
 	response, err := c.send(ctx, call{
-		tenant: t, query: r.URL.RawQuery, header: header, body: in.Body, missing: problem.Missing("function", in.Name),
-		callerURL: r.Host + forwarding.SentPath(r.URL),
-		find:      func(known *cache) (target, bool) { return known.byName(in.Name) },
+		tenant: t, Incoming: in.Incoming, header: header, missing: problem.Missing("function", in.Name),
+		find: func(known *cache) (target, bool) { return known.byName(in.Name) },
 		method: func(to target) (string, error) {
 			if len(in.Body) == 0 && slices.Contains(to.methods, http.MethodGet) && !slices.Contains(to.methods, http.MethodPost) {
 				return http.MethodGet, nil

@@ -28,17 +28,19 @@ const (
 var reconcileRetries = backoff.Exponential{Initial: 100 * time.Millisecond, Max: 30 * time.Second}
 
 // reconciler does the work that no request asks for. It takes a tenant's lock when a function expires, when a replica
-// has died while holding that lock, and when the settings have changed. The tenant's Lease shows each of these, so an
+// has died while holding that lock, while a deploy is under way, and when the settings have changed. The tenant's Lease shows each of these, so an
 // idle tenant costs it no request and no watch.
 type reconciler struct {
 	sessions  *Sessions
+	deploys   *Deploys
 	directory *tenants.Directory
 	locks     *informer.Informer[*coordinationv1.Lease]
 	queue     workqueue.TypedRateLimitingInterface[string]
 }
 
 // Reconcile runs the leader's reconciler until ctx ends.
-func Reconcile(ctx context.Context, sessions *Sessions, directory *tenants.Directory) error {
+func Reconcile(ctx context.Context, deploys *Deploys, directory *tenants.Directory) error {
+	sessions := deploys.sessions
 	queue := workqueue.NewTypedRateLimitingQueueWithConfig(
 		workqueue.NewTypedItemExponentialFailureRateLimiter[string](reconcileRetries.Initial, reconcileRetries.Max),
 		workqueue.TypedRateLimitingQueueConfig[string]{Clock: sessions.Clock})
@@ -50,7 +52,7 @@ func Reconcile(ctx context.Context, sessions *Sessions, directory *tenants.Direc
 		Namespace: store.InstallNamespace, Log: sessions.Log,
 		Handle: func(before, after *coordinationv1.Lease) { queue.Add(cmp.Or(after, before).Labels[lockLabel]) },
 	})
-	r := &reconciler{sessions: sessions, directory: directory, locks: locks, queue: queue}
+	r := &reconciler{sessions: sessions, deploys: deploys, directory: directory, locks: locks, queue: queue}
 
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -103,9 +105,12 @@ func (r *reconciler) reconcile(ctx context.Context, name string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, reconcileLockTimeout)
 	defer cancel()
-	// Each holder of the lock cleans up, so only the upgrade is left to do here.
+	// Each holder of the lock cleans up, so only the upgrade is left to do here, and the deploys whose replica may have died.
 	return r.sessions.withLock(ctx, tenants.Of(namespace), func(ctx context.Context, s *session) error {
 		s.upgradeErr = r.upgrade(ctx, s)
+		for _, release := range s.snapshot.Pending() {
+			r.deploys.drive(s.snapshot.Tenant, release.Function, nil)
+		}
 		return nil
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/internal/kubeerr"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/plan"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 )
@@ -22,16 +24,15 @@ const firstCleanupTimeout = plan.CommitTimeout / 3
 // objectStore is what a session needs of a store.Store.
 type objectStore interface {
 	Snapshot(context.Context, tenants.Tenant) (*plan.Snapshot, error)
+	Package(ctx context.Context, namespace, name string) (*fv1.Package, error)
 	Apply(context.Context, plan.Action) (metav1.Object, error)
 }
 
 // session is the work of one holder of a tenant's lock.
 type session struct {
 	store objectStore
-	// moveLargeCode replaces a Package's code by a stored archive, if it is too large for the object.
-	moveLargeCode func(context.Context, *fv1.Package) error
-	now           func() time.Time
-	log           logr.Logger
+	now   func() time.Time
+	log   logr.Logger
 
 	// snapshot follows the session's own writes.
 	snapshot *plan.Snapshot
@@ -41,6 +42,8 @@ type session struct {
 	commitInDoubt bool
 	// upgradeErr is the leader's failure, which is retried like that of a cleanup.
 	upgradeErr error
+	// freed are the archives of the releases that it has deleted.
+	freed []fv1.Archive
 }
 
 // run leaves the snapshot nil if it cannot be read.
@@ -61,6 +64,9 @@ func (s *session) run(ctx context.Context, t tenants.Tenant, deadline time.Time,
 
 // commit carries out the plan of a change. If that fails, [session.finish] takes it back.
 func (s *session) commit(ctx context.Context, writes plan.Plan) error {
+	if len(writes) == 0 {
+		return nil
+	}
 	err := s.apply(ctx, writes[:len(writes)-1])
 	if err == nil {
 		err = s.apply(ctx, plan.Plan{writes.Commit()})
@@ -107,7 +113,7 @@ func (s *session) cleanUp(ctx context.Context) error {
 		failures := len(errs)
 		for _, writes := range plan.Cleanup(s.snapshot, s.now()) {
 			last := writes.Commit()
-			if last.Resource == plan.Functions {
+			if last.Verb == plan.Delete && last.Resource == plan.Functions && !objects.IsStandIn(last.Object) {
 				s.log.Info("the function has expired", "namespace", s.snapshot.Tenant.Name, "function", last.Object.GetName())
 			}
 			// An object that is gone needs no owner.
@@ -125,11 +131,7 @@ func (s *session) cleanUp(ctx context.Context) error {
 // apply makes the writes in order, up to the first that fails, and enters each in the snapshot.
 func (s *session) apply(ctx context.Context, writes plan.Plan) error {
 	for _, action := range writes {
-		if pkg, ok := action.Object.(*fv1.Package); ok && action.Verb == plan.Create {
-			if err := s.moveLargeCode(ctx, pkg); err != nil {
-				return err
-			}
-		}
+		archives := s.archivesFreedBy(ctx, action)
 		stored, err := s.store.Apply(ctx, action)
 		switch {
 		case action.Resource == plan.RouteLocks && apierrors.IsAlreadyExists(err):
@@ -142,6 +144,19 @@ func (s *session) apply(ctx context.Context, writes plan.Plan) error {
 		if err != nil {
 			return err
 		}
+		s.freed = append(s.freed, archives...)
 	}
 	return nil
+}
+
+// archivesFreedBy may miss some, which the storage service's pruner then finds.
+func (s *session) archivesFreedBy(ctx context.Context, action plan.Action) []fv1.Archive {
+	if !action.FreesCode {
+		return nil
+	}
+	pkg, err := s.store.Package(ctx, action.Object.GetNamespace(), action.Object.GetName())
+	if err != nil || pkg.UID != action.Object.GetUID() {
+		return nil
+	}
+	return slices.DeleteFunc([]fv1.Archive{pkg.Spec.Source, pkg.Spec.Deployment}, func(archive fv1.Archive) bool { return archive.URL == "" })
 }

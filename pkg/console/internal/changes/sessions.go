@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,6 +29,8 @@ const (
 	// lockLabel on a Lease names the namespace that it locks.
 	lockLabel   = "fission-console/lock"
 	lockTimeout = 45 * time.Second
+
+	setAsideTimeout = 3 * time.Second
 
 	// finishTime is the end of the time for which the lock is held, which is reserved for cleaning up after a change that has used the rest.
 	finishTime = lock.MaxHold - plan.CommitTimeout
@@ -91,7 +94,7 @@ func (all *Sessions) withLock(ctx context.Context, t tenants.Tenant, work func(c
 	ctx, cancel = context.WithDeadline(context.WithoutCancel(ctx), held.Until)
 	defer cancel()
 
-	s := &session{store: all.Store, moveLargeCode: all.Code.MoveLargeCode, now: all.Clock.Now, log: all.Log, reminder: plan.ParseReminder(held.Note)}
+	s := &session{store: all.Store, now: all.Clock.Now, log: all.Log, reminder: plan.ParseReminder(held.Note)}
 	if s.reminder.Settings != all.settingsDigest {
 		// During a rollout, what this replica writes may be out of date for the leader, which must then come again.
 		s.reminder.Settings = ""
@@ -112,5 +115,16 @@ func (all *Sessions) withLock(ctx context.Context, t tenants.Tenant, work func(c
 	if err := held.Release(ctx, s.reminder.After(outcome, now).String()); err != nil && !apierrors.IsNotFound(err) {
 		all.Log.Error(err, "cannot release the tenant's lock; it will run out", "namespace", t.Name)
 	}
+	all.setAside(ctx, t, s.freed...)
 	return workErr
+}
+
+// setAside lets archives that no release needs give way to the tenant's uploads at once. The pruner would take hours
+// to notice them, in which a few large deploys would use up the tenant's storage.
+func (all *Sessions) setAside(ctx context.Context, t tenants.Tenant, archives ...fv1.Archive) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), setAsideTimeout)
+	defer cancel()
+	if err := all.Code.SetAside(ctx, t.Name, archives...); err != nil {
+		all.Log.V(1).Info("cannot set archives aside; the pruner will", "namespace", t.Name, "error", err)
+	}
 }

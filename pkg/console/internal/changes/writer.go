@@ -1,8 +1,11 @@
 // Package changes makes the changes that tenants ask for. Package plan decides what each one writes. This package
 // takes the lock, reads the snapshot, carries the plan out, and tells the other replicas.
 //
-// A change holds the tenant's lock if it adds to what a quota counts, or if it decides which parts go with a
-// function, as a delete must not take an Environment that a create has just found. Any other is one write without a lock.
+// A change holds the tenant's lock while it decides and writes: a quota must be exact, and a delete must not take an
+// Environment that a create has just found. It never holds it while it waits for an upload, a build or a pod.
+//
+// A deploy is in three files: deploy.go serves its request, deploys.go takes its release through the steps, and
+// prove.go waits for the build and the load.
 //
 // The order of locks is: the tenant's slot in this replica, and then the tenant's Lease.
 package changes
@@ -13,115 +16,68 @@ import (
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/calls"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/plan"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
-	"github.com/fission-mt/fission-mt/pkg/internal/naming"
+	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 )
 
 // Writer has a method for each change that a tenant can ask for. It is the same on every replica.
 type Writer struct {
 	*Sessions
-	// Announce returns once no call, at any replica, can miss the change.
-	Announce func(context.Context, calls.Change)
+	Deploys *Deploys
+	// TellConsoles and TellRouters return once no call, at any of their replicas, can miss the change.
+	TellConsoles func(context.Context, calls.Change)
+	TellRouters  func(context.Context, invoke.Await) error
 }
 
-// Created is what a new function consists of.
-type Created struct {
-	Environment, Package, Trigger, Route string
-	// Expires is nil without a TTL.
-	Expires *time.Time
-}
-
-// CreateFunction creates all of a function, or nothing.
-func (w *Writer) CreateFunction(ctx context.Context, t tenants.Tenant, draft objects.Draft) (Created, error) {
-	var fn *fv1.Function
-	var trigger *fv1.HTTPTrigger
+// write carries out one plan under the tenant's lock, and returns the tenant as that leaves it.
+func (w *Writer) write(ctx context.Context, t tenants.Tenant, planner func(*plan.Snapshot, time.Time) (plan.Plan, error)) (*plan.Snapshot, error) {
+	var after *plan.Snapshot
 	err := w.withLock(ctx, t, func(ctx context.Context, s *session) error {
-		writes, err := plan.CreateFunction(s.snapshot, draft, s.now())
+		writes, err := planner(s.snapshot, s.now())
 		if err != nil {
 			return err
 		}
-		if err := s.commit(ctx, writes); err != nil {
-			return err
-		}
-		fn = s.snapshot.Function(draft.Name)
-		trigger, _ = s.snapshot.Get(plan.HTTPTriggers, draft.TriggerName()).(*fv1.HTTPTrigger)
-		return nil
+		after = s.snapshot
+		return s.commit(ctx, writes)
 	})
-	if err != nil {
-		return Created{}, err
-	}
-	change := changeOf(t, fn)
-	change.Trigger = trigger.Name
-	change.TriggerUID = trigger.UID
-	w.announce(ctx, t, change)
-
-	created := Created{Environment: fn.Spec.Environment.Name, Package: objects.PackageOf(fn), Trigger: trigger.Name, Route: trigger.Spec.RelativeURL}
-	if at := objects.Expiry(fn); !at.IsZero() {
-		created.Expires = &at
-	}
-	return created, nil
-}
-
-// Deploy replaces a function's code and applies the settings, or does neither. It returns the name of the new Package.
-func (w *Writer) Deploy(ctx context.Context, t tenants.Tenant, name string, source objects.Source, settings plan.Settings) (string, error) {
-	newPackage := naming.DNSLabel(name, "pkg-"+rand.String(6))
-	var fn *fv1.Function
-	err := w.withLock(ctx, t, func(ctx context.Context, s *session) error {
-		writes, err := plan.Deploy(s.snapshot, name, newPackage, source, settings, s.now())
-		if err != nil {
-			return err
-		}
-		err = s.commit(ctx, writes)
-		fn = s.snapshot.Function(name)
-		return problem.OrMissing(err, "function", name)
-	})
-	if err != nil {
-		return "", err
-	}
-	w.announce(ctx, t, changeOf(t, fn))
-	return newPackage, nil
-}
-
-// UpdateSettings changes a function without its code.
-func (w *Writer) UpdateSettings(ctx context.Context, t tenants.Tenant, name string, settings plan.Settings) error {
-	ctx, cancel := withoutLock(ctx, t)
-	defer cancel()
-	fn, err := w.Store.Clients.Fission.CoreV1().Functions(t.Name).Get(ctx, name, metav1.GetOptions{})
-	if err != nil {
-		return problem.OrMissing(err, "function", name)
-	}
-	updated, err := w.Store.Apply(ctx, plan.UpdateSettings(fn, settings, w.Clock.Now()))
-	if err != nil {
-		return problem.OrMissing(err, "function", name)
-	}
-	w.announce(ctx, t, changeOf(t, updated))
-	return nil
+	return after, err
 }
 
 // DeleteFunction deletes a function with all that only it needs, and returns the name of its Package.
-func (w *Writer) DeleteFunction(ctx context.Context, t tenants.Tenant, name string) (string, error) {
+func (w *Writer) DeleteFunction(ctx context.Context, t tenants.Tenant, name string, precondition objects.Precondition) (string, error) {
 	var fn *fv1.Function
-	err := w.withLock(ctx, t, func(ctx context.Context, s *session) error {
-		fn = s.snapshot.Function(name)
-		writes, err := plan.DeleteFunction(s.snapshot, name)
-		if err != nil {
-			return err
-		}
-		return s.commit(ctx, writes)
+	_, err := w.write(ctx, t, func(s *plan.Snapshot, _ time.Time) (plan.Plan, error) {
+		fn = s.Function(name)
+		return plan.DeleteFunction(s, name, precondition)
 	})
-	if err != nil {
-		return "", err
+	if err != nil || fn == nil {
+		return plan.FirstPackageName(name), err
 	}
-	change := changeOf(t, fn)
-	change.Deleted = true
-	w.announce(ctx, t, change)
+	w.announceDeletion(ctx, t, fn)
 	return objects.PackageOf(fn), nil
+}
+
+// DeleteRelease drops a release that has no calls, or cancels one that is under way.
+func (w *Writer) DeleteRelease(ctx context.Context, t tenants.Tenant, function string, number int) error {
+	_, err := w.write(ctx, t, func(s *plan.Snapshot, _ time.Time) (plan.Plan, error) { return plan.DeleteRelease(s, function, number) })
+	return err
+}
+
+// PutSecret creates a secret or changes its value.
+func (w *Writer) PutSecret(ctx context.Context, t tenants.Tenant, name, value string) error {
+	_, err := w.write(ctx, t, func(s *plan.Snapshot, _ time.Time) (plan.Plan, error) { return plan.PutSecret(s, name, value) })
+	return err
+}
+
+// DeleteSecret needs the lock, so that no deploy comes to need the secret meanwhile.
+func (w *Writer) DeleteSecret(ctx context.Context, t tenants.Tenant, name string) error {
+	_, err := w.write(ctx, t, func(s *plan.Snapshot, _ time.Time) (plan.Plan, error) { return plan.DeleteSecret(s, name) })
+	return err
 }
 
 // CreateSchedule creates a time trigger for a function that exists.
@@ -138,31 +94,24 @@ func (w *Writer) UpdateSchedule(ctx context.Context, t tenants.Tenant, name stri
 type schedulePlanner func(*plan.Snapshot, string, plan.ScheduleEdit, time.Time) (plan.Plan, error)
 
 func (w *Writer) writeSchedule(ctx context.Context, t tenants.Tenant, name string, edit plan.ScheduleEdit, planner schedulePlanner) (*fv1.TimeTrigger, error) {
-	var trigger *fv1.TimeTrigger
-	err := w.withLock(ctx, t, func(ctx context.Context, s *session) error {
-		writes, err := planner(s.snapshot, name, edit, s.now())
-		if err != nil {
-			return err
-		}
-		err = s.commit(ctx, writes)
-		trigger, _ = s.snapshot.Get(plan.TimeTriggers, name).(*fv1.TimeTrigger)
-		return problem.OrMissing(err, "time trigger", name)
-	})
-	return trigger, err
+	after, err := w.write(ctx, t, func(s *plan.Snapshot, now time.Time) (plan.Plan, error) { return planner(s, name, edit, now) })
+	if err != nil {
+		return nil, problem.OrMissing(err, "time trigger", name)
+	}
+	trigger, _ := after.Get(plan.TimeTriggers, name).(*fv1.TimeTrigger)
+	return trigger, nil
 }
 
-// DeleteSchedule deletes a time trigger.
-func (w *Writer) DeleteSchedule(ctx context.Context, t tenants.Tenant, name string) error {
+// DeleteSchedule deletes a time trigger. Without a precondition that is one write, and needs no lock.
+func (w *Writer) DeleteSchedule(ctx context.Context, t tenants.Tenant, name string, precondition objects.Precondition) error {
+	if !precondition.Always() {
+		_, err := w.write(ctx, t, func(s *plan.Snapshot, _ time.Time) (plan.Plan, error) {
+			return plan.DeleteSchedule(s, name, precondition)
+		})
+		return err
+	}
 	ctx, cancel := withoutLock(ctx, t)
 	defer cancel()
 	err := w.Store.Clients.Fission.CoreV1().TimeTriggers(t.Name).Delete(ctx, name, metav1.DeleteOptions{})
 	return problem.OrMissing(err, "time trigger", name)
-}
-
-func (w *Writer) announce(ctx context.Context, t tenants.Tenant, change calls.Change) {
-	w.Announce(chargeToChanges(ctx, t), change)
-}
-
-func changeOf(t tenants.Tenant, fn metav1.Object) calls.Change {
-	return calls.Change{Tenant: t.UID, Function: fn.GetName(), UID: fn.GetUID(), Generation: fn.GetGeneration()}
 }

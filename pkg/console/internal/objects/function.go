@@ -1,16 +1,22 @@
 // Package objects says how the console stores a function: which Kubernetes objects it consists of, and what they hold.
+//
+// A function is a Function, which runs its current release; a Package for each of its releases (release.go); and an
+// HTTPTrigger (exposure.go). A release that runs beside the current one does so in a stand-in (standin.go).
 package objects
 
 import (
 	"cmp"
-	"net/http"
+	"encoding/json"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fission-mt/fission-mt/internal/annotation"
+	"github.com/fission-mt/fission-mt/pkg/internal/digest"
+	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
@@ -20,37 +26,14 @@ const (
 	UpdatedAnnotation = "fission-console/updated-at"
 	// ArchiveAnnotation holds the name of the uploaded zip, if the code came as one.
 	ArchiveAnnotation = "fission-console/archive"
+	// SecretsAnnotation lists the names of its secrets, which the names of their objects do not tell.
+	SecretsAnnotation = "fission-console/secrets" //nolint:gosec // The name of an annotation.
+	// LastReleaseAnnotation holds the number of the last release that was committed.
+	LastReleaseAnnotation = "fission-console/last-release"
 	// FormatAnnotation holds [CurrentFormat]. Functions of the first format lack it.
 	FormatAnnotation = "fission-console/format"
 	CurrentFormat    = "2"
 )
-
-// Source is one file of code, or a zip.
-type Source struct {
-	Content []byte
-	// ArchiveName is set for a zip.
-	ArchiveName string
-}
-
-// Draft is a function that is to be created. Its fields have been validated.
-type Draft struct {
-	Name string
-	// Environment, if set, takes the place of Language.
-	Language, Environment string
-	Source                Source
-	Entrypoint, Route     string
-	Methods               []string
-	Timeout               int
-	// TTL outranks Expires. Both are zero for a function that does not expire.
-	TTL     time.Duration
-	Expires time.Time
-}
-
-// PackageName is the name of the function's first Package.
-func (d Draft) PackageName() string { return d.Name + "-pkg" }
-
-// TriggerName is the name of the function's HTTPTrigger.
-func (d Draft) TriggerName() string { return d.Name + "-route" }
 
 func newMeta(namespace, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: wellknown.ConsoleLabels()}
@@ -61,71 +44,114 @@ func Reference(function string) fv1.FunctionReference {
 	return fv1.FunctionReference{Type: fv1.FunctionReferenceTypeFunctionName, Name: function}
 }
 
-// Function builds the Function of a draft whose Environment is set.
-func Function(namespace string, d Draft, languages Languages) *fv1.Function {
-	language := languages.Of(d.Environment)
-	entrypoint := d.Entrypoint
-	if entrypoint == "" && language == "python" {
-		// Other languages leave the default to their runtime, but clients expect to read Python's back.
-		entrypoint = "main.main"
-	}
-	fn := &fv1.Function{ObjectMeta: newMeta(namespace, d.Name), Spec: fv1.FunctionSpec{
-		Environment: fv1.EnvironmentReference{Namespace: namespace, Name: d.Environment},
-		Package: fv1.FunctionPackageRef{
-			PackageRef:   fv1.PackageRef{Namespace: namespace, Name: d.PackageName()},
-			FunctionName: entrypoint,
-		},
-		InvokeStrategy: fv1.InvokeStrategy{
-			StrategyType:      fv1.StrategyTypeExecution,
-			ExecutionStrategy: fv1.ExecutionStrategy{ExecutorType: fv1.ExecutorTypePoolmgr, SpecializationTimeout: fv1.DefaultSpecializationTimeOut},
-		},
-		FunctionTimeout: cmp.Or(d.Timeout, fv1.DEFAULT_FUNCTION_TIMEOUT),
-		RequestsPerPod:  languages[language].RequestsPerPod,
-	}}
-	fn.Annotations = map[string]string{wellknown.NewestOnlyAnnotation: "true", FormatAnnotation: CurrentFormat}
-	if d.Source.ArchiveName != "" {
-		fn.Annotations[ArchiveAnnotation] = d.Source.ArchiveName
-	}
-	if !d.Expires.IsZero() {
-		fn.Annotations[ExpiresAnnotation] = RoundUp(d.Expires).Format(time.RFC3339)
+// NewFunction builds one that runs nothing yet.
+func NewFunction(namespace, name string) *fv1.Function {
+	fn := &fv1.Function{ObjectMeta: newMeta(namespace, name)}
+	fn.Annotations = map[string]string{FormatAnnotation: CurrentFormat}
+	fn.Spec.InvokeStrategy = fv1.InvokeStrategy{
+		StrategyType:      fv1.StrategyTypeExecution,
+		ExecutionStrategy: fv1.ExecutionStrategy{ExecutorType: fv1.ExecutorTypePoolmgr, SpecializationTimeout: fv1.DefaultSpecializationTimeOut},
 	}
 	return fn
 }
 
-// Package builds one that holds the code itself, however large. Code that is over the limit of a literal must be
-// moved to the storage service before the Package is written.
-func Package(name string, env *fv1.Environment, code []byte) *fv1.Package {
-	pkg := &fv1.Package{ObjectMeta: newMeta(env.Namespace, name)}
-	pkg.Spec.Environment = fv1.EnvironmentReference{Namespace: env.Namespace, Name: env.Name}
-	archive := fv1.Archive{Type: fv1.ArchiveTypeLiteral, Literal: code}
-	if env.Spec.Builder.Image != "" {
-		pkg.Spec.Source = archive
-	} else {
-		pkg.Spec.Deployment = archive
+// Run makes the Function run the release. What an operator has added to it stays.
+func Run(fn *fv1.Function, release Release, languages Languages) {
+	if previous, _ := languages.Unsized(fn.Spec.Environment.Name); previous != release.Environment {
+		fn.Spec.RequestsPerPod = languages[languages.Of(release.Environment)].RequestsPerPod
 	}
-	return pkg
+	fn.Spec.Environment = fv1.EnvironmentReference{Namespace: fn.Namespace, Name: SizedEnvironment(release.Environment, release.Memory)}
+	fn.Spec.Package = fv1.FunctionPackageRef{
+		PackageRef:   fv1.PackageRef{Namespace: fn.Namespace, Name: release.Package.GetName()},
+		FunctionName: release.Entrypoint,
+	}
+	fn.Spec.FunctionTimeout = release.Timeout
+
+	sources := slices.DeleteFunc(strings.Fields(strings.ReplaceAll(fn.Annotations[fnspec.EnvFromAnnotation], ",", " ")), func(source string) bool {
+		return strings.HasPrefix(source, "secret/"+secretPrefix)
+	})
+	for _, name := range release.Secrets {
+		sources = append(sources, "secret/"+SecretObjectName(name))
+	}
+	var variables string
+	if len(release.Env) > 0 {
+		variables = encode(release.Env)
+	}
+	Annotate(fn, fnspec.EnvFromAnnotation, strings.Join(sources, " "))
+	Annotate(fn, SecretsAnnotation, strings.Join(release.Secrets, " "))
+	Annotate(fn, wellknown.EnvAnnotation, variables)
+	Annotate(fn, ArchiveAnnotation, release.ArchiveName)
+	Annotate(fn, wellknown.NewestOnlyAnnotation, "true")
 }
 
-// HTTPTrigger builds the private trigger of a draft whose Route is set.
-func HTTPTrigger(namespace string, d Draft) *fv1.HTTPTrigger {
-	trigger := &fv1.HTTPTrigger{
-		ObjectMeta: newMeta(namespace, d.TriggerName()),
-		Spec:       fv1.HTTPTriggerSpec{RelativeURL: d.Route, Methods: d.Methods, FunctionReference: Reference(d.Name)},
+// specOf returns what the Function runs, but for the digest of its code.
+func specOf(fn *fv1.Function, languages Languages) Spec {
+	spec := Spec{
+		Code:       Code{ArchiveName: fn.Annotations[ArchiveAnnotation]},
+		Entrypoint: fn.Spec.Package.FunctionName,
+		Timeout:    cmp.Or(fn.Spec.FunctionTimeout, fv1.DEFAULT_FUNCTION_TIMEOUT),
+		Secrets:    SecretsOf(fn),
 	}
-	if len(d.Methods) == 0 {
-		trigger.Spec.Methods = []string{http.MethodGet}
+	spec.Environment, spec.Memory = languages.Unsized(fn.Spec.Environment.Name)
+	// The executor reports an annotation that an operator has spoilt.
+	_ = json.Unmarshal([]byte(fn.Annotations[wellknown.EnvAnnotation]), &spec.Env)
+	return spec
+}
+
+// Annotate sets an annotation, or removes it if the value is empty.
+func Annotate(object metav1.Object, key, value string) {
+	annotations := object.GetAnnotations()
+	if annotations == nil {
+		annotations = map[string]string{}
 	}
-	trigger.Annotations = map[string]string{annotation.Visibility: "private"}
-	return trigger
+	annotations[key] = value
+	if value == "" {
+		delete(annotations, key)
+	}
+	object.SetAnnotations(annotations)
+}
+
+func encode(value any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	// Our own types always encode.
+	_ = encoder.Encode(value)
+	return strings.TrimSpace(text.String())
+}
+
+// PackageOf returns the name of the function's Package.
+func PackageOf(fn *fv1.Function) string { return fn.Spec.Package.PackageRef.Name }
+
+// SecretsOf returns the names of the function's secrets.
+func SecretsOf(fn *fv1.Function) []string { return strings.Fields(fn.Annotations[SecretsAnnotation]) }
+
+// LastRelease is 0 for a function that is nil, or that has had no deploy since releases were introduced.
+func LastRelease(fn *fv1.Function) int {
+	if fn == nil {
+		return 0
+	}
+	number, _ := strconv.Atoi(fn.Annotations[LastReleaseAnnotation])
+	return number
+}
+
+// FunctionETag changes with all that a user can change of the function. A resource version would also change with each
+// write of its status.
+func FunctionETag(fn *fv1.Function) string {
+	return etag(fn, fn.Annotations[ExposureAnnotation], fn.Annotations[ExpiresAnnotation], fn.Annotations[wellknown.SplitAnnotation])
+}
+
+// ScheduleETag changes with the time trigger's spec.
+func ScheduleETag(trigger *fv1.TimeTrigger) string { return etag(trigger) }
+
+func etag(object metav1.Object, more ...string) string {
+	return `"` + digest.Short(object.GetUID(), object.GetGeneration(), more) + `"`
 }
 
 // TimeTrigger builds a schedule.
 func TimeTrigger(namespace, name string, spec fv1.TimeTriggerSpec) *fv1.TimeTrigger {
 	return &fv1.TimeTrigger{ObjectMeta: newMeta(namespace, name), Spec: spec}
 }
-
-// PackageOf returns the name of the function's Package.
-func PackageOf(fn *fv1.Function) string { return fn.Spec.Package.PackageRef.Name }
 
 // Expiry returns the zero time for a function that does not expire.
 func Expiry(fn *fv1.Function) time.Time {
@@ -136,13 +162,4 @@ func Expiry(fn *fv1.Function) time.Time {
 // RoundUp gives a deadline the whole seconds in which it is stored, so that nothing ends early.
 func RoundUp(deadline time.Time) time.Time {
 	return deadline.Add(time.Second - 1).Truncate(time.Second).UTC()
-}
-
-// Methods returns the HTTP methods that the trigger accepts.
-func Methods(trigger *fv1.HTTPTrigger) []string {
-	methods := append([]string{}, trigger.Spec.Methods...)
-	if single := trigger.Spec.Method; single != "" && !slices.Contains(methods, single) {
-		methods = append(methods, single)
-	}
-	return methods
 }

@@ -1,9 +1,12 @@
 package plan
 
 import (
+	"encoding/json"
 	"fmt"
 
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 )
 
 // Resource is a kind of object, as the API server's paths name it.
@@ -16,6 +19,7 @@ const (
 	Packages     Resource = "packages"
 	HTTPTriggers Resource = "httptriggers"
 	TimeTriggers Resource = "timetriggers"
+	Secrets      Resource = "secrets"
 	RouteLocks   Resource = "leases"
 )
 
@@ -40,6 +44,10 @@ type Action struct {
 	Patch map[string]any
 	// IfLocked is the outcome of creating a route lock that another tenant holds. If it is nil, the plan goes on.
 	IfLocked error
+	// CodeFrom names the Package whose source and build a new one gets. A snapshot holds neither.
+	CodeFrom string
+	// FreesCode says that no other release has the archives of a Package that is deleted.
+	FreesCode bool
 }
 
 func (a Action) String() string {
@@ -71,4 +79,27 @@ func patch(resource Resource, object metav1.Object, metadata, spec fields) Actio
 		changes["spec"] = spec
 	}
 	return Action{Verb: Patch, Resource: resource, Object: object, Patch: changes}
+}
+
+// change returns the patch that does to the object what edit does to a copy of it.
+func change[T interface {
+	metav1.Object
+	DeepCopy() T
+}](resource Resource, object T, edit func(T)) Action {
+	edited := object.DeepCopy()
+	edit(edited)
+	// API types always encode, and two objects always have a difference.
+	before, _ := json.Marshal(object)
+	after, _ := json.Marshal(edited)
+	difference, _ := jsonpatch.CreateMergePatch(before, after)
+	var changes struct{ Metadata, Spec fields }
+	_ = json.Unmarshal(difference, &changes)
+	if changes.Metadata == nil {
+		changes.Metadata = fields{}
+	}
+	return patch(resource, object, changes.Metadata, changes.Spec)
+}
+
+func setLabel(resource Resource, object metav1.Object, key, value string) Action {
+	return patch(resource, object, fields{"labels": fields{key: value}}, nil)
 }

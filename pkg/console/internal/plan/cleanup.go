@@ -5,56 +5,45 @@ import (
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
-	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // MaxCleanupRounds is how often [Cleanup] must be called until nothing is left to do: an expired Function leaves its
-// parts to the second round, and its trigger leaves a route lock to the third.
-const MaxCleanupRounds = 3
+// parts to the second round, its releases leave their stand-ins to the third, and those an Environment to the fourth.
+const MaxCleanupRounds = 4
 
 // Cleanup finishes what commits have begun, removes what never got its commit, and deletes the functions that have
 // expired. The package's documentation has its rules. Its plans are carried out in order, and one that fails stops no other.
 func Cleanup(s *Snapshot, now time.Time) []Plan {
 	var plans []Plan
-	replaced := sets.New[string]()
-	for _, fn := range list[*fv1.Function](s, Functions) {
-		replaced.Insert(replacedPackages(fn)...)
+	for _, fn := range s.Functions() {
+		plans = append(plans, FollowCommit(s, fn.Name))
 	}
 	for _, p := range s.parts() {
 		switch {
-		case !p.unused() && (p.pending() || p.hasWrongOwners()):
+		case !p.unused() && p.unsettled():
 			plans = append(plans, Plan{p.settle()})
-		case s.orphaned(p), p.unused() && (hasPassed(p.pendingUntil(), now) || replaced.Has(string(p.GetUID()))):
+		case s.orphaned(p), p.unused() && hasPassed(pendingUntil(p), now):
 			plans = append(plans, Plan{p.delete()})
 		}
+	}
+	for _, action := range slices.Concat(s.cleanUpStandIns(now), s.cleanUpReleases(now), s.cleanUpRouteLocks()) {
+		plans = append(plans, Plan{action})
 	}
 
 	// Of several functions that expire together, the last one takes their Environment along.
 	remaining := s
-	for _, fn := range list[*fv1.Function](s, Functions) {
+	for _, fn := range s.Functions() {
 		if hasPassed(objects.Expiry(fn), now) {
 			plans = append(plans, remaining.deleteFunction(fn))
 			remaining = remaining.without(Plan{remove(Functions, fn)})
 		}
 	}
-	// A route lock lives in another namespace than its Function, which therefore cannot own it.
-	needed := sets.New[string]()
-	for _, trigger := range list[*fv1.HTTPTrigger](s, HTTPTriggers) {
-		needed.Insert(objects.RouteLockName(trigger.Spec.RelativeURL))
-	}
-	for _, lock := range list[metav1.Object](s, RouteLocks) {
-		if !needed.Has(lock.GetName()) {
-			plans = append(plans, Plan{remove(RouteLocks, lock)})
-		}
-	}
-	return plans
+	return slices.DeleteFunc(plans, func(plan Plan) bool { return len(plan) == 0 })
 }
 
-// NextCleanup returns when [Cleanup] will next have work without any further change, or the zero time for never. It
+// NextCleanup returns when the leader will next have work without any further change, or the zero time for never. It
 // leaves out what is due already and could not be deleted, which would otherwise be retried without a delay.
 func NextCleanup(s *Snapshot, now time.Time) (next time.Time) {
 	consider := func(at time.Time) {
@@ -64,9 +53,16 @@ func NextCleanup(s *Snapshot, now time.Time) (next time.Time) {
 	}
 	for _, fn := range list[*fv1.Function](s, Functions) {
 		consider(objects.Expiry(fn))
+		consider(pendingUntil(fn))
 	}
 	for _, p := range s.parts() {
-		consider(p.pendingUntil())
+		consider(pendingUntil(p))
+	}
+	for _, release := range s.labelled(objects.Failed) {
+		consider(release.CreatedAt.Add(failedLifetime))
+	}
+	if len(s.Pending()) > 0 {
+		consider(now.Add(resumeDelay))
 	}
 	return next
 }
@@ -75,17 +71,9 @@ func NextCleanup(s *Snapshot, now time.Time) (next time.Time) {
 // snapshot must have been read after the failure.
 //
 // commitInDoubt says that the commit was sent and got no answer. The API server may then store it at any time within
-// the next seconds, and a Function whose Package had been deleted meanwhile would be broken for good. So the parts are
-// left to [Cleanup], unless a new Function has been stored already: that one is deleted, since its user hears that the
-// create has failed.
+// the next seconds, and a Function whose parts had been deleted meanwhile would be broken. So they are left to [Cleanup].
 func Undo(s *Snapshot, failed Plan, commitInDoubt bool) Plan {
 	if commitInDoubt {
-		commit := failed.Commit()
-		fn := s.Function(commit.Object.GetName())
-		// Someone with kubectl, who takes no lock, may have been quicker with that name.
-		if commit.Verb == Create && commit.Resource == Functions && fn != nil && wellknown.MadeByConsole(fn) {
-			return s.deleteFunction(fn)
-		}
 		return nil
 	}
 	var undo Plan

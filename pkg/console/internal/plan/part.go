@@ -13,6 +13,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
+	"github.com/fission-mt/fission-mt/pkg/internal/naming"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
@@ -30,28 +31,46 @@ const (
 	pendingLabel = "fission.io/pending-until"
 	// noWait is the label's value on a part that is to go with a Function, as soon as that is deleted.
 	noWait = "0"
+	// usedLabel on an Environment that the console made says that it has had a user, and so goes with its last one. It
+	// holds the Environment's own UID, so that it means nothing on a copy that a restore brings before the Functions.
+	usedLabel = "fission.io/used"
 )
 
 // part is an object that exists for the sake of Functions.
 type part struct {
 	metav1.Object
 	resource Resource
-	// users are the Functions that refer to it, or that it refers to.
+	// users are the Functions that refer to it, or that it refers to. Stand-ins are not among them.
 	users []*fv1.Function
+	// reserved says that a stand-in or a release under way needs this Environment.
+	reserved bool
 }
 
 // parts returns the triggers first, so that nothing calls a function whose code is being deleted.
 func (s *Snapshot) parts() []part {
 	users := map[key][]*fv1.Function{}
-	for _, fn := range list[*fv1.Function](s, Functions) {
+	byLabel := map[string]*fv1.Function{}
+	for _, fn := range s.Functions() {
+		byLabel[naming.LabelValue(fn.Name)] = fn
 		for _, used := range []key{{Packages, objects.PackageOf(fn)}, {Environments, fn.Spec.Environment.Name}} {
 			users[used] = append(users[used], fn)
 		}
 	}
+	reserved := sets.New[key]()
+	for _, standIn := range s.standIns() {
+		reserved.Insert(key{Environments, standIn.Spec.Environment.Name})
+	}
+	for _, release := range s.Pending() {
+		reserved.Insert(key{Environments, release.Builder})
+	}
 	var parts []part
 	for _, resource := range []Resource{HTTPTriggers, TimeTriggers, Packages, Environments} {
 		for _, object := range list[metav1.Object](s, resource) {
-			p := part{Object: object, resource: resource, users: users[key{resource, object.GetName()}]}
+			id := key{resource, object.GetName()}
+			p := part{Object: object, resource: resource, users: users[id], reserved: reserved.Has(id)}
+			if fn := byLabel[object.GetLabels()[objects.ReleaseOfLabel]]; fn != nil && !slices.Contains(p.users, fn) {
+				p.users = append(p.users, fn)
+			}
 			for _, name := range p.targets() {
 				if fn := s.Function(name); fn != nil {
 					p.users = append(p.users, fn)
@@ -80,27 +99,33 @@ func (p part) targets() []string {
 	return []string{reference.Name}
 }
 
-func (p part) unused() bool { return len(p.users) == 0 }
+func (p part) unused() bool { return len(p.users) == 0 && !p.reserved }
 
-func (p part) delete() Action { return remove(p.resource, p.Object) }
+// delete is for a part that is unused. If that is a release, all its function's others go too.
+func (p part) delete() Action {
+	deletion := remove(p.resource, p.Object)
+	deletion.FreesCode = p.GetLabels()[objects.ReleaseOfLabel] != ""
+	return deletion
+}
 
 // createPending creates a part whose commit is yet to come.
 func createPending(resource Resource, object metav1.Object, now time.Time) Action {
-	until := objects.RoundUp(now.Add(CommitTimeout + maxWriteDelay))
-	object.SetLabels(maputil.Merge(object.GetLabels(), map[string]string{pendingLabel: strconv.FormatInt(until.Unix(), 10)}))
+	object.SetLabels(maputil.Merge(object.GetLabels(), map[string]string{pendingLabel: labelTime(now.Add(CommitTimeout + maxWriteDelay))}))
 	return create(resource, object)
 }
 
-// pendingUntil returns the zero time for a part that is not pending.
-func (p part) pendingUntil() time.Time {
-	seconds, err := strconv.ParseInt(p.GetLabels()[pendingLabel], 10, 64)
+func labelTime(at time.Time) string { return strconv.FormatInt(objects.RoundUp(at).Unix(), 10) }
+
+// pendingUntil returns the zero time for an object that is not pending.
+func pendingUntil(object metav1.Object) time.Time {
+	seconds, err := strconv.ParseInt(object.GetLabels()[pendingLabel], 10, 64)
 	if err != nil {
 		return time.Time{}
 	}
 	return time.Unix(seconds, 0).UTC()
 }
 
-func (p part) pending() bool { return !p.pendingUntil().IsZero() }
+func (p part) pending() bool { return !pendingUntil(p).IsZero() }
 
 func ownerReference(fn *fv1.Function) metav1.OwnerReference {
 	return metav1.OwnerReference{APIVersion: fv1.SchemeGroupVersion.String(), Kind: "Function", Name: fn.Name, UID: fn.UID}
@@ -147,9 +172,23 @@ func (p part) ownedBy(fn *fv1.Function) bool {
 	return slices.ContainsFunc(p.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.UID == fn.UID })
 }
 
-// settle removes the pending mark, and corrects the owners.
+// goesWithLastUser tells an Environment that the console has seen in use.
+func (p part) goesWithLastUser() bool {
+	return p.resource == Environments && p.GetLabels()[usedLabel] == string(p.GetUID())
+}
+
+// unsettled reports whether a part that is in use needs [part.settle].
+func (p part) unsettled() bool {
+	return p.pending() || p.hasWrongOwners() || p.resource == Environments && wellknown.MadeByConsole(p) && !p.goesWithLastUser()
+}
+
+// settle removes the pending mark, and says what the part goes with.
 func (p part) settle() Action {
-	metadata := fields{"labels": fields{pendingLabel: nil}}
+	labels := fields{pendingLabel: nil}
+	if p.resource == Environments && wellknown.MadeByConsole(p) {
+		labels[usedLabel] = p.GetUID()
+	}
+	metadata := fields{"labels": labels}
 	if p.hasWrongOwners() {
 		metadata["ownerReferences"] = ownersWith(p, p.wantedOwners()...)
 	}
@@ -170,5 +209,5 @@ func (s *Snapshot) orphaned(p part) bool {
 		return !isFunction(owner) || fn != nil && fn.UID == owner.UID
 	}
 	ownersAreGone := len(owners) > 0 && !slices.ContainsFunc(owners, mayExist)
-	return p.unused() && (ownersAreGone || p.GetLabels()[pendingLabel] == noWait)
+	return p.unused() && (ownersAreGone || p.goesWithLastUser() || p.GetLabels()[pendingLabel] == noWait)
 }

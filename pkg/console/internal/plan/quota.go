@@ -2,20 +2,27 @@ package plan
 
 import (
 	"net/http"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 )
 
 // Limits bound how many objects a tenant may have.
 type Limits struct {
-	// Quota is what the tenant's ResourceQuota allows.
+	// Quota is the tenant's own. Its ResourceQuota has more room for Functions and Packages, since Kubernetes counts
+	// stand-ins and kept releases too.
 	Quota corev1.ResourceList
 	// Profile bounds triggers beside the quota. One more than it allows would be stored, and then do nothing.
 	Profile profile.Limits
+	// MaxMemory is the profile's most for one container, or zero.
+	MaxMemory resource.Quantity
 }
 
 // QuotaName is the resource's line in a ResourceQuota.
@@ -41,7 +48,7 @@ func (l Limits) ProfileLimit(resource Resource) (limit int, field string) {
 // overwrite a new count with an old one. This counts the snapshot, which is exact while the tenant's lock is held.
 func (s *Snapshot) checkQuota(resources ...Resource) error {
 	for _, resource := range resources {
-		count := len(list[metav1.Object](s, resource))
+		count := s.count(resource) + s.creations(resource)
 		if limit, limited := s.Limits.Quota[resource.QuotaName()]; limited && int64(count) >= limit.Value() {
 			return problem.New(http.StatusForbidden, "the quota of %s is used up: the limit is %d; delete one first", resource, limit.Value())
 		}
@@ -51,4 +58,28 @@ func (s *Snapshot) checkQuota(resources ...Resource) error {
 		}
 	}
 	return nil
+}
+
+func (s *Snapshot) count(resource Resource) int {
+	return len(slices.DeleteFunc(list[metav1.Object](s, resource), func(object metav1.Object) bool { return !Counts(object) }))
+}
+
+// Counts reports whether an object counts against its tenant's quota. A stand-in does not, nor a release that is not current.
+func Counts(object metav1.Object) bool {
+	state, isRelease := object.GetLabels()[objects.StateLabel]
+	return !objects.IsStandIn(object) && (!isRelease || state == string(objects.Current))
+}
+
+// Counted selects the objects that [Counts].
+const Counted = objects.NoStandIns + "," + objects.StateLabel + " notin (pending,failed,kept)"
+
+// creations is how many objects of the resource the functions whose first release is under way will add.
+func (s *Snapshot) creations(resource Resource) int {
+	coming := sets.New[string]()
+	for _, release := range s.Pending() {
+		if s.Function(release.Function) == nil && slices.Contains([]Resource{Functions, Packages, HTTPTriggers}, resource) {
+			coming.Insert(release.Function)
+		}
+	}
+	return coming.Len()
 }

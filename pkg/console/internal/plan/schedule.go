@@ -18,6 +18,7 @@ import (
 // ScheduleEdit sets the fields of a time trigger that are not empty.
 type ScheduleEdit struct {
 	Function, Cron, Method, Subpath string
+	objects.Precondition
 }
 
 // CreateSchedule creates a time trigger, which its function owns.
@@ -40,9 +41,9 @@ func CreateSchedule(s *Snapshot, name string, edit ScheduleEdit, now time.Time) 
 // UpdateSchedule changes a time trigger. If it gets another function, the same write gives it that owner,
 // unless an operator made it.
 func UpdateSchedule(s *Snapshot, name string, edit ScheduleEdit, now time.Time) (Plan, error) {
-	trigger, exists := s.Get(TimeTriggers, name).(*fv1.TimeTrigger)
-	if !exists {
-		return nil, problem.Missing("time trigger", name)
+	trigger, err := s.schedule(name, edit.Precondition)
+	if err != nil {
+		return nil, err
 	}
 	spec, err := s.editSchedule(trigger.Spec, edit, now)
 	if err != nil {
@@ -54,6 +55,27 @@ func UpdateSchedule(s *Snapshot, name string, edit ScheduleEdit, now time.Time) 
 	}
 	changes := fields{"functionref": spec.FunctionReference, "cron": spec.Cron, "method": spec.Method, "subpath": spec.Subpath}
 	return Plan{patch(TimeTriggers, trigger, metadata, changes)}, nil
+}
+
+// DeleteSchedule deletes a time trigger.
+func DeleteSchedule(s *Snapshot, name string, precondition objects.Precondition) (Plan, error) {
+	trigger, err := s.schedule(name, precondition)
+	if err != nil {
+		return nil, err
+	}
+	return Plan{remove(TimeTriggers, trigger)}, nil
+}
+
+func (s *Snapshot) schedule(name string, precondition objects.Precondition) (*fv1.TimeTrigger, error) {
+	trigger, exists := s.Get(TimeTriggers, name).(*fv1.TimeTrigger)
+	switch {
+	case !exists:
+		return nil, problem.Missing("time trigger", name)
+	case !precondition.Holds(objects.ScheduleETag(trigger)):
+		return nil, problem.Stale("time trigger", name)
+	default:
+		return trigger, nil
+	}
 }
 
 // editSchedule refuses what the timer or the webhook would.

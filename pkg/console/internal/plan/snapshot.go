@@ -7,6 +7,7 @@ import (
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
@@ -18,7 +19,8 @@ type Snapshot struct {
 	Languages objects.Languages
 	Limits    Limits
 
-	// stored holds the objects by resource and name. Of Packages and route locks, only the metadata is read.
+	// stored holds the objects by resource and name. Of Secrets only the metadata is read. So it is of Packages, but for
+	// those that a Function runs and that are no releases yet.
 	stored map[key]metav1.Object
 }
 
@@ -43,10 +45,53 @@ func (s *Snapshot) Get(resource Resource, name string) metav1.Object {
 	return s.stored[key{resource, name}]
 }
 
-// Function returns nil if there is none of that name.
+// Function returns nil if there is none of that name, or only a stand-in.
 func (s *Snapshot) Function(name string) *fv1.Function {
-	fn, _ := s.Get(Functions, name).(*fv1.Function)
+	fn, exists := s.Get(Functions, name).(*fv1.Function)
+	if !exists || objects.IsStandIn(fn) {
+		return nil
+	}
 	return fn
+}
+
+// Functions leaves out the stand-ins.
+func (s *Snapshot) Functions() []*fv1.Function {
+	return slices.DeleteFunc(list[*fv1.Function](s, Functions), func(fn *fv1.Function) bool { return objects.IsStandIn(fn) })
+}
+
+// Trigger returns the function's HTTPTrigger, or nil.
+func (s *Snapshot) Trigger(function string) *fv1.HTTPTrigger {
+	return objects.TriggerOf(function, list[*fv1.HTTPTrigger](s, HTTPTriggers))
+}
+
+// History returns the function's releases.
+func (s *Snapshot) History(function string) objects.History {
+	return objects.HistoryOf(function, s.Function(function), list[metav1.Object](s, Packages), s.Languages)
+}
+
+// Pending returns the releases of all functions that are under way, in order of function and number.
+func (s *Snapshot) Pending() (pending objects.History) {
+	functions := sets.New[string]()
+	for _, release := range s.labelled(objects.Pending) {
+		functions.Insert(release.Function)
+	}
+	for _, function := range sets.List(functions) {
+		pending = append(pending, s.History(function).In(objects.Pending)...)
+	}
+	return pending
+}
+
+// labelled returns the releases whose Packages are labelled with the state.
+func (s *Snapshot) labelled(state objects.State) (releases objects.History) {
+	for _, pkg := range list[metav1.Object](s, Packages) {
+		if pkg.GetLabels()[objects.StateLabel] != string(state) {
+			continue
+		}
+		if release, ok := objects.ReleaseOf(pkg); ok {
+			releases = append(releases, release)
+		}
+	}
+	return releases
 }
 
 // list returns the objects of a resource in order of name, so that the same snapshot always gives the same plan.

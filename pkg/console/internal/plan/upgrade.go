@@ -15,8 +15,8 @@ import (
 
 const (
 	// layoutVersion is raised when stored objects must be rewritten. It changes the [SettingsDigest], so that the leader
-	// visits each tenant once. Version 3 brought owner references, which [Cleanup] adds.
-	layoutVersion = "3"
+	// visits each tenant once. Version 3 brought owner references, and version 4 the records of releases. [Cleanup] adds both.
+	layoutVersion = "4"
 	// firstFormatConcurrency is in every Function that the console stored without an [objects.FormatAnnotation].
 	firstFormatConcurrency = 10
 )
@@ -44,14 +44,14 @@ func Upgrade(s *Snapshot, onEarlierPods sets.Set[types.UID]) (plan Plan, postpon
 	}
 	// Triggers that were restored from a backup, or that an operator made, have no route lock yet.
 	for _, trigger := range list[*fv1.HTTPTrigger](s, HTTPTriggers) {
-		plan = append(plan, s.createRouteLock(trigger.Spec.RelativeURL, nil)...)
+		plan = append(plan, s.createRouteLock(lockedRoute(trigger), nil)...)
 	}
 	return plan, postponed
 }
 
 // FirstFormatFunctions returns those that [Upgrade] has yet to rewrite.
 func (s *Snapshot) FirstFormatFunctions() []*fv1.Function {
-	return slices.DeleteFunc(list[*fv1.Function](s, Functions), func(fn *fv1.Function) bool {
+	return slices.DeleteFunc(s.Functions(), func(fn *fv1.Function) bool {
 		return !wellknown.MadeByConsole(fn) || fn.Annotations[objects.FormatAnnotation] != ""
 	})
 }
@@ -68,12 +68,11 @@ func upgradeFunction(fn *fv1.Function) Action {
 
 // refreshEnvironment follows a change of the settings, such as a new image. An operator's edit stays until then.
 func (s *Snapshot) refreshEnvironment(env *fv1.Environment) Plan {
-	language := s.Languages.Of(env.Name)
 	written := env.Annotations[objects.SpecAnnotation]
-	if language == "" || written == "" {
+	if s.Languages.Of(env.Name) == "" || written == "" {
 		return nil
 	}
-	wanted := s.Languages.Environment(s.Tenant.Name, language)
+	wanted := s.Languages.Environment(s.Tenant.Name, env.Name)
 	if written == wanted.Annotations[objects.SpecAnnotation] {
 		return nil
 	}

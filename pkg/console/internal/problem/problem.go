@@ -42,6 +42,11 @@ func OrMissing(err error, kind, name string) error {
 	return err
 }
 
+// Stale is the answer to a request whose If-Match or If-None-Match does not hold.
+func Stale(kind, name string) *Problem {
+	return New(http.StatusPreconditionFailed, "the %s %q has been changed, created or deleted since you read it; read it again", kind, name)
+}
+
 // TooLarge is the refusal of something that has more bytes than the limit.
 func TooLarge(what string, limit int64) *Problem {
 	return New(http.StatusRequestEntityTooLarge, "%s is larger than the limit of %d bytes", what, limit)
@@ -50,6 +55,15 @@ func TooLarge(what string, limit int64) *Problem {
 // Unreachable is a failure of something that the console relies on.
 func Unreachable(what string, cause error) *Problem {
 	return &Problem{Status: http.StatusBadGateway, Message: what + " cannot be reached or has failed; try again", Cause: cause}
+}
+
+// OverQuota explains the executor's message that a quota refuses a function's pod. It is nil for any other.
+func OverQuota(message string) *Problem {
+	_, cause, refused := strings.Cut(message, "is forbidden: exceeded quota")
+	if !refused {
+		return nil
+	}
+	return New(http.StatusForbidden, "the function gets no pod: exceeded quota%s; idle pods go after two minutes", cause)
 }
 
 // Leaving is what a tenant gets while its namespace is being deleted.

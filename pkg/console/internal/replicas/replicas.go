@@ -1,4 +1,5 @@
-// Package replicas lets a replica of the console tell all replicas something, and wait until they have acted on it.
+// Package replicas lets a replica of the console tell all replicas, its own kind or the router's, of a change, and wait
+// until they have acted on it.
 package replicas
 
 import (
@@ -7,16 +8,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
-	"strconv"
 	"syscall"
 	"time"
 
 	"github.com/fission/fission/pkg/auth/hmac"
-	discoveryv1 "k8s.io/api/discovery/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
@@ -90,37 +86,17 @@ func (g *Group[Message]) sendToAll(ctx context.Context, message Message) error {
 	if err != nil {
 		return err
 	}
-	addresses, err := g.addresses(ctx)
+	all, err := addresses(ctx, g.process, g.namespace, serviceName, portName)
 	if err != nil {
 		return fmt.Errorf("listing the replicas: %w", err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
 	defer cancel()
 	var sends []func() error
-	for _, address := range addresses {
+	for _, address := range all {
 		sends = append(sends, func() error { return g.send(ctx, address, body) })
 	}
 	return reconcile.Parallel(sends...)
-}
-
-// addresses are read anew each time, since a cache could lack a replica that is serving already.
-func (g *Group[Message]) addresses(ctx context.Context) (addresses []string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
-	defer cancel()
-	list, err := g.process.Kube.DiscoveryV1().EndpointSlices(g.namespace).List(ctx, metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=" + serviceName})
-	if err != nil {
-		return nil, err
-	}
-	for _, slice := range list.Items {
-		for _, port := range slice.Ports {
-			for _, endpoint := range slice.Endpoints {
-				if ptr.Deref(port.Name, "") == portName && port.Port != nil && ptr.Deref(endpoint.Conditions.Serving, true) {
-					addresses = append(addresses, net.JoinHostPort(endpoint.Addresses[0], strconv.Itoa(int(*port.Port))))
-				}
-			}
-		}
-	}
-	return addresses, nil
 }
 
 func (g *Group[Message]) send(ctx context.Context, address string, body []byte) error {

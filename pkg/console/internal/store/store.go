@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -23,9 +23,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/plan"
-	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
-	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 )
 
 const (
@@ -41,33 +39,41 @@ type Store struct {
 	Clients          apiclient.Clients
 	InstallNamespace string
 	Languages        objects.Languages
-	// ProfileLimits returns those of a namespace's profile.
-	ProfileLimits func(namespace string) profile.Limits
+	// Profile returns a namespace's.
+	Profile func(namespace string) *profile.Profile
 }
 
 func (s *Store) request(method, namespace string, resource plan.Resource) *rest.Request {
-	if resource == plan.RouteLocks {
-		return s.Clients.Leases.RESTClient().Verb(method).Namespace(s.InstallNamespace).Resource(string(resource))
+	client := s.Clients.Fission.CoreV1().RESTClient()
+	switch resource {
+	case plan.RouteLocks:
+		client, namespace = s.Clients.Leases.RESTClient(), s.InstallNamespace
+	case plan.Secrets:
+		client = s.Clients.Kube.CoreV1().RESTClient()
 	}
-	return s.Clients.Fission.CoreV1().RESTClient().Verb(method).Namespace(namespace).Resource(string(resource))
+	return client.Verb(method).Namespace(namespace).Resource(string(resource))
 }
 
-// List returns the tenant's objects of a resource, each with its own Go type.
-func (s *Store) List(ctx context.Context, namespace string, resource plan.Resource) ([]metav1.Object, error) {
+func (s *Store) listRequest(namespace string, resource plan.Resource, selector string) *rest.Request {
 	request := s.request(http.MethodGet, namespace, resource)
-	if resource == plan.RouteLocks {
-		request.Param("labelSelector", objects.RouteLockLabel+"="+namespace)
+	if selector != "" {
+		request.Param("labelSelector", selector)
 	}
-	list, err := request.Do(ctx).Get()
+	return request
+}
+
+// List returns the tenant's objects of a resource that match the label selector, each with its own Go type.
+func (s *Store) List(ctx context.Context, namespace string, resource plan.Resource, selector string) ([]metav1.Object, error) {
+	list, err := s.listRequest(namespace, resource, selector).Do(ctx).Get()
 	if err != nil {
 		return nil, err
 	}
 	return items(list)
 }
 
-// ListMetadata leaves out the specs, which for Packages hold the code.
-func (s *Store) ListMetadata(ctx context.Context, namespace string, resource plan.Resource) ([]metav1.Object, error) {
-	content, err := s.request(http.MethodGet, namespace, resource).SetHeader("Accept", metadataOnly).DoRaw(ctx)
+// ListMetadata leaves out the specs, which for Packages hold the code, and a Secret's value.
+func (s *Store) ListMetadata(ctx context.Context, namespace string, resource plan.Resource, selector string) ([]metav1.Object, error) {
+	content, err := s.listRequest(namespace, resource, selector).SetHeader("Accept", metadataOnly).DoRaw(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -76,6 +82,11 @@ func (s *Store) ListMetadata(ctx context.Context, namespace string, resource pla
 		return nil, err
 	}
 	return items(&list)
+}
+
+// Package reads a whole one.
+func (s *Store) Package(ctx context.Context, namespace, name string) (*fv1.Package, error) {
+	return s.Clients.Fission.CoreV1().Packages(namespace).Get(ctx, name, metav1.GetOptions{})
 }
 
 func items(list runtime.Object) (found []metav1.Object, err error) {
@@ -96,47 +107,14 @@ func (s *Store) Quota(ctx context.Context, namespace string) (*corev1.ResourceQu
 	return quota, err
 }
 
-// Snapshot reads all that a plan needs. It reads no cache, since a quota is exact only if the count is current.
-func (s *Store) Snapshot(ctx context.Context, t tenants.Tenant) (*plan.Snapshot, error) {
-	snapshot := &plan.Snapshot{Tenant: t, Languages: s.Languages, Limits: plan.Limits{Profile: s.ProfileLimits(t.Name)}}
-	var mu sync.Mutex
-	load := func(resource plan.Resource, list func(context.Context, string, plan.Resource) ([]metav1.Object, error)) func() error {
-		return func() error {
-			found, err := list(ctx, t.Name, resource)
-			mu.Lock()
-			defer mu.Unlock()
-			for _, object := range found {
-				snapshot.Put(resource, object)
-			}
-			return err
-		}
-	}
-	err := reconcile.Parallel(
-		load(plan.Functions, s.List),
-		load(plan.Environments, s.List),
-		load(plan.Packages, s.ListMetadata),
-		load(plan.HTTPTriggers, s.List),
-		load(plan.TimeTriggers, s.List),
-		load(plan.RouteLocks, s.List),
-		func() error {
-			quota, err := s.Quota(ctx, t.Name)
-			if err == nil {
-				snapshot.Limits.Quota = quota.Spec.Hard
-			}
-			return err
-		},
-	)
-	if err != nil {
-		return nil, err
-	}
-	return snapshot, nil
-}
-
 // Apply makes one write, and returns the object as it is stored then. After a Delete that is nil.
 func (s *Store) Apply(ctx context.Context, action plan.Action) (metav1.Object, error) {
 	namespace, name := action.Object.GetNamespace(), action.Object.GetName()
 	switch action.Verb {
 	case plan.Create:
+		if err := s.copyCode(ctx, action); err != nil {
+			return nil, err
+		}
 		return s.create(ctx, action)
 	case plan.Update:
 		return send(ctx, s.request(http.MethodPut, namespace, action.Resource).Name(name).Body(action.Object))
@@ -159,6 +137,19 @@ func (s *Store) Apply(ctx context.Context, action plan.Action) (metav1.Object, e
 	default:
 		return nil, fmt.Errorf("there is no verb %q", action.Verb)
 	}
+}
+
+// copyCode gives a new Package the source and the build of another, if the action names one.
+func (s *Store) copyCode(ctx context.Context, action plan.Action) error {
+	pkg, isPackage := action.Object.(*fv1.Package)
+	if !isPackage || action.CodeFrom == "" {
+		return nil
+	}
+	original, err := s.Package(ctx, pkg.Namespace, action.CodeFrom)
+	if err == nil {
+		pkg.Spec = original.Spec
+	}
+	return err
 }
 
 // create retries while Kubernetes' own count for the quota disagrees with the plan, which has found room. A tenant at

@@ -13,7 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/console/internal/plan"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
+	"github.com/fission-mt/fission-mt/pkg/internal/naming"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
@@ -40,7 +42,11 @@ func (r *Reader) Logs(ctx context.Context, t tenants.Tenant, name string, tail i
 		return Logs{}, err
 	}
 	client := r.store.Clients.Kube.CoreV1().Pods(t.Name)
-	pods, err := client.List(ctx, metav1.ListOptions{LabelSelector: fv1.FUNCTION_UID + "=" + string(fn.UID)})
+	selector, err := r.podSelector(ctx, fn)
+	if err != nil {
+		return Logs{}, err
+	}
+	pods, err := client.List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
 		return Logs{}, err
 	}
@@ -62,6 +68,16 @@ func (r *Reader) Logs(ctx context.Context, t tenants.Tenant, name string, tail i
 	}
 	slices.SortStableFunc(lines, func(a, b LogLine) int { return a.Time.Compare(b.Time) })
 	return Logs{Lines: lines[max(0, len(lines)-tail):], BuildLog: pkg.Status.BuildLog}, nil
+}
+
+// podSelector also selects the pods of the function's stand-ins, which serve a split or have just proved a release.
+func (r *Reader) podSelector(ctx context.Context, fn *fv1.Function) (string, error) {
+	standIns, err := r.store.ListMetadata(ctx, fn.Namespace, plan.Functions, wellknown.StandInLabel+"="+naming.LabelValue(fn.Name))
+	uids := []string{string(fn.UID)}
+	for _, standIn := range standIns {
+		uids = append(uids, string(standIn.GetUID()))
+	}
+	return fv1.FUNCTION_UID + " in (" + strings.Join(uids, ",") + ")", err
 }
 
 // lastLines asks for fewer while they are over the limit, which would cut off the newest.

@@ -9,6 +9,7 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 	"github.com/fission-mt/fission-mt/pkg/internal/cronspec"
@@ -25,6 +26,7 @@ type Schedule struct {
 	Subpath   string      `json:"subpath"`
 	Function  string      `json:"function"`
 	NextRuns  []time.Time `json:"next_runs" nullable:"false"`
+	ETag      string      `json:"etag" doc:"For If-Match"`
 	Raw       any         `json:"raw" doc:"The TimeTrigger object"`
 }
 
@@ -33,7 +35,8 @@ func DescribeSchedule(trigger *fv1.TimeTrigger, now time.Time) Schedule {
 	spec := trigger.Spec
 	s := Schedule{
 		Name: trigger.Name, Namespace: trigger.Namespace, Cron: spec.Cron, Method: cmp.Or(spec.Method, http.MethodPost),
-		Subpath: cmp.Or(spec.Subpath, "/"), Function: spec.Name, NextRuns: []time.Time{}, Raw: raw(trigger.DeepCopy(), "TimeTrigger"),
+		Subpath: cmp.Or(spec.Subpath, "/"), Function: spec.Name, NextRuns: []time.Time{},
+		ETag: objects.ScheduleETag(trigger), Raw: raw(trigger.DeepCopy(), "TimeTrigger"),
 	}
 	if schedule, err := cronspec.Parse(spec.Cron, trigger.CreationTimestamp.Time); err == nil {
 		for at := schedule.Next(now.UTC()); !at.IsZero() && len(s.NextRuns) < runsShown; at = schedule.Next(at) {
@@ -54,8 +57,8 @@ func (r *Reader) Schedule(ctx context.Context, t tenants.Tenant, name string) (S
 
 // SchedulesOf reads a function's time triggers, in order of name.
 func (r *Reader) SchedulesOf(ctx context.Context, t tenants.Tenant, function string) ([]Schedule, error) {
-	if _, err := r.fission.Functions(t.Name).Get(ctx, function, metav1.GetOptions{}); err != nil {
-		return nil, problem.OrMissing(err, "function", function)
+	if _, err := r.function(ctx, t, function); err != nil {
+		return nil, err
 	}
 	triggers, err := r.fission.TimeTriggers(t.Name).List(ctx, metav1.ListOptions{})
 	schedules := []Schedule{}

@@ -17,13 +17,13 @@ func (r *Reader) Usage(ctx context.Context, t tenants.Tenant) (profile.Usage, er
 		return nil, err
 	}
 	usage := profile.UsageOf(quota)
-	limits := plan.Limits{Profile: r.store.ProfileLimits(t.Name)}
+	limits := plan.Limits{Profile: r.store.Profile(t.Name).Limits}
 	for _, resource := range []plan.Resource{plan.Functions, plan.Packages, plan.HTTPTriggers, plan.TimeTriggers} {
-		hard, limited := quota.Spec.Hard[resource.QuotaName()]
+		hard, limited := profile.LimitsOf(quota)[resource.QuotaName()]
 		if !limited {
 			continue
 		}
-		found, err := r.store.ListMetadata(ctx, t.Name, resource)
+		found, err := r.store.ListMetadata(ctx, t.Name, resource, plan.Counted)
 		if err != nil {
 			return nil, err
 		}

@@ -1,0 +1,210 @@
+package plan
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+
+	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/route"
+	"github.com/fission-mt/fission-mt/pkg/internal/digest"
+	"github.com/fission-mt/fission-mt/pkg/internal/naming"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
+)
+
+// maxPending bounds a tenant's deploys under way. Each is a Package that no quota counts.
+const maxPending = 32
+
+// ErrWait says that a deploy without new code cannot be planned yet. It is to keep the function's code, and a deploy
+// that is under way may replace that.
+var ErrWait = errors.New("an earlier deploy is under way")
+
+// Deploy is a request to create or change a function.
+type Deploy struct {
+	Function, Author string
+	objects.Request
+	// Language stands for its Environment. Both may be given if they agree.
+	Language string
+	// Source holds the edit's code, if it has any. Uninstalled lists the languages for which that names dependencies
+	// which it does not hold.
+	Source      fv1.Archive
+	Uninstalled []string
+	// Suffix makes the name of a new Package unique.
+	Suffix string
+}
+
+// Submission is what becomes of a deploy at once.
+type Submission struct {
+	// Plan creates the pending release. If the deploy needs none, it is the commit, or empty.
+	Plan Plan
+	// Release is the one that runs what the deploy asks for. A repeat of a deploy gets that one's.
+	Release objects.Release
+	// UsesSource is false if the function has that code already.
+	UsesSource bool
+}
+
+// Submit checks a deploy against the function as it is now, so that what is bound to fail is refused before any build.
+func Submit(s *Snapshot, d Deploy, now time.Time) (Submission, error) {
+	fn, history := s.Function(d.Function), s.History(d.Function)
+	pending := history.In(objects.Pending)
+	if err := checkRequest(d.Function, d.Request, fn, len(pending) > 0); err != nil {
+		return Submission{}, err
+	}
+	var running objects.Release
+	if fn != nil {
+		running = history.Running(fn, s.Languages)
+	}
+	before := running.Spec
+	if len(pending) > 0 {
+		before = pending[len(pending)-1].Spec
+	}
+	environment, err := s.chooseEnvironment(d.Language, d.Environment, before.Environment)
+	if err != nil {
+		return Submission{}, err
+	}
+	d.Environment = environment
+	spec, err := s.resolve(d.Edit, before)
+	if err != nil {
+		return Submission{}, err
+	}
+
+	keepsCode := running.Package != nil && spec.Digest == running.Digest && spec.Environment == running.Environment
+	switch repeated, isRepeat := s.repeatOf(d, spec, history); {
+	case isRepeat:
+		return Submission{Release: repeated}, nil
+	case d.Code == nil && len(pending) > 0:
+		return Submission{}, ErrWait
+	case d.Code == nil && !keepsCode:
+		return Submission{}, problem.Invalid("code: send the function's code, or a zip as the file archive of a form")
+	case len(pending) == 0 && keepsCode && spec.ContentDigest() == running.ContentDigest():
+		plan, err := s.commit(fn, d.Function, d.Edit, func(*fv1.Function) {}, now)
+		return Submission{Plan: plan, Release: running}, err
+	}
+
+	release := objects.Release{
+		Function: d.Function, Number: history.NextNumber(fn), CreatedAt: now.UTC().Truncate(time.Second), Author: d.Author,
+		Spec: spec, Request: &d.Request, State: objects.Pending,
+	}
+	plan, err := s.makeRoom(&release)
+	if err != nil {
+		return Submission{}, err
+	}
+	name := naming.DNSLabel(d.Function, "pkg-"+d.Suffix)
+	if fn == nil && len(pending) == 0 {
+		name = FirstPackageName(d.Function)
+	}
+	creation := Action{Verb: Create, Resource: Packages}
+	if keepsCode && len(pending) == 0 {
+		creation.CodeFrom = running.Package.GetName()
+	} else {
+		release.Builder = s.builderFor(environment, d.Uninstalled)
+		plan = append(plan, s.createEnvironment(release.Builder, now)...)
+	}
+	pkg := release.NewPackage(s.Tenant.Name, name, d.Source)
+	if fn != nil {
+		pkg.OwnerReferences = ownersWith(pkg, fn)
+	}
+	if built, ok := history.Last(func(r objects.Release) bool { return r.Proved() && r.Builder == release.Builder }); ok && release.Builder != "" {
+		objects.Annotate(pkg, wellknown.BuildCacheAnnotation, built.Package.GetName())
+	}
+	creation.Object, release.Package = pkg, pkg
+	return Submission{Plan: append(plan, creation), Release: release, UsesSource: creation.CodeFrom == ""}, nil
+}
+
+// FirstPackageName is the name of the Package of a function's first release.
+func FirstPackageName(function string) string { return function + "-pkg" }
+
+// checkRequest refuses a request that the function's existence or version rules out. With coming, a deploy that is
+// under way may yet create it.
+func checkRequest(name string, request objects.Request, fn *fv1.Function, coming bool) error {
+	switch exists := fn != nil || coming; {
+	case request.Mode == objects.CreateOnly && exists:
+		return nameTaken(name)
+	case request.Mode == objects.UpdateOnly && !exists:
+		return problem.Missing("function", name)
+	case !request.Holds(etagOf(fn)):
+		return problem.Stale("function", name)
+	case request.Traffic != nil && fn == nil:
+		return problem.Invalid("traffic: a function's first release gets all its calls; leave it out")
+	default:
+		return nil
+	}
+}
+
+func nameTaken(name string) error {
+	return problem.New(http.StatusConflict, "the name %q is taken: update that function, delete it, or choose another name", name)
+}
+
+func etagOf(fn *fv1.Function) string {
+	if fn == nil {
+		return ""
+	}
+	return objects.FunctionETag(fn)
+}
+
+// repeatOf finds the release that the same deploy has made already, as when its sender got no reply: the last one under
+// way, or the one that has just that share of the calls.
+func (s *Snapshot) repeatOf(d Deploy, spec objects.Spec, history objects.History) (objects.Release, bool) {
+	if pending := history.In(objects.Pending); len(pending) > 0 {
+		last := pending[len(pending)-1]
+		return last, d.Code != nil && digest.Full(last.Request) == digest.Full(d.Request)
+	}
+	if d.Traffic == nil {
+		return objects.Release{}, false
+	}
+	newest, _ := history.Last(objects.Release.Proved)
+	exposure := objects.ExposureOf(s.Trigger(d.Function))
+	return newest, newest.State == objects.Kept && newest.ContentDigest() == spec.ContentDigest() &&
+		s.Share(newest) == *d.Traffic && d.Exposure(exposure, s.defaultRoute(d.Function)).Equal(exposure) && d.TTL == 0
+}
+
+// makeRoom holds the name, the quota and the route for a release until its commit. For a new function it deletes what
+// is in the way, and so may lower the release's number.
+func (s *Snapshot) makeRoom(release *objects.Release) (plan Plan, _ error) {
+	name := release.Function
+	if len(s.Pending()) >= maxPending {
+		return nil, problem.New(http.StatusTooManyRequests, "%d of your deploys are under way, which is the limit; wait for some to end", maxPending)
+	}
+	exposure := release.Request.Exposure(objects.ExposureOf(s.Trigger(name)), s.defaultRoute(name))
+	if s.Function(name) == nil && len(s.History(name).In(objects.Pending)) == 0 {
+		if s.Get(Functions, name) != nil {
+			return nil, nameTaken(name)
+		}
+		exposure = release.Request.Exposure(objects.Exposure{}, s.defaultRoute(name))
+		plan = s.deleteConflicting(name, exposure.Route)
+		s = s.without(plan)
+		release.Number = 1
+		if err := s.checkQuota(Functions, Packages, HTTPTriggers); err != nil {
+			return nil, err
+		}
+	}
+	lock, err := s.claimRoute(name, exposure)
+	return append(plan, lock...), err
+}
+
+// deleteConflicting deletes the unused objects that hold the names or the route which a new function needs, since the
+// tenant cannot delete them through the API. It also deletes the orphans that the function would otherwise take for its
+// own just before Kubernetes collects them.
+func (s *Snapshot) deleteConflicting(name string, chosen route.Route) (plan Plan) {
+	for _, p := range s.parts() {
+		var conflicts bool
+		switch p.resource {
+		case Packages:
+			conflicts = p.GetName() == FirstPackageName(name) || p.GetLabels()[objects.ReleaseOfLabel] == name
+		case HTTPTriggers:
+			trigger, _ := p.Object.(*fv1.HTTPTrigger)
+			callsOneFunction := trigger.Spec.FunctionReference.Type == fv1.FunctionReferenceTypeFunctionName
+			conflicts = callsOneFunction && (trigger.Name == objects.TriggerName(name) || objects.ExposureOf(trigger).Route == chosen)
+		case TimeTriggers:
+			conflicts = s.orphaned(p) && slices.Contains(p.targets(), name)
+		}
+		if conflicts && p.unused() {
+			plan = append(plan, p.delete())
+		}
+	}
+	return plan
+}
