@@ -22,7 +22,7 @@ lint-nodejs: $(NODE_MODULES)
 
 lint-python:
 	cd python && $(LOCAL)/bin/ruff check . && $(LOCAL)/bin/ruff format --check .
-	cd python && $(LOCAL)/bin/mypy --strict --python-executable $(PYTHON) *.py builder/build
+	cd python && $(LOCAL)/bin/mypy --strict --python-executable $(PYTHON) *.py builder/build builder/*.py
 
 # Both interpreters exit with 0 after a warning, so any other line than their approval fails.
 lint-php:

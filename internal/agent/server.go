@@ -75,6 +75,7 @@ func (a *agent) routes() http.Handler {
 	mux.Handle("POST "+agentapi.DescribePath, sealed(a, a.describe))
 	mux.Handle("POST "+agentapi.FetchPath, sealed(a, a.fetchSource))
 	mux.Handle("POST "+agentapi.UploadPath, sealed(a, a.upload))
+	mux.Handle("POST "+agentapi.BuildLogPath, sealed(a, a.buildLog))
 	mux.Handle("POST "+agentapi.SpecializePath, sealed(a, func(ctx context.Context, request agentapi.SpecializeRequest) (any, error) {
 		if a.Builder {
 			return nil, errors.New("a builder's pod loads no function")
@@ -132,7 +133,7 @@ func (a *agent) accept(r *http.Request) (agentapi.Call, error) {
 		if err != nil {
 			continue
 		}
-		if r.URL.Path == agentapi.DescribePath {
+		if r.URL.Path == agentapi.DescribePath || r.URL.Path == agentapi.BuildLogPath {
 			return call, nil
 		}
 		fresh, err := a.state.useSeal(call.Seal)

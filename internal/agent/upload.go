@@ -30,6 +30,7 @@ func (a *agent) deliver(ctx context.Context, request agentapi.UploadRequest) (ag
 	if err != nil {
 		return uploaded, err
 	}
+	uploaded.Reusable = result.Reusable()
 	if request.Push != nil {
 		uploaded.Archive.Image, err = a.push(ctx, result, *request.Push)
 		if err == nil || !request.Push.FallBack || ctx.Err() != nil {

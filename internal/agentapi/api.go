@@ -126,6 +126,8 @@ type UploadResult struct {
 	Archive Archive `json:"archive"`
 	// PushError says why an archive was stored in place of an image.
 	PushError string `json:"pushError,omitempty"`
+	// Reusable says that the result holds a [DependencyRecord].
+	Reusable bool `json:"reusable,omitempty"`
 }
 
 // Description is what a router must know of a pod before it calls the runtime.

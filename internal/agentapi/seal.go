@@ -19,8 +19,8 @@ const (
 	SealHeader = "X-Fission-Auth-Seal"
 	// MaxRequestBytes has room for a literal and dozens of Secrets of the largest size.
 	MaxRequestBytes = 64 << 20
-	// maxReplyBytes bounds what a tenant's pod can make a role read.
-	maxReplyBytes = 64 << 10
+	// maxReplyBytes bounds what a tenant's pod can make a role read. It has room for a [BuildLog].
+	maxReplyBytes = 128 << 10
 )
 
 // ErrNotSealed says that a message was not sealed with the key of this pod.

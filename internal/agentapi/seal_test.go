@@ -89,7 +89,7 @@ func TestCallsAndRepliesAreBounded(t *testing.T) {
 	assert.ErrorContains(t, err, "limited to 64 MiB")
 
 	call, _ := newCall(t, "request")
-	reply, err := call.SealReply(strings.Repeat("x", 64<<10), nil)
+	reply, err := call.SealReply(strings.Repeat("x", 128<<10), nil)
 	require.NoError(t, err)
 	assert.ErrorIs(t, call.ReadReply(bytes.NewReader(reply), nil), agentapi.ErrNotSealed)
 }

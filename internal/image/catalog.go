@@ -125,7 +125,11 @@ func (s Sources) language(ctx context.Context, r recipe) (Language, error) {
 	if err != nil {
 		return Language{}, err
 	}
-	builder, err := s.builder(ctx, r.name, r.env, filepath.Join(s.Runtimes, r.folder, "builder", "build"), r.interpreter, r.packageManager)
+	command, err := buildScript(filepath.Join(s.Runtimes, r.folder, "builder"))
+	if err != nil {
+		return Language{}, err
+	}
+	builder, err := s.builder(ctx, r.name, r.env, command, r.interpreter, r.packageManager)
 	return Language{Runtime: running, Builder: builder}, err
 }
 
@@ -134,8 +138,28 @@ func (s Sources) runtime(ctx context.Context, r recipe) (Image, error) {
 	return s.withShell(ctx, r.name+"-env", runAs("/app", r.env, r.command...), []v1.Layer{r.interpreter}, s.program("fission-lint"), r.app)
 }
 
-func (s Sources) builder(ctx context.Context, language string, env []string, build string, tools ...v1.Layer) (Image, error) {
-	command := files{"/usr/local/bin/build": executable(build), "/build": {link: "usr/local/bin/build"}}
+// buildCommand is where a builder has its default command.
+const buildCommand = "/usr/local/bin/build"
+
+// buildScript is the script "build" of that folder, with the modules beside it.
+func buildScript(folder string) (files, error) {
+	const home = "/usr/local/lib/build/"
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+	script := files{buildCommand: {link: home + "build"}, home + "build": executable(filepath.Join(folder, "build"))}
+	for _, entry := range entries {
+		if slices.Contains([]string{".js", ".py"}, filepath.Ext(entry.Name())) {
+			script[home+entry.Name()] = file{source: filepath.Join(folder, entry.Name())}
+		}
+	}
+	return script, nil
+}
+
+// builder takes the files that make up its buildCommand.
+func (s Sources) builder(ctx context.Context, language string, env []string, command files, tools ...v1.Layer) (Image, error) {
+	command["/build"] = file{link: "usr/local/bin/build"}
 	return s.withShell(ctx, language+"-builder", runAs("/tmp", env, "/builder"), tools, s.program("builder"), command)
 }
 

@@ -32,7 +32,7 @@ func (s Sources) golang(ctx context.Context) (Language, error) {
 		return Language{}, err
 	}
 	env := []string{"GOROOT=" + goRoot, "GOTOOLCHAIN=local", "GOCACHE=/tmp/go-cache", "GO_SEED_CACHE=" + goSeedCache}
-	images.Builder, err = s.builder(ctx, "go", env, filepath.Join(s.Programs, "gobuild"), toolchain)
+	images.Builder, err = s.builder(ctx, "go", env, files{buildCommand: executable(filepath.Join(s.Programs, "gobuild"))}, toolchain)
 	return images, err
 }
 

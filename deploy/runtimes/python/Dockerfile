@@ -14,8 +14,8 @@ RUN CGO_ENABLED=0 go build -ldflags "-s -w" -o /fission-lint ./cmd/fission-lint
 
 FROM python:3.13-slim AS builder
 COPY --from=fission-builder /builder /builder
-COPY deploy/runtimes/python/builder/build /usr/local/bin/build
-RUN ln -s /usr/local/bin/build /build
+COPY deploy/runtimes/python/builder /usr/local/lib/build
+RUN ln -s /usr/local/lib/build/build /usr/local/bin/build && ln -s /usr/local/bin/build /build
 ENV HOME=/tmp
 USER 10001:10001
 EXPOSE 8001

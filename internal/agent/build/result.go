@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"syscall"
 
 	"github.com/fission-mt/fission-mt/internal/agent/failure"
@@ -38,6 +39,12 @@ func FindResult(root *os.Root, name string, maxBytes int64) (Result, error) {
 		return Result{}, invalid("$DEPLOY_PKG is neither a file nor a folder")
 	}
 	return Result{IsFolder: info.IsDir(), root: root, name: name, maxBytes: maxBytes}, nil
+}
+
+// Reusable reports whether the build command has recorded dependencies that a later build could take from the result.
+func (r Result) Reusable() bool {
+	info, err := r.root.Lstat(path.Join(r.name, agentapi.DependencyRecord))
+	return err == nil && info.Mode().IsRegular()
 }
 
 // Walk is the result's [tree.Source].

@@ -26,6 +26,8 @@ func TestBuilds(t *testing.T) {
 		"a busy tenant holds up only its builds":  busyTenant,
 		"another namespace's environment":         foreignEnvironment,
 		"a long and hostile log is made harmless": hostileLog,
+		"the log grows while a build runs":        growingLog,
+		"an earlier result is given if it fits":   earlierResult,
 	})
 }
 

@@ -89,7 +89,7 @@ func TestBuildsArePublishedAsImages(t *testing.T) {
 	m.config.RegistryPrefix, m.config.RegistryInsecureHosts, m.config.RegistryPullSecret = host+"/packages/", []string{host}, "pull"
 	m.start(t)
 	tn := m.tenant(t)
-	tn.createEnvironment(func(env *fv1.Environment) { env.Spec.KeepArchive = false })
+	tn.createEnvironment(zipsResults)
 	tn.startPod()
 
 	const tree = `mkdir "$DEPLOY_PKG"; cp "$SRC_PKG" "$DEPLOY_PKG/main"`
@@ -99,6 +99,9 @@ func TestBuildsArePublishedAsImages(t *testing.T) {
 	assert.Contains(t, pkg.Spec.Deployment.OCI.Image, host+"/packages/"+tn.namespace.Name+"/app")
 	assert.Equal(t, []corev1.LocalObjectReference{{Name: "pull"}}, pkg.Spec.Deployment.OCI.ImagePullSecrets)
 	assert.True(t, meta.IsStatusConditionTrue(pkg.Status.Conditions, fv1.PackageConditionOCIPublished))
+
+	tn.buildFrom("", "first", true)
+	assert.Equal(t, "first\n", tn.buildFrom("first", "second", false), "an image serves as a cache")
 
 	// A lone file cannot be published.
 	tn.setSource("app", copySource)
@@ -115,10 +118,16 @@ func TestBuildsArePublishedAsImages(t *testing.T) {
 }
 
 func TestBadSettingsAreNamed(t *testing.T) {
-	err := buildermgr.Run(t.Context(), cluster.Replica(t, "buildermgr").Config, buildermgr.Config{RegistryEnabled: true, RetryPeriod: -1, UnusedPackageGrace: -1})
+	err := buildermgr.Run(t.Context(), cluster.Replica(t, "buildermgr").Config, buildermgr.Config{
+		RegistryEnabled: true, RetryPeriod: -1, UnusedPackageGrace: -1,
+		NPMRegistry: "https://me:hunter2@npm.test", PipRegistry: "https://pypi.test/?token=hunter2", GoRegistry: "me:hunter2@go.test",
+	})
+	require.Error(t, err)
+	assert.NotContains(t, err.Error(), "hunter2")
 	for _, name := range []string{
 		"--storageSvcUrl", "BUILDERMGR_PACKAGE_CONCURRENCY", "BUILDERMGR_BUILD_TIMEOUT", "PACKAGE_REGISTRY_REPOSITORY_PREFIX",
 		"BUILDERMGR_RETRY_PERIOD", "BUILDERMGR_UNUSED_PACKAGE_GRACE",
+		"BUILDERMGR_NPM_REGISTRY must have no credentials", "BUILDERMGR_PIP_REGISTRY must have no credentials", "BUILDERMGR_GO_REGISTRY must be one",
 	} {
 		require.ErrorContains(t, err, name)
 	}

@@ -76,7 +76,7 @@ func (c *Cluster) MarkRunning(t testing.TB, pod *corev1.Pod, ip string) (running
 		status.ContainerStatuses = nil
 		for _, container := range current.Spec.Containers {
 			status.ContainerStatuses = append(status.ContainerStatuses, corev1.ContainerStatus{
-				Name: container.Name, Image: container.Image, Ready: true, Started: new(true),
+				Name: container.Name, Image: container.Image, ImageID: container.Image, Ready: true, Started: new(true),
 				State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}},
 			})
 		}

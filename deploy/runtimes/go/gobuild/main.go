@@ -7,6 +7,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,13 +21,15 @@ const defaultModule = "function"
 
 // All output goes to stdout: Fission's builder reads stderr only after stdout ends, so a full stderr would block.
 func main() {
-	if err := run(os.Getenv("SRC_PKG"), os.Getenv("DEPLOY_PKG")); err != nil {
-		fmt.Println("build failed:", err)
+	source := os.Getenv("SRC_PKG")
+	output := openOutput(source)
+	if err := run(source, os.Getenv("DEPLOY_PKG"), output); err != nil {
+		_, _ = fmt.Fprintln(output, "build failed:", err)
 		os.Exit(1)
 	}
 }
 
-func run(source, target string) error {
+func run(source, target string, output io.Writer) error {
 	if !filepath.IsAbs(source) || !filepath.IsAbs(target) {
 		return errors.New("SRC_PKG and DEPLOY_PKG must be set to absolute paths")
 	}
@@ -49,7 +52,7 @@ func run(source, target string) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	w := workspace{dir: filepath.Join(scratch, "src", defaultModule), env: []string{"CGO_ENABLED=0", "GOWORK=off"}}
+	w := workspace{dir: filepath.Join(scratch, "src", defaultModule), env: []string{"CGO_ENABLED=0", "GOWORK=off"}, output: output}
 	if err := w.copyFrom(source); err != nil {
 		return err
 	}
@@ -69,6 +72,7 @@ func run(source, target string) error {
 	if exists(executable) {
 		executable = filepath.Join(target, layout.SpareExecutable)
 	}
+	_, _ = fmt.Fprintln(output, "compiling")
 	return w.goCommand("build", "-buildvcs=false", "-ldflags=-s -w", "-o", executable, ".")
 }
 

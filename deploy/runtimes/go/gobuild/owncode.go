@@ -21,7 +21,7 @@ type listedPackage struct {
 // A file that the program also embeds is data, and is left out.
 func (w *workspace) ownCode() ([]string, error) {
 	// With -e, it is left to the build to report what is wrong with a package.
-	listing, err := w.goOutput("list", "-e", "-deps", "-json=Dir,GoFiles,EmbedFiles,Module", ".")
+	listing, err := w.goListing("-e", "-deps", "-json=Dir,GoFiles,EmbedFiles,Module", ".")
 	if err != nil {
 		return nil, err
 	}

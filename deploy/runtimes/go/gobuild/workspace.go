@@ -4,6 +4,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +17,8 @@ import (
 type workspace struct {
 	dir string
 	env []string
+	// output gets what the go command prints.
+	output io.Writer
 }
 
 func (w *workspace) copyFrom(source string) error {
@@ -76,11 +79,22 @@ func (w *workspace) command(args []string) *exec.Cmd {
 
 func (w *workspace) goCommand(args ...string) error {
 	cmd := w.command(args)
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stdout
+	cmd.Stdout, cmd.Stderr = w.output, w.output
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("go %s: %w", args[0], err)
 	}
 	return nil
+}
+
+// goListing returns what `go list` prints. That command is the one that downloads modules, so its progress is shown.
+func (w *workspace) goListing(args ...string) (string, error) {
+	cmd := w.command(append([]string{"list"}, args...))
+	cmd.Stderr = w.output
+	listing, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("go list: %w", err)
+	}
+	return string(listing), nil
 }
 
 func (w *workspace) goOutput(args ...string) (string, error) {

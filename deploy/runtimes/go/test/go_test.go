@@ -82,8 +82,12 @@ var Number = 1
 func buildGo(t *testing.T, source tree) (target, log string, err error) {
 	target = t.TempDir() + "/built"
 	build := exec.Command("gobuild")
-	build.Env = append(os.Environ(), "SRC_PKG="+source.write(t), "DEPLOY_PKG="+target, "TMPDIR="+t.TempDir(), "GOPROXY=off")
+	written := source.write(t)
+	build.Env = append(os.Environ(), "SRC_PKG="+written, "DEPLOY_PKG="+target, "TMPDIR="+t.TempDir(), "GOPROXY=off")
 	output, err := build.Output()
+	followed, readErr := os.ReadFile(written + ".log")
+	require.NoError(t, readErr)
+	assert.Equal(t, string(output), string(followed), "the log that is shown while the build runs")
 	return target, string(output), err
 }
 

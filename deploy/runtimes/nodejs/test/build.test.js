@@ -3,6 +3,7 @@ const { spawnSync } = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");
 const { test } = require("node:test");
+const { watchForOutage } = require("../builder/npm");
 const { scratch, start, write } = require("./runtime");
 
 function build(t, code) {
@@ -55,5 +56,22 @@ test("says why it installed nothing", (t) => {
     const { status, stdout } = build(t, code);
     assert.equal(status, 0);
     assert.match(stdout, message);
+  }
+});
+
+test("gives up on a registry once all requests have failed for a while", () => {
+  const failure = "npm http fetch GET http://registry.test/a attempt 2 failed with FETCH_ERROR";
+  let seconds;
+  const isOutage = watchForOutage(() => seconds * 1000);
+  for (const [time, line, expected] of [
+    [15, failure, false],
+    [50, failure, false],
+    [51, "npm http fetch GET 200 http://registry.test/b 9ms (cache miss)", false],
+    [60, failure, false],
+    [100, "output of an install script", false],
+    [100, failure, true],
+  ]) {
+    seconds = time;
+    assert.equal(isOutage(line), expected, `${time} s: ${line}`);
   }
 });

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -7,20 +8,25 @@ from runtime import SOURCE, RuntimeTest, write
 
 
 class BuildTest(RuntimeTest):
-    def build(self, code):
-        directory = self.scratch()
-        with zipfile.ZipFile(directory / "word-1-py3-none-any.whl", "w") as wheel:
+    def setUp(self):
+        self.index = self.scratch()
+        with zipfile.ZipFile(self.index / "word-1-py3-none-any.whl", "w") as wheel:
             wheel.writestr("word.py", "WORD = 'installed'")
             wheel.writestr(
                 "word-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: word\nVersion: 1\n"
             )
             wheel.writestr("word-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
             wheel.writestr("word-1.dist-info/RECORD", "word.py,,\n")
+
+    def build(self, code, earlier=None):
+        directory = self.scratch()
+        if earlier:
+            shutil.copytree(earlier, directory / "source.cache")
         env = {
             "SRC_PKG": write(directory / "source", code),
             "DEPLOY_PKG": directory / "deploy",
             "PIP_NO_INDEX": "1",
-            "PIP_FIND_LINKS": directory,
+            "PIP_FIND_LINKS": self.index,
         }
         command = [sys.executable, SOURCE / "builder/build"]
         return env["DEPLOY_PKG"], subprocess.run(command, env=env, capture_output=True, text=True)
@@ -47,6 +53,31 @@ class BuildTest(RuntimeTest):
             self.assertEqual(runtime.call("POST", "/v2/specialize", json.dumps(load)), (202, ""))
             reply = runtime.call(headers={"X-Fission-Function-Uid": uid})
             self.assertEqual(reply, (200, "installed"))
+
+    def test_a_change_of_code_reuses_the_dependencies_and_nothing_else(self):
+        first, result = self.build({"old/requirements.txt": "word", "old/secret.py": ""})
+        self.assertIn("Successfully installed word", result.stdout)
+        self.assertEqual((first.parent / "source.log").read_text(), result.stdout)
+
+        code = {"requirements.txt": "word\r\n", "main.py": ""}
+        second, _ = self.build(code, first)
+        third, result = self.build(code, second)
+        self.assertRegex(result.stdout, "^reused the dependencies.*\n$")
+        self.assertCountEqual(
+            [entry.name for entry in third.iterdir()],
+            [*code, "word.py", "word-1.dist-info", ".fission-dependencies.json"],
+        )
+
+        (third / "word.py").write_text("damaged")
+        repaired, _ = self.build(code, third)
+        self.assertEqual((repaired / "word.py").read_text(), "WORD = 'installed'")
+
+    def test_a_file_of_the_source_is_never_taken_for_a_dependency(self):
+        first, result = self.build({"requirements.txt": "word", "word.py": "mine", "pip.py": "!"})
+        self.assertIn("take the place of the dependencies' word.py", result.stdout)
+        self.assertEqual((first / "word.py").read_text(), "mine")
+        second, _ = self.build({"requirements.txt": "word"}, first)
+        self.assertEqual((second / "word.py").read_text(), "WORD = 'installed'")
 
     def test_fails_with_pips_message_on_stdout(self):
         _, result = self.build({"requirements.txt": "absent"})

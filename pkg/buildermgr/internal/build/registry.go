@@ -2,6 +2,7 @@ package build
 
 import (
 	"path"
+	"strings"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -38,6 +39,14 @@ func (r *Registry) push(pkg *fv1.Package, env *fv1.Environment) *agentapi.Push {
 		InsecureHosts:       r.InsecureHosts,
 		FallBack:            r.Fallback,
 	}
+}
+
+// pushedAs returns the reference by which a published image was pushed.
+func (r *Registry) pushedAs(published string) string {
+	if rest, ours := strings.CutPrefix(published, r.PublishedPrefix+"/"); ours && r.PublishedPrefix != "" {
+		return r.Prefix + "/" + rest
+	}
+	return published
 }
 
 func (r *Registry) archive(pushed *agentapi.Image) fv1.Archive {

@@ -13,6 +13,7 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/fission/fission/pkg/auth/hmac"
 	fissionv1 "github.com/fission/fission/pkg/generated/clientset/versioned/typed/core/v1"
+	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
@@ -67,12 +68,18 @@ type Request struct {
 	Package     *fv1.Package
 	Environment *fv1.Environment
 	Pod         *corev1.Pod
+	// Cache, if set, is an earlier build's result, whose dependencies the command may reuse.
+	Cache *fv1.Archive
+	// Progress is given the output so far, as [Result.Output] has it, whenever there is news. It must not wait.
+	Progress func(output string)
 }
 
 // Result is how a build ended.
 type Result struct {
 	// Deployment is set unless Err is.
 	Deployment fv1.Archive
+	// ReusableBy is the [Request.Toolchain], if the deployment can serve as a later build's cache.
+	ReusableBy string
 	// Output is what the command printed, as [Printable] leaves it.
 	Output string
 	// PushError says why an archive was stored in place of an image.
@@ -103,29 +110,37 @@ func (r *Runner) Run(ctx context.Context, request Request) (result Result) {
 
 func (r *Runner) run(ctx context.Context, request Request, result *Result) error {
 	pkg, env := request.Package, request.Environment
-	command := cmp.Or(pkg.Spec.BuildCommand, env.Spec.Builder.Command)
 	agent := podclient.AgentOf(request.Pod, r.settings.Master.Now().Tenant(hmac.ServiceFetcher, pkg.Namespace, request.NamespaceUID))
 	pod := builderClient{key: r.settings.Master.Now().Tenant(hmac.ServiceBuilder, pkg.Namespace, request.NamespaceUID), ip: request.Pod.Status.PodIP}
 
 	// The name is random because the agent skips a download whose name it has seen.
 	source := naming.DNSLabel(pkg.Name, strings.ToLower(rand.Text()[:10]))
-	leftovers := []string{source}
+	leftovers := []string{source, source + agentapi.LogSuffix}
 	defer func() {
 		cleaning, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanTimeout)
 		defer cancel()
 		pod.clean(cleaning, leftovers)
 	}()
 
-	if err := r.fetch(ctx, agent, pkg, agentapi.FetchRequest{Filename: source, Command: command}); err != nil {
+	if err := r.fetch(ctx, agent, pkg, agentapi.FetchRequest{Filename: source, Command: request.command()}); err != nil {
 		return fmt.Errorf("fetching the source: %w", err)
 	}
-
-	built, err := pod.build(ctx, source, command)
-	result.Output = Printable(built.BuildLogs)
-	// A failure's cause follows in the Package's log.
-	if result.Output != "" && !strings.HasSuffix(result.Output, "\n") {
-		result.Output += "\n"
+	if request.Cache != nil {
+		leftovers = append(leftovers, source+agentapi.CacheSuffix)
+		if err := r.fetchCache(ctx, agent, request, source+agentapi.CacheSuffix); err != nil {
+			logr.FromContextOrDiscard(ctx).V(1).Info("building without the earlier result", "package", pkg.Name, "error", err)
+		}
 	}
+
+	stopFollowing := followLog(ctx, func(ctx context.Context) (string, error) {
+		var log agentapi.BuildLog
+		err := agent.Call(ctx, agentapi.BuildLogPath, agentapi.BuildLogRequest{Filename: source}, &log)
+		return Printable(redact(string(log.Lines), pod.key)), err
+	}, request.Progress)
+	built, err := pod.build(ctx, source, request.command())
+	followed := stopFollowing()
+	// A build that runs out of time gives no answer, and so only what was followed can say where it was.
+	result.Output = cmp.Or(Printable(redact(built.BuildLogs, pod.key)), followed)
 	if built.ArtifactFilename != "" {
 		leftovers = append(leftovers, built.ArtifactFilename)
 	}
@@ -139,7 +154,7 @@ func (r *Runner) run(ctx context.Context, request Request, result *Result) error
 		StorageURL:  r.settings.StorageURL,
 		Push:        r.settings.Registry.push(pkg, env),
 	}
-	if err := r.upload(ctx, agent, pkg.Namespace, upload, result); err != nil {
+	if err := r.upload(ctx, agent, request, upload, result); err != nil {
 		return fmt.Errorf("storing the result: %w", err)
 	}
 	return nil
@@ -162,24 +177,22 @@ func (r *Runner) fetch(ctx context.Context, agent podclient.Agent, pkg *fv1.Pack
 }
 
 // upload has the agent store what was built, and notes in the result where.
-func (r *Runner) upload(ctx context.Context, agent podclient.Agent, namespace string, request agentapi.UploadRequest, result *Result) error {
-	if request.Push != nil && r.settings.Registry.PushSecret != "" {
-		secret, err := r.settings.Secrets.Secrets(namespace).Get(ctx, r.settings.Registry.PushSecret, metav1.GetOptions{})
-		switch {
-		case err == nil:
-			request.Push.Secrets = []agentapi.Object{{Kind: agentapi.Secret, Name: secret.Name, Data: secret.Data}}
-		case apierrors.IsNotFound(err):
-			// The push is tried without it, as a kubelet would try a pull.
-		default:
+func (r *Runner) upload(ctx context.Context, agent podclient.Agent, request Request, upload agentapi.UploadRequest, result *Result) (err error) {
+	if upload.Push != nil {
+		upload.Push.Secrets, err = r.pushSecrets(ctx, request.Package.Namespace)
+		if err != nil {
 			return err
 		}
 	}
 	var stored agentapi.UploadResult
-	if err := agent.Call(ctx, agentapi.UploadPath, request, &stored); err != nil {
+	if err := agent.Call(ctx, agentapi.UploadPath, upload, &stored); err != nil {
 		return err
 	}
+	if stored.Reusable {
+		result.ReusableBy = request.Toolchain()
+	}
 	switch archive := stored.Archive; {
-	case archive.Image != nil && request.Push != nil:
+	case archive.Image != nil && upload.Push != nil:
 		result.Deployment = r.settings.Registry.archive(archive.Image)
 		r.publishes.WithLabelValues("published").Inc()
 	case archive.URL != "":
@@ -193,4 +206,20 @@ func (r *Runner) upload(ctx context.Context, agent podclient.Agent, namespace st
 		return permanentError{errors.New("the agent named no archive")}
 	}
 	return nil
+}
+
+// pushSecrets returns the tenant's credentials for the registry, which must be enabled.
+func (r *Runner) pushSecrets(ctx context.Context, namespace string) ([]agentapi.Object, error) {
+	if r.settings.Registry.PushSecret == "" {
+		return nil, nil
+	}
+	secret, err := r.settings.Secrets.Secrets(namespace).Get(ctx, r.settings.Registry.PushSecret, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		// The registry is tried without it, as a kubelet would try a pull.
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	return []agentapi.Object{{Kind: agentapi.Secret, Name: secret.Name, Data: secret.Data}}, nil
 }

@@ -2,6 +2,7 @@ package builders
 
 import (
 	"context"
+	"slices"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -83,7 +84,7 @@ func (f *Fleet) watchPods(ctx context.Context) error {
 		return err
 	}
 	pods, err := tenancy.Watch(ctx, f.tenant, tenancy.Kind[*corev1.Pod]{
-		Resource: "pods", Client: tenancy.ClientFor(core.Pods), LabelSelector: wellknown.BuilderSelector, Trim: metering.TrimMeteredPod,
+		Resource: "pods", Client: tenancy.ClientFor(core.Pods), LabelSelector: wellknown.BuilderSelector, Trim: trimPod,
 	}, func(before, after *corev1.Pod) {
 		f.memory.PodChanged(before, after)
 		if after != nil && podstatus.AgentFailure(after) != nil {
@@ -106,4 +107,13 @@ func (f *Fleet) queueOwner(object metav1.Object) {
 		}
 	}
 	f.queue.Add(orphansKey)
+}
+
+// trimPod also keeps the IDs of the pod's images, which decide whose dependencies a build may reuse.
+func trimPod(pod *corev1.Pod) {
+	containers := slices.Clone(pod.Status.ContainerStatuses)
+	metering.TrimMeteredPod(pod)
+	for i, container := range containers {
+		pod.Status.ContainerStatuses[i].ImageID = container.ImageID
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/buildermgr/internal/builders"
 	"github.com/fission-mt/fission-mt/pkg/internal/digest"
 	"github.com/fission-mt/fission-mt/pkg/internal/status"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 const (
@@ -111,7 +112,7 @@ func trim(pkg *fv1.Package) {
 		}
 	}
 	for key := range pkg.Annotations {
-		if key != build.DeliveryAnnotation {
+		if key != build.DeliveryAnnotation && key != wellknown.BuildCacheAnnotation {
 			pkg.Annotations[key] = ""
 		}
 	}

@@ -21,6 +21,8 @@ import (
 
 const (
 	conflictDelay = 10 * time.Millisecond
+	// logWriteInterval is the least time between two attempts to write a running build's log.
+	logWriteInterval = time.Second
 
 	reasonQueued      = "BuildQueued"
 	reasonInterrupted = "BuildInterrupted"
@@ -47,6 +49,11 @@ type attempt struct {
 	pod    *corev1.Pod
 	cancel context.CancelCauseFunc
 	result atomic.Pointer[build.Result]
+	// output is what the build has printed so far, and written is what the status has of it. The cache holds no log.
+	output  atomic.Pointer[string]
+	written string
+	// Before nextLogWrite, new output alone is no reason to write.
+	nextLogWrite time.Time
 }
 
 // obsolete reports whether the Package, which may be nil, no longer needs this job.
@@ -80,9 +87,7 @@ func (r *reconciler) advance(ctx context.Context, pkg *fv1.Package, j *job) (tim
 			if !r.fleet.Exists(j.attempt.pod) {
 				j.attempt.cancel(errors.New("the builder's pod is gone"))
 			}
-			// The CLI changes the source and then sets the status to pending, to ask for a build. This build of the
-			// same generation is the answer, so the status is set back to running.
-			return 0, r.write(ctx, pkg, running(j.attempts))
+			return r.writeRunning(ctx, pkg, j)
 		}
 		if !result.Interrupted {
 			return 0, r.finish(ctx, pkg, j, *result)
@@ -117,6 +122,30 @@ func (r *reconciler) advance(ctx context.Context, pkg *fv1.Package, j *job) (tim
 	return 0, r.begin(ctx, pkg, j, builder)
 }
 
+// writeRunning keeps the status of a build under way up to date, and returns when to look again.
+func (r *reconciler) writeRunning(ctx context.Context, pkg *fv1.Package, j *job) (time.Duration, error) {
+	current := j.attempt
+	output := *current.output.Load()
+	// The CLI changes the source and then sets the status to pending, to ask for a build. This build of the same
+	// generation is the answer, so the status is set back to running.
+	fields, changed := running(j.attempts, output).status(pkg)
+	if !changed {
+		if output == current.written {
+			return 0, nil
+		}
+		if delay := time.Until(current.nextLogWrite); delay > 0 {
+			return delay, nil
+		}
+	}
+	current.nextLogWrite = time.Now().Add(logWriteInterval)
+	if err := status.Patch(ctx, r.client, pkg, fields); err != nil {
+		// The queue repeats the write. The build goes on, whatever becomes of that.
+		return 0, err
+	}
+	current.written = output
+	return 0, nil
+}
+
 func (r *reconciler) tryAcquireSlot(limit int) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -130,7 +159,7 @@ func (r *reconciler) tryAcquireSlot(limit int) bool {
 // begin starts an attempt in the slot that its caller has acquired. The slot is released when the attempt ends.
 func (r *reconciler) begin(ctx context.Context, pkg *fv1.Package, j *job, builder builders.Builder) error {
 	// Even a write that changes nothing proves that pkg is current.
-	fields, _ := running(j.attempts + 1).status(pkg)
+	fields, _ := running(j.attempts+1, "").status(pkg)
 	if err := status.Patch(ctx, r.client, pkg, fields); err != nil {
 		// The slot is released only after a delay. Releasing it wakes all jobs, which would repeat a failing write at once.
 		delay := r.retry.Backoff.Initial
@@ -143,9 +172,15 @@ func (r *reconciler) begin(ctx context.Context, pkg *fv1.Package, j *job, builde
 
 	building, cancel := context.WithCancelCause(r.limiter.Context(r.tenant.Context()))
 	current := &attempt{pod: builder.Pod, cancel: cancel}
+	current.output.Store(new(""))
 	j.attempt = current
 	j.attempts++
 	request := build.Request{NamespaceUID: r.tenant.UID(), Package: pkg, Environment: builder.Environment, Pod: builder.Pod}
+	request.Cache = r.cacheFor(pkg, request.Toolchain())
+	request.Progress = func(output string) {
+		current.output.Store(&output)
+		r.queue.Add(pkg.Name)
+	}
 	r.tenant.Go(func(context.Context) {
 		defer cancel(nil)
 		current.result.Store(new(r.runner.Run(building, request)))

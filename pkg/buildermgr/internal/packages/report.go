@@ -3,6 +3,7 @@ package packages
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -27,8 +28,8 @@ type report struct {
 	reason, message string
 	// log replaces the build log, unless it is nil.
 	log *string
-	// published is the outcome of a push to the registry, if there was one.
-	published *metav1.Condition
+	// built are the conditions that speak of a deployment which has just been built.
+	built []metav1.Condition
 }
 
 // reportWithLog is a report whose message is also the log, which is where the CLI looks for a cause.
@@ -53,27 +54,34 @@ func noBuildNeeded(pkg *fv1.Package, state fv1.BuildStatus) report {
 	return report{state: state, reason: fv1.PackageReasonBuildFailed, message: "the build failed; see status.buildlog"}
 }
 
-func running(attempt int) report {
+func running(attempt int, output string) report {
 	message := "building"
 	if attempt > 1 {
 		message = fmt.Sprintf("building again after an interruption (attempt %d)", attempt)
 	}
-	return report{state: fv1.BuildStatusRunning, reason: fv1.PackageReasonBuildRunning, message: message, log: new("")}
+	return report{state: fv1.BuildStatusRunning, reason: fv1.PackageReasonBuildRunning, message: message, log: &output}
 }
 
 func finished(result *build.Result) report {
 	if result.Err != nil {
 		r := reportWithLog(fv1.BuildStatusFailed, fv1.PackageReasonBuildFailed, result.Err.Error())
 		r.message += "; see status.buildlog"
-		r.log = new(result.Output + *r.log)
+		output := result.Output
+		if output != "" && !strings.HasSuffix(output, "\n") {
+			output += "\n"
+		}
+		r.log = new(output + *r.log)
 		return r
 	}
 	r := report{state: fv1.BuildStatusSucceeded, reason: fv1.PackageReasonBuildSucceeded, message: messageBuilt, log: &result.Output}
 	if image := result.Deployment.OCI; image != nil {
-		r.published = new(status.Condition(fv1.PackageConditionOCIPublished, true, fv1.PackageReasonOCIPublished, "pushed to "+build.Printable(image.Image)))
+		r.built = append(r.built, status.Condition(fv1.PackageConditionOCIPublished, true, fv1.PackageReasonOCIPublished, "pushed to "+build.Printable(image.Image)))
 	} else if result.PushError != "" {
-		r.published = new(status.Condition(fv1.PackageConditionOCIPublished, false, fv1.PackageReasonOCIPublishDegraded,
+		r.built = append(r.built, status.Condition(fv1.PackageConditionOCIPublished, false, fv1.PackageReasonOCIPublishDegraded,
 			"stored as an archive, since the push failed: "+result.PushError))
+	}
+	if result.ReusableBy != "" {
+		r.built = append(r.built, reusableBy(result.ReusableBy))
 	}
 	return r
 }
@@ -87,13 +95,13 @@ func (r report) status(pkg *fv1.Package) (fields map[string]any, changed bool) {
 	}
 	now := contentOf(pkg)
 	wanted := []metav1.Condition{succeeded, status.Condition(fv1.PackageConditionReady, usable, r.reason, r.message), now.condition()}
-	if r.published != nil {
-		wanted = append(wanted, *r.published)
-	}
 	conditions, changed := status.Merge(pkg, pkg.Status.Conditions, wanted...)
-	if r.published == nil && now.deployment != observedContent(pkg).deployment {
+	if now.deployment != observedContent(pkg).deployment {
 		meta.RemoveStatusCondition(&conditions, fv1.PackageConditionOCIPublished)
+		meta.RemoveStatusCondition(&conditions, reusableCondition)
 	}
+	conditions, described := status.Merge(pkg, conditions, r.built...)
+	changed = changed || described
 
 	fields = map[string]any{"buildstatus": r.state, "conditions": conditions}
 	if r.log != nil {
