@@ -62,6 +62,7 @@ func helmArgs(images imageSet, extra string) []string {
 		"--set-string=repository=" + image.Registry + ",image=" + images.bundle.Name + ",imageTag=" + images.bundle.Tag,
 		"--set-string=fetcher.repository=" + image.Registry + ",fetcher.image=" + images.fetcher.Name + ",fetcher.imageTag=" + images.fetcher.Tag,
 		"--set-string=buildermgr.registries.npm=http://" + registryAddress + "/npm/,buildermgr.registries.pip=http://" + registryAddress + "/pypi/simple/",
+		"--set-string=console.publicURL=" + loopbackURL(routerPort),
 	}
 	for _, language := range []struct {
 		value string

@@ -25,10 +25,9 @@ func unpackAsAgent(t *testing.T, zipped []byte) (string, error) {
 }
 
 func TestTheAgentUnpacksWhatIsPacked(t *testing.T) {
-	zipped, err := archive.Pack([]archive.File{
+	zipped := pack(t, []archive.File{
 		{Name: "app/lib/café.txt", Content: []byte("menu")}, {Name: "build.sh", Content: []byte("true"), Executable: true},
 	})
-	require.NoError(t, err)
 	folder, err := unpackAsAgent(t, zipped)
 	require.NoError(t, err)
 	assert.Equal(t, testtree.Tree{"app/lib/café.txt": "menu", "build.sh": "true"}, testtree.Read(t, folder))

@@ -5,10 +5,13 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
+	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"unicode/utf16"
 
@@ -16,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/archive"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 )
 
 const limit = 100 << 10
@@ -44,9 +48,7 @@ func link(name, target string) member {
 func TestALinkThatStaysInsideIsKept(t *testing.T) {
 	files, err := archive.Read(zipOf(t, file("node_modules/tool/cli.js", "cli"), link("node_modules/.bin/tool", "../tool/cli.js")), limit)
 	require.NoError(t, err)
-	packed, err := archive.Pack(files)
-	require.NoError(t, err)
-	files, err = archive.Read(packed, limit)
+	files, err = archive.Read(pack(t, files), limit)
 	require.NoError(t, err)
 	assert.Equal(t, archive.File{Name: "node_modules/.bin/tool", Content: []byte("../tool/cli.js"), Executable: true, Link: true}, files[0])
 }
@@ -64,6 +66,20 @@ func zipOf(t testing.TB, members ...member) []byte {
 	}
 	require.NoError(t, writer.Close())
 	return zipped.Bytes()
+}
+
+func bytesOf(t testing.TB, zipped *archive.Zip) []byte {
+	t.Helper()
+	content, err := io.ReadAll(io.NewSectionReader(zipped, 0, zipped.Size()))
+	require.NoError(t, err)
+	return content
+}
+
+func pack(t testing.TB, files []archive.File) []byte {
+	t.Helper()
+	zipped, err := archive.FromFiles(files)
+	require.NoError(t, err)
+	return bytesOf(t, zipped)
 }
 
 // project is what each zip in testdata was made from.
@@ -131,18 +147,15 @@ func TestSourceWithABOMBecomesUTF8(t *testing.T) {
 	}
 }
 
-func TestPackIsDeterministicAndReadableByAll(t *testing.T) {
+func TestFromFilesIsDeterministicAndReadableByAll(t *testing.T) {
 	files := append(project(), archive.File{Name: "build.sh", Content: []byte("#!/bin/sh\n"), Executable: true})
-	zipped, err := archive.Pack(files)
-	require.NoError(t, err)
+	zipped := pack(t, files)
 	reread, err := archive.Read(zipped, limit)
 	require.NoError(t, err)
 	assert.Equal(t, files, reread)
 
 	slices.Reverse(reread)
-	again, err := archive.Pack(reread)
-	require.NoError(t, err)
-	assert.Equal(t, zipped, again)
+	assert.Equal(t, zipped, pack(t, reread))
 
 	reader, err := zip.NewReader(bytes.NewReader(zipped), int64(len(zipped)))
 	require.NoError(t, err)
@@ -150,14 +163,19 @@ func TestPackIsDeterministicAndReadableByAll(t *testing.T) {
 	assert.Equal(t, fs.FileMode(0o755), reader.File[2].Mode())
 }
 
-func TestPackRefusesWhatCannotBeUnpacked(t *testing.T) {
+func TestFromFilesRefusesWhatCannotBeUnpacked(t *testing.T) {
 	for cause, files := range map[string][]archive.File{
 		"no files":          nil,
-		"relative path":     {{Name: "../a"}},
+		"outside":           {{Name: "../a"}},
+		"name of a folder":  {{Name: "a/"}},
+		"without a name":    {{Name: ""}},
+		"too long":          {{Name: strings.Repeat("a", 70_000)}},
+		"leads out":         {{Name: "a", Content: []byte(".."), Link: true}},
 		"duplicate":         {{Name: "a"}, {Name: "a"}},
 		"file and a folder": {{Name: "a"}, {Name: "a/b"}},
 	} {
-		_, err := archive.Pack(files)
+		_, err := archive.FromFiles(files)
 		assert.ErrorContains(t, err, cause)
+		assert.Equal(t, http.StatusBadRequest, problem.Of(err).Status, cause)
 	}
 }

@@ -103,14 +103,53 @@ func TestLimits(t *testing.T) {
 		_, err := archive.Read(zipped, limit)
 		assert.ErrorIs(t, err, archive.ErrTooLarge, name)
 	}
+}
 
-	var many []member
-	for i := range 5001 {
-		many = append(many, file(strconv.Itoa(i)+"/", ""))
+func TestTheListOfFilesIsBounded(t *testing.T) {
+	folders := func(count int, suffix string) []byte {
+		members := []member{file("main.py", "")}
+		for i := range count {
+			members = append(members, file(strconv.Itoa(i)+suffix, ""))
+		}
+		return zipOf(t, members...)
 	}
-	_, err = archive.Read(zipOf(t, many...), 10<<20)
-	assert.ErrorIs(t, err, archive.ErrTooLarge)
-	assert.ErrorContains(t, err, "5001 entries")
+	many := folders(60_000, "/")
+	for cause, zipped := range map[string][]byte{
+		"60001 entries, and the limit is 60000":     many,
+		"files and folders than the limit of 60000": folders(2000, strings.Repeat("/a", 31)+"/"),
+		"list of files is longer":                   withStatedDirectory(folders(1, "/"), 2, 13<<20),
+		"targets of its symbolic links":             zipOf(t, link("a", strings.Repeat("a", 2<<20))),
+	} {
+		_, err := archive.Read(zipped, 50<<20)
+		assert.ErrorIs(t, err, archive.ErrTooLarge, cause)
+		assert.ErrorContains(t, err, cause)
+	}
+
+	understated := &countingReader{Reader: bytes.NewReader(withStatedDirectory(many, 1, 0))}
+	_, err := archive.Clean(t.Context(), nil, understated, understated.Size(), limit)
+	assert.ErrorContains(t, err, "damaged")
+	assert.Less(t, understated.bytes, 512<<10)
+}
+
+// withStatedDirectory changes the record at the zip's end. A size of 0 stays as it is.
+func withStatedDirectory(zipped []byte, entries uint16, size uint32) []byte {
+	zipped = bytes.Clone(zipped)
+	end := zipped[len(zipped)-22:]
+	binary.LittleEndian.PutUint16(end[10:], entries)
+	if size > 0 {
+		binary.LittleEndian.PutUint32(end[12:], size)
+	}
+	return zipped
+}
+
+type countingReader struct {
+	*bytes.Reader
+	bytes int
+}
+
+func (r *countingReader) ReadAt(buffer []byte, offset int64) (int, error) {
+	r.bytes += len(buffer)
+	return r.Reader.ReadAt(buffer, offset)
 }
 
 func FuzzRead(f *testing.F) {
@@ -127,9 +166,7 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		packed, err := archive.Pack(files)
-		require.NoError(t, err)
-		reread, err := archive.Read(packed, 10*limit)
+		reread, err := archive.Read(pack(t, files), 10*limit)
 		require.NoError(t, err)
 		require.Len(t, reread, len(files))
 		size := 0

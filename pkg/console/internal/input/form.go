@@ -47,13 +47,12 @@ func DecodeForm(registry huma.Registry, body FormBody, target any) error {
 		return problem.Invalid("the body must be %s with a boundary and the file archive, as from curl -F archive=@code.zip", Form)
 	}
 	f := form{object: newObject(structOf(target)), source: &meteredReader{from: body.Content}, save: body.Save, uploads: map[string]Upload{}}
-	err := f.read(multipart.NewReader(f.source, params["boundary"]))
-	if _, known := errors.AsType[*problem.Problem](err); known {
-		return err
-	} else if err != nil {
+	// Package multipart takes an EOF among a part's headers for the form's end, so it is never shown one.
+	endless := io.MultiReader(f.source, strings.NewReader("\r\n"), cutShort{})
+	if err := f.read(multipart.NewReader(endless, params["boundary"])); err != nil {
 		// A header that is cut off by a refusal looks malformed.
-		if _, known := errors.AsType[*problem.Problem](f.source.err); known {
-			return f.source.err
+		if refusal, ok := errors.AsType[*problem.Problem](errors.Join(err, f.source.err)); ok {
+			return refusal
 		}
 		return problem.Invalid("the form is malformed: %.200s", err)
 	}
@@ -77,8 +76,7 @@ type form struct {
 func (f form) read(parts *multipart.Reader) error {
 	for range maxFields + 1 {
 		part, err := parts.NextPart()
-		// Only the closing boundary gives a bare EOF. A form that is cut short gives a wrapped one.
-		if err == io.EOF { //nolint:errorlint // See above.
+		if errors.Is(err, io.EOF) {
 			_, err = io.Copy(io.Discard, f.source)
 			return err
 		}
@@ -122,6 +120,13 @@ func (f form) readFile(name string, part *multipart.Part) error {
 	// It satisfies the schema, and makes a pointer point to something.
 	f.set(name, struct{}{})
 	return nil
+}
+
+// cutShort is reached only in a form that lacks its closing boundary.
+type cutShort struct{}
+
+func (cutShort) Read([]byte) (int, error) {
+	return 0, errors.New("it ends before its closing boundary")
 }
 
 // meteredReader holds a form to [MaxFormText], headers included, of which package multipart would take megabytes.

@@ -79,7 +79,7 @@ func (s *Server) HandleCalls(serve func(http.ResponseWriter, *Request) error) {
 		return s.guard.pass(w, r, Operation{CallsFunction: true}, input.AnyBody, func(r *Request) error { return serve(w, r) })
 	})
 	s.mux.HandleFunc(CallPath+"/", func(w http.ResponseWriter, r *http.Request) {
-		if s.preflights != nil && isPreflight(r) && tokenOf(r) == "" {
+		if s.preflights != nil && isOpenPreflight(r) {
 			s.preflights.ServeHTTP(w, r)
 		} else {
 			calls.ServeHTTP(w, r)
@@ -93,9 +93,10 @@ func (s *Server) HandlePreflights(serve func(http.ResponseWriter, *http.Request)
 	s.preflights = s.counted("preflight", serve)
 }
 
-// isPreflight is false for a request with a body, which nothing would bound.
-func isPreflight(r *http.Request) bool {
-	return r.Method == http.MethodOptions && r.ContentLength == 0 && r.Header.Get("Origin") != "" && r.Header.Get("Access-Control-Request-Method") != ""
+// isOpenPreflight is false for a request with a token, or with a body, which nothing would bound.
+func isOpenPreflight(r *http.Request) bool {
+	return r.Method == http.MethodOptions && r.ContentLength == 0 && tokenOf(r) == "" &&
+		r.Header.Get("Origin") != "" && r.Header.Get("Access-Control-Request-Method") != ""
 }
 
 // Mux returns the routes, and a 404 for every other path. Call it once, after the last [Server.Add].
