@@ -73,6 +73,22 @@ func TestStandsReachTheConsoleAsGiven(t *testing.T) {
 	assert.Equal(t, "false", set["CONSOLE_DEMO"])
 }
 
+func TestThePublicURLFollowsTheTenantDomain(t *testing.T) {
+	for values, want := range map[string]string{
+		"console.replicas=2":          "http://router.fission",
+		"router.tenantDomain=fn.test": "https://*.fn.test",
+		"router.tenantDomain=fn.test,console.publicURL=http://*.fn.test:8080": "http://*.fn.test:8080",
+		"console.publicURL=https://FN.test/":                                  "https://fn.test",
+	} {
+		assert.Equal(t, want, variables(deployments(t, helmtest.Render(t, demo, "--set", values))["console"])["CONSOLE_PUBLIC_URL"], values)
+	}
+	for url, cause := range map[string]string{"https://*.other.test": "router.tenantDomain must be other.test", "https://fn.test/api": "with no path"} {
+		output, err := helmtest.TryRender(t, demo, "--set=router.tenantDomain=fn.test,console.publicURL="+url)
+		require.Error(t, err)
+		assert.Contains(t, fmt.Sprint(string(output), err), cause)
+	}
+}
+
 func TestEachLanguagesImageReachesTheConsoleAndItsParser(t *testing.T) {
 	digest := "other.test/node@sha256:" + strings.Repeat("a", 64)
 	objects := helmtest.Render(t, demo, "--set=repository=mirror.test:5000,imageTag=v7,console.languages.nodejs.image="+digest,

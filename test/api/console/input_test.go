@@ -147,7 +147,7 @@ func TestBadInputIsRefusedWithItsCauseAndLeavesNothing(t *testing.T) {
 }
 
 func TestHarmfulArchivesAreRefused(t *testing.T) {
-	u := startReplica(t).user(t)
+	u := startReplica(t, func(r *replica) { r.cfg.MaxArchiveSize, r.cfg.MaxUnpackedSize = "100Ki", "100Ki" }).user(t)
 	u.create("f")
 	before := u.stored(t)
 

@@ -92,6 +92,9 @@ func (f form) read(parts *multipart.Reader) error {
 
 func (f form) readPart(part *multipart.Part) error {
 	name := part.FormName()
+	if name == "" {
+		return errors.New("a part has no name")
+	}
 	if err := f.checkName("the form", name); err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ import (
 )
 
 func newServer() *Server {
-	return New(&Guard{Limiter: limits.New(process.Memory{}, 100)}, logr.Discard(), prometheus.NewRegistry())
+	return New(&Guard{Limiter: limits.New(process.Memory(1<<30), 100)}, logr.Discard(), prometheus.NewRegistry())
 }
 
 type share struct {
