@@ -8,6 +8,10 @@
 //
 // "dynamic" says that running the file may define more functions than those listed, and "includes" that it
 // may gain those of other files. A JavaScript file may come with a "format", "commonjs" or "module".
+//
+// "functions" are the names that may be functions. The search for an obvious handler needs more. For Python and JavaScript,
+// "defined" are those that certainly are the file's own public functions, "values" the names that certainly are no functions, and
+// "imports" the modules that it imports. For a PHP file with functions, "statements" says that it also does something as a script.
 package main
 
 import (

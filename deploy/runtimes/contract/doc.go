@@ -3,6 +3,9 @@
 //
 //	make -C deploy/runtimes test-contract TEST_ARGS='-run TestContract/ruby'
 //
+// testdata/handlers.yaml has packages without an entry point, and the handler that a runtime must find in each. The console's lint
+// is tested with the same table.
+//
 // # The probe
 //
 // Only the function differs. It is the one file testdata/<language>/main.<extension>, and its entry point is the default one.

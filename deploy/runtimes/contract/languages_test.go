@@ -57,9 +57,16 @@ func newProbe(t *testing.T, l language) *probe {
 
 // build returns a folder that holds the source and d.txt, or what the builder made of them. The error is the builder's log.
 func (l language) build(t *testing.T, source string) (string, error) {
+	return l.buildTree(t, map[string]string{l.mainFile: source, "d.txt": data})
+}
+
+// buildTree does the same for any files, which are given by path.
+func (l language) buildTree(t *testing.T, files map[string]string) (string, error) {
 	folder := t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(folder, l.mainFile), []byte(source), 0o600))
-	require.NoError(t, os.WriteFile(filepath.Join(folder, "d.txt"), []byte(data), 0o600))
+	for name, content := range files {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(folder, name)), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(content), 0o600))
+	}
 	if l.builder == "" {
 		return folder, nil
 	}

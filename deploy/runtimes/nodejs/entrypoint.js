@@ -1,10 +1,9 @@
 // Finds the file and the export that an entry point names.
 const fs = require("node:fs");
 const path = require("node:path");
-const { visibleNames } = require("./package");
+const { findMainFile, noHandlerError, ownSources } = require("./obvious");
+const { EXTENSIONS, isFile, isSource, visibleNames } = require("./package");
 const { LoadError } = require("./traces");
-
-const EXTENSIONS = [".js", ".mjs", ".cjs"];
 
 /** @typedef {{file: string, exportName: string}} Entry */
 
@@ -17,14 +16,12 @@ function resolveEntry(code, entryPoint) {
   if (code.isLoneFile) {
     return { file: code.path, exportName: isSource(entryPoint) ? "" : splitExport(entryPoint).exportName };
   }
+  if (!entryPoint) return { file: defaultFile(code), exportName: "" };
   for (const root of code.roots) {
-    const entry = entryPoint ? namedEntry(root, entryPoint) : defaultEntry(root, visibleNames(root));
+    const entry = namedEntry(root, entryPoint);
     if (entry) return entry;
   }
-  const problem = entryPoint
-    ? `no file matches the entry point "${entryPoint}"`
-    : "no entry point is set, and there is no lone source file, package.json main, index.js or main.js";
-  throw new LoadError(`${problem}; the package holds: ${visibleNames(code.folder).slice(0, 20).join(", ") || "nothing"}`);
+  throw new LoadError(`no file matches the entry point "${entryPoint}"; the package holds: ${code.summary}`);
 }
 
 /** @param {string} file a package.json */
@@ -51,18 +48,16 @@ function namedEntry(root, entryPoint) {
   return file ? { file, exportName } : undefined;
 }
 
-/**
- * @param {string} root
- * @param {string[]} names
- * @returns {Entry | undefined}
- */
-function defaultEntry(root, names) {
-  const sources = names.filter((name) => isSource(name) && isFile(path.join(root, name)));
-  const main = names.includes("package.json") ? readMain(path.join(root, "package.json")) : undefined;
-  const file = [main, "index", "main", sources.length === 1 ? sources[0] : undefined]
-    .map((name) => typeof name === "string" && findSource(root, name))
-    .find(Boolean);
-  return file ? { file, exportName: "" } : undefined;
+/** @param {import("./package").Package} code */
+function defaultFile(code) {
+  for (const root of code.roots) {
+    const main = visibleNames(root).includes("package.json") ? readMain(path.join(root, "package.json")) : undefined;
+    const file = [main, "index", "main"].map((name) => typeof name === "string" && findSource(root, name)).find(Boolean);
+    if (file) return file;
+  }
+  const file = findMainFile(ownSources(code));
+  if (!file) throw noHandlerError(code);
+  return file;
 }
 
 /** @param {string} entryPoint */
@@ -78,16 +73,6 @@ function splitExport(entryPoint) {
 function findSource(root, name) {
   const suffixes = [...EXTENSIONS, "", ...EXTENSIONS.map((extension) => `/index${extension}`)];
   return suffixes.map((suffix) => path.join(root, name + suffix)).find(isFile);
-}
-
-/** @param {string} name */
-function isSource(name) {
-  return EXTENSIONS.includes(path.extname(name));
-}
-
-/** @param {string} file */
-function isFile(file) {
-  return fs.existsSync(file) && fs.statSync(file).isFile();
 }
 
 module.exports = { resolveEntry };

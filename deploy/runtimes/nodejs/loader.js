@@ -4,6 +4,7 @@ const fs = require("node:fs");
 const { pathToFileURL } = require("node:url");
 const { Call } = require("./call");
 const { resolveEntry } = require("./entrypoint");
+const { entryPointOf, findObviousExport, noHandlerError } = require("./obvious");
 const { LoadError, describeLoadError } = require("./traces");
 
 class Loader {
@@ -47,7 +48,7 @@ class Loader {
       if (!isUtf8(fs.readFileSync(file))) {
         console.log(code.relativize(`warning: ${file} is not saved as UTF-8, so its characters beyond ASCII are lost`));
       }
-      return pickExport(namespace, exportName, file);
+      return pickExport(namespace, code, { file, exportName }, entryPoint === "");
     } catch (error) {
       this.#failures++;
       for (const name of Object.keys(require.cache)) {
@@ -63,22 +64,37 @@ class Loader {
 
 /**
  * @param {Record<string, any>} namespace whose default is module.exports for CommonJS
- * @param {string} exportName
- * @param {string} file
+ * @param {import("./package").Package} code
+ * @param {import("./entrypoint").Entry} entry
+ * @param {boolean} takeObvious whether another export may stand in for a missing default one
  * @returns {import("./functions").Handler}
  */
-function pickExport(namespace, exportName, file) {
+function pickExport(namespace, code, { file, exportName }, takeObvious) {
   const exported = namespace.default;
   // Compilers turn `export default` into exports.default.
   const candidates = exportName ? [namespace[exportName], exported?.[exportName]] : [exported, exported?.default];
-  const handler = candidates.find((candidate) => typeof candidate === "function");
+  const handler = candidates.find(isCallable);
   if (handler) return handler;
 
   const all = { ...namespace, ...(typeof exported === "object" ? exported : {}) };
-  const names = Object.keys(all).filter((name) => typeof all[name] === "function" && name !== "module.exports");
+  const names = Object.keys(all).filter((name) => name !== "module.exports").sort();
+  const functions = names.filter((name) => isCallable(all[name]));
+  if (takeObvious) {
+    const obvious = findObviousExport(names, functions);
+    if (obvious) return all[obvious];
+    throw noHandlerError(code, file, functions);
+  }
   const wanted = exportName ? `a function "${exportName}"` : "a function by default";
-  const hint = names.length > 0 ? `; the entry point (file.export) can name: ${names.join(", ")}` : "";
+  const hint = functions.length > 0 ? `; set the entry point to one of: ${functions.map((name) => entryPointOf(code, file, name)).join(", ")}` : "";
   throw new LoadError(`${file} does not export ${wanted}${hint}`);
+}
+
+/**
+ * A class is a function too, but each call of it throws.
+ * @param {unknown} value
+ */
+function isCallable(value) {
+  return typeof value === "function" && !/^class[\s{]/.test(Function.prototype.toString.call(value));
 }
 
 module.exports = { Loader };

@@ -4,10 +4,21 @@ const path = require("node:path");
 const { unescape } = require("node:querystring");
 
 const LONE_FILE = "the function's file";
+const EXTENSIONS = [".js", ".mjs", ".cjs"];
 
 /** @param {string} folder */
 function visibleNames(folder) {
   return fs.readdirSync(folder).filter((name) => !name.startsWith(".") && name !== "__MACOSX");
+}
+
+/** @param {string} name */
+function isSource(name) {
+  return EXTENSIONS.includes(path.extname(name));
+}
+
+/** @param {string} file */
+function isFile(file) {
+  return fs.existsSync(file) && fs.statSync(file).isFile();
 }
 
 class Package {
@@ -33,6 +44,11 @@ class Package {
     return this.roots[this.roots.length - 1];
   }
 
+  /** The first of what the package holds, for a message that says what was not found in it. */
+  get summary() {
+    return visibleNames(this.folder).slice(0, 20).join(", ") || "nothing";
+  }
+
   /** @param {string} file */
   holds(file) {
     return file === this.path || file.startsWith(`${this.path}/`);
@@ -52,4 +68,4 @@ class Package {
   }
 }
 
-module.exports = { Package, visibleNames };
+module.exports = { EXTENSIONS, Package, isFile, isSource, visibleNames };

@@ -35,16 +35,54 @@ function chooseEntry(string $root, array $files, bool $fileNamed, string $functi
         return chooseEntry($root, ["$root/$function.php"], false, '');
     }
     $file = $usual[0] ?? (count($files) === 1 ? $files[0] : null);
-    if ($file === null) {
-        throw new LoadError("no file has a function \"$wanted\", and none is index.php; set the entry point to file.php or file.php::function");
+    if ($function === '') {
+        $isScript = $file !== null && (declaredFunctions($file) === [] || hasStatements($file));
+        return $isScript ? [$file, null] : obviousHandler($root, $file === null ? $files : [$file]);
     }
-    if ($function === '' && declaredFunctions($file) !== [] && !hasStatements($file)) {
-        // As a script it would do nothing. The load then says that the handler is missing, and which functions there are.
-        return [$file, $wanted];
+    if ($file === null) {
+        throw new LoadError("no file has a function \"$function\", and none is index.php; set the entry point to file.php or file.php::function");
     }
     // The stock runtime runs a lone script whatever its entry point is.
-    $isScript = $function === '' || (count($files) === 1 && declaredFunctions($file) === []);
-    return [$file, $isScript ? null : $function];
+    return [$file, count($files) === 1 && declaredFunctions($file) === [] ? null : $function];
+}
+
+/**
+ * Finds the handler among files of which none has a function `handler`, or is the script to run. doc/runtimes.md has the rule.
+ *
+ * @param list<string> $files
+ * @return array{string, string}
+ */
+function obviousHandler(string $root, array $files): array
+{
+    $functions = $candidates = [];
+    foreach ($files as $file) {
+        checkSyntax($file);
+        $name = str_ends_with($file, '.php') && str_starts_with($file, "$root/") ? substr($file, strlen("$root/")) : 'index.php';
+        $declared = declaredFunctions($file);
+        foreach ($declared as $function) {
+            $functions[] = [$file, $function];
+            $candidates[] = "$name::$function";
+        }
+        if ($declared === []) {
+            $candidates[] = $name;
+        }
+    }
+    $mains = array_values(array_filter($functions, static fn (array $entry): bool => preg_match('/(^|\\\\)main$/i', $entry[1]) === 1));
+    $contenders = $mains ?: (count($files) === 1 ? $functions : []);
+    if (count($contenders) !== 1) {
+        throw new LoadError('cannot tell which function is the handler; set the entry point to one of: ' . implode(', ', array_slice($candidates, 0, 20)));
+    }
+    return $contenders[0];
+}
+
+/** The handler may be in a file that does not parse, so that fails the load. */
+function checkSyntax(string $file): void
+{
+    try {
+        PhpToken::tokenize(file_get_contents($file), TOKEN_PARSE);
+    } catch (\CompileError $error) {
+        throw new LoadError("$file:{$error->getLine()}: {$error->getMessage()}");
+    }
 }
 
 /** @return list<PhpToken> A file's code, without comments, spaces and the signs of references. */

@@ -4,6 +4,8 @@
 
 declare(strict_types=1);
 
+require __DIR__ . '/entrypoint.php';
+
 // The tokens of a larger file might not fit in memory.
 const MAX_SEARCHED_BYTES = 128 << 10;
 
@@ -89,5 +91,8 @@ foreach ($files as $index => $file) {
     // The server answers for a file that crashed the compiler, and starts again after it.
     $complaint = trim($complaints[$index] ?? exit(1));
     $report = $complaint === '' ? findFunctions(file_get_contents($file)) : describe($complaint, $file);
+    if ($report['functions'] ?? false) {
+        $report['statements'] = Fission\hasStatements($file);
+    }
     echo json_encode($report, JSON_INVALID_UTF8_SUBSTITUTE | JSON_THROW_ON_ERROR), "\n";
 }

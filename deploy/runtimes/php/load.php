@@ -9,6 +9,7 @@ namespace Fission;
 require __DIR__ . '/common.php';
 require __DIR__ . '/entrypoint.php';
 require __DIR__ . '/globals.php';
+require __DIR__ . '/script.php';
 require __DIR__ . '/trace.php';
 
 // The state is in a class, because the function's file shares the global variables.
@@ -28,6 +29,14 @@ final class Load
     public static function failure(string $otherwise): string
     {
         return fatalError() ? self::$trace->ofFatalError(fatalError()) : self::$trace->shorten(self::$file . " $otherwise");
+    }
+
+    public static function checkParameters(\ReflectionFunction $handler): void
+    {
+        if ($handler->getNumberOfRequiredParameters() > 1) {
+            $place = "{$handler->getFileName()}:{$handler->getStartLine()}";
+            throw new LoadError("$place: $handler->name takes several parameters; a handler takes (\$context) or none");
+        }
     }
 }
 
@@ -49,9 +58,7 @@ try {
     if (Load::$function === null) {
         // Keeps OPcache's warning from taking the place of the compiler's error.
         set_error_handler(static fn (): bool => true);
-        if (!opcache_compile_file(Load::$file)) {
-            throw new LoadError(Load::failure('does not compile'));
-        }
+        compileScript(Load::$file);
     } else {
         setGlobals(Load::$globals);
         require Load::$file;
@@ -59,9 +66,7 @@ try {
             $defined = implode(', ', declaredFunctions(Load::$file)) ?: 'none';
             throw new LoadError(sprintf('%s has no function "%s"; it defines: %s', Load::$file, Load::$function, $defined));
         }
-        if (new \ReflectionFunction(Load::$function)->getNumberOfRequiredParameters() > 1) {
-            throw new LoadError(Load::$function . ' takes several parameters; a handler takes ($context) or none');
-        }
+        Load::checkParameters(new \ReflectionFunction(Load::$function));
     }
     Load::$answer = [200, json_encode([
         'root' => Load::$order['root'], 'lone' => Load::$order['lone'], 'file' => Load::$file, 'function' => Load::$function, 'globals' => Load::$globals,

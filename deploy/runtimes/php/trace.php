@@ -50,7 +50,7 @@ final readonly class Trace
             return str_replace("$this->root/", '', $text);
         }
         $text = preg_replace('/' . preg_quote($this->loneFile, '/') . ':(\d+)/', "the function's file, line $1", $text);
-        return str_replace($this->loneFile, "the function's file", $text);
+        return str_replace([$this->loneFile, dirname($this->loneFile) . '/'], ["the function's file", ''], $text);
     }
 
     private function isOwn(string $file): bool

@@ -1,5 +1,6 @@
 """Runs the runtime under waitress, and drains it on SIGTERM."""
 
+import os
 import signal
 import socket
 import threading
@@ -78,6 +79,8 @@ def serve(runtime: Runtime, port: int, threads: int) -> None:
 
     signal.signal(signal.SIGTERM, stop)
     signal.signal(signal.SIGINT, stop)
+    # A forked process would inherit the handler, and multiprocessing could not terminate it.
+    os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
     print(f"listening on port {listener.getsockname()[1]}")
 
     while not stopping:

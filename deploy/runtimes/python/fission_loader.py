@@ -1,6 +1,5 @@
 """Finds and imports the function that an entry point names, or explains why it cannot."""
 
-import codecs
 import importlib
 import importlib.util
 import sys
@@ -13,9 +12,12 @@ from typing import Any
 
 import flask
 
-from fission_package import LoadError, Package, visible_entries
+from fission_obvious import find_main_module, find_obvious_function
+from fission_package import LoadError, Package, check_is_source
 
 IMAGE_LIBRARIES = str(Path(flask.__file__).parent.parent)
+# The console stores the second for a function that was given none.
+DEFAULT_ENTRY_POINTS = ("", "main.main")
 
 
 def load(package: Package, entry_point: str, shared: bool) -> Callable[..., Any]:
@@ -42,13 +44,19 @@ def forget_modules(package: Package) -> None:
 
 def find_function(package: Package, entry_point: str, shared: bool) -> Callable[..., Any]:
     module_name, _, function_name = (entry_point or "main").rpartition(".")
+    is_default = entry_point in DEFAULT_ENTRY_POINTS
     if package.is_lone_file:
         module = import_file(package.path, private_name() if shared else "main")
+    elif is_default and not any(holds_module(root, "main") for root in package.roots):
+        module = import_from_tree(package, [package.folder], find_main_module(package), shared)
+        return find_obvious_function(package, module)
     else:
-        module = import_from_tree(package.roots, module_name or "main", shared)
+        module = import_from_tree(package, package.roots, module_name or "main", shared)
 
     function: object = getattr(module, function_name, None)
     if not callable(function):
+        if is_default:
+            return find_obvious_function(package, module)
         names = [
             name
             for name, value in vars(module).items()
@@ -75,11 +83,12 @@ def import_file(file: Path, name: str) -> ModuleType:
     return module
 
 
-def import_from_tree(roots: list[Path], name: str, shared: bool) -> ModuleType:
+def import_from_tree(package: Package, roots: list[Path], name: str, shared: bool) -> ModuleType:
     root = next((root for root in roots if holds_module(root, name)), None)
     if root is None:
-        names = ", ".join(entry.name for entry in visible_entries(roots[-1])[:20]) or "nothing"
-        raise LoadError(f'no file matches the module "{name}"; the package holds: {names}')
+        raise LoadError(
+            f'no file matches the module "{name}"; the package holds: {package.summary()}'
+        )
     if (file := root / f"{name.replace('.', '/')}.py").is_file():
         check_is_source(file)
 
@@ -106,13 +115,3 @@ def is_taken(name: str, root: Path) -> bool:
         return True
     file = getattr(sys.modules.get(name), "__file__", None)
     return file is not None and not Path(file).is_relative_to(root)
-
-
-def check_is_source(file: Path) -> None:
-    """Names the causes for which Python would only complain of null bytes."""
-    with file.open("rb") as source:
-        start = source.read(4)
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise LoadError(f"{file} is saved as UTF-16; save it as UTF-8")
-    if start == b"PK\x03\x04":
-        raise LoadError(f"{file} is a zip archive; turn off keeparchive in the environment")

@@ -1,5 +1,6 @@
 """Where a function's code is, and how its errors are told in the user's terms."""
 
+import codecs
 import importlib
 import os
 import traceback
@@ -19,6 +20,17 @@ def visible_entries(folder: Path) -> list[Path]:
         for entry in folder.iterdir()
         if not entry.name.startswith(".") and entry.name not in ("__MACOSX", "__pycache__")
     )
+
+
+def check_is_source(file: Path) -> None:
+    """Names the causes for which Python would only complain of null bytes."""
+    content = file.read_bytes()
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise LoadError(f"{file} is saved as UTF-16; save it as UTF-8")
+    if content.startswith(b"PK\x03\x04"):
+        raise LoadError(f"{file} is a zip archive; turn off keeparchive in the environment")
+    if b"\0" in content:
+        raise LoadError(f"{file} holds null bytes; save it as UTF-8 text")
 
 
 def enclosing_folders(folder: Path) -> list[Path]:
@@ -41,6 +53,10 @@ class Package:
 
     def holds(self, filename: str) -> bool:
         return Path(filename).is_relative_to(self.path)
+
+    def summary(self) -> str:
+        """The first of what the package holds, for a message that says what was not found in it."""
+        return ", ".join(entry.name for entry in visible_entries(self.folder)[:20]) or "nothing"
 
     def describe_error(self, error: BaseException) -> str:
         """The traceback, from the user's first frame on."""

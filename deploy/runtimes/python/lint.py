@@ -6,13 +6,14 @@ import json
 import resource
 import sys
 import warnings
-from collections.abc import Iterator
+from pathlib import Path
+
+# fission-lint starts Python in isolated mode, which leaves this folder off the path.
+sys.path.append(str(Path(__file__).parent))
+
+from fission_outline import Outline
 
 MEMORY_BYTES = 96 << 20
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-LITERALS = (ast.Constant, ast.JoinedStr, ast.Dict, ast.List, ast.Set, ast.Tuple)
-# With these, a module can gain names that its text does not show.
-REFLECTION = frozenset({"exec", "globals", "locals", "setattr", "vars"})
 
 
 def check(source: bytes) -> dict[str, object]:
@@ -29,31 +30,14 @@ def check(source: bytes) -> dict[str, object]:
     except (RecursionError, MemoryError):
         return {"error": "the file is nested too deeply or too large to compile"}
 
-    names = set(possible_functions(tree))
-    dynamic = not names.isdisjoint({"*", "__getattr__"})
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Global):
-            names.update(node.names)
-        elif isinstance(node, ast.Name) and node.id in REFLECTION:
-            dynamic = True
-    return {"functions": sorted(names - {"*"}), "dynamic": dynamic}
-
-
-def possible_functions(tree: ast.Module) -> Iterator[str]:
-    """The names that the module's own scope binds to anything but a literal."""
-    pending: list[ast.AST] = [tree]
-    while pending:
-        match node := pending.pop():
-            case _ if isinstance(node, FUNCTIONS):
-                yield node.name
-            case ast.ImportFrom(names=aliases):
-                yield from (alias.asname or alias.name for alias in aliases)
-            case ast.Assign(targets=[ast.Name()], value=value) if isinstance(value, LITERALS):
-                pass
-            case ast.Name(id=name, ctx=ast.Store()):
-                yield name
-            case _:
-                pending.extend(ast.iter_child_nodes(node))
+    outline = Outline(tree)
+    return {
+        "functions": sorted(outline.functions),
+        "defined": sorted(outline.defined),
+        "values": sorted(outline.values),
+        "imports": sorted(outline.imports),
+        "dynamic": outline.dynamic,
+    }
 
 
 def main() -> None:

@@ -26,6 +26,7 @@ type compiled struct {
 }
 
 func newCompiled(c *container) (language, error) {
+	c.logs.shortenWith(shortenGoTrace)
 	stdout, stderr, err := c.logs.followPipes()
 	return &compiled{container: c, stdout: stdout, stderr: stderr}, err
 }

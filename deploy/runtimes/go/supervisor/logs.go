@@ -39,6 +39,8 @@ type logs struct {
 	byProcess map[int]*call
 	// outside has the text of no call.
 	outside *call
+	// shorten takes the paths that mean nothing to the function's author out of a line that the language itself has printed.
+	shorten func(line []byte) []byte
 }
 
 // call is a call in progress, as the log knows it.
@@ -53,7 +55,16 @@ type call struct {
 }
 
 func newLogs() *logs {
-	return &logs{mark: "\x1e" + rand.Text(), calls: map[string]*call{}, byProcess: map[int]*call{}, outside: &call{}}
+	return &logs{
+		mark: "\x1e" + rand.Text(), calls: map[string]*call{}, byProcess: map[int]*call{}, outside: &call{},
+		shorten: func(line []byte) []byte { return line },
+	}
+}
+
+func (l *logs) shortenWith(shorten func(line []byte) []byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.shorten = shorten
 }
 
 // variable tells a worker the mark.
@@ -175,7 +186,7 @@ func (l *logs) takeLocked(s *stream, process int, p piece) {
 		part, ended := bytes.CutSuffix(part, []byte("\n"))
 		unended = append(unended, part...)
 		if ended || len(unended) >= maxLine {
-			s.unsent = appendLine(s.unsent, c.requestID, unended)
+			s.unsent = appendLine(s.unsent, c.requestID, l.shorten(unended))
 			unended = unended[:0]
 		}
 	}

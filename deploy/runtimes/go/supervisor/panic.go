@@ -11,9 +11,17 @@ var (
 	// crashPattern finds the cause, and the trace of the first goroutine.
 	crashPattern = regexp.MustCompile(`(?ms)^((?:panic|fatal error): .*?)\n+^goroutine \d+ [^\n]*\n(.*?)(?:\n\n|\z)`)
 	framePattern = regexp.MustCompile(`(?m)^(.+)\(.*\)\n\t(.+:\d+)`)
-	// sourcePattern is the folder in which the builder compiles a function.
-	sourcePattern = regexp.MustCompile(`^.*?/build\d+/src/function/`)
+	// sourcePattern is how a trace's line begins for a file in the folder in which the builder compiles a function.
+	sourcePattern = regexp.MustCompile(`^\t/.*?/build\d+/src/function/`)
 )
+
+// shortenGoTrace makes the path in a line of a crash's trace relative to the function's source.
+func shortenGoTrace(line []byte) []byte {
+	if folder := sourcePattern.Find(line); folder != nil {
+		return append([]byte("\t./"), line[len(folder):]...)
+	}
+	return line
+}
 
 // describeFailedStart turns what a Go program printed before it ended into a message that begins with the function's file and line.
 func describeFailedStart(stderr string, ended error) string {
@@ -28,8 +36,8 @@ func describeFailedStart(stderr string, ended error) string {
 		if name == "panic" || strings.HasPrefix(name, "runtime.") {
 			continue
 		}
-		if folder := sourcePattern.FindString(position); folder != "" {
-			position = position[len(folder):]
+		position, isOwn := strings.CutPrefix(position, "./")
+		if isOwn {
 			place = cmp.Or(place, position+": ")
 		}
 		fmt.Fprintf(&frames, "\n\tat %s (%s)", name, position)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -11,12 +12,15 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+
+	"github.com/fission-mt/fission-mt/deploy/runtimes/go/layout"
 )
 
 // php runs php-cgi, whose processes each take one call at a time and keep nothing from it, not even a variable.
 type php struct {
 	*worker
 	scripts string
+	logs    *logs
 }
 
 func startPHP(scripts string, c *container) (language, error) {
@@ -37,7 +41,7 @@ func startPHP(scripts string, c *container) (language, error) {
 		// A failure costs only time: the load compiles what is missing, and reports what is broken.
 		_, _ = gateway{worker: w, fixed: map[string]string{"SCRIPT_FILENAME": filepath.Join(scripts, "warm.php")}}.load(context.Background(), nil)
 	}()
-	return php{w, scripts}, nil
+	return php{w, scripts, c.logs}, nil
 }
 
 func (p php) load(ctx context.Context, request loadRequest) (http.RoundTripper, error) {
@@ -45,6 +49,7 @@ func (p php) load(ctx context.Context, request loadRequest) (http.RoundTripper, 
 	if err != nil {
 		return nil, err
 	}
+	p.logs.shortenWith(selected.shortenError)
 	// The scripts set the variables anew for each request.
 	fixed := map[string]string{"SCRIPT_FILENAME": filepath.Join(p.scripts, "load.php")}
 	if len(request.Variables) > 0 {
@@ -69,6 +74,18 @@ func (p php) load(ctx context.Context, request loadRequest) (http.RoundTripper, 
 type phpSelection struct {
 	selection
 	Sources []string `json:"sources"`
+}
+
+// shortenError names files as the function's author does in a warning or a fatal error, which PHP logs itself.
+func (s phpSelection) shortenError(line []byte) []byte {
+	switch {
+	// The place comes at the end of a message, which may have several lines.
+	case !bytes.HasPrefix(line, []byte("PHP ")) && !bytes.Contains(line, []byte(" on line ")):
+		return line
+	case s.Lone:
+		return bytes.ReplaceAll(line, []byte(s.Files[0]), []byte(layout.LoneFile))
+	}
+	return bytes.ReplaceAll(line, []byte(s.Root+"/"), nil)
 }
 
 func selectPHPSources(request loadRequest) (phpSelection, error) {

@@ -242,3 +242,13 @@ func init() { go func() { for job := range Jobs { fmt.Println(job) } }() }`,
 		assert.Equal(t, "job", r.logged(`.*job`)[0], layout)
 	}
 }
+
+func TestAGoroutinesPanicIsLoggedWithoutTheBuildsFolder(t *testing.T) {
+	t.Parallel()
+	built, log, err := buildGo(t, lone("package main\nimport \"net/http\"\nfunc Handler(http.ResponseWriter, *http.Request) { go func() { panic(1) }(); select {} }"))
+	require.NoError(t, err, log)
+	r := serve(t, "go", built, "")
+	assert.Equal(t, failed, r.get("/"))
+	r.logged(`created by .*\n\t\./main\.go:3`)
+	assert.NotContains(t, r.log(), "/src/function/")
+}

@@ -20,22 +20,24 @@ func TestPHPEntryPoints(t *testing.T) {
 		run   = "<?php\nfunction handler() { return 'wrong'; }\nfunction run() { return 'right'; }\n"
 	)
 	checkAnswers(t, "php", map[string]loadCase{
-		"the default handler":         {lone(right + "?>\n\n"), "", "right"},
-		"a script":                    {lone("<?php $a = 'right'; function f() { global $a; echo $a; } f();"), "", "right"},
-		"a script that ends in text":  {lone("<?php function f() {} ?>right"), "", "right"},
-		"a script under any name":     {lone("<?php echo 'right';"), "handler", "right"},
-		"a method is no handler":      {lone("<?php class A { function handler() {} } echo 'right';"), "", "right"},
-		"a named script":              {tree{"a.php": right + "echo 'script';", "b.php": ""}, "a.php", "script"},
-		"a script by its bare name":   {tree{"a.php": "right", "b.php": ""}, "a", "right"},
-		"the default script":          {tree{"a.php": "wrong", "index.php": "right"}, "", "right"},
-		"a lone file ignores the one": {lone(run), "any.php::run", "right"},
-		"module.function":             {tree{"lib/a.php": run, "index.php": right}, "lib.a.run", "right"},
-		"a bare function":             {tree{"a.php": "wrong", "b.php": run}, "run", "right"},
-		"a namespace":                 {lone("<?php namespace App; function handler() { echo 'right'; }"), "", "right"},
-		"JSON":                        {lone("<?php function handler() { return ['a' => 'é']; }"), "", `{"a":"é"}`},
-		"a handler that exits":        {lone("<?php function handler() { exit('right'); }"), "", "right"},
-		"a #! line":                   {lone("#!/usr/bin/env php\n<?php echo 'right';"), "", "right"},
-		"BOM and CRLF in a handler":   {lone(asOnWindows("<?php\ndeclare(strict_types=1);\nfunction handler() { return 'é'; }\n")), "", "é"},
+		"the default handler":           {lone(right + "?>\n\n"), "", "right"},
+		"a script":                      {lone("<?php $a = 'right'; function f() { global $a; echo $a; } f();"), "", "right"},
+		"a script that ends in text":    {lone("<?php function f() {} ?>right"), "", "right"},
+		"a script under any name":       {lone("<?php echo 'right';"), "handler", "right"},
+		"a method is no handler":        {lone("<?php class A { function handler() {} } echo 'right';"), "", "right"},
+		"a require that is not reached": {lone("<?php exit('right'); require 'absent.php';"), "", "right"},
+		"files that require each other": {tree{"index.php": "<?php require_once 'a.php'; echo f();", "a.php": "<?php require_once 'index.php'; function f() { return 'right'; }"}, "", "right"},
+		"a named script":                {tree{"a.php": right + "echo 'script';", "b.php": ""}, "a.php", "script"},
+		"a script by its bare name":     {tree{"a.php": "right", "b.php": ""}, "a", "right"},
+		"the default script":            {tree{"a.php": "wrong", "index.php": "right"}, "", "right"},
+		"a lone file ignores the one":   {lone(run), "any.php::run", "right"},
+		"module.function":               {tree{"lib/a.php": run, "index.php": right}, "lib.a.run", "right"},
+		"a bare function":               {tree{"a.php": "wrong", "b.php": run}, "run", "right"},
+		"a namespace":                   {lone("<?php namespace App; function handler() { echo 'right'; }"), "", "right"},
+		"JSON":                          {lone("<?php function handler() { return ['a' => 'é']; }"), "", `{"a":"é"}`},
+		"a handler that exits":          {lone("<?php function handler() { exit('right'); }"), "", "right"},
+		"a #! line":                     {lone("#!/usr/bin/env php\n<?php echo 'right';"), "", "right"},
+		"BOM and CRLF in a handler":     {lone(asOnWindows("<?php\ndeclare(strict_types=1);\nfunction handler() { return 'é'; }\n")), "", "é"},
 		"BOM and CRLF in a script": {tree{
 			"index.php": asOnWindows("<?php\nrequire 'lib.php';\necho WORD;\n?>\n"),
 			"lib.php":   asOnWindows("<?php\nconst WORD = 'é';\n"),
@@ -63,21 +65,22 @@ func TestPHPEntryPoints(t *testing.T) {
 func TestPHPLoadFailures(t *testing.T) {
 	t.Parallel()
 	checkFailures(t, "php", map[string]loadCase{
-		"a script's syntax":   {lone("<?php\necho (;"), "", `^the function's file, line 2: .*syntax error`},
-		"a handler's syntax":  {tree{"a.php": "<?php\nfunction handler( {"}, "a.handler", `^a.php:2: .*syntax error`},
-		"a compile error":     {lone("<?php\nbreak;"), "", `^the function's file, line 2: 'break' not in`},
-		"an exception":        {lone("<?php function handler() {}\nthrow new Exception('no');"), "", `^the function's file, line 2: Exception: no`},
-		"a missing include":   {lone("<?php function handler() {}\nrequire 'absent.php';"), "", `^the function's file, line 2: .*absent.php`},
-		"exit":                {lone("<?php function handler() {}\nexit(3);"), "", `^the function's file exited`},
-		"a missing file":      {tree{"a.php": ""}, "b.php::handler", `"b.php"; the package holds: a.php`},
-		"a file outside":      {tree{"a.php": ""}, "../deployarchive/a.php", `no file matches`},
-		"a missing function":  {lone("<?php function a() {}"), "run", `no function "run"; it defines: a`},
-		"nothing to run":      {lone("<?php use A\\B; function main($c) { return \"{$c}\"; }\n?>\n"), "", `no function "handler"; it defines: main`},
-		"a built-in function": {lone("<?php function a() {}"), "phpinfo", `no function "phpinfo"`},
-		"a function of ours":  {lone("<?php function a() {}"), "getallheaders", `no function "getallheaders"`},
-		"no default":          {tree{"a.php": "", "b.php": ""}, "", `set the entry point`},
-		"many parameters":     {lone("<?php function handler($a, $b) {}"), "", `several parameters`},
-		"UTF-16":              {lone("\xff\xfe<\x00"), "", `^the function's file is saved as UTF-16`},
+		"a script's syntax":      {lone("<?php\necho (;"), "", `^the function's file, line 2: .*syntax error`},
+		"a handler's syntax":     {tree{"a.php": "<?php\nfunction handler( {"}, "a.handler", `^a.php:2: .*syntax error`},
+		"a compile error":        {lone("<?php\nbreak;"), "", `^the function's file, line 2: 'break' not in`},
+		"a missing neighbour":    {lone("<?php require __DIR__ . '/absent.php';"), "", `^the function's file, line 1: .* 'absent.php'`},
+		"an exception":           {lone("<?php function handler() {}\nthrow new Exception('no');"), "", `^the function's file, line 2: Exception: no`},
+		"a missing include":      {lone("<?php function handler() {}\nrequire 'absent.php';"), "", `^the function's file, line 2: .*absent.php`},
+		"exit":                   {lone("<?php function handler() {}\nexit(3);"), "", `^the function's file exited`},
+		"a missing file":         {tree{"a.php": ""}, "b.php::handler", `"b.php"; the package holds: a.php`},
+		"a file outside":         {tree{"a.php": ""}, "../deployarchive/a.php", `no file matches`},
+		"a missing function":     {lone("<?php function a() {}"), "run", `no function "run"; it defines: a`},
+		"what a script requires": {tree{"index.php": "<?php\nrequire_once(__DIR__ . '/vendor/autoload.php');"}, "", `^index.php:2: .*'vendor/autoload.php' does not exist`},
+		"a script's library":     {tree{"index.php": "<?php use A\\B; require 'lib/a.php';", "lib/a.php": "<?php require 'b.php';", "lib/b.php": "<?php\n("}, "", `^lib/b.php:2: `},
+		"a built-in function":    {lone("<?php function a() {}"), "phpinfo", `no function "phpinfo"`},
+		"a function of ours":     {lone("<?php function a() {}"), "getallheaders", `no function "getallheaders"`},
+		"many parameters":        {lone("<?php function handler($a, $b) {}"), "", `^the function's file, line 1: handler takes several parameters`},
+		"UTF-16":                 {lone("\xff\xfe<\x00"), "", `^the function's file is saved as UTF-16`},
 	})
 }
 
@@ -164,7 +167,8 @@ str_repeat('x', 1 << 30);`).write(t), "")
 	r.logged(`\[held\] holding`)
 	assert.Equal(t, failed, r.call("/", requestID, "second"))
 	assert.Equal(t, reply{http.StatusOK, ""}, <-held)
-	r.logged(`\[second\] from a child\n\[second\] PHP Warning: +Undefined variable.*\n\[second\] PHP Fatal error: +Allowed memory`)
+	r.logged(`\[second\] from a child\n\[second\] PHP Warning: +Undefined variable.* in the function's file on line 9\n` +
+		`\[second\] PHP Fatal error: +Allowed memory.* in the function's file on line 10\n`)
 }
 
 func TestAPHPProcessThatHasGrownEndsAfterItsCall(t *testing.T) {

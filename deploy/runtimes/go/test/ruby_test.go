@@ -31,14 +31,15 @@ func TestRubyEntryPoints(t *testing.T) {
 func TestRubyLoadFailures(t *testing.T) {
 	t.Parallel()
 	checkFailures(t, "ruby", map[string]loadCase{
-		"a syntax error":    {lone("\ndef handler("), "", `(?s)^the function's file, line 2: .*SyntaxError`},
-		"a missing library": {tree{"a.rb": "\nrequire 'absent'"}, "", `^a.rb:2: .*absent`},
-		"an exception":      {lone("\n1 / 0"), "", `^the function's file, line 2: .*ZeroDivisionError`},
-		"exit":              {lone("\nexit 3"), "", `^the function's file, line 2: .*SystemExit`},
-		"a missing file":    {tree{"a.rb": ""}, "b.handler", `"b"; the package holds: a.rb`},
-		"a missing method":  {lone("def a = 1"), "run", `no method "run"; it defines: a\n`},
-		"a built-in method": {lone("def a = 1"), "exit", `no method "exit"`},
-		"many parameters":   {lone("def two(a, b) = 1"), "two", `takes \(a, b\)`},
+		"a syntax error":      {lone("\ndef handler("), "", `(?s)^the function's file, line 2: .*SyntaxError`},
+		"a missing library":   {tree{"a.rb": "\nrequire 'absent'"}, "", `^a.rb:2: .*absent`},
+		"a missing neighbour": {lone("require_relative 'absent'"), "", `^the function's file, line 1: .* -- absent `},
+		"an exception":        {lone("\n1 / 0"), "", `^the function's file, line 2: .*ZeroDivisionError`},
+		"exit":                {lone("\nexit 3"), "", `^the function's file, line 2: .*SystemExit`},
+		"a missing file":      {tree{"a.rb": ""}, "b.handler", `"b"; the package holds: a.rb`},
+		"a missing method":    {lone("def a = 1"), "run", `no method "run"; it defines: a\n`},
+		"a built-in method":   {lone("def a = 1"), "exit", `no method "exit"`},
+		"many parameters":     {lone("def two(a, b) = 1"), "two", `^the function's file, line 1: two takes \(a, b\)`},
 	})
 }
 

@@ -41,8 +41,10 @@ for (const [name, code, entryPoint, message] of [
   ["process.exit", "\nprocess.exit(3)", "", /^the function's file:2: .*process\.exit\(3\)/],
   ["a malformed package.json", { "package.json": "{", "index.js": right }, "", /^package\.json is not valid JSON/],
   ["a missing file", { "a.js": right }, "b.run", /no file matches the entry point "b\.run".*a\.js/],
-  ["a missing export", { "a.js": "exports.go = () => {}" }, "a.run", /does not export a function "run".*: go/],
-  ["no default entry point", { "a.js": right, "b.js": right }, "", /no entry point is set.*a\.js, b\.js/],
+  ["a missing export", { "a.js": "exports.go = () => {}" }, "a.run", /does not export a function "run".*: a\.go/],
+  ["an export that is no function", { "a.js": "exports.run = {}" }, "a.run", /^a\.js does not export a function "run"/],
+  ["a name that a module lacks", { "index.mjs": "\nimport { absent } from './a.mjs'", "a.mjs": "" }, "", /^index\.mjs:2: SyntaxError.*absent/],
+  ["a missing file of its own", { "index.mjs": "\nimport './absent.js'" }, "", /^index\.mjs:2: .*Cannot find module 'absent\.js'/],
   ["UTF-16", Buffer.from(`\ufeff${right}`, "utf16le"), "", /^the function's file is saved as UTF-16/],
 ]) {
   test(`reports ${name}, each time the agent asks`, async (t) => {

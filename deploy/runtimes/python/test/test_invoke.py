@@ -63,6 +63,19 @@ def main():
     return ""
 """
 
+TERMINATED_CHILD = """
+import multiprocessing, time
+def main():
+    fork = multiprocessing.get_context("fork")
+    started = fork.Event()
+    child = fork.Process(target=lambda: (started.set(), time.sleep(30)))
+    child.start()
+    started.wait()
+    child.terminate()
+    child.join()
+    return str(child.exitcode)
+"""
+
 
 class InvokeTest(RuntimeTest):
     def test_signatures(self):
@@ -169,6 +182,9 @@ class InvokeTest(RuntimeTest):
         for name in ("first", "second"):
             runtime.call(path=f"/{name}", headers={"X-Fission-Request-Id": name})
         self.assertEqual(runtime.logged(".*/second")[0], "/second")
+
+    def test_a_forked_process_can_be_terminated(self):
+        self.assertEqual(self.serve(TERMINATED_CHILD).call(), (200, "-15"))
 
     def test_a_location_beyond_ascii_is_percent_encoded(self):
         runtime = self.serve(

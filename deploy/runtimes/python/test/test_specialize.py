@@ -59,6 +59,7 @@ FAILURES = {
         r"^the function's file:1: .*takes \(a, b, c\)",
     ),
     "UTF-16": (RIGHT.encode("utf-16"), "", "^the function's file is saved as UTF-16"),
+    "UTF-16 without a BOM": (RIGHT.encode("utf-16-le"), "", "^the function's file holds null"),
     "Latin-1": ("\n'é'".encode("latin-1"), "", r"^the function's file:2: .*utf-8"),
 }
 

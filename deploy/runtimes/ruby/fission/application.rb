@@ -35,10 +35,11 @@ module Fission
       root, files, name = order.values_at('root', 'files', 'function')
       @trace = Trace.new(root, (files.first if order['lone']))
       ENV.update(order.fetch('variables', {}))
-      @handler = Loader.handler(root, files, name.empty? ? 'handler' : name)
+      name = (order['fileNamed'] ? 'handler' : nil) if name.empty?
+      @handler = Loader.handler(root, files, name)
       [200, TEXT, []]
     rescue Loader::Refusal => e
-      [500, TEXT, [e.message]]
+      [500, TEXT, [@trace.shorten(e.message)]]
     # Also exit, a failed require and too deep a recursion, which are no StandardError.
     rescue Exception => e
       [500, TEXT, [@trace.describe(e)]]

@@ -24,16 +24,17 @@ module Fission
       error.cause ? "#{description}\ncaused by #{describe(error.cause)}" : description
     end
 
+    # Makes the paths in a text relative to the package.
+    def shorten(description)
+      return description.gsub(@root, '') unless @lone_file
+
+      description.gsub(/#{Regexp.escape(@lone_file)}(?::(\d+))?/) { $1 ? "#{LONE_FILE}, line #{$1}" : LONE_FILE }.gsub(@root, '')
+    end
+
     private
 
     def text(string) = string.to_s.dup.force_encoding('UTF-8').scrub
 
     def own?(frame) = frame.start_with?(@root) && !frame.start_with?("#{@root}vendor/")
-
-    def shorten(description)
-      return description.gsub(@root, '') unless @lone_file
-
-      description.gsub(/#{Regexp.escape(@lone_file)}(?::(\d+))?/) { $1 ? "#{LONE_FILE}, line #{$1}" : LONE_FILE }
-    end
   end
 end

@@ -26,6 +26,8 @@ type File struct {
 	Link bool
 	// Unread says that Content was left in the zip.
 	Unread bool
+	// Dependency is as in [Entry].
+	Dependency bool
 }
 
 // ErrTooLarge is wrapped by the error for an archive that is over a limit on size.

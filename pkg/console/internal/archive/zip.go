@@ -53,7 +53,7 @@ func (z *Zip) Files(wanted func(Entry) bool) ([]File, error) {
 	var reader inflater
 	files := make([]File, len(z.entries))
 	for i, entry := range z.entries {
-		files[i] = File{Name: entry.Name, Executable: entry.Executable, Link: entry.Link, Unread: !wanted(entry)}
+		files[i] = File{Name: entry.Name, Executable: entry.Executable, Link: entry.Link, Unread: !wanted(entry), Dependency: entry.Dependency}
 		if files[i].Unread {
 			continue
 		}

@@ -40,6 +40,14 @@ func (t *tree) checkEntrypoint(entrypoint string, candidates []dialect) Result {
 		if len(candidates) == 1 || len(t.of(language)) > 0 {
 			forms = append(forms, fmt.Sprintf("%s for %s", language.form, language.name))
 		}
+		if entrypoint == language.storedDefault && len(t.of(language)) > 0 {
+			output, ok := t.checkDefault(language)
+			if ok {
+				return Result{File: entrypoint, OK: true, Output: output}
+			}
+			failures = append(failures, output)
+			continue
+		}
 		for _, root := range t.roots {
 			target := language.resolve(t, root, entrypoint)
 			if len(target.files) == 0 || !language.owns(target.files[0]) {
@@ -99,7 +107,7 @@ func (t *tree) findFunction(target target, language dialect) (output string, ok 
 	}
 	switch {
 	case broken != nil:
-		return fmt.Sprintf("cannot look into %s: %s", broken.Name, broken.problem()), false
+		return unparsed(broken)
 	case dynamic != nil:
 		return fmt.Sprintf("found %s; only running it would tell whether it has the %s", dynamic.Name, wanted), true
 	}

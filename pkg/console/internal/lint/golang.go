@@ -6,6 +6,9 @@ import (
 	"go/parser"
 	"go/scanner"
 	"go/token"
+	"go/types"
+	"regexp"
+	"strings"
 )
 
 // maxGoNesting keeps the console's stack small: go/parser itself allows 100,000 levels.
@@ -32,20 +35,46 @@ func parseGo(content []byte) report {
 		case *ast.FuncDecl:
 			if name := declaration.Name.Name; declaration.Recv == nil && declaration.Type.TypeParams == nil && name != "main" && name != "init" {
 				found.Functions = append(found.Functions, name)
+				if isHandlerType(declaration.Type) {
+					found.Defined = append(found.Defined, name)
+				} else {
+					found.Values = append(found.Values, name)
+				}
 			}
 		case *ast.GenDecl:
 			for _, spec := range declaration.Specs {
 				if variables, isValue := spec.(*ast.ValueSpec); isValue && declaration.Tok == token.VAR {
-					for _, name := range variables.Names {
-						if name.IsExported() {
-							found.Functions = append(found.Functions, name.Name)
-						}
-					}
+					addVariables(&found, variables)
 				}
 			}
 		}
 	}
 	return found
+}
+
+func addVariables(found *report, variables *ast.ValueSpec) {
+	for i, name := range variables.Names {
+		if !name.IsExported() {
+			continue
+		}
+		found.Functions = append(found.Functions, name.Name)
+		if i < len(variables.Values) {
+			if _, isLiteral := variables.Values[i].(*ast.BasicLit); isLiteral {
+				found.Values = append(found.Values, name.Name)
+			}
+		}
+	}
+}
+
+// handlerParameters matches the types of a handler's parameters, under whatever names their packages are imported.
+var handlerParameters = regexp.MustCompile(`^((\w+\.)?Context,)?(\w+\.)?ResponseWriter,\*(\w+\.)?Request,$`)
+
+func isHandlerType(function *ast.FuncType) bool {
+	var parameters strings.Builder
+	for _, field := range function.Params.List {
+		parameters.WriteString(strings.Repeat(types.ExprString(field.Type)+",", min(max(len(field.Names), 1), 2)))
+	}
+	return function.Results.NumFields() == 0 && handlerParameters.MatchString(parameters.String())
 }
 
 // nestsTooDeeply counts open brackets, and runs such as **T or [][]T, which the parser also recurses on.

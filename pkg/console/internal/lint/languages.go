@@ -3,6 +3,7 @@ package lint
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -13,6 +14,10 @@ type dialect struct {
 	extensions []string
 	// resolve looks in one root; the target has no files if the entry point names none there.
 	resolve func(t *tree, root, entrypoint string) target
+	// findDefault looks for the handler of a function that has no entry point.
+	findDefault func(t *tree) (output string, ok bool)
+	// storedDefault is an entry point that the runtime takes as none.
+	storedDefault string
 	// form is how the entry point is written.
 	form       string
 	ignoreCase bool
@@ -26,11 +31,11 @@ type target struct {
 
 func languages() []dialect {
 	return []dialect{
-		{name: "python", extensions: []string{".py"}, resolve: resolvePython, form: "module.function"},
-		{name: "nodejs", extensions: []string{".js", ".mjs", ".cjs"}, resolve: resolveNodeJS, form: "file.export"},
-		{name: "php", extensions: []string{".php"}, resolve: resolvePHP, form: "file.php::function", ignoreCase: true},
-		{name: "ruby", extensions: []string{".rb"}, resolve: resolveRuby, form: "method or file.method"},
-		{name: "go", extensions: []string{".go"}, resolve: resolveGo, form: "a function's name"},
+		{name: "python", extensions: []string{".py"}, resolve: resolvePython, findDefault: defaultPython, storedDefault: "main.main", form: "module.function"},
+		{name: "nodejs", extensions: []string{".js", ".mjs", ".cjs"}, resolve: resolveNodeJS, findDefault: defaultNodeJS, form: "file.export"},
+		{name: "php", extensions: []string{".php"}, resolve: resolvePHP, findDefault: defaultPHP, form: "file.php::function", ignoreCase: true},
+		{name: "ruby", extensions: []string{".rb"}, resolve: resolveRuby, findDefault: defaultRuby, form: "method or file.method"},
+		{name: "go", extensions: []string{".go"}, resolve: resolveGo, findDefault: defaultGo, form: "a function's name"},
 	}
 }
 
@@ -46,14 +51,17 @@ func resolvePython(t *tree, root, entrypoint string) target {
 }
 
 func resolveNodeJS(t *tree, root, entrypoint string) target {
-	suffixes := []string{".js", ".mjs", ".cjs", "", "/index.js", "/index.mjs", "/index.cjs"}
-	if files := t.first(root, entrypoint, suffixes...); files != nil {
+	if files := t.nodeJSFile(root, entrypoint); files != nil {
 		return target{files, "default"}
 	}
 	if file, export := splitFunction(entrypoint); file != "" {
-		return target{t.first(root, file, suffixes...), export}
+		return target{t.nodeJSFile(root, file), export}
 	}
 	return target{}
+}
+
+func (t *tree) nodeJSFile(root, name string) []string {
+	return t.first(root, name, ".js", ".mjs", ".cjs", "", "/index.js", "/index.mjs", "/index.cjs")
 }
 
 func resolvePHP(t *tree, root, entrypoint string) target {
@@ -79,8 +87,19 @@ func resolvePHP(t *tree, root, entrypoint string) target {
 	return found
 }
 
+// The name of a test, and the line by which it loads its framework. The runtime's supervisor has the same patterns.
+var (
+	rubyTestName = regexp.MustCompile(`^(test|spec)_|_(test|spec)\.rb$`)
+	rubyTestLine = regexp.MustCompile(`RSpec\.|require\w*\W+(minitest|test/unit|rspec|spec_helper|test_helper)\b`)
+)
+
 func resolveRuby(t *tree, root, entrypoint string) target {
-	found, _ := resolveInterpreted(t, root, entrypoint, ".rb")
+	found, fileNamed := resolveInterpreted(t, root, entrypoint, ".rb")
+	if !fileNamed {
+		found.files = slices.DeleteFunc(found.files, func(name string) bool {
+			return rubyTestName.MatchString(path.Base(name)) && rubyTestLine.Match(t.files[name])
+		})
+	}
 	return target{found.files, cmp.Or(found.function, "handler")}
 }
 
@@ -97,7 +116,7 @@ func resolveInterpreted(t *tree, root, entrypoint, extension string) (found targ
 		}
 		return target{files, function}, true
 	}
-	if root != t.roots[len(t.roots)-1] {
+	if root != t.folder() {
 		return target{}, false
 	}
 	return target{t.matching(func(name string) bool {

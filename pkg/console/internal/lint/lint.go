@@ -58,6 +58,11 @@ type report struct {
 	Functions []string `json:"functions"`
 	Dynamic   bool     `json:"dynamic"`
 	Includes  bool     `json:"includes"`
+
+	Defined    []string `json:"defined"`
+	Values     []string `json:"values"`
+	Imports    []string `json:"imports"`
+	Statements bool     `json:"statements"`
 }
 
 // source is a file of a supported language.
@@ -67,7 +72,8 @@ type source struct {
 }
 
 // Check gives a result for each source file in the order given, then one for the language if no file is of it,
-// then one for the entry point, and last one for the source files that are [archive.File.Unread]. The language and the entry point may be empty.
+// then one for the entry point, and last one for the source files that are [archive.File.Unread].
+// The language and the entry point may be empty. With a language alone, the handler is looked for as its runtime would.
 func (l *Linter) Check(ctx context.Context, files []archive.File, language, entrypoint string) ([]Result, error) {
 	candidates := languages()
 	if language != "" {
@@ -99,6 +105,9 @@ func (l *Linter) Check(ctx context.Context, files []archive.File, language, entr
 	}
 	if entrypoint != "" {
 		results = append(results, tree.excuseUnread(tree.checkEntrypoint(entrypoint, candidates), candidates))
+	} else if language != "" && len(tree.of(candidates[0])) > 0 {
+		output, ok := tree.checkDefault(candidates[0])
+		results = append(results, Result{File: "entrypoint", OK: ok, Output: output})
 	}
 	if len(tree.unread) > 0 {
 		results = append(results, tree.unreadResult())

@@ -15,6 +15,8 @@ type tree struct {
 	sources map[string]*source
 	// unread names the source files that are not checked.
 	unread []string
+	// unreadOwn names those of them that are no dependencies.
+	unreadOwn []string
 	// roots are "." and the folders, outermost first, that enclose everything else.
 	roots []string
 }
@@ -60,6 +62,9 @@ func (t *tree) addSources(files []archive.File) {
 		case !isSource(file.Name):
 		case file.Unread:
 			t.unread = append(t.unread, file.Name)
+			if !file.Dependency {
+				t.unreadOwn = append(t.unreadOwn, file.Name)
+			}
 		default:
 			t.sources[file.Name] = &source{File: file}
 		}
@@ -78,6 +83,12 @@ func (t *tree) visible(folder string) []string {
 	}
 	return slices.Collect(maps.Keys(names))
 }
+
+// folder is the innermost root, which is the function's working directory.
+func (t *tree) folder() string { return t.roots[len(t.roots)-1] }
+
+// relative is what an entry point calls a file.
+func (t *tree) relative(name string) string { return strings.TrimPrefix(name, t.folder()+"/") }
 
 func (t *tree) has(name string) bool {
 	_, found := t.files[name]

@@ -77,12 +77,13 @@ func (s Symbols) find(entryPoint string) (http.Handler, error) {
 			names = append(names, name)
 		}
 	}
+	slices.Sort(names)
 	name := entryPoint[strings.LastIndex(entryPoint, ".")+1:]
 	if name == "" {
-		name = "Handler"
-		if len(names) == 1 {
-			name = names[0]
-		}
+		name = obvious(names)
+	}
+	if name == "" {
+		return nil, fmt.Errorf("cannot tell which function is the handler; set the entry point to one of: %s", strings.Join(names, ", "))
 	}
 	if handler := adapt(s[name]); handler != nil {
 		return handler, nil
@@ -90,8 +91,22 @@ func (s Symbols) find(entryPoint string) (http.Handler, error) {
 	if symbol, declared := s[name]; declared {
 		return nil, fmt.Errorf("%s is not a func(http.ResponseWriter, *http.Request) or an http.Handler that is set: it is a %T", name, symbol)
 	}
-	slices.Sort(names)
 	return nil, fmt.Errorf("package main has no handler %q; its handlers are %v", name, names)
+}
+
+// obvious chooses among the handlers for a function that has no entry point. doc/runtimes.md has the rule.
+// If there is none, it gives the default, of which the error then speaks.
+func obvious(names []string) string {
+	usual := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name != "handler" && name != "Main" })
+	switch {
+	case len(names) == 0 || slices.Contains(names, "Handler"):
+		return "Handler"
+	case len(usual) == 1:
+		return usual[0]
+	case len(names) == 1:
+		return names[0]
+	}
+	return ""
 }
 
 func adapt(symbol any) http.Handler {
