@@ -79,7 +79,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	api.Schedules{Reader: reader, Writer: writer}.Register(routes)
 	api.Objects{Reader: reader}.Register(routes)
 	api.Calls{Caller: caller, Tenants: directory}.Register(routes)
-	api.Lint{Linter: lint.New(cfg.Parsers), Tenants: directory, Sizes: s.sizes}.Register(routes)
+	api.Lint{Linter: lint.New(cfg.Parsers), Tenants: directory}.Register(routes)
 	api.Operator{Overview: allTenants}.Register(routes)
 	handler := routes.Mux()
 	handler.Handle("POST "+replicas.Path, group.Handler())

@@ -18,7 +18,6 @@ import (
 type Lint struct {
 	Linter  *lint.Linter
 	Tenants *tenants.Directory
-	Sizes   server.Sizes
 	// parsing lets each tenant use one parser at a time.
 	parsing *keyed.Semaphore[string]
 }

@@ -1,7 +1,6 @@
 package codestore
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -44,14 +43,6 @@ func (c *Client) Put(ctx context.Context, namespace string, content io.ReaderAt,
 		return fv1.Archive{}, problem.Unreachable(storageService, err)
 	}
 	return fv1.Archive{Type: fv1.ArchiveTypeUrl, URL: location, Checksum: fv1.Checksum{Type: fv1.ChecksumTypeSHA256, Sum: upload.SHA256}}, nil
-}
-
-// MoveLargeCode uploads the code of a new Package if it is over the limit of a literal, and puts its URL in its place.
-func (c *Client) MoveLargeCode(ctx context.Context, pkg *fv1.Package) (err error) {
-	if code := codeOf(pkg); len(code.Literal) >= maxLiteral {
-		*code, err = c.Put(ctx, pkg.Namespace, bytes.NewReader(code.Literal), int64(len(code.Literal)))
-	}
-	return err
 }
 
 // SetAside takes archives out of the tenant's quota at once, without waiting for the storage service to prune them.

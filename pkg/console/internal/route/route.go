@@ -57,7 +57,9 @@ func (r Route) parts() []string { return strings.Split(strings.TrimPrefix(string
 func isVariable(part string) bool { return strings.HasPrefix(part, "{") }
 
 // Base returns the route without a last /*, and whether it had one.
-func (r Route) Base() (base string, takesSubpaths bool) { return strings.CutSuffix(string(r), "/"+Rest) }
+func (r Route) Base() (base string, takesSubpaths bool) {
+	return strings.CutSuffix(string(r), "/"+Rest)
+}
 
 // Under returns the route below the prefix, unless it lies there already.
 func (r Route) Under(prefix string) Route {

@@ -85,13 +85,17 @@ func TestSlowDownloadsWaitForEachOtherAndHoldUpNoReply(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newServer()
 		content, end := io.Pipe()
+		var downloads sync.WaitGroup
+		defer downloads.Wait()
 		defer end.Close()
 		begun := make(chan struct{}, 10)
 		for range cap(begun) {
-			go download(t, s, httptest.NewRecorder(), -1, readerFunc(func(buffer []byte) (int, error) {
-				begun <- struct{}{}
-				return content.Read(buffer)
-			}))
+			downloads.Go(func() {
+				download(t, s, httptest.NewRecorder(), -1, readerFunc(func(buffer []byte) (int, error) {
+					begun <- struct{}{}
+					return content.Read(buffer)
+				}))
+			})
 		}
 		synctest.Wait()
 		assert.Len(t, begun, 4)
