@@ -1,4 +1,4 @@
-// Package console_test runs the console alone against a real API server. The test plays the executor and the router.
+// Package console_test runs the console alone against a real API server. The test plays the other roles.
 // No garbage collector runs, so whatever is deleted here is deleted by the console.
 package console_test
 
@@ -74,6 +74,7 @@ func startReplica(t *testing.T, configure ...func(*replica)) *replica {
 	r.Config.MetricsAddr, r.cfg.Addr = harness.FreeAddress(t), harness.FreeAddress(t)
 	r.Config.Kube.Host = front.URL
 	r.Config.Kube.TLSClientConfig = rest.TLSClientConfig{CAData: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})}
+	r.cfg.ExecutorURL = harness.Serve(t, harness.LoopbackIP(), 0, http.HandlerFunc(serveExecutor)).URL
 	for _, change := range configure {
 		change(r)
 	}
