@@ -8,10 +8,10 @@ export PATH := $(LOCAL)/prefix/nodejs/bin:$(PATH)
 export CGO_ENABLED := 0
 NODE_MODULES := nodejs/node_modules/.package-lock.json
 
-.PHONY: lint test lint-nodejs lint-python lint-php lint-ruby test-nodejs test-python test-supervised test-contract programs
+.PHONY: lint test lint-nodejs lint-python lint-php lint-ruby lint-examples test-nodejs test-python test-supervised test-contract programs
 
 # The top Makefile lints the Go code.
-lint: lint-nodejs lint-python lint-php lint-ruby
+lint: lint-nodejs lint-python lint-php lint-ruby lint-examples
 test: test-contract test-nodejs test-python test-supervised
 
 $(NODE_MODULES): nodejs/package-lock.json
@@ -30,6 +30,11 @@ lint-php:
 
 lint-ruby:
 	! for file in ruby/*.rb ruby/fission/*.rb; do $(RUBY) -wc $$file; done 2>&1 | grep -vx 'Syntax OK'
+
+# The examples are functions for these runtimes, and keep to the same rules.
+lint-examples: $(NODE_MODULES)
+	cd ../examples && ../runtimes/nodejs/node_modules/.bin/eslint --config ../runtimes/nodejs/eslint.config.mjs .
+	cd ../examples && $(LOCAL)/bin/ruff check . && $(LOCAL)/bin/ruff format --check .
 
 test-nodejs: $(NODE_MODULES)
 	cd nodejs && node --test --test-timeout=60000 'test/*.test.js'
