@@ -2,6 +2,7 @@ package release_test
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"strconv"
 
@@ -50,9 +51,28 @@ func consoleTenant(o *operator, answers map[string]string) checks {
 
 	answers[fmt.Sprintf("%s/fn/%x/zipped", address, digest[:6])] = "zipped"
 	awaitReply := func(want string) { o.await(fmt.Sprintf("[[ $(%s/fn/%x/zipped) == %s ]]", curl, digest[:6], want)) }
+	routes := map[string]string{"zipped": fmt.Sprintf("/%x/zipped", digest[:6]), "ticks": "/chosen/ticks"}
+	assertPrivate := func() {
+		for _, route := range routes {
+			for _, path := range []string{route, fmt.Sprintf("/%x%s", digest[:6], route)} {
+				_, err := o.tryCall(path)
+				assert.ErrorContains(o, err, "404 Not Found", "the router's %s", path)
+			}
+		}
+	}
+	// releases gives the number and state of each, the newest first.
+	releases := func(function string) string {
+		var listed []struct {
+			Number int
+			State  string
+		}
+		require.NoError(o, json.Unmarshal([]byte(o.run(api+"/functions/"+function+"/releases")), &listed))
+		return fmt.Sprint(listed)
+	}
 	return checks{
 		always: func() {
 			awaitReply("zipped")
+			assertPrivate()
 			assert.Contains(o, o.run(api+"/functions/zipped"), `"expires_at":"`)
 			o.awaitRise("the console's schedule", func() string {
 				ticks, _ := o.try(curl + "/fn/chosen/ticks")
@@ -60,9 +80,19 @@ func consoleTenant(o *operator, answers map[string]string) checks {
 			})
 		},
 		afterwards: func() {
+			for function := range routes {
+				assert.Equal(o, "[{1 live}]", releases(function), function)
+				assert.Contains(o, o.run(api+"/functions/"+function), `"access":"private"`)
+			}
 			o.largeZip("replaced")
 			o.run(api + "/functions/zipped/archive --request PUT --form archive=@replaced.zip")
-			awaitReply("replaced")
+			assert.Equal(o, "replaced", o.run(curl+"/fn"+routes["zipped"]))
+			assert.Equal(o, "[{2 live} {1 ready}]", releases("zipped"))
+
+			o.run(api + "/functions/zipped/rollback --request POST")
+			assert.Equal(o, "zipped", o.run(curl+"/fn"+routes["zipped"]))
+			assert.Equal(o, "[{2 ready} {1 live}]", releases("zipped"))
+			assertPrivate()
 		},
 	}
 }
