@@ -57,7 +57,7 @@ REPETITIVE_PACKAGES = $$(grep -rlE '^func \w*($(REPETITIVE))' ./test/api ./cmd/f
 # The tests of faults that depend most on the watches. They run in both scopes.
 BOTH_SCOPES = MadeAgain|MissedADeletion|StaticNamespace|ProvisionedIsRepaired|ExecutorAdopts|IdleTenant
 # The end-to-end tests that stop or replace the control plane's pods. They run one at a time, and mostly wait.
-DISRUPTIVE = WarmFunctionsOutlast|WarmCallsNeedNoExecutor|CanAlwaysBeDeleted|ThoughTheExecutorIsDown|LateBuilderAndARestart|OutageOfTheStorageService|WithoutEnforcement
+DISRUPTIVE = WarmFunctionsOutlast|WarmCallsNeedNoExecutor|CanAlwaysBeDeleted|ThoughTheExecutorIsDown|LateBuilderAndARestart|OutageOfTheStorageService|WithoutEnforcement|KilledInMidDeploy|OutlastThePruner
 E2E = -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
 
 .PHONY: help demo up down build fission-local need-go crds editor dist install need-registry values-reference rbac \

@@ -125,8 +125,17 @@ func together(t testing.TB, count int, url string) []reply {
 // underLoad calls the URL over and over while work runs, and requires every call to succeed. It returns their number.
 func underLoad(t testing.TB, url string, callers int, work func()) int64 {
 	t.Helper()
-	// Without a limit, one caller of a quick function would take a whole processor from the other tests.
-	const minInterval = 10 * time.Millisecond
+	return whileCalling(t, callers, 10*time.Millisecond, func() bool {
+		// Go's client would silently repeat a GET that was cut off.
+		answer, err := send(t.Context(), http.MethodPost, url)
+		return assert.NoError(t, err) && assert.Equal(t, http.StatusOK, answer.status, answer.body)
+	}, work)
+}
+
+// whileCalling repeats a call before, during and after work, unless one fails. It returns the number of calls. Without
+// the interval, one caller of a quick function would take a whole processor from the other tests.
+func whileCalling(t testing.TB, callers int, minInterval time.Duration, call func() (ok bool), work func()) int64 {
+	t.Helper()
 	var stop atomic.Bool
 	var calls atomic.Int64
 	var running sync.WaitGroup
@@ -135,9 +144,7 @@ func underLoad(t testing.TB, url string, callers int, work func()) int64 {
 	for range callers {
 		running.Go(func() {
 			for next := time.Tick(minInterval); !stop.Load(); <-next {
-				// Go's client would silently repeat a GET that was cut off.
-				answer, err := send(t.Context(), http.MethodPost, url)
-				if !assert.NoError(t, err) || !assert.Equal(t, http.StatusOK, answer.status, answer.body) {
+				if !call() {
 					stop.Store(true)
 				}
 				calls.Add(1)

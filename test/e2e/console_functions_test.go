@@ -46,17 +46,11 @@ func TestConsoleRunsFiveLanguagesFromCodeAndFromZips(t *testing.T) {
 			u.expect(http.StatusOK, "PUT /functions/zip/archive", form{"archive": zipped(t, l.file, says("again"))})
 			assert.Equal(t, reply{http.StatusOK, "again"}, other.do(direct, nil).reply)
 
-			u.expect(http.StatusOK, "PUT /functions/code/code", object{"code": l.broken})
-			outcome := other.expect(http.StatusOK, "POST /functions/code/invoke", nil)
-			assert.EqualValues(t, http.StatusInternalServerError, outcome["status"])
-			assert.Contains(t, outcome["response_raw"], l.complaint, "neither the old code nor a timeout")
-			assert.NotContains(t, outcome["response_raw"], "/userfunc")
-			other.refused(http.StatusInternalServerError, l.complaint, "GET /fn"+u.prefix()+"/code", nil)
-			eventually(t, func(c *assert.CollectT) {
-				described := u.expect(http.StatusOK, "GET /functions/code", nil)
-				assert.Equal(c, "failed", described["state"])
-				assert.Contains(c, described["error"], l.complaint)
-			})
+			refusal := u.expect(http.StatusUnprocessableEntity, "PUT /functions/code/code", object{"code": l.broken})["error"]
+			assert.Contains(t, refusal, l.complaint)
+			assert.NotContains(t, refusal, "/userfunc")
+			assert.Equal(t, "second", other.invoke("code"))
+			assert.Subset(t, u.expect(http.StatusOK, "GET /functions/code", nil), object{"state": "ready", "release": 2.0, "code": says("second")})
 
 			u.expect(http.StatusOK, "DELETE /functions/code", nil)
 			assert.Equal(t, []string{language + "-env"}, u.names("environments"), "another function uses it")
@@ -113,20 +107,45 @@ func TestAConsoleFunctionsPartsAndPodsGoWithIt(t *testing.T) {
 	u.operator().awaitPods("", 0)
 }
 
-// Kubernetes' own count lags behind each deletion, and only it knows of pods.
+// Kubernetes' own count lags behind each deletion.
 func TestConsoleUsesAllOfAQuotaThatKubernetesEnforces(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.names("functions")
-	u.operator().kubectl("annotate", "namespace", u.namespace, "fission.io/quota=pods=0,count/functions.fission.io=1")
-	u.operator().kubectl("wait", "--for=jsonpath={.status.hard.pods}=0", "quota/fission-tenant", "--timeout="+waitTimeout.String())
+	u.setQuota("count/functions.fission.io=1", "functions", "1")
 	for range 3 {
 		u.create("f", "python", helloPython)
 		u.refused(http.StatusForbidden, "functions is used up: the limit is 1", "POST /functions", function("g", "python", helloPython))
 		u.expect(http.StatusOK, "DELETE /functions/f", nil)
 	}
-	u.create("f", "python", helloPython)
-	u.refused(http.StatusForbidden, "limited: pods=0", "POST /functions/f/invoke", nil)
+}
+
+// setQuota acts as the operator, and waits until the usage shows that limit.
+func (u *user) setQuota(quota, line, limit string) {
+	u.t.Helper()
+	u.operator().kubectl("annotate", "--overwrite", "namespace", u.namespace, "fission.io/quota="+quota)
+	eventually(u.t, func(c *assert.CollectT) {
+		assert.Equal(c, limit, read[struct{ Quota map[string]object }](c, u, "/usage").Quota[line]["limit"])
+	})
+}
+
+func TestAConsoleDeployThatGetsNoPodNamesTheQuota(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.names("functions")
+	u.setQuota("pods=0", "pods", "0")
+	u.refused(http.StatusForbidden, "limited: pods=0", "POST /functions", function("f", "python", helloPython))
+	assert.Empty(t, u.names("functions"))
+}
+
+func TestAConsoleFunctionsMemoryIsItsPodsLimit(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	const allocate = "def main(event): return str(len(b'x' * (int(event['query']['mib']) << 20)) >> 20)"
+	route := "GET /fn" + u.create("f", "python", allocate, object{"memory": "256Mi"})["route"].(string)
+	assert.Equal(t, reply{http.StatusOK, "180"}, u.do(route+"?mib=180", nil).reply, "more than the default")
+	assert.Equal(t, "256Mi", u.operator().podOf("f").Spec.Containers[0].Resources.Limits.Memory().String())
+	u.refused(http.StatusBadGateway, "256Mi", route+"?mib=300", nil)
 }
 
 type echoed struct {

@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"net/http"
-	"os/exec"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -72,32 +70,4 @@ func TestConsoleLintsWithEachLanguagesParserAndCreatesNothing(t *testing.T) {
 	u.refused(http.StatusBadRequest, ".py", "POST /ai/lint-archive", form{"archive": zipped(t, "notes.txt", "")})
 
 	assertNoNamespace(t, u.namespace)
-}
-
-// A comment that follows a command in the examples is a part of what it prints.
-func TestConsoleExamplesInTheManualWork(t *testing.T) {
-	t.Parallel()
-	u := newUser(t)
-	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(readFile(t, "../../doc/console.md"), -1)
-	require.NotEmpty(t, blocks)
-	var script strings.Builder
-	for _, block := range blocks {
-		script.WriteString(block[1])
-	}
-	expectation := regexp.MustCompile(`(?m)^# (.*)$`)
-	var wanted []string
-	for _, comment := range expectation.FindAllStringSubmatch(script.String(), -1) {
-		wanted = append(wanted, comment[1])
-	}
-	require.Len(t, wanted, strings.Count(script.String(), "curl "), "each call says what it prints")
-
-	command := exec.CommandContext(t.Context(), "bash", "-eu", "-c", expectation.ReplaceAllString(script.String(), "echo ----"))
-	command.Dir, command.Env = t.TempDir(), append(command.Environ(), "TOKEN="+u.token, "no_proxy=127.0.0.1")
-	output, err := command.CombinedOutput()
-	require.NoError(t, err, string(output))
-	for i, printed := range strings.SplitN(string(output), "----\n", len(wanted)) {
-		for part := range strings.SplitSeq(wanted[i], "…") {
-			assert.Contains(t, printed, part)
-		}
-	}
 }

@@ -3,10 +3,12 @@ package e2e
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"io"
 	"maps"
 	"mime/multipart"
@@ -17,6 +19,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 )
@@ -82,12 +85,14 @@ type answer struct {
 	header http.Header
 }
 
-func encode(t require.TestingT, body any) (content []byte, contentType string) {
+func encode(t require.TestingT, body any) (content io.Reader, contentType string) {
 	switch body := body.(type) {
 	case nil:
 		return nil, ""
+	case io.Reader:
+		return body, ""
 	case string:
-		return []byte(body), ""
+		return strings.NewReader(body), ""
 	case form:
 		var buffer bytes.Buffer
 		writer := multipart.NewWriter(&buffer)
@@ -102,11 +107,11 @@ func encode(t require.TestingT, body any) (content []byte, contentType string) {
 			}
 		}
 		require.NoError(t, writer.Close())
-		return buffer.Bytes(), writer.FormDataContentType()
+		return &buffer, writer.FormDataContentType()
 	default:
 		content, err := json.Marshal(body)
 		require.NoError(t, err)
-		return content, "application/json"
+		return bytes.NewReader(content), "application/json"
 	}
 }
 
@@ -117,15 +122,21 @@ func (u *user) try(request string, body any, headers ...string) (answer, error) 
 		path = api + path
 	}
 	content, contentType := encode(u.t, body)
-	out, err := http.NewRequestWithContext(u.t.Context(), method, u.origin+path, bytes.NewReader(content))
+	return exchange(u.t.Context(), method, u.origin+path, content, append([]string{"X-Auth-Token", u.token, "Content-Type", contentType}, headers...)...)
+}
+
+// exchange takes the names and values of headers in turn. An empty value removes an earlier one.
+func exchange(ctx context.Context, method, url string, body io.Reader, headers ...string) (answer, error) {
+	out, err := http.NewRequestWithContext(ctx, method, url, body)
 	if err != nil {
 		return answer{}, err
 	}
-	for pair := range slices.Chunk(append([]string{"X-Auth-Token", u.token, "Content-Type", contentType}, headers...), 2) {
+	for pair := range slices.Chunk(headers, 2) {
 		if out.Header.Del(pair[0]); pair[1] != "" {
 			out.Header.Set(pair[0], pair[1])
 		}
 	}
+	out.Host = cmp.Or(out.Header.Get("Host"), out.Host)
 	response, err := client.Do(out)
 	if err != nil {
 		return answer{}, err
@@ -183,6 +194,53 @@ func (u *user) invoke(name string) string {
 	return outcome["response_raw"].(string)
 }
 
+// release is what the tests read of one.
+type release struct {
+	Number, Traffic int
+	State, Error    string
+	BuildLog        string `json:"build_log"`
+}
+
+// read requires a GET to succeed, and decodes its reply.
+func read[T any](t require.TestingT, u *user, path string) (decoded T) {
+	got, err := u.try("GET "+path, nil)
+	require.NoError(t, err, path)
+	require.Equal(t, http.StatusOK, got.status, "%s: %.500s", path, got.body)
+	require.NoError(t, json.Unmarshal([]byte(got.body), &decoded), got.body)
+	return decoded
+}
+
+// url is where the function is called.
+func (u *user) url(name string) string {
+	u.t.Helper()
+	return read[struct{ URL string }](u.t, u, "/functions/"+name).URL
+}
+
+// releases are the function's, the newest first.
+func (u *user) releases(t require.TestingT, name string) []release {
+	return read[[]release](t, u, "/functions/"+name+"/releases")
+}
+
+// awaitRelease waits until the release that a deploy has named is in the state, with the fragment in its build's log.
+func (u *user) awaitRelease(name string, number any, state, fragment string) {
+	u.t.Helper()
+	eventually(u.t, func(c *assert.CollectT) {
+		got := read[release](c, u, fmt.Sprint("/functions/", name, "/releases/", number))
+		assert.Equal(c, state, got.State, got.Error)
+		assert.Contains(c, got.BuildLog, fragment)
+	})
+}
+
+// routes are all that the OpenAPI document has, such as "GET /functions/{name}".
+func (u *user) routes() (routes []string) {
+	for path, methods := range read[struct{ Paths map[string]object }](u.t, u, "/openapi.json").Paths {
+		for method := range methods {
+			routes = append(routes, strings.ToUpper(method)+" "+path)
+		}
+	}
+	return routes
+}
+
 // names are those of the raw objects of a resource.
 func (u *user) names(resource string) []string {
 	u.t.Helper()
@@ -218,10 +276,12 @@ func (u *user) remains(t require.TestingT) (found []string) {
 	return found
 }
 
+func originOf(console corev1.Pod) string { return "http://" + console.Status.PodIP + ":8090" }
+
 // replicas are the origins of the console's pods.
 func replicas(t testing.TB) (origins []string) {
 	for _, pod := range controlPlane(t).pods(t, "svc=console") {
-		origins = append(origins, "http://"+pod.Status.PodIP+":8090")
+		origins = append(origins, originOf(pod))
 	}
 	require.Len(t, origins, 2)
 	return origins

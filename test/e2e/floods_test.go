@@ -248,9 +248,14 @@ func (f floodTarget) useOrdinarily(t *testing.T) {
 }
 
 func (f floodTarget) resident(t *testing.T) string {
-	found := regexp.MustCompile(`\nprocess_resident_memory_bytes (\S+)`).FindStringSubmatch(call(t, "http://"+f.metrics+"/metrics").body)
+	return fmt.Sprintf("%.0f MiB", residentMiB(t, f.metrics))
+}
+
+// residentMiB is the memory of the role that has its metrics at that address.
+func residentMiB(t *testing.T, metrics string) float64 {
+	found := regexp.MustCompile(`\nprocess_resident_memory_bytes (\S+)`).FindStringSubmatch(call(t, "http://"+metrics+"/metrics").body)
 	require.NotNil(t, found)
 	bytes, err := strconv.ParseFloat(found[1], 64)
 	require.NoError(t, err)
-	return fmt.Sprintf("%.0f MiB", bytes/(1<<20))
+	return bytes / (1 << 20)
 }
