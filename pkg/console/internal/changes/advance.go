@@ -38,7 +38,7 @@ func (s *session) advance(ctx context.Context, function string, ended *verdict) 
 			if cause.Cause != nil {
 				s.log.Error(cause.Cause, "a deploy has failed", "namespace", s.snapshot.Tenant.Name, "function", function)
 			}
-			err = s.apply(ctx, plan.Plan{plan.Fail(release, cause)})
+			err = s.apply(ctx, plan.Plan{plan.Fail(release, cause, s.now())})
 		case err == nil && judged:
 			err = s.apply(ctx, plan.FollowCommit(s.snapshot, function))
 		case err == nil:

@@ -102,7 +102,8 @@ func (p project) lacksRequirements() bool {
 		return false
 	}
 	content, err := p.read("requirements.txt")
-	for line := range strings.Lines(string(content)) {
+	// As for pip, a carriage return alone ends a line too.
+	for line := range strings.FieldsFuncSeq(string(content), func(r rune) bool { return r == '\n' || r == '\r' }) {
 		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
 			return true
 		}

@@ -18,7 +18,7 @@ import (
 
 const (
 	// ExposureAnnotation on a Function holds its [WantedExposure], in JSON. On its HTTPTrigger it holds the serial of
-	// the one that was last written there.
+	// the one that was last written there. A trigger without it does not follow the Function.
 	ExposureAnnotation = "fission-console/exposure"
 	// RouteAnnotation on an HTTPTrigger holds the route as its user wrote it, if its path has gained the tenant's prefix.
 	RouteAnnotation = "fission-console/route"

@@ -88,8 +88,9 @@ type Release struct {
 
 // Failure is why a release was refused, as its deploy's reply says it.
 type Failure struct {
-	Status  int    `json:"status"`
-	Message string `json:"message"`
+	Status  int       `json:"status"`
+	Message string    `json:"message"`
+	At      time.Time `json:"at"`
 }
 
 // Proved reports whether the release has been built and loaded.
@@ -114,56 +115,56 @@ func (r Release) NewPackage(namespace, name string, source fv1.Archive) *fv1.Pac
 	return pkg
 }
 
-// ReleaseOf reads a Package's record, with the state that its label has.
+// ReleaseOf reads a Package's record, with the state that its label has. A record that lacks what that state needs is none.
 func ReleaseOf(pkg metav1.Object) (release Release, isRelease bool) {
 	if json.Unmarshal([]byte(pkg.GetAnnotations()[ReleaseAnnotation]), &release) != nil {
 		return Release{}, false
 	}
 	release.Package = pkg
 	release.State = State(pkg.GetLabels()[StateLabel])
-	return release, release.State != Pending || release.Request != nil
+	return release, (release.State != Pending || release.Request != nil) && (release.State != Failed || release.Failure != nil)
 }
 
 // History is a function's releases, the oldest first.
 type History []Release
 
-// HistoryOf picks the releases of the named function from the Packages. The Function is nil if it does not exist, as
-// during its first deploy.
+// HistoryOf completes a function's recorded releases with what its Function says: which one is current, and which have
+// been committed. The Function is nil if it does not exist, as during its first deploy.
 //
-// The Function says which release is current and which have been committed. Its Package may have no record: if an
-// earlier version of the console stored it, or an operator. That one counts as the next release, if it is given whole.
-func HistoryOf(name string, fn *fv1.Function, packages []metav1.Object, languages Languages) (history History) {
-	var unrecorded *fv1.Package
-	for _, pkg := range packages {
-		isCurrent := fn != nil && pkg.GetName() == PackageOf(fn)
-		var release Release
-		var recorded bool
-		if pkg.GetLabels()[ReleaseOfLabel] == naming.LabelValue(name) {
-			release, recorded = ReleaseOf(pkg)
-		}
-		switch {
-		case !recorded && isCurrent:
-			unrecorded, _ = pkg.(*fv1.Package)
-			continue
-		case !recorded:
-			continue
-		case isCurrent:
-			release.State = Current
+// running is the Function's Package, if it exists. It may have no record: if an earlier version of the console stored it,
+// or an operator. It then counts as the release after the last that was committed, provided that it is given whole.
+func HistoryOf(fn *fv1.Function, recorded History, running metav1.Object, languages Languages) History {
+	history := slices.Clone(recorded)
+	committed := LastRelease(fn)
+	for i := range history {
+		switch release := &history[i]; {
+		case running != nil && release.Package.GetName() == running.GetName():
+			release.State, running = Current, nil
 		case release.State == Current, release.State == Pending && release.Number <= LastRelease(fn):
 			release.State = Kept
 		}
-		history = append(history, release)
+		if history[i].Proved() {
+			committed = max(committed, history[i].Number)
+		}
 	}
-	slices.SortFunc(history, func(a, b Release) int { return cmp.Compare(a.Number, b.Number) })
-	if unrecorded != nil {
+	if unrecorded, whole := running.(*fv1.Package); whole {
 		release := Release{
-			Function: name, Number: history.NextNumber(fn), CreatedAt: unrecorded.CreationTimestamp.UTC(),
+			Function: fn.Name, Number: history.freeNumber(committed + 1), CreatedAt: unrecorded.CreationTimestamp.UTC(),
 			Spec: specOf(fn, languages), Package: unrecorded, State: Current,
 		}
 		release.Digest = archiveDigest(SourceOf(unrecorded))
 		history = append(history, release)
 	}
+	slices.SortStableFunc(history, func(a, b Release) int { return cmp.Compare(a.Number, b.Number) })
 	return history
+}
+
+// freeNumber returns the first, from that one on, that no release has.
+func (h History) freeNumber(number int) int {
+	for slices.ContainsFunc(h, func(r Release) bool { return r.Number == number }) {
+		number++
+	}
+	return number
 }
 
 // SourceOf returns the archive that holds what the Package was made from.
@@ -187,7 +188,7 @@ func FileDigest(content []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// NextNumber is higher than that of any release that the function has had.
+// NextNumber is higher than that of any release that the function has, or has ever committed.
 func (h History) NextNumber(fn *fv1.Function) int {
 	if len(h) == 0 {
 		return LastRelease(fn) + 1

@@ -110,6 +110,11 @@ func (e Edit) Spec(spec Spec, languages Languages) Spec {
 	return spec
 }
 
+// Exposes reports whether the edit names any setting of the exposure.
+func (e Edit) Exposes() bool {
+	return e.Route != nil || e.Methods != nil || e.Public != nil || e.CORS != nil
+}
+
 // Exposure returns what the edit makes of an exposure.
 func (e Edit) Exposure(exposure Exposure, defaultRoute route.Route) Exposure {
 	exposure.Route = cmp.Or(ptr.Deref(e.Route, exposure.Route), defaultRoute)

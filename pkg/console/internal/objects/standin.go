@@ -23,15 +23,22 @@ func IsStandIn(fn metav1.Object) bool { return fn.GetLabels()[wellknown.StandInL
 // yet. It has no trigger, so it gets only the calls that a split sends it. It goes with the release's Package.
 func NewStandIn(fn *fv1.Function, release Release, languages Languages) *fv1.Function {
 	pkg := release.Package
-	standIn := NewFunction(pkg.GetNamespace(), naming.DNSLabel(release.Function, "r"+strconv.Itoa(release.Number)+"-"+digest.Short(pkg.GetUID())))
+	// A split may name a stand-in that has been deleted. A new one of that name would get calls before it was proved.
+	unique := digest.Short(pkg.GetUID(), SplitOf(fn).StandIn)
+	standIn := NewFunction(pkg.GetNamespace(), naming.DNSLabel(release.Function, "r"+strconv.Itoa(release.Number)+"-"+unique))
 	standIn.Labels[wellknown.StandInLabel] = naming.LabelValue(release.Function)
-	standIn.OwnerReferences = []metav1.OwnerReference{{APIVersion: fv1.SchemeGroupVersion.String(), Kind: "Package", Name: pkg.GetName(), UID: pkg.GetUID()}}
+	standIn.OwnerReferences = release.AsOwner()
 	if fn != nil {
 		standIn.Spec = *fn.Spec.DeepCopy()
 		Annotate(standIn, fnspec.EnvFromAnnotation, fn.Annotations[fnspec.EnvFromAnnotation])
 	}
 	Run(standIn, release, languages)
 	return standIn
+}
+
+// AsOwner returns the owners of the release's stand-in.
+func (r Release) AsOwner() []metav1.OwnerReference {
+	return []metav1.OwnerReference{{APIVersion: fv1.SchemeGroupVersion.String(), Kind: "Package", Name: r.Package.GetName(), UID: r.Package.GetUID()}}
 }
 
 // Split is the share of a function's calls that a stand-in gets. The zero value is no split.

@@ -31,15 +31,7 @@ func Cleanup(s *Snapshot, now time.Time) []Plan {
 	for _, action := range slices.Concat(s.cleanUpStandIns(now), s.cleanUpReleases(now), s.cleanUpRouteLocks()) {
 		plans = append(plans, Plan{action})
 	}
-
-	// Of several functions that expire together, the last one takes their Environment along.
-	remaining := s
-	for _, fn := range s.Functions() {
-		if hasPassed(objects.Expiry(fn), now) {
-			plans = append(plans, remaining.deleteFunction(fn))
-			remaining = remaining.without(Plan{remove(Functions, fn)})
-		}
-	}
+	plans = append(plans, s.deleteExpired(now)...)
 	return slices.DeleteFunc(plans, func(plan Plan) bool { return len(plan) == 0 })
 }
 
@@ -59,7 +51,7 @@ func NextCleanup(s *Snapshot, now time.Time) (next time.Time) {
 		consider(pendingUntil(p))
 	}
 	for _, release := range s.labelled(objects.Failed) {
-		consider(release.CreatedAt.Add(failedLifetime))
+		consider(release.Failure.At.Add(failedLifetime))
 	}
 	if len(s.Pending()) > 0 {
 		consider(now.Add(resumeDelay))

@@ -11,14 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 )
 
-func uncommitted(plan Plan) Plan { return plan[:len(plan)-1] }
-
 func TestCleanup(t *testing.T) {
-	adopted := []string{"patch httptriggers/f-route", "patch packages/f-pkg", "patch environments/python-env"}
+	commit := func(w *world) { w.apply(w.planCommit("f")) }
 	deleted := []string{"delete httptriggers/f-route", "delete packages/f-pkg", "delete environments/python-env"}
 	for name, c := range map[string]struct {
 		given func(*world)
@@ -26,100 +22,68 @@ func TestCleanup(t *testing.T) {
 		atOnce, later []string
 		next          time.Duration
 	}{
-		"nothing has happened":  {given: func(w *world) { w.create("f", route("/shop")) }},
-		"a create is committed": {given: func(w *world) { w.apply(w.planCreate("f")) }, atOnce: adopted},
-		"a create is not committed": {
-			given: func(w *world) { w.apply(uncommitted(w.planCreate("f", route("/shop")))) },
-			next:  pendingTime, later: append(slices.Clone(deleted), "delete lock/shop"),
+		"nothing has happened": {given: deployed("f", at("/shop"))},
+		"a create is committed": {
+			given:  steps(begun("f"), commit),
+			atOnce: []string{"patch packages/f-pkg", "patch httptriggers/f-route", "patch packages/f-pkg", "patch functions/f-r1"},
+			next:   standInLinger, later: []string{"delete functions/f-r1"},
 		},
-		"a create has only locked its route": {
-			given: func(w *world) { w.apply(w.planCreate("f", route("/shop"))[:1]) }, atOnce: []string{"delete lock/shop"},
+		"a create is not committed, and then cancelled": {
+			given: func(w *world) {
+				w.begin("f", at("/shop"))
+				w.apply(uncommitted(w.planCommit("f")))
+				w.apply(w.planDelete("f"))
+			},
+			atOnce: []string{"delete functions/f-r1", "delete environments/python-env"},
+			next:   pendingTime, later: []string{"delete httptriggers/f-route", "delete lock/shop"},
+		},
+		"a create has only locked its route and made its builder": {
+			given:  func(w *world) { w.apply(uncommitted(w.must(w.planSubmit("f", at("/shop"), dependencies)))) },
+			atOnce: []string{"delete lock/shop"}, next: pendingTime, later: []string{"delete environments/python-build"},
 		},
 		"a deploy is committed": {
-			given: func(w *world) {
-				w.create("f")
-				w.apply(w.planDeploy("f", "next"))
-			},
-			atOnce: []string{"delete packages/f-pkg", "patch packages/next"},
+			given:  steps(deployed("f"), begun("f", dependencies), commit),
+			atOnce: []string{"patch packages/f-pkg", "patch packages/f-pkg-2", "delete environments/python-build", "patch functions/f-r2"},
+			next:   standInLinger, later: []string{"delete functions/f-r2"},
 		},
-		"a deploy is not committed": {
-			given: func(w *world) {
-				w.create("f")
-				w.apply(uncommitted(w.planDeploy("f", "next")))
-			},
-			next: pendingTime, later: []string{"delete packages/next"},
-		},
-		"a deploy's commit arrives late": {
-			given: func(w *world) {
-				w.create("f")
-				plan := w.planDeploy("f", "next")
-				w.apply(uncommitted(plan))
-				w.now = w.now.Add(pendingTime - time.Second)
-				w.cleanUp()
-				w.apply(Plan{plan.Commit()})
-			},
-			atOnce: []string{"delete packages/f-pkg", "patch packages/next"},
-		},
-		"two deploys have replaced Packages, one of them an operator's": {
-			given: func(w *world) {
-				w.create("f")
-				w.byOperator("packages/f-pkg")
-				w.apply(w.planDeploy("f", "next"))
-				w.apply(w.planDeploy("f", "third"))
-			},
-			atOnce: []string{"delete packages/f-pkg", "delete packages/next", "patch packages/third"},
-		},
+		"a deploy is under way": {given: steps(deployed("f"), begun("f", dependencies, at("/shop"), memory("256Mi"))), next: resumeDelay},
 		"a function has a TTL": {
-			given: func(w *world) { w.create("f", route("/shop"), func(d *objects.Draft) { d.TTL = time.Hour }) },
-			next:  time.Hour, later: slices.Concat([]string{"patch environments/python-env", "delete functions/f"}, deleted, []string{"delete lock/shop"}),
+			given: deployed("f", at("/shop"), ttl(time.Hour+standInLinger)),
+			next:  time.Hour, later: slices.Concat([]string{"delete functions/f"}, deleted, []string{"delete lock/shop"}),
 		},
-		"the Function was deleted with kubectl": {
-			given: func(w *world) {
-				w.create("f")
-				w.Remove(Functions, "f")
-			},
-			atOnce: deleted[:2],
-		},
-		"an earlier release stored the function": {
-			given: func(w *world) {
-				w.create("f")
-				w.disown()
-			},
-			atOnce: adopted[:2],
+		"the Function was deleted with kubectl": {given: steps(deployed("f"), func(w *world) { w.Remove(Functions, "f") }), atOnce: deleted},
+		"the function has been restored": {
+			given:  steps(deployed("f"), (*world).disown),
+			atOnce: []string{"patch httptriggers/f-route", "patch packages/f-pkg", "patch environments/python-env"},
 		},
 		"a restore has yet to bring the Function": {given: func(w *world) {
-			w.create("f", route("/shop"))
+			w.deploy("f", at("/shop"))
 			w.schedule("t", "f")
 			w.disown()
 			w.Remove(Functions, "f")
 		}},
 		"an operator made the parts": {given: func(w *world) {
-			w.create("f")
+			w.deploy("f")
 			w.byOperator("packages/f-pkg", "httptriggers/f-route", "environments/python-env")
 		}},
-		"an operator gave the function another Package": {given: func(w *world) {
-			w.create("f")
-			w.Function("f").Spec.Package.PackageRef.Name = "own"
-		}},
+		"an operator gave the function another Package": {
+			given: steps(deployed("f"), func(w *world) { w.givePackage("f", "own") }), atOnce: []string{"patch packages/f-pkg"},
+		},
 		"an operator split a route's calls with a function that stays": {
-			given: func(w *world) {
-				w.create("f")
-				w.create("g")
-				w.Get(HTTPTriggers, "f-route").(*fv1.HTTPTrigger).Spec.FunctionReference = fv1.FunctionReference{
-					Type: fv1.FunctionReferenceTypeFunctionWeights, FunctionWeights: map[string]int{"f": 0, "g": 100},
-				}
+			given: steps(deployed("f"), deployed("g"), func(w *world) {
+				w.splitRoute("g")
 				w.Remove(Functions, "f")
-			},
+			}),
 			atOnce: []string{"patch httptriggers/f-route", "delete packages/f-pkg"},
 		},
 		"a part has an owner that is no Function": {
-			given: func(w *world) {
-				w.create("f")
-				pkg := w.Get(Packages, "f-pkg")
-				pkg.SetOwnerReferences(append(pkg.GetOwnerReferences(), metav1.OwnerReference{APIVersion: "v1", Kind: "ConfigMap", Name: "c"}))
+			given: steps(deployed("f"), func(w *world) {
+				kubectl(w, "packages/f-pkg", func(pkg *fv1.Package) {
+					pkg.OwnerReferences = append(pkg.OwnerReferences, metav1.OwnerReference{APIVersion: "v1", Kind: "ConfigMap", Name: "c"})
+				})
 				w.Remove(Functions, "f")
-			},
-			atOnce: []string{"delete httptriggers/f-route"},
+			}),
+			atOnce: []string{"delete httptriggers/f-route", "delete environments/python-env"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -140,105 +104,103 @@ func TestCleanup(t *testing.T) {
 	}
 }
 
+func TestFunctionsThatExpireTogetherTakeTheirEnvironmentAlong(t *testing.T) {
+	w := newWorld(t)
+	w.addEnvironment("python-env")
+	w.deploy("f", ttl(time.Hour))
+	w.deploy("g", ttl(time.Hour))
+	w.pass(time.Hour)
+	assert.Empty(t, w.names())
+}
+
+func TestARestoreInAnyOrderLosesNothing(t *testing.T) {
+	original := newWorld(t)
+	original.deploy("f", public, at("/shop"))
+	original.deploy("f")
+	original.deploy("f", memory("256Mi"), traffic(10))
+	original.schedule("t", "f")
+	for seed := range uint64(40) {
+		backup := original.backUp()
+		creations := slices.Concat(backup[Functions], backup[Environments], backup[Packages], backup[HTTPTriggers], backup[TimeTriggers])
+		w := newWorld(t)
+		w.serial = original.serial
+		for _, i := range rand.New(rand.NewPCG(seed, 0)).Perm(len(creations)) {
+			w.apply(creations[i : i+1])
+			w.pass(time.Hour)
+		}
+		require.Equal(t, original.names(), w.names(), "seed %d", seed)
+		require.Equal(t, "1 kept, 2 current 90%, 3 kept 10%", w.releases("f"), "seed %d", seed)
+
+		w.apply(w.planDelete("f"))
+		w.cleanUp()
+		require.Empty(t, w.names(), "seed %d", seed)
+	}
+}
+
 func TestUndo(t *testing.T) {
 	for name, c := range map[string]struct {
-		// stored is how many of the plan's four writes the API server has stored.
+		// stored is how many of the commit's two writes the API server has stored.
 		stored        int
 		commitInDoubt bool
-		byOperator    bool
 		want          []string
 	}{
 		"nothing was stored":                {},
-		"the trigger was refused":           {stored: 2, want: []string{"delete packages/f-pkg", "delete environments/python-env"}},
-		"the commit may yet arrive":         {stored: 3, commitInDoubt: true},
-		"an operator has taken the name":    {stored: 4, byOperator: true},
-		"that, and the commit is in doubt":  {stored: 4, byOperator: true, commitInDoubt: true},
-		"only the commit's answer was lost": {stored: 4, commitInDoubt: true, want: []string{"patch httptriggers/f-route", "patch packages/f-pkg", "patch environments/python-env", "delete functions/f"}},
+		"the Function was refused":          {stored: 1, want: []string{"delete httptriggers/f-route"}},
+		"the commit may yet arrive":         {stored: 1, commitInDoubt: true},
+		"someone else has taken the name":   {stored: 2},
+		"only the commit's answer was lost": {stored: 2, commitInDoubt: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			// Its commit may yet arrive, and its parts are not this plan's.
-			w.apply(uncommitted(w.planCreate("earlier", func(d *objects.Draft) { d.Language = "go" })))
-			plan := w.planCreate("f")
+			w.begin("earlier")
+			w.apply(uncommitted(w.planCommit("earlier")))
+			w.begin("f")
+			plan := w.planCommit("f")
 			w.apply(plan[:c.stored])
-			if c.byOperator {
-				w.byOperator("functions/f")
-			}
 			assert.Equal(t, c.want, writes(Undo(w.Snapshot, plan, c.commitInDoubt)))
 		})
 	}
 }
 
-// Each change, and each cleanup, may stop after any write. Kubernetes' garbage collector runs now and then.
-func TestWhereverChangesStopEachFunctionIsWholeAndNothingElseStays(t *testing.T) {
-	for seed := range uint64(60) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
-		w := newWorld(t)
-		interrupt := func(plan Plan) Plan {
-			if random.IntN(3) == 0 {
-				return plan[:random.IntN(len(plan))]
-			}
-			return plan
-		}
-		for step := range 40 {
-			name := pick("f", "g", "h")
-			var plan Plan
-			var err error
-			switch random.IntN(5) {
-			case 0, 1:
-				d := draft(name, route(pick("", "/a", "/b")))
-				d.Language = pick("python", "go")
-				d.TTL = time.Duration(random.IntN(2)) * time.Minute
-				plan, err = CreateFunction(w.Snapshot, d, w.now)
-			case 2:
-				plan, err = Deploy(w.Snapshot, name, fmt.Sprint("pkg-", step), objects.Source{}, Settings{}, w.now)
-			case 3:
-				plan, err = CreateSchedule(w.Snapshot, pick("s", "t"), ScheduleEdit{Function: name, Cron: "@daily"}, w.now)
-			case 4:
-				plan, err = DeleteFunction(w.Snapshot, name)
-			}
-			if err == nil {
-				w.apply(interrupt(plan))
-			}
-			w.now = w.now.Add(time.Duration(random.IntN(15)) * time.Second)
-			for _, cleanup := range Cleanup(w.Snapshot, w.now) {
-				w.apply(interrupt(cleanup))
-			}
-			if random.IntN(2) == 0 {
-				w.collectGarbage()
-			}
-			require.Subset(t, w.names(), w.needed(), "seed %d, step %d", seed, step)
-		}
-		w.now = w.now.Add(pendingTime)
-		w.cleanUp()
-		require.Equal(t, w.needed(), w.names(), "seed %d", seed)
+// Allocations stand for the work, since a clock would also measure the machine's load.
+func TestTheWorkOfAChangeGrowsOnlyAsFastAsTheTenant(t *testing.T) {
+	allocations := func(functions int) float64 {
+		w := largeTenant(t, functions)
+		return testing.AllocsPerRun(1, func() {
+			assert.Empty(t, Cleanup(w.Snapshot, w.now))
+			assert.Len(t, Cleanup(w.Snapshot, NextCleanup(w.Snapshot, w.now).Add(time.Hour)), functions)
+			assert.Empty(t, w.SecretUsers())
+			w.must(w.planSubmit("new"))
+		})
 	}
+	assert.Less(t, allocations(40), 4.4*allocations(10))
 }
 
-// collectGarbage deletes what has lost all its owners, whether or not it is in use, as Kubernetes does.
-func (w *world) collectGarbage() {
-	for _, p := range w.parts() {
-		p.users = nil
-		if len(p.GetOwnerReferences()) > 0 && w.orphaned(p) {
-			w.apply(Plan{p.delete()})
+// largeTenant has functions that expire, each with all its releases and a split.
+func largeTenant(t require.TestingT, functions int) *world {
+	w := newWorld(t)
+	for i := range functions {
+		name := fmt.Sprint("f", i)
+		for release := range keptReleases {
+			if release < keptReleases-1 {
+				w.submit(name, ttl(time.Hour))
+			} else {
+				w.submit(name, traffic(10))
+			}
+			w.start(name)
+			w.apply(w.planCommit(name))
+			w.apply(FollowCommit(w.Snapshot, name))
 		}
 	}
+	w.cleanUp()
+	w.pass(standInLinger)
+	return w
 }
 
-// needed returns the names of the Functions, and of what they must have.
-func (w *world) needed() (names []string) {
-	for _, fn := range list[*fv1.Function](w.Snapshot, Functions) {
-		names = append(names, "functions/"+fn.Name, "packages/"+objects.PackageOf(fn), "environments/"+fn.Spec.Environment.Name, "httptriggers/"+fn.Name+"-route")
-		if trigger, ok := w.Get(HTTPTriggers, fn.Name+"-route").(*fv1.HTTPTrigger); ok && !tenantPrefix.MatchString(trigger.Spec.RelativeURL) {
-			names = append(names, "lock"+trigger.Spec.RelativeURL)
-		}
+func BenchmarkCleanup(b *testing.B) {
+	w := largeTenant(b, 200)
+	for b.Loop() {
+		Cleanup(w.Snapshot, w.now)
 	}
-	for _, trigger := range list[*fv1.TimeTrigger](w.Snapshot, TimeTriggers) {
-		if w.Function(trigger.Spec.Name) != nil {
-			names = append(names, "timetriggers/"+trigger.Name)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }

@@ -1,21 +1,27 @@
 package plan
 
 import (
-	"slices"
+	"net/http"
 	"strconv"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/internal/digest"
+	"github.com/fission-mt/fission-mt/pkg/internal/naming"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // resumeDelay is how often the leader looks at a tenant with a deploy under way, in case its replica has died.
 const resumeDelay = 15 * time.Second
+
+// errChangedMeanwhile ends a deploy that would undo what was done to its function with kubectl, or by a console of an
+// earlier version, neither of which waits for its turn.
+var errChangedMeanwhile = problem.New(http.StatusConflict, "the function was changed in another way while this deploy was under way; deploy again")
 
 // Next returns the function's release whose turn it is. Deploys take effect in the order in which they were submitted.
 func Next(s *Snapshot, function string) (objects.Release, bool) {
@@ -34,17 +40,21 @@ func Start(s *Snapshot, release objects.Release, now time.Time) (plan Plan, err 
 		return nil, err
 	}
 	if release.StartedAt.IsZero() {
-		var before objects.Spec
-		if fn != nil {
-			before = s.History(fn.Name).Running(fn, s.Languages).Spec
-		}
-		if release.Spec, err = s.resolve(release.Request.Edit, before); err != nil {
+		code := release.Code
+		if release.Spec, err = s.resolve(release.Request.Edit, s.running(release.Function).Spec); err != nil {
 			return nil, err
+		}
+		if release.Code != code {
+			// It has a copy of code that the function no longer runs.
+			return nil, errChangedMeanwhile
 		}
 		release.StartedAt = now.UTC()
 		plan = Plan{record(release)}
 	}
 	if s.StandInOf(release) == nil {
+		if release.Builder != objects.SizedEnvironment(release.Environment, release.Memory) {
+			plan = append(plan, s.createEnvironment(release.Builder, now)...)
+		}
 		plan = append(plan, s.createStandIn(release, now)...)
 	}
 	return plan, nil
@@ -57,17 +67,23 @@ func Commit(s *Snapshot, release objects.Release, now time.Time) (Plan, error) {
 	if err := checkRequest(release.Function, *request, fn, false); err != nil {
 		return nil, err
 	}
+	if s.edited(request.Edit, s.running(release.Function).Spec).ContentDigest() != release.ContentDigest() {
+		return nil, errChangedMeanwhile
+	}
 	plan, err := s.commit(fn, release.Function, request.Edit, func(fn *fv1.Function) {
 		s.giveTraffic(fn, release, ptr.Deref(request.Traffic, allCalls))
 		objects.Annotate(fn, objects.LastReleaseAnnotation, strconv.Itoa(release.Number))
 	}, now)
-	return append(s.keepReplaced(fn), plan...), err
+	if err != nil {
+		return nil, err
+	}
+	return append(s.keepReplaced(fn), plan...), nil
 }
 
 // Fail ends a pending release, with the problem that its deploy is answered with.
-func Fail(release objects.Release, cause *problem.Problem) Action {
+func Fail(release objects.Release, cause *problem.Problem, now time.Time) Action {
 	release.State = objects.Failed
-	release.Failure = &objects.Failure{Status: cause.Status, Message: cause.Message}
+	release.Failure = &objects.Failure{Status: cause.Status, Message: cause.Message, At: now.UTC()}
 	release.Request = nil
 	return record(release)
 }
@@ -126,9 +142,10 @@ func FollowCommit(s *Snapshot, function string) Plan {
 	}
 	plan := s.updateTrigger(fn)
 	for _, release := range s.History(function) {
-		label, recorded := release.Package.GetLabels()[objects.StateLabel]
-		if recorded && label != string(release.State) || !recorded && wellknown.MadeByConsole(release.Package) && s.runsAlone(fn) {
-			release.Request, release.StartedAt = nil, time.Time{}
+		labels := release.Package.GetLabels()
+		lags := labels[objects.ReleaseOfLabel] == naming.LabelValue(function) && labels[objects.StateLabel] != string(release.State)
+		if lags || wellknown.MadeByConsole(release.Package) && s.mayAdopt(release.Package) {
+			release.Request, release.StartedAt, release.Failure = nil, time.Time{}, nil
 			plan = append(plan, record(release))
 		}
 	}
@@ -136,21 +153,18 @@ func FollowCommit(s *Snapshot, function string) Plan {
 }
 
 // keepReplaced makes a release of the Package that an operator has given the function, before a commit replaces it.
-// One that another function uses too stays the operator's.
 func (s *Snapshot) keepReplaced(fn *fv1.Function) Plan {
-	if fn == nil || !s.runsAlone(fn) {
+	if fn == nil {
 		return nil
 	}
-	running := s.History(fn.Name).Running(fn, s.Languages)
-	if running.Package == nil || running.Package.GetLabels()[objects.StateLabel] != "" {
-		return nil
+	if running := s.running(fn.Name); running.Package != nil && s.mayAdopt(running.Package) {
+		return Plan{record(running)}
 	}
-	return Plan{record(running)}
+	return nil
 }
 
-// runsAlone reports whether no other function has the function's Package.
-func (s *Snapshot) runsAlone(fn *fv1.Function) bool {
-	return !slices.ContainsFunc(s.Functions(), func(other *fv1.Function) bool {
-		return other != fn && objects.PackageOf(other) == objects.PackageOf(fn)
-	})
+// mayAdopt reports whether a Package may become a release of the function that runs it. It may not if it is a release
+// already, or if another function runs it too.
+func (s *Snapshot) mayAdopt(pkg metav1.Object) bool {
+	return pkg.GetLabels()[objects.ReleaseOfLabel] == "" && len(s.runners(pkg.GetName())) == 1
 }

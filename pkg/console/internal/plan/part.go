@@ -8,7 +8,6 @@ import (
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
@@ -35,6 +34,8 @@ const (
 	// holds the Environment's own UID, so that it means nothing on a copy that a restore brings before the Functions.
 	usedLabel = "fission.io/used"
 )
+
+var apiVersion = fv1.SchemeGroupVersion.String()
 
 // part is an object that exists for the sake of Functions.
 type part struct {
@@ -68,7 +69,7 @@ func (s *Snapshot) parts() []part {
 		for _, object := range list[metav1.Object](s, resource) {
 			id := key{resource, object.GetName()}
 			p := part{Object: object, resource: resource, users: users[id], reserved: reserved.Has(id)}
-			if fn := byLabel[object.GetLabels()[objects.ReleaseOfLabel]]; fn != nil && !slices.Contains(p.users, fn) {
+			if fn := byLabel[object.GetLabels()[objects.ReleaseOfLabel]]; fn != nil && belongsTo(object, fn) && !slices.Contains(p.users, fn) {
 				p.users = append(p.users, fn)
 			}
 			for _, name := range p.targets() {
@@ -110,8 +111,12 @@ func (p part) delete() Action {
 
 // createPending creates a part whose commit is yet to come.
 func createPending(resource Resource, object metav1.Object, now time.Time) Action {
-	object.SetLabels(maputil.Merge(object.GetLabels(), map[string]string{pendingLabel: labelTime(now.Add(CommitTimeout + maxWriteDelay))}))
+	markPending(object, now)
 	return create(resource, object)
+}
+
+func markPending(object metav1.Object, now time.Time) {
+	object.SetLabels(maputil.Merge(object.GetLabels(), map[string]string{pendingLabel: labelTime(now.Add(CommitTimeout + maxWriteDelay))}))
 }
 
 func labelTime(at time.Time) string { return strconv.FormatInt(objects.RoundUp(at).Unix(), 10) }
@@ -128,11 +133,11 @@ func pendingUntil(object metav1.Object) time.Time {
 func (p part) pending() bool { return !pendingUntil(p).IsZero() }
 
 func ownerReference(fn *fv1.Function) metav1.OwnerReference {
-	return metav1.OwnerReference{APIVersion: fv1.SchemeGroupVersion.String(), Kind: "Function", Name: fn.Name, UID: fn.UID}
+	return metav1.OwnerReference{APIVersion: apiVersion, Kind: "Function", Name: fn.Name, UID: fn.UID}
 }
 
 func isFunction(owner metav1.OwnerReference) bool {
-	return owner.APIVersion == fv1.SchemeGroupVersion.String() && owner.Kind == "Function"
+	return owner.Kind == "Function" && owner.APIVersion == apiVersion
 }
 
 // ownersWith returns the object's owners, with these Functions in the place of those that own it now.
@@ -158,18 +163,19 @@ func (p part) wantedOwners() []*fv1.Function {
 
 // hasWrongOwners is false for what an operator made, whose owners are not ours to choose.
 func (p part) hasWrongOwners() bool {
-	uids := func(owners []metav1.OwnerReference) sets.Set[types.UID] {
-		set := sets.New[types.UID]()
-		for _, owner := range owners {
-			set.Insert(owner.UID)
-		}
-		return set
+	if !wellknown.MadeByConsole(p) {
+		return false
 	}
-	return wellknown.MadeByConsole(p) && !uids(p.GetOwnerReferences()).Equal(uids(ownersWith(p, p.wantedOwners()...)))
+	wanted := p.wantedOwners()
+	missing := func(fn *fv1.Function) bool { return !ownedBy(p.Object, fn) }
+	unwanted := func(owner metav1.OwnerReference) bool {
+		return isFunction(owner) && !slices.ContainsFunc(wanted, func(fn *fv1.Function) bool { return fn.UID == owner.UID })
+	}
+	return slices.ContainsFunc(wanted, missing) || slices.ContainsFunc(p.GetOwnerReferences(), unwanted)
 }
 
-func (p part) ownedBy(fn *fv1.Function) bool {
-	return slices.ContainsFunc(p.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.UID == fn.UID })
+func ownedBy(object metav1.Object, fn *fv1.Function) bool {
+	return slices.ContainsFunc(object.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.UID == fn.UID })
 }
 
 // goesWithLastUser tells an Environment that the console has seen in use.

@@ -77,7 +77,9 @@ const Counted = objects.NoStandIns + "," + objects.StateLabel + " notin (pending
 func (s *Snapshot) creations(resource Resource) int {
 	coming := sets.New[string]()
 	for _, release := range s.Pending() {
-		if s.Function(release.Function) == nil && slices.Contains([]Resource{Functions, Packages, HTTPTriggers}, resource) {
+		// A commit that was cut short may have created the trigger already.
+		adds := resource == Functions || resource == Packages || resource == HTTPTriggers && s.Get(resource, objects.TriggerName(release.Function)) == nil
+		if adds && s.Function(release.Function) == nil {
 			coming.Insert(release.Function)
 		}
 	}

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	fv1 "github.com/fission/fission/pkg/apis/core/v1"
-
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 )
@@ -41,8 +39,7 @@ func DeleteRelease(s *Snapshot, function string, number int) (Plan, error) {
 // mayHaveCalls reports whether a release runs for a split, or has until a moment ago, or is another function's code.
 func (s *Snapshot) mayHaveCalls(release objects.Release) bool {
 	standIn := s.StandInOf(release)
-	return standIn != nil && served(standIn) || s.Share(release) > 0 ||
-		slices.ContainsFunc(s.Functions(), func(fn *fv1.Function) bool { return objects.PackageOf(fn) == release.Package.GetName() })
+	return standIn != nil && served(standIn) || s.Share(release) > 0 || len(s.runners(release.Package.GetName())) > 0
 }
 
 // dropReleases deletes some releases of a history.
@@ -70,15 +67,16 @@ func (s *Snapshot) cleanUpReleases(now time.Time) (plan Plan) {
 		}))...)
 	}
 	failed := s.labelled(objects.Failed)
-	slices.SortStableFunc(failed, func(a, b objects.Release) int { return cmp.Or(b.CreatedAt.Compare(a.CreatedAt), b.Number-a.Number) })
+	// By the time of the failure, or a long build's would be dropped before its sender had read it.
+	slices.SortStableFunc(failed, func(a, b objects.Release) int { return cmp.Or(b.Failure.At.Compare(a.Failure.At), b.Number-a.Number) })
 	for i, release := range failed {
-		if (i >= maxFailed || hasPassed(release.CreatedAt.Add(failedLifetime), now)) && !s.mayHaveCalls(release) {
+		if (i >= maxFailed || hasPassed(release.Failure.At.Add(failedLifetime), now)) && !s.mayHaveCalls(release) {
 			plan = append(plan, dropReleases(s.History(release.Function), objects.History{release})...)
 		}
 	}
 	for _, release := range s.Pending() {
 		if !release.StartedAt.IsZero() && hasPassed(release.StartedAt.Add(deployTimeout), now) {
-			plan = append(plan, Fail(release, problem.New(http.StatusBadGateway, "the release was not built and loaded within the limit of %s", deployTimeout)))
+			plan = append(plan, Fail(release, problem.New(http.StatusBadGateway, "the release was not built and loaded within the limit of %s", deployTimeout), now))
 		}
 	}
 	return plan

@@ -35,6 +35,7 @@ func (s *Snapshot) activeReleases() objects.History {
 	for _, fn := range s.Functions() {
 		history := s.History(fn.Name)
 		running := history.Running(fn, s.Languages)
+		// It has no name if its Package is missing.
 		running.Function = fn.Name
 		active = append(active, running)
 		active = append(active, slices.DeleteFunc(history.In(objects.Kept), func(r objects.Release) bool { return s.Share(r) == 0 })...)
@@ -47,8 +48,11 @@ func (s *Snapshot) SecretUsers() map[string][]string {
 	users := map[string][]string{}
 	for _, release := range s.activeReleases() {
 		for _, secret := range release.Secrets {
-			users[secret] = sets.List(sets.New(users[secret]...).Insert(release.Function))
+			users[secret] = append(users[secret], release.Function)
 		}
+	}
+	for secret, functions := range users {
+		users[secret] = sets.List(sets.New(functions...))
 	}
 	return users
 }

@@ -24,11 +24,17 @@ const (
 
 // resolve returns what an edit makes of a spec, or why no pod could run that.
 func (s *Snapshot) resolve(edit objects.Edit, before objects.Spec) (objects.Spec, error) {
+	spec := s.edited(edit, before)
+	return spec, s.checkSpec(spec)
+}
+
+// edited leaves out a memory that is the default, so that naming it makes no release.
+func (s *Snapshot) edited(edit objects.Edit, before objects.Spec) objects.Spec {
 	spec := edit.Spec(before, s.Languages)
 	if memory, err := resource.ParseQuantity(spec.Memory); err == nil && memory.Cmp(s.defaultMemory(spec.Environment)) == 0 {
 		spec.Memory = ""
 	}
-	return spec, s.checkSpec(spec)
+	return spec
 }
 
 func (s *Snapshot) checkSpec(spec objects.Spec) error {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
+	"github.com/fission-mt/fission-mt/pkg/internal/naming"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
@@ -31,14 +32,25 @@ func (s *Snapshot) standIns() []*fv1.Function {
 
 // StandInOf returns the release's stand-in, or nil.
 func (s *Snapshot) StandInOf(release objects.Release) *fv1.Function {
-	for _, standIn := range s.standIns() {
+	for _, standIn := range group[*fv1.Function](s, Functions, release.Package.GetName()) {
 		// A later Package may have the name of one that was deleted. A restore drops the owner.
 		foreign := len(standIn.OwnerReferences) > 0 && standIn.OwnerReferences[0].UID != release.Package.GetUID()
-		if objects.PackageOf(standIn) == release.Package.GetName() && !foreign {
+		if standIn.Labels[wellknown.StandInLabel] == naming.LabelValue(release.Function) && !foreign {
 			return standIn
 		}
 	}
 	return nil
+}
+
+// releaseOf returns the function that a stand-in is for, or nil, and the release that it runs.
+func (s *Snapshot) releaseOf(standIn *fv1.Function) (fn *fv1.Function, release objects.Release, exists bool) {
+	function := standIn.Labels[wellknown.StandInLabel]
+	// The label has only the beginning of a long name.
+	if record := s.stored[Packages][objects.PackageOf(standIn)].record; record != nil {
+		function = record.Function
+	}
+	release, exists = s.History(function).Last(func(r objects.Release) bool { return s.StandInOf(r) == standIn })
+	return s.Function(function), release, exists
 }
 
 func (s *Snapshot) createStandIn(release objects.Release, now time.Time) Plan {
@@ -63,11 +75,19 @@ func lingerUntil(standIn *fv1.Function, now time.Time) time.Time {
 func (s *Snapshot) cleanUpStandIns(now time.Time) (plan Plan) {
 	var lingering []*fv1.Function
 	for _, standIn := range s.standIns() {
-		function := standIn.Labels[wellknown.StandInLabel]
-		release, exists := s.History(function).Last(func(r objects.Release) bool { return s.StandInOf(r) == standIn })
+		fn, release, exists := s.releaseOf(standIn)
 		until := pendingUntil(standIn)
+		if len(standIn.OwnerReferences) == 0 {
+			// It has been restored, perhaps before the Function whose split names it.
+			if fn == nil && (!exists || release.Proved()) {
+				continue
+			}
+			if exists {
+				plan = append(plan, patch(Functions, standIn, fields{"ownerReferences": release.AsOwner()}, nil))
+			}
+		}
 		switch {
-		case objects.SplitOf(s.Function(function)).StandIn == standIn.Name:
+		case objects.SplitOf(fn).StandIn == standIn.Name:
 			if !until.IsZero() || !served(standIn) {
 				plan = append(plan, patch(Functions, standIn, fields{"labels": fields{pendingLabel: nil}, "annotations": fields{servedAnnotation: "true"}}, nil))
 			}

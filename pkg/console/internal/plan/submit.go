@@ -7,12 +7,14 @@ import (
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/route"
 	"github.com/fission-mt/fission-mt/pkg/internal/digest"
 	"github.com/fission-mt/fission-mt/pkg/internal/naming"
+	"github.com/fission-mt/fission-mt/pkg/internal/reason"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
@@ -48,60 +50,58 @@ type Submission struct {
 }
 
 // Submit checks a deploy against the function as it is now, so that what is bound to fail is refused before any build.
-func Submit(s *Snapshot, d Deploy, now time.Time) (Submission, error) {
-	fn, history := s.Function(d.Function), s.History(d.Function)
-	pending := history.In(objects.Pending)
-	if err := checkRequest(d.Function, d.Request, fn, len(pending) > 0); err != nil {
+func Submit(s *Snapshot, d Deploy, now time.Time) (_ Submission, err error) {
+	fn, history, running := s.Function(d.Function), s.History(d.Function), s.running(d.Function)
+	last, queued := history.Last(func(r objects.Release) bool { return r.State == objects.Pending })
+	if err := checkRequest(d.Function, d.Request, fn, queued); err != nil {
 		return Submission{}, err
-	}
-	var running objects.Release
-	if fn != nil {
-		running = history.Running(fn, s.Languages)
 	}
 	before := running.Spec
-	if len(pending) > 0 {
-		before = pending[len(pending)-1].Spec
+	if queued {
+		before = last.Spec
 	}
-	environment, err := s.chooseEnvironment(d.Language, d.Environment, before.Environment)
-	if err != nil {
+	if d.Environment, err = s.chooseEnvironment(d.Language, d.Environment, before.Environment); err != nil {
 		return Submission{}, err
 	}
-	d.Environment = environment
-	spec, err := s.resolve(d.Edit, before)
-	if err != nil {
-		return Submission{}, err
-	}
+	spec := s.edited(d.Edit, before)
 
-	keepsCode := running.Package != nil && spec.Digest == running.Digest && spec.Environment == running.Environment
-	switch repeated, isRepeat := s.repeatOf(d, spec, history); {
+	// Code that is sent again to a function which cannot run is stored and built anew, since that may be the cure.
+	keepsCode := !queued && running.Package != nil && spec.Digest == running.Digest && spec.Environment == running.Environment &&
+		(d.Code == nil || !s.cannotRun(fn))
+	switch repeated, isRepeat := s.repeatOf(d, spec, history, now); {
 	case isRepeat:
 		return Submission{Release: repeated}, nil
-	case d.Code == nil && len(pending) > 0:
+	case d.Code == nil && queued:
 		return Submission{}, ErrWait
 	case d.Code == nil && !keepsCode:
 		return Submission{}, problem.Invalid("code: send the function's code, or a zip as the file archive of a form")
-	case len(pending) == 0 && keepsCode && spec.ContentDigest() == running.ContentDigest():
+	case keepsCode && spec.ContentDigest() == running.ContentDigest():
+		// The spec is not checked. A function that is over a limit which came later can still be made private.
 		plan, err := s.commit(fn, d.Function, d.Edit, func(*fv1.Function) {}, now)
 		return Submission{Plan: plan, Release: running}, err
+	}
+	if err := s.checkSpec(spec); err != nil {
+		return Submission{}, err
 	}
 
 	release := objects.Release{
 		Function: d.Function, Number: history.NextNumber(fn), CreatedAt: now.UTC().Truncate(time.Second), Author: d.Author,
 		Spec: spec, Request: &d.Request, State: objects.Pending,
 	}
-	plan, err := s.makeRoom(&release)
+	name := naming.DNSLabel(d.Function, "pkg-"+d.Suffix)
+	isFirst := fn == nil && !queued
+	if isFirst {
+		release.Number, name = 1, FirstPackageName(d.Function)
+	}
+	plan, err := s.makeRoom(release, isFirst)
 	if err != nil {
 		return Submission{}, err
 	}
-	name := naming.DNSLabel(d.Function, "pkg-"+d.Suffix)
-	if fn == nil && len(pending) == 0 {
-		name = FirstPackageName(d.Function)
-	}
 	creation := Action{Verb: Create, Resource: Packages}
-	if keepsCode && len(pending) == 0 {
+	if keepsCode {
 		creation.CodeFrom = running.Package.GetName()
 	} else {
-		release.Builder = s.builderFor(environment, d.Uninstalled)
+		release.Builder = s.builderFor(spec.Environment, d.Uninstalled)
 		plan = append(plan, s.createEnvironment(release.Builder, now)...)
 	}
 	pkg := release.NewPackage(s.Tenant.Name, name, d.Source)
@@ -112,7 +112,15 @@ func Submit(s *Snapshot, d Deploy, now time.Time) (Submission, error) {
 		objects.Annotate(pkg, wellknown.BuildCacheAnnotation, built.Package.GetName())
 	}
 	creation.Object, release.Package = pkg, pkg
-	return Submission{Plan: append(plan, creation), Release: release, UsesSource: creation.CodeFrom == ""}, nil
+	return Submission{Plan: append(plan, creation), Release: release, UsesSource: !keepsCode}, nil
+}
+
+// cannotRun reports whether the function lacks its Environment, or the executor has found its code unusable.
+func (s *Snapshot) cannotRun(fn *fv1.Function) bool {
+	ready := meta.FindStatusCondition(fn.Status.Conditions, fv1.FunctionConditionReady)
+	failed := ready != nil && ready.ObservedGeneration == fn.Generation &&
+		slices.Contains([]reason.Reason{reason.PackageBuildFailed, reason.SpecializationFailed}, reason.Reason(ready.Reason))
+	return failed || s.Get(Environments, fn.Spec.Environment.Name) == nil
 }
 
 // FirstPackageName is the name of the Package of a function's first release.
@@ -126,7 +134,7 @@ func checkRequest(name string, request objects.Request, fn *fv1.Function, coming
 		return nameTaken(name)
 	case request.Mode == objects.UpdateOnly && !exists:
 		return problem.Missing("function", name)
-	case !request.Holds(etagOf(fn)):
+	case !request.Holds(etagOf(fn)), request.Absent && coming:
 		return problem.Stale("function", name)
 	case request.Traffic != nil && fn == nil:
 		return problem.Invalid("traffic: a function's first release gets all its calls; leave it out")
@@ -148,7 +156,7 @@ func etagOf(fn *fv1.Function) string {
 
 // repeatOf finds the release that the same deploy has made already, as when its sender got no reply: the last one under
 // way, or the one that has just that share of the calls.
-func (s *Snapshot) repeatOf(d Deploy, spec objects.Spec, history objects.History) (objects.Release, bool) {
+func (s *Snapshot) repeatOf(d Deploy, spec objects.Spec, history objects.History, now time.Time) (objects.Release, bool) {
 	if pending := history.In(objects.Pending); len(pending) > 0 {
 		last := pending[len(pending)-1]
 		return last, d.Code != nil && digest.Full(last.Request) == digest.Full(d.Request)
@@ -157,33 +165,34 @@ func (s *Snapshot) repeatOf(d Deploy, spec objects.Spec, history objects.History
 		return objects.Release{}, false
 	}
 	newest, _ := history.Last(objects.Release.Proved)
-	exposure := objects.ExposureOf(s.Trigger(d.Function))
-	return newest, newest.State == objects.Kept && newest.ContentDigest() == spec.ContentDigest() &&
-		s.Share(newest) == *d.Traffic && d.Exposure(exposure, s.defaultRoute(d.Function)).Equal(exposure) && d.TTL == 0
+	before, after := s.editExposure(d.Function, d.Edit)
+	expiry := objects.Expiry(s.Function(d.Function))
+	return newest, newest.State == objects.Kept && newest.ContentDigest() == spec.ContentDigest() && s.Share(newest) == *d.Traffic &&
+		after.Equal(before) && d.Expiry(expiry, now).Equal(expiry)
 }
 
-// makeRoom holds the name, the quota and the route for a release until its commit. For a new function it deletes what
-// is in the way, and so may lower the release's number.
-func (s *Snapshot) makeRoom(release *objects.Release) (plan Plan, _ error) {
-	name := release.Function
+// makeRoom holds the name, the quota and the route for a release until its commit. For a function's first release it
+// deletes what is in the way.
+func (s *Snapshot) makeRoom(release objects.Release, isFirst bool) (plan Plan, _ error) {
+	name, exposure := release.Function, s.ExposureAfter(release)
 	if len(s.Pending()) >= maxPending {
 		return nil, problem.New(http.StatusTooManyRequests, "%d of your deploys are under way, which is the limit; wait for some to end", maxPending)
 	}
-	exposure := release.Request.Exposure(objects.ExposureOf(s.Trigger(name)), s.defaultRoute(name))
-	if s.Function(name) == nil && len(s.History(name).In(objects.Pending)) == 0 {
+	if isFirst {
 		if s.Get(Functions, name) != nil {
 			return nil, nameTaken(name)
 		}
-		exposure = release.Request.Exposure(objects.Exposure{}, s.defaultRoute(name))
 		plan = s.deleteConflicting(name, exposure.Route)
 		s = s.without(plan)
-		release.Number = 1
 		if err := s.checkQuota(Functions, Packages, HTTPTriggers); err != nil {
 			return nil, err
 		}
 	}
 	lock, err := s.claimRoute(name, exposure)
-	return append(plan, lock...), err
+	if err != nil {
+		return nil, err
+	}
+	return append(plan, lock...), nil
 }
 
 // deleteConflicting deletes the unused objects that hold the names or the route which a new function needs, since the

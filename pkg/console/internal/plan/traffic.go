@@ -61,8 +61,8 @@ func (shift Shift) NeedsProof(s *Snapshot, release objects.Release) bool {
 
 // PrepareShift gives a release a stand-in for as long as its proof may take.
 func PrepareShift(s *Snapshot, release objects.Release, now time.Time) (Plan, error) {
-	if err := s.checkSpec(release.Spec); err != nil {
-		return nil, problem.New(http.StatusConflict, "release %d cannot run any more: %v", release.Number, err)
+	if err := s.checkKept(release); err != nil {
+		return nil, err
 	}
 	if standIn := s.StandInOf(release); standIn != nil {
 		until := later(pendingUntil(standIn), now.Add(ProofTimeout))
@@ -71,20 +71,35 @@ func PrepareShift(s *Snapshot, release objects.Release, now time.Time) (Plan, er
 	return s.createStandIn(release, now), nil
 }
 
+func (s *Snapshot) checkKept(release objects.Release) error {
+	if err := s.checkSpec(release.Spec); err != nil {
+		return problem.New(http.StatusConflict, "release %d cannot run any more: %v", release.Number, err)
+	}
+	return nil
+}
+
 // CommitShift is for a release that has been proved, or that needs no proof. A rollback also ends the deploys under way:
 // whoever goes back in a hurry does not want one of them to land a moment later.
 func CommitShift(s *Snapshot, shift Shift, release objects.Release, now time.Time) (plan Plan, _ error) {
 	fn, standIn := s.Function(shift.Function), s.StandInOf(release)
-	if standIn == nil && shift.NeedsProof(s, release) {
-		return nil, problem.New(http.StatusConflict, "another change came in between; try again")
+	if shift.NeedsProof(s, release) {
+		if standIn == nil {
+			return nil, problem.New(http.StatusConflict, "another change came in between; try again")
+		}
+		// A release that is being proved does not keep its secrets from being deleted.
+		if err := s.checkKept(release); err != nil {
+			return nil, err
+		}
 	}
 	if shift.Percent == 0 && s.Share(release) == 0 {
 		return nil, nil
 	}
-	if shift.Percent == allCalls && release.State != objects.Current {
+	if shift.Percent == allCalls {
 		for _, pending := range s.History(fn.Name).In(objects.Pending) {
-			plan = append(plan, Fail(pending, problem.New(http.StatusConflict, "the deploy was cancelled by a rollback to release %d", release.Number)))
+			plan = append(plan, Fail(pending, problem.New(http.StatusConflict, "the deploy was cancelled by a rollback to release %d", release.Number), now))
 		}
+	}
+	if shift.Percent == allCalls && release.State != objects.Current {
 		plan = append(plan, s.keepReplaced(fn)...)
 		plan = append(plan, setLabel(Functions, standIn, pendingLabel, labelTime(lingerUntil(standIn, now))))
 	}

@@ -1,21 +1,29 @@
 package plan
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"testing"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
+	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 func TestUpgrade(t *testing.T) {
 	environment := func(w *world) *fv1.Environment { return w.Get(Environments, "python-env").(*fv1.Environment) }
 	firstFormat := func(concurrency int) func(*world) {
 		return func(w *world) {
-			delete(w.Function("f").Annotations, objects.FormatAnnotation)
-			w.Function("f").Spec.Concurrency = concurrency
+			kubectl(w, "functions/f", func(fn *fv1.Function) {
+				delete(fn.Annotations, objects.FormatAnnotation)
+				fn.Spec.Concurrency = concurrency
+			})
 		}
 	}
 	for name, c := range map[string]struct {
@@ -45,7 +53,7 @@ func TestUpgrade(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
-			w.create("f", route("/shop"))
+			w.deploy("f", at("/shop"))
 			c.given(w)
 			plan, postponed := Upgrade(w.Snapshot, nil)
 			assert.False(t, postponed)
@@ -57,6 +65,73 @@ func TestUpgrade(t *testing.T) {
 			assert.Empty(t, plan)
 		})
 	}
+}
+
+// storeWithoutReleases stores a function as the console did before there were releases or owners.
+func (w *world) storeWithoutReleases(pkg string) {
+	meta := func(name string, annotations map[string]string) metav1.ObjectMeta {
+		return metav1.ObjectMeta{Namespace: w.Tenant.Name, Name: name, Labels: wellknown.ConsoleLabels(), Annotations: annotations}
+	}
+	env := fv1.EnvironmentReference{Namespace: w.Tenant.Name, Name: "python-env"}
+	w.apply(Plan{
+		create(RouteLocks, &metav1.PartialObjectMetadata{ObjectMeta: meta(
+			fmt.Sprintf("fission-console-route-%.16x", sha256.Sum256([]byte("/shop"))), map[string]string{"fission-console/route": "/shop"})}),
+		create(Environments, w.Languages.Environment(w.Tenant.Name, env.Name)),
+		create(Packages, &fv1.Package{ObjectMeta: meta(pkg, nil), Spec: fv1.PackageSpec{
+			Environment: env, Deployment: fv1.Archive{Type: fv1.ArchiveTypeLiteral, Literal: []byte("old code")},
+		}}),
+		create(HTTPTriggers, &fv1.HTTPTrigger{
+			ObjectMeta: meta("f-route", map[string]string{annotation.Visibility: "private"}),
+			Spec:       fv1.HTTPTriggerSpec{RelativeURL: "/shop", Methods: []string{"POST"}, FunctionReference: objects.Reference("f")},
+		}),
+		create(Functions, &fv1.Function{ObjectMeta: meta("f", map[string]string{wellknown.NewestOnlyAnnotation: "true"}), Spec: fv1.FunctionSpec{
+			Environment:     env,
+			Package:         fv1.FunctionPackageRef{PackageRef: fv1.PackageRef{Namespace: w.Tenant.Name, Name: pkg}, FunctionName: "main.main"},
+			InvokeStrategy:  objects.NewFunction("", "").Spec.InvokeStrategy,
+			FunctionTimeout: 30, Concurrency: 10,
+		}}),
+	})
+}
+
+func TestAFunctionFromBeforeReleasesBecomesReleaseOneAndIsNotChanged(t *testing.T) {
+	for _, pkg := range []string{"f-pkg", "f-pkg-x7k2mq"} {
+		w := newWorld(t)
+		w.storeWithoutReleases(pkg)
+		fn, trigger, stored, names := w.Function("f"), w.Trigger("f"), w.Get(Packages, pkg).(*fv1.Package).Spec, w.names()
+		assert.Equal(t, "1 current", w.releases("f"), "before any write")
+		w.cleanUp()
+
+		assert.Equal(t, names, w.names())
+		assert.Same(t, fn, w.Function("f"))
+		assert.Equal(t, trigger.Spec, w.Trigger("f").Spec)
+		assert.Equal(t, trigger.Annotations, w.Trigger("f").Annotations)
+		assert.Equal(t, stored, w.Get(Packages, pkg).(*fv1.Package).Spec)
+		record, recorded := objects.ReleaseOf(w.Get(Packages, pkg))
+		require.True(t, recorded)
+		assert.Equal(t, 1, record.Number)
+		assert.Empty(t, w.must(w.planSubmit("f", code("old code"))), "the same code makes no release")
+
+		w.deploy("f", timeout(5))
+		w.shift("f", 0, 100)
+		assert.Equal(t, "1 current, 2 kept", w.releases("f"))
+		assert.Equal(t, fn.Spec, w.Function("f").Spec)
+		assert.False(t, w.isPublic("f"))
+		w.deploy("f", noCode, public)
+		assert.Equal(t, objects.Exposure{Route: "/shop", Methods: []string{"POST"}, Public: true}, objects.ExposureOf(w.Trigger("f")))
+	}
+}
+
+// That console makes a Package without a record, patches the Function, and deletes the Package that this replaces.
+func TestADeployByAConsoleFromBeforeReleasesBecomesTheNextRelease(t *testing.T) {
+	w := newWorld(t)
+	w.deploy("f")
+	w.deploy("f")
+	w.apply(Plan{create(Packages, &fv1.Package{ObjectMeta: metav1.ObjectMeta{Name: "f-pkg-x7k2mq", Labels: wellknown.ConsoleLabels()}})})
+	w.givePackage("f", "f-pkg-x7k2mq")
+	w.Remove(Packages, "f-pkg-2")
+	w.cleanUp()
+	w.deploy("f")
+	assert.Equal(t, "1 kept, 3 kept, 4 current", w.releases("f"))
 }
 
 // The notes are as earlier releases wrote them.
@@ -77,16 +152,15 @@ func TestAnEarlierReleasesJournalIsReplayed(t *testing.T) {
 		`not JSON`:                                                                             {},
 	} {
 		w := newWorld(t)
-		w.create("f")
-		w.create("gone", func(d *objects.Draft) { d.Language = "go" })
+		w.deploy("f")
+		w.deploy("gone", language("go"))
 		w.schedule("t", "gone")
-		w.apply(uncommitted(w.planDeploy("f", "next")))
-		delete(w.Get(Packages, "next").GetLabels(), pendingLabel)
+		w.apply(Plan{create(Packages, &fv1.Package{ObjectMeta: metav1.ObjectMeta{Name: "next", Labels: wellknown.ConsoleLabels()}})})
 		w.addEnvironment("own")
 		w.disown()
 		w.Remove(Functions, "gone")
 
-		plan, due := ParseReminder(note).Replay(w.Snapshot, w.now)
+		plan, due := ParseReminder(note).Replay(w.Snapshot, newWorld(t).now)
 		assert.Equal(t, c.want, writes(plan), note)
 		assert.Equal(t, c.tooEarly, !due, note)
 	}

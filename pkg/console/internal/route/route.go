@@ -54,7 +54,11 @@ func Parse(text string) (Route, error) {
 
 func (r Route) parts() []string { return strings.Split(strings.TrimPrefix(string(r), "/"), "/") }
 
-func isVariable(part string) bool { return strings.HasPrefix(part, "{") }
+// isVariable is false for what only an operator can write, such as {id:[0-9]+} or {name}.json. The console takes that
+// for a literal, and so never sends a function a call that its trigger would not get.
+func isVariable(part string) bool {
+	return strings.HasPrefix(part, "{") && strings.IndexAny(part, ":}") == len(part)-1
+}
 
 // Base returns the route without a last /*, and whether it had one.
 func (r Route) Base() (base string, takesSubpaths bool) {
@@ -119,7 +123,12 @@ type Match struct {
 
 // Match takes a path as it was sent, so that a variable can hold an encoded slash. A last slash does not count.
 func (r Route) Match(sent string) (match Match, ok bool) {
-	for _, part := range r.parts() {
+	parts := r.parts()
+	// An operator's path may end in a slash.
+	if parts[len(parts)-1] == "" {
+		parts = parts[:len(parts)-1]
+	}
+	for _, part := range parts {
 		if part == Rest {
 			match.Subpath = sent
 			return match, true
@@ -136,5 +145,8 @@ func (r Route) Match(sent string) (match Match, ok bool) {
 		}
 		sent = strings.TrimPrefix(sent, "/")[len(next):]
 	}
-	return match, sent == "" || sent == "/"
+	if r == "" || sent != "" && sent != "/" {
+		return Match{}, false
+	}
+	return match, true
 }
