@@ -18,7 +18,7 @@ import (
 type Lint struct {
 	Linter  *lint.Linter
 	Tenants *tenants.Directory
-	// parsing lets each tenant use one parser at a time.
+	// parsing lets each tenant have one zip checked at a time. The others wait on disk.
 	parsing *keyed.Semaphore[string]
 }
 
@@ -45,15 +45,15 @@ func (l Lint) lint(r *server.Request, in archiveToLint) (linted, error) {
 	if _, err := l.Tenants.Find(r.Caller); err != nil {
 		return linted{}, err
 	}
-	zipped, err := r.CleanZip(in.Archive)
-	if err != nil {
-		return linted{}, err
-	}
 	release, err := l.parsing.Acquire(r.Context(), r.Caller.Namespace)
 	if err != nil {
 		return linted{}, err
 	}
 	defer release()
+	zipped, err := r.CleanZip(in.Archive)
+	if err != nil {
+		return linted{}, err
+	}
 	if err := r.Reservation.Grow(lint.MemoryFor(zipped)); err != nil {
 		return linted{}, err
 	}

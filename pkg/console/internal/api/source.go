@@ -49,9 +49,10 @@ func uploadSource(r *server.Request, file input.Upload) (source, error) {
 	return zipSource(zipped, file.Name[strings.LastIndex(file.Name, `\`)+1:]), nil
 }
 
+// zipSource does not hold on to the list of files, which can take megabytes for as long as the deploy lasts.
 func zipSource(zipped *archive.Zip, name string) source {
 	return source{
 		code:    &objects.Code{Digest: zipped.Digest(), ArchiveName: fmt.Sprintf("%.255s", cmp.Or(name, "archive.zip"))},
-		content: io.NewSectionReader(zipped, 0, zipped.Size()), uninstalled: manifest.Uninstalled(zipped),
+		content: io.NewSectionReader(zipped.ReaderAt, 0, zipped.Size()), uninstalled: manifest.Uninstalled(zipped),
 	}
 }
