@@ -50,7 +50,7 @@ func TestALinkThatStaysInsideIsKept(t *testing.T) {
 	require.NoError(t, err)
 	files, err = archive.Read(pack(t, files), limit)
 	require.NoError(t, err)
-	assert.Equal(t, archive.File{Name: "node_modules/.bin/tool", Content: []byte("../tool/cli.js"), Executable: true, Link: true}, files[0])
+	assert.Equal(t, archive.File{Name: "node_modules/.bin/tool", Content: []byte("../tool/cli.js"), Executable: true, Link: true, Dependency: true}, files[0])
 }
 
 // zipOf writes data descriptors, as Finder does, and MS-DOS attributes, as Windows does.
