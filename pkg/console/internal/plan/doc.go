@@ -24,6 +24,8 @@
 //	The part is                              Cleanup
 //	used by a Function                       removes the pending mark, and makes that Function its owner
 //	a trigger or a release of a Function     brings it in line with what the Function says ([FollowCommit])
+//	a stand-in that nothing needs            deletes it, once its function may have taken its pod and its calls have ended
+//	a release that is too old, without calls deletes it
 //	unused, and pending                      deletes it, once its commit can no longer arrive
 //	unused, and all its owners are gone      deletes it, as Kubernetes' garbage collector would
 //	an Environment whose last user has gone  deletes it

@@ -22,21 +22,19 @@ import (
 
 // Each session may end after any write, and may skip its cleanups. Kubernetes' garbage collector runs now and then.
 func TestWhereverChangesStopEachFunctionIsWholeAndNothingElseStays(t *testing.T) {
-	happened := map[string]int{}
-	for seed := range uint64(30) {
+	for seed := range uint64(16) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			m := &model{
-				world: newWorld(t), random: rand.New(rand.NewPCG(seed, 0)), happened: happened,
+				world: newWorld(t), random: rand.New(rand.NewPCG(seed, 0)),
 				functions: map[string]*expected{}, queues: map[string][]accepted{}, proved: map[string]string{},
 			}
-			for range 120 {
+			// Every other tenant deletes little, so that its functions come to have more releases than are kept.
+			m.deletes = seed%2 == 0
+			for range 200 {
 				m.step()
 			}
 			m.settle()
 		})
-	}
-	if !t.Failed() && len(happened) > 0 {
-		t.Log(happened)
 	}
 }
 
@@ -44,9 +42,9 @@ func TestWhereverChangesStopEachFunctionIsWholeAndNothingElseStays(t *testing.T)
 type model struct {
 	*world
 	random *rand.Rand
-	// writesLeft is how many writes the replica makes before it dies.
+	// writesLeft is how many writes the replica makes before it dies. It is negative for no limit.
 	writesLeft int
-	happened   map[string]int
+	deletes    bool
 
 	functions map[string]*expected
 	queues    map[string][]accepted
@@ -94,12 +92,14 @@ func (m *model) step() {
 	m.tidy()
 	name := pick(m, "f", "f", "g")
 	switch n := m.random.IntN(100); {
-	case n < 35:
+	case n < 30:
 		m.submitSomething(name)
-	case n < 72:
+	case n < 70:
 		m.advance(name)
 	case n < 86:
 		m.shiftSomehow(name)
+	case !m.deletes:
+		m.advance(name)
 	case n < 92:
 		m.dropSomeRelease(name)
 	case n < 96:
@@ -108,7 +108,7 @@ func (m *model) step() {
 		}
 	default:
 		if plan, err := DeleteFunction(m.Snapshot, name, objects.Precondition{}); err == nil {
-			m.cancelling(name, plan, func() { m.forget(name, "delete") })
+			m.cancelling(name, plan, func() { m.forget(name) })
 		}
 	}
 	m.tidy()
@@ -138,7 +138,7 @@ func (m *model) cleanUpInRounds() {
 			if last := plan.Commit(); last.Verb == Delete && last.Resource == Functions && !objects.IsStandIn(last.Object) {
 				name := last.Object.GetName()
 				require.True(m.t, hasPassed(m.functions[name].expiry, m.now), "%s has not expired", name)
-				done = func() { m.forget(name, "expiry") }
+				done = func() { m.forget(name) }
 			}
 			if !m.write(plan, done) {
 				return
@@ -148,8 +148,7 @@ func (m *model) cleanUpInRounds() {
 	require.Empty(m.t, Cleanup(m.Snapshot, m.now), "the cleanup does not end")
 }
 
-func (m *model) forget(name, why string) {
-	m.happened[why]++
+func (m *model) forget(name string) {
 	delete(m.functions, name)
 	delete(m.queues, name)
 }
@@ -161,11 +160,14 @@ func (m *model) submitSomething(name string) {
 		{language("go"), language("python"), dependencies},
 		{timeout(1 + m.random.IntN(100)), memory("256Mi"), memory("")},
 		{public, private}, {at("/a"), at("/b/{id}"), at("")},
-		{traffic(0), traffic(10), ttl(2 * time.Minute), mode(objects.UpdateOnly)},
+		{traffic(0), traffic(10), mode(objects.UpdateOnly)},
 	} {
 		if m.random.IntN(5) < 2 {
 			options = append(options, pick(m, choices...))
 		}
+	}
+	if m.deletes && m.oneIn(8) {
+		options = append(options, ttl(2*time.Minute))
 	}
 	d := m.request(name, options...)
 	submission, err := Submit(m.Snapshot, d, m.now)
@@ -205,14 +207,14 @@ func (m *model) advance(name string) {
 	d := m.queues[name][0]
 	require.EqualValues(m.t, d.pkg, release.Package.GetUID(), "it is not this release's turn")
 	pop := func() { m.queues[name] = m.queues[name][1:] }
-	fail := func(why string, cause error) {
-		m.write(Plan{Fail(release, problem.Of(cause), m.now)}, func() { pop(); m.happened[why]++ })
+	fail := func(cause error) {
+		m.write(Plan{Fail(release, problem.Of(cause), m.now)}, pop)
 	}
 
 	plan, err := Start(m.Snapshot, release, m.now)
 	if err != nil {
 		require.Nil(m.t, m.functions[name], "only a deploy whose function never came may be refused: %v", err)
-		fail("refusal", err)
+		fail(err)
 		return
 	}
 	if !m.write(plan, nil) || len(plan) > 0 && m.oneIn(3) {
@@ -222,19 +224,18 @@ func (m *model) advance(name string) {
 	loaded := m.runs(m.StandInOf(release))
 	m.requireEdited(d.Deploy, loaded)
 	if strings.HasPrefix(loaded, "broken") {
-		fail("broken", problem.New(422, "broken"))
+		fail(problem.New(422, "broken"))
 		return
 	}
 	m.proved[d.pkg] = loaded
 	if plan, err = Commit(m.Snapshot, release, m.now); err != nil {
 		// What a queued deploy leaves out is settled only now, and may then conflict.
 		require.ErrorContains(m.t, err, "has the route")
-		fail("conflict", err)
+		fail(err)
 		return
 	}
 	m.write(plan, func() {
 		pop()
-		m.happened["commit"]++
 		switch fn := m.expose(d.Deploy); {
 		case d.Traffic == nil:
 			fn.current, fn.split = d.pkg, ""
@@ -277,6 +278,9 @@ func (m *model) expose(d Deploy) *expected {
 
 func (m *model) shiftSomehow(name string) {
 	shift := Shift{Function: name, Release: m.someNumber(name), Percent: pick(m, 0, 30, 100, 100)}
+	if split, exists := m.History(name).Last(func(r objects.Release) bool { return r.State == objects.Kept && m.Share(r) > 0 }); exists && m.oneIn(2) {
+		shift.Release = split.Number
+	}
 	release, err := shift.Target(m.Snapshot)
 	if err != nil {
 		return
@@ -286,7 +290,6 @@ func (m *model) shiftSomehow(name string) {
 	}
 	fn, pkg := m.functions[name], string(release.Package.GetUID())
 	m.cancelling(name, m.must(CommitShift(m.Snapshot, shift, release, m.now)), func() {
-		m.happened[fmt.Sprint("shift of ", shift.Percent)]++
 		switch shift.Percent {
 		case allCalls:
 			require.Empty(m.t, m.queues[name])
@@ -303,7 +306,7 @@ func (m *model) someNumber(name string) int { return pick(m, append(m.numbers(na
 
 func (m *model) dropSomeRelease(name string) {
 	if plan, err := DeleteRelease(m.Snapshot, name, m.someNumber(name)); err == nil {
-		m.cancelling(name, plan, func() { m.happened["drop"]++ })
+		m.cancelling(name, plan, func() {})
 	}
 }
 
