@@ -27,7 +27,7 @@ const (
 	// ArchiveAnnotation holds the name of the uploaded zip, if the code came as one.
 	ArchiveAnnotation = "fission-console/archive"
 	// SecretsAnnotation lists the names of its secrets, which the names of their objects do not tell.
-	SecretsAnnotation = "fission-console/secrets" //nolint:gosec // The name of an annotation.
+	SecretsAnnotation = "fission-console/secrets"
 	// LastReleaseAnnotation holds the number of the last release that was committed.
 	LastReleaseAnnotation = "fission-console/last-release"
 	// FormatAnnotation holds [CurrentFormat]. Functions of the first format lack it.

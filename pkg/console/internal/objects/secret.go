@@ -12,7 +12,7 @@ import (
 
 const (
 	// secretPrefix begins the name of each Secret that the chart's admission policy lets the console write.
-	secretPrefix = "console-secret-" //nolint:gosec // A name.
+	secretPrefix = "console-secret-"
 	// A Secret's annotations hold what the console needs of it, so that it never has to read a value.
 	secretNameAnnotation = "fission-console/name"
 	secretSizeAnnotation = "fission-console/size"

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// Rest, as a route's last part, stands for any subpath.
+	// Rest stands for any subpath, as a route's last part.
 	Rest     = "*"
 	maxParts = 32
 )
