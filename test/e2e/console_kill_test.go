@@ -91,15 +91,16 @@ func holdWrites(t *testing.T, writes []heldWrite) (awaitAll, pass func()) {
 // One kill meets a deploy at each of its moments. Each has a tenant of its own, since most are under the tenant's lock.
 func TestAConsoleKilledInMidDeployLeavesTheOldReleaseOrTheNew(t *testing.T) {
 	const (
-		standIn       = `request.operation == "CREATE" && "fission.io/stand-in-for" in object.metadata.labels`
-		claim         = `request.operation == "UPDATE" && "functionName" in object.metadata.labels && !("functionName" in oldObject.metadata.labels)`
+		standIn = `request.operation == "CREATE" && "fission.io/stand-in-for" in object.metadata.labels`
+		// The new release has a size of its own, and so its proof must wait for a new pod.
+		newPod        = `request.operation == "CREATE" && object.metadata.labels["environmentName"] == "nodejs-env-200mi"`
 		commit        = `request.operation == "UPDATE" && object.spec.package.packageref.name != oldObject.spec.package.packageref.name`
 		becomeCurrent = `request.operation == "UPDATE" && object.metadata.labels["fission-console/state"] == "current" && ` +
 			`oldObject.metadata.labels["fission-console/state"] == "pending"`
 	)
 	deploys := []struct {
-		moment, resource, condition string
-		flaw                        flaw
+		moment, resource, condition, memory string
+		flaw                                flaw
 		// ends is the word of the release that must serve in the end, since the next leader finishes the deploy.
 		ends string
 
@@ -107,7 +108,7 @@ func TestAConsoleKilledInMidDeployLeavesTheOldReleaseOrTheNew(t *testing.T) {
 		url  string
 	}{
 		{moment: "stored", resource: "functions", condition: standIn, flaw: badImport, ends: "old"},
-		{moment: "loading", resource: "pods", condition: claim, ends: "new"},
+		{moment: "loading", resource: "pods", condition: newPod, memory: "200Mi", ends: "new"},
 		{moment: "proved", resource: "functions", condition: commit, ends: "new"},
 		{moment: "committed", resource: "packages", condition: becomeCurrent, ends: "new"},
 	}
@@ -142,7 +143,7 @@ func TestAConsoleKilledInMidDeployLeavesTheOldReleaseOrTheNew(t *testing.T) {
 		defer pass()
 		for _, d := range deploys {
 			senders.Go(func() {
-				got, err := d.user.at(originOf(victim)).try("PUT /functions/f/code", object{"code": says("new") + d.flaw.code})
+				got, err := d.user.at(originOf(victim)).try("PUT /functions/f/code", object{"code": says("new") + d.flaw.code, "memory": d.memory})
 				assert.Error(t, err, "%s: the deploy ended before the kill, with %v", d.moment, got.reply)
 			})
 		}
