@@ -42,15 +42,16 @@ function environment() {
 }
 
 /**
- * Installs the dependencies of the package.json in that folder.
+ * Installs the dependencies of the package.json in that folder, or with "rebuild" only runs their install scripts again.
+ * @param {"install" | "rebuild"} command
  * @param {string} root
  */
-async function install(root) {
+async function run(command, root) {
   // The image has no writable home, and one package's downloads are not left for the next.
   const cache = fs.mkdtempSync(path.join(os.tmpdir(), "npm-"));
   try {
     const flags = ["--omit=dev", "--no-audit", "--no-fund", "--no-update-notifier", `--cache=${cache}`];
-    const npm = spawn("npm", ["install", ...flags], { cwd: root, env: environment(), stdio: ["ignore", "pipe", "pipe"] });
+    const npm = spawn("npm", [command, ...flags], { cwd: root, env: environment(), stdio: ["ignore", "pipe", "pipe"] });
     const isOutage = watchForOutage();
     for (const input of [npm.stdout, npm.stderr]) {
       readline.createInterface({ input }).on("line", (line) => {
@@ -60,7 +61,7 @@ async function install(root) {
     }
     const [status, signal] = await once(npm, "close");
     if (npm.killed) throw new Error(`npm cannot reach its registry: every request has failed for ${MAX_OUTAGE_MS / 1000} s`);
-    if (status !== 0) throw new Error(`npm install ended with ${status ?? signal}`);
+    if (status !== 0) throw new Error(`npm ${command} ended with ${status ?? signal}`);
   } finally {
     fs.rmSync(cache, { recursive: true, force: true });
   }
@@ -74,4 +75,4 @@ function ignoresScripts(root) {
   return spawnSync("npm", ["config", "get", "ignore-scripts"], { cwd: root, encoding: "utf8" }).stdout?.trim() === "true";
 }
 
-module.exports = { ignoresScripts, install, watchForOutage };
+module.exports = { ignoresScripts, run, watchForOutage };

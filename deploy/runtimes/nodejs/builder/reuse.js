@@ -78,25 +78,38 @@ function digestTree(folder) {
 }
 
 /**
+ * Returns npm's own account of what it has put in node_modules, or undefined if it has left none.
+ * @param {string} root
+ * @returns {[string, {link?: boolean, resolved?: string, hasInstallScript?: boolean}][] | undefined}
+ */
+function installedPackages(root) {
+  const account = path.join(root, "node_modules/.package-lock.json");
+  return fs.existsSync(account) ? Object.entries(readJSON(account).packages) : undefined;
+}
+
+/**
+ * Reports whether a dependency has an install script. That can read the source: Prisma's generates code from it.
+ * @param {string} root
+ */
+function hasInstallScripts(root) {
+  return installedPackages(root)?.some(([, { hasInstallScript }]) => hasInstallScript) ?? false;
+}
+
+/**
  * Says how the source's other files may have got into what npm has just installed, or returns undefined.
  * @param {string} root
  * @param {Manifest} manifest
  */
 function whyNotReusable(root, manifest) {
-  // This is npm's own account of what it has put in node_modules.
-  const account = path.join(root, "node_modules/.package-lock.json");
-  if (!fs.existsSync(account)) return "npm did not list what it has installed";
-  /** @type {[string, {link?: boolean, resolved?: string, hasInstallScript?: boolean}][]} */
-  const installed = Object.entries(readJSON(account).packages);
+  const installed = installedPackages(root);
+  if (!installed) return "npm did not list what it has installed";
 
   const local = installed.find(([, { link, resolved }]) => link || /^(git\+)?file:/.test(resolved ?? ""));
   if (local) return `${local[0]} comes from a local path`;
   if (manifest.workspaces) return "package.json has workspaces";
-  // A dependency's script can read the source, too. Prisma's, for one, generates code from it.
   const [scripted] = [
     ...installScripts(manifest).map((name) => `package.json has the script ${name}`),
     ...(fs.existsSync(path.join(root, "binding.gyp")) ? ["the source has a binding.gyp"] : []),
-    ...installed.filter(([, { hasInstallScript }]) => hasInstallScript).map(([name]) => `${name} has an install script`),
   ];
   return scripted && !ignoresScripts(root) ? `${scripted}, which may read the code` : undefined;
 }
@@ -131,4 +144,4 @@ function reuse(earlier, root, inputs) {
   }
 }
 
-module.exports = { RECORD, digestInputs, record, reuse, whyNotReusable };
+module.exports = { RECORD, digestInputs, hasInstallScripts, record, reuse, whyNotReusable };

@@ -10,8 +10,9 @@ const { RECORD, digestInputs, whyNotReusable } = require("../builder/reuse");
 const { scratch, write } = require("./runtime");
 
 // Serves the package "word" as a tarball, and calls onRequest before each answer.
-async function serveWord(t, onRequest) {
-  const folder = write(scratch(t), { "package/package.json": '{"name":"word","version":"1.0.0","bin":"index.js"}', "package/index.js": "" });
+async function serveWord(t, onRequest, scripts = {}) {
+  const manifest = JSON.stringify({ name: "word", version: "1.0.0", bin: "index.js", scripts });
+  const folder = write(scratch(t), { "package/package.json": manifest, "package/index.js": "" });
   const tarball = execFileSync("tar", ["-cz", "package"], { cwd: folder });
   const server = http.createServer((_request, response) => {
     onRequest();
@@ -57,6 +58,18 @@ test("a change of code alone reuses the dependencies, and nothing else of the ea
   assert.equal(fs.readFileSync(path.join(repaired.target, "node_modules/word/index.js"), "utf8"), "");
 });
 
+test("a reused dependency's install script sees the new code", async (t) => {
+  let downloads = 0;
+  const word = await serveWord(t, () => downloads++, { postinstall: 'cp "$INIT_CWD/schema.txt" generated.txt' });
+  const manifest = JSON.stringify({ dependencies: { word } });
+  const first = await build(t, { "package.json": manifest, "schema.txt": "old" });
+
+  downloads = 0;
+  const second = await build(t, { "package.json": manifest, "schema.txt": "new" }, first.target);
+  assert.equal(downloads, 0);
+  assert.equal(fs.readFileSync(path.join(second.target, "node_modules/word/generated.txt"), "utf8"), "new");
+});
+
 test("all that npm reads is among the inputs, and no more", (t) => {
   const manifest = { version: "1.0.0", dependencies: { word: "^1" } };
   const lock = (own, word) => JSON.stringify({ version: own, packages: { "": { version: own }, "node_modules/word": { version: word } } });
@@ -84,6 +97,5 @@ test("what may hold some of the source is not reused", (t) => {
   assert.match(why({}, { resolved: "file:word.tgz" }), /word comes from a local path/);
   assert.match(why({ workspaces: ["lib/*"] }, {}), /workspaces/);
   assert.match(why({ scripts: { postinstall: "x" } }, {}), /the script postinstall/);
-  assert.match(why({}, { hasInstallScript: true }), /word has an install script/);
-  assert.equal(why({}, { hasInstallScript: true }, { ".npmrc": "ignore-scripts=true" }), undefined);
+  assert.equal(why({ scripts: { postinstall: "x" } }, {}, { ".npmrc": "ignore-scripts=true" }), undefined);
 });
