@@ -46,7 +46,7 @@ rules:
     resources: [configmaps]
     resourceNames: [fission-profiles]
     verbs: [list, watch]
-  # To tell its other replicas of a change.
+  # To reach each of its own replicas, and each of the router's.
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list]
@@ -88,6 +88,38 @@ spec:
         [oldObject, object].all(o, o == null || o.metadata.name == "fission-mt-console" || o.metadata.name.startsWith("fission-console-"))
       reason: Forbidden
       message: the console may write no Lease but its own
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: fission-console-secrets
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [secrets]
+        operations: [CREATE, UPDATE, DELETE]
+  matchConditions:
+    - name: roles
+      expression: >-
+        ["console"].exists(role, request.userInfo.username == "system:serviceaccount:fission:fission-" + role)
+  variables:
+    - name: role
+      expression: request.userInfo.username.replace("system:serviceaccount:fission:fission-", "", 1)
+  validations:
+    - expression: >-
+        [oldObject, object].all(o, o == null || o.metadata.name.startsWith("console-secret-") &&
+        o.metadata.?labels[?"managed-by"].orValue("") == "fission-console")
+      reason: Forbidden
+      message: the console may write no Secret but its own
+    # Kubernetes would fill one of type service-account-token with the token of any account.
+    - expression: '[oldObject, object].all(o, o == null || o.type == "Opaque")'
+      reason: Forbidden
+      message: the console's Secrets must be of type Opaque
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -181,6 +213,16 @@ metadata:
     app.kubernetes.io/part-of: fission
 spec:
   policyName: fission-console-leases
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fission-console-secrets
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  policyName: fission-console-secrets
   validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -1534,6 +1576,9 @@ rules:
   - apiGroups: [""]
     resources: [pods/log, resourcequotas]
     verbs: [get]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [list, create, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
