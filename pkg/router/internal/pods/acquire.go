@@ -30,7 +30,7 @@ func (b *Balancer) takeFreeLocked() *endpoint {
 		return nil
 	}
 	b.occupyLocked(e)
-	if b.endpoints.outdated && b.search.isRetryDue(time.Now()) {
+	if (b.endpoints.outdated || b.endpoints.overdue) && b.search.isRetryDue(time.Now()) {
 		b.askExecutorLocked(time.Now())
 	}
 	return e

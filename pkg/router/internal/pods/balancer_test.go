@@ -189,6 +189,7 @@ func TestAPodThatTheExecutorNamesLastsOnlyIfTheWatchAgrees(t *testing.T) {
 		w.pass(time.Minute)
 		second := w.request()
 		require.Equal(w, "a a", first.state()+" "+second.state(), "it stays while in use")
+		w.latest().answer(servedPod("a", 1))
 		first.slot.Release()
 		second.slot.Release()
 		w.pass(confirmTimeout)
@@ -208,6 +209,20 @@ func TestAPodThatTheExecutorNamesLastsOnlyIfTheWatchAgrees(t *testing.T) {
 		w.pass(searchBackoff.Initial)
 		w.latest().answer(servedPod("c", 1))
 		assert.Equal(w, "c", fourth.state())
+	})
+}
+
+func TestSteadyLoadKeepsNoUnpublishedPodThatTheExecutorHasReplaced(t *testing.T) {
+	inWorld(t, fv1.FunctionSpec{RequestsPerPod: 9}, func(w *world) {
+		first := w.request()
+		w.latest().answer(servedPod("stale", 1))
+		w.pass(time.Minute)
+		require.Equal(w, "stale stale", first.state()+" "+w.request().state())
+
+		w.latest().answer(servedPod("fresh", 1))
+		for range 4 {
+			assert.Equal(w, "fresh", w.request().state())
+		}
 	})
 }
 

@@ -65,6 +65,9 @@ func (b *Balancer) handleAnswer(call *executorCall, endpoints []podstatus.Endpoi
 		b.refreshLocked(now)
 		return
 	}
+	if err == nil {
+		b.endpoints.dropDisowned(endpoints, now)
+	}
 	b.endpoints.askedGeneration = b.spec.Generation
 	b.endpoints.refresh(now)
 

@@ -73,6 +73,8 @@ type endpointSet struct {
 	next   int
 	// outdated is set while all pods run an older generation of the function.
 	outdated bool
+	// overdue is set while a pod stays only because it is busy, though the watch has not shown it in time.
+	overdue bool
 	// askedGeneration is the latest generation for which the executor has answered, or could not be reached.
 	askedGeneration int64
 }
@@ -206,17 +208,29 @@ func (s *endpointSet) refresh(now time.Time) {
 	slices.SortFunc(s.usable, func(a, b *endpoint) int { return cmp.Compare(a.order, b.order) })
 }
 
-// dropUnconfirmed drops the pods that the watch has not shown in time. One that has a request stays a little longer.
+// dropUnconfirmed drops the pods that the watch has not shown in time. One that has a request stays a little longer,
+// and the executor is asked about it: it may have become outdated before it was published, and steady load would keep it.
 func (s *endpointSet) dropUnconfirmed(now time.Time) {
+	s.overdue = false
 	for _, e := range s.byPod {
 		switch {
 		case e.unconfirmedUntil.IsZero():
 		case now.Before(e.unconfirmedUntil):
 			s.alarm.setBy(e.unconfirmedUntil)
 		case e.load() > 0:
-			e.unconfirmedUntil = now.Add(confirmTimeout / 4)
-			s.alarm.setBy(e.unconfirmedUntil)
+			s.overdue = true
+			s.alarm.setBy(now.Add(confirmTimeout / 4))
 		default:
+			s.drop(e)
+		}
+	}
+}
+
+// dropDisowned drops the overdue pods that are not among all those which the executor has just said to serve.
+func (s *endpointSet) dropDisowned(serving []podstatus.Endpoint, now time.Time) {
+	for _, e := range s.byPod {
+		named := slices.ContainsFunc(serving, func(known podstatus.Endpoint) bool { return known.Pod == e.Pod })
+		if !named && !e.unconfirmedUntil.IsZero() && !now.Before(e.unconfirmedUntil) {
 			s.drop(e)
 		}
 	}
