@@ -10,7 +10,7 @@ usage() {
 		  test       gotestsum, which prints each test's time
 		  lint       golangci-lint, ruff, mypy, helm
 		  runtimes   Node.js, Python, PHP and Ruby, in .local/prefix
-		  editor     CodeMirror, for the console's page
+		  editor     CodeMirror and jsdiff, for the console's page
 		  browser    Chromium's headless shell, unless it is on the PATH (needs root)
 		  bench      wrk and gnuplot (needs root)
 		  s3         SeaweedFS (weed)
@@ -206,7 +206,7 @@ install_runtimes() {
 
 install_editor() {
 	need apt-get "the console's code editor comes from Debian's packages"
-	unpacked editor libjs-codemirror
+	unpacked editor libjs-codemirror node-diff
 	expose editor
 }
 

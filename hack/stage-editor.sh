@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Puts CodeMirror where the console embeds it. Takes the root below which Debian's libjs-codemirror lies.
+# Puts CodeMirror and jsdiff where the console embeds them. Takes the root below which Debian's libjs-codemirror and node-diff lie.
 set -euo pipefail
 
 to=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/pkg/console/internal/page/static/editor
@@ -13,4 +13,5 @@ for mode in xml javascript css htmlmixed clike php python go ruby; do
 done
 cat "${scripts[@]}" >"$to/codemirror.js"
 cat lib/codemirror.css >"$to/codemirror.css"
-cat "$1/usr/share/doc/libjs-codemirror/copyright" >"$to/copyright.txt"
+cat "$1/usr/share/nodejs/diff/dist/diff.js" >"$to/diff.js"
+cat "$1"/usr/share/doc/{libjs-codemirror,node-diff}/copyright >"$to/copyright.txt"
