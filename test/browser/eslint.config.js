@@ -5,6 +5,6 @@ import globals from "globals";
 export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "prefer-const": "error" } },
-  { files: ["pkg/**"], languageOptions: { globals: { ...globals.browser, CodeMirror: "readonly" } } },
+  { files: ["pkg/**"], languageOptions: { globals: { ...globals.browser, CodeMirror: "readonly", Diff: "readonly" } } },
   { files: ["test/**"], languageOptions: { globals: { ...globals.browser, ...globals.node } } },
 ];

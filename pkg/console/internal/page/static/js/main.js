@@ -1,14 +1,17 @@
 // Chooses the screen, from the session and the address.
 
+import { dropAllDrafts, hasUnsavedDrafts } from "./drafts/store.js";
 import { keepSession, request, session, sessionEvents } from "./lib/api.js";
 import { byId, fill, h } from "./lib/dom.js";
-import { drafts } from "./lib/drafts.js";
-import { confirmDeletion, Trouble, waiting } from "./parts/feedback.js";
+import { ask } from "./parts/dialogs.js";
+import { Trouble, waiting } from "./parts/feedback.js";
 import { heading } from "./parts/layout.js";
 import { createScreen } from "./screens/create.js";
 import { functionScreen } from "./screens/function.js";
 import { functionsScreen } from "./screens/functions.js";
+import { noTenantScreen } from "./screens/notenant.js";
 import { onboardingScreen } from "./screens/onboarding.js";
+import { secretsScreen } from "./screens/secrets.js";
 import { signInScreen } from "./screens/signin.js";
 import { tenantsScreen } from "./screens/tenants.js";
 
@@ -21,11 +24,17 @@ let caller;
 /** @type {unknown} */
 let refusal = null;
 let tenantReady = false;
+/** The user has signed in, or pressed the button for a namespace. Nothing else makes one. */
+let tenantWanted = false;
 let visit = new AbortController();
 
-/** @param {Caller} who */
-function signIn(who) {
-  [caller, refusal, tenantReady] = [who, null, false];
+/**
+ * @param {Caller} who
+ * @param {boolean} [byHand] False after a reload.
+ */
+function signIn(who, byHand = true) {
+  [caller, refusal, tenantReady, tenantWanted] = [who, null, false, byHand && who.tenant === "none"];
+  keepSession({ token: "", env: "", ...session(), namespace: who.namespace });
   // An operator gets no tenant of their own until they ask for their functions.
   if (who.operator && !location.hash) history.replaceState(null, "", "#/tenants");
   render();
@@ -35,16 +44,29 @@ function signIn(who) {
 function signOut(cause) {
   keepSession(null);
   [caller, refusal] = [undefined, cause];
+  fill(byId("warnings"));
   if (!cause) history.replaceState(null, "", location.pathname);
   render();
 }
 
-function askToSignOut() {
-  if (drafts.size === 0) return signOut(null);
-  confirmDeletion({
-    title: "Sign out?", consequence: "You have code that is not deployed yet. It will be lost.", verb: "Sign out",
-    work: async () => drafts.clear(), done: () => signOut(null),
-  });
+async function askToSignOut() {
+  if (hasUnsavedDrafts() && !(await ask({ title: "Sign out?", consequence: "You have changes that are not deployed yet. They will be lost.", verb: "Sign out" }))) return;
+  dropAllDrafts();
+  signOut(null);
+}
+
+/** @param {Caller} who A later reading of the caller. */
+function takeTenantState(who) {
+  if (who.namespace !== caller?.namespace || who.tenant === caller.tenant) return;
+  [caller, tenantReady, tenantWanted] = [who, false, false];
+  render();
+}
+
+/** Looks whether an error came from the tenant's suspension or deletion. The screen that met it reports any other. */
+async function checkTenant() {
+  /** @type {Caller | null} */
+  const who = await request("GET", "me").catch(() => null);
+  if (who && who.tenant !== "active") takeTenantState(who);
 }
 
 /**
@@ -52,24 +74,34 @@ function askToSignOut() {
  * @param {string[]} path
  */
 function screenAt(current, [section, name, tab]) {
-  if (section === "tenants" && current.caller.operator) return tenantsScreen(current);
+  const { caller: who } = current;
+  if (section === "tenants" && who.operator) return tenantsScreen(current);
+  if (who.tenant !== "active" && !tenantWanted) {
+    return noTenantScreen(current, takeTenantState, () => {
+      tenantWanted = true;
+      render();
+    });
+  }
   if (!tenantReady) {
-    return onboardingScreen(current, () => {
+    const create = tenantWanted;
+    [who.tenant, tenantWanted] = ["active", false];
+    return onboardingScreen(current, create, () => {
       tenantReady = true;
       render();
     });
   }
   if (section === "new") return createScreen(current, name);
+  if (section === "secrets") return secretsScreen(current);
   // A dot segment would lead to another route of the API.
   if (section === "functions" && /^[a-z0-9]/.test(name ?? "")) return functionScreen(current, name, tab);
   return functionsScreen(current);
 }
 
-/** @param {boolean} inTenants */
-function renderBar(inTenants) {
-  fill(byId("navigation"),
-    caller && h("a", { href: "#/", "aria-current": !inTenants && "page" }, "Functions"),
-    caller?.operator && h("a", { href: "#/tenants", "aria-current": inTenants && "page" }, "Tenants"));
+/** @param {string} section */
+function renderBar(section) {
+  const sections = [["", "Functions"], ["secrets", "Secrets"], ...(caller?.operator ? [["tenants", "Tenants"]] : [])];
+  const current = sections.some(([name]) => name === section) ? section : "";
+  fill(byId("navigation"), ...sections.map(([name, title]) => caller && h("a", { href: `#/${name}`, "aria-current": name === current && "page" }, title)));
   fill(byId("account"),
     caller && h("span", { class: "muted", title: caller.namespace }, caller.email || caller.namespace),
     caller && h("button", { onclick: askToSignOut }, "Sign out"));
@@ -89,7 +121,7 @@ function render() {
   visit.abort();
   visit = new AbortController();
   const path = location.hash.split("/").slice(1);
-  renderBar(path[0] === "tenants" && Boolean(caller?.operator));
+  renderBar(path[0]);
   display(caller ? screenAt({ offer, caller, signal: visit.signal }, path) : signInScreen(offer, refusal, signIn));
 }
 
@@ -97,7 +129,7 @@ async function start() {
   fill(byId("screen"), waiting("Loading…"));
   try {
     offer = await request("GET", "info");
-    if (session()) signIn(await request("GET", "me"));
+    if (session()) signIn(await request("GET", "me"), false);
     else render();
   } catch (error) {
     if (error === refusal) return;
@@ -108,6 +140,7 @@ async function start() {
 }
 
 sessionEvents.addEventListener("refused", (event) => signOut(/** @type {CustomEvent} */ (event).detail));
+sessionEvents.addEventListener("doubt", checkTenant);
 addEventListener("hashchange", render);
 // A browser would leave the page for a file that misses the drop zone.
 for (const type of /** @type {const} */ (["dragover", "drop"])) {

@@ -1,53 +1,87 @@
 // Changes a function's source, beside a place to try it.
 
-import { request } from "../lib/api.js";
-import { h } from "../lib/dom.js";
-import { draftKey } from "../lib/drafts.js";
-import { languageOf } from "../lib/languages.js";
-import { notify, perform, Trouble } from "../parts/feedback.js";
-import { form } from "../parts/forms.js";
+import { deployOf } from "../deploy/deploy.js";
+import { deployPanel } from "../deploy/panel.js";
+import { codeDraftOf } from "../drafts/code.js";
+import { fill, h } from "../lib/dom.js";
+import { conflictNotice } from "../parts/conflict.js";
+import { differences, settingDifferences } from "../parts/diff.js";
+import { attempt, Trouble, waiting } from "../parts/feedback.js";
+import { field, form, input } from "../parts/forms.js";
 import { card } from "../parts/layout.js";
-import { Source } from "../parts/source.js";
+import { mayDeploy, sourceFields } from "../parts/source.js";
 import { invokeCard } from "./invoke.js";
 
 /** @param {import("../screens/function.js").Subject} subject */
 export function codeTab(subject) {
-  const { offer, caller, path } = subject;
-  const trouble = new Trouble("Nothing was deployed");
+  const { signal, fn: { name } } = subject;
+  const draft = codeDraftOf(name);
+  const { source } = draft;
+  const [trouble, unreadable] = [new Trouble("Nothing was deployed"), new Trouble("The files cannot be read")];
+  const [loading, note, origin] = [h("div"), h("span", { class: "muted", role: "status" }), h("p", { class: "hint origin" })];
   const button = h("button", { class: "primary" }, "Deploy");
-  const discard = h("button", { type: "button" }, "Discard changes");
-  const [edited, archive] = [h("span", { class: "muted" }, "Not deployed yet"), h("p", { class: "muted" })];
+  const share = input({ type: "number", min: 0, max: 100, placeholder: 100 });
+  const panel = deployPanel(() => name, signal);
 
-  const showEdited = () => (edited.hidden = discard.hidden = source.isZip || !source.editor.edited);
-  const changed = () => {
-    trouble.report(null);
-    showEdited();
-  };
-  const deploy = () => perform(button, "Deploying…", trouble, async () => {
-    const body = await source.body({});
-    await request("PUT", `${path}/${body instanceof FormData ? "archive" : "code"}`, { body });
-    if (body instanceof FormData) source.upload.clear();
-    await subject.refresh();
-    notify("Deployed. The next call runs the new code.");
+  const deploy = () => attempt(trouble, async () => {
+    if (!(await mayDeploy(source))) return;
+    const deployed = subject.missing ? subject.recreate() : draft.deploy(share.valueAsNumber < 100 ? share.valueAsNumber : undefined);
+    panel.scrollIntoView({ block: "nearest" });
+    await deployed;
   });
-  const source = new Source(offer, { zip: subject.fn.source_type === "archive", submit: deploy, changed });
-  discard.onclick = () => {
-    source.editor.discard();
-    showEdited();
+  const discard = () => {
+    draft.discard();
     button.focus();
   };
+  const discardButton = h("button", { type: "button", onclick: discard }, "Discard changes");
+  const conflict = conflictNotice({
+    title: "This function’s code was changed elsewhere", compare: () => compare(draft), reload: discard,
+    overwrite: () => {
+      draft.overrule();
+      button.focus();
+      deploy();
+    },
+  });
+  /** @type {HTMLFormElement} */
+  const fields = form(deploy,
+    sourceFields(source, subject, { lone: false, submit: () => fields.requestSubmit() }),
+    h("details", {}, h("summary", {}, "Give it only a share of the calls"),
+      field("Share of calls", share, "In percent. The current release keeps the rest, until you change that under Releases.")),
+    conflict, trouble.element,
+    h("div", { class: "actions" }, button, discardButton, note));
+  share.oninput = show;
 
   function show() {
-    const { name, language, code, entrypoint, source_type, archive_filename } = subject.fn;
-    archive.hidden = source_type !== "archive";
-    archive.textContent = `It runs from ${archive_filename || "an archive"}. What you deploy here replaces all of that.`;
-    source.open(draftKey(caller, "function", name), language, archive.hidden ? code : languageOf(language).starter, entrypoint);
-    showEdited();
+    const { release, state, source_type, archive_filename } = subject.fn;
+    // Without its files, a function can still be given a zip.
+    fields.hidden = !draft.reading && !unreadable.element.firstChild;
+    fill(loading, fields.hidden && (release === 0 && state === "building" ? h("p", { class: "muted" }, "The code appears here once its first release is live.") : waiting("Loading the code…")));
+    origin.hidden = source_type !== "archive";
+    fill(origin, `It runs from ${archive_filename || "a zip"}.`);
+    [conflict.hidden, discardButton.hidden] = [!draft.theirs, !draft.unsaved];
+    fill(button, share.valueAsNumber < 100 ? `Deploy to ${share.valueAsNumber}%` : "Deploy");
+    fill(note, draft.queued && deployOf(name)?.underWay ? "Your latest changes are deployed next" : draft.unsaved && "Not deployed yet");
   }
-  subject.changes.addEventListener("read", show);
+  const follow = () => draft.follow(subject.fn).then(() => unreadable.report(null), unreadable.report).then(show);
+  subject.changes.addEventListener("read", follow);
+  source.addEventListener("change", show, { signal });
+  fields.addEventListener("input", () => trouble.report(null));
   show();
+  follow();
 
-  return h("div", { class: "workbench" },
-    card("Code", archive, form(deploy, source.element, trouble.element, h("div", { class: "actions" }, button, discard, edited))),
-    invokeCard(subject));
+  return h("div", { class: "workbench" }, card("Code", origin, unreadable.element, loading, fields, panel), invokeCard(subject));
+}
+
+/** @param {import("../drafts/code.js").CodeDraft} draft */
+function compare({ source, theirs }) {
+  if (!theirs?.files || !source.files || !source.base) return { legend: "The zip is too large to compare here. Releases has both for download.", changes: [] };
+  const entrypoints = (/** @type {string[]} */ ...both) => settingDifferences("Entry point", `${both[0]}\n`, `${both[1]}\n`);
+  const saved = theirs.fn.entrypoint;
+  if (source.mode === "zip") {
+    return {
+      legend: "These are the changes that were made elsewhere. Your zip would replace them.",
+      changes: [...entrypoints(source.baseEntrypoint, saved), ...differences(source.base, theirs.files)],
+    };
+  }
+  return { changes: [...entrypoints(saved, source.entrypoint ?? saved), ...differences(theirs.files, source.files)] };
 }

@@ -48,7 +48,7 @@ export function logsTab(subject) {
     if (atEnd) lines.scrollTop = lines.scrollHeight;
     fill(idle, lines.hidden && h("p", { class: "muted" }, "Nothing yet. Run the function, and what it prints appears here. An idle pod goes, with its log."));
 
-    const building = subject.fn.state === "building";
+    const building = subject.releases.some(({ state }) => state === "building");
     buildCard.hidden = !building && !logs.build_log;
     fill(build, building && waiting("Building…"), logs.build_log && output("Build output", logs.build_log));
   }

@@ -1,12 +1,15 @@
 // Lists, adds, changes and deletes a function's schedules.
 
-import { pathOf, request } from "../lib/api.js";
+import { find, hasStatus, pathOf, remove, request, write } from "../lib/api.js";
 import { h, uniqueId } from "../lib/dom.js";
 import { localTime } from "../lib/format.js";
 import { poll } from "../lib/poll.js";
-import { confirmDeletion, notify, perform, Trouble, waiting } from "../parts/feedback.js";
+import { conflictNotice } from "../parts/conflict.js";
+import { ask, cancelButton, openDialog } from "../parts/dialogs.js";
+import { settingDifferences } from "../parts/diff.js";
+import { notify, perform, Trouble, waiting } from "../parts/feedback.js";
 import { field, form, input, methods, nameRule, select } from "../parts/forms.js";
-import { cancelButton, card, openDialog, table } from "../parts/layout.js";
+import { card, table } from "../parts/layout.js";
 
 /** @typedef {import("../lib/types.js").Schedule} Schedule */
 
@@ -23,23 +26,25 @@ export function schedulesTab(subject) {
   /** @param {Schedule} [schedule] */
   const edit = (schedule) => openForm(subject.fn.name, schedule, refresh);
   /** @param {Schedule} schedule */
-  const remove = ({ name }) => confirmDeletion({
-    title: `Delete the schedule ${name}?`, consequence: "The function stays, and is no longer called at these times.",
-    work: () => request("DELETE", pathOf("timetriggers", name)).then(refresh),
-    done: () => {
-      notify(`Deleted ${name}.`);
-      add.focus();
-    },
-  });
+  async function deleteSchedule({ name, etag }) {
+    const deleted = await ask({
+      title: `Delete the schedule ${name}?`, consequence: "The function stays, and is no longer called at these times.", verb: "Delete",
+      work: () => remove(pathOf("timetriggers", name), etag).finally(refresh),
+    });
+    if (!deleted) return;
+    notify(`Deleted ${name}.`);
+    add.focus();
+  }
   /** @param {Schedule} one */
   const rowOf = (one) => [
     h("span", { class: "name" }, one.name),
     h("code", {}, one.cron),
     h("code", {}, `${one.method} ${one.subpath}`),
     one.next_runs.length > 0 ? h("ul", { class: "plain" }, ...one.next_runs.map((at) => h("li", {}, h("time", { datetime: at }, localTime(at))))) : "Never",
-    h("div", { class: "actions" },
-      h("button", { "aria-label": `Edit ${one.name}`, "data-key": `edit ${one.name}`, onclick: () => edit(one) }, "Edit"),
-      h("button", { class: "danger", "aria-label": `Delete ${one.name}`, "data-key": `delete ${one.name}`, onclick: () => remove(one) }, "Delete")),
+    // The tag makes a row differ when its schedule does, so that no button keeps an older one.
+    h("div", { class: "actions", "data-etag": one.etag },
+      h("button", { class: "small", "aria-label": `Edit ${one.name}`, "data-key": `edit ${one.name}`, onclick: () => edit(one) }, "Edit"),
+      h("button", { class: "small danger", "aria-label": `Delete ${one.name}`, "data-key": `delete ${one.name}`, onclick: () => deleteSchedule(one) }, "Delete")),
   ];
 
   const element = card("Schedules", trouble.element, loading, none, list.element, h("div", { class: "actions" }, add));
@@ -68,13 +73,49 @@ function openForm(functionName, schedule, refresh) {
   const subpath = input({ required: true, value: schedule?.subpath ?? "/" });
   const trouble = new Trouble("The schedule was not saved");
   const button = h("button", { class: "primary" }, "Save");
+  const typed = () => ({ cron: cron.value, method: method.value, subpath: subpath.value });
+  let etag = schedule?.etag;
+  /** @type {Schedule} What was saved elsewhere, once a save has been refused. */
+  let theirs;
 
   const save = () => perform(button, "Saving…", trouble, async () => {
-    const body = { name: name.value, functionName, cron: cron.value, method: method.value, subpath: subpath.value };
-    await (schedule ? request("PUT", pathOf("timetriggers", schedule.name), { body }) : request("POST", "timetriggers", { body }));
+    const [path, body] = [pathOf("timetriggers", name.value), { name: name.value, functionName, ...typed() }];
+    const tookEffect = async () => {
+      const stored = await find(path);
+      return Boolean(stored) && textOf(stored) === textOf(body);
+    };
+    try {
+      await (etag ? write("PUT", path, { body, etag }, tookEffect) : write("POST", "timetriggers", { body }, tookEffect));
+    } catch (error) {
+      if (etag && hasStatus(error, 404)) {
+        etag = undefined;
+        throw new Error("it was deleted elsewhere. Save again to make it anew.", { cause: error });
+      }
+      if (!hasStatus(error, 412)) throw error;
+      theirs = await request("GET", path);
+      conflict.hidden = false;
+      return;
+    }
     dialog.close();
     notify(`Saved ${body.name}.`);
     refresh();
+  });
+  const settle = () => {
+    [etag, conflict.hidden] = [theirs.etag, true];
+    button.focus();
+  };
+  const conflict = conflictNotice({
+    title: "This schedule was changed elsewhere",
+    compare: () => ({ changes: settingDifferences(theirs.name, textOf(theirs), textOf(typed())) }),
+    reload: () => {
+      if (![...method.options].some(({ value }) => value === theirs.method)) method.append(h("option", {}, theirs.method));
+      [cron.value, method.value, subpath.value] = [theirs.cron, theirs.method, theirs.subpath];
+      settle();
+    },
+    overwrite: () => {
+      settle();
+      save();
+    },
   });
   const dialog = openDialog(schedule ? `Edit ${schedule.name}` : "Add schedule",
     form(save,
@@ -82,6 +123,11 @@ function openForm(functionName, schedule, refresh) {
       field("Cron", cron, "Minute, hour, day, month and weekday, in UTC. Or one like @every 1h."),
       h("datalist", { id: presetsId }, ...Object.entries(presets).map(([value, label]) => h("option", { value, label }))),
       h("div", { class: "columns" }, field("Method", method), field("Path", subpath)),
-      trouble.element,
+      conflict, trouble.element,
       h("div", { class: "actions" }, cancelButton(), button)));
+}
+
+/** @param {Pick<Schedule, "cron" | "method" | "subpath">} schedule */
+function textOf({ cron, method, subpath }) {
+  return `Cron: ${cron}\nMethod: ${method}\nPath: ${subpath}\n`;
 }

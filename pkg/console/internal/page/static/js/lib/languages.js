@@ -89,6 +89,14 @@ export function languageOf(name) {
   return languages[name] ?? { title: name, mode: "null", indent: 2, defaultEntrypoint: "", exampleEntrypoint: "module.function", starter: "" };
 }
 
+/** @type {Record<string, string>} */
+const languageByExtension = { py: "python", js: "nodejs", mjs: "nodejs", cjs: "nodejs", json: "nodejs", go: "go", php: "php", rb: "ruby" };
+
+/** @param {string} file */
+export function languageOfFile(file) {
+  return languageByExtension[file.slice(file.lastIndexOf(".") + 1)] ?? "";
+}
+
 /** @param {import("./types.js").Offer} offer */
 export function offeredLanguages(offer) {
   return Object.keys(languages).filter((name) => offer.languages.includes(name));

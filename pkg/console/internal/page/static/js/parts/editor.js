@@ -1,25 +1,21 @@
 // The code editor, which is CodeMirror.
 
-import { drafts } from "../lib/drafts.js";
 import { h } from "../lib/dom.js";
 import { languageOf } from "../lib/languages.js";
 
-/** It keeps what is typed as a draft, until that is settled or discarded. */
 export class Editor {
   #area = h("textarea", { "aria-label": "Code", spellcheck: "false", rows: 18 });
   element = h("div", { class: "editor" }, this.#area);
   /** @type {CodeMirror.Editor | undefined} */
   #view;
-  #key = "";
-  #original = "";
+  /** @type {Map<string, CodeMirror.Doc>} Each file keeps its cursor and what can be undone. */
+  #documents = new Map();
+  #lineEnd = "\n";
+  #showing = false;
 
-  /** @param {{submit: () => void, changed: () => void}} listeners */
+  /** @param {{submit: () => void, changed: (text: string) => void}} listeners */
   constructor({ submit, changed }) {
-    const edited = () => {
-      if (this.value === this.#original) drafts.delete(this.#key);
-      else drafts.set(this.#key, this.value);
-      changed();
-    };
+    const edited = () => this.#showing || changed((this.#view?.getValue() ?? this.#area.value).replaceAll("\n", this.#lineEnd));
     if (!("CodeMirror" in window)) {
       this.#area.oninput = edited;
       this.element.append(h("p", { class: "hint" }, "The editor did not load, so there is no highlighting. Reload the page; if it lasts, tell your operator."));
@@ -52,41 +48,35 @@ export class Editor {
     this.#view = view;
   }
 
-  get value() {
-    return this.#view?.getValue() ?? this.#area.value;
-  }
-
-  get edited() {
-    return drafts.has(this.#key);
-  }
-
   /**
-   * Shows the key's draft if there is one, and otherwise the code.
-   * @param {string} key
+   * @param {string} file
    * @param {string} language
-   * @param {string} code
+   * @param {string} text
    */
-  open(key, language, code) {
-    const { mode, indent, tabs } = languageOf(language);
-    this.#view?.setOption("mode", mode);
-    this.#view?.setOption("indentUnit", indent);
-    this.#view?.setOption("tabSize", indent);
-    this.#view?.setOption("indentWithTabs", Boolean(tabs));
-    const another = key !== this.#key;
-    // An editor gives every line the same ending.
-    [this.#key, this.#original] = [key, code.replaceAll(/\r\n?/g, "\n")];
-    if (drafts.get(key) === this.#original) drafts.delete(key);
-    const text = drafts.get(key) ?? this.#original;
-    if (text !== this.value) {
-      this.#area.value = text;
-      this.#view?.setValue(text);
+  show(file, language, text) {
+    // An editor gives every line the same ending. A file gets its own back, or each of its lines would count as changed.
+    this.#lineEnd = text.includes("\r\n") ? "\r\n" : "\n";
+    const lines = text.replaceAll(/\r\n?/g, "\n");
+    const view = this.#view;
+    if (!view) {
+      if (this.#area.value !== lines) this.#area.value = lines;
+      return;
     }
-    if (another) this.#view?.clearHistory();
+    const { mode, indent, tabs } = languageOf(language);
+    const doc = this.#documents.get(file) ?? CodeMirror.Doc(lines, mode);
+    this.#documents.set(file, doc);
+    this.#showing = true;
+    if (view.getDoc() !== doc) view.swapDoc(doc);
+    if (doc.getValue() !== lines) doc.setValue(lines);
+    this.#showing = false;
+    // Setting the mode highlights the whole file anew.
+    if (view.getOption("mode") !== mode) view.setOption("mode", mode);
+    view.setOption("indentUnit", indent);
+    view.setOption("tabSize", indent);
+    view.setOption("indentWithTabs", Boolean(tabs));
   }
 
-  discard() {
-    drafts.delete(this.#key);
-    this.#area.value = this.#original;
-    this.#view?.setValue(this.#original);
+  focus() {
+    (this.#view ?? this.#area).focus();
   }
 }

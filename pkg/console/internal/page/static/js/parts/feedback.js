@@ -1,9 +1,8 @@
 // Tells the user of waits, results and errors.
 
-import { ApiError } from "../lib/api.js";
+import { ApiError, hasStatus } from "../lib/api.js";
 import { byId, fill, h } from "../lib/dom.js";
 import { capitalized } from "../lib/format.js";
-import { cancelButton, openDialog } from "./layout.js";
 
 /** @typedef {import("../lib/dom.js").Child} Child */
 
@@ -17,6 +16,8 @@ const adviceByStatus = {
   403: "If you cannot mend that yourself, ask your operator.",
   404: "It may have expired or been deleted. Go back to Functions to see what you have.",
   409: "Nothing was changed.",
+  410: "Your namespace has been deleted.",
+  412: "It was changed elsewhere in the meantime. Look at that change, and then decide.",
   413: "Make it smaller, or ask your operator for a higher limit.",
   429: "Wait a moment, and try again.",
 };
@@ -29,6 +30,13 @@ export function problem(title, ...details) {
   return h("div", { class: "problem" }, h("strong", {}, title), ...details);
 }
 
+/** @param {unknown} error One that is not the API's brings its own advice. */
+export function explanationOf(error) {
+  const advice = error instanceof ApiError && (adviceByStatus[error.status] ?? "Try again. If it lasts, tell your operator.");
+  // What the API says of a stale tag is meant for a program.
+  return [error instanceof Error && !hasStatus(error, 412) && h("p", { class: "verbatim" }, capitalized(error.message)), advice && h("p", {}, advice)];
+}
+
 /** A place for the error of one task. */
 export class Trouble {
   element = h("div", { role: "alert" });
@@ -38,17 +46,19 @@ export class Trouble {
     this.title = title;
   }
 
-  /** @param {unknown} error Null clears it. An error that is not the API's brings its own advice. */
+  /** @param {unknown} error Null clears it. */
   report = (error) => {
-    const advice = error instanceof ApiError && (adviceByStatus[error.status] ?? "Try again. If it lasts, tell your operator.");
-    fill(this.element, error instanceof Error &&
-      problem(this.title, h("p", { class: "verbatim" }, capitalized(error.message)), advice && h("p", {}, advice)));
+    const title = error instanceof ApiError && error.uncertain ? "It is not known whether that took effect" : this.title;
+    fill(this.element, error instanceof Error && problem(title, ...explanationOf(error)));
   };
 }
 
-/** @param {string} text */
-export function waiting(text) {
-  return h("p", { class: "waiting", role: "status" }, text);
+/**
+ * @param {string} text
+ * @param {boolean} [announced] False inside an element that is announced itself.
+ */
+export function waiting(text, announced = true) {
+  return h("p", { class: "waiting", role: announced && "status" }, text);
 }
 
 /** @param {string} text What has succeeded. */
@@ -56,6 +66,40 @@ export function notify(text) {
   const notice = h("p", {}, text);
   byId("notices").replaceChildren(notice);
   setTimeout(() => notice.remove(), noticeTime);
+}
+
+/**
+ * Tells of a failure on another screen, until the user has seen to it.
+ * @param {string} topic
+ * @param {string} text
+ * @param {string} href The screen that has the details.
+ */
+export function warn(topic, text, href) {
+  const close = () => warning.remove();
+  /** @type {HTMLElement} */
+  const warning = h("div", { class: "problem warning", "data-topic": topic }, h("strong", {}, text),
+    h("div", { class: "actions" }, h("a", { class: "button small", href, onclick: close }, "Show"), h("button", { class: "small", onclick: close }, "Dismiss")));
+  byId("warnings").append(warning);
+}
+
+/** @param {string} topic */
+export function withdrawWarning(topic) {
+  byId("warnings").querySelector(`[data-topic="${CSS.escape(topic)}"]`)?.remove();
+}
+
+/**
+ * Reports the work's error, and leaves its button free to be pressed again meanwhile.
+ * @param {Trouble} trouble
+ * @param {() => Promise<unknown>} work
+ */
+export async function attempt(trouble, work) {
+  trouble.report(null);
+  try {
+    await work();
+  } catch (error) {
+    trouble.report(error);
+    trouble.element.scrollIntoView({ block: "nearest" });
+  }
 }
 
 /**
@@ -71,35 +115,15 @@ export async function perform(button, label, trouble, work) {
   const [resting, began] = [button.textContent, Date.now()];
   const clock = setInterval(() => (button.textContent = `${label} ${Math.round((Date.now() - began) / 1000)} s`), 1000);
   [button.ariaDisabled, button.textContent] = ["true", label];
-  trouble.report(null);
-  try {
-    await work();
-  } catch (error) {
-    trouble.report(error);
-    trouble.element.scrollIntoView({ block: "nearest" });
-  } finally {
-    clearInterval(clock);
-    [button.ariaDisabled, button.textContent] = [null, resting];
-  }
-}
-
-/**
- * Asks before it deletes, and stays open until that is done.
- * @param {{title: string, consequence: string, verb?: string, work: () => Promise<unknown>, done: () => void}} deletion
- */
-export function confirmDeletion({ title, consequence, verb = "Delete", work, done }) {
-  const trouble = new Trouble("Nothing was deleted");
-  const confirm = h("button", { class: "danger solid" }, verb);
-  const dialog = openDialog(title, h("p", {}, consequence), trouble.element, h("div", { class: "actions" }, cancelButton(), confirm));
-  confirm.onclick = () => perform(confirm, "Deleting…", trouble, async () => {
-    await work();
-    dialog.close();
-    done();
-  });
+  await attempt(trouble, work);
+  clearInterval(clock);
+  [button.ariaDisabled, button.textContent] = [null, resting];
 }
 
 /** @type {Record<string, string>} */
-const tones = { ready: "good", active: "good", failed: "bad", building: "busy", registering: "busy", deregistering: "busy" };
+const tones = {
+  ready: "good", live: "good", active: "good", failed: "bad", queued: "busy", building: "busy", loading: "busy", registering: "busy", deregistering: "busy",
+};
 
 /**
  * @param {string} state A function's state, or a phase.

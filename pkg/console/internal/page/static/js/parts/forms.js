@@ -1,10 +1,11 @@
 // The fields of forms.
 
-import { h, uniqueId } from "../lib/dom.js";
+import { fill, h, uniqueId } from "../lib/dom.js";
 
 /** @typedef {import("../lib/dom.js").Child} Child */
 
 export const nameRule = { required: true, pattern: String.raw`[a-z0-9]([\-a-z0-9]*[a-z0-9])?`, title: "Lower-case letters, digits and inner hyphens." };
+export const variableRule = { pattern: "[A-Za-z_][A-Za-z0-9_]*", title: "Letters, digits and underscores, with no digit first." };
 export const timeoutRule = { type: "number", min: 1, max: 3600, required: true };
 export const methods = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 
@@ -48,6 +49,7 @@ export function choices(type, legend, options, chosen) {
     element: h("fieldset", { class: "choices" },
       h("legend", {}, legend), ...options.map(([, label], i) => h("label", {}, inputs[i], label))),
     values: () => inputs.filter((one) => one.checked).map((one) => one.value),
+    choose: (/** @type {string[]} */ values) => inputs.forEach((one) => (one.checked = values.includes(one.value))),
   };
 }
 
@@ -64,4 +66,18 @@ export function form(submit, ...children) {
   // A browser cannot point at a field that is folded away.
   element.addEventListener("invalid", ({ target }) => target instanceof Element && target.closest("details")?.setAttribute("open", ""), true);
   return element;
+}
+
+/**
+ * Gives a list new options. What the user has chosen stays chosen while it is among them.
+ * @param {HTMLSelectElement} list
+ * @param {[value: string, label: string][]} options
+ * @param {string} preferred The choice until then.
+ */
+export function offerOptions(list, options, preferred) {
+  list.oninput ??= () => (list.dataset.chosen = list.value);
+  fill(list, ...options.map(([value, label]) => h("option", { value }, label)));
+  const values = options.map(([value]) => value);
+  const value = [list.dataset.chosen ?? "", preferred].find((one) => values.includes(one)) ?? values[0];
+  if (list.value !== value) list.value = value;
 }

@@ -1,6 +1,6 @@
-// Cards, dialogs, tables and blocks of text.
+// Cards, tables and blocks of text.
 
-import { byId, fill, h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 
 /** @typedef {import("../lib/dom.js").Child} Child */
 
@@ -18,26 +18,6 @@ export function card(title, ...children) {
  */
 export function heading(title, ...beside) {
   return h("div", { class: "heading" }, h("h1", { tabindex: -1 }, title), ...beside);
-}
-
-/**
- * Opens a modal dialog, which goes when it is closed or the screen changes.
- * @param {string} title
- * @param {...Child} children
- */
-export function openDialog(title, ...children) {
-  const dialog = h("dialog", { "aria-label": title }, h("h2", {}, title), ...children);
-  dialog.onclose = () => dialog.remove();
-  byId("screen").append(dialog);
-  dialog.showModal();
-  return dialog;
-}
-
-/** @returns {HTMLButtonElement} One that closes the dialog around it. */
-export function cancelButton() {
-  const button = h("button", { type: "button" }, "Cancel");
-  button.onclick = () => button.closest("dialog")?.close();
-  return button;
 }
 
 /**
@@ -66,4 +46,14 @@ export function table(label, columns) {
     /** @param {Child[][]} rows */
     show: (rows) => fill(body, ...rows.map((cells) => h("tr", {}, ...cells.map((cell, i) => h("td", { "data-column": columns[i] }, cell))))),
   };
+}
+
+/**
+ * A part of a long form. On a wide screen its title stands beside its fields.
+ * @param {string} title
+ * @param {string} purpose
+ * @param {...Child} fields
+ */
+export function group(title, purpose, ...fields) {
+  return h("div", { class: "group" }, h("div", {}, h("h2", {}, title), h("p", { class: "hint" }, purpose)), h("div", { class: "stack" }, ...fields));
 }

@@ -1,75 +1,51 @@
-// A function's source: code in the editor, or a zip.
+// The fields for a function's source: the editor or a zip, and the entry point.
 
-import { formOf } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { size } from "../lib/format.js";
 import { languageOf } from "../lib/languages.js";
-import { Editor } from "./editor.js";
+import { ask } from "./dialogs.js";
+import { filesEditor } from "./files.js";
 import { choices, field, input } from "./forms.js";
-import { Upload } from "./upload.js";
+import { zipPicker } from "./upload.js";
 
-export class Source {
-  #entrypoint = input({ maxlength: 256 });
-  #entrypointField = field("Entry point", this.#entrypoint, "The file and the function to call. Of a lone file, only the function’s name counts.");
-  #language = "";
-  #deployedEntrypoint = "";
-  #offer;
-  #kind;
+/** @typedef {import("../drafts/source.js").Source} Source */
 
-  /**
-   * @param {import("../lib/types.js").Offer} offer
-   * @param {{zip: boolean, submit: () => void, changed: () => void}} start `changed` hears of each edit and each zip.
-   */
-  constructor(offer, { zip, submit, changed }) {
-    this.#offer = offer;
-    this.editor = new Editor({ submit, changed });
-    this.upload = new Upload(offer.max_archive_size, () => ({ language: this.#language, entrypoint: this.#entrypoint.value || this.#deployedEntrypoint }), changed);
-    this.#entrypoint.addEventListener("change", () => this.upload.recheck());
-    this.#kind = choices("radio", "Source", [["code", "Editor"], ["archive", "Zip"]], [zip ? "archive" : "code"]);
-    this.#kind.element.onchange = () => {
-      this.#showKind();
-      changed();
-    };
-    this.element = h("div", { class: "stack" }, this.#kind.element, this.editor.element, this.upload.element, this.#entrypointField);
+export const entrypointHint = "The file and the function to call. Leave it empty for the default.";
+
+/**
+ * @param {Source} source
+ * @param {import("../lib/types.js").Visit} visit
+ * @param {{lone: boolean, submit: () => void}} how With `lone`, the editor has one file.
+ */
+export function sourceFields(source, visit, { lone, submit }) {
+  const { signal } = visit;
+  const mode = choices("radio", "Source", [["editor", "Editor"], ["zip", "Zip"]], []);
+  const [editor, picker] = [filesEditor(source, { lone, submit, signal }), zipPicker(source, visit)];
+  const tooLarge = h("p", { class: "placeholder" }, "This zip is too large for the editor. Download it under Releases, and upload a new one.");
+  const entrypoint = input({ maxlength: 256 });
+  const entrypointField = field("Entry point", entrypoint, entrypointHint);
+  mode.element.onchange = () => source.update({ mode: mode.values()[0] === "zip" ? "zip" : "editor" });
+  entrypoint.oninput = () => source.update({ entrypoint: entrypoint.value.trim() });
+
+  function show() {
+    const { defaultEntrypoint, exampleEntrypoint } = languageOf(source.language);
+    const [isZip, text] = [source.mode === "zip", source.entrypoint ?? source.baseEntrypoint];
+    mode.choose([source.mode]);
+    [editor.hidden, tooLarge.hidden, picker.hidden] = [isZip || !source.files, isZip || Boolean(source.files), !isZip];
+    if (entrypoint.value.trim() !== text) entrypoint.value = text;
+    entrypoint.placeholder = defaultEntrypoint || `Optional, as in ${exampleEntrypoint}`;
+    // One file needs no entry point, but must answer to one that it has been given.
+    entrypointField.hidden = !isZip && source.files?.size === 1 && source.entrypoint === undefined && ["", defaultEntrypoint].includes(text);
   }
+  source.addEventListener("change", show, { signal });
+  show();
+  return h("div", { class: "stack" }, mode.element, editor, tooLarge, picker, entrypointField);
+}
 
-  #showKind() {
-    [this.editor.element.hidden, this.upload.element.hidden] = [this.isZip, !this.isZip];
-    // Code in the editor must answer to an entry point that an earlier zip or a setting chose.
-    this.#entrypointField.hidden = !this.isZip && this.#deployedEntrypoint === languageOf(this.#language).defaultEntrypoint;
-  }
-
-  get isZip() {
-    return this.#kind.values()[0] === "archive";
-  }
-
-  /**
-   * @param {string} key Names the draft.
-   * @param {string} language
-   * @param {string} code
-   * @param {string} entrypoint
-   */
-  open(key, language, code, entrypoint) {
-    const { defaultEntrypoint, exampleEntrypoint } = languageOf(language);
-    this.editor.open(key, language, code);
-    if (language === this.#language && entrypoint === this.#deployedEntrypoint) return;
-    [this.#language, this.#deployedEntrypoint] = [language, entrypoint];
-    [this.#entrypoint.value, this.#entrypoint.placeholder] = [entrypoint, defaultEntrypoint || `Optional, as in ${exampleEntrypoint}`];
-    this.#showKind();
-    this.upload.recheck();
-  }
-
-  /**
-   * The body of a request that deploys the source.
-   * @param {Record<string, string | number | string[]>} fields What else goes into it.
-   */
-  async body(fields) {
-    if (this.isZip) {
-      const texts = Object.fromEntries(Object.entries(fields).map(([name, value]) => [name, String(value)]));
-      return formOf({ ...texts, archive: await this.upload.approved(), entrypoint: this.#entrypoint.value });
-    }
-    const [code, limit] = [this.editor.value, this.#offer.max_code_size];
-    if (new Blob([code]).size > limit) throw new Error(`the code is over the limit of ${size(limit)}. Make it smaller.`);
-    return { ...fields, code, entrypoint: this.#entrypointField.hidden ? "" : this.#entrypoint.value };
-  }
+/**
+ * Asks before a zip takes the place of what was typed.
+ * @param {Source} source
+ */
+export async function mayDeploy(source) {
+  if (source.mode !== "zip" || !source.zip || !source.filesEdited) return true;
+  return ask({ title: `Deploy ${source.zip.name}?`, consequence: "You also have changes in the editor. They are not in the zip, and will be lost.", verb: "Deploy the zip" });
 }

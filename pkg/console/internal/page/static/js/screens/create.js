@@ -1,62 +1,86 @@
 // Creates a function from a starter or a zip.
 
-import { pathOf, request } from "../lib/api.js";
-import { h } from "../lib/dom.js";
-import { draftKey, drafts } from "../lib/drafts.js";
+import { deployEvents } from "../deploy/deploy.js";
+import { deployPanel } from "../deploy/panel.js";
+import { newDraft } from "../drafts/new.js";
+import { pathOf } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
 import { languageOf, offeredLanguages } from "../lib/languages.js";
-import { notify, perform, Trouble } from "../parts/feedback.js";
-import { choices, field, form, input, methods, nameRule, timeoutRule } from "../parts/forms.js";
+import { ask } from "../parts/dialogs.js";
+import { attempt, Trouble } from "../parts/feedback.js";
+import { choices, field, form, input, nameRule } from "../parts/forms.js";
 import { heading } from "../parts/layout.js";
-import { Source } from "../parts/source.js";
+import { settingsFields } from "../parts/settings.js";
+import { mayDeploy, sourceFields } from "../parts/source.js";
 
 /**
  * @param {import("../lib/types.js").Visit} visit
  * @param {string} [suggested] A language, from the first run, for which the name is filled in too.
  */
-export function createScreen({ offer, caller, signal }, suggested = "") {
-  const offered = offeredLanguages(offer);
-  const name = input({ ...nameRule, maxlength: 57, value: suggested && "hello", autofocus: true });
-  const language = choices("radio", "Language", offered.map((one) => [one, languageOf(one).title]), [offered.includes(suggested) ? suggested : offered[0]]);
-  const route = input({ maxlength: 256, placeholder: "/shop/orders" });
-  const allowed = choices("checkbox", "Methods", methods.map((method) => [method, method]), ["GET", "POST"]);
-  const timeout = input({ ...timeoutRule, value: 60 });
-  const ttl = input({ pattern: String.raw`\d+(\.\d+)?[mhd]`, title: "A number and m, h or d, such as 30m, 12h or 7d.", placeholder: "12h" });
-  const trouble = new Trouble("The function was not created");
-  const button = h("button", { class: "primary" }, "Deploy");
-
-  const source = new Source(offer, { zip: false, submit: () => fields.requestSubmit(), changed: () => trouble.report(null) });
-  const openStarter = () => {
-    const [chosen] = language.values();
-    source.open(draftKey(caller, "starter", chosen), chosen, languageOf(chosen).starter, languageOf(chosen).defaultEntrypoint);
-  };
-  language.element.onchange = openStarter;
-  openStarter();
-
-  const discardDrafts = () => offered.forEach((one) => drafts.delete(draftKey(caller, "starter", one)));
-  const create = () => perform(button, "Deploying…", trouble, async () => {
-    if (allowed.values().length === 0) throw new Error("choose at least one method, under “More settings”.");
-    const [chosen] = language.values();
-    const body = await source.body({
-      name: name.value, language: chosen, route: route.value, methods: allowed.values(), timeout: timeout.valueAsNumber, ttl: ttl.value,
-    });
-    const created = await request("POST", "functions", { body });
-    // What was typed meanwhile goes on as the function's draft.
-    const [typed, key] = [drafts.get(draftKey(caller, "starter", chosen)), draftKey(caller, "function", created.name)];
-    if (typed && "code" in body && typed !== body.code) drafts.set(key, typed);
-    else drafts.delete(key);
-    discardDrafts();
-    notify(`Deployed ${created.name}.`);
-    if (!signal.aborted) location.hash = `#/${pathOf("functions", created.name)}`;
+export function createScreen(visit, suggested = "") {
+  const { offer, signal } = visit;
+  const [offered, draft] = [offeredLanguages(offer), newDraft()];
+  const { source } = draft;
+  if (!draft.unsaved && !draft.deploy?.underWay) {
+    draft.name = draft.suggestedName = suggested && "hello";
+    draft.chooseLanguage(offered.includes(suggested) ? suggested : offered[0]);
+  }
+  const name = input({ ...nameRule, maxlength: 57, value: draft.name, autofocus: true, oninput: () => (draft.name = name.value.trim()) });
+  const language = choices("radio", "Language", offered.map((one) => [one, languageOf(one).title]), [source.language]);
+  language.element.onchange = () => draft.chooseLanguage(language.values()[0]);
+  const settings = settingsFields(visit, draft.settings, (values) => (draft.settings = values));
+  const ttl = input({
+    pattern: String.raw`\d+(\.\d+)?[mhd]`, title: "A number and m, h or d, such as 30m, 12h or 7d.", placeholder: "12h", value: draft.ttl,
+    oninput: () => (draft.ttl = ttl.value.trim()),
   });
+  const [trouble, note] = [new Trouble("The function was not created"), h("span", { class: "muted", role: "status" })];
+  const panel = deployPanel(() => draft.sentAs, signal);
+
+  const create = () => attempt(trouble, async () => {
+    if (!(await mayDeploy(source))) return;
+    const created = draft.create();
+    panel.scrollIntoView({ block: "nearest" });
+    // The user may have left and come back meanwhile, so this visit's signal does not tell.
+    if ((await created) && document.querySelector(`.deploy[data-function="${draft.sentAs}"]`) && location.hash.startsWith("#/new")) {
+      location.hash = `#/${pathOf("functions", draft.sentAs)}`;
+    }
+  });
+  async function cancel() {
+    const question = draft.deploy?.underWay
+      ? { title: `Cancel the deploy of ${draft.sentAs}?`, consequence: "The function is not created, and what you entered here is lost." }
+      : { title: "Discard this function?", consequence: "What you typed or chose here is lost." };
+    if ((draft.unsaved || draft.deploy?.underWay) && !(await ask({ ...question, verb: "Discard" }))) return;
+    draft.discard();
+    location.hash = "#/";
+  }
+  async function showStarter() {
+    if (await ask({ title: "Replace your code with the starter?", consequence: "What you typed in the editor is lost.", verb: "Replace" })) source.update({ files: source.base });
+  }
+  const starter = h("button", { type: "button", onclick: showStarter });
+
+  // These cannot change once they have been sent, whereas a later edit of the code can follow as the next release.
+  const fixed = [
+    h("fieldset", { class: "columns" }, field("Name", name, nameRule.title), language.element),
+    h("fieldset", { class: "stack" }, settings.access,
+      h("details", {}, h("summary", {}, "More settings"), h("div", { class: "stack roomy" },
+        h("div", { class: "columns" }, settings.route, settings.methods), settings.cors, settings.variables, settings.secrets,
+        h("div", { class: "columns three" }, settings.memory, settings.timeout, field("Time to live", ttl, "Optional, in m, h or d. The function is then deleted."))))),
+  ];
+  /** @type {HTMLFormElement} */
   const fields = form(create,
-    h("div", { class: "columns" }, field("Name", name, nameRule.title), language.element),
-    source.element,
-    h("details", {}, h("summary", {}, "More settings"), h("div", { class: "columns" },
-      field("Route", route, "Optional. By default it ends in the function’s name."),
-      allowed.element,
-      field("Timeout", timeout, "In seconds."),
-      field("Time to live", ttl, "Optional, in m, h or d. The function is then deleted."))),
-    trouble.element,
-    h("div", { class: "actions" }, button, h("a", { class: "button", href: "#/", onclick: discardDrafts }, "Cancel")));
-  return h("div", { class: "stack" }, heading("New function"), h("div", { class: "card" }, fields));
+    fixed[0], sourceFields(source, visit, { lone: true, submit: () => fields.requestSubmit() }), fixed[1], trouble.element,
+    h("div", { class: "actions" }, h("button", { class: "primary" }, "Deploy"), h("button", { type: "button", onclick: cancel }, "Cancel"), starter, note));
+  fields.addEventListener("input", () => trouble.report(null));
+
+  function show() {
+    for (const part of fixed) part.disabled = Boolean(draft.deploy?.underWay);
+    settings.showDefaults(source.language);
+    starter.hidden = source.mode === "zip" || !source.filesEdited;
+    fill(starter, `Use the ${languageOf(source.language).title} starter`);
+    fill(note, draft.queued && "Your latest changes are deployed next");
+  }
+  source.addEventListener("change", show, { signal });
+  deployEvents.addEventListener("change", show, { signal });
+  show();
+  return h("div", { class: "stack" }, heading("New function"), h("div", { class: "card stack" }, fields, panel));
 }

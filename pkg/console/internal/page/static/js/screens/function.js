@@ -1,24 +1,40 @@
 // One function: its state, and a tab for each thing to do with it.
 
+import { adoptDeploy, deployEvents, deployOf } from "../deploy/deploy.js";
+import { codeDraftOf } from "../drafts/code.js";
+import { settingsDraftOf } from "../drafts/settings.js";
+import { draftOf, editedFunctions } from "../drafts/store.js";
 import { codeTab } from "../function/code.js";
 import { logsTab } from "../function/logs.js";
+import { releasesTab } from "../function/releases.js";
 import { schedulesTab } from "../function/schedules.js";
 import { settingsTab } from "../function/settings.js";
-import { ApiError, pathOf, request } from "../lib/api.js";
+import { hasStatus, pathOf, request } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { timeLeft } from "../lib/format.js";
+import { capitalized, timeLeft } from "../lib/format.js";
 import { languageOf } from "../lib/languages.js";
 import { poll } from "../lib/poll.js";
-import { badge, problem, Trouble, waiting } from "../parts/feedback.js";
+import { isUnderWay, readReleases } from "../lib/releases.js";
+import { copyableURL } from "../parts/copy.js";
+import { badge, perform, problem, Trouble, waiting } from "../parts/feedback.js";
 import { facts, heading, output } from "../parts/layout.js";
 import { tabs } from "../parts/tabs.js";
 
 /** @typedef {import("../lib/types.js").Description} Description */
+/** @typedef {import("../lib/types.js").Release} Release */
 
 /**
- * What the tabs share. `fn` is the latest reading, and `changes` emits "read" after each.
- * @typedef {import("../lib/types.js").Visit & {fn: Description, path: string, changes: EventTarget, refresh: () => Promise<void>}} Subject
+ * @typedef {object} Shared
+ * @property {Description} fn The latest reading.
+ * @property {Release[]} releases
+ * @property {boolean} missing The function has been deleted since that reading.
+ * @property {string} path
+ * @property {EventTarget} changes Emits "read" after each reading.
+ * @property {() => Promise<void>} refresh
+ * @property {() => Promise<void>} recreate Makes a missing function again, from what this tab has of it.
  */
+
+/** @typedef {import("../lib/types.js").Visit & Shared} Subject What the tabs share. */
 
 /**
  * @param {import("../lib/types.js").Visit} visit
@@ -30,43 +46,75 @@ export function functionScreen(visit, name, tab = "code") {
   const [state, about, failure] = [h("span", { role: "status", "aria-label": "State" }), h("div"), h("div", { role: "alert" })];
   const loading = waiting("Loading the function…");
   const content = h("div", {}, loading);
-  const trouble = new Trouble("The function cannot be read");
+  const [trouble, notCreated] = [new Trouble("The function cannot be read"), new Trouble("The function was not created")];
+  const again = h("button", { class: "small" }, "Create it again");
+  again.onclick = () => perform(again, "Creating…", notCreated, recreate);
+  const deleted = h("div", { class: "problem caution" }, h("strong", {}, "This function has been deleted, or has expired"),
+    h("p", {}, "This tab still has its code and settings, with your changes."), h("div", { class: "actions" }, again), notCreated.element);
+  /** @type {{unsaved: boolean, fn?: Description}} It lets the screen open for the drafts of a function that is gone. */
+  const last = draftOf("reading", name, () => ({ unsaved: false }));
   /** @type {Subject | undefined} */
   let subject;
 
-  /** @param {Description} fn */
-  function show(fn) {
-    fill(state, badge(fn.state));
-    fill(about, facts([
-      ["Language", languageOf(fn.language).title || fn.environment],
-      ["Route", fn.route ? h("code", {}, `${fn.methods.join(", ")} /fn${fn.route}`) : "None"],
-      ["Time left", timeLeft(fn.expires_at)],
-    ]));
+  async function recreate() {
+    if (last.fn && !deployOf(name)?.underWay) await codeDraftOf(name).recreate(settingsDraftOf(last.fn).unsaved ? settingsDraftOf(last.fn).values : undefined);
+  }
+
+  /** @param {[Description, Release[]]} reading */
+  function show([fn, releases]) {
+    last.fn = fn;
+    deployOf(name)?.review(releases);
+    adoptDeploy(name, releases);
+    fill(state, fn.release > 0 && releases.some(isUnderWay) ? badge("building", "Deploying") : badge(fn.state));
+    fill(about, factsOf(fn, releases));
     fill(failure, fn.state === "failed" &&
-      problem("The function has failed", output("Cause", fn.error), h("p", {}, "If the cause is in the code, mend it and deploy again. Otherwise tell your operator.")));
+      problem("The function has failed", output("Cause", fn.error), h("p", {}, "If the cause is in the code, mend it or roll back. Otherwise tell your operator.")));
     if (subject) {
-      subject.fn = fn;
+      Object.assign(subject, { fn, releases, missing: false });
       subject.changes.dispatchEvent(new Event("read"));
       return;
     }
-    const shared = (subject = { ...visit, fn, path, changes: new EventTarget(), refresh });
+    const shared = (subject = { ...visit, fn, releases, missing: false, path, changes: new EventTarget(), refresh, recreate });
     fill(content, tabs({
-      code: () => codeTab(shared), logs: () => logsTab(shared), schedules: () => schedulesTab(shared), settings: () => settingsTab(shared),
+      code: () => codeTab(shared), logs: () => logsTab(shared), releases: () => releasesTab(shared),
+      schedules: () => schedulesTab(shared), settings: () => settingsTab(shared),
     }, tab, (chosen) => history.replaceState(null, "", `#/${path}/${chosen}`)));
   }
 
   /** @param {unknown} error */
   function report(error) {
-    trouble.report(error);
-    if (!(error instanceof ApiError && error.status === 404)) return;
-    // The tabs stay, so that the code can still be copied.
+    if (!hasStatus(error, 404)) return trouble.report(error);
     loading.remove();
-    fill(state, badge("missing"));
+    deployOf(name)?.review([]);
+    if (!subject && last.fn && editedFunctions().has(name)) show([last.fn, []]);
+    // The tabs stay, so that nothing in them is lost.
+    if (subject) subject.missing = true;
+    const canRecreate = Boolean(subject && codeDraftOf(name).reading);
+    trouble.report(canRecreate ? null : error);
+    fill(failure, canRecreate && deleted);
+    fill(state, badge(subject ? "deleted" : "missing"));
   }
 
   const refresh = poll({
-    signal: visit.signal, pause: () => (subject?.fn.state === "building" ? 1000 : 5000), show, report,
-    load: (signal) => request("GET", path, { signal }),
+    signal: visit.signal, pause: () => (subject?.releases.some(isUnderWay) ? 1500 : 5000), show, report,
+    load: (signal) => Promise.all([request("GET", path, { signal }), readReleases(name, signal)]),
   });
+  deployEvents.addEventListener("end", refresh, { signal: visit.signal });
   return h("div", { class: "stack" }, heading(name, state), about, trouble.element, failure, content);
+}
+
+/**
+ * @param {Description} fn
+ * @param {Release[]} releases
+ */
+function factsOf(fn, releases) {
+  const live = releases.filter(({ traffic }) => traffic > 0).reverse();
+  return facts([
+    ["URL", copyableURL(fn)],
+    ["Access", capitalized(fn.access)],
+    ["Methods", fn.methods.join(", ") || "None"],
+    ["Language", languageOf(fn.language).title || fn.environment],
+    ["Release", live.length > 1 ? live.map(({ number, traffic }) => `${number} (${traffic}%)`).join(", ") : String(fn.release || "None yet")],
+    ["Time left", timeLeft(fn.expires_at)],
+  ]);
 }

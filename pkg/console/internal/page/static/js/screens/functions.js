@@ -1,10 +1,12 @@
 // The list of functions, and the usage.
 
+import { editedFunctions } from "../drafts/store.js";
 import { pathOf, request } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { timeLeft } from "../lib/format.js";
+import { capitalized, timeLeft } from "../lib/format.js";
 import { languageOf, offeredLanguages } from "../lib/languages.js";
 import { poll } from "../lib/poll.js";
+import { copyableURL } from "../parts/copy.js";
 import { badge, Trouble, waiting } from "../parts/feedback.js";
 import { card, heading, table } from "../parts/layout.js";
 import { meters } from "../parts/usage.js";
@@ -13,8 +15,8 @@ import { meters } from "../parts/usage.js";
 
 /** @param {import("../lib/types.js").Visit} visit */
 export function functionsScreen({ offer, signal }) {
-  const list = table("Functions", ["Name", "Language", "Route", "State", "Time left"]);
-  const [listed, firstRun] = [h("div", { class: "card flush", hidden: true }, list.element), firstRunCard(offer)];
+  const list = table("Functions", ["Name", "Language", "URL", "Access", "State", "Time left"]);
+  const [listed, firstRun] = [h("div", { class: "card flush functions", hidden: true }, list.element), firstRunCard(offer)];
   const [loading, usage] = [waiting("Loading your functions…"), h("div", {}, waiting("Loading…"))];
   const trouble = new Trouble("The list is not up to date");
 
@@ -23,8 +25,11 @@ export function functionsScreen({ offer, signal }) {
     load: (signal) => Promise.all([request("GET", "function-summaries", { signal }), request("GET", "usage", { signal })]),
     show: (/** @type {[Summary[], {quota: import("../lib/types.js").Usage}]} */ [functions, { quota }]) => {
       loading.remove();
-      [listed.hidden, firstRun.hidden] = [functions.length === 0, functions.length > 0];
-      list.show(functions.map(rowOf));
+      const edited = editedFunctions();
+      const orphans = [...edited].filter((name) => !functions.some((fn) => fn.name === name));
+      const rows = [...functions.map((fn) => rowOf(fn, edited.has(fn.name))), ...orphans.map((name) => [nameOf(name, true), "", "", "", badge("deleted"), ""])];
+      [listed.hidden, firstRun.hidden] = [rows.length === 0, rows.length > 0];
+      list.show(rows);
       // Kubernetes counts a moment later.
       if (quota.functions) quota.functions.used = String(functions.length);
       fill(usage, Object.keys(quota).length > 0 ? meters(quota) : h("p", { class: "muted" }, "You have no quota."));
@@ -35,12 +40,24 @@ export function functionsScreen({ offer, signal }) {
     trouble.element, loading, firstRun, listed, card("Usage", usage));
 }
 
-/** @param {Summary} fn */
-function rowOf(fn) {
+/**
+ * @param {string} name
+ * @param {boolean} edited
+ */
+function nameOf(name, edited) {
+  return h("div", {}, h("a", { class: "name", href: `#/${pathOf("functions", name)}`, "data-key": name }, name), edited && h("p", { class: "hint" }, "Has changes in this tab"));
+}
+
+/**
+ * @param {Summary} fn
+ * @param {boolean} edited
+ */
+function rowOf(fn, edited) {
   return [
-    h("a", { class: "name", href: `#/${pathOf("functions", fn.name)}`, "data-key": fn.name }, fn.name),
+    nameOf(fn.name, edited),
     languageOf(fn.language).title || fn.environment,
-    fn.route ? h("code", {}, `/fn${fn.route}`) : "None",
+    copyableURL(fn),
+    capitalized(fn.access),
     badge(fn.state),
     h("span", { class: fn.expires_at ? null : "muted" }, timeLeft(fn.expires_at)),
   ];

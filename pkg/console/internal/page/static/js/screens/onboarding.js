@@ -16,9 +16,10 @@ const lingering = 700;
 
 /**
  * @param {import("../lib/types.js").Visit} visit
+ * @param {boolean} createTenant The user has asked for a namespace. Only the first request that arrives may make it.
  * @param {() => void} done
  */
-export function onboardingScreen({ caller, signal }, done) {
+export function onboardingScreen({ caller, signal }, createTenant, done) {
   const stages = h("ol", { class: "stages", "aria-label": "Stages", "aria-live": "polite" });
   const trouble = new Trouble("Your namespace is not ready");
   const help = h("p", { class: "muted", hidden: true }, "This page keeps checking. If nothing changes, send your operator this message and your namespace’s name.");
@@ -46,9 +47,11 @@ export function onboardingScreen({ caller, signal }, done) {
   show({ ready: false, stages: Object.keys(titles).map((name) => ({ name, done: false })) });
   poll({
     signal: AbortSignal.any([signal, finished.signal]), pause: () => (rounds < 20 ? 200 : 2000), show, report: trouble.report,
-    load: (signal) => {
+    load: async (signal) => {
       rounds++;
-      return request("GET", "ns/status", { signal });
+      const readiness = await request("GET", "ns/status", { signal, createTenant });
+      createTenant = false;
+      return readiness;
     },
   });
   return h("div", { class: "card narrow stack" },

@@ -1,0 +1,55 @@
+// Keeps what was typed or chosen and not deployed. It outlasts a change of screen and an expired token.
+
+import { session } from "../lib/api.js";
+
+/** @typedef {"new" | "code" | "settings" | "call" | "reading"} Kind */
+
+/** @type {Map<string, {unsaved: boolean}>} */
+const drafts = new Map();
+
+/**
+ * @param {Kind} kind
+ * @param {string} name
+ */
+function keyOf(kind, name) {
+  return `${session()?.namespace} ${kind} ${name}`;
+}
+
+/**
+ * @template {{unsaved: boolean}} Draft
+ * @param {Kind} kind
+ * @param {string} name The function's.
+ * @param {() => Draft} create Makes it if there is none.
+ * @returns {Draft}
+ */
+export function draftOf(kind, name, create) {
+  const key = keyOf(kind, name);
+  if (!drafts.has(key)) drafts.set(key, create());
+  return /** @type {Draft} */ (drafts.get(key));
+}
+
+/**
+ * @param {string} name
+ * @param {Kind[]} [kinds]
+ */
+export function dropDrafts(name, kinds = ["code", "settings", "call", "reading"]) {
+  for (const kind of kinds) drafts.delete(keyOf(kind, name));
+}
+
+export function dropAllDrafts() {
+  drafts.clear();
+}
+
+/** The names of the functions whose code or settings have changes that are not deployed. */
+export function editedFunctions() {
+  const unsaved = [...drafts].filter(([, draft]) => draft.unsaved).map(([key]) => key.split(" "));
+  return new Set(unsaved.filter(([namespace, kind]) => namespace === session()?.namespace && kind !== "new").map(([, , name]) => name));
+}
+
+export function hasUnsavedDrafts() {
+  return [...drafts.values()].some((draft) => draft.unsaved);
+}
+
+addEventListener("beforeunload", (event) => {
+  if (hasUnsavedDrafts()) event.preventDefault();
+});
