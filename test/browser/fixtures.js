@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, execSync } from "node:child_process";
 import { createHash, randomUUID } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -14,6 +14,26 @@ export function kubectl(args, input) {
   return execFileSync("kubectl", args, { encoding: "utf8", input });
 }
 
+// Someone with a new token, as people type them. The tenant is deleted after the test.
+async function newUser({ request }, use) {
+  const token = `größe ${randomUUID()}`;
+  const namespace = `fission-${createHash("sha256").update(token).digest("hex").slice(0, 16)}`;
+  const header = Buffer.from(token).toString("latin1");
+  const call = (method, path, data) => request.fetch(`/console/api/${path}`, { method, headers: { "X-Auth-Token": header }, data, timeout: 2 * 60_000 });
+  const create = async (data) => {
+    const response = await call("POST", "functions", data);
+    expect(response.status(), await response.text()).toBe(201);
+    return response.json();
+  };
+  const read = async (path) => (await call("GET", path)).json();
+  const put = async (path, data) => {
+    const response = await call("PUT", path, data);
+    expect(response.ok(), await response.text()).toBe(true);
+  };
+  await use({ token, namespace, call, create, read, put });
+  kubectl(["delete", "namespace", namespace, "--ignore-not-found", "--wait=false"]);
+}
+
 export const test = base.extend({
   // Any script error or breach of the Content-Security-Policy fails the test.
   page: async ({ page }, use) => {
@@ -24,20 +44,8 @@ export const test = base.extend({
     expect(errors).toEqual([]);
   },
 
-  // Someone with a new token, as people type them. The tenant is deleted after the test.
-  user: async ({ request }, use) => {
-    const token = `größe ${randomUUID()}`;
-    const namespace = `fission-${createHash("sha256").update(token).digest("hex").slice(0, 16)}`;
-    const header = Buffer.from(token).toString("latin1");
-    const call = (method, path, data) => request.fetch(`/console/api/${path}`, { method, headers: { "X-Auth-Token": header }, data });
-    const create = async (data) => {
-      const response = await call("POST", "functions", data);
-      expect(response.status(), await response.text()).toBe(201);
-      return response.json();
-    };
-    await use({ token, namespace, call, create });
-    kubectl(["delete", "namespace", namespace, "--ignore-not-found", "--wait=false"]);
-  },
+  user: newUser,
+  otherUser: newUser,
 });
 
 export async function signIn(page, token, hash = "") {
@@ -59,8 +67,48 @@ export function reply(page) {
   return page.getByRole("group", { name: "Reply" });
 }
 
+export function alert(scope, text) {
+  return scope.getByRole("alert").filter({ hasText: text });
+}
+
+export function editor(page) {
+  return page.getByRole("textbox", { name: "Code" });
+}
+
+// Shows a deploy's progress and its outcome.
+export function deployPanel(page) {
+  return page.getByRole("region", { name: "Deploy", exact: true });
+}
+
+export function openTab(page, name) {
+  return page.getByRole("tab", { name }).click();
+}
+
+export function says(text) {
+  return `def main():\n    return "${text}"\n`;
+}
+
+// Keeps the page's writes to an address from leaving until the function that it returns is called.
+export async function holdWrites(page, address) {
+  const { promise, resolve } = Promise.withResolvers();
+  await page.route(address, async (route) => {
+    if (route.request().method() !== "GET") await promise;
+    await route.fallback();
+  });
+  return resolve;
+}
+
+// Runs the command that "Copy as curl" gives, and returns it with its output.
+export async function copiedCurl(page, token) {
+  await page.evaluate(() => navigator.clipboard.writeText(""));
+  await button(page, "Copy as curl").press("Enter");
+  await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toContain("curl");
+  const command = await page.evaluate(() => navigator.clipboard.readText());
+  return { command, output: execSync(command, { env: { PATH: process.env.PATH, TOKEN: token }, stdio: "pipe", encoding: "utf8" }) };
+}
+
 export async function writeCode(page, code) {
-  await page.getByRole("textbox", { name: "Code" }).focus();
+  await editor(page).focus();
   await page.keyboard.press("ControlOrMeta+A");
   await page.evaluate((text) => navigator.clipboard.writeText(text), code);
   await page.keyboard.press("ControlOrMeta+V");
@@ -73,7 +121,7 @@ export function zipped(name, files) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), content);
   }
-  return { name, mimeType: "application/zip", buffer: execFileSync("zip", ["-qr", "-", "."], { cwd: folder }) };
+  return { name, mimeType: "application/zip", buffer: execFileSync("zip", ["-qr", "-", "."], { cwd: folder, maxBuffer: Infinity }) };
 }
 
 const looks = {

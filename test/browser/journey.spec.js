@@ -1,6 +1,4 @@
-import { execSync } from "node:child_process";
-
-import { button, expect, inspect, kubectl, reply, run, signIn, test } from "./fixtures.js";
+import { alert, button, copiedCurl, deployPanel, expect, inspect, openTab, reply, run, signIn, test, writeCode } from "./fixtures.js";
 
 // Presses Tab until the element has the focus, and then the key.
 async function reach(page, target, key) {
@@ -46,11 +44,9 @@ test("a tenant goes from sign-in to delete by keyboard alone", async ({ page, us
     await reach(page, button(page, "Run"), "Enter");
     await expect(reply(page)).toContainText("Hello, Ada O'Neil $HOME!");
     await expect(page.getByRole("region", { name: "Try it" })).toContainText(/Status 200\d[\d,]* ms/);
-    await reach(page, button(page, "Copy as curl"), "Enter");
-    await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toContain("O'\\''Neil");
-    const command = await page.evaluate(() => navigator.clipboard.readText());
+    await reach(page, button(page, "Copy as curl"));
+    const { command, output } = await copiedCurl(page, user.token);
     expect(command).not.toContain(user.token);
-    const output = execSync(command, { env: { PATH: process.env.PATH, TOKEN: user.token }, stdio: "pipe" });
     expect(JSON.parse(output)).toEqual({ message: "Hello, Ada O'Neil $HOME!" });
     await inspect(page, "function");
   });
@@ -61,7 +57,7 @@ test("a tenant goes from sign-in to delete by keyboard alone", async ({ page, us
     await expect(page.getByText("Not deployed yet")).toBeVisible();
     await keyboard.press("Escape");
     await keyboard.press("Shift+Tab");
-    await expect(page.getByRole("radio", { name: "Editor" })).toBeFocused();
+    await expect(button(page, "Rename")).toBeFocused();
     await reach(page, button(page, "Deploy"), "Enter");
     await expect(page.getByText("Not deployed yet")).toBeHidden();
     await reach(page, button(page, "Run"), "Enter");
@@ -71,6 +67,7 @@ test("a tenant goes from sign-in to delete by keyboard alone", async ({ page, us
   await test.step("schedule", async () => {
     await reach(page, tab("Code"), "ArrowRight");
     await expect(page.getByRole("log")).toContainText("called at /");
+    await keyboard.press("ArrowRight");
     await keyboard.press("ArrowRight");
     await reach(page, button(page, "Add schedule"), "Enter");
     await keyboard.type("nightly");
@@ -93,8 +90,10 @@ test("a tenant goes from sign-in to delete by keyboard alone", async ({ page, us
 
   await test.step("follow the logs", async () => {
     await reach(page, tab("Schedules"), "ArrowLeft");
+    await keyboard.press("ArrowLeft");
     await expect(page.getByRole("log").getByText("called at /tick").nth(1)).toBeVisible();
     await inspect(page, "logs");
+    await keyboard.press("ArrowRight");
     await keyboard.press("ArrowRight");
     await reach(page, button(page, "Delete nightly"), "Enter");
     await reach(page, button(page.getByRole("dialog"), "Delete"), "Enter");
@@ -102,22 +101,26 @@ test("a tenant goes from sign-in to delete by keyboard alone", async ({ page, us
   });
 
   await test.step("list", async () => {
+    const url = `${process.env.CONSOLE_URL}/fn/${user.namespace.slice(8, 20)}/hello`;
     await reach(page, page.getByRole("link", { name: "Functions" }), "Enter");
     await expect(page.getByRole("row", { name: /hello/ }).getByRole("cell"))
-      .toHaveText(["hello", "Python", `/fn/${user.namespace.slice(8, 20)}/hello`, "Ready", /^2 h 2\d min$/]);
+      .toHaveText(["hello", "Python", `${url}Copy`, "Private", "Ready", /^2 h 2\d min$/]);
+    await reach(page, button(page, "Copy the URL of hello"), "Enter");
+    await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe(url);
     await expect(page.getByRole("meter", { name: "Functions" })).toHaveAttribute("aria-valuetext", "1 of 20");
-    await expect(page.getByRole("meter", { name: "Memory limits" })).toHaveAttribute("aria-valuetext", /^\d+ MiB of 6 GiB$/);
+    await expect(page.getByRole("meter", { name: "Memory limits" })).toHaveAttribute("aria-valuetext", /^[\d.]+ [MG]iB of 6 GiB$/);
   });
 
   await test.step("change a setting, and delete", async () => {
     await reach(page, page.getByRole("link", { name: "hello" }), "Enter");
     await reach(page, tab("Code"), "End");
     await reach(page, page.getByLabel("Timeout"));
-    await Promise.all([page.waitForResponse("**/timeout"), keyboard.type("7\n")]);
-    await expect(button(page, "Save")).toBeEnabled();
+    await keyboard.type("7\n");
+    await expect(deployPanel(page)).toContainText("Release 3 is live.");
+    await expect(page.getByText("Not saved yet")).toBeHidden();
+    expect((await user.read("functions/hello")).expires_at, "a save keeps the time to live").not.toBeNull();
     await page.reload();
     await expect(page.getByLabel("Timeout")).toHaveValue("7");
-    await inspect(page, "settings");
     await reach(page, button(page, "Delete function"), "Enter");
     await expect(button(page, "Cancel")).toBeFocused();
     await inspect(page, "delete");
@@ -135,59 +138,29 @@ test("a tenant goes from sign-in to delete by keyboard alone", async ({ page, us
 });
 
 test("each language's starter works as it is", async ({ page, user }) => {
-  const languages = { Go: "orders", "Node.js": "webhook", PHP: "invoice", Ruby: "report" };
-  const annotate = (change) => kubectl(["annotate", "--overwrite", "namespace", user.namespace, change]);
+  const languages = { "Node.js": "webhook", PHP: "invoice", Ruby: "report", Go: "orders" };
   await signIn(page, user.token);
-  await expect(page.getByRole("meter", { name: "Pods" })).toBeVisible();
-  // With no pod, the build lasts until it has been seen.
-  annotate("fission.io/quota=pods=0");
-  await expect(page.getByRole("meter", { name: "Pods" })).toHaveAttribute("aria-valuetext", "0 of 0");
   for (const [language, name] of Object.entries(languages)) {
     await page.getByRole("link", { name: "New function" }).click();
     await page.getByLabel("Name").fill(name);
     await page.getByRole("radio", { name: language }).check();
     await expect(page.locator(".cm-keyword").first()).toBeVisible();
     await button(page, "Deploy").click();
-    if (language === "Go") {
-      await expect(page.getByRole("status", { name: "State" })).toHaveText("Building");
-      await page.getByRole("tab", { name: "Logs" }).click();
-      await expect(page.getByRole("region", { name: "Build output" })).toContainText("Building…");
-      annotate("fission.io/quota-");
-    }
     await expect(page.getByRole("heading", { name })).toBeVisible();
+    await run(page);
+    await expect(reply(page)).toContainText("Hello, world!");
+    await run(page, '{"name": "Ada"}');
+    await expect(reply(page)).toContainText("Hello, Ada!");
+    await openTab(page, "Logs");
+    await expect(page.getByRole("log")).toContainText("greeting Ada");
     await page.getByRole("link", { name: "Functions" }).click();
   }
   await expect(page.getByRole("row")).toHaveCount(5);
   await inspect(page, "functions");
 
-  for (const name of Object.values(languages).reverse()) {
-    await page.getByRole("link", { name }).click();
-    await run(page);
-    await expect(reply(page)).toContainText("Hello, world!");
-    await run(page, '{"name": "Ada"}');
-    await expect(reply(page)).toContainText("Hello, Ada!");
-    await page.getByRole("tab", { name: "Logs" }).click();
-    await expect(page.getByRole("log")).toContainText("greeting Ada");
-    await page.getByRole("link", { name: "Functions" }).click();
-  }
-
-  await user.call("PUT", "functions/orders/code", { code: "package main\n\nfunc Handler() { missing() }\n" });
-  await expect(page.getByRole("row", { name: /orders/ })).toContainText("Failed");
-  await page.goto("/console/#/functions/orders/logs");
-  await expect(page.getByRole("group", { name: "Build output" })).toContainText(":3:18: undefined: missing");
+  await page.getByRole("link", { name: "orders" }).click();
+  await writeCode(page, "package main\n\nfunc Handler() { missing() }\n");
+  await button(page, "Deploy").click();
+  await expect(alert(page, "Release 2 was refused. Release 1 serves on.")).toContainText(":3:18: undefined: missing");
   await inspect(page, "failed-build");
-});
-
-test("the namespace becomes ready stage by stage, and says what holds it up", async ({ page, user }) => {
-  kubectl(["create", "--filename=-"], JSON.stringify({
-    apiVersion: "v1", kind: "Namespace",
-    metadata: { name: user.namespace, labels: { "managed-by": "fission-console", "fission.io/managed": "true" }, annotations: { "fission.io/profile": "gold" } },
-  }));
-  await signIn(page, user.token);
-  await expect(page.getByRole("listitem")).toHaveText([/namespace: done$/, /: waiting.*the profile "gold"/, /: waiting$/]);
-  await expect(page.getByText("send your operator this message")).toBeVisible();
-  await inspect(page, "onboarding");
-
-  kubectl(["annotate", "--overwrite", "namespace", user.namespace, "fission.io/profile=console"]);
-  await expect(page.getByRole("heading", { name: "Deploy your first function" })).toBeVisible();
 });

@@ -19,7 +19,7 @@ export default {
     permissions: ["clipboard-read", "clipboard-write"],
     launchOptions: {
       executablePath: execFileSync("which", ["chromium-headless-shell"], { encoding: "utf8" }).trim(),
-      // The browser reaches nothing but the console.
+      // The browser reaches nothing but the console, the router and the tests' own servers.
       args: ["--disable-gpu", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
     },
   },

@@ -1,8 +1,8 @@
-import { button, expect, operatorToken, reply, run, signIn, test, zipped } from "./fixtures.js";
+import { button, expect, openTab, operatorToken, reply, run, signIn, test, zipped } from "./fixtures.js";
 
 const markup = '<img src=icon.svg onload=document.title=1 class=planted>';
 
-test("names, code, replies and logs are shown as text", async ({ page, user }) => {
+test("names, code, replies, logs and differences are shown as text", async ({ page, user }) => {
   const code = `module.exports = async () => { console.log("${markup}"); return {status: 200, headers: {"Content-Type": "text/html"}, body: "${markup}"}; };`;
   await user.create({ name: "page", language: "nodejs", code });
   const shownAsText = async (place) => {
@@ -17,15 +17,15 @@ test("names, code, replies and logs are shown as text", async ({ page, user }) =
   await page.getByRole("tab", { name: "Logs" }).click();
   await shownAsText(page.getByRole("log"));
 
-  await page.getByRole("tab", { name: "Code" }).click();
+  await openTab(page, "Code");
   await page.getByRole("radio", { name: "Zip" }).check();
   await page.getByLabel("Zip file").setInputFiles(zipped(`${markup}.zip`, { [`${markup}.js`]: "(", "index.js": `throw new Error("${markup}")` }));
   await shownAsText(page.locator(".findings"));
-  await page.getByLabel("Deploy it anyway").check();
   await button(page, "Deploy").click();
-  await shownAsText(page.getByText("It runs from"));
-  await run(page);
   await shownAsText(page.getByRole("group", { name: "Cause" }));
+  await openTab(page, "Releases");
+  await shownAsText(page.getByRole("row", { name: /Failed/ }));
+  await shownAsText(page.getByRole("group", { name: "index.js" }));
 });
 
 test("the page's policy stops markup, inline code and other origins", async ({ page }) => {
