@@ -25,7 +25,7 @@ test("a page of another origin calls /orders/{id} with its own Authorization", a
   cpSync(example, folder, { recursive: true });
   const [, commands] = /```sh\n(.*?)```/s.exec(readFileSync(join(example, "README.md"), "utf8"));
   const env = { PATH: process.env.PATH, CONSOLE_URL: process.env.CONSOLE_URL, TOKEN: user.token, ORIGIN: listed };
-  const output = execFileSync("bash", ["-ec", `${commands}\nprintf '\\n%s\\n%s' "$URL" "$API_TOKEN"`], { cwd: folder, env, encoding: "utf8" });
+  const output = execFileSync("bash", ["--norc", "-ec", `${commands}\nprintf '\\n%s\\n%s' "$URL" "$API_TOKEN"`], { cwd: folder, env, encoding: "utf8" });
   expect(output).toContain(/^# (.*)$/m.exec(commands)[1]);
   const [url, token] = output.split("\n").slice(-2);
   expect(url).toBe(`${process.env.ROUTER_URL}/${user.namespace.slice(8, 20)}/orders/{id}`);
