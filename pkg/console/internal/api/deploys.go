@@ -87,18 +87,25 @@ type deployed struct {
 	// function lacks its code.
 	function views.Description
 	progress Progress
+	etag     string
 }
 
-// replyTo answers 202 while the release is under way. The ETag is left out then, and also if another deploy has
-// followed already: that one's would let the sender overwrite what it has not seen.
+// replyTo answers 202 while the release is under way.
 func replyTo[T any](d deployed, body T) server.Reply[T] {
 	if d.Release.State == objects.Pending {
 		return server.Reply[T]{Status: http.StatusAccepted, Body: body}
 	}
-	if d.function.Release > d.Release.Number {
-		return server.Reply[T]{Body: body}
+	return server.Reply[T]{ETag: d.etag, Body: body}
+}
+
+// etagAfter is empty unless the function is as the deploy left it. The ETag of a deploy or a rollback that has followed
+// would let the sender overwrite what it has not seen.
+func etagAfter(result changes.Result, function views.Description, request objects.Request) string {
+	newest, _ := result.Snapshot.History(function.Name).Last(objects.Release.Proved)
+	if number := result.Release.Number; function.Release == number || request.Traffic != nil && newest.Number == number {
+		return function.ETag
 	}
-	return server.Reply[T]{ETag: d.function.ETag, Body: body}
+	return ""
 }
 
 // deploy validates the settings before it reads the source, which may take long.
@@ -134,7 +141,7 @@ func (d Deploys) deploy(r *server.Request, mode objects.Mode, settings Settings,
 		return deployed{}, err
 	}
 	function, _ := d.Reader.Outline(result.Snapshot, name, callURL(r))
-	return deployed{Result: result, function: function, progress: progressOf(result, function)}, nil
+	return deployed{Result: result, function: function, progress: progressOf(result, function), etag: etagAfter(result, function, request)}, nil
 }
 
 func progressOf(result changes.Result, function views.Description) Progress {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"net/http/httptrace"
 	"strings"
 	"sync"
@@ -30,11 +31,13 @@ func callerOf(router roundTripper) *Caller {
 	return &Caller{router: "http://router", transport: router, connecting: keyed.NewSemaphore[types.UID](maxConnecting)}
 }
 
+func plainGet() Incoming { return Incoming{Request: httptest.NewRequest(http.MethodGet, "/fn/f", nil)} }
+
 // statusOf calls a function of the tenant, and returns the status that the user would get.
 func statusOf(t *testing.T, c *Caller, tenant string) (status int, message string) {
 	what := call{
 		tenant: tenants.Tenant{Name: tenant, UID: types.UID(tenant)},
-		method: func(target) (string, error) { return http.MethodGet, nil },
+		method: func(target) (string, error) { return http.MethodGet, nil }, Incoming: plainGet(),
 	}
 	response, _, err := c.attempt(t.Context(), what, target{function: &function{name: "f"}})
 	if err != nil {
@@ -130,7 +133,7 @@ func TestACallIsRepeatedOnlyWhileItCannotHaveRun(t *testing.T) {
 				find: func(*cache) (target, bool) {
 					return target{function: &function{name: "f", uid: "uid", generation: 7}}, true
 				},
-				method: func(target) (string, error) { return http.MethodGet, nil },
+				method: func(target) (string, error) { return http.MethodGet, nil }, Incoming: plainGet(),
 			})
 			assert.WithinRange(t, time.Now(), began.Add(c.took), began.Add(c.took+retries.Max), name)
 			if c.fails {

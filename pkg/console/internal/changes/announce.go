@@ -20,7 +20,13 @@ import (
 func (w *Writer) conclude(ctx context.Context, t tenants.Tenant, function string, result Result) Result {
 	ctx, cancel := withoutLock(ctx, t)
 	defer cancel()
-	current, err := w.Store.FunctionSnapshot(ctx, t, function)
+	var current *plan.Snapshot
+	var err error
+	for attempt := range polls.Attempts(ctx) {
+		if current, err = w.Store.FunctionSnapshot(ctx, t, function); err == nil || attempt == maxReadFailures {
+			break
+		}
+	}
 	if err == nil {
 		result.Snapshot = current
 		err = w.announce(ctx, current, function)

@@ -37,7 +37,7 @@ type Deploy struct {
 type Result struct {
 	// Release is pending if the deploy goes on.
 	Release objects.Release
-	// Snapshot holds the function, and was read after the change.
+	// Snapshot holds the function. It was read after the change, unless the warning says that this failed.
 	Snapshot *plan.Snapshot
 	// Created says that there was no such function before.
 	Created bool
@@ -46,7 +46,7 @@ type Result struct {
 }
 
 // Deploy creates or changes a function. Unless the result is pending, the next call finds the change. If the release
-// is refused while the caller waits, nothing is left of it.
+// is refused while its only sender waits, nothing is left of it.
 func (w *Writer) Deploy(ctx context.Context, t tenants.Tenant, d Deploy) (Result, error) {
 	d.Suffix = rand.String(6)
 	timeout := w.Clock.NewTimer(WaitTimeout)
@@ -64,7 +64,9 @@ func (w *Writer) Deploy(ctx context.Context, t tenants.Tenant, d Deploy) (Result
 	case objects.Pending:
 		return result, nil
 	case objects.Failed:
-		w.discard(ctx, t, release)
+		if !release.Repeated {
+			w.discard(ctx, t, release)
+		}
 		return Result{}, problem.New(release.Failure.Status, "%s", release.Failure.Message)
 	default:
 		return w.conclude(ctx, t, d.Function, result), nil
@@ -102,6 +104,7 @@ func (w *Writer) submitInTurn(ctx context.Context, t tenants.Tenant, d Deploy, t
 func (w *Writer) submit(ctx context.Context, t tenants.Tenant, d plan.Deploy) (result Result, err error) {
 	var first *candidate
 	var mayUseSource bool
+	var failed *session
 	err = w.withLock(ctx, t, func(ctx context.Context, s *session) error {
 		earlier, busy := plan.Next(s.snapshot, d.Function)
 		result = Result{Release: earlier, Snapshot: s.snapshot, Created: !busy && s.snapshot.Function(d.Function) == nil}
@@ -112,10 +115,11 @@ func (w *Writer) submit(ctx context.Context, t tenants.Tenant, d plan.Deploy) (r
 			return errNeedsSource
 		}
 		mayUseSource = submission.UsesSource
+		result.Release = submission.Release
 		if err := s.commit(ctx, submission.Plan); err != nil {
+			failed = s
 			return problem.OrMissing(err, "function", d.Function)
 		}
-		result.Release = submission.Release
 		if result.Release.State != objects.Pending {
 			return s.apply(ctx, plan.FollowCommit(s.snapshot, d.Function))
 		}
@@ -124,6 +128,12 @@ func (w *Writer) submit(ctx context.Context, t tenants.Tenant, d plan.Deploy) (r
 		first, _ = s.advance(ctx, d.Function, nil)
 		return nil
 	})
+	if failed != nil && failed.commitInDoubt && result.Release.State == objects.Pending {
+		// If the release was stored without an answer, it will take effect, and its sender must not hear otherwise.
+		if stored := failed.snapshot.Get(plan.Packages, result.Release.Package.GetName()); stored != nil {
+			result.Release.Package, result.Snapshot, err = stored, failed.snapshot, nil
+		}
+	}
 	if !mayUseSource {
 		w.setAside(ctx, t, d.Source)
 	}
@@ -137,7 +147,7 @@ var errCancelled = problem.New(http.StatusConflict, "the deploy was cancelled: i
 
 // await returns the release once it has ended, or else as it is at the timeout.
 func (w *Writer) await(ctx context.Context, t tenants.Tenant, release objects.Release, timeout <-chan time.Time) (objects.Release, error) {
-	for attempt := 1; ; attempt++ {
+	for {
 		stepped := w.Deploys.nextStep(t, release.Function)
 		// A read that fails is no failure of the deploy, which goes on.
 		if pkg, err := w.Deploys.reread(ctx, release); err == nil && pkg == nil {
@@ -149,7 +159,7 @@ func (w *Writer) await(ctx context.Context, t tenants.Tenant, release objects.Re
 		}
 		select {
 		case <-stepped:
-		case <-time.After(polls.Delay(attempt)):
+		case <-time.After(followInterval):
 		case <-timeout:
 			return release, nil
 		case <-ctx.Done():

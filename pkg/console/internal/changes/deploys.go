@@ -85,28 +85,40 @@ func (d *Deploys) drive(t tenants.Tenant, function string, first *candidate) {
 
 // runDriver returns once the function has no pending release.
 func (d *Deploys) runDriver(t tenants.Tenant, key driverKey, next *candidate) error {
-	for {
+	for d.life.Err() == nil {
 		var ended *verdict
-		if next != nil {
-			ended = d.prove(d.life, t, *next)
+		tried := next
+		if tried != nil {
+			ended = d.prove(d.life, t, *tried)
 		}
 		var err error
-		failures := 0
-		for range stepRetries.Attempts(d.life) {
-			err = d.sessions.withLock(d.life, t, func(ctx context.Context, s *session) (err error) {
-				next, err = s.advance(ctx, key.function, ended)
-				return err
-			})
-			d.notify(key)
-			failures++
-			if err == nil || failures == maxStepFailures {
-				break
-			}
-		}
-		if err != nil || next == nil || d.life.Err() != nil {
+		if next, err = d.step(t, key, ended); err != nil || next == nil {
 			return err
 		}
+		if tried != nil && next.standIn.UID == tried.standIn.UID {
+			// The proof told nothing, and may again at once. Each round costs the tenant's lock and a snapshot.
+			select {
+			case <-time.After(stepRetries.Max):
+			case <-d.life.Done():
+			}
+		}
 	}
+	return nil
+}
+
+// step is [session.advance], which it tries several times.
+func (d *Deploys) step(t tenants.Tenant, key driverKey, ended *verdict) (next *candidate, err error) {
+	for attempt := range stepRetries.Attempts(d.life) {
+		err = d.sessions.withLock(d.life, t, func(ctx context.Context, s *session) (err error) {
+			next, err = s.advance(ctx, key.function, ended)
+			return err
+		})
+		d.notify(key)
+		if err == nil || attempt == maxStepFailures {
+			break
+		}
+	}
+	return next, err
 }
 
 func (d *Deploys) notify(key driverKey) {

@@ -6,10 +6,12 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fission-mt/fission-mt/internal/backoff"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
@@ -28,9 +30,11 @@ const (
 	quotaTimeout = 30 * time.Second
 	// maxReadFailures in a row end a wait.
 	maxReadFailures = 5
+	// followInterval is how often a release is read in case another replica, or a cancellation, has ended it.
+	followInterval = time.Second
 )
 
-// polls paces the reads by which a release is followed.
+// polls paces the wait for a build, and the requests to an executor that cannot load a release yet.
 var polls = backoff.Exponential{Initial: 50 * time.Millisecond, Max: time.Second}
 
 // Executor starts pods, as an [executorapi.Client] does.
@@ -64,6 +68,22 @@ func (d *Deploys) prove(ctx context.Context, t tenants.Tenant, c candidate) *ver
 			return &verdict{c, refuse("build", strings.ToValidUTF8(log[max(0, len(log)-maxCause):], ""))}
 		}
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	var following sync.WaitGroup
+	defer following.Wait()
+	defer cancel()
+	if c.release.State == objects.Pending {
+		// A load can hang for minutes, which the function's next deploy must not wait out once this one is cancelled.
+		following.Go(func() {
+			defer cancel()
+			d.awaitEnd(ctx, c.release)
+		})
+	}
+	return d.load(ctx, t, c)
+}
+
+// load returns nil if ctx ends first, or if the executor does not know the stand-in.
+func (d *Deploys) load(ctx context.Context, t tenants.Tenant, c candidate) *verdict {
 	loading, cancel := context.WithTimeout(ctx, plan.ProofTimeout)
 	defer cancel()
 	request := executorapi.PodRequest{Pods: 1, Function: executorapi.Function{
@@ -104,7 +124,7 @@ func (d *Deploys) awaitBuild(ctx context.Context, release objects.Release) *fv1.
 		switch {
 		case err != nil && failures < maxReadFailures:
 			failures++
-		case pkg == nil, pkg.Labels[objects.StateLabel] != string(objects.Pending):
+		case !isPending(pkg):
 			return nil
 		case slices.Contains([]fv1.BuildStatus{fv1.BuildStatusFailed, fv1.BuildStatusSucceeded, fv1.BuildStatusNone}, pkg.Status.BuildStatus):
 			return pkg
@@ -113,6 +133,18 @@ func (d *Deploys) awaitBuild(ctx context.Context, release objects.Release) *fv1.
 		}
 	}
 	return nil
+}
+
+// awaitEnd returns once the release is no longer pending, or ctx has ended.
+func (d *Deploys) awaitEnd(ctx context.Context, release objects.Release) {
+	_ = wait.PollUntilContextCancel(ctx, followInterval, false, func(ctx context.Context) (bool, error) {
+		pkg, err := d.reread(ctx, release)
+		return err == nil && !isPending(pkg), nil
+	})
+}
+
+func isPending(pkg *fv1.Package) bool {
+	return pkg != nil && pkg.Labels[objects.StateLabel] == string(objects.Pending)
 }
 
 // reread returns a release's Package as it is now, or nil if it is gone. Such reads have a share of the API client's

@@ -1,7 +1,6 @@
 package changes
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"testing"
@@ -29,8 +28,7 @@ type fault struct {
 	stored bool
 }
 
-// memoryStore holds the creates that have taken effect and were not deleted. It leaves patches out, and collects no
-// garbage, so the parts of a deleted Function stay until a later cleanup.
+// memoryStore holds the creates that have taken effect and were not deleted. It leaves patches out.
 type memoryStore struct {
 	fault   fault
 	created []plan.Action
@@ -46,6 +44,10 @@ func (m *memoryStore) Snapshot(_ context.Context, t tenants.Tenant) (*plan.Snaps
 		snapshot.Put(action.Resource, action.Object)
 	}
 	return snapshot, nil
+}
+
+func (*memoryStore) Package(context.Context, string, string) (*fv1.Package, error) {
+	return &fv1.Package{}, nil
 }
 
 func (m *memoryStore) Apply(_ context.Context, action plan.Action) (metav1.Object, error) {
@@ -74,48 +76,43 @@ func (m *memoryStore) resources() (held []plan.Resource) {
 	return held
 }
 
+// The release has been proved, and its commit meets the fault.
 func TestWhatACreateLeavesBehind(t *testing.T) {
 	refusal, silence := apierrors.NewBadRequest("no"), context.DeadlineExceeded
-	parts := []plan.Resource{plan.Environments, plan.Packages, plan.HTTPTriggers}
-	whole := append(slices.Clone(parts), plan.Functions)
+	proved := []plan.Resource{plan.Packages, plan.Environments, plan.Functions}
+	withTrigger := append(slices.Clone(proved), plan.HTTPTriggers)
+	whole := append(slices.Clone(withTrigger), plan.Functions)
 	for name, c := range map[string]struct {
-		fault     fault
-		uploadErr error
-		// atOnce is what is left after the change, and later what is left after the next cleanup, a day on.
-		atOnce, later []plan.Resource
+		fault fault
+		left  []plan.Resource
+		// final says that the release fails, where otherwise the commit is tried again.
+		final bool
 	}{
-		"nothing fails":                            {atOnce: whole, later: whole},
-		"the code cannot be stored":                {uploadErr: refusal},
-		"a part is refused":                        {fault: fault{plan.HTTPTriggers, refusal, false}},
-		"a part is stored without an answer":       {fault: fault{plan.Packages, silence, true}},
-		"the Function is refused":                  {fault: fault{plan.Functions, refusal, false}},
-		"the Function is stored without an answer": {fault: fault{plan.Functions, silence, true}, atOnce: parts},
-		"the Function may yet be stored":           {fault: fault{plan.Functions, silence, false}, atOnce: parts},
-		"the API server fails, and may store it":   {fault: fault{plan.Functions, apierrors.NewTimeoutError("etcd", 0), false}, atOnce: parts},
+		"nothing fails":                            {left: whole},
+		"the trigger is refused":                   {fault{plan.HTTPTriggers, refusal, false}, proved, true},
+		"the trigger is stored without an answer":  {fault{plan.HTTPTriggers, silence, true}, proved, false},
+		"the Function is refused":                  {fault{plan.Functions, refusal, false}, proved, true},
+		"the Function is stored without an answer": {fault{plan.Functions, silence, true}, whole, false},
+		"the Function may yet be stored":           {fault{plan.Functions, silence, false}, withTrigger, false},
+		"the API server fails, and may store it":   {fault{plan.Functions, apierrors.NewTimeoutError("etcd", 0), false}, withTrigger, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			store := &memoryStore{fault: c.fault}
-			inSession := func(now time.Time, work func(context.Context, *session) error) error {
-				s := &session{
-					store: store, now: func() time.Time { return now }, log: logr.Discard(),
-					moveLargeCode: func(context.Context, *fv1.Package) error { return c.uploadErr },
-				}
-				err := s.run(t.Context(), tenants.Tenant{Name: "fission-0123456789abcdef"}, time.Now().Add(time.Hour), work)
-				require.NoError(t, s.finish(t.Context()))
-				return err
-			}
-
-			began := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-			err := inSession(began, func(ctx context.Context, s *session) error {
-				writes, err := plan.CreateFunction(s.snapshot, objects.Draft{Name: "f", Language: "python"}, s.now())
+			store := &memoryStore{}
+			s := &session{store: store, now: time.Now, log: logr.Discard()}
+			err := s.run(t.Context(), tenants.Tenant{Name: "fission-0123456789abcdef"}, time.Now().Add(time.Hour), func(ctx context.Context, s *session) error {
+				request := objects.Request{Mode: objects.CreateOnly, Edit: objects.Edit{Code: &objects.Code{Digest: "code"}}}
+				submission, err := plan.Submit(s.snapshot, plan.Deploy{Function: "f", Language: "python", Request: request}, s.now())
 				require.NoError(t, err)
-				return s.commit(ctx, writes)
+				require.NoError(t, s.commit(ctx, submission.Plan))
+				release, _ := plan.Next(s.snapshot, "f")
+				require.NoError(t, s.carryOut(ctx, plan.Start, release))
+				store.fault = c.fault
+				return s.carryOut(ctx, plan.Commit, release)
 			})
-			assert.Equal(t, cmp.Or(c.uploadErr, c.fault.err), err)
-			assert.Equal(t, c.atOnce, store.resources())
-
-			require.NoError(t, inSession(began.Add(24*time.Hour), func(context.Context, *session) error { return nil }))
-			assert.Equal(t, c.later, store.resources())
+			assert.Equal(t, c.fault.err, err)
+			assert.Equal(t, c.final, isFinal(err))
+			require.NoError(t, s.finish(t.Context()))
+			assert.Equal(t, c.left, store.resources())
 		})
 	}
 }

@@ -42,9 +42,12 @@ func (w *Writer) proveAndShift(ctx context.Context, t tenants.Tenant, shift plan
 	if c.standIn != nil {
 		ended = w.Deploys.prove(proving, t, c)
 	}
-	if ended == nil {
+	switch {
+	case ended == nil && proving.Err() != nil:
 		return nil, problem.New(http.StatusBadGateway, "release %d was not loaded within %s, so nothing has changed; try again", c.release.Number, WaitTimeout)
-	} else if ended.refusal != nil {
+	case ended == nil:
+		return nil, problem.New(http.StatusConflict, "release %d or its function was deleted while it was being loaded", c.release.Number)
+	case ended.refusal != nil:
 		return nil, ended.refusal
 	}
 	return w.write(ctx, t, func(s *plan.Snapshot, now time.Time) (plan.Plan, error) {

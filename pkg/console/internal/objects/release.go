@@ -80,6 +80,8 @@ type Release struct {
 	Request   *Request  `json:"request,omitempty"`
 	StartedAt time.Time `json:"startedAt,omitzero"`
 	Failure   *Failure  `json:"failure,omitempty"`
+	// Repeated says that its deploy was sent again while it was pending, so that more than one sender may ask how it ended.
+	Repeated bool `json:"repeated,omitempty"`
 
 	// Package may hold only metadata.
 	Package metav1.Object `json:"-"`

@@ -69,6 +69,9 @@ func Submit(s *Snapshot, d Deploy, now time.Time) (_ Submission, err error) {
 	keepsCode := !queued && running.Package != nil && spec.Digest == running.Digest && spec.Environment == running.Environment &&
 		(d.Code == nil || !s.cannotRun(fn))
 	switch repeated, isRepeat := s.repeatOf(d, spec, history, now); {
+	case isRepeat && queued && !repeated.Repeated:
+		repeated.Repeated = true
+		return Submission{Plan: Plan{record(repeated)}, Release: repeated}, nil
 	case isRepeat:
 		return Submission{Release: repeated}, nil
 	case d.Code == nil && queued:

@@ -117,7 +117,7 @@ func TestSubmitOfAChange(t *testing.T) {
 			given: steps(exists, func(w *world) { w.Remove(Environments, "python-env") }), options: with(same), want: second,
 		},
 		"the same, behind other code":  {given: steps(exists, begun("f")), options: with(same), want: []string{"create packages/f-pkg-3"}},
-		"a repeat of one under way":    {given: steps(deployed("f"), begun("f", same)), options: with(same)},
+		"a repeat of one under way":    {given: steps(deployed("f"), begun("f", same)), options: with(same), want: []string{"patch packages/f-pkg-2"}},
 		"a repeat of one with a share": {given: steps(deployed("f"), deployed("f", same, traffic(10))), options: with(same, traffic(10))},
 		"that, but with another expiry": {
 			given:   steps(deployed("f"), deployed("f", same, traffic(10))),

@@ -50,6 +50,12 @@ func (s *Store) ListSnapshot(ctx context.Context, t tenants.Tenant) (*plan.Snaps
 	return l.finish(l.functions(objects.StateLabel+" in (current,pending)"), "")
 }
 
+// SecretSnapshot reads enough to list the secrets and the functions that need them.
+func (s *Store) SecretSnapshot(ctx context.Context, t tenants.Tenant) (*plan.Snapshot, error) {
+	l := s.newLoader(ctx, t)
+	return l.finish(reconcile.Parallel(l.whole(plan.Functions, ""), l.metadata(plan.Packages, ""), l.metadata(plan.Secrets, wellknown.ConsoleSelector)), "")
+}
+
 // loader fills a snapshot. Its lists may run in parallel.
 type loader struct {
 	store *Store

@@ -16,7 +16,7 @@ type Secret struct {
 
 // Secrets are in order of name.
 func (r *Reader) Secrets(ctx context.Context, t tenants.Tenant) ([]Secret, error) {
-	s, err := r.store.Snapshot(ctx, t)
+	s, err := r.store.SecretSnapshot(ctx, t)
 	if err != nil {
 		return nil, err
 	}
