@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -15,20 +14,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/test/api/harness"
 	"github.com/fission-mt/fission-mt/test/faults"
 )
-
-func failing(method, resource string, fault faults.Fault) faults.Rule {
-	return func(r faults.Request) faults.Fault {
-		if r.Method == method && r.Resource == resource {
-			return fault
-		}
-		return faults.None
-	}
-}
 
 // outage is a way for a change to be interrupted at one of its writes.
 type outage struct {
@@ -41,11 +30,16 @@ type outage struct {
 // rule interrupts the write at which the fuse blows, and names that in hit.
 func (o outage) rule(fuse *faults.Fuse, hit *atomic.Value) faults.Rule {
 	return func(r faults.Request) faults.Fault {
-		if fuse.Rule(r) != faults.None && (hit.CompareAndSwap(nil, r.String()) || o.fatal) {
+		if o.reaches(r) && fuse.Rule(r) != faults.None && (hit.CompareAndSwap(nil, r.String()) || o.fatal) {
 			return o.fault
 		}
 		return faults.None
 	}
+}
+
+// reaches leaves the tenant's lock to deaths. One that a fault has left held is like that of a replica which died.
+func (o outage) reaches(r faults.Request) bool {
+	return o.fatal || !strings.HasPrefix(r.Name, "fission-console-tenant-")
 }
 
 // One replica makes the change and meets the faults. Another leads, and gets no request to help it.
@@ -57,6 +51,8 @@ func TestAChangeIsWholeOrLeavesNothingWhicheverWriteFails(t *testing.T) {
 	u.at(faulty).await(http.StatusOK, "GET /functions")
 	u.halfRestore()
 	draft := with(function("f"), u.chosenRoute())
+	// The replica outlives each subtest.
+	test := t
 	// settle returns what is stored once the leader has nothing more to do.
 	settle := func(t *testing.T) []string {
 		clock.runUntil(t, func(c *assert.CollectT) { u.assertIdle(c) })
@@ -66,62 +62,88 @@ func TestAChangeIsWholeOrLeavesNothingWhicheverWriteFails(t *testing.T) {
 	for _, change := range []struct {
 		request string
 		body    any
-		// commit is the write at which the change takes effect.
-		commit string
+		// decisive is the write after which the change is bound to take effect.
+		decisive string
 	}{
-		{"POST /functions", draft, "POST functions"},
-		{"PUT /functions/f/code", object{"code": "new"}, "PATCH functions/f"},
+		{"POST /functions", draft, "POST packages"},
+		{"PUT /functions/f/code", object{"code": "new", "route": "/" + u.namespace + "/new"}, "POST packages"},
 		{"DELETE /functions/f", nil, "DELETE functions/f"},
 	} {
-		t.Run(change.commit, func(t *testing.T) {
-			creates := change.request == "POST /functions"
-			reset := func() {
+		t.Run(strings.Fields(change.request)[0], func(t *testing.T) {
+			deploys := change.body != nil
+			reset := func() []string {
 				u.do("DELETE /functions/f", nil)
-				if !creates {
+				if change.request != "POST /functions" {
 					u.expect(http.StatusCreated, "POST /functions", draft)
 					u.expect(http.StatusCreated, "POST /timetriggers", schedule("t", "f"))
 				}
+				u.awaitUnlocked()
+				return settle(t)
 			}
-			reset()
-			before := settle(t)
-			clean := faults.NewRecorder()
-			faulty.proxy.Set(clean.Rule)
+			before := reset()
+			withLock, withoutLock := faults.NewRecorder(), faults.NewRecorder()
+			faulty.proxy.Set(func(r faults.Request) faults.Fault {
+				if (outage{}).reaches(r) {
+					withoutLock.Rule(r)
+				}
+				return withLock.Rule(r)
+			})
 			require.Less(t, u.at(faulty).do(change.request, change.body).status, http.StatusMultipleChoices)
 			after := u.stored(t)
-			require.Equal(t, after, settle(t), "a change that meets no fault leaves the leader nothing to do")
+			require.Equal(t, after, settle(t), "a change that meets no fault leaves the leader only a stand-in to delete")
 			require.Subset(t, after, []string{"environments/nodejs-env", "packages/restored-pkg", "httptriggers/restored-route", "timetriggers/nightly"})
-			commitStep := slices.Index(clean.Steps(), change.commit)
-			require.Positive(t, commitStep, clean.Steps())
+			require.Contains(t, withLock.Steps(), change.decisive)
 			reset()
 
 			for _, o := range []outage{{"a death", faults.Drop, true}, {"a refusal", faults.Unavailable, false}, {"a lost answer", faults.DropAnswer, false}} {
+				clean, request := withoutLock, change.request
+				if o.fatal {
+					clean = withLock
+				}
+				if o.fatal && deploys {
+					request += "?wait=false"
+				}
 				for step, fuse := range clean.Fuses() {
 					var hit atomic.Value
 					faulty.proxy.Set(o.rule(fuse, &hit))
-					got := u.at(faulty).do(change.request, change.body)
+					got := u.at(faulty).do(request, change.body)
+					harness.Eventually(t, func(c *assert.CollectT) { assert.NotNil(c, hit.Load(), "%s at step %d: %s", o.name, step, got.body) })
 					what := fmt.Sprintf("%s at step %d, %v: %s", o.name, step, hit.Load(), got.body)
-					require.NotNil(t, hit.Load(), what)
+					if o.fatal {
+						client.CloseIdleConnections()
+						faulty.stop()
+						if f := u.do("GET /functions/f", nil); f.status != http.StatusNotFound {
+							assert.Regexp(t, `"code":"(new|def main)`, f.body, what)
+						}
+						harness.Eventually(t, func(c *assert.CollectT) {
+							clock.Step(10 * time.Second)
+							assert.NotRegexp(c, "queued|loading", u.releases("f"), what)
+						})
+					} else {
+						u.awaitUnlocked()
+					}
 
 					// A race for the lock with the leader can repeat the first write, so go by the steps that were taken.
-					committed := slices.Contains(fuse.Steps(), change.commit)
-					want := before
-					switch {
-					case committed:
+					taken := slices.Contains(fuse.Steps(), change.decisive)
+					unanswered := !taken && hit.Load() == change.decisive && o.fault == faults.DropAnswer
+					if taken || unanswered && deploys {
 						assert.Less(t, got.status, http.StatusMultipleChoices, what)
-						want = after
-					case hit.Load() != change.commit && !o.fatal:
+					} else {
 						assert.Equal(t, http.StatusBadGateway, got.status, what)
-						assert.Equal(t, before, u.stored(t), "at once, after %s", what)
-					default:
-						assert.Equal(t, http.StatusBadGateway, got.status, what)
-						// A new Function that was stored without an answer is taken back. Other commits stand.
-						if o.fault == faults.DropAnswer && !creates {
-							want = after
-						}
 					}
-					require.Equal(t, want, settle(t), what)
-					if slices.Equal(want, after) {
+					if taken || unanswered {
+						require.Equal(t, after, settle(t), what)
 						reset()
+					} else {
+						if !o.fatal {
+							assert.Equal(t, before, u.stored(t), "at once, after %s", what)
+						}
+						require.Equal(t, before, settle(t), what)
+					}
+					if o.fatal {
+						faulty.proxy.Set(nil)
+						faulty.start(test)
+						u.at(faulty).await(http.StatusOK, "GET /functions")
 					}
 				}
 			}
@@ -137,16 +159,17 @@ func TestEachPartIsOwnedByTheFunctionsThatUseIt(t *testing.T) {
 	u.expect(http.StatusCreated, "POST /timetriggers", schedule("t", "g"))
 	u.expect(http.StatusOK, "PUT /timetriggers/t", object{"functionName": "f"})
 	assert.Equal(t, []string{
-		"functions/f runs f-pkg", "functions/g runs g-pkg-new", "environments/python-env", "packages/f-pkg of f", "packages/g-pkg-new of g",
+		"functions/f runs f-pkg", "functions/g runs g-pkg-new", "environments/python-env", "packages/f-pkg of f", "packages/g-pkg of g", "packages/g-pkg-new of g",
 		"httptriggers/f-route of f", "httptriggers/g-route of g", "timetriggers/t of f", "lock /chosen",
 	}, u.stored(t))
 }
 
-func TestAChangeThatNoQuotaCountsTakesNoLock(t *testing.T) {
-	r := startReplica(t)
+func TestDeletingATimeTriggerTakesNoLock(t *testing.T) {
+	r := startReplica(t, newTimeline().use)
 	u := r.user(t)
 	u.create("f")
 	u.expect(http.StatusCreated, "POST /timetriggers", schedule("t", "f"))
+	u.awaitUnlocked()
 	clean := faults.NewRecorder()
 	r.proxy.Set(func(request faults.Request) faults.Fault {
 		if request.Name == "fission-mt-console" {
@@ -154,9 +177,8 @@ func TestAChangeThatNoQuotaCountsTakesNoLock(t *testing.T) {
 		}
 		return clean.Rule(request)
 	})
-	u.expect(http.StatusOK, "PUT /functions/f/timeout", object{"timeout": 5})
 	u.expect(http.StatusOK, "DELETE /timetriggers/t", nil)
-	assert.Equal(t, []string{"PATCH functions/f", "DELETE timetriggers/t"}, clean.Steps())
+	assert.Equal(t, []string{"DELETE timetriggers/t"}, clean.Steps())
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -173,37 +195,43 @@ func TestADeployThatArrivesAfterItWasGivenUpFindsItsPackage(t *testing.T) {
 					return next.RoundTrip(request)
 				}
 				patch, _ := io.ReadAll(request.Body)
-				delayed <- patch
+				select {
+				case delayed <- patch:
+				default:
+				}
 				return nil, io.ErrUnexpectedEOF
 			})
 		})
 	}).user(t)
 	u.create("f")
-	u.refused(http.StatusBadGateway, "the cluster's API", "PUT /functions/f/code", object{"code": "late"})
+	u.expect(http.StatusAccepted, "PUT /functions/f/code?wait=false", object{"code": "late"})
+	commit := <-delayed
 	assert.Equal(t, hello, u.expect(http.StatusOK, "GET /functions/f", nil)["code"])
 
 	clock.Step(20 * time.Second)
 	u.refused(http.StatusNotFound, "no function", "DELETE /functions/other", nil)
-	require.Contains(t, u.stored(t), "packages/f-pkg-new pending", "the cleanup of another change spares it")
-	_, err := u.resource("functions").Patch(t.Context(), "f", types.MergePatchType, <-delayed, metav1.PatchOptions{})
-	require.NoError(t, err)
+	require.Equal(t, "2 loading, 1 live 100", u.releases("f"), "the cleanup of another change spares it")
+	u.patchObject("functions", "f", string(commit))
 	clock.runUntil(t, func(c *assert.CollectT) {
-		assert.Equal(c, []string{"functions/f runs f-pkg-new", "environments/python-env", "packages/f-pkg-new of f", "httptriggers/f-route of f"}, u.stored(c))
+		assert.Equal(c, []string{
+			"functions/f runs f-pkg-new", "environments/python-env", "packages/f-pkg of f", "packages/f-pkg-new of f", "httptriggers/f-route of f",
+		}, u.stored(c))
 	})
+	assert.Equal(t, "2 live 100, 1 ready", u.releases("f"))
 	assert.Equal(t, "late", u.expect(http.StatusOK, "GET /functions/f", nil)["code"])
 }
 
 func TestAFunctionThatTookTheNameDuringACreateIsSpared(t *testing.T) {
-	r := startReplica(t)
-	u := r.user(t)
-	r.proxy.Set(failing(http.MethodPost, "functions", faults.Hold))
-	var creator sync.WaitGroup
-	creator.Go(func() { u.refused(http.StatusConflict, "already exists", "POST /functions", function("f")) })
-	harness.Eventually(t, func(c *assert.CollectT) { assert.Positive(c, r.proxy.Tally()[faults.Hold]) })
-	u.createWithKubectl("f", "f-pkg", "python-env")
-	r.proxy.Set(nil)
-	creator.Wait()
-	assert.Subset(t, u.stored(t), []string{"functions/f runs f-pkg", "packages/f-pkg of f", "environments/python-env"})
+	u := startReplica(t).user(t)
+	load := u.hold("f", 1)
+	creating := u.later("POST /functions", function("f"))
+	load.await(1)
+	u.createWithKubectl("f", "own", "python-env")
+	load.accept()
+	got := <-creating
+	assert.Equal(t, http.StatusConflict, got.status)
+	assert.Contains(t, got.body, "is taken")
+	assert.Equal(t, []string{"functions/f runs own", "environments/python-env"}, u.stored(t))
 }
 
 func (u *user) createWithKubectl(name, pkg, environment string) {

@@ -18,12 +18,15 @@ func TestRepliesHaveTheSpecifiedFields(t *testing.T) {
 		assert.JSONEq(t, "[]", u.do("GET /"+resource, nil).body)
 	}
 	route := u.prefix() + "/plain"
-	assert.Equal(t, object{"name": "plain", "package": "plain-pkg", "httptrigger": "plain-route", "route": route, "expires_at": nil},
-		u.expect(http.StatusCreated, "POST /functions", with(function("plain"), object{"ttl": nil, "route": "", "timeout": 0})))
+	assert.Equal(t, object{
+		"name": "plain", "package": "plain-pkg", "httptrigger": "plain-route", "route": route, "expires_at": nil,
+		"url": u.callURL() + route, "release": 1.0, "state": "live",
+	}, u.expect(http.StatusCreated, "POST /functions", with(function("plain"), object{"ttl": nil, "route": "", "timeout": 0})))
 	described := u.expect(http.StatusOK, "GET /functions/plain", nil)
 	assert.Subset(t, described, object{
 		"name": "plain", "namespace": u.namespace, "environment": "python-env", "package": "plain-pkg", "entrypoint": "main.main", "timeout": 60.0,
 		"code": hello, "source_type": "code", "archive_filename": "", "route": route, "methods": []any{"GET"}, "updated_at": described["created_at"],
+		"access": "private", "url": u.callURL() + route, "cors": nil, "env": object{}, "secrets": []any{}, "release": 1.0, "state": "ready",
 	})
 	assert.Equal(t, "Function", described["raw"].(object)["kind"])
 	_, err := time.Parse(time.RFC3339, described["created_at"].(string))
@@ -44,7 +47,7 @@ func TestRepliesHaveTheSpecifiedFields(t *testing.T) {
 	require.NoError(t, err)
 	assert.WithinDuration(t, clock.Now().Add(48*time.Hour), expires, time.Second)
 
-	assert.Equal(t, object{"updated": true, "timeout": 9.0},
+	assert.Equal(t, object{"updated": true, "timeout": 9.0, "url": u.callURL() + chosen, "release": 2.0, "state": "live"},
 		u.expect(http.StatusOK, "PUT /functions/"+longest+"/timeout", object{"timeout": 9, "entrypoint": "app.other"}))
 	updated := u.expect(http.StatusOK, "PUT /functions/"+longest+"/archive", form{})
 	assert.Regexp(t, "^n{52}-pkg-[a-z0-9]{6}$", updated["package"], "shortened to stay valid")
@@ -56,7 +59,7 @@ func TestRepliesHaveTheSpecifiedFields(t *testing.T) {
 	described = u.expect(http.StatusOK, "GET /functions/plain", nil)
 	assert.EqualValues(t, 30, described["timeout"])
 	assert.Greater(t, described["updated_at"], described["created_at"])
-	assert.Len(t, u.names("packages"), 2, "the old ones are gone")
+	assert.Len(t, u.names("packages"), 2, "kept releases are not listed")
 
 	assert.Equal(t, object{"deleted": true, "name": "plain", "package": updated["package"]}, u.expect(http.StatusOK, "DELETE /functions/plain", nil))
 	u.refused(http.StatusNotFound, `no function "plain"`, "DELETE /functions/plain", nil)

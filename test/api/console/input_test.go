@@ -38,12 +38,11 @@ func TestAFieldIsHonouredOrRefusedByName(t *testing.T) {
 		{"POST /functions", form{"name", "g", "language", "python", "method", "POST"}, `"method".* nearest is "methods"`},
 		{"POST /functions", form{"name", "g", "language", "python", "code", hello}, `code`},
 		{"POST /functions", form{"name", "g", "language", "nodejs", "environment", "python-env"}, `environment.*language`},
-		{"PUT /functions/f/code", object{"code": "x", "methods": []string{"POST"}}, `methods.*cannot change`},
-		{"PUT /functions/f/code", object{"code": "x", "route": "/elsewhere"}, `route.*cannot change`},
-		{"PUT /functions/f/code", object{"code": "x", "ttl": "1h"}, `"ttl"`},
-		{"PUT /functions/f/code", object{"code": "x", "expires_at": "2100-01-01T00:00:00Z"}, `expires_at.*cannot change`},
-		{"PUT /functions/f/archive", form{"language", "nodejs"}, `language.*cannot change`},
-		{"PUT /functions/f/timeout", object{"timeout": 5, "code": "x"}, `code.*cannot change`},
+		{"PUT /functions/f/code", object{"code": "x", "name": "g"}, `name.*renamed`},
+		{"PUT /functions/f/code", object{"code": "x", "secret": "A"}, `"secret".* nearest is "secrets"`},
+		{"PUT /functions/f/code", object{"code": "x", "cors": object{"origin": "*"}}, `origin.* nearest is "origins"`},
+		{"PUT /functions/f/code?trafic=5", object{"code": "x"}, `"trafic".* nearest is "traffic"`},
+		{"POST /functions/f/rollback", object{"releases": 1}, `"releases".* nearest is "release"`},
 		{"PUT /timetriggers/t", object{"corn": "@hourly"}, `"corn".* nearest is "cron"`},
 		{"POST /timetriggers", object{"name": "u", "functionName": "f", "function": "g", "cron": "@daily"}, `function.*functionName`},
 		{"POST /ai/lint-archive", form{"lang", "python"}, `"lang".* nearest is "language"`},
@@ -90,6 +89,21 @@ func TestWhatAGetReturnsCanBeEditedAndSentBack(t *testing.T) {
 	u.expect(http.StatusOK, "PUT /functions/g/archive", form{"name", "g", "language", "python", "methods", "get,put", "state", "ready"})
 	u.expect(http.StatusOK, "PUT /functions/g/timeout", read("/functions/g"))
 
+	u.expect(http.StatusOK, "PUT /secrets/KEY", object{"value": "v"})
+	u.expect(http.StatusOK, "PUT /functions/f/code", object{
+		"code": "third", "env": object{"A": "1"}, "secrets": []string{"KEY"}, "memory": "256Mi", "access": "public", "route": "/orders/{id}",
+		"cors": object{"origins": []string{"https://app.test"}},
+	})
+	for _, path := range []string{"/functions/f", "/functions/g"} {
+		before := read(path)
+		assert.Equal(t, before, u.expect(http.StatusOK, "PUT "+path, before), "nothing changes")
+		edited := u.expect(http.StatusOK, "PUT "+path, with(before, object{"timeout": 8}))
+		assert.Equal(t, with(before, object{
+			"timeout": 8.0, "release": before["release"].(float64) + 1,
+			"package": edited["package"], "etag": edited["etag"], "raw": edited["raw"], "updated_at": edited["updated_at"],
+		}), edited)
+	}
+
 	u.expect(http.StatusCreated, "POST /timetriggers", object{"name": "t", "functionName": "f", "cron": "@daily"})
 	u.expect(http.StatusOK, "PUT /timetriggers/t", with(read("/timetriggers/t"), object{"function": "g", "cron": "@hourly"}))
 	assert.Subset(t, read("/timetriggers/t"), object{"function": "g", "cron": "@hourly"})
@@ -100,13 +114,21 @@ func TestWhatAGetReturnsCanBeEditedAndSentBack(t *testing.T) {
 func TestBadInputIsRefusedWithItsCauseAndLeavesNothing(t *testing.T) {
 	u := startReplica(t).user(t)
 	for field, values := range map[string][]any{
-		"name":       {nil, "", "Upper", "under_score", "-edge", "edge-", "a.b", "ok\n", strings.Repeat("n", 58), 7},
-		"language":   {nil, "cobol"},
-		"code":       {nil, "", " \n\t", "\uFEFF", "PK\x03\x04", "pass" + "PK\x05\x06"},
-		"ttl":        {"0d", "-1h", "99z", "abc", "5", "99999999999999999999d", 5},
-		"timeout":    {-1, "soon", 1.5, 3601},
-		"methods":    {[]string{"FETCH"}, "GET", make([]object, 1<<20)},
-		"route":      {"/", "/a b", "/a/../b", "/a//b", "/{id}", "/a?b"},
+		"name":     {nil, "", "Upper", "under_score", "-edge", "edge-", "a.b", "ok\n", strings.Repeat("n", 58), 7},
+		"language": {nil, "cobol"},
+		"code":     {nil, "", " \n\t", "\uFEFF", "PK\x03\x04", "pass" + "PK\x05\x06"},
+		"ttl":      {"0d", "-1h", "99z", "abc", "5", "99999999999999999999d", 5},
+		"timeout":  {-1, "soon", 1.5, 3601},
+		"methods":  {[]string{"FETCH"}, "GET", make([]object, 1<<20)},
+		"route":    {"/", "/a b", "/a/../b", "/a//b", "/a?b", "/{id}/{id}", "/*/a", "/a{id}"},
+		"access":   {"open", true},
+		"memory":   {"256", "lots", "-1Mi", "1Mi", 256},
+		"env":      {"A=1", object{"A": 1}, object{"1A": ""}, object{"A": "\x00"}, object{"PATH": ""}, object{"FISSION_X": ""}, object{"LD_PRELOAD": ""}},
+		"secrets":  {"A", []string{"a-b"}, []string{"PORT"}, []string{"UNSET"}},
+		"cors": {
+			true, object{"credentials": true}, object{"origins": []string{"app.test"}}, object{"origins": []string{"https://app.test/a"}},
+			object{"origins": []string{"*"}, "credentials": true}, object{"origins": []string{"*"}, "headers": []string{"A, B"}},
+		},
 		"entrypoint": {"a b", strings.Repeat("e", 257)},
 	} {
 		for _, value := range values {
@@ -120,7 +142,14 @@ func TestBadInputIsRefusedWithItsCauseAndLeavesNothing(t *testing.T) {
 	u.refused(http.StatusBadRequest, "language", "POST /functions", form{"name", "f"})
 	u.refused(http.StatusBadRequest, "environment", "POST /functions", form{"name", "f", "environment", "nowhere"})
 	u.refused(http.StatusBadRequest, "timeout", "POST /functions", form{"name", "f", "language", "python", "timeout", "soon"})
-	// The API server refuses this one, after the Environment and the Package were created.
+	u.refused(http.StatusBadRequest, `write \{id\} in place of :id`, "POST /functions", with(function("f"), object{"route": "/orders/:id"}))
+	u.refused(http.StatusRequestEntityTooLarge, "env", "POST /functions", with(function("f"), object{"env": object{"A": strings.Repeat("x", 16<<10)}}))
+	u.refused(http.StatusBadRequest, "traffic", "POST /functions?traffic=10", function("f"))
+	u.refused(http.StatusBadRequest, "code", "PUT /functions/f", object{"language": "python"})
+	u.refused(http.StatusBadRequest, "name", "PUT /functions/Upper", object{"language": "python", "code": hello})
+	u.with("If-Match", "").refused(http.StatusBadRequest, "If-Match", "PUT /functions/f", function("f"))
+	u.with("If-None-Match", `"a"`).refused(http.StatusBadRequest, "If-None-Match", "PUT /functions/f", function("f"))
+	// The API server refuses this one, after the release was loaded.
 	u.refused(http.StatusBadRequest, "relativeurl", "POST /functions", with(function("f"), object{"route": "/readyz"}))
 	for _, size := range []int{1<<20 + 1, 7 << 20} {
 		u.refused(http.StatusRequestEntityTooLarge, "1048576", "POST /functions", with(function("f"), object{"code": strings.Repeat("#", size)}))
@@ -136,6 +165,11 @@ func TestBadInputIsRefusedWithItsCauseAndLeavesNothing(t *testing.T) {
 	u.refused(http.StatusRequestEntityTooLarge, "1048576", "PUT /functions/f/code", object{"code": strings.Repeat("#", 1<<20+1)})
 	u.refused(http.StatusBadRequest, "archive", "PUT /functions/f/archive", object{})
 	u.refused(http.StatusBadRequest, "timeout", "PUT /functions/f/timeout", object{"timeout": 0})
+	u.refused(http.StatusBadRequest, "traffic", "PUT /functions/f/code?traffic=101", object{"code": "new"})
+	for _, split := range []object{{"release": 1}, {"release": 1, "percent": nil}, {"release": 1, "percent": 101}} {
+		u.refused(http.StatusBadRequest, "percent", "PUT /functions/f/traffic", split)
+	}
+	u.refused(http.StatusNotFound, "release", "GET /functions/f/releases/first", nil)
 	u.refused(http.StatusBadRequest, "tail", "GET /functions/f/logs?tail=many", nil)
 	u.refused(http.StatusNotFound, "no such route", "GET /nowhere", nil)
 	u.refused(http.StatusNotFound, `\.\.`, "GET /functions/..%2Ff", nil)

@@ -83,9 +83,15 @@ func startReplica(t *testing.T, configure ...func(*replica)) *replica {
 	t.Cleanup(router.Close)
 	r.cfg.RouterURL, r.cfg.StorageURL = router.URL, router.URL
 
+	r.start(t)
+	return r
+}
+
+// start may be called again after stop.
+func (r *replica) start(t *testing.T) {
 	r.stop = r.Run(t, func(ctx context.Context, common role.Config) error { return console.Run(ctx, common, r.cfg) })
 	t.Cleanup(func() {
-		proxy.Set(nil)
+		r.proxy.Set(nil)
 		// The console would wait for a connection that was opened and never used.
 		client.CloseIdleConnections()
 	})
@@ -97,7 +103,6 @@ func startReplica(t *testing.T, configure ...func(*replica)) *replica {
 			assert.Equal(c, http.StatusOK, response.StatusCode)
 		})
 	}
-	return r
 }
 
 // timeline is the clock of one or more replicas. It stands still unless the test steps it.
@@ -116,20 +121,22 @@ func (l timeline) runUntil(t *testing.T, check func(*assert.CollectT)) {
 	})
 }
 
-// joinService lists the replica behind the Service console, as Kubernetes would. Its address is given as a name,
-// since an EndpointSlice holds no loopback IP.
-func (r *replica) joinService(t *testing.T) {
-	host, _, err := net.SplitHostPort(r.cfg.Addr)
+func (r *replica) joinService(t *testing.T) { listBehind(t, "console", "http", r.cfg.Addr) }
+
+// listBehind lists an address behind a Service, as Kubernetes would. It is given as a name, since an EndpointSlice
+// holds no loopback IP.
+func listBehind(t *testing.T, service, port, address string) {
+	host, _, err := net.SplitHostPort(address)
 	require.NoError(t, err)
 	endpointSlices := cluster.Kube.DiscoveryV1().EndpointSlices(harness.InstallNamespace)
-	_, err = endpointSlices.Create(t.Context(), &discoveryv1.EndpointSlice{
-		ObjectMeta:  metav1.ObjectMeta{Name: r.Config.PodName, Labels: map[string]string{discoveryv1.LabelServiceName: "console"}},
+	slice, err := endpointSlices.Create(t.Context(), &discoveryv1.EndpointSlice{
+		ObjectMeta:  metav1.ObjectMeta{GenerateName: service + "-", Labels: map[string]string{discoveryv1.LabelServiceName: service}},
 		AddressType: discoveryv1.AddressTypeFQDN,
 		Endpoints:   []discoveryv1.Endpoint{{Addresses: []string{host}}},
-		Ports:       []discoveryv1.EndpointPort{{Name: new("http"), Port: new(int32(netip.MustParseAddrPort(r.cfg.Addr).Port()))}},
+		Ports:       []discoveryv1.EndpointPort{{Name: &port, Port: new(int32(netip.MustParseAddrPort(address).Port()))}},
 	}, metav1.CreateOptions{})
 	require.NoError(t, err)
 	t.Cleanup(func() {
-		assert.NoError(t, endpointSlices.Delete(context.Background(), r.Config.PodName, metav1.DeleteOptions{}))
+		assert.NoError(t, endpointSlices.Delete(context.Background(), slice.Name, metav1.DeleteOptions{}))
 	})
 }

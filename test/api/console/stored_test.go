@@ -24,7 +24,10 @@ import (
 
 // These helpers go past the console, to what the API server has stored for a user.
 
-const noteAnnotation = "fission-console/note"
+const (
+	noteAnnotation = "fission-console/note"
+	standInLabel   = "fission.io/stand-in-for"
+)
 
 var randomSuffix = regexp.MustCompile(`-pkg-[a-z0-9]{6}$`)
 
@@ -33,13 +36,18 @@ func (u *user) resource(name string) dynamic.ResourceInterface {
 }
 
 // stored describes each object in a line, such as "functions/f runs f-pkg" or "packages/f-pkg of f". A Package that a
-// deploy has named shows as f-pkg-new.
+// deploy has named shows as f-pkg-new. A stand-in that only lingers is left out.
 func (u *user) stored(t require.TestingT) (lines []string) {
+	u.awaitUnlocked()
 	stable := func(name string) string { return randomSuffix.ReplaceAllString(name, "-pkg-new") }
 	for _, resource := range []string{"functions", "environments", "packages", "httptriggers", "timetriggers"} {
 		list, err := u.resource(resource).List(context.Background(), metav1.ListOptions{})
 		require.NoError(t, err)
 		for _, item := range list.Items {
+			pending := item.GetLabels()["fission.io/pending-until"] != ""
+			if pending && item.GetLabels()[standInLabel] != "" {
+				continue
+			}
 			line := resource + "/" + stable(item.GetName())
 			if pkg, _, _ := unstructured.NestedString(item.Object, "spec", "package", "packageref", "name"); pkg != "" {
 				line += " runs " + stable(pkg)
@@ -47,7 +55,7 @@ func (u *user) stored(t require.TestingT) (lines []string) {
 			for _, owner := range item.GetOwnerReferences() {
 				line += " of " + owner.Name
 			}
-			if item.GetLabels()["fission.io/pending-until"] != "" {
+			if pending {
 				line += " pending"
 			}
 			lines = append(lines, line)
@@ -86,6 +94,15 @@ func (u *user) lock(t require.TestingT) coordinationv1.Lease {
 	return locks[0]
 }
 
+// awaitUnlocked is needed because a deploy may be answered while the cleanup after its commit goes on.
+func (u *user) awaitUnlocked() {
+	harness.Eventually(u.t, func(c *assert.CollectT) {
+		for _, lock := range u.leases(c, "fission-console/lock") {
+			assert.Nil(c, lock.Spec.HolderIdentity)
+		}
+	})
+}
+
 // assertIdle asserts that the lock is free, and that the leader has nothing planned.
 func (u *user) assertIdle(t require.TestingT) {
 	lock := u.lock(t)
@@ -102,17 +119,23 @@ func (u *user) setNote(note string) {
 	u.patchLock(fmt.Sprintf(`{"metadata": {"annotations": {%q: %q}}}`, noteAnnotation, note))
 }
 
-// disown leaves all objects without owners, as earlier releases stored them and as a restore brings them.
+// disown leaves all objects without owners, as earlier releases stored them and as a restore brings them. So no
+// Environment is marked as used, and there is no stand-in.
 func (u *user) disown() {
+	u.awaitUnlocked()
+	require.NoError(u.t, u.resource("functions").DeleteCollection(u.t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: standInLabel}))
 	for _, resource := range []string{"environments", "packages", "httptriggers", "timetriggers"} {
 		list, err := u.resource(resource).List(u.t.Context(), metav1.ListOptions{})
 		require.NoError(u.t, err)
 		for _, item := range list.Items {
-			patch := []byte(`{"metadata": {"ownerReferences": null}}`)
-			_, err := u.resource(resource).Patch(u.t.Context(), item.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
-			require.NoError(u.t, err)
+			u.patchObject(resource, item.GetName(), `{"metadata": {"ownerReferences": null, "labels": {"fission.io/used": null}}}`)
 		}
 	}
+}
+
+func (u *user) patchObject(resource, name, patch string) {
+	_, err := u.resource(resource).Patch(u.t.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+	require.NoError(u.t, err)
 }
 
 func (u *user) deleteFunctionObject(name string) {

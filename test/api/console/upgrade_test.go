@@ -3,6 +3,7 @@ package console_test
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
@@ -121,4 +123,48 @@ func TestANamespaceThatIsHandedToTheConsoleLosesOnlyWhatItsUserDeletes(t *testin
 	u.expect(http.StatusOK, "DELETE /functions/old", nil)
 	u.expect(http.StatusOK, "DELETE /functions/f", nil)
 	assert.Equal(t, []string{"environments/node", "packages/restored-pkg"}, u.stored(t))
+}
+
+func TestAFunctionFromBeforeReleasesStaysPrivateAndIsRelease1(t *testing.T) {
+	u := startReplica(t).user(t)
+	meta := func(name string, annotations object) object {
+		return object{"name": name, "labels": object{"managed-by": "fission-console"}, "annotations": annotations}
+	}
+	environment := object{"namespace": u.namespace, "name": "python-env"}
+	for kind, stored := range map[string]object{
+		"Environment": {"metadata": meta("python-env", nil), "spec": object{"version": 3, "runtime": object{"image": "python"}}},
+		"Package": {"metadata": meta("f-pkg", nil), "spec": object{
+			"environment": environment, "deployment": object{"type": "literal", "literal": []byte(hello)},
+		}},
+		"HTTPTrigger": {"metadata": meta("f-route", object{"fission.io/visibility": "private"}), "spec": object{
+			"relativeurl": u.prefix() + "/f", "methods": []string{"GET"}, "functionref": object{"type": "name", "name": "f"},
+		}},
+		"Function": {"metadata": meta("f", object{"fission-console/format": "2", "fission.io/newest-only": "true"}), "spec": object{
+			"environment": environment, "functionTimeout": 60,
+			"package":        object{"functionName": "main.main", "packageref": object{"namespace": u.namespace, "name": "f-pkg"}},
+			"InvokeStrategy": object{"StrategyType": "execution", "ExecutionStrategy": object{"ExecutorType": "poolmgr", "SpecializationTimeout": 120}},
+		}},
+	} {
+		content := with(stored, object{"apiVersion": "fission.io/v1", "kind": kind})
+		_, err := u.resource(strings.ToLower(kind)+"s").Create(t.Context(), &unstructured.Unstructured{Object: content}, metav1.CreateOptions{})
+		require.NoError(t, err)
+	}
+	version := u.version("f")
+	isUntouched := func() {
+		assert.Subset(t, u.read("f"), object{"access": "private", "release": 1.0, "code": hello, "url": u.callURL() + u.prefix() + "/f"})
+		assert.Equal(t, "1 live 100", u.releases("f"))
+		assert.Equal(t, answer{http.StatusOK, version}, u.do("GET /fn"+u.prefix()+"/f", nil))
+		assert.Equal(t, version, u.version("f"))
+	}
+	isUntouched()
+
+	u.setNote(`{"settings":"0123456789"}`)
+	harness.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, u.stored(c), "packages/f-pkg of f") })
+	u.expect(http.StatusOK, "PUT /functions/f/code", object{"code": hello})
+	isUntouched()
+
+	u.expect(http.StatusOK, "PUT /functions/f/code", object{"code": "new"})
+	u.expect(http.StatusOK, "POST /functions/f/rollback", nil)
+	assert.Equal(t, "2 ready, 1 live 100", u.releases("f"))
+	assert.Subset(t, u.read("f"), object{"access": "private", "code": hello})
 }

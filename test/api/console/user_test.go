@@ -90,6 +90,8 @@ func (u *user) with(header, value string) *user {
 
 func (u *user) prefix() string { return "/" + strings.TrimPrefix(u.namespace, "fission-")[:12] }
 
+func (u *user) callURL() string { return "http://" + u.replica.cfg.Addr + "/fn" }
+
 type (
 	// object is JSON.
 	object = map[string]any
@@ -221,6 +223,46 @@ func (u *user) await(status int, request string) {
 func (u *user) create(name string) (call string) {
 	u.t.Helper()
 	return fmt.Sprint("GET /fn", u.expect(http.StatusCreated, "POST /functions", function(name))["route"])
+}
+
+// list returns the elements of a reply that is an array.
+func (u *user) list(request string) (elements []object) {
+	u.t.Helper()
+	got := u.do(request, nil)
+	require.Equal(u.t, http.StatusOK, got.status, got.body)
+	require.NoError(u.t, json.Unmarshal([]byte(got.body), &elements))
+	return elements
+}
+
+// releases describes the function's in a line, the newest first, such as "2 live 100, 1 ready".
+func (u *user) releases(function string) string {
+	got := u.do("GET /functions/"+function+"/releases", nil)
+	var listed []object
+	if json.Unmarshal([]byte(got.body), &listed) != nil {
+		return got.body
+	}
+	var lines []string
+	for _, release := range listed {
+		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("%v %v %v", release["number"], release["state"], release["traffic"]), " 0"))
+	}
+	return strings.Join(lines, ", ")
+}
+
+func (u *user) awaitReleases(function, want string) {
+	u.t.Helper()
+	harness.Eventually(u.t, func(c *assert.CollectT) { assert.Equal(c, want, u.releases(function)) })
+}
+
+func (u *user) read(function string) object {
+	u.t.Helper()
+	return u.expect(http.StatusOK, "GET /functions/"+function, nil)
+}
+
+// later sends a request in the background.
+func (u *user) later(request string, body any) <-chan answer {
+	answered := make(chan answer, 1)
+	go func() { answered <- u.do(request, body) }()
+	return answered
 }
 
 // names are those of the raw objects that the console lists for a resource.
