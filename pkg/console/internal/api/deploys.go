@@ -36,8 +36,10 @@ func (d Deploys) Register(s *server.Server) {
 	}
 	add(server.Operation{ID: "createFunction", Method: http.MethodPost, Path: "/functions", Summary: "Create a function from code or a zip", Status: http.StatusCreated},
 		server.JSONWithQuery(d.createFromCode), server.FormWithQuery(d.createFromArchive))
-	add(server.Operation{ID: "putFunction", Method: http.MethodPut, Path: oneFunction, Summary: "Create or replace the whole function", AlsoStatus: []int{http.StatusCreated}},
-		server.JSONWithQuery(d.putFromCode), server.FormWithQuery(d.putFromArchive))
+	add(server.Operation{
+		ID: "putFunction", Method: http.MethodPut, Path: oneFunction, Summary: "Create or replace the whole function",
+		AlsoStatus: []int{http.StatusCreated}, ChecksName: true,
+	}, server.JSONWithQuery(d.putFromCode), server.FormWithQuery(d.putFromArchive))
 	add(server.Operation{ID: "updateCode", Method: http.MethodPut, Path: oneFunction + "/code", Summary: "Replace the code, and the settings that are given"},
 		server.JSONWithQuery(d.updateCode))
 	add(server.Operation{ID: "updateArchive", Method: http.MethodPut, Path: oneFunction + "/archive", Summary: "Replace the code by a zip, and the settings that are given"},

@@ -74,7 +74,7 @@ func (g *Guard) pass(w http.ResponseWriter, in *http.Request, op Operation, enco
 			return err
 		}
 	}
-	if r.Name != "" && len(validation.IsDNS1123Subdomain(r.Name)) > 0 {
+	if r.Name != "" && !op.ChecksName && len(validation.IsDNS1123Subdomain(r.Name)) > 0 {
 		return problem.Missing("object", r.Name)
 	}
 	return serve(r)

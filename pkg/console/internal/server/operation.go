@@ -41,6 +41,8 @@ type Operation struct {
 	AlsoStatus []int
 	// Conditional documents that the handler honours If-Match.
 	Conditional bool
+	// ChecksName says that it may create the object in its path, and so must itself say what is wrong with the name.
+	ChecksName bool
 	// CallsFunction leaves the query to the function, and the rate to the router.
 	CallsFunction bool
 	// Fetches is about how many bytes it holds before the size of its reply is known, if that can be many.
