@@ -6,7 +6,8 @@
 //	server     matches it to a route, with identity, limits, tenants and input as its steps
 //	api        has the handlers. A new route goes here
 //	views      reads a tenant's objects
-//	changes    writes them: it takes the tenant's lock, and carries out through store what plan has decided
+//	changes    writes them: it takes the tenant's lock, and carries out through store what plan has decided.
+//	           It also waits for each new release to be built and loaded, which may outlast the request
 //	calls      sends a call to the router, after a look-up in caches that watches keep
 //
 // Package plan is the core. It is pure, and its documentation explains how a change is committed.

@@ -104,6 +104,10 @@ func TestAChangeIsWholeOrLeavesNothingWhicheverWriteFails(t *testing.T) {
 					request += "?wait=false"
 				}
 				for step, fuse := range clean.Fuses() {
+					if o.fault == faults.Unavailable && deploys && step > slices.Index(clean.Steps(), change.decisive) {
+						// From here on, deaths show that a missing write is made later, and lost answers that the replica tries again.
+						break
+					}
 					var hit atomic.Value
 					faulty.proxy.Set(o.rule(fuse, &hit))
 					got := u.at(faulty).do(request, change.body)
