@@ -53,5 +53,9 @@
 {{- range $line, $perFunction := dict "httptriggers" 1 "packages" 2 }}
 {{- if eq (get $quota $line | toString) "auto" }}{{ $_ := set $quota $line (mul $perFunction $functions) }}{{ end }}
 {{- end }}
+{{- /* Kubernetes' own names, since an earlier release's executor, which reads this during an upgrade, passes them on as they are. */}}
+{{- range $kind, $limit := pick $quota "functions" "packages" "httptriggers" "timetriggers" }}
+{{- $_ := set (unset $quota $kind) (printf "count/%s.fission.io" $kind) $limit }}
+{{- end }}
 {{- mergeOverwrite (dict "quota" $quota) (.Values.console.profile | default dict | deepCopy) | toYaml }}
 {{- end }}

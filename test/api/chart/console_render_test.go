@@ -61,7 +61,10 @@ func TestWhatAFunctionNeedsRisesWithTheConsolesFunctions(t *testing.T) {
 		configMap := helmtest.ByName[corev1.ConfigMap](t, helmtest.Render(t, "--set", values), "ConfigMap")["fission-profiles"]
 		require.NoError(t, yaml.Unmarshal([]byte(configMap.Data["profiles.yaml"]), &profiles))
 		quota := profiles["console"].Quota
-		assert.Equal(t, want, fmt.Sprintf("httptriggers=%v packages=%v", quota["httptriggers"], quota["packages"]), values)
+		assert.Equal(t, want, fmt.Sprintf("httptriggers=%v packages=%v", quota["count/httptriggers.fission.io"], quota["count/packages.fission.io"]), values)
+		for line := range quota {
+			assert.Regexp(t, `^(count/|requests\.|limits\.|pods$)`, line, "an earlier release's executor knows only Kubernetes' names")
+		}
 	}
 }
 
