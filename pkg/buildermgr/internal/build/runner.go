@@ -122,7 +122,8 @@ func (r *Runner) run(ctx context.Context, request Request, result *Result) error
 		pod.clean(cleaning, leftovers)
 	}()
 
-	if err := r.fetch(ctx, agent, pkg, agentapi.FetchRequest{Filename: source, Command: request.command()}); err != nil {
+	literalBytes, err := r.fetch(ctx, agent, pkg, agentapi.FetchRequest{Filename: source, Command: request.command()})
+	if err != nil {
 		return fmt.Errorf("fetching the source: %w", err)
 	}
 	if request.Cache != nil {
@@ -132,7 +133,7 @@ func (r *Runner) run(ctx context.Context, request Request, result *Result) error
 		}
 	}
 
-	stopFollowing := followLog(ctx, func(ctx context.Context) (string, error) {
+	stopFollowing := followLog(ctx, literalBytes, func(ctx context.Context) (string, error) {
 		var log agentapi.BuildLog
 		err := agent.Call(ctx, agentapi.BuildLogPath, agentapi.BuildLogRequest{Filename: source}, &log)
 		return Printable(redact(string(log.Lines), pod.key)), err
@@ -160,20 +161,21 @@ func (r *Runner) run(ctx context.Context, request Request, result *Result) error
 	return nil
 }
 
-// fetch hands the agent the Package's source.
-func (r *Runner) fetch(ctx context.Context, agent podclient.Agent, pkg *fv1.Package, request agentapi.FetchRequest) error {
-	if len(pkg.Spec.Source.Literal) > 0 {
+// fetch hands the agent the Package's source, and returns the size of the Package's literals.
+func (r *Runner) fetch(ctx context.Context, agent podclient.Agent, pkg *fv1.Package, request agentapi.FetchRequest) (literalBytes int, _ error) {
+	// The cache has only a literal's digest.
+	if len(pkg.Spec.Source.Literal)+len(pkg.Spec.Deployment.Literal) > 0 {
 		whole, err := r.settings.Packages.Packages(pkg.Namespace).Get(ctx, pkg.Name, metav1.GetOptions{})
 		if err != nil {
-			return err
+			return 0, err
 		}
 		if whole.UID != pkg.UID || whole.Generation != pkg.Generation {
-			return errors.New("the Package has just been changed")
+			return 0, errors.New("the Package has just been changed")
 		}
 		pkg = whole
 	}
 	request.Archive = podclient.Archive(pkg.Spec.Source, r.settings.StorageHost)
-	return agent.Call(ctx, agentapi.FetchPath, request, nil)
+	return len(pkg.Spec.Source.Literal) + len(pkg.Spec.Deployment.Literal), agent.Call(ctx, agentapi.FetchPath, request, nil)
 }
 
 // upload has the agent store what was built, and notes in the result where.
