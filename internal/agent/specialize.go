@@ -34,7 +34,7 @@ func (a *agent) specialize(ctx context.Context, request agentapi.SpecializeReque
 		Extensions:         neighbor.Extensions{Credential: a.runtime.Credential, Variables: variables},
 	})
 	if err != nil {
-		return err
+		return failure.Mask(err, slices.Concat(request.Variables, request.Files))
 	}
 	return a.state.markLoaded()
 }

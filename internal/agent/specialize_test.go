@@ -69,6 +69,19 @@ func TestOurRuntimeGetsTheCredentialAndTheVariables(t *testing.T) {
 	}
 }
 
+func TestAFailedLoadQuotesNoSecret(t *testing.T) {
+	runtime := newRuntime(t, allFeatures, func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `main.py:12: no number: 'hunter2-long', 'hunter2', 'BEGIN\nabcdef\n', 'plain'`, http.StatusInternalServerError)
+	})
+	request := function("code")
+	request.Variables = []agentapi.Object{
+		object(agentapi.ConfigMap, "open", map[string]string{"MODE": "plain"}),
+		object(agentapi.Secret, "own", map[string]string{"A": "hunter2", "B": "hunter2-long\n", "PEM": "BEGIN\r\nabcdef\r\n", "SHORT": "12"}),
+	}
+	err := newPod(t, runtime.Server).start().specialize(request)
+	require.ErrorContains(t, err, `main.py:12: no number: '[secret B]', '[secret A]', '[secret PEM]\n[secret PEM]\n', 'plain'`)
+}
+
 func TestVariablesAreRefusedBeforeAnythingIsFetched(t *testing.T) {
 	for features, code := range map[string]agentapi.Code{
 		"": agentapi.VariablesUnsupported, "credential": agentapi.VariablesUnsupported, allFeatures: agentapi.InvalidVariable,
