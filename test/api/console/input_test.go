@@ -41,7 +41,7 @@ func TestAFieldIsHonouredOrRefusedByName(t *testing.T) {
 		{"PUT /functions/f/code", object{"code": "x", "name": "g"}, `name.*renamed`},
 		{"PUT /functions/f/code", object{"code": "x", "secret": "A"}, `"secret".* nearest is "secrets"`},
 		{"PUT /functions/f/code", object{"code": "x", "cors": object{"origin": "*"}}, `origin.* nearest is "origins"`},
-		{"PUT /functions/f/code?trafic=5", object{"code": "x"}, `"trafic".* nearest is "traffic"`},
+		{"PUT /functions/f/code?traffics=5", object{"code": "x"}, `"traffics".* nearest is "traffic"`},
 		{"POST /functions/f/rollback", object{"releases": 1}, `"releases".* nearest is "release"`},
 		{"PUT /timetriggers/t", object{"corn": "@hourly"}, `"corn".* nearest is "cron"`},
 		{"POST /timetriggers", object{"name": "u", "functionName": "f", "function": "g", "cron": "@daily"}, `function.*functionName`},
