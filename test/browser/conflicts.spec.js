@@ -1,4 +1,4 @@
-import { alert, button, deployPanel, editor, expect, holdWrites, inspect, openTab, says, signIn, test, writeCode } from "./fixtures.js";
+import { alert, button, deployPanel, editor, expect, holdWrites, inspect, openTab, says, signIn, test, writeCode, zipped } from "./fixtures.js";
 
 test("of two tabs that edit one thing, the second is told, and can compare, reload or overwrite", async ({ page, context, user }) => {
   await user.create({ name: "shared", language: "python", code: says("first") });
@@ -25,6 +25,7 @@ test("of two tabs that edit one thing, the second is told, and can compare, relo
     await expect(deployPanel(other)).toContainText("Release 2 is live.");
     release();
     await expect(alert(page, "This function’s code was changed elsewhere")).toBeVisible();
+    await expect(deployPanel(page), "it is said once").toBeHidden();
     expect((await user.read("functions/shared")).code).toBe(says("theirs"));
     await inspect(page, "conflict");
     await expectDifferences([/theirs/], [/mine/], "conflict-compare");
@@ -44,8 +45,9 @@ test("of two tabs that edit one thing, the second is told, and can compare, relo
     }
     await button(other, "Save").click();
     await expect(deployPanel(other)).toContainText("The settings are saved.");
-    await button(page, "Save").click();
-    await expect(alert(page, "The settings were not saved")).toBeVisible();
+    await Promise.all([page.waitForResponse((response) => response.status() === 412), button(page, "Save").click()]);
+    await expect(alert(page, "These settings were changed elsewhere")).toContainText("Your changes are not saved");
+    await expect(deployPanel(page), "it is said once").toBeHidden();
     await expectDifferences([/Route: .*theirs/], [/Route: .*mine/]);
     await other.getByLabel("Timeout").fill("5");
     await button(page, "Overwrite").click();
@@ -82,4 +84,35 @@ test("of two tabs that edit one thing, the second is told, and can compare, relo
     await button(dialog, "Overwrite").click();
     await expect(page.getByRole("row", { name: /nightly/ })).toContainText("0 6 * * *");
   });
+});
+
+test("a zip that is chosen during the deploy of another follows it without a conflict", async ({ page, user }) => {
+  const choose = (text) => page.getByLabel("Zip file").setInputFiles(zipped(`${text}.zip`, { "main.py": says(text) }));
+  await user.create({ name: "zips", language: "python", code: says("first") });
+  await signIn(page, user.token, "#/functions/zips");
+  await page.getByRole("radio", { name: "Zip" }).check();
+  await choose("second");
+  const { promise: chosen, resolve } = Promise.withResolvers();
+  await page.route("**/releases/2", (route) => chosen.then(() => route.fallback()));
+  await Promise.all([page.waitForRequest("**/releases/2"), button(page, "Deploy").click()]);
+  await choose("third");
+  await button(page, "Deploy").click();
+  await expect(page.getByText("Your latest changes are deployed next")).toBeVisible();
+  resolve();
+  await expect(deployPanel(page)).toContainText("Release 3 is live.");
+  expect((await user.read("functions/zips/files")).files).toMatchObject([{ text: says("third") }]);
+});
+
+test("a deploy that waited behind someone else's is told of the conflict once", async ({ page, user }) => {
+  await user.create({ name: "queued", language: "python", code: says("first") });
+  await signIn(page, user.token, "#/functions/queued");
+  await writeCode(page, says("mine"));
+  const release = await holdWrites(page, "**/code?*");
+  await Promise.all([page.waitForRequest("**/code?*"), button(page, "Deploy").click()]);
+  // It loads slowly, so the page's If-Match still holds on arrival, and no longer at its turn.
+  await user.put("functions/queued/code?wait=false", { code: `import time\ntime.sleep(3)\n${says("theirs")}` });
+  release();
+  await expect(alert(page, "This function’s code was changed elsewhere")).toBeVisible();
+  await expect(deployPanel(page)).toBeHidden();
+  await expect(editor(page)).toContainText("mine");
 });

@@ -55,6 +55,7 @@ test("a wait shows progress, an error says what to do, and no edit is lost", asy
     await inspect(page, "warning");
     await page.getByRole("link", { name: "Show" }).click();
     await expect(alert(page, "Release 4 was refused. Release 3 serves on.")).toContainText(/line 2|:2/);
+    await expect(deployPanel(page)).not.toContainText("nothing has changed");
     await expect(code).toContainText("return (");
     await run(page);
     await expect(reply(page)).toHaveText("third");
@@ -139,11 +140,14 @@ test("a new function's draft goes only when the user says so", async ({ page, us
     await page.getByLabel("Name").fill("twice");
     const release = await holdWrites(page, "**/functions?*");
     await Promise.all([page.waitForRequest("**/functions?*"), code.press("ControlOrMeta+S")]);
-    await writeCode(page, says("last"));
+    await writeCode(page, `${says("last")}other = main\n`);
+    await page.getByRole("radio", { name: "Zip" }).check();
+    await entrypoint.fill("main.other");
+    await page.getByRole("radio", { name: "Editor" }).check();
     await code.press("ControlOrMeta+S");
     release();
     await expect(deployPanel(page)).toContainText("Release 2 is live.");
-    expect((await user.read("functions/twice")).code).toBe(says("last"));
+    expect(await user.read("functions/twice")).toMatchObject({ code: expect.stringContaining("last"), entrypoint: "main.other" });
   });
 });
 

@@ -50,6 +50,14 @@ test("after a lost reply the page finds out what is so", async ({ page, context,
     await expect(deployPanel(page)).toContainText("The settings are saved.");
   });
 
+  await test.step("a setting that never arrived, beside someone else's deploy", async () => {
+    await page.getByRole("checkbox", { name: "PATCH" }).check();
+    await loseNextWrite(page, user, { arrives: false, meanwhile: () => user.put("functions/hello/code", { code: says("later") }) });
+    await button(page, "Save").click();
+    await expect(alert(page, "The settings were not saved")).toContainText("did not reach the console");
+    await expect(page.getByRole("checkbox", { name: "PATCH" })).toBeChecked();
+  });
+
   await test.step("a schedule", async () => {
     await openTab(page, "Schedules");
     await button(page, "Add schedule").click();
@@ -57,7 +65,8 @@ test("after a lost reply the page finds out what is so", async ({ page, context,
     await page.getByLabel("Cron").fill("0 3 * * *");
     await loseReply();
     await button(page.getByRole("dialog"), "Save").click();
-    await expect(page.getByText("Saved nightly.")).toBeVisible();
+    await expect(page.getByRole("dialog")).toBeHidden();
+    await expect(page.getByRole("row", { name: /nightly/ })).toBeVisible();
   });
 
   await test.step("a deletion, whose outcome cannot be read at first", async () => {

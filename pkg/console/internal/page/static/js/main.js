@@ -50,7 +50,7 @@ function signOut(cause) {
 }
 
 async function askToSignOut() {
-  if (hasUnsavedDrafts() && !(await ask({ title: "Sign out?", consequence: "You have changes that are not deployed yet. They will be lost.", verb: "Sign out" }))) return;
+  if (hasUnsavedDrafts() && !(await ask({ title: "Sign out?", consequence: "You have changes that are not saved or deployed yet. They will be lost.", verb: "Sign out" }))) return;
   dropAllDrafts();
   signOut(null);
 }

@@ -1,7 +1,7 @@
 // A deploy, from its request to its outcome. It goes on when the user leaves its screen.
 
 import { ApiError, find, hasStatus, pathOf, request, session } from "../lib/api.js";
-import { isSameRelease, isUnderWay, readReleases } from "../lib/releases.js";
+import { isSameRelease, isUnderWay, readReleases, wasStale } from "../lib/releases.js";
 import { traceOrder } from "./trace.js";
 
 /** @typedef {import("../lib/types.js").Release} Release */
@@ -189,6 +189,7 @@ export class Deploy {
       const release = await this.#retry(() => find(path));
       if (!release || (this.release && !isSameRelease(this.release, release))) return "cancelled";
       this.release = release;
+      if (wasStale(release) && !this.cancelling) throw new ApiError(412, release.error ?? "");
       if (release.state === "failed") return this.cancelling ? "cancelled" : "refused";
       if (!isUnderWay(release)) return "deployed";
       this.#enter("following");

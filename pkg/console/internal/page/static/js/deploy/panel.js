@@ -86,7 +86,9 @@ function outcomeOf(deploy) {
 function failureOf(deploy) {
   const { phase, release, error } = deploy;
   if (phase === "failed") return problem(outcomeOf(deploy), ...explanationOf(error));
-  return problem(outcomeOf(deploy), output("Cause", release?.error ?? (error instanceof Error && error.message)));
+  const cause = release?.error ?? (error instanceof Error ? error.message : "");
+  // The heading says that already.
+  return problem(outcomeOf(deploy), output("Cause", cause.replace(/^the code failed to \w+, so nothing has changed:\n/, "")));
 }
 
 deployEvents.addEventListener("change", (event) => {

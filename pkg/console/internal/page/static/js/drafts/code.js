@@ -153,7 +153,12 @@ export class CodeDraft {
     }
     // The screen reports a function that cannot be read, and tries again.
     await this.refresh().catch(() => {});
-    const staleForOtherReasons = hasStatus(deploy.error, 412) && !this.theirs && this.reading?.fn.etag !== order.etag;
+    // Its own zip is no conflict for another that was chosen meanwhile.
+    if (phase === "deployed" && this.theirs?.fn.release === deploy.number && !source.filesEdited) this.overrule();
+    if (!hasStatus(deploy.error, 412)) return phase;
+    // The notice of the conflict tells of it.
+    if (this.theirs) deploy.dismiss();
+    const staleForOtherReasons = !this.theirs && this.reading?.fn.etag !== order.etag;
     return staleForOtherReasons ? this.#send(share) : phase;
   }
 

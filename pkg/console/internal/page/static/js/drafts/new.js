@@ -61,7 +61,8 @@ class NewDraft {
     this.sentAs = name;
     const content = mode === "zip" ? { body: formOf({ ...fields, archive: zip }), zip } : { body: { ...fields, code }, files };
     const phase = await startDeploy({ name, method: "POST", path: "functions", ...content }).ended;
-    const changed = mode === "zip" ? source.zip !== zip : source.code !== code;
+    const entrypointEdited = (source.entrypoint ?? "") !== entrypoint;
+    const changed = entrypointEdited || (mode === "zip" ? source.zip !== zip : source.code !== code);
     const again = this.queued && changed;
     this.queued = false;
     source.update({});
@@ -69,11 +70,11 @@ class NewDraft {
 
     // What was typed or chosen and not sent goes on as the function's draft.
     const [typed, chosen] = [mode === "editor" && source.code !== code, source.zip !== zip || mode === "editor" ? source.zip : undefined];
-    if (typed || chosen) {
+    if (typed || chosen || entrypointEdited) {
       const next = codeDraftOf(name);
       await next.refresh();
       if (typed) next.source.write({ [[...(next.source.files?.keys() ?? [])][0]]: source.code });
-      next.source.update({ zip: chosen, mode: source.mode });
+      next.source.update({ zip: chosen ?? (entrypointEdited ? zip : undefined), mode: source.mode, ...(entrypointEdited && { entrypoint: source.entrypoint }) });
       if (again) next.deploy();
     }
     this.#drop();

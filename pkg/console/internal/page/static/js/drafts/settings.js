@@ -80,6 +80,9 @@ class SettingsDraft extends EventTarget {
       if (fn && phase === "deployed") [this.fn, this.values] = [fn, this.values === values ? settingsOf(fn) : this.values];
       if (fn) this.#take(fn);
     }));
-    if (hasStatus(deploy.error, 412) && !this.theirs && this.fn.etag !== etag) await this.save();
+    if (!hasStatus(deploy.error, 412)) return;
+    // The notice of the conflict tells of it.
+    if (this.theirs) deploy.dismiss();
+    else if (this.fn.etag !== etag) await this.save();
   }
 }

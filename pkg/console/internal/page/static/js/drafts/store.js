@@ -2,7 +2,7 @@
 
 import { session } from "../lib/api.js";
 
-/** @typedef {"new" | "code" | "settings" | "call" | "reading"} Kind */
+/** @typedef {"new" | "code" | "settings" | "call" | "reading" | "dialog"} Kind */
 
 /** @type {Map<string, {unsaved: boolean}>} */
 const drafts = new Map();
@@ -18,7 +18,7 @@ function keyOf(kind, name) {
 /**
  * @template {{unsaved: boolean}} Draft
  * @param {Kind} kind
- * @param {string} name The function's.
+ * @param {string} name The function's, or for a dialog the address of its screen.
  * @param {() => Draft} create Makes it if there is none.
  * @returns {Draft}
  */
@@ -43,7 +43,7 @@ export function dropAllDrafts() {
 /** The names of the functions whose code or settings have changes that are not deployed. */
 export function editedFunctions() {
   const unsaved = [...drafts].filter(([, draft]) => draft.unsaved).map(([key]) => key.split(" "));
-  return new Set(unsaved.filter(([namespace, kind]) => namespace === session()?.namespace && kind !== "new").map(([, , name]) => name));
+  return new Set(unsaved.filter(([namespace, kind]) => namespace === session()?.namespace && ["code", "settings"].includes(kind)).map(([, , name]) => name));
 }
 
 export function hasUnsavedDrafts() {

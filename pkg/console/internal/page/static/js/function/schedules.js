@@ -1,5 +1,6 @@
 // Lists, adds, changes and deletes a function's schedules.
 
+import { keepTyped, resumeDialog } from "../drafts/dialog.js";
 import { find, hasStatus, pathOf, remove, request, write } from "../lib/api.js";
 import { h, uniqueId } from "../lib/dom.js";
 import { localTime } from "../lib/format.js";
@@ -25,6 +26,7 @@ export function schedulesTab(subject) {
 
   /** @param {Schedule} [schedule] */
   const edit = (schedule) => openForm(subject.fn.name, schedule, refresh);
+  resumeDialog(edit);
   /** @param {Schedule} schedule */
   async function deleteSchedule({ name, etag }) {
     const deleted = await ask({
@@ -125,6 +127,7 @@ function openForm(functionName, schedule, refresh) {
       h("div", { class: "columns" }, field("Method", method), field("Path", subpath)),
       conflict, trouble.element,
       h("div", { class: "actions" }, cancelButton(), button)));
+  keepTyped(dialog, schedule, [name, cron, method, subpath]);
 }
 
 /** @param {Pick<Schedule, "cron" | "method" | "subpath">} schedule */

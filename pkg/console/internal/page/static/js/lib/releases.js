@@ -14,6 +14,11 @@ export function isUnderWay({ state }) {
   return ["queued", "building", "loading"].includes(state);
 }
 
+/** @param {Release} release It failed because its If-Match no longer held when its turn came. */
+export function wasStale({ error = "" }) {
+  return /^the function "[^"]*" has been changed, created or deleted since you read it/.test(error);
+}
+
 /**
  * The number of a release that never took calls may be used again.
  * @param {Release} a

@@ -18,6 +18,6 @@ export function conflictNotice({ title, compare, reload, overwrite }) {
   const action = (/** @type {string} */ label, /** @type {() => void} */ onclick) => h("button", { type: "button", class: "small", onclick }, label);
   return h("div", { class: "problem caution", role: "alert", hidden: true },
     h("strong", {}, title),
-    h("p", {}, "Reload drops your changes and shows the saved version. Overwrite saves yours in its place."),
+    h("p", {}, "Your changes are not saved. Reload drops them and shows the saved version. Overwrite saves yours in its place."),
     h("div", { class: "actions" }, action("Compare", showChanges), action("Reload", reload), action("Overwrite", overwrite)));
 }

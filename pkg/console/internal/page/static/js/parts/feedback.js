@@ -93,12 +93,16 @@ export function withdrawWarning(topic) {
  * @param {() => Promise<unknown>} work
  */
 export async function attempt(trouble, work) {
+  const address = location.hash;
   trouble.report(null);
   try {
     await work();
   } catch (error) {
     trouble.report(error);
     trouble.element.scrollIntoView({ block: "nearest" });
+    // Back has taken the dialog away in mid-request, and the user would think that it succeeded.
+    const unseen = !trouble.element.isConnected && trouble.element.closest("dialog") && !hasStatus(error, 401);
+    if (unseen) warn(address, trouble.element.querySelector("strong")?.textContent ?? trouble.title, address);
   }
 }
 

@@ -1,5 +1,6 @@
 // Sets a secret, and chooses those of a function.
 
+import { keepTyped, resumeDialog } from "../drafts/dialog.js";
 import { pathOf, request, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { cancelButton, openDialog } from "./dialogs.js";
@@ -41,6 +42,7 @@ export function openSecretForm(secret, saved) {
     field("Value", value, `Once it is saved, nobody can read it here.${secret?.used_by.length ? ` It reaches ${secret.used_by.join(", ")} within seconds.` : ""}`),
     trouble.element,
     h("div", { class: "actions" }, cancelButton(), button)));
+  keepTyped(dialog, secret, [name, value]);
 }
 
 /**
@@ -73,5 +75,6 @@ export function secretsPicker(signal) {
     known.push(...secrets.map(({ name }) => name));
     choose(boxes.values());
   }, (error) => signal.aborted || trouble.report(error));
+  resumeDialog(() => openSecretForm(undefined, attach));
   return { element, choose, values: () => boxes.values() };
 }

@@ -1,5 +1,6 @@
 // The tenant's secrets, with the functions that use each. A value can be written, and never read.
 
+import { resumeDialog } from "../drafts/dialog.js";
 import { pathOf, request, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { localTime } from "../lib/format.js";
@@ -55,6 +56,7 @@ export function secretsScreen({ signal }) {
       list.show(secrets.map(rowOf));
     },
   });
+  resumeDialog((secret) => openSecretForm(secret, refresh));
   return h("div", { class: "stack" },
     heading("Secrets", add),
     h("p", { class: "muted" }, "Tick a secret in a function’s settings, and the function gets it as a variable. A value can be replaced, but never read."),
