@@ -78,10 +78,10 @@ test("a small zip is linted, deployed, and then edited file by file", async ({ p
     await inspect(page, "files");
     await button(page, "Deploy").click();
     await expectRelease(release + 1, "second");
-    expect((await user.read("functions/shop/files")).files).toMatchObject([
-      { name: "doc/notes.txt", size: 3, text: "old" }, { name: "lib/words.py", size: 16, text: 'word = "second"\n' },
-      { name: "logo.png", size: 4 }, { name: "main.py", size: main.length + 8, text: `${main}# edited` },
-    ]);
+    expect(await user.read("functions/shop/files")).toMatchObject({
+      files: { "doc/notes.txt": "old", "lib/words.py": 'word = "second"\n', "main.py": `${main}# edited` },
+      entries: [{ name: "doc/notes.txt" }, { name: "lib/words.py" }, { name: "logo.png", size: 4 }, { name: "main.py" }],
+    });
   });
 
   await test.step("an emptied entry point brings the default back", async () => {

@@ -87,6 +87,7 @@ func TestConsoleKeepsTenantsApart(t *testing.T) {
 		request := strings.NewReplacer("{name}", "secret", "{number}", "1", "{secret}", "WORD").Replace(route)
 		body := map[string]any{
 			"PUT /functions/secret":           object{"timeout": 5, "language": "nodejs"},
+			"PUT /functions/secret/settings":  object{"timeout": 5},
 			"PUT /functions/secret/code":      object{"code": "x"},
 			"PUT /functions/secret/archive":   form{"archive": zipped(t, "index.js", "")},
 			"PUT /functions/secret/files":     object{"files": object{"index.js": "x"}},
@@ -108,7 +109,7 @@ func TestConsoleKeepsTenantsApart(t *testing.T) {
 			tried++
 		}
 	}
-	assert.Equal(t, 19, tried)
+	assert.Equal(t, 20, tried)
 	assert.Empty(t, read[[]object](t, stranger, "/secrets"))
 	stranger.refused(http.StatusBadRequest, "you have no secret WORD", "POST /functions", function("f", "nodejs", saysWord, withWord))
 	for _, resource := range []string{"functions", "environments", "packages", "httptriggers", "timetriggers"} {

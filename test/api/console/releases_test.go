@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"archive/zip"
+	"encoding/json"
 	"io/fs"
 	"net/http"
 	"strings"
@@ -78,8 +79,10 @@ func TestAReleasesSourceCanBeReadEditedAndDownloaded(t *testing.T) {
 	u := startReplica(t, s.serve).user(t)
 	texts := func(query string) object {
 		found := object{}
-		for _, file := range u.expect(http.StatusOK, "GET /functions/f/files"+query, nil)["files"].([]any) {
-			found[file.(object)["name"].(string)] = file.(object)["text"]
+		listed := u.expect(http.StatusOK, "GET /functions/f/files"+query, nil)
+		for _, entry := range listed["entries"].([]any) {
+			name := entry.(object)["name"].(string)
+			found[name] = listed["files"].(object)[name]
 		}
 		return found
 	}
@@ -95,6 +98,8 @@ func TestAReleasesSourceCanBeReadEditedAndDownloaded(t *testing.T) {
 	u.refused(http.StatusBadRequest, `\.\./a\.py`, "PUT /functions/f/files", object{"files": object{"../a.py": ""}})
 	u.refused(http.StatusNotFound, "no release 9", "GET /functions/f/archive?release=9", nil)
 
+	sentBack := u.expect(http.StatusOK, "PUT /functions/f/files", u.expect(http.StatusOK, "GET /functions/f/files", nil))
+	assert.EqualValues(t, 4, sentBack["release"])
 	download := u.do("GET /functions/f/archive", nil)
 	assert.EqualValues(t, 4, u.expect(http.StatusOK, "PUT /functions/f/archive", upload{archive: []byte(download.body)})["release"], "it is the same content")
 
@@ -110,4 +115,37 @@ func TestAReleasesSourceCanBeReadEditedAndDownloaded(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want[1], string(content))
 	}
+}
+
+func TestSomeSettingsAreChangedAloneAndNeverResetByASlip(t *testing.T) {
+	u := startReplica(t).user(t)
+	u.expect(http.StatusCreated, "POST /functions", with(function("f"), object{"env": object{"A": "1"}, "route": u.prefix() + "/own"}))
+	for _, slip := range []any{"", object{}, object{"access": "public"}} {
+		u.refused(http.StatusBadRequest, "whole function.*/f/settings", "PUT /functions/f", slip)
+	}
+	u.expect(http.StatusOK, "PUT /functions/f/settings", object{"access": "public"})
+	got := u.expect(http.StatusOK, "GET /functions/f", nil)
+	assert.Subset(t, got, object{"access": "public", "env": object{"A": "1"}, "route": u.prefix() + "/own", "release": 1.0})
+
+	moved := u.expect(http.StatusOK, "PUT /functions/f", with(got, object{"language": "nodejs", "code": "module.exports = () => 1", "entrypoint": ""}))
+	assert.Equal(t, "nodejs-env", moved["environment"])
+}
+
+func TestTheSameDeployWithAnotherShareMakesNoRelease(t *testing.T) {
+	u := startReplica(t).user(t)
+	u.create("f")
+	shares := func(request string, body any) (traffic []any) {
+		u.expect(http.StatusOK, request, body)
+		var releases []object
+		require.NoError(t, json.Unmarshal([]byte(u.do("GET /functions/f/releases", nil).body), &releases))
+		for _, release := range releases {
+			traffic = append(traffic, release["traffic"])
+		}
+		return traffic
+	}
+	trial := object{"code": hello + "# trial"}
+	assert.Equal(t, []any{10.0, 90.0}, shares("PUT /functions/f/code?traffic=10", trial))
+	assert.Equal(t, []any{50.0, 50.0}, shares("PUT /functions/f/code?traffic=50", trial))
+	assert.Equal(t, []any{0.0, 100.0}, shares("PUT /functions/f/code", object{"code": hello}), "the current code again ends the split")
+	assert.Equal(t, []any{100.0, 0.0}, shares("PUT /functions/f/code", trial))
 }

@@ -133,6 +133,8 @@ func TestAFunctionWhoseArchiveIsMissingSaysSo(t *testing.T) {
 	}
 	assert.Equal(t, "ready", u.expect(http.StatusOK, "GET /functions/elsewhere", nil)["state"])
 
+	u.expect(http.StatusOK, "PUT /functions/built/code", object{"code": hello})
+	assert.Equal(t, "ready", u.expect(http.StatusOK, "GET /functions/built", nil)["state"], "the same code again is stored anew")
 	u.expect(http.StatusOK, "PUT /functions/code/code", object{"code": hello})
 	assert.Equal(t, "ready", u.expect(http.StatusOK, "GET /functions/code", nil)["state"])
 }

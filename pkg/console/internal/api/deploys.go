@@ -40,6 +40,8 @@ func (d Deploys) Register(s *server.Server) {
 		ID: "putFunction", Method: http.MethodPut, Path: oneFunction, Summary: "Create or replace the whole function",
 		AlsoStatus: []int{http.StatusCreated}, ChecksName: true,
 	}, server.JSONWithQuery(d.putFromCode), server.FormWithQuery(d.putFromArchive))
+	add(server.Operation{ID: "updateSettings", Method: http.MethodPut, Path: oneFunction + "/settings", Summary: "Change the settings that are given"},
+		server.JSONWithQuery(d.updateSettings))
 	add(server.Operation{ID: "updateCode", Method: http.MethodPut, Path: oneFunction + "/code", Summary: "Replace the code, and the settings that are given"},
 		server.JSONWithQuery(d.updateCode))
 	add(server.Operation{ID: "updateArchive", Method: http.MethodPut, Path: oneFunction + "/archive", Summary: "Replace the code by a zip, and the settings that are given"},
@@ -124,6 +126,11 @@ func (d Deploys) deploy(r *server.Request, mode objects.Mode, settings Settings,
 	code, err := read()
 	if err != nil {
 		return deployed{}, err
+	}
+	if mode == objects.CreateOrReplace && code.code == nil && settings.Language == "" && settings.Environment == "" {
+		// Such a body is empty by mistake, or was meant to change a few settings, and would reset all others.
+		return deployed{}, problem.Invalid("language: this replaces the whole function, and needs its code or its language; "+
+			"to change some settings, send them to PUT /functions/%s/settings", name)
 	}
 	if edit.Code = code.code; mode != objects.UpdateOnly {
 		edit = edit.Whole()

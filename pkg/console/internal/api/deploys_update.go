@@ -26,6 +26,10 @@ func (d Deploys) update(r *server.Request, settings Settings, query deployQuery,
 	return replyTo(done, codeUpdated{Updated: done.Release.Proved(), Package: done.Release.Package.GetName(), Progress: done.progress}), nil
 }
 
+func (d Deploys) updateSettings(r *server.Request, in withOptionalCode, query deployQuery) (server.Reply[codeUpdated], error) {
+	return d.update(r, in.Settings, query, d.fromCode(in.Code))
+}
+
 func (d Deploys) updateCode(r *server.Request, in withCode, query deployQuery) (server.Reply[codeUpdated], error) {
 	return d.update(r, in.Settings, query, d.fromCode(in.Code))
 }
@@ -36,6 +40,8 @@ func (d Deploys) updateArchive(r *server.Request, in withArchive, query deployQu
 
 type withFiles struct {
 	Files map[string]*string `json:"files" large:"true" doc:"Texts by the files' names. Null removes a file. The others stay"`
+	// Entries is in what a GET returns.
+	Entries any `json:"entries,omitempty" readOnly:"true"`
 	Settings
 }
 

@@ -121,17 +121,16 @@ func (h Releases) archive(r *server.Request, query releaseQuery) (server.Downloa
 	return server.Download{Filename: fmt.Sprintf("%s-%d.zip", r.Name, opened.Release.Number), Size: opened.Size, Content: opened.ReadCloser}, err
 }
 
-type sourceFile struct {
-	Name string  `json:"name"`
-	Size int     `json:"size"`
-	Text *string `json:"text,omitempty" doc:"Left out for a link, and for a file that is not UTF-8 text"`
-	// Digest lets a client tell whether two files without text differ.
+type sourceEntry struct {
+	Name   string `json:"name"`
+	Size   int    `json:"size"`
 	Digest string `json:"digest" doc:"The SHA-256 of its content"`
 }
 
 type sourceFiles struct {
-	Release int          `json:"release"`
-	Files   []sourceFile `json:"files" nullable:"false" doc:"In order of name"`
+	Release int               `json:"release"`
+	Files   map[string]string `json:"files" doc:"Texts by the files' names, as a PUT takes them. Links, and files that are not UTF-8 text, are left out"`
+	Entries []sourceEntry     `json:"entries" nullable:"false" doc:"All files, in order of name"`
 }
 
 func (h Releases) files(r *server.Request, query releaseQuery) (server.Reply[sourceFiles], error) {
@@ -140,13 +139,12 @@ func (h Releases) files(r *server.Request, query releaseQuery) (server.Reply[sou
 		return server.Reply[sourceFiles]{}, err
 	}
 	files, err := opened.Files()
-	listed := sourceFiles{Release: opened.Release.Number}
+	listed := sourceFiles{Release: opened.Release.Number, Files: map[string]string{}}
 	for _, file := range files {
-		shown := sourceFile{Name: file.Name, Size: len(file.Content), Digest: objects.FileDigest(file.Content)}
+		listed.Entries = append(listed.Entries, sourceEntry{Name: file.Name, Size: len(file.Content), Digest: objects.FileDigest(file.Content)})
 		if !file.Link && utf8.Valid(file.Content) && !slices.Contains(file.Content, 0) {
-			shown.Text = new(string(file.Content))
+			listed.Files[file.Name] = string(file.Content)
 		}
-		listed.Files = append(listed.Files, shown)
 	}
 	return server.Reply[sourceFiles]{ETag: opened.ETag, Body: listed}, err
 }

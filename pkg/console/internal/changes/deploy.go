@@ -7,8 +7,10 @@ import (
 	"net/http"
 	"time"
 
+	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 
+	"github.com/fission-mt/fission-mt/pkg/console/internal/codestore"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/plan"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
@@ -43,6 +45,9 @@ type Result struct {
 	Created bool
 	// Warning is set if the routers have not confirmed the change.
 	Warning string
+
+	// shift is that of a [plan.Submission].
+	shift *plan.Shift
 }
 
 // Deploy creates or changes a function. Unless the result is pending, the next call finds the change. If the release
@@ -54,6 +59,9 @@ func (w *Writer) Deploy(ctx context.Context, t tenants.Tenant, d Deploy) (Result
 	result, err := w.submitInTurn(ctx, t, d, timeout.C())
 	if err != nil {
 		return Result{}, err
+	}
+	if result.shift != nil {
+		return w.Shift(ctx, t, *result.shift)
 	}
 	if result.Release.State == objects.Pending && !d.NoWait {
 		if result.Release, err = w.await(ctx, t, result.Release, timeout.C()); err != nil {
@@ -109,13 +117,17 @@ func (w *Writer) submit(ctx context.Context, t tenants.Tenant, d plan.Deploy) (r
 		earlier, busy := plan.Next(s.snapshot, d.Function)
 		result = Result{Release: earlier, Snapshot: s.snapshot, Created: !busy && s.snapshot.Function(d.Function) == nil}
 		submission, err := plan.Submit(s.snapshot, d, s.now())
+		if err == nil && d.Code != nil && !submission.UsesSource && w.hasLostCode(ctx, s.snapshot.Function(d.Function)) {
+			d.CodeLost = true
+			submission, err = plan.Submit(s.snapshot, d, s.now())
+		}
 		if err != nil {
 			return err
 		} else if submission.UsesSource && d.Source.IsEmpty() {
 			return errNeedsSource
 		}
 		mayUseSource = submission.UsesSource
-		result.Release = submission.Release
+		result.Release, result.shift = submission.Release, submission.Shift
 		if err := s.commit(ctx, submission.Plan); err != nil {
 			failed = s
 			return problem.OrMissing(err, "function", d.Function)
@@ -141,6 +153,16 @@ func (w *Writer) submit(ctx context.Context, t tenants.Tenant, d plan.Deploy) (r
 		w.Deploys.drive(t, d.Function, first)
 	}
 	return result, err
+}
+
+// hasLostCode reports whether the storage service says that it lacks the function's archives. Its user is then told to
+// deploy again, and must not hear that the function has that code already.
+func (w *Writer) hasLostCode(ctx context.Context, fn *fv1.Function) bool {
+	if fn == nil {
+		return false
+	}
+	pkg, err := w.Store.Package(ctx, fn.Namespace, objects.PackageOf(fn))
+	return err == nil && errors.Is(w.Code.CheckArchives(ctx, pkg), codestore.ErrNoArchive)
 }
 
 var errCancelled = problem.New(http.StatusConflict, "the deploy was cancelled: its release or its function has been deleted")

@@ -36,6 +36,9 @@ type Exposure struct {
 
 // CORS says which other origins' pages may call a function.
 type CORS struct {
+	// A function without CORS shows null.
+	_ struct{} `nullable:"true"`
+
 	Origins     []string `json:"origins,omitempty" maxItems:"32" doc:"Such as https://app.example.com, or *. None turns CORS off"`
 	Headers     []string `json:"headers,omitempty" maxItems:"32" doc:"The request headers that a page may set. By default Authorization and Content-Type"`
 	Credentials bool     `json:"credentials,omitempty" doc:"Whether a page may send cookies"`

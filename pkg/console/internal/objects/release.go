@@ -76,6 +76,10 @@ type Release struct {
 	// Builder is the Environment that builds its Package, if one does.
 	Builder string `json:"builder,omitempty"`
 
+	// Previous is the release that was current when this one started. Staged says that it was not to replace that at once.
+	Previous int  `json:"previous,omitempty"`
+	Staged   bool `json:"staged,omitempty"`
+
 	// Request and StartedAt are set while it is pending: the latter once the function's earlier deploys have ended.
 	Request   *Request  `json:"request,omitempty"`
 	StartedAt time.Time `json:"startedAt,omitzero"`

@@ -49,6 +49,8 @@ func Start(s *Snapshot, release objects.Release, now time.Time) (plan Plan, err 
 			return nil, errChangedMeanwhile
 		}
 		release.StartedAt = now.UTC()
+		release.Previous = s.running(release.Function).Number
+		release.Staged = release.Request.Traffic != nil
 		plan = Plan{record(release)}
 	}
 	if s.StandInOf(release) == nil {

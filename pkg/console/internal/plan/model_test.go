@@ -175,7 +175,12 @@ func (m *model) submitSomething(name string) {
 	case err != nil:
 	case submission.Release.State != objects.Pending:
 		require.Empty(m.t, m.queues[name], "it has overtaken a deploy")
-		m.write(submission.Plan, func() { m.expose(d) })
+		m.write(submission.Plan, func() {
+			m.expose(d)
+			if d.Code != nil && d.Traffic == nil {
+				m.functions[name].split = ""
+			}
+		})
 	default:
 		m.write(submission.Plan, func() {
 			m.queues[name] = append(m.queues[name], accepted{d, m.uid(submission.Release.Package.GetName())})

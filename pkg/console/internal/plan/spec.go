@@ -75,7 +75,9 @@ func (s *Snapshot) checkMemory(spec objects.Spec) error {
 // language, or the named one, or else the one that the function has.
 func (s *Snapshot) chooseEnvironment(language, environment, present string) (string, error) {
 	name := cmp.Or(environment, present)
-	if language != "" && environment == "" && s.Languages.Of(present) != language {
+	// What a GET returned names the present Environment, also if its language has been edited.
+	sentBack := environment == present && s.Languages.Of(present) != ""
+	if language != "" && (environment == "" || sentBack) && s.Languages.Of(present) != language {
 		name = objects.EnvironmentName(language)
 	}
 	itsLanguage := s.Languages.Of(name)

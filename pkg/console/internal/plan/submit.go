@@ -8,6 +8,7 @@ import (
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/utils/ptr"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
@@ -35,6 +36,8 @@ type Deploy struct {
 	// which it does not hold.
 	Source      fv1.Archive
 	Uninstalled []string
+	// CodeLost says that the storage service lacks the function's present code.
+	CodeLost bool
 	// Suffix makes the name of a new Package unique.
 	Suffix string
 }
@@ -47,6 +50,8 @@ type Submission struct {
 	Release objects.Release
 	// UsesSource is false if the function has that code already.
 	UsesSource bool
+	// Shift, if set, is all that the deploy amounts to: it asks for another share for a release that is on trial.
+	Shift *Shift
 }
 
 // Submit checks a deploy against the function as it is now, so that what is bound to fail is refused before any build.
@@ -67,21 +72,32 @@ func Submit(s *Snapshot, d Deploy, now time.Time) (_ Submission, err error) {
 
 	// Code that is sent again to a function which cannot run is stored and built anew, since that may be the cure.
 	keepsCode := !queued && running.Package != nil && spec.Digest == running.Digest && spec.Environment == running.Environment &&
-		(d.Code == nil || !s.cannotRun(fn))
-	switch repeated, isRepeat := s.repeatOf(d, spec, history, now); {
-	case isRepeat && queued && !repeated.Repeated:
-		repeated.Repeated = true
-		return Submission{Plan: Plan{record(repeated)}, Release: repeated}, nil
+		(d.Code == nil || !d.CodeLost && !s.cannotRun(fn))
+	// A sender who got no reply sends the same again.
+	isRepeat := queued && d.Code != nil && digest.Full(last.Request) == digest.Full(d.Request)
+	switch {
+	case isRepeat && !last.Repeated:
+		last.Repeated = true
+		return Submission{Plan: Plan{record(last)}, Release: last}, nil
 	case isRepeat:
-		return Submission{Release: repeated}, nil
+		return Submission{Release: last}, nil
 	case d.Code == nil && queued:
 		return Submission{}, ErrWait
 	case d.Code == nil && !keepsCode:
 		return Submission{}, problem.Invalid("code: send the function's code, or a zip as the file archive of a form")
 	case keepsCode && spec.ContentDigest() == running.ContentDigest():
 		// The spec is not checked. A function that is over a limit which came later can still be made private.
-		plan, err := s.commit(fn, d.Function, d.Edit, func(*fv1.Function) {}, now)
+		plan, err := s.commit(fn, d.Function, d.Edit, func(fn *fv1.Function) {
+			if d.Code != nil && d.Traffic == nil {
+				// Whoever sends code wants the next call to run it.
+				s.giveTraffic(fn, running, allCalls)
+			}
+		}, now)
 		return Submission{Plan: plan, Release: running}, err
+	}
+	if staged, ok := s.stagedAs(d, spec, history, now); ok && !queued && !d.CodeLost {
+		shift := Shift{Function: d.Function, Release: staged.Number, Percent: ptr.Deref(d.Traffic, allCalls), Precondition: d.Precondition}
+		return Submission{Release: staged, Shift: &shift}, nil
 	}
 	if err := s.checkSpec(spec); err != nil {
 		return Submission{}, err
@@ -137,7 +153,9 @@ func checkRequest(name string, request objects.Request, fn *fv1.Function, coming
 		return nameTaken(name)
 	case request.Mode == objects.UpdateOnly && !exists:
 		return problem.Missing("function", name)
-	case !request.Holds(etagOf(fn)), request.Absent && coming:
+	case request.Absent && exists:
+		return problem.New(http.StatusPreconditionFailed, "you have a function %q already, which If-None-Match rules out", name)
+	case !request.Holds(etagOf(fn)):
 		return problem.Stale("function", name)
 	case request.Traffic != nil && fn == nil:
 		return problem.Invalid("traffic: a function's first release gets all its calls; leave it out")
@@ -157,21 +175,15 @@ func etagOf(fn *fv1.Function) string {
 	return objects.FunctionETag(fn)
 }
 
-// repeatOf finds the release that the same deploy has made already, as when its sender got no reply: the last one under
-// way, or the one that has just that share of the calls.
-func (s *Snapshot) repeatOf(d Deploy, spec objects.Spec, history objects.History, now time.Time) (objects.Release, bool) {
-	if pending := history.In(objects.Pending); len(pending) > 0 {
-		last := pending[len(pending)-1]
-		return last, d.Code != nil && digest.Full(last.Request) == digest.Full(d.Request)
-	}
-	if d.Traffic == nil {
+// stagedAs finds the release that the same deploy has put on trial, unless the deploy asks for more than other shares.
+func (s *Snapshot) stagedAs(d Deploy, spec objects.Spec, history objects.History, now time.Time) (objects.Release, bool) {
+	newest, _ := history.Last(objects.Release.Proved)
+	if !newest.Staged || newest.State != objects.Kept || newest.ContentDigest() != spec.ContentDigest() || s.Function(d.Function) == nil {
 		return objects.Release{}, false
 	}
-	newest, _ := history.Last(objects.Release.Proved)
 	before, after := s.editExposure(d.Function, d.Edit)
 	expiry := objects.Expiry(s.Function(d.Function))
-	return newest, newest.State == objects.Kept && newest.ContentDigest() == spec.ContentDigest() && s.Share(newest) == *d.Traffic &&
-		after.Equal(before) && d.Expiry(expiry, now).Equal(expiry)
+	return newest, after.Equal(before) && d.Expiry(expiry, now).Equal(expiry)
 }
 
 // makeRoom holds the name, the quota and the route for a release until its commit. For a function's first release it

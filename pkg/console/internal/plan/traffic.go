@@ -31,8 +31,7 @@ func (shift Shift) Target(s *Snapshot) (objects.Release, error) {
 	}
 	release, found := history.Numbered(shift.Release)
 	if shift.Release == 0 {
-		current := history.Running(fn, s.Languages)
-		release, found = history.Last(func(r objects.Release) bool { return r.Proved() && (r.Number < current.Number || current.Number == 0) })
+		release, found = s.releaseBefore(history, s.running(fn.Name))
 	}
 	switch {
 	case !found && shift.Release == 0:
@@ -46,6 +45,18 @@ func (shift Shift) Target(s *Snapshot) (objects.Release, error) {
 	default:
 		return release, nil
 	}
+}
+
+// releaseBefore returns the one that had the calls before the latest deploy got any. That is not always the next lower
+// number, which may be a release that was rolled back, or one that never got past a small share.
+func (s *Snapshot) releaseBefore(history objects.History, current objects.Release) (objects.Release, bool) {
+	if _, trial := history.Last(func(r objects.Release) bool { return r.Number > current.Number && s.Share(r) > 0 }); trial && current.Number > 0 {
+		return current, true
+	}
+	if previous, kept := history.Numbered(current.Previous); kept && previous.Proved() {
+		return previous, true
+	}
+	return history.Last(func(r objects.Release) bool { return r.Proved() && (r.Number < current.Number || current.Number == 0) })
 }
 
 // MissingRelease reads the same whether or not another tenant has such a release.

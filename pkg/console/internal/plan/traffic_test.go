@@ -18,10 +18,18 @@ func TestShift(t *testing.T) {
 		shift         Shift
 		want, refusal string
 	}{
-		"a rollback":           {shift: Shift{Percent: 100}, want: "1 kept, 2 current, 3 failed, 4 kept"},
-		"a second one":         {given: func(w *world) { w.shift("f", 0, 100) }, shift: Shift{Percent: 100}, want: "1 current, 2 kept, 3 failed, 4 kept"},
-		"one to a later one":   {given: func(w *world) { w.shift("f", 1, 100) }, shift: Shift{Release: 4, Percent: 100}, want: "1 kept, 2 kept, 3 failed, 4 current"},
-		"one during a split":   {given: split, shift: Shift{Percent: 100}, want: "1 kept, 2 current, 3 failed, 4 kept"},
+		"a rollback":         {shift: Shift{Percent: 100}, want: "1 kept, 2 current, 3 failed, 4 kept"},
+		"a second one":       {given: func(w *world) { w.shift("f", 0, 100) }, shift: Shift{Percent: 100}, want: "1 current, 2 kept, 3 failed, 4 kept"},
+		"one to a later one": {given: func(w *world) { w.shift("f", 1, 100) }, shift: Shift{Release: 4, Percent: 100}, want: "1 kept, 2 kept, 3 failed, 4 current"},
+		"one during a split": {given: split, shift: Shift{Percent: 100}, want: "1 kept, 2 current, 3 failed, 4 kept"},
+		"one during a trial": {
+			given: func(w *world) { w.deploy("f", traffic(10)) },
+			shift: Shift{Percent: 100}, want: "1 kept, 2 kept, 3 failed, 4 current, 5 kept",
+		},
+		"one past a release that was rolled back": {
+			given: steps(func(w *world) { w.shift("f", 0, 100) }, deployed("f")),
+			shift: Shift{Percent: 100}, want: "1 kept, 2 current, 3 failed, 4 kept, 5 kept",
+		},
 		"one during a deploy":  {given: begun("f"), shift: Shift{Percent: 100}, want: "1 kept, 2 current, 3 failed, 4 kept, 5 failed"},
 		"one to the current":   {given: steps(split, begun("f")), shift: Shift{Release: 4, Percent: 100}, want: "1 kept, 2 kept, 3 failed, 4 current, 5 failed"},
 		"a split":              {given: begun("f"), shift: Shift{Release: 1, Percent: 10}, want: "1 kept 10%, 2 kept, 3 failed, 4 current 90%, 5 pending"},

@@ -7,7 +7,10 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"net/http"
+	"path"
+	"strings"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/archive"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/codestore"
@@ -26,6 +29,28 @@ const (
 
 // fileNames are those under which a runtime finds a lone file of code in a zip.
 var fileNames = map[string]string{"nodejs": "index.js", "python": "main.py", "go": "main.go", "php": "index.php", "ruby": "main.rb"}
+
+// fileName is the name under which one file of code goes on working in a zip. By itself it needs no name, so its entry
+// point may name any file; in a zip that must be the one.
+func fileName(language, entrypoint string) string {
+	usual := fileNames[language]
+	extension := path.Ext(usual)
+	file, _, _ := strings.Cut(entrypoint, "::")
+	module := strings.TrimSuffix(file, path.Ext(file))
+	switch {
+	case usual == "", language == "go", module == file:
+		return usual
+	case path.Ext(file) == extension:
+	case language == "nodejs":
+		file = module + extension
+	default:
+		file = strings.ReplaceAll(module, ".", "/") + extension
+	}
+	if !fs.ValidPath(file) || module == "" {
+		return usual
+	}
+	return file
+}
 
 // Source is what a release was made from, as a zip. Its reader must be closed.
 type Source struct {
@@ -68,7 +93,7 @@ func (r *Reader) Source(ctx context.Context, t tenants.Tenant, name string, numb
 	if err != nil {
 		return Source{}, problem.Unreachable("the storage service", err)
 	}
-	zipped, err := archive.FromFiles([]archive.File{{Name: cmp.Or(fileNames[s.Languages.Of(release.Environment)], name), Content: code}})
+	zipped, err := archive.FromFiles([]archive.File{{Name: cmp.Or(fileName(s.Languages.Of(release.Environment), release.Entrypoint), name), Content: code}})
 	if err != nil {
 		return Source{}, err
 	}

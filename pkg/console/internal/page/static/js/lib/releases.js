@@ -45,10 +45,10 @@ export async function readReleases(name, signal) {
  */
 export async function readFiles(name, release, signal) {
   try {
-    /** @type {{files: {name: string, size: number, digest: string, text?: string}[]}} */
-    const { files } = await request("GET", `${pathOf("functions", name, "files")}?release=${release}`, { signal });
-    return new Map(files.map(({ name, size, digest, text }) => {
-      if (text !== undefined || size === 0) return /** @type {[string, string | Binary]} */ ([name, text ?? ""]);
+    /** @type {{files: Record<string, string>, entries: {name: string, size: number, digest: string}[]}} */
+    const { files, entries } = await request("GET", `${pathOf("functions", name, "files")}?release=${release}`, { signal });
+    return new Map(entries.map(({ name, size, digest }) => {
+      if (Object.hasOwn(files, name)) return /** @type {[string, string | Binary]} */ ([name, files[name]]);
       const binary = binaries.get(digest) ?? { size, digest };
       binaries.set(digest, binary);
       return [name, binary];
