@@ -11,7 +11,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	admission "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
@@ -132,4 +134,35 @@ func TestAPreflightNeedsNoToken(t *testing.T) {
 		}
 	}))
 	assert.Empty(t, r.Requests.Matching("0123456789ab"))
+}
+
+func TestARouteThatTheTriggerCannotHaveChangesNothing(t *testing.T) {
+	u := startReplica(t).user(t)
+	u.create("f")
+	before := u.expect(http.StatusOK, "GET /functions/f", nil)["etag"]
+	u.refused(http.StatusBadRequest, "route.*/auth/login", "PUT /functions/f/settings", object{"route": "/auth/login", "ttl": "1h"})
+
+	policies := cluster.Kube.AdmissionregistrationV1()
+	named := metav1.ObjectMeta{Name: u.namespace}
+	_, err := policies.ValidatingAdmissionPolicies().Create(t.Context(), &admission.ValidatingAdmissionPolicy{ObjectMeta: named, Spec: admission.ValidatingAdmissionPolicySpec{
+		MatchConstraints: &admission.MatchResources{ResourceRules: []admission.NamedRuleWithOperations{{RuleWithOperations: admission.RuleWithOperations{
+			Operations: []admission.OperationType{admission.Update},
+			Rule:       admission.Rule{APIGroups: []string{"fission.io"}, APIVersions: []string{"v1"}, Resources: []string{"httptriggers"}},
+		}}}},
+		Validations: []admission.Validation{{Expression: `!object.spec.?relativeurl.orValue("").endsWith("/banned")`, Message: "the operator says no"}},
+	}}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	_, err = policies.ValidatingAdmissionPolicyBindings().Create(t.Context(), &admission.ValidatingAdmissionPolicyBinding{ObjectMeta: named, Spec: admission.ValidatingAdmissionPolicyBindingSpec{
+		PolicyName: named.Name, ValidationActions: []admission.ValidationAction{admission.Deny},
+	}}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	harness.Eventually(t, func(c *assert.CollectT) {
+		_, err := cluster.Fission.CoreV1().HTTPTriggers(u.namespace).Patch(t.Context(), "f-route", types.MergePatchType,
+			[]byte(`{"spec": {"relativeurl": "/banned"}}`), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
+		assert.ErrorContains(c, err, "the operator says no")
+	})
+	u.refused(http.StatusBadRequest, "the operator says no", "PUT /functions/f/code", object{"code": hello + "#", "route": u.prefix() + "/banned"})
+
+	assert.Equal(t, before, u.expect(http.StatusOK, "GET /functions/f", nil)["etag"])
+	u.expect(http.StatusOK, "PUT /functions/f/code", object{"code": hello + "#"})
 }

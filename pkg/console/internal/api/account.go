@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
@@ -53,8 +51,8 @@ type offer struct {
 func (a Account) offer(*server.Request) (offer, error) {
 	memory := map[string]string{}
 	for _, name := range a.Languages.Names() {
-		if limit, set := a.Languages[name].Resources.Limits[corev1.ResourceMemory]; set {
-			memory[name] = limit.String()
+		if limit := a.Languages.DefaultMemory(name); limit != "" {
+			memory[name] = limit
 		}
 	}
 	return offer{

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
@@ -135,7 +136,7 @@ func (d Deploys) deploy(r *server.Request, mode objects.Mode, settings Settings,
 	if edit.Code = code.code; mode != objects.UpdateOnly {
 		edit = edit.Whole()
 	}
-	if code.basedOn != "" && precondition.Always() {
+	if code.basedOn != "" && (len(precondition.Match) == 0 || slices.Contains(precondition.Match, "*")) {
 		precondition.Match = []string{code.basedOn}
 	}
 	request := objects.Request{Mode: mode, Edit: edit, Precondition: precondition}

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"maps"
+	"net/http"
 	"slices"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/archive"
@@ -52,6 +53,9 @@ func (d Deploys) updateFiles(r *server.Request, in withFiles, query deployQuery)
 			return source{}, err
 		}
 		files, err := current.Files()
+		if current.ETag == "" {
+			return source{}, problem.New(http.StatusConflict, "the function's first release is still under way; edit its files once that has ended")
+		}
 		if err == nil {
 			files, err = editFiles(files, in.Files)
 		}

@@ -46,7 +46,7 @@ func uploadSource(r *server.Request, file input.Upload) (source, error) {
 	if err != nil {
 		return source{}, err
 	}
-	return zipSource(zipped, file.Name[strings.LastIndex(file.Name, `\`)+1:]), nil
+	return zipSource(zipped, file.Name), nil
 }
 
 // zipSource does not hold on to the list of files, which can take megabytes for as long as the deploy lasts.

@@ -10,12 +10,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 )
 
 const (
 	maxVariables = 100
-	// maxEnvBytes is for names and values together. They are stored with each release; a secret may be larger.
+	// maxEnvBytes is for them all, as JSON. They are stored with each release; a secret may be larger.
 	maxEnvBytes     = 16 << 10
 	maxSecretBytes  = 64 << 10
 	maxSecretsOfOne = 50
@@ -54,15 +55,13 @@ func checkValue(field, value string) error {
 }
 
 func checkEnv(env map[string]string) error {
-	size := 0
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if err := cmp.Or(checkVariableName("env", name), checkValue("env."+name, env[name])); err != nil {
 			return err
 		}
-		size += len(name) + len(env[name])
 	}
-	if len(env) > maxVariables || size > maxEnvBytes {
-		return problem.New(http.StatusRequestEntityTooLarge, "env: the limit is %d variables of %d bytes in all; make a large value a secret", maxVariables, maxEnvBytes)
+	if len(env) > maxVariables || objects.EnvSize(env) > maxEnvBytes {
+		return problem.New(http.StatusRequestEntityTooLarge, "env: the limit is %d variables of %d bytes in all, as JSON; make a large value a secret", maxVariables, maxEnvBytes)
 	}
 	return nil
 }

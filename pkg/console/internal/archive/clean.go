@@ -2,7 +2,6 @@ package archive
 
 import (
 	"context"
-	"encoding/hex"
 	"fmt"
 	"io"
 	"slices"
@@ -53,7 +52,7 @@ func Clean(ctx context.Context, to Storage, source io.ReaderAt, size, maxUnpacke
 		return nil, err
 	}
 	sortByName(entries)
-	return &Zip{ReaderAt: to, size: r.written.size, sha256: hex.EncodeToString(r.checksum.Sum(nil)), digest: r.digest(), entries: entries}, nil
+	return &Zip{ReaderAt: to, size: r.written.size, digest: r.digest(), entries: entries}, nil
 }
 
 // checkLinks refuses those that the agent would, which are the ones that lead out of the package.

@@ -4,8 +4,6 @@ import (
 	"archive/zip"
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -56,7 +54,6 @@ func TestACleanZipIsReadAlikeByItselfAndByOthers(t *testing.T) {
 
 	cleaned := clean(t, upload)
 	content := bytesOf(t, cleaned)
-	assert.Equal(t, fmt.Sprintf("%x", sha256.Sum256(content)), cleaned.SHA256())
 	assert.Equal(t, []string{"long.txt", "stored.bin", "z.py", "é/empty"}, cleaned.Names())
 	other, err := zip.NewReader(bytes.NewReader(content), cleaned.Size())
 	require.NoError(t, err)

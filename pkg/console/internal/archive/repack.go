@@ -8,7 +8,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"hash"
 	"hash/crc32"
 	"io"
 	"path"
@@ -30,19 +29,18 @@ type repacker struct {
 	// sums has the SHA-256 of each file with its name and mode.
 	sums [][sha256.Size]byte
 
-	// What zip writes passes written, and then goes to checksum and out.
-	zip      *zip.Writer
-	written  *counter
-	checksum hash.Hash
-	out      *bufio.Writer
+	// What zip writes passes written, and then goes to out.
+	zip     *zip.Writer
+	written *counter
+	out     *bufio.Writer
 }
 
 func newRepacker(to io.Writer, source io.ReaderAt, maxUnpacked int64) *repacker {
 	r := &repacker{
 		source: source, content: bufio.NewReader(nil), buffer: make([]byte, copyBuffer), maxUnpacked: maxUnpacked,
-		checksum: sha256.New(), out: bufio.NewWriterSize(to, copyBuffer),
+		out: bufio.NewWriterSize(to, copyBuffer),
 	}
-	r.written = &counter{to: io.MultiWriter(r.out, r.checksum)}
+	r.written = &counter{to: r.out}
 	r.zip = zip.NewWriter(r.written)
 	return r
 }

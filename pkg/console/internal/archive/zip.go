@@ -12,17 +12,14 @@ import (
 // Zip is a clean zip, which any agent can unpack. Its [io.ReaderAt] gives its bytes. It is safe for concurrent use.
 type Zip struct {
 	io.ReaderAt
-	size           int64
-	sha256, digest string
+	size   int64
+	digest string
 	// entries are in order of name.
 	entries []Entry
 }
 
 // Size is that of the zip itself.
 func (z *Zip) Size() int64 { return z.size }
-
-// SHA256 is the checksum of the zip's bytes, in hex.
-func (z *Zip) SHA256() string { return z.sha256 }
 
 // Digest identifies the files' names, modes and content, in hex. It does not depend on how they were zipped.
 func (z *Zip) Digest() string { return z.digest }

@@ -146,7 +146,7 @@ func (w *Writer) submit(ctx context.Context, t tenants.Tenant, d plan.Deploy) (r
 			result.Release.Package, result.Snapshot, err = stored, failed.snapshot, nil
 		}
 	}
-	if !mayUseSource {
+	if !mayUseSource || failed != nil && !failed.commitInDoubt {
 		w.setAside(ctx, t, d.Source)
 	}
 	if err == nil && result.Release.State == objects.Pending {

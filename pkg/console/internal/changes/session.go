@@ -134,6 +134,7 @@ func (s *session) apply(ctx context.Context, writes plan.Plan) error {
 		archives := s.archivesFreedBy(ctx, action)
 		stored, err := s.store.Apply(ctx, action)
 		switch {
+		case action.DryRun:
 		case action.Resource == plan.RouteLocks && apierrors.IsAlreadyExists(err):
 			err = action.IfLocked
 		case stored != nil:

@@ -82,14 +82,6 @@ func (c *Client) send(ctx context.Context, namespace string, request *http.Reque
 	return response, nil
 }
 
-// codeOf returns the archive that holds what the Package was made from.
-func codeOf(pkg *fv1.Package) *fv1.Archive {
-	if pkg.Spec.Source.IsEmpty() {
-		return &pkg.Spec.Deployment
-	}
-	return &pkg.Spec.Source
-}
-
 // storedID is empty unless the storage service has the archive. Only the id of a URL is used, so no URL can send the
 // console elsewhere.
 func storedID(archive fv1.Archive) string {

@@ -10,6 +10,7 @@ import (
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 )
 
@@ -22,11 +23,11 @@ const (
 // Open returns what the Package was made from, which can be read until ctx ends. The size is negative if the storage
 // service states none. Its errors are problems, and one of them is [ErrNoArchive].
 func (c *Client) Open(ctx context.Context, pkg *fv1.Package) (content io.ReadCloser, size int64, err error) {
-	code := codeOf(pkg)
+	code := objects.SourceOf(pkg)
 	if len(code.Literal) > 0 {
 		return io.NopCloser(bytes.NewReader(code.Literal)), int64(len(code.Literal)), nil
 	}
-	id := storedID(*code)
+	id := storedID(code)
 	if id == "" {
 		return nil, 0, errElsewhere
 	}
@@ -39,7 +40,7 @@ func (c *Client) Open(ctx context.Context, pkg *fv1.Package) (content io.ReadClo
 
 // ReadCode is [Client.Open] into memory. It returns nothing if the code is too large, or stored outside Fission.
 func (c *Client) ReadCode(ctx context.Context, pkg *fv1.Package) ([]byte, error) {
-	if code := codeOf(pkg); storedID(*code) == "" {
+	if code := objects.SourceOf(pkg); storedID(code) == "" {
 		return code.Literal, nil
 	}
 	stream, size, err := c.Open(ctx, pkg)

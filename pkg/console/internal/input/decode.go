@@ -111,13 +111,9 @@ func describeErrors(errs []error) string {
 	return strings.Join(texts, "; ")
 }
 
+// isReadOnly tells the fields that a GET only reports, such as created_at. They are ignored, so that what a GET returns
+// can be edited and sent back.
 func isReadOnly(field reflect.StructField) bool { return field.Tag.Get("readOnly") == "true" }
-
-// isReportOnly tells the fields that a GET only reports, such as created_at. They are ignored, so that what a GET returns
-// can be edited and sent back. A read-only field that has a type is a setting: its handler refuses it if it was edited.
-func isReportOnly(field reflect.StructField) bool {
-	return isReadOnly(field) && field.Type.Kind() == reflect.Interface
-}
 
 func indirect(t reflect.Type) reflect.Type {
 	if t.Kind() == reflect.Pointer {

@@ -76,7 +76,7 @@ func (o object) readMembers(path string, text []byte) error {
 			return errTooManyFields
 		case !known:
 			return o.unknownField(place, name)
-		case isReportOnly(field):
+		case isReadOnly(field):
 			return nil
 		case o.seen[name]:
 			return problem.Invalid("%s%s: %s has this field twice", prefix, name, place)

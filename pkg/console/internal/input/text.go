@@ -57,7 +57,7 @@ func (o object) checkName(place, name string) error {
 
 // readText reads one field of a form or a query.
 func (o object) readText(place, name, text string) error {
-	if err := o.checkName(place, name); err != nil || isReportOnly(o.fields[name]) {
+	if err := o.checkName(place, name); err != nil || isReadOnly(o.fields[name]) {
 		return err
 	}
 	if !utf8.ValidString(text) {

@@ -84,6 +84,9 @@ func Run(fn *fv1.Function, release Release, languages Languages) {
 	Annotate(fn, wellknown.NewestOnlyAnnotation, "true")
 }
 
+// EnvSize is how many bytes variables take as they are stored. In JSON, a control character takes six.
+func EnvSize(env map[string]string) int { return len(encode(env)) }
+
 // specOf returns what the Function runs, but for the digest of its code.
 func specOf(fn *fv1.Function, languages Languages) Spec {
 	spec := Spec{

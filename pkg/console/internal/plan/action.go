@@ -43,6 +43,8 @@ type Action struct {
 	Patch map[string]any
 	// IfLocked is the outcome of creating a route lock that another tenant holds. If it is nil, the plan goes on.
 	IfLocked error
+	// DryRun only asks whether the API server would take a Patch.
+	DryRun bool
 	// CodeFrom names the Package whose source and build a new one gets. A snapshot holds neither.
 	CodeFrom string
 	// FreesCode says that no other release has the archives of a Package that is deleted.

@@ -69,6 +69,13 @@ func (s *Snapshot) prepareExposure(fn *fv1.Function, name string, edit objects.E
 	// A trigger that begins to follow the Function starts at the last commit, whose exposure was meant for another.
 	last, _ := objects.WantedExposureOf(fn)
 	serial := cmp.Or(last.Serial, firstSerial)
+	wanted := objects.WantedExposure{Exposure: after, Serial: digest.Short(after, fn.ResourceVersion)}
+	if trigger != nil {
+		// An operator's policy may refuse the trigger. After the commit that would be too late, and for good.
+		trial := change(HTTPTriggers, trigger, func(trigger *fv1.HTTPTrigger) { objects.Expose(trigger, s.Tenant, wanted) })
+		trial.DryRun = true
+		plan = append(plan, trial)
+	}
 	switch {
 	case trigger == nil:
 		if err := s.checkQuota(HTTPTriggers); err != nil {
@@ -87,7 +94,7 @@ func (s *Snapshot) prepareExposure(fn *fv1.Function, name string, edit objects.E
 	default:
 		plan = append(plan, closeTrigger(trigger, before, after)...)
 	}
-	return plan, &objects.WantedExposure{Exposure: after, Serial: digest.Short(after, fn.ResourceVersion)}, nil
+	return plan, &wanted, nil
 }
 
 func serialOf(trigger *fv1.HTTPTrigger) string {

@@ -50,7 +50,7 @@ func newWorld(t require.TestingT) *world {
 
 // apply does what the API server would.
 func (w *world) apply(plan Plan) {
-	for _, action := range plan {
+	for _, action := range withoutDryRuns(plan) {
 		w.serial++
 		stored := w.Get(action.Resource, action.Object.GetName())
 		var object metav1.Object
@@ -370,8 +370,12 @@ func (w *world) owners(resource Resource, name string) (names []string) {
 	return names
 }
 
+func withoutDryRuns(plan Plan) Plan {
+	return slices.DeleteFunc(slices.Clone(plan), func(action Action) bool { return action.DryRun })
+}
+
 func writes(plan Plan) (lines []string) {
-	for _, action := range plan {
+	for _, action := range withoutDryRuns(plan) {
 		lines = append(lines, string(action.Verb)+" "+nameOf(action.Resource, action.Object))
 	}
 	return lines

@@ -24,6 +24,10 @@ func (s *Snapshot) claimRoute(function string, exposure objects.Exposure) (Plan,
 	if held := s.exposure(function); held.Route == exposure.Route && held.Public == exposure.Public && held.Prefixed() == exposure.Prefixed() {
 		return nil, nil
 	}
+	// All else of a trigger has been validated, so only its path can be at fault.
+	if objects.NewHTTPTrigger(s.Tenant, "any", objects.WantedExposure{Exposure: exposure}).Spec.Validate() != nil {
+		return nil, problem.Invalid("route: the router keeps %s for itself; choose another, or one below %s/", exposure.Route, prefix)
+	}
 	for other, theirs := range s.exposures() {
 		sameURL := (exposure.Prefixed() || theirs.Prefixed()) && exposure.Route.Under(prefix).Shape() == theirs.Route.Under(prefix).Shape()
 		if other != function && (sameURL || exposure.Route.Shape() == theirs.Route.Shape()) {

@@ -31,7 +31,7 @@ func (s *Snapshot) resolve(edit objects.Edit, before objects.Spec) (objects.Spec
 // edited leaves out a memory that is the default, so that naming it makes no release.
 func (s *Snapshot) edited(edit objects.Edit, before objects.Spec) objects.Spec {
 	spec := edit.Spec(before, s.Languages)
-	if memory, err := resource.ParseQuantity(spec.Memory); err == nil && memory.Cmp(s.defaultMemory(spec.Environment)) == 0 {
+	if memory, err := resource.ParseQuantity(spec.Memory); err == nil && memory.Cmp(s.DefaultMemory(spec.Environment)) == 0 {
 		spec.Memory = ""
 	}
 	return spec
@@ -41,7 +41,8 @@ func (s *Snapshot) checkSpec(spec objects.Spec) error {
 	return cmp.Or(s.checkMemory(spec), s.checkVariables(spec))
 }
 
-func (s *Snapshot) defaultMemory(environment string) resource.Quantity {
+// DefaultMemory is the limit of the functions of an Environment that name none. It is zero if there is none.
+func (s *Snapshot) DefaultMemory(environment string) resource.Quantity {
 	if env, exists := s.Get(Environments, environment).(*fv1.Environment); exists && !s.followsSettings(environment) {
 		return *env.Spec.Resources.Limits.Memory()
 	}

@@ -99,7 +99,7 @@ func (l *loader) functions(releases string) error {
 	if err := l.metadata(plan.Packages, releases)(); err != nil {
 		return err
 	}
-	return reconcile.Parallel(l.whole(plan.Functions, ""), l.whole(plan.HTTPTriggers, ""))
+	return reconcile.Parallel(l.whole(plan.Functions, ""), l.whole(plan.HTTPTriggers, ""), l.whole(plan.Environments, ""))
 }
 
 // finish reads the whole Package of each function, or of the named one, that is not known as a release of it.

@@ -124,6 +124,9 @@ func (s *Store) Apply(ctx context.Context, action plan.Action) (metav1.Object, e
 			return nil, err
 		}
 		request := s.request(http.MethodPatch, namespace, action.Resource).SetHeader("Content-Type", string(types.MergePatchType))
+		if action.DryRun {
+			request.Param("dryRun", metav1.DryRunAll)
+		}
 		return send(ctx, request.Name(name).Body(patch))
 	case plan.Delete:
 		options := metav1.NewPreconditionDeleteOptions(string(action.Object.GetUID()))

@@ -1,7 +1,6 @@
 package views
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -20,17 +19,20 @@ import (
 type Settings struct {
 	Entrypoint      string            `json:"entrypoint"`
 	Timeout         int               `json:"timeout"`
-	Memory          string            `json:"memory" doc:"Empty for an environment of the operator's"`
+	Memory          string            `json:"memory" doc:"Empty if there is no limit"`
 	Env             map[string]string `json:"env"`
 	Secrets         []string          `json:"secrets" nullable:"false"`
 	SourceType      string            `json:"source_type" enum:"code,archive"`
 	ArchiveFilename string            `json:"archive_filename"`
 }
 
-func settingsOf(spec objects.Spec, languages objects.Languages) Settings {
+func settingsOf(spec objects.Spec, s *plan.Snapshot) Settings {
 	settings := Settings{
-		Entrypoint: spec.Entrypoint, Timeout: spec.Timeout, Memory: cmp.Or(spec.Memory, languages.DefaultMemory(languages.Of(spec.Environment))),
+		Entrypoint: spec.Entrypoint, Timeout: spec.Timeout, Memory: spec.Memory,
 		Env: maputil.Merge(spec.Env), Secrets: append([]string{}, spec.Secrets...), SourceType: "code", ArchiveFilename: spec.ArchiveName,
+	}
+	if limit := s.DefaultMemory(spec.Environment); spec.Memory == "" && !limit.IsZero() {
+		settings.Memory = limit.String()
 	}
 	if spec.ArchiveName != "" {
 		settings.SourceType = "archive"
@@ -104,7 +106,7 @@ func (r *Reader) Outline(s *plan.Snapshot, name, callURL string) (d Description,
 		return Description{}, false
 	}
 	d = Description{
-		Summary: r.summarize(view, callURL), Settings: settingsOf(view.release.Spec, s.Languages), Namespace: s.Tenant.Name,
+		Summary: r.summarize(view, callURL), Settings: settingsOf(view.release.Spec, s), Namespace: s.Tenant.Name,
 		CORS: view.exposure.CORS, CreatedAt: view.release.CreatedAt, UpdatedAt: view.release.CreatedAt,
 	}
 	fn := view.fn

@@ -71,7 +71,7 @@ func ShowRelease(s *plan.Snapshot, release objects.Release) Release {
 	shown := Release{
 		Number: release.Number, CreatedAt: release.CreatedAt, Author: release.Author, Digest: "sha256:" + release.ContentDigest(),
 		Traffic: s.Share(release), Current: release.State == objects.Current,
-		Language: s.Languages.Of(release.Environment), Settings: settingsOf(release.Spec, s.Languages),
+		Language: s.Languages.Of(release.Environment), Settings: settingsOf(release.Spec, s),
 	}
 	pkg, whole := release.Package.(*fv1.Package)
 	built := release.Builder == "" || whole && pkg.Status.BuildStatus == fv1.BuildStatusSucceeded
