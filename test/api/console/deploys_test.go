@@ -27,7 +27,7 @@ func TestEachDeployRouteSaysHowItsReleaseEnded(t *testing.T) {
 		u.hold(name, 1).accept()
 		u.with("If-None-Match", "*").expect(http.StatusCreated, request, function(name))
 	}
-	u.with("If-None-Match", "*").refused(http.StatusPreconditionFailed, "created", "PUT /functions/g", function("g"))
+	u.with("If-None-Match", "*").refused(http.StatusPreconditionFailed, "already", "PUT /functions/g", function("g"))
 	u.refused(http.StatusNotFound, "no function", "PUT /functions/h/code", code("a"))
 
 	release := 1
@@ -87,7 +87,7 @@ func TestAPutOfTheWholeBringsBackTheDefaults(t *testing.T) {
 	u.expect(http.StatusOK, "PUT /functions/f/code", object{"code": hello, "env": object{}, "secrets": []string{}, "cors": object{}})
 	assert.Subset(t, u.read("f"), with(chosen, object{"env": object{}, "secrets": []any{}, "cors": nil}))
 
-	assert.Subset(t, u.expect(http.StatusOK, "PUT /functions/f", object{}), object{
+	assert.Subset(t, u.expect(http.StatusOK, "PUT /functions/f", object{"language": "python"}), object{
 		"code": hello, "language": "python", "entrypoint": "main.main", "timeout": 60.0, "memory": "",
 		"route": u.prefix() + "/f", "methods": []any{"GET"}, "access": "private", "expires_at": nil,
 	})
@@ -244,7 +244,8 @@ func TestMemoryIsBoundedByTheProfile(t *testing.T) {
 	}).user(t)
 	u.expect(http.StatusCreated, "POST /functions", with(function("f"), object{"memory": "0.125Gi"}))
 	assert.Equal(t, []string{"python-env"}, u.names("environments"), "that is the default")
-	u.refused(http.StatusBadRequest, "memory.*1Gi", "PUT /functions/f", object{"memory": "2Gi"})
-	assert.Subset(t, u.expect(http.StatusOK, "PUT /functions/f", object{"memory": "0.25Gi"}), object{"memory": "256Mi", "environment": "python-env", "release": 2.0})
+	u.refused(http.StatusBadRequest, "memory.*1Gi", "PUT /functions/f/settings", object{"memory": "2Gi"})
+	sized := u.expect(http.StatusOK, "PUT /functions/f", object{"language": "python", "memory": "0.25Gi"})
+	assert.Subset(t, sized, object{"memory": "256Mi", "environment": "python-env", "release": 2.0})
 	assert.Contains(t, u.names("environments"), "python-env-256mi")
 }

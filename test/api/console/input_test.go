@@ -150,7 +150,7 @@ func TestBadInputIsRefusedWithItsCauseAndLeavesNothing(t *testing.T) {
 	u.with("If-Match", "").refused(http.StatusBadRequest, "If-Match", "PUT /functions/f", function("f"))
 	u.with("If-None-Match", `"a"`).refused(http.StatusBadRequest, "If-None-Match", "PUT /functions/f", function("f"))
 	// The API server refuses this one, after the release was loaded.
-	u.refused(http.StatusBadRequest, "relativeurl", "POST /functions", with(function("f"), object{"route": "/readyz"}))
+	u.refused(http.StatusBadRequest, "router keeps", "POST /functions", with(function("f"), object{"route": "/readyz"}))
 	for _, size := range []int{1<<20 + 1, 7 << 20} {
 		u.refused(http.StatusRequestEntityTooLarge, "1048576", "POST /functions", with(function("f"), object{"code": strings.Repeat("#", size)}))
 	}

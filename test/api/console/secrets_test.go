@@ -70,7 +70,7 @@ func TestASecretIsInNoReplyOrLog(t *testing.T) {
 
 	u.refused(http.StatusConflict, "in use.* f$", "DELETE /secrets/KEY", nil)
 	u.refused(http.StatusBadRequest, "env too", "PUT /functions/f/code", object{"code": hello, "env": object{"KEY": ""}})
-	u.expect(http.StatusOK, "PUT /functions/f", object{})
+	u.expect(http.StatusOK, "PUT /functions/f/settings", object{"secrets": []string{}})
 	u.expect(http.StatusOK, "DELETE /secrets/KEY", nil)
 	u.refused(http.StatusConflict, "no secret KEY", "POST /functions/f/rollback", nil)
 }

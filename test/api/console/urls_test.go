@@ -60,7 +60,7 @@ func TestADeployWarnsOfARouterThatHasNotConfirmedIt(t *testing.T) {
 	reply.Store(object{"shown": false})
 	assert.Regexp(t, "stored.*a router is behind", u.expect(http.StatusOK, "POST /functions/f/rollback", nil)["warning"])
 	reply.Store(object{"shown": true, "refusal": "it is shadowed"})
-	assert.Regexp(t, "stored.*it is shadowed", u.expect(http.StatusOK, "PUT /functions/f", object{"access": "public"})["warning"])
+	assert.Regexp(t, "stored.*it is shadowed", u.expect(http.StatusOK, "PUT /functions/f/settings", object{"access": "public"})["warning"])
 }
 
 // telling is a router that answers with the function's name and subpath, the route's variables and the Authorization.

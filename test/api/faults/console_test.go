@@ -105,10 +105,13 @@ func TestAConsoleTenantsQuotaHasRoomForReleasesAndItsUsageShowsNone(t *testing.T
 	cfg.RouterURL, cfg.StorageURL, cfg.ExecutorURL = p.routerURL, p.routerURL, p.routerConfig.ExecutorURL
 	p.start(p.component("console", func(ctx context.Context, common role.Config) error { return console.Run(ctx, common, cfg) }))
 
-	// Its name is not one of the console's, which therefore leaves its objects alone.
 	n, quotas := p.namespace("shop", "shop-r2"), cluster.Kube.CoreV1().ResourceQuotas
 	_, err := cluster.Fission.CoreV1().Functions(n.name).Patch(ctx, "shop-r2", types.MergePatchType,
 		[]byte(`{"metadata": {"labels": {"fission.io/stand-in-for": "shop"}}}`), metav1.PatchOptions{})
+	require.NoError(t, err)
+	// The console would delete a stand-in that nothing needs.
+	_, err = cluster.Fission.CoreV1().Functions(n.name).Patch(ctx, "shop", types.MergePatchType,
+		[]byte(`{"metadata": {"annotations": {"fission.io/split": "shop-r2=10"}}}`), metav1.PatchOptions{})
 	require.NoError(t, err)
 	n.label()
 	await := func(functions, packages, httpTriggers, recorded string, usage ...string) {
