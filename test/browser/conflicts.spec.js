@@ -100,7 +100,7 @@ test("a zip that is chosen during the deploy of another follows it without a con
   await expect(page.getByText("Your latest changes are deployed next")).toBeVisible();
   resolve();
   await expect(deployPanel(page)).toContainText("Release 3 is live.");
-  expect((await user.read("functions/zips/files")).files).toMatchObject([{ text: says("third") }]);
+  expect((await user.read("functions/zips/files")).files).toEqual({ "main.py": says("third") });
 });
 
 test("a deploy that waited behind someone else's is told of the conflict once", async ({ page, user }) => {

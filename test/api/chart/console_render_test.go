@@ -102,8 +102,8 @@ func TestEachLanguagesImageReachesTheConsoleAndItsParser(t *testing.T) {
 	var languages map[string]struct{ Image, BuilderImage, LintImage string }
 	require.NoError(t, json.Unmarshal([]byte(set["CONSOLE_LANGUAGES"]), &languages))
 	assert.Equal(t, map[string]struct{ Image, BuilderImage, LintImage string }{
-		"nodejs": {Image: digest},
-		"python": {Image: "other.test/python:3"},
+		"nodejs": {Image: digest, BuilderImage: "mirror.test:5000/fission-mt/node-builder:v7"},
+		"python": {Image: "other.test/python:3", BuilderImage: "mirror.test:5000/fission-mt/python-builder:v7"},
 		"php":    {Image: "mirror.test:5000/fission-mt/php-env:v7"},
 		"ruby":   {},
 		"go":     {Image: "mirror.test:5000/fission-mt/go-env:v7", BuilderImage: "other.test/builder:1"},

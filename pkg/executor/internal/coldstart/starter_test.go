@@ -124,6 +124,8 @@ func TestAStandInWaitsUntilTheWatchHasShownWhatItNames(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		s.EditEnvironment(func(*fv1.Environment) {})
 		time.Sleep(2 * time.Second)
+		// The test's cache has no lock, so the request must be waiting while that is written.
+		synctest.Wait()
 		s.Packages["code"] = code
 		s.AddSpecializedPod("a")
 		assert.Equal(t, answer{pod: "a", after: 4 * time.Second}, <-request)
