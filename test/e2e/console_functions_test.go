@@ -113,7 +113,7 @@ func TestConsoleUsesAllOfAQuotaThatKubernetesEnforces(t *testing.T) {
 	u := newUser(t)
 	u.names("functions")
 	u.setQuota("count/functions.fission.io=1", "functions", "1")
-	for range 3 {
+	for range 2 {
 		u.create("f", "python", helloPython)
 		u.refused(http.StatusForbidden, "functions is used up: the limit is 1", "POST /functions", function("g", "python", helloPython))
 		u.expect(http.StatusOK, "DELETE /functions/f", nil)

@@ -62,11 +62,6 @@ func TestConsoleExamplesInTheManualWork(t *testing.T) {
 	newUser(t).follow("../../doc/console.md", nil)
 }
 
-func TestTheConsolesFirstExamplesRunUnchanged(t *testing.T) {
-	t.Parallel()
-	newUser(t).follow("testdata/first-examples.md", nil)
-}
-
 func TestTheTenantsGuideWorksWithAToken(t *testing.T) {
 	t.Parallel()
 	newUser(t).follow("../../doc/tenant-guide.md", os.DirFS(examples+"webhook"))

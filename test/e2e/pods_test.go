@@ -172,8 +172,9 @@ func TestNoPodHoldsATokenAndNoUserContainerAKeyButTheBuildersOwn(t *testing.T) {
 	assert.NotContains(t, n.kubectl("get", "rolebindings", "--output=jsonpath={..subjects[*].namespace}"), n.name, "an account of the tenant's has rights")
 	for name, key := range n.fissionKeys() {
 		assert.NotContains(t, byFunction, string(key), name)
-		assert.Equal(t, strings.HasPrefix(name, fv1.TenantAuthBuilderKey), strings.Contains(byBuild, string(key)), name)
+		assert.NotContains(t, byBuild, string(key), name)
 	}
+	assert.Contains(t, byBuild, "FISSION_BUILDER_KEY=[redacted]", "a build can read the builder's own, but its log does not show it")
 }
 
 // keyHolder signs with one of a tenant's keys, and claims to be in a namespace.
