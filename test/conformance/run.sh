@@ -6,7 +6,8 @@ cd "$(dirname "$0")/../.."
 
 out=$PWD/.local/conformance
 rm -rf "$out" && mkdir -p "$out"
-HELM_ARGS="--values=test/conformance/values.yaml ${HELM_ARGS:-}" make up
+# The local cluster's own registries would outrank those in values.yaml.
+HELM_ARGS="--values=test/conformance/values.yaml --set-string=buildermgr.registries.npm=,buildermgr.registries.pip= ${HELM_ARGS:-}" make up
 . .local/env
 go test -c -vet=off -tags integration -o "$out/suite" github.com/fission/fission/test/integration/suites/common
 go build -buildvcs=false -o "$out/runner" ./test/conformance
