@@ -6,7 +6,7 @@ cd "$(dirname "$0")/../.."
 
 out=$PWD/.local/conformance
 rm -rf "$out" && mkdir -p "$out"
-# The local cluster's own registries would outrank those in values.yaml.
+# The runner gives builders a registry of its own, which the local cluster's would outrank.
 HELM_ARGS="--values=test/conformance/values.yaml --set-string=buildermgr.registries.npm=,buildermgr.registries.pip= ${HELM_ARGS:-}" make up
 . .local/env
 go test -c -vet=off -tags integration -o "$out/suite" github.com/fission/fission/test/integration/suites/common
