@@ -3,13 +3,10 @@
 package replicas
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
-	"syscall"
 	"time"
 
 	"github.com/fission/fission/pkg/auth/hmac"
@@ -100,16 +97,11 @@ func (g *Group[Message]) sendToAll(ctx context.Context, message Message) error {
 }
 
 func (g *Group[Message]) send(ctx context.Context, address string, body []byte) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+address+Path, bytes.NewReader(body))
+	response, err := post(ctx, g.transport, address, Path, body)
 	if err != nil {
-		return err
-	}
-	response, err := g.transport.RoundTrip(request)
-	if errors.Is(err, syscall.ECONNREFUSED) {
-		// It takes no more requests.
-		return nil
-	} else if err != nil {
 		return fmt.Errorf("%s: %w", address, err)
+	} else if response == nil {
+		return nil
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusNoContent {

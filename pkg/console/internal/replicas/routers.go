@@ -1,13 +1,10 @@
 package replicas
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
-	"syscall"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
@@ -52,16 +49,11 @@ func (r *Routers) Await(ctx context.Context, await invoke.Await) error {
 }
 
 func (r *Routers) ask(ctx context.Context, address string, body []byte) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+address+invoke.AwaitPath, bytes.NewReader(body))
+	response, err := post(ctx, r.transport, address, invoke.AwaitPath, body)
 	if err != nil {
-		return err
-	}
-	response, err := r.transport.RoundTrip(request)
-	if errors.Is(err, syscall.ECONNREFUSED) {
-		// It takes no more requests.
-		return nil
-	} else if err != nil {
 		return problem.Unreachable("a router", err)
+	} else if response == nil {
+		return nil
 	}
 	defer func() { _ = response.Body.Close() }()
 	var awaited invoke.Awaited

@@ -1,9 +1,13 @@
 package replicas
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"net"
+	"net/http"
 	"strconv"
+	"syscall"
 
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,7 +16,8 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 )
 
-// addresses returns those of the replicas behind a Service. They are read anew each time, since a cache could lack a replica that is serving already.
+// addresses returns those of the replicas behind a Service. They are read anew each time, since a cache could lack a
+// replica that is serving already.
 func addresses(ctx context.Context, p *process.Process, namespace, serviceName, portName string) (addresses []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
@@ -30,4 +35,18 @@ func addresses(ctx context.Context, p *process.Process, namespace, serviceName, 
 		}
 	}
 	return addresses, nil
+}
+
+// post sends the body to one replica. It returns neither a response nor an error if that has stopped, and so takes no
+// more requests.
+func post(ctx context.Context, transport http.RoundTripper, address, path string, body []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+address+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	response, err := transport.RoundTrip(request)
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		return nil, nil
+	}
+	return response, err
 }
