@@ -111,7 +111,8 @@ func (s *session) cleanUp(ctx context.Context) error {
 	}
 	for range plan.MaxCleanupRounds {
 		failures := len(errs)
-		for _, writes := range plan.Cleanup(s.snapshot, s.now()) {
+		plans := plan.Cleanup(s.snapshot, s.now())
+		for _, writes := range plans {
 			last := writes.Commit()
 			if last.Verb == plan.Delete && last.Resource == plan.Functions && !objects.IsStandIn(last.Object) {
 				s.log.Info("the function has expired", "namespace", s.snapshot.Tenant.Name, "function", last.Object.GetName())
@@ -121,7 +122,7 @@ func (s *session) cleanUp(ctx context.Context) error {
 				errs = append(errs, fmt.Errorf("%s: %w", last, err))
 			}
 		}
-		if len(errs) > failures {
+		if len(plans) == 0 || len(errs) > failures {
 			break
 		}
 	}
