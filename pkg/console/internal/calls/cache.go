@@ -203,13 +203,13 @@ func (c *cache) byPath(method, sent, prefix string) (found target, ok bool) {
 	defer c.mu.Unlock()
 	var best route.Route
 	var bestName string
+	underPrefix := strings.HasPrefix(sent+"/", prefix+"/")
 	for name, candidate := range c.triggers {
 		matched := candidate.route
-		match, matches := matched.Match(sent)
-		if under := matched.Under(prefix); candidate.prefixed && strings.HasPrefix(sent+"/", prefix+"/") {
-			matched = under
-			match, matches = under.Match(sent)
+		if candidate.prefixed && underPrefix {
+			matched = matched.Under(prefix)
 		}
+		match, matches := matched.Match(sent)
 		fn := c.functions[candidate.function]
 		if !matches || fn == nil {
 			continue

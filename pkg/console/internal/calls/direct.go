@@ -44,7 +44,7 @@ func (c *Caller) Forward(w http.ResponseWriter, in Incoming, t tenants.Tenant, p
 		}),
 		ModifyResponse: func(response *http.Response) error {
 			forwarding.KeepUntyped(w, response)
-			decorate(policy, response.Header, r)
+			policy.Decorate(response.Header, r)
 			// Tenants share the console's origin, and whatever cache stands in front of it.
 			response.Header.Add("Content-Security-Policy", "sandbox allow-scripts allow-forms")
 			response.Header.Add("Vary", "Authorization, X-Auth-Token")
@@ -57,16 +57,9 @@ func (c *Caller) Forward(w http.ResponseWriter, in Incoming, t tenants.Tenant, p
 	}
 	proxy.ServeHTTP(w, r)
 	if failure != nil {
-		decorate(policy, w.Header(), r)
+		policy.Decorate(w.Header(), r)
 	}
 	return failure
-}
-
-func decorate(policy *cors.Policy, header http.Header, r *http.Request) {
-	if policy != nil {
-		policy.Decorate(header, r)
-		cors.Vary(header)
-	}
 }
 
 // ErrOriginNotAllowed is the answer to every preflight that is refused, so that it tells nothing of a tenant's routes.
@@ -84,7 +77,6 @@ func (c *Caller) Preflight(w http.ResponseWriter, r *http.Request, t tenants.Ten
 	}
 	// A page cannot call without the token, and must leave Authorization to a function that wants its own.
 	w.Header().Add("Access-Control-Allow-Headers", "Authorization, X-Auth-Token")
-	cors.Vary(w.Header())
 	w.WriteHeader(http.StatusNoContent)
 	return nil
 }
