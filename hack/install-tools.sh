@@ -6,7 +6,7 @@ set -euo pipefail
 usage() {
 	cat >&2 <<-END
 		usage: hack/install-tools.sh GROUP...
-		  apiserver  etcd, kube-apiserver, kubectl, helm, promtool
+		  apiserver  etcd, kube-apiserver, kubectl, helm, promtool, PostgreSQL
 		  test       gotestsum, which prints each test's time
 		  lint       golangci-lint, ruff, mypy, helm
 		  runtimes   Node.js, Python, PHP and Ruby, in .local/prefix
@@ -167,8 +167,14 @@ install_promtool() {
 	link "$cache/promtool/usr/bin/promtool" "$checkout/.local/bin/promtool"
 }
 
+install_database() {
+	conda postgresql postgresql=18.6
+	expose postgresql
+}
+
 install_apiserver() {
 	install_control_plane
+	install_database
 	install_promtool
 }
 
@@ -225,6 +231,7 @@ install_s3() {
 
 install_node() {
 	install_control_plane
+	install_database
 	programs control-plane kube-controller-manager kube-scheduler
 	conda node kubernetes-node=$kubernetes coredns=1.8.4
 	programs node kubeadm kubelet kube-proxy coredns
