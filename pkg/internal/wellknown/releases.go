@@ -11,6 +11,8 @@ const (
 	// TakeOverAnnotation on a poolmgr Function holds the UID of another. A cold start takes a pod of that one, if it
 	// runs exactly what a new pod would, and so does not load the code again.
 	TakeOverAnnotation = "fission.io/take-pods-of"
+	// ReleaseAnnotation on a Function holds the number of the release that it runs, which the router records with each call.
+	ReleaseAnnotation = "fission.io/release"
 	// EnvAnnotation on a Function holds environment variables, as a JSON object of strings.
 	EnvAnnotation = "fission.io/env"
 

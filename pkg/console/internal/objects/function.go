@@ -82,6 +82,7 @@ func Run(fn *fv1.Function, release Release, languages Languages) {
 	Annotate(fn, wellknown.EnvAnnotation, variables)
 	Annotate(fn, ArchiveAnnotation, release.ArchiveName)
 	Annotate(fn, wellknown.NewestOnlyAnnotation, "true")
+	Annotate(fn, wellknown.ReleaseAnnotation, strconv.Itoa(release.Number))
 }
 
 // EnvSize is how many bytes variables take as they are stored. In JSON, a control character takes six.
