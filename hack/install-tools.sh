@@ -10,7 +10,7 @@ usage() {
 		  test       gotestsum, which prints each test's time
 		  lint       golangci-lint, ruff, mypy, helm
 		  runtimes   Node.js, Python, PHP and Ruby, in .local/prefix
-		  editor     CodeMirror and jsdiff, for the console's page
+		  editor     CodeMirror, jsdiff and Chart.js, for the console's page
 		  browser    Chromium's headless shell, unless it is on the PATH (needs root)
 		  bench      wrk and gnuplot (needs root)
 		  s3         SeaweedFS (weed)
@@ -211,8 +211,8 @@ install_runtimes() {
 }
 
 install_editor() {
-	need apt-get "the console's code editor comes from Debian's packages"
-	unpacked editor libjs-codemirror node-diff
+	need apt-get "the console's code editor and charts come from Debian's packages"
+	unpacked editor libjs-codemirror node-diff libjs-chart.js
 	expose editor
 }
 

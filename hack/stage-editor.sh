@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Puts CodeMirror and jsdiff where the console embeds them. Takes the root below which Debian's libjs-codemirror and node-diff lie.
+# Puts CodeMirror, jsdiff and Chart.js where the console embeds them. Takes the root below which Debian's libjs-codemirror,
+# node-diff and libjs-chart.js lie.
 set -euo pipefail
 
 to=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/pkg/console/internal/page/static/editor
@@ -14,4 +15,5 @@ done
 cat "${scripts[@]}" >"$to/codemirror.js"
 cat lib/codemirror.css >"$to/codemirror.css"
 cat "$1/usr/share/nodejs/diff/dist/diff.js" >"$to/diff.js"
-cat "$1"/usr/share/doc/{libjs-codemirror,node-diff}/copyright >"$to/copyright.txt"
+cat "$1/usr/share/javascript/chart.js/chart.min.js" >"$to/chart.js"
+cat "$1"/usr/share/doc/{libjs-codemirror,node-diff,libjs-chart.js}/copyright >"$to/copyright.txt"
