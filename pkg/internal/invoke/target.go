@@ -25,6 +25,9 @@ const (
 	CallerURLHeader = "X-Fission-Function-Caller-Url"
 	// ParamsHeader holds, as a form, the parameters of the route by which a relayed call came.
 	ParamsHeader = "X-Fission-Function-Params"
+	// TriggerHeader holds a records.Trigger and, after a slash, the name of its object if it has one.
+	TriggerHeader = "X-Fission-Function-Trigger"
+
 	// ReasonOutOfMemory says that the function's runtime was killed for memory during the call.
 	ReasonOutOfMemory = "out_of_memory"
 

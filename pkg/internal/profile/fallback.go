@@ -25,6 +25,8 @@ func (s Set) fallback() *Profile {
 		Builds:     1,
 		Storage:    *resource.NewQuantity(1, resource.BinarySI),
 	}
+	// A shorter one would delete records because of a misspelt name.
+	strictest.LogRetention.Duration = defaultLogRetention
 	// Only a negative limit is an error.
 	_ = strictest.fillDefaults()
 	for _, p := range s {

@@ -23,6 +23,9 @@ type Limits struct {
 	FunctionPods int `json:"functionPods,omitempty"`
 	// CacheMiB is how much of a labelled tenant's objects of one kind a role holds.
 	CacheMiB int `json:"cacheMiB,omitempty"`
+	// LogLinesPerSecond and LogMiBPerDay are how much of its functions' output is kept.
+	LogLinesPerSecond int `json:"logLinesPerSecond,omitempty"`
+	LogMiBPerDay      int `json:"logMiBPerDay,omitempty"`
 }
 
 // limit is one field of [Limits].
@@ -40,6 +43,8 @@ func (l *Limits) all() []limit {
 		{"openRequests", &l.OpenRequests, 3000},
 		{"functionPods", &l.FunctionPods, 1000},
 		{"cacheMiB", &l.CacheMiB, informer.DefaultMaxBytes >> 20},
+		{"logLinesPerSecond", &l.LogLinesPerSecond, 1000},
+		{"logMiBPerDay", &l.LogMiBPerDay, 100},
 	}
 }
 

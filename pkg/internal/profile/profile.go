@@ -25,6 +25,11 @@ const (
 
 	// minIdleTime gives the routers time to find a new executor, and to tell it which functions are in use.
 	minIdleTime = 10 * time.Second
+
+	defaultLogRetention = 7 * 24 * time.Hour
+	minLogRetention     = 10 * time.Second
+	// maxLogRetention bounds the database's partitions, of which there is one for each day, and a query opens each.
+	maxLogRetention = 90 * 24 * time.Hour
 )
 
 // Network says whom a tenant's pods may talk to.
@@ -65,6 +70,8 @@ type Profile struct {
 	Storage resource.Quantity `json:"storage,omitzero"`
 	// IdleTime is how long an unused tenant keeps its pods.
 	IdleTime metav1.Duration `json:"idleTime,omitzero"`
+	// LogRetention is how long lines, invocations and metrics are kept. It is never 0.
+	LogRetention metav1.Duration `json:"logRetention,omitzero"`
 
 	Limits `json:",inline"`
 }
@@ -110,6 +117,9 @@ func (p *Profile) complete(name string) (err error) {
 	if p.PodSecurity == "" {
 		p.PodSecurity = "baseline"
 	}
+	if p.LogRetention.Duration == 0 {
+		p.LogRetention.Duration = defaultLogRetention
+	}
 	switch {
 	case p.Network != Isolated && p.Network != Open:
 		return fmt.Errorf("network is %q, which is neither %s nor %s", p.Network, Isolated, Open)
@@ -119,6 +129,8 @@ func (p *Profile) complete(name string) (err error) {
 		return errors.New("requestsPerSecond, requestBurst, coldStarts, builds and storage must not be negative")
 	case p.IdleTime.Duration != 0 && p.IdleTime.Duration < minIdleTime:
 		return fmt.Errorf("idleTime is %s, and must be 0s or at least %s", p.IdleTime.Duration, minIdleTime)
+	case p.LogRetention.Duration < minLogRetention || p.LogRetention.Duration > maxLogRetention:
+		return fmt.Errorf("logRetention is %s, and must be from %s to %gh", p.LogRetention.Duration, minLogRetention, maxLogRetention.Hours())
 	default:
 		return p.fillDefaults()
 	}
