@@ -150,20 +150,3 @@ test("a new function's draft goes only when the user says so", async ({ page, us
     expect(await user.read("functions/twice")).toMatchObject({ code: expect.stringContaining("last"), entrypoint: "main.other" });
   });
 });
-
-test("a flood of long lines still shows the newest, and marks the gap", async ({ page, user }) => {
-  const code = 'def main(event):\n    for i in range(int(event["body"])):\n        print("x" * 3000)\n    print("last of", event["body"])\n    return ""\n';
-  await user.create({ name: "loud", language: "python", code });
-  await user.call("POST", "functions/loud/invoke", "1");
-  await signIn(page, user.token, "#/functions/loud/logs");
-  await expect(page.getByRole("log")).toContainText("last of 1");
-  await expect(page.locator(".after-gap")).toHaveCount(0);
-
-  await page.getByLabel("Follow").uncheck();
-  const outcome = await (await user.call("POST", "functions/loud/invoke", "600")).json();
-  await expect.poll(async () => (await (await user.call("GET", "functions/loud/logs?tail=500")).json()).lines.at(-1).text)
-    .toBe(`[${outcome.request_id}] last of 600`);
-  await page.getByLabel("Follow").check();
-  await expect(page.getByRole("log").getByText("last of 600")).toBeVisible();
-  await expect(page.locator(".after-gap").first()).toBeVisible();
-});

@@ -19,7 +19,8 @@ async function newUser({ request }, use) {
   const token = `größe ${randomUUID()}`;
   const namespace = `fission-${createHash("sha256").update(token).digest("hex").slice(0, 16)}`;
   const header = Buffer.from(token).toString("latin1");
-  const call = (method, path, data) => request.fetch(`/console/api/${path}`, { method, headers: { "X-Auth-Token": header }, data, timeout: 2 * 60_000 });
+  const call = (method, path, data, headers) =>
+    request.fetch(`/console/api/${path}`, { method, headers: { ...headers, "X-Auth-Token": header }, data, timeout: 2 * 60_000 });
   const create = async (data) => {
     const response = await call("POST", "functions", data);
     expect(response.status(), await response.text()).toBe(201);
@@ -135,7 +136,8 @@ export async function inspect(page, screen) {
   for (const [look, { viewport, colorScheme }] of Object.entries(looks)) {
     await page.setViewportSize(viewport);
     await page.emulateMedia({ colorScheme });
-    const { violations } = await new AxeBuilder({ page }).setLegacyMode().withTags(["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]).analyze();
+    // Describing each element that passes would take most of the time.
+    const { violations } = await new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ["violations"] }).withTags(["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]).analyze();
     if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${screen}-${look}.png`), fullPage: true });
     expect.soft(violations.flatMap(({ nodes }) => nodes.map((node) => `${node.html}: ${node.failureSummary}`)), `${screen}, ${look}`).toEqual([]);
     const { width, red } = await page.evaluate(() => ({

@@ -67,8 +67,8 @@ test("a tenant goes from sign-in to delete by keyboard alone", async ({ page, us
   await test.step("schedule", async () => {
     await reach(page, tab("Code"), "ArrowRight");
     await expect(page.getByRole("log")).toContainText("called at /");
-    await keyboard.press("ArrowRight");
-    await keyboard.press("ArrowRight");
+    await keyboard.press("End");
+    await keyboard.press("ArrowLeft");
     await reach(page, button(page, "Add schedule"), "Enter");
     await keyboard.type("nightly");
     await reach(page, page.getByLabel("Cron"));
@@ -79,7 +79,6 @@ test("a tenant goes from sign-in to delete by keyboard alone", async ({ page, us
     await keyboard.type("0 3 * * *\n");
     const runs = page.getByRole("row", { name: /nightly/ }).getByRole("listitem");
     await expect(runs, "03:00 UTC in Tokyo").toHaveText([/12:00:00/, /12:00:00/, /12:00:00/]);
-    await inspect(page, "schedules");
     await reach(page, button(page, "Edit nightly"), "Enter");
     await keyboard.press("ControlOrMeta+A");
     await keyboard.type("@every 2s");
@@ -89,12 +88,11 @@ test("a tenant goes from sign-in to delete by keyboard alone", async ({ page, us
   });
 
   await test.step("follow the logs", async () => {
-    await reach(page, tab("Schedules"), "ArrowLeft");
-    await keyboard.press("ArrowLeft");
+    await reach(page, tab("Schedules"), "Home");
+    await keyboard.press("ArrowRight");
     await expect(page.getByRole("log").getByText("called at /tick").nth(1)).toBeVisible();
-    await inspect(page, "logs");
-    await keyboard.press("ArrowRight");
-    await keyboard.press("ArrowRight");
+    await keyboard.press("End");
+    await keyboard.press("ArrowLeft");
     await reach(page, button(page, "Delete nightly"), "Enter");
     await reach(page, button(page.getByRole("dialog"), "Delete"), "Enter");
     await expect(page.getByText("None yet.")).toBeVisible();

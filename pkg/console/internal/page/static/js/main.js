@@ -1,11 +1,13 @@
 // Chooses the screen, from the session and the address.
 
 import { dropAllDrafts, hasUnsavedDrafts } from "./drafts/store.js";
+import { readAddress } from "./lib/address.js";
 import { keepSession, request, session, sessionEvents } from "./lib/api.js";
 import { byId, fill, h } from "./lib/dom.js";
 import { ask } from "./parts/dialogs.js";
 import { Trouble, waiting } from "./parts/feedback.js";
 import { heading } from "./parts/layout.js";
+import { auditScreen } from "./screens/audit.js";
 import { createScreen } from "./screens/create.js";
 import { functionScreen } from "./screens/function.js";
 import { functionsScreen } from "./screens/functions.js";
@@ -13,7 +15,8 @@ import { noTenantScreen } from "./screens/notenant.js";
 import { onboardingScreen } from "./screens/onboarding.js";
 import { secretsScreen } from "./screens/secrets.js";
 import { signInScreen } from "./screens/signin.js";
-import { tenantsScreen } from "./screens/tenants.js";
+import { tenantFunctionScreen, tenantsScreen } from "./screens/tenants.js";
+import { usageScreen } from "./screens/usage.js";
 
 /** @typedef {import("./lib/types.js").Caller} Caller */
 
@@ -69,13 +72,20 @@ async function checkTenant() {
   if (who && who.tenant !== "active") takeTenantState(who);
 }
 
+/** @param {string} [segment] A dot segment would lead to another route of the API. */
+function isName(segment = "") {
+  return /^[a-z0-9]/.test(segment);
+}
+
 /**
  * @param {import("./lib/types.js").Visit} current
  * @param {string[]} path
  */
-function screenAt(current, [section, name, tab]) {
+function screenAt(current, [section, name, tab, ...rest]) {
   const { caller: who } = current;
-  if (section === "tenants" && who.operator) return tenantsScreen(current);
+  if (section === "tenants" && who.operator) {
+    return tab === "functions" && isName(name) && isName(rest[0]) ? tenantFunctionScreen(current, name, rest[0], rest[1]) : tenantsScreen(current, name);
+  }
   if (who.tenant !== "active" && !tenantWanted) {
     return noTenantScreen(current, takeTenantState, () => {
       tenantWanted = true;
@@ -92,14 +102,15 @@ function screenAt(current, [section, name, tab]) {
   }
   if (section === "new") return createScreen(current, name);
   if (section === "secrets") return secretsScreen(current);
-  // A dot segment would lead to another route of the API.
-  if (section === "functions" && /^[a-z0-9]/.test(name ?? "")) return functionScreen(current, name, tab);
+  if (section === "usage") return usageScreen(current);
+  if (section === "audit") return auditScreen(current);
+  if (section === "functions" && isName(name)) return functionScreen(current, name, tab);
   return functionsScreen(current);
 }
 
 /** @param {string} section */
 function renderBar(section) {
-  const sections = [["", "Functions"], ["secrets", "Secrets"], ...(caller?.operator ? [["tenants", "Tenants"]] : [])];
+  const sections = [["", "Functions"], ["secrets", "Secrets"], ["usage", "Usage"], ["audit", "Audit"], ...(caller?.operator ? [["tenants", "Tenants"]] : [])];
   const current = sections.some(([name]) => name === section) ? section : "";
   fill(byId("navigation"), ...sections.map(([name, title]) => caller && h("a", { href: `#/${name}`, "aria-current": name === current && "page" }, title)));
   fill(byId("account"),
@@ -120,7 +131,7 @@ function render() {
   if (!offer) return;
   visit.abort();
   visit = new AbortController();
-  const path = location.hash.split("/").slice(1);
+  const path = readAddress().segments;
   renderBar(path[0]);
   display(caller ? screenAt({ offer, caller, signal: visit.signal }, path) : signInScreen(offer, refusal, signIn));
 }

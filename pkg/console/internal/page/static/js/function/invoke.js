@@ -4,6 +4,7 @@ import { draftOf } from "../drafts/store.js";
 import { asCurl, callOf, parametersOf, send, takesBody } from "../lib/call.js";
 import { fill, h } from "../lib/dom.js";
 import { size } from "../lib/format.js";
+import { linesAddress } from "../lib/records.js";
 import { copyText } from "../parts/copy.js";
 import { attempt, badge, perform, Trouble, waiting } from "../parts/feedback.js";
 import { field, form, input } from "../parts/forms.js";
@@ -33,7 +34,7 @@ export function invokeCard(subject) {
     const described = call();
     fill(result, waiting("Waiting for the reply. An idle function first starts a pod."));
     try {
-      fill(result, ...describe(await send(described, subject.signal)));
+      fill(result, ...describe(await send(described, subject.signal), subject.segments));
     } catch (error) {
       fill(result);
       throw error;
@@ -81,8 +82,11 @@ export function invokeCard(subject) {
   return card("Try it", fields, trouble.element, result, commandBlock);
 }
 
-/** @param {import("../lib/call.js").Outcome} outcome */
-function describe({ status, latency, text, contentType, truncated }) {
+/**
+ * @param {import("../lib/call.js").Outcome} outcome
+ * @param {string[]} segments The function's path in the page's address.
+ */
+function describe({ status, latency, text, contentType, truncated, invocation }, segments) {
   const time = h("span", {}, `${latency.toLocaleString("en")} ms`);
   if (status === 0) return [h("p", { class: "actions" }, badge("ready", "Redirect"), time), h("p", { class: "hint" }, "A browser hides a redirect from the page. To see it, add --include to the curl command.")];
   return [
@@ -91,6 +95,7 @@ function describe({ status, latency, text, contentType, truncated }) {
       h("span", { class: "muted" }, [size(new Blob([text]).size), contentType].filter(Boolean).join(", "))),
     text ? output("Reply", text) : h("p", { class: "muted" }, "The reply is empty."),
     truncated && h("p", { class: "hint" }, "This is the start of the reply. Use curl to get all of it."),
-    status >= 500 && h("p", { class: "hint" }, "The Logs tab may say why."),
+    invocation ? h("p", {}, h("a", { href: linesAddress(segments, invocation) }, "Show this call's log lines"))
+      : status >= 500 && h("p", { class: "hint" }, "The Logs tab may say why."),
   ];
 }

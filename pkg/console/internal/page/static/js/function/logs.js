@@ -1,62 +1,216 @@
-// Follows a function's logs and its build's output.
+// Searches and follows a function's logs.
 
-import { request } from "../lib/api.js";
+import { queryOf, request } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
+import { counted, localTime } from "../lib/format.js";
 import { poll } from "../lib/poll.js";
-import { Trouble, waiting } from "../parts/feedback.js";
+import { linesAddress } from "../lib/records.js";
+import { perform, RecordsTrouble, Trouble, waiting } from "../parts/feedback.js";
+import { boundsOfRange, filterBar, FilterFields } from "../parts/filters.js";
 import { card, output } from "../parts/layout.js";
+import { LogView, maxLines } from "../parts/logview.js";
 
-const [linesAsked, linesKept] = [500, 2000];
+/** @typedef {import("../lib/types.js").Logs} Logs */
+/** @typedef {Record<string, string | undefined>} Query */
 
-/** @param {import("../screens/function.js").Subject} subject */
-export function logsTab(subject) {
+const pageSize = 500;
+/** How many requests one step of a search makes while it finds nothing. */
+const searchRequests = 5;
+
+/** @type {[string, string][]} */
+const levels = [["", "Any level"], ["info", "Info or worse"], ["warning", "Warning or worse"], ["error", "Error"]];
+
+/**
+ * @param {import("../lib/records.js").Records} records
+ * @param {import("../lib/address.js").Filters} filters
+ * @param {() => boolean} [isBuilding]
+ */
+export function logsTab({ path, segments, signal }, filters, isBuilding = () => false) {
   const follow = h("input", { type: "checkbox", checked: true });
-  const lines = h("div", { class: "output log", role: "log", tabindex: 0, "aria-label": "Log", hidden: true });
-  const [idle, build] = [h("div", {}, waiting("Loading the log…")), h("div", { class: "stack" })];
+  const [startMark, earlierButton] = [h("span"), h("button", { class: "small" }, "Load earlier")];
+  const view = new LogView(h("div", { class: "log-start" }, startMark, earlierButton), (id) => linesAddress(segments, id));
+  const [state, latestButton] = [h("div", { class: "hint" }), h("button", { class: "small end" }, "Go to the latest")];
+  const [trouble, noEarlier] = [new RecordsTrouble("The log is not up to date"), new Trouble("The earlier lines were not loaded")];
+  const build = h("div", { class: "stack" });
   const buildCard = card("Build output", build);
-  buildCard.hidden = true;
-  const trouble = new Trouble("The log is not up to date");
-  const element = h("div", { class: "stack" },
-    card("Logs", h("label", { class: "check" }, follow, "Follow"), trouble.element, idle, lines), buildCard);
-  // Asking only for later lines would miss those of a pod that was read a moment before another.
-  /** @type {Map<string, Element>} */
-  const seen = new Map();
-  const knownPods = new Set();
 
-  /** @param {import("../lib/types.js").Logs | null} logs */
-  function show(logs) {
-    if (!logs) return;
-    const atEnd = lines.scrollTop + lines.clientHeight >= lines.scrollHeight - 8;
-    const pods = new Set();
-    for (const { time, pod, text } of logs.lines) {
-      const key = `${time} ${pod} ${text}`;
-      // A pod's lines begin with one that was shown before, unless more came than were asked for.
-      const afterGap = knownPods.has(pod) && !pods.has(pod);
-      pods.add(pod);
-      knownPods.add(pod);
-      if (seen.has(key)) continue;
-      seen.set(key, lines.appendChild(h("div", { class: afterGap ? "after-gap" : null },
-        h("time", { datetime: time }, new Date(time).toLocaleTimeString(undefined, { hourCycle: "h23" })),
-        h("span", { class: "muted", title: pod }, pod.slice(-5)),
-        h("span", {}, text))));
-    }
-    for (const [oldest, line] of [...seen].slice(0, -linesKept)) {
-      seen.delete(oldest);
-      line.remove();
-    }
-    lines.hidden = seen.size === 0;
-    if (atEnd) lines.scrollTop = lines.scrollHeight;
-    fill(idle, lines.hidden && h("p", { class: "muted" }, "Nothing yet. Run the function, and what it prints appears here. An idle pod goes, with its log."));
+  /** @type {Query} The filters as the API takes them. "Last hour" is worked out once, as a cursor needs the same filters again. */
+  let query = {};
+  /** @type {Query | undefined} What asks for the lines before those shown. There is none at the log's beginning. */
+  let earlier;
+  /** @type {string | undefined} The cursor of the lines after those shown. There is none until the end of the log has been read. */
+  let newer;
+  /** @type {string | undefined} */
+  let searchedTo;
+  /** The newest lines have made room for earlier ones, so `newer` would leave a gap. */
+  let endDropped = false;
+  /** The last reading was large, so more lines are likely waiting. */
+  let behind = false;
+  /** Ends when the view starts afresh, so that no reply to an earlier query is added to it. */
+  let reading = new AbortController();
 
-    const building = subject.releases.some(({ state }) => state === "building");
-    buildCard.hidden = !building && !logs.build_log;
-    fill(build, building && waiting("Building…"), logs.build_log && output("Build output", logs.build_log));
+  /**
+   * Reads a page of lines. A search reads only so much in one request, so this goes on for a while if it finds nothing.
+   * @param {Query} from
+   * @param {AbortSignal} signal
+   * @returns {Promise<Logs>}
+   */
+  async function readBack(from, signal) {
+    /** @type {(more?: Query) => Promise<Logs>} */
+    const read = (more) => request("GET", `${path}/logs${queryOf({ ...query, ...from, ...more, tail: pageSize })}`, { signal });
+    const first = await read();
+    let last = first;
+    for (let requests = 1; last.lines.length === 0 && last.earlier && requests < searchRequests; requests++) last = await read({ cursor: last.earlier });
+    return { ...last, newer: first.newer, build_log: first.build_log };
   }
 
-  const refresh = poll({
-    signal: subject.signal, pause: () => 1500, show, report: trouble.report,
-    load: async (signal) => (follow.checked && !element.closest("[hidden]") ? request("GET", `${subject.path}/logs?tail=${linesAsked}`, { signal }) : null),
-  });
-  follow.onchange = refresh;
+  /** Following waits while the reader is further up in a full view, since new lines would push out what they read. */
+  const isHeld = () => endDropped || (view.count >= maxLines && !view.atEnd);
+
+  /**
+   * @param {AbortSignal} signal
+   * @returns {Promise<{logs: Logs, fresh: boolean} | null>} Fresh lines replace those shown, and others are added to them.
+   */
+  async function load(signal) {
+    if (newer) {
+      if (!follow.checked || isHeld()) return null;
+      /** @type {Logs} */
+      const logs = await request("GET", `${path}/logs${queryOf({ ...query, cursor: newer, tail: maxLines })}`, { signal });
+      // If more has arrived than the view holds, reading through it all would only keep the reader from the latest.
+      if (logs.lines.length < maxLines || !view.atEnd) return { logs, fresh: false };
+    }
+    return { logs: await readBack({}, signal), fresh: true };
+  }
+
+  /** @param {Awaited<ReturnType<typeof load>>} loaded */
+  function show(loaded) {
+    behind = false;
+    if (!loaded) return;
+    const { logs, fresh } = loaded;
+    const toEnd = fresh || view.atEnd;
+    showBuild(logs, fresh);
+    if (fresh) {
+      startAfresh();
+      earlier = logs.earlier ? { cursor: logs.earlier } : undefined;
+      searchedTo = logs.searched_to;
+    } else if (!follow.checked || endDropped) {
+      return;
+    } else if (!toEnd && view.count + logs.lines.length > maxLines) {
+      // The cursor stays, so these lines come again when the reader is back at the end.
+      view.append(logs.lines.slice(0, maxLines - view.count));
+      return describe();
+    }
+    newer = logs.newer;
+    behind = logs.lines.length >= pageSize;
+    view.element.hidden = false;
+    if (view.append(logs.lines)) forgetStart();
+    describe();
+    if (toEnd) view.scrollToEnd();
+    describeEnd();
+  }
+
+  function startAfresh() {
+    reading.abort();
+    reading = new AbortController();
+    view.clear();
+    newer = undefined;
+    endDropped = false;
+    noEarlier.report(null);
+  }
+
+  /** The oldest lines have gone from the view, so the cursor before them would leave a gap. A time takes its place. */
+  function forgetStart() {
+    reading.abort();
+    reading = new AbortController();
+    // Date drops the microseconds. The view leaves out the lines that this brings again.
+    earlier = { before: new Date(Date.parse(view.oldest?.time ?? "") + 1).toISOString() };
+    searchedTo = undefined;
+  }
+
+  async function loadEarlier() {
+    const [from, current] = [earlier, AbortSignal.any([signal, reading.signal])];
+    if (!from) return;
+    const logs = await readBack(from, current).catch((error) => (current.aborted ? null : Promise.reject(error)));
+    if (!logs) return;
+    earlier = logs.earlier ? { ...from, cursor: logs.earlier } : undefined;
+    searchedTo = logs.searched_to;
+    // The button is about to leave the screen.
+    if (document.activeElement === earlierButton && (logs.lines.length > 0 || !earlier)) view.element.focus({ preventScroll: true });
+    view.keepPlace(() => {
+      if (view.prepend(logs.lines)) endDropped = true;
+      describe();
+    });
+  }
+
+  function describe() {
+    const filtered = Object.values(query).some(Boolean);
+    earlierButton.hidden = !earlier;
+    if (earlier && searchedTo) fill(startMark, `Searched back to ${localTime(searchedTo)}.${view.count === 0 ? " No line matches so far." : ""}`);
+    else if (earlier) fill(startMark, "There are earlier lines.");
+    else if (view.count > 0) fill(startMark, filtered ? "No earlier line matches." : "The log begins here. No earlier line is kept.");
+    else fill(startMark, filtered ? "No line matches. A new one takes a moment to arrive." : "Nothing yet. Run the function, and what it prints appears here.");
+    describeEnd();
+  }
+
+  function describeEnd() {
+    if (!newer) return;
+    const following = isHeld() ? "The view is full, so later lines are not shown." : follow.checked ? "New lines appear as they arrive." : "Paused.";
+    fill(state, `${counted(view.count, "line")}. ${following}`);
+    latestButton.classList.toggle("unneeded", view.atEnd && !endDropped);
+  }
+
+  /**
+   * @param {Logs} logs
+   * @param {boolean} fresh
+   */
+  function showBuild({ build_log }, fresh) {
+    if (!fresh && !build_log && !isBuilding()) return build.querySelector(".waiting")?.remove();
+    buildCard.hidden = !isBuilding() && !build_log;
+    fill(build, isBuilding() && waiting("Building…"), build_log && output("Build output", build_log));
+  }
+
+  function readFilters() {
+    const { search, level, invocation } = filters.values;
+    const { from, to } = boundsOfRange(filters.values);
+    query = { search, level, invocation, after: from, before: to };
+    startAfresh();
+    view.element.hidden = true;
+    latestButton.classList.add("unneeded");
+    fill(state, waiting("Loading the log…"));
+  }
+
+  function reload() {
+    readFilters();
+    refresh();
+  }
+
+  /** @param {unknown} error */
+  function report(error) {
+    trouble.report(error);
+    if (error) state.querySelector(".waiting")?.remove();
+  }
+
+  const fields = new FilterFields(filters, reload);
+  const element = h("div", { class: "stack" },
+    card("Logs",
+      filterBar(fields.text("search", "Search", "Text in a line"), fields.choice("level", "Level", levels), ...fields.timeRange(), fields.text("invocation", "Invocation", "Its ID")),
+      trouble.element, noEarlier.element, view.element,
+      h("div", { class: "actions" }, h("label", { class: "check" }, follow, "Follow"), state, latestButton)),
+    buildCard);
+  buildCard.hidden = true;
+  readFilters();
+  const refresh = poll({ signal, within: element, pause: () => (behind ? 100 : 1000), load, show, report });
+
+  follow.onchange = () => {
+    describeEnd();
+    refresh();
+  };
+  earlierButton.onclick = () => perform(earlierButton, "Loading…", noEarlier, loadEarlier);
+  latestButton.onclick = () => {
+    follow.focus();
+    if (endDropped) reload();
+    else view.scrollToEnd();
+  };
+  view.element.onscroll = describeEnd;
   return element;
 }

@@ -5,6 +5,7 @@ import { h } from "../lib/dom.js";
 import { localTime } from "../lib/format.js";
 import { isUnderWay, readArchive } from "../lib/releases.js";
 import { ask, cancelButton, openDialog } from "../parts/dialogs.js";
+import { saveFile } from "../parts/download.js";
 import { attempt, badge, notify, Trouble } from "../parts/feedback.js";
 import { card, output, table } from "../parts/layout.js";
 import { compareCard } from "./compare.js";
@@ -50,12 +51,7 @@ export function releasesTab(subject) {
   }, `Dropped release ${release.number}.`);
 
   /** @param {number} number */
-  const download = (number) => attempt(trouble, async () => {
-    // A link could not carry the token.
-    const href = URL.createObjectURL(await readArchive(name, number));
-    h("a", { href, download: `${name}-${number}.zip` }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  });
+  const download = (number) => attempt(trouble, async () => saveFile(await readArchive(name, number), `${name}-${number}.zip`));
 
   /** @param {number} number */
   const showLog = (number) => attempt(trouble, async () => {

@@ -2,15 +2,17 @@
 
 import { keepTyped, resumeDialog } from "../drafts/dialog.js";
 import { find, hasStatus, pathOf, remove, request, write } from "../lib/api.js";
-import { h, uniqueId } from "../lib/dom.js";
-import { localTime } from "../lib/format.js";
+import { fill, h, uniqueId } from "../lib/dom.js";
+import { localTime, shortTime } from "../lib/format.js";
 import { poll } from "../lib/poll.js";
+import { linesAddress, succeeded } from "../lib/records.js";
 import { conflictNotice } from "../parts/conflict.js";
 import { ask, cancelButton, openDialog } from "../parts/dialogs.js";
 import { settingDifferences } from "../parts/diff.js";
-import { notify, perform, Trouble, waiting } from "../parts/feedback.js";
+import { badge, notify, perform, recordsAway, Trouble, waiting } from "../parts/feedback.js";
 import { field, form, input, methods, nameRule, select } from "../parts/forms.js";
 import { card, table } from "../parts/layout.js";
+import { statusBadge } from "./invocations.js";
 
 /** @typedef {import("../lib/types.js").Schedule} Schedule */
 
@@ -18,9 +20,10 @@ const presets = { "*/5 * * * *": "Every five minutes", "0 * * * *": "Every hour"
 
 /** @param {import("../screens/function.js").Subject} subject */
 export function schedulesTab(subject) {
-  const list = table("Schedules", ["Name", "Cron", "Call", "Next runs, in your time", "Actions"]);
+  const list = table("Schedules", ["Name", "Cron", "Call", "Last runs", "Next runs, in your time", "Actions"]);
   const [loading, none] = [waiting("Loading the schedules…"), h("p", { class: "muted", hidden: true }, "None yet. Add one, and Fission calls the function on time.")];
   const trouble = new Trouble("The list is not up to date");
+  const noRuns = h("div", { role: "alert" });
   const add = h("button", { class: "primary", onclick: () => edit() }, "Add schedule");
   list.element.hidden = true;
 
@@ -39,9 +42,10 @@ export function schedulesTab(subject) {
   }
   /** @param {Schedule} one */
   const rowOf = (one) => [
-    h("span", { class: "name" }, one.name),
+    h("div", {}, h("span", { class: "name" }, one.name), one.last_runs?.[0] && !succeeded(one.last_runs[0]) && h("p", {}, badge("failed", "Last run failed"))),
     h("code", {}, one.cron),
     h("code", {}, `${one.method} ${one.subpath}`),
+    lastRunsOf(one, subject.segments),
     one.next_runs.length > 0 ? h("ul", { class: "plain" }, ...one.next_runs.map((at) => h("li", {}, h("time", { datetime: at }, localTime(at))))) : "Never",
     // The tag makes a row differ when its schedule does, so that no button keeps an older one.
     h("div", { class: "actions", "data-etag": one.etag },
@@ -49,17 +53,30 @@ export function schedulesTab(subject) {
       h("button", { class: "small danger", "aria-label": `Delete ${one.name}`, "data-key": `delete ${one.name}`, onclick: () => deleteSchedule(one) }, "Delete")),
   ];
 
-  const element = card("Schedules", trouble.element, loading, none, list.element, h("div", { class: "actions" }, add));
+  const element = card("Schedules", trouble.element, noRuns, loading, none, h("div", { class: "schedules" }, list.element), h("div", { class: "actions" }, add));
   const refresh = poll({
-    signal: subject.signal, pause: () => 5000, report: trouble.report,
+    signal: subject.signal, within: element, pause: () => 5000, report: trouble.report,
     load: (signal) => request("GET", `${subject.path}/timetriggers`, { signal }),
     show: (/** @type {Schedule[]} */ schedules) => {
       loading.remove();
       [none.hidden, list.element.hidden] = [schedules.length > 0, schedules.length === 0];
       list.show(schedules.map(rowOf));
+      const cause = schedules.find((one) => one.last_runs_error)?.last_runs_error;
+      fill(noRuns, cause && recordsAway(cause));
     },
   });
   return element;
+}
+
+/**
+ * @param {Schedule} schedule
+ * @param {string[]} segments The function's path in the page's address.
+ */
+function lastRunsOf({ name, last_runs = [], last_runs_error }, segments) {
+  if (last_runs.length === 0) return h("span", { class: "muted" }, last_runs_error ? "Not known for now" : "None on record");
+  return h("ul", { class: "plain runs", "aria-label": `Last runs of ${name}` }, ...last_runs.map((run) => h("li", {},
+    h("a", { href: linesAddress(segments, run.id), "data-key": run.id }, h("time", { datetime: run.time }, shortTime(run.time))),
+    statusBadge(run), run.reason && h("span", { class: "hint" }, run.reason))));
 }
 
 /**

@@ -49,6 +49,15 @@ export function pathOf(...segments) {
   return segments.map(encodeURIComponent).join("/");
 }
 
+/**
+ * @param {Record<string, string | number | undefined>} parameters Empty ones are left out.
+ * @returns {string} With its question mark, or nothing.
+ */
+export function queryOf(parameters) {
+  const query = new URLSearchParams(Object.entries(parameters).flatMap(([name, value]) => (value ? [[name, String(value)]] : [])));
+  return query.size > 0 ? `?${query}` : "";
+}
+
 /** @param {string} path Below the API's base path. */
 export function urlOf(path) {
   return new URL(`api/${path}`, document.baseURI).href;

@@ -9,7 +9,7 @@ import { ApiError, headerValue, pathOf, session, sessionHeaders, urlOf } from ".
  * @typedef {{method: string, parameters: Record<string, string>, query: string, headers: string, body: string}} Typed
  */
 /** @typedef {{method: string, url: string, publicURL?: string, headers: [string, string][], body: string}} Call */
-/** @typedef {{status: number, latency: number, text: string, contentType: string, truncated: boolean}} Outcome A redirect has the status 0. */
+/** @typedef {{status: number, latency: number, text: string, contentType: string, truncated: boolean, invocation: string | null}} Outcome A redirect has the status 0. */
 
 const maxReply = 1 << 20;
 const variablePart = /\{([^}]+)\}|\/\*$/g;
@@ -90,7 +90,7 @@ export async function send({ method, url, headers, body }, signal) {
     const reply = await readStart(response);
     return {
       status: response.status, latency: Math.round(performance.now() - began), contentType: response.headers.get("Content-Type") ?? "",
-      text: await reply.slice(0, maxReply).text(), truncated: reply.size > maxReply,
+      text: await reply.slice(0, maxReply).text(), truncated: reply.size > maxReply, invocation: response.headers.get("X-Fission-Request-Id"),
     };
   } catch {
     throw new ApiError(0, "no whole reply came. The function may have run.");
@@ -111,8 +111,8 @@ async function readStart(response) {
   return new Blob(chunks);
 }
 
-/** @param {string} text */
-function quoted(text) {
+/** @param {string} text It becomes one word of a shell's command. */
+export function quoted(text) {
   return `'${text.replaceAll("'", String.raw`'\''`)}'`;
 }
 

@@ -18,6 +18,19 @@ export function localTime(time) {
   return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
 }
 
+// Made once, since a log formats thousands of times.
+const shortFormat = new Intl.DateTimeFormat(undefined, { month: "short", day: "2-digit", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
+
+/** @param {string} time One of the last days, which needs no year. */
+export function shortTime(time) {
+  return shortFormat.format(new Date(time));
+}
+
+/** @param {number} milliseconds */
+export function duration(milliseconds) {
+  return milliseconds < 1000 ? `${milliseconds.toLocaleString("en", { maximumFractionDigits: milliseconds < 10 ? 1 : 0 })} ms` : `${rounded(milliseconds / 1000)} s`;
+}
+
 /** @param {string | null} expiry */
 export function timeLeft(expiry) {
   if (!expiry) return "No limit";

@@ -62,23 +62,68 @@
 
 /** @typedef {ReleaseRecord & ReleaseSettings} Release */
 /** @typedef {{name: string, updated_at: string, used_by: string[]}} Secret */
-/** @typedef {{time: string, pod: string, text: string}} LogLine */
-/** @typedef {{lines: LogLine[], build_log?: string}} Logs */
-/** @typedef {{name: string, cron: string, method: string, subpath: string, next_runs: string[], etag: string}} Schedule */
+/** @typedef {{id: string, time: string, pod: string, text: string, level: string, invocation?: string, source: "function" | "platform"}} LogLine */
+/** @typedef {{lines: LogLine[], build_log?: string, earlier?: string, searched_to?: string, newer: string}} Logs */
 /** @typedef {{ok: boolean, results: {file: string, ok: boolean, output?: string, line?: number}[]}} Linted */
+
+/**
+ * @typedef {object} Schedule
+ * @property {string} name
+ * @property {string} cron
+ * @property {string} method
+ * @property {string} subpath
+ * @property {string[]} next_runs
+ * @property {Invocation[]} [last_runs] Newest first.
+ * @property {string} [last_runs_error]
+ * @property {string} etag
+ */
+
+/**
+ * @typedef {object} Invocation
+ * @property {string} id
+ * @property {string} time
+ * @property {string} trigger
+ * @property {string} [trigger_name]
+ * @property {string} method
+ * @property {number} [release]
+ * @property {number} status
+ * @property {string} [reason] Why the platform answered in the function's place.
+ * @property {number} duration_ms
+ * @property {boolean} cold
+ */
+
+/** @typedef {{time: string, calls: number, errors: number, cold_starts: number, p50_ms: number, p95_ms: number, p99_ms: number}} MetricsPoint */
+/** @typedef {{step_seconds: number, total: MetricsPoint, points: MetricsPoint[]}} Metrics */
+/** @typedef {{invocations: number, errors: number, execution_seconds: number, memory_gib_seconds: number, stored_bytes: number}} Metered */
+/** @typedef {{total: Metered, days: (Metered & {day: string})[], functions: (Metered & {function: string})[]}} UsageHistory */
+/** @typedef {Metered & {namespace: string, owner: string, plan: string, function?: string, time?: string}} LedgerRow */
+/** @typedef {{time: string, actor: string, action: string, function?: string, object?: string, status: number, detail?: string}} AuditEntry */
+/** @typedef {{entries: AuditEntry[], next?: string}} AuditPage */
 
 /**
  * @typedef {object} Tenant
  * @property {string} namespace
  * @property {string} source
+ * @property {string} [owner]
  * @property {string} profile
+ * @property {string} [quota] Its own lines, as in functions=50.
  * @property {string} phase
  * @property {Record<string, string>} components
  * @property {{component: string, message: string, at: string}} [last_error]
  * @property {Usage} [usage]
+ * @property {Metered} [month]
  */
 
-/** @typedef {{components: string[], phases: Record<string, number>, matching: number, tenants: Tenant[], usage_error?: string}} TenantPage */
+/**
+ * @typedef {object} TenantPage
+ * @property {string[]} components
+ * @property {string[]} profiles
+ * @property {Record<string, number>} phases
+ * @property {number} matching
+ * @property {Tenant[]} tenants
+ * @property {string} [usage_error]
+ * @property {string} [month_error]
+ */
 
 /**
  * What a screen is given. The signal says that the user has left it.

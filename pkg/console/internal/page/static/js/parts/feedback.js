@@ -53,6 +53,27 @@ export class Trouble {
   };
 }
 
+/** A place for the error of a reading of records that the page repeats. That the database is away is no fault of the user's. */
+export class RecordsTrouble {
+  element = h("div", { role: "alert" });
+
+  /** @param {string} title What did not happen, for any other error. */
+  constructor(title) {
+    this.title = title;
+  }
+
+  /** @param {unknown} error Null clears it. */
+  report = (error) => {
+    fill(this.element, error instanceof Error && (hasStatus(error, 503) ? recordsAway(error.message) : problem(this.title, ...explanationOf(error))));
+  };
+}
+
+/** @param {string} cause */
+export function recordsAway(cause) {
+  return h("div", { class: "problem caution" }, h("strong", {}, "The records cannot be read for now"),
+    h("p", { class: "verbatim" }, capitalized(cause)), h("p", {}, "This page keeps trying, and catches up by itself."));
+}
+
 /**
  * @param {string} text
  * @param {boolean} [announced] False inside an element that is announced itself.

@@ -5,11 +5,11 @@ import { codeDraftOf } from "../drafts/code.js";
 import { settingsDraftOf } from "../drafts/settings.js";
 import { draftOf, editedFunctions } from "../drafts/store.js";
 import { codeTab } from "../function/code.js";
-import { logsTab } from "../function/logs.js";
+import { recordsTabs } from "../function/records.js";
 import { releasesTab } from "../function/releases.js";
 import { schedulesTab } from "../function/schedules.js";
 import { settingsTab } from "../function/settings.js";
-import { hasStatus, pathOf, request } from "../lib/api.js";
+import { find, hasStatus, pathOf, request } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { capitalized, timeLeft } from "../lib/format.js";
 import { languageOf } from "../lib/languages.js";
@@ -28,7 +28,8 @@ import { tabs } from "../parts/tabs.js";
  * @property {Description} fn The latest reading.
  * @property {Release[]} releases
  * @property {boolean} missing The function has been deleted since that reading.
- * @property {string} path
+ * @property {string} path In the API.
+ * @property {string[]} segments Its path in the page's address.
  * @property {EventTarget} changes Emits "read" after each reading.
  * @property {() => Promise<void>} refresh
  * @property {() => Promise<void>} recreate Makes a missing function again, from what this tab has of it.
@@ -41,8 +42,9 @@ import { tabs } from "../parts/tabs.js";
  * @param {string} name
  * @param {string} [tab]
  */
-export function functionScreen(visit, name, tab = "code") {
-  const path = pathOf("functions", name);
+export function functionScreen(visit, name, tab) {
+  const segments = ["functions", name];
+  const path = pathOf(...segments);
   const [state, about, failure] = [h("span", { role: "status", "aria-label": "State" }), h("div"), h("div", { role: "alert" })];
   const loading = waiting("Loading the function…");
   const content = h("div", {}, loading);
@@ -55,6 +57,7 @@ export function functionScreen(visit, name, tab = "code") {
   const last = draftOf("reading", name, () => ({ unsaved: false }));
   /** @type {Subject | undefined} */
   let subject;
+  let recordsOnly = false;
 
   async function recreate() {
     if (last.fn && !deployOf(name)?.underWay) await codeDraftOf(name).recreate(settingsDraftOf(last.fn).unsaved ? settingsDraftOf(last.fn).values : undefined);
@@ -74,11 +77,23 @@ export function functionScreen(visit, name, tab = "code") {
       subject.changes.dispatchEvent(new Event("read"));
       return;
     }
-    const shared = (subject = { ...visit, fn, releases, missing: false, path, changes: new EventTarget(), refresh, recreate });
-    fill(content, tabs({
-      code: () => codeTab(shared), logs: () => logsTab(shared), releases: () => releasesTab(shared),
-      schedules: () => schedulesTab(shared), settings: () => settingsTab(shared),
-    }, tab, (chosen) => history.replaceState(null, "", `#/${path}/${chosen}`)));
+    const shared = (subject = { ...visit, fn, releases, missing: false, path, segments, changes: new EventTarget(), refresh, recreate });
+    fill(content, tabs(segments, tab, {
+      code: () => codeTab(shared),
+      ...recordsTabs(shared, () => shared.releases.some(({ state }) => state === "building")),
+      releases: () => releasesTab(shared), schedules: () => schedulesTab(shared), settings: () => settingsTab(shared),
+    }));
+  }
+
+  /** Shows the records of a function that was gone before the screen opened, if any are kept. */
+  async function offerRecords() {
+    const logs = await find(`${path}/logs?tail=1`, { signal: visit.signal }).catch(() => null);
+    if (!logs || subject || recordsOnly) return;
+    recordsOnly = true;
+    trouble.report(null);
+    fill(state, badge("deleted"));
+    fill(about, h("p", { class: "muted" }, "This function has been deleted, or has expired. Its records are kept for a while."));
+    fill(content, tabs(segments, tab, recordsTabs({ path, segments, signal: visit.signal })));
   }
 
   /** @param {unknown} error */
@@ -87,6 +102,8 @@ export function functionScreen(visit, name, tab = "code") {
     loading.remove();
     deployOf(name)?.review([]);
     if (!subject && last.fn && editedFunctions().has(name)) show([last.fn, []]);
+    if (!subject && recordsOnly) return trouble.report(null);
+    if (!subject) offerRecords();
     // The tabs stay, so that nothing in them is lost.
     if (subject) subject.missing = true;
     const canRecreate = Boolean(subject && codeDraftOf(name).reading);

@@ -1,4 +1,4 @@
-// The list of functions, and the usage.
+// The list of functions, and how much of the quota is in use.
 
 import { editedFunctions } from "../drafts/store.js";
 import { pathOf, request } from "../lib/api.js";
@@ -37,7 +37,7 @@ export function functionsScreen({ offer, signal }) {
   });
   return h("div", { class: "stack" },
     heading("Functions", h("a", { class: "button primary end", href: "#/new" }, "New function")),
-    trouble.element, loading, firstRun, listed, card("Usage", usage));
+    trouble.element, loading, firstRun, listed, card("Quota", usage));
 }
 
 /**
