@@ -147,7 +147,7 @@ test("a function's logs, invocations, metrics, usage and audit trail", async ({ 
     await inspect(page, "metrics");
     await page.emulateMedia({ colorScheme: "dark" });
     await page.getByRole("combobox", { name: "Time" }).selectOption("Last week");
-    await expect.poll(() => isDrawn(/^Calls per .*hour/, "--accent")).toBe(true);
+    await expect.poll(() => isDrawn(/^Calls per 30 minutes/, "--accent")).toBe(true);
   });
 
   await test.step("usage", async () => {

@@ -3,6 +3,7 @@
 import { queryOf, request } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { counted, localTime } from "../lib/format.js";
+import { fromMicroseconds, toMicroseconds } from "../lib/periods.js";
 import { poll } from "../lib/poll.js";
 import { linesAddress } from "../lib/records.js";
 import { perform, RecordsTrouble, Trouble, waiting } from "../parts/feedback.js";
@@ -14,6 +15,8 @@ import { LogView, maxLines } from "../parts/logview.js";
 /** @typedef {Record<string, string | undefined>} Query */
 
 const pageSize = 500;
+/** The API ends a page after this much text. */
+const maxPageText = 1 << 20;
 /** How many requests one step of a search makes while it finds nothing. */
 const searchRequests = 5;
 
@@ -42,6 +45,8 @@ export function logsTab({ path, segments, signal }, filters, isBuilding = () => 
   let newer;
   /** @type {string | undefined} */
   let searchedTo;
+  /** In microseconds, the latest time of a line that has gone from the start of the view. */
+  let droppedUpTo = 0;
   /** The newest lines have made room for earlier ones, so `newer` would leave a gap. */
   let endDropped = false;
   /** The last reading was large, so more lines are likely waiting. */
@@ -76,8 +81,9 @@ export function logsTab({ path, segments, signal }, filters, isBuilding = () => 
       if (!follow.checked || isHeld()) return null;
       /** @type {Logs} */
       const logs = await request("GET", `${path}/logs${queryOf({ ...query, cursor: newer, tail: maxLines })}`, { signal });
-      // If more has arrived than the view holds, reading through it all would only keep the reader from the latest.
-      if (logs.lines.length < maxLines || !view.atEnd) return { logs, fresh: false };
+      // After a long pause or in a flood, reading through every page would only keep the reader from the latest lines.
+      const isFull = logs.lines.length >= maxLines || logs.lines.reduce((sum, { text }) => sum + text.length, 0) >= maxPageText;
+      if (!isFull || !view.atEnd) return { logs, fresh: false };
     }
     return { logs: await readBack({}, signal), fresh: true };
   }
@@ -103,7 +109,7 @@ export function logsTab({ path, segments, signal }, filters, isBuilding = () => 
     newer = logs.newer;
     behind = logs.lines.length >= pageSize;
     view.element.hidden = false;
-    if (view.append(logs.lines)) forgetStart();
+    noteDropped(view.append(logs.lines));
     describe();
     if (toEnd) view.scrollToEnd();
     describeEnd();
@@ -114,16 +120,22 @@ export function logsTab({ path, segments, signal }, filters, isBuilding = () => 
     reading = new AbortController();
     view.clear();
     newer = undefined;
+    droppedUpTo = 0;
     endDropped = false;
     noEarlier.report(null);
   }
 
-  /** The oldest lines have gone from the view, so the cursor before them would leave a gap. A time takes its place. */
-  function forgetStart() {
+  /**
+   * Once lines have gone from the start of the view, the cursor before them would leave a gap, so a time takes its place.
+   * Two pods' lines can arrive out of order, so that time may bring some shown lines again, which the view leaves out.
+   * @param {import("../lib/types.js").LogLine[]} lines
+   */
+  function noteDropped(lines) {
+    if (lines.length === 0) return;
     reading.abort();
     reading = new AbortController();
-    // Date drops the microseconds. The view leaves out the lines that this brings again.
-    earlier = { before: new Date(Date.parse(view.oldest?.time ?? "") + 1).toISOString() };
+    droppedUpTo = Math.max(droppedUpTo, ...lines.map(({ time }) => toMicroseconds(time)));
+    earlier = { before: fromMicroseconds(droppedUpTo + 1) };
     searchedTo = undefined;
   }
 

@@ -28,7 +28,8 @@ export function metricsTab({ path, signal }, filters) {
   const list = table("Metrics", ["From", ...columns]);
   const totals = h("div", { class: "totals" }, waiting("Loading the metrics…"));
   const none = h("p", { class: "placeholder", hidden: true }, "No calls in this time.");
-  const figures = h("div", { class: "stack", hidden: true }, h("div", { class: "columns" }, calls.element, errors.element), latency.element, chartTable(list.element));
+  const figures = h("div", { class: "stack", hidden: true }, h("div", { class: "columns" }, calls.element, errors.element), latency.element,
+    h("p", { class: "hint" }, "An error is a reply of 500 or more, or a call that the platform refused or ended. Percentiles are within 10%."), chartTable(list.element));
   const trouble = new RecordsTrouble("The metrics are not up to date");
 
   /** @param {Metrics} metrics */
@@ -50,7 +51,7 @@ export function metricsTab({ path, signal }, filters) {
     });
     latency.show({
       title: "Latency", summary: percentiles.map(({ key, label }) => `${label}: ${duration(total[key])}.`).join(" "), labels, format: duration,
-      series: percentiles.map(({ key, label, color, dash }) => ({ label, color, dash: [...dash], values: points.map((point) => (point.calls > 0 ? point[key] : null)) })),
+      series: percentiles.map(({ key, label, color, dash }) => ({ label, color, dash: [...dash], values: points.map((point) => point[key] || null) })),
     });
     list.show(points.filter((point) => point.calls > 0).reverse().map((point) => [localTime(point.time), ...figuresOf(point)]));
   }
@@ -80,5 +81,5 @@ export function metricsTab({ path, signal }, filters) {
  * @returns {string[]} One for each of the columns.
  */
 function figuresOf(point) {
-  return [rounded(point.calls), rounded(point.errors), rounded(point.cold_starts), ...percentiles.map(({ key }) => (point.calls > 0 ? duration(point[key]) : "None"))];
+  return [rounded(point.calls), rounded(point.errors), rounded(point.cold_starts), ...percentiles.map(({ key }) => (point[key] > 0 ? duration(point[key]) : "None"))];
 }

@@ -1,4 +1,4 @@
-// The periods by which records are chosen.
+// The periods and times by which records are chosen.
 
 const hour = 3_600_000;
 
@@ -39,4 +39,15 @@ export function boundsOf(month) {
 export function daysOf(month) {
   const length = new Date(Date.parse(boundsOf(month).to) - 1).getUTCDate();
   return Array.from({ length }, (_, i) => `${month}-${String(i + 1).padStart(2, "0")}`);
+}
+
+/** @param {string} time Date alone would round it to a millisecond, in which a function can print hundreds of lines. */
+export function toMicroseconds(time) {
+  const fraction = /\.(\d+)/.exec(time)?.[1] ?? "";
+  return Date.parse(time) * 1000 + Number(fraction.padEnd(6, "0").slice(3, 6));
+}
+
+/** @param {number} microseconds */
+export function fromMicroseconds(microseconds) {
+  return new Date(Math.floor(microseconds / 1000)).toISOString().replace("Z", `${String(microseconds % 1000).padStart(3, "0")}Z`);
 }

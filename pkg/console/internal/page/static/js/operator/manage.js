@@ -23,7 +23,7 @@ export function openManageDialog(tenant, profiles, changed) {
   const profile = select([...new Set([...profiles, tenant.profile])]);
   profile.value = tenant.profile;
   const quota = input({ value: tenant.quota, placeholder: "functions=50,limits.cpu=4" });
-  const element = h("div", { class: "stack" }, field("Plan", profile), field("Quota", quota, "Lines that differ from the plan's quota. Leave it empty for the plan's own."));
+  const element = h("div", { class: "stack" }, field("Plan", profile), field("Quota", quota, "Lines that differ from the plan's quota. Leave it empty for the default."));
   const link = (/** @type {string} */ tab, /** @type {string} */ title) => h("a", { href: addressOf(["tenants", tab], { namespace: tenant.namespace }) }, title);
   const links = h("p", { class: "actions record-links" }, link("usage", "Usage"), link("audit", "Audit trail"));
   if (tenant.source === "console") openEditor(tenant, { profile, quota, element }, links, changed);

@@ -86,7 +86,9 @@ export class Chart {
     return {
       label, data: values, borderColor: ink, backgroundColor: ink, borderDash: dash,
       // A value between two gaps has no line, so each has a dot.
-      ...(this.#type === "line" ? { borderWidth: 1.5, pointRadius: 1.5 } : { categoryPercentage: 0.9 }),
+      ...(this.#type === "line" && { borderWidth: 1.5, pointRadius: 1.5 }),
+      // Among hundreds, a bar would be too thin to see.
+      ...(this.#type === "bar" && values.length > 100 && { barThickness: 2 }),
     };
   }
 

@@ -30,11 +30,6 @@ export class LogView {
     return this.#shown.length;
   }
 
-  /** @returns {LogLine | undefined} */
-  get oldest() {
-    return this.#shown[0]?.line;
-  }
-
   get atEnd() {
     const { scrollTop, clientHeight, scrollHeight } = this.element;
     return clientHeight === 0 ? this.#wasAtEnd : scrollTop + clientHeight >= scrollHeight - 8;
@@ -52,7 +47,7 @@ export class LogView {
 
   /**
    * @param {LogLine[]} lines
-   * @returns {boolean} Whether the oldest lines had to go.
+   * @returns {LogLine[]} Those that had to go from the start.
    */
   append(lines) {
     const added = this.#rowsOf(lines);
@@ -60,7 +55,7 @@ export class LogView {
     this.#list.append(...added.map(({ row }) => row));
     const dropped = this.#shown.splice(0, Math.max(0, this.count - maxLines));
     dropped.forEach(({ row }) => row.remove());
-    return dropped.length > 0;
+    return dropped.map(({ line }) => line);
   }
 
   /**

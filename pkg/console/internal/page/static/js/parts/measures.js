@@ -22,4 +22,4 @@ export function figuresOf(metered) {
 }
 
 /** What the ledger counts under no function's name. */
-export const noFunction = "Pools, builders and storage";
+export const noFunction = "Pools, builders and archives";
