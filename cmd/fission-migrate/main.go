@@ -1,4 +1,5 @@
-// Command fission-migrate does what `helm upgrade` cannot, on the way from stock Fission to Fission MT.
+// Command fission-migrate does what `helm upgrade` cannot, on the way from stock Fission to Fission MT. It also moves
+// one tenant between installs.
 package main
 
 import (
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/fission-mt/fission-mt/cmd/fission-migrate/internal/remote"
 	"github.com/fission-mt/fission-mt/internal/version"
 )
 
@@ -27,7 +29,8 @@ func main() {
 
 func newCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use: "fission-migrate", Short: "Move an install of stock Fission to Fission MT; see doc/migration.md", Version: version.String(),
+		Use: "fission-migrate", Version: version.String(),
+		Short:        "Move an install of stock Fission to Fission MT (doc/migration.md), or a tenant to another install (doc/backup.md)",
 		SilenceUsage: true, CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
@@ -37,9 +40,17 @@ func newCommand() *cobra.Command {
 	flags.StringVar(&overrides.CurrentContext, "context", "", "its context")
 	namespace := flags.StringP("namespace", "n", "fission", "where Fission is installed")
 
+	kubeconfig := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+	connect := func(ctx context.Context) (*remote.Cluster, error) {
+		config, err := kubeconfig.ClientConfig()
+		if err != nil {
+			return nil, err
+		}
+		return remote.Connect(ctx, config, *namespace)
+	}
 	onInstall := func(use, short string, run func(context.Context, *install, report) error) *cobra.Command {
 		return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-			config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides).ClientConfig()
+			config, err := kubeconfig.ClientConfig()
 			if err != nil {
 				return err
 			}
@@ -58,6 +69,8 @@ func newCommand() *cobra.Command {
 		},
 		onInstall("prepare", "Protect what Helm would delete, label the tenants, and stop the old executor. Upgrade right after it", prepare),
 		onInstall("finish", "After the upgrade, release what stock Fission still holds", finish),
+		exportCommand(connect),
+		importCommand(connect),
 	)
 	return root
 }
