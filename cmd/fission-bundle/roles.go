@@ -12,6 +12,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console"
 	"github.com/fission-mt/fission-mt/pkg/executor"
 	"github.com/fission-mt/fission-mt/pkg/kubewatcher"
+	"github.com/fission-mt/fission-mt/pkg/recorder"
 	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/router"
 	"github.com/fission-mt/fission-mt/pkg/storagesvc"
@@ -28,6 +29,7 @@ var runners = map[string]runner{
 	role.Router:      ownRole(router.Run, configureRouter),
 	role.Buildermgr:  ownRole(buildermgr.Run, configureBuildermgr),
 	role.Storagesvc:  ownRole(storagesvc.Run, configureStorage),
+	role.Recorder:    ownRole(recorder.Run, func(inputs, *recorder.Config) error { return nil }),
 	role.Timer:       ownRole(timer.Run, configureTimer),
 	role.Kubewatcher: ownRole(kubewatcher.Run, configureKubewatcher),
 	role.Console:     ownRole(console.Run, configureConsole),

@@ -13,6 +13,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console"
 	"github.com/fission-mt/fission-mt/pkg/executor"
 	"github.com/fission-mt/fission-mt/pkg/kubewatcher"
+	"github.com/fission-mt/fission-mt/pkg/recorder"
 	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/router"
 	"github.com/fission-mt/fission-mt/pkg/storagesvc"
@@ -30,6 +31,7 @@ func TestEveryVariableOfTheChartIsRead(t *testing.T) {
 	configs := map[string]any{
 		role.Executor: &executor.Config{}, role.Router: &router.Config{}, role.Buildermgr: &buildermgr.Config{}, role.Storagesvc: &storagesvc.Config{},
 		role.Timer: &timer.Config{}, role.Kubewatcher: &kubewatcher.Config{}, role.Webhook: &webhook.Config{}, role.Console: &console.Config{},
+		role.Recorder: &recorder.Config{},
 	}
 	for _, name := range role.Names(role.Core, role.Trigger, role.Standalone) {
 		config := configs[name]

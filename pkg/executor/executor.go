@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 
 	"github.com/fission/fission/pkg/auth/hmac"
@@ -56,7 +57,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 
 	provisioning := provision.Config{
 		Kube: p.Kube, Fission: p.Fission, Log: p.Log, Master: p.Master, Profiles: p.Profiles,
-		Tenancy: common.Tenancy, Network: network, Timings: dependencies.Timings,
+		Tenancy: common.Tenancy, Network: network, Timings: dependencies.Timings, Recorder: slices.Contains(cfg.Components, role.Recorder),
 	}
 	probing := enforcement.Config{
 		Kube: p.Kube, Namespace: common.Tenancy.InstallNamespace, Log: p.Log, Metrics: p.Metrics, Profiles: p.Profiles, Timings: cfg.ProbeTimings,

@@ -9,6 +9,7 @@ const (
 	Router      = "router"
 	Buildermgr  = "buildermgr"
 	Storagesvc  = "storagesvc"
+	Recorder    = "recorder"
 	Timer       = "timer"
 	Kubewatcher = "kubewatcher"
 	Console     = "console"
@@ -50,6 +51,8 @@ func All() []Role {
 		{Router, Core, "routerPort", "Fission-Router"},
 		{Buildermgr, Core, "builderMgr", "Fission-BuilderMgr"},
 		{Storagesvc, Core, "storageServicePort", "Fission-StorageSvc"},
+		// It runs only in an install that has a database.
+		{Recorder, Core, "recorder", "Fission-Recorder"},
 
 		{Timer, Trigger, "timer", "Fission-Timer"},
 		{Kubewatcher, Trigger, "kubewatcher", "Fission-KubeWatcher"},

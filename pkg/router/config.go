@@ -19,6 +19,9 @@ type Config struct {
 	// ExecutorURL comes from the flag --executorUrl.
 	ExecutorURL string
 
+	// DatabaseURL is where calls are recorded. Without it they are not.
+	DatabaseURL string `env:"DATABASE_URL"`
+
 	// TenantDomain, such as fn.example.com, makes the host <label>.fn.example.com stand for the prefix /<label>.
 	TenantDomain string `env:"ROUTER_TENANT_DOMAIN"`
 	// PortForwardInvoke allows unsigned /fission-function/ calls on the public listener from 127.0.0.1 and

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/fission/fission/pkg/auth/hmac"
 	"k8s.io/apimachinery/pkg/types"
@@ -15,6 +16,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
+	"github.com/fission-mt/fission-mt/pkg/internal/records"
 	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/directory"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
@@ -27,6 +29,9 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/router/internal/tenanthost"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
+
+// recordInterval is about how many calls' counts a router loses if it is killed.
+const recordInterval = time.Second
 
 // Run serves until ctx ends, and then lets the requests under way finish.
 func Run(ctx context.Context, common role.Config, cfg Config) error {
@@ -50,6 +55,12 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	}
 	defer flush()
 
+	writer, closeWriter, err := records.Start(cfg.DatabaseURL, records.Options{Log: p.Log, Metrics: p.Metrics, Interval: recordInterval})
+	if err != nil {
+		return err
+	}
+	defer closeWriter()
+
 	executor := executorapi.NewClient(cfg.ExecutorURL, p.Master)
 	defer executor.Close()
 	fleet := pods.NewFleet(executor, pods.Options{
@@ -63,7 +74,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	var manager *tenancy.Manager
 	var leading atomic.Bool
 	routes := directory.New(directory.Options{
-		Kube: p.Kube, Fission: p.Fission, Fleet: fleet, Metrics: counters, Profiles: p.Profiles,
+		Kube: p.Kube, Fission: p.Fission, Fleet: fleet, Metrics: counters, Profiles: p.Profiles, Records: writer,
 		Wanted:   func(namespace string) (types.UID, bool) { return manager.Wanted(namespace) },
 		Leading:  leading.Load,
 		Reserved: func(path string) bool { return listener.Reserved(path, login) },
@@ -75,6 +86,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		return err
 	}
 	handlers := &listener.Router{Directory: routes, Proxy: proxy.New(forwarding, counters, p.Log), Known: manager.Ready(), Ready: p.Ready}
+	defer handlers.Proxy.Wait()
 	public := handlers.Public(listener.PublicOptions{Login: login, PortForwardInvoke: cfg.PortForwardInvoke}, counters)
 	internal := handlers.Internal(keys.ForService(p.Master, hmac.ServiceRouterInternal))
 

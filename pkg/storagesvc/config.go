@@ -40,6 +40,9 @@ type Config struct {
 	// MaxUpload is the size of the largest archive, as a Kubernetes quantity.
 	MaxUpload string `env:"STORAGE_MAX_UPLOAD_SIZE" envDefault:"1Gi"`
 
+	// DatabaseURL is where the tenants' stored bytes are billed. Without it they are not.
+	DatabaseURL string `env:"DATABASE_URL"`
+
 	PruneEnabled bool `env:"PRUNE_ENABLED" envDefault:"true"`
 	// PruneInterval is a number of minutes or a Go duration. An archive that is unused for so long is set aside.
 	PruneInterval string `env:"PRUNE_INTERVAL" envDefault:"60"`

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
+	"github.com/fission-mt/fission-mt/pkg/internal/records"
 	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/api"
 	"github.com/fission-mt/fission-mt/pkg/storagesvc/internal/store"
@@ -95,9 +96,15 @@ func openBucket(ctx context.Context, cfg Config) (*store.Bucket, error) {
 // serve runs the API, the tenants' manager and the pruner on the opened store.
 func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed, install types.UID, static []string, archives store.Store) error {
 	var tenants tenancy.Registry[*api.Tenant]
-	archives = store.Metered(archives, proc.Metrics, func(yield func(string) bool) {
+	meter := store.Metered(archives, proc.Metrics, func(yield func(string) bool) {
 		tenants.All(func(t *api.Tenant) bool { return yield(t.Name()) })
 	})
+	archives = meter
+	writer, closeWriter, err := records.Start(cfg.DatabaseURL, records.Options{Log: proc.Log, Metrics: proc.Metrics, Interval: time.Second, CloseTimeout: attemptTimeout})
+	if err != nil {
+		return err
+	}
+	defer closeWriter()
 	packages := func(ctx context.Context, namespace string, options metav1.ListOptions) (*fv1.PackageList, error) {
 		return proc.Fission.CoreV1().Packages(namespace).List(ctx, options)
 	}
@@ -142,6 +149,7 @@ func serve(ctx context.Context, proc *process.Process, cfg Config, values parsed
 		var pruning sync.WaitGroup
 		defer pruning.Wait()
 		pruning.Go(func() { pruner.Run(term) })
+		pruning.Go(func() { bill(term, &tenants, meter, writer) })
 		manager.PublishStatus(term, tenancy.Status{Component: role.Storagesvc})
 		return nil
 	}

@@ -22,6 +22,8 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/internal/records"
+	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
 const (
@@ -29,6 +31,9 @@ const (
 	// callTimeout is only a last resort, since the router applies the function's own timeout.
 	callTimeout = time.Hour
 )
+
+// triggerKinds say how each role's calls are recorded.
+var triggerKinds = map[string]records.Trigger{role.Timer: records.TriggerSchedule, role.Kubewatcher: records.TriggerWatch}
 
 // outcome is what became of a call. It labels the metric.
 type outcome string
@@ -107,7 +112,7 @@ func NewCaller(role, routerURL string, master keys.Source, memory int64, transpo
 func (c *Caller) count(o outcome) { c.calls.WithLabelValues(string(o)).Inc() }
 
 // attempt makes one request, and waits for the end of its answer.
-func (c *Caller) attempt(ctx context.Context, target invoke.Target, route invoke.Route, header http.Header, body []byte) result {
+func (c *Caller) attempt(ctx context.Context, trigger string, target invoke.Target, route invoke.Route, header http.Header, body []byte) result {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, route.Method, c.router+target.Path()+route.Suffix, bytes.NewReader(body))
@@ -115,6 +120,7 @@ func (c *Caller) attempt(ctx context.Context, target invoke.Target, route invoke
 		return result{outcome: undelivered, cause: "the request cannot be made", err: err}
 	}
 	maps.Copy(request.Header, header)
+	request.Header.Set(invoke.TriggerHeader, string(triggerKinds[c.role])+"/"+trigger)
 
 	response, err := c.transport.RoundTrip(request)
 	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {

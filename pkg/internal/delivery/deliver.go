@@ -49,7 +49,7 @@ func (o *Outbox) deliver(message Message, failures int) (carriedOver int) {
 		// The message is rendered only while it holds a slot, which bounds the memory for bodies.
 		header, body := message.Render()
 		var known bool
-		got, known = o.dispatcher.call(function, *route, header, body)
+		got, known = o.dispatcher.call(o.trigger, function, *route, header, body)
 		if !known {
 			return 0
 		}

@@ -88,14 +88,14 @@ func (d *Dispatcher) releaseBytesLocked(size int) {
 // context ends for two different reasons. If the namespace is no tenant any more, the request is cancelled. If this
 // replica has only ceased to lead, as when the API server is away, the function has done nothing wrong and is left to
 // finish.
-func (d *Dispatcher) call(function string, route invoke.Route, header http.Header, body []byte) (got result, known bool) {
+func (d *Dispatcher) call(trigger, function string, route invoke.Route, header http.Header, body []byte) (got result, known bool) {
 	target := invoke.Target{Namespace: d.tenant.Name(), NamespaceUID: d.tenant.UID(), Function: function}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(d.tenant.Context()))
 	answer := make(chan result, 1)
 	d.caller.underWay.Go(func() {
 		defer cancel()
 		defer d.slots.release()
-		answer <- d.caller.attempt(ctx, target, route, header, body)
+		answer <- d.caller.attempt(ctx, trigger, target, route, header, body)
 	})
 	select {
 	case got = <-answer:

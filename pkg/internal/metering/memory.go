@@ -54,7 +54,7 @@ type MemoryAccount struct {
 
 // PodChanged takes the events of a watch that trims with [TrimMeteredPod].
 func (a *MemoryAccount) PodChanged(before, after *corev1.Pod) {
-	a.advance(requestedBytes(after) - requestedBytes(before))
+	a.advance(float64(RequestedBytes(after) - RequestedBytes(before)))
 }
 
 // advance adds the time since the last call to the total, which it returns, and changes the bytes that count from now on.
@@ -68,7 +68,8 @@ func (a *MemoryAccount) advance(change float64) float64 {
 	return a.total
 }
 
-func requestedBytes(pod *corev1.Pod) float64 {
+// RequestedBytes is what a pod that [TrimMeteredPod] has trimmed is billed for now. It is 0 for one that does not run.
+func RequestedBytes(pod *corev1.Pod) int64 {
 	if pod == nil || pod.Spec.Resources == nil {
 		return 0
 	}
@@ -77,7 +78,7 @@ func requestedBytes(pod *corev1.Pod) float64 {
 	if pod.Status.Phase != corev1.PodRunning && !initializing {
 		return 0
 	}
-	return float64(pod.Spec.Resources.Requests.Memory().Value())
+	return pod.Spec.Resources.Requests.Memory().Value()
 }
 
 // TrimMeteredPod drops the spec as podstatus.TrimPod does, but keeps the memory that the scheduler sets aside for the pod.

@@ -84,6 +84,16 @@ func Restarts(pod *corev1.Pod) (restarts int) {
 	return restarts
 }
 
+// RuntimeStatus returns the status of the pod's runtime, which is empty if there is none yet.
+func RuntimeStatus(pod *corev1.Pod) corev1.ContainerStatus {
+	for _, container := range pod.Status.ContainerStatuses {
+		if isRuntime(pod, container.Name) {
+			return container
+		}
+	}
+	return corev1.ContainerStatus{}
+}
+
 // TrimPod drops what neither this package nor a pod's identity needs, before the pod is cached.
 func TrimPod(pod *corev1.Pod) {
 	NoteMemoryLimit(pod)

@@ -2,9 +2,11 @@ package profile_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/tenanttest"
@@ -15,8 +17,8 @@ func TestThereIsAlwaysAnIsolatedDefault(t *testing.T) {
 		set, err := profile.Parse(text)
 		require.NoError(t, err, text)
 		assert.Equal(t, &profile.Profile{
-			Name: "default", Network: profile.Isolated, PodSecurity: "baseline",
-			Limits: profile.Limits{Routes: 1000, Timers: 1000, Watches: 100, OpenRequests: 3000, FunctionPods: 1000, CacheMiB: 32},
+			Name: "default", Network: profile.Isolated, PodSecurity: "baseline", LogRetention: metav1.Duration{Duration: 168 * time.Hour},
+			Limits: profile.Limits{Routes: 1000, Timers: 1000, Watches: 100, OpenRequests: 3000, FunctionPods: 1000, CacheMiB: 32, LogLinesPerSecond: 1000, LogMiBPerDay: 100},
 		}, set[profile.DefaultName], text)
 	}
 }
@@ -24,7 +26,7 @@ func TestThereIsAlwaysAnIsolatedDefault(t *testing.T) {
 func TestALimitOnWhatTenantsShareCanBeChangedButNotTurnedOff(t *testing.T) {
 	set, err := profile.Parse("gold: {routes: 5000, timers: 3, openRequests: 0}")
 	require.NoError(t, err)
-	assert.Equal(t, profile.Limits{Routes: 5000, Timers: 3, Watches: 100, OpenRequests: 3000, FunctionPods: 1000, CacheMiB: 32}, set["gold"].Limits)
+	assert.Equal(t, profile.Limits{Routes: 5000, Timers: 3, Watches: 100, OpenRequests: 3000, FunctionPods: 1000, CacheMiB: 32, LogLinesPerSecond: 1000, LogMiBPerDay: 100}, set["gold"].Limits)
 }
 
 func TestAProfileInheritsNothingFromTheDefault(t *testing.T) {
@@ -94,5 +96,5 @@ func TestWithoutItsProfileATenantKeepsItsLastLimitsOrGetsTheStrictest(t *testing
 	assert.True(t, strictest.Unknown)
 	assert.Equal(t, []any{2.5, 3, 1, 1, int64(1)},
 		[]any{strictest.RequestsPerSecond, strictest.RequestBurst, strictest.ColdStarts, strictest.Builds, strictest.Storage.Value()})
-	assert.Equal(t, profile.Limits{Routes: 1000, Timers: 3, Watches: 100, OpenRequests: 3000, FunctionPods: 1000, CacheMiB: 32}, strictest.Limits)
+	assert.Equal(t, profile.Limits{Routes: 1000, Timers: 3, Watches: 100, OpenRequests: 3000, FunctionPods: 1000, CacheMiB: 32, LogLinesPerSecond: 1000, LogMiBPerDay: 100}, strictest.Limits)
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/fission-mt/fission-mt/internal/backoff"
+	"github.com/fission-mt/fission-mt/pkg/internal/database"
 )
 
 const (
@@ -181,6 +182,24 @@ func (w *Writer) signal() {
 	case w.filled <- struct{}{}:
 	default:
 	}
+}
+
+// Start runs a writer on a connection of its own, or returns nil if the URL is empty. Once nothing more is added, stop
+// stores what is left.
+func Start(url string, options Options) (w *Writer, stop func(), err error) {
+	pool, err := database.Open(url, 1)
+	if pool == nil {
+		return nil, func() {}, err
+	}
+	w = NewWriter(pool, options)
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { w.Run(ctx) })
+	return w, func() {
+		cancel()
+		running.Wait()
+		pool.Close()
+	}, nil
 }
 
 // Run stores batches until ctx ends, and then what is left. So end ctx only once nothing more is added.

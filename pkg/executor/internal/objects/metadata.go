@@ -66,10 +66,15 @@ func Infinite(env *fv1.Environment) bool {
 
 // ClaimLabels take a pod out of its pool and give it to one generation of a function.
 func ClaimLabels(fn *fv1.Function) map[string]string {
-	return maputil.Merge(functionLabels(fn), map[string]string{
+	labels := maputil.Merge(functionLabels(fn), map[string]string{
 		fv1.MANAGED:             "false",
 		fv1.FUNCTION_GENERATION: strconv.FormatInt(fn.Generation, 10),
 	})
+	// The recorder files the pod's lines and memory under that function.
+	if function := fn.Labels[wellknown.StandInLabel]; function != "" {
+		labels[wellknown.StandInLabel] = function
+	}
+	return labels
 }
 
 func environmentLabels(env *fv1.Environment) map[string]string {

@@ -29,6 +29,8 @@ const (
 	buildermgr grantee = role.Buildermgr
 	// console has rights only in the namespaces that it made.
 	console grantee = role.Console
+	// recorder has rights only in an install that runs it.
+	recorder grantee = role.Recorder
 	// fetcher and builder are the accounts of the tenant's own pods. They have no rights, and their pods no token.
 	fetcher grantee = "fetcher"
 	builder grantee = "builder"

@@ -26,6 +26,8 @@ type Config struct {
 	Tenancy  tenancy.Config
 	Network  Network
 	Timings  timing.Timings
+	// Recorder says that the install runs that role.
+	Recorder bool
 }
 
 // Provisioner is the subscriber "provisioning", for one term of leadership.

@@ -19,6 +19,7 @@ type tenant struct {
 	accounts tenantAccounts
 	keys     tenantKeys
 	profile  tenantProfile
+	recorded bool
 	// credentials is nil until the tenant may have pods.
 	credentials        atomic.Pointer[credentials]
 	credentialsChanged func(namespace string)
@@ -37,6 +38,7 @@ func (p *Provisioner) newTenant(handle *tenancy.Tenant) *tenant {
 		accounts:           tenantAccounts{handle: handle, kube: p.cfg.Kube},
 		keys:               tenantKeys{handle: handle, kube: p.cfg.Kube, ring: p.cfg.Master},
 		profile:            tenantProfile{handle: handle, profiles: p.cfg.Profiles, kinds: p.profileKinds},
+		recorded:           p.cfg.Recorder,
 		credentialsChanged: p.credentialsChanged,
 	}
 }
@@ -46,7 +48,8 @@ func (p *Provisioner) newTenant(handle *tenancy.Tenant) *tenant {
 func (t *tenant) provision(ctx context.Context) error {
 	steps := []func() error{
 		func() error { return t.allowPods(ctx) },
-		func() error { return t.grantConsole(ctx) },
+		func() error { return t.grantIf(ctx, console, wellknown.MadeByConsole(t.handle.Namespace())) },
+		func() error { return t.grantIf(ctx, recorder, t.recorded) },
 	}
 	for _, g := range triggerWriters() {
 		steps = append(steps, func() error { return t.grant(ctx, g) })
@@ -107,12 +110,12 @@ func (t *tenant) isNew() bool {
 	return t.credentials.Load() == nil && t.bindings.cached(t.handle.Name(), buildermgr) == nil
 }
 
-// grantConsole gives the console its rights in a namespace that it made, and revokes them in any other.
-func (t *tenant) grantConsole(ctx context.Context) error {
-	if wellknown.MadeByConsole(t.handle.Namespace()) {
-		return t.grant(ctx, console)
+// grantIf gives an account its rights if it needs them here, and otherwise revokes them.
+func (t *tenant) grantIf(ctx context.Context, g grantee, needed bool) error {
+	if needed {
+		return t.grant(ctx, g)
 	}
-	return t.bindings.revoke(ctx, t.handle.Name(), console)
+	return t.bindings.revoke(ctx, t.handle.Name(), g)
 }
 
 func (t *tenant) grant(ctx context.Context, g grantee) error {

@@ -146,7 +146,7 @@ func (t *tenant) newRouteLocked(object *fv1.HTTPTrigger, patterns []*pattern.Pat
 		return nil, refuse(fv1.HTTPTriggerReasonInvalidCorsConfig, "%v", err)
 	}
 	target := &Target{
-		tenantContext: t.handle.Context(), account: t.account,
+		tenantContext: t.handle.Context(), account: t.account, trigger: object.Name,
 		keepPrefix: isPrefix && spec.KeepPrefix, confined: isConfined(object), cors: policy,
 	}
 	if err := expose.Validate(object); err != nil {

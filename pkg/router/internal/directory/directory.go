@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
+	"github.com/fission-mt/fission-mt/pkg/internal/records"
 	"github.com/fission-mt/fission-mt/pkg/internal/status"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
@@ -28,6 +29,8 @@ type Options struct {
 	Fleet    *pods.Fleet
 	Metrics  *metrics.Metrics
 	Profiles *profile.Store
+	// Records is nil without a database.
+	Records *records.Writer
 	// Wanted is that of the namespace manager.
 	Wanted func(namespace string) (types.UID, bool)
 	// Leading reports whether this replica leads, which it does some time before [Directory.Lead] has a term.

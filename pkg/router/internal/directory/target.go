@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/cors"
+	"github.com/fission-mt/fission-mt/pkg/internal/records"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim"
@@ -13,6 +14,7 @@ import (
 // Target is where a trigger that is served leads.
 type Target struct {
 	tenantContext context.Context
+	trigger       string
 	account       *proxy.Account
 	claimant      *routeclaim.Claimant
 	area          routeclaim.Area
@@ -39,6 +41,8 @@ func (t *Target) add(weight int, backend proxy.Backend) {
 // Invocation draws the function for a request. It is given the whole path, and what follows the matched part.
 func (t *Target) Invocation(path, rest string, onTenantHost bool) proxy.Invocation {
 	invocation := proxy.Invocation{Account: t.account, TenantContext: t.tenantContext, Subpath: rest, CORS: t.cors, Requests: t.requests}
+	invocation.Trigger = records.TriggerHTTP
+	invocation.TriggerName = t.trigger
 	if t.keepPrefix {
 		invocation.Subpath = path[1:]
 	}

@@ -11,11 +11,13 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/internal/objectlimit"
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
+	"github.com/fission-mt/fission-mt/pkg/internal/records"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/grants"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/recording"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -28,6 +30,7 @@ type tenant struct {
 	owner     *routeclaim.Owner
 	meter     *metrics.Tenant
 	account   *proxy.Account
+	recording *recording.Tenant
 	publisher *publisher
 	// wantsPods is set by the first Function. Only the manager's calls, which never overlap, use watchesPods.
 	wantsPods, added atomic.Bool
@@ -51,7 +54,8 @@ func (d *Directory) add(ctx context.Context, handle *tenancy.Tenant) error {
 		functions: map[string]*function{}, splits: map[*function]string{}, triggers: map[string]*trigger{}, inForce: objectlimit.New(0, 0),
 		owner: d.ledger.Join(handle.Name(), handle.UID(), handle.Static()), meter: d.options.Metrics.Tenant(handle.Name()),
 	}
-	t.account = proxy.NewAccount(t.meter)
+	t.recording = recording.NewTenant(d.options.Records, records.Tenant{UID: handle.UID(), Namespace: handle.Name()})
+	t.account = proxy.NewAccount(t.meter, t.recording)
 	t.publisher = newPublisher(t)
 	handle.Defer(t.purge)
 	t.followNamespace()
@@ -88,6 +92,7 @@ func (t *tenant) followNamespace() {
 	profile := t.options.Profiles.Of(t.handle)
 	t.account.SetRate(profile.RequestsPerSecond, profile.RequestBurst)
 	t.account.SetMaxOpen(profile.OpenRequests)
+	t.recording.SetRetention(profile.LogRetention.Duration)
 
 	t.mu.Lock()
 	defer t.mu.Unlock()

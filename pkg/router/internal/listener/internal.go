@@ -9,6 +9,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/cors"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/internal/records"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pattern"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
 )
@@ -67,6 +68,11 @@ func (rt *Router) callDirectly(w http.ResponseWriter, r *http.Request, signed bo
 		}
 		invocation.Params = params
 		invocation.Version = r.Header.Get(invoke.VersionHeader)
+		kind, name, _ := strings.Cut(r.Header.Get(invoke.TriggerHeader), "/")
+		if trigger := records.Trigger(kind); trigger.IsSigned() {
+			invocation.Trigger = trigger
+			invocation.TriggerName = name
+		}
 		invocation.HeldBody = keys.HeldBody(r)
 		r = asRelayed(r, &invocation)
 	}

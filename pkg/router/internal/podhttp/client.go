@@ -32,6 +32,9 @@ type Caller interface {
 	ReadAhead()
 	// CanResend reports whether the request is still wanted, and nothing of its body has been read.
 	CanResend() bool
+	// ContinuesUntil is called before an error is returned for a request whose client has left, if the pod is still at
+	// work on it. The channel is closed when that has ended, or can be watched no longer.
+	ContinuesUntil(ended <-chan struct{})
 }
 
 type memoryHolder interface {
@@ -106,6 +109,7 @@ func (c *Client) RoundTrip(r *http.Request, caller Caller) (*http.Response, erro
 		}
 		x := c.newExchange(caller)
 		response, err := x.run(r, conn)
+		x.noteUnattended(caller)
 		switch {
 		case err == nil, !x.reused, r.Context().Err() != nil:
 			return response, err
@@ -123,7 +127,9 @@ func (c *Client) RoundTrip(r *http.Request, caller Caller) (*http.Response, erro
 func (c *Client) repeat(r *http.Request, id *identity, caller Caller) (response *http.Response, err error) {
 	conn, err := c.connect(r.Context(), id, caller)
 	if err == nil {
-		response, err = c.newExchange(caller).run(r, conn)
+		x := c.newExchange(caller)
+		response, err = x.run(r, conn)
+		x.noteUnattended(caller)
 	}
 	if err != nil {
 		// The cause is not wrapped: a DialError would send a request that may have killed this pod on to the next.

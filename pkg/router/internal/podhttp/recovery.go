@@ -43,6 +43,9 @@ type Supervisor interface {
 // worker is still in the call stays silent. If that lasts until the recovery timeout after the call's own timeout, the
 // pod is reported as stuck, even if other workers answer: each such call takes one more of them for good.
 //
+// A function that does not stream, and has its whole request, is told only at its timeout that its client has left.
+// Node.js would hang up at once and let the job run on, and nobody would know for how long.
+//
 // A runtime with one thread, such as Node.js, would let all other calls time out meanwhile. So the pod gets none
 // until it has answered a probe or ended the call.
 type recoveryCheck struct {
@@ -52,6 +55,8 @@ type recoveryCheck struct {
 	// alive is closed by markAlive at the first sign of life, which also gives the pod requests again.
 	alive     chan struct{}
 	markAlive func()
+	// unattended is set if the function goes on without its client. It is closed when the check ends.
+	unattended chan struct{}
 }
 
 // abandon runs when the request's context ends before the connection has become idle. It closes the connection, and
@@ -63,7 +68,8 @@ func (x *exchange) abandon(timedOut bool) {
 		return
 	}
 	// A call whose client is still sending is not the pod's fault.
-	if timedOut && phase == awaitingHead && x.unfinished.Load() == 1 {
+	hasRequest := phase == awaitingHead && x.unfinished.Load() == 1
+	if timedOut && hasRequest {
 		x.countTimeout()
 	}
 
@@ -86,11 +92,30 @@ func (x *exchange) abandon(timedOut bool) {
 	// often the same client's retry.
 	check := newRecoveryCheck(x.client, call)
 	defer check.markAlive()
+	timeLeft, streams := x.client.supervisor.CallLimits()
+	if hasRequest && !timedOut && !streams {
+		check.unattended = make(chan struct{})
+		defer close(check.unattended)
+	}
 	x.check.Store(check)
 	x.conn.close()
-	check.closeWrite()
+
 	go check.probe(ctx)
-	check.awaitEnd(timedOut, phase == readingBody)
+	if check.unattended != nil && check.endsWithin(timeLeft) {
+		return
+	}
+	if timedOut || check.unattended != nil {
+		timeLeft = 0
+	}
+	check.closeWrite()
+	check.awaitEnd(timeLeft, streams && phase == readingBody)
+}
+
+// noteUnattended tells the caller if the function goes on without its client.
+func (x *exchange) noteUnattended(caller Caller) {
+	if check := x.check.Load(); check != nil && check.unattended != nil {
+		caller.ContinuesUntil(check.unattended)
+	}
 }
 
 // countTimeout counts calls that were under way together as one: of those that began at the same count, only the first
@@ -116,16 +141,12 @@ func newRecoveryCheck(client *Client, call *os.File) *recoveryCheck {
 
 // awaitEnd waits for the pod to end the call, and reports it as stuck if that is overdue. The report is repeated while
 // the pod is there, since it may be lost, or the executor away.
-func (c *recoveryCheck) awaitEnd(timedOut, inBody bool) {
+func (c *recoveryCheck) awaitEnd(timeLeft time.Duration, inStream bool) {
 	supervisor := c.client.supervisor
 	recoveryTimeout := cmp.Or(c.client.options.RecoveryTimeout, defaultRecoveryTimeout)
-	timeLeft, streams := supervisor.CallLimits()
-	if timedOut {
-		timeLeft = 0
-	}
 	for wait := timeLeft + recoveryTimeout; !c.endsWithin(wait); wait = recoveryTimeout {
 		// A stream's handler may wait for something to send, and notice only then that its client is gone.
-		if inBody && streams && c.isAlive() {
+		if inStream && c.isAlive() {
 			return
 		}
 		if exists := supervisor.ReportStuck(); !exists {

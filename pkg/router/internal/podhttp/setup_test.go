@@ -53,6 +53,8 @@ func (*testCaller) ReadAhead() {}
 
 func (c *testCaller) CanResend() bool { return !c.gaveUp }
 
+func (*testCaller) ContinuesUntil(<-chan struct{}) {}
+
 // noChecks allows no recovery check. Package proxy tests those, with the real supervisor.
 type noChecks struct{ Supervisor }
 

@@ -29,6 +29,8 @@ type endpoint struct {
 	podstatus.Endpoint
 	client *podhttp.Client
 	info   *podInfo
+	// since is when this router first heard of the pod.
+	since time.Time
 	// order differs between replicas, so that they do not all fill the same pod first.
 	order uint32
 
@@ -81,7 +83,7 @@ type endpointSet struct {
 
 func (s *endpointSet) newEndpoint(known podstatus.Endpoint) *endpoint {
 	info := s.infos.hold(known.Pod)
-	return &endpoint{Endpoint: known, client: s.newClient(known, info), info: info, order: rand.Uint32()} //nolint:gosec // Spreads load; guards nothing.
+	return &endpoint{Endpoint: known, client: s.newClient(known, info), info: info, since: time.Now(), order: rand.Uint32()} //nolint:gosec // Spreads load; guards nothing.
 }
 
 // close lets the requests that the endpoint has sent finish.

@@ -36,6 +36,11 @@ func (s Slot) Address() string {
 	return s.endpoint.Address
 }
 
+// IsOnPodNewerThan reports whether the router has heard of the slot's pod only after that time.
+func (s Slot) IsOnPodNewerThan(at time.Time) bool {
+	return s.endpoint != nil && s.endpoint.since.After(at)
+}
+
 // RoundTrip is [podhttp.Client.RoundTrip] for the slot's pod.
 func (s Slot) RoundTrip(r *http.Request, caller podhttp.Caller) (*http.Response, error) {
 	return s.endpoint.client.RoundTrip(r, caller)

@@ -9,11 +9,13 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/recording"
 )
 
 // Account is what all calls of one tenant share: its limits and its meter.
 type Account struct {
-	meter *metrics.Tenant
+	meter   *metrics.Tenant
+	records *recording.Tenant
 	// open is how many calls are under way, and maxOpen how many may be.
 	open, maxOpen atomic.Int64
 	// limit is nil if there is none.
@@ -25,9 +27,9 @@ type limit struct {
 	refusal *Failure
 }
 
-// NewAccount returns an account with no limit.
-func NewAccount(meter *metrics.Tenant) *Account {
-	a := &Account{meter: meter}
+// NewAccount returns an account with no limit. Without a database, records is nil.
+func NewAccount(meter *metrics.Tenant, records *recording.Tenant) *Account {
+	a := &Account{meter: meter, records: records}
 	a.SetMaxOpen(math.MaxInt)
 	return a
 }

@@ -44,6 +44,12 @@ type call struct {
 	// sent is when the attempt began that may have reached a pod, if there is one.
 	sent   time.Time
 	upload upload
+	// cold says that the call waited for a pod to start.
+	cold bool
+	// endsInPod is set if the client has left and the function goes on. It is closed when that has ended too.
+	endsInPod <-chan struct{}
+	// failure is set if the router has answered in the function's place.
+	failure *Failure
 	// status is 0 until the response begins. relayed is set if that is the function's.
 	status          int
 	relayed, duplex bool
@@ -115,7 +121,9 @@ func (c *call) acquire() (pods.Slot, error) {
 		return slot, nil
 	}
 	c.ReadAhead()
-	return c.Function.balancer.Acquire(c.ctx)
+	slot, err := c.Function.balancer.Acquire(c.ctx)
+	c.cold = slot.IsOnPodNewerThan(c.began)
+	return slot, err
 }
 
 // attempt sends the request to the pod of the call's slot.
@@ -141,6 +149,9 @@ func (c *call) CanResend() bool { return c.ctx.Err() == nil && !c.upload.started
 
 // HoldMemory is part of [podhttp.Caller].
 func (c *call) HoldMemory(bytes int64) bool { return c.memory.Hold(bytes) }
+
+// ContinuesUntil is part of [podhttp.Caller].
+func (c *call) ContinuesUntil(ended <-chan struct{}) { c.endsInPod = ended }
 
 // respond sees the function's response before the client does.
 func (c *call) respond(response *http.Response) {
@@ -186,6 +197,7 @@ func (c *call) begin(status int, header http.Header) {
 // reverse proxy panics with [http.ErrAbortHandler] to break off a response that has begun, and that is passed on.
 func (c *call) finish(panicked any) {
 	expired := c.timers.stop()
+	cutOff := c.whyCutOff(panicked)
 	if c.stopTenantWatch != nil {
 		c.stopTenantWatch()
 	}
@@ -193,9 +205,6 @@ func (c *call) finish(panicked any) {
 	c.upload.started.Store(true)
 	c.slot.Release()
 	c.close()
-	if !c.sent.IsZero() {
-		c.Account.meter.Invoked(time.Since(c.sent))
-	}
 
 	if err, _ := panicked.(error); panicked != nil && !errors.Is(err, http.ErrAbortHandler) {
 		c.proxy.log.Error(fmt.Errorf("%v", panicked), "recovered from a panic", "stack", string(debug.Stack()))
@@ -206,6 +215,7 @@ func (c *call) finish(panicked any) {
 	}
 	c.Requests.End(c.request.Method, c.status, time.Since(c.began))
 	c.record()
+	c.bill(cutOff)
 
 	if panicked != nil || expired && c.relayed {
 		panic(http.ErrAbortHandler)

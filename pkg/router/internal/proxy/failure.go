@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -39,6 +40,14 @@ type Failure struct {
 }
 
 func (f *Failure) Error() string { return f.Reason + ": " + f.Hint }
+
+// describe is for the function's own log. An executor's detail has the cause, such as the runtime's words at a failed load.
+func (f *Failure) describe() string {
+	if f.Component == byExecutor {
+		return cmp.Or(f.Detail, f.Hint, f.Reason)
+	}
+	return cmp.Or(f.Hint, f.Reason)
+}
 
 // Refusal returns a failure whose component is the router.
 func Refusal(status int, reason, hint string) *Failure {
@@ -97,6 +106,7 @@ func (c *call) fail(f *Failure) {
 		c.proxy.metrics.Failure(string(f.Component), f.Reason)
 	}
 	c.proxy.log.V(1).Info("call failed", "namespace", c.version.namespace, "function", c.version.name, "reason", f.Reason, "cause", f.Detail)
+	c.failure = f
 	c.begin(f.Status, c.writer.Header())
 	f.write(c.writer, body)
 }

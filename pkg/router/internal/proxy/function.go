@@ -5,20 +5,24 @@ import (
 	"math"
 	"math/rand/v2"
 	"net/http"
+	"strconv"
 	"sync/atomic"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/naming"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/recording"
 )
 
 // Function is one Function object, by its UID, through all its versions.
 type Function struct {
 	balancer *pods.Balancer
 	current  atomic.Pointer[version]
+	sampler  recording.Sampler
 }
 
 // version is what a call needs of a Function object, worked out once.
@@ -27,6 +31,9 @@ type version struct {
 	generation           int64
 	headers              http.Header
 	split                Split
+	// recordedAs is the name in the records, which for a stand-in is that of its function. release is 0 if it has none.
+	recordedAs string
+	release    int
 
 	streaming bool
 	// limit bounds the whole exchange, unless it is 0. idle is 0 if the function sets none.
@@ -47,7 +54,7 @@ type Backend struct {
 
 // NewFunction returns a function whose requests go to the balancer.
 func NewFunction(fn *fv1.Function, balancer *pods.Balancer) *Function {
-	f := &Function{balancer: balancer}
+	f := &Function{balancer: balancer, sampler: recording.NewSampler()}
 	f.Update(fn, Split{})
 	return f
 }
@@ -58,6 +65,10 @@ func (f *Function) Update(fn *fv1.Function, split Split) {
 		namespace: fn.Namespace, name: fn.Name, uid: string(fn.UID), generation: fn.Generation,
 		limit:   seconds(cmp.Or(max(fn.Spec.FunctionTimeout, 0), fv1.DEFAULT_FUNCTION_TIMEOUT)),
 		headers: http.Header{}, split: split,
+		recordedAs: cmp.Or(fn.Labels[wellknown.StandInLabel], naming.LabelValue(fn.Name)),
+	}
+	if number, err := strconv.ParseUint(fn.Annotations[wellknown.ReleaseAnnotation], 10, 31); err == nil {
+		v.release = int(number)
 	}
 	v.headers.Set("X-Fission-Function-Uid", v.uid)
 	v.headers.Set("X-Fission-Function-Name", cmp.Or(fn.Labels[wellknown.StandInLabel], fn.Name))

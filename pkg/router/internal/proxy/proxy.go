@@ -13,6 +13,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/internal/cors"
 	"github.com/fission-mt/fission-mt/pkg/internal/fairshare"
+	"github.com/fission-mt/fission-mt/pkg/internal/records"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pattern"
 )
@@ -39,6 +40,8 @@ type Proxy struct {
 	memory  *fairshare.Budget[holder]
 	// relays holds the *relay values that no call is using.
 	relays sync.Pool
+	// outliving counts the calls that go on in their pods without a client, and have yet to be billed.
+	outliving sync.WaitGroup
 	// errorWriteTimeout is a field so that tests can shorten it.
 	errorWriteTimeout time.Duration
 }
@@ -64,6 +67,9 @@ type Invocation struct {
 	Version string
 	// HeldBody is how many bytes of the body are in memory, as all of a signed call's are.
 	HeldBody int64
+	// Trigger and TriggerName say in the records how the call came.
+	Trigger     records.Trigger
+	TriggerName string
 }
 
 // New returns a proxy.
@@ -93,3 +99,6 @@ func (p *Proxy) Forward(w http.ResponseWriter, r *http.Request, invocation Invoc
 	defer func() { c.finish(recover()) }()
 	c.run()
 }
+
+// Wait returns once all calls have been recorded. Call it after the listeners and the tenants have ended.
+func (p *Proxy) Wait() { p.outliving.Wait() }

@@ -22,6 +22,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/pkg/console/internal/server"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
@@ -77,7 +78,7 @@ func (s *fixture) start() *fixture {
 	fn := &fv1.Function{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "f", UID: "f-uid", ResourceVersion: "7", Generation: 1}, Spec: s.spec}
 	counters, balancer := metrics.New(prometheus.NewRegistry()), s.tenant.Open(fn)
 	meter := counters.Tenant("team")
-	s.invocation.Account = NewAccount(meter)
+	s.invocation.Account = NewAccount(meter, nil)
 	s.invocation.Backend = Backend{Function: NewFunction(fn, balancer), Calls: meter.Calls("f", "/")}
 	s.invocation.Requests = counters.Requests("/")
 	s.tune(s.invocation.Function.current.Load())

@@ -58,6 +58,15 @@ func (a Archive) HasOwnerNamed(namespace string) bool {
 	return len(a.marksWith(ownerKind+namespace+".")) > 0
 }
 
+// owner returns the UID of the namespace that a scoped archive belongs to, if that is recorded.
+func (a Archive) owner() types.UID {
+	prefix := ownerKind + a.Namespace() + "."
+	if marks := a.marksWith(prefix); len(marks) > 0 {
+		return types.UID(strings.TrimPrefix(string(marks[0]), prefix))
+	}
+	return ""
+}
+
 // UsedByOthers reports whether any install but this one uses the archive.
 func (a Archive) UsedByOthers(install types.UID) bool {
 	return slices.ContainsFunc(a.marksWith(usedKind), func(mark Mark) bool { return mark != UsedBy(install) })

@@ -9,14 +9,15 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Metered returns the store with gauges of what it holds. Each listing corrects them for what other replicas did.
-func Metered(store Store, metrics prometheus.Registerer, tenants iter.Seq[string]) Store {
+func Metered(store Store, metrics prometheus.Registerer, tenants iter.Seq[string]) *Meter {
 	gauge := func(name, help string) prometheus.Gauge {
 		return promauto.With(metrics).NewGauge(prometheus.GaugeOpts{Name: name, Help: help})
 	}
-	m := &meter{
+	m := &Meter{
 		Store:     store,
 		count:     gauge("fission_archives", "Archives in the store."),
 		bytes:     gauge("fission_archive_memory_bytes", "Total size of the archives in the store."),
@@ -28,7 +29,8 @@ func Metered(store Store, metrics prometheus.Registerer, tenants iter.Seq[string
 	return m
 }
 
-type meter struct {
+// Meter is a store that knows how much it holds.
+type Meter struct {
 	Store
 	count, bytes, setAside prometheus.Gauge
 	tenants                iter.Seq[string]
@@ -36,74 +38,100 @@ type meter struct {
 
 	mu sync.Mutex
 	// byNamespace is nil until the first listing.
-	byNamespace map[string]int64
+	byNamespace sizes
 }
 
-func (m *meter) Describe(out chan<- *prometheus.Desc) { out <- m.perTenant }
+// Describe implements [prometheus.Collector].
+func (m *Meter) Describe(out chan<- *prometheus.Desc) { out <- m.perTenant }
 
-func (m *meter) Collect(out chan<- prometheus.Metric) {
+// Collect implements [prometheus.Collector].
+func (m *Meter) Collect(out chan<- prometheus.Metric) {
 	for tenant := range m.tenants {
-		m.mu.Lock()
-		stored, counted := m.byNamespace[tenant], m.byNamespace != nil
-		m.mu.Unlock()
-		if counted {
+		if stored, counted := m.StoredBytes(tenant, ""); counted {
 			out <- prometheus.MustNewConstMetric(m.perTenant, prometheus.GaugeValue, float64(stored), tenant)
 		}
 	}
 }
 
+// StoredBytes is the size of the namespace's archives that are not set aside. Unless owner is empty, it leaves out those of
+// other namespaces of that name. It is not known before the first listing.
+func (m *Meter) StoredBytes(namespace string, owner types.UID) (bytes int64, known bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for uid, size := range m.byNamespace[namespace] {
+		if owner == "" || uid == "" || uid == owner {
+			bytes += size
+		}
+	}
+	return max(bytes, 0), m.byNamespace != nil
+}
+
+// sizes are by the name of a namespace, and then by the owner's UID, which is empty where none is recorded.
+type sizes map[string]map[types.UID]int64
+
+func (s sizes) add(archive Archive, bytes int64) {
+	namespace := archive.Namespace()
+	if s[namespace] == nil {
+		s[namespace] = map[types.UID]int64{}
+	}
+	s[namespace][archive.owner()] += bytes
+}
+
 func isSetAside(archive Archive) bool { return len(archive.marksWith(asideKind)) > 0 }
 
 // add counts an archive in, with a sign of 1, or out, with -1.
-func (m *meter) add(archive Archive, sign int64) {
+func (m *Meter) add(archive Archive, sign int64) {
 	bytes := sign * archive.Size
 	m.count.Add(float64(sign))
 	m.bytes.Add(float64(bytes))
 	if isSetAside(archive) {
 		m.setAside.Add(float64(bytes))
 	} else {
-		m.addTo(archive.Namespace(), bytes)
+		m.addTo(archive, bytes)
 	}
 }
 
-func (m *meter) addTo(namespace string, bytes int64) {
+func (m *Meter) addTo(archive Archive, bytes int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.byNamespace != nil {
-		m.byNamespace[namespace] = max(m.byNamespace[namespace]+bytes, 0)
+		m.byNamespace.add(archive, bytes)
 	}
 }
 
-func (m *meter) Mark(ctx context.Context, archive Archive, mark Mark) error {
+// Mark implements [Store].
+func (m *Meter) Mark(ctx context.Context, archive Archive, mark Mark) error {
 	err := m.Store.Mark(ctx, archive, mark)
 	if err == nil && strings.HasPrefix(string(mark), asideKind) && !isSetAside(archive) {
 		m.setAside.Add(float64(archive.Size))
-		m.addTo(archive.Namespace(), -archive.Size)
+		m.addTo(archive, -archive.Size)
 	}
 	return err
 }
 
-func (m *meter) Unmark(ctx context.Context, archive Archive, mark Mark) error {
+// Unmark implements [Store].
+func (m *Meter) Unmark(ctx context.Context, archive Archive, mark Mark) error {
 	err := m.Store.Unmark(ctx, archive, mark)
 	if err == nil && slices.Equal(archive.marksWith(asideKind), []Mark{mark}) {
 		m.setAside.Sub(float64(archive.Size))
-		m.addTo(archive.Namespace(), archive.Size)
+		m.addTo(archive, archive.Size)
 	}
 	return err
 }
 
-func (m *meter) List(ctx context.Context) ([]Archive, error) {
+// List implements [Store].
+func (m *Meter) List(ctx context.Context) ([]Archive, error) {
 	archives, err := m.Store.List(ctx)
 	if err != nil {
 		return nil, err
 	}
-	byNamespace := map[string]int64{}
+	byNamespace := sizes{}
 	var setAside int64
 	for _, archive := range archives {
 		if isSetAside(archive) {
 			setAside += archive.Size
 		} else {
-			byNamespace[archive.Namespace()] += archive.Size
+			byNamespace.add(archive, archive.Size)
 		}
 	}
 	m.setAside.Set(float64(setAside))
@@ -115,7 +143,8 @@ func (m *meter) List(ctx context.Context) ([]Archive, error) {
 	return archives, nil
 }
 
-func (m *meter) Delete(ctx context.Context, archive Archive) error {
+// Delete implements [Store].
+func (m *Meter) Delete(ctx context.Context, archive Archive) error {
 	err := m.Store.Delete(ctx, archive)
 	if err == nil {
 		m.add(archive, -1)
@@ -123,7 +152,8 @@ func (m *meter) Delete(ctx context.Context, archive Archive) error {
 	return err
 }
 
-func (m *meter) Stage() (Upload, error) {
+// Stage implements [Store].
+func (m *Meter) Stage() (Upload, error) {
 	upload, err := m.Store.Stage()
 	if err != nil {
 		return nil, err
@@ -133,7 +163,7 @@ func (m *meter) Stage() (Upload, error) {
 
 type meteredUpload struct {
 	Upload
-	meter *meter
+	meter *Meter
 }
 
 func (u meteredUpload) Commit(ctx context.Context, namespace string, marks ...Mark) (Archive, error) {
