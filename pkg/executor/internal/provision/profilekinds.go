@@ -23,8 +23,9 @@ type profileKinds struct {
 	lastQuotaEnforced atomic.Pointer[time.Time]
 }
 
-// newProfileKinds calls changed for each object that comes, goes or gets another spec.
-func newProfileKinds(cfg Config, changed func(namespace string)) *profileKinds {
+// newProfileKinds calls changed for each object that comes, goes or gets another spec, and counted when a quota's
+// status changes.
+func newProfileKinds(cfg Config, changed, counted func(namespace string)) *profileKinds {
 	core, networking := cfg.Kube.CoreV1(), cfg.Kube.NetworkingV1()
 	k := &profileKinds{
 		isolation: newIsolation(cfg.Network, cfg.Tenancy),
@@ -59,7 +60,10 @@ func newProfileKinds(cfg Config, changed func(namespace string)) *profileKinds {
 	k.quotas.initInformer(informer.Kind[*corev1.ResourceQuota]{
 		Resource: "ResourceQuotas",
 		Client:   informer.ClientFor(core.ResourceQuotas),
-	}, cfg.Log, changed, k.noteEnforcement)
+	}, cfg.Log, changed, func(before, after *corev1.ResourceQuota) {
+		k.noteEnforcement(before, after)
+		counted(after.Namespace)
+	})
 	k.limits.initInformer(informer.Kind[*corev1.LimitRange]{
 		Resource: "LimitRanges",
 		Client:   informer.ClientFor(core.LimitRanges),

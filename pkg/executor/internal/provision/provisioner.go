@@ -53,13 +53,19 @@ func New(cfg Config, credentialsChanged func(namespace string)) *Provisioner {
 		newTenants:         pace.NewSemaphore(maxConcurrentNewTenants),
 	}
 	p.bindings = newBindings(cfg, func(namespace string) { p.manager.Sweep(namespace) }, p.requestResync)
-	p.profileKinds = newProfileKinds(cfg, p.requestResync)
+	p.profileKinds = newProfileKinds(cfg, p.requestResync, p.checkCount)
 	return p
 }
 
 func (p *Provisioner) requestResync(namespace string) {
 	if t, ok := p.tenants.Get(namespace); ok {
 		t.handle.RequestResync()
+	}
+}
+
+func (p *Provisioner) checkCount(namespace string) {
+	if t, ok := p.tenants.Get(namespace); ok {
+		t.recounter.check()
 	}
 }
 

@@ -14,12 +14,13 @@ import (
 
 // tenant runs the steps that provision one tenant, in their order.
 type tenant struct {
-	handle   *tenancy.Tenant
-	bindings *bindings
-	accounts tenantAccounts
-	keys     tenantKeys
-	profile  tenantProfile
-	recorded bool
+	handle    *tenancy.Tenant
+	bindings  *bindings
+	accounts  tenantAccounts
+	keys      tenantKeys
+	profile   tenantProfile
+	recounter *recounter
+	recorded  bool
 	// credentials is nil until the tenant may have pods.
 	credentials        atomic.Pointer[credentials]
 	credentialsChanged func(namespace string)
@@ -39,6 +40,7 @@ func (p *Provisioner) newTenant(handle *tenancy.Tenant) *tenant {
 		keys:               tenantKeys{handle: handle, kube: p.cfg.Kube, ring: p.cfg.Master},
 		profile:            tenantProfile{handle: handle, profiles: p.cfg.Profiles, kinds: p.profileKinds},
 		recorded:           p.cfg.Recorder,
+		recounter:          newRecounter(handle, p.profileKinds),
 		credentialsChanged: p.credentialsChanged,
 	}
 }
@@ -46,6 +48,7 @@ func (p *Provisioner) newTenant(handle *tenancy.Tenant) *tenant {
 // provision makes what is missing and repairs what has drifted. The roles that make no pods get their RoleBindings
 // whatever becomes of the rest.
 func (t *tenant) provision(ctx context.Context) error {
+	t.recounter.check()
 	steps := []func() error{
 		func() error { return t.allowPods(ctx) },
 		func() error { return t.grantIf(ctx, console, wellknown.MadeByConsole(t.handle.Namespace())) },
