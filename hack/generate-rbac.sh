@@ -11,7 +11,7 @@ show=()
 for template in "$root"/charts/fission-all/templates/rbac/*.yaml; do
 	show+=(--show-only "templates/rbac/${template##*/}")
 done
-# Demo mode only brings in the console's account, whose rights are the same in every mode.
+# Demo mode only brings in the accounts of the console and the recorder, whose rights are the same in every mode.
 manifest=$(helm template fission "$root/charts/fission-all" --namespace fission --set console.demo=true "${show[@]}" "${@:2}")
 
 mkdir -p "$(dirname "$target")"

@@ -208,6 +208,9 @@ install_runtimes() {
 	link "$cache/php-ruby-libraries" "$checkout/.local/prefix/libraries"
 	unpacked shell busybox-static
 	expose shell
+	# The entry point of the database's image needs these beside that shell.
+	unpacked postgresql-tools libnss-wrapper util-linux
+	expose postgresql-tools
 }
 
 install_editor() {

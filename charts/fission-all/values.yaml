@@ -67,6 +67,12 @@ tenancy:
       functionPods: 1000
       # -- How much of a labelled tenant's objects of one kind a role holds. Beyond it the tenant fails.
       cacheMiB: 32
+      # -- With a database, how long logs, invocations and metrics are kept. From 10s to 2160h.
+      logRetention: 168h
+      # -- How many lines of the tenant's logs are kept each second. This and the next cannot be turned off.
+      logLinesPerSecond: 1000
+      # -- How much of the tenant's logs is kept each day.
+      logMiBPerDay: 100
 
 apiPriority:
   # -- A priority level of the API server for the control plane, so that its restart beside many tenants delays no other client.
@@ -153,7 +159,7 @@ extraCoreComponentPodConfig: {}
 extraObjects: []
 
 executor:
-  # -- One replica leads and the others stand by. The same holds for buildermgr, timer and kubewatcher.
+  # -- One replica leads and the others stand by. The same holds for buildermgr, timer, kubewatcher and recorder.
   replicas: 1
   # -- Of each replica.
   resources:
@@ -321,6 +327,51 @@ kubewatcher:
   # -- Of each replica.
   resources:
     requests: {cpu: 5m, memory: 32Mi}
+
+## PostgreSQL, for logs, invocations, usage and the audit trail; see doc/records.md.
+database:
+  # -- Keeps records although the console is off. With the console or an existingSecret they are always kept.
+  enabled: false
+  # -- A Secret whose key `url` names a server of your own. The chart then runs none, and only logSpace and history matter.
+  existingSecret: ""
+  # -- Of the chart's server: 16 or more letters, digits and `._~-`. If empty, it is made once and then kept.
+  password: ""
+  # -- Empty means the control plane's.
+  repository: ""
+  # -- The release's own, or one built from deploy/postgresql.
+  image: fission-mt/postgresql
+  # -- Empty means the control plane's.
+  imageTag: ""
+  # -- Of the claim, also of an existingClaim. At least 1Gi.
+  size: 8Gi
+  # -- Empty means the cluster's default class, and "-" means no class.
+  storageClass: ""
+  # -- A claim of your own, in place of fission-database.
+  existingClaim: ""
+  # -- Of the one pod.
+  resources:
+    requests: {cpu: 50m, memory: 256Mi}
+  # -- The most that all tenants' logs may take. Empty means half of size, or 100Gi with an existingSecret.
+  logSpace: ""
+  # -- How long usage and the audit trail are kept.
+  history: 9600h
+
+## Collects logs, meters memory and deletes old records. It runs only with a database.
+recorder:
+  # -- How many pods.
+  replicas: 1
+  # -- Of each replica.
+  resources:
+    requests: {cpu: 10m, memory: 64Mi}
+  usageWebhook:
+    # -- Where usage is posted. Empty means nowhere.
+    url: ""
+    # -- Signs each request, as Standard Webhooks does: `whsec_` and 24 or more random bytes in base64.
+    secret: ""
+    # -- A Secret whose key `secret` takes the place of that value.
+    existingSecret: ""
+    # -- How often usage is sent.
+    interval: 5m
 
 ## The tenants' own API; see doc/console.md. It is off until a stand or demo mode is configured.
 console:

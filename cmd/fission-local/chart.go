@@ -36,9 +36,6 @@ func installChart(ctx context.Context, c checkout, images imageSet, extraArgs st
 	if err := restrictInstallNamespace(ctx, c); err != nil {
 		return err
 	}
-	if err := node.ReleaseVolume(ctx); err != nil {
-		return err
-	}
 	if err := subprocess.Run(c.client(ctx, "helm", helmArgs(images, extraArgs)...)); err != nil {
 		pods, _ := c.kubectl(ctx, "get", "pods", "--namespace="+installNamespace)
 		return fmt.Errorf("%w\n%s", err, pods)
@@ -61,6 +58,7 @@ func helmArgs(images imageSet, extra string) []string {
 		// As strings, because a tag may be all digits.
 		"--set-string=repository=" + image.Registry + ",image=" + images.bundle.Name + ",imageTag=" + images.bundle.Tag,
 		"--set-string=fetcher.repository=" + image.Registry + ",fetcher.image=" + images.fetcher.Name + ",fetcher.imageTag=" + images.fetcher.Tag,
+		"--set-string=database.image=" + images.database.Name + ",database.imageTag=" + images.database.Tag,
 		"--set-string=buildermgr.registries.npm=http://" + registryAddress + "/npm/,buildermgr.registries.pip=http://" + registryAddress + "/pypi/simple/",
 		"--set-string=console.publicURL=" + loopbackURL(routerPort),
 	}

@@ -14,7 +14,7 @@ import (
 
 type imageSet struct {
 	image.Languages
-	pause, bundle, fetcher, hello image.Image
+	pause, bundle, fetcher, hello, database image.Image
 }
 
 func buildImages(ctx context.Context, c checkout, withBundle bool) (imageSet, error) {
@@ -28,6 +28,7 @@ func buildImages(ctx context.Context, c checkout, withBundle bool) (imageSet, er
 	group.Go(func() (err error) { set.pause, err = sources.Program("pause", "pause"); return err })
 	group.Go(func() (err error) { set.fetcher, err = sources.Program("fetcher", "fission-agent"); return err })
 	group.Go(func() (err error) { set.hello, err = sources.Program("hello", "hello-server"); return err })
+	group.Go(func() (err error) { set.database, err = sources.PostgreSQL(ctx); return err })
 	if withBundle {
 		group.Go(func() (err error) { set.bundle, err = sources.Program("fission-bundle", "fission-bundle"); return err })
 	}
@@ -41,7 +42,7 @@ func (s imageSet) load(ctx context.Context) error {
 		return err
 	}
 	// With --no-chart, the bundle was not built and has no name.
-	missing := slices.DeleteFunc(append(s.All(), s.bundle, s.fetcher, s.hello), func(img image.Image) bool {
+	missing := slices.DeleteFunc(append(s.All(), s.bundle, s.fetcher, s.hello, s.database), func(img image.Image) bool {
 		return img.Name == "" || slices.Contains(present, img.Reference())
 	})
 	if len(missing) == 0 {

@@ -85,11 +85,13 @@ func ensureNode(ctx context.Context, c checkout, sandbox image.Image) error {
 			DebianPrefix:   c.path(".local/prefix/debian"),
 			SandboxImage:   sandbox.Reference(),
 			SandboxArchive: archive,
-			VolumeOwner:    image.User,
 		})
 		if err != nil {
 			return err
 		}
+	}
+	if err := node.EnsureVolumes(ctx, installNamespace, image.User); err != nil {
+		return err
 	}
 	return ensureForwarder(ctx)
 }

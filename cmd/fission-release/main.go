@@ -53,7 +53,11 @@ func pack(ctx context.Context, tag, dir string, programs []string) error {
 	if err != nil {
 		return err
 	}
-	images := languages.All()
+	database, err := sources.PostgreSQL(ctx)
+	if err != nil {
+		return err
+	}
+	images := append(languages.All(), database)
 	for _, folder := range programs {
 		sources.Programs = folder
 		sources.Architecture = filepath.Base(folder)

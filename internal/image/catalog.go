@@ -24,6 +24,8 @@ type Sources struct {
 	Programs string
 	// Runtimes holds a folder for each language.
 	Runtimes string
+	// Database holds the entry point and the settings of PostgreSQL's image.
+	Database string
 	// Prefixes holds the installations of the interpreters, their libraries and Debian's programs.
 	Prefixes string
 	// Cache keeps what is slow to make.
@@ -40,6 +42,7 @@ func In(checkout string) (Sources, error) {
 	return Sources{
 		Programs:     filepath.Join(checkout, ".local/build"),
 		Runtimes:     filepath.Join(checkout, "deploy/runtimes"),
+		Database:     filepath.Join(checkout, "deploy/postgresql"),
 		Prefixes:     filepath.Join(checkout, ".local/prefix"),
 		Cache:        filepath.Join(cache, "fission-mt/layers"),
 		Certificates: filepath.Join(checkout, ".local/prefix/python/ssl/cacert.pem"),

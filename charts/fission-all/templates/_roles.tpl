@@ -5,7 +5,9 @@
 ["timer", "kubewatcher"]
 {{- end }}
 
-{{/* All roles that follow tenants, as a JSON array. Each has an account, a Lease and a Namespace condition. */}}
+{{/* All roles that follow tenants, as a JSON array. Each has an account, a Lease and a Namespace condition. The recorder needs a database. */}}
 {{- define "fission.components" -}}
-{{ concat (list "executor" "router" "buildermgr" "storagesvc") (include "fission.triggerRoles" . | fromJsonArray) | toJson }}
+{{- $core := list "executor" "router" "buildermgr" "storagesvc" }}
+{{- if include "fission.records.enabled" . }}{{ $core = append $core "recorder" }}{{ end -}}
+{{ concat $core (include "fission.triggerRoles" . | fromJsonArray) | toJson }}
 {{- end }}

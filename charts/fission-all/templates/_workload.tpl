@@ -9,6 +9,7 @@ and role (the name of a template). That template yields YAML:
   probes                       the name of the port with /healthz and /readyz
   volumes                      each with name, source and mount
   readsAtStart                 settings outside the pod spec whose change must replace the pods
+  containerFields              replace those of the container; null takes one away
   strategy, noToken
 */}}
 {{- define "fission.workload" }}
@@ -90,6 +91,7 @@ spec:
 {{- $read := list .role.readsAtStart }}
 {{- if and .role.env.FISSION_INTERNAL_AUTH_SECRET (not .role.env.FISSION_MASTER_KEY_SECRET) }}{{ $read = append $read .root.Values.internalAuth }}{{ end }}
 {{- if .role.env.OTEL_EXPORTER_OTLP_HEADERS }}{{ $read = append $read .root.Values.openTelemetry.otlpHeaders }}{{ end }}
+{{- if .role.env.DATABASE_URL }}{{ with get (.root.Values.database | default dict) "password" }}{{ $read = append $read . }}{{ end }}{{ end }}
 {{- $annotations := dict "checksum/settings" (include "fission.checksum" $read) }}
 {{- with dig "ports" "metrics" 0 .role }}
 {{- $_ := merge $annotations (dict "prometheus.io/scrape" "true" "prometheus.io/path" "/metrics" "prometheus.io/port" (toString .)) }}
@@ -100,6 +102,10 @@ spec:
 {{- define "fission.podSpec" }}
 {{- $spec := include "fission.podDefaults" . | fromYaml }}
 {{- with $spec.Error }}{{ fail (printf "the pod of %s: %s" $.role.name .) }}{{ end }}
+{{- range $field, $value := .role.containerFields }}
+{{- $_ := set (first $spec.containers) $field $value }}
+{{- if not $value }}{{ $_ := unset (first $spec.containers) $field }}{{ end }}
+{{- end }}
 {{- $own := pick .values "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "priorityClassName" "terminationGracePeriodSeconds" }}
 {{- range list (pick .root.Values "imagePullSecrets" "priorityClassName") .root.Values.extraCoreComponentPodConfig $own }}
 {{- range $field, $value := . }}

@@ -26,6 +26,7 @@ env:
   {{- include "fission.env.cluster" . | indent 2 }}
   {{- include "fission.env.liveMasterKey" . | indent 2 }}
   {{- include "fission.env.routerInternal" . | indent 2 }}
+  {{- include "fission.env.database" . | indent 2 }}
   CONSOLE_DEMO: {{ $console.demo }}
   CONSOLE_STANDS: {{ toJson $console.stands | toJson }}
   CONSOLE_UNRECORDED_STAND: {{ toJson $console.unrecordedStand }}

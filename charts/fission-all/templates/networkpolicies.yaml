@@ -42,6 +42,12 @@
     {{- end }}
 {{- end }}
 
+{{- define "fission.ingress.database" }}
+- port: postgresql
+  from:
+    - {{ include "fission.peer.roles" (dict "root" . "roles" (list "router" "storagesvc" "console" "recorder")) }}
+{{- end }}
+
 {{- define "fission.ingress.webhook" }}
 - port: https
   from: {{ toJson .Values.networkPolicy.webhookFrom }}
@@ -64,6 +70,7 @@
 
 {{- $roles := append (include "fission.components" . | fromJsonArray) "webhook" }}
 {{- if include "fission.console.enabled" . }}{{ $roles = append $roles "console" }}{{ end }}
+{{- if include "fission.database.bundled" . }}{{ $roles = append $roles "database" }}{{ end }}
 {{- range $role, $section := dict "canary" .Values.canaryDeployment "kafka" .Values.kafka "keda" .Values.mqt_keda "mcp" .Values.mcp }}
 {{- if $section.enabled }}{{ $roles = append $roles $role }}{{ end }}
 {{- end }}

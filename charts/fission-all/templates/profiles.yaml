@@ -5,6 +5,10 @@
 {{- $profiles := set (deepCopy $given) "console" (include "fission.console.profile" . | fromYaml) }}
 {{- range $name, $profile := $profiles }}
 {{- include "fission.quota.check" (list $name (get ($profile | default dict) "quota" | default dict)) }}
+{{- /* An earlier release's roles, which read this during an upgrade, refuse all profiles for a field that they do not know. */}}
+{{- range $field, $default := dict "logRetention" "168h" "logLinesPerSecond" "1000" "logMiBPerDay" "100" }}
+{{- if eq (get ($profile | default dict) $field | toString) $default }}{{ $_ := unset $profile $field }}{{ end }}
+{{- end }}
 {{- end }}
 {{- /* The roles take profiles without `default` for ones that were lost. */}}
 {{- $_ := set $profiles "default" (get $profiles "default" | default dict) -}}

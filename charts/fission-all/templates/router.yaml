@@ -23,6 +23,7 @@ services:
 env:
   {{- include "fission.env.component" . | indent 2 }}
   {{- include "fission.env.tracing" . | indent 2 }}
+  {{- include "fission.env.database" . | indent 2 }}
   ROUTER_TENANT_DOMAIN: {{ toJson $router.tenantDomain }}
   ROUTER_PORT_FORWARD_INVOKE: {{ $router.portForwardInvoke }}
   DISPLAY_ACCESS_LOG: {{ $router.displayAccessLog }}

@@ -16,6 +16,7 @@ services:
 env:
   {{- include "fission.env.component" . | indent 2 }}
   {{- include "fission.env.tracing" . | indent 2 }}
+  {{- include "fission.env.database" . | indent 2 }}
   STORAGE_MAX_UPLOAD_SIZE: {{ toJson .Values.storagesvc.maxUploadSize }}
   PRUNE_ENABLED: {{ .Values.storagesvc.archivePruner.enabled }}
   PRUNE_INTERVAL: {{ toJson .Values.storagesvc.archivePruner.interval }}

@@ -51,7 +51,7 @@ alerts:
   {{- $led := include "fission.components" . | fromJsonArray }}
   {{- if include "fission.console.enabled" . }}{{ $led = append $led "console" }}{{ end }}
   {{- range $led }}
-  {{- if include "fission.fewestReplicas" (get $.Values .) | int }}
+  {{- if include "fission.fewestReplicas" (include "fission.section" (list $ .) | fromJson) | int }}
   - alert: FissionNoLeader
     expr: absent(fission_leader{ {{- $ours }}, svc="{{ . }}"} == 1)
     for: 5m

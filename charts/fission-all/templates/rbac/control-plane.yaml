@@ -49,7 +49,7 @@
 
 {{- range $component := include "fission.components" . | fromJsonArray }}
 {{- $name := print "fission-" $component }}
-{{- include "fission.account" (dict "root" $ "name" $name "annotations" (get $.Values $component).serviceAccountAnnotations) }}
+{{- include "fission.account" (dict "root" $ "name" $name "annotations" (include "fission.section" (list $ $component) | fromJson).serviceAccountAnnotations) }}
 {{- include "fission.grant" (dict "root" $ "name" $name "namespace" $.Release.Namespace "account" $name "rules" (include "fission.installRules" $component)) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -125,6 +125,16 @@ kubewatcher:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [list, watch]
+{{- if include "fission.records.enabled" . }}
+
+recorder:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+{{- end }}
 
 # Only in the namespaces that the console made.
 console:

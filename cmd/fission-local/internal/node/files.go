@@ -16,14 +16,10 @@ import (
 var templates embed.FS
 
 func writeFiles(cfg Config) error {
-	for _, dir := range []string{runDir, binDir, configDir, daemonDir, volumeDir} {
+	for _, dir := range []string{runDir, binDir, configDir, daemonDir} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
 		}
-	}
-	// The kubelet applies no fsGroup to a hostPath.
-	if err := os.Chown(volumeDir, cfg.VolumeOwner, cfg.VolumeOwner); err != nil {
-		return err
 	}
 	// Links are resolved, so that the cluster outlives the checkout that started it.
 	debian, err := filepath.EvalSymlinks(cfg.DebianPrefix)
@@ -49,7 +45,7 @@ func writeFiles(cfg Config) error {
 
 func renderConfig(dir, cniPlugins, sandboxImage string) error {
 	values := map[string]any{
-		"Name": nodeName, "State": stateDir, "Run": runDir, "Socket": socket, "Volume": volumeDir,
+		"Name": nodeName, "State": stateDir, "Run": runDir, "Socket": socket,
 		"NodeIP": IP, "APIPort": APIPort, "ServiceRange": serviceRange, "PodRange": podRange,
 		"CNIPlugins": cniPlugins, "SandboxImage": sandboxImage,
 	}

@@ -20,8 +20,6 @@ type Config struct {
 	// SandboxImage names the image in SandboxArchive, which holds each pod's namespaces open.
 	SandboxImage   string
 	SandboxArchive io.Reader
-	// VolumeOwner is the user and group that may write to the PersistentVolume.
-	VolumeOwner int
 }
 
 // Start makes a new node, in place of whatever is left of an earlier one.
@@ -130,14 +128,4 @@ func Stop(ctx context.Context) error {
 		return err
 	}
 	return errors.Join(restoreSysctls(), os.RemoveAll(stateDir), os.RemoveAll(runDir))
-}
-
-// ReleaseVolume lets a new claim bind the PersistentVolume if its last claim was deleted. The files stay.
-func ReleaseVolume(ctx context.Context) error {
-	phase, err := kubectl(ctx, "get", "persistentvolume", nodeName, "--ignore-not-found", "--output=jsonpath={.status.phase}")
-	if err != nil || phase != "Released" {
-		return err
-	}
-	_, err = kubectl(ctx, "patch", "persistentvolume", nodeName, `--patch={"spec":{"claimRef":null}}`)
-	return err
 }

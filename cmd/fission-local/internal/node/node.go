@@ -26,7 +26,6 @@ const (
 	configDir = stateDir + "/config"
 	daemonDir = stateDir + "/daemons"
 	pkiDir    = stateDir + "/pki"
-	volumeDir = stateDir + "/volume"
 	netnsFile = runDir + "/netns"
 	socket    = runDir + "/containerd.sock"
 	// startedFile tells a complete start from an interrupted one.

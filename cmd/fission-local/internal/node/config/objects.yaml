@@ -12,18 +12,6 @@ subjects:
     name: kube-apiserver-kubelet-client
 ---
 apiVersion: v1
-kind: PersistentVolume
-metadata:
-  name: {{.Name}}
-spec:
-  capacity:
-    storage: 8Gi
-  accessModes: [ReadWriteOnce]
-  hostPath:
-    path: {{.Volume}}
-    type: Directory
----
-apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: kube-network-policies
