@@ -288,6 +288,14 @@ metadata:
 apiVersion: v1
 kind: ServiceAccount
 metadata:
+  name: fission-recorder
+  namespace: "fission"
+  labels:
+    app.kubernetes.io/part-of: fission
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
   name: fission-timer
   namespace: "fission"
   labels:
@@ -339,6 +347,7 @@ rules:
       - fission-console-tenant-workload
       - fission-executor-tenant-workload
       - fission-kubewatcher-tenant-workload
+      - fission-recorder-tenant-workload
       - fission-router-tenant-workload
       - fission-timer-tenant-workload
 ---
@@ -400,6 +409,26 @@ rules:
   - apiGroups: [fission.io]
     resources: [packages]
     verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fission-recorder
+  labels:
+    app.kubernetes.io/part-of: fission
+rules:
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  # Confined by the policy fission-namespace-conditions.
+  - apiGroups: [""]
+    resources: [namespaces/status]
+    verbs: [patch]
+  # A new tenant is added as soon as the role's own RoleBinding is there.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    resourceNames: [fission-tenant-recorder]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -480,6 +509,16 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: fission-storagesvc}
 subjects:
   - {kind: ServiceAccount, name: fission-storagesvc, namespace: "fission"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: fission-recorder
+  labels:
+    app.kubernetes.io/part-of: fission
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: fission-recorder}
+subjects:
+  - {kind: ServiceAccount, name: fission-recorder, namespace: "fission"}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -619,6 +658,26 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
+  name: fission-recorder
+  namespace: "fission"
+  labels:
+    app.kubernetes.io/part-of: fission
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [fission-mt-recorder]
+    verbs: [get, update]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [fission-profiles]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
   name: fission-timer
   namespace: "fission"
   labels:
@@ -703,6 +762,17 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
+  name: fission-recorder
+  namespace: "fission"
+  labels:
+    app.kubernetes.io/part-of: fission
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: fission-recorder}
+subjects:
+  - {kind: ServiceAccount, name: fission-recorder, namespace: "fission"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
   name: fission-timer
   namespace: "fission"
   labels:
@@ -775,6 +845,7 @@ subjects:
   - {kind: ServiceAccount, name: fission-router, namespace: "fission"}
   - {kind: ServiceAccount, name: fission-buildermgr, namespace: "fission"}
   - {kind: ServiceAccount, name: fission-storagesvc, namespace: "fission"}
+  - {kind: ServiceAccount, name: fission-recorder, namespace: "fission"}
   - {kind: ServiceAccount, name: fission-timer, namespace: "fission"}
   - {kind: ServiceAccount, name: fission-kubewatcher, namespace: "fission"}
   - {kind: ServiceAccount, name: fission-console, namespace: "fission"}
@@ -796,13 +867,13 @@ spec:
   matchConditions:
     - name: roles
       expression: >-
-        ["buildermgr","canaryconfig","executor","kafka","keda","kubewatcher","router","storagesvc","timer"].exists(role, request.userInfo.username == "system:serviceaccount:fission:fission-" + role)
+        ["buildermgr","canaryconfig","executor","kafka","keda","kubewatcher","recorder","router","storagesvc","timer"].exists(role, request.userInfo.username == "system:serviceaccount:fission:fission-" + role)
   variables:
     - name: role
       expression: request.userInfo.username.replace("system:serviceaccount:fission:fission-", "", 1)
   validations:
     - expression: >-
-        object.metadata.name == {"buildermgr":"fission-mt-buildermgr","canaryconfig":"fission-canaryconfig","executor":"fission-mt-executor","kafka":"fission-mqtrigger","keda":"fission-mqt-keda-scaler","kubewatcher":"fission-mt-kubewatcher","router":"fission-mt-router","storagesvc":"fission-mt-storagesvc","timer":"fission-mt-timer"}[variables.role] ||
+        object.metadata.name == {"buildermgr":"fission-mt-buildermgr","canaryconfig":"fission-canaryconfig","executor":"fission-mt-executor","kafka":"fission-mqtrigger","keda":"fission-mqt-keda-scaler","kubewatcher":"fission-mt-kubewatcher","recorder":"fission-mt-recorder","router":"fission-mt-router","storagesvc":"fission-mt-storagesvc","timer":"fission-mt-timer"}[variables.role] ||
         variables.role in ["timer", "kubewatcher"] && object.metadata.name == "fission-mt-" + variables.role + "-checkpoint"
       reason: Forbidden
       message: a role may create no Lease but its own
@@ -1290,7 +1361,7 @@ spec:
   variables:
     - name: names
       expression: >-
-        ["buildermgr","cleanup","console","executor","kubewatcher","router","timer"].map(account, "fission-tenant-" + account)
+        ["buildermgr","cleanup","console","executor","kubewatcher","recorder","router","timer"].map(account, "fission-tenant-" + account)
     - name: account
       expression: object.metadata.name.replace("fission-tenant-", "", 1)
     - name: inTenant
@@ -1348,7 +1419,7 @@ spec:
   matchConditions:
     - name: components
       expression: >-
-        ["executor","router","buildermgr","storagesvc","timer","kubewatcher"].exists(component,
+        ["executor","router","buildermgr","storagesvc","recorder","timer","kubewatcher"].exists(component,
         request.userInfo.username == "system:serviceaccount:fission:fission-" + component)
   variables:
     - name: component
@@ -1647,6 +1718,20 @@ rules:
   - apiGroups: ["batch"]
     resources: [jobs]
     verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fission-recorder-tenant-workload
+  labels:
+    app.kubernetes.io/part-of: fission
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

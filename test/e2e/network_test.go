@@ -74,6 +74,7 @@ func TestPacketsGoOnlyWhereThePoliciesAllow(t *testing.T) {
 	ofControlPlane := []string{
 		role("router", 8889), service("router-internal", "8889"), role("executor", 8888), service("executor", "80"),
 		role("console", 8090), role("console-lint", 8001), role("webhook-service", 9443), role("router", 8080), role("timer", 8080),
+		role("database", 5432), service("database", "5432"), role("recorder", 8080),
 	}
 	forB := map[string]bool{addressOf(ownPod, 8888): false}
 	forA := map[string]bool{
@@ -110,6 +111,7 @@ func TestAnOpenTenantStillCannotReachAnIsolatedOneOrTheInternalListeners(t *test
 		addressOf(isolated.podOf("f"), 8888):            false,
 		"router-internal." + installNamespace + ":8889": false,
 		"executor." + installNamespace + ":80":          false,
+		"database." + installNamespace + ":5432":        false,
 		"console." + installNamespace + ":80":           true,
 	})
 }

@@ -37,8 +37,9 @@ type checks struct {
 
 // storedState prints what only a migration may change. The Environments that the console made follow its images.
 const storedState = `
-	kubectl get --all-namespaces packages,functions,httptriggers,timetriggers,persistentvolumeclaims \
+	kubectl get --all-namespaces packages,functions,httptriggers,timetriggers \
 		--output jsonpath='{range .items[*]}{.metadata.uid} {.spec}{"\n"}{end}'
+	kubectl get --namespace fission persistentvolumeclaim/fission-storage-pvc --output jsonpath='{.metadata.uid} {.spec}{"\n"}'
 	kubectl get --all-namespaces namespaces,environments --output jsonpath='{range .items[*]}{.metadata.uid}{"\n"}{end}'
 	kubectl get --all-namespaces httptriggers \
 		--output jsonpath='{range .items[*]}{.status.conditions[?(@.reason=="Claimed")].message}{"\n"}{end}'`
@@ -73,6 +74,8 @@ func TestUpgradeFromAnEarlierRelease(t *testing.T) {
 	o.awaitAnswers(answers)
 	assert.Zero(o, stop(), "warm calls failed")
 	assert.NotContains(o, o.run("kubectl get rolebindings --all-namespaces --output name"), "fission-tenant-fetcher")
+	// The console is on, so the upgrade has added a database, in which the recorder has found the earlier tenants.
+	o.await(`[[ $(kubectl exec --namespace fission deployment/database -- psql --tuples-only --no-align --command 'SELECT count(*) FROM records.tenants') -gt 0 ]]`)
 	// Every function now has to start again from what is stored.
 	o.run("kubectl delete pods --all-namespaces --selector functionUid --grace-period 2")
 	check()

@@ -13,7 +13,7 @@ func TestInstall(t *testing.T) {
 	o := newOperator(t)
 	assert.Contains(t, o.run("fission-migrate --version"), "Fission MT "+os.Getenv("VERSION"))
 	notes := o.run(`helm install fission fission-all-*.tgz --namespace fission --create-namespace --wait \
-		--set repository=$REGISTRY,routerServiceType=ClusterIP`)
+		--set repository=$REGISTRY,routerServiceType=ClusterIP,database.enabled=true`)
 	assert.Contains(t, notes, "kubectl label namespace")
 	// Helm keeps the whole chart in a Secret, which may hold 1 MiB.
 	assert.Less(t, len(o.run("kubectl get secret sh.helm.release.v1.fission.v1 --namespace fission --output jsonpath={.data.release} | base64 --decode")), 950_000)
@@ -30,6 +30,8 @@ func TestInstall(t *testing.T) {
 
 	const stored = "kubectl get --all-namespaces functions,packages,persistentvolumeclaims --output jsonpath={..metadata.uid}"
 	before := o.run(stored)
+	const psql = "kubectl exec --namespace fission deployment/database -- psql --tuples-only --no-align --command "
+	o.run(psql + `"CREATE TABLE note AS SELECT 'kept'"`)
 	o.run("helm uninstall fission --namespace fission --wait")
 	assert.Equal(t, before, o.run(stored))
 
@@ -37,8 +39,11 @@ func TestInstall(t *testing.T) {
 	require.NoError(t, err)
 	t.Setenv("CHECKOUT", root)
 	// The release is built already.
-	o.run(`make -C "$CHECKOUT" --assume-old=dist install REGISTRY=$REGISTRY/again HELM_ARGS=--set=routerServiceType=ClusterIP`)
+	o.run(`make -C "$CHECKOUT" --assume-old=dist install REGISTRY=$REGISTRY/again HELM_ARGS=--set=routerServiceType=ClusterIP,database.enabled=true`)
 	o.awaitFission()
 	o.awaitAnswer("/hello", "hello")
 	assert.Equal(t, before, o.run(stored))
+	// The new install has another password, with which it opens the old claim.
+	assert.Equal(t, "kept", o.run(`url=$(kubectl get secret fission-database --namespace fission --output jsonpath={.data.url} | base64 --decode)
+		`+psql+`'TABLE note' "${url/@database.fission/@127.0.0.1}"`))
 }

@@ -34,13 +34,13 @@ func may(t *testing.T, user, namespace, action string) bool {
 
 func TestWhoMayDoWhat(t *testing.T) {
 	const everywhere, install = "", harness.InstallNamespace
-	tenant := cluster.Tenant(t, "executor", "router", "buildermgr", "timer", "kubewatcher").Name
-	ofConsole := cluster.ConsoleTenant(t, "executor", "router", "buildermgr", "timer", "kubewatcher", "console").Name
+	tenant := cluster.Tenant(t, "executor", "router", "buildermgr", "timer", "kubewatcher", "recorder").Name
+	ofConsole := cluster.ConsoleTenant(t, "executor", "router", "buildermgr", "timer", "kubewatcher", "recorder", "console").Name
 	outside := cluster.Namespace(t).Name
 
 	for _, row := range []struct{ namespace, action, who string }{
-		{everywhere, "watch namespaces", "executor router buildermgr storagesvc timer kubewatcher console"},
-		{everywhere, "patch namespaces/status", "executor router buildermgr storagesvc timer kubewatcher"},
+		{everywhere, "watch namespaces", "executor router buildermgr storagesvc timer kubewatcher recorder console"},
+		{everywhere, "patch namespaces/status", "executor router buildermgr storagesvc timer kubewatcher recorder"},
 		{everywhere, "patch namespaces", "console"},
 		{everywhere, "delete namespaces", "console"},
 		{everywhere, "update namespaces", ""},
@@ -48,6 +48,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{everywhere, "list leases.coordination.k8s.io", ""},
 		{everywhere, "list secrets", ""},
 		{everywhere, "list pods", ""},
+		{everywhere, "get pods/log", ""},
 		{everywhere, "delete pods", ""},
 		{everywhere, "deletecollection pods", "executor buildermgr"},
 		{everywhere, "deletecollection secrets", ""},
@@ -122,7 +123,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{tenant, "patch networkpolicies.networking.k8s.io", "executor"},
 		{tenant, "create serviceaccounts/token", ""},
 		{tenant, "create deployments.apps", "executor buildermgr"},
-		{tenant, "watch pods", "executor router buildermgr kubewatcher"},
+		{tenant, "watch pods", "executor router buildermgr kubewatcher recorder"},
 		{tenant, "watch functions.fission.io", "executor router buildermgr"},
 		{tenant, "delete functions.fission.io", ""},
 		{tenant, "patch functions.fission.io", "executor"},
@@ -133,7 +134,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{tenant, "watch timetriggers.fission.io", "timer"},
 		{tenant, "watch messagequeuetriggers.fission.io", ""},
 		{tenant, "create functions.fission.io", ""},
-		{tenant, "get pods/log", ""},
+		{tenant, "get pods/log", "recorder"},
 
 		{ofConsole, "create functions.fission.io", "console"},
 		{ofConsole, "patch functions.fission.io", "executor console"},
@@ -143,7 +144,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{ofConsole, "create httptriggers.fission.io", "console"},
 		{ofConsole, "patch timetriggers.fission.io", "console"},
 		{ofConsole, "update environments.fission.io", "console"},
-		{ofConsole, "get pods/log", "console"},
+		{ofConsole, "get pods/log", "recorder console"},
 		{ofConsole, "get resourcequotas", "executor console"},
 		{ofConsole, "patch resourcequotas", "executor"},
 		{ofConsole, "patch packages.fission.io/status", "buildermgr"},
@@ -198,7 +199,7 @@ func TestNoRoleHasAWildcardOrReadsSecretsClusterWide(t *testing.T) {
 	rbac, ours := cluster.Kube.RbacV1(), metav1.ListOptions{LabelSelector: "app.kubernetes.io/part-of=fission"}
 	bindings, err := rbac.ClusterRoleBindings().List(t.Context(), ours)
 	require.NoError(t, err)
-	require.Len(t, bindings.Items, 9)
+	require.Len(t, bindings.Items, 10)
 	var resources []string
 	for _, binding := range bindings.Items {
 		role, err := rbac.ClusterRoles().Get(t.Context(), binding.RoleRef.Name, metav1.GetOptions{})

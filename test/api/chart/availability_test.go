@@ -50,7 +50,7 @@ func TestReplicasPreferDifferentNodes(t *testing.T) {
 		`--set-json=extraCoreComponentPodConfig.affinity={"nodeAffinity":{}}`))
 	assert.Empty(t, all["timer"].Spec.Template.Spec.Affinity.PodAntiAffinity)
 	delete(all, "timer")
-	require.Len(t, all, 8)
+	require.Len(t, all, 10)
 	for name, deployment := range all {
 		affinity := deployment.Spec.Template.Spec.Affinity
 		assert.NotNil(t, affinity.NodeAffinity, name)

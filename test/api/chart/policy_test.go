@@ -50,7 +50,7 @@ func TestExecutorGrantsOnlyInTenants(t *testing.T) {
 	tenant := cluster.Tenant(t).Name
 
 	for _, namespace := range []string{tenant, "default"} {
-		for role := range strings.FieldsSeq("executor router buildermgr timer kubewatcher") {
+		for role := range strings.FieldsSeq("executor router buildermgr timer kubewatcher recorder") {
 			harness.Eventually(t, func(collect *assert.CollectT) {
 				assert.NoError(collect, create(namespace, tenantBinding(role)))
 			})
@@ -165,7 +165,7 @@ func TestComponentsWriteOnlyTheirOwnCondition(t *testing.T) {
 			metav1.ApplyOptions{FieldManager: role, Force: true})
 		return err
 	}
-	for role := range strings.FieldsSeq("router buildermgr storagesvc timer kubewatcher") {
+	for role := range strings.FieldsSeq("router buildermgr storagesvc timer kubewatcher recorder") {
 		require.NoError(t, apply(role, corev1.NamespaceConditionType("fission.io/"+role)))
 	}
 	assertRefused(t, apply("router", "FissionReady"), "but its own")

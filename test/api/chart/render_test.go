@@ -67,6 +67,18 @@ func TestBadValueFailsTheRenderByName(t *testing.T) {
 		"prometheusRule.enabled=true,prometheusRule.disabled={Nonesuch}": "no alert Nonesuch",
 		"grafana.dashboards.enabled=true":                                "dashboards",
 
+		"database.replicas=2":                         "/database/replicas",
+		"database.history=400d":                       "/database/history",
+		"database.password=p@ss":                      "/database/password",
+		"database.enabled=true,database.size=100Mi":   "must be at least 1Gi",
+		"database.enabled=true,database.logSpace=8Gi": "database.logSpace must be less than database.size",
+		"recorder.usageWebhook.secret=hush":           "/recorder/usageWebhook/secret",
+		"recorder.usageWebhook.url=https://b.test":    "needs a database",
+		"tenancy.profiles.gold.logLinesPerSecond=0":   "logLinesPerSecond",
+		"tenancy.profiles.gold.logRetention=7d":       "logRetention",
+
+		"database.enabled=true,recorder.usageWebhook.url=https://b.test": "needs either recorder.usageWebhook.secret or",
+
 		"timer.replicas=2,timer.podDisruptionBudget.minAvailable=1,timer.podDisruptionBudget.maxUnavailable=1": "not both",
 	} {
 		t.Run(values, func(t *testing.T) {
@@ -118,27 +130,29 @@ func TestEveryPodMeetsPodSecurityRestricted(t *testing.T) {
 	require.ErrorContains(t, create("plain", corev1.PodSpec{Containers: []corev1.Container{{Name: "c", Image: "i"}}}), "PodSecurity")
 
 	all := deployments(t, helmtest.Render(t, helmtest.Everything))
-	assert.Len(t, all, 13)
+	assert.Len(t, all, 15)
 	for name, deployment := range all {
 		assert.NoError(t, create(name, deployment.Spec.Template.Spec))
 	}
 }
 
+func claims(t *testing.T, objects helmtest.Objects) map[string]corev1.PersistentVolumeClaim {
+	t.Helper()
+	return helmtest.ByName[corev1.PersistentVolumeClaim](t, objects, "PersistentVolumeClaim")
+}
+
 func TestStorage(t *testing.T) {
-	claims := func(objects helmtest.Objects) map[string]corev1.PersistentVolumeClaim {
-		return helmtest.ByName[corev1.PersistentVolumeClaim](t, objects, "PersistentVolumeClaim")
-	}
 	local := helmtest.Render(t)
-	assert.Nil(t, claims(local)["fission-storage-pvc"].Spec.StorageClassName)
-	assert.Equal(t, "keep", claims(local)["fission-storage-pvc"].Annotations["helm.sh/resource-policy"])
+	assert.Nil(t, claims(t, local)["fission-storage-pvc"].Spec.StorageClassName)
+	assert.Equal(t, "keep", claims(t, local)["fission-storage-pvc"].Annotations["helm.sh/resource-policy"])
 	assert.Equal(t, appsv1.RecreateDeploymentStrategyType, deployments(t, local)["storagesvc"].Spec.Strategy.Type)
 
-	classless := claims(helmtest.Render(t, "--set=persistence.storageClass=-"))
+	classless := claims(t, helmtest.Render(t, "--set=persistence.storageClass=-"))
 	assert.Equal(t, new(""), classless["fission-storage-pvc"].Spec.StorageClassName)
 
 	s3 := helmtest.Render(t, "--set=persistence.storageType=s3,storagesvc.replicas=2",
 		"--set=persistence.s3.bucketName=archives,persistence.s3.accessKeyId=id,persistence.s3.secretAccessKey=hush")
-	assert.Empty(t, claims(s3))
+	assert.Empty(t, claims(t, s3))
 	storage := deployments(t, s3)["storagesvc"]
 	assert.Contains(t, storage.Spec.Template.Spec.Containers[0].Args, "s3")
 	assert.Subset(t, variables(storage), map[string]string{"STORAGE_S3_BUCKET_NAME": "archives", "STORAGE_S3_SECRET_ACCESS_KEY": ""})

@@ -158,6 +158,7 @@ func TestThePoliciesAllowExactlyTheListedPairs(t *testing.T) {
 		{"router", 8888, everyone},
 		{"router", 8889, "timer kubewatcher console mqtrigger-kafka mcp"},
 		{"executor", 8888, "router console"},
+		{"database", 5432, "router storagesvc console recorder"},
 		{"storagesvc", 8000, "console a-fn a-builder b-fn b-builder"},
 		{"console", 8090, notConfined},
 		{"console-lint", 8001, "console"},

@@ -71,7 +71,8 @@ wait $!
 
 // Cluster is the API server. Its clients are an administrator's, and are set once [Cluster.Main] runs the tests.
 type Cluster struct {
-	// HelmArgs, such as "--set", "a=b", are added when the chart is rendered.
+	// HelmArgs, such as "--set", "a=b", are added when the chart is rendered. The recorder has an account only with
+	// "--set=database.enabled=true" or the console.
 	HelmArgs []string
 	// WatchScope is that of the chart and of every replica. By default it is $WATCH_SCOPE, or else namespace.
 	WatchScope tenancy.WatchScope

@@ -31,12 +31,13 @@ func TestOffByDefault(t *testing.T) {
 func assertSelectsEveryRole(t *testing.T, objects helmtest.Objects, selector labels.Set, port string) {
 	t.Helper()
 	all := helmtest.ByName[appsv1.Deployment](t, objects, "Deployment")
-	// The parsers have no metrics.
-	for _, container := range all["console-lint"].Spec.Template.Spec.Containers {
-		assert.NotEqual(t, port, container.Ports[0].Name)
+	for _, withoutMetrics := range []string{"console-lint", "database"} {
+		for _, container := range all[withoutMetrics].Spec.Template.Spec.Containers {
+			assert.NotEqual(t, port, container.Ports[0].Name)
+		}
+		delete(all, withoutMetrics)
 	}
-	delete(all, "console-lint")
-	require.Len(t, all, 8)
+	require.Len(t, all, 9)
 	require.NotEmpty(t, selector)
 	for name, deployment := range all {
 		pod := deployment.Spec.Template

@@ -7,7 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"strings"
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -75,6 +75,8 @@ func assertTrusted(t *testing.T, now, served state) {
 	assert.NoError(t, err)
 }
 
+var notOfUpstream = regexp.MustCompile(`/(console|database|recorder)`)
+
 func TestUpgrades(t *testing.T) {
 	release := func(chart string, args ...string) state {
 		helmtest.Release(t, cluster.Admin, chart, append(args, helmtest.Everything)...)
@@ -88,7 +90,7 @@ func TestUpgrades(t *testing.T) {
 
 	t.Run("from upstream's chart, objects and the master key stay", func(t *testing.T) {
 		retained := maps.Clone(ours.uids)
-		maps.DeleteFunc(retained, func(name, _ string) bool { return strings.Contains(name, "/console") })
+		maps.DeleteFunc(retained, func(name, _ string) bool { return notOfUpstream.MatchString(name) })
 		assert.Equal(t, stock.uids, retained)
 		assert.NotEmpty(t, ours.secrets["fission-internal-auth"]["secret"])
 		assert.Equal(t, stock.secrets["fission-internal-auth"], ours.secrets["fission-internal-auth"])
@@ -97,6 +99,7 @@ func TestUpgrades(t *testing.T) {
 	})
 	t.Run("with the same values, no key changes and no pod is replaced", func(t *testing.T) {
 		assert.NotEmpty(t, ours.secrets["router"]["jwtSigningKey"])
+		assert.NotEmpty(t, ours.secrets["fission-database"]["url"])
 		assert.Equal(t, ours, release(helmtest.Chart(), helmtest.NoValidation))
 	})
 }
