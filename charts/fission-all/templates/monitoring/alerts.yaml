@@ -47,6 +47,36 @@ alerts:
     for: 15m
     summary: The executor cannot find out whether NetworkPolicies are enforced.
     section: The network probe is inconclusive
+  {{- if include "fission.records.enabled" . }}
+  - alert: FissionRecordsNotStored
+    expr: min by (namespace, svc) (fission_records_last_write_success{ {{- $ours }}}) == 0
+    for: 5m
+    summary: The {{ $role }} cannot store records, and holds them in memory.
+    section: Records are not stored
+  - alert: FissionRecordsWriteErrors
+    # For writes that fail again and again, but never for long enough to raise the alert above.
+    expr: >-
+      sum by (namespace, svc) (rate(fission_records_write_failures_total{ {{- $ours }}}[5m])) > 0
+      unless max by (namespace, svc) (max_over_time(fission_records_last_write_success{ {{- $ours }}}[5m])) == 0
+    for: 15m
+    summary: The {{ $role }} keeps having to repeat writes to the database.
+    section: Records are not stored
+  - alert: FissionRecordsLost
+    expr: sum by (namespace, svc, kind) (increase(fission_records_dropped_total{ {{- $ours }}}[15m])) > 0
+    for: 1m
+    summary: The {{ $role }} has dropped records of the kind {{ "{{ $labels.kind }}" }}.
+    section: Records are lost
+  - alert: FissionLogSpaceNearlyFull
+    expr: max by (namespace) (fission_records_log_space_used_ratio{ {{- $ours }}}) > 0.9
+    for: 15m
+    summary: Tenants' logs take over 90% of database.logSpace.
+    section: The space for logs is nearly full
+  - alert: FissionUsageWebhookFails
+    expr: sum by (namespace) (rate(fission_usage_webhook_failures_total{ {{- $ours }}}[15m])) > 0
+    for: 30m
+    summary: The recorder keeps failing to send usage to the webhook.
+    section: The usage webhook fails
+  {{- end }}
   {{- /* A rule for each role, so that one with no pod at all is missed too. */}}
   {{- $led := include "fission.components" . | fromJsonArray }}
   {{- if include "fission.console.enabled" . }}{{ $led = append $led "console" }}{{ end }}

@@ -82,7 +82,7 @@ func TestPodMonitor(t *testing.T) {
 
 func alerts(t *testing.T, args ...string) []alert {
 	t.Helper()
-	objects := helmtest.Render(t, append(args, "--set=prometheusRule.enabled=true")...)
+	objects := helmtest.Render(t, append(args, "--set=prometheusRule.enabled=true,database.enabled=true")...)
 	groups := helmtest.ByName[ruleSet](t, objects, "PrometheusRule")["fission"].Spec.Groups
 	require.Len(t, groups, 1)
 	require.NotEmpty(t, groups[0].Rules)

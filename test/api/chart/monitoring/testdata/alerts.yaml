@@ -29,6 +29,12 @@ tests:
       - {series: 'fission_network_policies_enforced{namespace="fission", svc="executor"}', values: _x2 0x2 1x35}
       - {series: 'fission_network_policies_enforced{namespace="other", svc="executor"}', values: 0x40}
       - {series: 'fission_network_probe_inconclusive{namespace="fission", svc="executor"}', values: 0x5 1x10 0x25}
+      - {series: 'fission_leader{namespace="fission", svc="recorder"}', values: 1x40}
+      - {series: 'fission_records_last_write_success{namespace="fission", svc="router"}', values: 1x5 0x2 1x32}
+      - {series: 'fission_records_write_failures_total{namespace="fission", svc="router"}', values: 0x5 60+60x2 180x32}
+      - {series: 'fission_records_dropped_total{namespace="fission", svc="router", kind="usage"}', values: 0x40}
+      - {series: 'fission_records_log_space_used_ratio{namespace="fission", svc="recorder"}', values: 0.5x5 0.95x10 0.6x25}
+      - {series: 'fission_usage_webhook_failures_total{namespace="fission", svc="recorder"}', values: 0x5 1+1x5 6x30}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[40m])', eval_time: 40m, exp_samples: []}
 
@@ -53,9 +59,18 @@ tests:
       - {series: 'fission_invocation_failures_total{namespace="fission", reason="executor_unavailable"}', values: 0+10x40}
       - {series: 'fission_network_policies_enforced{namespace="fission", svc="executor"}', values: 0x40}
       - {series: 'fission_network_probe_inconclusive{namespace="fission", svc="executor"}', values: 1x40}
+      - {series: 'fission_leader{namespace="fission", svc="recorder"}', values: 1x40}
+      # The router stores nothing, and the console at the second attempt.
+      - {series: 'fission_records_last_write_success{namespace="fission", svc="router"}', values: 0x40}
+      - {series: 'fission_records_write_failures_total{namespace="fission", svc="router"}', values: 0+60x40}
+      - {series: 'fission_records_last_write_success{namespace="fission", svc="console"}', values: 1x40}
+      - {series: 'fission_records_write_failures_total{namespace="fission", svc="console"}', values: 0+1x40}
+      - {series: 'fission_records_dropped_total{namespace="fission", svc="router", kind="usage"}', values: 0x30 9x10}
+      - {series: 'fission_records_log_space_used_ratio{namespace="fission", svc="recorder"}', values: 0.95x40}
+      - {series: 'fission_usage_webhook_failures_total{namespace="fission", svc="recorder"}', values: 0+1x40}
     promql_expr_test:
       - expr: sum without (alertstate, severity, namespace) (ALERTS{alertstate="firing", namespace="fission"})
-        eval_time: 20m
+        eval_time: 35m
         exp_samples:
           - {value: 1, labels: '{alertname="FissionNoLeader", svc="executor"}'}
           - {value: 1, labels: '{alertname="FissionNoLeader", svc="timer"}'}
@@ -68,6 +83,11 @@ tests:
           - {value: 1, labels: '{alertname="FissionRouterErrors"}'}
           - {value: 1, labels: '{alertname="FissionNetworkNotIsolated"}'}
           - {value: 1, labels: '{alertname="FissionNetworkProbeInconclusive"}'}
+          - {value: 1, labels: '{alertname="FissionRecordsNotStored", svc="router"}'}
+          - {value: 1, labels: '{alertname="FissionRecordsWriteErrors", svc="console"}'}
+          - {value: 1, labels: '{alertname="FissionRecordsLost", svc="router", kind="usage"}'}
+          - {value: 1, labels: '{alertname="FissionLogSpaceNearlyFull"}'}
+          - {value: 1, labels: '{alertname="FissionUsageWebhookFails"}'}
     alert_rule_test:
       - alertname: FissionTenantFailed
         eval_time: 6m
