@@ -104,7 +104,7 @@ func (a *application) createObjects(ctx context.Context) error {
 			err = a.create(ctx, object)
 		}
 		if err == nil {
-			err = a.restoreBuildResult(ctx, object)
+			err = a.restoreBuildStatus(ctx, object)
 		}
 		if apierrors.IsInvalid(err) {
 			invalid = append(invalid, err)
@@ -161,8 +161,8 @@ func (a *application) keepPrecedence(trigger tenant.Object) {
 	a.thisSecond = append(a.thisSecond, trigger)
 }
 
-func (a *application) restoreBuildResult(ctx context.Context, object tenant.Object) error {
-	result := tenant.BuildResult(object)
+func (a *application) restoreBuildStatus(ctx context.Context, object tenant.Object) error {
+	result := tenant.BuildStatus(object)
 	if result == nil {
 		return nil
 	}

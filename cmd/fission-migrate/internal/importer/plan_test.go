@@ -169,6 +169,12 @@ func TestAnImportWarnsOfWhatWillDiffer(t *testing.T) {
 	s.holds(tenant.Canaries, "c", ``)
 	assert.Regexp(t, `^Function expired expired .*\n.*HTTPTrigger orders is taken by the tenant rival.*\n.*HTTPTrigger files is taken.*\nCanaryConfig c will have no effect.*$`,
 		strings.Join(s.plan().Warnings, "\n"))
+
+	s = newScene(t)
+	s.file.Manifest.Tenant.Suspended = true
+	assert.Empty(t, s.plan().Warnings)
+	s.options.Name = "default"
+	assert.Equal(t, []string{"The tenant was suspended, but the namespace default is served here, so its routes and schedules will run."}, s.plan().Warnings)
 }
 
 func TestOnlyRoutesThatMayOverlapMustKeepTheirAges(t *testing.T) {

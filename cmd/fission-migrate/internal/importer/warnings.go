@@ -16,6 +16,9 @@ func (p *Plan) findWarnings(now time.Time) {
 	if p.Tenant.Console && !p.target.Console {
 		warn("The console is off here. Only the tenant's public functions and schedules will work, on the images that the file names.")
 	}
+	if p.Tenant.Suspended && (static || p.target.namespace != nil && p.target.Tenancy.Wants(p.target.namespace)) {
+		warn("The tenant was suspended, but the namespace %s is served here, so its routes and schedules will run.", p.Tenant.Name)
+	}
 	for _, object := range p.objects {
 		switch id := tenant.IDOf(object); id.Kind {
 		case tenant.Functions:

@@ -15,7 +15,7 @@ import (
 )
 
 // Portable returns a copy of the object without what holds only in its cluster: its UID, owners, finalizers and status.
-// The console gives its objects their owners again. A Package keeps the result of a build that has ended.
+// The console gives its objects their owners again. A Package keeps its [BuildStatus].
 func Portable(object Object) Object {
 	portable := object.DeepCopy()
 	delete(portable.Object, "metadata")
@@ -25,7 +25,7 @@ func Portable(object Object) Object {
 	// Each of these two holds a UID.
 	portable.SetLabels(without(object.GetLabels(), "fission.io/used"))
 	portable.SetAnnotations(without(object.GetAnnotations(), "fission.io/take-pods-of"))
-	if result := BuildResult(object); result != nil {
+	if result := BuildStatus(object); result != nil {
 		portable.Object["status"] = result
 	}
 	return portable
@@ -39,13 +39,19 @@ func without(values map[string]string, key string) map[string]string {
 	return values
 }
 
-// BuildResult returns the status of a Package whose build has ended, and nil for any other object.
+// BuildStatus returns what moves of the status of a Package that has a build, and nil for any other object. A build that
+// has not ended is asked for again, or the deployment of the one before would pass for its result.
 //
 // It leaves out the condition ContentObserved. That has digests of the archives' URLs, which an import changes, and
 // buildermgr would take the change for new source. It takes a Package without the condition for what its status says.
-func BuildResult(object Object) map[string]any {
+func BuildStatus(object Object) map[string]any {
 	status, _, _ := unstructured.NestedMap(object.Object, "status")
-	if state := status["buildstatus"]; KindOf(object) != Packages || state != fv1.BuildStatusSucceeded && state != fv1.BuildStatusFailed {
+	switch state := status["buildstatus"]; {
+	case KindOf(object) != Packages:
+		return nil
+	case state == fv1.BuildStatusPending, state == fv1.BuildStatusRunning:
+		return map[string]any{"buildstatus": fv1.BuildStatusPending}
+	case state != fv1.BuildStatusSucceeded && state != fv1.BuildStatusFailed:
 		return nil
 	}
 	conditions := []any{}

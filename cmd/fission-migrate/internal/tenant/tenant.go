@@ -18,7 +18,8 @@ import (
 // Labels and annotations of a Namespace.
 const (
 	// ConsoleLabel has [ConsoleValue] on the namespaces and the objects that the console made.
-	ConsoleLabel, ConsoleValue = "managed-by", "fission-console"
+	ConsoleLabel = "managed-by"
+	ConsoleValue = "fission-console"
 
 	ProfileAnnotation = "fission.io/profile"
 	QuotaAnnotation   = "fission.io/quota"

@@ -33,7 +33,8 @@ func TestAPortableObjectHasNothingOfItsCluster(t *testing.T) {
 				annotations: {fission.io/take-pods-of: u}}, spec: {concurrency: 1}, status: {buildstatus: succeeded}`,
 			`metadata: {labels: {a: b}}, spec: {concurrency: 1}`,
 		},
-		{tenant.Packages, `status: {buildstatus: running, buildlog: half}`, ``},
+		{tenant.Packages, `status: {buildstatus: running, buildlog: half}`, `status: {buildstatus: pending}`},
+		{tenant.Packages, `status: {buildstatus: none}`, ``},
 		{
 			tenant.Packages,
 			`status: {buildstatus: succeeded, buildlog: all, conditions: [{type: ContentObserved}, {type: DependenciesReusable, observedGeneration: 2}]}`,
