@@ -23,6 +23,9 @@ type Config struct {
 	// RouterURL is the router's internal listener, from ROUTER_INTERNAL_URL or --routerUrl.
 	Addr, StorageURL, ExecutorURL, RouterURL string
 
+	// DatabaseURL names the database of records. Without one, nothing is recorded and the routes of records answer 503.
+	DatabaseURL string `env:"DATABASE_URL"`
+
 	// PublicURL is where callers reach the router: http(s)://host[:port], with no slash at its end. If the host begins
 	// with "*.", each tenant has a host of its own.
 	PublicURL string `env:"CONSOLE_PUBLIC_URL" envDefault:"http://router.fission"`

@@ -3,12 +3,16 @@ package console
 import (
 	"cmp"
 	"context"
+	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
 	"k8s.io/utils/clock"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/api"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/audit"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/calls"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/changes"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/codestore"
@@ -17,15 +21,21 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lock"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/overview"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/page"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/recordstore"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/replicas"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/server"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/store"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/views"
+	"github.com/fission-mt/fission-mt/pkg/internal/database"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
+	"github.com/fission-mt/fission-mt/pkg/internal/records"
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
+
+// auditInterval is the least time between two batches of the audit trail.
+const auditInterval = 100 * time.Millisecond
 
 // Run serves until ctx ends. The leader among the replicas also ends TTLs, and finishes what the others have left.
 func Run(ctx context.Context, common role.Config, cfg Config) error {
@@ -46,6 +56,16 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		cfg.Clock = clock.RealClock{}
 	}
 
+	pool, err := database.Open(cfg.DatabaseURL, recordstore.Connections)
+	if err != nil {
+		return err
+	}
+	recorded := recordstore.New(pool, p.Log)
+	auditWriter := records.NewWriter(pool, records.Options{Log: p.Log, Metrics: p.Metrics, Interval: auditInterval})
+	// These outlast everything that may still make a change.
+	defer runRecords(ctx, pool, recorded, auditWriter)()
+	trail := audit.NewTrail(auditWriter, cfg.Clock)
+
 	locker := lock.Locker{Leases: clients.Leases.Leases(home), Holder: common.PodName, Clock: cfg.Clock}
 	caches := calls.NewCaches(p.Fission.CoreV1(), p.Log)
 	group := replicas.NewGroup(p, home, caches.CatchUp)
@@ -55,7 +75,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	objects := &store.Store{Clients: clients, InstallNamespace: home, Languages: s.languages, Profile: directory.Profile}
 	code := &codestore.Client{URL: cfg.StorageURL, Master: p.Master}
 	reader := views.NewReader(objects, code, cfg.PublicURL)
-	sessions := changes.NewSessions(changes.Options{Store: objects, Code: code, Locker: locker, Clock: cfg.Clock, Log: p.Log})
+	sessions := changes.NewSessions(changes.Options{Store: objects, Code: code, Locker: locker, Clock: cfg.Clock, Log: p.Log, Audit: trail.Record})
 	executor := executorapi.NewClient(cfg.ExecutorURL, p.Master)
 	defer executor.Close()
 	deploys := changes.NewDeploys(sessions, executor)
@@ -64,11 +84,13 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	if err != nil {
 		return err
 	}
+	plans := &tenants.Plans{Process: p}
 	allTenants := overview.New(p.Kube, p.Log, overview.Settings{
 		Tenancy: common.Tenancy, Components: append([]string{"executor"}, cfg.Components...), Usage: executor.Usage,
+		Records: recorded, Plans: plans.Names,
 	})
 
-	guard := &server.Guard{Verifier: s.verifier, Tenants: directory, Limiter: limits.New(p.Memory, cfg.RequestsPerSecond), Sizes: s.sizes}
+	guard := &server.Guard{Verifier: s.verifier, Tenants: directory, Limiter: limits.New(p.Memory, cfg.RequestsPerSecond), Sizes: s.sizes, Trail: trail}
 	guard.Uploads = server.NewUploads(cfg.SpoolDir, s.spoolSize, s.sizes)
 	routes := server.New(guard, p.Log, p.Metrics)
 	api.Account{Guard: guard, Reader: reader, Languages: s.languages}.Register(routes)
@@ -76,11 +98,13 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	api.Deploys{Reader: reader, Writer: writer, Sizes: s.sizes, Clock: cfg.Clock, RouterLogin: cfg.RouterLogin}.Register(routes)
 	api.Releases{Reader: reader, Writer: writer}.Register(routes)
 	api.Secrets{Reader: reader, Writer: writer}.Register(routes)
-	api.Schedules{Reader: reader, Writer: writer}.Register(routes)
+	api.Schedules{Reader: reader, Writer: writer, Records: recorded}.Register(routes)
 	api.Objects{Reader: reader}.Register(routes)
 	api.Calls{Caller: caller, Tenants: directory}.Register(routes)
 	api.Lint{Linter: lint.New(cfg.Parsers), Tenants: directory}.Register(routes)
-	api.Operator{Overview: allTenants}.Register(routes)
+	api.Records{Store: recorded, Reader: reader, Tenants: directory, Overview: allTenants, Stopping: ctx.Done()}.Register(routes)
+	api.Operator{Overview: allTenants, Tenants: directory, Plans: plans}.Register(routes)
+	api.Exports{Store: recorded}.Register(routes)
 	handler := routes.Mux()
 	handler.Handle("POST "+replicas.Path, group.Handler())
 	if err := page.Register(handler); err != nil {
@@ -98,6 +122,14 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	// The requests that are being drained still need the watches.
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWatching()
+	forOperators := func(run func(context.Context)) func(context.Context) error {
+		return func(context.Context) error {
+			if s.operators.Any() {
+				run(watching)
+			}
+			return nil
+		}
+	}
 	return p.Run(ctx,
 		func(context.Context) error { return directory.Run(watching) },
 		func(context.Context) error { return caches.Run(watching) },
@@ -106,12 +138,8 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 			p.Profiles.Follow(watching, p.Kube, home, p.Log, func() { profilesRead.Store(true) })
 			return nil
 		},
-		func(ctx context.Context) error {
-			if s.operators.Any() {
-				allTenants.Run(ctx)
-			}
-			return nil
-		},
+		forOperators(allTenants.Run),
+		forOperators(func(ctx context.Context) { plans.Follow(ctx, home) }),
 		func(ctx context.Context) error {
 			defer stopWatching()
 			return p.ServeAndDrain(ctx, cfg.Addr, handler)
@@ -120,4 +148,20 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 			return p.Lead(ctx, func(ctx context.Context) error { return changes.Reconcile(ctx, deploys, directory) })
 		},
 	)
+}
+
+// runRecords runs the reader and the writer until stop is called, which stores what is left and closes the pool.
+func runRecords(ctx context.Context, pool *pgxpool.Pool, reader *recordstore.Client, writer *records.Writer) (stop func()) {
+	if pool == nil {
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	running.Go(func() { reader.Run(ctx) })
+	running.Go(func() { writer.Run(ctx) })
+	return func() {
+		cancel()
+		running.Wait()
+		pool.Close()
+	}
 }

@@ -28,7 +28,7 @@ func TestConsoleMakesATenantOnFirstUseAndDeletesIt(t *testing.T) {
 	namespace, err := kube.CoreV1().Namespaces().Get(t.Context(), u.namespace, metav1.GetOptions{})
 	require.NoError(t, err)
 	assert.Subset(t, namespace.Labels, map[string]string{"fission.io/managed": "true", "managed-by": "fission-console"})
-	assert.Equal(t, map[string]string{"fission.io/profile": "console", "fission.io/route-prefixes": u.prefix(), "fission-console/stand": "demo"}, namespace.Annotations)
+	assert.Equal(t, map[string]string{"fission.io/profile": "console", "fission.io/route-prefixes": u.prefix(), "fission-console/stand": "demo", "fission.io/owner": "demo:" + u.namespace}, namespace.Annotations)
 	eventually(t, func(c *assert.CollectT) {
 		assert.Equal(c, object{"namespace": u.namespace, "ready": true, "stages": []any{
 			object{"name": "namespace", "done": true}, object{"name": "rbac", "done": true}, object{"name": "control-plane", "done": true},
@@ -84,7 +84,7 @@ func TestConsoleKeepsTenantsApart(t *testing.T) {
 	// By the document, so that no route is left out.
 	var tried int
 	for _, route := range stranger.routes() {
-		request := strings.NewReplacer("{name}", "secret", "{number}", "1", "{secret}", "WORD").Replace(route)
+		request := strings.NewReplacer("{name}", "secret", "{number}", "1", "{secret}", "WORD", "{namespace}", owner.namespace).Replace(route)
 		body := map[string]any{
 			"PUT /functions/secret":           object{"timeout": 5, "language": "nodejs"},
 			"PUT /functions/secret/settings":  object{"timeout": 5},
@@ -102,6 +102,8 @@ func TestConsoleKeepsTenantsApart(t *testing.T) {
 		switch {
 		case route == "PUT /functions/{name}":
 			stranger.refused(http.StatusBadRequest, "send the function's code", request, body)
+		case strings.Contains(route, "/operator/"):
+			stranger.refused(http.StatusNotFound, "no such route", request, body)
 		case route == "DELETE /secrets/{secret}":
 			stranger.refused(http.StatusNotFound, `"WORD"`, request, body)
 		case strings.Contains(route, "{name}"):
@@ -109,7 +111,7 @@ func TestConsoleKeepsTenantsApart(t *testing.T) {
 			tried++
 		}
 	}
-	assert.Equal(t, 20, tried)
+	assert.Equal(t, 22, tried)
 	assert.Empty(t, read[[]object](t, stranger, "/secrets"))
 	stranger.refused(http.StatusBadRequest, "you have no secret WORD", "POST /functions", function("f", "nodejs", saysWord, withWord))
 	for _, resource := range []string{"functions", "environments", "packages", "httptriggers", "timetriggers"} {

@@ -67,7 +67,7 @@ func TestThePoliciesAcceptWhatTheConsoleWrites(t *testing.T) {
 			"fission.io/profile": "console", "fission.io/route-prefixes": "/" + name[8:20], "fission.io/quota": quota, "fission-console/quota": quota,
 		}
 		if stand != "" {
-			want["fission-console/stand"] = stand
+			want["fission-console/stand"], want["fission.io/owner"] = stand, stand+":"+name
 		}
 		harness.Eventually(t, func(c *assert.CollectT) {
 			namespace, err := namespaces.Get(ctx, name, metav1.GetOptions{})
@@ -161,6 +161,7 @@ func TestTheConsoleLeavesOtherNamespacesAlone(t *testing.T) {
 		other := namespaceManifest(name)
 		assertRefused(t, w.patch("console", other, `{"metadata": {"annotations": {"fission.io/quota": "pods=0"}}}`), notItsOwn)
 		assertRefused(t, w.patch("console", other, `{"metadata": {"labels": {"managed-by": "fission-console"}}}`), notItsOwn)
+		assertRefused(t, w.patch("console", other, `{"metadata": {"labels": {"fission.io/managed": "false"}}}`), notItsOwn)
 		assertRefused(t, w.delete("console", other), notItsOwn)
 	}
 }
@@ -177,24 +178,33 @@ func TestTheConsoleCannotUndoWhatAnOperatorSet(t *testing.T) {
 	require.NoError(t, annotate(adoption))
 	cluster.Annotate(t, name, "fission-console/stand", "")
 	require.NoError(t, annotate(adoption), "an empty record is none")
-	assertRefused(t, annotate(prefix+`, "fission.io/profile": "default"`), noGrant)
+	require.NoError(t, annotate(`"fission.io/owner": "ada"`))
+	require.NoError(t, annotate(`"fission.io/profile": "gold"`))
+	require.NoError(t, annotate(`"fission.io/profile": "default"`))
+	for _, lessConfined := range []string{"open", "privileged", "unknown", ""} {
+		assertRefused(t, annotate(`"fission.io/profile": "`+lessConfined+`"`), noGrant)
+	}
 	assertRefused(t, annotate(`"fission.io/route-prefixes": "/", "fission.io/profile": "console"`), noGrant)
 
 	cluster.SetLabel(t, name, "pod-security.kubernetes.io/enforce", "restricted")
 	for key, value := range map[string]string{
 		"fission-console/stand": "prod", "fission.io/profile": "probation", "fission.io/route-prefixes": "/shop", "example.test/note": "n",
+		"fission.io/owner": "ada",
 	} {
 		cluster.Annotate(t, name, key, value)
 	}
 	require.NoError(t, annotate(`"fission.io/quota": "pods=5", "fission-console/quota": "pods=5"`))
+	require.NoError(t, annotate(`"fission.io/quota": null, "fission-console/quota": null`))
 	for _, entries := range []string{
 		`"fission-console/stand": "demo"`, `"fission-console/stand": null`, `"fission.io/profile": "console"`, `"fission.io/profile": null`,
+		`"fission.io/owner": "eve"`, `"fission.io/owner": null`,
 		prefix, `"fission.io/hosts": "*"`, `"example.test/note": null`,
 	} {
 		assertRefused(t, annotate(entries), noGrant)
 	}
 	for _, entry := range []string{
 		`"pod-security.kubernetes.io/enforce": "privileged"`, `"pod-security.kubernetes.io/enforce": null`, `"fission.io/managed": null`, `"team": "a"`,
+		`"fission.io/managed": "maybe"`, `"fission.io/managed": "false", "team": "a"`,
 	} {
 		assertRefused(t, patch(`{"labels": {`+entry+`}}`), noLabel)
 	}
@@ -202,8 +212,9 @@ func TestTheConsoleCannotUndoWhatAnOperatorSet(t *testing.T) {
 	assertRefused(t, patch(`{"finalizers": ["example.test/hold"]}`), noFinalize)
 	require.NoError(t, w.delete("console", namespaceManifest(name)))
 
+	require.NoError(t, patch(`{"labels": {"fission.io/managed": "false"}}`))
 	cluster.Unlabel(t, name)
-	assertRefused(t, patch(`{"labels": {"fission.io/managed": "true"}}`), noLabel)
+	require.NoError(t, patch(`{"labels": {"fission.io/managed": "true"}}`))
 	// A deletion is judged first by the API server's cache.
 	harness.Eventually(t, func(c *assert.CollectT) {
 		assertRefused(c, w.delete("console", namespaceManifest(name)), "a suspended tenant")

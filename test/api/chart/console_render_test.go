@@ -1,6 +1,7 @@
 package chart_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
@@ -45,6 +47,29 @@ func TestTheConsoleIsOffUntilSomeoneCanSignIn(t *testing.T) {
 		"console.demo=true,console.languages=null,console.profile=null,console.quota=null": withoutParsers,
 	} {
 		assert.ElementsMatch(t, strings.Fields(want), consoleObjects(helmtest.Render(t, "--set", values)), values)
+	}
+}
+
+func TestThePlansAreNoLessConfinedThanTheConsolesProfile(t *testing.T) {
+	const profiles = demo + ",tenancy.profiles.open.network=open,tenancy.profiles.root.podSecurity=privileged," +
+		"tenancy.profiles.strict.podSecurity=restricted,tenancy.profiles.gvisor.runtimeClassName=gvisor"
+	const operator = "console.demoOperator=local-operator"
+	for values, want := range map[string]string{
+		"console.operators=null": "",
+		operator:                 `["console","default","gvisor","strict"]`,
+		operator + ",console.profile.podSecurity=restricted":  `["console","strict"]`,
+		operator + ",console.profile.runtimeClassName=gvisor": `["console","gvisor"]`,
+		operator + ",console.plans={open}":                    `["console","open"]`,
+	} {
+		objects := helmtest.Render(t, profiles, "--set", values)
+		assert.Equal(t, want, helmtest.ByName[corev1.ConfigMap](t, objects, "ConfigMap")["fission-console-plans"].Data["plans"], values)
+		policy := helmtest.ByName[admissionv1.ValidatingAdmissionPolicy](t, objects, "ValidatingAdmissionPolicy")["fission-console-namespaces"]
+		expressions := map[string]string{}
+		for _, variable := range policy.Spec.Variables {
+			expressions[variable.Name] = variable.Expression
+		}
+		assert.Equal(t, "dyn("+cmp.Or(want, "[]")+")", expressions["plans"], values)
+		assert.Equal(t, want == "", strings.HasPrefix(expressions["suspends"], "false && "), values)
 	}
 }
 

@@ -11,7 +11,10 @@ import (
 	"github.com/fission-mt/fission-mt/test/api/harness"
 )
 
-var cluster = harness.Cluster{HelmArgs: []string{helmtest.Everything}}
+var cluster = harness.Cluster{HelmArgs: []string{
+	helmtest.Everything, "--set=console.demoOperator=local-operator",
+	"--set=tenancy.profiles.gold.builds=2,tenancy.profiles.open.network=open,tenancy.profiles.privileged.podSecurity=privileged",
+}}
 
 func TestMain(m *testing.M) { os.Exit(cluster.Main(m)) }
 

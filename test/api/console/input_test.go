@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"io/fs"
+	"maps"
 	"net/http"
 	"strings"
 	"testing"
@@ -59,7 +60,7 @@ func TestAFieldIsHonouredOrRefusedByName(t *testing.T) {
 	var document struct{ Paths map[string]map[string]any }
 	require.NoError(t, json.Unmarshal([]byte(u.do("GET /openapi.json", nil).body), &document))
 	delete(document.Paths, "/functions/{name}/invoke")
-	delete(document.Paths, "/operator/tenants")
+	maps.DeleteFunc(document.Paths, func(path string, _ map[string]any) bool { return strings.HasPrefix(path, "/operator/") })
 	delete(document.Paths, "/ns")
 	for path, methods := range document.Paths {
 		for method := range methods {

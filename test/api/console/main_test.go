@@ -27,19 +27,28 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/test/api/harness"
 	"github.com/fission-mt/fission-mt/test/faults"
+	"github.com/fission-mt/fission-mt/test/postgres"
 )
 
 const (
 	versionHeader = "X-Fission-Function-Version"
 	hello         = `def main(): return "hello"`
+	operatorToken = "the-operator"
 )
 
 var (
-	cluster = harness.Cluster{HelmArgs: []string{"--set=console.demo=true"}}
-	client  = &http.Client{Timeout: harness.Timeout}
+	cluster = harness.Cluster{HelmArgs: []string{
+		"--set=console.demo=true,console.demoOperator=" + operatorToken + ",tenancy.profiles.gold.builds=2,tenancy.profiles.open.network=open",
+	}}
+	databases postgres.Server
+	client    = &http.Client{Timeout: harness.Timeout}
 )
 
-func TestMain(m *testing.M) { os.Exit(cluster.Main(m)) }
+func TestMain(m *testing.M) {
+	code := cluster.Main(m)
+	databases.Close()
+	os.Exit(code)
+}
 
 // replica is one console, behind a proxy that fails its API requests on cue.
 type replica struct {
@@ -78,7 +87,7 @@ func startReplica(t *testing.T, configure ...func(*replica)) *replica {
 	for _, change := range configure {
 		change(r)
 	}
-	cluster.SetProfiles(t, `{"default": {}, "console": `+r.profile+`}`)
+	cluster.SetProfiles(t, `{"default": {}, "gold": {}, "open": {"network": "open"}, "console": `+r.profile+`}`)
 	router := httptest.NewServer(r.router)
 	t.Cleanup(router.Close)
 	r.cfg.RouterURL, r.cfg.StorageURL = router.URL, router.URL

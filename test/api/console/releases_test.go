@@ -65,7 +65,7 @@ func TestStandInsAndKeptReleasesAreInNoListCountOrRoute(t *testing.T) {
 	u.refused(http.StatusNotFound, "no function", "POST /timetriggers", schedule("t", name))
 	u.refused(http.StatusConflict, "taken", "PUT /functions/"+name, function(name))
 	for request, body := range map[string]any{
-		"GET *": nil, "DELETE *": nil, "POST */invoke": nil, "GET */logs": nil, "GET */timetriggers": nil, "PUT */code": object{"code": "new"},
+		"GET *": nil, "DELETE *": nil, "POST */invoke": nil, "GET */timetriggers": nil, "PUT */code": object{"code": "new"},
 		"GET */releases": nil, "GET */releases/2": nil, "DELETE */releases/2": nil, "GET */archive": nil, "GET */files?release=2": nil,
 		"POST */rollback": nil, "PUT */traffic": object{"release": 2, "percent": 100},
 	} {

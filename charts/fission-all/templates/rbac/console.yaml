@@ -1,5 +1,27 @@
 {{- /* The console makes namespaces, and gets its rights in each from the executor. */ -}}
 {{- $name := "fission-console" }}
+{{- $hasOperators := not (empty (or .Values.console.operators .Values.console.demoOperator)) }}
+
+{{- /* The profiles between which the console may move a tenant, as a JSON array. */}}
+{{- define "fission.console.plans" }}
+{{- $profiles := merge (dict) (.Values.tenancy.profiles | default dict) (dict "default" dict) }}
+{{- $own := .Values.console.profile | default dict }}
+{{- $levels := dict "privileged" 0 "baseline" 1 "restricted" 2 }}
+{{- $plans := list "console" }}
+{{- range .Values.console.plans }}
+{{- if not (or (eq . "console") (hasKey $profiles .)) }}{{ fail (printf "console.plans names %q, which tenancy.profiles lacks" .) }}{{ end }}
+{{- $plans = append $plans . }}
+{{- else }}
+{{- range $name, $profile := $profiles }}
+{{- $profile = $profile | default dict }}
+{{- $network := or (ne (toString $profile.network) "open") (eq (toString $own.network) "open") }}
+{{- $security := ge (get $levels ($profile.podSecurity | default "baseline") | int) (get $levels ($own.podSecurity | default "baseline") | int) }}
+{{- $sandbox := or (empty $own.runtimeClassName) (eq (toString $profile.runtimeClassName) (toString $own.runtimeClassName)) }}
+{{- if and $network $security $sandbox }}{{ $plans = append $plans $name }}{{ end }}
+{{- end }}
+{{- end }}
+{{- $plans | uniq | sortAlpha | toJson }}
+{{- end }}
 
 {{- define "fission.console.installRules" }}
 # Confined by the policy fission-console-leases.
@@ -8,7 +30,7 @@
   verbs: [get, list, watch, create, update, delete]
 - apiGroups: [""]
   resources: [configmaps]
-  resourceNames: [fission-profiles]
+  resourceNames: [fission-profiles, fission-console-plans]
   verbs: [list, watch]
 # To reach each of its own replicas, and each of the router's.
 - apiGroups: [discovery.k8s.io]
@@ -39,6 +61,15 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+{{- if $hasOperators }}
+---
+# What the policy fission-console-namespaces allows. The console watches this, so a new profile needs no restart.
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "fission.metadata" (dict "root" . "name" "fission-console-plans") | nindent 2 }}
+data:
+  plans: {{ include "fission.console.plans" . | quote }}
+{{- end }}
 {{- end }}
 
 {{- include "fission.policy" (dict "root" . "name" "fission-console-leases" "roles" (list "console") "operations" "CREATE, UPDATE, DELETE"
@@ -73,6 +104,12 @@ subjects:
     - name: grants
       expression: >-
         {"fission.io/profile": "console", "fission.io/route-prefixes": "/" + object.metadata.name.substring(8, 20)}
+    # Only an operator changes a plan or suspends, so a console that has none can do neither.
+    - name: plans
+      expression: {{ ternary (printf "dyn(%s)" (include "fission.console.plans" .)) "dyn([])" $hasOperators | quote }}
+    - name: suspends
+      expression: >-
+        {{ $hasOperators }} && object.metadata.?labels[?"fission.io/managed"].orValue("") in ["true", "false"]
   validations:
     - expression: >-
         [oldObject, object].all(o, o == null || o.metadata.name.matches("^fission-[0-9a-f]{16}$") &&
@@ -84,18 +121,22 @@ subjects:
       reason: Forbidden
       message: the console may not delete a suspended tenant
     - expression: >-
-        variables.deleting || (oldObject != null ? object.metadata.labels == oldObject.metadata.labels :
+        variables.deleting || (oldObject != null ? oldObject.metadata.labels.all(key, key in object.metadata.labels) &&
+        object.metadata.labels.all(key, key == "fission.io/managed" && variables.suspends ||
+        key in oldObject.metadata.labels && object.metadata.labels[key] == oldObject.metadata.labels[key]) :
         object.metadata.labels.all(key, key in ["managed-by", "fission.io/managed", "kubernetes.io/metadata.name"]))
       reason: Forbidden
-      message: the console may set no label but those that make a tenant, and may change none
+      message: the console may set no label but those that make a tenant, and may change none but to suspend or resume for an operator
     - expression: >-
-        variables.deleting || variables.before.all(key, key in variables.after) && variables.grants.all(key, key in variables.after) &&
+        variables.deleting || variables.before.all(key, key in variables.after || key in ["fission.io/quota", "fission-console/quota"]) &&
+        variables.grants.all(key, key in variables.after) &&
         variables.after.all(key, key in ["fission.io/quota", "fission-console/quota"] ||
-        key == "fission-console/stand" && variables.before[?key].orValue("") == "" ||
+        key in ["fission-console/stand", "fission.io/owner"] && variables.before[?key].orValue("") == "" ||
+        key == "fission.io/profile" && variables.before[?key].orValue("") in variables.plans && variables.after[key] in variables.plans ||
         (key in variables.before ? variables.after[key] == variables.before[key] :
         key in variables.grants && variables.after[key] == variables.grants[key]))
       reason: Forbidden
-      message: the console may grant a namespace nothing but its own profile, its own route prefix and a quota
+      message: the console may grant a namespace nothing but its own profile or another of console.plans, its own route prefix, a quota and a first owner
     - expression: >-
         variables.deleting || (oldObject == null ? !has(object.metadata.finalizers) && !has(object.metadata.ownerReferences) &&
         object.?spec.?finalizers.orValue([]).all(name, name == "kubernetes") :

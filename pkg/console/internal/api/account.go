@@ -117,14 +117,14 @@ func (a Account) status(r *server.Request) (readiness, error) {
 	return readiness{Namespace: namespace.Name, Ready: ready, Stages: stages}, nil
 }
 
-type usage struct {
+type quotaUsage struct {
 	Namespace string        `json:"namespace"`
 	Quota     profile.Usage `json:"quota" doc:"By resource: functions, packages, httptriggers, timetriggers, pods, requests.cpu and so on"`
 }
 
-func (a Account) usage(r *server.Request) (usage, error) {
+func (a Account) usage(r *server.Request) (quotaUsage, error) {
 	amounts, err := a.Reader.Usage(r.Context(), r.Tenant)
-	return usage{Namespace: r.Tenant.Name, Quota: amounts}, err
+	return quotaUsage{Namespace: r.Tenant.Name, Quota: amounts}, err
 }
 
 type tenantDeleted struct {
@@ -133,5 +133,7 @@ type tenantDeleted struct {
 }
 
 func (a Account) deleteTenant(r *server.Request) (tenantDeleted, error) {
-	return tenantDeleted{Deleted: true, Namespace: r.Caller.Namespace}, a.Guard.Tenants.Delete(r.Context(), r.Caller)
+	var err error
+	r.Subject.Tenant, err = a.Guard.Tenants.Delete(r.Context(), r.Caller)
+	return tenantDeleted{Deleted: true, Namespace: r.Caller.Namespace}, err
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -32,6 +33,7 @@ type Deploys struct {
 // Register adds its routes.
 func (d Deploys) Register(s *server.Server) {
 	add := func(op server.Operation, handlers ...server.Handler) {
+		op.Subject = functionInBody
 		op.AlsoStatus, op.Conditional = append(op.AlsoStatus, http.StatusAccepted), op.Method == http.MethodPut
 		s.Add(op, handlers...)
 	}
@@ -51,6 +53,16 @@ func (d Deploys) Register(s *server.Server) {
 		server.JSONWithQuery(d.updateFiles))
 	add(server.Operation{ID: "updateTimeout", Method: http.MethodPut, Path: oneFunction + "/timeout", Summary: "Change the timeout, and the other settings that are given"},
 		server.JSONWithQuery(d.updateTimeout))
+}
+
+// functionInBody is for a body that has been refused before its name was looked at.
+func functionInBody(r *server.Request) server.Subject {
+	var body struct{ Name string }
+	if r.Name == "" && r.Subject.Function == "" {
+		// What is not there or is no text stays empty.
+		_ = json.Unmarshal(r.Body, &body)
+	}
+	return server.Subject{Function: body.Name}
 }
 
 type deployQuery struct {
@@ -116,6 +128,7 @@ func etagAfter(result changes.Result, function views.Description, request object
 // deploy validates the settings before it reads the source, which may take long.
 func (d Deploys) deploy(r *server.Request, mode objects.Mode, settings Settings, query deployQuery, read func() (source, error)) (deployed, error) {
 	name, nameErr := settings.functionName(r.Name, mode)
+	r.Subject.Function = name
 	edit, editErr := settings.edit(d.Clock.Now())
 	precondition, preconditionErr := preconditionOf(r)
 	if err := cmp.Or(nameErr, editErr, preconditionErr); err != nil {
@@ -144,12 +157,13 @@ func (d Deploys) deploy(r *server.Request, mode objects.Mode, settings Settings,
 		request.Traffic = query.Traffic
 	}
 	result, err := d.Writer.Deploy(r.Context(), r.Tenant, changes.Deploy{
-		Deploy:  plan.Deploy{Function: name, Author: authorOf(r.Caller), Request: request, Language: settings.Language, Uninstalled: code.uninstalled},
+		Deploy:  plan.Deploy{Function: name, Author: authorOf(r.Caller), Actor: r.Caller.Name, Request: request, Language: settings.Language, Uninstalled: code.uninstalled},
 		Content: code.content, NoWait: !ptr.Deref(query.Wait, true),
 	})
 	if err != nil {
 		return deployed{}, err
 	}
+	r.Subject.Detail = fmt.Sprintf("release %d", result.Release.Number)
 	function, _ := d.Reader.Outline(result.Snapshot, name, callURL(r))
 	return deployed{Result: result, function: function, progress: progressOf(result, function), etag: etagAfter(result, function, request)}, nil
 }

@@ -25,7 +25,7 @@ type Lint struct {
 // Register adds its route.
 func (l Lint) Register(s *server.Server) {
 	l.parsing = keyed.NewSemaphore[string](1)
-	s.Add(server.Operation{ID: "lintArchive", Method: http.MethodPost, Path: "/ai/lint-archive", Summary: "Parse a zip's source files, without running them", Needs: server.ValidToken},
+	s.Add(server.Operation{ID: "lintArchive", Method: http.MethodPost, Path: "/ai/lint-archive", Summary: "Parse a zip's source files, without running them", Needs: server.ValidToken, ChangesNothing: true},
 		server.Form(l.lint))
 }
 

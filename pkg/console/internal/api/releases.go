@@ -108,6 +108,7 @@ func (h Releases) shift(r *server.Request, release, percent int) (server.Reply[s
 	if err != nil {
 		return server.Reply[shifted]{}, err
 	}
+	r.Subject.Detail = fmt.Sprintf("release %d gets %d%% of the calls", result.Release.Number, percent)
 	function, _ := h.Reader.Outline(result.Snapshot, r.Name, callURL(r))
 	return server.Reply[shifted]{ETag: function.ETag, Body: shifted{Progress: progressOf(result, function), Releases: views.ListReleases(result.Snapshot, r.Name)}}, nil
 }

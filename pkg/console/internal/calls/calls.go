@@ -30,6 +30,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/forwarding"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/internal/keys"
+	"github.com/fission-mt/fission-mt/pkg/internal/records"
 )
 
 const (
@@ -158,6 +159,7 @@ func (c *Caller) attempt(ctx context.Context, what call, to target) (_ *http.Res
 		request.TransferEncoding = []string{"chunked"}
 	}
 	request.Header.Set(invoke.VersionHeader, to.version())
+	request.Header.Set(invoke.TriggerHeader, string(records.TriggerConsole))
 
 	response, err := c.transport.RoundTrip(request)
 	if err != nil {

@@ -48,6 +48,8 @@ type Result struct {
 
 	// shift is that of a [plan.Submission].
 	shift *plan.Shift
+	// endWait is set if the release was pending when it was submitted. See [outcomes.await].
+	endWait func(told bool)
 }
 
 // Deploy creates or changes a function. Unless the result is pending, the next call finds the change. If the release
@@ -57,6 +59,9 @@ func (w *Writer) Deploy(ctx context.Context, t tenants.Tenant, d Deploy) (Result
 	timeout := w.Clock.NewTimer(WaitTimeout)
 	defer timeout.Stop()
 	result, err := w.submitInTurn(ctx, t, d, timeout.C())
+	if result.endWait != nil {
+		defer func() { result.endWait(result.Release.State != objects.Pending) }()
+	}
 	if err != nil {
 		return Result{}, err
 	}
@@ -64,7 +69,8 @@ func (w *Writer) Deploy(ctx context.Context, t tenants.Tenant, d Deploy) (Result
 		return w.Shift(ctx, t, *result.shift)
 	}
 	if result.Release.State == objects.Pending && !d.NoWait {
-		if result.Release, err = w.await(ctx, t, result.Release, timeout.C()); err != nil {
+		// If the sender has left, the deploy goes on like one that is answered with 202.
+		if result.Release, err = w.await(ctx, t, result.Release, timeout.C()); errors.Is(err, errCancelled) {
 			return Result{}, err
 		}
 	}
@@ -136,6 +142,7 @@ func (w *Writer) submit(ctx context.Context, t tenants.Tenant, d plan.Deploy) (r
 			return s.apply(ctx, plan.FollowCommit(s.snapshot, d.Function))
 		}
 		result.Release.Package = s.snapshot.Get(plan.Packages, result.Release.Package.GetName())
+		result.endWait = w.outcomes.await(result.Release)
 		// The deploy has been accepted. If this fails, the driver tries again.
 		first, _ = s.advance(ctx, d.Function, nil)
 		return nil

@@ -33,6 +33,8 @@ type session struct {
 	store objectStore
 	now   func() time.Time
 	log   logr.Logger
+	// outcomes hears of its writes.
+	outcomes *outcomes
 
 	// snapshot follows the session's own writes.
 	snapshot *plan.Snapshot
@@ -114,12 +116,14 @@ func (s *session) cleanUp(ctx context.Context) error {
 		plans := plan.Cleanup(s.snapshot, s.now())
 		for _, writes := range plans {
 			last := writes.Commit()
-			if last.Verb == plan.Delete && last.Resource == plan.Functions && !objects.IsStandIn(last.Object) {
-				s.log.Info("the function has expired", "namespace", s.snapshot.Tenant.Name, "function", last.Object.GetName())
-			}
-			// An object that is gone needs no owner.
-			if err := s.apply(ctx, writes); err != nil && !apierrors.IsNotFound(err) {
+			switch err := s.apply(ctx, writes); {
+			case apierrors.IsNotFound(err):
+				// An object that is gone needs no owner.
+			case err != nil:
 				errs = append(errs, fmt.Errorf("%s: %w", last, err))
+			case last.Verb == plan.Delete && last.Resource == plan.Functions && !objects.IsStandIn(last.Object):
+				s.log.Info("the function has expired", "namespace", s.snapshot.Tenant.Name, "function", last.Object.GetName())
+				s.outcomes.expired(s.snapshot.Tenant, last.Object.GetName())
 			}
 		}
 		if len(plans) == 0 || len(errs) > failures {
@@ -133,7 +137,9 @@ func (s *session) cleanUp(ctx context.Context) error {
 func (s *session) apply(ctx context.Context, writes plan.Plan) error {
 	for _, action := range writes {
 		archives := s.archivesFreedBy(ctx, action)
+		written := s.outcomes.writing(s.snapshot.Tenant, action)
 		stored, err := s.store.Apply(ctx, action)
+		written(stored)
 		switch {
 		case action.DryRun:
 		case action.Resource == plan.RouteLocks && apierrors.IsAlreadyExists(err):

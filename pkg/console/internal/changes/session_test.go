@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/pkg/console/internal/audit"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/plan"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
@@ -98,7 +99,7 @@ func TestWhatACreateLeavesBehind(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			store := &memoryStore{}
-			s := &session{store: store, now: time.Now, log: logr.Discard()}
+			s := &session{store: store, now: time.Now, log: logr.Discard(), outcomes: newOutcomes(func(audit.Entry) {})}
 			err := s.run(t.Context(), tenants.Tenant{Name: "fission-0123456789abcdef"}, time.Now().Add(time.Hour), func(ctx context.Context, s *session) error {
 				request := objects.Request{Mode: objects.CreateOnly, Edit: objects.Edit{Code: &objects.Code{Digest: "code"}}}
 				submission, err := plan.Submit(s.snapshot, plan.Deploy{Function: "f", Language: "python", Request: request}, s.now())

@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/audit"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/codestore"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/keyed"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lock"
@@ -60,6 +61,8 @@ type Options struct {
 	Locker lock.Locker
 	Clock  clock.WithTicker
 	Log    logr.Logger
+	// Audit records what happens without a request. It must not wait.
+	Audit func(audit.Entry)
 }
 
 // Sessions gives each tenant one session at a time, across all replicas.
@@ -68,11 +71,15 @@ type Sessions struct {
 	// slots lets one request of a tenant at a time poll for its Lease. The others wait here, at no cost to the API server.
 	slots          *keyed.Semaphore[types.UID]
 	settingsDigest string
+	outcomes       *outcomes
 }
 
 // NewSessions makes no request.
 func NewSessions(options Options) *Sessions {
-	return &Sessions{Options: options, slots: keyed.NewSemaphore[types.UID](1), settingsDigest: plan.SettingsDigest(options.Store.Languages)}
+	return &Sessions{
+		Options: options, slots: keyed.NewSemaphore[types.UID](1), settingsDigest: plan.SettingsDigest(options.Store.Languages),
+		outcomes: newOutcomes(options.Audit),
+	}
 }
 
 // withLock runs work while it holds the tenant's lock, with a cleanup before and after. Once it has the lock it goes
@@ -94,7 +101,7 @@ func (all *Sessions) withLock(ctx context.Context, t tenants.Tenant, work func(c
 	ctx, cancel = context.WithDeadline(context.WithoutCancel(ctx), held.Until)
 	defer cancel()
 
-	s := &session{store: all.Store, now: all.Clock.Now, log: all.Log, reminder: plan.ParseReminder(held.Note)}
+	s := &session{store: all.Store, now: all.Clock.Now, log: all.Log, outcomes: all.outcomes, reminder: plan.ParseReminder(held.Note)}
 	if s.reminder.Settings != all.settingsDigest {
 		// During a rollout, what this replica writes may be out of date for the leader, which must then come again.
 		s.reminder.Settings = ""

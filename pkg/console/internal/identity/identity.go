@@ -36,7 +36,9 @@ func StandNames() []string { return []string{"prod", "dev", DefaultStand} }
 // Identity is a caller whose token holds.
 type Identity struct {
 	Stand, Namespace, Email string
-	// Operator may see all tenants.
+	// Name tells people who it is, as a tenant's owner and in the audit trail. It holds nothing of a demo token.
+	Name string
+	// Operator may see all tenants, and change their plans.
 	Operator bool
 }
 
@@ -126,7 +128,8 @@ func (v *Verifier) Verify(ctx context.Context, attempt Attempt) (Identity, error
 	if len(v.stands) > 0 {
 		subject = "demo:" + token
 	}
-	return Identity{Stand: Demo, Namespace: Namespace(subject), Operator: v.operators.haveDemoToken(token)}, nil
+	namespace := Namespace(subject)
+	return Identity{Stand: Demo, Namespace: namespace, Name: nameOf(Demo, namespace, ""), Operator: v.operators.haveDemoToken(token)}, nil
 }
 
 // looksLikeJWT goes by the header alone, so that a JWT that was cut short is refused, not taken for a demo token.
@@ -174,6 +177,7 @@ func (v *Verifier) verifyJWT(ctx context.Context, attempt Attempt) (Identity, er
 	if err := v.stands[who.Stand].check(ctx, unverified{token: token, namespace: who.Namespace, hasTenant: hasTenant, peer: attempt.Peer, address: attempt.Address}); err != nil {
 		return Identity{}, err
 	}
+	who.Name = nameOf(who.Stand, claimed.Subject, claimed.Email)
 	who.Operator = v.operators.haveJWT(who.Stand, token)
 	return who, nil
 }

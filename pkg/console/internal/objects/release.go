@@ -70,6 +70,8 @@ type Release struct {
 	Number    int       `json:"number"`
 	CreatedAt time.Time `json:"createdAt"`
 	Author    string    `json:"author,omitempty"`
+	// Actor is the author as the audit trail names people.
+	Actor string `json:"actor,omitempty"`
 	// Spec is final once the release has started. Until then it is a forecast, as earlier deploys may yet change what
 	// this one leaves as it is.
 	Spec `json:"spec"`

@@ -1,5 +1,5 @@
 // Package overview shows an operator all tenants, whoever made them. It needs no right in any of them: phases come
-// from the namespaces' conditions, and usage from the executor.
+// from the namespaces' conditions, usage from the executor, and each one's month from the ledger.
 package overview
 
 import (
@@ -14,6 +14,10 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/fission-mt/fission-mt/internal/informer"
@@ -21,17 +25,35 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
+	"github.com/fission-mt/fission-mt/pkg/internal/records"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
-// usageTimeout is short, since the phases matter most when the executor is down.
-const usageTimeout = 2 * time.Second
+const (
+	// usageTimeout is short, since the phases matter most when the executor is down.
+	usageTimeout = 2 * time.Second
+	// recallInterval is how often the database is asked for its tenants, and recallRetry how soon after a failure.
+	recallInterval = 5 * time.Minute
+	recallRetry    = 2 * time.Second
+	// The watch gets editTimeout to show an edit.
+	editTimeout      = time.Second
+	editPollInterval = 5 * time.Millisecond
+)
+
+// Records is what an overview needs of a recordstore.Client.
+type Records interface {
+	Month(context.Context, []types.UID) (map[types.UID]records.Usage, error)
+	LiveTenants(context.Context) ([]types.UID, error)
+}
 
 // Settings say who is a tenant, and whom to ask about it.
 type Settings struct {
 	Tenancy    tenancy.Config
 	Components []string
 	Usage      func(ctx context.Context, namespaces []string) (map[string]profile.Usage, error)
+	Records    Records
+	// Plans are the profiles that an operator can choose.
+	Plans func() []string
 }
 
 // Overview knows the tenants once [Overview.Run] has listed the namespaces.
@@ -43,6 +65,8 @@ type Overview struct {
 	mu sync.RWMutex
 	// tenants holds values that are replaced, and never changed.
 	tenants map[string]*Tenant
+	// recorded are the database's tenants. Nothing else tells one whose label went before this replica started.
+	recorded sets.Set[types.UID]
 }
 
 // New makes no request.
@@ -62,12 +86,42 @@ func New(kube kubernetes.Interface, log logr.Logger, settings Settings) *Overvie
 }
 
 // Run follows all namespaces until ctx ends.
-func (o *Overview) Run(ctx context.Context) { o.namespaces.Run(ctx) }
+func (o *Overview) Run(ctx context.Context) {
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	watching.Go(func() { o.namespaces.Run(ctx) })
+	for ctx.Err() == nil {
+		pause := recallRetry
+		if recorded, err := o.settings.Records.LiveTenants(ctx); err == nil {
+			o.recall(recorded)
+			pause = recallInterval
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (o *Overview) recall(recorded []types.UID) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.recorded = sets.New(recorded...)
+	for _, namespace := range o.namespaces.Cache().List() {
+		if o.tenants[namespace.Name] == nil {
+			o.observeLocked(namespace)
+		}
+	}
+}
 
 func (o *Overview) observe(namespace *corev1.Namespace) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if t := o.settings.describe(namespace, o.tenants[namespace.Name]); t != nil {
+	o.observeLocked(namespace)
+}
+
+func (o *Overview) observeLocked(namespace *corev1.Namespace) {
+	if t := o.settings.describe(namespace, o.tenants[namespace.Name], o.recorded.Has(namespace.UID)); t != nil {
 		o.tenants[namespace.Name] = t
 	} else {
 		delete(o.tenants, namespace.Name)
@@ -82,7 +136,7 @@ func (o *Overview) forget(name string) {
 
 // Query chooses tenants.
 type Query struct {
-	Search string `json:"search,omitempty" maxLength:"256" doc:"Words, each in the name, the profile or the last error. Or a whole subject"`
+	Search string `json:"search,omitempty" maxLength:"256" doc:"Words, each in the name, the owner, the profile or the last error. Or a whole subject"`
 	Phase  string `json:"phase,omitempty" enum:"failed,registering,deregistering,active,suspended"`
 	Offset int    `json:"offset,omitempty" minimum:"0" maximum:"1000000"`
 	Limit  int    `json:"limit,omitempty" minimum:"1" maximum:"1000" default:"50"`
@@ -97,28 +151,77 @@ type Page struct {
 	Matching   int                   `json:"matching"`
 	Tenants    []Tenant              `json:"tenants" nullable:"false" doc:"Those in trouble first, and then by name"`
 	UsageError string                `json:"usage_error,omitempty" doc:"Why the tenants come without their usage"`
+	MonthError string                `json:"month_error,omitempty" doc:"Why they come without their month"`
+	Profiles   []string              `json:"profiles" nullable:"false" doc:"Those that can be chosen for a console tenant"`
 }
+
+var errNotListed = problem.New(http.StatusBadGateway, "the namespaces have not been listed yet; try again")
 
 // Find asks the API server nothing.
 func (o *Overview) Find(ctx context.Context, query Query) (Page, error) {
 	if !o.synced() {
-		return Page{}, problem.New(http.StatusBadGateway, "the namespaces have not been listed yet; try again")
+		return Page{}, errNotListed
 	}
 	page := o.page(query)
-	names := make([]string, len(page.Tenants))
-	for i, t := range page.Tenants {
-		names[i] = t.Namespace
+	page.Profiles = o.settings.Plans()
+	page.UsageError, page.MonthError = o.addUsage(ctx, page.Tenants)
+	return page, nil
+}
+
+// Named returns a tenant without its usage.
+func (o *Overview) Named(name string) (Tenant, error) {
+	o.mu.RLock()
+	defer o.mu.RUnlock()
+	switch t := o.tenants[name]; {
+	case t != nil:
+		return *t, nil
+	case !o.synced():
+		return Tenant{}, errNotListed
+	default:
+		return Tenant{}, tenants.NoSuchTenant(name)
+	}
+}
+
+// Edited describes a tenant's namespace that has just been written, once this replica's list shows it too.
+func (o *Overview) Edited(ctx context.Context, namespace *corev1.Namespace) Tenant {
+	var listed Tenant
+	_ = wait.PollUntilContextTimeout(ctx, editPollInterval, editTimeout, true, func(context.Context) (bool, error) {
+		listed, _ = o.Named(namespace.Name)
+		order, err := resourceversion.CompareResourceVersion(listed.resourceVersion, namespace.ResourceVersion)
+		return order >= 0, err
+	})
+	shown := []Tenant{*cmp.Or(o.settings.describe(namespace, &listed, true), &listed)}
+	o.addUsage(ctx, shown)
+	return shown[0]
+}
+
+// addUsage asks the executor and the ledger at once, and says why either has not answered.
+func (o *Overview) addUsage(ctx context.Context, shown []Tenant) (usageError, monthError string) {
+	names, uids := make([]string, len(shown)), make([]types.UID, len(shown))
+	for i, t := range shown {
+		names[i], uids[i] = t.Namespace, t.uid
 	}
 	ctx, cancel := context.WithTimeout(ctx, usageTimeout)
 	defer cancel()
-	usage, err := o.settings.Usage(ctx, names)
-	if err != nil {
-		page.UsageError = "the executor cannot be reached; check its pods: " + err.Error()
+	var asking sync.WaitGroup
+	asking.Go(func() {
+		usage, err := o.settings.Usage(ctx, names)
+		if err != nil {
+			usageError = "the executor cannot be reached; check its pods: " + err.Error()
+		}
+		for i, name := range names {
+			shown[i].Usage = usage[name]
+		}
+	})
+	if months, err := o.settings.Records.Month(ctx, uids); err != nil {
+		monthError = err.Error()
+	} else {
+		for i, uid := range uids {
+			shown[i].Month = new(months[uid])
+		}
 	}
-	for i, name := range names {
-		page.Tenants[i].Usage = usage[name]
-	}
-	return page, nil
+	asking.Wait()
+	return usageError, monthError
 }
 
 func (o *Overview) page(query Query) Page {

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/recordstore"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
@@ -21,6 +23,7 @@ func newOverview() *Overview {
 	return &Overview{tenants: map[string]*Tenant{}, synced: func() bool { return true }, settings: Settings{
 		Tenancy:    tenancy.Config{InstallNamespace: "fission", StaticNamespaces: []string{"default"}},
 		Components: []string{"executor", "router"},
+		Records:    recordstore.New(nil, logr.Discard()), Plans: func() []string { return nil },
 		Usage: func(context.Context, []string) (map[string]profile.Usage, error) {
 			return nil, errors.New("connection refused")
 		},
@@ -54,13 +57,16 @@ func TestATenantHasThePhaseOfItsWorstComponent(t *testing.T) {
 		"leaving":         {namespace("a", nil, "Active"), "deregistering map[executor:deregistering router:removed]"},
 		"stuck leaving":   {namespace("a", nil, "RemovalFailed"), "failed map[executor:failed router:removed]"},
 		"suspended":       {namespace("a", wellknown.ConsoleLabels()), "suspended map[executor:removed router:removed]"},
+		"label false":     {namespace("a", map[string]string{tenancy.ManagedLabel: "false"}), "suspended map[executor:removed router:removed]"},
+		"recorded":        {namespace("a", nil), "suspended map[executor:removed router:removed]"},
+		"never a tenant":  {namespace("kube-system", map[string]string{tenancy.ManagedLabel: "false"}), ""},
 		"deleted":         {deleted, ""},
 		"unlabelled":      {namespace("a", nil), ""},
 		"Fission's own":   {namespace("fission", managed()), ""},
 		"Kubernetes' own": {namespace("kube-system", managed()), ""},
 	} {
 		var got string
-		if tenant := newOverview().settings.describe(essentials(row.namespace), nil); tenant != nil {
+		if tenant := newOverview().settings.describe(essentials(row.namespace), nil, name == "recorded"); tenant != nil {
 			got = fmt.Sprint(tenant.Phase, " ", tenant.Components)
 		}
 		assert.Equal(t, row.want, got, name)
@@ -69,9 +75,9 @@ func TestATenantHasThePhaseOfItsWorstComponent(t *testing.T) {
 
 func TestTheCacheHoldsOnlyWhatIsShown(t *testing.T) {
 	whole := namespace("a", managed(), "Active", "Active")
-	whole.UID, whole.Annotations = "uid", map[string]string{profile.Annotation: "gold", corev1.LastAppliedConfigAnnotation: "{}"}
+	whole.UID, whole.Annotations = "uid", map[string]string{profile.Annotation: "gold", profile.QuotaAnnotation: "pods=1", wellknown.OwnerAnnotation: "ada", corev1.LastAppliedConfigAnnotation: "{}"}
 	trimmed, settings := essentials(whole), newOverview().settings
-	assert.Equal(t, settings.describe(whole, nil), settings.describe(trimmed, nil))
+	assert.Equal(t, settings.describe(whole, nil, false), settings.describe(trimmed, nil, false))
 	assert.NotContains(t, trimmed.Annotations, corev1.LastAppliedConfigAnnotation)
 }
 

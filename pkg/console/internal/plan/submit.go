@@ -28,7 +28,7 @@ var ErrWait = errors.New("an earlier deploy is under way")
 
 // Deploy is a request to create or change a function.
 type Deploy struct {
-	Function, Author string
+	Function, Author, Actor string
 	objects.Request
 	// Language stands for its Environment. Both may be given if they agree.
 	Language string
@@ -104,7 +104,7 @@ func Submit(s *Snapshot, d Deploy, now time.Time) (_ Submission, err error) {
 	}
 
 	release := objects.Release{
-		Function: d.Function, Number: history.NextNumber(fn), CreatedAt: now.UTC().Truncate(time.Second), Author: d.Author,
+		Function: d.Function, Number: history.NextNumber(fn), CreatedAt: now.UTC().Truncate(time.Second), Author: d.Author, Actor: d.Actor,
 		Spec: spec, Request: &d.Request, State: objects.Pending,
 	}
 	name := naming.DNSLabel(d.Function, "pkg-"+d.Suffix)

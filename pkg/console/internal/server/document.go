@@ -102,6 +102,9 @@ func (d document) responses(op Operation, handlers []Handler) map[string]*huma.R
 	for _, status := range append([]int{cmp.Or(op.Status, http.StatusOK)}, op.AlsoStatus...) {
 		responses[strconv.Itoa(status)] = &huma.Response{Description: http.StatusText(status), Content: d.content(types...)}
 	}
+	if op.Streams != "" {
+		responses[strconv.Itoa(http.StatusOK)].Content[op.Streams] = &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString}}
+	}
 	return responses
 }
 

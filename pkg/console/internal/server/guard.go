@@ -3,11 +3,13 @@ package server
 import (
 	"net/http"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/audit"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/input"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/limits"
@@ -30,11 +32,16 @@ type Guard struct {
 	Limiter  *limits.Limiter
 	Sizes    Sizes
 	Uploads  *Uploads
+	Trail    *audit.Trail
 }
 
 // pass calls serve if the request may go on. It reads no body before it knows whose it is.
 func (g *Guard) pass(w http.ResponseWriter, in *http.Request, op Operation, encoding input.Encoding, serve func(*Request) error) (err error) {
 	r := &Request{HTTP: in, Name: in.PathValue("name"), ctx: in.Context(), uploads: g.Uploads}
+	if op.isChange() {
+		arrived := time.Now()
+		defer func() { g.audit(r, op, arrived, err) }()
+	}
 	defer func() {
 		r.closeFiles()
 		if r.Reservation != nil {
@@ -53,6 +60,11 @@ func (g *Guard) pass(w http.ResponseWriter, in *http.Request, op Operation, enco
 			return limit.refusal
 		}
 		if err := g.reserve(r, op.CallsFunction); err != nil {
+			return err
+		}
+	}
+	if op.isChange() {
+		if err := g.chargeChange(r, op); err != nil {
 			return err
 		}
 	}

@@ -32,7 +32,7 @@ const (
 // Operation is one method of one path below [BasePath]. The path may hold {name}, which must be an object's name,
 // and other parameters, which the handler checks.
 type Operation struct {
-	// ID names it in the OpenAPI document and in metrics.
+	// ID names it in the OpenAPI document, in metrics and in the audit trail.
 	ID, Method, Path, Summary string
 	Needs                     Need
 	// Status is that of a success, by default 200.
@@ -45,6 +45,14 @@ type Operation struct {
 	ChecksName bool
 	// CallsFunction leaves the query to the function, and the rate to the router.
 	CallsFunction bool
+	// ChangesNothing keeps it out of the audit trail, although it is no GET.
+	ChangesNothing bool
+	// Subject tells the audit trail what it can of a request that may never have reached the handler.
+	Subject func(*Request) Subject
+	// ReadsRecords says that it may wait for the database.
+	ReadsRecords bool
+	// Streams is the media type of the [Stream] that it may reply with.
+	Streams string
 	// Fetches is about how many bytes it holds before the size of its reply is known, if that can be many.
 	Fetches int64
 }
@@ -62,6 +70,12 @@ type Request struct {
 	Name string
 	// Body is empty for a form, which is decoded as it arrives.
 	Body []byte
+	// Subject is for the handler of a change to fill in.
+	Subject Subject
+
+	// audited says that a change has a place in the audit trail, and status is that of its success.
+	audited bool
+	status  int
 
 	ctx     context.Context
 	uploads *Uploads

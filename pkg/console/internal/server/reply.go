@@ -18,6 +18,8 @@ type Reply[T any] struct {
 	// ETag is the header's value, with its quotes.
 	ETag string
 	Body T
+	// Stream, if set, is sent in place of the body.
+	Stream *Stream
 }
 
 // envelope is a [Reply] of any type.
@@ -26,7 +28,9 @@ type envelope interface {
 	bodyType() reflect.Type
 }
 
-func (r Reply[T]) open() Reply[any] { return Reply[any]{Status: r.Status, ETag: r.ETag, Body: r.Body} }
+func (r Reply[T]) open() Reply[any] {
+	return Reply[any]{Status: r.Status, ETag: r.ETag, Body: r.Body, Stream: r.Stream}
+}
 
 func (Reply[T]) bodyType() reflect.Type { return reflect.TypeFor[T]() }
 

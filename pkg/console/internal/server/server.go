@@ -3,7 +3,9 @@
 //  1. matched to its [Operation], and counted (server.go),
 //  2. authenticated, held to its caller's limits, and given its tenant (guard.go, body.go),
 //  3. decoded into its handler's input type (operation.go, uploads.go), and
-//  4. answered with the handler's result or error, as JSON (reply.go) or as a file (download.go).
+//  4. answered with the handler's result or error, as JSON (reply.go), a file (download.go) or a stream (stream.go).
+//
+// A change is also entered in the audit trail (audit.go).
 //
 // The OpenAPI document is built from the same operations and types. The routes themselves are in package api.
 package server
@@ -127,7 +129,8 @@ func (s *Server) serve(w http.ResponseWriter, r *Request, op Operation, handler 
 	// A tenant may have only a few replies in memory at once. A read waits for its slot before it fetches what it will
 	// hold. Anything else may take long, and so waits afterwards.
 	isRead := op.Method == http.MethodGet
-	if isRead {
+	isQuick := isRead && !op.ReadsRecords
+	if isQuick {
 		defer s.acquireReplySlot(r)()
 	}
 	if op.Fetches > 0 {
@@ -139,10 +142,14 @@ func (s *Server) serve(w http.ResponseWriter, r *Request, op Operation, handler 
 	if err != nil {
 		return err
 	}
-	if !isRead {
+	result := replyOf(out)
+	if result.Stream != nil {
+		return serveStream(w, r, op.Streams, result.Stream)
+	}
+	r.status = cmp.Or(result.Status, op.Status, http.StatusOK)
+	if !isQuick {
 		defer s.acquireReplySlot(r)()
 	}
-	result := replyOf(out)
 	content := encode(result.Body)
 	// The caller may take long to read it. Anything but a read has had its effect, and is not refused now.
 	if isRead && r.Reservation != nil {
@@ -151,7 +158,7 @@ func (s *Server) serve(w http.ResponseWriter, r *Request, op Operation, handler 
 		}
 	}
 	result.setETag(w)
-	reply(w, cmp.Or(result.Status, op.Status), content)
+	reply(w, r.status, content)
 	return nil
 }
 

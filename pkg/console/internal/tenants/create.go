@@ -32,7 +32,11 @@ const (
 	signupLock      = "fission-console-signup"
 )
 
-const signupTimeout = 30 * time.Second
+const (
+	signupTimeout   = 30 * time.Second
+	ownerTimeout    = 2 * time.Second
+	ownerRetryDelay = time.Minute
+)
 
 var errNoTenant = problem.New(http.StatusGone, "you have no tenant, or it has been deleted; sign in to get a new one")
 
@@ -57,16 +61,34 @@ func (d *Directory) fetch(ctx context.Context, who identity.Identity) (*corev1.N
 	return namespace, d.checkOwner(namespace, who)
 }
 
-// findOr calls otherwise if the watch has not seen the namespace. It records the stand of one that names none.
+// findOr calls otherwise if the watch has not seen the namespace. It records the stand and the owner of one that names none.
 func (d *Directory) findOr(ctx context.Context, who identity.Identity, otherwise func(context.Context, identity.Identity) (*corev1.Namespace, error)) (*corev1.Namespace, error) {
 	namespace, err := d.Find(who)
 	if err == nil && namespace == nil {
 		namespace, err = otherwise(ctx, who)
 	}
-	if err == nil && namespace.DeletionTimestamp == nil && namespace.Annotations[standAnnotation] == "" {
-		err = d.annotate(ctx, namespace, maputil.Merge(d.missingAnnotations(namespace), map[string]string{standAnnotation: who.Stand}))
+	switch {
+	case err != nil, namespace.DeletionTimestamp != nil:
+	case namespace.Annotations[standAnnotation] == "":
+		err = d.annotate(ctx, namespace, d.missingAnnotationsFor(namespace, who))
+	case namespace.Annotations[wellknown.OwnerAnnotation] == "":
+		d.recordOwner(ctx, namespace, who)
 	}
 	return namespace, err
+}
+
+// recordOwner fails no request, and delays few: a call must not come to need the API server for this.
+func (d *Directory) recordOwner(ctx context.Context, namespace *corev1.Namespace, who identity.Identity) {
+	attempt := string(namespace.UID) + "/" + namespace.ResourceVersion
+	if _, made := d.ownerAttempts.Get(attempt); made {
+		return
+	}
+	d.ownerAttempts.Set(attempt, true, ownerRetryDelay)
+	ctx, cancel := context.WithTimeout(ctx, ownerTimeout)
+	defer cancel()
+	if err := d.annotate(ctx, namespace, d.missingAnnotationsFor(namespace, who)); err != nil {
+		d.process.Log.Error(err, "cannot record the tenant's owner; will try again", "namespace", namespace.Name)
+	}
 }
 
 // create keeps the number of tenants exact. With room for one more, two replicas could each count, find room, and
@@ -122,11 +144,10 @@ func (d *Directory) create(ctx context.Context, who identity.Identity) (*corev1.
 		return nil, problem.New(http.StatusConflict, "the route prefix %s, which follows from your subject, is another tenant's; sign in as another subject", prefix)
 	}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
-		Name:        who.Namespace,
-		Labels:      maputil.Merge(wellknown.ConsoleLabels(), map[string]string{tenancy.ManagedLabel: "true"}),
-		Annotations: map[string]string{standAnnotation: who.Stand},
+		Name:   who.Namespace,
+		Labels: maputil.Merge(wellknown.ConsoleLabels(), map[string]string{tenancy.ManagedLabel: "true"}),
 	}}
-	namespace.Annotations = maputil.Merge(namespace.Annotations, d.missingAnnotations(namespace))
+	namespace.Annotations = d.missingAnnotationsFor(namespace, who)
 	return client.Create(ctx, namespace, metav1.CreateOptions{})
 }
 
@@ -142,6 +163,17 @@ func (d *Directory) missingAnnotations(namespace *corev1.Namespace) map[string]s
 	if written := has[quotaAnnotation]; has[profile.QuotaAnnotation] == written && written != d.settings.Quota {
 		missing[quotaAnnotation] = d.settings.Quota
 		missing[profile.QuotaAnnotation] = d.settings.Quota
+	}
+	return missing
+}
+
+// missingAnnotationsFor adds those that only the namespace's owner can bring.
+func (d *Directory) missingAnnotationsFor(namespace *corev1.Namespace, who identity.Identity) map[string]string {
+	missing := d.missingAnnotations(namespace)
+	for key, value := range map[string]string{standAnnotation: who.Stand, wellknown.OwnerAnnotation: who.Name} {
+		if namespace.Annotations[key] == "" {
+			missing[key] = value
+		}
 	}
 	return missing
 }

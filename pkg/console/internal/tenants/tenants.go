@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/kubernetes"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
@@ -48,6 +49,8 @@ type Directory struct {
 	signup    chan struct{}
 	readiness *readiness
 	prefixes  prefixIndex
+	// ownerAttempts has the versions of namespaces for which [Directory.recordOwner] has lately been tried.
+	ownerAttempts *cache.Expiring
 }
 
 // Tenant is one life of one namespace.
@@ -72,7 +75,7 @@ func (t Tenant) AsOwner() []metav1.OwnerReference {
 
 // NewDirectory returns one that must be run.
 func NewDirectory(p *process.Process, locker lock.Locker, settings Settings) *Directory {
-	d := &Directory{process: p, locker: locker, settings: settings, signup: make(chan struct{}, 1)}
+	d := &Directory{process: p, locker: locker, settings: settings, signup: make(chan struct{}, 1), ownerAttempts: cache.NewExpiring()}
 	d.readiness = &readiness{clients: p.Clients, cached: d.Cached}
 	kind := NamespaceKind(p.Kube)
 	kind.LabelSelector = wellknown.ConsoleSelector
@@ -166,19 +169,28 @@ func (d *Directory) checkOwner(namespace *corev1.Namespace, who identity.Identit
 	}
 }
 
-// Delete deletes the caller's namespace with all in it.
-func (d *Directory) Delete(ctx context.Context, who identity.Identity) error {
+// Delete deletes the caller's namespace with all in it, and returns whose that was.
+func (d *Directory) Delete(ctx context.Context, who identity.Identity) (Tenant, error) {
 	// Live, so that a second call is told apart from the first.
 	client := d.process.Kube.CoreV1().Namespaces()
 	namespace, err := client.Get(ctx, who.Namespace, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) || err == nil && namespace.DeletionTimestamp != nil {
-		return problem.Missing("tenant", who.Namespace)
+		return Tenant{}, problem.Missing("tenant", who.Namespace)
 	} else if err != nil {
-		return err
+		return Tenant{}, err
 	}
 	// A suspended tenant must not get a fresh start this way.
 	if err := cmp.Or(d.checkOwner(namespace, who), checkServed(namespace)); err != nil {
-		return err
+		return Tenant{}, err
 	}
-	return managed.Delete(ctx, client, namespace)
+	// It goes on if its caller leaves, so that the audit trail has its outcome.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), editTimeout)
+	defer cancel()
+	return Of(namespace), managed.Delete(ctx, client, namespace)
+}
+
+// Serves reports whether the tenant is still there, and not suspended. It asks the API server nothing.
+func (d *Directory) Serves(t Tenant) bool {
+	namespace := d.Cached(t.Name)
+	return namespace != nil && namespace.UID == t.UID && checkServed(namespace) == nil
 }
