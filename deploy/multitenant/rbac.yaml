@@ -44,7 +44,7 @@ rules:
     verbs: [get, list, watch, create, update, delete]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [fission-profiles]
+    resourceNames: [fission-profiles, fission-console-plans]
     verbs: [list, watch]
   # To reach each of its own replicas, and each of the router's.
   - apiGroups: [discovery.k8s.io]
@@ -151,6 +151,12 @@ spec:
     - name: grants
       expression: >-
         {"fission.io/profile": "console", "fission.io/route-prefixes": "/" + object.metadata.name.substring(8, 20)}
+    # Only an operator changes a plan or suspends, so a console that has none can do neither.
+    - name: plans
+      expression: "dyn([])"
+    - name: suspends
+      expression: >-
+        false && object.metadata.?labels[?"fission.io/managed"].orValue("") in ["true", "false"]
   validations:
     - expression: >-
         [oldObject, object].all(o, o == null || o.metadata.name.matches("^fission-[0-9a-f]{16}$") &&
@@ -162,18 +168,22 @@ spec:
       reason: Forbidden
       message: the console may not delete a suspended tenant
     - expression: >-
-        variables.deleting || (oldObject != null ? object.metadata.labels == oldObject.metadata.labels :
+        variables.deleting || (oldObject != null ? oldObject.metadata.labels.all(key, key in object.metadata.labels) &&
+        object.metadata.labels.all(key, key == "fission.io/managed" && variables.suspends ||
+        key in oldObject.metadata.labels && object.metadata.labels[key] == oldObject.metadata.labels[key]) :
         object.metadata.labels.all(key, key in ["managed-by", "fission.io/managed", "kubernetes.io/metadata.name"]))
       reason: Forbidden
-      message: the console may set no label but those that make a tenant, and may change none
+      message: the console may set no label but those that make a tenant, and may change none but to suspend or resume for an operator
     - expression: >-
-        variables.deleting || variables.before.all(key, key in variables.after) && variables.grants.all(key, key in variables.after) &&
+        variables.deleting || variables.before.all(key, key in variables.after || key in ["fission.io/quota", "fission-console/quota"]) &&
+        variables.grants.all(key, key in variables.after) &&
         variables.after.all(key, key in ["fission.io/quota", "fission-console/quota"] ||
-        key == "fission-console/stand" && variables.before[?key].orValue("") == "" ||
+        key in ["fission-console/stand", "fission.io/owner"] && variables.before[?key].orValue("") == "" ||
+        key == "fission.io/profile" && variables.before[?key].orValue("") in variables.plans && variables.after[key] in variables.plans ||
         (key in variables.before ? variables.after[key] == variables.before[key] :
         key in variables.grants && variables.after[key] == variables.grants[key]))
       reason: Forbidden
-      message: the console may grant a namespace nothing but its own profile, its own route prefix and a quota
+      message: the console may grant a namespace nothing but its own profile or another of console.plans, its own route prefix, a quota and a first owner
     - expression: >-
         variables.deleting || (oldObject == null ? !has(object.metadata.finalizers) && !has(object.metadata.ownerReferences) &&
         object.?spec.?finalizers.orValue([]).all(name, name == "kubernetes") :

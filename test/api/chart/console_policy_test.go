@@ -178,18 +178,22 @@ func TestTheConsoleCannotUndoWhatAnOperatorSet(t *testing.T) {
 	require.NoError(t, annotate(adoption))
 	cluster.Annotate(t, name, "fission-console/stand", "")
 	require.NoError(t, annotate(adoption), "an empty record is none")
+	assertRefused(t, annotate(prefix+`, "fission.io/profile": "default"`), noGrant)
+	assertRefused(t, annotate(`"fission.io/route-prefixes": "/", "fission.io/profile": "console"`), noGrant)
+
+	cluster.Annotate(t, name, "fission.io/profile", "console")
+	cluster.Annotate(t, name, "fission.io/route-prefixes", "/"+name[8:20])
 	require.NoError(t, annotate(`"fission.io/owner": "ada"`))
 	require.NoError(t, annotate(`"fission.io/profile": "gold"`))
 	require.NoError(t, annotate(`"fission.io/profile": "default"`))
 	for _, lessConfined := range []string{"open", "privileged", "unknown", ""} {
 		assertRefused(t, annotate(`"fission.io/profile": "`+lessConfined+`"`), noGrant)
 	}
-	assertRefused(t, annotate(`"fission.io/route-prefixes": "/", "fission.io/profile": "console"`), noGrant)
 
 	cluster.SetLabel(t, name, "pod-security.kubernetes.io/enforce", "restricted")
 	for key, value := range map[string]string{
 		"fission-console/stand": "prod", "fission.io/profile": "probation", "fission.io/route-prefixes": "/shop", "example.test/note": "n",
-		"fission.io/owner": "ada",
+		"fission.io/owner": "ada", "fission.io/quota": "pods=1",
 	} {
 		cluster.Annotate(t, name, key, value)
 	}
