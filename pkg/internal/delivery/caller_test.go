@@ -44,7 +44,7 @@ func TestOnlyACallThatNeverLeftMayBeRepeated(t *testing.T) {
 	route, err := invoke.NewRoute(named("f"), http.MethodGet, "/a b?c=d")
 	require.NoError(t, err)
 	call := func() result {
-		return caller.attempt(t.Context(), invoke.Target{Namespace: "a", NamespaceUID: "1", Function: "f"}, route, nil, nil)
+		return caller.attempt(t.Context(), "nightly", invoke.Target{Namespace: "a", NamespaceUID: "1", Function: "f"}, route, nil, nil)
 	}
 
 	assert.Equal(t, succeeded, call().outcome, "signed, and the redirect is not followed")

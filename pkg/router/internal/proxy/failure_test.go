@@ -124,7 +124,7 @@ func TestATimeoutCoversTheBodyAndAClientThatStopsReading(t *testing.T) {
 
 func TestAClientThatLeavesFreesTheSlot(t *testing.T) {
 	s, entered := newFixture(t).start(), make(chan struct{})
-	s.warm(func(w http.ResponseWriter, r *http.Request) { close(entered); hang(w, r) })
+	s.warm(func(http.ResponseWriter, *http.Request) { close(entered); <-t.Context().Done() })
 	conn := s.raw("GET / HTTP/1.1", "Host: f", "", "")
 	<-entered
 	require.NoError(t, conn.Close())

@@ -1,0 +1,239 @@
+package logs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/uuid"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
+	"github.com/fission-mt/fission-mt/pkg/internal/records"
+	"github.com/fission-mt/fission-mt/pkg/internal/records/query"
+	"github.com/fission-mt/fission-mt/pkg/internal/records/recordstest"
+	"github.com/fission-mt/fission-mt/test/postgres"
+)
+
+var server postgres.Server
+
+func TestMain(m *testing.M) {
+	defer server.Close()
+	m.Run()
+}
+
+// node stands in for a kubelet, so that a test can choose each line's time and when a stream breaks. The end-to-end
+// tests have a real one. Its streams end with the lines that it has.
+type node struct {
+	*testing.T
+	pool    *pgxpool.Pool
+	tenant  records.Tenant
+	profile profile.Profile
+	pod     *corev1.Pod
+	began   time.Time
+
+	mu                sync.Mutex
+	current, previous []string
+	// breakAfter makes the next stream fail after so many bytes.
+	breakAfter int64
+	down       bool
+}
+
+func newNode(t *testing.T) *node {
+	t.Parallel()
+	profiles, _ := profile.Parse("")
+	n := &node{
+		T: t, pool: recordstest.Open(t, server.Database(t)), tenant: recordstest.NewTenant("a"), profile: *profiles[profile.DefaultName],
+		began: time.Now().Add(-time.Hour).Truncate(time.Minute), pod: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "f-1", UID: uuid.NewUUID()}},
+	}
+	n.pod.Status.ContainerStatuses = []corev1.ContainerStatus{{
+		Name: "node", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(n.began)}},
+	}}
+	return n
+}
+
+func (n *node) print(after time.Duration, texts ...string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, text := range texts {
+		n.current = append(n.current, n.began.Add(after).Format(time.RFC3339Nano)+" "+text)
+	}
+}
+
+// restart ends the container, and starts the next.
+func (n *node) restart(after time.Duration, ended corev1.ContainerStateTerminated) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.previous, n.current = n.current, nil
+	ended.FinishedAt = metav1.NewTime(n.began.Add(after))
+	status := &n.pod.Status.ContainerStatuses[0]
+	status.RestartCount++
+	status.LastTerminationState.Terminated = &ended
+	status.State.Running = &corev1.ContainerStateRunning{StartedAt: ended.FinishedAt}
+}
+
+func (n *node) open(_ context.Context, _, _ string, options *corev1.PodLogOptions) (io.ReadCloser, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.down {
+		return nil, errors.New("the node is down")
+	}
+	lines := n.current
+	if options.Previous {
+		lines = n.previous
+	}
+	if options.TailLines != nil {
+		lines = lines[max(0, len(lines)-int(*options.TailLines)):]
+	}
+	var log strings.Builder
+	for _, line := range lines {
+		stamp, _, _ := strings.Cut(line, " ")
+		if at, _ := time.Parse(time.RFC3339Nano, stamp); options.SinceTime == nil || !at.Before(options.SinceTime.Truncate(time.Second)) {
+			log.WriteString(line)
+		}
+	}
+	var content io.Reader = strings.NewReader(log.String())
+	if n.breakAfter > 0 {
+		content = io.MultiReader(io.LimitReader(content, n.breakAfter), iotest.ErrReader(io.ErrUnexpectedEOF))
+		n.breakAfter = 0
+	}
+	return io.NopCloser(content), nil
+}
+
+// lead runs a recorder's collector until stop is called. It asks progress how far earlier ones have come.
+func (n *node) lead(progress *pgxpool.Pool) (c *Collector, stop func()) {
+	writer, stopWriter := recordstest.Start(n, n.pool, logr.Discard())
+	ctx, cancel := context.WithCancel(n.Context())
+	var running sync.WaitGroup
+	c = NewCollector(Dependencies{Source: n.open, Writer: writer, Database: progress, OverShare: func(types.UID) bool { return false }}, Tenant{
+		Tenant: n.tenant, Profile: func() *profile.Profile { return &n.profile },
+		Go: func(work func(context.Context)) bool {
+			running.Go(func() { work(ctx) })
+			return true
+		},
+	})
+	c.Update(n.pod, "f")
+	stop = func() {
+		cancel()
+		running.Wait()
+		stopWriter()
+	}
+	n.Cleanup(stop)
+	return c, stop
+}
+
+// await waits for exactly these lines. Of the platform's it takes the first words, after a "!".
+func (n *node) await(want ...string) {
+	n.Helper()
+	require.EventuallyWithT(n, func(c *assert.CollectT) {
+		page, err := query.ForTenant(n.pool, n.tenant.UID).Logs(n.Context(), query.LogQuery{Function: "f", Limit: 100})
+		require.NoError(c, err)
+		var got []string
+		for i, line := range page.Lines {
+			if line.Source == "platform" && i < len(want) && strings.Contains(line.Text, strings.TrimPrefix(want[i], "!")) {
+				line.Text = "!" + strings.TrimPrefix(want[i], "!")
+			}
+			got = append(got, line.Text)
+		}
+		assert.Equal(c, want, got)
+	}, 20*time.Second, 10*time.Millisecond)
+}
+
+func TestNoLineIsLostOrRepeatedByABrokenStreamOrANewLeader(t *testing.T) {
+	n := newNode(t)
+	// Equal lines at one time, and one of stderr's that is stamped a moment before the one that it follows.
+	n.print(5*time.Second, "same\n", "same\n", "same\n")
+	n.print(5*time.Second-time.Millisecond, "stderr\r\n")
+	n.breakAfter = int64(len(n.current[0])*2 + 25)
+	_, stop := n.lead(n.pool)
+	n.await("same", "same", "same", "stderr")
+	stop()
+
+	n.print(5*time.Second, "same\n")
+	_, stop = n.lead(n.pool)
+	n.await("same", "same", "same", "stderr", "same")
+	stop()
+
+	// This leader cannot learn how far the others came.
+	n.print(6*time.Second, "last\n")
+	n.lead(recordstest.Open(t, server.Database(t)))
+	n.await("same", "same", "same", "stderr", "same", "last")
+}
+
+func TestACrashThatNoLeaderSawHasItsLastLineAndItsCauseOnce(t *testing.T) {
+	n := newNode(t)
+	n.print(2500*time.Millisecond, "no newline")
+	n.restart(2*time.Second, corev1.ContainerStateTerminated{ExitCode: 137, Reason: "OOMKilled"})
+	n.print(3*time.Second, "started again\n")
+	_, stop := n.lead(n.pool)
+	n.await("no newline", "!ran out of memory", "started again")
+	stop()
+
+	collector, _ := n.lead(recordstest.Open(t, server.Database(t)))
+	n.print(4*time.Second, "bye\n")
+	n.restart(5*time.Second, corev1.ContainerStateTerminated{ExitCode: 3})
+	collector.Update(n.pod, "f")
+	n.await("no newline", "!ran out of memory", "started again", "bye", "!exited with status 3")
+}
+
+func TestWhatIsOverTheRateIsMarkedAndACrashsLastLinesAreKept(t *testing.T) {
+	n := newNode(t)
+	n.profile.LogLinesPerSecond = 1
+	ten := slices.Repeat([]string{"x"}, 10)
+	n.print(time.Second, slices.Repeat([]string{"x\n"}, 500)...)
+	n.print(11*time.Second, "next window\n")
+	for i := range time.Duration(500) {
+		n.print(21*time.Second+i*time.Millisecond, "x\n")
+	}
+	collector, _ := n.lead(n.pool)
+	want := slices.Concat(ten, []string{"!more than 10 lines in 10s", "next window"}, ten, []string{"!more than 10 lines in 10s"})
+	n.await(want...)
+
+	n.print(22*time.Second, "last words\n")
+	n.restart(23*time.Second, corev1.ContainerStateTerminated{ExitCode: 1})
+	collector.Update(n.pod, "f")
+	n.await(slices.Concat(want, slices.Repeat([]string{"x"}, lastLines-1), []string{"last words", "!exited with status 1"})...)
+}
+
+func TestALongLineIsShortenedAndTheVolumeIsKept(t *testing.T) {
+	n := newNode(t)
+	n.profile.LogMiBPerDay = 1
+	n.print(time.Second, slices.Repeat([]string{strings.Repeat("x", 100_000) + "\n"}, 20)...)
+	kept := maxLineBytes - strings.Index(n.current[0], "x")
+	n.lead(n.pool)
+	line := fmt.Sprintf("%s [%d more bytes were dropped]", strings.Repeat("x", kept), 100_000-kept)
+	n.await(append(slices.Repeat([]string{line}, 15), "!more than 1 MiB in a day")...)
+}
+
+func TestLinesThatCannotBeHadAreMarkedAsMissing(t *testing.T) {
+	n := newNode(t)
+	n.print(5*time.Second, "before\n")
+	_, stop := n.lead(n.pool)
+	n.await("before")
+	stop()
+
+	// The kubelet has rotated the file.
+	n.current = nil
+	n.print(time.Minute, "after\n")
+	_, stop = n.lead(n.pool)
+	n.await("before", "!the node no longer had them", "after")
+	stop()
+
+	n.down = true
+	collector, _ := n.lead(n.pool)
+	collector.Remove(n.pod)
+	n.await("before", "!the node no longer had them", "after", "!the pod ended before its log could be read")
+}

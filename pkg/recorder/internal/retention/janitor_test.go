@@ -1,0 +1,91 @@
+package retention_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fission-mt/fission-mt/pkg/internal/records"
+	"github.com/fission-mt/fission-mt/pkg/internal/records/recordstest"
+	"github.com/fission-mt/fission-mt/pkg/recorder/internal/retention"
+	"github.com/fission-mt/fission-mt/test/postgres"
+)
+
+var server postgres.Server
+
+func TestMain(m *testing.M) {
+	defer server.Close()
+	m.Run()
+}
+
+const day = 24 * time.Hour
+
+func write(t *testing.T, pool *pgxpool.Pool, tenant records.Tenant, lines int, keep time.Duration) {
+	recordstest.Write(t, pool, func(w *records.Writer) {
+		for range lines {
+			w.Line(tenant, records.Line{Function: "f", Time: time.Now(), Text: strings.Repeat("x", 1000), Retention: keep})
+		}
+		w.Call(tenant, &records.Call{Function: "f", Time: time.Now(), Ran: true, Sampled: true, Retention: keep})
+		w.Audit(tenant, records.AuditEntry{Time: time.Now()})
+	})
+}
+
+func number(t *testing.T, pool *pgxpool.Pool, sql string, args ...any) (n int) {
+	require.NoError(t, pool.QueryRow(t.Context(), sql, args...).Scan(&n))
+	return n
+}
+
+// rowsOf counts the tenant's lines, invocations, minutes, hours and audit entries.
+func rowsOf(t *testing.T, pool *pgxpool.Pool, tenant records.Tenant) (counts []int) {
+	for _, table := range []string{"logs", "invocations", "metrics", "usage", "audit"} {
+		counts = append(counts, number(t, pool, "SELECT count(*) FROM records."+table+" WHERE tenant = $1", string(tenant.UID)))
+	}
+	return counts
+}
+
+func TestEachTenantsRecordsGoAfterItsOwnRetentionAndFreeTheDisk(t *testing.T) {
+	pool, brief, long := recordstest.Open(t, server.Database(t)), recordstest.NewTenant("brief"), recordstest.NewTenant("long")
+	janitor := retention.NewJanitor(pool, retention.Settings{LogSpace: 1 << 30, History: 400 * day}, logr.Discard(), nil)
+	write(t, pool, brief, 5000, 2*day)
+	write(t, pool, long, 10, 7*day)
+	const size = "SELECT pg_database_size(current_database())"
+	full := number(t, pool, size)
+
+	after := func(elapsed time.Duration) {
+		require.NoError(t, janitor.Sweep(t.Context(), time.Now().Add(elapsed)))
+		require.NoError(t, janitor.Prune(t.Context(), time.Now().Add(elapsed)))
+	}
+	after(2*day - time.Minute)
+	assert.Equal(t, []int{5000, 1, 1, 1, 1}, rowsOf(t, pool, brief))
+	after(3*day + 2*time.Minute)
+	assert.Equal(t, []int{0, 0, 0, 1, 1}, rowsOf(t, pool, brief))
+	assert.Equal(t, []int{10, 1, 1, 1, 1}, rowsOf(t, pool, long))
+	assert.Greater(t, full-number(t, pool, size), 5000*1000)
+	after(401 * day)
+	assert.Equal(t, []int{0, 0, 0, 0, 0}, rowsOf(t, pool, long))
+}
+
+func TestAsTheSpaceFillsTheLargestTenantIsStoppedAndStillBilled(t *testing.T) {
+	pool, large, small := recordstest.Open(t, server.Database(t)), recordstest.NewTenant("large"), recordstest.NewTenant("small")
+	janitor := retention.NewJanitor(pool, retention.Settings{LogSpace: 8 << 20}, logr.Discard(), nil)
+	write(t, pool, large, 4000, day)
+	write(t, pool, small, 10, 7*day)
+	require.NoError(t, janitor.Sweep(t.Context(), time.Now()))
+	assert.True(t, janitor.IsOverShare(large.UID))
+	assert.False(t, janitor.IsOverShare(small.UID))
+
+	write(t, pool, large, 10, day)
+	write(t, pool, small, 10, 7*day)
+	assert.Equal(t, []int{4000, 1}, rowsOf(t, pool, large)[:2])
+	assert.Equal(t, []int{20, 2}, rowsOf(t, pool, small)[:2])
+	assert.Equal(t, 2, number(t, pool, "SELECT sum(invocations) FROM records.usage WHERE tenant = $1", string(large.UID)))
+
+	require.NoError(t, janitor.Sweep(t.Context(), time.Now().Add(3*day)))
+	assert.False(t, janitor.IsOverShare(large.UID))
+	assert.Zero(t, number(t, pool, "SELECT count(*) FROM records.tenants WHERE over_share"))
+}
