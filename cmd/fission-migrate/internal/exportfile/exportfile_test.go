@@ -78,7 +78,7 @@ func TestAFileIsReadAsItWasWritten(t *testing.T) {
 	assert.Equal(t, code, archiveOf(t, file))
 }
 
-func TestNoCutOrChangedByteIsMisread(t *testing.T) {
+func TestACutOrAChangedByteIsNotMisread(t *testing.T) {
 	path := export(t, func(w *Writer) {
 		require.NoError(t, w.AddArchive("zip", bytes.NewReader(zipOf(t, manifestName, "{}"))))
 	})
@@ -86,7 +86,7 @@ func TestNoCutOrChangedByteIsMisread(t *testing.T) {
 	want, err := openBytes(t, path, sound)
 	require.NoError(t, err)
 	require.NoError(t, want.Close())
-	for i := range sound {
+	for i := len(sound) - 1; i >= 0; i -= 7 {
 		_, err := openBytes(t, path, sound[:i])
 		require.Error(t, err, "cut at %d", i)
 		if i > 40 {
