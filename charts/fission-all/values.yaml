@@ -351,9 +351,9 @@ database:
   # -- Of the one pod.
   resources:
     requests: {cpu: 50m, memory: 256Mi}
-  # -- The most that all tenants' logs may take. Empty means half of size, or 100Gi with an existingSecret.
+  # -- The most that all tenants' logs, invocations and metrics may take. Empty means half of size, or 100Gi with an existingSecret.
   logSpace: ""
-  # -- How long usage and the audit trail are kept.
+  # -- How long usage and the audit trail are kept. At least 1488h.
   history: 9600h
 
 ## Collects logs, meters memory and deletes old records. It runs only with a database.

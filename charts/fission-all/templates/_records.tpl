@@ -47,3 +47,8 @@ DATABASE_URL: {secretKeyRef: {name: {{ get (.Values.database | default dict) "ex
 {{- $factors := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 }}
 {{- mulf (trimSuffix $unit $text) (get $factors $unit) | int64 }}
 {{- end }}
+
+{{/* The number of seconds in a Go duration. */}}
+{{- define "fission.seconds" -}}
+{{ toDate "2006 -0700" "1970 +0000" | mustDateModify . | unixEpoch }}
+{{- end }}

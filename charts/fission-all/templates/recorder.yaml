@@ -9,6 +9,9 @@
 {{- fail (printf "database.logSpace must be less than database.size, which is %v" $database.size) }}
 {{- end }}
 {{- end }}
+{{- if lt (include "fission.seconds" $database.history | int64) (mul 1488 3600) }}
+{{- fail (printf "database.history is %s, and must be at least 1488h, so that last month can be billed" $database.history) }}
+{{- end }}
 name: recorder
 selector: {svc: recorder}
 args: [--recorder]

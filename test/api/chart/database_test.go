@@ -129,7 +129,7 @@ func TestANewPasswordReplacesTheDatabaseAndItsClients(t *testing.T) {
 func TestTheRecordersSettings(t *testing.T) {
 	for values, want := range map[string]map[string]string{
 		"database.size=8Gi":                              {"RECORDS_LOG_SPACE": "4294967296", "RECORDS_HISTORY": "9600h"},
-		"database.size=1.5T,database.history=48h":        {"RECORDS_LOG_SPACE": "750000000000", "RECORDS_HISTORY": "48h"},
+		"database.size=1.5T,database.history=1488h":      {"RECORDS_LOG_SPACE": "750000000000", "RECORDS_HISTORY": "1488h"},
 		"database.logSpace=6Gi":                          {"RECORDS_LOG_SPACE": "6Gi"},
 		"database.logSpace=5000000000":                   {"RECORDS_LOG_SPACE": "5000000000"},
 		"database.existingSecret=s":                      {"RECORDS_LOG_SPACE": "100Gi"},

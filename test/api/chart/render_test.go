@@ -69,6 +69,9 @@ func TestBadValueFailsTheRenderByName(t *testing.T) {
 
 		"database.replicas=2":                         "/database/replicas",
 		"database.history=400d":                       "/database/history",
+		"database.enabled=true,database.history=30m":  "must be at least 1488h",
+		"console.profile.logRetention=9s":             "must be from 10s to 2160h",
+		"console.profile.logRetention=2160h1s":        "must be from 10s to 2160h",
 		"database.password=p@ss":                      "/database/password",
 		"database.enabled=true,database.size=100Mi":   "must be at least 1Gi",
 		"database.enabled=true,database.logSpace=8Gi": "database.logSpace must be less than database.size",
