@@ -1655,7 +1655,7 @@ rules:
     resources: [pods]
     verbs: [list]
   - apiGroups: [""]
-    resources: [pods/log, resourcequotas]
+    resources: [resourcequotas]
     verbs: [get]
   - apiGroups: [""]
     resources: [secrets]

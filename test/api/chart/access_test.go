@@ -144,7 +144,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{ofConsole, "create httptriggers.fission.io", "console"},
 		{ofConsole, "patch timetriggers.fission.io", "console"},
 		{ofConsole, "update environments.fission.io", "console"},
-		{ofConsole, "get pods/log", "recorder console"},
+		{ofConsole, "get pods/log", "recorder"},
 		{ofConsole, "get resourcequotas", "executor console"},
 		{ofConsole, "patch resourcequotas", "executor"},
 		{ofConsole, "patch packages.fission.io/status", "buildermgr"},

@@ -3,6 +3,7 @@ package chart_test
 import (
 	"encoding/json"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -48,9 +49,7 @@ func TestWithoutTheConsoleThereIsNoTraceOfADatabase(t *testing.T) {
 		}))
 		require.NoError(t, err)
 		// An earlier release's roles, which run during the upgrade, refuse a profile with a field that they do not know.
-		for _, word := range []string{"database", "recorder", "fission_records", "logretention", "loglines", "logmib"} {
-			assert.False(t, strings.Contains(strings.ToLower(string(manifest)), word), "%s with %s", word, values)
-		}
+		assert.Empty(t, regexp.MustCompile(`(?i)database|recorder|fission_records|logRetention|logLines|logMiB`).FindAllString(string(manifest), -1), values)
 	}
 }
 

@@ -151,7 +151,7 @@ console:
     resources: [pods]
     verbs: [list]
   - apiGroups: [""]
-    resources: [pods/log, resourcequotas]
+    resources: [resourcequotas]
     verbs: [get]
   # Confined by the policy fission-console-secrets. It lists only their metadata, which RBAC cannot express.
   - apiGroups: [""]
