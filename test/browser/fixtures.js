@@ -19,8 +19,7 @@ async function newUser({ request }, use) {
   const token = `größe ${randomUUID()}`;
   const namespace = `fission-${createHash("sha256").update(token).digest("hex").slice(0, 16)}`;
   const header = Buffer.from(token).toString("latin1");
-  const call = (method, path, data, headers) =>
-    request.fetch(`/console/api/${path}`, { method, headers: { ...headers, "X-Auth-Token": header }, data, timeout: 2 * 60_000 });
+  const call = (method, path, data) => request.fetch(`/console/api/${path}`, { method, headers: { "X-Auth-Token": header }, data, timeout: 2 * 60_000 });
   const create = async (data) => {
     const response = await call("POST", "functions", data);
     expect(response.status(), await response.text()).toBe(201);

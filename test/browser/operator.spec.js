@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 
 import { alert, button, expect, inspect, kubectl, openTab, operatorToken, signIn, test } from "./fixtures.js";
 
-const components = ["executor", "router", "buildermgr", "storagesvc", "timer", "kubewatcher", "recorder"];
+const components = ["executor", "router", "buildermgr", "storagesvc", "recorder", "timer", "kubewatcher"];
 const run = `browser-test=${randomUUID().slice(0, 8)}`;
 
 function createNamespaces(names, labels, annotations = {}) {

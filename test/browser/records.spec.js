@@ -1,6 +1,7 @@
-import { alert, button, expect, inspect, openTab, run, signIn, test } from "./fixtures.js";
+import { alert, button, expect, inspect, kubectl, openTab, reply, run, signIn, test } from "./fixtures.js";
 
 const markup = "<img src=icon.svg class=planted>";
+const oddID = `${markup.replaceAll(" ", "/")}&?#%`;
 const code = `import json, time
 
 def main(event):
@@ -18,29 +19,22 @@ def main(event):
 const numbers = (first, last) => Array.from({ length: last - first + 1 }, (_, i) => first + i);
 
 // One function serves all steps, as its pod costs more than they do.
-test("a function's logs, invocations, metrics, usage and audit trail", async ({ page, user }) => {
+test("a function's logs, invocations, metrics, usage and audit trail", async ({ page, user, request }) => {
   const [log, box] = [page.getByRole("log"), page.getByRole("group", { name: "Lines" })];
   const shown = () => log.evaluate((element) => Array.from(element.textContent.matchAll(/line (\d+) /g), ([, number]) => Number(number)));
   const line = (number) => log.getByText(`line ${number} `);
   const topOf = async (number) => Math.round((await line(number).boundingBox()).y - (await box.boundingBox()).y);
   const rows = (name) => page.getByRole("table", { name }).locator("tbody tr");
-  const { route } = await user.create({ name: "job", language: "python", code, route: "/job/*", methods: ["POST"] });
-  let calls = 0;
-  const call = (body, headers) => {
-    calls++;
-    return user.call("POST", `../../fn${route.replace("*", "day")}`, body, headers);
-  };
+  // Only a public function's caller can choose the invocation's ID.
+  const { url } = await user.create({ name: "job", language: "python", code, access: "public", route: "/job/*", methods: ["POST"] });
+  const call = (data, id) => request.post(`${url}/day`, { data, headers: id ? { "X-Fission-Request-Id": id } : {} });
 
   await test.step("a call leads to its lines", async () => {
     await signIn(page, user.token, "#/functions/job");
-    await page.getByText("Query and headers").click();
-    await page.getByLabel("Headers").fill(`X-Fission-Request-Id: ${markup.replaceAll(" ", "/")}&?#`);
     await run(page, "1 2");
-    calls++;
+    await expect(reply(page)).toHaveText("done");
     await call("3 700");
     await page.getByRole("link", { name: "Show this call's log lines" }).click();
-    await page.reload();
-    await expect(page.getByLabel("Invocation", { exact: true })).toHaveValue(`${markup.replaceAll(" ", "/")}&?#`);
     await expect.poll(shown).toEqual([1, 2]);
     await expect(log).toContainText(markup);
     await expect(page.locator(".planted")).toHaveCount(0);
@@ -107,18 +101,20 @@ test("a function's logs, invocations, metrics, usage and audit trail", async ({ 
 
   await test.step("the failed invocations, and the platform's own line", async () => {
     await user.put("functions/job/timeout", { timeout: 1 });
-    expect((await call("hang", { "X-Fission-Request-Id": "the-slow-one" })).status()).toBe(504);
+    expect((await call("hang", oddID)).status()).toBe(504);
     await openTab(page, "Invocations");
-    await expect(rows("Invocations").first()).toContainText(/Status 504.*the-slow-one/);
-    await expect(rows("Invocations").last()).toContainText(/Status 200.*<img\/src=icon.svg/);
+    await expect(rows("Invocations").first()).toContainText(/Status 504.*class=planted/);
+    await expect(rows("Invocations").last()).toContainText(/Status 200.*Console/);
     await expect(page.locator(".planted")).toHaveCount(0);
     await inspect(page, "invocations");
     await page.getByLabel("Only failed ones").check();
     await expect(rows("Invocations").last()).toContainText(/Status 500.*Schedule nightly/);
-    await page.getByRole("link", { name: "the-slow-one" }).click();
+    await page.getByRole("link", { name: oddID }).click();
+    await page.reload();
+    await expect(page.getByLabel("Invocation", { exact: true })).toHaveValue(oddID);
     await expect(log.locator(".platform")).toContainText(/platform .*time/i);
     await page.getByLabel("Invocation", { exact: true }).clear();
-    await page.getByLabel("Level").selectOption("Warning or worse");
+    await page.getByLabel("Level").selectOption("Warning and up");
     await expect(log).toContainText("the night job broke");
     expect(await shown()).toEqual([]);
     await inspect(page, "logs");
@@ -126,8 +122,20 @@ test("a function's logs, invocations, metrics, usage and audit trail", async ({ 
     await expect(page.getByLabel("Only failed ones")).toBeChecked();
   });
 
-  const { invocations } = await user.read("functions/job/invocations");
-  const errors = invocations.length - calls + 1;
+  await test.step("invocations come in pages, and by time", async () => {
+    for (let i = 0; i < 50; i++) await call("1 0", `late-${i}`);
+    await page.getByLabel("Only failed ones").uncheck();
+    await expect(rows("Invocations").locator("a")).toHaveText(numbers(0, 49).reverse().map((i) => `late-${i}`));
+    await button(page, "Next").click();
+    await expect(rows("Invocations").first()).toContainText("Status 504");
+    await page.getByLabel("Time", { exact: true }).selectOption("From and to");
+    await page.getByLabel("To", { exact: true }).fill("2020-01-01T09:00");
+    await expect(page.getByText("No invocation to show.")).toBeVisible();
+    await expect(page, "09:00 in Tokyo").toHaveURL(/to=2020-01-01T00%3A00/);
+  });
+
+  const { invocations } = await user.read("functions/job/invocations?limit=500");
+  const errors = invocations.filter(({ status }) => status >= 500).length;
   const total = (term) => page.locator(".totals dl > div").filter({ has: page.getByText(term, { exact: true }) }).locator("dd");
   // A chart is drawn if its canvas has the colour that its bars or its first line should have.
   const isDrawn = (name, variable) => page.getByRole("img", { name }).evaluate((canvas, variable) => {
@@ -161,14 +169,19 @@ test("a function's logs, invocations, metrics, usage and audit trail", async ({ 
   });
 
   await test.step("the audit trail has refused changes too", async () => {
-    expect((await user.call("PUT", "functions/job/settings", { memory: markup })).status()).toBe(400);
+    kubectl(["annotate", "--overwrite", "namespace", user.namespace, `fission.io/owner=${markup}`]);
+    await user.call("DELETE", `functions/${encodeURIComponent(markup)}`);
+    expect((await user.call("PUT", "functions/job/settings", { memory: "lots" })).status()).toBe(400);
     await user.call("DELETE", "functions/job");
     await page.getByRole("link", { name: "Audit" }).click();
-    await expect(rows("Audit trail").first()).toContainText(/Delete function job.*Done/);
-    await expect(rows("Audit trail").nth(1)).toContainText(/Change settings job.*class=planted.*Refused, 400/);
-    await expect(rows("Audit trail").filter({ hasText: "Tenant created" })).toHaveCount(1);
+    await expect(rows("Audit trail").filter({ hasText: "Owner changed" })).toContainText(markup);
+    await expect(rows("Audit trail").filter({ hasText: `Delete function ${markup}` })).toContainText("Refused");
     await expect(page.locator(".planted")).toHaveCount(0);
     await inspect(page, "audit");
+    await page.getByLabel("Function", { exact: true }).fill("job");
+    await expect(rows("Audit trail").first()).toContainText(new RegExp(`${user.namespace}Delete function job.*Done`));
+    await expect(rows("Audit trail").nth(1)).toContainText(/Change settings job.*memory.*Refused, 400/);
+    await expect(rows("Audit trail").last()).toContainText("Create function job");
   });
 
   await test.step("a deleted function's records can be read, and without Chart.js the figures are a table", async () => {

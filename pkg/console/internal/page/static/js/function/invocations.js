@@ -38,7 +38,7 @@ export function invocationsTab({ path, segments, signal }, filters) {
     none: "No invocation to show. A new one takes a few seconds to appear.",
   });
   return card("Invocations", bar, list.element,
-    h("p", { class: "hint" }, "A failed one has a status of 400 or more, or was ended by the platform. Above a rate of calls, successes are only sampled here. Metrics and Usage count every call."));
+    h("p", { class: "hint" }, "A failed one has a status of 400 or more, or was ended by the platform. Above a rate, this list is a sample; successes and failures are sampled apart. Metrics and Usage count every call."));
 }
 
 /** @param {Invocation} invocation */

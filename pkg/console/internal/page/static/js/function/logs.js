@@ -8,7 +8,7 @@ import { poll } from "../lib/poll.js";
 import { linesAddress } from "../lib/records.js";
 import { perform, RecordsTrouble, Trouble, waiting } from "../parts/feedback.js";
 import { boundsOfRange, filterBar, FilterFields } from "../parts/filters.js";
-import { card, output } from "../parts/layout.js";
+import { card } from "../parts/layout.js";
 import { LogView, maxLines } from "../parts/logview.js";
 
 /** @typedef {import("../lib/types.js").Logs} Logs */
@@ -21,21 +21,18 @@ const maxPageText = 1 << 20;
 const searchRequests = 5;
 
 /** @type {[string, string][]} */
-const levels = [["", "Any level"], ["info", "Info or worse"], ["warning", "Warning or worse"], ["error", "Error"]];
+const levels = [["", "Any level"], ["info", "Info and up"], ["warning", "Warning and up"], ["error", "Error"]];
 
 /**
  * @param {import("../lib/records.js").Records} records
  * @param {import("../lib/address.js").Filters} filters
- * @param {() => boolean} [isBuilding]
  */
-export function logsTab({ path, segments, signal }, filters, isBuilding = () => false) {
+export function logsCard({ path, segments, signal }, filters) {
   const follow = h("input", { type: "checkbox", checked: true });
   const [startMark, earlierButton] = [h("span"), h("button", { class: "small" }, "Load earlier")];
   const view = new LogView(h("div", { class: "log-start" }, startMark, earlierButton), (id) => linesAddress(segments, id));
   const [state, latestButton] = [h("div", { class: "hint" }), h("button", { class: "small end" }, "Go to the latest")];
   const [trouble, noEarlier] = [new RecordsTrouble("The log is not up to date"), new Trouble("The earlier lines were not loaded")];
-  const build = h("div", { class: "stack" });
-  const buildCard = card("Build output", build);
 
   /** @type {Query} The filters as the API takes them. "Last hour" is worked out once, as a cursor needs the same filters again. */
   let query = {};
@@ -66,7 +63,7 @@ export function logsTab({ path, segments, signal }, filters, isBuilding = () => 
     const first = await read();
     let last = first;
     for (let requests = 1; last.lines.length === 0 && last.earlier && requests < searchRequests; requests++) last = await read({ cursor: last.earlier });
-    return { ...last, newer: first.newer, build_log: first.build_log };
+    return { ...last, newer: first.newer };
   }
 
   /** Following waits while the reader is further up in a full view, since new lines would push out what they read. */
@@ -94,7 +91,6 @@ export function logsTab({ path, segments, signal }, filters, isBuilding = () => 
     if (!loaded) return;
     const { logs, fresh } = loaded;
     const toEnd = fresh || view.atEnd;
-    showBuild(logs, fresh);
     if (fresh) {
       startAfresh();
       earlier = logs.earlier ? { cursor: logs.earlier } : undefined;
@@ -171,16 +167,6 @@ export function logsTab({ path, segments, signal }, filters, isBuilding = () => 
     latestButton.classList.toggle("unneeded", view.atEnd && !endDropped);
   }
 
-  /**
-   * @param {Logs} logs
-   * @param {boolean} fresh
-   */
-  function showBuild({ build_log }, fresh) {
-    if (!fresh && !build_log && !isBuilding()) return build.querySelector(".waiting")?.remove();
-    buildCard.hidden = !isBuilding() && !build_log;
-    fill(build, isBuilding() && waiting("Building…"), build_log && output("Build output", build_log));
-  }
-
   function readFilters() {
     const { search, level, invocation } = filters.values;
     const { from, to } = boundsOfRange(filters.values);
@@ -203,13 +189,10 @@ export function logsTab({ path, segments, signal }, filters, isBuilding = () => 
   }
 
   const fields = new FilterFields(filters, reload);
-  const element = h("div", { class: "stack" },
-    card("Logs",
-      filterBar(fields.text("search", "Search", "Text in a line"), fields.choice("level", "Level", levels), ...fields.timeRange(), fields.text("invocation", "Invocation", "Its ID")),
-      trouble.element, noEarlier.element, view.element,
-      h("div", { class: "actions" }, h("label", { class: "check" }, follow, "Follow"), state, latestButton)),
-    buildCard);
-  buildCard.hidden = true;
+  const element = card("Logs",
+    filterBar(fields.text("search", "Search", "Text in a line"), fields.choice("level", "Level", levels), ...fields.timeRange(), fields.text("invocation", "Invocation", "Its ID")),
+    trouble.element, noEarlier.element, view.element,
+    h("div", { class: "actions" }, h("label", { class: "check" }, follow, "Follow"), state, latestButton));
   readFilters();
   const refresh = poll({ signal, within: element, pause: () => (behind ? 100 : 1000), load, show, report });
 

@@ -1,17 +1,19 @@
 // The tabs of a function's records. They need no function, so they also serve a deleted one, and an operator.
 
+import { h } from "../lib/dom.js";
+import { buildCard } from "./build.js";
 import { invocationsTab } from "./invocations.js";
-import { logsTab } from "./logs.js";
+import { logsCard } from "./logs.js";
 import { metricsTab } from "./metrics.js";
 
 /**
  * @param {import("../lib/records.js").Records} records
- * @param {() => boolean} [isBuilding]
+ * @param {import("./build.js").BuildState} [buildState]
  * @returns {import("../parts/tabs.js").Contents}
  */
-export function recordsTabs(records, isBuilding) {
+export function recordsTabs(records, buildState) {
   return {
-    logs: (filters) => logsTab(records, filters, isBuilding),
+    logs: (filters) => h("div", { class: "stack" }, logsCard(records, filters), buildCard(records, buildState)),
     invocations: (filters) => invocationsTab(records, filters),
     metrics: (filters) => metricsTab(records, filters),
   };

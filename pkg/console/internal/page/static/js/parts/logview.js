@@ -92,11 +92,14 @@ export class LogView {
   /** @param {LogLine} line */
   #rowOf({ time, pod, text, level, invocation, source }) {
     const tag = source === "platform" ? "platform" : level !== "info" && level;
+    // A runtime puts the ID before each line of a call. Here it has a column of its own.
+    const prefix = `[${invocation}] `;
+    const message = invocation && text.startsWith(prefix) ? text.slice(prefix.length) : text;
     return h("div", { class: source === "platform" ? "line platform" : "line", "data-level": level },
       h("time", { datetime: time }, shortTime(time)),
       h("span", { class: "muted", title: pod }, pod.slice(-5)),
       // Thousands of stops would make the Tab key useless. The Invocations tab has the same links.
       invocation ? h("a", { href: this.#addressOf(invocation), title: `Only the lines of ${invocation}`, tabindex: -1 }, invocation.slice(0, 8)) : h("span"),
-      h("span", {}, tag && h("b", {}, tag), tag && " ", text));
+      h("span", {}, tag && h("b", {}, tag), tag && " ", message));
   }
 }

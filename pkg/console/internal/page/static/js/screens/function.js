@@ -80,7 +80,7 @@ export function functionScreen(visit, name, tab) {
     const shared = (subject = { ...visit, fn, releases, missing: false, path, segments, changes: new EventTarget(), refresh, recreate });
     fill(content, tabs(segments, tab, {
       code: () => codeTab(shared),
-      ...recordsTabs(shared, () => shared.releases.some(({ state }) => state === "building")),
+      ...recordsTabs(shared, () => ({ release: shared.fn.release, building: shared.releases.some(({ state }) => state === "building") })),
       releases: () => releasesTab(shared), schedules: () => schedulesTab(shared), settings: () => settingsTab(shared),
     }));
   }
