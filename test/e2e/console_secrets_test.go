@@ -45,7 +45,11 @@ func TestAWebhookIsVerifiedWithASecretThatShowsNowhereAndCanBeRotated(t *testing
 	shown := map[string]string{}
 	setKeys := func(keys string) {
 		// The pod's log goes with it.
-		collectLogs(t, u.operator(), began, shown)
+		eventually(t, func(c *assert.CollectT) {
+		assert.Contains(c, u.do("GET /functions/webhook/logs", nil).body, "received 'opened'")
+		assert.Contains(c, u.do("GET /audit", nil).body, "putSecret")
+	})
+	collectLogs(t, u.operator(), began, shown)
 		got := u.do("PUT /secrets/WEBHOOK_KEYS", object{"value": keys})
 		require.Equal(t, http.StatusOK, got.status, got.body)
 		shown["the replies to PUT"] += fmt.Sprint(got)
