@@ -186,12 +186,13 @@ func TestConsoleCallsReachTheFunctionAsSentButWithoutTheToken(t *testing.T) {
 
 	var last object
 	eventually(t, func(c *assert.CollectT) {
-		lines := u.expect(http.StatusOK, "GET /functions/echo/logs?tail=3", nil)["lines"].([]any)
-		require.Len(c, lines, 3)
+		lines := read[object](c, u, "/functions/echo/logs?tail=4")["lines"].([]any)
+		require.Len(c, lines, 4)
 		assert.Regexp(c, `^\[[0-9a-f-]{36}\] called with PATCH$`, lines[0].(object)["text"])
-		last = lines[2].(object)
+		assert.Equal(c, u.operator().pods(c, "functionName=echo")[0].Name, lines[0].(object)["pod"])
+		last = lines[3].(object)
+		assert.Equal(c, "platform", last["source"], "the timeout")
 	})
-	assert.Equal(t, u.operator().pods(t, "functionName=echo")[0].Name, last["pod"])
 	assert.Empty(t, u.expect(http.StatusOK, "GET /functions/echo/logs?after="+last["time"].(string), nil)["lines"])
 
 	u.operator().patch("function/echo", `{"spec": {"requestsPerPod": 1, "functionTimeout": 60}}`)

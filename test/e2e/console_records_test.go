@@ -38,13 +38,15 @@ type (
 	}
 )
 
-// wholeLog loads the function's log page by page, and gives it without the lines' request IDs.
+// wholeLog loads the function's log page by page, and gives what its calls printed.
 func (u *user) wholeLog(t require.TestingT, function string) (texts []string) {
 	for cursor := ""; ; {
 		page := read[consoleLog](t, u, "/functions/"+function+"/logs?tail=500&cursor="+cursor)
 		var earlier []string
 		for _, line := range page.Lines {
-			earlier = append(earlier, line.Text[strings.Index(line.Text, "] ")+1:])
+			if _, text, ofCall := strings.Cut(line.Text, "] "); ofCall {
+				earlier = append(earlier, text)
+			}
 		}
 		texts = append(earlier, texts...)
 		if page.Earlier == "" {
@@ -75,7 +77,7 @@ func TestConsoleKeepsEachTenantsRecordsForItAlone(t *testing.T) {
 	// A long log can be loaded whole.
 	var printed []string
 	for i := range 1200 {
-		printed = append(printed, fmt.Sprint(" first ", i))
+		printed = append(printed, fmt.Sprint("first ", i))
 	}
 	u.expect(http.StatusOK, "POST /functions/job/invoke?lines=1200", nil)
 	eventually(t, func(c *assert.CollectT) {
@@ -139,7 +141,7 @@ func TestConsoleKeepsEachTenantsRecordsForItAlone(t *testing.T) {
 	u.create("job", "nodejs", reporter("second"))
 	u.invoke("job")
 	eventually(t, func(c *assert.CollectT) {
-		assert.Equal(c, []string{" second 0"}, u.wholeLog(c, "job"))
+		assert.Equal(c, []string{"second 0"}, u.wholeLog(c, "job"))
 		assert.Len(c, read[object](c, u, "/functions/job/invocations")["invocations"], 1)
 		assert.Subset(c, read[object](c, u, "/functions/job/metrics")["total"], object{"calls": 1.0})
 		assert.Equal(c, 1, u.billedCalls(c))

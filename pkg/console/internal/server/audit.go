@@ -44,9 +44,10 @@ func (g *Guard) audit(r *Request, op Operation, arrived time.Time, failure error
 		return
 	}
 	subject := g.subjectOf(r, op)
+	// A handler that has panicked has left neither a status nor an error.
 	entry := audit.Entry{
 		Tenant: subject.Tenant, Time: arrived, Actor: r.Caller.Name, Action: op.ID,
-		Function: subject.Function, Object: subject.Object, Status: r.status, Detail: subject.Detail,
+		Function: subject.Function, Object: subject.Object, Status: cmp.Or(r.status, http.StatusInternalServerError), Detail: subject.Detail,
 	}
 	if failure != nil {
 		refusal := problem.Of(failure)
