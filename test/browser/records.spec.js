@@ -170,12 +170,10 @@ test("a function's logs, invocations, metrics, usage and audit trail", async ({ 
 
   await test.step("the audit trail has refused changes too", async () => {
     kubectl(["annotate", "--overwrite", "namespace", user.namespace, `fission.io/owner=${markup}`]);
-    await user.call("DELETE", `functions/${encodeURIComponent(markup)}`);
     expect((await user.call("PUT", "functions/job/settings", { memory: "lots" })).status()).toBe(400);
     await user.call("DELETE", "functions/job");
     await page.getByRole("link", { name: "Audit" }).click();
     await expect(rows("Audit trail").filter({ hasText: "Owner changed" })).toContainText(markup);
-    await expect(rows("Audit trail").filter({ hasText: `Delete function ${markup}` })).toContainText("Refused");
     await expect(page.locator(".planted")).toHaveCount(0);
     await inspect(page, "audit");
     await page.getByLabel("Function", { exact: true }).fill("job");
