@@ -152,9 +152,13 @@ func pathOf(namespace, name string) string { return "/" + namespace + "/" + name
 
 // createFunction makes a package, a function with one pod, and a route.
 func (c *cluster) createFunction(ctx context.Context, namespace, name string) error {
-	meta, env := metav1.ObjectMeta{Name: name}, fv1.EnvironmentReference{Namespace: namespace, Name: environmentName}
+	return c.createFunctionWith(ctx, namespace, name, environmentName, name)
+}
+
+func (c *cluster) createFunctionWith(ctx context.Context, namespace, name, environment, code string) error {
+	meta, env := metav1.ObjectMeta{Name: name}, fv1.EnvironmentReference{Namespace: namespace, Name: environment}
 	pkg, err := c.fission.CoreV1().Packages(namespace).Create(ctx, &fv1.Package{ObjectMeta: meta, Spec: fv1.PackageSpec{
-		Environment: env, Deployment: fv1.Archive{Type: fv1.ArchiveTypeLiteral, Literal: []byte(name)},
+		Environment: env, Deployment: fv1.Archive{Type: fv1.ArchiveTypeLiteral, Literal: []byte(code)},
 	}}, metav1.CreateOptions{})
 	if err != nil {
 		return err

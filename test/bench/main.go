@@ -21,7 +21,7 @@ import (
 
 // settings are the sizes of one round.
 type settings struct {
-	steps                    string
+	steps, records           string
 	samples, tenants, routes int
 	load, rest               time.Duration
 	// sizes, if any, are the numbers of tenants that ours is measured with, in place of the comparison.
@@ -34,8 +34,9 @@ func main() {
 	only := flag.String("contenders", "upstream,namespace,cluster", "stock Fission, and ours in each watch scope")
 	inside := flag.String("measure", "", "measure this contender, which is installed, and print the figures as JSON")
 	churning := flag.Bool("churn", false, "on the cluster that is up, from inside it: label -tenants at once, edit their profile and unlabel them, beside a bystander")
-	preparing := flag.Bool("prepare", false, "only give the cluster that is up the image that -churn needs")
+	preparing := flag.Bool("prepare", false, "only give the cluster that is up the image that -churn and -records need")
 	flag.StringVar(&s.steps, "steps", "labels,calls,crowd,routes", "what is measured; routes needs calls before it")
+	flag.StringVar(&s.records, "records", "", "on the cluster that is up, from inside it: measure these of warm, intake and pages")
 	flag.IntVar(&s.samples, "samples", 15, "how many labels and cold starts are timed")
 	flag.IntVar(&s.tenants, "tenants", 1000, "how many tenants arrive at once")
 	flag.IntVar(&s.routes, "routes", 10_000, "how many other routes the second warm load has beside it")
@@ -51,6 +52,8 @@ func main() {
 		err = loadEmptyRuntime(ctx)
 	case *churning:
 		err = runChurn(ctx, s)
+	case s.records != "":
+		err = runRecords(ctx, s)
 	case *inside != "":
 		err = printFigures(ctx, contender(*inside), s)
 	case s.sizes != nil:

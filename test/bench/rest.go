@@ -86,18 +86,33 @@ func (c *cluster) atRest(ctx context.Context, length time.Duration) (found footp
 
 // apiRequests counts those of all clients, but for watches and Leases.
 func (c *cluster) apiRequests(ctx context.Context) (count float64, err error) {
-	text, err := c.kube.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
-	if err != nil {
-		return 0, err
-	}
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(bytes.NewReader(text))
+	families, err := c.apiServerMetrics(ctx)
 	for _, series := range families["apiserver_request_total"].GetMetric() {
 		if !slices.ContainsFunc(series.GetLabel(), func(label *dto.LabelPair) bool { return label.GetValue() == "WATCH" || label.GetValue() == "leases" }) {
 			count += series.GetCounter().GetValue()
 		}
 	}
 	return count, err
+}
+
+func (c *cluster) apiServerMetrics(ctx context.Context) (map[string]*dto.MetricFamily, error) {
+	text, err := c.kube.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
+	if err != nil {
+		return nil, err
+	}
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	return parser.TextToMetricFamilies(bytes.NewReader(text))
+}
+
+// apiServerSum adds up the gauges and counters of those names.
+func (c *cluster) apiServerSum(ctx context.Context, names ...string) (sum float64, err error) {
+	families, err := c.apiServerMetrics(ctx)
+	for _, name := range names {
+		for _, series := range families[name].GetMetric() {
+			sum += series.GetGauge().GetValue() + series.GetCounter().GetValue()
+		}
+	}
+	return sum, err
 }
 
 // memoryByRole is the resident memory in MiB, without the pages of the program. The node shares our process table.

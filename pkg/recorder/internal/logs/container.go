@@ -56,13 +56,16 @@ func describeExit(pod *corev1.Pod, ended *corev1.ContainerStateTerminated) strin
 	if pod.Status.Reason != "" {
 		return fmt.Sprintf("The pod ended: %s. %s", pod.Status.Reason, pod.Status.Message)
 	}
-	if pod.DeletionTimestamp != nil {
-		// That time is the end of the grace period.
-		deleted := pod.DeletionTimestamp.Add(-time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second)
-		// Both times are in whole seconds, and a pod that crashes is deleted at once. Only an end by our signals is surely ours.
-		if ended.FinishedAt.After(deleted) || ended.FinishedAt.Time.Equal(deleted) && slices.Contains([]int32{0, 137, 143}, ended.ExitCode) {
-			return ""
-		}
+	if pod.DeletionTimestamp != nil && isStop(pod, ended) {
+		return ""
 	}
 	return fmt.Sprintf("The pod ended: the function's process exited with status %d", ended.ExitCode)
+}
+
+// isStop tells the end of a container that was asked to stop from a crash, after which its pod is deleted at once too.
+func isStop(pod *corev1.Pod, ended *corev1.ContainerStateTerminated) bool {
+	const terminated, killed = 128 + 15, 128 + 9
+	// The timestamp is the end of the grace period.
+	deleted := pod.DeletionTimestamp.Add(-time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second)
+	return ended.FinishedAt.After(deleted) || slices.Contains([]int32{0, terminated, killed}, ended.ExitCode)
 }

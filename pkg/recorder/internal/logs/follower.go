@@ -65,7 +65,12 @@ func newFollower(c *Collector, pod *corev1.Pod, function string) *follower {
 func (f *follower) update(now container) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	switch before := f.latest; {
+	before := f.latest
+	if now.exits == before.exits {
+		// A later status no longer tells when the pod's deletion began, and so whether this exit came before that.
+		now.lastExit = before.lastExit
+	}
+	switch {
 	case now == before:
 		return
 	case now.gone:

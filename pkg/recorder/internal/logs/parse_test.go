@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/records/query"
@@ -47,4 +49,18 @@ func TestTheVolumeComesBackOverADayAndOutlastsARestart(t *testing.T) {
 	assert.NotNil(t, b.takeBytes(1000, now, limits))
 	assert.Nil(t, b.takeBytes(1<<20-1, now.Add(time.Hour), limits))
 	assert.NotNil(t, b.takeBytes(1000, now.Add(time.Hour), limits))
+}
+
+func TestOnlyAnEndThatNobodyAskedForIsLogged(t *testing.T) {
+	deleted := time.Now().Truncate(time.Second)
+	for _, row := range []struct {
+		code     int32
+		after    time.Duration
+		isLogged bool
+	}{{1, -time.Second, true}, {1, 0, true}, {1, time.Second, false}, {0, -time.Second, false}, {143, 0, false}} {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: new(metav1.NewTime(deleted.Add(10 * time.Second))), DeletionGracePeriodSeconds: new(int64(10))}}
+		ended := &corev1.ContainerStateTerminated{ExitCode: row.code, FinishedAt: metav1.NewTime(deleted.Add(row.after))}
+		assert.Equal(t, row.isLogged, describeExit(pod, ended) != "", row)
+		assert.NotEmpty(t, describeExit(&corev1.Pod{}, ended), row)
+	}
 }
