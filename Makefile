@@ -57,12 +57,12 @@ REPETITIVE_PACKAGES = $$(grep -rlE '^func \w*($(REPETITIVE))' ./test/api ./cmd/f
 # The tests of faults that depend most on the watches. They run in both scopes.
 BOTH_SCOPES = MadeAgain|MissedADeletion|StaticNamespace|ProvisionedIsRepaired|ExecutorAdopts|IdleTenant
 # The end-to-end tests that stop or replace the control plane's pods. They run one at a time, and mostly wait.
-DISRUPTIVE = WarmFunctionsOutlast|WarmCallsNeedNoExecutor|CanAlwaysBeDeleted|ThoughTheExecutorIsDown|LateBuilderAndARestart|OutageOfTheStorageService|WithoutEnforcement|KilledInMidDeploy|OutlastThePruner
+DISRUPTIVE = WarmFunctionsOutlast|WarmCallsNeedNoExecutor|CanAlwaysBeDeleted|ThoughTheExecutorIsDown|LateBuilderAndARestart|OutageOfTheStorageService|WithoutEnforcement|KilledInMidDeploy|OutlastThePruner|LedgerAndTheLogAreExact
 E2E = -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
 
 .PHONY: help demo up down build fission-local need-go crds editor dist install need-registry values-reference rbac \
 	lint lint-go lint-other test test-unit test-unit-race test-unit-plain test-runtimes test-api test-api-repetitive test-api-cluster-scope test-chart \
-	slowest test-cluster-scope test-e2e test-e2e-disruptive test-e2e-parallel test-browser test-release soak flood bench bench-churn bench-go conformance
+	slowest test-cluster-scope test-e2e test-e2e-disruptive test-e2e-parallel test-browser test-release soak flood bench bench-churn bench-records bench-go conformance
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-23s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -225,6 +225,12 @@ bench-churn: up ## Label 1,000 tenants, edit their profile and unlabel them, bes
 	$(GO_BUILD) -o .local/bench/ ./test/bench/...
 	.local/bench/bench -prepare
 	. .local/env && fission-local exec -- .local/bench/bench -churn $(BENCH_ARGS)
+
+bench-records: up ## Measure what records cost the warm path, how many lines are taken in, and pages of a large log (root)
+	@hack/install-tools.sh bench
+	$(GO_BUILD) -o .local/bench/ ./test/bench/...
+	.local/bench/bench -prepare
+	. .local/env && fission-local exec -- .local/bench/bench -records=warm,intake,pages $(BENCH_ARGS)
 
 bench-go: ## Run the Go benchmarks of route matching, the proxy and the namespace manager
 	$(GO_TEST) -run '^$$' -bench . -benchmem ./pkg/router/... ./pkg/tenancy
