@@ -45,11 +45,7 @@ func TestAWebhookIsVerifiedWithASecretThatShowsNowhereAndCanBeRotated(t *testing
 	shown := map[string]string{}
 	setKeys := func(keys string) {
 		// The pod's log goes with it.
-		eventually(t, func(c *assert.CollectT) {
-		assert.Contains(c, u.do("GET /functions/webhook/logs", nil).body, "received 'opened'")
-		assert.Contains(c, u.do("GET /audit", nil).body, "putSecret")
-	})
-	collectLogs(t, u.operator(), began, shown)
+		collectLogs(t, u.operator(), began, shown)
 		got := u.do("PUT /secrets/WEBHOOK_KEYS", object{"value": keys})
 		require.Equal(t, http.StatusOK, got.status, got.body)
 		shown["the replies to PUT"] += fmt.Sprint(got)
@@ -69,6 +65,10 @@ func TestAWebhookIsVerifiedWithASecretThatShowsNowhereAndCanBeRotated(t *testing
 
 	collectLogs(t, u.operator(), began, shown)
 	collectLogs(t, controlPlane(t), began, shown)
+	eventually(t, func(c *assert.CollectT) {
+		assert.Contains(c, u.do("GET /functions/webhook/logs", nil).body, "received 'opened'")
+		assert.Contains(c, u.do("GET /audit", nil).body, "putSecret")
+	})
 	for _, route := range u.routes() {
 		if strings.HasPrefix(route, "GET ") {
 			shown[route] = fmt.Sprint(u.do(strings.NewReplacer("{name}", "webhook", "{number}", "1").Replace(route), nil))

@@ -10,17 +10,22 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/records/recordstest"
 )
 
-// These are package records' types.
 type (
-	Writer       = records.Writer
-	Tenant       = records.Tenant
+	// Writer takes the rows.
+	Writer = records.Writer
+	// Tenant is whose a row is.
+	Tenant = records.Tenant
+	// TenantStatus is what the recorder has seen of a Namespace.
 	TenantStatus = records.TenantStatus
-	Line         = records.Line
-	Call         = records.Call
-	AuditEntry   = records.AuditEntry
+	// Line is one of a function's log.
+	Line = records.Line
+	// Call is one that a router has passed on.
+	Call = records.Call
+	// AuditEntry is one change.
+	AuditEntry = records.AuditEntry
 )
 
-// These are its constants.
+// These are the constants that the tests need.
 const (
 	LevelError = records.LevelError
 	Week       = recordstest.Week

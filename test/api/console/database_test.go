@@ -70,10 +70,13 @@ func (d *database) behindGate() *sync.RWMutex {
 			if err != nil {
 				return
 			}
-			if upstream, err := net.Dial("tcp", server); assert.NoError(d.t, err) {
-				go relay(upstream, client)
-				go relay(client, upstream)
+			upstream, err := net.Dial("tcp", server)
+			if err != nil {
+				_ = client.Close()
+				continue
 			}
+			go relay(upstream, client)
+			go relay(client, upstream)
 		}
 	}()
 	address.Host = listener.Addr().String()

@@ -256,18 +256,24 @@ func (u *user) assertWorksWithoutRecords(operator *user, cause string) {
 	operator.refused(http.StatusServiceUnavailable, cause, "GET /operator/usage?format=csv", nil)
 }
 
-func TestAllButRecordsWorksWhileTheDatabaseHangs(t *testing.T) {
-	db := newDatabase(t)
-	gate := db.behindGate()
-	r := startReplica(t, db.use)
-	u, operator := r.user(t), r.operator(t)
-	gate.Lock()
-	open := sync.OnceFunc(gate.Unlock)
-	defer open()
-	u.assertWorksWithoutRecords(operator, "cannot be reached")
+func TestAllButRecordsWorksWhileTheDatabaseIsAway(t *testing.T) {
+	for name, takeAway := range map[string]func(t *testing.T, gate *sync.RWMutex) (bringBack func()){
+		"it hangs":   func(_ *testing.T, gate *sync.RWMutex) func() { gate.Lock(); return gate.Unlock },
+		"it is down": func(t *testing.T, _ *sync.RWMutex) func() { return databases.Crash(t) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			db := newDatabase(t)
+			gate := db.behindGate()
+			r := startReplica(t, db.use)
+			u, operator := r.user(t), r.operator(t)
+			bringBack := sync.OnceFunc(takeAway(t, gate))
+			defer bringBack()
+			u.assertWorksWithoutRecords(operator, "cannot be reached")
 
-	open()
-	u.awaitTrail("createFunction f 201 release 1", "createTimeTrigger f t 201", "updateTimeTrigger f t 200", "updateTimeTrigger f t 200")
+			bringBack()
+			u.awaitTrail("createFunction f 201 release 1", "createTimeTrigger f t 201", "updateTimeTrigger f t 200", "updateTimeTrigger f t 200")
+		})
+	}
 }
 
 func TestAConsoleWithoutADatabaseSaysSo(t *testing.T) {
