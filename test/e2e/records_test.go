@@ -180,7 +180,9 @@ func TestAFloodOfLinesIsCutAndCostsNoOtherTenantALineAndItsDiskIsFreed(t *testin
 	require.NoError(t, err)
 	assert.Greater(t, printed, 3*500)
 
-	eventually(t, func(c *assert.CollectT) { assert.Equal(c, "0", sizeOf(c, files), "the files that held the flood's lines") })
+	eventually(t, func(c *assert.CollectT) {
+		assert.Equal(c, "0", sizeOf(c, files), "the files that held the flood's lines")
+	})
 	assertCountsUp(t, numbersIn(quiet.keptLog(t, "f"), "line"), 3000)
 }
 

@@ -52,7 +52,9 @@ const (
 )
 
 // IsSigned reports whether a role names this trigger when it calls the router's internal listener.
-func (t Trigger) IsSigned() bool { return t == TriggerConsole || t == TriggerSchedule || t == TriggerWatch }
+func (t Trigger) IsSigned() bool {
+	return t == TriggerConsole || t == TriggerSchedule || t == TriggerWatch
+}
 
 // Call is one call of a function that has ended.
 type Call struct {
