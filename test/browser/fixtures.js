@@ -3,8 +3,8 @@ import { createHash, randomUUID } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
-import AxeBuilder from "@axe-core/playwright";
 import { test as base, expect } from "@playwright/test";
+import axe from "axe-core";
 
 export { expect };
 
@@ -129,14 +129,19 @@ const looks = {
   "desktop-light": { viewport: { width: 1280, height: 800 }, colorScheme: "light" },
 };
 
+// Loading axe takes four times as long as running it, so a document gets it only once.
+async function violationsOf(page) {
+  if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
+  return page.evaluate(async () => (await window.axe.run({ runOnly: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"], resultTypes: ["violations"] })).violations);
+}
+
 // Holds the screen to WCAG's rules, contrast included, and to the viewport's width. SCREENSHOTS names a folder for pictures.
 export async function inspect(page, screen) {
   if (process.env.SCREENSHOTS) await expect(page.locator("#notices")).toBeEmpty();
   for (const [look, { viewport, colorScheme }] of Object.entries(looks)) {
     await page.setViewportSize(viewport);
     await page.emulateMedia({ colorScheme });
-    // Describing each element that passes would take most of the time.
-    const { violations } = await new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ["violations"] }).withTags(["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]).analyze();
+    const violations = await violationsOf(page);
     if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${screen}-${look}.png`), fullPage: true });
     expect.soft(violations.flatMap(({ nodes }) => nodes.map((node) => `${node.html}: ${node.failureSummary}`)), `${screen}, ${look}`).toEqual([]);
     const { width, red } = await page.evaluate(() => ({

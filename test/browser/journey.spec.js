@@ -157,6 +157,9 @@ test("each language's starter works as it is", async ({ page, user }) => {
   await inspect(page, "functions");
 
   await page.getByRole("link", { name: "orders" }).click();
+  await openTab(page, "Logs");
+  await expect(page.getByRole("group", { name: "Build output" })).toContainText("compiling");
+  await openTab(page, "Code");
   await writeCode(page, "package main\n\nfunc Handler() { missing() }\n");
   await button(page, "Deploy").click();
   await expect(alert(page, "Release 2 was refused. Release 1 serves on.")).toContainText(":3:18: undefined: missing");
