@@ -58,7 +58,7 @@ test("an operator watches, changes, suspends and bills tenants", async ({ page, 
     await page.getByLabel("Search").fill(name);
 
     await manage(name);
-    await dialog.getByLabel("Plan", { exact: true }).selectOption("e2e-quota");
+    await dialog.getByLabel("Plan", { exact: true }).fill("e2e-quota");
     await dialog.getByLabel("Quota", { exact: true }).fill("pods=2");
     await inspect(page, "manage-labelled");
     await runCopied("to set these", "annotate");
@@ -79,8 +79,10 @@ test("an operator watches, changes, suspends and bills tenants", async ({ page, 
     await dialog.getByLabel("Quota").fill("functions=many");
     await page.keyboard.press("Enter");
     await expect(alert(dialog, "The tenant was not changed")).toContainText("many");
+    await dialog.getByLabel("Plan", { exact: true }).selectOption("e2e-plan");
     await dialog.getByLabel("Quota").fill("functions=50");
     await page.keyboard.press("Enter");
+    await expect(cell(user.namespace, "Plan")).toHaveText("e2e-planfunctions=50");
     await expect(cell(user.namespace, "In use")).toContainText("Functions: 1 of 50");
 
     await manage(user.namespace);

@@ -70,7 +70,7 @@ export function metricsTab({ path, signal }, filters) {
   const element = card("Metrics",
     filterBar(fields.choice("range", "Time", Object.entries(recentPeriods).map(([name, { title }]) => [name, title]))), trouble.element, totals, none, figures);
   const refresh = poll({
-    signal, within: element, pause: () => 5000, show, report,
+    signal, within: element, pause: () => (filters.values.range === "hour" ? 5000 : 30_000), show, report,
     load: (signal) => request("GET", `${path}/metrics${queryOf({ from: startOf(filters.values.range) })}`, { signal }),
   });
   return element;

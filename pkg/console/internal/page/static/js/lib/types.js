@@ -107,6 +107,7 @@
  * @property {string} [owner]
  * @property {string} profile
  * @property {string} [quota] Its own lines, as in functions=50.
+ * @property {boolean} suspended Also while its phase is still deregistering.
  * @property {string} phase
  * @property {Record<string, string>} components
  * @property {{component: string, message: string, at: string}} [last_error]

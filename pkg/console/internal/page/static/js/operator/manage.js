@@ -4,7 +4,7 @@
 import { addressOf } from "../lib/address.js";
 import { pathOf, request } from "../lib/api.js";
 import { quoted } from "../lib/call.js";
-import { fill, h } from "../lib/dom.js";
+import { fill, h, uniqueId } from "../lib/dom.js";
 import { copyText } from "../parts/copy.js";
 import { ask, cancelButton, openDialog } from "../parts/dialogs.js";
 import { notify, perform, Trouble } from "../parts/feedback.js";
@@ -12,7 +12,7 @@ import { field, form, input, select } from "../parts/forms.js";
 import { output } from "../parts/layout.js";
 
 /** @typedef {import("../lib/types.js").Tenant} Tenant */
-/** @typedef {{profile: HTMLSelectElement, quota: HTMLInputElement, element: HTMLElement}} PlanFields */
+/** @typedef {{profile: HTMLSelectElement | HTMLInputElement, quota: HTMLInputElement, element: HTMLElement}} PlanFields */
 
 /**
  * @param {Tenant} tenant
@@ -20,13 +20,17 @@ import { output } from "../parts/layout.js";
  * @param {() => unknown} changed
  */
 export function openManageDialog(tenant, profiles, changed) {
-  const profile = select([...new Set([...profiles, tenant.profile])]);
+  const editable = tenant.source === "console";
+  // The console may choose only among these profiles. kubectl can name any, so there they are suggestions.
+  const suggestions = h("datalist", { id: uniqueId() }, ...profiles.map((value) => h("option", { value })));
+  const profile = editable ? select([...new Set([...profiles, tenant.profile])]) : input({ list: suggestions.id });
   profile.value = tenant.profile;
   const quota = input({ value: tenant.quota, placeholder: "functions=50,limits.cpu=4" });
-  const element = h("div", { class: "stack" }, field("Plan", profile), field("Quota", quota, "Lines that differ from the plan's quota. Leave it empty for the default."));
+  const element = h("div", { class: "stack" }, field("Plan", profile), suggestions,
+    field("Quota", quota, "Lines that differ from the plan's quota. Leave it empty for the default."));
   const link = (/** @type {string} */ tab, /** @type {string} */ title) => h("a", { href: addressOf(["tenants", tab], { namespace: tenant.namespace }) }, title);
   const links = h("p", { class: "actions record-links" }, link("usage", "Usage"), link("audit", "Audit trail"));
-  if (tenant.source === "console") openEditor(tenant, { profile, quota, element }, links, changed);
+  if (editable) openEditor(tenant, { profile, quota, element }, links, changed);
   else openCommands(tenant, { profile, quota, element }, links);
 }
 
@@ -66,7 +70,7 @@ function openEditor(tenant, { profile, quota, element }, links, changed) {
     if (suspended) finish(`Suspended ${namespace}.`);
   }
   /** @type {HTMLButtonElement} */
-  const switchButton = tenant.phase === "suspended"
+  const switchButton = tenant.suspended
     ? h("button", { type: "button", class: "small end", onclick: resume }, "Resume")
     : h("button", { type: "button", class: "small end danger", onclick: suspend }, "Suspend");
   links.append(switchButton);
@@ -78,13 +82,11 @@ function openEditor(tenant, { profile, quota, element }, links, changed) {
  * @param {PlanFields} fields
  * @param {HTMLElement} links
  */
-function openCommands({ namespace, source, phase }, { profile, quota, element }, links) {
-  const suspended = phase === "suspended";
+function openCommands({ namespace, source, suspended }, { profile, quota, element }, links) {
   const planCommand = output("Command that sets the plan and the quota");
   const switchCommand = output(`Command that ${suspended ? "resumes" : "suspends"} it`, `kubectl label --overwrite namespace ${namespace} fission.io/managed=${suspended}`);
   function showPlanCommand() {
-    const lines = quota.value.trim();
-    fill(planCommand, `kubectl annotate --overwrite namespace ${namespace} ${quoted(`fission.io/profile=${profile.value}`)} ${lines ? quoted(`fission.io/quota=${lines}`) : "fission.io/quota-"}`);
+    fill(planCommand, `kubectl annotate --overwrite namespace ${namespace} ${annotation("profile", profile.value.trim())} ${annotation("quota", quota.value.trim())}`);
   }
   element.oninput = (event) => {
     // Nothing here is ever saved, so closing need not ask whether to discard it.
@@ -97,6 +99,15 @@ function openCommands({ namespace, source, phase }, { profile, quota, element },
     element, copyable(planCommand, "To set these"),
     source === "static" ? h("p", { class: "hint" }, "The chart's values name this tenant, so no label suspends it.") : copyable(switchCommand, suspended ? "To resume it" : "To suspend it"),
     links, h("div", { class: "actions" }, cancelButton("Close")));
+}
+
+/**
+ * An argument of kubectl annotate.
+ * @param {string} name
+ * @param {string} value An empty one removes the annotation.
+ */
+function annotation(name, value) {
+  return value ? quoted(`fission.io/${name}=${value}`) : `fission.io/${name}-`;
 }
 
 /**

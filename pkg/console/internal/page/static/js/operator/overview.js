@@ -100,7 +100,7 @@ function rowOf(tenant, { components, month_error }, manage) {
     tenantCell(tenant, h("p", { class: "hint" }, sources[source])),
     h("div", {}, badge(phase), componentsOf(tenant, components)),
     h("div", {}, profile, quota && h("p", { class: "hint" }, quota.replaceAll(",", ", "))),
-    lines.length === 0 ? h("span", { class: "muted" }, phase === "suspended" ? "Out of service" : "Unknown") : h("ul", { class: "plain", title: tooltip },
+    lines.length === 0 ? h("span", { class: "muted" }, tenant.suspended ? "Out of service" : "Unknown") : h("ul", { class: "plain", title: tooltip },
       ...lines.map(({ title, text, share }) => h("li", { class: share >= nearLimit ? "tight" : null }, `${title}: ${text}`))),
     month_error ? h("span", { class: "muted" }, "Unknown") : monthOf(month),
     !last_error ? h("span", { class: "muted" }, "None") : h("div", { class: phase === "failed" ? null : "muted" },
