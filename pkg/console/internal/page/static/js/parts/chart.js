@@ -86,7 +86,7 @@ export class Chart {
     return {
       label, data: values, borderColor: ink, backgroundColor: ink, borderDash: dash,
       // A value between two gaps has no line, so each has a dot.
-      ...(this.#type === "line" && { borderWidth: 1.5, pointRadius: 1.5 }),
+      ...(this.#type === "line" && { borderWidth: 1.5, pointRadius: 1.5, pointBackgroundColor: ink, backgroundColor: "transparent" }),
       // Among hundreds, a bar would be too thin to see.
       ...(this.#type === "bar" && values.length > 100 && { barThickness: 2 }),
     };
@@ -111,7 +111,7 @@ export class Chart {
         },
       },
       plugins: {
-        legend: { display: series.length > 1, align: "end", onClick: () => {}, labels: { color: text, boxHeight: 0, boxWidth: 24 } },
+        legend: { display: series.length > 1, align: "end", onClick: () => {}, labels: { color: text, boxHeight: 8, boxWidth: 24 } },
         tooltip: { callbacks: { label: ({ dataset, parsed }) => `${dataset.label}: ${parsed.y === null ? "none" : format(parsed.y)}` } },
       },
     };
