@@ -386,8 +386,8 @@ console:
   operators: []
   # -- The one demo token that is an operator's. It is no secret, and meant for the local cluster.
   demoOperator: ""
-  # -- The profiles, besides `console`, between which an operator may move the console's tenants. Empty means all whose
-  # network, podSecurity and runtimeClassName confine at least as the console's do.
+  # -- The profiles, besides `console`, between which an operator may move the console's tenants. Empty means all that have
+  # a quota, and whose network, podSecurity and runtimeClassName confine at least as the console's do.
   plans: []
   # -- Every replica serves.
   replicas: 2

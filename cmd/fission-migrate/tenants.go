@@ -109,6 +109,9 @@ func importTenant(ctx context.Context, connect connector, path string, flags imp
 		file.Manifest.ExportedAt.Format(time.RFC3339), tenant.Count(file.Objects), file.Manifest.CountArchives()))
 	if plan.Done {
 		out.line("It has been imported into " + plan.Tenant.Name + " already, which is left as it is.")
+		for _, refusal := range plan.Refusals {
+			out.line(refusal)
+		}
 	} else {
 		reportPlan(plan, out)
 	}

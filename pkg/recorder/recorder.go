@@ -32,7 +32,7 @@ const (
 	// writeInterval is about the longest that a line waits before it can be read.
 	writeInterval = 100 * time.Millisecond
 	// connections serve the leader's chores, and tenants that ask how far they have been recorded.
-	connections = 4
+	connections = 8
 )
 
 var migrateRetries = backoff.Exponential{Initial: 100 * time.Millisecond, Max: 2 * time.Second}
@@ -62,7 +62,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	}
 	defer closeWriter()
 
-	janitor := retention.NewJanitor(pool, retention.Settings{LogSpace: logSpace, History: cfg.History}, p.Log, p.Metrics)
+	janitor := retention.NewJanitor(pool, writer, retention.Settings{LogSpace: logSpace, History: cfg.History}, p.Log, p.Metrics)
 	exporter := billing.NewExporter(pool, webhook, p.Log, p.Metrics)
 	pods := &podWatcher{process: p, logs: logs.Dependencies{Source: source, Writer: writer, Database: pool, OverShare: janitor.IsOverShare}}
 	term := process.Term{

@@ -197,6 +197,7 @@ func moveLabelledTenant(t *testing.T, program string) {
 	assert.Contains(t, m.succeeds(importing...), "which is suspended")
 	assert.Equal(t, 2, moved.storedArchives(), "none is stored twice")
 
+	assert.Equal(t, "false", moved.kubectl("get", "namespace", moved.name, `--output=jsonpath={.metadata.labels.fission\.io/managed}`))
 	moved.label()
 	assert.Regexp(t, `Not ready:\n  - HTTPTrigger contested: RouteConflict: .*\n\n`, m.fails(importing...))
 	assert.Equal(t, answer, served(t, routerURL+base+"/items/1"))

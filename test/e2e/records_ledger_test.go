@@ -54,7 +54,7 @@ func TestTheLedgerAndTheLogAreExactThroughRestartsAndAnOutageOfTheDatabase(t *te
 	}
 
 	// The calls are spread over both faults, and the rest follow at full speed.
-	pace := rate.NewLimiter(900, 100)
+	pace := rate.NewLimiter(700, 100)
 	var begun, failed atomic.Int64
 	var callers sync.WaitGroup
 	defer callers.Wait()
@@ -80,11 +80,11 @@ func TestTheLedgerAndTheLogAreExactThroughRestartsAndAnOutageOfTheDatabase(t *te
 	deploy("without the database")
 	developer.refused(http.StatusServiceUnavailable, "database", "GET /functions/app/logs", nil)
 	<-back
+	// However long the rest takes, calls are left for its end.
+	pace.SetLimit(rate.Limit(calls-begun.Load()) / rate.Limit(3*waitTimeout.Seconds()))
 	scale("database", 1)
 	eventually(t, func(c *assert.CollectT) { assert.Positive(c, n.billed(c, "f").Invocations) })
 
-	// However long the restart takes, calls are left for its end.
-	pace.SetLimit(rate.Limit(calls-begun.Load()) / rate.Limit(2*waitTimeout.Seconds()))
 	system.kubectl("rollout", "restart", "deployment")
 	deploy("during the restart")
 	awaitRollouts(t)

@@ -82,7 +82,7 @@ func newTenant(t testing.TB) *tenant {
 
 func (n *tenant) label() {
 	n.t.Helper()
-	n.kubectl("label", "namespace", n.name, "fission.io/managed=true")
+	n.kubectl("label", "--overwrite", "namespace", n.name, "fission.io/managed=true")
 	n.awaitReady()
 }
 

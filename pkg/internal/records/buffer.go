@@ -1,6 +1,8 @@
 package records
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -95,6 +97,32 @@ func (b *buffer) of(t Tenant) *tenantRows {
 		b.tenants[t.UID] = rows
 	}
 	return rows
+}
+
+// counts returns the number of rows by the kinds that the metrics name.
+func (r *tenantRows) counts() map[string]int {
+	return map[string]int{
+		"line": len(r.lines), "invocation": len(r.invocations), "metrics": len(r.metrics),
+		"usage": len(r.usage) + len(r.memory), "audit": len(r.audit) + len(r.statuses),
+	}
+}
+
+// split returns a batch for each tenant or, of one tenant's, a batch for each class that has rows.
+func (b *buffer) split() (parts []*buffer) {
+	add := func(rows *tenantRows) {
+		if slices.Max(slices.Collect(maps.Values(rows.counts()))) > 0 {
+			parts = append(parts, &buffer{tenants: map[types.UID]*tenantRows{rows.UID: rows}})
+		}
+	}
+	for _, rows := range b.tenants {
+		if len(b.tenants) > 1 {
+			add(rows)
+			continue
+		}
+		add(&tenantRows{Tenant: rows.Tenant, usage: rows.usage, memory: rows.memory, audit: rows.audit, statuses: rows.statuses})
+		add(&tenantRows{Tenant: rows.Tenant, lines: rows.lines, invocations: rows.invocations, metrics: rows.metrics})
+	}
+	return parts
 }
 
 // reserve takes room for a row, if the tenant then holds no more than it leaves free. So the largest holders are

@@ -41,10 +41,19 @@ func PartitionNamed(name string) (p Partition, isPartition bool) {
 	return Partition{Table: table, Expires: expires}, err == nil
 }
 
-// Drop deletes the partition, and so frees its disk at once. That locks the whole table, and all queries wait behind it
-// while it waits for that lock, as it does during a backup. So it gives up soon.
+// Drop deletes the partition, and so frees its disk. It waits for the queries and backups under way, and holds up none: that
+// is why it detaches the partition first, and does so concurrently. It goes on from wherever an earlier call was cut short.
 func (p Partition) Drop(ctx context.Context, pool *pgxpool.Pool) error {
-	_, err := pool.Exec(ctx, "SET LOCAL lock_timeout = '500ms'; DROP TABLE IF EXISTS "+pgx.Identifier{"records", p.name()}.Sanitize())
+	var mode *string
+	err := pool.QueryRow(ctx, "SELECT (SELECT CASE WHEN inhdetachpending THEN 'FINALIZE' ELSE 'CONCURRENTLY' END FROM pg_inherits WHERE inhrelid = to_regclass($1))",
+		"records."+p.name()).Scan(&mode)
+	table := pgx.Identifier{"records", p.name()}.Sanitize()
+	if err == nil && mode != nil {
+		_, err = pool.Exec(ctx, "ALTER TABLE "+pgx.Identifier{"records", p.Table}.Sanitize()+" DETACH PARTITION "+table+" "+*mode)
+	}
+	if err == nil {
+		_, err = pool.Exec(ctx, "DROP TABLE IF EXISTS "+table)
+	}
 	return err
 }
 

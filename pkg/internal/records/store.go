@@ -2,11 +2,14 @@ package records
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -41,6 +44,13 @@ func (s *store) write(ctx context.Context, batch *buffer) error {
 		s.partitions.known = nil
 	}
 	return err
+}
+
+// isBadValue reports whether the database will refuse the batch however often it is sent: for a data exception, or a value
+// that is over one of its limits.
+func isBadValue(err error) bool {
+	refusal, refused := errors.AsType[*pgconn.PgError](err)
+	return refused && (strings.HasPrefix(refusal.Code, "22") || strings.HasPrefix(refusal.Code, "54"))
 }
 
 func (s *store) begin(ctx context.Context, tx pgx.Tx) (isNew bool, err error) {
@@ -128,13 +138,13 @@ func (w *writes) apply(ctx context.Context, tx pgx.Tx) error {
 		INSERT INTO records.volumes AS v SELECT * FROM json_populate_recordset(NULL::records.volumes, $1)
 		ON CONFLICT (tenant, hour, expires) DO UPDATE SET log_bytes = v.log_bytes + excluded.log_bytes, other_bytes = v.other_bytes + excluded.other_bytes`)
 	queue(&statements, w.usage, `
-		INSERT INTO records.usage AS u (tenant, hour, function, invocations, errors, execution_seconds, memory_gib_seconds, stored_bytes)
-		SELECT tenant, hour, function, sum(invocations), sum(errors), sum(execution_seconds), sum(memory_gib_seconds), max(stored_bytes)
-		FROM json_populate_recordset(NULL::records.usage, $1) GROUP BY 1, 2, 3
+		INSERT INTO records.usage AS u (tenant, hour, function, invocations, errors, execution_seconds, memory_gib_seconds, stored_bytes, plan)
+		SELECT tenant, hour, function, sum(invocations), sum(errors), sum(execution_seconds), sum(memory_gib_seconds), max(stored_bytes), max(t.plan)
+		FROM json_populate_recordset(NULL::records.usage, $1) JOIN records.tenants AS t USING (tenant) GROUP BY 1, 2, 3
 		ON CONFLICT (tenant, hour, function) DO UPDATE SET
 			invocations = u.invocations + excluded.invocations, errors = u.errors + excluded.errors,
 			execution_seconds = u.execution_seconds + excluded.execution_seconds, memory_gib_seconds = u.memory_gib_seconds + excluded.memory_gib_seconds,
-			stored_bytes = greatest(u.stored_bytes, excluded.stored_bytes), revision = u.revision + 1, exported = false`)
+			stored_bytes = greatest(u.stored_bytes, excluded.stored_bytes), plan = excluded.plan, revision = u.revision + 1, exported = false`)
 	return tx.SendBatch(ctx, &statements).Close()
 }
 

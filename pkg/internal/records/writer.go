@@ -67,7 +67,7 @@ func NewWriter(pool *pgxpool.Pool, options Options) *Writer {
 		options: options, store: &store{pool: pool, writer: uuid.NewUUID(), partitions: partitions{pool: pool}},
 		filled: make(chan struct{}, 1), buffer: newBuffer(), emptied: make(chan struct{}),
 		dropped: auto.NewCounterVec(prometheus.CounterOpts{
-			Name: "fission_records_dropped_total", Help: "Rows that were lost because the buffer for the database was full.",
+			Name: "fission_records_dropped_total", Help: "Rows that were lost because the buffer for the database was full, or the database refused them.",
 		}, []string{"kind"}),
 		failures: auto.NewCounter(prometheus.CounterOpts{Name: "fission_records_write_failures_total", Help: "Failed attempts to store a batch."}),
 		lastSuccess: auto.NewGauge(prometheus.GaugeOpts{
@@ -75,7 +75,7 @@ func NewWriter(pool *pgxpool.Pool, options Options) *Writer {
 		}),
 	}
 	w.lastSuccess.Set(1)
-	for _, kind := range []string{"line", "invocation", "metrics", "usage", "audit"} {
+	for kind := range new(tenantRows).counts() {
 		w.dropped.WithLabelValues(kind)
 	}
 	return w
@@ -216,19 +216,18 @@ func (w *Writer) Run(ctx context.Context) {
 		case <-ctx.Done():
 		}
 		pause := time.After(w.options.Interval)
-		w.flush(storing)
+		w.flush(storing, w.take())
 		select {
 		case <-pause:
 		case <-ctx.Done():
 		}
 	}
-	w.flush(storing)
+	w.flush(storing, w.take())
 }
 
-// flush stores the buffer's rows, and tries until that succeeds or ctx ends. A batch that failed may yet have been
-// committed, so it is repeated exactly as it was, and newer rows wait for the next.
-func (w *Writer) flush(ctx context.Context) {
-	batch := w.take()
+// flush stores a batch, and tries until that succeeds or ctx ends. A batch that failed may yet have been committed, so it is
+// repeated exactly as it was, and newer rows wait for the next.
+func (w *Writer) flush(ctx context.Context, batch *buffer) {
 	if len(batch.tenants) == 0 {
 		return
 	}
@@ -245,12 +244,33 @@ func (w *Writer) flush(ctx context.Context) {
 			return
 		}
 		w.failures.Inc()
+		if isBadValue(err) {
+			w.isolate(ctx, batch, err)
+			return
+		}
 		w.lastSuccess.Set(0)
 		if attempt%60 == 1 {
 			w.options.Log.Error(err, "cannot store records; they wait in memory")
 		}
 	}
 	w.options.Log.Error(ctx.Err(), "stopping with records that were not stored", "tenants", len(batch.tenants))
+}
+
+// isolate stores all that it can of a batch with a value that the database refuses. No row should have one, but one that
+// did would otherwise stop the records of all tenants for good.
+func (w *Writer) isolate(ctx context.Context, batch *buffer, refusal error) {
+	if parts := batch.split(); len(parts) > 1 || len(batch.tenants) > 1 {
+		for _, part := range parts {
+			w.flush(ctx, part)
+		}
+		return
+	}
+	for _, rows := range batch.tenants {
+		w.options.Log.Error(refusal, "dropping records that the database refuses", "namespace", rows.Namespace)
+		for kind, count := range rows.counts() {
+			w.dropped.WithLabelValues(kind).Add(float64(count))
+		}
+	}
 }
 
 func (w *Writer) take() *buffer {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"math"
 	"net"
 	"slices"
 	"strings"
@@ -194,4 +195,39 @@ func TestWritersGoOnDuringABackup(t *testing.T) {
 
 	recordstest.Write(t, pool, func(w *records.Writer) { w.Call(tenant, call(time.Now())) })
 	assert.EqualValues(t, 1, used(t, pool, tenant).Invocations)
+}
+
+func TestAValueThatTheDatabaseRefusesCostsOnlyItsTenantsRowsOfThatClass(t *testing.T) {
+	pool, bad, good := recordstest.Open(t, server.Database(t)), recordstest.NewTenant("bad"), recordstest.NewTenant("good")
+	writer := records.NewWriter(pool, records.Options{CloseTimeout: 20 * time.Second})
+	for tenant, status := range map[records.Tenant]int{bad: math.MaxInt32, good: 200} {
+		listed := call(time.Now())
+		listed.Status, listed.Sampled = status, true
+		writer.Call(tenant, listed)
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	stop()
+	writer.Run(ctx)
+
+	for tenant, listed := range map[records.Tenant]int{bad: 0, good: 1} {
+		assert.EqualValues(t, 1, used(t, pool, tenant).Invocations, tenant.Namespace)
+		page, err := query.ForTenant(pool, tenant.UID).Invocations(t.Context(), query.InvocationQuery{Function: "f", Limit: 10})
+		require.NoError(t, err)
+		assert.Len(t, page.Invocations, listed, tenant.Namespace)
+	}
+}
+
+func TestEachHourIsBilledUnderThePlanOfItsTime(t *testing.T) {
+	pool, tenant, now := recordstest.Open(t, server.Database(t)), recordstest.NewTenant("a"), time.Now()
+	for i, plan := range []string{"small", "large"} {
+		at := now.Add(time.Duration(i-1) * time.Hour)
+		recordstest.Write(t, pool, func(w *records.Writer) {
+			w.Status(tenant, records.TenantStatus{Time: at, State: records.Active, Plan: plan})
+			w.Call(tenant, call(at))
+		})
+	}
+	page, err := query.ForOperator(pool).Usage(t.Context(), query.UsageQuery{From: now.Add(-3 * time.Hour), To: time.Now(), By: "hour", Limit: 10})
+	require.NoError(t, err)
+	require.Len(t, page.Rows, 2)
+	assert.Equal(t, []string{"small", "large"}, []string{page.Rows[0].Plan, page.Rows[1].Plan})
 }

@@ -185,8 +185,8 @@ func TestTheConsoleCannotUndoWhatAnOperatorSet(t *testing.T) {
 	cluster.Annotate(t, name, "fission.io/route-prefixes", "/"+name[8:20])
 	require.NoError(t, annotate(`"fission.io/owner": "ada"`))
 	require.NoError(t, annotate(`"fission.io/profile": "gold"`))
-	require.NoError(t, annotate(`"fission.io/profile": "default"`))
-	for _, lessConfined := range []string{"open", "privileged", "unknown", ""} {
+	require.NoError(t, annotate(`"fission.io/profile": "console"`))
+	for _, lessConfined := range []string{"default", "open", "privileged", "unknown", ""} {
 		assertRefused(t, annotate(`"fission.io/profile": "`+lessConfined+`"`), noGrant)
 	}
 

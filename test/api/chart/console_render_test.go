@@ -52,11 +52,12 @@ func TestTheConsoleIsOffUntilSomeoneCanSignIn(t *testing.T) {
 
 func TestThePlansAreNoLessConfinedThanTheConsolesProfile(t *testing.T) {
 	const profiles = demo + ",tenancy.profiles.open.network=open,tenancy.profiles.root.podSecurity=privileged," +
-		"tenancy.profiles.strict.podSecurity=restricted,tenancy.profiles.gvisor.runtimeClassName=gvisor"
+		"tenancy.profiles.strict.podSecurity=restricted,tenancy.profiles.gvisor.runtimeClassName=gvisor," +
+		"tenancy.profiles.open.quota.pods=9,tenancy.profiles.root.quota.pods=9,tenancy.profiles.strict.quota.pods=9,tenancy.profiles.gvisor.quota.pods=9"
 	const operator = "console.demoOperator=local-operator"
 	for values, want := range map[string]string{
 		"console.operators=null": "",
-		operator:                 `["console","default","gvisor","strict"]`,
+		operator:                 `["console","gvisor","strict"]`,
 		operator + ",console.profile.podSecurity=restricted":  `["console","strict"]`,
 		operator + ",console.profile.runtimeClassName=gvisor": `["console","gvisor"]`,
 		operator + ",console.plans={open}":                    `["console","open"]`,

@@ -13,7 +13,7 @@ import (
 
 var cluster = harness.Cluster{HelmArgs: []string{
 	helmtest.Everything, "--set=console.demoOperator=local-operator",
-	"--set=tenancy.profiles.gold.builds=2,tenancy.profiles.open.network=open,tenancy.profiles.privileged.podSecurity=privileged",
+	"--set=tenancy.profiles.gold.quota.pods=99,tenancy.profiles.open.network=open,tenancy.profiles.privileged.podSecurity=privileged",
 }}
 
 func TestMain(m *testing.M) { os.Exit(cluster.Main(m)) }

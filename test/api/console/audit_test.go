@@ -60,6 +60,8 @@ func TestTheAuditTrailHasEachChangeAndNoValue(t *testing.T) {
 		"updateTenant "+u.namespace+` 200 quota "pods=3", suspended false`,
 	)
 
+	assert.Equal(t, []string{"operator updateTenant"}, column(u.get(t, "/audit?limit=1")["entries"], "actor", "action"), "a tenant does not learn who its operators are")
+
 	// The last entry is stored although the replica stops at once.
 	u.expect(http.StatusOK, "DELETE /ns", nil)
 	client.CloseIdleConnections()

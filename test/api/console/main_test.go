@@ -38,7 +38,7 @@ const (
 
 var (
 	cluster = harness.Cluster{HelmArgs: []string{
-		"--set=console.demo=true,console.demoOperator=" + operatorToken + ",tenancy.profiles.gold.builds=2,tenancy.profiles.open.network=open",
+		"--set=console.demo=true,console.demoOperator=" + operatorToken + ",tenancy.profiles.gold.quota.pods=99,tenancy.profiles.open.network=open",
 	}}
 	databases postgres.Server
 	client    = &http.Client{Timeout: harness.Timeout}

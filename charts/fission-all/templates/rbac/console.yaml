@@ -17,7 +17,7 @@
 {{- $network := or (ne (toString $profile.network) "open") (eq (toString $own.network) "open") }}
 {{- $security := ge (get $levels ($profile.podSecurity | default "baseline") | int) (get $levels ($own.podSecurity | default "baseline") | int) }}
 {{- $sandbox := or (empty $own.runtimeClassName) (eq (toString $profile.runtimeClassName) (toString $own.runtimeClassName)) }}
-{{- if and $network $security $sandbox }}{{ $plans = append $plans $name }}{{ end }}
+{{- if and $network $security $sandbox $profile.quota }}{{ $plans = append $plans $name }}{{ end }}
 {{- end }}
 {{- end }}
 {{- $plans | uniq | sortAlpha | toJson }}

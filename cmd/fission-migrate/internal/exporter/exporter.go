@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -171,12 +172,18 @@ func (e *export) addArchives(ctx context.Context, file *exportfile.Writer, objec
 			}
 			added.Insert(address)
 			// For a namespace that is no tenant, the storage service opens any unscoped archive.
-			if e.tenant.Suspended && !strings.Contains(address, "_tenant_") {
+			if e.tenant.Suspended && !isScoped(address) {
 				e.Unchecked = append(e.Unchecked, fmt.Sprintf("The %s archive of %s.", archive, id))
 			}
 		}
 	}
 	return nil
+}
+
+// isScoped goes by the id, which is all of the URL that the storage service gets. The rest is a tenant's text.
+func isScoped(address string) bool {
+	parsed, err := url.Parse(strings.TrimSpace(address))
+	return err == nil && slices.Contains(strings.Split(path.Clean(parsed.Query().Get("id")), "/"), "_tenant_")
 }
 
 // withoutCredentials leaves out the parts of a URL that may hold a password or a token.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -185,8 +186,9 @@ func (a *application) finish(ctx context.Context) error {
 		}
 	}
 	labels := map[string]string{}
-	if !a.Tenant.Suspended && !a.target.IsStatic(a.Tenant.Name) {
-		labels[tenancy.ManagedLabel] = "true"
+	// With the label false, a suspended tenant is in the operator's list. One that is served here already stays so.
+	if !a.target.IsStatic(a.Tenant.Name) && a.target.namespace.Labels[tenancy.ManagedLabel] != "true" {
+		labels[tenancy.ManagedLabel] = strconv.FormatBool(!a.Tenant.Suspended)
 	}
 	if err := a.patchNamespace(ctx, labels, map[string]string{importingAnnotation: "", importedAnnotation: a.file.ID}); err != nil {
 		return fmt.Errorf("labelling the namespace: %w", err)

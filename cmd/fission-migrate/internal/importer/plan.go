@@ -28,6 +28,8 @@ const (
 	importingAnnotation = "fission.io/importing"
 	importedAnnotation  = "fission.io/imported"
 
+	// standInLabel marks a Function that runs a release of another.
+	standInLabel = "fission.io/stand-in-for"
 	// maxNamed is how many objects a refusal names.
 	maxNamed = 5
 )
@@ -66,6 +68,7 @@ type Plan struct {
 func newPlan(file *exportfile.File, t tenant.Tenant, target target, options Options, now time.Time) *Plan {
 	p := &Plan{Tenant: t, file: file, target: target}
 	if p.Done = target.annotation(importedAnnotation) == file.ID; p.Done {
+		p.checkStillThere()
 		return p
 	}
 	p.prepareObjects(options.Images)
@@ -165,12 +168,35 @@ func (p *Plan) checkContent() {
 			others = append(others, id.String())
 		}
 	}
-	if len(others) > maxNamed {
-		others = append(others[:maxNamed], fmt.Sprintf("and %d more", len(others)-maxNamed))
-	}
 	if len(others) > 0 {
-		p.refuse("The namespace %s has other content: %s. Delete that, or name another namespace with --as.", p.Tenant.Name, strings.Join(others, ", "))
+		p.refuse("The namespace %s has other content: %s. Delete that, or name another namespace with --as.", p.Tenant.Name, someOf(others))
 	}
+}
+
+// checkStillThere keeps a second import from passing for a restore of what has been deleted since the first. Packages,
+// Environments and stand-ins do not count, since the console deletes those by itself.
+func (p *Plan) checkStillThere() {
+	present := sets.New[tenant.ID]()
+	for _, object := range p.target.content {
+		present.Insert(tenant.IDOf(object))
+	}
+	var missing []string
+	for _, object := range p.file.Objects {
+		id := tenant.IDOf(object)
+		if !present.Has(id) && id.Kind != tenant.Packages && id.Kind != tenant.Environments && object.GetLabels()[standInLabel] == "" {
+			missing = append(missing, id.String())
+		}
+	}
+	if len(missing) > 0 {
+		p.refuse("These have gone since that import: %s. To get them back, delete the namespace first, or name another with --as.", someOf(missing))
+	}
+}
+
+func someOf(names []string) string {
+	if len(names) > maxNamed {
+		names = append(names[:maxNamed], fmt.Sprintf("and %d more", len(names)-maxNamed))
+	}
+	return strings.Join(names, ", ")
 }
 
 func (p *Plan) checkAnnotations(options Options) {

@@ -84,8 +84,12 @@ func TestWhatAnImportRefuses(t *testing.T) {
 		"a Function of another name": {func(s *scene) { s.exists(nil, tenant.Functions, "g") }, "other content: Function g."},
 		"half of this import":        {func(s *scene) { s.exists(values{importingAnnotation: "this"}, tenant.Functions, "f") }, ""},
 		"half of another import":     {func(s *scene) { s.exists(values{importingAnnotation: "other"}, tenant.Functions, "f") }, "other content: Function f."},
-		"this import, changed since": {func(s *scene) { s.exists(values{importedAnnotation: "this"}, tenant.Functions, "g") }, ""},
-		"another owner's namespace":  {func(s *scene) { s.exists(values{tenant.OwnerAnnotation: "rival"}, tenant.Secrets, "other") }, `"rival", and the file has "acme"`},
+		"this import, with more since": {func(s *scene) {
+			s.exists(values{importedAnnotation: "this"}, tenant.Functions, "g")
+			s.target.content = append(s.target.content, s.file.Objects...)
+		}, ""},
+		"this import, with less since": {func(s *scene) { s.exists(values{importedAnnotation: "this"}, tenant.Secrets, "s") }, "gone since that import: Function f."},
+		"another owner's namespace":    {func(s *scene) { s.exists(values{tenant.OwnerAnnotation: "rival"}, tenant.Secrets, "other") }, `"rival", and the file has "acme"`},
 
 		"a static namespace that the file chose":    {func(s *scene) { s.file.Manifest.Tenant.Name = "default" }, "--accept-grants"},
 		"an existing namespace that the file chose": {func(s *scene) { s.target.namespace = &corev1.Namespace{} }, "--accept-grants"},

@@ -20,7 +20,9 @@ const (
 	// exportPageSize is how many rows of a CSV are in memory at once, and exportMemory about what they take.
 	exportPageSize = 1000
 	exportMemory   = 2 << 20
-	formatCSV      = "csv"
+	// tenantsPerQuery bounds the hours that one query sums, so that it ends in time.
+	tenantsPerQuery = 50
+	formatCSV       = "csv"
 )
 
 // Exports serves an operator the ledger and the audit trail of all tenants, also of those that have gone.
@@ -62,10 +64,14 @@ func (e Exports) usage(r *server.Request, q ledgerQuery) (reply server.Reply[que
 	if err := cmp.Or(err, period.checkLength(math.MaxInt64), q.checkPaging(q.Limit, q.Cursor)); err != nil {
 		return reply, err
 	}
+	limit := cmp.Or(q.Limit, exportPageSize)
+	if q.Format == formatCSV && cmp.Or(q.By, "tenant") == "tenant" {
+		limit = tenantsPerQuery
+	}
 	read := func(ctx context.Context, cursor string) (query.UsagePage, error) {
 		return recordstore.All(ctx, e.Store, func(ctx context.Context, all query.Operator) (query.UsagePage, error) {
 			return all.Usage(ctx, query.UsageQuery{
-				From: period.From, To: period.To, By: q.By, Namespace: q.Namespace, Limit: cmp.Or(q.Limit, exportPageSize), Cursor: cursor,
+				From: period.From, To: period.To, By: q.By, Namespace: q.Namespace, Limit: limit, Cursor: cursor,
 			})
 		})
 	}

@@ -11,7 +11,10 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 )
 
-const oneTenant = "/operator/tenants/{namespace}"
+const (
+	oneTenant    = "/operator/tenants/{namespace}"
+	updateTenant = "updateTenant"
+)
 
 // Operator serves the list of all tenants, and changes them. Anyone but an operator gets 404.
 type Operator struct {
@@ -27,7 +30,7 @@ func (o Operator) Register(s *server.Server) {
 		Summary: "All tenants, with their owners, phases and usage. Anyone but an operator gets 404",
 	}, server.Query(o.list))
 	s.Add(server.Operation{
-		ID: "updateTenant", Method: http.MethodPut, Path: oneTenant, Needs: server.OperatorToken, Subject: o.tenantInPath,
+		ID: updateTenant, Method: http.MethodPut, Path: oneTenant, Needs: server.OperatorToken, Subject: o.tenantInPath,
 		Summary: "Change a console tenant's plan or quota, or suspend or resume it",
 	}, server.JSON(o.update))
 }
@@ -37,7 +40,7 @@ func (o Operator) list(r *server.Request, query overview.Query) (overview.Page, 
 }
 
 func (o Operator) tenantInPath(r *server.Request) server.Subject {
-	// A name that is no tenant's has no trail.
+	// For a name that is no tenant's, the attempt goes into the trail of the operator's own tenant, if there is one.
 	t, _ := o.Overview.Named(r.HTTP.PathValue("namespace"))
 	return server.Subject{Tenant: t.Identity()}
 }

@@ -164,6 +164,21 @@ func (h Records) audit(r *server.Request, q AuditFilter) (page query.AuditPage[q
 		return page, err
 	}
 	return recordstore.Tenant(r.Context(), h.Store, recordstore.AccountOf(r.Tenant.UID), r.Tenant.UID, func(ctx context.Context, t query.Tenant) (query.AuditPage[query.AuditEntry], error) {
-		return t.Audit(ctx, q.query())
+		page, err := t.Audit(ctx, q.query())
+		for i := range page.Entries {
+			hideOperator(&page.Entries[i], r.Caller.Name)
+		}
+		return page, err
 	})
+}
+
+// hideOperator keeps from a tenant who its operators are, and what they were told when a change was refused.
+func hideOperator(entry *query.AuditEntry, reader string) {
+	if entry.Action != updateTenant || entry.Actor == reader {
+		return
+	}
+	entry.Actor = "operator"
+	if entry.Status >= http.StatusBadRequest {
+		entry.Detail = ""
+	}
 }

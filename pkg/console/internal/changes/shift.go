@@ -43,6 +43,8 @@ func (w *Writer) proveAndShift(ctx context.Context, t tenants.Tenant, shift plan
 		ended = w.Deploys.prove(proving, t, c)
 	}
 	switch {
+	case ended == nil && ctx.Err() != nil:
+		return nil, ctx.Err()
 	case ended == nil && proving.Err() != nil:
 		return nil, problem.New(http.StatusBadGateway, "release %d was not loaded within %s, so nothing has changed; try again", c.release.Number, WaitTimeout)
 	case ended == nil:

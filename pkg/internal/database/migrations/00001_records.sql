@@ -54,7 +54,7 @@ CREATE TABLE records.logs (
 ) PARTITION BY LIST (expires);
 CREATE INDEX ON records.logs (tenant, function, time, seq);
 CREATE INDEX ON records.logs (tenant, function, seq);
-CREATE INDEX ON records.logs (tenant, invocation) WHERE invocation <> '';
+CREATE INDEX ON records.logs (tenant, function, invocation, time, seq) WHERE invocation <> '';
 
 CREATE TABLE records.invocations (
     tenant       uuid NOT NULL,
@@ -112,9 +112,11 @@ CREATE TABLE records.usage (
     revision           bigint NOT NULL DEFAULT 1,
     exported           boolean NOT NULL DEFAULT false,
     function           text COLLATE "C" NOT NULL,
+    -- The tenant's when the row last grew. It is empty if the recorder had yet to see the tenant.
+    plan               text NOT NULL,
     PRIMARY KEY (tenant, hour, function)
 ) WITH (fillfactor = 80);
-CREATE INDEX ON records.usage (hour, exported);
+CREATE INDEX ON records.usage (hour);
 CREATE INDEX ON records.usage (hour) WHERE NOT exported;
 
 CREATE TABLE records.audit (

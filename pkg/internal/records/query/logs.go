@@ -87,13 +87,12 @@ func (t Tenant) earlierLines(ctx context.Context, q LogQuery, with args, before 
 	with["seq"] = before.Seq
 	with["last"] = last
 	with["scan"] = MaxScan
-	source := "logs"
+	ofFunction := "function = @function"
 	if q.Invocation != "" {
-		// OFFSET keeps the planner to the index of invocations.
-		source = "(SELECT * FROM logs WHERE invocation = @invocation AND invocation <> '' OFFSET 0) AS logs"
+		ofFunction += " AND invocation = @invocation"
 	}
 	const newestFirst = " ORDER BY time DESC, seq DESC "
-	candidates := " FROM " + source + " WHERE function = @function AND time > @after AND (time, seq) < (@time, @seq) AND seq + 0 <= @last" + newestFirst
+	candidates := " FROM logs WHERE " + ofFunction + " AND time > @after AND (time, seq) < (@time, @seq) AND seq + 0 <= @last" + newestFirst
 
 	page := LogPage{Newer: cursor{Newer: true, Seq: last}.String()}
 	var full bool

@@ -86,7 +86,7 @@ type UsagePage struct {
 // UsageRow is one sum.
 type UsageRow struct {
 	Party
-	Plan     string     `json:"plan" doc:"The tenant's last profile"`
+	Plan     string     `json:"plan" doc:"The tenant's last profile or, by hour, that of the hour"`
 	Function *string    `json:"function,omitempty" doc:"Empty for pools, builders and archives"`
 	Time     *time.Time `json:"time,omitempty" doc:"When the day or the hour began"`
 	records.Usage
@@ -100,11 +100,12 @@ func (o Operator) Usage(ctx context.Context, q UsageQuery) (UsagePage, error) {
 		return page, err
 	}
 	// period and function are what a row is summed by, and after is the rows behind the cursor.
-	period, function := "NULL::timestamptz", "function"
+	period, function, plan := "NULL::timestamptz", "function", "''"
 	after := "tenant >= @tenant AND (tenant, function) > (@tenant, @function)"
 	switch q.By {
 	case "hour":
 		period = "hour"
+		plan = "max(plan)"
 		after = "(tenant, hour, function) > (@tenant, @time, @function)"
 	case "day":
 		period = "date_trunc('day', hour, 'UTC')"
@@ -115,9 +116,10 @@ func (o Operator) Usage(ctx context.Context, q UsageQuery) (UsagePage, error) {
 		after = "tenant > @tenant"
 	}
 	var found []UsageRow
-	err = o.query(ctx, "SELECT "+partyColumns+", plan, function, period, a, b, c, d, e FROM (SELECT tenant, "+period+", "+function+", "+usageSums+`
+	err = o.query(ctx, "SELECT "+partyColumns+", coalesce(nullif(plan_then, ''), plan), function, period, a, b, c, d, e FROM (SELECT tenant, "+
+		period+", "+function+", "+plan+", "+usageSums+`
 			FROM records.usage WHERE hour >= @from AND hour < @to AND `+ofNamespace+" AND "+after+` GROUP BY 1, 2, 3 ORDER BY 1, 2, 3 LIMIT @limit
-		) AS sums (tenant, period, function, a, b, c, d, e) JOIN records.tenants USING (tenant) ORDER BY sums.tenant, period, function`,
+		) AS sums (tenant, period, function, plan_then, a, b, c, d, e) JOIN records.tenants USING (tenant) ORDER BY sums.tenant, period, function`,
 		args{"from": q.From, "to": q.To, "namespace": q.Namespace, "tenant": from.Tenant, "time": from.Time, "function": from.Function, "limit": q.Limit + 1},
 		into(&found))
 	page.Rows, page.Next = paged(found, q.Limit, func(last UsageRow) cursor {

@@ -93,7 +93,8 @@ func (e *Exporter) changedRows(ctx context.Context, after Row) ([]Row, error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	rows, _ := e.pool.Query(ctx, `
-		SELECT tenant::text, namespace, owner, plan, function, hour, revision, invocations, errors, execution_seconds, memory_gib_seconds, stored_bytes
+		SELECT tenant::text, namespace, owner, coalesce(nullif(usage.plan, ''), tenants.plan), function, hour, revision,
+			invocations, errors, execution_seconds, memory_gib_seconds, stored_bytes
 		FROM records.usage JOIN records.tenants USING (tenant)
 		WHERE NOT exported AND hour >= $1 AND (hour, usage.tenant, function) > ($1, $2::uuid, $3) ORDER BY hour, usage.tenant, function LIMIT $4`,
 		after.Hour, string(after.TenantUID), after.Function, rowsPerMessage)

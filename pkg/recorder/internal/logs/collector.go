@@ -61,6 +61,8 @@ type Collector struct {
 	startLoading func()
 	loaded       chan struct{}
 	stored       []query.PodProgress
+	// unknownUntil is set if that attempt failed. Lines from before then may have been stored, and charged, already.
+	unknownUntil time.Time
 
 	mu        sync.Mutex
 	followers map[types.UID]*follower
@@ -104,7 +106,7 @@ func (c *Collector) Remove(pod *corev1.Pod) {
 
 // load reads how far earlier leaders have come. It goes on trying for the volume, which a restart must not give back.
 func (c *Collector) load(ctx context.Context) {
-	stored := query.ForTenant(c.Database, c.tenant.UID)
+	stored, began := query.ForTenant(c.Database, c.tenant.UID), time.Now()
 	for attempt := range loadRetries.Attempts(ctx) {
 		limited, cancel := context.WithTimeout(ctx, loadTimeout)
 		hours, err := stored.LastDaysVolume(limited)
@@ -112,7 +114,10 @@ func (c *Collector) load(ctx context.Context) {
 			c.budget.restore(hours, time.Now(), c.tenant.Profile().Limits)
 		}
 		if attempt == 1 {
-			c.stored, _ = stored.Pods(limited)
+			var podsErr error
+			if c.stored, podsErr = stored.Pods(limited); podsErr != nil {
+				c.unknownUntil = began
+			}
 			close(c.loaded)
 		}
 		cancel()
@@ -163,6 +168,9 @@ func (c *Collector) admit(line records.Line, limits profile.Limits, isLast bool)
 		if refusal := c.budget.takeLine(line.Time, limits); refusal != nil {
 			return refusal
 		}
+	}
+	if line.Time.Before(c.unknownUntil) {
+		return nil
 	}
 	return c.budget.takeBytes(line.Size(), now, limits)
 }

@@ -21,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/database"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/records"
 	"github.com/fission-mt/fission-mt/pkg/internal/records/query"
@@ -135,14 +136,31 @@ func (n *node) lead(progress *pgxpool.Pool) (c *Collector, stop func()) {
 	return c, stop
 }
 
+// unreadable is a database that answers no query, since it has no schema.
+func (n *node) unreadable() *pgxpool.Pool {
+	pool, err := database.Open(server.Database(n), 1)
+	require.NoError(n, err)
+	n.Cleanup(pool.Close)
+	return pool
+}
+
+func (n *node) stored(t require.TestingT) (lines []query.LogLine) {
+	for next := (query.LogQuery{Function: "f", Limit: 100}); ; {
+		page, err := query.ForTenant(n.pool, n.tenant.UID).Logs(n.Context(), next)
+		require.NoError(t, err)
+		lines = append(page.Lines, lines...)
+		if next.Cursor = page.Earlier; next.Cursor == "" {
+			return lines
+		}
+	}
+}
+
 // await waits for exactly these lines. Of the platform's it takes the first words, after a "!".
 func (n *node) await(want ...string) {
 	n.Helper()
 	require.EventuallyWithT(n, func(c *assert.CollectT) {
-		page, err := query.ForTenant(n.pool, n.tenant.UID).Logs(n.Context(), query.LogQuery{Function: "f", Limit: 100})
-		require.NoError(c, err)
 		var got []string
-		for i, line := range page.Lines {
+		for i, line := range n.stored(c) {
 			if line.Source == "platform" && i < len(want) && strings.Contains(line.Text, strings.TrimPrefix(want[i], "!")) {
 				line.Text = "!" + strings.TrimPrefix(want[i], "!")
 			}
@@ -169,7 +187,7 @@ func TestNoLineIsLostOrRepeatedByABrokenStreamOrANewLeader(t *testing.T) {
 
 	// This leader cannot learn how far the others came.
 	n.print(6*time.Second, "last\n")
-	n.lead(recordstest.Open(t, server.Database(t)))
+	n.lead(n.unreadable())
 	n.await("same", "same", "same", "stderr", "same", "last")
 }
 
@@ -182,7 +200,7 @@ func TestACrashThatNoLeaderSawHasItsLastLineAndItsCauseOnce(t *testing.T) {
 	n.await("no newline", "!ran out of memory", "started again")
 	stop()
 
-	collector, _ := n.lead(recordstest.Open(t, server.Database(t)))
+	collector, _ := n.lead(n.unreadable())
 	n.print(4*time.Second, "bye\n")
 	n.restart(5*time.Second, corev1.ContainerStateTerminated{ExitCode: 3})
 	collector.Update(n.pod, "f")
@@ -236,4 +254,54 @@ func TestLinesThatCannotBeHadAreMarkedAsMissing(t *testing.T) {
 	collector, _ := n.lead(n.pool)
 	collector.Remove(n.pod)
 	n.await("before", "!the node no longer had them", "after", "!the pod ended before its log could be read")
+}
+
+func TestStoredLinesThatAreReadAgainUseUpNoVolume(t *testing.T) {
+	n := newNode(t)
+	n.profile.LogMiBPerDay = 2
+	long := strings.Repeat("x", 60_000)
+	n.print(time.Second, slices.Repeat([]string{long + "\n"}, 20)...)
+	_, stop := n.lead(n.pool)
+	n.await(slices.Repeat([]string{long}, 20)...)
+	stop()
+
+	// Over several days a pod prints more than one day's volume.
+	n.profile.LogMiBPerDay = 1
+	n.print(2*time.Second, "new\n")
+	n.lead(n.unreadable())
+	n.await(append(slices.Repeat([]string{long}, 20), "new")...)
+}
+
+func TestTheLastLinesOfAFloodThatEndedUnseenAreKept(t *testing.T) {
+	n := newNode(t)
+	n.profile.LogLinesPerSecond = 1
+	for i := range time.Duration(100) {
+		n.print(i*time.Millisecond, "x\n")
+	}
+	n.restart(time.Second, corev1.ContainerStateTerminated{ExitCode: 1})
+	n.lead(n.pool)
+	n.await(slices.Concat(slices.Repeat([]string{"x"}, 10), []string{"!are dropped"}, slices.Repeat([]string{"x"}, lastLines), []string{"!exited"})...)
+}
+
+func TestOddOutputStopsNothing(t *testing.T) {
+	n := newNode(t)
+	// The rest of a line that began before the reading has no time but what the function gives it.
+	n.current = []string{n.began.In(time.FixedZone("", 23*3600)).Format(time.RFC3339) + " odd zone\n", "no time\n"}
+	n.print(time.Second, strings.Repeat("x", 2*maxReadBytes)+"\n")
+	n.print(12*time.Second, "after\n")
+	n.lead(n.pool)
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		lines := n.stored(c)
+		require.Len(c, lines, 4)
+		assert.Equal(c, []string{"odd zone", "after"}, []string{lines[0].Text, lines[3].Text})
+		assert.Contains(c, lines[2].Text, "a line has more than 2 MiB")
+	}, 20*time.Second, 10*time.Millisecond)
+}
+
+func TestAnEvictionIsLoggedThoughItHasNoTime(t *testing.T) {
+	n := newNode(t)
+	n.pod.Status.Reason, n.pod.Status.Message = "Evicted", "The node was low on memory."
+	n.pod.Status.ContainerStatuses[0].State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 137}}
+	n.lead(n.pool)
+	n.await("!Evicted. The node was low on memory.")
 }

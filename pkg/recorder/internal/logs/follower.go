@@ -169,23 +169,37 @@ func (f *follower) follow(ctx, reading context.Context, c container) error {
 
 // recordExit reads the rest of a container that has ended, and says how it did.
 func (f *follower) recordExit(ctx, reading context.Context, c container) {
-	crashed := c.lastExit.text != ""
+	crashed, ended := c.lastExit.text != "", c.lastExit.at
+	if ended.IsZero() {
+		// The kubelet gives no time for a container that it has lost sight of, as in an eviction.
+		ended = time.Now().Truncate(time.Microsecond)
+	}
 	if crashed || f.unread {
-		options := &corev1.PodLogOptions{Container: c.name, Previous: c.restarted}
-		if !f.resumeAt.IsZero() {
-			options.TailLines = new(int64(lastLines))
-		}
-		if err := f.read(ctx, reading, options, func(rawLine) {}); err == nil {
+		if f.readRest(ctx, reading, c) == nil {
 			f.unread = false
 		}
-		f.markUnread(ctx, c.lastExit.at)
+		f.markUnread(ctx, ended)
 	}
 	f.exits = c.exits
 	if crashed {
-		line := f.platformLine(after(f.stored, c.lastExit.at), records.LevelError, c.lastExit.text)
+		line := f.platformLine(after(f.stored, ended), records.LevelError, c.lastExit.text)
 		line.Exit = c.exits
 		_ = f.collector.Writer.AwaitLine(ctx, f.collector.tenant.Tenant, line)
 	}
+}
+
+// readRest reads an ended container's log. If its lines are being dropped, it still reads the last ones.
+func (f *follower) readRest(ctx, reading context.Context, c container) error {
+	if f.resumeAt.IsZero() {
+		if err := f.read(ctx, reading, &corev1.PodLogOptions{Container: c.name, Previous: c.restarted}, func(rawLine) {}); !errors.Is(err, errCut) {
+			return err
+		}
+	}
+	last := &corev1.PodLogOptions{Container: c.name, Previous: c.restarted, TailLines: new(int64(lastLines))}
+	if err := f.read(ctx, reading, last, func(rawLine) {}); !errors.Is(err, errCut) {
+		return err
+	}
+	return nil
 }
 
 // read stores the lines that have not been yet. It returns nil at the log's end. first sees the first line before that.
@@ -218,7 +232,7 @@ func (f *follower) read(ctx, reading context.Context, options *corev1.PodLogOpti
 				}
 			}
 			if isEndless {
-				return f.cut(ctx, after(f.stored, raw.position), cut{until: time.Now().Add(rateWindow), reason: fmt.Sprintf("a line has more than %d MiB", maxReadBytes>>20)})
+				return f.cutEndless(ctx, raw.position)
 			}
 		}
 	})
@@ -252,6 +266,16 @@ func (f *follower) cut(ctx context.Context, from time.Time, c cut) error {
 	}
 	f.resumeAt = c.until
 	return errCut
+}
+
+// cutEndless leaves the rest of a line that has no end, and goes on behind its beginning.
+func (f *follower) cutEndless(ctx context.Context, position time.Time) error {
+	endless := cut{until: position.Add(rateWindow), reason: fmt.Sprintf("a line has more than %d MiB", maxReadBytes>>20)}
+	if f.stored.After(position) {
+		// An earlier reading has marked it.
+		f.resumeAt = endless.until
+	}
+	return f.cut(ctx, after(f.stored, position), endless)
 }
 
 func (f *follower) markUnread(ctx context.Context, ended time.Time) {

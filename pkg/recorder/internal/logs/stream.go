@@ -57,7 +57,7 @@ func (s *stream) next() (rawLine, error) {
 			}
 			continue
 		}
-		s.last = after(s.last, at.Truncate(time.Microsecond))
+		s.last = after(s.last, at.UTC().Truncate(time.Microsecond))
 		return rawLine{position: s.last, text: strings.TrimRight(text, "\r\n"), dropped: dropped}, err
 	}
 }

@@ -3,8 +3,7 @@ package retention
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/fission-mt/fission-mt/pkg/internal/records"
 )
@@ -23,9 +21,7 @@ import (
 const (
 	sweepInterval = 5 * time.Second
 	pruneInterval = time.Hour
-	sweepTimeout  = time.Minute
-	// pruneRows bounds one statement, and so how long it keeps rows locked.
-	pruneRows = 10_000
+	choreTimeout  = 10 * time.Minute
 )
 
 // Settings are the operator's.
@@ -39,16 +35,20 @@ type Settings struct {
 // Janitor looks after the database's disk.
 type Janitor struct {
 	pool     *pgxpool.Pool
+	writer   *records.Writer
 	settings Settings
 	log      logr.Logger
 	used     prometheus.Gauge
 	// overShare holds the tenants that have more of the space than is left free.
 	overShare atomic.Pointer[sets.Set[types.UID]]
+	// sharedAt and sharedUsed are the time and the bytes in use when that was worked out.
+	sharedAt   time.Time
+	sharedUsed int64
 }
 
 // NewJanitor makes no request.
-func NewJanitor(pool *pgxpool.Pool, settings Settings, log logr.Logger, metrics prometheus.Registerer) *Janitor {
-	j := &Janitor{pool: pool, settings: settings, log: log, used: promauto.With(metrics).NewGauge(prometheus.GaugeOpts{
+func NewJanitor(pool *pgxpool.Pool, writer *records.Writer, settings Settings, log logr.Logger, metrics prometheus.Registerer) *Janitor {
+	j := &Janitor{pool: pool, writer: writer, settings: settings, log: log, used: promauto.With(metrics).NewGauge(prometheus.GaugeOpts{
 		Name: "fission_records_log_space_used_ratio", Help: "How much of the space for lines, invocations and metrics is in use.",
 	})}
 	j.overShare.Store(new(sets.New[types.UID]()))
@@ -59,57 +59,75 @@ func NewJanitor(pool *pgxpool.Pool, settings Settings, log logr.Logger, metrics 
 func (j *Janitor) IsOverShare(tenant types.UID) bool { return j.overShare.Load().Has(tenant) }
 
 // Run works until ctx ends. After a failure it calls reconnect, which waits for the database and gives it its schema, since
-// an empty one may have taken its place.
+// an empty one may have taken its place. The chores run apart, since the first waits for as long as a backup takes.
 func (j *Janitor) Run(ctx context.Context, reconnect func() bool) {
 	defer j.used.Set(0)
+	var chores sync.WaitGroup
+	defer chores.Wait()
+	repeat := func(chore func(context.Context, time.Time) error, first, interval time.Duration) {
+		chores.Go(func() {
+			for next := time.After(first); ; next = time.After(interval) {
+				select {
+				case <-next:
+				case <-ctx.Done():
+					return
+				}
+				limited, cancel := context.WithTimeout(ctx, choreTimeout)
+				err := chore(limited, time.Now())
+				cancel()
+				if err != nil && ctx.Err() == nil {
+					j.log.Error(err, "cannot look after the database's disk")
+					reconnect()
+				}
+			}
+		})
+	}
+	repeat(j.Sweep, 0, sweepInterval)
+	repeat(j.Share, 0, sweepInterval)
 	// Each pod that still runs must have been seen again before the first pruning.
-	pruned := time.Now().Add(-pruneInterval + time.Minute)
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		limited, cancel := context.WithTimeout(ctx, sweepTimeout)
-		defer cancel()
-		err := j.Sweep(limited, time.Now())
-		if err == nil && time.Since(pruned) > pruneInterval {
-			pruned = time.Now()
-			err = j.Prune(limited, pruned)
-		}
-		if err != nil && ctx.Err() == nil {
-			j.log.Error(err, "cannot delete expired records")
-			reconnect()
-		}
-	}, sweepInterval)
+	repeat(j.Prune, time.Minute, pruneInterval)
 }
 
-// Sweep drops the partitions that have expired, and shares out the space that is left.
+// Sweep drops the partitions that have expired. One that is half detached comes first, since no other can be meanwhile.
 func (j *Janitor) Sweep(ctx context.Context, now time.Time) error {
-	rows, _ := j.pool.Query(ctx, `SELECT relname, coalesce(pg_total_relation_size(oid), 0) FROM pg_class
-		WHERE relnamespace = 'records'::regnamespace AND relispartition AND relkind = 'r'`)
-	tables, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct {
-		Name  string
-		Bytes int64
-	}])
+	rows, _ := j.pool.Query(ctx, `SELECT relname FROM pg_class LEFT JOIN pg_inherits ON inhrelid = oid
+		WHERE relnamespace = 'records'::regnamespace AND relkind = 'r' ORDER BY inhdetachpending DESC`)
+	tables, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	for _, table := range tables {
+		if partition, isOurs := records.PartitionNamed(table); isOurs && !partition.Expires.After(now) && err == nil {
+			err = partition.Drop(ctx, j.pool)
+		}
+	}
+	return err
+}
+
+// Share measures the disk, and shares out what is left of the space for logs. The ledger and the audit trail have half as
+// much for themselves. What they take beyond that is taken from the logs, so that it is never the ledger that finds the disk full.
+func (j *Janitor) Share(ctx context.Context, now time.Time) error {
+	var expiring, lasting int64
+	err := j.pool.QueryRow(ctx, `SELECT coalesce(sum(bytes) FILTER (WHERE relispartition), 0), coalesce(sum(bytes) FILTER (WHERE relname IN ('usage', 'audit')), 0)
+		FROM pg_class, pg_total_relation_size(oid) AS bytes WHERE relnamespace = 'records'::regnamespace AND relkind = 'r'`).Scan(&expiring, &lasting)
 	if err != nil {
 		return err
 	}
-	var used int64
-	var dropErr error
-	for _, table := range tables {
-		partition, isOurs := records.PartitionNamed(table.Name)
-		// After one failure the rest wait for the next sweep, since each attempt holds up all queries for a moment.
-		if isOurs && !partition.Expires.After(now) && dropErr == nil {
-			dropErr = partition.Drop(ctx, j.pool)
-			if dropErr == nil {
-				continue
-			}
-		}
-		used += table.Bytes
+	space := j.settings.LogSpace
+	used := expiring + max(lasting-space/2, 0)
+	j.used.Set(float64(used) / float64(space))
+	// Summing the volumes of thousands of tenants takes a while, and a change of under 1% makes little difference.
+	if max(used-j.sharedUsed, j.sharedUsed-used) < space/100 && now.Sub(j.sharedAt) < time.Minute {
+		return nil
 	}
-	j.used.Set(float64(used) / float64(j.settings.LogSpace))
-	return errors.Join(dropErr, j.share(ctx, j.settings.LogSpace-used, now))
+	if err := j.stopLargest(ctx, space-used, now); err != nil {
+		return err
+	}
+	j.sharedUsed = used
+	j.sharedAt = now
+	return nil
 }
 
-// share stops each tenant that holds more than is left free. So the largest are stopped first as the space fills, and
+// stopLargest stops each tenant that holds more than is left free. So the largest are stopped first as the space fills, and
 // there is room for the others until it is nearly full.
-func (j *Janitor) share(ctx context.Context, free int64, now time.Time) error {
+func (j *Janitor) stopLargest(ctx context.Context, free int64, now time.Time) error {
 	over := []types.UID{}
 	// While half of it is free, nobody can hold more.
 	if free < j.settings.LogSpace/2 {
@@ -125,34 +143,4 @@ func (j *Janitor) share(ctx context.Context, free int64, now time.Time) error {
 	_, err := j.pool.Exec(ctx, `UPDATE records.tenants SET over_share = NOT over_share WHERE tenant IN (
 		SELECT tenant FROM records.tenants WHERE over_share <> (tenant = ANY($1::text[]::uuid[])) ORDER BY tenant FOR UPDATE)`, over)
 	return err
-}
-
-// Prune deletes the old rows of the tables that have no partitions.
-func (j *Janitor) Prune(ctx context.Context, now time.Time) error {
-	const day = 24 * time.Hour
-	for _, old := range []struct {
-		table, condition string
-		age              time.Duration
-	}{
-		{"usage", "hour < $1", j.settings.History},
-		{"audit", "time < $1", j.settings.History},
-		{"tenants", "state = 'deleted' AND changed < $1", j.settings.History + day},
-		// The last day's rows say how much of its daily volume a tenant has used.
-		{"volumes", "expires < $1", day + time.Hour},
-		{"pods", "ended AND seen < $1", day},
-		// These ended while no recorder was there to see it.
-		{"pods", "seen < $1", 30 * day},
-		{"writers", "seen < $1", 30 * day},
-	} {
-		statement := fmt.Sprintf("DELETE FROM records.%[1]s WHERE ctid = ANY(ARRAY(SELECT ctid FROM records.%[1]s WHERE %[2]s LIMIT %[3]d FOR UPDATE SKIP LOCKED))",
-			old.table, old.condition, pruneRows)
-		for deleted := int64(pruneRows); deleted == pruneRows; {
-			result, err := j.pool.Exec(ctx, statement, now.Add(-old.age))
-			if err != nil {
-				return fmt.Errorf("pruning %s: %w", old.table, err)
-			}
-			deleted = result.RowsAffected()
-		}
-	}
-	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"net/http/httptrace"
 	"net/textproto"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/net/http/httpguts"
 )
@@ -36,6 +37,7 @@ type exchange struct {
 	unfinished atomic.Int32
 
 	// These are shared with abandon.
+	began          time.Time
 	timeoutsBefore int32
 	phase          atomic.Int32
 	check          atomic.Pointer[recoveryCheck]
@@ -54,7 +56,7 @@ type exchange struct {
 }
 
 func (c *Client) newExchange(caller memoryHolder) *exchange {
-	return &exchange{client: c, timeoutsBefore: c.timeouts.Load(), head: headMeter{caller: caller}}
+	return &exchange{client: c, began: time.Now(), timeoutsBefore: c.timeouts.Load(), head: headMeter{caller: caller}}
 }
 
 // attach gives the exchange its connection, which is abandoned if ctx ends.

@@ -27,7 +27,8 @@ var ErrTimedOut = errors.New("the call timed out")
 // Supervisor decides which requests a client's pod gets, and acts on what the recovery checks find.
 type Supervisor interface {
 	// BeginCheck asks whether one more check may run. If so, the check stops when ctx ends, and calls end at last.
-	BeginCheck() (ctx context.Context, end func(), ok bool)
+	// The check of an unattended call always may, since that call still counts as open.
+	BeginCheck(unattended bool) (ctx context.Context, end func(), ok bool)
 	// Eject keeps requests from the pod until restore is called.
 	Eject() (restore func())
 	// ReportStuck asks for the pod to be replaced, and reports whether the pod is still there.
@@ -80,7 +81,9 @@ func (x *exchange) abandon(timedOut bool) {
 		return
 	}
 	defer func() { _ = call.Close() }()
-	ctx, end, ok := x.client.supervisor.BeginCheck()
+	limit, streams := x.client.supervisor.CallLimits()
+	unattended := hasRequest && !timedOut && !streams
+	ctx, end, ok := x.client.supervisor.BeginCheck(unattended)
 	if !ok {
 		x.conn.close()
 		return
@@ -92,8 +95,7 @@ func (x *exchange) abandon(timedOut bool) {
 	// often the same client's retry.
 	check := newRecoveryCheck(x.client, call)
 	defer check.markAlive()
-	timeLeft, streams := x.client.supervisor.CallLimits()
-	if hasRequest && !timedOut && !streams {
+	if unattended {
 		check.unattended = make(chan struct{})
 		defer close(check.unattended)
 	}
@@ -101,10 +103,11 @@ func (x *exchange) abandon(timedOut bool) {
 	x.conn.close()
 
 	go check.probe(ctx)
-	if check.unattended != nil && check.endsWithin(timeLeft) {
+	if unattended && check.endsWithin(limit-time.Since(x.began)) {
 		return
 	}
-	if timedOut || check.unattended != nil {
+	timeLeft := limit
+	if timedOut || unattended {
 		timeLeft = 0
 	}
 	check.closeWrite()

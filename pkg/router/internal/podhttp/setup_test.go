@@ -58,7 +58,7 @@ func (*testCaller) ContinuesUntil(<-chan struct{}) {}
 // noChecks allows no recovery check. Package proxy tests those, with the real supervisor.
 type noChecks struct{ Supervisor }
 
-func (noChecks) BeginCheck() (context.Context, func(), bool) { return nil, nil, false }
+func (noChecks) BeginCheck(bool) (context.Context, func(), bool) { return nil, nil, false }
 
 // scriptedPod is a client's pod with no goroutine. Each connection is a pair of sockets that holds the reply from the
 // start, so what the client finds in the kernel's buffer does not depend on timing.

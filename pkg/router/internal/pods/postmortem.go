@@ -67,7 +67,7 @@ func runtimeHasEnded(before, now *corev1.Pod) bool {
 func (s Slot) watchPod() {
 	t, e := s.balancer.tenant, s.endpoint
 	defer t.infos.changeSource(e.info, ownWatch, exhausted)
-	ctx, end, ok := supervisor{balancer: s.balancer, pod: e.Pod}.BeginCheck()
+	ctx, end, ok := supervisor{balancer: s.balancer, pod: e.Pod}.BeginCheck(false)
 	if !ok {
 		return
 	}

@@ -19,8 +19,12 @@ type supervisor struct {
 	pod      types.UID
 }
 
-func (s supervisor) BeginCheck() (ctx context.Context, end func(), ok bool) {
+func (s supervisor) BeginCheck(unattended bool) (ctx context.Context, end func(), ok bool) {
 	t := s.balancer.tenant
+	if unattended {
+		ctx, end = context.WithCancel(t.owner.Context())
+		return ctx, end, true
+	}
 	checks := t.checks.Add(1)
 	if checks > maxChecksPerTenant {
 		t.checks.Add(-1)

@@ -31,7 +31,7 @@ func (c *call) whyCutOff(panicked any) *Failure {
 }
 
 // bill counts a call that has ended for the tenant's meter and its records. If the function goes on without its client,
-// that waits until it has ended too, so that what is billed is what ran.
+// that waits until it has ended too, so that what is billed is what ran. Until then the call counts as open.
 func (c *call) bill(cutOff *Failure) {
 	if !c.relayed && c.failure == nil {
 		// It was a preflight, or its caller will send it again.
@@ -43,18 +43,18 @@ func (c *call) bill(cutOff *Failure) {
 	if failure != nil && failure.Component != byRouter {
 		note = "The call failed: " + failure.describe()
 	}
-	account, sampler, sent, limit := c.Account, c.Function.sampler, c.sent, c.version.limit
 	if c.endsInPod == nil {
-		account.bill(sampler, &entry, sent, time.Now(), note)
+		c.Account.bill(c.Function.sampler, &entry, c.sent, time.Now(), note)
 		return
 	}
-	ended, later := c.endsInPod, entry
+	later := entry
 	c.proxy.outliving.Go(func() {
+		defer c.close()
 		select {
-		case <-ended:
-		case <-time.After(time.Until(sent.Add(limit))):
+		case <-c.endsInPod:
+		case <-time.After(time.Until(c.sent.Add(c.version.limit))):
 		}
-		account.bill(sampler, &later, sent, time.Now(), note)
+		c.Account.bill(c.Function.sampler, &later, c.sent, time.Now(), note)
 	})
 }
 

@@ -51,6 +51,8 @@ func TestCallsAreRecordedAsTheyRan(t *testing.T) {
 		s.get().text()
 	}
 	s.send(http.MethodGet, "/missing", nil, requestIDHeader, "missing").text()
+	s.awaitIdle()
+	assert.EqualValues(t, 1, s.invocation.Account.open.Load(), "the job counts against openRequests")
 	ranAtLeast := time.Since(began)
 	close(finish)
 	s.proxy.Wait()

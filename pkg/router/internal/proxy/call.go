@@ -204,7 +204,9 @@ func (c *call) finish(panicked any) {
 	c.cancel(nil)
 	c.upload.started.Store(true)
 	c.slot.Release()
-	c.close()
+	if c.endsInPod == nil {
+		c.close()
+	}
 
 	if err, _ := panicked.(error); panicked != nil && !errors.Is(err, http.ErrAbortHandler) {
 		c.proxy.log.Error(fmt.Errorf("%v", panicked), "recovered from a panic", "stack", string(debug.Stack()))

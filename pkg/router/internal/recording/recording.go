@@ -11,10 +11,13 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/records"
 )
 
-// How many calls of each kind one replica lists. The limit of a function leaves room for its tenant's others.
-const (
-	functionRate, functionBurst = 1, 200
-	tenantRate, tenantBurst     = 5, 2000
+// How many calls of each kind one replica lists: so many at once, and then so many a second. The limit of a function leaves room
+// for its tenant's others. A success says little that the metrics do not, and a week of them must not fill the tenant's disk.
+const functionBurst, tenantBurst = 200, 2000
+
+var (
+	functionRates = [kinds]rate.Limit{succeeded: 0.1, failed: 0.5, scheduled: 1}
+	tenantRates   = [kinds]rate.Limit{succeeded: 0.5, failed: 1, scheduled: 5}
 )
 
 // kind is a sort of call with limits of its own, so that a flood of successes hides no failure, and neither hides a
@@ -43,11 +46,11 @@ func kindOf(call *records.Call) kind {
 type Sampler [kinds]*rate.Limiter
 
 // NewSampler returns a function's.
-func NewSampler() Sampler { return newSampler(functionRate, functionBurst) }
+func NewSampler() Sampler { return newSampler(functionRates, functionBurst) }
 
-func newSampler(perSecond rate.Limit, burst int) (s Sampler) {
+func newSampler(perSecond [kinds]rate.Limit, burst int) (s Sampler) {
 	for k := range s {
-		s[k] = rate.NewLimiter(perSecond, burst)
+		s[k] = rate.NewLimiter(perSecond[k], burst)
 	}
 	return s
 }
@@ -65,7 +68,7 @@ func NewTenant(writer *records.Writer, tenant records.Tenant) *Tenant {
 	if writer == nil {
 		return nil
 	}
-	return &Tenant{writer: writer, tenant: tenant, sampler: newSampler(tenantRate, tenantBurst)}
+	return &Tenant{writer: writer, tenant: tenant, sampler: newSampler(tenantRates, tenantBurst)}
 }
 
 // SetRetention applies to the calls that end after it.
