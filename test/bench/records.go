@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -87,10 +88,10 @@ func (b *recordsBench) aim(holds bool, format string, args ...any) {
 	}
 }
 
-// warmPath compares two new routers, of which one has no database. They take turns, so that a machine which
-// drifts favours neither.
-func (b *recordsBench) warmPath(ctx context.Context, s settings) (err error) {
-	const turn = 3 * time.Second
+// warmPath compares two new routers, of which one has no database. The machine drifts by more than the cost
+// that is looked for, so they take many short turns. Each is long enough to hold the storing of a batch.
+func (b *recordsBench) warmPath(ctx context.Context, _ settings) (err error) {
+	const turn, pairs = 2 * time.Second, 60
 	name := b.namespace.Name
 	if err := errors.Join(b.createEnvironment(ctx, name, 0), b.createFunction(ctx, name, "f")); err != nil {
 		return err
@@ -112,9 +113,9 @@ func (b *recordsBench) warmPath(ctx context.Context, s settings) (err error) {
 
 	var rates [2][]float64
 	var ratios []float64
-	for pair := range s.samples {
+	for pair := range pairs {
 		for _, i := range []int{pair % 2, 1 - pair%2} {
-			rate, _, err := routers[i].load(ctx, pathOf(name, "f"), turn)
+			rate, _, err := routers[i].wrk(ctx, pathOf(name, "f"), turn)
 			if err != nil {
 				return err
 			}
@@ -122,8 +123,11 @@ func (b *recordsBench) warmPath(ctx context.Context, s settings) (err error) {
 		}
 		ratios = append(ratios, rates[1][pair]/rates[0][pair])
 	}
-	fmt.Printf("Warm requests a second: %.0f without records, %.0f with them. The median ratio of %d pairs is %.3f (%.3f to %.3f)\n",
-		median(rates[0]), median(rates[1]), len(ratios), median(ratios), slices.Min(ratios), slices.Max(ratios))
+	// With 95% confidence, the true median lies within the square root of their number of the middle one.
+	slices.Sort(ratios)
+	reach := int(math.Ceil(math.Sqrt(pairs)))
+	fmt.Printf("Warm requests a second: %.0f without records, %.0f with them. The median ratio of %d pairs is %.3f, and with 95%% confidence %.3f to %.3f\n",
+		median(rates[0]), median(rates[1]), pairs, median(ratios), ratios[pairs/2-reach-1], ratios[pairs/2+reach])
 	b.aim(median(ratios) >= 1-maxRecordingCost, "recording costs the warm path more than %.0f%%", 100*maxRecordingCost)
 	return nil
 }
