@@ -1,3 +1,15 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"strings"
+	"time"
+)
+
+const warmUp = 2 * time.Second
+
 // load is [cluster.wrk] on a quiet machine, after a warm-up.
 func (c *cluster) load(ctx context.Context, path string, length time.Duration) (rate, tail float64, err error) {
 	for _, length := range []time.Duration{warmUp, length} {
