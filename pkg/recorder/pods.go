@@ -3,6 +3,7 @@ package recorder
 import (
 	"cmp"
 	"context"
+	"sync/atomic"
 	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
@@ -28,6 +29,8 @@ type podWatcher struct {
 	process *process.Process
 	logs    logs.Dependencies
 	meters  tenancy.Registry[*memory.Meter]
+	// manager is that of the present term.
+	manager atomic.Pointer[tenancy.Manager]
 }
 
 func (w *podWatcher) add(ctx context.Context, handle *tenancy.Tenant) error {
@@ -36,6 +39,10 @@ func (w *podWatcher) add(ctx context.Context, handle *tenancy.Tenant) error {
 	handle.Defer(func() { meter.Flush(time.Now()) })
 	collector := logs.NewCollector(w.logs, logs.Tenant{
 		Tenant: tenant, Go: handle.Go, Log: handle.Logger(),
+		HasLeft: func() bool {
+			manager := w.manager.Load()
+			return manager != nil && manager.WantedNamespace(handle.Name()) == nil
+		},
 		Profile: func() *profile.Profile { return w.process.Profiles.Of(handle) },
 	})
 

@@ -67,7 +67,8 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	pods := &podWatcher{process: p, logs: logs.Dependencies{Source: source, Writer: writer, Database: pool, OverShare: janitor.IsOverShare}}
 	term := process.Term{
 		Subscribers: []tenancy.NamespaceSubscriber{tenancy.Subscriber{Part: "records", Add: pods.add}},
-		Alongside: func(ctx context.Context, _ *tenancy.Manager) {
+		Alongside: func(ctx context.Context, manager *tenancy.Manager) {
+			pods.manager.Store(manager)
 			var chores sync.WaitGroup
 			defer chores.Wait()
 			chores.Go(func() { pods.meter(ctx) })

@@ -48,7 +48,7 @@ module Fission
     def answer_call(connection, variables, body)
       respond(connection, *call(variables, body))
     rescue Exception => e
-      STDERR.puts(@trace.describe(e))
+      STDERR.puts("the function failed: #{@trace.describe(e)}")
       respond(connection, 500, TEXT, ["Internal Server Error\n"]) unless connection.written?
     end
 

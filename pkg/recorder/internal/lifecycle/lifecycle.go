@@ -92,7 +92,7 @@ func (f *follower) observeLocked(namespace *corev1.Namespace, isGone bool) {
 	case f.config.Wants(namespace):
 		status.State = records.Active
 	}
-	isTenant := known || status.State == records.Active || wellknown.MadeByConsole(namespace)
+	isTenant := known || status.State == records.Active
 	if isTenant {
 		f.known[namespace.UID] = status
 	}

@@ -43,6 +43,8 @@ type Dependencies struct {
 type Tenant struct {
 	records.Tenant
 	Profile func() *profile.Profile
+	// HasLeft tells a tenant that has been suspended or deleted from one that the next leader will go on with.
+	HasLeft func() bool
 	// Go runs a goroutine that ends with the tenant.
 	Go  func(func(context.Context)) bool
 	Log logr.Logger

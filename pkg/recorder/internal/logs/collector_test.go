@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/iotest"
 	"time"
@@ -40,11 +41,12 @@ func TestMain(m *testing.M) {
 // tests have a real one. Its streams end with the lines that it has.
 type node struct {
 	*testing.T
-	pool    *pgxpool.Pool
-	tenant  records.Tenant
-	profile profile.Profile
-	pod     *corev1.Pod
-	began   time.Time
+	pool      *pgxpool.Pool
+	tenant    records.Tenant
+	profile   profile.Profile
+	pod       *corev1.Pod
+	began     time.Time
+	suspended atomic.Bool
 
 	mu                sync.Mutex
 	current, previous []string
@@ -120,7 +122,7 @@ func (n *node) lead(progress *pgxpool.Pool) (c *Collector, stop func()) {
 	ctx, cancel := context.WithCancel(n.Context())
 	var running sync.WaitGroup
 	c = NewCollector(Dependencies{Source: n.open, Writer: writer, Database: progress, OverShare: func(types.UID) bool { return false }}, Tenant{
-		Tenant: n.tenant, Profile: func() *profile.Profile { return &n.profile },
+		Tenant: n.tenant, Profile: func() *profile.Profile { return &n.profile }, HasLeft: n.suspended.Load,
 		Go: func(work func(context.Context)) bool {
 			running.Go(func() { work(ctx) })
 			return true
@@ -304,4 +306,20 @@ func TestAnEvictionIsLoggedThoughItHasNoTime(t *testing.T) {
 	n.pod.Status.ContainerStatuses[0].State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 137}}
 	n.lead(n.pool)
 	n.await("!Evicted. The node was low on memory.")
+}
+
+func TestASuspensionIsMarkedAndAChangeOfLeaderIsNot(t *testing.T) {
+	n := newNode(t)
+	n.print(time.Second, "before\n")
+	_, stop := n.lead(n.pool)
+	n.await("before")
+	stop()
+
+	n.down = true
+	for _, suspended := range []bool{false, true} {
+		n.suspended.Store(suspended)
+		_, stop = n.lead(n.pool)
+		stop()
+	}
+	n.await("before", "!the tenant was suspended")
 }

@@ -38,7 +38,8 @@ var (
 type follower struct {
 	collector *Collector
 	// blank is a line with what all of the pod's have in common.
-	blank records.Line
+	blank  records.Line
+	parser parser
 
 	// stored is the position of the last line that was handed to the writer, and exits the number of exits.
 	stored time.Time
@@ -139,6 +140,9 @@ func (f *follower) run(ctx context.Context) {
 		case <-pause:
 		case <-ctx.Done():
 		}
+	}
+	if f.unread && f.collector.tenant.HasLeft() {
+		f.mark(ctx, after(f.stored, time.Now().Truncate(time.Microsecond)), "Lines may be missing here: the tenant was suspended while the pod was running")
 	}
 }
 
@@ -243,7 +247,7 @@ func (f *follower) store(ctx context.Context, raw rawLine, isLast bool) error {
 	line := f.blank
 	line.Time = raw.position
 	line.Retention = limits.LogRetention.Duration
-	line.Invocation, line.Level = parse(raw.text)
+	line.Invocation, line.Level = f.parser.parse(raw.text)
 	line.Text = raw.text
 	if raw.dropped > 0 {
 		line.Text += fmt.Sprintf(" [%d more bytes were dropped]", raw.dropped)
@@ -287,7 +291,7 @@ func (f *follower) markUnread(ctx context.Context, ended time.Time) {
 
 // mark takes the place of the pod's lines up to that position.
 func (f *follower) mark(ctx context.Context, position time.Time, text string) {
-	// It fails only once the follower is to stop.
+	// It fails only if there is no room, and the follower is to stop.
 	_ = f.collector.Writer.AwaitLine(ctx, f.collector.tenant.Tenant, f.platformLine(position, records.LevelWarning, text))
 	f.stored = position
 }

@@ -12,8 +12,18 @@ import (
 // levelWindow is how far into a line of text its level may stand, as it does behind a time and a logger's name.
 const levelWindow = 80
 
+// handlerFailed begins our runtimes' report of an exception.
+const handlerFailed = "the function failed"
+
+// parser reads one pod's lines. It remembers the last, whose level the frames of a stack trace have too.
+type parser struct {
+	invocation string
+	level      records.Level
+}
+
 // parse reads a line's invocation, as our runtimes write it, and its level, as the usual loggers do.
-func parse(text string) (invocation string, level records.Level) {
+func (p *parser) parse(text string) (invocation string, level records.Level) {
+	defer func() { *p = parser{invocation: invocation, level: level} }()
 	if rest, hasPrefix := strings.CutPrefix(text, "["); hasPrefix {
 		id, rest, _ := strings.Cut(rest, "] ")
 		if isRequestID(id) {
@@ -28,7 +38,14 @@ func parse(text string) (invocation string, level records.Level) {
 			return cmp.Or(id, invocation), levelOfField(fields.Level, fields.Severity, fields.LevelName)
 		}
 	}
-	return invocation, levelOfText(text[:min(len(text), levelWindow)])
+	switch {
+	case strings.HasPrefix(text, handlerFailed):
+		return invocation, records.LevelError
+	case invocation == p.invocation && p.level == records.LevelError && strings.IndexAny(text, " \t") == 0:
+		return invocation, records.LevelError
+	default:
+		return invocation, levelOfText(text[:min(len(text), levelWindow)])
+	}
 }
 
 // isRequestID tells a runtime's prefix from a level in brackets, and from a whole line that only begins with one.

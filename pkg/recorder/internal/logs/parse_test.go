@@ -36,9 +36,19 @@ func TestALinesInvocationAndLevelAreFound(t *testing.T) {
 		`{"message":"ERROR"}`:               " info",
 		`[id] {broken`:                      "id info",
 	} {
-		invocation, level := parse(text)
+		invocation, level := new(parser).parse(text)
 		assert.Equal(t, want, invocation+" "+level.String(), text)
 	}
+}
+
+func TestAStackTraceHasTheLevelOfItsFirstLine(t *testing.T) {
+	var p parser
+	var levels []string
+	for _, text := range []string{"[a] the function failed: boom (RuntimeError)", "[a] \tfrom line 2", "[a]   at main", "[b]   indented", "[b] plain"} {
+		_, level := p.parse(text)
+		levels = append(levels, level.String())
+	}
+	assert.Equal(t, []string{"error", "error", "error", "info", "info"}, levels)
 }
 
 func TestTheVolumeComesBackOverADayAndOutlastsARestart(t *testing.T) {

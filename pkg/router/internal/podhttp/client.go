@@ -33,8 +33,8 @@ type Caller interface {
 	// CanResend reports whether the request is still wanted, and nothing of its body has been read.
 	CanResend() bool
 	// ContinuesUntil is called before an error is returned for a request whose client has left, if the pod is still at
-	// work on it. The channel is closed when that has ended, or can be watched no longer.
-	ContinuesUntil(ended <-chan struct{})
+	// work on it. The channel gets the outcome, at the latest at the call's timeout.
+	ContinuesUntil(ended <-chan Outcome)
 }
 
 type memoryHolder interface {

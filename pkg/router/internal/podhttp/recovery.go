@@ -56,8 +56,8 @@ type recoveryCheck struct {
 	// alive is closed by markAlive at the first sign of life, which also gives the pod requests again.
 	alive     chan struct{}
 	markAlive func()
-	// unattended is set if the function goes on without its client. It is closed when the check ends.
-	unattended chan struct{}
+	// unattended is set if the function goes on without its client. It gets the outcome.
+	unattended chan Outcome
 }
 
 // abandon runs when the request's context ends before the connection has become idle. It closes the connection, and
@@ -96,15 +96,18 @@ func (x *exchange) abandon(timedOut bool) {
 	check := newRecoveryCheck(x.client, call)
 	defer check.markAlive()
 	if unattended {
-		check.unattended = make(chan struct{})
-		defer close(check.unattended)
+		check.unattended = make(chan Outcome, 1)
 	}
 	x.check.Store(check)
 	x.conn.close()
 
 	go check.probe(ctx)
-	if unattended && check.endsWithin(limit-time.Since(x.began)) {
-		return
+	if unattended {
+		outcome := check.awaitOutcome(x.began.Add(limit))
+		check.unattended <- outcome
+		if !outcome.TimedOut {
+			return
+		}
 	}
 	timeLeft := limit
 	if timedOut || unattended {
@@ -112,13 +115,6 @@ func (x *exchange) abandon(timedOut bool) {
 	}
 	check.closeWrite()
 	check.awaitEnd(timeLeft, streams && phase == readingBody)
-}
-
-// noteUnattended tells the caller if the function goes on without its client.
-func (x *exchange) noteUnattended(caller Caller) {
-	if check := x.check.Load(); check != nil && check.unattended != nil {
-		caller.ContinuesUntil(check.unattended)
-	}
 }
 
 // countTimeout counts calls that were under way together as one: of those that began at the same count, only the first

@@ -53,7 +53,7 @@ func (*testCaller) ReadAhead() {}
 
 func (c *testCaller) CanResend() bool { return !c.gaveUp }
 
-func (*testCaller) ContinuesUntil(<-chan struct{}) {}
+func (*testCaller) ContinuesUntil(<-chan Outcome) {}
 
 // noChecks allows no recovery check. Package proxy tests those, with the real supervisor.
 type noChecks struct{ Supervisor }

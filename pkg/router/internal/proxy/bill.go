@@ -11,7 +11,6 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/internal/records"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
-	"github.com/fission-mt/fission-mt/pkg/router/internal/recording"
 )
 
 // whyCutOff returns why a response that had begun did not reach its end, or nil if it did, or if its client left.
@@ -37,49 +36,57 @@ func (c *call) bill(cutOff *Failure) {
 		// It was a preflight, or its caller will send it again.
 		return
 	}
-	entry, failure := c.entry(cutOff)
-	var note string
-	// A refusal of the router's says nothing about the function, and its invocation has the reason.
-	if failure != nil && failure.Component != byRouter {
-		note = "The call failed: " + failure.describe()
-	}
 	if c.endsInPod == nil {
-		c.Account.bill(c.Function.sampler, &entry, c.sent, time.Now(), note)
+		c.billAs(c.status, cmp.Or(c.failure, cutOff))
 		return
 	}
-	later := entry
 	c.proxy.outliving.Go(func() {
 		defer c.close()
-		select {
-		case <-c.endsInPod:
-		case <-time.After(time.Until(c.sent.Add(c.version.limit))):
+		switch outcome := <-c.endsInPod; {
+		case outcome.Status != 0:
+			c.billAs(outcome.Status, nil)
+		case outcome.TimedOut:
+			c.billAs(http.StatusGatewayTimeout, timedOut(c.version.limit))
+		case outcome.Broken:
+			c.billAs(http.StatusInternalServerError, &Failure{Component: byFunction, Reason: ferror.ReasonFunctionError, Hint: noValidResponse})
+		default:
+			c.billAs(c.status, c.failure)
 		}
-		c.Account.bill(c.Function.sampler, &later, c.sent, time.Now(), note)
 	})
 }
 
-// entry describes the call, but for its times.
-func (c *call) entry(cutOff *Failure) (records.Call, *Failure) {
+// billAs takes the call for ending now. The failure is nil if the function has answered whole.
+func (c *call) billAs(status int, failure *Failure) {
+	now := time.Now()
 	entry := records.Call{
-		Function: c.version.recordedAs, Release: c.version.release, ID: c.id, Time: c.began, Method: c.request.Method,
+		Function: c.version.recordedAs, Release: c.version.release, ID: c.id, Time: c.began, Duration: now.Sub(c.began), Method: c.request.Method,
 		Trigger: cmp.Or(c.Trigger, records.TriggerInternal), TriggerName: c.TriggerName,
-		Status: c.status, Error: c.status >= http.StatusInternalServerError, Cold: c.cold,
+		Status: status, Error: status >= http.StatusInternalServerError, Cold: c.cold, Ran: !c.sent.IsZero(),
 	}
-	failure := cmp.Or(c.failure, cutOff)
+	if entry.Ran {
+		entry.Execution = now.Sub(c.sent)
+		c.Account.meter.Invoked(entry.Execution)
+	}
+	var note string
 	if failure != nil {
 		entry.Reason = failure.Reason
-		entry.Error = c.status != metrics.StatusClientGone
+		entry.Error = status != metrics.StatusClientGone
+		note = c.noteOn(failure)
 	}
-	return entry, failure
+	c.Account.records.Record(c.Function.sampler, &entry, note)
 }
 
-// bill takes the time at which the call was sent to a pod, which is zero if it never was.
-func (a *Account) bill(sampler recording.Sampler, entry *records.Call, sent, ended time.Time, note string) {
-	entry.Duration = ended.Sub(entry.Time)
-	if !sent.IsZero() {
-		entry.Ran = true
-		entry.Execution = ended.Sub(sent)
-		a.meter.Invoked(entry.Execution)
+// noteOn returns the line for the function's log, if the failure is worth one.
+func (c *call) noteOn(failure *Failure) string {
+	switch {
+	case c.leftWaiting:
+		return "The call failed: its caller left while it was waiting for a pod"
+	case failure.Component == byRouter:
+		// A refusal says nothing about the function, and its invocation has the reason.
+		return ""
+	case failure.Component == byFunction && c.TenantContext.Err() != nil:
+		return "The call failed: its pod was ended, because the tenant was suspended or deleted"
+	default:
+		return "The call failed: " + failure.describe()
 	}
-	a.records.Record(sampler, entry, note)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/records"
 	"github.com/fission-mt/fission-mt/pkg/internal/records/query"
 	"github.com/fission-mt/fission-mt/pkg/internal/records/recordstest"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/recording"
@@ -31,6 +32,7 @@ func TestCallsAreRecordedAsTheyRan(t *testing.T) {
 			close(entered)
 			select {
 			case <-finish:
+				w.WriteHeader(http.StatusTeapot)
 			case <-r.Context().Done():
 				t.Error("the job was told that its client had left, and Node.js would now hang up")
 			}
@@ -70,7 +72,7 @@ func TestCallsAreRecordedAsTheyRan(t *testing.T) {
 	for _, call := range failed.Invocations {
 		got = append(got, fmt.Sprint(call.ID, " ", call.Status))
 	}
-	require.Equal(t, []string{"refused 429", "hang 504", "missing 404", "job 499"}, got)
+	require.Equal(t, []string{"refused 429", "hang 504", "missing 404", "job 418"}, got)
 	assert.GreaterOrEqual(t, failed.Invocations[3].DurationMS, float64(ranAtLeast.Milliseconds()))
 	all, err := stored.Invocations(t.Context(), query.InvocationQuery{Function: "f", Limit: 500})
 	require.NoError(t, err)
@@ -87,4 +89,43 @@ func TestCallsAreRecordedAsTheyRan(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, log.Lines, 1)
 	assert.Equal(t, "The call failed: the function did not answer within its timeout of 1ms", log.Lines[0].Text)
+}
+
+func TestACallThatFailsAfterItsClientHasLeftIsAnError(t *testing.T) {
+	var database postgres.Server
+	t.Cleanup(database.Close)
+	pool, tenant := recordstest.Open(t, database.Database(t)), recordstest.NewTenant("team")
+	recordstest.Write(t, pool, func(writer *records.Writer) {
+		for _, dies := range []bool{true, false} {
+			s := newFixture(t)
+			if !dies {
+				s.spec.FunctionTimeout = 1
+			}
+			s.start().invocation.Account.records = recording.NewTenant(writer, tenant)
+			s.invocation.Account.records.SetRetention(recordstest.Week)
+			entered, left := make(chan struct{}), make(chan struct{})
+			s.warm(func(w http.ResponseWriter, r *http.Request) {
+				close(entered)
+				<-left
+				if dies {
+					panic(http.ErrAbortHandler)
+				}
+				hang(w, r)
+			})
+			conn := s.raw("GET / HTTP/1.1", "Host: f", "", "")
+			<-entered
+			require.NoError(t, conn.Close())
+			s.awaitIdle()
+			close(left)
+			s.proxy.Wait()
+		}
+	})
+
+	page, err := query.ForTenant(pool, tenant.UID).Invocations(t.Context(), query.InvocationQuery{Function: "f", Limit: 10})
+	require.NoError(t, err)
+	var got []string
+	for _, call := range page.Invocations {
+		got = append(got, fmt.Sprint(call.Status, " ", call.Reason))
+	}
+	assert.Equal(t, []string{"504 function_timeout", "500 function_error"}, got)
 }

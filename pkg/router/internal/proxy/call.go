@@ -44,10 +44,10 @@ type call struct {
 	// sent is when the attempt began that may have reached a pod, if there is one.
 	sent   time.Time
 	upload upload
-	// cold says that the call waited for a pod to start.
-	cold bool
-	// endsInPod is set if the client has left and the function goes on. It is closed when that has ended too.
-	endsInPod <-chan struct{}
+	// cold says that the call waited for a pod to start, and leftWaiting that its client left before one was free.
+	cold, leftWaiting bool
+	// endsInPod is set if the client has left and the function goes on. It gets the outcome.
+	endsInPod <-chan podhttp.Outcome
 	// failure is set if the router has answered in the function's place.
 	failure *Failure
 	// status is 0 until the response begins. relayed is set if that is the function's.
@@ -123,6 +123,7 @@ func (c *call) acquire() (pods.Slot, error) {
 	c.ReadAhead()
 	slot, err := c.Function.balancer.Acquire(c.ctx)
 	c.cold = slot.IsOnPodNewerThan(c.began)
+	c.leftWaiting = err != nil && c.ctx.Err() != nil
 	return slot, err
 }
 
@@ -151,7 +152,7 @@ func (c *call) CanResend() bool { return c.ctx.Err() == nil && !c.upload.started
 func (c *call) HoldMemory(bytes int64) bool { return c.memory.Hold(bytes) }
 
 // ContinuesUntil is part of [podhttp.Caller].
-func (c *call) ContinuesUntil(ended <-chan struct{}) { c.endsInPod = ended }
+func (c *call) ContinuesUntil(ended <-chan podhttp.Outcome) { c.endsInPod = ended }
 
 // respond sees the function's response before the client does.
 func (c *call) respond(response *http.Response) {

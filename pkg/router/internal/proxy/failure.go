@@ -27,6 +27,8 @@ const (
 	byTimeout  = ferror.ComponentTimeout
 )
 
+const noValidResponse = "the function's pod gave no valid response"
+
 // Failure is an error reply that the router writes itself.
 type Failure struct {
 	Status    int
@@ -160,7 +162,7 @@ func (c *call) explain(err error) *Failure {
 	case isUndelivered(err):
 		f.Reason, f.Hint = ferror.ReasonDialError, "the function's pod cannot be reached"
 	default:
-		f.Reason, f.Hint = ferror.ReasonFunctionError, "the function's pod gave no valid response"
+		f.Reason, f.Hint = ferror.ReasonFunctionError, noValidResponse
 		if killed := c.outOfMemory(); killed != "" {
 			f.Reason, f.Hint = invoke.ReasonOutOfMemory, killed
 			f.Detail = killed + ": " + f.Detail

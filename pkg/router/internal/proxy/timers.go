@@ -65,19 +65,27 @@ func (t *timers) idleTimeout() time.Duration {
 }
 
 func (t *timers) idleExpired() {
-	t.expire("stream_idle", "the function sent nothing for %s", t.idleTimeout())
+	t.expire(expiry("stream_idle", "the function sent nothing for %s", t.idleTimeout()))
 }
 
 func (t *timers) totalExpired() {
 	if v := t.call.version; v.streaming {
-		t.expire("stream_max_duration", "the stream reached its limit of %s", v.limit)
+		t.expire(expiry("stream_max_duration", "the stream reached its limit of %s", v.limit))
 	} else {
-		t.expire("function_timeout", "the function did not answer within its timeout of %s", v.limit)
+		t.expire(timedOut(v.limit))
 	}
 }
 
+func timedOut(limit time.Duration) *Failure {
+	return expiry("function_timeout", "the function did not answer within its timeout of %s", limit)
+}
+
+func expiry(reason, format string, limit time.Duration) *Failure {
+	return &Failure{Status: http.StatusGatewayTimeout, Component: byTimeout, Reason: reason, Hint: fmt.Sprintf(format, limit)}
+}
+
 // expire cancels the call, with the reply that it is to get as the cause.
-func (t *timers) expire(reason, format string, limit time.Duration) {
+func (t *timers) expire(failure *Failure) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.running {
@@ -85,7 +93,6 @@ func (t *timers) expire(reason, format string, limit time.Duration) {
 	}
 	t.expired = true
 	c := t.call
-	failure := &Failure{Status: http.StatusGatewayTimeout, Component: byTimeout, Reason: reason, Hint: fmt.Sprintf(format, limit)}
 	c.cancel(errors.Join(failure, podhttp.ErrTimedOut))
 
 	// A client that has stopped sending or reading would otherwise keep the pod's slot.

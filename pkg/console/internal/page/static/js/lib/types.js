@@ -96,7 +96,7 @@
 /** @typedef {{step_seconds: number, total: MetricsPoint, points: MetricsPoint[]}} Metrics */
 /** @typedef {{invocations: number, errors: number, execution_seconds: number, memory_gib_seconds: number, stored_bytes: number}} Metered */
 /** @typedef {{total: Metered, days: (Metered & {day: string})[], functions: (Metered & {function: string})[]}} UsageHistory */
-/** @typedef {Metered & {namespace: string, owner: string, plan: string, function?: string, time?: string}} LedgerRow */
+/** @typedef {Metered & {tenant_uid: string, namespace: string, owner: string, plan: string, function?: string, time?: string}} LedgerRow */
 /** @typedef {{time: string, actor: string, action: string, function?: string, object?: string, status: number, detail?: string}} AuditEntry */
 /** @typedef {{entries: AuditEntry[], next?: string}} AuditPage */
 

@@ -39,9 +39,11 @@ export function usageTab(signal, filters) {
     signal, label: "Usage of all tenants", columns: ["Tenant", "Plan", "Function", ...measureTitles], path: "operator/usage", query,
     // A month of all tenants is the costliest thing that the page asks for.
     pause: 15_000,
-    rowsOf: (/** @type {{rows: LedgerRow[], next?: string}} */ page) => page.rows.map((row) => [tenantCell(row), row.plan, scopeOf(row), ...figuresOf(row)]),
+    rowsOf: (/** @type {{rows: LedgerRow[], next?: string}} */ page) => page.rows.map((row) => [
+      h("div", {}, tenantCell(row), h("p", { class: "hint" }, `UID ${row.tenant_uid.slice(0, 8)}…`)), row.plan, scopeOf(row), ...figuresOf(row),
+    ]),
     none: "No usage to show.",
   });
   return h("div", { class: "card stack" }, bar, notSaved.element, list.element,
-    h("p", { class: "hint" }, "Times are in UTC. Tenants that have been deleted are included. The file has the rows of all pages."));
+    h("p", { class: "hint" }, "Times are in UTC. Tenants that have been deleted are included, and the UID tells one from a later one of its name. The file has the rows of all pages."));
 }
