@@ -52,7 +52,7 @@ API = -count=1 -timeout 30m
 API_PACKAGES = ./test/api/faults $$(go list ./test/api/... | grep -v /test/api/chart) ./cmd/fission-bundle
 # These repeat a few requests for dozens of tenants or inputs, which takes twice as long under the race detector. It still
 # sees dozens of tenants come and go at once, in the other tests that kill the executor.
-REPETITIVE = TwoHundredCycles|TenantOfFifty|ConditionsAreStuck|AnyStepOfAnOnboarding|AnyStepOfARemoval|WhicheverWriteFails|HarmfulArchives|TenLargeUploads|UseAllOfTheQuota|BadInputIsRefusedWithItsCause
+REPETITIVE = TwoHundredCycles|TenantOfFifty|ConditionsAreStuck|AnyStepOfAnOnboarding|AnyStepOfARemoval|WhicheverWriteFails|HarmfulArchives|TenLargeUploads|UseAllOfTheQuota|BadInputIsRefusedWithItsCause|ChangesPastTheBudget
 REPETITIVE_PACKAGES = $$(grep -rlE '^func \w*($(REPETITIVE))' ./test/api ./cmd/fission-bundle | xargs dirname | sort -ur)
 # The tests of faults that depend most on the watches. They run in both scopes.
 BOTH_SCOPES = MadeAgain|MissedADeletion|StaticNamespace|ProvisionedIsRepaired|ExecutorAdopts|IdleTenant

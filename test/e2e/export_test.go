@@ -144,7 +144,7 @@ func moveConsoleTenant(t *testing.T, program string) {
 	assert.Equal(t, "first", u.invoke("large"))
 
 	u.expect(http.StatusOK, "DELETE /functions/small", nil)
-	assert.Contains(t, m.succeeds("import", "tenant.zip"), "already")
+	assert.Regexp(t, `(?s)already.*gone since that import: Function small`, m.fails("import", "tenant.zip"))
 	assert.Equal(t, []string{"large"}, u.names("functions"), "a finished import is not repeated")
 }
 

@@ -59,10 +59,19 @@ func ofContainer(container corev1.ContainerStatus) *Problem {
 	case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName":
 		return failed(reason.ImagePullFailed, fmt.Sprintf("cannot pull its image %q", container.Image))
 	case "CreateContainerConfigError", "CreateContainerError":
+		if kubeletWasSlow(waiting.Message) {
+			return nil
+		}
 		return failed(reason.ContainerFailed, "cannot be created: "+waiting.Message)
 	}
 	if last := cmp.Or(ended, container.LastTerminationState.Terminated); last != nil && container.RestartCount > 0 {
 		return failed(reason.ContainerFailed, strings.TrimSpace(fmt.Sprintf("keeps exiting with code %d (%s) %s", last.ExitCode, last.Reason, last.Message)))
 	}
 	return nil
+}
+
+// kubeletWasSlow tells a busy node from a fault of the pod's. The kubelet waits only a second for a Secret or a ConfigMap,
+// and then tries again by itself.
+func kubeletWasSlow(message string) bool {
+	return strings.Contains(message, "timed out waiting for the condition") || strings.Contains(message, "context deadline exceeded")
 }
