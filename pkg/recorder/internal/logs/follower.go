@@ -101,7 +101,9 @@ func (f *follower) next(ctx context.Context) (container, context.Context) {
 
 // run returns once the pod has gone, or ctx has ended.
 func (f *follower) run(ctx context.Context) {
-	defer f.next(ctx)
+	// The context of the last stream would otherwise stay until the tenant's ends.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	progress := f.collector.progressOf(ctx, f.blank.PodUID)
 	f.stored = progress.LoggedUntil
 	f.exits = progress.Exits
