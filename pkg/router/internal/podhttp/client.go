@@ -27,7 +27,7 @@ type Options struct {
 
 // Caller is what the client needs from the sender of one request.
 type Caller interface {
-	memoryHolder
+	sender
 	// ReadAhead is called before a wait for the pod in which nothing reads the request's body.
 	ReadAhead()
 	// CanResend reports whether the request is still wanted, and nothing of its body has been read.
@@ -37,9 +37,12 @@ type Caller interface {
 	ContinuesUntil(ended <-chan Outcome)
 }
 
-type memoryHolder interface {
+// sender is the part of a Caller that one exchange needs.
+type sender interface {
 	// HoldMemory charges so many bytes to the tenant until the call ends. It reports false if they do not fit.
 	HoldMemory(bytes int64) bool
+	// IsUploading reports whether some of the request's body has yet to come from the client, so that reading it may block.
+	IsUploading() bool
 }
 
 // DialError means that no connection was made, or that the pod has not shown whose it is. No byte of the request has

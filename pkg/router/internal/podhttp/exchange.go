@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/textproto"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -37,14 +38,17 @@ type exchange struct {
 	unfinished atomic.Int32
 
 	// These are shared with abandon.
+	caller         sender
+	writer         sync.WaitGroup
 	began          time.Time
 	timeoutsBefore int32
 	phase          atomic.Int32
 	check          atomic.Pointer[recoveryCheck]
 
-	// These are the writer's. If it is a goroutine of its own, others may read sent once it has closed firstWrite.
-	attempted, sent, writeFailed bool
-	firstWrite                   chan struct{}
+	// These are the writer's. If it is a goroutine of its own, others may read sent once it has closed firstWrite, and
+	// written, which says that the whole request has left, once it is done.
+	attempted, sent, written, writeFailed bool
+	firstWrite                            chan struct{}
 
 	// These are the reader's.
 	head       headMeter
@@ -55,16 +59,17 @@ type exchange struct {
 	bodyErr error
 }
 
-func (c *Client) newExchange(caller memoryHolder) *exchange {
-	return &exchange{client: c, began: time.Now(), timeoutsBefore: c.timeouts.Load(), head: headMeter{caller: caller}}
+func (c *Client) newExchange(caller sender) *exchange {
+	return &exchange{client: c, caller: caller, began: time.Now(), timeoutsBefore: c.timeouts.Load(), head: headMeter{caller: caller}}
 }
 
-// attach gives the exchange its connection, which is abandoned if ctx ends.
+// attach gives the exchange its connection, which is abandoned if ctx ends. One call of write must follow.
 func (x *exchange) attach(ctx context.Context, c *conn) {
 	c.exchange = x
 	x.conn = c
 	x.reused = !c.idleSince.IsZero()
 	x.unfinished.Store(2)
+	x.writer.Add(1)
 	x.stopAbandon = context.AfterFunc(ctx, func() { x.abandon(errors.Is(context.Cause(ctx), ErrTimedOut)) })
 }
 
@@ -112,6 +117,7 @@ func (x *exchange) writeInBackground(r *http.Request) {
 }
 
 func (x *exchange) write(r *http.Request) error {
+	defer x.writer.Done()
 	err := r.Write(x.conn.writer)
 	if err == nil {
 		err = x.conn.writer.Flush()
@@ -119,6 +125,7 @@ func (x *exchange) write(r *http.Request) error {
 	x.noteFirstWrite(false)
 	switch {
 	case err == nil:
+		x.written = true
 		x.finishOne()
 	case !x.writeFailed:
 		// The client's body broke off, so the pod would wait for the rest for ever. In the other case the pod takes
@@ -126,6 +133,19 @@ func (x *exchange) write(r *http.Request) error {
 		x.conn.close()
 	}
 	return err
+}
+
+// podHasRequest ends the writing of the request, and reports whether all of it has left.
+//
+// A pod can be at work on a request before its writer has returned from the last write, so this waits for the writer.
+// That takes no time: the deadline ends a write that the pod does not take, and nothing is left to read from the client.
+func (x *exchange) podHasRequest() bool {
+	if x.caller.IsUploading() {
+		return false
+	}
+	_ = x.conn.socket.SetWriteDeadline(time.Now())
+	x.writer.Wait()
+	return x.written
 }
 
 // noteFirstWrite records whether the first write to the socket sent anything. Later calls do nothing.

@@ -90,7 +90,7 @@ func conceal(header http.Header) {
 // which it is made: if that is given up, they find out on this connection whether the pod is stuck. It does end when the
 // client is closed, because the silence may then be that of the address's next owner.
 func (c *Client) handshake(ctx context.Context, conn *conn, credential *agentapi.Credential) error {
-	x := c.newExchange(prepaidOnly{})
+	x := c.newExchange(helloSender{})
 	x.attach(ctx, conn)
 	stopClosing := context.AfterFunc(c.open, conn.close)
 	err := x.challenge(credential)
@@ -142,7 +142,9 @@ func (x *exchange) challenge(credential *agentapi.Credential) error {
 	}
 }
 
-// prepaidOnly limits the answer to a hello to the memory that every call has paid for: a head of about 8 KiB.
-type prepaidOnly struct{}
+// helloSender limits the answer to a hello to the memory that every call has paid for: a head of about 8 KiB.
+type helloSender struct{}
 
-func (prepaidOnly) HoldMemory(int64) bool { return false }
+func (helloSender) HoldMemory(int64) bool { return false }
+
+func (helloSender) IsUploading() bool { return false }

@@ -21,7 +21,7 @@ var ErrHeadTooLarge = fmt.Errorf("a response's headers are limited to %d KiB and
 
 // headMeter counts and limits a response's head: its status line and headers, and any 1xx responses before it.
 type headMeter struct {
-	caller       memoryHolder
+	caller       sender
 	bytes, lines int
 	// held is how much memory has been charged to the caller so far.
 	held int64

@@ -69,7 +69,7 @@ func (x *exchange) abandon(timedOut bool) {
 		return
 	}
 	// A call whose client is still sending is not the pod's fault.
-	hasRequest := phase == awaitingHead && x.unfinished.Load() == 1
+	hasRequest := phase == awaitingHead && x.podHasRequest()
 	if timedOut && hasRequest {
 		x.countTimeout()
 	}

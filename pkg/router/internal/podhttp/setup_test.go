@@ -29,7 +29,7 @@ func newRequest(ctx context.Context, t *testing.T, method string, body io.Reader
 func call(ctx context.Context, t *testing.T, client *Client, method string, body io.Reader) (string, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	response, err := client.RoundTrip(newRequest(ctx, t, method, body), &testCaller{})
+	response, err := client.RoundTrip(newRequest(ctx, t, method, body), &testCaller{uploading: body != nil})
 	if err != nil {
 		return "", err
 	}
@@ -40,8 +40,8 @@ func call(ctx context.Context, t *testing.T, client *Client, method string, body
 
 // testCaller grants all memory, and counts it.
 type testCaller struct {
-	held   int64
-	gaveUp bool
+	held              int64
+	gaveUp, uploading bool
 }
 
 func (c *testCaller) HoldMemory(bytes int64) bool {
@@ -51,6 +51,8 @@ func (c *testCaller) HoldMemory(bytes int64) bool {
 
 func (*testCaller) ReadAhead() {}
 
+func (c *testCaller) IsUploading() bool { return c.uploading }
+
 func (c *testCaller) CanResend() bool { return !c.gaveUp }
 
 func (*testCaller) ContinuesUntil(<-chan Outcome) {}
@@ -59,6 +61,8 @@ func (*testCaller) ContinuesUntil(<-chan Outcome) {}
 type noChecks struct{ Supervisor }
 
 func (noChecks) BeginCheck(bool) (context.Context, func(), bool) { return nil, nil, false }
+
+func (noChecks) CallLimits() (time.Duration, bool) { return testTimeout, false }
 
 // scriptedPod is a client's pod with no goroutine. Each connection is a pair of sockets that holds the reply from the
 // start, so what the client finds in the kernel's buffer does not depend on timing.

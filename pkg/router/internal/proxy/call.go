@@ -151,6 +151,9 @@ func (c *call) CanResend() bool { return c.ctx.Err() == nil && !c.upload.started
 // HoldMemory is part of [podhttp.Caller].
 func (c *call) HoldMemory(bytes int64) bool { return c.memory.Hold(bytes) }
 
+// IsUploading is part of [podhttp.Caller].
+func (c *call) IsUploading() bool { return c.upload.pending.Load() }
+
 // ContinuesUntil is part of [podhttp.Caller].
 func (c *call) ContinuesUntil(ended <-chan podhttp.Outcome) { c.endsInPod = ended }
 
