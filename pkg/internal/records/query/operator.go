@@ -87,7 +87,7 @@ type UsagePage struct {
 type UsageRow struct {
 	Party
 	Plan     string     `json:"plan" doc:"The tenant's last profile or, by hour, that of the hour"`
-	Function *string    `json:"function,omitempty" doc:"Empty for pools, builders and archives"`
+	Function *string    `json:"function,omitempty" doc:"Empty for pools, builders and archives, and * for days that were summed for all functions"`
 	Time     *time.Time `json:"time,omitempty" doc:"When the day or the hour began"`
 	records.Usage
 }

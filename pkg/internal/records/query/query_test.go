@@ -207,3 +207,18 @@ func TestCallsAreListedCountedAndBilled(t *testing.T) {
 		assert.Equal(t, want, known)
 	}
 }
+
+func TestSumsOfSecondsHaveNoRoundingNoise(t *testing.T) {
+	pool, tenant, now := recordstest.Open(t, server.Database(t)), recordstest.NewTenant("a"), time.Now()
+	recordstest.Write(t, pool, func(w *records.Writer) {
+		for day, execution := range []time.Duration{100 * time.Millisecond, 200 * time.Millisecond} {
+			w.Call(tenant, &records.Call{Function: "shop", Time: now.AddDate(0, 0, -day), Ran: true, Execution: execution})
+		}
+	})
+	from := now.AddDate(0, 0, -2)
+	history, err := query.ForTenant(pool, tenant.UID).History(t.Context(), from, now)
+	require.NoError(t, err)
+	bill, err := query.ForOperator(pool).Usage(t.Context(), query.UsageQuery{From: from, To: now, Limit: 1})
+	require.NoError(t, err)
+	assert.Equal(t, "0.3 0.3 0.3", fmt.Sprint(history.Total.ExecutionSeconds, history.Functions[0].ExecutionSeconds, bill.Rows[0].ExecutionSeconds))
+}

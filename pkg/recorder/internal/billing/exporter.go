@@ -94,7 +94,7 @@ func (e *Exporter) changedRows(ctx context.Context, after Row) ([]Row, error) {
 	defer cancel()
 	rows, _ := e.pool.Query(ctx, `
 		SELECT tenant::text, namespace, owner, coalesce(nullif(usage.plan, ''), tenants.plan), function, hour, revision,
-			invocations, errors, execution_seconds, memory_gib_seconds, stored_bytes
+			invocations, errors, round(execution_seconds::numeric, 6)::float8, round(memory_gib_seconds::numeric, 6)::float8, stored_bytes
 		FROM records.usage JOIN records.tenants USING (tenant)
 		WHERE NOT exported AND hour >= $1 AND (hour, usage.tenant, function) > ($1, $2::uuid, $3) ORDER BY hour, usage.tenant, function LIMIT $4`,
 		after.Hour, string(after.TenantUID), after.Function, rowsPerMessage)
