@@ -62,7 +62,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	}
 	defer closeWriter()
 
-	janitor := retention.NewJanitor(pool, writer, retention.Settings{LogSpace: logSpace, History: cfg.History}, p.Log, p.Metrics)
+	janitor := retention.NewJanitor(pool, writer, retention.Settings{LogSpace: logSpace, History: cfg.History, HasWebhook: webhook != nil}, p.Log, p.Metrics)
 	exporter := billing.NewExporter(pool, webhook, p.Log, p.Metrics)
 	pods := &podWatcher{process: p, logs: logs.Dependencies{Source: source, Writer: writer, Database: pool, OverShare: janitor.IsOverShare}}
 	term := process.Term{

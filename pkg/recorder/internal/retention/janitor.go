@@ -30,6 +30,8 @@ type Settings struct {
 	LogSpace int64
 	// History is how long usage and the audit trail are kept.
 	History time.Duration
+	// HasWebhook says that the ledger is sent to one.
+	HasWebhook bool
 }
 
 // Janitor looks after the database's disk.

@@ -125,16 +125,22 @@ func TestOnlyTheLongestAuditTrailIsShortenedAndSaysSo(t *testing.T) {
 			}
 		}
 	})
-	recordstest.Write(t, pool, func(w *records.Writer) {
-		// That is room for 512 entries.
-		janitor := retention.NewJanitor(pool, w, retention.Settings{LogSpace: 1 << 20, History: 400 * day}, logr.Discard(), nil)
-		require.NoError(t, janitor.Prune(t.Context(), now))
-	})
+	for hour := range 3 {
+		recordstest.Write(t, pool, func(w *records.Writer) {
+			// That is room for 512 entries.
+			janitor := retention.NewJanitor(pool, w, retention.Settings{LogSpace: 1 << 20, History: 400 * day}, logr.Discard(), nil)
+			require.NoError(t, janitor.Prune(t.Context(), now.Add(time.Duration(hour)*time.Hour)))
+			if hour == 0 {
+				w.Audit(long, records.AuditEntry{Time: now, Action: "deleteFunction"})
+			}
+		})
+	}
 
 	assert.Equal(t, 200, rowsOf(t, pool, short)[4])
 	trail, err := query.ForTenant(pool, long.UID).Audit(t.Context(), query.AuditQuery{Limit: 1000})
 	require.NoError(t, err)
-	require.Len(t, trail.Entries, 313)
+	require.Len(t, trail.Entries, 312)
 	assert.Equal(t, "trailShortened", trail.Entries[0].Action)
-	assert.Equal(t, 312, trail.Entries[312].Status, "the newest stay")
+	assert.Equal(t, "deleteFunction", trail.Entries[1].Action)
+	assert.Equal(t, 310, trail.Entries[311].Status, "the newest stay, and none gives way to a second notice")
 }

@@ -7,7 +7,7 @@ import { boundsOf } from "../lib/periods.js";
 import { csvButton } from "../parts/download.js";
 import { Trouble } from "../parts/feedback.js";
 import { filterBar, FilterFields } from "../parts/filters.js";
-import { figuresOf, measureTitles, noFunction } from "../parts/measures.js";
+import { figuresOf, measureTitles, otherNames } from "../parts/measures.js";
 import { pagedTable } from "../parts/paged.js";
 import { tenantCell } from "./tenant.js";
 
@@ -28,11 +28,11 @@ export function usageTab(signal, filters) {
     csvButton(notSaved, () => ({ path: `operator/usage${queryOf({ ...query(), format: "csv" })}`, name: `usage-${filters.values.month}-by-${filters.values.by}.csv` })));
 
   /** @param {LedgerRow} row */
-  function scopeOf({ namespace, function: name, time }) {
+  function scopeOf({ namespace, function: name = "", time }) {
     const { month, by } = filters.values;
     if (by === "tenant") return h("a", { href: addressOf(["tenants", "usage"], { month, by: "function", namespace }), "aria-label": `All functions of ${namespace}` }, "All functions");
     return h("div", {},
-      name ? h("a", { href: addressOf(["tenants", namespace, "functions", name, "metrics"]) }, name) : noFunction,
+      otherNames.get(name) ?? h("a", { href: addressOf(["tenants", namespace, "functions", name, "metrics"]) }, name),
       time && h("p", { class: "hint" }, by === "day" ? time.slice(0, 10) : `${time.slice(0, 10)} ${time.slice(11, 16)}`));
   }
   const list = pagedTable({

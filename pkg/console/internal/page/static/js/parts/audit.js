@@ -11,7 +11,7 @@ const actions = {
   rollBack: "Roll back", splitTraffic: "Split traffic", deleteRelease: "Drop release",
   putSecret: "Set secret", deleteSecret: "Delete secret",
   createTimeTrigger: "Add schedule", updateTimeTrigger: "Change schedule", deleteTimeTrigger: "Delete schedule",
-  finishDeploy: "Finish deploy", expireFunction: "Function expired", trailShortened: "Oldest entries deleted",
+  finishDeploy: "Finish deploy", expireFunction: "Function expired", trailShortened: "Oldest entries deleted", usageRolledUp: "Oldest usage summed",
   deleteTenant: "Delete tenant", updateTenant: "Change tenant",
   tenantCreated: "Tenant created", tenantSuspended: "Tenant suspended", tenantResumed: "Tenant resumed", tenantDeleted: "Tenant deleted",
   planChanged: "Plan changed", quotaChanged: "Quota changed", ownerChanged: "Owner changed",
@@ -24,7 +24,7 @@ export function auditRow({ time, actor, action, function: name, object, status, 
   const subjects = [...new Set([name, object])].filter(Boolean).join(", ");
   return [
     h("time", { datetime: time }, localTime(time)),
-    actor || h("span", { class: "muted" }, action === "expireFunction" || action === "trailShortened" ? "The platform" : "Seen in the cluster"),
+    actor || h("span", { class: "muted" }, ["expireFunction", "trailShortened", "usageRolledUp"].includes(action) ? "The platform" : "Seen in the cluster"),
     h("div", {}, Object.hasOwn(actions, action) ? actions[action] : action, subjects && " ", subjects && h("span", { class: "name" }, subjects),
       detail && h("p", { class: "hint verbatim" }, detail)),
     result(status),

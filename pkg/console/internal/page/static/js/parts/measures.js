@@ -21,5 +21,5 @@ export function figuresOf(metered) {
   return measures.map(({ key, format }) => format(metered[key]));
 }
 
-/** What the ledger counts under no function's name. */
-export const noFunction = "Pools, builders and archives";
+/** The names in the ledger that are no function's. */
+export const otherNames = new Map([["", "Pools, builders and archives"], ["*", "All functions, on older days"]]);

@@ -9,7 +9,7 @@ import { Chart, chartTable } from "../parts/chart.js";
 import { RecordsTrouble, waiting } from "../parts/feedback.js";
 import { filterBar, FilterFields } from "../parts/filters.js";
 import { card, facts, heading, table } from "../parts/layout.js";
-import { figuresOf, measures, measureTitles, noFunction } from "../parts/measures.js";
+import { figuresOf, measures, measureTitles, otherNames } from "../parts/measures.js";
 
 /** @typedef {import("../lib/types.js").UsageHistory} UsageHistory */
 
@@ -47,7 +47,7 @@ export function usageScreen({ signal }) {
     });
     byDay.show(days.filter(isUsed).map((row) => [dayFormat.format(new Date(row.day)), ...figuresOf(row)]));
     byFunction.show(functions.map((row) => [
-      row.function ? h("a", { class: "name", href: addressOf(["functions", row.function, "metrics"]), "data-key": row.function }, row.function) : noFunction,
+      otherNames.get(row.function) ?? h("a", { class: "name", href: addressOf(["functions", row.function, "metrics"]), "data-key": row.function }, row.function),
       ...figuresOf(row),
     ]));
   }
