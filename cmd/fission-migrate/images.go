@@ -9,6 +9,8 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
+
+	"github.com/fission-mt/fission-mt/internal/annotation"
 )
 
 const (
@@ -60,7 +62,7 @@ func (in *install) isolated() map[string]bool {
 	_ = yaml.Unmarshal([]byte(in.configValue(profilesConfigMap, "profiles.yaml")), &profiles)
 	found := map[string]bool{}
 	for name, namespace := range in.labelled() {
-		profile := cmp.Or(namespace.Annotations["fission.io/profile"], "default")
+		profile := cmp.Or(namespace.Annotations[annotation.Profile], "default")
 		found[name] = profiles[profile].Network != "open"
 	}
 	return found

@@ -1,4 +1,4 @@
-// Package annotation names the annotations that one role or command writes and another reads.
+// Package annotation names the annotations and labels that one role or command writes and another reads.
 package annotation
 
 const (
@@ -8,4 +8,14 @@ const (
 	RoutePrefixes = "fission.io/route-prefixes"
 	// Hosts is set on a Namespace, and lists the hosts that its triggers may name.
 	Hosts = "fission.io/hosts"
+	// Owner is set on a Namespace, and says whose the tenant is, and who gets its bill.
+	Owner = "fission.io/owner"
+	// Profile is set on a Namespace, and names its profile.
+	Profile = "fission.io/profile"
+	// Quota is set on a Namespace, and overrides limits of its profile's quota, as in "functions=50,limits.cpu=4".
+	Quota = "fission.io/quota"
 )
+
+// StandInLabel on a Function names the function for which it runs another release: one that is being proved, or
+// that has a share of the calls. Its code sees that name as its own, and usage does not count it as a function.
+const StandInLabel = "fission.io/stand-in-for"

@@ -3,9 +3,11 @@ package informer
 import (
 	"context"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -67,4 +69,9 @@ func ClientFor[List runtime.Object, Client TypedClient[List]](in func(namespace 
 			WatchFuncWithContext: client.Watch,
 		}
 	}
+}
+
+// Namespaces is the kind for all of them. The caller may narrow it.
+func Namespaces(client typedcorev1.NamespaceInterface) Kind[*corev1.Namespace] {
+	return Kind[*corev1.Namespace]{Resource: "namespaces", Client: ClientFor(func(string) typedcorev1.NamespaceInterface { return client })}
 }

@@ -158,9 +158,10 @@ func runRecords(ctx context.Context, pool *pgxpool.Pool, reader *recordstore.Cli
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	running.Go(func() { reader.Run(ctx) })
-	running.Go(func() { writer.Run(ctx) })
+	stopWriter := writer.Start()
 	return func() {
 		cancel()
+		stopWriter()
 		running.Wait()
 		pool.Close()
 	}

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/internal/metering"
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
@@ -82,7 +83,7 @@ func functionOf(pod *corev1.Pod) string {
 	labels := pod.Labels
 	switch {
 	case labels[fv1.FUNCTION_NAME] != "":
-		return cmp.Or(labels[wellknown.StandInLabel], labels[fv1.FUNCTION_NAME])
+		return cmp.Or(labels[annotation.StandInLabel], labels[fv1.FUNCTION_NAME])
 	case labels[fv1.SERVED_LABEL] != "":
 		// The functions of an infinite Environment share one process, and so one log.
 		return "environment." + labels[fv1.ENVIRONMENT_NAME]

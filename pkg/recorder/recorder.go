@@ -16,7 +16,6 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/fission-mt/fission-mt/internal/backoff"
 	"github.com/fission-mt/fission-mt/pkg/internal/database"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/records"
@@ -34,8 +33,6 @@ const (
 	// connections serve the leader's chores, and tenants that ask how far they have been recorded.
 	connections = 8
 )
-
-var migrateRetries = backoff.Exponential{Initial: 100 * time.Millisecond, Max: 2 * time.Second}
 
 // Run serves until ctx ends.
 func Run(ctx context.Context, common role.Config, cfg Config) error {
@@ -84,7 +81,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 
 // migrate tries until it succeeds or ctx ends.
 func migrate(ctx context.Context, pool *pgxpool.Pool, log logr.Logger) (migrated bool) {
-	for attempt := range migrateRetries.Attempts(ctx) {
+	for attempt := range database.Retries.Attempts(ctx) {
 		err := database.Migrate(ctx, pool)
 		if err == nil {
 			return true

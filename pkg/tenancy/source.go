@@ -24,12 +24,9 @@ type source struct {
 
 func newSource(cfg Config, client typedcorev1.NamespaceInterface, log logr.Logger, changed func(name string)) *source {
 	follow := func(labelSelector, fieldSelector string) *informer.Informer[*corev1.Namespace] {
-		kind := Kind[*corev1.Namespace]{
-			Resource:      "namespaces",
-			Client:        ClientFor(func(string) typedcorev1.NamespaceInterface { return client }),
-			LabelSelector: labelSelector,
-			FieldSelector: fieldSelector,
-		}
+		kind := informer.Namespaces(client)
+		kind.LabelSelector = labelSelector
+		kind.FieldSelector = fieldSelector
 		handle := func(before, after *corev1.Namespace) { changed(cmp.Or(after, before).Name) }
 		return informer.New(kind, informer.Options[*corev1.Namespace]{Log: log, Handle: handle})
 	}

@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/fission-mt/fission-mt/internal/informer"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
@@ -28,10 +27,7 @@ type tenantWatch struct {
 
 func watchTenants(ctx context.Context, kube kubernetes.Interface, prefix string) *tenantWatch {
 	w := &tenantWatch{namespaces: map[string]*corev1.Namespace{}, podQuotas: map[string]int64{}}
-	go informer.Follow(ctx, tenancy.Kind[*corev1.Namespace]{
-		Resource: "namespaces",
-		Client:   tenancy.ClientFor(func(string) typedcorev1.NamespaceInterface { return kube.CoreV1().Namespaces() }),
-	}, metav1.NamespaceAll, logr.Discard(), func(before, after *corev1.Namespace) {
+	go informer.Follow(ctx, informer.Namespaces(kube.CoreV1().Namespaces()), metav1.NamespaceAll, logr.Discard(), func(before, after *corev1.Namespace) {
 		if strings.HasPrefix(cmp.Or(after, before).Name, prefix) && after != nil {
 			w.namespaceChanged(before, after)
 		}

@@ -16,9 +16,14 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
+
+	"github.com/fission-mt/fission-mt/internal/backoff"
 )
 
 const connectTimeout = 3 * time.Second
+
+// Retries paces the attempts of work that waits for the database.
+var Retries = backoff.Exponential{Initial: 100 * time.Millisecond, Max: 2 * time.Second}
 
 // A released migration is never edited. It must also leave the schema fit for the release before it, whose replicas
 // go on writing during an upgrade.

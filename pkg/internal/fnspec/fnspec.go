@@ -9,6 +9,7 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
@@ -34,8 +35,8 @@ func CallLimit(fn *fv1.Function) time.Duration {
 	return time.Duration(min(seconds, math.MaxInt32)) * time.Second
 }
 
-// StandsInFor is the name in the function's [wellknown.StandInLabel], or empty if it is no stand-in.
-func StandsInFor(fn *fv1.Function) string { return fn.Labels[wellknown.StandInLabel] }
+// StandsInFor is the name in the function's [annotation.StandInLabel], or empty if it is no stand-in.
+func StandsInFor(fn *fv1.Function) string { return fn.Labels[annotation.StandInLabel] }
 
 // TakesPodsOf is the UID in the function's [wellknown.TakeOverAnnotation], or empty if that names no other function.
 func TakesPodsOf(fn *fv1.Function) types.UID {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"sigs.k8s.io/yaml"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/internal/digest"
 	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 	"github.com/fission-mt/fission-mt/pkg/internal/podspec"
@@ -293,7 +294,7 @@ func TestEachContainerDeclaresWhatAQuotaCounts(t *testing.T) {
 
 func TestContainersAlsoDeclareWhatOnlyTheNamespacesQuotaCounts(t *testing.T) {
 	namespace := &corev1.Namespace{}
-	namespace.Annotations = map[string]string{profile.QuotaAnnotation: "limits.cpu=4"}
+	namespace.Annotations = map[string]string{annotation.Quota: "limits.cpu=4"}
 	template, err := validate(t, "", "", podpolicy.For(&profile.Profile{}, namespace))
 	require.NoError(t, err)
 	for _, container := range template.Spec.Containers {

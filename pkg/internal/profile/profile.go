@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	// Annotation on a Namespace names its profile.
-	Annotation = "fission.io/profile"
 	// DefaultName is the profile of a Namespace that names none.
 	DefaultName = "default"
 	// QuotaName is that of the ResourceQuota that a profile becomes.

@@ -9,12 +9,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/fission-mt/fission-mt/internal/annotation"
 )
 
-// QuotaAnnotation on a Namespace overrides limits of its profile's quota, as in "functions=50,limits.cpu=4".
-const QuotaAnnotation = "fission.io/quota"
-
-// ParseQuota reads the value of a [QuotaAnnotation]. The result has the names of a ResourceQuota.
+// ParseQuota reads the value of a [annotation.Quota]. The result has the names of a ResourceQuota.
 func ParseQuota(text string) (corev1.ResourceList, error) { return parseOverrides(text, nil) }
 
 func parseOverrides(text string, base corev1.ResourceList) (corev1.ResourceList, error) {
@@ -68,9 +67,9 @@ func addLimit(limits, base corev1.ResourceList, name string, limit resource.Quan
 //
 // If they raise functions, the lines that each function takes from rise with it, but for those that they name too.
 func (p *Profile) QuotaOf(namespace *corev1.Namespace) (corev1.ResourceList, error) {
-	overrides, err := parseOverrides(namespace.Annotations[QuotaAnnotation], p.Quota)
+	overrides, err := parseOverrides(namespace.Annotations[annotation.Quota], p.Quota)
 	if err != nil {
-		return p.Quota, fmt.Errorf("the annotation %s: %w", QuotaAnnotation, err)
+		return p.Quota, fmt.Errorf("the annotation %s: %w", annotation.Quota, err)
 	}
 	quota := corev1.ResourceList{}
 	maps.Copy(quota, p.Quota)

@@ -53,7 +53,7 @@ func quotaOf(t *testing.T, ofProfile, annotation string) corev1.ResourceList {
 	set, err := profile.Parse("default: {quota: {" + ofProfile + "}}")
 	require.NoError(t, err)
 	quota, err := set[profile.DefaultName].QuotaOf(&corev1.Namespace{
-		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{profile.QuotaAnnotation: annotation}},
+		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{annotation.Quota: annotation}},
 	})
 	require.NoError(t, err)
 	return quota

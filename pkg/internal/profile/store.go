@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/yaml"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/internal/informer"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -77,14 +78,14 @@ func (s *Store) FindByNamespace(namespace *corev1.Namespace) (*Profile, error) {
 	if s != nil {
 		current = cmp.Or(s.snapshot.Load(), current)
 	}
-	name := cmp.Or(namespace.Annotations[Annotation], DefaultName)
+	name := cmp.Or(namespace.Annotations[annotation.Profile], DefaultName)
 	switch found := current.set[name]; {
 	case found != nil:
 		return found, nil
 	case len(current.set) == 0:
 		return current.fallback, fmt.Errorf("the ConfigMap %s of the install namespace is missing, or %w", configMapName, errNoDefault)
 	default:
-		return current.fallback, fmt.Errorf("the annotation %s names the profile %q, which tenancy.profiles lacks", Annotation, name)
+		return current.fallback, fmt.Errorf("the annotation %s names the profile %q, which tenancy.profiles lacks", annotation.Profile, name)
 	}
 }
 

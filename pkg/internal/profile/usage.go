@@ -1,6 +1,8 @@
 package profile
 
 import (
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -25,4 +27,15 @@ func UsageOf(quota *corev1.ResourceQuota) Usage {
 		usage[ShortName(resource)] = amount
 	}
 	return usage
+}
+
+// HasCountedFissionKinds reports whether Kubernetes has counted each of Fission's kinds that the quota limits, without which
+// it admits none. That takes milliseconds, but up to 30 s after the CRDs were installed.
+func HasCountedFissionKinds(quota *corev1.ResourceQuota) bool {
+	for line := range quota.Spec.Hard {
+		if _, known := quota.Status.Used[line]; !known && strings.HasSuffix(string(line), ".fission.io") {
+			return false
+		}
+	}
+	return true
 }

@@ -32,7 +32,7 @@ type Options struct {
 	Metrics prometheus.Registerer
 	// Interval is the least time between two batches. A row that comes after a longer pause is stored at once.
 	Interval time.Duration
-	// CloseTimeout is how long [Writer.Run] goes on trying after its context has ended. Zero means 55 s.
+	// CloseTimeout is how long a writer that is being stopped goes on trying. Zero means 55 s.
 	CloseTimeout time.Duration
 }
 
@@ -54,7 +54,7 @@ type Writer struct {
 	emptied chan struct{}
 }
 
-// NewWriter returns a writer that must be run, or nil if the pool is.
+// NewWriter returns a writer that must be started, or nil if the pool is.
 func NewWriter(pool *pgxpool.Pool, options Options) *Writer {
 	if pool == nil {
 		return nil
@@ -192,21 +192,26 @@ func Start(url string, options Options) (w *Writer, stop func(), err error) {
 		return nil, func() {}, err
 	}
 	w = NewWriter(pool, options)
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { w.Run(ctx) })
+	stopWriter := w.Start()
 	return w, func() {
-		cancel()
-		running.Wait()
+		stopWriter()
 		pool.Close()
 	}, nil
 }
 
-// Run stores batches until ctx ends, and then what is left. So end ctx only once nothing more is added.
-func (w *Writer) Run(ctx context.Context) {
-	if w == nil {
-		return
+// Start stores batches in the background. Once nothing more is added, stop stores what is left.
+func (w *Writer) Start() (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { w.run(ctx) })
+	return func() {
+		cancel()
+		running.Wait()
 	}
+}
+
+// run stores batches until ctx ends, and then what is left.
+func (w *Writer) run(ctx context.Context) {
 	storing, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
 	context.AfterFunc(ctx, func() { time.AfterFunc(w.options.CloseTimeout, giveUp) })

@@ -103,9 +103,7 @@ func TestDuringAnOutageAFloodOfLinesCostsNoCountAndNoOtherTenantALine(t *testing
 	}
 
 	restart := server.Crash(t)
-	ctx, stop := context.WithCancel(t.Context())
-	var running sync.WaitGroup
-	running.Go(func() { writer.Run(ctx) })
+	stop := writer.Start()
 	writer.Call(loud, call(time.Now()))
 	require.Eventually(t, func() bool { return value("fission_records_last_write_success") == 0 }, time.Minute, time.Millisecond)
 	for range 1000 {
@@ -116,9 +114,10 @@ func TestDuringAnOutageAFloodOfLinesCostsNoCountAndNoOtherTenantALine(t *testing
 		writer.Line(quiet, line("quiet"))
 	}
 	// A role that is stopped during the outage waits for its end.
-	stop()
+	var stopping sync.WaitGroup
+	stopping.Go(stop)
 	restart()
-	running.Wait()
+	stopping.Wait()
 
 	assert.EqualValues(t, 1000, used(t, pool, loud).Invocations)
 	page, err := query.ForTenant(pool, quiet.UID).Logs(t.Context(), query.LogQuery{Function: "f", Limit: 2000})
@@ -205,9 +204,8 @@ func TestAValueThatTheDatabaseRefusesCostsOnlyItsTenantsRowsOfThatClass(t *testi
 		listed.Status, listed.Sampled = status, true
 		writer.Call(tenant, listed)
 	}
-	ctx, stop := context.WithCancel(t.Context())
+	stop := writer.Start()
 	stop()
-	writer.Run(ctx)
 
 	for tenant, listed := range map[records.Tenant]int{bad: 0, good: 1} {
 		assert.EqualValues(t, 1, used(t, pool, tenant).Invocations, tenant.Namespace)

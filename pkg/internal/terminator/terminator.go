@@ -18,7 +18,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/client-go/kubernetes"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/fission-mt/fission-mt/internal/backoff"
@@ -63,12 +62,10 @@ func (t Terminator) Run(ctx context.Context) {
 	for range workerCount {
 		workers.Go(func() { t.work(ctx, queue) })
 	}
-	informer.Follow(ctx, tenancy.Kind[*corev1.Namespace]{
-		Resource:      "namespaces",
-		Client:        tenancy.ClientFor(func(string) typedcorev1.NamespaceInterface { return t.Kube.CoreV1().Namespaces() }),
-		FieldSelector: "status.phase=" + string(corev1.NamespaceTerminating),
-		MayLag:        true,
-	}, metav1.NamespaceAll, t.Log, func(before, after *corev1.Namespace) {
+	terminating := informer.Namespaces(t.Kube.CoreV1().Namespaces())
+	terminating.FieldSelector = "status.phase=" + string(corev1.NamespaceTerminating)
+	terminating.MayLag = true
+	informer.Follow(ctx, terminating, metav1.NamespaceAll, t.Log, func(before, after *corev1.Namespace) {
 		if t.hasCondition(after) && !t.hasCondition(before) {
 			queue.Add(deletedNamespace{name: after.Name, uid: after.UID})
 		}

@@ -2,9 +2,6 @@ package wellknown
 
 // What the console writes on Functions and HTTPTriggers, so that the executor and the router run its releases.
 const (
-	// StandInLabel on a Function names the function for which it runs another release: one that is being proved, or
-	// that has a share of the calls. Its code sees that name as its own, and usage does not count it as a function.
-	StandInLabel = "fission.io/stand-in-for"
 	// SplitAnnotation on a Function, as in "shop-r4-1a2b=10", sends that percentage of its calls to another Function of
 	// the namespace, however they arrive. While that one does not exist, the Function gets them all.
 	SplitAnnotation = "fission.io/split"

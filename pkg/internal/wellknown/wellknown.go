@@ -32,9 +32,6 @@ const (
 	LoadedAnnotationPrefix = "loaded.fission.io/"
 )
 
-// OwnerAnnotation on a Namespace says whose the tenant is, and who gets its bill.
-const OwnerAnnotation = "fission.io/owner"
-
 // KeysDigestAnnotation on buildermgr's RoleBinding holds the SHA-256 of the keys that the executor last wrote in the
 // namespace.
 const KeysDigestAnnotation = "fission.io/keys-sha256"

@@ -28,8 +28,6 @@ const (
 	importingAnnotation = "fission.io/importing"
 	importedAnnotation  = "fission.io/imported"
 
-	// standInLabel marks a Function that runs a release of another.
-	standInLabel = "fission.io/stand-in-for"
 	// maxNamed is how many objects a refusal names.
 	maxNamed = 5
 )
@@ -183,7 +181,7 @@ func (p *Plan) checkStillThere() {
 	var missing []string
 	for _, object := range p.file.Objects {
 		id := tenant.IDOf(object)
-		if !present.Has(id) && id.Kind != tenant.Packages && id.Kind != tenant.Environments && object.GetLabels()[standInLabel] == "" {
+		if !present.Has(id) && id.Kind != tenant.Packages && id.Kind != tenant.Environments && object.GetLabels()[annotation.StandInLabel] == "" {
 			missing = append(missing, id.String())
 		}
 	}
@@ -201,11 +199,11 @@ func someOf(names []string) string {
 
 func (p *Plan) checkAnnotations(options Options) {
 	wanted := p.Tenant.Annotations
-	if profile := wanted[tenant.ProfileAnnotation]; profile != "" && !slices.Contains(p.target.Profiles, profile) {
+	if profile := wanted[annotation.Profile]; profile != "" && !slices.Contains(p.target.Profiles, profile) {
 		p.refuse("This install has no profile %.100q. Add it, or choose one of %s with --annotate %s=NAME.",
-			profile, strings.Join(p.target.Profiles, ", "), tenant.ProfileAnnotation)
+			profile, strings.Join(p.target.Profiles, ", "), annotation.Profile)
 	}
-	for _, key := range []string{tenant.OwnerAnnotation, tenant.StandAnnotation} {
+	for _, key := range []string{annotation.Owner, tenant.StandAnnotation} {
 		_, chosen := options.Annotations[key]
 		if has := p.target.annotation(key); !chosen && !p.resumed() && has != "" && wanted[key] != "" && has != wanted[key] {
 			p.refuse("The namespace has %s=%.100q, and the file has %.100q. If they are the same party, say which holds with --annotate.", key, has, wanted[key])
@@ -231,14 +229,14 @@ func reservations(annotations map[string]string) (prefixes []string) {
 // findGrants lists what the file asks for, and the operator has not chosen by an option. The file may be another party's,
 // and a grant takes routes from other tenants or gives rights on the nodes as soon as it is written.
 func (p *Plan) findGrants(options Options) {
-	usual := map[string]string{tenant.ProfileAnnotation: "default"}
+	usual := map[string]string{annotation.Profile: "default"}
 	if p.Tenant.Console {
-		usual = map[string]string{tenant.ProfileAnnotation: "console", annotation.RoutePrefixes: p.Tenant.ConsolePrefix()}
+		usual = map[string]string{annotation.Profile: "console", annotation.RoutePrefixes: p.Tenant.ConsolePrefix()}
 	}
 	for _, key := range tenant.Annotations {
 		_, chosen := options.Annotations[key]
 		value := p.Tenant.Annotations[key]
-		if !chosen && value != "" && value != usual[key] && key != tenant.OwnerAnnotation && key != tenant.StandAnnotation {
+		if !chosen && value != "" && value != usual[key] && key != annotation.Owner && key != tenant.StandAnnotation {
 			p.Grants = append(p.Grants, fmt.Sprintf("%s=%q", key, value))
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/fission-mt/fission-mt/cmd/fission-migrate/internal/exportfile"
 	"github.com/fission-mt/fission-mt/cmd/fission-migrate/internal/tenant"
 	"github.com/fission-mt/fission-mt/cmd/fission-migrate/internal/tenant/tenanttest"
+	"github.com/fission-mt/fission-mt/internal/annotation"
 )
 
 const consoleTenant = "fission-0123456789abcdef"
@@ -30,7 +31,7 @@ type scene struct {
 
 func newScene(t *testing.T) *scene {
 	s := &scene{t: t, file: exportfile.File{ID: "this"}}
-	s.file.Manifest.Tenant = tenant.Tenant{Name: tenanttest.Namespace, Annotations: values{tenant.OwnerAnnotation: "acme"}}
+	s.file.Manifest.Tenant = tenant.Tenant{Name: tenanttest.Namespace, Annotations: values{annotation.Owner: "acme"}}
 	s.holds(tenant.Secrets, "s", ``)
 	s.holds(tenant.Functions, "f", ``)
 	s.target.Tenancy.InstallNamespace, s.target.Tenancy.StaticNamespaces = "fission", []string{"default"}
@@ -46,7 +47,7 @@ func (s *scene) asks(key, value string) { s.file.Manifest.Tenant.Annotations[key
 
 func (s *scene) ofConsole() {
 	s.file.Manifest.Tenant.Name, s.file.Manifest.Tenant.Console = consoleTenant, true
-	s.asks(tenant.ProfileAnnotation, "console")
+	s.asks(annotation.Profile, "console")
 	s.asks("fission.io/route-prefixes", "/0123456789ab")
 }
 
@@ -89,12 +90,12 @@ func TestWhatAnImportRefuses(t *testing.T) {
 			s.target.content = append(s.target.content, s.file.Objects...)
 		}, ""},
 		"this import, with less since": {func(s *scene) { s.exists(values{importedAnnotation: "this"}, tenant.Secrets, "s") }, "gone since that import: Function f."},
-		"another owner's namespace":    {func(s *scene) { s.exists(values{tenant.OwnerAnnotation: "rival"}, tenant.Secrets, "other") }, `"rival", and the file has "acme"`},
+		"another owner's namespace":    {func(s *scene) { s.exists(values{annotation.Owner: "rival"}, tenant.Secrets, "other") }, `"rival", and the file has "acme"`},
 
 		"a static namespace that the file chose":    {func(s *scene) { s.file.Manifest.Tenant.Name = "default" }, "--accept-grants"},
 		"an existing namespace that the file chose": {func(s *scene) { s.target.namespace = &corev1.Namespace{} }, "--accept-grants"},
-		"a profile":               {func(s *scene) { s.asks(tenant.ProfileAnnotation, "small") }, "--accept-grants"},
-		"a quota":                 {func(s *scene) { s.asks(tenant.QuotaAnnotation, "pods=900") }, "--accept-grants"},
+		"a profile":               {func(s *scene) { s.asks(annotation.Profile, "small") }, "--accept-grants"},
+		"a quota":                 {func(s *scene) { s.asks(annotation.Quota, "pods=900") }, "--accept-grants"},
 		"a host":                  {func(s *scene) { s.asks("fission.io/hosts", "*") }, "--accept-grants"},
 		"a host that is accepted": {func(s *scene) { s.asks("fission.io/hosts", "*"); s.options.AcceptGrants = true }, ""},
 		"a host that is dropped": {func(s *scene) {
@@ -107,12 +108,12 @@ func TestWhatAnImportRefuses(t *testing.T) {
 			s.target.others = []corev1.Namespace{{ObjectMeta: metav1.ObjectMeta{Name: "team-b", Annotations: values{"fission.io/route-prefixes": "/b,0123456789ab/"}}}}
 		}, "reserved for the namespace team-b"},
 		"a profile that is missing": {func(s *scene) {
-			s.asks(tenant.ProfileAnnotation, "gold")
+			s.asks(annotation.Profile, "gold")
 			s.options.AcceptGrants = true
 		}, `no profile "gold". Add it, or choose one of console, default, small`},
 		"a profile in its place": {func(s *scene) {
-			s.asks(tenant.ProfileAnnotation, "gold")
-			s.options.Annotations = values{tenant.ProfileAnnotation: "small"}
+			s.asks(annotation.Profile, "gold")
+			s.options.Annotations = values{annotation.Profile: "small"}
 		}, ""},
 
 		"an archive of this install": {func(s *scene) { s.holds(tenant.Packages, "p", storedHere) }, "deployment archive of Package p: it is not in the file"},

@@ -21,17 +21,14 @@ const (
 	ConsoleLabel = "managed-by"
 	ConsoleValue = "fission-console"
 
-	ProfileAnnotation = "fission.io/profile"
-	QuotaAnnotation   = "fission.io/quota"
-	OwnerAnnotation   = "fission.io/owner"
-	StandAnnotation   = "fission-console/stand"
-	// consoleQuotaAnnotation repeats what the console wrote to [QuotaAnnotation].
+	StandAnnotation = "fission-console/stand"
+	// consoleQuotaAnnotation repeats what the console wrote to [annotation.Quota].
 	consoleQuotaAnnotation = "fission-console/quota"
 )
 
 // Annotations are those of a Namespace that move. The two that open other namespaces' archives are not among them.
 var Annotations = []string{
-	OwnerAnnotation, StandAnnotation, ProfileAnnotation, QuotaAnnotation, annotation.RoutePrefixes, annotation.Hosts,
+	annotation.Owner, StandAnnotation, annotation.Profile, annotation.Quota, annotation.RoutePrefixes, annotation.Hosts,
 	"fission.io/ingress-annotations", "fission.io/tls-secrets", "fission.io/gateways",
 }
 
@@ -50,8 +47,8 @@ func Of(namespace *corev1.Namespace, suspended bool) Tenant {
 	kept := maps.Clone(namespace.Annotations)
 	maps.DeleteFunc(kept, func(key, _ string) bool { return !slices.Contains(Annotations, key) })
 	// A quota that the console wrote is the install's setting, and the next install has its own.
-	if kept[QuotaAnnotation] == namespace.Annotations[consoleQuotaAnnotation] {
-		delete(kept, QuotaAnnotation)
+	if kept[annotation.Quota] == namespace.Annotations[consoleQuotaAnnotation] {
+		delete(kept, annotation.Quota)
 	}
 	return Tenant{Name: namespace.Name, Console: MadeByConsole(namespace), Suspended: suspended, Annotations: kept}
 }

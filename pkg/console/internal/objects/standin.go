@@ -7,6 +7,7 @@ import (
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/internal/digest"
 	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/naming"
@@ -14,10 +15,10 @@ import (
 )
 
 // NoStandIns selects the Functions that users know of.
-const NoStandIns = "!" + wellknown.StandInLabel
+const NoStandIns = "!" + annotation.StandInLabel
 
 // IsStandIn tells a Function that runs one release of another from one that a user has made.
-func IsStandIn(fn metav1.Object) bool { return fn.GetLabels()[wellknown.StandInLabel] != "" }
+func IsStandIn(fn metav1.Object) bool { return fn.GetLabels()[annotation.StandInLabel] != "" }
 
 // NewStandIn builds a Function that runs the release just as the function would, which is nil if it does not exist
 // yet. It has no trigger, so it gets only the calls that a split sends it. It goes with the release's Package.
@@ -26,7 +27,7 @@ func NewStandIn(fn *fv1.Function, release Release, languages Languages) *fv1.Fun
 	// A split may name a stand-in that has been deleted. A new one of that name would get calls before it was proved.
 	unique := digest.Short(pkg.GetUID(), SplitOf(fn).StandIn)
 	standIn := NewFunction(pkg.GetNamespace(), naming.DNSLabel(release.Function, "r"+strconv.Itoa(release.Number)+"-"+unique))
-	standIn.Labels[wellknown.StandInLabel] = naming.LabelValue(release.Function)
+	standIn.Labels[annotation.StandInLabel] = naming.LabelValue(release.Function)
 	standIn.OwnerReferences = release.AsOwner()
 	if fn != nil {
 		standIn.Spec = *fn.Spec.DeepCopy()

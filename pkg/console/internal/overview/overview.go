@@ -72,7 +72,7 @@ type Overview struct {
 // New makes no request.
 func New(kube kubernetes.Interface, log logr.Logger, settings Settings) *Overview {
 	o := &Overview{settings: settings, tenants: map[string]*Tenant{}}
-	kind := tenants.NamespaceKind(kube)
+	kind := informer.Namespaces(kube.CoreV1().Namespaces())
 	kind.Trim = func(namespace *corev1.Namespace) { *namespace = *essentials(namespace) }
 	o.namespaces = informer.New(kind, informer.Options[*corev1.Namespace]{Log: log, Handle: func(before, after *corev1.Namespace) {
 		if after == nil {
@@ -182,7 +182,8 @@ func (o *Overview) Named(name string) (Tenant, error) {
 	}
 }
 
-// Edited describes a tenant's namespace that has just been written, once this replica's list shows it too.
+// Edited describes a tenant's namespace that has just been written, once this replica's list shows it too. It leaves out
+// the usage, since the executor would still give the old limits.
 func (o *Overview) Edited(ctx context.Context, namespace *corev1.Namespace) Tenant {
 	var listed Tenant
 	_ = wait.PollUntilContextTimeout(ctx, editPollInterval, editTimeout, true, func(context.Context) (bool, error) {
@@ -190,9 +191,7 @@ func (o *Overview) Edited(ctx context.Context, namespace *corev1.Namespace) Tena
 		order, err := resourceversion.CompareResourceVersion(listed.resourceVersion, namespace.ResourceVersion)
 		return order >= 0, err
 	})
-	shown := []Tenant{*cmp.Or(o.settings.describe(namespace, &listed, true), &listed)}
-	o.addUsage(ctx, shown)
-	return shown[0]
+	return *cmp.Or(o.settings.describe(namespace, &listed, true), &listed)
 }
 
 // addUsage asks the executor and the ledger at once, and says why either has not answered.

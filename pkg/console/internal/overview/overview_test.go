@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/recordstore"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
@@ -75,7 +76,7 @@ func TestATenantHasThePhaseOfItsWorstComponent(t *testing.T) {
 
 func TestTheCacheHoldsOnlyWhatIsShown(t *testing.T) {
 	whole := namespace("a", managed(), "Active", "Active")
-	whole.UID, whole.Annotations = "uid", map[string]string{profile.Annotation: "gold", profile.QuotaAnnotation: "pods=1", wellknown.OwnerAnnotation: "ada", corev1.LastAppliedConfigAnnotation: "{}"}
+	whole.UID, whole.Annotations = "uid", map[string]string{annotation.Profile: "gold", annotation.Quota: "pods=1", annotation.Owner: "ada", corev1.LastAppliedConfigAnnotation: "{}"}
 	trimmed, settings := essentials(whole), newOverview().settings
 	assert.Equal(t, settings.describe(whole, nil, false), settings.describe(trimmed, nil, false))
 	assert.NotContains(t, trimmed.Annotations, corev1.LastAppliedConfigAnnotation)

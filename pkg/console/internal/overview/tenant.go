@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/records"
@@ -67,7 +68,7 @@ func essentials(namespace *corev1.Namespace) *corev1.Namespace {
 		Name: namespace.Name, UID: namespace.UID, ResourceVersion: namespace.ResourceVersion,
 		DeletionTimestamp: namespace.DeletionTimestamp, Labels: namespace.Labels,
 	}}
-	for _, key := range []string{profile.Annotation, profile.QuotaAnnotation, wellknown.OwnerAnnotation} {
+	for _, key := range []string{annotation.Profile, annotation.Quota, annotation.Owner} {
 		if value := namespace.Annotations[key]; value != "" {
 			metav1.SetMetaDataAnnotation(&trimmed.ObjectMeta, key, value)
 		}
@@ -81,10 +82,10 @@ func essentials(namespace *corev1.Namespace) *corev1.Namespace {
 func (s Settings) describe(namespace *corev1.Namespace, before *Tenant, recorded bool) *Tenant {
 	wanted := s.Tenancy.Wants(namespace)
 	t := &Tenant{
-		Namespace: namespace.Name, Source: s.sourceOf(namespace), Profile: cmp.Or(namespace.Annotations[profile.Annotation], profile.DefaultName),
+		Namespace: namespace.Name, Source: s.sourceOf(namespace), Profile: cmp.Or(namespace.Annotations[annotation.Profile], profile.DefaultName),
 		Phase: tenancy.PhaseRemoved, Components: map[string]tenancy.Phase{}, uid: namespace.UID, resourceVersion: namespace.ResourceVersion,
-		Owner: namespace.Annotations[wellknown.OwnerAnnotation],
-		Quota: namespace.Annotations[profile.QuotaAnnotation], Suspended: !wanted && namespace.DeletionTimestamp == nil,
+		Owner: namespace.Annotations[annotation.Owner],
+		Quota: namespace.Annotations[annotation.Quota], Suspended: !wanted && namespace.DeletionTimestamp == nil,
 	}
 	seenBefore := before != nil && before.uid == t.uid
 	for _, component := range s.Components {

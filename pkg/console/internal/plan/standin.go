@@ -6,10 +6,10 @@ import (
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/naming"
-	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 const (
@@ -35,7 +35,7 @@ func (s *Snapshot) StandInOf(release objects.Release) *fv1.Function {
 	for _, standIn := range group[*fv1.Function](s, Functions, release.Package.GetName()) {
 		// A later Package may have the name of one that was deleted. A restore drops the owner.
 		foreign := len(standIn.OwnerReferences) > 0 && standIn.OwnerReferences[0].UID != release.Package.GetUID()
-		if standIn.Labels[wellknown.StandInLabel] == naming.LabelValue(release.Function) && !foreign {
+		if standIn.Labels[annotation.StandInLabel] == naming.LabelValue(release.Function) && !foreign {
 			return standIn
 		}
 	}
@@ -44,7 +44,7 @@ func (s *Snapshot) StandInOf(release objects.Release) *fv1.Function {
 
 // releaseOf returns the function that a stand-in is for, or nil, and the release that it runs.
 func (s *Snapshot) releaseOf(standIn *fv1.Function) (fn *fv1.Function, release objects.Release, exists bool) {
-	function := standIn.Labels[wellknown.StandInLabel]
+	function := standIn.Labels[annotation.StandInLabel]
 	// The label has only the beginning of a long name.
 	if record := s.stored[Packages][objects.PackageOf(standIn)].record; record != nil {
 		function = record.Function

@@ -18,7 +18,6 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
-	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -27,7 +26,7 @@ import (
 const (
 	profileName     = "console"
 	standAnnotation = "fission-console/stand"
-	// quotaAnnotation repeats what the console wrote to [profile.QuotaAnnotation], to tell it from an operator's edit.
+	// quotaAnnotation repeats what the console wrote to [annotation.Quota], to tell it from an operator's edit.
 	quotaAnnotation = "fission-console/quota"
 	signupLock      = "fission-console-signup"
 )
@@ -71,7 +70,7 @@ func (d *Directory) findOr(ctx context.Context, who identity.Identity, otherwise
 	case err != nil, namespace.DeletionTimestamp != nil:
 	case namespace.Annotations[standAnnotation] == "":
 		err = d.annotate(ctx, namespace, d.missingAnnotationsFor(namespace, who))
-	case namespace.Annotations[wellknown.OwnerAnnotation] == "":
+	case namespace.Annotations[annotation.Owner] == "":
 		d.recordOwner(ctx, namespace, who)
 	}
 	return namespace, err
@@ -155,14 +154,14 @@ func (d *Directory) create(ctx context.Context, who identity.Identity) (*corev1.
 func (d *Directory) missingAnnotations(namespace *corev1.Namespace) map[string]string {
 	has := namespace.Annotations
 	missing := map[string]string{}
-	for key, value := range map[string]string{profile.Annotation: profileName, annotation.RoutePrefixes: Of(namespace).RoutePrefix()} {
+	for key, value := range map[string]string{annotation.Profile: profileName, annotation.RoutePrefixes: Of(namespace).RoutePrefix()} {
 		if _, set := has[key]; !set {
 			missing[key] = value
 		}
 	}
-	if written := has[quotaAnnotation]; has[profile.QuotaAnnotation] == written && written != d.settings.Quota {
+	if written := has[quotaAnnotation]; has[annotation.Quota] == written && written != d.settings.Quota {
 		missing[quotaAnnotation] = d.settings.Quota
-		missing[profile.QuotaAnnotation] = d.settings.Quota
+		missing[annotation.Quota] = d.settings.Quota
 	}
 	return missing
 }
@@ -170,7 +169,7 @@ func (d *Directory) missingAnnotations(namespace *corev1.Namespace) map[string]s
 // missingAnnotationsFor adds those that only the namespace's owner can bring.
 func (d *Directory) missingAnnotationsFor(namespace *corev1.Namespace, who identity.Identity) map[string]string {
 	missing := d.missingAnnotations(namespace)
-	for key, value := range map[string]string{standAnnotation: who.Stand, wellknown.OwnerAnnotation: who.Name} {
+	for key, value := range map[string]string{standAnnotation: who.Stand, annotation.Owner: who.Name} {
 		if namespace.Annotations[key] == "" {
 			missing[key] = value
 		}

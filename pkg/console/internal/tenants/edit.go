@@ -20,9 +20,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
-	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -37,7 +37,7 @@ var (
 // Edit is an operator's change of a tenant. What is empty or nil stays as it is.
 type Edit struct {
 	Profile string
-	// Quota is the value of a [profile.QuotaAnnotation]. An empty one brings back the console's default.
+	// Quota is the value of a [annotation.Quota]. An empty one brings back the console's default.
 	Quota     *string
 	Suspended *bool
 }
@@ -82,12 +82,12 @@ func (d *Directory) patchFor(namespace *corev1.Namespace, edit Edit, plans []str
 		return nil, problem.New(http.StatusConflict, "the tenant %s is being deleted", namespace.Name)
 	}
 	annotations := d.missingAnnotations(namespace)
-	present := cmp.Or(annotations[profile.Annotation], namespace.Annotations[profile.Annotation])
+	present := cmp.Or(annotations[annotation.Profile], namespace.Annotations[annotation.Profile])
 	if edit.Profile != "" {
-		annotations[profile.Annotation] = edit.Profile
+		annotations[annotation.Profile] = edit.Profile
 	}
 	if edit.Quota != nil {
-		annotations[profile.QuotaAnnotation], annotations[quotaAnnotation] = d.quotaAnnotations(*edit.Quota)
+		annotations[annotation.Quota], annotations[quotaAnnotation] = d.quotaAnnotations(*edit.Quota)
 	}
 	if err := d.checkEdit(edit, maputil.Merge(namespace.Annotations, annotations)); err != nil {
 		return nil, err
@@ -121,7 +121,7 @@ func (d *Directory) checkEdit(edit Edit, annotations map[string]string) error {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Annotations: annotations}}
 	chosen, err := d.process.Profiles.FindByNamespace(namespace)
 	if err != nil {
-		return problem.Invalid("profile: there is none named %q in the chart's tenancy.profiles", annotations[profile.Annotation])
+		return problem.Invalid("profile: there is none named %q in the chart's tenancy.profiles", annotations[annotation.Profile])
 	}
 	if _, err := chosen.QuotaOf(namespace); err != nil {
 		return problem.Invalid("quota: %.500s", err)
@@ -140,10 +140,10 @@ func (e Edit) labels() map[string]string {
 func (e Edit) command(namespace string) string {
 	annotations := map[string]string{}
 	if e.Profile != "" {
-		annotations[profile.Annotation] = e.Profile
+		annotations[annotation.Profile] = e.Profile
 	}
 	if e.Quota != nil {
-		annotations[profile.QuotaAnnotation] = *e.Quota
+		annotations[annotation.Quota] = *e.Quota
 	}
 	switch {
 	case e.Suspended == nil:

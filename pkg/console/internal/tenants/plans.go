@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/internal/informer"
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
-	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 )
 
 // The chart writes the plans into this ConfigMap of the install namespace, and into the admission policy that enforces them.
@@ -50,7 +50,7 @@ func (p *Plans) Names() []string {
 	}
 	return slices.DeleteFunc(names, func(name string) bool {
 		_, err := p.Process.Profiles.FindByNamespace(&corev1.Namespace{
-			ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{profile.Annotation: name}},
+			ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{annotation.Profile: name}},
 		})
 		return err != nil
 	})

@@ -3,7 +3,6 @@ package tenants
 import (
 	"context"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
@@ -141,22 +140,11 @@ func (r *readiness) poll(ctx context.Context, t Tenant, namespace *corev1.Namesp
 	}
 	_ = wait.PollUntilContextTimeout(ctx, quotaPollInterval, time.Until(namespace.CreationTimestamp.Add(readyTimeout)), true, func(ctx context.Context) (bool, error) {
 		quota, err := r.clients.Kube.CoreV1().ResourceQuotas(t.Name).Get(ctx, profile.QuotaName, metav1.GetOptions{})
-		return err == nil && isCounted(quota), err
+		return err == nil && profile.HasCountedFissionKinds(quota), err
 	})
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	r.ready.Store(t.UID, true)
 	return nil
-}
-
-// isCounted reports whether Kubernetes has counted Fission's objects for the quota, without which it admits none.
-// That takes milliseconds, but up to 30 s after the CRDs were installed.
-func isCounted(quota *corev1.ResourceQuota) bool {
-	for resource := range quota.Spec.Hard {
-		if _, known := quota.Status.Used[resource]; !known && strings.HasSuffix(string(resource), ".fission.io") {
-			return false
-		}
-	}
-	return true
 }

@@ -13,9 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/cache"
-	"k8s.io/client-go/kubernetes"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/internal/informer"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lock"
@@ -77,16 +76,10 @@ func (t Tenant) AsOwner() []metav1.OwnerReference {
 func NewDirectory(p *process.Process, locker lock.Locker, settings Settings) *Directory {
 	d := &Directory{process: p, locker: locker, settings: settings, signup: make(chan struct{}, 1), ownerAttempts: cache.NewExpiring()}
 	d.readiness = &readiness{clients: p.Clients, cached: d.Cached}
-	kind := NamespaceKind(p.Kube)
+	kind := informer.Namespaces(p.Kube.CoreV1().Namespaces())
 	kind.LabelSelector = wellknown.ConsoleSelector
 	d.namespaces = informer.New(kind, informer.Options[*corev1.Namespace]{Log: p.Log, Handle: d.observe})
 	return d
-}
-
-// NamespaceKind is for an informer of all namespaces.
-func NamespaceKind(kube kubernetes.Interface) informer.Kind[*corev1.Namespace] {
-	client := func(string) typedcorev1.NamespaceInterface { return kube.CoreV1().Namespaces() }
-	return informer.Kind[*corev1.Namespace]{Resource: "namespaces", Client: informer.ClientFor(client)}
 }
 
 func (d *Directory) observe(before, after *corev1.Namespace) {
@@ -134,7 +127,7 @@ func (d *Directory) Limits(name string) profile.Limits { return d.Profile(name).
 func (d *Directory) Profile(name string) *profile.Profile {
 	namespace := d.Cached(name)
 	if namespace == nil {
-		namespace = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{profile.Annotation: profileName}}}
+		namespace = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{annotation.Profile: profileName}}}
 	}
 	// The executor reports a profile that does not exist, and a stand-in takes its place.
 	found, _ := d.process.Profiles.FindByNamespace(namespace)

@@ -12,12 +12,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	fix "github.com/fission-mt/fission-mt/pkg/executor/internal/podstate/podstatetest"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/timing"
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/internal/tenanttest"
-	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // These tests are about waiting. They start no pod themselves, which takes an API server and an agent: see test/api/faults.
@@ -114,7 +114,7 @@ func TestARequestWaitsUntilTheWatchHasCaughtUpWithTheRouter(t *testing.T) {
 
 func TestAStandInWaitsUntilTheWatchHasShownWhatItNames(t *testing.T) {
 	run(t, fv1.ExecutorTypePoolmgr, func(t *testing.T, s *stage) {
-		s.EditFunction(func(fn *fv1.Function) { fn.Labels = map[string]string{wellknown.StandInLabel: "shop"} })
+		s.EditFunction(func(fn *fv1.Function) { fn.Labels = map[string]string{annotation.StandInLabel: "shop"} })
 		code := s.Packages["code"]
 		delete(s.Packages, "code")
 		s.DeleteEnvironment()

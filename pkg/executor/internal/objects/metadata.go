@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/internal/digest"
 	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
@@ -71,8 +72,8 @@ func ClaimLabels(fn *fv1.Function) map[string]string {
 		fv1.FUNCTION_GENERATION: strconv.FormatInt(fn.Generation, 10),
 	})
 	// The recorder files the pod's lines and memory under that function.
-	if function := fn.Labels[wellknown.StandInLabel]; function != "" {
-		labels[wellknown.StandInLabel] = function
+	if function := fn.Labels[annotation.StandInLabel]; function != "" {
+		labels[annotation.StandInLabel] = function
 	}
 	return labels
 }

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/internal/agentapi"
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/internal/fnspec"
 	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
@@ -165,6 +166,6 @@ func TestADeploymentGetsTheFunctionsOwnVariablesButNotTheirAnnotation(t *testing
 
 func TestAStandInIsLoadedUnderItsFunctionsName(t *testing.T) {
 	_, env, fn := fixtures(fv1.ExecutorTypePoolmgr)
-	fn.Labels = map[string]string{wellknown.StandInLabel: "shop"}
+	fn.Labels = map[string]string{annotation.StandInLabel: "shop"}
 	assert.JSONEq(t, `{"name": "shop", "namespace": "team", "uid": "fn-uid"}`, string(SpecializeRequest(fn, env, Inputs{}).Metadata))
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/revision"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/timing"
@@ -18,7 +19,6 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/podstatus"
 	"github.com/fission-mt/fission-mt/pkg/internal/reason"
 	"github.com/fission-mt/fission-mt/pkg/internal/sleep"
-	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
@@ -188,7 +188,7 @@ func (s *Store) Counts() Counts {
 	}
 	packages := sets.New[string]()
 	for _, f := range s.Functions.byUID {
-		if f.Labels[wellknown.StandInLabel] != "" {
+		if f.Labels[annotation.StandInLabel] != "" {
 			counts.StandIns++
 		} else if name := f.Spec.Package.PackageRef.Name; name != "" {
 			packages.Insert(name)

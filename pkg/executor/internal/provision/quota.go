@@ -1,8 +1,6 @@
 package provision
 
 import (
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -43,13 +41,3 @@ func buildQuota(meta metav1.ObjectMeta, spec quotaSpec) *corev1.ResourceQuota {
 
 // isEnforced goes by a quota's status, as admission does. The quota controller fills that in some time after the create.
 func isEnforced(quota *corev1.ResourceQuota) bool { return quota != nil && len(quota.Status.Hard) > 0 }
-
-// isCounted reports whether the quota's status has the usage of each of Fission's kinds that it limits.
-func isCounted(quota *corev1.ResourceQuota) bool {
-	for line := range quota.Status.Hard {
-		if _, known := quota.Status.Used[line]; !known && strings.HasSuffix(string(line), ".fission.io") {
-			return false
-		}
-	}
-	return true
-}

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/reconcile"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
@@ -51,7 +52,7 @@ func (r *recounter) check() {
 // the CRD may be missing altogether.
 func (r *recounter) delay() time.Duration {
 	quota := r.quotas.informer.Get(r.handle.Name(), quotaName)
-	if !isEnforced(quota) || isCounted(quota) {
+	if !isEnforced(quota) || profile.HasCountedFissionKinds(quota) {
 		return 0
 	}
 	age := time.Since(quota.CreationTimestamp.Time)

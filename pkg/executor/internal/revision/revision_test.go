@@ -184,7 +184,7 @@ func TestWhatMakesANewRevision(t *testing.T) {
 		}, true, true},
 		{"its own variables", env(`{"A": "b"}`), true, true},
 		{"an annotation without any", env("{}"), false, false},
-		{"the name that it stands in for", func(w *world) { w.Function.Labels = map[string]string{wellknown.StandInLabel: "shop"} }, false, true},
+		{"the name that it stands in for", func(w *world) { w.Function.Labels = map[string]string{annotation.StandInLabel: "shop"} }, false, true},
 		{"a source that is not built yet", built(fv1.BuildStatusRunning, 2), false, false},
 		{"the package's metadata", func(w *world) { w.pkg.ResourceVersion = "9" }, false, false},
 		{"the environment", func(w *world) { w.Environment.Spec.Runtime.Image = "node:2" }, false, false},

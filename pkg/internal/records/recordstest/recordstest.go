@@ -2,7 +2,6 @@
 package recordstest
 
 import (
-	"context"
 	"testing"
 	"time"
 
@@ -45,16 +44,7 @@ func Write(t testing.TB, pool *pgxpool.Pool, add func(*records.Writer)) {
 // Start runs a new writer until stop is called or the test ends.
 func Start(t testing.TB, pool *pgxpool.Pool, log logr.Logger) (writer *records.Writer, stop func()) {
 	writer = records.NewWriter(pool, records.Options{Log: log, Interval: 10 * time.Millisecond, CloseTimeout: 20 * time.Second})
-	ctx, cancel := context.WithCancel(context.Background())
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		writer.Run(ctx)
-	}()
-	stop = func() {
-		cancel()
-		<-stopped
-	}
+	stop = writer.Start()
 	t.Cleanup(stop)
 	return writer, stop
 }

@@ -14,18 +14,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/fission-mt/fission-mt/internal/backoff"
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/internal/informer"
+	"github.com/fission-mt/fission-mt/pkg/internal/database"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/records"
 	"github.com/fission-mt/fission-mt/pkg/internal/records/query"
-	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
-
-var retries = backoff.Exponential{Initial: 100 * time.Millisecond, Max: 2 * time.Second}
 
 // follower knows the namespaces that are or have been tenants.
 type follower struct {
@@ -41,8 +38,8 @@ type follower struct {
 // deletion is still a part of its tenant's life.
 func Follow(ctx context.Context, kube kubernetes.Interface, config tenancy.Config, pool *pgxpool.Pool, writer *records.Writer, log logr.Logger) {
 	f := &follower{config: config, writer: writer, known: map[types.UID]records.TenantStatus{}}
-	client := func(string) typedcorev1.NamespaceInterface { return kube.CoreV1().Namespaces() }
-	kind := informer.Kind[*corev1.Namespace]{Resource: "namespaces", Client: informer.ClientFor(client), Trim: trim}
+	kind := informer.Namespaces(kube.CoreV1().Namespaces())
+	kind.Trim = trim
 	namespaces := informer.New(kind, informer.Options[*corev1.Namespace]{Log: log, Handle: func(before, after *corev1.Namespace) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
@@ -55,7 +52,7 @@ func Follow(ctx context.Context, kube kubernetes.Interface, config tenancy.Confi
 		return
 	}
 	// The migration says why the database cannot be read.
-	for range retries.Attempts(ctx) {
+	for range database.Retries.Attempts(ctx) {
 		if stored, err := query.ForOperator(pool).Tenants(ctx, records.Active, records.Suspended); err == nil {
 			f.catchUp(stored, func(name string) *corev1.Namespace { return namespaces.Get("", name) })
 			return
@@ -83,8 +80,8 @@ func (f *follower) catchUp(stored []query.KnownTenant, find func(name string) *c
 func (f *follower) observeLocked(namespace *corev1.Namespace, isGone bool) {
 	last, known := f.known[namespace.UID]
 	status := records.TenantStatus{
-		State: records.Suspended, Owner: namespace.Annotations[wellknown.OwnerAnnotation],
-		Plan: cmp.Or(namespace.Annotations[profile.Annotation], profile.DefaultName), Quota: namespace.Annotations[profile.QuotaAnnotation],
+		State: records.Suspended, Owner: namespace.Annotations[annotation.Owner],
+		Plan: cmp.Or(namespace.Annotations[annotation.Profile], profile.DefaultName), Quota: namespace.Annotations[annotation.Quota],
 	}
 	switch {
 	case isGone || namespace.DeletionTimestamp != nil:
@@ -107,7 +104,7 @@ func (f *follower) observeLocked(namespace *corev1.Namespace, isGone bool) {
 
 func trim(namespace *corev1.Namespace) {
 	maps.DeleteFunc(namespace.Annotations, func(key, _ string) bool {
-		return key != wellknown.OwnerAnnotation && key != profile.Annotation && key != profile.QuotaAnnotation
+		return key != annotation.Owner && key != annotation.Profile && key != annotation.Quota
 	})
 	namespace.Status.Conditions = nil
 }

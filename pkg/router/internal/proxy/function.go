@@ -11,6 +11,7 @@ import (
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/internal/naming"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
@@ -65,13 +66,13 @@ func (f *Function) Update(fn *fv1.Function, split Split) {
 		namespace: fn.Namespace, name: fn.Name, uid: string(fn.UID), generation: fn.Generation,
 		limit:   seconds(cmp.Or(max(fn.Spec.FunctionTimeout, 0), fv1.DEFAULT_FUNCTION_TIMEOUT)),
 		headers: http.Header{}, split: split,
-		recordedAs: cmp.Or(fn.Labels[wellknown.StandInLabel], naming.LabelValue(fn.Name)),
+		recordedAs: cmp.Or(fn.Labels[annotation.StandInLabel], naming.LabelValue(fn.Name)),
 	}
 	if number, err := strconv.ParseUint(fn.Annotations[wellknown.ReleaseAnnotation], 10, 31); err == nil {
 		v.release = int(number)
 	}
 	v.headers.Set("X-Fission-Function-Uid", v.uid)
-	v.headers.Set("X-Fission-Function-Name", cmp.Or(fn.Labels[wellknown.StandInLabel], fn.Name))
+	v.headers.Set("X-Fission-Function-Name", cmp.Or(fn.Labels[annotation.StandInLabel], fn.Name))
 	v.headers.Set("X-Fission-Function-Namespace", fn.Namespace)
 	v.headers.Set("X-Fission-Function-Resourceversion", fn.ResourceVersion)
 	if streaming := fn.Spec.Streaming; streaming != nil {

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/podstate"
 	"github.com/fission-mt/fission-mt/pkg/executor/internal/revision"
@@ -20,7 +21,6 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/executorapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/podpolicy"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
-	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 	"github.com/fission-mt/fission-mt/pkg/role"
 )
 
@@ -154,7 +154,7 @@ func (n *Tenant) EditFunction(edit func(*fv1.Function)) {
 func (n *Tenant) AddStandIn(edit func(*fv1.Function)) {
 	standIn := n.Function.DeepCopy()
 	standIn.Name, standIn.UID = "hello-r2", StandInUID
-	standIn.Labels = map[string]string{wellknown.StandInLabel: n.Function.Name}
+	standIn.Labels = map[string]string{annotation.StandInLabel: n.Function.Name}
 	if edit != nil {
 		edit(standIn)
 	}

@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/fission-mt/fission-mt/internal/informer"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/routeclaim"
@@ -50,11 +49,8 @@ func New(kube kubernetes.Interface, config tenancy.Config, ledger *routeclaim.Le
 // Follow tells the ledger of all namespaces and records until ctx ends. It runs serve once the ledger has both
 // lists: before that, a suspended tenant's paths would look free.
 func (s *Store) Follow(ctx context.Context, serve func()) {
-	namespaces := tenancy.Kind[*corev1.Namespace]{
-		Resource: "namespaces",
-		Client:   tenancy.ClientFor(func(string) typedcorev1.NamespaceInterface { return s.kube.CoreV1().Namespaces() }),
-		Trim:     trimNamespace,
-	}
+	namespaces := informer.Namespaces(s.kube.CoreV1().Namespaces())
+	namespaces.Trim = trimNamespace
 	records := tenancy.Kind[*corev1.ConfigMap]{Resource: "configmaps", Client: tenancy.ClientFor(s.kube.CoreV1().ConfigMaps), LabelSelector: label}
 
 	var watches sync.WaitGroup
