@@ -26,6 +26,34 @@ func (u *user) requestsDuring(work func()) []string {
 	return u.replica.Requests.Matching(about)[before:]
 }
 
+func TestAFailedCallGivesItsRequestID(t *testing.T) {
+	r := startReplica(t, func(r *replica) {
+		r.router = func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("X-Fission-Request-Id", "call-1")
+			switch reason := r.URL.RawQuery; reason {
+			case "":
+			case "breaks_off":
+				w.Header().Set("Content-Length", "10")
+			default:
+				w.Header().Set("X-Fission-Component", "function")
+				w.Header().Set("X-Fission-Reason", reason)
+				w.WriteHeader(http.StatusInternalServerError)
+			}
+		}
+	})
+	u := r.user(t)
+	call := u.create("f")
+	u.await(http.StatusOK, call)
+
+	const invoke = "POST /functions/f/invoke"
+	assert.Equal(t, "call-1", u.expect(http.StatusOK, invoke+"?specialization_failed", nil)["request_id"])
+	for _, request := range []string{invoke + "?function_error", invoke + "?breaks_off", call + "?function_error"} {
+		got, header := u.send(request, nil)
+		assert.Equal(t, http.StatusBadGateway, got.status, request)
+		assert.Equal(t, "call-1", header.Get("X-Fission-Request-Id"), request)
+	}
+}
+
 func TestCallsCostTheAPIServerNothing(t *testing.T) {
 	var broken atomic.Bool
 	r := startReplica(t, func(r *replica) {

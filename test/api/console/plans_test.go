@@ -69,6 +69,7 @@ func TestAnOperatorChangesAPlanAQuotaAndASuspension(t *testing.T) {
 	operator.refused(http.StatusConflict, "static", "PUT /operator/tenants/default", object{"suspended": true})
 	changed := operator.expect(http.StatusOK, put, object{"profile": "gold", "quota": "pods=5"})
 	assert.Subset(t, changed, object{"namespace": u.namespace, "profile": "gold", "quota": "pods=5", "suspended": false})
+	assert.NotContains(t, changed, "usage", "its limits would be the old ones")
 	changed["suspended"] = true
 	assert.Equal(t, true, operator.expect(http.StatusOK, put, changed)["suspended"], "what a GET gives can be sent back")
 	u.await(http.StatusForbidden, "GET /functions")

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	ferror "github.com/fission/fission/pkg/error"
+	"github.com/fission/fission/pkg/utils/correlation"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fission-mt/fission-mt/internal/backoff"
@@ -175,7 +176,9 @@ func (c *Caller) attempt(ctx context.Context, what call, to target) (_ *http.Res
 	_ = json.NewDecoder(io.LimitReader(response.Body, maxRefusal)).Decode(&refusal)
 	reason := response.Header.Get(invoke.ReasonHeader)
 	transient = reason == invoke.ReasonOutdated || reason == string(executorapi.NotFound)
-	return nil, transient, c.explain(ctx, what.tenant, to, response.StatusCode, reason, refusal.Message)
+	failure := c.explain(ctx, what.tenant, to, response.StatusCode, reason, refusal.Message)
+	failure.RequestID = response.Header.Get(correlation.HeaderRequestID)
+	return nil, transient, failure
 }
 
 // withoutCredentials drops the console's token, and what only the control plane may say. An Authorization that does not
@@ -194,7 +197,7 @@ func withoutCredentials(header http.Header, token string) http.Header {
 }
 
 // explain puts an error of the router's in the console's terms. Only code that cannot start gets a 500.
-func (c *Caller) explain(ctx context.Context, t tenants.Tenant, to target, status int, reason, message string) error {
+func (c *Caller) explain(ctx context.Context, t tenants.Tenant, to target, status int, reason, message string) *problem.Problem {
 	switch {
 	case reason == string(executorapi.SpecializationFailed) && problem.OverQuota(message) != nil:
 		return problem.OverQuota(message)

@@ -66,20 +66,22 @@ func (c *Caller) Invoke(ctx context.Context, t tenants.Tenant, in Invocation) (O
 		},
 	})
 	if broken, ok := errors.AsType[*problem.Problem](err); ok && broken.Status == http.StatusInternalServerError {
-		return Outcome{Status: broken.Status, LatencyMS: time.Since(began).Milliseconds(), ResponseRaw: broken.Message, Error: broken.Message}, nil
+		return Outcome{
+			Status: broken.Status, LatencyMS: time.Since(began).Milliseconds(), ResponseRaw: broken.Message, Error: broken.Message, RequestID: broken.RequestID,
+		}, nil
 	} else if err != nil {
 		return Outcome{}, err
 	}
 	defer func() { _ = response.Body.Close() }()
+	id := response.Header.Get(correlation.HeaderRequestID)
 	reply, err := in.ReadReply(io.LimitReader(response.Body, maxReply+1), min(response.ContentLength, maxReply+1))
 	// The function has run, so a refusal would only make the caller run it again.
 	_, noRoom := errors.AsType[*problem.Problem](err)
 	if err != nil && !noRoom {
-		return Outcome{}, problem.New(http.StatusBadGateway, "the function timed out or failed in the middle of its reply; see its logs")
+		return Outcome{}, &problem.Problem{Status: http.StatusBadGateway, RequestID: id, Message: "the function timed out or failed in the middle of its reply; see its logs"}
 	}
 	return Outcome{
 		Status: response.StatusCode, LatencyMS: time.Since(began).Milliseconds(), ContentType: response.Header.Get("Content-Type"),
-		ResponseRaw: string(reply[:min(len(reply), maxReply)]), Truncated: noRoom || len(reply) > maxReply,
-		RequestID: response.Header.Get(correlation.HeaderRequestID),
+		ResponseRaw: string(reply[:min(len(reply), maxReply)]), Truncated: noRoom || len(reply) > maxReply, RequestID: id,
 	}, nil
 }

@@ -15,6 +15,8 @@ import (
 type Problem struct {
 	Status  int
 	Message string
+	// RequestID is set if a call has failed that the router has recorded under it.
+	RequestID string
 	// Cause, if set, is for the operator's log alone.
 	Cause error
 }

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/fission/fission/pkg/utils/correlation"
+
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 )
 
@@ -71,6 +73,9 @@ func replyWithProblem(w http.ResponseWriter, r *http.Request, p *problem.Problem
 		w.Header().Set("Retry-After", "1")
 		// Each of a flood's connections would otherwise stay, and push out those that other clients keep alive.
 		w.Header().Set("Connection", "close")
+	}
+	if p.RequestID != "" {
+		w.Header().Set(correlation.HeaderRequestID, p.RequestID)
 	}
 	withUnreadBody(w, r, func() { reply(w, p.Status, encode(failure{Error: p.Message})) })
 }
