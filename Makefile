@@ -5,6 +5,8 @@ MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 
 export CGO_ENABLED := 0
+# Without the checkout's path in them, compiled packages serve every checkout, and a release is reproducible.
+export GOFLAGS += -trimpath
 # Trades memory for a fifth of the time that compiling and linting take.
 export GOGC ?= 300
 export GOMEMLIMIT ?= 4GiB
@@ -29,13 +31,15 @@ ARCHITECTURES ?= amd64 arm64
 # Programs that operators run themselves, as name=package's last element.
 TOOLS := fission-migrate=fission-migrate fission-release=fission-release fission=fission-cli
 NAMESPACE ?= fission
-RELEASE_FLAGS ?= -trimpath
 HELM_DOCS = helm-docs --chart-search-root $(CHART) --sort-values-order file --log-level warning
 
 # `make lint` vets. Vetting here would analyse every dependency once more for each set of flags.
 GO_TEST = go test -vet=off
 # The same, but it prints each test's time and, at the end, the output of those that failed. `make slowest` reads the times.
-TIMED_TEST = mkdir -p .local/times && gotestsum --format testname --format-hide-empty-pkg --jsonfile-timing-events .local/times/$@.json -- -vet=off
+TIMED_TEST = mkdir -p .local/times && gotestsum --format testname --format-hide-empty-pkg --jsonfile-timing-events .local/times/$@.json -- -vet=off $(SIZE)
+# With -short no test is left out, but those of SCALED use fewer tenants, calls or uploads. `make test-scale` runs them in full.
+SIZE = -short
+SCALED = CyclesOfTheLabel|TenantOfMany|UploadsOf50MiB|LedgerAndTheLogAreExact
 # The race detector needs its own build of every dependency, which takes half as long without optimization.
 RACE_FLAGS = $(foreach tree,k8s.io sigs.k8s.io google.golang.org go.opentelemetry.io github.com/google,-gcflags='$(tree)/...=-N -l -dwarf=false')
 # By default each test program would sleep for a second before it exits.
@@ -52,7 +56,7 @@ API = -count=1 -timeout 30m
 API_PACKAGES = ./test/api/faults $$(go list ./test/api/... | grep -v /test/api/chart) ./cmd/fission-bundle
 # These repeat a few requests for dozens of tenants or inputs, which takes twice as long under the race detector. It still
 # sees dozens of tenants come and go at once, in the other tests that kill the executor.
-REPETITIVE = TwoHundredCycles|TenantOfFifty|ConditionsAreStuck|AnyStepOfAnOnboarding|AnyStepOfARemoval|WhicheverWriteFails|HarmfulArchives|TenLargeUploads|UseAllOfTheQuota|BadInputIsRefusedWithItsCause|ChangesPastTheBudget
+REPETITIVE = CyclesOfTheLabel|TenantOfMany|ConditionsAreStuck|AnyStepOfAnOnboarding|AnyStepOfARemoval|WhicheverWriteFails|HarmfulArchives|TenLargeUploads|UseAllOfTheQuota|BadInputIsRefusedWithItsCause|ChangesPastTheBudget
 REPETITIVE_PACKAGES = $$(grep -rlE '^func \w*($(REPETITIVE))' ./test/api ./cmd/fission-bundle | xargs dirname | sort -ur)
 # The tests of faults that depend most on the watches. They run in both scopes.
 BOTH_SCOPES = MadeAgain|MissedADeletion|StaticNamespace|ProvisionedIsRepaired|ExecutorAdopts|IdleTenant
@@ -62,7 +66,7 @@ E2E = -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
 
 .PHONY: help demo up down build fission-local need-go crds editor dist install need-registry values-reference rbac \
 	lint lint-go lint-other test test-unit test-unit-race test-unit-plain test-runtimes test-api test-api-repetitive test-api-cluster-scope test-chart \
-	slowest test-cluster-scope test-e2e test-e2e-disruptive test-e2e-parallel test-browser test-release soak flood bench bench-churn bench-records bench-go conformance
+	slowest test-cluster-scope test-e2e test-e2e-disruptive test-e2e-parallel test-browser test-scale test-release soak flood bench bench-churn bench-records bench-go conformance
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-23s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -104,7 +108,7 @@ dist: crds editor ## Build a release into dist/: the chart, images, programs and
 	@$(MAKE) build BUNDLE=
 	rm -rf dist .local/release && mkdir dist
 	for architecture in $(ARCHITECTURES); do \
-		GOOS=linux GOARCH=$$architecture $(GO_BUILD) $(RELEASE_FLAGS) -o .local/release/$$architecture/ \
+		GOOS=linux GOARCH=$$architecture $(GO_BUILD) -o .local/release/$$architecture/ \
 			$(BUNDLE) ./cmd/fission-agent ./cmd/fission-migrate ./cmd/fission-release $(UPSTREAM)/cmd/fission-cli; \
 		for tool in $(TOOLS); do cp .local/release/$$architecture/$${tool#*=} dist/$${tool%=*}-$(VERSION)-linux-$$architecture; done; \
 	done
@@ -140,7 +144,7 @@ lint-other: crds
 	@hack/install-tools.sh lint runtimes
 	helm lint $(CHART)
 	$(HELM_DOCS) --dry-run | diff --ignore-blank-lines - $(CHART)/README.md || { echo "Run make values-reference" >&2; exit 1; }
-	hack/check-test-names.sh $(subst |, ,$(REPETITIVE) $(BOTH_SCOPES) $(DISRUPTIVE))
+	hack/check-test-names.sh $(subst |, ,$(REPETITIVE) $(BOTH_SCOPES) $(DISRUPTIVE) $(SCALED))
 	$(MAKE) -C deploy/runtimes lint
 	$(MAKE) -C test/browser lint
 
@@ -204,6 +208,12 @@ test-e2e-parallel: up
 test-browser: up ## Test the console's page in Chromium, on the local cluster (root)
 	@hack/install-tools.sh browser
 	$(MAKE) -C test/browser test
+
+test-scale: SIZE =
+test-scale: up crds ## Run at full size the tests that `make test` runs with fewer tenants, calls or uploads (root)
+	@hack/install-tools.sh test apiserver
+	$(TIMED_TEST) $(API) ./test/api/faults -run '$(SCALED)'
+	. .local/env && $(TIMED_TEST) $(E2E) -run '$(SCALED)'
 
 test-release: dist ## Install dist/ through a registry, and upgrade to it from earlier releases and stock Fission, each on a new local cluster (root)
 	test/release/run.sh $(SCENARIOS)

@@ -19,6 +19,7 @@ import (
 	"github.com/fission-mt/fission-mt/internal/subprocess"
 	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
 	"github.com/fission-mt/fission-mt/test/api/harness"
+	"github.com/fission-mt/fission-mt/test/checkout"
 )
 
 var cluster harness.Cluster
@@ -56,7 +57,7 @@ func adminKubectl(t *testing.T) func(args string) string {
 	flags := []string{"--kubeconfig", helmtest.Kubeconfig(t, cluster.Admin), "--cache-dir", t.TempDir()}
 	return func(args string) string {
 		t.Helper()
-		output, err := subprocess.Output(exec.CommandContext(t.Context(), helmtest.Path(".local/bin/kubectl"), append(strings.Fields(args), flags...)...))
+		output, err := subprocess.Output(exec.CommandContext(t.Context(), checkout.Path(".local/bin/kubectl"), append(strings.Fields(args), flags...)...))
 		require.NoError(t, err)
 		return output
 	}

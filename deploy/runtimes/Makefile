@@ -45,7 +45,8 @@ test-python:
 programs:
 	go build -buildvcs=false -ldflags '-s -w' -o $(LOCAL)/test/ ./go/supervisor ./go/gobuild
 
-GO_TEST = PATH="$(LOCAL)/test:$(dir $(PYTHON)):$(dir $(PHP)):$(dir $(RUBY)):$$PATH" PHP_LIBRARIES=$(LIBRARIES)/php \
+# The Go builder under test would inherit our GOFLAGS.
+GO_TEST = GOFLAGS= PATH="$(LOCAL)/test:$(dir $(PYTHON)):$(dir $(PHP)):$(dir $(RUBY)):$$PATH" PHP_LIBRARIES=$(LIBRARIES)/php \
 	RUBYLIB=$(wildcard $(LIBRARIES)/rubygems-integration/all/gems/rack-*/lib) \
 	$(LOCAL)/bin/gotestsum --format testname -- -vet=off -count=1
 

@@ -14,6 +14,8 @@ export default {
     baseURL: process.env.CONSOLE_URL,
     locale: "en-GB",
     timezoneId: "Asia/Tokyo",
+    // Without a GPU, a spinner that turns smoothly keeps a processor busy.
+    contextOptions: { reducedMotion: "reduce" },
     actionTimeout: 60_000,
     screenshot: "only-on-failure",
     permissions: ["clipboard-read", "clipboard-write"],

@@ -18,6 +18,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/fission-mt/fission-mt/test/scale"
 )
 
 const maxArchiveSize = 50 << 20
@@ -53,9 +55,9 @@ func streamUpload(code string, model []byte, pause func()) (body io.Reader, cont
 	return reader, fields.FormDataContentType()
 }
 
-func TestTenUploadsOf50MiBAddLittleMemoryToAConsole(t *testing.T) {
+func TestUploadsOf50MiBAtOnceAddLittleMemoryToAConsole(t *testing.T) {
 	t.Parallel()
-	const uploads = 10
+	uploads := scale.Count(10, 4)
 	console := controlPlane(t).pods(t, "svc=console")[0]
 	u := newUser(t).at(originOf(console))
 	u.create("f", "python", helloPython)

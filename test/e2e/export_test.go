@@ -90,7 +90,7 @@ func padding() string {
 func TestAnExportedTenantComesBackAfterItsNamespaceAndArchivesAreDestroyed(t *testing.T) {
 	t.Parallel()
 	program := filepath.Join(t.TempDir(), "fission-migrate")
-	output, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, "../../cmd/fission-migrate").CombinedOutput()
+	output, err := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program, "../../cmd/fission-migrate").CombinedOutput()
 	require.NoError(t, err, "%s", output)
 
 	t.Run("of the console", func(t *testing.T) { t.Parallel(); moveConsoleTenant(t, program) })

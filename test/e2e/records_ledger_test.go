@@ -16,6 +16,8 @@ import (
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fission-mt/fission-mt/test/scale"
 )
 
 // ticker prints a rising number ten times a second, until a call with "?stop" returns the last.
@@ -27,17 +29,18 @@ module.exports = async ({request}) => {
 };`
 
 func TestTheLedgerAndTheLogAreExactThroughRestartsAndAnOutageOfTheDatabase(t *testing.T) {
-	const calls, outage = 100_000, time.Minute
+	const outage = time.Minute
+	calls := scale.Count(100_000, 20_000)
 	system := controlPlane(t)
-	scale := func(deployment string, replicas int) {
+	setReplicas := func(deployment string, replicas int) {
 		system.kubectl("scale", "deployment", deployment, fmt.Sprint("--replicas=", replicas))
 	}
 	t.Cleanup(func() {
-		scale("router", 1)
-		scale("database", 1)
+		setReplicas("router", 1)
+		setReplicas("database", 1)
 		awaitRollouts(t)
 	})
-	scale("router", 2)
+	setReplicas("router", 2)
 	n, developer := newTenant(t), newUser(t)
 	n.nodeEnv(noPool)
 	path := strings.TrimPrefix(n.function("f", "node", ticker, "--requestsperpod=100", "--concurrency=1"), routerURL)
@@ -54,14 +57,14 @@ func TestTheLedgerAndTheLogAreExactThroughRestartsAndAnOutageOfTheDatabase(t *te
 	}
 
 	// The calls are spread over both faults, and the rest follow at full speed.
-	pace := rate.NewLimiter(700, 100)
+	pace := rate.NewLimiter(rate.Limit(calls)/140, 100)
 	var begun, failed atomic.Int64
 	var callers sync.WaitGroup
 	defer callers.Wait()
-	defer begun.Store(calls)
+	defer begun.Store(int64(calls))
 	for range 16 {
 		callers.Go(func() {
-			for pace.Wait(t.Context()) == nil && begun.Add(1) <= calls {
+			for pace.Wait(t.Context()) == nil && begun.Add(1) <= int64(calls) {
 				if answer, err := send(t.Context(), http.MethodPost, url); (err != nil || answer.status != http.StatusOK) && failed.Add(1) < 5 {
 					t.Errorf("a call failed: %v %v", answer, err)
 				}
@@ -74,15 +77,15 @@ func TestTheLedgerAndTheLogAreExactThroughRestartsAndAnOutageOfTheDatabase(t *te
 		})
 	}
 
-	scale("database", 0)
+	setReplicas("database", 0)
 	system.awaitPodsGone(metav1.ListOptions{LabelSelector: "svc=database"})
 	back := time.After(outage)
 	deploy("without the database")
 	developer.refused(http.StatusServiceUnavailable, "database", "GET /functions/app/logs", nil)
 	<-back
 	// However long the rest takes, calls are left for its end.
-	pace.SetLimit(rate.Limit(calls-begun.Load()) / rate.Limit(3*waitTimeout.Seconds()))
-	scale("database", 1)
+	pace.SetLimit(rate.Limit(int64(calls)-begun.Load()) / rate.Limit(3*waitTimeout.Seconds()))
+	setReplicas("database", 1)
 	eventually(t, func(c *assert.CollectT) { assert.Positive(c, n.billed(c, "f").Invocations) })
 
 	system.kubectl("rollout", "restart", "deployment")

@@ -19,7 +19,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"syscall"
 	"testing"
@@ -29,6 +28,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/fission-mt/fission-mt/test/checkout"
 )
 
 // Server starts with its first database. The zero Server is ready for use.
@@ -139,8 +140,7 @@ func (s *Server) stopLocked() {
 // command ends with the tests, however they end. PostgreSQL refuses to run as root, and no other user may be able to
 // read root's cache. So root runs it in a user namespace, in which it has another number.
 func command(program string, args ...string) *exec.Cmd {
-	_, source, _, _ := runtime.Caller(0)
-	cmd := exec.CommandContext(context.Background(), filepath.Join(source, "../../../.local/prefix/postgresql/bin", program), args...)
+	cmd := exec.CommandContext(context.Background(), checkout.Path(".local/prefix/postgresql/bin/"+program), args...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGQUIT}
 	if os.Geteuid() == 0 {
 		const nobody = 65534

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
+	"github.com/fission-mt/fission-mt/test/checkout"
 )
 
 // The harness cuts the help texts out of the CRDs line by line. Were it to cut more, every API test would run against
@@ -20,7 +20,7 @@ import (
 func TestTheTestsCRDsAreTheChartsButForTheirHelpTexts(t *testing.T) {
 	t.Parallel()
 	crds := cluster.Dynamic.Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
-	files, err := filepath.Glob(helmtest.Path("charts/fission-all/crds/*.yaml"))
+	files, err := filepath.Glob(checkout.Path("charts/fission-all/crds/*.yaml"))
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
 	for _, file := range files {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/pkg/role"
 	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
+	"github.com/fission-mt/fission-mt/test/checkout"
 )
 
 func TestBadValueFailsTheRenderByName(t *testing.T) {
@@ -202,11 +203,11 @@ func TestCollectorCredentialsStayOutOfTenants(t *testing.T) {
 
 func TestGeneratedRBACIsCurrent(t *testing.T) {
 	fresh := filepath.Join(t.TempDir(), "rbac.yaml")
-	output, err := exec.CommandContext(t.Context(), helmtest.Path("hack/generate-rbac.sh"), fresh).CombinedOutput()
+	output, err := exec.CommandContext(t.Context(), checkout.Path("hack/generate-rbac.sh"), fresh).CombinedOutput()
 	require.NoError(t, err, string(output))
 	want, err := os.ReadFile(fresh)
 	require.NoError(t, err)
-	have, err := os.ReadFile(helmtest.Path("deploy/multitenant/rbac.yaml"))
+	have, err := os.ReadFile(checkout.Path("deploy/multitenant/rbac.yaml"))
 	require.NoError(t, err)
 	assert.Equal(t, string(want), string(have), "run make rbac")
 }

@@ -16,13 +16,14 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
 	"github.com/fission-mt/fission-mt/test/api/harness"
 	"github.com/fission-mt/fission-mt/test/faults"
+	"github.com/fission-mt/fission-mt/test/scale"
 )
 
-func TestOneDeniedTenantOfFiftyFailsAloneAndSaysWhy(t *testing.T) {
+func TestOneDeniedTenantOfManyFailsAloneAndSaysWhy(t *testing.T) {
 	cluster.NeedListsPerTenant(t)
 	p := startPlane(t)
 	var tenants []*tenant
-	for range 50 {
+	for range scale.Count(50, 12) {
 		n := p.namespace("f")
 		n.label()
 		tenants = append(tenants, n)
@@ -106,8 +107,9 @@ func TestATenantLabelledWhileTheExecutorIsDownIsServedAsSoonAsItIsBack(t *testin
 	n.assertServes("f")
 }
 
-func TestTwoHundredCyclesOfTheLabelLeakNothing(t *testing.T) {
-	const namespaces, cyclesOfEach = 10, 20
+func TestCyclesOfTheLabelLeakNothing(t *testing.T) {
+	const namespaces = 10
+	cyclesOfEach := scale.Count(20, 4)
 	// Connections to the API server come and go.
 	const spareGoroutines = 10
 	p := startPlane(t)

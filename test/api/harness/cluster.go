@@ -40,7 +40,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/fission-mt/fission-mt/pkg/tenancy"
-	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
+	"github.com/fission-mt/fission-mt/test/checkout"
 )
 
 const (
@@ -109,7 +109,7 @@ func (c *Cluster) NeedListsPerTenant(t testing.TB) {
 }
 
 func (c *Cluster) run(m *testing.M) (code int, err error) {
-	c.Root = helmtest.Path(".")
+	c.Root = checkout.Path(".")
 	dir, err := os.MkdirTemp("", "fission-api-")
 	if err != nil {
 		return 0, err

@@ -10,13 +10,12 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
 	"github.com/fission-mt/fission-mt/test/api/harness"
+	"github.com/fission-mt/fission-mt/test/checkout"
 )
 
 const s3Key, s3Secret = "test-key", "test-secret"
@@ -73,7 +72,7 @@ func (w *seaweed) start() error {
 	}
 	defer output.Close()
 
-	weed := exec.CommandContext(context.Background(), helmtest.Path(".local/bin/weed"), "-logtostderr", "server",
+	weed := exec.CommandContext(context.Background(), checkout.Path(".local/bin/weed"), "-logtostderr", "server",
 		"-dir="+dir, "-ip="+ip, "-ip.bind="+ip, "-master.telemetry=false", "-master.volumeSizeLimitMB=256",
 		"-master.peers=none", "-volume.port=9340", "-volume.max=16", "-volume.minFreeSpace=0", "-filer.localSocket="+filepath.Join(dir, "filer"),
 		"-s3", "-s3.ip.bind="+ip, "-s3.port.iceberg=0", "-s3.config="+filepath.Join(dir, "s3.json"), "-s3.localSocket="+filepath.Join(dir, "s3"))

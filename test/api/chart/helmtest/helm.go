@@ -18,6 +18,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/fission-mt/fission-mt/test/checkout"
 )
 
 // Everything turns on each optional role and most features.
@@ -31,22 +33,8 @@ const Everything = "--set=console.demo=true,kafka.enabled=true,mqt_keda.enabled=
 // chart, which is not under test, and for ours once TestUpgrades has validated it.
 const NoValidation = "--disable-openapi-validation"
 
-// root is the nearest directory with a go.mod, from where the tests began.
-var root = func() string {
-	dir, _ := os.Getwd()
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			break
-		}
-	}
-	return dir
-}()
-
-// Path returns the absolute path of a file in the repository.
-func Path(relative string) string { return filepath.Join(root, relative) }
-
 // Chart is the chart's directory.
-func Chart() string { return Path("charts/fission-all") }
+func Chart() string { return checkout.Path("charts/fission-all") }
 
 // TryRender returns what `helm template` prints, or an error with its standard error.
 func TryRender(t testing.TB, args ...string) ([]byte, error) {
@@ -124,7 +112,7 @@ func ModuleDir(t testing.TB, module string) string {
 }
 
 func helm(t testing.TB, args []string) ([]byte, error) {
-	command := exec.CommandContext(t.Context(), Path(".local/bin/helm"), append(args, "--namespace=fission")...)
+	command := exec.CommandContext(t.Context(), checkout.Path(".local/bin/helm"), append(args, "--namespace=fission")...)
 	command.Env = append(os.Environ(), "KUBECACHEDIR="+t.TempDir())
 	var stderr bytes.Buffer
 	command.Stderr = &stderr

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/fission-mt/fission-mt/test/api/chart/helmtest"
+	"github.com/fission-mt/fission-mt/test/checkout"
 )
 
 func TestOffByDefault(t *testing.T) {
@@ -102,7 +103,7 @@ func promtool(t *testing.T, dir string, rules any, args ...string) {
 	content, err := json.Marshal(map[string]any{"groups": []any{map[string]any{"name": "fission", "rules": rules}}})
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "rules.json"), content, 0o600))
-	command := exec.CommandContext(t.Context(), helmtest.Path(".local/bin/promtool"), args...)
+	command := exec.CommandContext(t.Context(), checkout.Path(".local/bin/promtool"), args...)
 	command.Dir = dir
 	output, err := command.CombinedOutput()
 	require.NoError(t, err, string(output))
@@ -120,8 +121,8 @@ func TestAlertsFireOnFaultsOnly(t *testing.T) {
 func TestAlertsAreDocumented(t *testing.T) {
 	for _, rule := range alerts(t) {
 		page, anchor, _ := strings.Cut(rule.Annotations["runbook_url"], "#")
-		assert.Regexp(t, "(?mi)^## "+strings.ReplaceAll(anchor, "-", " ")+"$", read(t, helmtest.Path(page)), rule.Alert)
-		assert.Contains(t, read(t, helmtest.Path("doc/monitoring.md")), "`"+rule.Alert+"`")
+		assert.Regexp(t, "(?mi)^## "+strings.ReplaceAll(anchor, "-", " ")+"$", read(t, checkout.Path(page)), rule.Alert)
+		assert.Contains(t, read(t, checkout.Path("doc/monitoring.md")), "`"+rule.Alert+"`")
 	}
 }
 
@@ -174,7 +175,7 @@ func TestDashboardQueriesParse(t *testing.T) {
 // Most series appear only with traffic or faults, so the names are looked up in the source and not in a scrape.
 func TestEveryMetricNamedExists(t *testing.T) {
 	var source strings.Builder
-	require.NoError(t, filepath.WalkDir(helmtest.Path("pkg"), func(file string, _ fs.DirEntry, err error) error {
+	require.NoError(t, filepath.WalkDir(checkout.Path("pkg"), func(file string, _ fs.DirEntry, err error) error {
 		if strings.HasSuffix(file, ".go") && !strings.HasSuffix(file, "_test.go") {
 			source.WriteString(read(t, file))
 		}
@@ -183,7 +184,7 @@ func TestEveryMetricNamedExists(t *testing.T) {
 	name := regexp.MustCompile(`\bfission_[a-z_]*[a-z]\b`)
 	defined := name.FindAllString(strings.Join(regexp.MustCompile(`"fission_\w+"`).FindAllString(source.String(), -1), " "), -1)
 
-	texts := append(dashboardQueries(t), read(t, helmtest.Path("doc/monitoring.md")), read(t, helmtest.Path("doc/troubleshooting.md")))
+	texts := append(dashboardQueries(t), read(t, checkout.Path("doc/monitoring.md")), read(t, checkout.Path("doc/troubleshooting.md")))
 	for _, rule := range alerts(t) {
 		texts = append(texts, rule.Expr)
 	}
