@@ -140,10 +140,11 @@ func (x *exchange) write(r *http.Request) error {
 // A pod can be at work on a request before its writer has returned from the last write, so this waits for the writer.
 // That takes no time: the deadline ends a write that the pod does not take, and nothing is left to read from the client.
 func (x *exchange) podHasRequest() bool {
+	// This comes first, so that the end of an upload cannot slip out after the question below.
+	_ = x.conn.socket.SetWriteDeadline(time.Now())
 	if x.caller.IsUploading() {
 		return false
 	}
-	_ = x.conn.socket.SetWriteDeadline(time.Now())
 	x.writer.Wait()
 	return x.written
 }

@@ -63,13 +63,15 @@ type recoveryCheck struct {
 // abandon runs when the request's context ends before the connection has become idle. It closes the connection, and
 // runs a recovery check if the pod may still be in the call.
 func (x *exchange) abandon(timedOut bool) {
+	// A call whose client is still sending is not the pod's fault.
+	sentWhole := x.phase.Load() == awaitingHead && x.podHasRequest()
+	// The response may have come during the wait for the writer.
 	phase := x.phase.Load()
 	if phase == complete {
 		x.conn.close()
 		return
 	}
-	// A call whose client is still sending is not the pod's fault.
-	hasRequest := phase == awaitingHead && x.podHasRequest()
+	hasRequest := sentWhole && phase == awaitingHead
 	if timedOut && hasRequest {
 		x.countTimeout()
 	}

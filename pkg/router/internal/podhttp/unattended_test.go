@@ -76,3 +76,34 @@ func TestACallIsUnattendedIfItsRequestHasLeftThoughTheWriterIsLate(t *testing.T)
 		})
 	}
 }
+
+// lateUploader is asked whether it is uploading just before the end of its body arrives.
+type lateUploader struct {
+	testCaller
+	finish func()
+}
+
+func (c *lateUploader) IsUploading() bool {
+	c.finish()
+	return true
+}
+
+func TestAPodNeverGetsTheEndOfAnUploadThatCountsAsUnfinished(t *testing.T) {
+	pod := newScriptedPod(t, nil)
+	socket, err := pod.dial(t.Context())
+	require.NoError(t, err)
+	body, client := io.Pipe()
+	caller := &lateUploader{}
+	x := pod.client.newExchange(caller)
+	caller.finish = func() {
+		_, _ = io.WriteString(client, "order")
+		_ = client.Close()
+		x.writer.Wait()
+	}
+	x.attach(t.Context(), newConn(socket))
+	x.stopAbandon()
+	x.writeInBackground(newRequest(t.Context(), t, http.MethodPost, body))
+
+	assert.False(t, x.podHasRequest())
+	assert.False(t, x.written)
+}

@@ -89,6 +89,7 @@ func (c *call) send(out *http.Request) (*http.Response, error) {
 	out = c.Confinement.applyToInformational(out, c.request)
 	if out.Body != nil {
 		c.upload.source = out.Body
+		c.upload.unread = out.ContentLength
 		c.upload.trailerIn = c.request.Trailer
 		c.upload.trailerOut = out.Trailer
 		c.upload.pending.Store(true)

@@ -17,6 +17,8 @@ const (
 // upload is the request's body, which outlives an attempt that sent nothing.
 type upload struct {
 	source io.Reader
+	// unread is how many bytes the client has yet to send, or negative if it has not said.
+	unread int64
 	// trailerIn gets its values when the body ends. trailerOut names those that are passed on.
 	trailerIn, trailerOut http.Header
 	// pending is set until the client has sent it all.
@@ -113,6 +115,11 @@ func (u *upload) next(p []byte) (int, error) {
 
 func (u *upload) receive(p []byte) (int, error) {
 	n, err := u.source.Read(p)
+	u.unread -= int64(n)
+	// A signed call's body is in memory, and would tell of its end only after its last bytes had gone to the pod.
+	if u.unread == 0 && err == nil {
+		err = io.EOF
+	}
 	if errors.Is(err, io.EOF) {
 		u.pending.Store(false)
 	} else if err != nil {
