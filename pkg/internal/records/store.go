@@ -137,9 +137,11 @@ func (w *writes) apply(ctx context.Context, tx pgx.Tx) error {
 	queue(&statements, slices.Collect(maps.Values(w.volumes)), `
 		INSERT INTO records.volumes AS v SELECT * FROM json_populate_recordset(NULL::records.volumes, $1)
 		ON CONFLICT (tenant, hour, expires) DO UPDATE SET log_bytes = v.log_bytes + excluded.log_bytes, other_bytes = v.other_bytes + excluded.other_bytes`)
+	// A count for a day that has been rolled up goes to the first hour that has not. In its own hour, it would send the
+	// webhook a row that contradicts those which it has.
 	queue(&statements, w.usage, `
 		INSERT INTO records.usage AS u (tenant, hour, function, invocations, errors, execution_seconds, memory_gib_seconds, stored_bytes, plan)
-		SELECT tenant, hour, function, sum(invocations), sum(errors), sum(execution_seconds), sum(memory_gib_seconds), max(stored_bytes), max(t.plan)
+		SELECT tenant, greatest(hour, t.rolled_up), function, sum(invocations), sum(errors), sum(execution_seconds), sum(memory_gib_seconds), max(stored_bytes), max(t.plan)
 		FROM json_populate_recordset(NULL::records.usage, $1) JOIN records.tenants AS t USING (tenant) GROUP BY 1, 2, 3
 		ON CONFLICT (tenant, hour, function) DO UPDATE SET
 			invocations = u.invocations + excluded.invocations, errors = u.errors + excluded.errors,

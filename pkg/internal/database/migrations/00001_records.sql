@@ -23,7 +23,9 @@ CREATE TABLE records.tenants (
     -- Numbers the tenant's lines, invocations and audit entries in the order in which they were committed.
     last_seq   bigint NOT NULL DEFAULT 0,
     -- Set while the tenant holds more of the space for logs than is left free.
-    over_share boolean NOT NULL DEFAULT false
+    over_share boolean NOT NULL DEFAULT false,
+    -- The tenant's usage before this time may have been summed by day, and takes no more counts.
+    rolled_up  timestamptz
 ) WITH (fillfactor = 50);
 CREATE INDEX ON records.tenants (namespace);
 

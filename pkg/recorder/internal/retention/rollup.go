@@ -33,12 +33,16 @@ func (j *Janitor) rollUpLedgers(ctx context.Context, now time.Time) error {
 }
 
 func (j *Janitor) rollUpLedger(ctx context.Context, h holding, now time.Time) error {
-	notice := records.AuditEntry{Time: now, Action: "usageRolledUp"}
+	var changed bool
+	var latest time.Time
 	// Each step leaves some of the newest rows as they are, and room for the sums. The second is for a tenant that
 	// keeps making up new names.
-	for _, step := range []rollUpStep{
-		{keep: h.share / 2, function: "function", summedBy: "day"},
-		{keep: h.share * 3 / 4, function: "CASE function WHEN '' THEN '' ELSE '" + allFunctions + "' END", summedBy: "day, for all functions together"},
+	for _, step := range []struct {
+		keep     int64
+		function string
+	}{
+		{h.share / 2, "function"},
+		{h.share * 3 / 4, "CASE function WHEN '' THEN '' ELSE '" + allFunctions + "' END"},
 	} {
 		var rows int64
 		var before time.Time
@@ -50,26 +54,21 @@ func (j *Janitor) rollUpLedger(ctx context.Context, h holding, now time.Time) er
 		if rows <= h.share {
 			break
 		}
-		changed, err := j.rollUp(ctx, h.Tenant, step.function, before)
+		moved, err := j.rollUp(ctx, h.Tenant, step.function, before)
 		if err != nil {
 			return err
 		}
-		if changed {
-			notice.Detail = "the database's space for the ledger is full, so the usage before " + before.UTC().Format(time.DateOnly) + " is now summed by " + step.summedBy
+		changed = changed || moved
+		if before.After(latest) {
+			latest = before
 		}
 	}
-	if notice.Detail == "" {
+	if !changed {
 		return nil
 	}
-	return j.replaceNotice(ctx, h.Tenant, notice)
-}
-
-// rollUpStep is one way to sum a tenant's usage.
-type rollUpStep struct {
-	// keep is how many of the newest rows stay as they are.
-	keep int64
-	// function is the SQL for the name under which a row is summed, and summedBy says that in words.
-	function, summedBy string
+	return j.replaceNotice(ctx, h.Tenant, records.AuditEntry{Time: now, Action: "usageRolledUp",
+		Detail: "the database's space for the ledger is full, so the usage before " + latest.UTC().Format(time.DateOnly) +
+			" is summed by day; a row with the name " + allFunctions + " sums all functions"})
 }
 
 // rollUp moves the counts of each day before that time into the day's first hour, under the name that the SQL in function gives.
@@ -77,6 +76,10 @@ type rollUpStep struct {
 // It passes over a day that had two plans, since a row has only one. It also passes over one of which the webhook has had
 // or is to get only a part: the receiver keeps the hours that it has got, and would count a sum of them twice.
 func (j *Janitor) rollUp(ctx context.Context, tenant records.Tenant, function string, before time.Time) (changed bool, _ error) {
+	// This waits for the batches that are writing the tenant's rows, and turns later ones away from these days.
+	if _, err := j.pool.Exec(ctx, "UPDATE records.tenants SET rolled_up = greatest(rolled_up, $2) WHERE tenant = $1", string(tenant.UID), before); err != nil {
+		return false, err
+	}
 	sums, err := j.pool.Exec(ctx, `
 		WITH days AS (
 			SELECT date_trunc('day', hour, 'UTC') AS day FROM records.usage WHERE tenant = $1 AND hour < $2 GROUP BY 1

@@ -118,3 +118,22 @@ func TestNoDayIsRolledUpThatHadTwoPlansOrThatTheWebhookHasOnlyInPart(t *testing.
 	l.prune(false)
 	assert.Equal(t, []int{48, 2}, []int{l.rows(tenant, 21, 20), l.rows(tenant, 20, 19)})
 }
+
+func TestACountForADayThatWasRolledUpIsBilledInALaterHour(t *testing.T) {
+	l := newLedger(t)
+	tenant := l.tenant(30, oneName)
+	l.set(tenant, "exported = true", l.today)
+	l.prune(true)
+	recordstest.Write(t, l.pool, func(w *records.Writer) {
+		for _, late := range []time.Duration{20 * day, 20*day - time.Hour} {
+			w.Call(tenant, &records.Call{Function: "f", Time: l.today.Add(-late), Ran: true})
+		}
+	})
+
+	assert.EqualValues(t, 30*24+2, l.history(tenant).Total.Invocations)
+	var hours []time.Time
+	var invocations []int
+	require.NoError(t, l.pool.QueryRow(t.Context(), "SELECT array_agg(hour), array_agg(invocations) FROM records.usage WHERE NOT exported").Scan(&hours, &invocations))
+	require.Equal(t, []int{3}, invocations, "the webhook gets one hour again, with its own call and the late ones")
+	assert.WithinDuration(t, l.today.Add(-11*day), hours[0], 0, "half of its share, 512 rows, has stayed by the hour")
+}
