@@ -148,7 +148,7 @@ func (c Config) read() (s settings, err error) {
 	return s, errors.Join(errs...)
 }
 
-// quota is the value of a [annotation.Quota].
+// quota is the value of an [annotation.Quota].
 func (c Config) quota() string {
 	var entries []string
 	for name, limit := range map[string]string{

@@ -13,7 +13,7 @@ import (
 	"github.com/fission-mt/fission-mt/internal/annotation"
 )
 
-// ParseQuota reads the value of a [annotation.Quota]. The result has the names of a ResourceQuota.
+// ParseQuota reads the value of an [annotation.Quota]. The result has the names of a ResourceQuota.
 func ParseQuota(text string) (corev1.ResourceList, error) { return parseOverrides(text, nil) }
 
 func parseOverrides(text string, base corev1.ResourceList) (corev1.ResourceList, error) {

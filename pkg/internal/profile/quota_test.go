@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 )
 
@@ -49,11 +50,11 @@ func format(quota corev1.ResourceList) string {
 	return strings.Join(entries, ",")
 }
 
-func quotaOf(t *testing.T, ofProfile, annotation string) corev1.ResourceList {
+func quotaOf(t *testing.T, ofProfile, overrides string) corev1.ResourceList {
 	set, err := profile.Parse("default: {quota: {" + ofProfile + "}}")
 	require.NoError(t, err)
 	quota, err := set[profile.DefaultName].QuotaOf(&corev1.Namespace{
-		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{annotation.Quota: annotation}},
+		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{annotation.Quota: overrides}},
 	})
 	require.NoError(t, err)
 	return quota

@@ -8,7 +8,7 @@ import (
 )
 
 // LimitsAnnotation on a ResourceQuota holds the tenant's own limits, where the spec has room for releases beyond them.
-// It is written as a [annotation.Quota] is.
+// It is written as an [annotation.Quota] is.
 const LimitsAnnotation = "fission.io/tenant-limits"
 
 const (

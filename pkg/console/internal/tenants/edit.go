@@ -37,7 +37,7 @@ var (
 // Edit is an operator's change of a tenant. What is empty or nil stays as it is.
 type Edit struct {
 	Profile string
-	// Quota is the value of a [annotation.Quota]. An empty one brings back the console's default.
+	// Quota is the value of an [annotation.Quota]. An empty one brings back the console's default.
 	Quota     *string
 	Suspended *bool
 }
