@@ -82,6 +82,8 @@ func TestTheAuditTrailHasWhatHappensAfterTheReply(t *testing.T) {
 	clock.Step(time.Minute)
 	require.Equal(t, http.StatusAccepted, (<-creating).status)
 	first.accept()
+	// The release is live a moment before its entry is made, so waiting for that would leave the entries' order open.
+	u.awaitTrail("createFunction f 202 release 1", "finishDeploy f 200 release 1")
 	u.awaitReleases("f", "1 live 100")
 	u.expect(http.StatusAccepted, "PUT /functions/f/code?wait=false", object{"code": "broken"})
 	second.refuse("SyntaxError: broken")
