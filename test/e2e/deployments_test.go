@@ -63,9 +63,13 @@ func TestDeployedFunctionsScaleToZeroAndAreRepaired(t *testing.T) {
 
 			n.patch("function/f", `{"spec": {"InvokeStrategy": {"ExecutionStrategy": {"MinScale": 2}}}}`)
 			n.awaitPods("functionName=f", 2)
-			wanted := n.deployedShape(t, "f")
-			require.Equal(t, []int32{80}, wanted.ports)
-			require.Equal(t, [2]int32{2, 3}, wanted.replicas)
+			// The autoscaler is written after the Deployment, and so may lag behind its pods.
+			var wanted shape
+			eventually(t, func(c *assert.CollectT) {
+				wanted = n.deployedShape(c, "f")
+				assert.Equal(c, []int32{80}, wanted.ports)
+				assert.Equal(c, [2]int32{2, 3}, wanted.replicas)
+			})
 			name := strings.TrimSpace(n.kubectl("get", "deployments", "--selector=functionName=f", "--output=name"))
 			for _, damage := range [][]string{
 				{"set", "image", name, "*=fission.local/none:1"},
