@@ -86,7 +86,7 @@ networkPolicy:
   enabled: true
   # -- Who may scrape metrics, as under `from` in a NetworkPolicy. Empty means the pods of every namespace that is no tenant.
   metricsFrom: []
-  # -- Who may call the webhook, which must include the API server. Empty means anyone.
+  # -- Who may call the webhook and the Service console-kubernetes, which must include the API server. Empty means anyone.
   webhookFrom: []
   # -- Your own pods that call the storage service or the router's internal listener, with the master key.
   internalFrom: []
@@ -373,11 +373,17 @@ recorder:
     # -- How often usage is sent.
     interval: 5m
 
-## The tenants' own API; see doc/console.md. It is off until a stand or demo mode is configured.
+## The tenants' own API; see doc/console.md. Until a stand or demo mode is configured, it serves only Kubernetes identities.
 console:
   # -- prod, dev and test. Each is {issuer, audience} for OIDC, or {issuer, validationURL} for an endpoint that answers
-  # 200 to a valid bearer token. Either takes a caBundle, in PEM.
+  # 200 to a valid bearer token. Either takes a caBundle, in PEM, and a subjectClaim in place of sub. With a clientID,
+  # people sign in at an OIDC issuer's own page. That also takes scopes, loginParameters, and an existingSecret with the key clientSecret.
   stands: {}
+  kubernetes:
+    # -- Serves the people of labelled namespaces, by their Kubernetes identity, as the client fission-mt needs. The console then has rights in each of those.
+    enabled: true
+    # -- Who may reach the console through the API server's proxy. What they may do there is up to their rights in each tenant.
+    groups: ["system:authenticated"]
   # -- Takes any string of six characters or more for a token. For evaluation only.
   demo: false
   # -- Owns the namespaces that record no stand. Empty means the first that is configured of prod, dev, test and demo.

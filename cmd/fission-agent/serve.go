@@ -101,6 +101,7 @@ func readOptions(at place, args []string) (agent.Options, error) {
 	for _, key := range tenantKeys {
 		options.PodKeys = append(options.PodKeys, agentapi.NewPodKey(key, os.Getenv(agentapi.PodUIDVariable)))
 	}
+	options.CallToken = agentapi.Caller{Name: os.Getenv(agentapi.PodNameVariable), UID: os.Getenv(agentapi.PodUIDVariable)}.Token(tenantKeys[0])
 	options.StorageKeys, err = readKeys(agentapi.StorageKeyVariable, agentapi.OldStorageKeyVariable)
 	return options, err
 }

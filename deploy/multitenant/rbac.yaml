@@ -19,6 +19,11 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get, list, watch, create, patch, delete]
+  # One watch brings the members and the keys' digests of all tenants.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [fission-console-roster]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -51,6 +56,20 @@ rules:
     resources: [endpointslices]
     verbs: [list]
 ---
+# The way to the console for a client that has only a kubeconfig. That port serves nobody who has no rights in a tenant.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: fission-console-proxy
+  namespace: "fission"
+  labels:
+    app.kubernetes.io/part-of: fission
+rules:
+  - apiGroups: [""]
+    resources: [services/proxy]
+    resourceNames: ["console-kubernetes:http"]
+    verbs: [get, create, update, patch, delete]
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
@@ -61,6 +80,17 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: fission-console}
 subjects:
   - {kind: ServiceAccount, name: fission-console, namespace: "fission"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: fission-console-proxy
+  namespace: "fission"
+  labels:
+    app.kubernetes.io/part-of: fission
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: fission-console-proxy}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -120,6 +150,33 @@ spec:
     - expression: '[oldObject, object].all(o, o == null || o.type == "Opaque")'
       reason: Forbidden
       message: the console's Secrets must be of type Opaque
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: fission-console-rosters
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [configmaps]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: roles
+      expression: >-
+        ["console"].exists(role, request.userInfo.username == "system:serviceaccount:fission:fission-" + role)
+  variables:
+    - name: role
+      expression: request.userInfo.username.replace("system:serviceaccount:fission:fission-", "", 1)
+  validations:
+    - expression: >-
+        object.metadata.name == "fission-console-roster" && namespaceObject.metadata.?labels[?"managed-by"].orValue("") == "fission-console"
+      reason: Forbidden
+      message: the console may write no ConfigMap but the roster of a namespace that it made
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -233,6 +290,16 @@ metadata:
     app.kubernetes.io/part-of: fission
 spec:
   policyName: fission-console-secrets
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fission-console-rosters
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  policyName: fission-console-rosters
   validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -802,6 +869,109 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: fission-kubewat
 subjects:
   - {kind: ServiceAccount, name: fission-kubewatcher, namespace: "fission"}
 ---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: fission-developer-objects
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [secrets, configmaps]
+        operations: [CREATE, UPDATE, DELETE]
+  # It goes by the role, and not by the label, since a suspended tenant keeps its RoleBindings. Whoever may mint the
+  # namespace's tokens anyway, as with edit or admin, is not held.
+  matchConditions:
+    - name: developer
+      expression: authorizer.group("fission.io").resource("confinement").namespace(request.namespace).check("developer").allowed()
+    - name: nothing-more
+      expression: '!authorizer.group("").resource("serviceaccounts").subresource("token").namespace(request.namespace).check("create").allowed()'
+  variables:
+    - name: versions
+      expression: '[oldObject, object].filter(o, o != null)'
+  validations:
+    - expression: request.namespace != "fission" && !request.namespace.startsWith("kube-")
+      reason: Forbidden
+      message: fission-developer may write no Secret or ConfigMap in a namespace of the control plane
+    - expression: >-
+        variables.versions.all(o, !(o.metadata.name in ["kube-root-ca.crt"]) &&
+        (!o.metadata.name.startsWith("fission-") || request.resource.resource == "configmaps" && o.metadata.name.startsWith("fission-sign-in-")) &&
+        !("fission.io/provisioned" in o.metadata.?labels.orValue({})))
+      reason: Forbidden
+      message: that object is the platform's, as are all whose names begin with fission-; choose another name
+    # Kubernetes fills a Secret of type service-account-token with the token of any account. OpenShift goes by annotations too.
+    - expression: >-
+        request.resource.resource != "secrets" || variables.versions.all(o,
+        o.type in ["Opaque", "kubernetes.io/basic-auth", "kubernetes.io/ssh-auth", "kubernetes.io/tls", "kubernetes.io/dockerconfigjson"] &&
+        !o.metadata.?annotations.orValue({}).exists(key, key.startsWith("kubernetes.io/service-account") || key.startsWith("openshift.io/")))
+      reason: Forbidden
+      message: fission-developer may write only plain Secrets, and none that would be filled with a token
+    - expression: >-
+        object == null || object.metadata.?finalizers.orValue([]).all(name, oldObject != null && name in oldObject.metadata.?finalizers.orValue([]))
+      reason: Forbidden
+      message: fission-developer may add no finalizer, which would keep the namespace from being deleted
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: fission-sign-in
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [configmaps]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: sign-in
+      expression: object.metadata.?name.orValue("").startsWith("fission-sign-in-")
+    - name: changed
+      expression: oldObject == null || object.?data != oldObject.?data
+  variables:
+    - name: data
+      expression: object.?data.orValue({})
+    - name: extra
+      expression: request.userInfo.?extra.orValue({})
+    - name: lines
+      expression: variables.data[?"extra"].orValue("").split("\n").filter(line, line != "")
+  validations:
+    - expression: >-
+        request.operation == "CREATE" &&
+        variables.data[?"username"].orValue("") == request.userInfo.username &&
+        variables.data[?"uid"].orValue("") == request.userInfo.?uid.orValue("") &&
+        variables.data[?"groups"].orValue("").split("\n").filter(group, group != "") == request.userInfo.?groups.orValue([]) &&
+        variables.extra.all(key, variables.extra[key].all(value, key + " " + value in variables.lines)) &&
+        variables.lines.all(line, variables.extra.exists(key, variables.extra[key].exists(value, line == key + " " + value)))
+      reason: Forbidden
+      message: a ConfigMap named fission-sign-in-* must hold the identity of its creator, and cannot be changed
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fission-developer-objects
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  policyName: fission-developer-objects
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fission-sign-in
+  labels:
+    app.kubernetes.io/part-of: fission
+spec:
+  policyName: fission-sign-in
+  validationActions: [Deny]
+---
 # For a tenant's people: bind it to them with a RoleBinding in their namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -828,6 +998,13 @@ rules:
   - apiGroups: [""]
     resources: [pods/log, namespaces, secrets, configmaps]
     verbs: [get]
+  # Confined by the policy fission-developer-objects, which knows the role by the next rule. No such resource exists.
+  - apiGroups: [""]
+    resources: [secrets, configmaps]
+    verbs: [create, update, patch, delete]
+  - apiGroups: [fission.io]
+    resources: [confinement]
+    verbs: [developer]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -1390,11 +1567,6 @@ spec:
       reason: Forbidden
       message: the executor may grant access only in a tenant's namespace
     - expression: >-
-        request.operation == "DELETE" || variables.account != "console" ||
-        namespaceObject.metadata.?labels[?"managed-by"].orValue("") == "fission-console"
-      reason: Forbidden
-      message: the console may be granted access only in a namespace that it made
-    - expression: >-
         request.operation == "DELETE" || object.metadata.name in variables.names &&
         object.metadata.?labels[?"fission.io/provisioned"].orValue("") == "true"
       reason: Forbidden
@@ -1660,6 +1832,12 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [list, create, patch, delete]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, create, update]
+  - apiGroups: ["authorization.k8s.io"]
+    resources: [localsubjectaccessreviews]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

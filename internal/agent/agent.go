@@ -28,6 +28,8 @@ type Options struct {
 	// PodKeys open calls, and StorageKeys sign requests to the storage service. The current key comes first.
 	PodKeys     []agentapi.PodKey
 	StorageKeys [][]byte
+	// CallToken lets the pod's function call its tenant's others.
+	CallToken string
 	// The folders that [agentapi] describes.
 	SecretsDir, ConfigMapsDir, StateDir, InputsDir string
 

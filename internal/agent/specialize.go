@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 
@@ -20,6 +21,7 @@ func (a *agent) specialize(ctx context.Context, request agentapi.SpecializeReque
 	if err != nil {
 		return err
 	}
+	variables, request.Files = a.withFunctionsAddress(variables, request)
 	if err := a.fetch(ctx, request.Archive, request.Filename, request.KeepArchive); err != nil {
 		return err
 	}
@@ -34,7 +36,7 @@ func (a *agent) specialize(ctx context.Context, request agentapi.SpecializeReque
 		Extensions:         neighbor.Extensions{Credential: a.runtime.Credential, Variables: variables},
 	})
 	if err != nil {
-		return failure.Mask(err, slices.Concat(request.Variables, request.Files))
+		return failure.Mask(err, slices.Concat(request.Variables, request.Files, []agentapi.Object{a.callSecret()}))
 	}
 	return a.state.markLoaded()
 }
@@ -51,6 +53,27 @@ func (a *agent) variablesOf(request agentapi.SpecializeRequest) (map[string]stri
 			"the function has environment variables, and the pod already holds a function, which would see them too")
 	}
 	return agentapi.Variables(request.Variables)
+}
+
+// withFunctionsAddress adds the address and the token with which the function calls its tenant's others: to the
+// variables if the runtime takes any, and else to the files.
+func (a *agent) withFunctionsAddress(variables map[string]string, request agentapi.SpecializeRequest) (map[string]string, []agentapi.Object) {
+	if a.RouterURL == "" {
+		return variables, request.Files
+	}
+	address := a.RouterURL + agentapi.FunctionsPath + a.Namespace
+	if request.Shared || !slices.Contains(a.runtime.Features, agentapi.VariablesFeature) {
+		files := a.callSecret()
+		files.Data[agentapi.FunctionsURLVariable] = []byte(address)
+		return variables, append([]agentapi.Object{files}, request.Files...)
+	}
+	all := map[string]string{agentapi.FunctionsURLVariable: address, agentapi.FunctionsTokenVariable: a.CallToken}
+	maps.Copy(all, variables)
+	return all, request.Files
+}
+
+func (a *agent) callSecret() agentapi.Object {
+	return agentapi.Object{Kind: agentapi.Secret, Name: agentapi.FunctionsSecret, Data: map[string][]byte{agentapi.FunctionsTokenVariable: []byte(a.CallToken)}}
 }
 
 func (a *agent) writeFiles(files []agentapi.Object) error {

@@ -80,6 +80,8 @@ type SpecializeRequest struct {
 	Files []Object `json:"files,omitempty"`
 	// Variables become the function's environment variables. Of two with the same key, the later one holds.
 	Variables []Object `json:"variables,omitempty"`
+	// Shared says that the pod may hold other functions too, so that its runtime takes no variables.
+	Shared bool `json:"shared,omitempty"`
 
 	// EnvironmentVersion picks the runtime's endpoint: /specialize below 2, and else /v2/specialize.
 	EnvironmentVersion int `json:"environmentVersion"`

@@ -5,6 +5,7 @@ import "path"
 // The agent's environment variables. The keys are the tenant's, in hex.
 const (
 	PodUIDVariable    = "POD_UID"
+	PodNameVariable   = "POD_NAME"
 	NamespaceVariable = "POD_NAMESPACE"
 	// KeyVariable and OldKeyVariable hold the keys from which [NewPodKey] derives. The old one may be missing.
 	KeyVariable    = "FISSION_FETCHER_KEY"
@@ -47,6 +48,8 @@ type Config struct {
 	// RequireAuthentication says that nothing in the network keeps other tenants from the pod. The agent then exits with
 	// [Unauthenticated] if the container beside it would serve any caller.
 	RequireAuthentication bool `json:"requireAuthentication,omitempty"`
+	// RouterURL, if set, is where the pod's function can call its tenant's others. It has no path.
+	RouterURL string `json:"routerURL,omitempty"`
 	// Specialize, if set, is carried out before the agent is ready. If that fails, the agent exits.
 	Specialize *SpecializeRequest `json:"specialize,omitempty"`
 }

@@ -23,6 +23,9 @@ type Config struct {
 	// RouterURL is the router's internal listener, from ROUTER_INTERNAL_URL or --routerUrl.
 	Addr, StorageURL, ExecutorURL, RouterURL string
 
+	// KubernetesAddr, if set, is where the people of labelled namespaces are served, by their Kubernetes identity.
+	KubernetesAddr string `env:"CONSOLE_KUBERNETES_ADDR"`
+
 	// DatabaseURL names the database of records. Without one, nothing is recorded and the routes of records answer 503.
 	DatabaseURL string `env:"DATABASE_URL"`
 
@@ -34,6 +37,10 @@ type Config struct {
 
 	// Stands is the chart's value console.stands, in JSON or YAML.
 	Stands string `env:"CONSOLE_STANDS"`
+	// These are the stands' secrets at their issuers, where an issuer wants one.
+	ProdClientSecret string `env:"CONSOLE_CLIENT_SECRET_PROD"`
+	DevClientSecret  string `env:"CONSOLE_CLIENT_SECRET_DEV"`
+	TestClientSecret string `env:"CONSOLE_CLIENT_SECRET_TEST"`
 	// Demo takes any string of six characters or more for a token.
 	Demo bool `env:"CONSOLE_DEMO"`
 	// UnrecordedStand owns the namespaces that name no stand. Empty means the first that is configured of prod,
@@ -138,14 +145,29 @@ func (c Config) read() (s settings, err error) {
 	}
 	s.operators.DemoToken = c.DemoOperator
 	blame("CONSOLE_OPERATORS", yaml.UnmarshalStrict([]byte(c.Operators), &s.operators.Rules))
-	var stands map[string]identity.Stand
-	if err := yaml.UnmarshalStrict([]byte(c.Stands), &stands); err != nil {
-		blame("CONSOLE_STANDS", err)
-	} else {
+	stands, err := c.stands()
+	blame("CONSOLE_STANDS", err)
+	if err == nil {
 		s.verifier, err = identity.NewVerifier(stands, c.Demo, s.operators)
 		errs = append(errs, err)
 	}
 	return s, errors.Join(errs...)
+}
+
+func (c Config) stands() (stands map[string]identity.Stand, _ error) {
+	if err := yaml.UnmarshalStrict([]byte(c.Stands), &stands); err != nil {
+		return nil, err
+	}
+	if len(stands) == 0 && !c.Demo && c.KubernetesAddr == "" {
+		return nil, errors.New("nobody could sign in: configure a stand, demo mode (CONSOLE_DEMO) or Kubernetes identities (CONSOLE_KUBERNETES_ADDR)")
+	}
+	secrets := map[string]string{"prod": c.ProdClientSecret, "dev": c.DevClientSecret, "test": c.TestClientSecret}
+	for name, stand := range stands {
+		// A Secret that was made from a file has that file's last line break.
+		stand.ClientSecret = strings.TrimSpace(secrets[name])
+		stands[name] = stand
+	}
+	return stands, nil
 }
 
 // quota is the value of an [annotation.Quota].

@@ -3,19 +3,23 @@ package console
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/utils/clock"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/api"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/audit"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/authz"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/calls"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/changes"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/codestore"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/kubeauth"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/limits"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lint"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lock"
@@ -23,6 +27,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/page"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/recordstore"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/replicas"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/rosters"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/server"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/store"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
@@ -68,10 +73,17 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 
 	locker := lock.Locker{Leases: clients.Leases.Leases(home), Holder: common.PodName, Clock: cfg.Clock}
 	caches := calls.NewCaches(p.Fission.CoreV1(), p.Log)
-	group := replicas.NewGroup(p, home, caches.CatchUp)
+	group := replicas.NewGroup(p, home, "changes", caches.CatchUp)
 	directory := tenants.NewDirectory(p, locker, tenants.Settings{
 		MaxTenants: cfg.MaxTenants, UnrecordedStand: cmp.Or(cfg.UnrecordedStand, s.verifier.FirstStand()), Quota: s.quota, Left: caches.Drop,
+		Labelled: cfg.KubernetesAddr != "",
 	})
+	rosterCache := rosters.NewCache(p.Kube.CoreV1(), p.Log)
+	rosterGroup := replicas.NewGroup(p, home, "rosters", rosterCache.CatchUp)
+	authorizer := &authz.Authorizer{
+		Verifier: s.verifier, Tenants: directory, Rosters: rosterCache, Clock: cfg.Clock,
+		Sessions: kubeauth.NewSessions(p.Kube, p.Master, directory), Reviewer: kubeauth.NewReviewer(p.Kube.AuthorizationV1()),
+	}
 	objects := &store.Store{Clients: clients, InstallNamespace: home, Languages: s.languages, Profile: directory.Profile}
 	code := &codestore.Client{URL: cfg.StorageURL, Master: p.Master}
 	reader := views.NewReader(objects, code, cfg.PublicURL)
@@ -90,10 +102,15 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		Records: recorded, Plans: plans.Names,
 	})
 
-	guard := &server.Guard{Verifier: s.verifier, Tenants: directory, Limiter: limits.New(p.Memory, cfg.RequestsPerSecond), Sizes: s.sizes, Trail: trail}
+	guard := &server.Guard{Authorizer: authorizer, Tenants: directory, Limiter: limits.New(p.Memory, cfg.RequestsPerSecond), Sizes: s.sizes, Trail: trail}
 	guard.Uploads = server.NewUploads(cfg.SpoolDir, s.spoolSize, s.sizes)
 	routes := server.New(guard, p.Log, p.Metrics)
-	api.Account{Guard: guard, Reader: reader, Languages: s.languages}.Register(routes)
+	api.Account{Guard: guard, Reader: reader, Languages: s.languages, HasRecords: pool != nil}.Register(routes)
+	api.Login{Logins: s.verifier.Logins(), Sessions: authorizer.Sessions}.Register(routes)
+	team := api.Team{Authorizer: authorizer, Writer: rosters.Writer{Cache: rosterCache, TellReplicas: rosterGroup.Broadcast}, Clock: cfg.Clock}
+	api.Keys{Team: team}.Register(routes)
+	api.Members{Team: team}.Register(routes)
+	api.Invitations{Team: team}.Register(routes)
 	api.Functions{Reader: reader, Writer: writer}.Register(routes)
 	api.Deploys{Reader: reader, Writer: writer, Sizes: s.sizes, Clock: cfg.Clock, RouterLogin: cfg.RouterLogin}.Register(routes)
 	api.Releases{Reader: reader, Writer: writer}.Register(routes)
@@ -105,8 +122,11 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	api.Records{Store: recorded, Reader: reader, Tenants: directory, Overview: allTenants, Stopping: ctx.Done()}.Register(routes)
 	api.Operator{Overview: allTenants, Tenants: directory, Plans: plans}.Register(routes)
 	api.Exports{Store: recorded}.Register(routes)
-	handler := routes.Mux()
-	handler.Handle("POST "+replicas.Path, group.Handler())
+	apiHandler := routes.Mux()
+	handler := http.NewServeMux()
+	handler.Handle("/", apiHandler)
+	group.Register(handler)
+	rosterGroup.Register(handler)
 	if err := page.Register(handler); err != nil {
 		return err
 	}
@@ -118,7 +138,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	}
 
 	var profilesRead atomic.Bool
-	p.ReadyWhen(func() bool { return directory.HasSynced() && profilesRead.Load() })
+	p.ReadyWhen(func() bool { return directory.HasSynced() && rosterCache.HasSynced() && profilesRead.Load() })
 	// The requests that are being drained still need the watches.
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWatching()
@@ -132,6 +152,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	}
 	return p.Run(ctx,
 		func(context.Context) error { return directory.Run(watching) },
+		func(context.Context) error { return rosterCache.Run(watching) },
 		func(context.Context) error { return caches.Run(watching) },
 		func(context.Context) error { return deploys.Run(watching) },
 		func(context.Context) error {
@@ -142,7 +163,12 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 		forOperators(func(ctx context.Context) { plans.Follow(ctx, home) }),
 		func(ctx context.Context) error {
 			defer stopWatching()
-			return p.ServeAndDrain(ctx, cfg.Addr, handler)
+			listeners, ctx := errgroup.WithContext(ctx)
+			listeners.Go(func() error { return p.ServeAndDrain(ctx, cfg.Addr, handler) })
+			if cfg.KubernetesAddr != "" {
+				listeners.Go(func() error { return p.ServeAndDrain(ctx, cfg.KubernetesAddr, server.ForKubernetes(apiHandler)) })
+			}
+			return listeners.Wait()
 		},
 		func(ctx context.Context) error {
 			return p.Lead(ctx, func(ctx context.Context) error { return changes.Reconcile(ctx, deploys, directory) })

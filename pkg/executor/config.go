@@ -16,6 +16,8 @@ type Config struct {
 	Pods role.Pods `env:"-"`
 	// Components are the other roles that must serve a tenant before it is FissionReady.
 	Components []string `env:"FISSION_COMPONENTS" envDefault:"router,buildermgr"`
+	// ConsoleInAll gives the console its rights in every labelled tenant, and not only in those that it made.
+	ConsoleInAll bool `env:"FISSION_CONSOLE_IN_ALL_TENANTS"`
 	// PodRanges are the cluster's, which the NetworkPolicies of isolated tenants leave out of "any address".
 	PodRanges []netip.Prefix `env:"FISSION_POD_RANGES"`
 	// DNSRanges are name servers that isolated tenants may ask although they are link-local.

@@ -58,6 +58,7 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	provisioning := provision.Config{
 		Kube: p.Kube, Fission: p.Fission, Log: p.Log, Master: p.Master, Profiles: p.Profiles,
 		Tenancy: common.Tenancy, Network: network, Timings: dependencies.Timings, Recorder: slices.Contains(cfg.Components, role.Recorder),
+		ConsoleInAll: cfg.ConsoleInAll,
 	}
 	probing := enforcement.Config{
 		Kube: p.Kube, Namespace: common.Tenancy.InstallNamespace, Log: p.Log, Metrics: p.Metrics, Profiles: p.Profiles, Timings: cfg.ProbeTimings,
@@ -95,6 +96,7 @@ func newDependencies(p *process.Process, common role.Config, cfg Config) (tenant
 	if err != nil {
 		return tenant.Dependencies{}, fmt.Errorf("making the metadata client: %w", err)
 	}
+	cfg.Pods.Agent.RouterURL = "http://router." + common.Tenancy.InstallNamespace
 	return tenant.Dependencies{
 		Kube:           p.Kube,
 		ColdStart:      p.ColdStart,

@@ -58,6 +58,8 @@ type Agent struct {
 	Resources  corev1.ResourceRequirements
 	// InsecureRegistries may be reached by plain HTTP.
 	InsecureRegistries []string
+	// RouterURL is where functions call each other. The executor sets it.
+	RouterURL string
 }
 
 // Pods says how a role makes pods in tenants' namespaces.

@@ -22,6 +22,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/router/internal/expose"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/listener"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/metrics"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/podauth"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/podhttp"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/pods"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
@@ -63,10 +64,11 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 
 	executor := executorapi.NewClient(cfg.ExecutorURL, p.Master)
 	defer executor.Close()
+	podsOf := func(namespace string) pods.PodReader { return p.Kube.CoreV1().Pods(namespace) }
 	fleet := pods.NewFleet(executor, pods.Options{
 		HTTP:          podhttp.Options{KeepAlive: cfg.KeepAlive, DisableKeepAlive: cfg.DisableKeepAlive, IdleConnections: cfg.IdleConnections},
 		Master:        p.Master,
-		Pods:          func(namespace string) pods.PodReader { return p.Kube.CoreV1().Pods(namespace) },
+		Pods:          podsOf,
 		FunctionQueue: cfg.FunctionQueue, TenantQueue: cfg.TenantQueue, Name: common.PodName, ReportInterval: cfg.Timings.ReportInterval,
 	})
 	counters := metrics.New(p.Metrics)
@@ -85,7 +87,9 @@ func Run(ctx context.Context, common role.Config, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	handlers := &listener.Router{Directory: routes, Proxy: proxy.New(forwarding, counters, p.Log), Known: manager.Ready(), Ready: p.Ready}
+	handlers := &listener.Router{
+		Directory: routes, Proxy: proxy.New(forwarding, counters, p.Log), Pods: podauth.New(p.Master, routes, podsOf), Known: manager.Ready(), Ready: p.Ready,
+	}
 	defer handlers.Proxy.Wait()
 	public := handlers.Public(listener.PublicOptions{Login: login, PortForwardInvoke: cfg.PortForwardInvoke}, counters)
 	internal := handlers.Internal(keys.ForService(p.Master, hmac.ServiceRouterInternal))

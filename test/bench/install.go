@@ -49,7 +49,7 @@ func (c contender) installAndMeasure(ctx context.Context, found any) (err error)
 		err = installUpstream(ctx)
 	} else {
 		// Upstream has no console, and ours would count towards the memory.
-		err = run(ctx, "env", "HELM_ARGS=--set=console.demo=false,tenancy.watchScope="+string(c), "fission-local", "up")
+		err = run(ctx, "env", "HELM_ARGS=--set=console.demo=false,console.kubernetes.enabled=false,tenancy.watchScope="+string(c), "fission-local", "up")
 	}
 	if err != nil {
 		return err

@@ -1,6 +1,16 @@
+{{/* Not empty if people can sign in with a token, and get a tenant for it. */}}
+{{- define "fission.console.signUp" -}}
+{{ if or .Values.console.demo .Values.console.stands }}true{{ end }}
+{{- end }}
+
+{{/* Not empty if the console serves labelled namespaces, by Kubernetes identity. Values that are reused may lack the section. */}}
+{{- define "fission.console.kubernetes" -}}
+{{ if dig "kubernetes" "enabled" true .Values.console }}true{{ end }}
+{{- end }}
+
 {{/* Not empty if anyone can sign in. */}}
 {{- define "fission.console.enabled" -}}
-{{ if or .Values.console.demo .Values.console.stands }}true{{ end }}
+{{ or (include "fission.console.signUp" .) (include "fission.console.kubernetes" .) }}
 {{- end }}
 
 {{/* An image with a tag or a digest as it is, and any other with the control plane's repository and tag. Takes a list of the root and the image. */}}

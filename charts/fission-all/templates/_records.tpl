@@ -1,7 +1,7 @@
 {{/* Not empty if there is a database, the chart's or the operator's, and so a recorder. */}}
 {{- define "fission.records.enabled" -}}
 {{- $database := .Values.database | default dict -}}
-{{ if or (include "fission.console.enabled" .) $database.enabled $database.existingSecret }}true{{ end }}
+{{ if or (include "fission.console.signUp" .) $database.enabled $database.existingSecret }}true{{ end }}
 {{- end }}
 
 {{/* Not empty if the chart runs the database. */}}

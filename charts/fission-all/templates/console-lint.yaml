@@ -1,6 +1,6 @@
 {{- /* Each language's own parser reads strangers' files, so it runs apart from the console's keys, with no token and no way out. */ -}}
 {{- $parsers := include "fission.console.parsers" . | fromYaml }}
-{{- if and (include "fission.console.enabled" .) $parsers }}
+{{- if and (include "fission.console.signUp" .) $parsers }}
 {{- $values := .Values.console.lint }}
 {{- $selector := dict "svc" "console-lint" }}
 {{- $role := dict "name" "console-lint" "selector" $selector "account" "default" "noToken" true "services" true "args" list "env" dict }}

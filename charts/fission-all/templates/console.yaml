@@ -7,12 +7,17 @@
 {{- end }}
 {{- $parsers := list }}
 {{- range $name, $parser := include "fission.console.parsers" . | fromYaml }}
+{{- if include "fission.console.signUp" $ }}
 {{- $parsers = append $parsers (printf "%s=http://console-lint.%s:%v" $name $.Release.Namespace $parser.port) }}
 {{- end }}
+{{- end }}
+{{- $stands := dict }}
+{{- range $name, $stand := $console.stands }}{{ $_ := set $stands $name (omit $stand "existingSecret") }}{{ end }}
+{{- $kubernetes := include "fission.console.kubernetes" . }}
 name: console
 selector: {svc: console}
 args: [--consolePort, 8090, --storageSvcUrl, "http://storagesvc.{{ .Release.Namespace }}", --executorUrl, "http://executor.{{ .Release.Namespace }}"]
-ports: {metrics: 8080, http: 8090}
+ports: {metrics: 8080, http: 8090{{ if $kubernetes }}, kubernetes: 8091{{ end }}}
 probes: metrics
 services:
   - name: console
@@ -20,6 +25,11 @@ services:
     annotations: {{ toJson $console.svcAnnotations }}
     type: {{ $console.serviceType }}
     port: {name: http, port: 80, targetPort: 8090}
+  {{- if $kubernetes }}
+  - name: console-kubernetes
+    labels: {svc: console-kubernetes}
+    port: {name: http, port: 80, targetPort: 8091}
+  {{- end }}
 volumes:
   - {name: spool, mount: /spool, source: {emptyDir: {sizeLimit: {{ toJson $console.spoolSize }}}}}
 env:
@@ -28,7 +38,15 @@ env:
   {{- include "fission.env.routerInternal" . | indent 2 }}
   {{- include "fission.env.database" . | indent 2 }}
   CONSOLE_DEMO: {{ $console.demo }}
-  CONSOLE_STANDS: {{ toJson $console.stands | toJson }}
+  CONSOLE_STANDS: {{ toJson $stands | toJson }}
+  {{- range $name, $stand := $console.stands }}
+  {{- with $stand.existingSecret }}
+  CONSOLE_CLIENT_SECRET_{{ upper $name }}: {secretKeyRef: {name: {{ toJson . }}, key: clientSecret}}
+  {{- end }}
+  {{- end }}
+  {{- if $kubernetes }}
+  CONSOLE_KUBERNETES_ADDR: ":8091"
+  {{- end }}
   CONSOLE_UNRECORDED_STAND: {{ toJson $console.unrecordedStand }}
   CONSOLE_OPERATORS: {{ toJson $console.operators | toJson }}
   CONSOLE_DEMO_OPERATOR: {{ toJson $console.demoOperator }}

@@ -13,6 +13,7 @@ env:
   {{- include "fission.env.pods" . | indent 2 }}
   RUNTIME_IMAGE_PULL_POLICY: {{ .Values.pullPolicy }}
   FISSION_COMPONENTS: {{ without (include "fission.components" . | fromJsonArray) "executor" | join "," }}
+  FISSION_CONSOLE_IN_ALL_TENANTS: {{ not (empty (include "fission.console.kubernetes" .)) }}
   FISSION_POD_RANGES: {{ join "," .Values.networkPolicy.podRanges | toJson }}
   FISSION_DNS_RANGES: {{ join "," .Values.networkPolicy.dnsRanges | toJson }}
   FISSION_BUILDER_EGRESS_RANGES: {{ join "," .Values.networkPolicy.builderRanges | toJson }}

@@ -55,6 +55,11 @@
 
 {{- define "fission.ingress.console" }}
 - port: http
+{{- if include "fission.console.kubernetes" . }}
+# The API server's proxy comes from where its calls of the webhook do.
+- port: kubernetes
+  from: {{ toJson .Values.networkPolicy.webhookFrom }}
+{{- end }}
 {{- end }}
 
 {{- define "fission.ingress.mcp" }}

@@ -27,6 +27,7 @@ func (c *Composer) addAgent(spec *corev1.PodSpec, recipe Recipe) error {
 		CodeDir:               c.codeDir,
 		InsecureRegistries:    settings.InsecureRegistries,
 		RequireAuthentication: recipe.RequireAuthentication,
+		RouterURL:             settings.RouterURL,
 		Specialize:            recipe.Specialize,
 	}
 	if c.settings.VolumeSize != nil {
@@ -82,7 +83,9 @@ func agentVariables() []corev1.EnvVar {
 		return corev1.EnvVar{Name: variable, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}}}
 	}
 	return slices.Concat(
-		[]corev1.EnvVar{field(agentapi.PodUIDVariable, "metadata.uid"), field(agentapi.NamespaceVariable, "metadata.namespace")},
+		[]corev1.EnvVar{
+			field(agentapi.PodUIDVariable, "metadata.uid"), field(agentapi.PodNameVariable, "metadata.name"), field(agentapi.NamespaceVariable, "metadata.namespace"),
+		},
 		KeyVariables(agentapi.KeyVariable, agentapi.OldKeyVariable, fv1.TenantAuthFetcherKey),
 		KeyVariables(agentapi.StorageKeyVariable, agentapi.OldStorageKeyVariable, fv1.TenantAuthStorageKey),
 	)

@@ -51,7 +51,12 @@ rules:
   # Confined by the policy fission-console-namespaces.
   - apiGroups: [""]
     resources: [namespaces]
-    verbs: [get, list, watch, create, patch, delete]
+    verbs: [get, list, watch{{ if include "fission.console.signUp" . }}, create, patch, delete{{ end }}]
+  # One watch brings the members and the keys' digests of all tenants.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [fission-console-roster]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -61,6 +66,27 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+{{- if include "fission.console.kubernetes" . }}
+---
+# The way to the console for a client that has only a kubeconfig. That port serves nobody who has no rights in a tenant.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "fission.metadata" (dict "root" . "name" "fission-console-proxy") | nindent 2 }}
+rules:
+  - apiGroups: [""]
+    resources: [services/proxy]
+    resourceNames: ["console-kubernetes:http"]
+    verbs: [get, create, update, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "fission.metadata" (dict "root" . "name" "fission-console-proxy") | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: fission-console-proxy}
+subjects:
+  {{- range dig "kubernetes" "groups" (list "system:authenticated") .Values.console }}
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: {{ toJson . }}}
+  {{- end }}
+{{- end }}
 {{- if $hasOperators }}
 ---
 # What the policy fission-console-namespaces allows. The console watches this, so a new profile needs no restart.
@@ -92,6 +118,14 @@ data:
     - expression: '[oldObject, object].all(o, o == null || o.type == "Opaque")'
       reason: Forbidden
       message: the console's Secrets must be of type Opaque
+
+{{- include "fission.policy" (dict "root" . "name" "fission-console-rosters" "roles" (list "console") "operations" "CREATE, UPDATE"
+  "resources" (dict "" "configmaps")) }}
+  validations:
+    - expression: >-
+        object.metadata.name == "fission-console-roster" && namespaceObject.metadata.?labels[?"managed-by"].orValue("") == "fission-console"
+      reason: Forbidden
+      message: the console may write no ConfigMap but the roster of a namespace that it made
 
 {{- include "fission.policy" (dict "root" . "name" "fission-console-namespaces" "roles" (list "console") "operations" "CREATE, UPDATE, DELETE"
   "resources" (dict "" "namespaces")) }}

@@ -26,3 +26,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/log, namespaces, secrets, configmaps]
     verbs: [get]
+  # Confined by the policy fission-developer-objects, which knows the role by the next rule. No such resource exists.
+  - apiGroups: [""]
+    resources: [secrets, configmaps]
+    verbs: [create, update, patch, delete]
+  - apiGroups: [fission.io]
+    resources: [confinement]
+    verbs: [developer]

@@ -37,11 +37,13 @@ spec:
         {{ include "fission.wasTenant" . }}
       reason: Forbidden
       message: the executor may grant access only in a tenant's namespace
+    {{- if not (include "fission.console.kubernetes" .) }}
     - expression: >-
         request.operation == "DELETE" || variables.account != "console" ||
         namespaceObject.metadata.?labels[?"managed-by"].orValue("") == "fission-console"
       reason: Forbidden
       message: the console may be granted access only in a namespace that it made
+    {{- end }}
     - expression: >-
         request.operation == "DELETE" || object.metadata.name in variables.names &&
         object.metadata.?labels[?"fission.io/provisioned"].orValue("") == "true"

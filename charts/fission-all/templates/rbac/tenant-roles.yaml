@@ -136,7 +136,7 @@ recorder:
     verbs: [get]
 {{- end }}
 
-# Only in the namespaces that the console made.
+# In the namespaces that the console made, and with console.kubernetes.enabled in all that are labelled.
 console:
   - apiGroups: [fission.io]
     resources: [functions, packages, httptriggers, timetriggers]
@@ -157,6 +157,13 @@ console:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [list, create, patch, delete]
+  # It reads rosters and the proofs of Kubernetes identities, and writes the former. Confined by the policy fission-console-rosters.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, create, update]
+  - apiGroups: [authorization.k8s.io]
+    resources: [localsubjectaccessreviews]
+    verbs: [create]
 {{- end }}
 
 {{- range $account, $rules := include "fission.tenantRules" . | fromYaml }}

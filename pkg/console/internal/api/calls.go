@@ -55,8 +55,14 @@ func calledPath(r *http.Request) string {
 }
 
 // callURL is where the caller of the request finds its private functions.
-func callURL(r *server.Request) string {
+func callURL(r *server.Request) string { return origin(r) + server.CallPath }
+
+// origin is the console's, as its caller knows it. It is empty for a caller who comes through the API server's proxy.
+func origin(r *server.Request) string {
+	if r.ViaKubernetes() {
+		return ""
+	}
 	header := http.Header{}
 	forwarding.SetHeaders(header, r.HTTP)
-	return header.Get("X-Forwarded-Proto") + "://" + r.HTTP.Host + server.CallPath
+	return header.Get("X-Forwarded-Proto") + "://" + r.HTTP.Host
 }

@@ -10,8 +10,8 @@ import (
 	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
 
+	"github.com/fission-mt/fission-mt/pkg/console/internal/authz"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/changes"
-	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/input"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/plan"
@@ -53,6 +53,7 @@ func (d Deploys) Register(s *server.Server) {
 		server.JSONWithQuery(d.updateFiles))
 	add(server.Operation{ID: "updateTimeout", Method: http.MethodPut, Path: oneFunction + "/timeout", Summary: "Change the timeout, and the other settings that are given"},
 		server.JSONWithQuery(d.updateTimeout))
+	d.registerPreview(s)
 }
 
 // functionInBody is for a body that has been refused before its name was looked at.
@@ -125,17 +126,23 @@ func etagAfter(result changes.Result, function views.Description, request object
 	return ""
 }
 
+// validate checks all that needs no look at the tenant.
+func (d Deploys) validate(r *server.Request, mode objects.Mode, settings Settings) (name string, _ objects.Edit, _ error) {
+	name, nameErr := settings.functionName(r.Name, mode)
+	edit, err := settings.edit(d.Clock.Now())
+	if err == nil && d.RouterLogin && settings.Access == "public" {
+		err = problem.Invalid("access: no function can be public here, since the router asks everyone for a login; ask your operator")
+	}
+	return name, edit, cmp.Or(nameErr, err)
+}
+
 // deploy validates the settings before it reads the source, which may take long.
 func (d Deploys) deploy(r *server.Request, mode objects.Mode, settings Settings, query deployQuery, read func() (source, error)) (deployed, error) {
-	name, nameErr := settings.functionName(r.Name, mode)
+	name, edit, settingsErr := d.validate(r, mode, settings)
 	r.Subject.Function = name
-	edit, editErr := settings.edit(d.Clock.Now())
 	precondition, preconditionErr := preconditionOf(r)
-	if err := cmp.Or(nameErr, editErr, preconditionErr); err != nil {
+	if err := cmp.Or(settingsErr, preconditionErr); err != nil {
 		return deployed{}, err
-	}
-	if d.RouterLogin && settings.Access == "public" {
-		return deployed{}, problem.Invalid("access: no function can be public here, since the router asks everyone for a login; ask your operator")
 	}
 	code, err := read()
 	if err != nil {
@@ -177,7 +184,10 @@ func progressOf(result changes.Result, function views.Description) Progress {
 }
 
 // authorOf never gives a demo token's subject, which is the token itself.
-func authorOf(caller identity.Identity) string {
+func authorOf(caller authz.Principal) string {
+	if !caller.IsPerson() {
+		return fmt.Sprintf("%.200s", caller.Name)
+	}
 	return fmt.Sprintf("%.200s", cmp.Or(caller.Email, caller.Namespace))
 }
 

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/fission-mt/fission-mt/pkg/console/internal/archive"
+	"github.com/fission-mt/fission-mt/internal/archive"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/server"
@@ -64,7 +64,7 @@ func (d Deploys) updateFiles(r *server.Request, in withFiles, query deployQuery)
 		}
 		zipped, err := archive.FromFiles(files)
 		if err != nil {
-			return source{}, err
+			return source{}, problem.OfArchive("", err)
 		}
 		edited := zipSource(zipped, cmp.Or(current.Release.ArchiveName, r.Name+".zip"))
 		edited.basedOn = current.ETag

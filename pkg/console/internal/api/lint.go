@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/fission-mt/fission-mt/pkg/console/internal/archive"
+	"github.com/fission-mt/fission-mt/internal/archive"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/input"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/keyed"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/lint"
@@ -42,10 +42,10 @@ type linted struct {
 
 func (l Lint) lint(r *server.Request, in archiveToLint) (linted, error) {
 	// Lint makes no tenant, but the token of another stand is refused here as anywhere.
-	if _, err := l.Tenants.Find(r.Caller); err != nil {
+	if _, err := l.Tenants.Find(r.Caller.Identity); err != nil && r.Membership.Sole {
 		return linted{}, err
 	}
-	release, err := l.parsing.Acquire(r.Context(), r.Caller.Namespace)
+	release, err := l.parsing.Acquire(r.Context(), r.Membership.Namespace)
 	if err != nil {
 		return linted{}, err
 	}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/fission-mt/fission-mt/pkg/console/internal/kubeauth"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/overview"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/recordstore"
@@ -24,6 +25,9 @@ const (
 	maxHistoryRange = 1100 * day
 )
 
+// readsRecords is what a Kubernetes identity needs for them. They hold what its pods have printed.
+var readsRecords = kubeauth.Rights("get", "pods/log")
+
 // Records serves what has been recorded of one tenant: to itself, and its functions' records also to an operator.
 type Records struct {
 	Store    *recordstore.Client
@@ -38,6 +42,7 @@ type Records struct {
 func (h Records) Register(s *server.Server) {
 	add := func(op server.Operation, handler server.Handler) {
 		op.Method, op.ReadsRecords, op.Fetches = http.MethodGet, true, pageMemory
+		op.Rights = readsRecords
 		s.Add(op, handler)
 	}
 	ofFunction := func(what string, op server.Operation, handler server.Handler) {

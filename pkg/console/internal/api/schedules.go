@@ -27,9 +27,9 @@ func (h Schedules) Register(s *server.Server) {
 	const one = "/timetriggers/{name}"
 	s.Add(server.Operation{ID: "createTimeTrigger", Method: http.MethodPost, Path: "/timetriggers", Summary: "Call a function on a schedule", Status: http.StatusCreated, Subject: scheduleInBody},
 		server.JSON(h.create))
-	s.Add(server.Operation{ID: "listFunctionTimeTriggers", Method: http.MethodGet, Path: "/functions/{name}/timetriggers", Summary: "A function's time triggers with their next and last runs", ReadsRecords: true},
+	s.Add(server.Operation{ID: "listFunctionTimeTriggers", Method: http.MethodGet, Path: "/functions/{name}/timetriggers", Summary: "A function's time triggers with their next and last runs", ReadsRecords: true, Rights: readsRecords},
 		server.NoInput(h.list))
-	s.Add(server.Operation{ID: "getTimeTrigger", Method: http.MethodGet, Path: one, Summary: "A time trigger with its next and last runs", ReadsRecords: true},
+	s.Add(server.Operation{ID: "getTimeTrigger", Method: http.MethodGet, Path: one, Summary: "A time trigger with its next and last runs", ReadsRecords: true, Rights: readsRecords},
 		server.NoInput(h.get))
 	s.Add(server.Operation{ID: "updateTimeTrigger", Method: http.MethodPut, Path: one, Summary: "Change the fields that are given", Conditional: true},
 		server.JSON(h.update))
@@ -78,9 +78,10 @@ func (h Schedules) withRuns(r *server.Request, schedules []views.Schedule) []sch
 	return shown
 }
 
-// ScheduleReported is what a GET of a time trigger adds to its settings. It is exported for the schema's generator alone.
+// ScheduleReported is what a GET of a time trigger adds to its schedule. It is exported for the schema's generator alone.
 type ScheduleReported struct {
 	Function      string `json:"function,omitempty" doc:"The same as functionName"`
+	Project       string `json:"project,omitempty" maxLength:"63" pattern:"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$" patternDescription:"lower-case letters, digits and inner hyphens" doc:"Names the project whose file describes it. Left out, it stays"`
 	Namespace     any    `json:"namespace,omitempty" readOnly:"true"`
 	NextRuns      any    `json:"next_runs,omitempty" readOnly:"true"`
 	LastRuns      any    `json:"last_runs,omitempty" readOnly:"true"`
@@ -115,7 +116,7 @@ func (h Schedules) create(r *server.Request, in newSchedule) (reply server.Reply
 	} else if in.Function != "" && in.Function != function {
 		return reply, errTwoFunctions
 	}
-	edit := plan.ScheduleEdit{Function: function, Cron: in.Cron, Method: in.Method, Subpath: in.Subpath}
+	edit := plan.ScheduleEdit{Function: function, Cron: in.Cron, Method: in.Method, Subpath: in.Subpath, Project: in.Project}
 	trigger, err := h.Writer.CreateSchedule(r.Context(), r.Tenant, in.Name, edit)
 	if err != nil {
 		return reply, err
@@ -155,7 +156,7 @@ func (h Schedules) update(r *server.Request, in scheduleChange) (reply server.Re
 	if err != nil {
 		return reply, err
 	}
-	edit := plan.ScheduleEdit{Function: function, Cron: in.Cron, Method: in.Method, Subpath: in.Subpath, Precondition: precondition}
+	edit := plan.ScheduleEdit{Function: function, Cron: in.Cron, Method: in.Method, Subpath: in.Subpath, Project: in.Project, Precondition: precondition}
 	trigger, err := h.Writer.UpdateSchedule(r.Context(), r.Tenant, r.Name, edit)
 	if err != nil {
 		return reply, err

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/changes"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/kubeauth"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/server"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/views"
@@ -19,11 +20,11 @@ type Secrets struct {
 // Register adds its routes.
 func (h Secrets) Register(s *server.Server) {
 	const one = "/secrets/{secret}"
-	s.Add(server.Operation{ID: "listSecrets", Method: http.MethodGet, Path: "/secrets", Summary: "The names of your secrets, and who uses each"},
+	s.Add(server.Operation{ID: "listSecrets", Method: http.MethodGet, Path: "/secrets", Summary: "The names of your secrets, and who uses each", Rights: kubeauth.Rights("get", "secrets")},
 		server.NoInput(func(r *server.Request) ([]views.Secret, error) { return h.Reader.Secrets(r.Context(), r.Tenant) }))
-	s.Add(server.Operation{ID: "putSecret", Method: http.MethodPut, Path: one, Summary: "Set a secret. Running functions get it within seconds"},
+	s.Add(server.Operation{ID: "putSecret", Method: http.MethodPut, Path: one, Summary: "Set a secret. Running functions get it within seconds", Rights: kubeauth.Rights("create patch", "secrets")},
 		server.JSON(h.put))
-	s.Add(server.Operation{ID: "deleteSecret", Method: http.MethodDelete, Path: one, Summary: "Delete a secret that no function uses"},
+	s.Add(server.Operation{ID: "deleteSecret", Method: http.MethodDelete, Path: one, Summary: "Delete a secret that no function uses", Rights: kubeauth.Rights("delete", "secrets")},
 		server.NoInput(h.delete))
 }
 

@@ -31,6 +31,8 @@ type Settings struct {
 
 	TTL       string    `json:"ttl,omitempty" example:"12h" doc:"A positive number and m, h or d. The function is deleted when it runs out"`
 	ExpiresAt time.Time `json:"expires_at,omitzero" doc:"In place of ttl, which outranks it"`
+
+	Project string `json:"project,omitempty" maxLength:"63" pattern:"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$" patternDescription:"lower-case letters, digits and inner hyphens" doc:"Names the project whose file describes the function. Left out, it stays"`
 	Reported
 }
 
@@ -67,7 +69,7 @@ func (s Settings) functionName(inPath string, mode objects.Mode) (string, error)
 
 // edit validates the fields.
 func (s Settings) edit(now time.Time) (objects.Edit, error) {
-	edit := objects.Edit{Environment: s.Environment, Entrypoint: s.Entrypoint, Timeout: s.Timeout, Env: s.Env}
+	edit := objects.Edit{Environment: s.Environment, Entrypoint: s.Entrypoint, Timeout: s.Timeout, Env: s.Env, Project: s.Project}
 	if s.Access != "" {
 		edit.Public = new(s.Access == "public")
 	}

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/fission-mt/fission-mt/pkg/console/internal/archive"
+	"github.com/fission-mt/fission-mt/internal/archive"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/input"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/manifest"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"

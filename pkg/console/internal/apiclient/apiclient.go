@@ -5,6 +5,7 @@ package apiclient
 import (
 	"context"
 	"errors"
+	"net/http"
 	"sync"
 
 	"github.com/fission/fission/pkg/generated/clientset/versioned"
@@ -42,6 +43,8 @@ type Clients struct {
 
 // New connects to nothing yet.
 func New(config *rest.Config) (clients Clients, err error) {
+	config = rest.CopyConfig(config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return meteredTransport{next} })
 	builtIn := rest.CopyConfig(config)
 	builtIn.ContentType = runtime.ContentTypeProtobuf
 	var errs [3]error

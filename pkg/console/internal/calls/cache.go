@@ -2,6 +2,7 @@ package calls
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/fission-mt/fission-mt/internal/informer"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/route"
 	"github.com/fission-mt/fission-mt/pkg/internal/cors"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
@@ -61,6 +63,8 @@ type cache struct {
 	triggers  map[string]trigger
 	// lists holds, by resource, nil once it has been listed, and until then the last failure.
 	lists map[string]error
+	// tooLarge is set once the tenant has more objects than a cache may hold, as a labelled one can.
+	tooLarge error
 	// changed is closed and replaced at each change of the above.
 	changed chan struct{}
 }
@@ -83,8 +87,14 @@ func startCache(ctx context.Context, client fissionv1.CoreV1Interface, namespace
 }
 
 func follow[T informer.Object](ctx context.Context, c *cache, kind informer.Kind[T], namespace string, log logr.Logger, setLocked func(before, after T)) {
+	limit := &informer.SizeLimit{MaxBytes: func() int { return informer.DefaultMaxBytes }}
+	limit.Exceeded = func(string) {
+		c.update(func() {
+			c.tooLarge = problem.New(http.StatusRequestEntityTooLarge, "%s: %v", kind.Resource, limit.Err())
+		})
+	}
 	informer.New(kind, informer.Options[T]{
-		Namespace: namespace, Log: log,
+		Namespace: namespace, Log: log, Limit: limit,
 		Handle: func(before, after T) { c.update(func() { setLocked(before, after) }) },
 		Listed: func() { c.recordList(kind.Resource, nil) },
 		Report: func(err error) {
@@ -156,6 +166,9 @@ func (c *cache) await(ctx context.Context, holdsLocked func() bool) bool {
 
 // listedLocked reports whether both kinds have been listed, or else why one could not be.
 func (c *cache) listedLocked() (bool, error) {
+	if c.tooLarge != nil {
+		return false, c.tooLarge
+	}
 	for _, err := range c.lists {
 		if err != nil {
 			return false, err

@@ -2,6 +2,7 @@ package calls
 
 import (
 	"context"
+	"net/http"
 	"sync"
 	"time"
 
@@ -136,6 +137,10 @@ func (c *Caches) of(ctx context.Context, t tenants.Tenant) (*cache, error) {
 			listed, failure = found.listedLocked()
 			return listed || failure != nil
 		})
+		if failure != nil && problem.Of(failure).Status == http.StatusRequestEntityTooLarge {
+			// The next call lists anew, in case some have been deleted.
+			c.Drop(t.UID)
+		}
 		if settled {
 			return found, failure
 		}

@@ -189,7 +189,7 @@ func withoutCredentials(header http.Header, token string) http.Header {
 		// CGI-style runtimes read '_' as '-'.
 		lower := strings.ReplaceAll(strings.ToLower(name), "_", "-")
 		holdsToken := lower == "authorization" && slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, token) })
-		if !holdsToken && lower != "x-auth-token" && !strings.HasPrefix(lower, "x-fission-") {
+		if !holdsToken && lower != "x-auth-token" && lower != "x-tenant" && !strings.HasPrefix(lower, "x-fission-") {
 			passed[name] = values
 		}
 	}

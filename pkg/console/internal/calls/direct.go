@@ -47,7 +47,7 @@ func (c *Caller) Forward(w http.ResponseWriter, in Incoming, t tenants.Tenant, p
 			policy.Decorate(response.Header, r)
 			// Tenants share the console's origin, and whatever cache stands in front of it.
 			response.Header.Add("Content-Security-Policy", "sandbox allow-scripts allow-forms")
-			response.Header.Add("Vary", "Authorization, X-Auth-Token")
+			response.Header.Add("Vary", "Authorization, X-Auth-Token, X-Tenant")
 			return nil
 		},
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { failure = err },
@@ -76,7 +76,7 @@ func (c *Caller) Preflight(w http.ResponseWriter, r *http.Request, t tenants.Ten
 		return ErrOriginNotAllowed
 	}
 	// A page cannot call without the token, and must leave Authorization to a function that wants its own.
-	w.Header().Add("Access-Control-Allow-Headers", "Authorization, X-Auth-Token")
+	w.Header().Add("Access-Control-Allow-Headers", "Authorization, X-Auth-Token, X-Tenant")
 	w.WriteHeader(http.StatusNoContent)
 	return nil
 }

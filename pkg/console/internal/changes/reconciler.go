@@ -133,7 +133,10 @@ func (r *reconciler) upgrade(ctx context.Context, s *session) (err error) {
 // due returns when the tenant needs the reconciler, or the zero time for never.
 func (r *reconciler) due(namespace string, now time.Time) time.Time {
 	lease := r.locks.Cache().Get(lockName(namespace))
-	if lease == nil {
+	if lease == nil && !tenants.HasConsoleName(namespace) {
+		// Nobody has made a change here through the console, so there is nothing of its own.
+		return time.Time{}
+	} else if lease == nil {
 		// The tenant is new, or has been restored from a backup.
 		return now
 	}

@@ -40,6 +40,9 @@ const (
 var errLockTimeout = problem.New(http.StatusTooManyRequests, "your other changes have kept this one waiting for %s; try again", lockTimeout)
 
 func lockName(namespace string) string {
+	if !tenants.HasConsoleName(namespace) {
+		return "fission-console-namespace-" + namespace
+	}
 	return "fission-console-tenant-" + strings.TrimPrefix(namespace, "fission-")
 }
 

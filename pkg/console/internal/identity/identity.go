@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -38,6 +37,8 @@ type Identity struct {
 	Stand, Namespace, Email string
 	// Name tells people who it is, as a tenant's owner and in the audit trail. It holds nothing of a demo token.
 	Name string
+	// UnverifiedEmail says that the token itself calls its address unverified.
+	UnverifiedEmail bool
 	// Operator may see all tenants, and change their plans.
 	Operator bool
 }
@@ -57,9 +58,6 @@ type Verifier struct {
 
 // NewVerifier connects to nothing, so a stand that is down holds up no other.
 func NewVerifier(stands map[string]Stand, demo bool, operators Operators) (*Verifier, error) {
-	if len(stands) == 0 && !demo {
-		return nil, errors.New("nobody could sign in: configure a stand (CONSOLE_STANDS) or demo mode (CONSOLE_DEMO)")
-	}
 	v := &Verifier{demo: demo, stands: map[string]stand{}, operators: operators}
 	for name, settings := range stands {
 		made, err := newStand(name, settings)
@@ -86,11 +84,21 @@ func (v *Verifier) Demo() bool { return v.demo }
 
 // AmbiguousStands are those that share their issuer with another, so that a token does not tell them apart.
 func (v *Verifier) AmbiguousStands() []string {
-	return slices.DeleteFunc(StandNames(), func(name string) bool { return len(v.standsOf(v.stands[name].issuer)) < 2 })
+	return slices.DeleteFunc(StandNames(), func(name string) bool { return len(v.standsOf(v.stands[name].Issuer)) < 2 })
 }
 
 func (v *Verifier) standsOf(issuer string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(v.stands)), func(name string) bool { return v.stands[name].issuer != issuer })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(v.stands)), func(name string) bool { return v.stands[name].Issuer != issuer })
+}
+
+// Logins returns those of the stands that have one, the most trusted first.
+func (v *Verifier) Logins() (logins []*Login) {
+	for _, name := range StandNames() {
+		if login := v.stands[name].login; login != nil {
+			logins = append(logins, login)
+		}
+	}
+	return logins
 }
 
 func refused(format string, args ...any) error {
@@ -129,7 +137,7 @@ func (v *Verifier) Verify(ctx context.Context, attempt Attempt) (Identity, error
 		subject = "demo:" + token
 	}
 	namespace := Namespace(subject)
-	return Identity{Stand: Demo, Namespace: namespace, Name: nameOf(Demo, namespace, ""), Operator: v.operators.haveDemoToken(token)}, nil
+	return Identity{Stand: Demo, Namespace: namespace, Name: NameOf(Demo, namespace, ""), Operator: v.operators.haveDemoToken(token)}, nil
 }
 
 // looksLikeJWT goes by the header alone, so that a JWT that was cut short is refused, not taken for a demo token.
@@ -139,45 +147,65 @@ func looksLikeJWT(token string) bool {
 	return dotted && err == nil && strings.HasPrefix(string(decoded), "{") && strings.HasSuffix(strings.TrimSpace(string(decoded)), "}")
 }
 
-type claims struct {
-	jwt.RegisteredClaims
-	Email string `json:"email"`
-}
-
 func (v *Verifier) verifyJWT(ctx context.Context, attempt Attempt) (Identity, error) {
-	token := attempt.Token
-	var claimed claims
-	parsed, _, err := jwt.NewParser().ParseUnverified(token, &claimed)
-	switch {
-	case err != nil:
-		return Identity{}, refused("the token begins like a JWT but is malformed; copy all of it")
-	case parsed.Method == jwt.SigningMethodNone, strings.HasSuffix(token, "."):
-		return Identity{}, refused("the token is not signed")
-	case claimed.Subject == "":
-		return Identity{}, refused("the token has no claim sub")
-	}
-	if err := jwt.NewValidator(jwt.WithLeeway(clockSkew)).Validate(claimed); err != nil {
-		return Identity{}, refused("%v; get a new one", err)
-	}
-
-	who := Identity{Namespace: Namespace(claimed.Subject), Email: claimed.Email}
-	recorded, hasTenant := attempt.Tenant(who.Namespace)
-	candidates := v.standsOf(claimed.Issuer)
-	switch len(candidates) {
-	case 0:
-		return Identity{}, refused("no stand takes tokens of the issuer %.200q", claimed.Issuer)
-	case 1:
-		who.Stand = candidates[0]
-	default:
-		who.Stand = cmp.Or(attempt.Env, recorded, DefaultStand)
-		if !slices.Contains(candidates, who.Stand) {
-			return Identity{}, refused("the stands %s share the token's issuer: name one of them as env at POST /auth, or as X-Auth-Env", strings.Join(candidates, " and "))
-		}
-	}
-	if err := v.stands[who.Stand].check(ctx, unverified{token: token, namespace: who.Namespace, hasTenant: hasTenant, peer: attempt.Peer, address: attempt.Address}); err != nil {
+	claimed, err := parseJWT(attempt.Token)
+	if err != nil {
 		return Identity{}, err
 	}
-	who.Name = nameOf(who.Stand, claimed.Subject, claimed.Email)
-	who.Operator = v.operators.haveJWT(who.Stand, token)
-	return who, nil
+	name, err := v.chooseStand(claimed, attempt)
+	if err != nil {
+		return Identity{}, err
+	}
+	subject, err := v.stands[name].subjectOf(claimed)
+	if err != nil {
+		return Identity{}, err
+	}
+	namespace := Namespace(subject)
+	_, hasTenant := attempt.Tenant(namespace)
+	if err := v.stands[name].check(ctx, unverified{token: attempt.Token, namespace: namespace, hasTenant: hasTenant, peer: attempt.Peer, address: attempt.Address}); err != nil {
+		return Identity{}, err
+	}
+	email, verified := claimed.text("email"), claimed["email_verified"]
+	return Identity{
+		Stand: name, Namespace: namespace, Email: email, UnverifiedEmail: verified == false || verified == "false",
+		Name: NameOf(name, subject, email), Operator: v.operators.have(name, subject, claimed),
+	}, nil
+}
+
+// parseJWT checks all that can be checked without the token's stand.
+func parseJWT(token string) (claims, error) {
+	claimed := jwt.MapClaims{}
+	parsed, _, err := jwt.NewParser().ParseUnverified(token, claimed)
+	switch {
+	case err != nil:
+		return nil, refused("the token begins like a JWT but is malformed; copy all of it")
+	case parsed.Method == jwt.SigningMethodNone, strings.HasSuffix(token, "."):
+		return nil, refused("the token is not signed")
+	}
+	if err := jwt.NewValidator(jwt.WithLeeway(clockSkew)).Validate(claimed); err != nil {
+		return nil, refused("%v; get a new one", err)
+	}
+	return claims(claimed), nil
+}
+
+func (v *Verifier) chooseStand(claimed claims, attempt Attempt) (string, error) {
+	candidates := v.standsOf(canonicalIssuer(claimed.text("iss")))
+	switch len(candidates) {
+	case 0:
+		return "", refused("no stand takes tokens of the issuer %.200q", claimed.text("iss"))
+	case 1:
+		return candidates[0], nil
+	}
+	// Each of them may take another claim for the subject, and so look in another namespace.
+	var recorded string
+	for _, name := range candidates {
+		if subject, err := v.stands[name].subjectOf(claimed); err == nil && recorded == "" {
+			recorded, _ = attempt.Tenant(Namespace(subject))
+		}
+	}
+	chosen := cmp.Or(attempt.Env, recorded, DefaultStand)
+	if !slices.Contains(candidates, chosen) {
+		return "", refused("the stands %s share the token's issuer: name one of them as env at POST /auth, or as X-Auth-Env", strings.Join(candidates, " and "))
+	}
+	return chosen, nil
 }

@@ -12,9 +12,9 @@ var (
 	plainSubject = regexp.MustCompile(`^[^\pZ\pC()"]{1,255}$`)
 )
 
-// nameOf gives "ada@example.com (prod:1234)", or "prod:1234" without an address. Many issuers let anyone enter any
+// NameOf gives "ada@example.com (prod:1234)", or "prod:1234" without an address. Many issuers let anyone enter any
 // address, so the subject is always there too.
-func nameOf(stand, subject, email string) string {
+func NameOf(stand, subject, email string) string {
 	if !plainSubject.MatchString(subject) {
 		subject = fmt.Sprintf("%.255q", subject)
 	}

@@ -15,6 +15,6 @@ func TestANameCannotPassForAnothers(t *testing.T) {
 		`prod:"5) \n\x00 (prod:1"`:        {"5) \n\x00 (prod:1", ""},
 		"żółw@example.test (prod:żółw@x)": {"żółw@x", "żółw@example.test"},
 	} {
-		assert.Equal(t, want, nameOf("prod", claims[0], claims[1]))
+		assert.Equal(t, want, NameOf("prod", claims[0], claims[1]))
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
+	"golang.org/x/oauth2"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
@@ -32,18 +33,34 @@ type openID struct {
 
 type discovery struct {
 	verifier *oidc.IDTokenVerifier
-	err      error
-	until    time.Time
+	endpoint oauth2.Endpoint
+	capabilities
+	err   error
+	until time.Time
 }
 
-func (o *openID) check(ctx context.Context, c unverified) error {
+// capabilities are fields of an issuer's discovery document.
+type capabilities struct {
+	Scopes      []string `json:"scopes_supported"`
+	AuthMethods []string `json:"token_endpoint_auth_methods_supported"`
+}
+
+func (o *openID) discovered() (*discovery, error) {
 	found := o.last.Load()
 	if found == nil || time.Now().After(found.until) {
 		_, _, _ = o.flight.Do("", o.discover)
 		found = o.last.Load()
 	}
 	if found.err != nil {
-		return problem.Unreachable("the issuer of the stand "+o.name, found.err)
+		return nil, problem.Unreachable("the issuer of the stand "+o.name, found.err)
+	}
+	return found, nil
+}
+
+func (o *openID) check(ctx context.Context, c unverified) error {
+	found, err := o.discovered()
+	if err != nil {
+		return err
 	}
 	switch _, err := found.verifier.Verify(ctx, c.token); {
 	case err == nil:
@@ -62,6 +79,9 @@ func (o *openID) discover() (any, error) {
 	if err == nil {
 		keys := oidc.ClientContext(context.Background(), &http.Client{Transport: &keyCache{client: o.client}})
 		found.verifier = provider.VerifierContext(keys, &oidc.Config{ClientID: o.settings.Audience})
+		found.endpoint = provider.Endpoint()
+		// Both fields are optional, so one that cannot be read counts as left out.
+		_ = provider.Claims(&found.capabilities)
 		found.until = time.Now().Add(keyLifetime)
 	}
 	o.last.Store(found)

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"github.com/golang-jwt/jwt/v5"
 )
 
 // Operators are those who may see all tenants.
@@ -46,26 +44,14 @@ func (o Operators) haveDemoToken(token string) bool {
 	return o.DemoToken != "" && subtle.ConstantTimeCompare([]byte(token), []byte(o.DemoToken)) == 1
 }
 
-// haveJWT takes a token that the stand has accepted. It decodes the token anew, since a rule may name any claim.
-func (o Operators) haveJWT(stand, token string) bool {
-	if len(o.Rules) == 0 {
-		return false
-	}
-	claimed := jwt.MapClaims{}
-	if _, _, err := jwt.NewParser().ParseUnverified(token, claimed); err != nil {
-		return false
-	}
-	return slices.ContainsFunc(o.Rules, func(rule Rule) bool { return rule.Stand == stand && rule.matches(claimed) })
+// have takes the subject and the claims of a token that the stand has accepted.
+func (o Operators) have(stand, subject string, claimed claims) bool {
+	return slices.ContainsFunc(o.Rules, func(rule Rule) bool { return rule.Stand == stand && rule.matches(subject, claimed) })
 }
 
-func (r Rule) matches(claimed jwt.MapClaims) bool {
+func (r Rule) matches(subject string, claimed claims) bool {
 	if r.Subject != "" {
-		return claimed["sub"] == r.Subject
+		return subject == r.Subject
 	}
-	// Many issuers let anyone enter any address, and some send the flag as text.
-	if verified := claimed["email_verified"]; r.Claim == "email" && verified != true && verified != "true" {
-		return false
-	}
-	listed, _ := claimed[r.Claim].([]any)
-	return claimed[r.Claim] == r.Value || slices.Contains(listed, any(r.Value))
+	return claimed.has(r.Claim, r.Value)
 }

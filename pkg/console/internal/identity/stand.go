@@ -27,11 +27,22 @@ type Stand struct {
 	ValidationURL string `json:"validationURL"`
 	// CABundle, in PEM, replaces the system's roots.
 	CABundle string `json:"caBundle"`
+	// SubjectClaim takes the place of sub, which some issuers make differ between their clients.
+	SubjectClaim string `json:"subjectClaim"`
+
+	// ClientID, if set, is the console's at the issuer, and gives the stand a [Login].
+	ClientID     string `json:"clientID"`
+	ClientSecret string `json:"-"`
+	// Scopes are separated by spaces. LoginParameters are added to the address of the login page.
+	Scopes          string            `json:"scopes"`
+	LoginParameters map[string]string `json:"loginParameters"`
 }
 
 type stand struct {
-	issuer string
-	check  func(context.Context, unverified) error
+	Stand
+	check func(context.Context, unverified) error
+	// login is nil if it has none.
+	login *Login
 }
 
 // unverified is a JWT that its stand has yet to accept.
@@ -52,7 +63,10 @@ func newStand(name string, s Stand) (stand, error) {
 		return stand{}, errors.New("it needs an issuer, by which its tokens are known")
 	case (s.Audience == "") == (s.ValidationURL == ""):
 		return stand{}, errors.New("it needs either an audience, for OIDC, or a validationURL")
+	case s.ClientID != "" && s.Audience == "":
+		return stand{}, errors.New("a clientID is for OIDC, and needs an audience")
 	}
+	s.Issuer = canonicalIssuer(s.Issuer)
 	client, err := newClient(s.CABundle)
 	if err != nil {
 		return stand{}, err
@@ -61,10 +75,14 @@ func newStand(name string, s Stand) (stand, error) {
 		// A redirect to a login page would end in a 200.
 		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 		e := newEndpoint(name, s.ValidationURL, client)
-		return stand{issuer: s.Issuer, check: e.check}, checkURL("validationURL", s.ValidationURL)
+		return stand{Stand: s, check: e.check}, checkURL("validationURL", s.ValidationURL)
 	}
 	o := &openID{name: name, settings: s, client: client}
-	return stand{issuer: s.Issuer, check: o.check}, checkURL("issuer", s.Issuer)
+	made := stand{Stand: s, check: o.check}
+	if s.ClientID != "" {
+		made.login = newLogin(o)
+	}
+	return made, checkURL("issuer", s.Issuer)
 }
 
 func checkURL(field, text string) error {

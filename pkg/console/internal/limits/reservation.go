@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"sync"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/internal/fairshare"
@@ -65,6 +66,26 @@ func (r *Reservation) Grow(bytes int64) error {
 	}
 	r.bytes += bytes
 	return nil
+}
+
+// Share is [Reservation.Borrow] for several goroutines, some of which may outlast the request. After giveBack, grow takes nothing.
+func (r *Reservation) Share() (grow func(bytes int64) error, giveBack func()) {
+	var mu sync.Mutex
+	loan := &Reservation{limiter: r.limiter, holder: r.holder, memory: r.limiter.memory.Reserve(r.holder)}
+	grow = func(bytes int64) error {
+		mu.Lock()
+		defer mu.Unlock()
+		if loan == nil {
+			return nil
+		}
+		return loan.Grow(bytes)
+	}
+	return grow, func() {
+		mu.Lock()
+		defer mu.Unlock()
+		loan.releaseMemory()
+		loan = nil
+	}
 }
 
 // Borrow is [Reservation.Grow] for memory that is given back before the request ends.

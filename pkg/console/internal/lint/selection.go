@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fission-mt/fission-mt/pkg/console/internal/archive"
+	"github.com/fission-mt/fission-mt/internal/archive"
 )
 
 // What is checked of an archive fits into one request to a parser, and into its memory and time.

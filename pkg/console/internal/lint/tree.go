@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fission-mt/fission-mt/pkg/console/internal/archive"
+	"github.com/fission-mt/fission-mt/internal/archive"
 )
 
 // tree is an archive, as a runtime would find it unpacked.

@@ -30,6 +30,8 @@ const (
 	SecretsAnnotation = "fission-console/secrets"
 	// LastReleaseAnnotation holds the number of the last release that was committed.
 	LastReleaseAnnotation = "fission-console/last-release"
+	// ProjectAnnotation names the project whose file describes the function. A TimeTrigger may have it too.
+	ProjectAnnotation = "fission-console/project"
 	// FormatAnnotation holds [CurrentFormat]. Functions of the first format lack it.
 	FormatAnnotation = "fission-console/format"
 	CurrentFormat    = "2"
@@ -126,6 +128,9 @@ func encode(value any) string {
 
 // PackageOf returns the name of the function's Package.
 func PackageOf(fn *fv1.Function) string { return fn.Spec.Package.PackageRef.Name }
+
+// ProjectOf is empty for an object that no project's file describes.
+func ProjectOf(object metav1.Object) string { return object.GetAnnotations()[ProjectAnnotation] }
 
 // SecretsOf returns the names of the function's secrets.
 func SecretsOf(fn *fv1.Function) []string { return strings.Fields(fn.Annotations[SecretsAnnotation]) }

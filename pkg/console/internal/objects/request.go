@@ -68,9 +68,12 @@ type Edit struct {
 	// TTL counts from the commit, and outranks Expires.
 	TTL     time.Duration `json:"ttl,omitempty"`
 	Expires *time.Time    `json:"expires,omitempty"`
+
+	Project string `json:"project,omitempty"`
 }
 
-// Whole returns the edit that gives each setting which this one leaves out its default. The code and its language stay.
+// Whole returns the edit that gives each setting which this one leaves out its default. The code, its language and
+// the project stay.
 func (e Edit) Whole() Edit {
 	e.Memory = cmp.Or(e.Memory, new(""))
 	e.Entrypoint = cmp.Or(e.Entrypoint, new(""))
@@ -109,6 +112,9 @@ func (e Edit) Spec(spec Spec, languages Languages) Spec {
 	}
 	return spec
 }
+
+// ProjectAfter returns what the edit makes of a function's project.
+func (e Edit) ProjectAfter(project string) string { return cmp.Or(e.Project, project) }
 
 // Exposes reports whether the edit names any setting of the exposure.
 func (e Edit) Exposes() bool {

@@ -32,9 +32,10 @@ func HasEditor() bool {
 	return err == nil
 }
 
-// Register adds a route for each of the page's files.
+// Register adds a route for each of the page's files, and the one to which an issuer's login page leads back.
 func Register(mux *http.ServeMux) error {
 	mux.Handle("GET /{$}", http.RedirectHandler(basePath, http.StatusFound))
+	mux.HandleFunc("GET "+callbackPath, callback)
 	return fs.WalkDir(static, "static", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err

@@ -113,6 +113,7 @@ func (s *Snapshot) commit(fn *fv1.Function, name string, edit objects.Edit, run 
 			expires = at.Format(time.RFC3339)
 		}
 		objects.Annotate(fn, objects.ExpiresAnnotation, expires)
+		objects.Annotate(fn, objects.ProjectAnnotation, edit.ProjectAfter(objects.ProjectOf(fn)))
 	}
 	if fn == nil {
 		fn = objects.NewFunction(s.Tenant.Name, name)

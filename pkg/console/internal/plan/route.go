@@ -83,7 +83,8 @@ func lockedRoute(trigger *fv1.HTTPTrigger) route.Route {
 func (s *Snapshot) createRouteLock(chosen route.Route, ifLocked error) Plan {
 	// A route that begins with a variable or is all subpath names nothing that a tenant could call its own.
 	nameless := chosen == "" || chosen == "/"+route.Rest || strings.HasPrefix(string(chosen), "/{")
-	if nameless || tenantPrefix.MatchString(string(chosen)) || s.Get(RouteLocks, objects.RouteLockName(chosen)) != nil {
+	// A labelled tenant's routes are the router's to arbitrate, and it may have thousands.
+	if nameless || !s.Tenant.MadeByConsole() || tenantPrefix.MatchString(string(chosen)) || s.Get(RouteLocks, objects.RouteLockName(chosen)) != nil {
 		return nil
 	}
 	return Plan{{Verb: Create, Resource: RouteLocks, Object: objects.RouteLock(s.Tenant, chosen), IfLocked: ifLocked}}

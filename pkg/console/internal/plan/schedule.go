@@ -17,13 +17,13 @@ import (
 
 // ScheduleEdit sets the fields of a time trigger that are not empty.
 type ScheduleEdit struct {
-	Function, Cron, Method, Subpath string
+	Function, Cron, Method, Subpath, Project string
 	objects.Precondition
 }
 
 // CreateSchedule creates a time trigger, which its function owns.
 func CreateSchedule(s *Snapshot, name string, edit ScheduleEdit, now time.Time) (Plan, error) {
-	spec, err := s.editSchedule(fv1.TimeTriggerSpec{}, edit, now)
+	spec, err := s.resolveSchedule(fv1.TimeTriggerSpec{}, edit, now)
 	if err != nil {
 		return nil, err
 	}
@@ -35,6 +35,7 @@ func CreateSchedule(s *Snapshot, name string, edit ScheduleEdit, now time.Time) 
 	}
 	trigger := objects.TimeTrigger(s.Tenant.Name, name, spec)
 	trigger.OwnerReferences = ownersWith(trigger, s.Function(spec.Name))
+	objects.Annotate(trigger, objects.ProjectAnnotation, edit.Project)
 	return Plan{create(TimeTriggers, trigger)}, nil
 }
 
@@ -45,13 +46,16 @@ func UpdateSchedule(s *Snapshot, name string, edit ScheduleEdit, now time.Time) 
 	if err != nil {
 		return nil, err
 	}
-	spec, err := s.editSchedule(trigger.Spec, edit, now)
+	spec, err := s.resolveSchedule(trigger.Spec, edit, now)
 	if err != nil {
 		return nil, err
 	}
 	metadata := fields{}
 	if wellknown.MadeByConsole(trigger) {
 		metadata["ownerReferences"] = ownersWith(trigger, s.Function(spec.Name))
+	}
+	if edit.Project != "" {
+		metadata["annotations"] = fields{objects.ProjectAnnotation: edit.Project}
 	}
 	changes := fields{"functionref": spec.FunctionReference, "cron": spec.Cron, "method": spec.Method, "subpath": spec.Subpath}
 	return Plan{patch(TimeTriggers, trigger, metadata, changes)}, nil
@@ -78,8 +82,17 @@ func (s *Snapshot) schedule(name string, precondition objects.Precondition) (*fv
 	}
 }
 
+// resolveSchedule is [editSchedule] for a function that must exist.
+func (s *Snapshot) resolveSchedule(stored fv1.TimeTriggerSpec, edit ScheduleEdit, now time.Time) (fv1.TimeTriggerSpec, error) {
+	spec, err := editSchedule(stored, edit, now)
+	if err == nil && s.Function(spec.Name) == nil {
+		return spec, problem.Missing("function", spec.Name)
+	}
+	return spec, err
+}
+
 // editSchedule refuses what the timer or the webhook would.
-func (s *Snapshot) editSchedule(stored fv1.TimeTriggerSpec, edit ScheduleEdit, now time.Time) (fv1.TimeTriggerSpec, error) {
+func editSchedule(stored fv1.TimeTriggerSpec, edit ScheduleEdit, now time.Time) (fv1.TimeTriggerSpec, error) {
 	spec := fv1.TimeTriggerSpec{
 		FunctionReference: objects.Reference(cmp.Or(edit.Function, stored.Name)),
 		Cron:              strings.TrimSpace(cmp.Or(edit.Cron, stored.Cron)),
@@ -95,9 +108,6 @@ func (s *Snapshot) editSchedule(stored fv1.TimeTriggerSpec, edit ScheduleEdit, n
 	}
 	if err != nil {
 		return spec, problem.Invalid("cron: %.300s", err)
-	}
-	if s.Function(spec.Name) == nil {
-		return spec, problem.Missing("function", spec.Name)
 	}
 	if _, err := invoke.NewRoute(spec.FunctionReference, spec.Method, spec.Subpath); err != nil {
 		return spec, problem.Invalid("%.300s", err)

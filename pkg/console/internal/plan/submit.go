@@ -226,7 +226,7 @@ func (s *Snapshot) deleteConflicting(name string, chosen route.Route) (plan Plan
 		case TimeTriggers:
 			conflicts = s.orphaned(p) && slices.Contains(p.targets(), name)
 		}
-		if conflicts && p.unused() {
+		if conflicts && p.unused() && s.mayDelete(p) {
 			plan = append(plan, p.delete())
 		}
 	}

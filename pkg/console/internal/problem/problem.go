@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -73,6 +74,8 @@ func Leaving() *Problem {
 	return New(http.StatusConflict, "your tenant is being deleted; try again in a minute to get a new one")
 }
 
+var overReleaseQuota = regexp.MustCompile(`exceeded quota.*count/(packages|functions)\.fission\.io`)
+
 // Of returns the problem in err. Any other error is taken for the API server's.
 func Of(err error) *Problem {
 	if known, ok := errors.AsType[*Problem](err); ok {
@@ -85,6 +88,8 @@ func Of(err error) *Problem {
 		return Invalid("%v", err)
 	case apierrors.IsAlreadyExists(err):
 		return New(http.StatusConflict, "%v; choose another name", err)
+	case apierrors.IsForbidden(err) && overReleaseQuota.MatchString(err.Error()):
+		return New(http.StatusForbidden, "%v; each release that is kept is a Package, and one that is being proved is a Function too, so delete some", err)
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota"):
 		return New(http.StatusForbidden, "%v", err)
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), "status unknown for quota"):

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// Path is where a replica listens to the others. It takes only requests that are signed with the master key.
-	Path = "/console/internal/changes"
+	// basePath is where a replica listens to the others. It takes only requests that are signed with the master key.
+	basePath = "/console/internal/"
 
 	// serviceName and portName are the chart's.
 	serviceName = "console"
@@ -33,24 +33,25 @@ const (
 	unconfirmedDelay = time.Second
 )
 
-// Group is the replicas behind the console's Service.
+// Group is the replicas behind the console's Service, for one kind of message.
 type Group[Message any] struct {
 	process   *process.Process
 	namespace string
+	path      string
 	receive   func(context.Context, Message)
 	transport http.RoundTripper
 }
 
 // NewGroup makes no request. Receive acts on a message, within a second. It may get one more than once.
-func NewGroup[Message any](p *process.Process, installNamespace string, receive func(context.Context, Message)) *Group[Message] {
+func NewGroup[Message any](p *process.Process, installNamespace, topic string, receive func(context.Context, Message)) *Group[Message] {
 	// A connection for each message, so that a replica that has stopped shows as a refused connection.
 	transport := keys.Signer{Keys: keys.ForService(p.Master, signingService), Next: &http.Transport{DisableKeepAlives: true}}
-	return &Group[Message]{process: p, namespace: installNamespace, receive: receive, transport: transport}
+	return &Group[Message]{process: p, namespace: installNamespace, path: basePath + topic, receive: receive, transport: transport}
 }
 
-// Handler serves [Path].
-func (g *Group[Message]) Handler() http.Handler {
-	return keys.Verify(keys.ForService(g.process.Master, signingService), maxMessage, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+// Register adds the route by which this replica hears from the others.
+func (g *Group[Message]) Register(mux *http.ServeMux) {
+	mux.Handle("POST "+g.path, keys.Verify(keys.ForService(g.process.Master, signingService), maxMessage, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var message Message
 		if err := json.NewDecoder(r.Body).Decode(&message); err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
@@ -58,7 +59,7 @@ func (g *Group[Message]) Handler() http.Handler {
 		}
 		g.receive(r.Context(), message)
 		w.WriteHeader(http.StatusNoContent)
-	}))
+	})))
 }
 
 // Broadcast returns once this replica and all others have received the message. One that cannot be reached is logged.
@@ -97,7 +98,7 @@ func (g *Group[Message]) sendToAll(ctx context.Context, message Message) error {
 }
 
 func (g *Group[Message]) send(ctx context.Context, address string, body []byte) error {
-	response, err := post(ctx, g.transport, address, Path, body)
+	response, err := post(ctx, g.transport, address, g.path, body)
 	if err != nil {
 		return fmt.Errorf("%s: %w", address, err)
 	} else if response == nil {

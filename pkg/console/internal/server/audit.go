@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fission-mt/fission-mt/pkg/console/internal/access"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/audit"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
@@ -29,10 +30,14 @@ func (op Operation) isChange() bool {
 
 // chargeChange takes a change from its caller's budget before it is made, so that none is made that cannot be recorded.
 func (g *Guard) chargeChange(r *Request, op Operation) (err error) {
-	account := r.Caller.Namespace
-	if op.Needs == OperatorToken && r.Caller.Operator {
+	account := r.limitedAs(op)
+	switch {
+	case op.Needs == OperatorToken && r.Caller.Operator:
 		// A tenant that has used up its budget can still be suspended.
 		account += "/operator"
+	case r.forbidden || (op.Roster || !op.concernsTenant()) && r.Membership.Role != access.Owner:
+		// Whoever may not deploy must not use up the budget of those who may.
+		account += "/forbidden"
 	}
 	r.audited, err = g.Trail.Charge(account)
 	return err
@@ -86,8 +91,8 @@ func (g *Guard) subjectOf(r *Request, op Operation) Subject {
 	subject.Function = cmp.Or(subject.Function, fallback.Function)
 	subject.Object = cmp.Or(subject.Object, fallback.Object)
 	subject.Tenant = cmp.Or(subject.Tenant, fallback.Tenant, r.Tenant)
-	if subject.Tenant.UID == "" {
-		if namespace, err := g.Tenants.Find(r.Caller); namespace != nil && err == nil {
+	if namespace := g.Tenants.Cached(r.Membership.Namespace); subject.Tenant.UID == "" && namespace != nil {
+		if _, otherStand := g.Tenants.Find(r.Caller.Identity); !r.Membership.Sole || otherStand == nil {
 			subject.Tenant = tenants.Of(namespace)
 		}
 	}

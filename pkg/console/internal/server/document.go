@@ -22,8 +22,9 @@ func newDocument() document {
 		OpenAPI: "3.1.0",
 		Info: &huma.Info{
 			Title: "Fission MT console", Version: "1",
-			Description: "Outside this base path, " + CallPath + "/<route> takes any of a function's methods, with its owner's token, and gives its reply untouched. " +
+			Description: "Outside this base path, " + CallPath + "/<route> takes any of a function's methods, with a token or a key of its tenant, and gives its reply untouched. " +
 				"With any token, the header X-Auth-Env decides between stands that share an issuer. " +
+				"The header " + TenantHeader + " chooses among the tenants that GET /me lists, and x-role is the least role that a route takes there. " +
 				"With the header " + createTenantHeader + ": false, a request that would make a tenant gets 410 instead.",
 		},
 		Servers: []*huma.Server{{URL: BasePath}},
@@ -47,6 +48,9 @@ func (d document) describe(op Operation, handlers []Handler) {
 	}
 	if op.Needs != Nothing {
 		described.Security = []map[string][]string{{"bearer": {}}, {"header": {}}}
+	}
+	if op.concernsTenant() {
+		described.Extensions = map[string]any{"x-role": op.need().Role}
 	}
 	d.AddOperation(described)
 }

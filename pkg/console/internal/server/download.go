@@ -24,7 +24,7 @@ type Download struct {
 }
 
 func (s *Server) serveDownload(w http.ResponseWriter, r *Request, handler Handler) error {
-	release, err := s.guard.Limiter.AcquireDownloadSlot(r.ctx, r.Caller.Namespace)
+	release, err := s.guard.Limiter.AcquireDownloadSlot(r.ctx, r.lane)
 	if err != nil {
 		return err
 	}

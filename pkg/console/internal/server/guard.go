@@ -1,6 +1,8 @@
 package server
 
 import (
+	"context"
+	"errors"
 	"net/http"
 	"strings"
 	"time"
@@ -8,8 +10,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/fission-mt/fission-mt/pkg/console/internal/access"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/audit"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/authz"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/input"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/limits"
@@ -25,14 +29,14 @@ const anonymousAccount = "anonymous"
 // createTenantHeader, if false, keeps a page that is still open from bringing a deleted tenant back.
 const createTenantHeader = "X-Create-Tenant"
 
-// Guard is what each request passes before its handler: authentication, the caller's limits, and the wait for its tenant.
+// Guard is what each request passes before its handler: authentication, the caller's limits, its role, and the wait for its tenant.
 type Guard struct {
-	Verifier *identity.Verifier
-	Tenants  *tenants.Directory
-	Limiter  *limits.Limiter
-	Sizes    Sizes
-	Uploads  *Uploads
-	Trail    *audit.Trail
+	Authorizer *authz.Authorizer
+	Tenants    *tenants.Directory
+	Limiter    *limits.Limiter
+	Sizes      Sizes
+	Uploads    *Uploads
+	Trail      *audit.Trail
 }
 
 // pass calls serve if the request may go on. It reads no body before it knows whose it is.
@@ -43,6 +47,12 @@ func (g *Guard) pass(w http.ResponseWriter, in *http.Request, op Operation, enco
 		defer func() { g.audit(r, op, arrived, err) }()
 	}
 	defer func() {
+		if withdrawn, ok := errors.AsType[*problem.Problem](context.Cause(r.ctx)); ok && err != nil {
+			err = withdrawn
+		}
+		for _, end := range r.atEnd {
+			end()
+		}
 		r.closeFiles()
 		if r.Reservation != nil {
 			r.Reservation.Release()
@@ -50,16 +60,16 @@ func (g *Guard) pass(w http.ResponseWriter, in *http.Request, op Operation, enco
 	}()
 	limit := g.Sizes.limitFor(op.Needs, encoding)
 	if op.Needs != Nothing {
-		if err := g.authenticate(r, tokenOf(in), in.Header.Get("X-Auth-Env")); err != nil {
+		if err := g.identify(r, op, tokenOf(in), in.Header.Get("X-Auth-Env")); err != nil {
 			return err
-		}
-		if op.Needs == OperatorToken && !r.Caller.Operator {
-			return errNoSuchRoute
 		}
 		if in.ContentLength > limit.bytes {
 			return limit.refusal
 		}
-		if err := g.reserve(r, op.CallsFunction); err != nil {
+		if err := g.reserve(r, op); err != nil {
+			return err
+		}
+		if err := g.permit(r, op); err != nil {
 			return err
 		}
 	}
@@ -77,12 +87,7 @@ func (g *Guard) pass(w http.ResponseWriter, in *http.Request, op Operation, enco
 		return err
 	}
 	if op.Needs == ReadyTenant {
-		namespace, err := g.Namespace(r)
-		if err != nil {
-			return err
-		}
-		r.Tenant, err = g.Tenants.Open(r.ctx, namespace)
-		if err != nil {
+		if err := g.openTenant(r, g.Namespace); err != nil {
 			return err
 		}
 	}
@@ -94,52 +99,74 @@ func (g *Guard) pass(w http.ResponseWriter, in *http.Request, op Operation, enco
 
 // SignIn is for an operation that needs [Nothing] because its token is in the body. It treats the request from here
 // on like one that needs a [ReadyTenant].
-func (g *Guard) SignIn(r *Request, token, env string) (err error) {
-	if err := g.authenticate(r, token, env); err != nil {
+func (g *Guard) SignIn(r *Request, token, env string) error {
+	op := Operation{Role: access.Caller}
+	if err := g.identify(r, op, token, env); err != nil {
 		return err
 	}
-	if err := g.reserve(r, false); err != nil {
+	if err := g.reserve(r, op); err != nil {
 		return err
 	}
-	namespace, err := g.Tenants.GetOrCreate(r.ctx, r.Caller)
-	if err != nil {
-		return err
+	return g.openTenant(r, func(r *Request) (*corev1.Namespace, error) { return g.namespace(r, true) })
+}
+
+func (g *Guard) openTenant(r *Request, find func(*Request) (*corev1.Namespace, error)) error {
+	namespace, err := find(r)
+	if err == nil {
+		r.Tenant, err = g.Tenants.Open(r.ctx, namespace)
 	}
-	r.Tenant, err = g.Tenants.Open(r.ctx, namespace)
 	return err
 }
 
-// Namespace returns the caller's, which may not be ready yet. If there is none it makes one, unless the request forbids that.
+// Namespace returns that of the chosen tenant, which may not be ready yet. It makes a person's own if there is none,
+// unless the request forbids that.
 func (g *Guard) Namespace(r *Request) (*corev1.Namespace, error) {
 	switch strings.ToLower(r.HTTP.Header.Get(createTenantHeader)) {
 	case "", "true":
-		return g.Tenants.GetOrCreate(r.ctx, r.Caller)
+		return g.namespace(r, true)
 	case "false":
-		return g.Tenants.Get(r.ctx, r.Caller)
+		return g.namespace(r, false)
 	default:
 		return nil, problem.Invalid("the header %s must be true or false", createTenantHeader)
 	}
 }
 
-func (g *Guard) authenticate(r *Request, token, env string) (err error) {
-	r.Caller, err = g.Verifier.Verify(r.ctx, identity.Attempt{
-		Token: token, Env: env, Peer: peerOf(r.HTTP), Address: addressOf(r.HTTP), Tenant: g.Tenants.RecordedStand,
-	})
-	r.Token = token
-	return err
+func (g *Guard) namespace(r *Request, mayCreate bool) (*corev1.Namespace, error) {
+	switch {
+	case !r.Membership.Sole:
+		return g.Tenants.Existing(r.Membership.Namespace)
+	case mayCreate:
+		return g.Tenants.GetOrCreate(r.ctx, r.Caller.Identity)
+	default:
+		return g.Tenants.Get(r.ctx, r.Caller.Identity)
+	}
+}
+
+// limitedAs names whose rate, replies and changes the request counts as: its tenant's, as a rule.
+func (r *Request) limitedAs(op Operation) string {
+	switch namespace := r.Membership.Namespace; {
+	case namespace == "":
+		// A founder who has been removed must take nothing from the tenant that has their name.
+		return r.Caller.Namespace + "/left"
+	case op.Roster && r.Membership.Role == access.Owner:
+		return namespace + "/owners"
+	default:
+		return namespace
+	}
 }
 
 // reserve counts the request against the limits of its caller.
-func (g *Guard) reserve(r *Request, callsFunction bool) (err error) {
-	namespace := r.Caller.Namespace
-	account := namespace
+func (g *Guard) reserve(r *Request, op Operation) (err error) {
+	namespace, callsFunction := r.Membership.Namespace, op.CallsFunction
+	r.lane = r.limitedAs(op)
+	account := r.lane
 	if r.Caller.Stand == identity.Demo && g.Tenants.Cached(namespace) == nil {
 		account = anonymousAccount
 	}
 	r.account = account
 	r.ctx = apiclient.Charge(r.ctx, account)
 	if !callsFunction {
-		if err := g.Limiter.CheckRate(namespace); err != nil {
+		if err := g.Limiter.CheckRate(r.lane); err != nil {
 			return err
 		}
 	}

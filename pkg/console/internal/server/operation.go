@@ -8,8 +8,11 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/access"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/authz"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/fairqueue"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/input"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/kubeauth"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/limits"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/spool"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
@@ -23,6 +26,8 @@ const (
 	ReadyTenant Need = iota
 	// ValidToken creates no tenant.
 	ValidToken
+	// AnyCaller is for an operation that concerns none of the caller's tenants, and so takes no role.
+	AnyCaller
 	// OperatorToken gives anyone else a 404.
 	OperatorToken
 	// Nothing lets anyone in.
@@ -35,6 +40,14 @@ type Operation struct {
 	// ID names it in the OpenAPI document, in metrics and in the audit trail.
 	ID, Method, Path, Summary string
 	Needs                     Need
+	// Role is the least that the caller needs in the tenant. By default that is a caller for a call, a viewer for a GET,
+	// and a developer for anything else.
+	Role access.Role
+	// Rights are what a Kubernetes identity needs besides those that stand for the role.
+	Rights []kubeauth.Right
+	// Roster says that it concerns keys or members. An owner's such requests have limits of their own, so that a key which
+	// uses up the tenant's can still be revoked.
+	Roster bool
 	// Status is that of a success, by default 200.
 	Status int
 	// AlsoStatus are the other statuses of a success, which a [Reply] chooses.
@@ -61,9 +74,12 @@ type Operation struct {
 type Request struct {
 	HTTP *http.Request
 	// Caller and Reservation are set unless the operation needs [Nothing], and Tenant if it needs a [ReadyTenant].
-	Caller      identity.Identity
+	Caller      authz.Principal
 	Reservation *limits.Reservation
 	Tenant      tenants.Tenant
+	// Membership is the caller's in the tenant that it has chosen. For an operation that concerns none, it is that in
+	// the caller's own, if any.
+	Membership authz.Membership
 	// Token is the one that authenticated the caller.
 	Token string
 	// Name is the {name} in the path.
@@ -76,11 +92,16 @@ type Request struct {
 	// audited says that a change has a place in the audit trail, and status is that of its success.
 	audited bool
 	status  int
+	// forbidden says that the caller's role is too low.
+	forbidden bool
+	// atEnd is called, in order, when the request ends.
+	atEnd []func()
 
 	ctx     context.Context
 	uploads *Uploads
-	// account is whose share the request counts against.
-	account string
+	// lane is whose rate and replies the request counts as, and account whose memory. They differ only for a demo token
+	// without a tenant.
+	lane, account string
 	// form is the body of a form, and files are the temporary ones, which are closed when the request ends.
 	form  io.Reader
 	files []*spool.File
@@ -88,6 +109,19 @@ type Request struct {
 
 // Context ends when the caller leaves. Its requests to the API server count against the caller's share.
 func (r *Request) Context() context.Context { return r.ctx }
+
+// Require is for a handler that takes a higher role for some of its input.
+func (r *Request) Require(role access.Role) error {
+	if r.ViaKubernetes() {
+		return kubeauth.ErrNoRoster
+	}
+	return authz.RequireRole(r.Membership.Role, role)
+}
+
+// Origin tells apart callers who have proved nothing yet.
+func (r *Request) Origin() fairqueue.Key {
+	return fairqueue.Key{Group: peerOf(r.HTTP), Name: addressOf(r.HTTP)}
+}
 
 // Handler serves an operation for one type of body. Its Go types are also its schemas.
 type Handler struct {

@@ -1,7 +1,7 @@
 // Package server does for each of the console's routes what is the same for all of them. A request is
 //
 //  1. matched to its [Operation], and counted (server.go),
-//  2. authenticated, held to its caller's limits, and given its tenant (guard.go, body.go),
+//  2. authenticated, held to its caller's limits and role, and given its tenant (guard.go, admit.go, body.go),
 //  3. decoded into its handler's input type (operation.go, uploads.go), and
 //  4. answered with the handler's result or error, as JSON (reply.go), a file (download.go) or a stream (stream.go).
 //
@@ -166,7 +166,7 @@ func (s *Server) acquireReplySlot(r *Request) (release func()) {
 	if r.Reservation == nil {
 		return func() {}
 	}
-	return s.guard.Limiter.AcquireReplySlot(r.ctx, r.Caller.Namespace)
+	return s.guard.Limiter.AcquireReplySlot(r.ctx, r.lane)
 }
 
 func (s *Server) byMethod(methods map[string]http.Handler) http.HandlerFunc {

@@ -4,7 +4,7 @@ import (
 	"bufio"
 	"io"
 
-	"github.com/fission-mt/fission-mt/pkg/console/internal/archive"
+	"github.com/fission-mt/fission-mt/internal/archive"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/input"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/limits"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
@@ -37,7 +37,7 @@ func NewUploads(dir string, capacity int64, sizes Sizes) *Uploads {
 func (r *Request) CleanZip(upload input.Upload) (*archive.Zip, error) {
 	clean, err := r.repack(upload)
 	if err != nil {
-		return nil, archive.Refusal("archive: ", err)
+		return nil, problem.OfArchive("archive: ", err)
 	}
 	if file, spooled := upload.ReaderAt.(*spool.File); spooled {
 		file.Close()

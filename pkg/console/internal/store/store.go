@@ -64,7 +64,7 @@ func (s *Store) listRequest(namespace string, resource plan.Resource, selector s
 
 // List returns the tenant's objects of a resource that match the label selector, each with its own Go type.
 func (s *Store) List(ctx context.Context, namespace string, resource plan.Resource, selector string) ([]metav1.Object, error) {
-	list, err := s.listRequest(namespace, resource, selector).Do(ctx).Get()
+	list, err := s.listRequest(namespace, resource, selector).Do(bounded(ctx, namespace, resource)).Get()
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (s *Store) List(ctx context.Context, namespace string, resource plan.Resour
 
 // ListMetadata leaves out the specs, which for Packages hold the code, and a Secret's value.
 func (s *Store) ListMetadata(ctx context.Context, namespace string, resource plan.Resource, selector string) ([]metav1.Object, error) {
-	content, err := s.listRequest(namespace, resource, selector).SetHeader("Accept", metadataOnly).DoRaw(ctx)
+	content, err := s.listRequest(namespace, resource, selector).SetHeader("Accept", metadataOnly).DoRaw(bounded(ctx, namespace, resource))
 	if err != nil {
 		return nil, err
 	}

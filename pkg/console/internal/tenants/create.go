@@ -49,6 +49,14 @@ func (d *Directory) Get(ctx context.Context, who identity.Identity) (*corev1.Nam
 	return d.findOr(ctx, who, d.fetch)
 }
 
+// Existing returns a namespace that the watch has seen, or a 410.
+func (d *Directory) Existing(name string) (*corev1.Namespace, error) {
+	if namespace := d.Cached(name); namespace != nil {
+		return namespace, nil
+	}
+	return nil, errNoTenant
+}
+
 // fetch asks the API server, since another replica may have made the namespace a moment ago.
 func (d *Directory) fetch(ctx context.Context, who identity.Identity) (*corev1.Namespace, error) {
 	namespace, err := d.process.Kube.CoreV1().Namespaces().Get(ctx, who.Namespace, metav1.GetOptions{})
@@ -180,6 +188,9 @@ func (d *Directory) missingAnnotationsFor(namespace *corev1.Namespace, who ident
 // AddMissingAnnotations gives a namespace that predates the settings the annotations that a new one would get. Its stand is
 // recorded only when its owner signs in, so that a trial of demo mode takes nobody's namespace.
 func (d *Directory) AddMissingAnnotations(ctx context.Context, namespace *corev1.Namespace) error {
+	if !wellknown.MadeByConsole(namespace) {
+		return nil
+	}
 	return d.annotate(ctx, namespace, d.missingAnnotations(namespace))
 }
 

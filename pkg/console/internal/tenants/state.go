@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/fission-mt/fission-mt/pkg/console/internal/identity"
 )
 
@@ -16,6 +18,8 @@ const (
 	Active    State = "active"
 	Suspended State = "suspended"
 	Deleting  State = "deleting"
+	// Left is what has become of it for a founder who is no member any more.
+	Left State = "left"
 )
 
 // State changes nothing. A namespace that is not the caller's counts as none.
@@ -29,11 +33,21 @@ func (d *Directory) State(ctx context.Context, who identity.Identity) (State, er
 		return None, nil
 	case err != nil:
 		return "", err
-	case namespace.DeletionTimestamp != nil:
-		return Deleting, nil
-	case checkServed(namespace) != nil:
-		return Suspended, nil
 	default:
-		return Active, nil
+		return StateOf(namespace), nil
+	}
+}
+
+// StateOf takes nil for no namespace.
+func StateOf(namespace *corev1.Namespace) State {
+	switch {
+	case namespace == nil:
+		return None
+	case namespace.DeletionTimestamp != nil:
+		return Deleting
+	case checkServed(namespace) != nil:
+		return Suspended
+	default:
+		return Active
 	}
 }

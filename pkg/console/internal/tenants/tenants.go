@@ -1,11 +1,15 @@
-// Package tenants gives each identity its namespace: made on first use, through the label alone.
+// Package tenants gives each identity its namespace: made on first use, through the label alone. It also knows the
+// namespaces that operators have labelled, whose people use the console by their Kubernetes identity.
 package tenants
 
 import (
 	"cmp"
 	"context"
 	"net/http"
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,6 +27,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/process"
 	"github.com/fission-mt/fission-mt/pkg/internal/profile"
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
+	"github.com/fission-mt/fission-mt/pkg/tenancy"
 )
 
 // Settings are the operator's.
@@ -32,16 +37,19 @@ type Settings struct {
 	UnrecordedStand string
 	// Quota is the value of the annotation that overrides the profile's quota, if there is one.
 	Quota string
+	// Labelled says that the console serves labelled namespaces too.
+	Labelled bool
 	// Left hears of each tenant that is suspended or deleted.
 	Left func(types.UID)
 }
 
 // Directory gives each caller its namespace: it finds that, makes it for a newcomer, and deletes it on request.
 type Directory struct {
-	process    *process.Process
-	locker     lock.Locker
-	settings   Settings
-	namespaces *informer.Informer[*corev1.Namespace]
+	process  *process.Process
+	locker   lock.Locker
+	settings Settings
+	// namespaces are the console's own. labelled are the other tenants, and stay empty unless the settings ask for them.
+	namespaces, labelled *informer.Informer[*corev1.Namespace]
 	// subscriber hears the name of each namespace that changes.
 	subscriber atomic.Pointer[func(name string)]
 	// signup keeps this replica's new tenants from all polling for the lock.
@@ -58,13 +66,23 @@ type Tenant struct {
 	UID  types.UID
 }
 
-// Of returns the tenant of one of the console's namespaces.
+// Of returns the tenant of a namespace.
 func Of(namespace *corev1.Namespace) Tenant { return Tenant{Name: namespace.Name, UID: namespace.UID} }
 
-// RoutePrefix begins the default routes of the tenant's functions.
+var consoleName = regexp.MustCompile(`^fission-[0-9a-f]{16}$`)
+
+// HasConsoleName reports whether the name has the form of those that the console gives.
+func HasConsoleName(namespace string) bool { return consoleName.MatchString(namespace) }
+
+// MadeByConsole is false for a namespace that an operator has labelled.
+func (t Tenant) MadeByConsole() bool { return HasConsoleName(t.Name) }
+
+// RoutePrefix begins the default routes of the tenant's functions. The router keeps it for the tenant.
 func (t Tenant) RoutePrefix() string {
-	digits := strings.TrimPrefix(t.Name, "fission-")
-	return "/" + digits[:min(len(digits), 12)]
+	if !t.MadeByConsole() {
+		return "/" + t.Name
+	}
+	return "/" + strings.TrimPrefix(t.Name, "fission-")[:12]
 }
 
 // AsOwner makes an object of the install namespace go with the tenant.
@@ -78,17 +96,23 @@ func NewDirectory(p *process.Process, locker lock.Locker, settings Settings) *Di
 	d.readiness = &readiness{clients: p.Clients, cached: d.Cached}
 	kind := informer.Namespaces(p.Kube.CoreV1().Namespaces())
 	kind.LabelSelector = wellknown.ConsoleSelector
-	d.namespaces = informer.New(kind, informer.Options[*corev1.Namespace]{Log: p.Log, Handle: d.observe})
+	d.namespaces = informer.New(kind, informer.Options[*corev1.Namespace]{Log: p.Log, Handle: d.observeOwn})
+	kind.LabelSelector = tenancy.ManagedLabel + "=true," + strings.Replace(wellknown.ConsoleSelector, "=", "!=", 1)
+	d.labelled = informer.New(kind, informer.Options[*corev1.Namespace]{Log: p.Log, Handle: d.observe})
 	return d
 }
 
-func (d *Directory) observe(before, after *corev1.Namespace) {
-	namespace := cmp.Or(after, before)
+func (d *Directory) observeOwn(before, after *corev1.Namespace) {
 	if after == nil {
 		d.prefixes.remove(before.Name)
 	} else {
 		d.prefixes.add(after.Name)
 	}
+	d.observe(before, after)
+}
+
+func (d *Directory) observe(before, after *corev1.Namespace) {
+	namespace := cmp.Or(after, before)
 	if after == nil || checkServed(after) != nil {
 		d.readiness.forget(namespace.UID)
 		d.settings.Left(namespace.UID)
@@ -100,25 +124,34 @@ func (d *Directory) observe(before, after *corev1.Namespace) {
 
 // Run follows the namespaces until ctx ends.
 func (d *Directory) Run(ctx context.Context) error {
+	var labelled sync.WaitGroup
+	defer labelled.Wait()
+	if d.settings.Labelled {
+		labelled.Go(func() { d.labelled.Run(ctx) })
+	}
 	d.namespaces.Run(ctx)
 	return nil
 }
 
 // HasSynced reports whether the namespaces have been listed.
-func (d *Directory) HasSynced() bool { return d.namespaces.HasSynced() }
+func (d *Directory) HasSynced() bool {
+	return d.namespaces.HasSynced() && (!d.settings.Labelled || d.labelled.HasSynced())
+}
 
 // Subscribe calls notify with the name of each namespace, now and whenever it changes. Notify must not wait. There is
 // one subscriber at a time.
 func (d *Directory) Subscribe(notify func(name string)) (unsubscribe func()) {
 	d.subscriber.Store(&notify)
-	for _, namespace := range d.namespaces.Cache().List() {
+	for _, namespace := range slices.Concat(d.namespaces.Cache().List(), d.labelled.Cache().List()) {
 		notify(namespace.Name)
 	}
 	return func() { d.subscriber.Store(nil) }
 }
 
 // Cached returns the namespace as the watch last saw it, or nil.
-func (d *Directory) Cached(name string) *corev1.Namespace { return d.namespaces.Get("", name) }
+func (d *Directory) Cached(name string) *corev1.Namespace {
+	return cmp.Or(d.namespaces.Get("", name), d.labelled.Get("", name))
+}
 
 // Limits are those of the namespace's [Directory.Profile].
 func (d *Directory) Limits(name string) profile.Limits { return d.Profile(name).Limits }
@@ -162,18 +195,25 @@ func (d *Directory) checkOwner(namespace *corev1.Namespace, who identity.Identit
 	}
 }
 
-// Delete deletes the caller's namespace with all in it, and returns whose that was.
-func (d *Directory) Delete(ctx context.Context, who identity.Identity) (Tenant, error) {
+// Delete deletes a namespace with all in it, and returns whose that was. The founder is nil if a roster has named the
+// caller an owner. Otherwise the namespace must be that person's.
+func (d *Directory) Delete(ctx context.Context, name string, founder *identity.Identity) (Tenant, error) {
 	// Live, so that a second call is told apart from the first.
 	client := d.process.Kube.CoreV1().Namespaces()
-	namespace, err := client.Get(ctx, who.Namespace, metav1.GetOptions{})
+	namespace, err := client.Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) || err == nil && namespace.DeletionTimestamp != nil {
-		return Tenant{}, problem.Missing("tenant", who.Namespace)
+		return Tenant{}, problem.Missing("tenant", name)
 	} else if err != nil {
 		return Tenant{}, err
 	}
+	if founder != nil {
+		err = d.checkOwner(namespace, *founder)
+	} else if known := d.Cached(name); known == nil || known.UID != namespace.UID {
+		// The roster was that of an earlier namespace of this name.
+		err = problem.Missing("tenant", name)
+	}
 	// A suspended tenant must not get a fresh start this way.
-	if err := cmp.Or(d.checkOwner(namespace, who), checkServed(namespace)); err != nil {
+	if err := cmp.Or(err, checkServed(namespace)); err != nil {
 		return Tenant{}, err
 	}
 	// It goes on if its caller leaves, so that the audit trail has its outcome.

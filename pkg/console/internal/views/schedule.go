@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/plan"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 	"github.com/fission-mt/fission-mt/pkg/internal/cronspec"
@@ -25,6 +26,7 @@ type Schedule struct {
 	Method    string      `json:"method"`
 	Subpath   string      `json:"subpath"`
 	Function  string      `json:"function"`
+	Project   string      `json:"project" doc:"Empty unless a project's file has made it"`
 	NextRuns  []time.Time `json:"next_runs" nullable:"false"`
 	ETag      string      `json:"etag" doc:"For If-Match"`
 	Raw       any         `json:"raw" doc:"The TimeTrigger object"`
@@ -35,7 +37,7 @@ func DescribeSchedule(trigger *fv1.TimeTrigger, now time.Time) Schedule {
 	spec := trigger.Spec
 	s := Schedule{
 		Name: trigger.Name, Namespace: trigger.Namespace, Cron: spec.Cron, Method: cmp.Or(spec.Method, http.MethodPost),
-		Subpath: cmp.Or(spec.Subpath, "/"), Function: spec.Name, NextRuns: []time.Time{},
+		Subpath: cmp.Or(spec.Subpath, "/"), Function: spec.Name, Project: objects.ProjectOf(trigger), NextRuns: []time.Time{},
 		ETag: objects.ScheduleETag(trigger), Raw: raw(trigger.DeepCopy(), "TimeTrigger"),
 	}
 	if schedule, err := cronspec.Parse(spec.Cron, trigger.CreationTimestamp.Time); err == nil {
@@ -60,10 +62,10 @@ func (r *Reader) SchedulesOf(ctx context.Context, t tenants.Tenant, function str
 	if _, err := r.function(ctx, t, function); err != nil {
 		return nil, err
 	}
-	triggers, err := r.fission.TimeTriggers(t.Name).List(ctx, metav1.ListOptions{})
+	triggers, err := r.store.List(ctx, t.Name, plan.TimeTriggers, "")
 	schedules := []Schedule{}
-	for i := range triggers.Items {
-		if trigger := &triggers.Items[i]; trigger.Spec.Name == function {
+	for _, object := range triggers {
+		if trigger, ok := object.(*fv1.TimeTrigger); ok && trigger.Spec.Name == function {
 			schedules = append(schedules, DescribeSchedule(trigger, time.Now()))
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/fission-mt/fission-mt/pkg/console/internal/archive"
+	"github.com/fission-mt/fission-mt/internal/archive"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/codestore"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
@@ -95,7 +95,7 @@ func (r *Reader) Source(ctx context.Context, t tenants.Tenant, name string, numb
 	}
 	zipped, err := archive.FromFiles([]archive.File{{Name: cmp.Or(fileName(s.Languages.Of(release.Environment), release.Entrypoint), name), Content: code}})
 	if err != nil {
-		return Source{}, err
+		return Source{}, problem.OfArchive("", err)
 	}
 	source.ReadCloser, source.Size = io.NopCloser(io.NewSectionReader(zipped, 0, zipped.Size())), zipped.Size()
 	return source, nil

@@ -30,6 +30,7 @@ type Summary struct {
 	URL         string     `json:"url" doc:"Where to call it"`
 	Release     int        `json:"release" doc:"The number of the current one. It is 0 while the first is under way"`
 	State       string     `json:"state" enum:"ready,building,failed" doc:"A later release that is under way does not change it"`
+	Project     string     `json:"project" doc:"Empty unless a project's file has deployed it"`
 	ExpiresAt   *time.Time `json:"expires_at" nullable:"true"`
 }
 
@@ -88,21 +89,26 @@ func viewOf(s *plan.Snapshot, name string) (view functionView, exists bool) {
 func (r *Reader) summarize(view functionView, callURL string) Summary {
 	summary := Summary{
 		Name: view.name, Environment: view.release.Environment, Language: view.Languages.Of(view.release.Environment),
-		Route: string(view.exposure.Route), Methods: view.exposure.Methods, Access: "private", State: "building",
+		Route: string(view.exposure.Route), Methods: view.exposure.Methods, Access: accessOf(view.exposure), State: "building",
 	}
 	summary.URL = urlOf(view, r.publicURL, callURL)
-	if view.exposure.Public {
-		summary.Access = "public"
-	}
 	if view.fn != nil {
 		pkg, _ := view.release.Package.(*fv1.Package)
 		summary.Release = view.release.Number
+		summary.Project = objects.ProjectOf(view.fn)
 		summary.State, _ = stateOf(view.fn, cmp.Or(pkg, &fv1.Package{}))
 	}
 	if !view.expiry.IsZero() {
 		summary.ExpiresAt = &view.expiry
 	}
 	return summary
+}
+
+func accessOf(exposure objects.Exposure) string {
+	if exposure.Public {
+		return "public"
+	}
+	return "private"
 }
 
 // urlOf keeps a route's {variables}, and leaves out its /*. It is empty for an operator's function without a trigger.

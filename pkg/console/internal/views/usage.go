@@ -18,12 +18,17 @@ func (r *Reader) Usage(ctx context.Context, t tenants.Tenant) (profile.Usage, er
 	}
 	usage := profile.UsageOf(quota)
 	limits := plan.Limits{Profile: r.store.Profile(t.Name).Limits}
+	counted := plan.Counted
+	if !t.MadeByConsole() {
+		// Its ResourceQuota has no room beyond the limits, so kept releases and stand-ins count too.
+		counted = ""
+	}
 	for _, resource := range []plan.Resource{plan.Functions, plan.Packages, plan.HTTPTriggers, plan.TimeTriggers} {
 		hard, limited := profile.LimitsOf(quota)[resource.QuotaName()]
 		if !limited {
 			continue
 		}
-		found, err := r.store.ListMetadata(ctx, t.Name, resource, plan.Counted)
+		found, err := r.store.ListMetadata(ctx, t.Name, resource, counted)
 		if err != nil {
 			return nil, err
 		}

@@ -28,6 +28,7 @@ func SpecializeRequest(fn *fv1.Function, env *fv1.Environment, inputs Inputs) *a
 		KeepArchive:        env.Spec.KeepArchive,
 		Files:              fnspec.Files(fn),
 		Variables:          inputs.Variables,
+		Shared:             Infinite(env),
 		EnvironmentVersion: env.Spec.Version,
 		EntryPoint:         fn.Spec.Package.FunctionName,
 		Metadata:           metadata,

@@ -27,7 +27,7 @@ const (
 	executor   grantee = role.Executor
 	router     grantee = role.Router
 	buildermgr grantee = role.Buildermgr
-	// console has rights only in the namespaces that it made.
+	// console has rights in the namespaces that it made, and in labelled ones if it serves Kubernetes identities.
 	console grantee = role.Console
 	// recorder has rights only in an install that runs it.
 	recorder grantee = role.Recorder

@@ -28,6 +28,8 @@ type Config struct {
 	Timings  timing.Timings
 	// Recorder says that the install runs that role.
 	Recorder bool
+	// ConsoleInAll says that the console serves every labelled tenant, and not only those that it made.
+	ConsoleInAll bool
 }
 
 // Provisioner is the subscriber "provisioning", for one term of leadership.

@@ -20,7 +20,8 @@ type tenant struct {
 	keys      tenantKeys
 	profile   tenantProfile
 	recounter *recounter
-	recorded  bool
+	// recorded and consoleInAll are those of the [Config].
+	recorded, consoleInAll bool
 	// credentials is nil until the tenant may have pods.
 	credentials        atomic.Pointer[credentials]
 	credentialsChanged func(namespace string)
@@ -40,6 +41,7 @@ func (p *Provisioner) newTenant(handle *tenancy.Tenant) *tenant {
 		keys:               tenantKeys{handle: handle, kube: p.cfg.Kube, ring: p.cfg.Master},
 		profile:            tenantProfile{handle: handle, profiles: p.cfg.Profiles, kinds: p.profileKinds},
 		recorded:           p.cfg.Recorder,
+		consoleInAll:       p.cfg.ConsoleInAll,
 		recounter:          newRecounter(handle, p.profileKinds),
 		credentialsChanged: p.credentialsChanged,
 	}
@@ -51,7 +53,7 @@ func (t *tenant) provision(ctx context.Context) error {
 	t.recounter.check()
 	steps := []func() error{
 		func() error { return t.allowPods(ctx) },
-		func() error { return t.grantIf(ctx, console, wellknown.MadeByConsole(t.handle.Namespace())) },
+		func() error { return t.grantIf(ctx, console, t.usesConsole()) },
 		func() error { return t.grantIf(ctx, recorder, t.recorded) },
 	}
 	for _, g := range triggerWriters() {
@@ -106,6 +108,12 @@ func (t *tenant) allowPods(ctx context.Context) error {
 		t.credentialsChanged(t.handle.Name())
 	}
 	return t.bindings.ensure(ctx, t.handle, buildermgr, t.keys.annotations())
+}
+
+// usesConsole is false for a static tenant without the label, which the console does not know.
+func (t *tenant) usesConsole() bool {
+	namespace := t.handle.Namespace()
+	return wellknown.MadeByConsole(namespace) || t.consoleInAll && namespace.Labels[tenancy.ManagedLabel] == "true"
 }
 
 // isNew reports whether no executor has let the tenant have pods yet.

@@ -126,6 +126,12 @@ func (d *Directory) Tenant(namespace string) (types.UID, bool) {
 	return t.handle.UID(), true
 }
 
+// Watches reports whether the namespace is served, and its watch shows the pod.
+func (d *Directory) Watches(namespace string, pod types.UID) bool {
+	t, ok := d.tenants.Get(namespace)
+	return ok && t.pods.Watches(pod)
+}
+
 // Function finds a function of the namespace with that UID, to be called without a trigger.
 func (d *Directory) Function(namespace string, uid types.UID, name string) (proxy.Invocation, bool) {
 	t, ok := d.tenants.Get(namespace)

@@ -58,7 +58,7 @@ func (rt *Router) callDirectly(w http.ResponseWriter, r *http.Request, signed bo
 	}
 	invocation, found := rt.resolve(r.URL.Path)
 	if !found {
-		return proxy.Refusal(http.StatusNotFound, "function_not_found", "no such function is served")
+		return noFunction()
 	}
 	invocation.CORS = &cors.Policy{}
 	if signed {

@@ -1,5 +1,5 @@
-// Package listener holds the handlers of the router's two ports: the public one, which serves triggers, and
-// the internal one, on which the control plane calls functions by name.
+// Package listener holds the handlers of the router's two ports: the public one, which serves triggers and calls between
+// functions, and the internal one, on which the control plane calls functions by name.
 package listener
 
 import (
@@ -8,8 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fission-mt/fission-mt/internal/agentapi"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/directory"
+	"github.com/fission-mt/fission-mt/pkg/router/internal/podauth"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/proxy"
 	"github.com/fission-mt/fission-mt/pkg/router/internal/table"
 )
@@ -19,7 +21,7 @@ const (
 	readyPath   = "/readyz"
 	versionPath = "/_version"
 	// functionPrefix begins upstream's path of a function.
-	functionPrefix = "/fission-function/"
+	functionPrefix = agentapi.FunctionsPath
 
 	// maxPath bounds the work of matching.
 	maxPath = 16 << 10
@@ -31,6 +33,8 @@ const (
 type Router struct {
 	Directory *directory.Directory
 	Proxy     *proxy.Proxy
+	// Pods checks the tokens of functions that call others.
+	Pods *podauth.Checker
 	// Known is closed once all tenants are. Before that a request could miss its route, or take another tenant's.
 	Known <-chan struct{}
 	// Ready is the answer to the readiness probe.
@@ -71,6 +75,10 @@ func starting() *proxy.Failure {
 
 func noRoute() *proxy.Failure {
 	return proxy.Refusal(http.StatusNotFound, "route_not_found", "no route matches this request")
+}
+
+func noFunction() *proxy.Failure {
+	return proxy.Refusal(http.StatusNotFound, "function_not_found", "no such function is served")
 }
 
 func wrongMethod(w http.ResponseWriter, allowed table.Methods) *proxy.Failure {

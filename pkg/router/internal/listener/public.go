@@ -67,15 +67,19 @@ func (rt *Router) Public(options PublicOptions, m *metrics.Metrics) http.Handler
 func (p *public) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	onTenantHost := p.Directory.IsTenantHost(r.Host)
 	var page *page
+	var token, tokenHeader string
 	if !onTenantHost {
 		page = p.pages[r.URL.Path]
+		token, tokenHeader = podToken(r)
 	}
 	var refusal *proxy.Failure
-	if p.Login != nil && (page == nil || !page.open) {
+	if p.Login != nil && token == "" && (page == nil || !page.open) {
 		refusal = p.Login.check(w, r)
 	}
 	switch {
 	case refusal != nil:
+	case token != "":
+		refusal = p.callFromPod(w, r, token, tokenHeader)
 	case page != nil:
 		page.serve(w, r)
 	case onTenantHost || !isDirect(r.URL.Path):

@@ -32,6 +32,8 @@ type Tenant struct {
 	// balancers is by function, and watched holds the endpoints by function and pod.
 	balancers map[types.UID]*Balancer
 	watched   map[types.UID]map[types.UID]podstatus.Endpoint
+	// watchedPods holds the UIDs of all pods that the watch shows. It needs no lock.
+	watchedPods sync.Map
 }
 
 // Tenant starts with no pods and no functions.
@@ -63,6 +65,11 @@ func (t *Tenant) Close(b *Balancer) {
 func (t *Tenant) PodChanged(before, after *corev1.Pod) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if after != nil {
+		t.watchedPods.Store(after.UID, true)
+	} else {
+		t.watchedPods.Delete(before.UID)
+	}
 	// The first is for an entry that ends with the endpoints below, and the second for one that begins with them.
 	t.infos.noteFromTenantWatch(before, after)
 	defer t.infos.noteFromTenantWatch(before, after)
@@ -92,6 +99,12 @@ func (t *Tenant) PodChanged(before, after *corev1.Pod) {
 			b.podGone(e)
 		}
 	}
+}
+
+// Watches reports whether the tenant's watch shows the pod.
+func (t *Tenant) Watches(pod types.UID) bool {
+	_, shown := t.watchedPods.Load(pod)
+	return shown
 }
 
 // othersOnPod returns the balancers of the other functions that the pod serves.

@@ -12,7 +12,7 @@ import (
 	"github.com/fission-mt/fission-mt/internal/agent/testtree"
 	"github.com/fission-mt/fission-mt/internal/agent/tree"
 	"github.com/fission-mt/fission-mt/internal/agent/ziparchive"
-	"github.com/fission-mt/fission-mt/pkg/console/internal/archive"
+	"github.com/fission-mt/fission-mt/internal/archive"
 )
 
 // unpackAsAgent returns the folder.

@@ -7,7 +7,6 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,8 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/fission-mt/fission-mt/pkg/console/internal/archive"
-	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/internal/archive"
 )
 
 const limit = 100 << 10
@@ -176,6 +174,5 @@ func TestFromFilesRefusesWhatCannotBeUnpacked(t *testing.T) {
 	} {
 		_, err := archive.FromFiles(files)
 		assert.ErrorContains(t, err, cause)
-		assert.Equal(t, http.StatusBadRequest, problem.Of(err).Status, cause)
 	}
 }

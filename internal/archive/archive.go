@@ -1,5 +1,5 @@
 // Package archive checks the zips that users upload, and writes the clean ones that Fission gets. Of a zip it holds
-// only the list of files in memory.
+// only the list of files in memory. The console and its command-line client share it, so both give a zip the same digest.
 package archive
 
 import (
@@ -9,11 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net/http"
 	"slices"
 	"strings"
-
-	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 )
 
 // File is a regular file or a symbolic link, in memory.
@@ -33,16 +30,6 @@ type File struct {
 // ErrTooLarge is wrapped by the error for an archive that is over a limit on size.
 var ErrTooLarge = errors.New("the archive is too large")
 
-// Refusal turns an error of this package into a problem, whose message begins with the prefix.
-func Refusal(prefix string, err error) error {
-	if known, ok := errors.AsType[*problem.Problem](err); ok {
-		return known
-	} else if errors.Is(err, ErrTooLarge) {
-		return problem.New(http.StatusRequestEntityTooLarge, "%s%v", prefix, err)
-	}
-	return problem.Invalid("%s%v", prefix, err)
-}
-
 // Read unpacks a small zip into memory, with the checks of [Clean], and sorts its files by name. The limit holds both
 // packed and unpacked.
 func Read(zipped []byte, limit int64) ([]File, error) {
@@ -57,17 +44,12 @@ func Read(zipped []byte, limit int64) ([]File, error) {
 }
 
 // FromFiles makes a zip in memory, as if the files had been uploaded. The same files, in any order, give the same bytes.
-// Its errors are problems.
 func FromFiles(files []File) (*Zip, error) {
 	zipped, err := pack(files)
 	if err != nil {
-		return nil, Refusal("", err)
+		return nil, err
 	}
-	clean, err := Clean(context.Background(), &memory{}, bytes.NewReader(zipped), int64(len(zipped)), math.MaxInt32)
-	if err != nil {
-		return nil, Refusal("", err)
-	}
-	return clean, nil
+	return Clean(context.Background(), &memory{}, bytes.NewReader(zipped), int64(len(zipped)), math.MaxInt32)
 }
 
 // pack checks only what a zip could not hold.
