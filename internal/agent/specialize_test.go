@@ -249,3 +249,27 @@ func TestAPodOfADeploymentEndsIfItCannotLoadAndTriesAgainAfterARestart(t *testin
 	request.Files = []agentapi.Object{{Kind: agentapi.Secret, Name: "unmounted"}}
 	assertFailure(t, failure.Report(pod.start().ended(), 4096), agentapi.Internal, `the Secret "unmounted"`)
 }
+
+func TestAFunctionGetsTheAddressOfItsTenantsOthersAsVariablesOrElseAsFiles(t *testing.T) {
+	want := map[string]string{"FISSION_FUNCTIONS_URL": "http://router/fission-function/" + namespace, "FISSION_FUNCTIONS_TOKEN": "the-token"}
+	for _, c := range []struct {
+		features        string
+		shared, asFiles bool
+	}{{allFeatures, false, false}, {allFeatures, true, true}, {"", false, true}} {
+		runtime := newRuntime(t, c.features, nil)
+		pod := newPod(t, runtime.Server)
+		pod.RouterURL, pod.CallToken = "http://router", "the-token"
+		request := function("code")
+		request.Shared = c.shared
+		require.NoError(t, pod.start().specialize(request))
+
+		_, loads := runtime.seen()
+		var got struct{ Variables map[string]string }
+		require.NoError(t, json.Unmarshal([]byte(loads[0].body), &got))
+		if c.asFiles {
+			assert.Empty(t, got.Variables, c)
+			got.Variables = testtree.Read(t, filepath.Join(pod.SecretsDir, namespace, "fission-functions"))
+		}
+		assert.Equal(t, want, got.Variables, c)
+	}
+}

@@ -1,4 +1,4 @@
-// Package annotation names the annotations and labels that one role or command writes and another reads.
+// Package annotation names the annotations, labels and objects that one role or command writes and another reads.
 package annotation
 
 const (
@@ -15,6 +15,10 @@ const (
 	// Quota is set on a Namespace, and overrides limits of its profile's quota, as in "functions=50,limits.cpu=4".
 	Quota = "fission.io/quota"
 )
+
+// RosterName is the ConfigMap, in one of the console's namespaces, that lists the tenant's members and keys under RosterKey.
+// The chart lets the console read those of that name in all namespaces.
+const RosterName, RosterKey = "fission-console-roster", "roster.json"
 
 // StandInLabel on a Function names the function for which it runs another release: one that is being proved, or
 // that has a share of the calls. Its code sees that name as its own, and usage does not count it as a function.

@@ -84,7 +84,7 @@ func TestConsoleKeepsTenantsApart(t *testing.T) {
 	// By the document, so that no route is left out.
 	var tried int
 	for _, route := range stranger.routes() {
-		request := strings.NewReplacer("{name}", "secret", "{number}", "1", "{secret}", "WORD", "{namespace}", owner.namespace).Replace(route)
+		request := strings.NewReplacer("{name}", "secret", "{number}", "1", "{secret}", "WORD", "{id}", "secret", "{namespace}", owner.namespace).Replace(route)
 		body := map[string]any{
 			"PUT /functions/secret":           object{"timeout": 5, "language": "nodejs"},
 			"PUT /functions/secret/settings":  object{"timeout": 5},
@@ -96,12 +96,14 @@ func TestConsoleKeepsTenantsApart(t *testing.T) {
 			"POST /functions/secret/rollback": object{"release": 1},
 			"PUT /timetriggers/secret":        object{"cron": "@daily"},
 		}[request]
-		if !slices.Contains([]string{"POST /auth", "GET /info", "GET /openapi.json"}, route) {
+		if permissions[route].least != anyone {
 			stranger.refused(http.StatusUnauthorized, "no token", request, body, "X-Auth-Token", "")
 		}
 		switch {
 		case route == "PUT /functions/{name}":
 			stranger.refused(http.StatusBadRequest, "send the function's code", request, body)
+		case route == "POST /functions/{name}/preview":
+			assert.Equal(t, "create", stranger.expect(http.StatusOK, request, object{"language": "nodejs", "code_digest": strings.Repeat("0", 64)})["action"])
 		case strings.Contains(route, "/operator/"):
 			stranger.refused(http.StatusNotFound, "no such route", request, body)
 		case route == "DELETE /secrets/{secret}":
@@ -111,7 +113,7 @@ func TestConsoleKeepsTenantsApart(t *testing.T) {
 			tried++
 		}
 	}
-	assert.Equal(t, 22, tried)
+	assert.Equal(t, 23, tried)
 	assert.Empty(t, read[[]object](t, stranger, "/secrets"))
 	stranger.refused(http.StatusBadRequest, "you have no secret WORD", "POST /functions", function("f", "nodejs", saysWord, withWord))
 	for _, resource := range []string{"functions", "environments", "packages", "httptriggers", "timetriggers"} {

@@ -111,6 +111,7 @@ func moveConsoleTenant(t *testing.T, program string) {
 	u.expect(http.StatusOK, "PUT /functions/large/archive", form{"archive": zipOf("second")})
 	u.expect(http.StatusOK, "PUT /functions/large/traffic", object{"release": 1, "percent": 50})
 	releases, expiry := u.releases(t, "large"), u.expect(http.StatusOK, "GET /functions/small", nil)["expires_at"]
+	key := u.withKey("ci", "viewer")
 	// As if this install had another registry than the next.
 	m.in.patch("environment/nodejs-env", `{"metadata": {"annotations": {"fission-console/spec": "other"}}, "spec": {"poolsize": 0, "runtime": {"image": "registry.invalid/node"}}}`)
 
@@ -129,7 +130,7 @@ func moveConsoleTenant(t *testing.T, program string) {
 
 	assert.Equal(t, reply{http.StatusOK, "kept secret"}, u.do("GET /fn"+chosen, nil).reply)
 	assert.Equal(t, expiry, u.expect(http.StatusOK, "GET /functions/small", nil)["expires_at"])
-	assert.Contains(t, u.do("GET /secrets", nil).body, "UNUSED")
+	assert.Contains(t, key.do("GET /secrets", nil).body, "UNUSED")
 	assert.Equal(t, "0 3 1 7 *", u.expect(http.StatusOK, "GET /timetriggers/yearly", nil)["cron"])
 	assert.Contains(t, u.remains(t), "lock"+chosen)
 	assert.Equal(t, releases, u.releases(t, "large"))

@@ -47,6 +47,9 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{everywhere, "update namespaces/finalize", ""},
 		{everywhere, "list leases.coordination.k8s.io", ""},
 		{everywhere, "list secrets", ""},
+		{everywhere, "list configmaps", ""},
+		{everywhere, "watch configmaps fission-console-roster", "console"},
+		{everywhere, "create subjectaccessreviews.authorization.k8s.io", ""},
 		{everywhere, "list pods", ""},
 		{everywhere, "get pods/log", ""},
 		{everywhere, "delete pods", ""},
@@ -210,7 +213,7 @@ func TestNoRoleHasAWildcardOrReadsSecretsClusterWide(t *testing.T) {
 		}
 	}
 	slices.Sort(resources)
-	assert.Equal(t, strings.Fields("clusterroles events limitranges namespaces namespaces/status networkpolicies packages pods resourcequotas rolebindings"),
+	assert.Equal(t, strings.Fields("clusterroles configmaps events limitranges namespaces namespaces/status networkpolicies packages pods resourcequotas rolebindings"),
 		slices.Compact(resources))
 }
 
@@ -239,7 +242,7 @@ func TestRolesInsideATenant(t *testing.T) {
 		"list resourcequotas": true, "list limitranges": true,
 		"patch httptriggers.fission.io/status": false, "patch namespaces": false, "patch namespaces/status": false,
 		"create rolebindings.rbac.authorization.k8s.io": false, "delete networkpolicies.networking.k8s.io": false,
-		"update resourcequotas": false, "patch resourcequotas": false, "patch pods": false, "create pods/exec": false, "update secrets": false,
+		"update resourcequotas": false, "patch resourcequotas": false, "patch pods": false, "create pods/exec": false, "update secrets": true,
 		"delete limitranges": false, "create deployments.apps": false, "create services": false, "create serviceaccounts/token": false,
 		"patch packages.fission.io/status": false, "create fissiontenants.fission.io": false, "list secrets": false,
 	} {

@@ -30,7 +30,7 @@ func TestDisruptionBudgets(t *testing.T) {
 	} {
 		t.Run(values, func(t *testing.T) {
 			t.Parallel()
-			objects := helmtest.Render(t, "--set", values)
+			objects := helmtest.Render(t, "--set", "console.kubernetes.enabled=false,"+values)
 			have := map[string]string{}
 			for name, pdb := range helmtest.ByName[policyv1.PodDisruptionBudget](t, objects, "PodDisruptionBudget") {
 				have[name] = fmt.Sprintf("min %s, max %s", pdb.Spec.MinAvailable, pdb.Spec.MaxUnavailable)

@@ -50,6 +50,7 @@ func startConsole(t *testing.T, pods string) (call func(method, path, token stri
 			status = response.StatusCode
 			body, err = io.ReadAll(response.Body)
 			require.NoError(c, err)
+			require.NotEqual(c, http.StatusServiceUnavailable, status, "it is not ready yet")
 		})
 		require.Equal(t, http.StatusOK, status, "%s %s: %s", method, path, body)
 	}, stop

@@ -28,23 +28,29 @@ func consoleObjects(objects helmtest.Objects) (names []string) {
 	return names
 }
 
-func TestTheConsoleIsOffUntilSomeoneCanSignIn(t *testing.T) {
+func TestTheConsoleBringsWhatThoseWhoCanSignInNeed(t *testing.T) {
 	const inert = `ClusterRole/fission-console-tenant-workload
 		ValidatingAdmissionPolicy/fission-console-leases ValidatingAdmissionPolicyBinding/fission-console-leases
 		ValidatingAdmissionPolicy/fission-console-secrets ValidatingAdmissionPolicyBinding/fission-console-secrets
+		ValidatingAdmissionPolicy/fission-console-rosters ValidatingAdmissionPolicyBinding/fission-console-rosters
 		ValidatingAdmissionPolicy/fission-console-restores ValidatingAdmissionPolicyBinding/fission-console-restores
 		ValidatingAdmissionPolicy/fission-console-namespaces ValidatingAdmissionPolicyBinding/fission-console-namespaces`
 	const withoutParsers = inert + `
 		ServiceAccount/fission-console Role/fission-console RoleBinding/fission-console
 		ClusterRole/fission-console ClusterRoleBinding/fission-console
 		Deployment/console Service/console PodDisruptionBudget/console NetworkPolicy/fission-console`
-	const whole = withoutParsers + " Deployment/console-lint Service/console-lint NetworkPolicy/fission-console-lint"
+	const forKubernetes = " Service/console-kubernetes Role/fission-console-proxy RoleBinding/fission-console-proxy"
+	const parsers = " Deployment/console-lint Service/console-lint NetworkPolicy/fission-console-lint"
+	const whole = withoutParsers + forKubernetes + parsers
 	for values, want := range map[string]string{
-		"console.replicas=3": inert,
-		"console.demo=true":  whole,
+		"console.kubernetes.enabled=false":                                                 inert,
+		"console.replicas=3":                                                               withoutParsers + forKubernetes,
+		"console.kubernetes=null":                                                          withoutParsers + forKubernetes,
+		"console.demo=true,console.kubernetes.enabled=false":                               withoutParsers + parsers,
+		"console.demo=true":                                                                whole,
 		"console.stands.prod.issuer=i,console.stands.prod.audience=a":                      whole,
 		"console.stands.dev.issuer=i,console.stands.dev.validationURL=u":                   whole,
-		"console.demo=true,console.languages=null,console.profile=null,console.quota=null": withoutParsers,
+		"console.demo=true,console.languages=null,console.profile=null,console.quota=null": withoutParsers + forKubernetes,
 	} {
 		assert.ElementsMatch(t, strings.Fields(want), consoleObjects(helmtest.Render(t, "--set", values)), values)
 	}
@@ -95,11 +101,17 @@ func TestWhatAFunctionNeedsRisesWithTheConsolesFunctions(t *testing.T) {
 }
 
 func TestStandsReachTheConsoleAsGiven(t *testing.T) {
-	const stands = `{"prod": {"issuer": "https://id.test/a,b", "audience": "12", "caBundle": "-----BEGIN\nline: 'two'\n"},
+	const stands = `{"prod": {"issuer": "https://id.test/a,b", "audience": "12", "clientID": "12", "loginParameters": {"prompt": "consent"}, "caBundle": "-----BEGIN\nline: 'two'\n"},
 		"dev": {"issuer": "cloud", "validationURL": "https://cloud.test/me?a=1&b=#2"}}`
 	set := variables(deployments(t, helmtest.Render(t, "--set-json=console.stands="+stands))["console"])
 	assert.JSONEq(t, stands, set["CONSOLE_STANDS"])
 	assert.Equal(t, "false", set["CONSOLE_DEMO"])
+}
+
+func TestAClientSecretComesFromItsSecret(t *testing.T) {
+	objects := helmtest.Render(t, `--set-json=console.stands.dev={"issuer": "i", "audience": "a", "clientID": "a", "existingSecret": "login"}`)
+	assert.Equal(t, map[string]string{"console": "login/clientSecret"}, secretsOf(t, objects, "CONSOLE_CLIENT_SECRET_DEV"))
+	assert.JSONEq(t, `{"dev": {"issuer": "i", "audience": "a", "clientID": "a"}}`, variables(deployments(t, objects)["console"])["CONSOLE_STANDS"])
 }
 
 func TestThePublicURLFollowsTheTenantDomain(t *testing.T) {

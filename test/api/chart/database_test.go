@@ -60,10 +60,10 @@ func TestWhatEachWayToADatabaseRenders(t *testing.T) {
 	const server = recorder + " Deployment/database Service/database Secret/fission-database NetworkPolicy/fission-database"
 	const whole = server + " PersistentVolumeClaim/fission-database"
 	for _, row := range []struct{ values, objects, secret, clients string }{
-		{"database.enabled=true", whole, "fission-database", "router storagesvc recorder"},
+		{"database.enabled=true", whole, "fission-database", "router storagesvc recorder console"},
 		{"console.demo=true", whole, "fission-database", "router storagesvc recorder console"},
-		{"database.enabled=true,database.existingClaim=mine", server, "fission-database", "router storagesvc recorder"},
-		{"database.existingSecret=mine", recorder, "mine", "router storagesvc recorder"},
+		{"database.enabled=true,database.existingClaim=mine", server, "fission-database", "router storagesvc recorder console"},
+		{"database.existingSecret=mine", recorder, "mine", "router storagesvc recorder console"},
 	} {
 		objects := helmtest.Render(t, "--set", row.values)
 		var names []string

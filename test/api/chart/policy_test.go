@@ -61,18 +61,15 @@ func TestExecutorGrantsOnlyInTenants(t *testing.T) {
 	}
 }
 
-func TestExecutorGrantsTheConsoleOnlyItsOwnTenants(t *testing.T) {
+func TestExecutorGrantsTheConsoleOnlyTenants(t *testing.T) {
 	create := tryBinding(t)
-	ordinary, ofAnother, suspended := cluster.Tenant(t).Name, cluster.Tenant(t).Name, cluster.ConsoleTenant(t).Name
-	cluster.SetLabel(t, ofAnother, "managed-by", "terraform")
+	ordinary, suspended := cluster.Tenant(t).Name, cluster.ConsoleTenant(t).Name
 	cluster.Unlabel(t, suspended)
 	// Made last, so that the API server's cache has the other labels once it has this one's.
 	own := cluster.ConsoleTenant(t).Name
 
 	harness.Eventually(t, func(c *assert.CollectT) { assert.NoError(c, create(own, tenantBinding("console"))) })
-	for _, namespace := range []string{ordinary, ofAnother, "default"} {
-		assertRefused(t, create(namespace, tenantBinding("console")), "only in a namespace that it made")
-	}
+	assert.NoError(t, create(ordinary, tenantBinding("console")))
 	assertRefused(t, create(suspended, tenantBinding("console")), "only in a tenant's namespace")
 
 	disguised := tenantBinding("console")

@@ -43,7 +43,7 @@ func TestATenantCanBeAskedAboutWithoutBeingMade(t *testing.T) {
 func TestNoTwoTenantsShareARoutePrefix(t *testing.T) {
 	u := startReplica(t).stranger(t)
 	twin := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
-		Name: "fission-" + u.prefix()[1:] + "twin", Labels: map[string]string{"managed-by": "fission-console"},
+		Name: "fission-" + u.prefix()[1:] + "0000", Labels: map[string]string{"managed-by": "fission-console"},
 	}}
 	_, err := cluster.Kube.CoreV1().Namespaces().Create(t.Context(), twin, metav1.CreateOptions{})
 	require.NoError(t, err)

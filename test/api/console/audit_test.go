@@ -117,12 +117,14 @@ func TestChangesPastTheBudgetAreRefusedAndNotedOnce(t *testing.T) {
 	}
 	assert.Empty(t, u.list("GET /secrets"))
 	other.expect(http.StatusOK, "PUT /secrets/A", object{"value": "a"})
+	// Keys and members have a budget of their own, as have the changes that a role is too low for.
+	u.key(object{"name": "app", "role": "caller"}).refused(http.StatusForbidden, "takes the role", "PUT /secrets/A", nil)
 	operator.expect(http.StatusOK, "PUT /operator/tenants/"+u.namespace, object{"quota": "pods=1"})
 	clock.Step(18 * time.Second)
 	u.expect(http.StatusOK, "PUT /secrets/A", object{"value": "a"})
 
 	harness.Eventually(t, func(c *assert.CollectT) {
-		assert.Equal(c, []string{"putSecret 200", "updateTenant 200", "putSecret 429", "putSecret 400"}, column(u.get(c, "/audit?limit=4")["entries"], "action", "status"))
+		assert.Equal(c, []string{"putSecret 200", "updateTenant 200", "putSecret 403", "createKey 201", "putSecret 429", "putSecret 400"}, column(u.get(c, "/audit?limit=6")["entries"], "action", "status"))
 	})
-	assert.Len(t, operator.sheet("/operator/audit?format=csv&namespace="+u.namespace), 1+budget+3)
+	assert.Len(t, operator.sheet("/operator/audit?format=csv&namespace="+u.namespace), 1+budget+5)
 }

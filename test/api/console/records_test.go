@@ -247,6 +247,10 @@ func (u *user) assertWorksWithoutRecords(operator *user, cause string) {
 		assert.Contains(u.t, shown["last_runs_error"], "database")
 		u.expect(http.StatusOK, "PUT /timetriggers/t", shown)
 	}
+	member, path := u.member("viewer")
+	assert.Len(u.t, member.list("GET /functions"), 1)
+	u.key(object{"name": "ci", "role": "owner"}).expect(http.StatusOK, "DELETE "+path, nil)
+	member.refused(http.StatusNotFound, "no tenant", "GET /functions", nil)
 	page := operator.get(u.t, "/operator/tenants?search="+u.namespace)
 	assert.Equal(u.t, []string{u.namespace}, column(page["tenants"], "namespace", "month"))
 	assert.Contains(u.t, page["month_error"], "database")
@@ -271,7 +275,12 @@ func TestAllButRecordsWorksWhileTheDatabaseIsAway(t *testing.T) {
 			u.assertWorksWithoutRecords(operator, "cannot be reached")
 
 			bringBack()
-			u.awaitTrail("createFunction f 201 release 1", "createTimeTrigger f t 201", "updateTimeTrigger f t 200", "updateTimeTrigger f t 200")
+			harness.Eventually(t, func(c *assert.CollectT) {
+				assert.Equal(c, []string{
+					"removeMember 200", "createKey 201", "acceptInvitation 200", "invite 201",
+					"updateTimeTrigger 200", "updateTimeTrigger 200", "createTimeTrigger 201", "createFunction 201",
+				}, column(u.get(c, "/audit")["entries"], "action", "status"))
+			})
 		})
 	}
 }

@@ -161,6 +161,7 @@ func TestThePoliciesAllowExactlyTheListedPairs(t *testing.T) {
 		{"database", 5432, "router storagesvc console recorder"},
 		{"storagesvc", 8000, "console a-fn a-builder b-fn b-builder"},
 		{"console", 8090, notConfined},
+		{"console", 8091, notConfined},
 		{"console-lint", 8001, "console"},
 		{"console-lint", 8004, "console"},
 		{"webhook", 9443, notConfined},

@@ -97,7 +97,7 @@ func (e *export) write(ctx context.Context, all []tenant.Object, path string) er
 	return file.Commit()
 }
 
-// choose returns Fission's objects, the Secrets and ConfigMaps that they use, and the console's secrets, the oldest first.
+// choose returns Fission's objects, the Secrets and ConfigMaps that they use, and the console's secrets and roster, the oldest first.
 func (e *export) choose(all []tenant.Object) (chosen []tenant.Object) {
 	all = slices.DeleteFunc(slices.Clone(all), func(object tenant.Object) bool { return object.GetDeletionTimestamp() != nil })
 	byID := map[tenant.ID]tenant.Object{}
@@ -107,7 +107,7 @@ func (e *export) choose(all []tenant.Object) (chosen []tenant.Object) {
 	wanted := sets.New[tenant.ID]()
 	for _, object := range all {
 		id := tenant.IDOf(object)
-		if slices.Contains(tenant.FissionKinds, id.Kind) || id.Kind == tenant.Secrets && tenant.MadeByConsole(object) {
+		if slices.Contains(tenant.FissionKinds, id.Kind) || id.Kind == tenant.Secrets && tenant.MadeByConsole(object) || tenant.IsRoster(object) {
 			wanted.Insert(id)
 		}
 		for _, used := range tenant.Uses(object) {

@@ -107,6 +107,9 @@ func (p *Plan) prepareObjects(replacements map[string]string) {
 		object = object.DeepCopy()
 		p.objects = append(p.objects, object)
 		tenant.Relocate(object, p.Tenant.Name)
+		if stand := p.Tenant.Annotations[tenant.StandAnnotation]; stand != "" && tenant.IsRoster(object) {
+			tenant.RenameStand(object, p.file.Manifest.Tenant.Annotations[tenant.StandAnnotation], stand)
+		}
 		tenant.EditImages(object, func(image string) string {
 			if i := slices.IndexFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(image, prefix) }); i >= 0 {
 				unused.Delete(prefixes[i])

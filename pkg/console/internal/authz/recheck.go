@@ -9,12 +9,12 @@ import (
 )
 
 // recheckInterval is how long a request that is under way outlasts its permission.
-const recheckInterval = time.Second
+const recheckInterval = 500 * time.Millisecond
 
 // WhilePermitted returns a context that ends once the principal no longer meets the need, with the refusal as its
 // cause. A followed log or a WebSocket would otherwise stay open to a member who has been removed.
 //
-// A request that is over within a second costs one timer.
+// A request that is over before the first check costs one timer.
 func (a *Authorizer) WhilePermitted(ctx context.Context, who Principal, in Membership, need Need) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	watch := time.AfterFunc(recheckInterval, func() {

@@ -210,7 +210,7 @@ func (p part) deleteOnceUnused() Action {
 // mayDelete is false for what the people of a labelled namespace have made themselves. The console's own tenants have
 // no other way to be rid of what an operator has left them, but these people have kubectl.
 func (s *Snapshot) mayDelete(object metav1.Object) bool {
-	return s.Tenant.MadeByConsole() || wellknown.MadeByConsole(object)
+	return wellknown.MadeByConsole(object) || s.Tenant.MadeByConsole()
 }
 
 // orphaned reports whether the part is unused, and was meant to go with Functions that have been deleted.

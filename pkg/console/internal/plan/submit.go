@@ -226,7 +226,7 @@ func (s *Snapshot) deleteConflicting(name string, chosen route.Route) (plan Plan
 		case TimeTriggers:
 			conflicts = s.orphaned(p) && slices.Contains(p.targets(), name)
 		}
-		if conflicts && p.unused() && s.mayDelete(p) {
+		if conflicts && p.unused() && s.mayDelete(p.Object) {
 			plan = append(plan, p.delete())
 		}
 	}

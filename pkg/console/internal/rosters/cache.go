@@ -16,16 +16,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/internal/informer"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/access"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
-)
-
-const (
-	// objectName is known to the chart, which lets the console read ConfigMaps of that name in all namespaces.
-	objectName = "fission-console-roster"
-	dataKey    = "roster.json"
 )
 
 var errNotListed = problem.New(http.StatusServiceUnavailable, "this replica has yet to read who belongs to the tenants; try again")
@@ -55,7 +50,7 @@ type entry struct {
 func NewCache(client typedcorev1.ConfigMapsGetter, log logr.Logger) *Cache {
 	c := &Cache{client: client, log: log, byNamespace: map[string]entry{}, byMember: map[string]sets.Set[string]{}}
 	c.informer = informer.New(informer.Kind[*corev1.ConfigMap]{
-		Resource: "rosters", Client: informer.ClientFor(client.ConfigMaps), FieldSelector: "metadata.name=" + objectName,
+		Resource: "rosters", Client: informer.ClientFor(client.ConfigMaps), FieldSelector: "metadata.name=" + annotation.RosterName,
 		Trim: func(object *corev1.ConfigMap) {
 			// Anyone with a namespace of their own could store a megabyte under that name.
 			if !tenants.HasConsoleName(object.Namespace) {
@@ -142,7 +137,7 @@ func (c *Cache) removeLocked(namespace string) {
 
 // decode lets nobody in by a roster that it cannot read, not even the founder, who may have been removed.
 func decode(object *corev1.ConfigMap) (*access.Roster, error) {
-	roster, err := access.Decode(object.Data[dataKey])
+	roster, err := access.Decode(object.Data[annotation.RosterKey])
 	if err != nil {
 		return nil, &problem.Problem{
 			Status: http.StatusServiceUnavailable, Message: "the tenant's list of members and keys cannot be read; ask the operator",

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/fission-mt/fission-mt/internal/annotation"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/access"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/apiclient"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
@@ -60,12 +61,12 @@ func (w Writer) Edit(ctx context.Context, namespace string, initial access.Roste
 
 func (w Writer) write(ctx context.Context, namespace string, initial access.Roster, edit func(*access.Roster) error) (*corev1.ConfigMap, error) {
 	client := w.Cache.client.ConfigMaps(namespace)
-	object, err := client.Get(ctx, objectName, metav1.GetOptions{})
+	object, err := client.Get(ctx, annotation.RosterName, metav1.GetOptions{})
 	isNew := apierrors.IsNotFound(err)
 	if isNew {
 		object = &corev1.ConfigMap{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: objectName, Labels: wellknown.ConsoleLabels()},
-			Data:       map[string]string{dataKey: initial.Encode()},
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: annotation.RosterName, Labels: wellknown.ConsoleLabels()},
+			Data:       map[string]string{annotation.RosterKey: initial.Encode()},
 		}
 	} else if err != nil {
 		return nil, err
@@ -77,7 +78,7 @@ func (w Writer) write(ctx context.Context, namespace string, initial access.Rost
 	if err := edit(roster); err != nil {
 		return nil, err
 	}
-	object.Data[dataKey] = roster.Encode()
+	object.Data[annotation.RosterKey] = roster.Encode()
 	if isNew {
 		return client.Create(ctx, object, metav1.CreateOptions{})
 	}
@@ -95,7 +96,7 @@ func (c *Cache) CatchUp(ctx context.Context, change Change) {
 	}
 	ctx, cancel := context.WithTimeout(charge(ctx, change.Namespace), catchUpTimeout)
 	defer cancel()
-	object, err := c.client.ConfigMaps(change.Namespace).Get(ctx, objectName, metav1.GetOptions{})
+	object, err := c.client.ConfigMaps(change.Namespace).Get(ctx, annotation.RosterName, metav1.GetOptions{})
 	if err != nil {
 		c.log.Error(err, "cannot read a roster that has changed; the watch will bring it", "namespace", change.Namespace)
 		return

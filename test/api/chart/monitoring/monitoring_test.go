@@ -139,7 +139,7 @@ func TestTheConsolesLeaderIsMissedOnlyWhereItRuns(t *testing.T) {
 	ofConsole := func(values string) []alert {
 		return slices.DeleteFunc(alerts(t, "--set="+values), func(rule alert) bool { return rule.Labels["svc"] != "console" })
 	}
-	assert.Empty(t, ofConsole("console.demo=false"))
+	assert.Empty(t, ofConsole("console.kubernetes.enabled=false"))
 	assert.Empty(t, ofConsole("console.demo=true,console.replicas=0"))
 	rules := ofConsole("console.demo=true")
 	require.Len(t, rules, 1)

@@ -12,6 +12,7 @@ tests:
       - {series: 'fission_leader{namespace="fission", svc="storagesvc"}', values: 1x40}
       - {series: 'fission_leader{namespace="fission", svc="timer"}', values: 1x40}
       - {series: 'fission_leader{namespace="fission", svc="kubewatcher"}', values: 1x40}
+      - {series: 'fission_leader{namespace="fission", svc="console"}', values: 1x40}
       - {series: 'fission_tenants{namespace="fission", svc="executor", phase="active"}', values: 9x40}
       - {series: 'fission_tenants{namespace="fission", svc="executor", phase="failed"}', values: 0x5 1x3 0x30}
       - {series: 'fission_tenants{namespace="fission", svc="executor", phase="registering"}', values: 0x5 2x3 0x30}
@@ -47,6 +48,7 @@ tests:
       - {series: 'fission_leader{namespace="fission", svc="buildermgr"}', values: 1x40}
       - {series: 'fission_leader{namespace="fission", svc="storagesvc"}', values: 1x40}
       - {series: 'fission_leader{namespace="fission", svc="kubewatcher"}', values: 1x40}
+      - {series: 'fission_leader{namespace="fission", svc="console"}', values: 1x40}
       - {series: 'fission_tenants{namespace="fission", svc="router", phase="failed"}', values: 1x40}
       - {series: 'fission_tenants{namespace="fission", svc="router", phase="registering"}', values: 1x40}
       - {series: 'fission_tenants{namespace="fission", svc="router", phase="deregistering"}', values: 1x40}
