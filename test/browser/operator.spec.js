@@ -134,7 +134,7 @@ test("an operator pages through the tenants", async ({ page }) => {
 test("a tenant gets nothing of the operator's", async ({ page, user }) => {
   await signIn(page, user.token, "#/tenants");
   await expect(page.getByRole("heading", { name: "Functions", exact: true })).toBeVisible();
-  await expect(page.getByRole("navigation").getByRole("link")).toHaveText(["Functions", "Secrets", "Usage", "Audit"]);
+  await expect(page.getByRole("navigation").getByRole("link")).toHaveText(["Functions", "Secrets", "Usage", "Audit", "Team"]);
   const [refused, unknown] = [await user.call("GET", "operator/tenants"), await user.call("GET", "operator/nothing")];
   expect([refused.status(), await refused.text()]).toEqual([404, await unknown.text()]);
 });

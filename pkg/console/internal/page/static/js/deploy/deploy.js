@@ -1,7 +1,9 @@
 // A deploy, from its request to its outcome. It goes on when the user leaves its screen.
 
-import { ApiError, find, hasStatus, pathOf, request, session } from "../lib/api.js";
+import { find, pathOf, request } from "../lib/api.js";
+import { ApiError, hasStatus } from "../lib/http.js";
 import { isSameRelease, isUnderWay, readReleases, wasStale } from "../lib/releases.js";
+import { currentScope, untilScope } from "../session/scope.js";
 import { traceOrder } from "./trace.js";
 
 /** @typedef {import("../lib/types.js").Release} Release */
@@ -32,12 +34,12 @@ const tracesBeforeGivingUp = 6;
 /** Emits "change" at each step of any deploy, and then "end". Both have the deploy as their detail. */
 export const deployEvents = new EventTarget();
 
-/** @type {Map<string, Deploy>} The last one of each function. */
+/** @type {Map<string, Deploy>} The last one of each function, by scope. */
 const deploys = new Map();
 
 /** @param {string} name */
 export function deployOf(name) {
-  return deploys.get(`${session()?.namespace} ${name}`);
+  return deploys.get(`${currentScope()} ${name}`);
 }
 
 /** @param {Order} order */
@@ -75,7 +77,7 @@ export class Deploy {
   outdated = false;
   /** @type {unknown} Why it failed, or while it is under way, why it cannot be followed. */
   error = null;
-  namespace = session()?.namespace;
+  #scope = currentScope();
   #upload = new AbortController();
 
   /**
@@ -85,7 +87,7 @@ export class Deploy {
   constructor(name, what) {
     this.name = name;
     this.order = typeof what === "number" ? undefined : what;
-    deploys.set(`${this.namespace} ${name}`, this);
+    deploys.set(`${this.#scope} ${name}`, this);
     /** @type {Promise<Phase>} It never rejects. */
     this.ended = this.#run(what).catch((error) => {
       this.error = error;
@@ -174,7 +176,7 @@ export class Deploy {
       for (let traces = 0; traces < tracesBeforeGivingUp; traces++) {
         const number = await this.#retry(() => traceOrder(order, before));
         if (number !== undefined) return number;
-        await sleep();
+        await this.#sleep();
       }
       if (this.cancelling) return undefined;
       throw error instanceof ApiError && error.status !== 0 ? new ApiError(error.status, error.message) : new ApiError(0, "the request did not reach the console");
@@ -195,18 +197,17 @@ export class Deploy {
       this.#enter("following");
       // If it is too late, or the request is lost, the next reading shows that.
       if (this.cancelling) await request("DELETE", path).catch(() => {});
-      await sleep();
+      await this.#sleep();
     }
   }
 
   /**
-   * Reads until it succeeds, since the outcome is unknown without it. It waits while nobody, or someone else, is signed in.
+   * Reads until it succeeds, since the outcome is unknown without it.
    * @template T
    * @param {() => Promise<T>} read
    */
   async #retry(read) {
-    for (; ; await sleep(2 * pause)) {
-      if (session()?.namespace !== this.namespace) continue;
+    for (; ; await this.#sleep(2 * pause)) {
       try {
         const result = await read();
         this.error = null;
@@ -218,8 +219,10 @@ export class Deploy {
       }
     }
   }
-}
 
-function sleep(time = pause) {
-  return new Promise((resolve) => setTimeout(resolve, time));
+  /** It also waits while the user is in another tenant, or while nobody or someone else is signed in. */
+  async #sleep(time = pause) {
+    await new Promise((resolve) => setTimeout(resolve, time));
+    await untilScope(this.#scope);
+  }
 }

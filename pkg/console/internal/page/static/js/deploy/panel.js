@@ -1,8 +1,9 @@
 // Shows a deploy's progress and its outcome, also to a user who has gone elsewhere.
 
-import { pathOf, session } from "../lib/api.js";
+import { pathOf } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { capitalized, size } from "../lib/format.js";
+import { hasRole } from "../lib/roles.js";
 import { explanationOf, notify, problem, waiting, warn, withdrawWarning } from "../parts/feedback.js";
 import { output } from "../parts/layout.js";
 import { deployEvents, deployOf } from "./deploy.js";
@@ -11,9 +12,9 @@ import { deployEvents, deployOf } from "./deploy.js";
 
 /**
  * @param {() => string} name The function's.
- * @param {AbortSignal} signal
+ * @param {import("../lib/types.js").Visit} visit
  */
-export function deployPanel(name, signal) {
+export function deployPanel(name, { caller, signal }) {
   const [status, failure] = [h("div", { role: "status" }), h("div", { role: "alert" })];
   const [bar, amount] = [h("progress", { "aria-label": "Upload" }), h("span", { class: "muted" })];
   const upload = h("div", { class: "upload" }, bar, amount);
@@ -39,7 +40,7 @@ export function deployPanel(name, signal) {
     bar.value = sent;
     amount.textContent = order?.zip ? `${size(Math.round(sent * order.zip.size))} of ${size(order.zip.size)}` : "";
     const focused = document.activeElement === cancel;
-    [cancel.hidden, dismiss.hidden] = [!underWay, underWay];
+    [cancel.hidden, dismiss.hidden] = [!underWay || !hasRole(caller, "developer"), underWay];
     if (focused && !underWay) dismiss.focus();
 
     const atEnd = log.scrollTop + log.clientHeight >= log.scrollHeight - 8;
@@ -101,7 +102,7 @@ deployEvents.addEventListener("end", (event) => {
   /** @type {Deploy} */
   const deploy = /** @type {CustomEvent} */ (event).detail;
   const inView = [...document.querySelectorAll(`.deploy[data-function="${CSS.escape(deploy.name)}"]`)].some((panel) => panel.checkVisibility());
-  if (inView || !deploy.order || deploy.namespace !== session()?.namespace) return;
+  if (inView || !deploy.order) return;
   const text = `${deploy.name}: ${outcomeOf(deploy)}`;
   const screen = deploy.order.method === "POST" ? "new" : pathOf("functions", deploy.name, deploy.order.settings ? "settings" : "code");
   if (deploy.phase === "refused" || deploy.phase === "failed") warn(deploy.name, text, `#/${screen}`);

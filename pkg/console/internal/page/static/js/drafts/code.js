@@ -1,7 +1,8 @@
 // Edits of a function's source, from the reading that they began with to their deploy.
 
 import { deployOf, startDeploy } from "../deploy/deploy.js";
-import { find, formOf, hasStatus, pathOf } from "../lib/api.js";
+import { find, formOf, pathOf } from "../lib/api.js";
+import { hasStatus } from "../lib/http.js";
 import { readArchive, readFiles, readReleases, sameFiles } from "../lib/releases.js";
 import { fieldsOf, settingsOf } from "../lib/settings.js";
 import { Source } from "./source.js";

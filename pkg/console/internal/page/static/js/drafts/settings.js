@@ -1,7 +1,8 @@
 // Edits of a function's settings, from the reading that they began with to their deploy.
 
 import { deployOf, startDeploy } from "../deploy/deploy.js";
-import { find, hasStatus, pathOf } from "../lib/api.js";
+import { find, pathOf } from "../lib/api.js";
+import { hasStatus } from "../lib/http.js";
 import { fieldsOf, settingsOf, settingsText } from "../lib/settings.js";
 import { draftOf } from "./store.js";
 

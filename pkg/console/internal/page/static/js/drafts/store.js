@@ -1,6 +1,7 @@
 // Keeps what was typed or chosen and not deployed. It outlasts a change of screen and an expired token.
+// Each draft belongs to one person in one tenant, and nobody else can reach it.
 
-import { session } from "../lib/api.js";
+import { currentScope, isOwnScope } from "../session/scope.js";
 
 /** @typedef {"new" | "code" | "settings" | "call" | "reading" | "dialog"} Kind */
 
@@ -12,7 +13,7 @@ const drafts = new Map();
  * @param {string} name
  */
 function keyOf(kind, name) {
-  return `${session()?.namespace} ${kind} ${name}`;
+  return `${currentScope()} ${kind} ${name}`;
 }
 
 /**
@@ -36,20 +37,27 @@ export function dropDrafts(name, kinds = ["code", "settings", "call", "reading"]
   for (const kind of kinds) drafts.delete(keyOf(kind, name));
 }
 
-export function dropAllDrafts() {
-  drafts.clear();
+/** Those of the person who is signed in, in all their tenants. */
+export function dropOwnDrafts() {
+  for (const key of drafts.keys()) if (isOwnScope(key)) drafts.delete(key);
 }
 
 /** The names of the functions whose code or settings have changes that are not deployed. */
 export function editedFunctions() {
   const unsaved = [...drafts].filter(([, draft]) => draft.unsaved).map(([key]) => key.split(" "));
-  return new Set(unsaved.filter(([namespace, kind]) => namespace === session()?.namespace && ["code", "settings"].includes(kind)).map(([, , name]) => name));
+  return new Set(unsaved.filter(([scope, kind]) => scope === currentScope() && ["code", "settings"].includes(kind)).map(([, , name]) => name));
 }
 
+/** Whether the person who is signed in has any, in any tenant. */
 export function hasUnsavedDrafts() {
+  return [...drafts].some(([key, draft]) => draft.unsaved && isOwnScope(key));
+}
+
+/** Whether unloading the page would lose anyone's. */
+export function holdsAnyUnsavedDraft() {
   return [...drafts.values()].some((draft) => draft.unsaved);
 }
 
 addEventListener("beforeunload", (event) => {
-  if (hasUnsavedDrafts()) event.preventDefault();
+  if (holdsAnyUnsavedDraft()) event.preventDefault();
 });

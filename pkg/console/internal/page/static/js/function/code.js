@@ -4,6 +4,7 @@ import { deployOf } from "../deploy/deploy.js";
 import { deployPanel } from "../deploy/panel.js";
 import { codeDraftOf } from "../drafts/code.js";
 import { fill, h } from "../lib/dom.js";
+import { hasRole } from "../lib/roles.js";
 import { conflictNotice } from "../parts/conflict.js";
 import { differences, settingDifferences } from "../parts/diff.js";
 import { attempt, Trouble, waiting } from "../parts/feedback.js";
@@ -15,16 +16,17 @@ import { invokeCard } from "./invoke.js";
 /** @param {import("../screens/function.js").Subject} subject */
 export function codeTab(subject) {
   const { signal, fn: { name } } = subject;
+  const canEdit = hasRole(subject.caller, "developer");
   const draft = codeDraftOf(name);
   const { source } = draft;
   const [trouble, unreadable] = [new Trouble("Nothing was deployed"), new Trouble("The files cannot be read")];
   const [loading, note, origin] = [h("div"), h("span", { class: "muted", role: "status" }), h("p", { class: "hint origin" })];
   const button = h("button", { class: "primary" }, "Deploy");
   const share = input({ type: "number", min: 0, max: 100, placeholder: 100 });
-  const panel = deployPanel(() => name, signal);
+  const panel = deployPanel(() => name, subject);
 
   const deploy = () => attempt(trouble, async () => {
-    if (!(await mayDeploy(source))) return;
+    if (!canEdit || !(await mayDeploy(source))) return;
     const deployed = subject.missing ? subject.recreate() : draft.deploy(share.valueAsNumber < 100 ? share.valueAsNumber : undefined);
     panel.scrollIntoView({ block: "nearest" });
     await deployed;
@@ -45,10 +47,10 @@ export function codeTab(subject) {
   /** @type {HTMLFormElement} */
   const fields = form(deploy,
     sourceFields(source, subject, { lone: false, submit: () => fields.requestSubmit() }),
-    h("details", {}, h("summary", {}, "Give it only a share of the calls"),
+    canEdit && h("details", {}, h("summary", {}, "Give it only a share of the calls"),
       field("Share of calls", share, "In percent. The current release keeps the rest, until you change that under Releases.")),
-    conflict, trouble.element,
-    h("div", { class: "actions" }, button, discardButton, note));
+    canEdit && conflict, trouble.element,
+    h("div", { class: "actions" }, canEdit && button, discardButton, note));
   share.oninput = show;
 
   function show() {

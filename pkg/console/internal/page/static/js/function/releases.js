@@ -4,6 +4,7 @@ import { remove, request, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { localTime } from "../lib/format.js";
 import { isUnderWay, readArchive } from "../lib/releases.js";
+import { hasRole } from "../lib/roles.js";
 import { ask, cancelButton, openDialog } from "../parts/dialogs.js";
 import { saveFile } from "../parts/download.js";
 import { attempt, badge, notify, Trouble } from "../parts/feedback.js";
@@ -16,6 +17,7 @@ import { trafficCard } from "./traffic.js";
 /** @param {import("../screens/function.js").Subject} subject */
 export function releasesTab(subject) {
   const { path, fn: { name } } = subject;
+  const canEdit = hasRole(subject.caller, "developer");
   const list = table("Releases", ["Release", "State", "Traffic", "Deployed", "Actions"]);
   const trouble = new Trouble("The release cannot be read");
   const element = card("Releases", h("p", { class: "muted" }, "A release takes calls only after it has been built and loaded. The last ten are kept."), trouble.element, list.element);
@@ -75,8 +77,8 @@ export function releasesTab(subject) {
       h("div", { class: "actions" },
         action("Log of", () => showLog(number)),
         state !== "failed" && action("Download", () => download(number)),
-        !current && ["ready", "live"].includes(state) && action(verb, () => makeCurrent(number, verb)),
-        !current && state !== "live" && action(isUnderWay(release) ? "Cancel" : "Drop", () => drop(release), "danger")),
+        canEdit && !current && ["ready", "live"].includes(state) && action(verb, () => makeCurrent(number, verb)),
+        canEdit && !current && state !== "live" && action(isUnderWay(release) ? "Cancel" : "Drop", () => drop(release), "danger")),
     ];
   }
 

@@ -1,11 +1,13 @@
 // Lists, adds, changes and deletes a function's schedules.
 
 import { keepTyped, resumeDialog } from "../drafts/dialog.js";
-import { find, hasStatus, pathOf, remove, request, write } from "../lib/api.js";
+import { find, pathOf, remove, request, write } from "../lib/api.js";
 import { fill, h, uniqueId } from "../lib/dom.js";
 import { localTime, shortTime } from "../lib/format.js";
+import { hasStatus } from "../lib/http.js";
 import { poll } from "../lib/poll.js";
 import { linesAddress, succeeded } from "../lib/records.js";
+import { hasRole } from "../lib/roles.js";
 import { conflictNotice } from "../parts/conflict.js";
 import { ask, cancelButton, openDialog } from "../parts/dialogs.js";
 import { settingDifferences } from "../parts/diff.js";
@@ -20,8 +22,9 @@ const presets = { "*/5 * * * *": "Every five minutes", "0 * * * *": "Every hour"
 
 /** @param {import("../screens/function.js").Subject} subject */
 export function schedulesTab(subject) {
-  const list = table("Schedules", ["Name", "Cron", "Call", "Last runs", "Next runs, in your time", "Actions"]);
-  const [loading, none] = [waiting("Loading the schedules…"), h("p", { class: "muted", hidden: true }, "None yet. Add one, and Fission calls the function on time.")];
+  const canEdit = hasRole(subject.caller, "developer");
+  const list = table("Schedules", ["Name", "Cron", "Call", "Last runs", "Next runs, in your time", ...(canEdit ? ["Actions"] : [])]);
+  const [loading, none] = [waiting("Loading the schedules…"), h("p", { class: "muted", hidden: true }, canEdit ? "None yet. Add one, and Fission calls the function on time." : "None yet.")];
   const trouble = new Trouble("The list is not up to date");
   const noRuns = h("div", { role: "alert" });
   const add = h("button", { class: "primary", onclick: () => edit() }, "Add schedule");
@@ -29,7 +32,7 @@ export function schedulesTab(subject) {
 
   /** @param {Schedule} [schedule] */
   const edit = (schedule) => openForm(subject.fn.name, schedule, refresh);
-  resumeDialog(edit);
+  if (canEdit) resumeDialog(edit);
   /** @param {Schedule} schedule */
   async function deleteSchedule({ name, etag }) {
     const deleted = await ask({
@@ -42,7 +45,8 @@ export function schedulesTab(subject) {
   }
   /** @param {Schedule} one */
   const rowOf = (one) => [
-    h("div", {}, h("span", { class: "name" }, one.name), one.last_runs?.[0] && !succeeded(one.last_runs[0]) && h("p", {}, badge("failed", "Last run failed"))),
+    h("div", {}, h("span", { class: "name" }, one.name), one.project && h("p", { class: "hint" }, `Project ${one.project}`),
+      one.last_runs?.[0] && !succeeded(one.last_runs[0]) && h("p", {}, badge("failed", "Last run failed"))),
     h("code", {}, one.cron),
     h("code", {}, `${one.method} ${one.subpath}`),
     lastRunsOf(one, subject.segments),
@@ -53,7 +57,7 @@ export function schedulesTab(subject) {
       h("button", { class: "small danger", "aria-label": `Delete ${one.name}`, "data-key": `delete ${one.name}`, onclick: () => deleteSchedule(one) }, "Delete")),
   ];
 
-  const element = card("Schedules", trouble.element, noRuns, loading, none, h("div", { class: "schedules" }, list.element), h("div", { class: "actions" }, add));
+  const element = card("Schedules", trouble.element, noRuns, loading, none, h("div", { class: "schedules" }, list.element), canEdit && h("div", { class: "actions" }, add));
   const refresh = poll({
     signal: subject.signal, within: element, pause: () => 5000, report: trouble.report,
     load: (signal) => request("GET", `${subject.path}/timetriggers`, { signal }),
@@ -138,6 +142,7 @@ function openForm(functionName, schedule, refresh) {
   });
   const dialog = openDialog(schedule ? `Edit ${schedule.name}` : "Add schedule",
     form(save,
+      schedule?.project && h("p", { class: "note" }, `It comes from the file of the project ${schedule.project}, whose next deploy overwrites what you change here.`),
       !schedule && field("Name", name, nameRule.title),
       field("Cron", cron, "Minute, hour, day, month and weekday, in UTC. Or one like @every 1h."),
       h("datalist", { id: presetsId }, ...Object.entries(presets).map(([value, label]) => h("option", { value, label }))),

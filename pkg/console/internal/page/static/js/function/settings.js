@@ -6,6 +6,7 @@ import { dropDrafts } from "../drafts/store.js";
 import { remove } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { localTime } from "../lib/format.js";
+import { hasRole } from "../lib/roles.js";
 import { settingsOf, settingsText } from "../lib/settings.js";
 import { conflictNotice } from "../parts/conflict.js";
 import { ask } from "../parts/dialogs.js";
@@ -18,11 +19,12 @@ import { settingsFields } from "../parts/settings.js";
 /** @param {import("../screens/function.js").Subject} subject */
 export function settingsTab(subject) {
   const { signal, fn: { name } } = subject;
+  const canEdit = hasRole(subject.caller, "developer");
   const draft = settingsDraftOf(subject.fn);
   const [details, note] = [h("div"), h("span", { class: "muted", role: "status" })];
   const trouble = new Trouble("The settings were not saved");
   const button = h("button", { class: "primary" }, "Save");
-  const panel = deployPanel(() => name, signal);
+  const panel = deployPanel(() => name, subject);
   let shown = draft.values;
   const fields = settingsFields(subject, shown, (values) => {
     shown = draft.values = values;
@@ -78,13 +80,14 @@ export function settingsTab(subject) {
   return h("div", { class: "stack" },
     h("section", { class: "card stack", "aria-label": "Settings" },
       form(save,
-        group("Calls", "Who can call the function, and where. A change takes effect at once.", fields.access, fields.route, fields.methods, fields.cors),
-        group("Environment", "What the code finds in its environment. A change makes a new release.", fields.variables, fields.secrets),
-        group("Runtime", "How the code is run. A change makes a new release.", h("div", { class: "columns" }, fields.memory, fields.timeout), fields.entrypoint),
-        conflict, trouble.element,
-        h("div", { class: "actions" }, button, discardButton, note)),
+        h("fieldset", { class: "stack", disabled: !canEdit },
+          group("Calls", "Who can call the function, and where. A change takes effect at once.", fields.access, fields.route, fields.methods, fields.cors),
+          group("Environment", "What the code finds in its environment. A change makes a new release.", fields.variables, fields.secrets),
+          group("Runtime", "How the code is run. A change makes a new release.", h("div", { class: "columns" }, fields.memory, fields.timeout), fields.entrypoint)),
+        canEdit && conflict, trouble.element,
+        h("div", { class: "actions" }, canEdit && button, discardButton, note)),
       panel),
     card("Details", details),
-    card("Delete", h("p", { class: "muted" }, "Removes the function with its releases, URL and schedules."),
+    canEdit && card("Delete", h("p", { class: "muted" }, "Removes the function with its releases, URL and schedules."),
       h("div", { class: "actions" }, h("button", { class: "danger", onclick: deleteFunction }, "Delete function"))));
 }

@@ -3,6 +3,7 @@
 import { write } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { readReleases } from "../lib/releases.js";
+import { hasRole } from "../lib/roles.js";
 import { notify, perform, Trouble } from "../parts/feedback.js";
 import { field, form, input, offerOptions } from "../parts/forms.js";
 import { card } from "../parts/layout.js";
@@ -29,7 +30,8 @@ export function trafficCard(subject) {
   end.onclick = () => send(end, { release: second()?.number ?? 0, percent: 0 });
   const fields = form(() => send(apply, { release: Number(release.value), percent: percent.valueAsNumber }),
     h("div", { class: "inline-fields" }, field("Other release", release), field("Its share, in percent", percent), apply, end), trouble.element);
-  const element = card("Traffic", summary, bar, fields);
+  const canEdit = hasRole(subject.caller, "developer");
+  const element = card("Traffic", summary, bar, canEdit && fields);
 
   function show() {
     const [other, current] = [second(), subject.fn.release];
@@ -41,7 +43,7 @@ export function trafficCard(subject) {
     [bar.hidden, end.hidden, bar.value] = [!other, !other, 100 - (other?.traffic ?? 0)];
     fill(summary, other
       ? `Release ${current} takes ${100 - other.traffic}% of the calls, and release ${other.number} takes ${other.traffic}%.`
-      : `Release ${current} takes all calls. Give another a share, to try it on real ones.`);
+      : `Release ${current} takes all calls.${canEdit ? " Give another a share, to try it on real ones." : ""}`);
   }
   subject.changes.addEventListener("read", show);
   show();

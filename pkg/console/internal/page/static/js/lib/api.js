@@ -1,48 +1,25 @@
-// Calls the console's API with the token of this tab.
+// Calls the console's API with the session of this tab.
 
-const storageKey = "fission-console/session";
-// A connection can die without a word. An upload takes as long as it takes.
-const replyTimeout = 90_000;
+import { renewIfExpired, replaceToken } from "../session/renewal.js";
+import { currentScope, untilScope } from "../session/scope.js";
+import { session, sessionHeaders } from "../session/store.js";
+import { ApiError, exchange, hasStatus } from "./http.js";
 
-/** @typedef {{token: string, env: string, namespace?: string}} Session */
+/** @typedef {import("../session/store.js").Session} Session */
 
 /**
- * Emits "refused", with the error as its detail, when the session's token no longer holds, and "doubt" after an error
- * that a suspended or deleted tenant would get.
+ * A `personal` request is about the user and none of their tenants. It names no tenant, and does not wait for its scope.
+ * @typedef {import("./http.js").Options & {createTenant?: boolean, personal?: boolean}} Options
+ */
+
+// The API answers 404 both for a missing object and for a tenant that the caller does not belong to.
+const notAMember = /^you (have no tenant|are no longer a member)/;
+
+/**
+ * Emits "refused", with the error as its detail, when the session's token no longer holds and cannot be renewed, and
+ * "doubt" after an error that may mean a suspended or deleted tenant, a lower role or a removal.
  */
 export const sessionEvents = new EventTarget();
-
-export class ApiError extends Error {
-  /**
-   * @param {number} status 0 if no reply came.
-   * @param {string} message
-   * @param {boolean} [uncertain] The request was a write, and may have taken effect all the same.
-   */
-  constructor(status, message, uncertain = false) {
-    super(message);
-    this.status = status;
-    this.uncertain = uncertain;
-  }
-}
-
-/**
- * @param {unknown} error
- * @param {...number} statuses
- */
-export function hasStatus(error, ...statuses) {
-  return error instanceof ApiError && statuses.includes(error.status);
-}
-
-/** @returns {Session | null} */
-export function session() {
-  return JSON.parse(sessionStorage.getItem(storageKey) ?? "null");
-}
-
-/** @param {Session | null} next It ends with the tab. Unlike a cookie, it is never sent unasked. */
-export function keepSession(next) {
-  if (next) sessionStorage.setItem(storageKey, JSON.stringify(next));
-  else sessionStorage.removeItem(storageKey);
-}
 
 /** @param {...(string | number)} segments */
 export function pathOf(...segments) {
@@ -58,40 +35,6 @@ export function queryOf(parameters) {
   return query.size > 0 ? `?${query}` : "";
 }
 
-/** @param {string} path Below the API's base path. */
-export function urlOf(path) {
-  return new URL(`api/${path}`, document.baseURI).href;
-}
-
-/** @param {string} text A header takes bytes, and the API reads them as UTF-8. */
-export function headerValue(text) {
-  return Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join("");
-}
-
-/**
- * @param {Session | null} current
- * @param {boolean} [createTenant] Any request would make a missing tenant, so all but the user's own act forbid that.
- * @returns {Record<string, string>}
- */
-export function sessionHeaders(current, createTenant = false) {
-  return {
-    ...(current && { "X-Auth-Token": headerValue(current.token) }),
-    ...(current?.env && { "X-Auth-Env": current.env }),
-    ...(!createTenant && { "X-Create-Tenant": "false" }),
-  };
-}
-
-/**
- * @typedef {object} Options
- * @property {object} [body] JSON, unless it is a form.
- * @property {string} [etag] The write is refused if the object has changed since it had this tag.
- * @property {AbortSignal} [signal]
- * @property {Session} [as] In place of the tab's session.
- * @property {boolean} [createTenant]
- * @property {(share: number) => void} [progress] Hears how much of the body has been sent, from 0 to 1.
- * @property {boolean} [blob] The reply is a file, not JSON.
- */
-
 /**
  * @param {string} method
  * @param {string} path
@@ -99,51 +42,57 @@ export function sessionHeaders(current, createTenant = false) {
  * @returns {Promise<any>}
  */
 export async function request(method, path, options = {}) {
-  const { signal, as, blob } = options;
+  const { signal, personal, createTenant } = options;
+  const { reply } = await withSession((current) => {
+    const headers = sessionHeaders(personal && current ? { ...current, tenant: undefined } : current, createTenant);
+    return exchange(method, path, headers, options);
+  }, options);
   signal?.throwIfAborted();
-  const current = as ?? session();
-  const { status, response } = await exchange(method, path, current, options);
-  const ok = status >= 200 && status < 300;
-  const reply = ok && blob ? response : await response?.text().then(JSON.parse).catch(() => null);
-  signal?.throwIfAborted();
-  if (ok && reply) return reply;
-
-  const isWrite = method !== "GET";
-  const error = ok || status === 0
-    ? new ApiError(0, "the console cannot be reached", isWrite)
-    : new ApiError(status, reply?.error ?? `a proxy before the console answered with status ${status}`, isWrite && status >= 500 && status !== 507);
-  if (!as && current?.token === session()?.token) {
-    if (status === 401) sessionEvents.dispatchEvent(new CustomEvent("refused", { detail: error }));
-    if (hasStatus(error, 403, 409, 410)) sessionEvents.dispatchEvent(new Event("doubt"));
-  }
-  throw error;
+  return reply;
 }
 
 /**
- * Uses XMLHttpRequest, because fetch does not report an upload's progress.
- * @param {string} method
- * @param {string} path
- * @param {Session | null} current
- * @param {Options} options
- * @returns {Promise<{status: number, response: Blob | null}>}
+ * Sends a request with a valid token. After a 401 it renews the token, and sends the request once more. It settles
+ * only in the scope in which it began: session/scope.js says why.
+ * @template T
+ * @param {(current: Session | null) => Promise<T>} send It throws an ApiError if the console refuses.
+ * @param {{signal?: AbortSignal, personal?: boolean}} options
+ * @returns {Promise<T>}
  */
-function exchange(method, path, current, { body, etag, signal, createTenant, progress, blob }) {
-  const xhr = new XMLHttpRequest();
-  xhr.open(method, urlOf(path));
-  xhr.responseType = "blob";
-  if (!blob && !(body instanceof FormData)) xhr.timeout = replyTimeout;
-  for (const [name, value] of Object.entries(sessionHeaders(current, createTenant))) xhr.setRequestHeader(name, value);
-  if (etag) xhr.setRequestHeader("If-Match", etag);
-  if (progress) xhr.upload.onprogress = ({ loaded, total }) => progress(loaded / total);
-  const abort = () => xhr.abort();
-  signal?.addEventListener("abort", abort);
-  return new Promise((resolve) => {
-    xhr.onloadend = () => {
-      signal?.removeEventListener("abort", abort);
-      resolve(xhr);
-    };
-    xhr.send(body instanceof FormData ? body : body && new Blob([JSON.stringify(body)], { type: "application/json" }));
-  });
+export async function withSession(send, { signal, personal }) {
+  const scope = currentScope();
+  const backInScope = async () => personal || signal?.aborted || untilScope(scope);
+  /** @type {Session | null} */
+  let used = null;
+  const attempt = async () => {
+    await backInScope();
+    signal?.throwIfAborted();
+    used = session();
+    return send(used);
+  };
+  try {
+    await renewIfExpired();
+    return await attempt().catch(async (error) => (hasStatus(error, 401) && (await replaceToken(used?.token)) ? attempt() : Promise.reject(error)));
+  } catch (error) {
+    throw interpret(error, used, personal);
+  } finally {
+    await backInScope();
+  }
+}
+
+/**
+ * Emits what the error says about the session.
+ * @param {unknown} error
+ * @param {Session | null} used
+ * @param {boolean} [personal]
+ * @returns {unknown} The error, with 410 for a tenant that is gone for this user, so that nobody takes it for a missing object.
+ */
+function interpret(error, used, personal) {
+  if (!(error instanceof ApiError)) return error;
+  const meant = error.status === 404 && notAMember.test(error.message) ? new ApiError(410, "you are no longer a member of this tenant") : error;
+  if (meant.status === 401 && used && used.token === session()?.token) sessionEvents.dispatchEvent(new CustomEvent("refused", { detail: meant }));
+  if (!personal && hasStatus(meant, 403, 409, 410)) sessionEvents.dispatchEvent(new Event("doubt"));
+  return meant;
 }
 
 /**
@@ -162,10 +111,11 @@ export function find(path, options) {
  * @param {string} path
  * @param {Options} options
  * @param {() => Promise<boolean>} tookEffect
+ * @returns {Promise<any>} The reply, unless it was lost.
  */
 export async function write(method, path, options, tookEffect) {
   try {
-    await request(method, path, options);
+    return await request(method, path, options);
   } catch (error) {
     if (!(error instanceof ApiError && error.uncertain)) throw error;
     if (!(await tookEffect().catch(() => Promise.reject(error)))) throw new ApiError(error.status, error.message);

@@ -1,6 +1,8 @@
 // A call of a function. The page sends it, and writes it as a curl command, from one description, so the two cannot differ.
 
-import { ApiError, headerValue, pathOf, session, sessionHeaders, urlOf } from "./api.js";
+import { session, sessionHeaders } from "../session/store.js";
+import { pathOf, withSession } from "./api.js";
+import { ApiError, headerValue, urlOf } from "./http.js";
 
 /** @typedef {import("./types.js").Summary} Summary */
 
@@ -14,7 +16,7 @@ import { ApiError, headerValue, pathOf, session, sessionHeaders, urlOf } from ".
 const maxReply = 1 << 20;
 const variablePart = /\{([^}]+)\}|\/\*$/g;
 // A browser drops these without a word, and curl would send them.
-const reservedHeader = /^(accept-(charset|encoding)|access-control-request-.*|connection|content-length|cookie2?|date|dnt|expect|host|keep-alive|origin|proxy-.*|referer|sec-.*|set-cookie|te|trailer|transfer-encoding|upgrade|user-agent|via|x-auth-(token|env))$/i;
+const reservedHeader = /^(accept-(charset|encoding)|access-control-request-.*|connection|content-length|cookie2?|date|dnt|expect|host|keep-alive|origin|proxy-.*|referer|sec-.*|set-cookie|te|trailer|transfer-encoding|upgrade|user-agent|via|x-auth-(token|env)|x-tenant)$/i;
 
 /** @param {string} route */
 export function parametersOf(route) {
@@ -79,13 +81,28 @@ export function callOf(fn, { method, parameters, query, ...typed }) {
  * @param {AbortSignal} signal
  * @returns {Promise<Outcome>}
  */
-export async function send({ method, url, headers, body }, signal) {
+export function send(call, signal) {
+  return withSession(async (current) => {
+    const outcome = await fetchOutcome(call, sessionHeaders(current), signal);
+    // A function's own 401 has an invocation. That call has run, so it is a result, and must not be repeated.
+    if (outcome.status === 401 && !outcome.invocation) throw new ApiError(401, "the console no longer accepts your token");
+    return outcome;
+  }, { signal });
+}
+
+/**
+ * @param {Call} call
+ * @param {Record<string, string>} credentials
+ * @param {AbortSignal} signal
+ * @returns {Promise<Outcome>}
+ */
+async function fetchOutcome({ method, url, headers, body }, credentials, signal) {
   const began = performance.now();
   try {
     // The token must not follow a redirect, and a function must not set a cookie on the console's origin.
     const response = await fetch(url, {
       method, body: body || undefined, signal, redirect: "manual", credentials: "omit", cache: "no-store",
-      headers: [...headers.map(([name, value]) => /** @type {[string, string]} */ ([name, headerValue(value)])), ...Object.entries(sessionHeaders(session()))],
+      headers: [...headers.map(([name, value]) => /** @type {[string, string]} */ ([name, headerValue(value)])), ...Object.entries(credentials)],
     });
     const reply = await readStart(response);
     return {
@@ -116,16 +133,20 @@ export function quoted(text) {
   return `'${text.replaceAll("'", String.raw`'\''`)}'`;
 }
 
+/** The session's headers as options of curl, with a variable in place of the token. */
+export function commandHeaders() {
+  const { env, tenant } = session() ?? {};
+  return ['-H "X-Auth-Token: $TOKEN"', env && `-H ${quoted(`X-Auth-Env: ${env}`)}`, tenant && `-H ${quoted(`X-Tenant: ${tenant}`)}`].filter(Boolean);
+}
+
 /**
  * The command does not hold the console's token, so it can be shared.
  * @param {Call} call
  */
 export function asCurl({ method, url, publicURL, headers, body }) {
-  const env = session()?.env;
   return [
     `curl --globoff ${method === "HEAD" ? "--head" : `-X ${method}`} ${quoted(publicURL ?? url)}`,
-    !publicURL && '-H "X-Auth-Token: $TOKEN"',
-    !publicURL && env && `-H ${quoted(`X-Auth-Env: ${env}`)}`,
+    ...(publicURL ? [] : commandHeaders()),
     ...headers.map(([name, value]) => `-H ${quoted(`${name}: ${value}`)}`),
     body && `--data-raw ${quoted(body)}`,
   ].filter(Boolean).join(" \\\n  ");

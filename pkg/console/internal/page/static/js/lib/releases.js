@@ -1,6 +1,7 @@
 // Reads a function's releases and their files.
 
-import { find, hasStatus, pathOf, request } from "./api.js";
+import { find, pathOf, request } from "./api.js";
+import { hasStatus } from "./http.js";
 
 /** @typedef {import("./types.js").Release} Release */
 /** @typedef {{size: number, digest: string}} Binary A link, or a file that is not text. */

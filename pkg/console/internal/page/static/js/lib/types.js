@@ -4,6 +4,7 @@
  * @typedef {object} Offer
  * @property {boolean} demo
  * @property {string[]} envs
+ * @property {{stand: string, issuer: string}[]} logins
  * @property {string[]} languages
  * @property {number} max_code_size
  * @property {number} max_archive_size
@@ -11,7 +12,28 @@
  * @property {Record<string, string>} default_memory By language.
  */
 
-/** @typedef {{stand: string, namespace: string, email: string, operator: boolean, tenant: "none" | "active" | "suspended" | "deleting"}} Caller */
+/** @typedef {"caller" | "viewer" | "developer" | "owner"} Role */
+/** @typedef {"none" | "active" | "suspended" | "deleting"} TenantState */
+/** @typedef {{namespace: string, owner: string, own: boolean, role: Role, state: TenantState}} Membership */
+
+/**
+ * @typedef {object} Caller
+ * @property {string} id
+ * @property {string} name
+ * @property {string} stand
+ * @property {string} email
+ * @property {boolean} operator
+ * @property {string} namespace
+ * @property {TenantState | "left" | "removed"} tenant "removed" is the page's word for a chosen tenant that is no longer listed.
+ * @property {Role | ""} role
+ * @property {Membership[]} tenants
+ */
+
+/** @typedef {{id: string, name: string, role: Role, joined_at: string, you: boolean}} Member */
+/** @typedef {{role: Role, created_by: string, created_at: string, expires_at: string | null}} Grant */
+/** @typedef {Grant & {name: string, expired: boolean}} Key */
+/** @typedef {Grant & {id: string, email: string}} Invitation */
+/** @typedef {{namespace: string, owner: string, role: Role, invited_by: string}} OfferedMembership */
 /** @typedef {{name: string, done: boolean, message?: string}} Stage */
 /** @typedef {{ready: boolean, stages: Stage[]}} Readiness */
 /** @typedef {Record<string, {used: string, limit?: string}>} Usage */
@@ -24,6 +46,7 @@
  * @property {string} route
  * @property {string[]} methods
  * @property {string} access
+ * @property {string} project Empty unless a project's file has deployed it.
  * @property {string} url
  * @property {number} release 0 until the first is live.
  * @property {string} state
@@ -69,6 +92,7 @@
 /**
  * @typedef {object} Schedule
  * @property {string} name
+ * @property {string} project
  * @property {string} cron
  * @property {string} method
  * @property {string} subpath

@@ -11,6 +11,8 @@ const actions = {
   rollBack: "Roll back", splitTraffic: "Split traffic", deleteRelease: "Drop release",
   putSecret: "Set secret", deleteSecret: "Delete secret",
   createTimeTrigger: "Add schedule", updateTimeTrigger: "Change schedule", deleteTimeTrigger: "Delete schedule",
+  createKey: "Create key", revokeKey: "Revoke key", updateMember: "Change role", removeMember: "Remove member",
+  invite: "Create invitation", withdrawInvitation: "Withdraw invitation", acceptInvitation: "Accept invitation",
   finishDeploy: "Finish deploy", expireFunction: "Function expired", trailShortened: "Oldest entries deleted", usageRolledUp: "Oldest usage summed",
   deleteTenant: "Delete tenant", updateTenant: "Change tenant",
   tenantCreated: "Tenant created", tenantSuspended: "Tenant suspended", tenantResumed: "Tenant resumed", tenantDeleted: "Tenant deleted",

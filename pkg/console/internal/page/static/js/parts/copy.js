@@ -6,15 +6,16 @@ import { notify } from "./feedback.js";
 /**
  * @param {Element} element It shows the text.
  * @param {string} noun What the text is.
+ * @param {(outcome: string) => void} [tell]
  */
-export async function copyText(element, noun) {
+export async function copyText(element, noun, tell = notify) {
   try {
     await navigator.clipboard.writeText(element.textContent ?? "");
-    notify(`Copied the ${noun}.`);
+    tell(`Copied the ${noun}.`);
   } catch {
     // A page that came over plain HTTP has no clipboard.
     getSelection()?.selectAllChildren(element);
-    notify(`The ${noun} is selected. Press Ctrl+C or ⌘C to copy it.`);
+    tell(`The ${noun} is selected. Press Ctrl+C or ⌘C to copy it.`);
   }
 }
 

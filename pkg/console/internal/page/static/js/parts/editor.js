@@ -13,17 +13,18 @@ export class Editor {
   #lineEnd = "\n";
   #showing = false;
 
-  /** @param {{submit: () => void, changed: (text: string) => void}} listeners */
-  constructor({ submit, changed }) {
+  /** @param {{readOnly: boolean, submit: () => void, changed: (text: string) => void}} how */
+  constructor({ readOnly, submit, changed }) {
     const edited = () => this.#showing || changed((this.#view?.getValue() ?? this.#area.value).replaceAll("\n", this.#lineEnd));
     if (!("CodeMirror" in window)) {
       this.#area.oninput = edited;
+      this.#area.readOnly = readOnly;
       this.element.append(h("p", { class: "hint" }, "The editor did not load, so there is no highlighting. Reload the page; if it lasts, tell your operator."));
       return;
     }
     /** @type {CodeMirror.Editor} */
     const view = CodeMirror((wrapper) => this.#area.replaceWith(wrapper), {
-      lineNumbers: true, matchBrackets: true, autoCloseBrackets: true, dragDrop: false, screenReaderLabel: "Code", inputStyle: "contenteditable",
+      readOnly, lineNumbers: true, matchBrackets: true, autoCloseBrackets: true, dragDrop: false, screenReaderLabel: "Code", inputStyle: "contenteditable",
       extraKeys: {
         Tab: () => view.execCommand(view.somethingSelected() ? "indentMore" : view.getOption("indentWithTabs") ? "insertTab" : "insertSoftTab"),
         "Shift-Tab": "indentLess",
@@ -32,7 +33,7 @@ export class Editor {
         "Ctrl-S": submit, "Cmd-S": submit, "Ctrl-/": "toggleComment", "Cmd-/": "toggleComment",
       },
     });
-    const leave = h("p", { class: "hint", tabindex: -1 }, "Tab indents, Esc leaves the editor, and Ctrl+S or ⌘S deploys.");
+    const leave = h("p", { class: "hint", tabindex: -1 }, readOnly ? "The code is read-only. Esc leaves the editor." : "Tab indents, Esc leaves the editor, and Ctrl+S or ⌘S deploys.");
     // Going backwards, Shift+Tab must not land in the editor again.
     leave.onkeydown = (event) => {
       if (event.key !== "Tab" || !event.shiftKey) return;
@@ -40,7 +41,7 @@ export class Editor {
       setTimeout(() => view.setOption("tabindex", 0));
     };
     view.setOption("tabindex", 0);
-    Object.assign(view.getInputField(), { role: "textbox", ariaMultiLine: "true" });
+    Object.assign(view.getInputField(), { role: "textbox", ariaMultiLine: "true", ariaReadOnly: String(readOnly) });
     this.element.append(leave);
     view.on("change", edited);
     // It cannot measure its text while it is hidden.

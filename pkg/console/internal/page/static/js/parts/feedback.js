@@ -1,8 +1,8 @@
 // Tells the user of waits, results and errors.
 
-import { ApiError, hasStatus } from "../lib/api.js";
 import { byId, fill, h } from "../lib/dom.js";
 import { capitalized } from "../lib/format.js";
+import { ApiError, hasStatus } from "../lib/http.js";
 
 /** @typedef {import("../lib/dom.js").Child} Child */
 
@@ -12,11 +12,11 @@ const noticeTime = 5000;
 const adviceByStatus = {
   0: "Check your connection, and try again.",
   400: "Correct that, and try again.",
-  401: "Enter a valid token. Your operator knows where to get one.",
+  401: "Your sign-in had ended. Once you are signed in, try again.",
   403: "If you cannot mend that yourself, ask your operator.",
   404: "It may have expired or been deleted. Go back to Functions to see what you have.",
   409: "Nothing was changed.",
-  410: "Your namespace has been deleted.",
+  410: "The tenant has been deleted, or you no longer belong to it.",
   412: "It was changed elsewhere in the meantime. Look at that change, and then decide.",
   413: "Make it smaller, or ask your operator for a higher limit.",
   429: "Wait a moment, and try again.",
@@ -90,16 +90,17 @@ export function notify(text) {
 }
 
 /**
- * Tells of a failure on another screen, until the user has seen to it.
+ * Tells of something that the user must not miss, such as a failure on another screen, until they have seen to it.
  * @param {string} topic
  * @param {string} text
- * @param {string} href The screen that has the details.
+ * @param {string} [href] The screen that has the details of a failure.
  */
 export function warn(topic, text, href) {
+  withdrawWarning(topic);
   const close = () => warning.remove();
   /** @type {HTMLElement} */
-  const warning = h("div", { class: "problem warning", "data-topic": topic }, h("strong", {}, text),
-    h("div", { class: "actions" }, h("a", { class: "button small", href, onclick: close }, "Show"), h("button", { class: "small", onclick: close }, "Dismiss")));
+  const warning = h("div", { class: `problem warning ${href ? "" : "caution"}`, "data-topic": topic }, h("strong", {}, text),
+    h("div", { class: "actions" }, href && h("a", { class: "button small", href, onclick: close }, "Show"), h("button", { class: "small", onclick: close }, "Dismiss")));
   byId("warnings").append(warning);
 }
 

@@ -9,11 +9,11 @@ import { field, form, input } from "./forms.js";
 
 /**
  * @param {import("../drafts/source.js").Source} source
- * @param {{lone: boolean, submit: () => void, signal: AbortSignal}} how With `lone`, there is one file and no list.
+ * @param {{lone: boolean, readOnly: boolean, submit: () => void, signal: AbortSignal}} how With `lone`, there is one file and no list.
  */
-export function filesEditor(source, { lone, submit, signal }) {
+export function filesEditor(source, { lone, readOnly, submit, signal }) {
   let current = "";
-  const editor = new Editor({ submit, changed: (text) => source.write({ [current]: text }) });
+  const editor = new Editor({ readOnly, submit, changed: (text) => source.write({ [current]: text }) });
   const list = h("ul", { class: "file-list", "aria-label": "Files" });
   const [title, binary] = [h("code"), h("p", { class: "placeholder" })];
   const action = (/** @type {string} */ label, /** @type {() => void} */ onclick) => h("button", { type: "button", class: "small", onclick }, label);
@@ -25,7 +25,7 @@ export function filesEditor(source, { lone, submit, signal }) {
     add.focus();
   });
   const element = h("div", { class: "files" },
-    !lone && h("div", { class: "file-bar" }, title, add, rename, remove), list, h("div", { class: "file-content" }, editor.element, binary));
+    !lone && h("div", { class: "file-bar" }, title, ...(readOnly ? [] : [add, rename, remove])), list, h("div", { class: "file-content" }, editor.element, binary));
 
   /**
    * @param {string} name

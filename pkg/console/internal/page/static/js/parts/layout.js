@@ -37,14 +37,14 @@ export function facts(pairs) {
 /**
  * On a narrow screen each row becomes a block, in which each cell names its column.
  * @param {string} label
- * @param {string[]} columns
+ * @param {string[]} columns A row's cells beyond them are left out, such as the actions of a table that is read-only.
  */
 export function table(label, columns) {
   const body = h("tbody");
   return {
     element: h("table", { "aria-label": label }, h("thead", {}, h("tr", {}, ...columns.map((title) => h("th", { scope: "col" }, title)))), body),
     /** @param {Child[][]} rows */
-    show: (rows) => fill(body, ...rows.map((cells) => h("tr", {}, ...cells.map((cell, i) => h("td", { "data-column": columns[i] }, cell))))),
+    show: (rows) => fill(body, ...rows.map((cells) => h("tr", {}, ...cells.slice(0, columns.length).map((cell, i) => h("td", { "data-column": columns[i] }, cell))))),
   };
 }
 

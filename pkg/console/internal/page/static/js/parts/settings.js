@@ -10,7 +10,7 @@ import { variablesEditor } from "./variables.js";
 /** @typedef {import("../lib/settings.js").Settings} Settings */
 
 /** @type {Record<string, string>} */
-const accessHints = { private: "Only calls with your token reach it.", public: "Anyone can call its URL. Check who they are in your code." };
+const accessHints = { private: "Only calls with a member’s token or a key reach it.", public: "Anyone can call its URL. Check who they are in your code." };
 const memorySizes = ["128Mi", "256Mi", "512Mi", "1Gi"];
 
 /**

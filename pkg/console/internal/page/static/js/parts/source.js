@@ -2,6 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { languageOf } from "../lib/languages.js";
+import { hasRole } from "../lib/roles.js";
 import { ask } from "./dialogs.js";
 import { filesEditor } from "./files.js";
 import { choices, field, input } from "./forms.js";
@@ -18,17 +19,18 @@ export const entrypointHint = "The file and the function to call. Leave it empty
  */
 export function sourceFields(source, visit, { lone, submit }) {
   const { signal } = visit;
+  const readOnly = !hasRole(visit.caller, "developer");
   const mode = choices("radio", "Source", [["editor", "Editor"], ["zip", "Zip"]], []);
-  const [editor, picker] = [filesEditor(source, { lone, submit, signal }), zipPicker(source, visit)];
-  const tooLarge = h("p", { class: "placeholder" }, "This zip is too large for the editor. Download it under Releases, and upload a new one.");
-  const entrypoint = input({ maxlength: 256 });
+  const [editor, picker] = [filesEditor(source, { lone, readOnly, submit, signal }), readOnly ? h("div") : zipPicker(source, visit)];
+  const tooLarge = h("p", { class: "placeholder" }, `This zip is too large for the editor. Download it under Releases${readOnly ? "" : ", and upload a new one"}.`);
+  const entrypoint = input({ maxlength: 256, readonly: readOnly });
   const entrypointField = field("Entry point", entrypoint, entrypointHint);
   mode.element.onchange = () => source.update({ mode: mode.values()[0] === "zip" ? "zip" : "editor" });
   entrypoint.oninput = () => source.update({ entrypoint: entrypoint.value.trim() });
 
   function show() {
     const { defaultEntrypoint, exampleEntrypoint } = languageOf(source.language);
-    const [isZip, text] = [source.mode === "zip", source.entrypoint ?? source.baseEntrypoint];
+    const [isZip, text] = [source.mode === "zip" && !readOnly, source.entrypoint ?? source.baseEntrypoint];
     mode.choose([source.mode]);
     [editor.hidden, tooLarge.hidden, picker.hidden] = [isZip || !source.files, isZip || Boolean(source.files), !isZip];
     if (entrypoint.value.trim() !== text) entrypoint.value = text;
@@ -38,7 +40,7 @@ export function sourceFields(source, visit, { lone, submit }) {
   }
   source.addEventListener("change", show, { signal });
   show();
-  return h("div", { class: "stack" }, mode.element, editor, tooLarge, picker, entrypointField);
+  return h("div", { class: "stack" }, !readOnly && mode.element, editor, tooLarge, picker, entrypointField);
 }
 
 /**

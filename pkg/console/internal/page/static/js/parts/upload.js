@@ -1,8 +1,9 @@
 // Takes a zip, and has a small one linted. The lint only advises: a deploy proves the code before it takes calls.
 
-import { formOf, hasStatus, request } from "../lib/api.js";
+import { formOf, request } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { counted, size } from "../lib/format.js";
+import { hasStatus } from "../lib/http.js";
 import { Trouble, waiting } from "./feedback.js";
 
 /** @typedef {import("../lib/types.js").Linted} Linted */

@@ -34,7 +34,7 @@ export function createScreen(visit, suggested = "") {
     oninput: () => (draft.ttl = ttl.value.trim()),
   });
   const [trouble, note] = [new Trouble("The function was not created"), h("span", { class: "muted", role: "status" })];
-  const panel = deployPanel(() => draft.sentAs, signal);
+  const panel = deployPanel(() => draft.sentAs, visit);
 
   const create = () => attempt(trouble, async () => {
     if (!(await mayDeploy(source))) return;

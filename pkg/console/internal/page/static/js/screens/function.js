@@ -9,12 +9,14 @@ import { recordsTabs } from "../function/records.js";
 import { releasesTab } from "../function/releases.js";
 import { schedulesTab } from "../function/schedules.js";
 import { settingsTab } from "../function/settings.js";
-import { find, hasStatus, pathOf, request } from "../lib/api.js";
+import { find, pathOf, request } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { capitalized, timeLeft } from "../lib/format.js";
+import { hasStatus } from "../lib/http.js";
 import { languageOf } from "../lib/languages.js";
 import { poll } from "../lib/poll.js";
 import { isUnderWay, readReleases } from "../lib/releases.js";
+import { hasRole } from "../lib/roles.js";
 import { copyableURL } from "../parts/copy.js";
 import { badge, perform, problem, Trouble, waiting } from "../parts/feedback.js";
 import { facts, heading, output } from "../parts/layout.js";
@@ -45,7 +47,8 @@ import { tabs } from "../parts/tabs.js";
 export function functionScreen(visit, name, tab) {
   const segments = ["functions", name];
   const path = pathOf(...segments);
-  const [state, about, failure] = [h("span", { role: "status", "aria-label": "State" }), h("div"), h("div", { role: "alert" })];
+  const [state, about, failure] = [h("span", { role: "status", "aria-label": "State" }), h("div", { class: "stack" }), h("div", { role: "alert" })];
+  const canEdit = hasRole(visit.caller, "developer");
   const loading = waiting("Loading the function…");
   const content = h("div", {}, loading);
   const [trouble, notCreated] = [new Trouble("The function cannot be read"), new Trouble("The function was not created")];
@@ -69,7 +72,8 @@ export function functionScreen(visit, name, tab) {
     deployOf(name)?.review(releases);
     adoptDeploy(name, releases);
     fill(state, fn.release > 0 && releases.some(isUnderWay) ? badge("building", "Deploying") : badge(fn.state));
-    fill(about, factsOf(fn, releases));
+    fill(about, factsOf(fn, releases), canEdit && fn.project && h("p", { class: "note" },
+      "This function is deployed from the file of the project ", h("strong", {}, fn.project), ". The next ", h("code", {}, "fission-mt deploy"), " overwrites what you change here."));
     fill(failure, fn.state === "failed" &&
       problem("The function has failed", output("Cause", fn.error), h("p", {}, "If the cause is in the code, mend it or roll back. Otherwise tell your operator.")));
     if (subject) {
@@ -106,7 +110,7 @@ export function functionScreen(visit, name, tab) {
     if (!subject) offerRecords();
     // The tabs stay, so that nothing in them is lost.
     if (subject) subject.missing = true;
-    const canRecreate = Boolean(subject && codeDraftOf(name).reading);
+    const canRecreate = Boolean(canEdit && subject && codeDraftOf(name).reading);
     trouble.report(canRecreate ? null : error);
     fill(failure, canRecreate && deleted);
     fill(state, badge(subject ? "deleted" : "missing"));

@@ -6,6 +6,7 @@ import { fill, h } from "../lib/dom.js";
 import { capitalized, timeLeft } from "../lib/format.js";
 import { languageOf, offeredLanguages } from "../lib/languages.js";
 import { poll } from "../lib/poll.js";
+import { hasRole } from "../lib/roles.js";
 import { copyableURL } from "../parts/copy.js";
 import { badge, Trouble, waiting } from "../parts/feedback.js";
 import { card, heading, table } from "../parts/layout.js";
@@ -14,9 +15,10 @@ import { meters } from "../parts/usage.js";
 /** @typedef {import("../lib/types.js").Summary} Summary */
 
 /** @param {import("../lib/types.js").Visit} visit */
-export function functionsScreen({ offer, signal }) {
+export function functionsScreen({ offer, caller, signal }) {
+  const canEdit = hasRole(caller, "developer");
   const list = table("Functions", ["Name", "Language", "URL", "Access", "State", "Time left"]);
-  const [listed, firstRun] = [h("div", { class: "card flush functions", hidden: true }, list.element), firstRunCard(offer)];
+  const [listed, firstRun] = [h("div", { class: "card flush functions", hidden: true }, list.element), canEdit ? firstRunCard(offer) : emptyCard()];
   const [loading, usage] = [waiting("Loading your functions…"), h("div", {}, waiting("Loading…"))];
   const trouble = new Trouble("The list is not up to date");
 
@@ -36,16 +38,18 @@ export function functionsScreen({ offer, signal }) {
     },
   });
   return h("div", { class: "stack" },
-    heading("Functions", h("a", { class: "button primary end", href: "#/new" }, "New function")),
+    heading("Functions", canEdit && h("a", { class: "button primary end", href: "#/new" }, "New function")),
     trouble.element, loading, firstRun, listed, card("Quota", usage));
 }
 
 /**
  * @param {string} name
  * @param {boolean} edited
+ * @param {string} [project]
  */
-function nameOf(name, edited) {
-  return h("div", {}, h("a", { class: "name", href: `#/${pathOf("functions", name)}`, "data-key": name }, name), edited && h("p", { class: "hint" }, "Has changes in this tab"));
+function nameOf(name, edited, project) {
+  return h("div", {}, h("a", { class: "name", href: `#/${pathOf("functions", name)}`, "data-key": name }, name),
+    project && h("p", { class: "hint" }, `Project ${project}`), edited && h("p", { class: "hint" }, "Has changes in this tab"));
 }
 
 /**
@@ -54,13 +58,17 @@ function nameOf(name, edited) {
  */
 function rowOf(fn, edited) {
   return [
-    nameOf(fn.name, edited),
+    nameOf(fn.name, edited, fn.project),
     languageOf(fn.language).title || fn.environment,
     copyableURL(fn),
     capitalized(fn.access),
     badge(fn.state),
     h("span", { class: fn.expires_at ? null : "muted" }, timeLeft(fn.expires_at)),
   ];
+}
+
+function emptyCard() {
+  return h("section", { class: "card first-run stack", hidden: true }, h("h2", {}, "No functions yet"), h("p", { class: "muted" }, "They appear here once a developer has deployed them."));
 }
 
 /** @param {import("../lib/types.js").Offer} offer */

@@ -5,6 +5,7 @@ import { pathOf, request, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { localTime } from "../lib/format.js";
 import { poll } from "../lib/poll.js";
+import { hasRole } from "../lib/roles.js";
 import { ask } from "../parts/dialogs.js";
 import { notify, Trouble, waiting } from "../parts/feedback.js";
 import { heading, table } from "../parts/layout.js";
@@ -13,8 +14,9 @@ import { findSecret, openSecretForm } from "../parts/secrets.js";
 /** @typedef {import("../lib/types.js").Secret} Secret */
 
 /** @param {import("../lib/types.js").Visit} visit */
-export function secretsScreen({ signal }) {
-  const list = table("Secrets", ["Name", "Used by", "Updated", "Actions"]);
+export function secretsScreen({ caller, signal }) {
+  const canEdit = hasRole(caller, "developer");
+  const list = table("Secrets", ["Name", "Used by", "Updated", ...(canEdit ? ["Actions"] : [])]);
   const [listed, loading] = [h("div", { class: "card flush", hidden: true }, list.element), waiting("Loading your secrets…")];
   const none = h("section", { class: "card first-run stack", hidden: true },
     h("h2", {}, "No secrets yet"), h("p", { class: "muted" }, "Keep API keys and passwords here, and out of your code."));
@@ -56,9 +58,9 @@ export function secretsScreen({ signal }) {
       list.show(secrets.map(rowOf));
     },
   });
-  resumeDialog((secret) => openSecretForm(secret, refresh));
+  if (canEdit) resumeDialog((secret) => openSecretForm(secret, refresh));
   return h("div", { class: "stack" },
-    heading("Secrets", add),
+    heading("Secrets", canEdit && add),
     h("p", { class: "muted" }, "Tick a secret in a function’s settings, and the function gets it as a variable. A value can be replaced, but never read."),
     trouble.element, loading, none, listed);
 }
