@@ -3,7 +3,8 @@
 //
 // A request passes through these packages below internal:
 //
-//	server      matches it to a route, with identity, limits, tenants and input as its steps
+//	server      matches it to a route, with authz, limits, tenants and input as its steps
+//	authz       says whose it is and what it may do: by identity and the tenant's roster, or by kubeauth
 //	api         has the handlers. A new route goes here
 //	views       reads a tenant's objects
 //	changes     writes them: it takes the tenant's lock, and carries out through store what plan has decided.

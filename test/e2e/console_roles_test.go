@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var roles = []string{"caller", "viewer", "developer", "owner"}
+var teamRoles = []string{"caller", "viewer", "developer", "owner"}
 
 // These take the place of a role for the routes that concern no tenant.
 const (
@@ -101,7 +101,7 @@ func TestEveryRouteHoldsEveryRoleAStrangerAndARevokedKeyToTheTable(t *testing.T)
 	require.ElementsMatch(t, append(founder.routes(), "GET /fn/{name}"), slices.Collect(maps.Keys(permissions)), "each route needs a row in the table")
 
 	holders := map[string][]*user{}
-	for _, role := range roles {
+	for _, role := range teamRoles {
 		member, _ := founder.invite(role)
 		holders[role] = []*user{member, founder.withKey(role, role)}
 	}
@@ -115,12 +115,12 @@ func TestEveryRouteHoldsEveryRoleAStrangerAndARevokedKeyToTheTable(t *testing.T)
 			assert.Equal(t, status, got.status, "%s as %s: %.200s", route, who, got.body)
 			assert.Contains(t, got.body, cause, "%s as %s", route, who)
 		}
-		for rank, role := range roles {
+		for rank, role := range teamRoles {
 			for _, u := range holders[role] {
 				switch {
 				case p.least == anOperator:
 					check(role, u, p.status, "no such route")
-				case rank < slices.Index(roles, p.least):
+				case rank < slices.Index(teamRoles, p.least):
 					check(role, u, http.StatusForbidden, "takes the role "+p.least)
 				default:
 					check(role, u, p.status, "")
@@ -132,7 +132,7 @@ func TestEveryRouteHoldsEveryRoleAStrangerAndARevokedKeyToTheTable(t *testing.T)
 			check("a stranger", stranger, p.status, "")
 			check("a revoked key", revoked, p.status, "")
 			continue
-		case slices.Contains(roles, p.least), route == "GET /me":
+		case slices.Contains(teamRoles, p.least), route == "GET /me":
 			check("a stranger", stranger, http.StatusNotFound, "you have no tenant")
 		default:
 			check("a stranger", stranger, p.status, "")
@@ -140,12 +140,12 @@ func TestEveryRouteHoldsEveryRoleAStrangerAndARevokedKeyToTheTable(t *testing.T)
 		check("a revoked key", revoked, http.StatusUnauthorized, "revoked")
 	}
 
-	for _, role := range roles {
+	for _, role := range teamRoles {
 		assertNoNamespace(t, holders[role][0].namespace)
 	}
 	assert.Equal(t, http.StatusOK, holders["owner"][0].doPaced("DELETE /ns", "X-Tenant", founder.namespace).status)
 	eventually(t, func(c *assert.CollectT) { assertNoNamespace(c, founder.namespace) })
-	founder.expect(http.StatusOK, "GET /functions", nil)
+	eventually(t, func(c *assert.CollectT) { assert.Empty(c, read[[]object](c, founder, "/keys"), "a new tenant of the same name") })
 	holders["owner"][1].refused(http.StatusUnauthorized, "revoked", "GET /functions", nil)
 	holders["owner"][0].refused(http.StatusNotFound, "you have no tenant", "GET /functions", nil, "X-Tenant", founder.namespace)
 }

@@ -280,7 +280,7 @@ func originOf(console corev1.Pod) string { return "http://" + console.Status.Pod
 
 // replicas are the origins of the console's pods.
 func replicas(t testing.TB) (origins []string) {
-	for _, pod := range controlPlane(t).pods(t, "svc=console") {
+	for _, pod := range controlPlane(t).pods(t, "svc=console,pod-template-hash") {
 		origins = append(origins, originOf(pod))
 	}
 	require.Len(t, origins, 2)

@@ -3,6 +3,7 @@ package identity
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -129,8 +130,13 @@ func (l *Login) Redeem(ctx context.Context, caller fairqueue.Key, grant Grant) (
 }
 
 func (l *Login) explain(err error) error {
-	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.ErrorCode != "" && refusal.Response.StatusCode < http.StatusInternalServerError {
-		return refused("the issuer of the stand %s refuses the sign-in (%.60s: %.200s); sign in again", l.Stand(), refusal.ErrorCode, refusal.ErrorDescription)
+	if answer, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		// After any other answer a refresh token may still be good, and its client must not drop it.
+		if status := answer.Response.StatusCode; answer.ErrorCode != "" && status < http.StatusInternalServerError && status != http.StatusTooManyRequests {
+			return refused("the issuer of the stand %s refuses the sign-in (%.60s: %.200s); sign in again", l.Stand(), answer.ErrorCode, answer.ErrorDescription)
+		}
+		// The library's error quotes the body, which may hold a token and would be logged.
+		err = fmt.Errorf("it answered %d", answer.Response.StatusCode)
 	}
 	return problem.Unreachable("the issuer of the stand "+l.Stand(), err)
 }
