@@ -42,7 +42,7 @@ func (l Line) Size() int { return len(l.Text) + rowOverhead }
 // Trigger is the way by which a call came.
 type Trigger string
 
-// The kinds of trigger. TriggerInternal is any other signed call, such as a message queue's.
+// The kinds of trigger. TriggerInternal is any other call by name, such as a message queue's or another function's.
 const (
 	TriggerHTTP     Trigger = "http"
 	TriggerConsole  Trigger = "console"
