@@ -55,7 +55,7 @@ type walker struct {
 }
 
 func (w *walker) folder(ctx context.Context, name string) error {
-	folder, err := w.root.OpenFile(name, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	folder, err := w.root.OpenFile(name, os.O_RDONLY|onlyFolder, 0)
 	if err != nil {
 		return w.unreadable(name, err)
 	}
