@@ -19,7 +19,7 @@ UPSTREAM := github.com/fission/fission
 CHART := charts/fission-all
 VERSION := $(shell sed -n 's/^appVersion: //p' $(CHART)/Chart.yaml)
 BUNDLE := ./cmd/fission-bundle
-PROGRAMS := $(BUNDLE) ./cmd/fission-agent $(addprefix $(UPSTREAM)/cmd/,builder fission-cli) \
+PROGRAMS := $(BUNDLE) ./cmd/fission-agent ./cmd/fission-mt $(addprefix $(UPSTREAM)/cmd/,builder fission-cli) \
 	./cmd/fission-local/internal/pause ./deploy/examples/hello-server \
 	./cmd/fission-lint ./deploy/runtimes/go/supervisor ./deploy/runtimes/go/gobuild
 
@@ -28,6 +28,8 @@ GO_BUILD = go build -buildvcs=false -o .local/build/ \
 	-ldflags "-s -w -X $(UPSTREAM)/pkg/info.Version=$$(go list -m -f '{{.Version}}' $(UPSTREAM)) -X $$(go list -m)/internal/version.release=$(VERSION)"
 
 ARCHITECTURES ?= amd64 arm64
+# The client runs on developers' own machines.
+CLIENT_SYSTEMS ?= linux darwin windows
 # Programs that operators run themselves, as name=package's last element.
 TOOLS := fission-migrate=fission-migrate fission-release=fission-release fission=fission-cli
 NAMESPACE ?= fission
@@ -47,7 +49,7 @@ RACE_TEST = export CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 && $(TIMED_TEST) -race
 
 # A line for each package with unit tests: its path, and what it and its tests import.
 UNIT_IMPORTS = go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}} {{.Imports}} {{.TestImports}} {{.XTestImports}}{{end}}' \
-	./pkg/... ./internal/... ./cmd/fission-agent ./cmd/fission-local/internal/...
+	./pkg/... ./internal/... ./cmd/fission-agent ./cmd/fission-mt/... ./cmd/fission-local/internal/...
 # A package that imports none of these has nothing for the race detector to find, and is tested in half the time without it.
 CONCURRENCY = '[[ ](context|net|net/http|sync|sync/atomic|testing/synctest)[] ]'
 # Go cannot see that Helm reads the chart, and would reuse results that it cached before the chart changed.
@@ -85,6 +87,7 @@ down: ## Stop the local cluster and delete its state (root)
 build: fission-local editor ## Compile the programs into .local/build
 	$(GO_BUILD) $(PROGRAMS)
 	@ln -sfn ../build/fission-cli .local/bin/fission
+	@ln -sfn ../build/fission-mt .local/bin/fission-mt
 
 fission-local: need-go
 	@[ -e .local/build/$@ ] || echo "Compiling $@"
@@ -111,6 +114,9 @@ dist: crds editor ## Build a release into dist/: the chart, images, programs and
 		GOOS=linux GOARCH=$$architecture $(GO_BUILD) -o .local/release/$$architecture/ \
 			$(BUNDLE) ./cmd/fission-agent ./cmd/fission-migrate ./cmd/fission-release $(UPSTREAM)/cmd/fission-cli; \
 		for tool in $(TOOLS); do cp .local/release/$$architecture/$${tool#*=} dist/$${tool%=*}-$(VERSION)-linux-$$architecture; done; \
+		for system in $(CLIENT_SYSTEMS); do \
+			GOOS=$$system GOARCH=$$architecture $(GO_BUILD) -o dist/fission-mt-$(VERSION)-$$system-$$architecture$$(GOOS=$$system go env GOEXE) ./cmd/fission-mt; \
+		done; \
 	done
 	go run ./cmd/fission-release pack $(VERSION) dist/images .local/release/*
 	helm package $(CHART) --destination dist
