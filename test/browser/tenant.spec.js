@@ -20,7 +20,7 @@ test("a suspended or deleted tenant is told so, and only the user makes a new on
   await signIn(page, user.token, "#/new");
   await expect(editor(page)).toBeVisible();
   const mayCreate = [];
-  page.on("request", (request) => request.url().includes("/api/") && request.headers()["x-create-tenant"] !== "false" && mayCreate.push(request.url()));
+  page.on("request", (request) => request.headers()["x-auth-token"] && request.headers()["x-create-tenant"] !== "false" && mayCreate.push(request.url()));
 
   await page.getByRole("link", { name: "Functions" }).click();
   label("fission.io/managed-");
