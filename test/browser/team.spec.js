@@ -130,7 +130,7 @@ test("drafts and deploys stay in their tenant, and each role gets only its contr
     await writeCode(page, says("second"));
     const release = await holdWrites(page, "**/code?*");
     await Promise.all([page.waitForRequest("**/code?*"), button(page, "Deploy").click()]);
-    await writeCode(page, says("third"));
+    await writeCode(page, 'def main():\n    return "third", 401\n');
     await button(page, "Deploy").click();
     await switchTo(page, otherUser.namespace);
     const strays = [];
@@ -155,6 +155,7 @@ test("drafts and deploys stay in their tenant, and each role gets only its contr
     await editor(page).press("x");
     await run(page);
     await expect(reply(page)).toHaveText("third");
+    await expect(page.getByText("Status 401"), "the function's own 401 signs nobody out").toBeVisible();
     expect((await copiedCurl(page, otherUser.token)).output).toBe("third");
     const controls = page.getByRole("tabpanel").getByRole("button", { disabled: false });
     await expect(controls, "with no edit to discard").toHaveText(["Run", "Copy as curl"]);
