@@ -11,9 +11,9 @@ import (
 // name, with the token in FunctionsTokenVariable.
 const (
 	FunctionsURLVariable   = "FISSION_FUNCTIONS_URL"
-	FunctionsTokenVariable = "FISSION_FUNCTIONS_TOKEN" //nolint:gosec // The name of a variable.
+	FunctionsTokenVariable = "FISSION_FUNCTIONS_TOKEN"
 	// FunctionsSecret holds both as files, named as the variables are, where a runtime takes no variables.
-	FunctionsSecret = "fission-functions" //nolint:gosec // The name of a folder.
+	FunctionsSecret = "fission-functions"
 	// FunctionsPath, on the router's public port, is followed by the namespace.
 	FunctionsPath = "/fission-function/"
 	// CallTokenPrefix begins each such token.

@@ -16,9 +16,13 @@ const (
 	Quota = "fission.io/quota"
 )
 
-// RosterName is the ConfigMap, in one of the console's namespaces, that lists the tenant's members and keys under RosterKey.
-// The chart lets the console read those of that name in all namespaces.
-const RosterName, RosterKey = "fission-console-roster", "roster.json"
+const (
+	// RosterName is the ConfigMap, in one of the console's namespaces, that lists the tenant's members and keys. The chart
+	// lets the console read those of that name in all namespaces.
+	RosterName = "fission-console-roster"
+	// RosterKey holds that list.
+	RosterKey = "roster.json"
+)
 
 // StandInLabel on a Function names the function for which it runs another release: one that is being proved, or
 // that has a share of the calls. Its code sees that name as its own, and usage does not count it as a function.

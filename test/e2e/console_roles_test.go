@@ -145,7 +145,9 @@ func TestEveryRouteHoldsEveryRoleAStrangerAndARevokedKeyToTheTable(t *testing.T)
 	}
 	assert.Equal(t, http.StatusOK, holders["owner"][0].doPaced("DELETE /ns", "X-Tenant", founder.namespace).status)
 	eventually(t, func(c *assert.CollectT) { assertNoNamespace(c, founder.namespace) })
-	eventually(t, func(c *assert.CollectT) { assert.Empty(c, read[[]object](c, founder, "/keys"), "a new tenant of the same name") })
+	eventually(t, func(c *assert.CollectT) {
+		assert.Empty(c, read[[]object](c, founder, "/keys"), "a new tenant of the same name")
+	})
 	holders["owner"][1].refused(http.StatusUnauthorized, "revoked", "GET /functions", nil)
 	holders["owner"][0].refused(http.StatusNotFound, "you have no tenant", "GET /functions", nil, "X-Tenant", founder.namespace)
 }

@@ -1,6 +1,7 @@
 package chart_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
@@ -116,6 +117,6 @@ func TestAnyUserReachesTheConsolesKubernetesPortAndNoOtherService(t *testing.T) 
 		response, err := client.Get(strings.TrimSuffix(config.Host, "/") + "/api/v1/namespaces/" + harness.InstallNamespace + "/services/" + name + "/proxy/")
 		require.NoError(t, err)
 		assert.NoError(t, response.Body.Close())
-		assert.Equal(t, want, response.StatusCode != 403, name)
+		assert.Equal(t, want, response.StatusCode != http.StatusForbidden, name)
 	}
 }

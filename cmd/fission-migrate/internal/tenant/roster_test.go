@@ -11,5 +11,5 @@ func TestMembersFollowTheirStandToItsNewName(t *testing.T) {
 	const others = `{"id":"dev-2","name":"\"id\":\"test-"}`
 	data := map[string]any{"roster.json": `[{"id":"test-1"},` + others + `]`}
 	RenameStand(&unstructured.Unstructured{Object: map[string]any{"data": data}}, "test", "prod")
-	assert.Equal(t, `[{"id":"prod-1"},`+others+`]`, data["roster.json"])
+	assert.JSONEq(t, `[{"id":"prod-1"},`+others+`]`, data["roster.json"].(string))
 }
