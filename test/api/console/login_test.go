@@ -43,18 +43,18 @@ func TestTheConsoleRedeemsCodesWithItsSecretAndReturnsATokenThatItsStandAccepts(
 	i.url = server.URL
 	idToken, accessToken = i.sign("ada", jwt.MapClaims{"aud": "page"}), i.sign("ada", nil)
 	r := startReplica(t, func(r *replica) { r.cfg.ProdClientSecret = "hush\n" }, withStands(t, object{
-		"prod": object{"issuer": i.url, "audience": "fission", "clientID": "page", "loginParameters": object{"audience": "fission"}},
+		"prod": object{"issuer": i.url, "audience": "fission", "clientID": "page", "loginParameters": object{"audience": "fission", "prompt": "consent"}},
 		"dev":  object{"issuer": "https://other.test", "audience": "fission"},
 	}))
 	u := r.stranger(t).with("X-Auth-Token", "")
 	assert.Equal(t, []string{"prod"}, column(u.get(t, "/info")["logins"], "stand"))
 
-	begin := object{"redirect_uri": "https://console.test/console/callback", "state": "s&t", "code_challenge": strings.Repeat("c", 43)}
+	begin := object{"redirect_uri": "https://console.test/console/callback", "state": "s&t", "fresh": true, "code_challenge": strings.Repeat("c", 43)}
 	page, err := url.Parse(u.expect(http.StatusOK, "POST /auth/login", begin)["url"].(string))
 	require.NoError(t, err)
 	assert.Equal(t, url.Values{
 		"client_id": {"page"}, "response_type": {"code"}, "redirect_uri": {"https://console.test/console/callback"}, "scope": {"openid"}, "state": {"s&t"},
-		"code_challenge": {strings.Repeat("c", 43)}, "code_challenge_method": {"S256"}, "audience": {"fission"},
+		"code_challenge": {strings.Repeat("c", 43)}, "code_challenge_method": {"S256"}, "audience": {"fission"}, "prompt": {"consent login"},
 	}, page.Query())
 	u.refused(http.StatusBadRequest, "logins", "POST /auth/login", with(begin, object{"env": "dev"}))
 

@@ -11,7 +11,8 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 )
 
-// ErrLeft is for a founder whom the roster of their own tenant does not list.
+// ErrLeft is for a founder whom the roster of their own tenant does not list. The web page knows it, and the 404 for
+// a tenant that the caller does not belong to, by their first words.
 var ErrLeft = problem.New(http.StatusNotFound, "you are no longer a member of the tenant that was made for you; name another with the header X-Tenant, of those that GET /me lists")
 
 // Membership is a principal's place in one tenant.

@@ -11,9 +11,11 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 	"golang.org/x/oauth2"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/fairqueue"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
+	"github.com/fission-mt/fission-mt/pkg/internal/maputil"
 )
 
 // maxExchanges is how many of a stand's connections may be redeeming codes. The rest stay free for its keys.
@@ -53,16 +55,21 @@ func (l *Login) URL(a Authorization) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	isGoogle := l.Issuer() == googleIssuer
-	options := []oauth2.AuthCodeOption{oauth2.SetAuthURLParam("code_challenge", a.Challenge), oauth2.SetAuthURLParam("code_challenge_method", "S256")}
+	parameters := maputil.Merge(l.issuer.settings.LoginParameters, map[string]string{"code_challenge": a.Challenge, "code_challenge_method": "S256"})
+	prompts := sets.New(strings.Fields(parameters["prompt"])...)
 	switch {
-	case isGoogle:
+	case l.Issuer() == googleIssuer:
 		// It gives a refresh token only for these, and knows no prompt=login.
-		options = append(options, oauth2.AccessTypeOffline, oauth2.SetAuthURLParam("prompt", "select_account consent"))
+		parameters["access_type"] = "offline"
+		prompts.Insert("select_account", "consent")
 	case a.Fresh:
-		options = append(options, oauth2.SetAuthURLParam("prompt", "login"))
+		prompts.Insert("login")
 	}
-	for name, value := range l.issuer.settings.LoginParameters {
+	if prompts.Len() > 0 {
+		parameters["prompt"] = strings.Join(sets.List(prompts), " ")
+	}
+	var options []oauth2.AuthCodeOption
+	for name, value := range parameters {
 		options = append(options, oauth2.SetAuthURLParam(name, value))
 	}
 	return config.AuthCodeURL(a.State, options...), nil
