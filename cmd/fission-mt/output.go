@@ -104,13 +104,13 @@ func (a *app) report(err error) int {
 		report.File, report.Line = known.File, known.Line
 	}
 	if a.wantsJSON() {
-		document := map[string]any{}
+		// Reports and results are structs of this program's, which always encode.
+		document := map[string]json.RawMessage{}
 		if partial, ok := errors.AsType[partialError](err); ok {
-			// Results are structs of this program's, which always encode.
 			encoded, _ := json.Marshal(partial.result)
 			_ = json.Unmarshal(encoded, &document)
 		}
-		document["error"] = report
+		document["error"], _ = json.Marshal(report)
 		_ = a.term.JSON(document)
 	}
 	return int(kind)

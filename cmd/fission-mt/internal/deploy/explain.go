@@ -19,22 +19,21 @@ import (
 
 var (
 	// refusedField begins the console's message about one, as in "cors.origins: ..." or "schedules.a-b: cron: ...".
-	refusedField = regexp.MustCompile(`^([\w.\[\]-]+): (?:(cron|method|subpath): )?`)
+	refusedField = regexp.MustCompile(`^([\w.\[\]-]+): (?:(cron|method|subpath)\b)?`)
 	// sourcePosition is a file and a line, as compilers write them and as Python's tracebacks do.
 	sourcePosition = regexp.MustCompile(`([^\s"'():]+)(:|", line )(\d+)`)
 )
 
 // explain says which function an error is about, and where in the user's files its cause lies.
 func (d *Deployer) explain(step *Step, err error) error {
+	field := refusedField.FindStringSubmatch(err.Error())
 	switch status := api.StatusOf(err); {
 	case failure.KindOf(err) == failure.BrokenCode:
 		return locate(step.Name, err, step.archive.Listing)
-	case status == http.StatusBadRequest, status == http.StatusConflict, status == http.StatusRequestEntityTooLarge:
-		var field string
-		if parts := refusedField.FindStringSubmatch(err.Error()); parts != nil {
-			field = strings.TrimSuffix(parts[1]+"."+parts[2], ".")
-		}
-		return d.atField(step.function, field, err)
+	case status != 0 && field != nil:
+		return d.atField(step.function, strings.TrimSuffix(field[1]+"."+field[2], "."), err)
+	case status == http.StatusBadRequest, status == http.StatusConflict:
+		return d.atField(step.function, "", err)
 	default:
 		return fmt.Errorf("%s: %w", step.Name, err)
 	}

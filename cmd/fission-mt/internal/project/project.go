@@ -52,8 +52,7 @@ func Find(folder string) (*Project, error) {
 		return nil, failure.New(failure.Invalid, "there is no folder %s", DisplayPath(folder))
 	}
 	for ; ; folder = filepath.Dir(folder) {
-		p, err := load(DisplayPath(filepath.Join(folder, FileName)))
-		if !errors.Is(err, fs.ErrNotExist) {
+		if p, err := load(DisplayPath(filepath.Join(folder, FileName))); !errors.Is(err, fs.ErrNotExist) {
 			return p, err
 		}
 		// Going on would deploy the project of a folder further up. Notepad adds the .txt.

@@ -1,0 +1,6 @@
+project: file-sizes
+
+functions:
+  file-sizes:
+    language: python
+    access: public

@@ -1,0 +1,6 @@
+project: slugs
+
+functions:
+  slugs:
+    language: nodejs
+    access: public
