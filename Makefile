@@ -73,7 +73,7 @@ E2E = -count=1 -timeout 30m -exec 'fission-local exec --' ./test/e2e
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-23s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-demo: ## Start the local cluster, label a namespace and call a function (root)
+demo: ## Start the local cluster, label a namespace, deploy a folder and call it (root)
 up: ## Start the local cluster, or deploy changed code to it (root)
 demo up:
 	@hack/install-tools.sh node runtimes

@@ -25,7 +25,8 @@ What to try next:
     kubectl describe namespace team-a                       # each component's condition
     kubectl label namespace team-a fission.io/managed-      # /hello is now 404
     kubectl label namespace team-a fission.io/managed=true  # and back, with no restart
-    curl -H 'X-Auth-Token: demo-token' $CONSOLE_URL/console/api/usage
+    echo demo-token | fission-mt login $CONSOLE_URL --with-token
+    fission-mt logs greet                                   # its folder is .local/demo/greet
     xdg-open $CONSOLE_URL                                   # the token is demo-token, or local-operator
     make down
 `

@@ -3,32 +3,45 @@ package main
 import (
 	"context"
 	"fmt"
-	"os/exec"
+	"os"
+	"strings"
 
 	"github.com/fission-mt/fission-mt/internal/subprocess"
 )
 
-const consoleFunction = `{"name": "greet", "language": "python", "code": "def main(event, context): return \"hello from the console\""}`
+const demoToken = "demo-token"
 
-// useConsole goes from a token to a function's answer, with no kubeconfig.
+// useConsole goes from a token to a deployed folder and its answer, with no kubeconfig. The README shows the same commands.
 func (s *story) useConsole(ctx context.Context) error {
-	fmt.Println("\nThe same for a tenant who has only a token:")
-	curl := func(args ...string) *exec.Cmd {
-		return exec.CommandContext(ctx, "curl", append([]string{"-sS", "--noproxy", "127.0.0.1", "-H", "X-Auth-Token: demo-token"}, args...)...)
-	}
-	functions := loopbackURL(consolePort) + "/console/api/functions"
-	// An earlier demo may have left it.
-	if err := subprocess.Run(curl("-X", "DELETE", functions+"/greet")); err != nil {
+	fmt.Println("\nA folder, deployed by a tenant who has only a token:")
+	// The login is saved there too, and so leaves the user's own alone.
+	folder := s.path(".local/demo")
+	if err := os.RemoveAll(folder); err != nil {
 		return err
 	}
-	for _, args := range [][]string{{"-d", consoleFunction, functions}, {"-X", "POST", functions + "/greet/invoke"}} {
-		cmd := curl(append([]string{"--fail-with-body"}, args...)...)
-		fmt.Println("$", subprocess.Quote(cmd.Args...))
-		said, err := subprocess.Output(cmd)
-		if err != nil {
-			return err
+	if err := os.MkdirAll(folder, 0o755); err != nil {
+		return err
+	}
+	for _, step := range []struct {
+		stdin string
+		args  []string
+	}{
+		{demoToken, []string{"login", loopbackURL(consolePort), "--with-token"}},
+		{"", []string{"init", "greet", "--language", "python"}},
+		{"", []string{"deploy", "-C", "greet"}},
+		{"", []string{"invoke", "greet", "--query", "name=Ada"}},
+	} {
+		shown := "fission-mt " + subprocess.Quote(step.args...)
+		if step.stdin != "" {
+			shown = "echo " + step.stdin + " | " + shown
 		}
-		fmt.Println(said)
+		fmt.Println("$", shown)
+		cmd := s.client(ctx, "fission-mt", step.args...)
+		cmd.Dir, cmd.Env = folder, []string{"FISSION_MT_CONFIG=config.json"}
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(step.stdin), os.Stdout, os.Stderr
+		if err := cmd.Run(); err != nil {
+			return fmt.Errorf("%s: %w", shown, err)
+		}
 	}
 	return nil
 }
