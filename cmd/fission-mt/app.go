@@ -34,6 +34,10 @@ func (a *app) run(ctx context.Context, args []string) int {
 	if err == nil {
 		return 0
 	}
+	// Whatever has failed because of Ctrl-C is no news.
+	if ctx.Err() != nil && failure.KindOf(err) != failure.Interrupted {
+		err = ctx.Err()
+	}
 	if !a.started {
 		a.output = outputFormatIn(args)
 		err = failure.New(failure.Invalid, "%s\nSee %s --help.", strings.TrimSpace(err.Error()), command.CommandPath())

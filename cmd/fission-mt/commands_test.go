@@ -62,7 +62,7 @@ func TestAFailedCallExitsWith5AndStillPrintsTheReply(t *testing.T) {
 		reply(http.StatusNotFound, "\xff\x1b[0m")(w, r)
 	})
 	assert.Equal(t, "\xff\x1b[0m", u.run("invoke f").expect(t, 5, "f answered 404 Not Found").stdout)
-	assert.Contains(t, u.run("invoke f -o json").expect(t, 5, "").stdout, `"body_base64": "/xtbMG0="`)
+	assert.Contains(t, u.run("invoke f -o json").expect(t, 5, "").stdout, `"body_base64":"/xtbMG0="`)
 	u.run("invoke f -q slow").expect(t, 5, "timed out\nWhat it printed: fission-mt logs f --invocation id-1")
 }
 

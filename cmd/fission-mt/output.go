@@ -111,7 +111,8 @@ func (a *app) report(err error) int {
 			_ = json.Unmarshal(encoded, &document)
 		}
 		document["error"], _ = json.Marshal(report)
-		_ = a.term.JSON(document)
+		// It has one line, since it may follow those of a log.
+		_ = json.NewEncoder(a.term.Out).Encode(document)
 	}
 	return int(kind)
 }

@@ -156,6 +156,8 @@ func TestAMistakeIsNamedWithItsLineAndCause(t *testing.T) {
 		{"project: shop\nfunctions:\n  a:\n    language:go\n", 4, "with a space after the colon"},
 		{"project: shop\nfunctions:\n\ta:\n\t\tlanguage: go\n", 3, "indented with a tab"},
 		{"project: shop\nfunctions:\n\u00a0\u00a0a:\n    language: go\n", 3, "non-breaking"},
+		{"project:\u00a0shop\n\nfunctions: {}\n", 1, "non-breaking"},
+		{"```yaml\n" + sample + "```\n", 1, "left from Markdown"},
 		{inFunction("\ttimeout: 5"), 5, "indented with a tab"},
 		{inFunction("timeout:\u00a05"), 5, "non-breaking"},
 		{inFunction("route: /a\u200b"), 5, "invisible character (U+200B)"},

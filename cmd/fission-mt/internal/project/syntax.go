@@ -22,6 +22,8 @@ var (
 	lineBreak = regexp.MustCompile(`\r\n|\r|\n`)
 	// yamlPrefix begins the library's errors.
 	yamlPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+	// specialSpaceAtKey matches a space other than the plain one, in a line's indentation or after its key.
+	specialSpaceAtKey = regexp.MustCompile(`^ *(-|[\w-]+:)?[^\P{Zs} ]`)
 
 	// commonMistakes explain a line that is not YAML.
 	commonMistakes = []struct {
@@ -29,6 +31,7 @@ var (
 		cause string
 	}{
 		{regexp.MustCompile(`^ *\t`), "this line is indented with a tab, which YAML forbids; indent with spaces"},
+		{regexp.MustCompile("^```"), "this line is left from Markdown; delete it, and the one like it at the end"},
 		{regexp.MustCompile(`^(<{7}|={7}|>{7})`), "this line is left from a merge conflict"},
 		{regexp.MustCompile(`\bcron:\s+[*@]`), `a cron that begins with * or @ needs quotes, as in cron: "*/5 * * * *"`},
 		{regexp.MustCompile("(:\\s|-\\s|[\\[,])\\s*[*@`%]"), "a value that begins with *, @, % or ` needs quotes"},
@@ -63,8 +66,8 @@ func parseYAML(file string, content []byte) (*yaml.Node, error) {
 	documents, err := parseLines(lines)
 	switch {
 	case err != nil:
-		line := failingLine(lines, err)
-		return nil, failure.At(failure.Invalid, file, line, "%s", explain(lines[line-1], err))
+		line, cause := explain(lines[:failingLine(lines, err)], err)
+		return nil, failure.At(failure.Invalid, file, line, "%s", cause)
 	case len(documents) == 0:
 		return nil, failure.At(failure.Invalid, file, 1, "the file is empty; it needs the keys project and functions")
 	case len(documents) > 1:
@@ -105,16 +108,22 @@ func failingLine(lines []string, whole error) int {
 
 func problemOf(err error) string { return yamlPrefix.ReplaceAllString(err.Error(), "") }
 
-func explain(line string, err error) string {
-	if cause := wordProcessorDamage(line); cause != "" {
-		return cause
+// explain takes the lines up to the one that fails.
+func explain(lines []string, err error) (line int, cause string) {
+	// Such a space makes a plain text of its line, which fails only at the next key.
+	if i := slices.IndexFunc(lines, specialSpaceAtKey.MatchString); i >= 0 {
+		return i + 1, wordProcessorDamage(lines[i])
+	}
+	line = len(lines)
+	if cause := wordProcessorDamage(lines[line-1]); cause != "" {
+		return line, cause
 	}
 	for _, mistake := range commonMistakes {
-		if mistake.form.MatchString(line) {
-			return mistake.cause
+		if mistake.form.MatchString(lines[line-1]) {
+			return line, mistake.cause
 		}
 	}
-	return fmt.Sprintf("this is not YAML (%s); check the indentation, the quotes and the colon here and on the line before", problemOf(err))
+	return line, fmt.Sprintf("this is not YAML (%s); check the indentation, the quotes and the colon here and on the line before", problemOf(err))
 }
 
 // encodingDamage says why a line is not text, if it is not.
