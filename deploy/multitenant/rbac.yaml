@@ -56,7 +56,7 @@ rules:
     resources: [endpointslices]
     verbs: [list]
 ---
-# The way to the console for a client that has only a kubeconfig. That port serves nobody who has no rights in a tenant.
+# The way to the console for a client that has only a kubeconfig. That port takes only the tokens of Kubernetes identities.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

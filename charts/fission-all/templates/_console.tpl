@@ -3,9 +3,9 @@
 {{ if or .Values.console.demo .Values.console.stands }}true{{ end }}
 {{- end }}
 
-{{/* Not empty if the console serves labelled namespaces, by Kubernetes identity. Values that are reused may lack the section. */}}
+{{/* Not empty if the console serves labelled namespaces, by Kubernetes identity. An earlier release's values lack the section, and with it the limits that the client needs. */}}
 {{- define "fission.console.kubernetes" -}}
-{{ if dig "kubernetes" "enabled" true .Values.console }}true{{ end }}
+{{ if dig "kubernetes" "enabled" false .Values.console }}true{{ end }}
 {{- end }}
 
 {{/* Not empty if anyone can sign in. */}}

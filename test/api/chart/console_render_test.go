@@ -45,7 +45,7 @@ func TestTheConsoleBringsWhatThoseWhoCanSignInNeed(t *testing.T) {
 	for values, want := range map[string]string{
 		"console.kubernetes.enabled=false":                                                 inert,
 		"console.replicas=3":                                                               withoutParsers + forKubernetes,
-		"console.kubernetes=null":                                                          withoutParsers + forKubernetes,
+		"console.kubernetes=null":                                                          inert,
 		"console.demo=true,console.kubernetes.enabled=false":                               withoutParsers + parsers,
 		"console.demo=true":                                                                whole,
 		"console.stands.prod.issuer=i,console.stands.prod.audience=a":                      whole,

@@ -112,6 +112,7 @@ func TestEachPortTakesOnlyItsOwnTokens(t *testing.T) {
 	for _, token := range []string{u.token, u.key(object{"name": "k", "role": "owner"}).token, ada.token[:len(ada.token)-4] + "AAAA", "fmt_k8s_"} {
 		ada.with("X-Auth-Token", token).refused(http.StatusUnauthorized, "sign in again", "GET /functions", nil)
 	}
+	n.refused(http.StatusNotFound, "console's own address", "POST /auth/token", object{"refresh_token": "a"})
 	u.with("X-Tenant", n.namespace).refused(http.StatusNotFound, "no tenant", "GET /functions", nil)
 	n.refused(http.StatusUnauthorized, "no ConfigMap", "POST /auth/kubernetes", object{"namespace": n.namespace, "secret": rand.Text()})
 	n.refused(http.StatusNotFound, "no tenant", "POST /auth/kubernetes", object{"namespace": cluster.Namespace(t).Name, "secret": rand.Text()})
@@ -139,6 +140,31 @@ func TestTheConsoleLeavesWhatALabelledTenantMadeAndReadsOnlySoMuchOfIt(t *testin
 	ada.expect(http.StatusCreated, "POST /functions", with(function("f"), object{"route": "/chosen"}))
 	n.main.user(t).expect(http.StatusCreated, "POST /functions", with(function("f"), object{"route": "/chosen"}))
 	ada.expect(http.StatusOK, "DELETE /functions/f", nil)
+
+	fn := &fv1.Function{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}
+	fn.Spec.Environment = fv1.EnvironmentReference{Namespace: n.namespace, Name: "python-env"}
+	fn.Spec.Package.PackageRef = fv1.PackageRef{Namespace: n.namespace, Name: "g-pkg"}
+	_, err = client.Functions(n.namespace).Create(ctx, fn, metav1.CreateOptions{})
+	require.NoError(t, err)
+	addTrigger := func(name, function string) *fv1.HTTPTrigger {
+		trigger, err := client.HTTPTriggers(n.namespace).Create(ctx, &fv1.HTTPTrigger{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: fv1.HTTPTriggerSpec{
+			RelativeURL: "/" + name, Methods: []string{"GET"}, FunctionReference: fv1.FunctionReference{Type: fv1.FunctionReferenceTypeFunctionName, Name: function},
+		}}, metav1.CreateOptions{})
+		require.NoError(t, err)
+		return trigger
+	}
+	theirs := []*fv1.HTTPTrigger{addTrigger("checkout", "shop"), addTrigger("admin-route", "admin")}
+	assert.Equal(t, "public", ada.read("shop")["access"])
+	ada.refused(http.StatusConflict, "HTTPTrigger checkout lets anyone", "PUT /functions/shop", function("shop"))
+	ada.refused(http.StatusConflict, "HTTPTrigger admin-route lets anyone", "POST /functions", function("admin"))
+	ada.refused(http.StatusConflict, "needs the name admin-route", "POST /functions", with(function("admin"), object{"access": "public"}))
+	assert.Equal(t, hello, ada.expect(http.StatusOK, "PUT /functions/shop", with(function("shop"), object{"access": "public"}))["code"])
+	ada.expect(http.StatusOK, "DELETE /functions/shop", nil)
+	for _, before := range theirs {
+		after, err := client.HTTPTriggers(n.namespace).Get(ctx, before.Name, metav1.GetOptions{})
+		require.NoError(t, err)
+		assert.Equal(t, before, after)
+	}
 	assert.Equal(t, []string{"python-env"}, ada.names("environments"))
 	assert.Equal(t, []string{"g-pkg"}, ada.names("packages"))
 

@@ -135,19 +135,35 @@ func TestOwnersWhoRemoveEachOtherAtOnceLeaveOne(t *testing.T) {
 	assert.NotEqual(t, statuses[0], statuses[1])
 }
 
-func TestARemovedOwnersInvitationsGoAndTheirKeysAreNamed(t *testing.T) {
+func TestAFormerOwnerCannotComeBackByWhatTheyMade(t *testing.T) {
 	r := startReplica(t)
 	u := r.user(t)
-	leaver, path := u.member("owner")
-	backDoor, key := leaver.invitation(object{"role": "owner"}), leaver.key(object{"name": "theirs", "role": "viewer"})
-	u.key(object{"name": "mine", "role": "viewer"})
-	assert.Equal(t, []any{"theirs"}, u.expect(http.StatusOK, "DELETE "+path, nil)["keys"])
-	leaver.refused(http.StatusNotFound, "no such invitation", "POST /invitations/accept", backDoor)
-	assert.Empty(t, key.list("GET /functions"))
+	u.key(object{"name": "mine", "role": "owner"})
+	for method, body := range map[string]any{"DELETE": nil, "PUT": object{"role": "viewer"}} {
+		leaver, path := u.member("owner")
+		// They hide behind a key that is gone.
+		first := leaver.key(object{"name": "first", "role": "owner"})
+		second, pipeline := first.key(object{"name": "second", "role": "owner"}), first.key(object{"name": "pipeline", "role": "developer"})
+		backDoors := []object{leaver.invitation(object{"role": "owner"}), second.invitation(object{"role": "owner"})}
+		second.expect(http.StatusOK, "DELETE /keys/first", nil)
+
+		assert.Subset(t, u.expect(http.StatusOK, method+" "+path, body), object{"revoked_keys": []any{"second"}, "keys": []any{"pipeline"}})
+		second.refused(http.StatusUnauthorized, "revoked", "GET /functions", nil)
+		for _, invitation := range backDoors {
+			r.stranger(t).refused(http.StatusNotFound, "no such invitation", "POST /invitations/accept", invitation)
+		}
+		assert.Empty(t, pipeline.list("GET /functions"))
+		u.expect(http.StatusOK, "DELETE /keys/pipeline", nil)
+	}
+
+	soon := time.Now().Add(time.Hour).UTC().Format(time.RFC3339)
+	brief := u.key(object{"name": "brief", "role": "owner", "expires_at": soon})
+	assert.Equal(t, soon, brief.expect(http.StatusCreated, "POST /keys", object{"name": "lasting", "role": "owner"})["expires_at"])
+	assert.Equal(t, soon, brief.expect(http.StatusCreated, "POST /invitations", object{"role": "owner"})["expires_at"])
 
 	caller, path := u.member("caller")
 	caller.expect(http.StatusOK, "DELETE "+path, nil)
-	assert.Len(t, u.list("GET /members"), 1)
+	assert.Len(t, u.list("GET /members"), 2)
 }
 
 func TestARevocationReachesAReplicaWhoseWatchHangsAndEndsItsCalls(t *testing.T) {

@@ -68,7 +68,7 @@ subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
 {{- if include "fission.console.kubernetes" . }}
 ---
-# The way to the console for a client that has only a kubeconfig. That port serves nobody who has no rights in a tenant.
+# The way to the console for a client that has only a kubeconfig. That port takes only the tokens of Kubernetes identities.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {{- include "fission.metadata" (dict "root" . "name" "fission-console-proxy") | nindent 2 }}

@@ -18,6 +18,9 @@ func IsRoster(object Object) bool {
 // with that name. Elsewhere in the roster's JSON, a quote within a text has a backslash before it, and so cannot match.
 func RenameStand(roster Object, from, to string) {
 	text, _, _ := unstructured.NestedString(roster.Object, "data", annotation.RosterKey)
+	for _, field := range []string{`"id":"`, `"sponsor":"`} {
+		text = strings.ReplaceAll(text, field+from+"-", field+to+"-")
+	}
 	// The object has been validated, so its data is a map.
-	_ = unstructured.SetNestedField(roster.Object, strings.ReplaceAll(text, `"id":"`+from+`-`, `"id":"`+to+`-`), "data", annotation.RosterKey)
+	_ = unstructured.SetNestedField(roster.Object, text, "data", annotation.RosterKey)
 }

@@ -9,7 +9,7 @@ import (
 
 func TestMembersFollowTheirStandToItsNewName(t *testing.T) {
 	const others = `{"id":"dev-2","name":"\"id\":\"test-"}`
-	data := map[string]any{"roster.json": `[{"id":"test-1"},` + others + `]`}
+	data := map[string]any{"roster.json": `[{"id":"test-1","sponsor":"test-1"},` + others + `]`}
 	RenameStand(&unstructured.Unstructured{Object: map[string]any{"data": data}}, "test", "prod")
-	assert.JSONEq(t, `[{"id":"prod-1"},`+others+`]`, data["roster.json"].(string))
+	assert.JSONEq(t, `[{"id":"prod-1","sponsor":"prod-1"},`+others+`]`, data["roster.json"].(string))
 }

@@ -25,8 +25,8 @@ func TestARoleIncludesThoseBelowItAndNothingUnknown(t *testing.T) {
 // Tenants have stored this, so every later release must read it.
 func TestTheFirstFormatOpens(t *testing.T) {
 	const stored = `{"format":1,"members":[{"id":"prod-0123456789abcdef","name":"prod:ada","role":"owner","joinedAt":"2030-01-01T00:00:00Z"}],` +
-		`"keys":[{"name":"ci","role":"developer","digest":"DIGEST","createdBy":{"id":"prod-0123456789abcdef","name":"prod:ada"},"createdAt":"2030-01-01T00:00:00Z"}],` +
-		`"invitations":[{"email":"bob@example.com","role":"viewer","digest":"d","createdBy":{"id":"key-DIGEST","name":"key:ci"},"createdAt":"2030-01-01T00:00:00Z","expiresAt":"2030-01-08T00:00:00Z"}]}`
+		`"keys":[{"name":"ci","role":"developer","digest":"DIGEST","createdBy":{"id":"prod-0123456789abcdef","name":"prod:ada"},"sponsor":"prod-0123456789abcdef","createdAt":"2030-01-01T00:00:00Z"}],` +
+		`"invitations":[{"email":"bob@example.com","role":"viewer","digest":"d","createdBy":{"id":"key-DIGEST","name":"key:ci"},"sponsor":"prod-0123456789abcdef","createdAt":"2030-01-01T00:00:00Z","expiresAt":"2030-01-08T00:00:00Z"}]}`
 	roster, err := Decode(stored)
 	require.NoError(t, err)
 	assert.JSONEq(t, stored, roster.Encode())

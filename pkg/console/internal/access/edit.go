@@ -43,7 +43,7 @@ func (r *Roster) RevokeKey(name string) error {
 	if i < 0 {
 		return problem.Missing("key", name)
 	}
-	r.withdrawInvitationsOf(r.Keys[i].Actor().ID)
+	r.Invitations = slices.DeleteFunc(r.Invitations, func(made Invitation) bool { return made.CreatedBy.ID == r.Keys[i].Actor().ID })
 	r.Keys = slices.Delete(r.Keys, i, i+1)
 	return nil
 }
@@ -73,9 +73,25 @@ func (r *Roster) Withdraw(id string) error {
 	return nil
 }
 
-// withdrawInvitationsOf keeps whoever is no owner any more from coming back by an invitation of their own.
-func (r *Roster) withdrawInvitationsOf(actor string) {
-	r.Invitations = slices.DeleteFunc(r.Invitations, func(i Invitation) bool { return i.CreatedBy.ID == actor })
+// Aftermath names the keys of someone who is no owner any more.
+type Aftermath struct {
+	// Revoked were owners' keys. Kept have lower roles, and stay so that no pipeline stops.
+	Revoked, Kept []string
+}
+
+// disown closes the ways by which a former owner could come back: their invitations, and their keys that could invite.
+func (r *Roster) disown(person string) Aftermath {
+	r.Invitations = slices.DeleteFunc(r.Invitations, func(i Invitation) bool { return i.Sponsor == person })
+	after := Aftermath{Revoked: []string{}, Kept: []string{}}
+	for _, key := range r.Keys {
+		if key.Sponsor == person && key.Role == Owner {
+			after.Revoked = append(after.Revoked, key.Name)
+		} else if key.Sponsor == person {
+			after.Kept = append(after.Kept, key.Name)
+		}
+	}
+	r.Keys = slices.DeleteFunc(r.Keys, func(k Key) bool { return slices.Contains(after.Revoked, k.Name) })
+	return after
 }
 
 // InvitationFor returns the invitation with that digest, if the person may accept it. It changes nothing.
@@ -107,27 +123,27 @@ func (r *Roster) Accept(digest string, person Actor, email string, now time.Time
 }
 
 // SetRole returns the member with the new role.
-func (r *Roster) SetRole(id string, role Role) (Member, error) {
+func (r *Roster) SetRole(id string, role Role) (Member, Aftermath, error) {
+	after := Aftermath{Revoked: []string{}, Kept: []string{}}
 	i := slices.IndexFunc(r.Members, func(m Member) bool { return m.ID == id })
 	if i < 0 {
-		return Member{}, problem.Missing("member", id)
+		return Member{}, after, problem.Missing("member", id)
 	}
 	r.Members[i].Role = role
 	if role != Owner {
-		r.withdrawInvitationsOf(id)
+		after = r.disown(id)
 	}
-	return r.Members[i], r.checkOwner()
+	return r.Members[i], after, r.checkOwner()
 }
 
-// Remove returns the member that was. The keys that they made stay, since those are the tenant's.
-func (r *Roster) Remove(id string) (Member, error) {
+// Remove returns the member that was.
+func (r *Roster) Remove(id string) (Member, Aftermath, error) {
 	member, found := r.Member(id)
 	if !found {
-		return Member{}, problem.Missing("member", id)
+		return Member{}, Aftermath{}, problem.Missing("member", id)
 	}
 	r.Members = slices.DeleteFunc(r.Members, func(m Member) bool { return m.ID == id })
-	r.withdrawInvitationsOf(id)
-	return member, r.checkOwner()
+	return member, r.disown(id), r.checkOwner()
 }
 
 // checkOwner does not count keys, which can be lost.

@@ -36,9 +36,11 @@ type Member struct {
 
 // Grant is a role that goes to whoever holds a secret.
 type Grant struct {
-	Role      Role      `json:"role"`
-	Digest    string    `json:"digest"`
-	CreatedBy Actor     `json:"createdBy"`
+	Role      Role   `json:"role"`
+	Digest    string `json:"digest"`
+	CreatedBy Actor  `json:"createdBy"`
+	// Sponsor is the ID of the person who has made it, themselves or through any chain of keys.
+	Sponsor   string    `json:"sponsor"`
 	CreatedAt time.Time `json:"createdAt"`
 	// ExpiresAt is zero for never.
 	ExpiresAt time.Time `json:"expiresAt,omitzero"`
@@ -81,8 +83,24 @@ func (r *Roster) RoleOf(id string) Role {
 	if member, found := r.Member(id); found {
 		return member.Role
 	}
-	key, _ := find(r.Keys, func(k Key) bool { return k.Actor().ID == id })
+	key, _ := r.keyOf(id)
 	return key.Role
+}
+
+func (r *Roster) keyOf(actor string) (Key, bool) {
+	return find(r.Keys, func(k Key) bool { return k.Actor().ID == actor })
+}
+
+// Sponsored completes a new grant. One that a key makes has that key's sponsor, and does not outlive the key.
+func (r *Roster) Sponsored(grant Grant) Grant {
+	grant.Sponsor = grant.CreatedBy.ID
+	if parent, byKey := r.keyOf(grant.CreatedBy.ID); byKey {
+		grant.Sponsor = parent.Sponsor
+		if !parent.ExpiresAt.IsZero() && !grant.Expired(parent.ExpiresAt) {
+			grant.ExpiresAt = parent.ExpiresAt
+		}
+	}
+	return grant
 }
 
 func find[T any](all []T, matches func(T) bool) (found T, ok bool) {

@@ -80,7 +80,10 @@ func (h Invitations) create(r *server.Request, in newInvitation) (createdInvitat
 	}
 	invitation := access.Invitation{Email: strings.TrimSpace(in.Email), Grant: grant}
 	r.Subject.Object, r.Subject.Detail = grant.ID(), fmt.Sprintf("role %s for %s", in.Role, cmp.Or(invitation.Email, "whoever has the code"))
-	err = h.editAsOwner(r, func(roster *access.Roster) error { return roster.Invite(invitation) })
+	err = h.editAsOwner(r, func(roster *access.Roster) error {
+		invitation.Grant = roster.Sponsored(grant)
+		return roster.Invite(invitation)
+	})
 	return createdInvitation{Code: code, URL: origin(r) + page.InvitationPath + code, OpenInvitation: showInvitation(invitation)}, err
 }
 

@@ -77,7 +77,10 @@ func (h Keys) create(r *server.Request, in newKey) (createdKey, error) {
 		return createdKey{}, err
 	}
 	r.Subject.Detail = fmt.Sprint("role ", in.Role)
-	err = h.editAsOwner(r, func(roster *access.Roster) error { return roster.AddKey(access.Key{Name: in.Name, Grant: grant}) })
+	err = h.editAsOwner(r, func(roster *access.Roster) error {
+		grant = roster.Sponsored(grant)
+		return roster.AddKey(access.Key{Name: in.Name, Grant: grant})
+	})
 	return createdKey{Key: secret, Name: in.Name, Granted: showGrant(grant)}, err
 }
 

@@ -28,7 +28,10 @@ func (h Login) Register(s *server.Server) {
 }
 
 // find takes the only login if no stand is named.
-func (h Login) find(stand string) (*identity.Login, error) {
+func (h Login) find(r *server.Request, stand string) (*identity.Login, error) {
+	if r.ViaKubernetes() {
+		return nil, problem.New(http.StatusNotFound, "this port is for Kubernetes identities; sign in at the console's own address")
+	}
 	i := slices.IndexFunc(h.Logins, func(l *identity.Login) bool { return l.Stand() == stand || stand == "" && len(h.Logins) == 1 })
 	if i < 0 {
 		return nil, problem.Invalid("env: name a stand of the logins in GET /info; if there is none, send a token or a key instead")
@@ -48,8 +51,8 @@ type loginPage struct {
 	URL string `json:"url"`
 }
 
-func (h Login) begin(_ *server.Request, in loginRequest) (page loginPage, _ error) {
-	login, err := h.find(in.Env)
+func (h Login) begin(r *server.Request, in loginRequest) (page loginPage, _ error) {
+	login, err := h.find(r, in.Env)
 	if err == nil {
 		page.URL, err = login.URL(identity.Authorization{RedirectURI: in.RedirectURI, State: in.State, Challenge: in.Challenge, Fresh: in.Fresh})
 	}
@@ -71,7 +74,7 @@ type issuedToken struct {
 }
 
 func (h Login) redeem(r *server.Request, in tokenRequest) (issuedToken, error) {
-	login, err := h.find(in.Env)
+	login, err := h.find(r, in.Env)
 	if err != nil {
 		return issuedToken{}, err
 	}

@@ -3,6 +3,7 @@ package api
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/fission-mt/fission-mt/pkg/console/internal/access"
@@ -25,7 +26,8 @@ func (h Members) Register(s *server.Server) {
 	}, server.NoInput(h.remove))
 }
 
-type member struct {
+// Member is one as a list shows it.
+type Member struct {
 	ID       string      `json:"id"`
 	Name     string      `json:"name" doc:"As in the audit trail"`
 	Role     access.Role `json:"role" enum:"caller,viewer,developer,owner"`
@@ -33,11 +35,11 @@ type member struct {
 	You      bool        `json:"you"`
 }
 
-func showMember(r *server.Request, m access.Member) member {
-	return member{ID: m.ID, Name: m.Name, Role: m.Role, JoinedAt: m.JoinedAt, You: m.ID == r.Caller.ID}
+func showMember(r *server.Request, m access.Member) Member {
+	return Member{ID: m.ID, Name: m.Name, Role: m.Role, JoinedAt: m.JoinedAt, You: m.ID == r.Caller.ID}
 }
 
-func (h Members) list(r *server.Request) (members []member, _ error) {
+func (h Members) list(r *server.Request) (members []Member, _ error) {
 	roster, err := h.read(r)
 	if err != nil {
 		return nil, err
@@ -58,20 +60,38 @@ type memberChange struct {
 	You      any `json:"you,omitempty" readOnly:"true"`
 }
 
-func (h Members) update(r *server.Request, in memberChange) (member, error) {
-	var changed access.Member
-	err := h.editAsOwner(r, func(roster *access.Roster) (err error) {
-		changed, err = roster.SetRole(r.HTTP.PathValue("id"), in.Role)
+// KeysOfMember is in the reply to a removal or a change of role. It is exported, like Member, for the schema's generator alone.
+type KeysOfMember struct {
+	Revoked []string `json:"revoked_keys" nullable:"false" doc:"The owners' keys that the member had made"`
+	Kept    []string `json:"keys" nullable:"false" doc:"The other keys that they made, and may have kept. These work until they are revoked"`
+}
+
+func (k KeysOfMember) detail() string {
+	if len(k.Revoked) == 0 {
+		return ""
+	}
+	return "; revoked their keys " + strings.Join(k.Revoked, ", ")
+}
+
+type memberUpdated struct {
+	Member
+	KeysOfMember
+}
+
+func (h Members) update(r *server.Request, in memberChange) (reply memberUpdated, _ error) {
+	err := h.editAsOwner(r, func(roster *access.Roster) error {
+		changed, after, err := roster.SetRole(r.HTTP.PathValue("id"), in.Role)
+		reply = memberUpdated{showMember(r, changed), KeysOfMember(after)}
 		return err
 	})
-	r.Subject.Detail = fmt.Sprintf("role %s for %s", in.Role, changed.Name)
-	return showMember(r, changed), err
+	r.Subject.Detail = fmt.Sprintf("role %s for %s%s", in.Role, reply.Name, reply.detail())
+	return reply, err
 }
 
 type memberRemoved struct {
-	Deleted bool     `json:"deleted"`
-	ID      string   `json:"id"`
-	Keys    []string `json:"keys" nullable:"false" doc:"Those that the member made, and may have kept. They work until they are revoked"`
+	Deleted bool   `json:"deleted"`
+	ID      string `json:"id"`
+	KeysOfMember
 }
 
 func (h Members) remove(r *server.Request) (memberRemoved, error) {
@@ -83,14 +103,9 @@ func (h Members) remove(r *server.Request) (memberRemoved, error) {
 		return reply, err
 	}
 	err := h.editAs(r, needed, func(roster *access.Roster) error {
-		removed, err := roster.Remove(reply.ID)
-		r.Subject.Detail = removed.Name
-		reply.Keys = []string{}
-		for _, key := range roster.Keys {
-			if key.CreatedBy.ID == reply.ID {
-				reply.Keys = append(reply.Keys, key.Name)
-			}
-		}
+		removed, after, err := roster.Remove(reply.ID)
+		reply.KeysOfMember = KeysOfMember(after)
+		r.Subject.Detail = removed.Name + reply.detail()
 		return err
 	})
 	return reply, err

@@ -78,10 +78,9 @@ func (h Schedules) withRuns(r *server.Request, schedules []views.Schedule) []sch
 	return shown
 }
 
-// ScheduleReported is what a GET of a time trigger adds to its schedule. It is exported for the schema's generator alone.
+// ScheduleReported is what a GET of a time trigger adds to its settings. It is exported for the schema's generator alone.
 type ScheduleReported struct {
 	Function      string `json:"function,omitempty" doc:"The same as functionName"`
-	Project       string `json:"project,omitempty" maxLength:"63" pattern:"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$" patternDescription:"lower-case letters, digits and inner hyphens" doc:"Names the project whose file describes it. Left out, it stays"`
 	Namespace     any    `json:"namespace,omitempty" readOnly:"true"`
 	NextRuns      any    `json:"next_runs,omitempty" readOnly:"true"`
 	LastRuns      any    `json:"last_runs,omitempty" readOnly:"true"`
@@ -98,6 +97,7 @@ type newSchedule struct {
 	Cron         string `json:"cron" example:"*/5 * * * *"`
 	Method       string `json:"method,omitempty" default:"POST"`
 	Subpath      string `json:"subpath,omitempty" default:"/"`
+	InProject
 	ScheduleReported
 }
 
@@ -131,6 +131,7 @@ type scheduleChange struct {
 	Cron         string `json:"cron,omitempty"`
 	Method       string `json:"method,omitempty"`
 	Subpath      string `json:"subpath,omitempty"`
+	InProject
 	ScheduleReported
 }
 

@@ -11,7 +11,7 @@ import (
 
 var nameForm = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,55}[a-z0-9])?$`)
 
-// Settings are what every deploy takes besides its code, in JSON and as a form. It is exported, like Reported, for the
+// Settings are what every deploy takes besides its code, in JSON and as a form. It is exported, like those in it, for the
 // schema's generator alone.
 type Settings struct {
 	Name        string `json:"name,omitempty" maxLength:"253" doc:"Required to create with POST: at most 57 lower-case letters, digits and inner hyphens. It cannot be changed"`
@@ -31,9 +31,13 @@ type Settings struct {
 
 	TTL       string    `json:"ttl,omitempty" example:"12h" doc:"A positive number and m, h or d. The function is deleted when it runs out"`
 	ExpiresAt time.Time `json:"expires_at,omitzero" doc:"In place of ttl, which outranks it"`
-
-	Project string `json:"project,omitempty" maxLength:"63" pattern:"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$" patternDescription:"lower-case letters, digits and inner hyphens" doc:"Names the project whose file describes the function. Left out, it stays"`
+	InProject
 	Reported
+}
+
+// InProject is a setting of functions and time triggers.
+type InProject struct {
+	Project string `json:"project,omitempty" maxLength:"63" pattern:"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$" patternDescription:"lower-case letters, digits and inner hyphens" doc:"Names the project whose file describes it. Left out, it stays"`
 }
 
 // Reported is what a GET of a function tells besides its settings. These fields have no type and are ignored, so that

@@ -18,7 +18,6 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/rosters"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
-	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
 // These take the place of a stand for those who are not people.
@@ -121,10 +120,5 @@ func (a *Authorizer) Roster(namespace string) (*access.Roster, error) {
 	if !a.Tenants.HasSynced() {
 		return nil, problem.New(http.StatusServiceUnavailable, "this replica has yet to read the tenants; try again")
 	}
-	found := a.Tenants.Cached(namespace)
-	if found != nil && !wellknown.MadeByConsole(found) {
-		// Its own people could have written one.
-		found = nil
-	}
-	return a.Rosters.Of(found)
+	return a.Rosters.Of(a.Tenants.Cached(namespace))
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/fission-mt/fission-mt/pkg/console/internal/access"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 )
 
@@ -38,6 +39,10 @@ func (a *Authorizer) WhilePermitted(ctx context.Context, who Principal, in Membe
 }
 
 func (a *Authorizer) recheck(ctx context.Context, who Principal, before Membership, need Need) error {
+	// The groups in a session are as old as it is. A change may outlast it, since an upload can take longer.
+	if who.session != nil && need.Role != access.Developer && time.Now().After(who.session.ExpiresAt.Time) {
+		return problem.New(http.StatusUnauthorized, "the token has expired; sign in again")
+	}
 	now, err := a.Choose(who, before.Namespace)
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	fv1 "github.com/fission/fission/pkg/apis/core/v1"
 	fissionv1 "github.com/fission/fission/pkg/generated/clientset/versioned/typed/core/v1"
@@ -17,6 +18,7 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/objects"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/problem"
 	"github.com/fission-mt/fission-mt/pkg/console/internal/route"
+	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 	"github.com/fission-mt/fission-mt/pkg/internal/cors"
 	"github.com/fission-mt/fission-mt/pkg/internal/invoke"
 )
@@ -69,7 +71,11 @@ type cache struct {
 	changed chan struct{}
 }
 
-const watchedKinds = 2
+const (
+	watchedKinds = 2
+	// tooLargeDelay is how long a tenant with too many objects is refused without another look.
+	tooLargeDelay = 30 * time.Second
+)
 
 // startCache runs the watches until ctx ends or the cache is stopped.
 func startCache(ctx context.Context, client fissionv1.CoreV1Interface, namespace string, log logr.Logger, running *sync.WaitGroup) *cache {
@@ -87,11 +93,16 @@ func startCache(ctx context.Context, client fissionv1.CoreV1Interface, namespace
 }
 
 func follow[T informer.Object](ctx context.Context, c *cache, kind informer.Kind[T], namespace string, log logr.Logger, setLocked func(before, after T)) {
-	limit := &informer.SizeLimit{MaxBytes: func() int { return informer.DefaultMaxBytes }}
-	limit.Exceeded = func(string) {
-		c.update(func() {
-			c.tooLarge = problem.New(http.StatusRequestEntityTooLarge, "%s: %v", kind.Resource, limit.Err())
-		})
+	var limit *informer.SizeLimit
+	if !tenants.HasConsoleName(namespace) {
+		limit = &informer.SizeLimit{MaxBytes: func() int { return tenants.MaxLabelledBytes }}
+		limit.Exceeded = func(string) {
+			c.update(func() {
+				c.tooLarge = problem.New(http.StatusRequestEntityTooLarge, "%s: %v", kind.Resource, limit.Err())
+			})
+			// A later call lists anew, in case some have been deleted.
+			time.AfterFunc(tooLargeDelay, c.stop)
+		}
 	}
 	informer.New(kind, informer.Options[T]{
 		Namespace: namespace, Log: log, Limit: limit,
@@ -103,6 +114,15 @@ func follow[T informer.Object](ctx context.Context, c *cache, kind informer.Kind
 			}
 		},
 	}).Run(ctx)
+}
+
+func (c *cache) isStopped() bool {
+	select {
+	case <-c.stopped:
+		return true
+	default:
+		return false
+	}
 }
 
 func (c *cache) update(change func()) {

@@ -2,7 +2,6 @@ package calls
 
 import (
 	"context"
-	"net/http"
 	"sync"
 	"time"
 
@@ -137,10 +136,6 @@ func (c *Caches) of(ctx context.Context, t tenants.Tenant) (*cache, error) {
 			listed, failure = found.listedLocked()
 			return listed || failure != nil
 		})
-		if failure != nil && problem.Of(failure).Status == http.StatusRequestEntityTooLarge {
-			// The next call lists anew, in case some have been deleted.
-			c.Drop(t.UID)
-		}
 		if settled {
 			return found, failure
 		}
@@ -156,7 +151,7 @@ func (c *Caches) use(t tenants.Tenant) *cache {
 		return nil
 	}
 	e := c.byTenant[t.UID]
-	if e == nil {
+	if e == nil || e.isStopped() {
 		if len(c.byTenant) >= maxCaches {
 			c.dropLocked(c.leastRecentlyUsedLocked())
 		}

@@ -88,6 +88,10 @@ func outcomeOf(t tenants.Tenant, release objects.Release) audit.Entry {
 		Tenant: t, Actor: release.Actor, Action: audit.FinishDeploy, Function: release.Function,
 		Status: http.StatusOK, Detail: fmt.Sprintf("release %d", release.Number),
 	}
+	if !t.MadeByConsole() {
+		// Its people can write any name into a release's record.
+		entry.Actor = ""
+	}
 	if failure := release.Failure; failure != nil {
 		entry.Status = failure.Status
 		entry.Detail += ": " + problem.New(failure.Status, "%s", failure.Message).Summary()

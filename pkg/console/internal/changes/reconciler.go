@@ -108,7 +108,9 @@ func (r *reconciler) reconcile(ctx context.Context, name string) error {
 	// Each holder of the lock cleans up, so only the upgrade is left to do here, and the deploys whose replica may have died.
 	return r.sessions.withLock(ctx, tenants.Of(namespace), func(ctx context.Context, s *session) error {
 		s.upgradeErr = r.upgrade(ctx, s)
-		for _, release := range s.snapshot.Pending() {
+		// A labelled tenant can write any number of them itself.
+		pending := s.snapshot.Pending()
+		for _, release := range pending[:min(len(pending), plan.MaxPending)] {
 			r.deploys.drive(s.snapshot.Tenant, release.Function, nil)
 		}
 		return nil

@@ -133,7 +133,7 @@ func (l *Login) Redeem(ctx context.Context, caller fairqueue.Key, grant Grant) (
 		return Tokens{}, l.explain(err)
 	}
 	l.exchanges.Release()
-	return l.choose(ctx, issued)
+	return l.choose(issued)
 }
 
 func (l *Login) explain(err error) error {
@@ -149,17 +149,18 @@ func (l *Login) explain(err error) error {
 }
 
 // choose takes the ID token, whose audience is the client. A stand with another audience accepts the access token instead.
-func (l *Login) choose(ctx context.Context, issued *oauth2.Token) (_ Tokens, err error) {
+//
+// It leaves the signature to the token's first use. A failure to fetch the keys here would lose the new refresh token,
+// after the issuer has taken back the old one.
+func (l *Login) choose(issued *oauth2.Token) (Tokens, error) {
 	idToken, _ := issued.Extra("id_token").(string)
-	err = refused("the issuer of the stand %s has given no JWT; sign in again", l.Stand())
+	audience := l.issuer.settings.Audience
 	for _, token := range []string{idToken, issued.AccessToken} {
 		var registered jwt.RegisteredClaims
-		if _, _, malformed := jwt.NewParser().ParseUnverified(token, &registered); malformed != nil || registered.ExpiresAt == nil {
-			continue
-		}
-		if err = l.issuer.check(ctx, unverified{token: token}); err == nil {
+		_, _, err := jwt.NewParser().ParseUnverified(token, &registered)
+		if err == nil && registered.ExpiresAt != nil && slices.Contains(registered.Audience, audience) {
 			return Tokens{Token: token, ExpiresAt: registered.ExpiresAt.UTC(), RefreshToken: issued.RefreshToken}, nil
 		}
 	}
-	return Tokens{}, err
+	return Tokens{}, refused("the issuer of the stand %s has given no JWT for the audience %q; sign in again, or ask the operator", l.Stand(), audience)
 }

@@ -167,7 +167,7 @@ func (s *Snapshot) keepReplaced(fn *fv1.Function) Plan {
 }
 
 // mayAdopt reports whether a Package may become a release of the function that runs it. It may not if it is a release
-// already, or if another function runs it too.
+// already or foreign, or if another function runs it too.
 func (s *Snapshot) mayAdopt(pkg metav1.Object) bool {
-	return pkg.GetLabels()[objects.ReleaseOfLabel] == "" && len(s.runners(pkg.GetName())) == 1
+	return pkg.GetLabels()[objects.ReleaseOfLabel] == "" && !isForeign(s, pkg) && len(s.runners(pkg.GetName())) == 1
 }

@@ -55,7 +55,7 @@ func (s *Snapshot) deleteFunction(fn *fv1.Function, parts []part) Plan {
 		// A Package that it no longer uses is still its own, but a trigger that calls another function is not.
 		formerPackage := p.resource == Packages && p.unused()
 		switch {
-		case !s.mayDelete(p.Object):
+		case isForeign(s, p.Object):
 		case itsAlone && p.resource == Environments:
 			if !p.goesWithLastUser() && (s.Languages.Of(p.GetName()) != "" || wellknown.MadeByConsole(p)) {
 				plan = append(plan, p.deleteOnceUnused())

@@ -207,12 +207,6 @@ func (p part) deleteOnceUnused() Action {
 	return patch(p.resource, p.Object, fields{"labels": fields{pendingLabel: noWait}}, nil)
 }
 
-// mayDelete is false for what the people of a labelled namespace have made themselves. The console's own tenants have
-// no other way to be rid of what an operator has left them, but these people have kubectl.
-func (s *Snapshot) mayDelete(object metav1.Object) bool {
-	return wellknown.MadeByConsole(object) || s.Tenant.MadeByConsole()
-}
-
 // orphaned reports whether the part is unused, and was meant to go with Functions that have been deleted.
 func (s *Snapshot) orphaned(p part) bool {
 	owners := p.GetOwnerReferences()

@@ -106,9 +106,10 @@ func (s *Snapshot) Functions() []*fv1.Function {
 	return slices.DeleteFunc(list[*fv1.Function](s, Functions), func(fn *fv1.Function) bool { return objects.IsStandIn(fn) })
 }
 
-// Trigger returns the function's HTTPTrigger, or nil.
+// Trigger returns the function's HTTPTrigger, or nil. It is never a foreign one.
 func (s *Snapshot) Trigger(function string) *fv1.HTTPTrigger {
-	return objects.TriggerOf(function, group[*fv1.HTTPTrigger](s, HTTPTriggers, function))
+	triggers := group[*fv1.HTTPTrigger](s, HTTPTriggers, function)
+	return objects.TriggerOf(function, slices.DeleteFunc(triggers, func(trigger *fv1.HTTPTrigger) bool { return isForeign(s, trigger) }))
 }
 
 // History returns the function's releases.

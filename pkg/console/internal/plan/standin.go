@@ -28,7 +28,7 @@ const (
 
 // standIns leaves out those that a labelled tenant has made for its own ends.
 func (s *Snapshot) standIns() []*fv1.Function {
-	return slices.DeleteFunc(list[*fv1.Function](s, Functions), func(fn *fv1.Function) bool { return !objects.IsStandIn(fn) || !s.mayDelete(fn) })
+	return slices.DeleteFunc(list[*fv1.Function](s, Functions), func(fn *fv1.Function) bool { return !objects.IsStandIn(fn) || isForeign(s, fn) })
 }
 
 // StandInOf returns the release's stand-in, or nil.

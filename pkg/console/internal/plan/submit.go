@@ -19,8 +19,8 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/internal/wellknown"
 )
 
-// maxPending bounds a tenant's deploys under way. Each is a Package that no quota counts.
-const maxPending = 32
+// MaxPending bounds a tenant's deploys under way. Each is a Package that no quota counts.
+const MaxPending = 32
 
 // ErrWait says that a deploy without new code cannot be planned yet. It is to keep the function's code, and a deploy
 // that is under way may replace that.
@@ -59,6 +59,9 @@ func Submit(s *Snapshot, d Deploy, now time.Time) (_ Submission, err error) {
 	fn, history, running := s.Function(d.Function), s.History(d.Function), s.running(d.Function)
 	last, queued := history.Last(func(r objects.Release) bool { return r.State == objects.Pending })
 	if err := checkRequest(d.Function, d.Request, fn, queued); err != nil {
+		return Submission{}, err
+	}
+	if err := checkForeignTriggers(s, d.Function, d.Edit); err != nil {
 		return Submission{}, err
 	}
 	before := running.Spec
@@ -190,8 +193,8 @@ func (s *Snapshot) stagedAs(d Deploy, spec objects.Spec, history objects.History
 // deletes what is in the way.
 func (s *Snapshot) makeRoom(release objects.Release, isFirst bool) (plan Plan, _ error) {
 	name, exposure := release.Function, s.ExposureAfter(release)
-	if len(s.Pending()) >= maxPending {
-		return nil, problem.New(http.StatusTooManyRequests, "%d of your deploys are under way, which is the limit; wait for some to end", maxPending)
+	if len(s.Pending()) >= MaxPending {
+		return nil, problem.New(http.StatusTooManyRequests, "%d of your deploys are under way, which is the limit; wait for some to end", MaxPending)
 	}
 	if isFirst {
 		if s.Get(Functions, name) != nil {
@@ -226,7 +229,7 @@ func (s *Snapshot) deleteConflicting(name string, chosen route.Route) (plan Plan
 		case TimeTriggers:
 			conflicts = s.orphaned(p) && slices.Contains(p.targets(), name)
 		}
-		if conflicts && p.unused() && s.mayDelete(p.Object) {
+		if conflicts && p.unused() && !isForeign(s, p.Object) {
 			plan = append(plan, p.delete())
 		}
 	}

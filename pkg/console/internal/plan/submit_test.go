@@ -67,7 +67,7 @@ func TestSubmitOfANewFunction(t *testing.T) {
 		"a deploy under way has the rest": {given: full(begun("g"), Functions), refusal: "403 the quota of functions"},
 		"too many are under way": {
 			given: func(w *world) {
-				for range maxPending {
+				for range MaxPending {
 					w.submit("g")
 				}
 			},

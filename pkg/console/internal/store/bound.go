@@ -10,12 +10,8 @@ import (
 	"github.com/fission-mt/fission-mt/pkg/console/internal/tenants"
 )
 
-const (
-	// maxListBytes has room for about 3,000 functions.
-	maxListBytes = 8 << 20
-	// listCost is the memory that a byte of a list takes, with its buffer and the objects that are decoded from it.
-	listCost = 4
-)
+// listCost is the memory that a byte of a list takes, with its buffer and the objects that are decoded from it.
+const listCost = 4
 
 type memoryKey struct{}
 
@@ -36,8 +32,8 @@ func bounded(ctx context.Context, namespace string, resource plan.Resource) cont
 	return apiclient.Meter(ctx, func(bytes int64) error {
 		read += bytes
 		switch {
-		case read > maxListBytes:
-			return problem.New(http.StatusRequestEntityTooLarge, "the namespace's %s are over the limit of %d MiB in all; delete some", resource, maxListBytes>>20)
+		case read > tenants.MaxLabelledBytes:
+			return problem.New(http.StatusRequestEntityTooLarge, "the namespace's %s are over the limit of %d MiB in all; delete some", resource, tenants.MaxLabelledBytes>>20)
 		case grow == nil:
 			return nil
 		default:

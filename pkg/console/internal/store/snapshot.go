@@ -107,6 +107,10 @@ func (l *loader) finish(err error, only string) (*plan.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
+	if only == "" && !l.snapshot.Tenant.MadeByConsole() {
+		// A labelled tenant may have thousands of its own, none of which is to become a release.
+		return l.snapshot, nil
+	}
 	for _, fn := range l.snapshot.Functions() {
 		name := objects.PackageOf(fn)
 		known := l.snapshot.Get(plan.Packages, name)

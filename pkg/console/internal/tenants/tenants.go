@@ -69,6 +69,9 @@ type Tenant struct {
 // Of returns the tenant of a namespace.
 func Of(namespace *corev1.Namespace) Tenant { return Tenant{Name: namespace.Name, UID: namespace.UID} }
 
+// MaxLabelledBytes bounds what the console reads of each kind in a labelled tenant. It has room for about 3,000 functions.
+const MaxLabelledBytes = 8 << 20
+
 var consoleName = regexp.MustCompile(`^fission-[0-9a-f]{16}$`)
 
 // HasConsoleName reports whether the name has the form of those that the console gives.
@@ -150,7 +153,11 @@ func (d *Directory) Subscribe(notify func(name string)) (unsubscribe func()) {
 
 // Cached returns the namespace as the watch last saw it, or nil.
 func (d *Directory) Cached(name string) *corev1.Namespace {
-	return cmp.Or(d.namespaces.Get("", name), d.labelled.Get("", name))
+	if HasConsoleName(name) {
+		// One of such a name that an operator has labelled is not served, so that the name tells whose a tenant is.
+		return d.namespaces.Get("", name)
+	}
+	return d.labelled.Get("", name)
 }
 
 // Limits are those of the namespace's [Directory.Profile].

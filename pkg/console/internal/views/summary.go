@@ -92,6 +92,9 @@ func (r *Reader) summarize(view functionView, callURL string) Summary {
 		Route: string(view.exposure.Route), Methods: view.exposure.Methods, Access: accessOf(view.exposure), State: "building",
 	}
 	summary.URL = urlOf(view, r.publicURL, callURL)
+	if plan.ForeignDoor(view.Snapshot, view.name) != nil {
+		summary.Access = "public"
+	}
 	if view.fn != nil {
 		pkg, _ := view.release.Package.(*fv1.Package)
 		summary.Release = view.release.Number
