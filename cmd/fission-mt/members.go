@@ -70,18 +70,27 @@ func (a *app) setRole(ctx context.Context, c *connection, args []string) error {
 	if err != nil {
 		return err
 	}
-	member, err = c.SetRole(ctx, member.ID, args[1])
+	changed, err := c.SetRole(ctx, member.ID, args[1])
 	if err != nil {
 		return err
 	}
-	return a.show(member, "%s now has the role %s.", member.Name, member.Role)
+	a.noteKeys(changed.MadeKeys)
+	return a.show(changed, "%s now has the role %s.", changed.Name, changed.Role)
+}
+
+func (a *app) noteKeys(keys api.MadeKeys) {
+	if len(keys.Revoked) > 0 {
+		a.term.Notef("The owners' keys that this member made are revoked: %s.", strings.Join(keys.Revoked, ", "))
+	}
+	if len(keys.Kept) > 0 {
+		a.term.Notef("These keys that this member made still work: %s. An owner can end each with fission-mt keys revoke.", strings.Join(keys.Kept, ", "))
+	}
 }
 
 // removal is the result of remove and of leave.
 type removal struct {
 	deleted
-	// Keys were made by the member, and still work.
-	Keys []string `json:"keys"`
+	api.MadeKeys
 }
 
 func (a *app) removeMember(ctx context.Context, c *connection, args []string) error {
@@ -93,9 +102,7 @@ func (a *app) removeMember(ctx context.Context, c *connection, args []string) er
 	if err != nil {
 		return err
 	}
-	if len(keys) > 0 {
-		a.term.Notef("The keys that they made still work: %s. End each with fission-mt keys revoke.", strings.Join(keys, ", "))
-	}
+	a.noteKeys(keys)
 	return a.show(removal{deleted{Name: member.Name, Deleted: true}, keys}, "%s is removed.", member.Name)
 }
 
@@ -111,6 +118,7 @@ func (a *app) leave(ctx context.Context, c *connection, yes bool) error {
 	if err != nil {
 		return err
 	}
+	a.noteKeys(keys)
 	// A tenant that was named for this command alone is not the saved one.
 	if c.source == fromLogin && cmp.Or(a.tenant, a.getenv(tenantVariable)) == "" {
 		if err := a.saveTenant(ctx, c, ""); err != nil {

@@ -94,6 +94,7 @@ test("an owner invites, a guest joins and makes a key, and both end with the gue
     await rowIn(page, "Members", otherUser.namespace).getByRole("button", { name: "Change role" }).click();
     await dialog(page).getByLabel("Role").selectOption("developer");
     await button(page, "Save").click();
+    await button(dialog(page), "Keep them").click();
     await expect(alert(guest, "Your role in this tenant is now developer")).toBeVisible();
     await expect(rowIn(guest, "Keys", "laptop")).toBeVisible();
     await expect(guest.getByRole("main").getByRole("button")).toHaveText(["Leave"]);

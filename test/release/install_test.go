@@ -46,4 +46,12 @@ func TestInstall(t *testing.T) {
 	// The new install has another password, with which it opens the old claim.
 	assert.Equal(t, "kept", o.run(`url=$(kubectl get secret fission-database --namespace fission --output jsonpath={.data.url} | base64 --decode)
 		`+psql+`'TABLE note' "${url/@database.fission/@127.0.0.1}"`))
+
+	// With default values there is no database and no stand. The kubeconfig has a client certificate.
+	o.run(`helm upgrade fission fission-all-*.tgz --namespace fission --wait --reset-values --set repository=$REGISTRY/again,routerServiceType=ClusterIP
+		install fission-mt-v*-linux-$(go env GOARCH) fission-mt
+		./fission-mt init greet --language nodejs`)
+	o.awaitFission()
+	assert.Contains(t, o.run("./fission-mt deploy -C greet -n team-a && ./fission-mt invoke greet -n team-a --query name=Ada"), "Hello, Ada!")
+	assert.Contains(t, o.run("./fission-mt logs greet -n team-a"), "greeting Ada")
 }

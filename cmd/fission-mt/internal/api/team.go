@@ -61,15 +61,27 @@ func (c *Client) Members(ctx context.Context) ([]Member, error) {
 	return list[Member](ctx, c, "members")
 }
 
-// SetRole gives a member another.
-func (c *Client) SetRole(ctx context.Context, id, role string) (Member, error) {
-	return fetch[Member](ctx, c, newRequest(http.MethodPut, "members", id).withJSON(map[string]string{"role": role}))
+// MadeKeys names the keys that someone has made who is no owner any more.
+type MadeKeys struct {
+	// Revoked were owners' keys. Kept still work.
+	Revoked []string `json:"revoked_keys"`
+	Kept    []string `json:"keys"`
 }
 
-// RemoveMember returns the names of the keys that the member made, which still work.
-func (c *Client) RemoveMember(ctx context.Context, id string) ([]string, error) {
-	reply, err := fetch[struct{ Keys []string }](ctx, c, newRequest(http.MethodDelete, "members", id))
-	return reply.Keys, err
+// RoleChange is a member with a new role.
+type RoleChange struct {
+	Member
+	MadeKeys
+}
+
+// SetRole gives a member another.
+func (c *Client) SetRole(ctx context.Context, id, role string) (RoleChange, error) {
+	return fetch[RoleChange](ctx, c, newRequest(http.MethodPut, "members", id).withJSON(map[string]string{"role": role}))
+}
+
+// RemoveMember also serves for leaving.
+func (c *Client) RemoveMember(ctx context.Context, id string) (MadeKeys, error) {
+	return fetch[MadeKeys](ctx, c, newRequest(http.MethodDelete, "members", id))
 }
 
 // Invitation lets one person join.

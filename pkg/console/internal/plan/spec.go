@@ -90,7 +90,7 @@ func (s *Snapshot) chooseEnvironment(language, environment, present string) (str
 		return objects.EnvironmentName(itsLanguage), nil
 	case s.Get(Environments, name) != nil:
 		return name, nil
-	case language == "" && name != "":
+	case language == "" && name != "", environment != "" && name == environment:
 		return "", problem.Invalid("environment: you have none named %q; name a language instead: %s", name, offered)
 	default:
 		return "", problem.Invalid("language: name one of %s", offered)

@@ -23,14 +23,14 @@ export function membersCard(team) {
     /** @type {string[]} */
     let keys = [];
     const removed = await ask({
-      title: `Remove ${member.name}?`, consequence: "They lose their access at once, and their open invitations are withdrawn. What they deployed stays.",
+      title: `Remove ${member.name}?`, consequence: "They lose their access at once, and so do their open invitations and any owners' keys that they made. What they deployed stays.",
       verb: "Remove", failure: "Nobody was removed",
       work: async () => (keys = await removeMember(member).finally(team.refresh)),
     });
     if (!removed) return;
     notify(`Removed ${member.name}.`);
     list.focus();
-    if (keys.length > 0) offerToRevoke(team, member, keys);
+    if (keys.length > 0) offerToRevoke(team, member.name, keys);
   }
 
   /** @param {Member[]} members */
@@ -52,7 +52,7 @@ export async function leaveTenant({ id, namespace, tenants }) {
   const hasLeft = async () => !(await request("GET", "me", { personal: true })).tenants.some((/** @type {{namespace: string}} */ one) => one.namespace === namespace);
   const left = await ask({
     title: "Leave this tenant?", verb: "Leave", failure: "You are still a member",
-    consequence: `You need a new invitation to come back. Any keys that you made keep working.${isOwn ? " It was made for you, and you get no other of your own while it exists." : ""}`,
+    consequence: `You need a new invitation to come back. The keys that you made keep working, but for those of the role Owner.${isOwn ? " It was made for you, and you get no other of your own while it exists." : ""}`,
     work: () => write("DELETE", pathOf("members", id), {}, hasLeft),
   });
   if (!left) return;
@@ -64,7 +64,7 @@ export async function leaveTenant({ id, namespace, tenants }) {
 
 /**
  * @param {Member} member
- * @returns {Promise<string[]>} The keys that they made.
+ * @returns {Promise<string[]>} The keys that they made, and that still work.
  */
 async function removeMember({ id, name }) {
   const reply = await write("DELETE", pathOf("members", id), {}, async () => !(await findMember(id)));
@@ -93,20 +93,22 @@ function openRoleForm(team, { id, name, role: before, you }) {
   const button = h("button", { class: "primary" }, "Save");
   const save = () => perform(button, "Saving…", trouble, async () => {
     const body = { role: role.value() };
-    await write("PUT", pathOf("members", id), { body }, async () => (await findMember(id))?.role === body.role);
+    const reply = await write("PUT", pathOf("members", id), { body }, async () => (await findMember(id))?.role === body.role);
     dialog.close();
     if (!you) notify(`The role of ${name} is now ${body.role}.`);
     team.refresh();
+    if (!you && before === "owner" && reply?.keys.length > 0) offerToRevoke(team, name, reply.keys);
   });
   const dialog = openDialog(you ? "Change your role" : `Change the role of ${name}`, form(save,
     role.element, you && h("p", { class: "muted" }, "Once you are no owner, only another owner can make you one again."),
+    before === "owner" && h("p", { class: "muted" }, "A lower role ends this member's open invitations, and any owners' keys that they made."),
     trouble.element,
     h("div", { class: "actions" }, cancelButton(), button)));
 }
 
 /**
  * @param {Team} team
- * @param {Member} member One who has just been removed.
+ * @param {string} member The name of one who is no owner any more.
  * @param {string[]} keys
  */
 function offerToRevoke(team, member, keys) {
@@ -122,7 +124,7 @@ function offerToRevoke(team, member, keys) {
     team.refresh();
   });
   const dialog = openDialog("Revoke their keys too?", form(revoke,
-    h("p", {}, `${member.name} made ${counted(keys.length, "key")}, and may have kept a copy. A key works until it is revoked; after that, whatever uses it is refused.`),
+    h("p", {}, `${member} made ${counted(keys.length, "key")}, and may have kept a copy. A key works until it is revoked; after that, whatever uses it is refused.`),
     chosen.element, trouble.element,
     h("div", { class: "actions" }, cancelButton("Keep them"), button)));
 }
