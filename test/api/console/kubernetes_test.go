@@ -155,6 +155,7 @@ func TestTheConsoleLeavesWhatALabelledTenantMadeAndReadsOnlySoMuchOfIt(t *testin
 	}
 	theirs := []*fv1.HTTPTrigger{addTrigger("checkout", "shop"), addTrigger("admin-route", "admin")}
 	assert.Equal(t, "public", ada.read("shop")["access"])
+	assert.Equal(t, true, ada.expect(http.StatusOK, "POST /functions/shop/preview", object{"access": "public", "code_digest": strings.Repeat("0", 64)})["foreign"])
 	ada.refused(http.StatusConflict, "HTTPTrigger checkout lets anyone", "PUT /functions/shop", function("shop"))
 	ada.refused(http.StatusConflict, "HTTPTrigger admin-route lets anyone", "POST /functions", function("admin"))
 	ada.refused(http.StatusConflict, "needs the name admin-route", "POST /functions", with(function("admin"), object{"access": "public"}))

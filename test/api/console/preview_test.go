@@ -45,7 +45,7 @@ func TestAPreviewSaysWhatADeployWouldChangeAndChangesNothing(t *testing.T) {
 	check(object{"code_digest": strings.Repeat("a", 64)}, "update", true, []string{"code aaaaaaaaaaaa"}, nil)
 	check(object{"schedules": nil}, "none", false, nil, []string{"delete f-a"})
 	check(object{"schedules": []object{{"name": "f-a", "cron": "@hourly"}, {"name": "f-b", "cron": "@daily"}}}, "none", false, nil, []string{"update f-a", "create f-b"})
-	check(object{"project": "another", "schedules": nil}, "update", false, []string{"project another"}, nil)
+	check(object{"project": "another", "schedules": nil}, "update", false, []string{"project another"}, []string{"delete f-a"})
 
 	u.expect(http.StatusAccepted, "PUT /functions/f/code?traffic=10&wait=false", object{"code": "other"})
 	u.awaitReleases("f", "2 live 10, 1 live 90")

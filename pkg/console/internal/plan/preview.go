@@ -20,7 +20,9 @@ type Forecast struct {
 	// NeedsCode says that the deploy must bring its code: that differs, or cannot run as it is stored, or does not get all calls.
 	NeedsCode bool
 	// Writes is false if the deploy would change nothing.
-	Writes    bool
+	Writes bool
+	// Foreign says that the people of a labelled namespace have made the function themselves.
+	Foreign   bool
 	Schedules []ScheduleChange
 }
 
@@ -50,6 +52,7 @@ func Preview(s *Snapshot, d Deploy, schedules []WantedSchedule, now time.Time) (
 	fn := s.Function(d.Function)
 	if fn != nil {
 		f.Before = FunctionState{Spec: s.running(d.Function).Spec, Exposure: s.exposure(d.Function), Expiry: objects.Expiry(fn), Project: objects.ProjectOf(fn)}
+		f.Foreign = isForeign(s, fn) && objects.LastRelease(fn) == 0
 	}
 	f.After = FunctionState{Spec: submission.Release.Spec, Expiry: d.Expiry(f.Before.Expiry, now), Project: d.ProjectAfter(f.Before.Project)}
 	_, f.After.Exposure = s.editExposure(d.Function, d.Edit)
@@ -60,12 +63,12 @@ func Preview(s *Snapshot, d Deploy, schedules []WantedSchedule, now time.Time) (
 	return f, err
 }
 
-// convergeSchedules deletes only what the project itself has made. A time trigger from the web page was never in the
-// project's file, so its absence there says nothing.
+// convergeSchedules deletes only what a project's file has made, which may be one that described the function earlier. A
+// time trigger from the web page was never in a file, so its absence there says nothing.
 func (s *Snapshot) convergeSchedules(function, project string, wanted []WantedSchedule, now time.Time) (changes []ScheduleChange, _ error) {
 	for _, trigger := range list[*fv1.TimeTrigger](s, TimeTriggers) {
 		listed := slices.ContainsFunc(wanted, func(w WantedSchedule) bool { return w.Name == trigger.Name })
-		if !listed && trigger.Spec.Name == function && project != "" && objects.ProjectOf(trigger) == project {
+		if !listed && trigger.Spec.Name == function && project != "" && objects.ProjectOf(trigger) != "" {
 			changes = append(changes, ScheduleChange{trigger.Name, Delete})
 		}
 	}

@@ -31,7 +31,7 @@ func (s *Snapshot) claimRoute(function string, exposure objects.Exposure) (Plan,
 	for other, theirs := range s.exposures() {
 		sameURL := (exposure.Prefixed() || theirs.Prefixed()) && exposure.Route.Under(prefix).Shape() == theirs.Route.Under(prefix).Shape()
 		if other != function && (sameURL || exposure.Route.Shape() == theirs.Route.Shape()) {
-			return nil, problem.New(http.StatusConflict, "another of your functions has the route %s; choose another", theirs.Route)
+			return nil, problem.New(http.StatusConflict, "another of your functions has the route %s, namely %s; choose another", theirs.Route, other)
 		}
 	}
 	taken := problem.New(http.StatusConflict, "the route %s is taken; choose another, or one below %s/", exposure.Route, prefix)

@@ -1,7 +1,6 @@
 package views
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -19,6 +18,7 @@ type Preview struct {
 	Changes   []Difference     `json:"changes" nullable:"false"`
 	Schedules []ScheduleAction `json:"schedules" nullable:"false" doc:"The writes of time triggers that should follow the PUT, in order"`
 	Project   string           `json:"project" doc:"The function's present one"`
+	Foreign   bool             `json:"foreign" doc:"It was made with kubectl or the stock command, and has no release to roll back to"`
 	Release   int              `json:"release" doc:"The current one, or 0"`
 	URL       string           `json:"url" doc:"The present one"`
 	ETag      string           `json:"etag" doc:"For the PUT's If-Match. Empty if there is no such function"`
@@ -41,7 +41,7 @@ type ScheduleAction struct {
 func ShowPreview(s *plan.Snapshot, function Description, f plan.Forecast) Preview {
 	p := Preview{
 		Action: "none", NeedsCode: f.NeedsCode, Changes: []Difference{}, Schedules: []ScheduleAction{},
-		Project: f.Before.Project, Release: function.Release, URL: function.URL, ETag: function.ETag,
+		Project: f.Before.Project, Foreign: f.Foreign, Release: function.Release, URL: function.URL, ETag: function.ETag,
 	}
 	var before map[string]string
 	switch {
@@ -71,9 +71,12 @@ func ShowPreview(s *plan.Snapshot, function Description, f plan.Forecast) Previe
 func flatten(s *plan.Snapshot, state plan.FunctionState) map[string]string {
 	settings := settingsOf(state.Spec, s)
 	fields := map[string]string{
-		"code": state.Digest[:min(len(state.Digest), 12)], "language": cmp.Or(s.Languages.Of(state.Environment), state.Environment),
+		"code": state.Digest[:min(len(state.Digest), 12)], "language": s.Languages.Of(state.Environment),
 		"entrypoint": settings.Entrypoint, "timeout": strconv.Itoa(settings.Timeout), "memory": settings.Memory, "secrets": strings.Join(settings.Secrets, ", "),
 		"route": string(state.Route), "methods": strings.Join(slices.Sorted(slices.Values(state.Methods)), ", "), "access": accessOf(state.Exposure), "project": state.Project,
+	}
+	if fields["language"] == "" {
+		fields["environment"] = state.Environment
 	}
 	for name, value := range settings.Env {
 		fields["env."+name] = value
