@@ -1,4 +1,4 @@
-import { alert, button, deployPanel, editor, expect, holdWrites, inspect, openTab, reply, run, says, signIn, test, writeCode, zipped } from "./fixtures.js";
+import { alert, button, deployPanel, editor, expect, holdWrites, inspect, openScreen, openTab, reply, run, says, signIn, test, writeCode, zipped } from "./fixtures.js";
 
 const broken = "def main():\n    return (\n";
 
@@ -80,13 +80,13 @@ test("a wait shows progress, an error says what to do, and no edit is lost", asy
   });
 
   await test.step("the name is taken", async () => {
-    await page.goto("/console/#/new");
+    await openScreen(page, "#/new");
     await page.getByLabel("Name").fill("kept");
     await button(page, "Deploy").click();
     await expect(alert(page, "The function was not created")).toContainText("choose another name");
   });
 
-  await page.goto("/console/#/functions/missing");
+  await openScreen(page, "#/functions/missing");
   await expect(alert(page, 'You have no function "missing"')).toContainText("Go back to Functions");
   await expect(page.getByText("Loading")).toBeHidden();
 });

@@ -50,8 +50,17 @@ export const test = base.extend({
 
 export async function signIn(page, token, hash = "") {
   await page.goto(`/console/${hash}`);
+  await enterToken(page, token);
+}
+
+export async function enterToken(page, token) {
   await page.getByLabel("Token").fill(token);
   await page.getByRole("button", { name: "Sign in" }).click();
+}
+
+// Changes only the screen in the address. Without the tenant that it names, the page would load anew and lose its drafts.
+export function openScreen(page, hash) {
+  return page.goto(new URL(hash, page.url()).href);
 }
 
 export function button(scope, name) {

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 
-import { alert, button, editor, expect, inspect, says, writeCode, zipped } from "./fixtures.js";
+import { alert, button, editor, expect, inspect, openScreen, says, writeCode, zipped } from "./fixtures.js";
 import { consent, logInAtIssuer, test } from "./issuer/fixtures.js";
 
 // One worker runs them all, so that they share one issuer and one console.
@@ -67,7 +67,7 @@ test("a draft outlasts renewals, an issuer that is down and a second sign-in, an
     const popup = await openPopup(page);
     await Promise.all([popup.waitForEvent("close"), consent(popup)]);
     await expect(page.getByLabel("Value")).toHaveValue("sesame");
-    await page.goto("/console/#/new");
+    await openScreen(page, "#/new");
     await expectDraft();
   });
 
@@ -77,10 +77,11 @@ test("a draft outlasts renewals, an issuer that is down and a second sign-in, an
     await context.clearCookies();
     await logInAtIssuer(await openPopup(page), otherPerson);
     await expect(page.getByRole("banner")).toContainText(otherPerson.email);
+    await expect(page).toHaveURL(`/console/?tenant=${otherPerson.namespace}`);
     await follow("Secrets");
     await expect(title(page, "No secrets yet")).toBeVisible();
     await expect(page.getByRole("dialog")).toBeHidden();
-    await page.goto("/console/#/new");
+    await openScreen(page, "#/new");
     await expect(page.getByLabel("Name")).toHaveValue("");
     await expect(editor(page)).not.toContainText("typed before");
   });
@@ -120,18 +121,18 @@ test("a request that gets 401 is repeated with a new token, and a duplicated tab
 test("an issuer's error and a wrong state are refused, and the address is kept", async ({ page, person }) => {
   const redeemed = [];
   page.on("request", (request) => request.url().endsWith("/auth/token") && redeemed.push(request.postData()));
-  await page.goto("/console/#/secrets");
+  await page.goto("/console/?tenant=shop#/secrets");
   await loginButton(page).click();
   await page.getByRole("link", { name: "Cancel" }).click();
   await expect(alert(page, "You are not signed in")).toContainText("access_denied, End-User aborted interaction");
-  await expect(page).toHaveURL(/\/console\/#\/secrets$/);
+  await expect(page).toHaveURL("/console/?tenant=shop#/secrets");
 
   // A real code, which comes back with the state of another attempt.
   await page.route("**/auth/login", (route) => route.continue({ postData: { ...route.request().postDataJSON(), state: "another" } }));
   await loginButton(page).click();
   await logInAtIssuer(page, person);
   await expect(alert(page, "You are not signed in")).toContainText("no sign-in that was begun in this tab");
-  await expect(page).toHaveURL(/\/console\/#\/secrets$/);
+  await expect(page).toHaveURL("/console/?tenant=shop#/secrets");
   expect(redeemed).toEqual([]);
   expect(await page.evaluate(() => sessionStorage.length)).toBe(0);
 });

@@ -1,4 +1,4 @@
-import { alert, button, expect, inspect, kubectl, openTab, reply, run, signIn, test } from "./fixtures.js";
+import { alert, button, expect, inspect, kubectl, openScreen, openTab, reply, run, signIn, test } from "./fixtures.js";
 
 const markup = "<img src=icon.svg class=planted>";
 const oddID = `${markup.replaceAll(" ", "/")}&?#%`;
@@ -184,7 +184,7 @@ test("a function's logs, invocations, metrics, usage and audit trail", async ({ 
 
   await test.step("a deleted function's records can be read, and without Chart.js the figures are a table", async () => {
     await page.route("**/editor/chart.js", (request) => request.fulfill({ status: 404 }));
-    await page.goto("/console/#/functions/job/metrics");
+    await openScreen(page, "#/functions/job/metrics");
     await page.reload();
     await expect(page.getByText("Its records are kept for a while.")).toBeVisible();
     await expect(page.getByText("The charts did not load.")).toBeVisible();

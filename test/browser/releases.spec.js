@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 
-import { alert, button, deployPanel, editor, expect, inspect, openTab, reply, run, signIn, test, writeCode } from "./fixtures.js";
+import { alert, button, deployPanel, editor, expect, inspect, openScreen, openTab, reply, run, signIn, test, writeCode } from "./fixtures.js";
 
 const greets = (punctuation) => `import os\n\n\ndef main():\n    words = [os.environ.get(name, "none") for name in ("GREETING", "API_KEY")]\n    return " ".join(words) + "${punctuation}"\n`;
 
@@ -25,7 +25,7 @@ test("variables, secrets and memory make releases, which can be compared, split 
   });
 
   await test.step("change the settings", async () => {
-    await page.goto("/console/#/functions/greeter/settings");
+    await openScreen(page, "#/functions/greeter/settings");
     await button(page, "Add variable").click();
     await page.keyboard.type("GREETING");
     await page.getByLabel("Value").fill("Hello");
@@ -96,7 +96,7 @@ test("variables, secrets and memory make releases, which can be compared, split 
   });
 
   await test.step("roll back, and drop", async () => {
-    await page.goto("/console/#/functions/greeter/releases");
+    await openScreen(page, "#/functions/greeter/releases");
     await button(page, "Roll back to release 1").click();
     await button(dialog, "Roll back").click();
     await button(page, "Drop release 2").click();

@@ -1,4 +1,4 @@
-import { alert, button, copiedCurl, deployPanel, editor, expect, holdWrites, inspect, openTab, reply, run, says, signIn, test, writeCode } from "./fixtures.js";
+import { alert, button, copiedCurl, deployPanel, editor, enterToken, expect, holdWrites, inspect, openScreen, openTab, reply, run, says, signIn, test, writeCode } from "./fixtures.js";
 
 const title = (page, name) => page.getByRole("heading", { name, exact: true });
 const follow = (page, name) => page.getByRole("link", { name, exact: true }).click();
@@ -58,8 +58,18 @@ test("an owner invites, a guest joins and makes a key, and both end with the gue
     await expect(alert(guest, "There is no such invitation")).toBeVisible();
   });
 
+  await test.step("a link to a tenant that the reader does not belong to says so", async () => {
+    for (const [link, named] of [["/console/?tenant=a/b ü#/team", "a_b__"], [page.url(), user.namespace]]) {
+      await guest.goto(link);
+      await expect(title(guest, "You are not a member of this tenant")).toBeVisible();
+      await expect(guest).toHaveURL(`/console/?tenant=${named}#/team`);
+    }
+  });
+
   await test.step("the guest joins on a click, and gets no namespace of their own", async () => {
-    await guest.goto(await invite("owner", ""));
+    const link = await invite("owner", "");
+    expect(new URL(link).search).toBe("");
+    await guest.goto(link);
     await expect(guest.getByRole("definition")).toHaveText([`demo:${user.namespace}`, user.namespace, `demo:${user.namespace}`, "Owner"]);
     await inspect(guest, "join");
     expect(await user.read("members")).toHaveLength(1);
@@ -123,9 +133,25 @@ test("drafts and deploys stay in their tenant, and each role gets only its contr
   await signIn(page, otherUser.token);
   await expect(title(page, "Deploy your first function")).toBeVisible();
 
-  await test.step("a deploy that waits for another goes on only in its own tenant", async () => {
+  await test.step("the address names the tenant, and Back and Forward switch to it", async () => {
+    const expectTenant = async ({ namespace }, content) => {
+      await expect(content).toBeVisible();
+      await expect(page).toHaveURL((url) => url.search === `?tenant=${namespace}`);
+    };
+    const [own, shared] = [title(page, "Deploy your first function"), page.getByRole("link", { name: "shared", exact: true })];
+    await follow(page, "Functions");
     await switchTo(page, user.namespace);
-    await follow(page, "shared");
+    await expectTenant(user, shared);
+    await page.goBack();
+    await expectTenant(otherUser, own);
+    await page.goForward();
+    await expectTenant(user, shared);
+    await page.evaluate(() => history.go(-2));
+    await expectTenant(otherUser, own);
+  });
+
+  await test.step("a teammate's link opens its tenant, and a deploy that waits for another goes on only there", async () => {
+    await page.goto(`/console/?tenant=${user.namespace}#/functions/shared`);
     await expect(page.getByText("the project shop. The next fission-mt deploy overwrites")).toBeVisible();
     await expect(editor(page)).toContainText("first");
     await writeCode(page, says("second"));
@@ -148,11 +174,43 @@ test("drafts and deploys stay in their tenant, and each role gets only its contr
     expect(strays).toEqual([]);
   });
 
-  await test.step("a viewer reads and calls", async () => {
+  await test.step("a sign-out drops the code and the settings that wait for a deploy", async () => {
+    const release = await holdWrites(page, "**/code?*");
+    await Promise.all([page.waitForRequest("**/code?*"), button(page, "Deploy").click()]);
+    const writes = [];
+    page.on("request", (request) => request.method() === "PUT" && writes.push(request.url()));
+    await writeCode(page, says("dropped"));
+    await button(page, "Deploy").click();
+    await expect(page.getByText("Your latest changes are deployed next")).toBeVisible();
+    await openTab(page, "Settings");
+    await page.getByLabel("Timeout").fill("9");
+    await button(page, "Save").click();
+    await button(page, "Sign out").click();
+    await button(dialog(page), "Sign out").click();
+    release();
+    await page.goBack();
+    await enterToken(page, otherUser.token);
+    await follow(page, "shared");
+    await expect(deployPanel(page)).toContainText("Nothing has changed since release 3.");
+    await expect(editor(page)).toContainText("third");
+    expect(writes).toEqual([]);
+  });
+
+  await test.step("a lower role is said", async () => {
     await user.put(membership, { role: "viewer" });
     await button(page, "Deploy").click();
     await expect(alert(page, "Your role in this tenant is now viewer")).toBeVisible();
-    await page.reload();
+  });
+
+  await test.step("a page that loads with an expired token keeps the tab's tenant, even if its address names none", async () => {
+    await page.evaluate((key) => addEventListener("pagehide", () => {
+      sessionStorage.setItem(key, JSON.stringify({ ...JSON.parse(sessionStorage.getItem(key)), token: "gone" }));
+    }), "fission-console/session");
+    await signIn(page, otherUser.token, "#/functions/shared");
+    await expect(page).toHaveURL(`/console/?tenant=${user.namespace}#/functions/shared/code`);
+  });
+
+  await test.step("a viewer reads and calls", async () => {
     await editor(page).press("x");
     await run(page);
     await expect(reply(page)).toHaveText("third");
@@ -185,12 +243,17 @@ test("drafts and deploys stay in their tenant, and each role gets only its contr
     await expect(page.getByRole("button", { name: "Switch tenant" })).toBeHidden();
   });
 
-  await test.step("a founder who has left is told so", async () => {
+  await test.step("a founder who has left is told so, and their drafts there are gone", async () => {
     await join(otherUser, user, "owner");
+    await openScreen(page, "#/new");
+    await page.getByLabel("Name").fill("draft");
     await follow(page, "Team");
     await button(page, "Leave this tenant").click();
+    await expect(dialog(page)).toContainText("not saved or deployed yet. They will be lost.");
     await button(dialog(page), "Leave").click();
     await expect(page.getByText("It was made for you, and now belongs to its other members.")).toBeVisible();
     await expect(button(page, "Create a namespace")).toBeHidden();
+    await button(page, "Sign out").click();
+    await expect(title(page, "Sign in"), "with no question").toBeVisible();
   });
 });

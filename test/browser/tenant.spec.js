@@ -1,4 +1,4 @@
-import { button, editor, expect, inspect, kubectl, signIn, test, writeCode } from "./fixtures.js";
+import { button, editor, expect, inspect, kubectl, openScreen, signIn, test, writeCode } from "./fixtures.js";
 
 test("the namespace becomes ready stage by stage, and says what holds it up", async ({ page, user }) => {
   kubectl(["create", "--filename=-"], JSON.stringify({
@@ -45,7 +45,7 @@ test("a suspended or deleted tenant is told so, and only the user makes a new on
   await button(page, "Create a namespace").click();
   await expect(title("No secrets yet")).toBeVisible();
   expect(mayCreate).toEqual([expect.stringContaining("/ns/status")]);
-  await page.goto("/console/#/new");
+  await openScreen(page, "#/new");
   await expect(editor(page)).toContainText("typed before the deletion");
 });
 

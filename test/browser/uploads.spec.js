@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { truncateSync, writeFileSync } from "node:fs";
 
-import { alert, button, deployPanel, editor, expect, inspect, openTab, reply, run, says, signIn, test, writeCode, zipped } from "./fixtures.js";
+import { alert, button, deployPanel, editor, expect, inspect, openScreen, openTab, reply, run, says, signIn, test, writeCode, zipped } from "./fixtures.js";
 
 async function drop(page, { name, buffer }) {
   const dataTransfer = await page.evaluateHandle(([name, bytes]) => {
@@ -135,7 +135,7 @@ test("a build's log shows as it runs, also after a reload, and the build can be 
 
   page.once("dialog", (question) => question.accept());
   await page.reload();
-  await page.goto("/console/#/functions/hello");
+  await openScreen(page, "#/functions/hello");
   await expect(deployPanel(page)).toContainText("Building release 1…");
   await expect(log).toContainText("step 42");
   await inspect(page, "building");

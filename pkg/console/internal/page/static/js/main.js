@@ -1,16 +1,16 @@
 // Starts the page, and shows the screen that the account and the address call for.
 
-import { readAddress } from "./lib/address.js";
+import { nameTenant, readAddress, tenantInAddress } from "./lib/address.js";
 import { byId, fill, h } from "./lib/dom.js";
 import { exchange } from "./lib/http.js";
 import { roleRights } from "./lib/roles.js";
 import { showBar } from "./parts/bar.js";
 import { Trouble, waiting, warn } from "./parts/feedback.js";
 import { heading } from "./parts/layout.js";
-import { screenAt } from "./routes.js";
+import { isTenantScreen, screenAt } from "./routes.js";
 import { handOverScreen } from "./screens/handover.js";
 import { signInScreen } from "./screens/signin.js";
-import { account, accountEvents, resume, signIn, watchAccount } from "./session/account.js";
+import { account, accountEvents, resume, signIn, switchTenant, watchAccount } from "./session/account.js";
 import { isForAnotherTab, returnFromLogin } from "./session/login.js";
 import { keepRenewing } from "./session/renewal.js";
 import { currentScope } from "./session/scope.js";
@@ -20,6 +20,7 @@ import { session } from "./session/store.js";
 let offer;
 let visit = new AbortController();
 let shownScope = "";
+let shownQuery = location.search;
 
 /** @param {HTMLElement} screen */
 function display(screen) {
@@ -39,9 +40,12 @@ function render() {
   if (shownScope !== currentScope()) fill(byId("warnings"));
   shownScope = currentScope();
   // An operator gets no tenant of their own until they ask for their functions.
-  if (caller?.operator && !location.hash) history.replaceState(null, "", "#/tenants");
+  if (caller?.operator && !location.hash && !tenantInAddress()) history.replaceState(null, "", "#/tenants");
+  const { segments } = readAddress();
+  if (caller) nameTenant(isTenantScreen(caller, segments) ? caller.namespace : undefined);
+  shownQuery = location.search;
   showBar(offer);
-  display(caller ? screenAt({ offer, caller, signal: visit.signal }, readAddress().segments, render) : signInScreen(offer, visit.signal));
+  display(caller ? screenAt({ offer, caller, signal: visit.signal }, segments, render) : signInScreen(offer, visit.signal));
 }
 
 /** @param {import("./session/login.js").Answer} [answer] An issuer's, if its login page has led here. */
@@ -69,6 +73,13 @@ function answerInAddress() {
   return segments[0] === "callback" ? filters : undefined;
 }
 
+function followAddress() {
+  const [answer, tenant] = [answerInAddress(), tenantInAddress()];
+  if (answer) start(answer);
+  else if (account.caller && tenant && tenant !== account.caller.namespace) switchTenant(tenant);
+  else render();
+}
+
 function tellOfNewRole() {
   const role = account.caller?.role;
   if (role) warn("your role", `Your role in this tenant is now ${role}. You can ${roleRights[role]}.`);
@@ -86,7 +97,9 @@ if (answer && isForAnotherTab(answer)) {
   accountEvents.addEventListener("change", render);
   accountEvents.addEventListener("read", () => offer && showBar(offer));
   accountEvents.addEventListener("role", tellOfNewRole);
-  addEventListener("hashchange", () => (answerInAddress() ? start(answerInAddress()) : render()));
+  addEventListener("hashchange", followAddress);
+  // Back and Forward cause no hashchange if only the query differs, and in Chromium none if it differs at all.
+  addEventListener("popstate", () => location.search !== shownQuery && followAddress());
   keepRenewing();
   watchAccount();
   start(answer);

@@ -57,6 +57,15 @@ export function screenAt(visit, path, render) {
 }
 
 /**
+ * An invitation and the operator's screens are the same in every tenant, so their addresses name none.
+ * @param {import("./lib/types.js").Caller} caller
+ * @param {string[]} path
+ */
+export function isTenantScreen({ operator }, [section]) {
+  return section !== "join" && !(section === "tenants" && operator);
+}
+
+/**
  * One of the screens on which a developer changes things, and which a viewer gets read-only.
  * @param {Visit} visit
  * @param {string[]} path

@@ -57,6 +57,14 @@ export function adoptDeploy(name, releases) {
   if (release && !last?.underWay && !(last?.release && isSameRelease(last.release, release))) new Deploy(name, release.number);
 }
 
+/**
+ * Cancels those whose request has not left yet. It would otherwise leave when their scope is next entered.
+ * @param {(scope: string) => boolean} isMeant
+ */
+export function cancelUnsentDeploys(isMeant) {
+  for (const [key, deploy] of deploys) if (deploy.unsent && isMeant(key.split(" ")[0])) deploy.cancel();
+}
+
 export class Deploy {
   /** @type {Phase} */
   phase = "sending";
@@ -79,6 +87,7 @@ export class Deploy {
   error = null;
   #scope = currentScope();
   #upload = new AbortController();
+  #requested = false;
 
   /**
    * @param {string} name
@@ -102,6 +111,10 @@ export class Deploy {
 
   get underWay() {
     return ["sending", "tracing", "following"].includes(this.phase);
+  }
+
+  get unsent() {
+    return Boolean(this.order) && !this.#requested;
   }
 
   cancel() {
@@ -146,6 +159,7 @@ export class Deploy {
       this.number = what;
     } else {
       if (this.cancelling) return "cancelled";
+      this.#requested = true;
       const number = await this.#send(what, before);
       if (number === undefined) return "cancelled";
       // The number alone does not tell, since that of a first release that failed is used again.

@@ -6,7 +6,7 @@ import { hasStatus } from "../lib/http.js";
 import { readArchive, readFiles, readReleases, sameFiles } from "../lib/releases.js";
 import { fieldsOf, settingsOf } from "../lib/settings.js";
 import { Source } from "./source.js";
-import { draftOf } from "./store.js";
+import { draftOf, isDropped } from "./store.js";
 
 /** @typedef {import("../lib/types.js").Description} Description */
 /** @typedef {import("../deploy/deploy.js").Order} Order */
@@ -139,6 +139,7 @@ export class CodeDraft {
    * @returns {Promise<import("../deploy/deploy.js").Phase>}
    */
   async #send(share) {
+    if (isDropped(this)) return "cancelled";
     const { source } = this;
     const { mode, files, zip, entrypoint } = source;
     const order = { ...this.#order(), share };

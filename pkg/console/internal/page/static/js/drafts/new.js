@@ -6,7 +6,7 @@ import { languageOf } from "../lib/languages.js";
 import { defaultSettings, fieldsOf, settingsText } from "../lib/settings.js";
 import { codeDraftOf } from "./code.js";
 import { Source } from "./source.js";
-import { draftOf, dropDrafts } from "./store.js";
+import { draftOf, dropDrafts, isDropped } from "./store.js";
 
 export function newDraft() {
   return draftOf("new", "", () => new NewDraft());
@@ -61,6 +61,7 @@ class NewDraft {
     this.sentAs = name;
     const content = mode === "zip" ? { body: formOf({ ...fields, archive: zip }), zip } : { body: { ...fields, code }, files };
     const phase = await startDeploy({ name, method: "POST", path: "functions", ...content }).ended;
+    if (isDropped(this)) return phase === "deployed";
     const entrypointEdited = (source.entrypoint ?? "") !== entrypoint;
     const changed = entrypointEdited || (mode === "zip" ? source.zip !== zip : source.code !== code);
     const again = this.queued && changed;

@@ -4,7 +4,7 @@ import { deployOf, startDeploy } from "../deploy/deploy.js";
 import { find, pathOf } from "../lib/api.js";
 import { hasStatus } from "../lib/http.js";
 import { fieldsOf, settingsOf, settingsText } from "../lib/settings.js";
-import { draftOf } from "./store.js";
+import { draftOf, isDropped } from "./store.js";
 
 /** @typedef {import("../lib/types.js").Description} Description */
 
@@ -69,6 +69,7 @@ class SettingsDraft extends EventTarget {
       if (earlier && (await earlier.ended) === "cancelled") return;
       await this.#settled;
     }
+    if (isDropped(this)) return;
     const { values, fn: { language, environment, expires_at, etag } } = this;
     // The whole function but for its code, so that an emptied field gets its default back.
     const body = { ...(language ? { language } : { environment }), expires_at, ...fieldsOf(values) };

@@ -1,6 +1,7 @@
 // Keeps what was typed or chosen and not deployed. It outlasts a change of screen and an expired token.
 // Each draft belongs to one person in one tenant, and nobody else can reach it.
 
+import { cancelUnsentDeploys } from "../deploy/deploy.js";
 import { currentScope, isOwnScope } from "../session/scope.js";
 
 /** @typedef {"new" | "code" | "settings" | "call" | "reading" | "dialog"} Kind */
@@ -30,6 +31,14 @@ export function draftOf(kind, name, create) {
 }
 
 /**
+ * Work that has waited asks this before it sends a draft, since it still holds one that was dropped meanwhile.
+ * @param {{unsaved: boolean}} draft
+ */
+export function isDropped(draft) {
+  return ![...drafts.values()].includes(draft);
+}
+
+/**
  * @param {string} name
  * @param {Kind[]} [kinds]
  */
@@ -39,7 +48,18 @@ export function dropDrafts(name, kinds = ["code", "settings", "call", "reading"]
 
 /** Those of the person who is signed in, in all their tenants. */
 export function dropOwnDrafts() {
-  for (const key of drafts.keys()) if (isOwnScope(key)) drafts.delete(key);
+  dropScopes(isOwnScope);
+}
+
+/** Those of the person who is signed in, in the chosen tenant. */
+export function dropTenantDrafts() {
+  dropScopes((scope) => scope === currentScope());
+}
+
+/** @param {(scope: string) => boolean} isMeant */
+function dropScopes(isMeant) {
+  for (const key of drafts.keys()) if (isMeant(key.split(" ")[0])) drafts.delete(key);
+  cancelUnsentDeploys(isMeant);
 }
 
 /** The names of the functions whose code or settings have changes that are not deployed. */
@@ -51,6 +71,11 @@ export function editedFunctions() {
 /** Whether the person who is signed in has any, in any tenant. */
 export function hasUnsavedDrafts() {
   return [...drafts].some(([key, draft]) => draft.unsaved && isOwnScope(key));
+}
+
+/** Whether they have any in the chosen tenant. */
+export function hasUnsavedTenantDrafts() {
+  return [...drafts].some(([key, draft]) => draft.unsaved && key.split(" ")[0] === currentScope());
 }
 
 /** Whether unloading the page would lose anyone's. */

@@ -1,4 +1,5 @@
-// The page's address, as in #/functions/hello/logs?level=error. It holds the screen and its filters, so that a link leads to both.
+// The page's address, as in ?tenant=shop#/functions/hello/logs?level=error. It holds the tenant, the screen and its
+// filters, so that a link leads to all three. The tenant is in the query, which every link to "#/…" inherits.
 
 import { pathOf, queryOf } from "./api.js";
 
@@ -16,6 +17,20 @@ export function readAddress() {
  */
 export function addressOf(segments, filters = {}) {
   return `#/${pathOf(...segments)}${queryOf(filters)}`;
+}
+
+/** @returns {string | undefined} What no namespace can have in its name is masked, since it goes into a header and the scope. */
+export function tenantInAddress() {
+  return new URLSearchParams(location.search).get("tenant")?.replace(/[^a-z0-9-]/g, "_").slice(0, 63) || undefined;
+}
+
+/**
+ * Rewrites the address, without adding a step to the browser's history.
+ * @param {string | undefined} tenant
+ */
+export function nameTenant(tenant) {
+  const query = queryOf({ tenant });
+  if (query !== location.search) history.replaceState(null, "", location.pathname + query + location.hash);
 }
 
 /** The filters of one screen or tab. They begin as the address has them, if it names that place. */

@@ -24,7 +24,8 @@
  * @property {string} email
  * @property {boolean} operator
  * @property {string} namespace
- * @property {TenantState | "left" | "removed"} tenant "removed" is the page's word for a chosen tenant that is no longer listed.
+ * @property {TenantState | "left" | "removed" | "foreign"} tenant The last two are the page's words for a chosen tenant
+ *   that is no longer listed, and for one that it has never seen listed.
  * @property {Role | ""} role
  * @property {Membership[]} tenants
  */

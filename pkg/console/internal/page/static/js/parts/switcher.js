@@ -43,7 +43,7 @@ export function openSwitcher() {
 function choose(namespace) {
   // A function's screen and a screen's filters mean nothing in another tenant.
   const [section] = readAddress().segments;
-  history.replaceState(null, "", `#/${["secrets", "usage", "audit", "team"].includes(section) ? section : ""}`);
+  history.pushState(null, "", `#/${["secrets", "usage", "audit", "team"].includes(section) ? section : ""}`);
   switchTenant(namespace);
 }
 

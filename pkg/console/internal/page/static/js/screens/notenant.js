@@ -17,6 +17,7 @@ const words = {
   none: ["You have no namespace", "Create one for functions of your own. It starts empty: if you had one before, that has been deleted with all that was in it."],
   left: ["You are no longer a member of this tenant", "It was made for you, and now belongs to its other members. One of its owners can invite you back. You cannot get a second one while it exists."],
   removed: ["You are no longer a member of this tenant", "You have left it, an owner has removed you, or it has been deleted. To come back, ask an owner for an invitation."],
+  foreign: ["You are not a member of this tenant", "The address leads to a tenant that you do not belong to, or that does not exist. Ask one of its owners for an invitation, or sign in with another account."],
 };
 
 /** @type {Words} In their place, for a tenant that the user has joined. */

@@ -1,6 +1,6 @@
 // Who is signed in, which of their tenants they work in, and how that tenant stands.
 
-import { readAddress } from "../lib/address.js";
+import { nameTenant, readAddress, tenantInAddress } from "../lib/address.js";
 import { request, sessionEvents } from "../lib/api.js";
 import { exchange } from "../lib/http.js";
 import { enterScope } from "./scope.js";
@@ -33,13 +33,19 @@ export const account = {
 let me;
 /** Readings are numbered, so that one which is overtaken is dropped. */
 let [lastBegun, lastTaken] = [0, 0];
+/** @type {Set<string>} Each person and tenant of which this page has seen a membership. */
+const memberships = new Set();
 
 /** @param {import("./store.js").Session} next It is kept only if the console accepts it. */
 export async function signIn(next) {
   /** @type {{reply: Caller}} */
   const { reply: who } = await exchange("GET", "me", sessionHeaders(next));
-  const earlier = account.interrupted?.id === who.id ? account.interrupted.namespace : undefined;
-  const namespace = earlier ?? defaultTenant(who);
+  const { interrupted } = account;
+  const earlier = interrupted?.id === who.id ? interrupted.namespace : undefined;
+  // The address is where someone else was working, and no link that this person has followed.
+  const isLeftOver = interrupted && !earlier && tenantInAddress() === interrupted.namespace;
+  if (isLeftOver && !who.tenants.some((one) => one.namespace === interrupted.namespace)) history.replaceState(null, "", location.pathname);
+  const namespace = tenantInAddress() ?? earlier ?? defaultTenant(who);
   // Whoever comes for another's tenant gets none of their own until they ask.
   const isGuest = who.tenants.some(({ own }) => !own) || readAddress().segments[0] === "join";
   keepSession(next);
@@ -49,11 +55,13 @@ export async function signIn(next) {
 /** Goes on with the session that the tab had before a reload. */
 export async function resume() {
   const who = await readMe();
-  enter(who, session()?.tenant ?? defaultTenant(who));
+  enter(who, tenantInAddress() ?? session()?.tenant ?? defaultTenant(who));
 }
 
 /** @param {unknown} cause Null if the user chose to. */
 export function signOut(cause) {
+  // If a page loads with an expired token, nobody is interrupted, and only the address can keep its screen's tenant.
+  if (cause && !account.caller && location.hash && readAddress().segments[0] !== "join") nameTenant(tenantInAddress() ?? session()?.tenant);
   keepSession(null);
   enterScope();
   [me, lastTaken] = [undefined, ++lastBegun];
@@ -93,6 +101,8 @@ export function watchAccount() {
   const check = () => account.caller && refreshAccount().catch(() => {});
   sessionEvents.addEventListener("refused", (event) => signOut(/** @type {CustomEvent} */ (event).detail));
   sessionEvents.addEventListener("doubt", check);
+  // Back may bring this page out of the browser's cache, after a later one in the tab has chosen another tenant.
+  addEventListener("pageshow", ({ persisted }) => persisted && account.caller && updateSession({ tenant: account.caller.namespace }));
   // A higher role or a new tenant causes no error that would tell of it. A tenant that is being made may still read as missing.
   setInterval(() => account.tenantReady && !document.hidden && check(), readInterval);
 }
@@ -127,5 +137,8 @@ function defaultTenant({ tenants, namespace }) {
  */
 function inTenant(who, namespace) {
   const membership = who.tenants.find((one) => one.namespace === namespace);
-  return { ...who, namespace, role: membership?.role ?? "", tenant: membership?.state ?? (namespace === who.namespace ? who.tenant : "removed") };
+  const key = `${who.id}/${namespace}`;
+  if (membership) memberships.add(key);
+  const unlisted = memberships.has(key) ? "removed" : "foreign";
+  return { ...who, namespace, role: membership?.role ?? "", tenant: membership?.state ?? (namespace === who.namespace ? who.tenant : unlisted) };
 }

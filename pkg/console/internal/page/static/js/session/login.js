@@ -26,7 +26,7 @@ export function askForPasswordNextTime() {
 /** @param {Target} target */
 export async function goToLogin(target) {
   const { attempt, url } = await begin(target, "");
-  sessionStorage.setItem(attemptKey, JSON.stringify({ ...attempt, address: location.hash }));
+  sessionStorage.setItem(attemptKey, JSON.stringify({ ...attempt, address: location.search + location.hash }));
   location.assign(url);
 }
 

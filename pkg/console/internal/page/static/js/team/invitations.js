@@ -54,7 +54,7 @@ export function openInvitationForm(team) {
     const { code, expires_at } = await createWithSecret("invitations", body, "If the invitation appears in the list, withdraw it: its link cannot be shown.").finally(team.refresh);
     dialog.close();
     // Behind a proxy, the browser knows the console's address better than the console does.
-    showOnce("The invitation’s link", "link", new URL(addressOf(["join", code]), document.baseURI).href,
+    showOnce("The invitation’s link", "link", new URL(location.pathname + addressOf(["join", code]), document.baseURI).href,
       h("p", {}, `No mail is sent, so pass it on yourself. ${body.email ? `Only ${body.email}` : "Whoever has it"} can join as ${body.role}, once, until ${localTime(expires_at)}.`));
   });
   const dialog = openDialog("Invite someone", form(create,

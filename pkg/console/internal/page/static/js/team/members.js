@@ -1,5 +1,6 @@
 // Lists a tenant's members, changes their roles and removes them.
 
+import { dropTenantDrafts, hasUnsavedTenantDrafts } from "../drafts/store.js";
 import { pathOf, request, write } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { capitalized, counted } from "../lib/format.js";
@@ -52,10 +53,15 @@ export async function leaveTenant({ id, namespace, tenants }) {
   const hasLeft = async () => !(await request("GET", "me", { personal: true })).tenants.some((/** @type {{namespace: string}} */ one) => one.namespace === namespace);
   const left = await ask({
     title: "Leave this tenant?", verb: "Leave", failure: "You are still a member",
-    consequence: `You need a new invitation to come back. The keys that you made keep working, but for those of the role Owner.${isOwn ? " It was made for you, and you get no other of your own while it exists." : ""}`,
+    consequence: [
+      hasUnsavedTenantDrafts() && "You have changes here that are not saved or deployed yet. They will be lost.",
+      "You need a new invitation to come back. The keys that you made keep working, but for those of the role Owner.",
+      isOwn && "It was made for you, and you get no other of your own while it exists.",
+    ].filter(Boolean).join(" "),
     work: () => write("DELETE", pathOf("members", id), {}, hasLeft),
   });
   if (!left) return;
+  dropTenantDrafts();
   notify("You have left the tenant.");
   history.replaceState(null, "", "#/");
   // If this fails, the next reading of the account shows that they have left.
