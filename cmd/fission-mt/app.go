@@ -22,6 +22,8 @@ type app struct {
 
 	// started says that the command line was in order, so that an error is the command's own.
 	started bool
+	// endsByInterrupt says that Ctrl-C is the way to end the command, and so no error to report.
+	endsByInterrupt bool
 	// connection is set once the command has chosen where to go.
 	connection *connection
 }
@@ -33,6 +35,9 @@ func (a *app) run(ctx context.Context, args []string) int {
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
+	}
+	if ctx.Err() != nil && a.endsByInterrupt {
+		return int(failure.Interrupted)
 	}
 	// Whatever has failed because of Ctrl-C is no news.
 	if ctx.Err() != nil && failure.KindOf(err) != failure.Interrupted {

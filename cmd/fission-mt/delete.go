@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/fission-mt/fission-mt/cmd/fission-mt/internal/api"
 )
 
 func (a *app) deleteCommand() *cobra.Command {
@@ -27,7 +29,11 @@ func (a *app) deleteCommand() *cobra.Command {
 			if err := c.DeleteFunction(ctx, name); err != nil {
 				return err
 			}
-			return a.show(deleted{Name: name, Deleted: true}, "%s: deleted", name)
+			result := struct {
+				deleted
+				LeftTriggers []api.Trigger `json:"left_triggers,omitempty"`
+			}{deleted{Name: name, Deleted: true}, a.noteLeftTriggers(ctx, c.Client, name)}
+			return a.show(result, "%s: deleted", name)
 		}),
 	}
 	command.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
@@ -36,4 +42,26 @@ func (a *app) deleteCommand() *cobra.Command {
 
 func (a *app) confirmDeletion(ctx context.Context, yes bool, functions ...string) error {
 	return a.confirm(ctx, yes, fmt.Sprintf("Delete %s, with all schedules and releases?", strings.Join(functions, ", ")))
+}
+
+// noteLeftTriggers names the hand-made triggers of functions that have been deleted. They would call the next function
+// of that name, and may make it public.
+func (a *app) noteLeftTriggers(ctx context.Context, client *api.Client, functions ...string) (left []api.Trigger) {
+	if len(functions) == 0 {
+		return nil
+	}
+	triggers, err := client.HandMadeTriggers(ctx)
+	if err != nil {
+		a.term.Notef("warning: triggers that were made by hand may be left, and cannot be listed: %v", err)
+	}
+	for _, function := range functions {
+		for _, trigger := range triggers {
+			if trigger.Calls(function) {
+				left = append(left, trigger)
+				a.term.Notef("The %s %s was made by hand, so it stays, and would call a new function named %s. To delete it: kubectl delete %s %[2]s",
+					trigger.Kind, trigger.Name, function, strings.ToLower(trigger.Kind))
+			}
+		}
+	}
+	return left
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fission-mt/fission-mt/cmd/fission-mt/internal/api"
 	"github.com/fission-mt/fission-mt/cmd/fission-mt/internal/deploy"
 	"github.com/fission-mt/fission-mt/cmd/fission-mt/internal/failure"
 	"github.com/fission-mt/fission-mt/cmd/fission-mt/internal/project"
@@ -29,9 +30,9 @@ if that fails, the old code serves on. A function that is no longer in the file 
 	}
 	flags := command.Flags()
 	flags.BoolVar(&options.DryRun, "dry-run", false, "show what would change, and change nothing")
-	flags.BoolVarP(&options.ListFiles, "verbose", "v", false, "list each function's files")
+	flags.BoolVarP(&options.ListFiles, "verbose", "v", false, "list each function's files, and what is left out by which rule")
 	flags.BoolVar(&options.Prune, "prune", false, "delete the project's functions that the file no longer has")
-	flags.BoolVar(&options.Force, "force", false, "take over functions that belong to another project")
+	flags.BoolVar(&options.Force, "force", false, "take over functions that belong to another project, or were made by hand")
 	flags.BoolVarP(&yes, "yes", "y", false, "do not ask before pruning")
 	return command
 }
@@ -103,17 +104,18 @@ func (a *app) apply(ctx context.Context, deployer *deploy.Deployer, plan *deploy
 		}
 	}
 	err := deployer.Apply(ctx, plan)
-	var pending []string
+	var pruned []string
 	for _, step := range plan.Functions {
-		if !step.Done {
-			pending = append(pending, step.Name)
-		} else if !a.wantsJSON() {
+		if step.Done && step.Action == api.Delete {
+			pruned = append(pruned, step.Name)
+		}
+		if step.Done && !a.wantsJSON() {
 			a.term.Printf("%s", step.Outcome())
 		}
 	}
-	// The first is the one that the error is about.
-	if len(pending) > 1 {
-		a.term.Notef("Left as they were, since %s failed: %s", pending[0], strings.Join(pending[1:], ", "))
+	a.noteLeftTriggers(ctx, deployer.Client, pruned...)
+	for _, line := range plan.DescribeUnfinished() {
+		a.term.Notef("%s", line)
 	}
 	return err
 }

@@ -2,11 +2,15 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/fission-mt/fission-mt/cmd/fission-mt/internal/api"
 )
 
 const (
@@ -95,4 +99,79 @@ func TestCtrlCSaysWhatGoesOnAndTheNextDeployWaitsForIt(t *testing.T) {
 	})
 	u.runWith(ctx, "", "deploy").expect(t, 130, "the deploy of api may go on in the console")
 	assert.Contains(t, u.run("deploy").expect(t, 0, "waiting for release 2").stdout, "api: release 2 is live")
+}
+
+func TestAHandMadeFunctionTakesForce(t *testing.T) {
+	u := newDeveloper(t)
+	u.answer(previewRoute, ok(`{"action": "update", "foreign": true}`))
+	got := u.run("deploy").expect(t, 1, "fission.yaml:3: the function api was made with kubectl")
+	forced := u.run("deploy --force --dry-run").expect(t, 0, "")
+	for _, effect := range []string{"Environment", "calls a pod takes at once", "no release to roll back to", "old Package stays"} {
+		assert.Contains(t, got.stderr, effect)
+		assert.Contains(t, forced.stdout, effect)
+	}
+}
+
+func TestAFailedBuildsLogIsShownOnce(t *testing.T) {
+	u := newDeveloper(t)
+	u.answer(previewRoute, ok(toUpdate))
+	u.answer(releasesRoute, ok("[]"))
+	u.answer(putRoute, reply(http.StatusAccepted, `{"state": "building", "release": 2}`))
+	u.answer(releasesRoute+"/2", ok(`{"state": "failed", "build_log": "one\nmain.py:3: boom\nlast", "error": "the code failed to build:\none\nmain.py:3: boom\nlast"}`))
+	got := u.run("deploy -o json").expect(t, 4, "  | one\n  | main.py:3: boom\nerror: api: the code failed to build:\nlast\nSee the build's log above, and src/api/main.py:3\n")
+	assert.Contains(t, got.report(t).Message, "one\nsrc/api/main.py:3: boom")
+}
+
+func TestVerboseListsWhatIsLeftOut(t *testing.T) {
+	u := newDeveloper(t)
+	u.write(".gitignore", "\nlib/")
+	u.answer(previewRoute, ok(toUpdate))
+	assert.Contains(t, u.run("deploy --dry-run -v").expect(t, 0, "").stdout, "4 B  main.py\n     left out  lib/ (.gitignore:2: lib/)\n")
+}
+
+func TestNoRuntimeIsLeftToGuessAtAnotherFunctionsCode(t *testing.T) {
+	const admin = "admin: {language: python, entrypoint: admin.main}"
+	for _, c := range []struct{ pub, other, files, refusal, sent string }{
+		{"language: python, entrypoint: main.main", admin, "admin.py", "names main.py, which is missing or ignored", ""},
+		{"environment: ml, entrypoint: main.main", admin, "admin.py", "names main.py, which is missing or ignored", ""},
+		{"language: python, entrypoint: main.main", admin, "admin.py main.py", "", "main"},
+		{"language: nodejs, entrypoint: main.main", admin, "admin.py main.js", "", "main.main"},
+		{"language: nodejs", admin, "admin.py index.js", "", ""},
+		{"language: python", admin, "admin.py main.py", "has the code of admin too", ""},
+		{"environment: ml", admin, "admin.py main.py", "has the code of admin too", ""},
+		{"language: python", "admin: {language: python, path: src}", "README src/main.py", "has the code of admin too", ""},
+		{"language: python, path: src", admin, "admin.py src/main.py", "", ""},
+		{"language: php, entrypoint: pub", "admin: {language: php, entrypoint: admin.php}", "admin.php", "must name the file", ""},
+		{"language: python, entrypoint: src/main.main", "", "src/main.py .python-version", "write path: src,", ""},
+		{"language: go, path: a", "", "a/b/c/main.go a/b/c/d/e.go", "write path: a/b/c,", ""},
+		{"language: python, entrypoint: src/main.main", "", "src/main.py README", "write src.main.main", ""},
+	} {
+		t.Run(c.pub, func(t *testing.T) {
+			u := newProject(t, "pub: {"+c.pub+"}", c.other)
+			for name := range strings.FieldsSeq(c.files) {
+				u.write(name, "")
+			}
+			u.answer("GET /function-summaries", ok("[]"))
+			u.handle("POST /functions/pub/preview", func(w http.ResponseWriter, r *http.Request) {
+				var sent api.Settings
+				assert.NoError(t, json.NewDecoder(r.Body).Decode(&sent))
+				assert.Equal(t, c.sent, sent.Entrypoint)
+				ok(toUpdate)(w, r)
+			})
+			if got := u.run("deploy pub --dry-run"); c.refusal == "" {
+				got.expect(t, 0, "")
+			} else {
+				got.expect(t, 2, c.refusal)
+			}
+		})
+	}
+}
+
+// newProject has the project shop, with a line for each function, and no code yet.
+func newProject(t *testing.T, functions ...string) *user {
+	u := newUser(t)
+	u.write("fission.yaml", "project: shop\nfunctions:\n  "+strings.Join(functions, "\n  ")+"\n")
+	u.answer("GET /info", ok(consoleInfo))
+	u.answer("GET /me", echoToken)
+	return u
 }

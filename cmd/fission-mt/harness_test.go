@@ -32,11 +32,14 @@ type user struct {
 
 const consoleInfo = `{"records": true, "max_archive_size": 1000000, "max_unpacked_size": 1000000}`
 
-// newUser has a token in the environment, and no kubeconfig.
+// newUser has a token in the environment, and neither a kubeconfig nor the machine's settings of Git.
 func newUser(t *testing.T) *user {
 	t.Chdir(t.TempDir())
 	t.Setenv("KUBECONFIG", filepath.Join(t.TempDir(), "none"))
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
+	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
+	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
 	u := &user{t: t, routes: http.NewServeMux()}
 	u.console = httptest.NewServer(u.routes)
 	t.Cleanup(u.console.Close)

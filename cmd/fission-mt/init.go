@@ -33,7 +33,7 @@ In a new or empty folder the function is public, so that its URL works in a brow
 		}),
 	}
 	command.Flags().StringVarP(&chosen.Language, "language", "l", "", "the function's `language`: "+strings.Join(starter.Languages, ", "))
-	command.Flags().StringVar(&chosen.Name, "name", "", "the `name` of the project and its function; by default the folder's")
+	command.Flags().StringVar(&chosen.Name, "name", "", "the `name` of the function, and with a random suffix of the project; by default the folder's")
 	command.Flags().BoolVar(&private, "private", false, "let only those with a token of your tenant call the function")
 	completeFlag(command, "language", starter.Languages...)
 	return command

@@ -40,14 +40,16 @@ func (a *app) invokeCommand() *cobra.Command {
 		Long: `Call a function, private or public, and write the body of its reply to the standard output.
 If its status is 400 or more, the exit code is 5.
 
-The method is by default POST with a body and GET without, if the function takes that. A body that is JSON is sent as such.`,
+The method is by default POST with a body and GET without, if the function takes that. A body that is JSON is sent as such.
+
+With --path and no name, it calls whichever function has that path. The role caller can give a name or a path, but not both.`,
 		Example: `  fission-mt invoke greet --query name=Ada
   fission-mt invoke orders -X PUT --path /orders/7 -d '{"item": "Cup"}'
   fission-mt invoke thumbnail --data-file - -H 'Content-Type: image/png' <in.png >out.png`,
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.completeFunction(),
-		RunE: a.onFunction(func(ctx context.Context, c *connection, function string) error {
-			return a.invoke(ctx, c, function, options)
+		RunE: a.connected(func(ctx context.Context, c *connection, args []string) error {
+			return a.invoke(ctx, c, args, options)
 		}),
 	}
 	flags := command.Flags()
@@ -63,7 +65,7 @@ The method is by default POST with a body and GET without, if the function takes
 	return command
 }
 
-func (a *app) invoke(ctx context.Context, c *connection, function string, options invokeOptions) error {
+func (a *app) invoke(ctx context.Context, c *connection, args []string, options invokeOptions) error {
 	call, err := a.buildCall(ctx, options)
 	if err != nil {
 		return err
@@ -74,7 +76,7 @@ func (a *app) invoke(ctx context.Context, c *connection, function string, option
 		}
 	}
 	began := time.Now()
-	reply, err := c.Invoke(ctx, function, call)
+	function, reply, err := a.send(ctx, c, args, call)
 	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.RequestID != "" && refusal.Status >= http.StatusInternalServerError {
 		return failure.New(failure.CallFailed, "%w%s", refusal, adviceOnLogs(function, refusal.RequestID))
 	} else if err != nil {
@@ -86,7 +88,7 @@ func (a *app) invoke(ctx context.Context, c *connection, function string, option
 	}
 	var failed error
 	if reply.Status >= http.StatusBadRequest {
-		failed = failure.New(failure.CallFailed, "%s answered %s%s", function, showStatus(reply.Status), adviceOnLogs(function, reply.RequestID))
+		failed = failure.New(failure.CallFailed, "%s answered %s%s", cmp.Or(function, call.Path), showStatus(reply.Status), adviceOnLogs(function, reply.RequestID))
 	}
 	if a.wantsJSON() {
 		return a.showReplyAsJSON(reply, began, failed)
@@ -95,6 +97,25 @@ func (a *app) invoke(ctx context.Context, c *connection, function string, option
 		a.showHead(reply)
 	}
 	return cmp.Or(a.copyBody(reply), failed)
+}
+
+// send returns the name of the function that it has called, which is empty if only the path is known.
+func (a *app) send(ctx context.Context, c *connection, args []string, call api.Call) (function string, reply api.Reply, err error) {
+	if len(args) == 0 && call.Path != "" {
+		reply, err = c.InvokePath(ctx, call)
+		return "", reply, err
+	}
+	if function, err = a.functionName(args); err != nil {
+		return "", reply, err
+	}
+	reply, err = c.Invoke(ctx, function, call)
+	switch {
+	case errors.Is(err, api.ErrRouteHidden) && call.Path != "":
+		err = failure.New(failure.Invalid, "%w, so whether %s is a path of %s cannot be checked; leave out the name, to call whichever function has it", err, call.Path, function)
+	case errors.Is(err, api.ErrRouteHidden):
+		err = failure.New(failure.Invalid, "%w, and a call by name takes no --method or --header; give the route of %s as --path, in place of the name", err, function)
+	}
+	return function, reply, err
 }
 
 func (a *app) buildCall(ctx context.Context, options invokeOptions) (call api.Call, err error) {
@@ -134,7 +155,7 @@ func adviceOnLogs(function, requestID string) string {
 	if requestID == "" {
 		return ""
 	}
-	return fmt.Sprintf("\nWhat it printed: fission-mt logs %s --invocation %s", function, requestID)
+	return fmt.Sprintf("\nWhat it printed: fission-mt logs %s --invocation %s", cmp.Or(function, "FUNCTION"), requestID)
 }
 
 func (a *app) showHead(reply api.Reply) {

@@ -3,6 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -25,15 +27,39 @@ func (a *app) listFunctions(ctx context.Context, c *connection, _ []string) erro
 	if err != nil {
 		return err
 	}
+	triggers, err := a.triggersForURLs(ctx, c, functions...)
+	if err != nil {
+		return err
+	}
 	return showTable(a, functions, "There are no functions yet. Start one with fission-mt init.", "NAME PROJECT LANGUAGE STATE RELEASE ACCESS URL",
 		func(f api.Summary) []string {
-			return []string{f.Name, f.Project, cmp.Or(f.Language, f.Environment), f.State, strconv.Itoa(f.Release), f.Access, showURL(f)}
+			return []string{f.Name, f.Project, cmp.Or(f.Language, f.Environment), f.State, showRelease(f.Release), f.Access, showURL(f, triggers)}
 		})
 }
 
-func showURL(f api.Summary) string {
-	if !api.IsCallable(f.URL) {
-		return "(call it with fission-mt invoke)"
+func showRelease(number int) string {
+	if number == 0 {
+		return "none"
 	}
-	return f.URL
+	return strconv.Itoa(number)
+}
+
+// triggersForURLs returns the hand-made triggers, if [showURL] needs them for one of the functions.
+func (a *app) triggersForURLs(ctx context.Context, c *connection, functions ...api.Summary) ([]api.Trigger, error) {
+	if a.wantsJSON() || !slices.ContainsFunc(functions, func(f api.Summary) bool { return f.Access == "public" && !api.IsCallable(f.URL) }) {
+		return nil, nil
+	}
+	return c.HandMadeTriggers(ctx)
+}
+
+func showURL(f api.Summary, handMade []api.Trigger) string {
+	if api.IsCallable(f.URL) {
+		return f.URL
+	}
+	for _, trigger := range handMade {
+		if trigger.Calls(f.Name) && trigger.PublicAt != "" {
+			return fmt.Sprintf("%s (on the router, by the HTTPTrigger %s)", trigger.PublicAt, trigger.Name)
+		}
+	}
+	return "(call it with fission-mt invoke)"
 }

@@ -14,8 +14,6 @@ import (
 	"github.com/fission-mt/fission-mt/cmd/fission-mt/internal/kube"
 )
 
-const maxTail = 2000
-
 // logSource is the console's records, or the pods themselves.
 type logSource interface {
 	Logs(ctx context.Context, function string, filter api.LogFilter, show func(api.LogLine) error) error
@@ -45,9 +43,18 @@ Where the console keeps no logs, a Kubernetes identity gets those of the functio
 			return a.logs(ctx, c, function, options)
 		}),
 	}
+	command.PreRunE = func(command *cobra.Command, _ []string) error {
+		if options.filter.Tail < 1 || options.filter.Tail > api.MaxLogPage {
+			return fmt.Errorf("--tail takes a number from 1 to %d", api.MaxLogPage)
+		}
+		if command.Flags().Changed("since") && !command.Flags().Changed("tail") {
+			options.filter.Tail = 0
+		}
+		return nil
+	}
 	flags := command.Flags()
 	flags.BoolVarP(&options.follow, "follow", "f", false, "go on to show new lines, until Ctrl-C")
-	flags.IntVar(&options.filter.Tail, "tail", 200, "show this `number` of lines")
+	flags.IntVar(&options.filter.Tail, "tail", 200, "show this `number` of lines; --since alone shows all of its own")
 	flags.Var(&since, "since", "only lines after this time, or from as long ago as 10m or 2d")
 	flags.StringVar(&options.filter.Search, "search", "", "only lines that have this `text`, in any case")
 	flags.StringVar(&options.filter.Level, "level", "", "only lines of this `level` or worse: debug, info, warning or error")
@@ -58,9 +65,7 @@ Where the console keeps no logs, a Kubernetes identity gets those of the functio
 }
 
 func (a *app) logs(ctx context.Context, c *connection, function string, options logsOptions) error {
-	if options.filter.Tail < 1 || options.filter.Tail > maxTail {
-		return failure.New(failure.Invalid, "--tail takes a number from 1 to %d", maxTail)
-	}
+	a.endsByInterrupt = options.follow
 	from, err := chooseLogSource(ctx, c, function, options)
 	if err != nil {
 		return err

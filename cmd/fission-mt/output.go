@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"encoding/json"
@@ -95,13 +96,15 @@ type errorReport struct {
 func (a *app) report(err error) int {
 	kind := failure.KindOf(err)
 	report := errorReport{Message: err.Error() + a.adviceFor(err), Kind: kind.String(), ExitCode: int(kind), Status: api.StatusOf(err)}
+	shown := report.Message
+	if known, ok := errors.AsType[*failure.Error](err); ok {
+		report.File, report.Line = known.File, known.Line
+		shown = cmp.Or(known.Brief, shown)
+	}
 	if errors.Is(err, context.Canceled) {
 		report.Message = "interrupted"
 	} else {
-		a.term.Notef("error: %s", report.Message)
-	}
-	if known, ok := errors.AsType[*failure.Error](err); ok {
-		report.File, report.Line = known.File, known.Line
+		a.term.Notef("error: %s", shown)
 	}
 	if a.wantsJSON() {
 		// Reports and results are structs of this program's, which always encode.

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
+	"math"
 
 	"github.com/spf13/cobra"
 )
@@ -28,6 +30,12 @@ schedules stay. Your folder does not change, so the next deploy brings back what
 			}
 			return a.show(result, "%s: release %d is live", function, result.Release)
 		}),
+	}
+	command.PreRunE = func(command *cobra.Command, _ []string) error {
+		if command.Flags().Changed("to") && (number == 0 || number > math.MaxInt32) {
+			return errors.New("--to takes the number of a release, from 1 on; fission-mt releases list shows them")
+		}
+		return nil
 	}
 	command.Flags().UintVar(&number, "to", 0, "the `number` of the release; by default the one that the current one replaced")
 	return command

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,12 +29,16 @@ func (a *app) status(ctx context.Context, c *connection, name string) error {
 	if a.wantsJSON() {
 		return a.term.JSON(f)
 	}
+	triggers, err := a.triggersForURLs(ctx, c, f.Summary)
+	if err != nil {
+		return err
+	}
 	rows := [][]string{
 		{"Name:", f.Name},
 		{"Project:", f.Project},
 		{"State:", f.State},
-		{"Release:", strconv.Itoa(f.Release)},
-		{"URL:", showURL(f.Summary)},
+		{"Release:", showRelease(f.Release)},
+		{"URL:", showURL(f.Summary, triggers)},
 		{"Access:", f.Access},
 		{"Route:", f.Route},
 		{"Methods:", strings.Join(f.Methods, ", ")},

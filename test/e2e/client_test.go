@@ -16,11 +16,12 @@ import (
 )
 
 const (
-	// shopFile ends in a schedule, so that more schedules and functions can follow.
-	shopFile = `project: shop
+	// shopFile follows the line that names the project. It ends in a schedule, so that more schedules and functions can follow.
+	shopFile = `
 functions:
   shop:
     language: python
+    entrypoint: main.main
     methods: [GET, POST]
     access: public
     env:
@@ -68,6 +69,8 @@ type shop struct {
 	// data is a file that makes the folder as large as the test wants it.
 	data []byte
 	url  string
+	// header is the line of fission.yaml that names the project.
+	header string
 }
 
 func TestTheClientTakesADeveloperKeyFromInitToRollback(t *testing.T) {
@@ -147,7 +150,7 @@ func (s *shop) objects() (found []string) {
 }
 
 func (s *shop) deployTheStarter() {
-	s.run("init", "shop", "--language=python").exits(0, "will be public")
+	s.header = "project: " + resultOf[struct{ Project string }](s.workstation, "init", "shop", "--language=python").Project
 	s.dir = filepath.Join(s.dir, "shop")
 	s.write(map[string]string{
 		"data/model.bin": string(s.data),
@@ -174,8 +177,8 @@ func (s *shop) deployAgain() {
 
 // deployMore adds a secret, a variable, schedules, and a private function from the same folder.
 func (s *shop) deployMore() {
-	s.write(map[string]string{"fission.yaml": shopFile + shopExtras, "main.py": shopCode})
-	s.run("deploy").exits(2, "fission.yaml:9: shop: secrets:", "fission-mt secrets set API_KEY")
+	s.write(map[string]string{"fission.yaml": s.header + shopFile + shopExtras, "main.py": shopCode})
+	s.run("deploy").exits(2, "fission.yaml:10: shop: secrets:", "fission-mt secrets set API_KEY")
 	s.pipe("s3cret\n", "secrets", "set", "API_KEY").exits(0)
 	s.run("deploy").exits(0, "env.VERSION: (none) -> 1.10", "+ schedule shop-weekly")
 	assert.Equal(s.t, []string{"API_KEY"}, s.listed("secrets", "list"))
@@ -203,7 +206,7 @@ func (s *shop) deployBrokenCode() {
 
 // deployLess takes a schedule and a function out of the file.
 func (s *shop) deployLess() {
-	s.write(map[string]string{"fission.yaml": shopFile})
+	s.write(map[string]string{"fission.yaml": s.header + shopFile})
 	less := resultOf[deployed](s.workstation, "deploy")
 	assert.Equal(s.t, "none", less.Functions[0].Action)
 	assert.Equal(s.t, []string{"echo"}, less.Unlisted)

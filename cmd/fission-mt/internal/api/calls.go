@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -18,6 +19,9 @@ const (
 	// invokeTimeout is beyond the longest that a function may have.
 	invokeTimeout = time.Hour + requestTimeout
 )
+
+// ErrRouteHidden says that a call needs the function's route, which the caller's role may not read.
+var ErrRouteHidden = errors.New("your role may call functions, but not read their routes")
 
 // Call is a request for a function.
 type Call struct {
@@ -43,12 +47,12 @@ type Reply struct {
 // go there, or the caller may not read the route, it calls the function by name.
 func (c *Client) Invoke(ctx context.Context, function string, call Call) (Reply, error) {
 	f, err := c.Function(ctx, function)
-	if StatusOf(err) == http.StatusForbidden && !call.needsRoute() {
+	switch forbidden := StatusOf(err) == http.StatusForbidden; {
+	case forbidden && !call.needsRoute():
 		return c.callByName(ctx, function, call)
-	} else if StatusOf(err) == http.StatusForbidden && call.Path != "" {
-		call.Method = cmp.Or(call.Method, call.naturalMethod())
-		return c.callRoute(ctx, call)
-	} else if err != nil {
+	case forbidden && strings.Contains(err.Error(), "takes the role"):
+		return Reply{}, ErrRouteHidden
+	case err != nil:
 		return Reply{}, err
 	}
 
@@ -69,6 +73,12 @@ func (c *Client) Invoke(ctx context.Context, function string, call Call) (Reply,
 	default:
 		return c.callRoute(ctx, routed)
 	}
+}
+
+// InvokePath calls whichever function has the call's path.
+func (c *Client) InvokePath(ctx context.Context, call Call) (Reply, error) {
+	call.Method = cmp.Or(call.Method, call.naturalMethod())
+	return c.callRoute(ctx, call)
 }
 
 // needsRoute reports whether a call by name would lose some of it.

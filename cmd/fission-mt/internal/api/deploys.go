@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"mime/multipart"
 	"net/http"
+	"regexp"
 	"time"
 )
 
@@ -52,6 +54,26 @@ type Preview struct {
 	Release int    `json:"release"`
 	URL     string `json:"url"`
 	ETag    string `json:"etag"`
+	// Foreign says that it was made with kubectl or the stock command.
+	Foreign bool `json:"foreign"`
+}
+
+// RouteConflict is the console's refusal of a route that another of the tenant's functions has.
+type RouteConflict struct {
+	// Route is as the holder has it. Holder is empty for a trigger that splits its calls.
+	Route, Holder string
+}
+
+var routeConflictForm = regexp.MustCompile(`^another of your functions has the route (.*), namely (\S*);`)
+
+// RouteConflictOf reports whether the error is one.
+func RouteConflictOf(err error) (RouteConflict, bool) {
+	if refusal, ok := errors.AsType[*Error](err); ok && refusal.Status == http.StatusConflict {
+		if parts := routeConflictForm.FindStringSubmatch(refusal.Message); parts != nil {
+			return RouteConflict{Route: parts[1], Holder: parts[2]}, true
+		}
+	}
+	return RouteConflict{}, false
 }
 
 // Change is one setting that differs.

@@ -15,9 +15,10 @@ type Summary struct {
 	Methods     []string `json:"methods"`
 	Access      string   `json:"access"`
 	URL         string   `json:"url"`
-	Release     int      `json:"release"`
-	State       string   `json:"state"`
-	Project     string   `json:"project"`
+	// Release is 0 for a function that was made by hand.
+	Release int    `json:"release,omitempty"`
+	State   string `json:"state"`
+	Project string `json:"project"`
 }
 
 // IsCallable is false for the url that a Kubernetes identity gets for a private function, which is only a path.

@@ -1,12 +1,14 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
@@ -16,9 +18,12 @@ import (
 // silenceTimeout ends a stream whose connection has died unnoticed. The console sends a page at least every 10 s.
 const silenceTimeout = 45 * time.Second
 
+// MaxLogPage is the most lines that the console gives at once.
+const MaxLogPage = 2000
+
 // LogFilter chooses lines. Its zero fields choose all.
 type LogFilter struct {
-	// Tail is how many of the lines that are there already.
+	// Tail is how many of the lines that are there already, or 0 for all.
 	Tail                      int
 	After                     time.Time
 	Search, Level, Invocation string
@@ -35,12 +40,13 @@ type LogLine struct {
 }
 
 type logPage struct {
-	Lines []LogLine `json:"lines"`
-	Newer string    `json:"newer"`
+	Lines   []LogLine `json:"lines"`
+	Earlier string    `json:"earlier"`
+	Newer   string    `json:"newer"`
 }
 
 func (f LogFilter) query() url.Values {
-	query := url.Values{"tail": {strconv.Itoa(f.Tail)}, "search": {f.Search}, "level": {f.Level}, "invocation": {f.Invocation}}
+	query := url.Values{"tail": {strconv.Itoa(cmp.Or(f.Tail, MaxLogPage))}, "search": {f.Search}, "level": {f.Level}, "invocation": {f.Invocation}}
 	if !f.After.IsZero() {
 		query.Set("after", f.After.UTC().Format(time.RFC3339Nano))
 	}
@@ -49,11 +55,39 @@ func (f LogFilter) query() url.Values {
 
 // Logs shows the function's last lines, the oldest first.
 func (c *Client) Logs(ctx context.Context, function string, filter LogFilter, show func(LogLine) error) error {
-	page, err := fetch[logPage](ctx, c, newRequest(http.MethodGet, "functions", function, "logs").withQuery(filter.query()))
+	page, err := c.lastLines(ctx, function, filter)
 	if err != nil {
 		return err
 	}
 	return page.showAll(show)
+}
+
+// lastLines joins pages, going back until it has all the lines that were asked for. A page may be short of them though
+// there are more, since the console also bounds its bytes and how far it searches.
+func (c *Client) lastLines(ctx context.Context, function string, filter LogFilter) (joined logPage, _ error) {
+	var newestFirst []LogLine
+	for cursor := ""; ; {
+		query := filter.query()
+		query.Set("cursor", cursor)
+		page, err := fetch[logPage](ctx, c, newRequest(http.MethodGet, "functions", function, "logs").withQuery(query))
+		if err != nil {
+			return joined, err
+		}
+		joined.Newer = cmp.Or(joined.Newer, page.Newer)
+		slices.Reverse(page.Lines)
+		newestFirst = append(newestFirst, page.Lines...)
+		if filter.Tail > 0 && len(newestFirst) >= filter.Tail {
+			newestFirst = newestFirst[:filter.Tail]
+			break
+		}
+		if page.Earlier == "" {
+			break
+		}
+		cursor = page.Earlier
+	}
+	slices.Reverse(newestFirst)
+	joined.Lines = newestFirst
+	return joined, nil
 }
 
 func (p logPage) showAll(show func(LogLine) error) error {
@@ -69,6 +103,17 @@ func (p logPage) showAll(show func(LogLine) error) error {
 // cursor, so that no line is missed or shown twice.
 func (c *Client) FollowLogs(ctx context.Context, function string, filter LogFilter, show func(LogLine) error) error {
 	var cursor string
+	// A stream begins with only one page of the lines that are there already.
+	if filter.Tail == 0 {
+		page, err := c.lastLines(ctx, function, filter)
+		if err == nil {
+			err = page.showAll(show)
+		}
+		if err != nil {
+			return err
+		}
+		cursor = page.Newer
+	}
 	for range retries.Attempts(ctx) {
 		query := filter.query()
 		query.Set("follow", "true")

@@ -14,10 +14,22 @@ import (
 	"github.com/fission-mt/fission-mt/cmd/fission-mt/internal/pack"
 )
 
-// Apply stops at the first function that fails. Deletions come last, and so happen only if all else has worked.
+var errChangedMeanwhile = errors.New("someone else has changed it since the plan was made; deploy again to replace their change")
+
+// Apply stops at the first function that fails. Deletions come last, and so happen only if all other code has loaded.
 func (d *Deployer) Apply(ctx context.Context, plan *Plan) error {
 	for _, step := range plan.Functions {
+		if step.handover == nil {
+			continue
+		}
+		if err := d.stage(ctx, step); err != nil {
+			plan.failed = step
+			return err
+		}
+	}
+	for _, step := range plan.Functions {
 		if err := d.applyStep(ctx, step); err != nil {
+			plan.failed = step
 			return err
 		}
 		step.Done = true
@@ -26,16 +38,24 @@ func (d *Deployer) Apply(ctx context.Context, plan *Plan) error {
 }
 
 func (d *Deployer) applyStep(ctx context.Context, step *Step) error {
-	switch step.Action {
-	case api.Delete:
+	if step.Action == api.Delete {
 		if err := d.Client.DeleteFunction(ctx, step.Name); err != nil && !isMissing(err) {
 			return fmt.Errorf("deleting %s: %w", step.Name, err)
 		}
 		return nil
-	case api.Create, api.Update:
+	}
+	if step.handover != nil {
+		if err := d.previewTakeover(ctx, step); err != nil {
+			return err
+		}
+	}
+	if step.preview.Action != api.None {
 		if err := d.putFunction(ctx, step); err != nil {
 			return err
 		}
+	}
+	if step.handover != nil {
+		step.handover.staged = false
 	}
 	for _, write := range step.Schedules {
 		if err := d.writeSchedule(ctx, step, write); err != nil {
@@ -79,7 +99,7 @@ func (d *Deployer) putFunction(ctx context.Context, step *Step) error {
 	watching, stop := context.WithCancel(ctx)
 	var watcher sync.WaitGroup
 	watcher.Go(func() { follower.watch(watching, sent.Load) })
-	function, err := d.Client.PutFunction(ctx, step.Name, step.preview.ETag, step.function.Settings, code)
+	function, err := d.Client.PutFunction(ctx, step.Name, step.preview.ETag, step.settings, code)
 	stop()
 	watcher.Wait()
 
@@ -103,6 +123,8 @@ func (d *Deployer) putFunction(ctx context.Context, step *Step) error {
 			"fission-mt releases list %[1]s shows it, and fission-mt releases delete cancels it", step.Name)
 	case ctx.Err() != nil:
 		return failure.New(failure.Interrupted, "interrupted during the upload, so %s has not changed", step.Name)
+	case failure.KindOf(err) == failure.BrokenCode:
+		return explainBrokenCode(step, err, follower.log)
 	default:
 		return d.explain(step, err)
 	}
@@ -138,12 +160,12 @@ func (d *Deployer) settleConflict(ctx context.Context, step *Step, follower *fol
 		return err
 	}
 	function := step.function
-	now, err := d.Client.Preview(ctx, function.Name, function.Settings, step.archive.Digest, function.Schedules)
+	now, err := d.Client.Preview(ctx, function.Name, step.settings, step.archive.Digest, function.Schedules)
 	if err != nil {
 		return err
 	}
 	if now.Action != api.None {
-		return failure.New(failure.Other, "someone else has changed it since the plan was made; deploy again to replace their change")
+		return errChangedMeanwhile
 	}
 	step.Release, step.URL, step.Schedules = now.Release, now.URL, now.Schedules
 	return nil

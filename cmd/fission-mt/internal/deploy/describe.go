@@ -17,10 +17,16 @@ var marks = map[api.Action]string{api.None: "=", api.Create: "+", api.Update: "~
 func (p *Plan) Describe() (lines []string) {
 	for _, step := range p.Functions {
 		lines = append(lines, step.heading())
+		if step.preview.Foreign {
+			lines = append(lines, "    it was made by hand: this "+takeoverEffects)
+		}
 		for _, change := range step.Changes {
 			if line := step.describeChange(change); line != "" {
 				lines = append(lines, "    "+line)
 			}
+		}
+		if step.handover != nil {
+			lines = append(lines, "    "+step.handover.describe())
 		}
 		for _, write := range step.Schedules {
 			lines = append(lines, fmt.Sprintf("    %s schedule %s", marks[write.Action], write.Name))
@@ -28,6 +34,33 @@ func (p *Plan) Describe() (lines []string) {
 		for _, file := range step.Files {
 			lines = append(lines, fmt.Sprintf("    %9s  %s", pack.Bytes(file.Size), strings.TrimSuffix(file.Name+" -> "+file.Link, " -> ")))
 		}
+		for _, omission := range step.LeftOut {
+			lines = append(lines, fmt.Sprintf("    %9s  %s (%s)", "left out", omission.Name, omission.Reason))
+		}
+	}
+	return lines
+}
+
+func (h *handover) describe() string {
+	fate := "moves"
+	if h.holder.Action == api.Delete {
+		fate = "is deleted"
+	}
+	return fmt.Sprintf("takes the route %s from %s, which %s only after this function's code has loaded", h.Route, h.Holder, fate)
+}
+
+// DescribeUnfinished says what has become of the other functions, if Apply has failed.
+func (p *Plan) DescribeUnfinished() (lines []string) {
+	var untouched []string
+	for _, step := range p.Functions {
+		if step.handover != nil && step.handover.staged {
+			lines = append(lines, fmt.Sprintf("%s is deployed, but does not have the route %s yet. The next deploy goes on from there.", step.Name, step.handover.Route))
+		} else if !step.Done && step != p.failed {
+			untouched = append(untouched, step.Name)
+		}
+	}
+	if len(untouched) > 0 {
+		lines = append(lines, fmt.Sprintf("Left as they were, since %s failed: %s", p.failed.Name, strings.Join(untouched, ", ")))
 	}
 	return lines
 }

@@ -1,7 +1,6 @@
 package deploy
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"path"
@@ -28,8 +27,6 @@ var (
 func (d *Deployer) explain(step *Step, err error) error {
 	field := refusedField.FindStringSubmatch(err.Error())
 	switch status := api.StatusOf(err); {
-	case failure.KindOf(err) == failure.BrokenCode:
-		return locate(step.Name, err, step.archive.Listing)
 	case status != 0 && field != nil:
 		return d.atField(step.function, strings.TrimSuffix(field[1]+"."+field[2], "."), err)
 	case status == http.StatusBadRequest, status == http.StatusConflict:
@@ -43,14 +40,35 @@ func (d *Deployer) atField(function *project.Function, field string, err error) 
 	return failure.At(failure.KindOf(err), d.Project.File, function.Line(field), "%s: %w", function.Name, err)
 }
 
-// locate rewrites the paths in a tool's message, which are the pod's, so that they lead to the user's files from the
-// working directory. The first becomes the error's own position.
-func locate(function string, err error, listing pack.Listing) error {
-	located := &failure.Error{Kind: failure.BrokenCode}
-	message := sourcePosition.ReplaceAllStringFunc(err.Error(), func(position string) string {
+// explainBrokenCode takes the part of the build's log that has been shown. The console's message quotes that log, which
+// a script wants in the error, and a person has just read.
+func explainBrokenCode(step *Step, err error, shownLog string) error {
+	explained := &failure.Error{Kind: failure.BrokenCode}
+	message := locate(err.Error(), step.archive.Listing, explained)
+	explained.Err = fmt.Errorf("%s: %s", step.Name, message)
+
+	lines := strings.Split(err.Error(), "\n")
+	isShown := func(line string) bool { return strings.Contains(shownLog, strings.TrimSpace(line)) }
+	repeats := slices.ContainsFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" && isShown(line) })
+	if !repeats || strings.Contains(lines[0], "failed to load") {
+		return explained
+	}
+	advice := "See the build's log above."
+	if explained.File != "" {
+		advice = fmt.Sprintf("See the build's log above, and %s:%d", explained.File, explained.Line)
+	}
+	unseen := strings.Join(slices.DeleteFunc(lines, isShown), "\n")
+	explained.Brief = step.Name + ": " + locate(unseen, step.archive.Listing, explained) + "\n" + advice
+	return explained
+}
+
+// locate rewrites the paths in a tool's message, which are relative to the package, so that they lead to the user's files
+// from the working directory. The first becomes the error's position, unless it has one.
+func locate(message string, listing pack.Listing, located *failure.Error) string {
+	return sourcePosition.ReplaceAllStringFunc(message, func(position string) string {
 		parts := sourcePosition.FindStringSubmatch(position)
-		name, found := findFile(parts[1], listing.Files)
-		if !found {
+		name := path.Clean(parts[1])
+		if !slices.ContainsFunc(listing.Files, func(file pack.File) bool { return file.Name == name }) {
 			return position
 		}
 		local := project.DisplayPath(filepath.Join(listing.Folder, filepath.FromSlash(name)))
@@ -60,22 +78,4 @@ func locate(function string, err error, listing pack.Listing) error {
 		}
 		return local + parts[2] + parts[3]
 	})
-	located.Err = errors.New(function + ": " + message)
-	return located
-}
-
-// findFile takes a path relative to the package. That is the folder or, if all its code lies in one subfolder, that one.
-func findFile(inPod string, files []pack.File) (name string, found bool) {
-	inPod = path.Clean(inPod)
-	if slices.ContainsFunc(files, func(file pack.File) bool { return file.Name == inPod }) {
-		return inPod, true
-	}
-	i := slices.IndexFunc(files, func(file pack.File) bool {
-		_, below, _ := strings.Cut(file.Name, "/")
-		return below == inPod
-	})
-	if i < 0 {
-		return "", false
-	}
-	return files[i].Name, true
 }

@@ -16,14 +16,18 @@ import (
 	"github.com/fission-mt/fission-mt/cmd/fission-mt/internal/terminal"
 )
 
+// takeoverEffects are what a deploy does to a function that was made by hand, beyond the settings of the file.
+const takeoverEffects = "replaces its Environment with the one that the file asks for, changes how many calls a pod takes at once, " +
+	"and leaves no release to roll back to; its old Package stays"
+
 // Options are those of the command.
 type Options struct {
 	DryRun bool
-	// Force takes over functions of other projects.
+	// Force takes over functions of other projects, and those that were made by hand.
 	Force bool
 	// Prune deletes the project's functions that the file no longer has.
 	Prune bool
-	// ListFiles adds each function's files to the plan.
+	// ListFiles adds each function's files to the plan, and what is left out.
 	ListFiles bool
 }
 
@@ -49,6 +53,9 @@ type Plan struct {
 	Unlisted []string `json:"unlisted"`
 	// Unchecked says that there is no tenant yet in which the console could preview a dry run.
 	Unchecked bool `json:"unchecked,omitempty"`
+
+	// failed is the step at which Apply has stopped.
+	failed *Step
 }
 
 // Step is the part of a plan for one function.
@@ -58,6 +65,9 @@ type Step struct {
 	Changes   []api.Change         `json:"changes"`
 	Schedules []api.ScheduleAction `json:"schedules"`
 	Files     []pack.File          `json:"files,omitempty"`
+	LeftOut   []pack.Omission      `json:"left_out,omitempty"`
+	// RouteFrom is the function that gives this one its route, in this deploy.
+	RouteFrom string `json:"route_from,omitempty"`
 	// Done says that the function and its schedules are now as the file says.
 	Done    bool   `json:"done"`
 	Release int    `json:"release,omitempty"`
@@ -65,7 +75,10 @@ type Step struct {
 
 	function *project.Function
 	archive  *pack.Archive
+	// settings are those that are sent, and preview is of them.
+	settings api.Settings
 	preview  api.Preview
+	handover *handover
 }
 
 func (s *Step) changesSomething() bool { return s.Action != api.None || len(s.Schedules) > 0 }
@@ -89,49 +102,64 @@ func (d *Deployer) Close() {
 
 // Plan changes no function. Unless it is for a dry run, it makes the user's own tenant if there is none.
 func (d *Deployer) Plan(ctx context.Context, functions []*project.Function) (*Plan, error) {
-	if err := d.packAll(ctx, functions); err != nil {
+	steps, err := d.packAll(ctx, functions)
+	if err != nil {
 		return nil, err
 	}
 	d.Client.CreateTenant = !d.DryRun
-	plan := &Plan{Project: d.Project.Name, DryRun: d.DryRun, Functions: []*Step{}, Unlisted: []string{}}
-	for _, function := range functions {
-		step := &Step{Name: function.Name, function: function, archive: d.archives[function.Path]}
-		switch err := d.planStep(ctx, step); {
+	plan := &Plan{Project: d.Project.Name, DryRun: d.DryRun, Functions: steps, Unlisted: []string{}}
+	for _, step := range steps {
+		err := d.planStep(ctx, step)
+		if conflict, taken := api.RouteConflictOf(err); taken {
+			err = d.planInterim(ctx, step, conflict)
+		}
+		switch {
 		case api.IsNoTenant(err) && d.DryRun:
 			plan.Unchecked = true
-			step.adopt(previewOfFirst(function))
+			step.adopt(previewOfFirst(step.function))
 		case err != nil:
 			return nil, err
 		}
 		if d.ListFiles {
-			step.Files = step.archive.Files
+			step.Files, step.LeftOut = step.archive.Files, step.archive.LeftOut
 		}
-		plan.Functions = append(plan.Functions, step)
 	}
-	if err := d.planUnlisted(ctx, plan); err != nil {
+	deployed, err := d.Client.Functions(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("listing the project's functions: %w", err)
+	}
+	d.planUnlisted(plan, deployed)
+	if err := d.orderHandovers(plan, deployed); err != nil {
 		return nil, err
 	}
 	plan.Changes = slices.ContainsFunc(plan.Functions, (*Step).changesSomething)
 	return plan, nil
 }
 
-func (d *Deployer) packAll(ctx context.Context, functions []*project.Function) error {
+// packAll returns a step for each function, with its code and its settings.
+func (d *Deployer) packAll(ctx context.Context, functions []*project.Function) ([]*Step, error) {
 	info, err := d.Client.Info(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	d.archives = map[string]*pack.Archive{}
+	steps := []*Step{}
 	for _, function := range functions {
-		if d.archives[function.Path] != nil {
-			continue
+		archive := d.archives[function.Path]
+		if archive == nil {
+			archive, err = d.pack(ctx, function, pack.Limits{Zipped: info.MaxArchiveSize, Unpacked: info.MaxUnpackedSize})
+			if err != nil {
+				return nil, d.atField(function, "path", err)
+			}
+			d.archives[function.Path] = archive
 		}
-		archive, err := d.pack(ctx, function, pack.Limits{Zipped: info.MaxArchiveSize, Unpacked: info.MaxUnpackedSize})
+		settings, err := d.settingsFor(function, archive.Files)
 		if err != nil {
-			return d.atField(function, "path", err)
+			return nil, err
 		}
-		d.archives[function.Path] = archive
+		steps = append(steps, &Step{Name: function.Name, function: function, archive: archive, settings: settings})
 	}
-	return nil
+	return steps, nil
 }
 
 func (d *Deployer) pack(ctx context.Context, function *project.Function, limits pack.Limits) (*pack.Archive, error) {
@@ -164,13 +192,17 @@ func (d *Deployer) planStep(ctx context.Context, step *Step) error {
 
 func (d *Deployer) preview(ctx context.Context, step *Step) error {
 	function := step.function
-	preview, err := d.Client.Preview(ctx, function.Name, function.Settings, step.archive.Digest, function.Schedules)
+	preview, err := d.Client.Preview(ctx, function.Name, step.settings, step.archive.Digest, function.Schedules)
 	if err != nil {
 		return d.explain(step, err)
 	}
 	if owner := preview.Project; owner != "" && owner != d.Project.Name && !d.Force {
 		return failure.At(failure.Other, d.Project.File, function.Line(""),
 			"the function %s belongs to the project %s; give yours another name, or take that one over with --force", function.Name, owner)
+	}
+	if preview.Foreign && !d.Force {
+		return failure.At(failure.Other, d.Project.File, function.Line(""),
+			"the function %s was made with kubectl or the stock command. A deploy %s. Give yours another name, or take that one over with --force", function.Name, takeoverEffects)
 	}
 	step.adopt(preview)
 	return nil
@@ -192,11 +224,7 @@ func previewOfFirst(function *project.Function) api.Preview {
 	return preview
 }
 
-func (d *Deployer) planUnlisted(ctx context.Context, plan *Plan) error {
-	deployed, err := d.Client.Functions(ctx)
-	if err != nil {
-		return fmt.Errorf("listing the project's functions: %w", err)
-	}
+func (d *Deployer) planUnlisted(plan *Plan, deployed []api.Summary) {
 	for _, function := range deployed {
 		switch {
 		case function.Project != d.Project.Name, slices.Contains(d.Project.Names(), function.Name):
@@ -206,5 +234,4 @@ func (d *Deployer) planUnlisted(ctx context.Context, plan *Plan) error {
 			plan.Unlisted = append(plan.Unlisted, function.Name)
 		}
 	}
-	return nil
 }

@@ -42,7 +42,9 @@ type Error struct {
 	// File and Line are where the user should look, if that is known. The message names them too.
 	File string
 	Line int
-	Err  error
+	// Brief, if set, is the message without what the standard error has shown already.
+	Brief string
+	Err   error
 }
 
 func (e *Error) Error() string { return e.Err.Error() }

@@ -47,7 +47,7 @@ func (c *Cluster) showLastLines(ctx context.Context, function string, filter api
 	var lines []api.LogLine
 	for pod, log := range logs {
 		query := url.Values{}
-		if filter.Search == "" && filter.Invocation == "" {
+		if filter.Tail > 0 && filter.Search == "" && filter.Invocation == "" {
 			query.Set("tailLines", strconv.Itoa(filter.Tail))
 		}
 		err := c.read(ctx, &log, query, filter, func(line api.LogLine) { lines = append(lines, line) })
@@ -58,7 +58,10 @@ func (c *Cluster) showLastLines(ctx context.Context, function string, filter api
 		logs[pod] = log
 	}
 	slices.SortStableFunc(lines, func(a, b api.LogLine) int { return a.Time.Compare(b.Time) })
-	for _, line := range lines[max(0, len(lines)-filter.Tail):] {
+	if filter.Tail > 0 {
+		lines = lines[max(0, len(lines)-filter.Tail):]
+	}
+	for _, line := range lines {
 		if err := show(line); err != nil {
 			return nil, err
 		}

@@ -22,11 +22,20 @@ type File struct {
 	Link string `json:"link,omitempty"`
 }
 
+// Omission is a file that is left out, or a folder with all that it holds.
+type Omission struct {
+	// Name ends in a slash if it is a folder's.
+	Name string `json:"name"`
+	// Reason is the ignore file, the line and the pattern, or else names a rule of the client's own.
+	Reason string `json:"reason"`
+}
+
 // Listing is what a folder gives to a deploy.
 type Listing struct {
 	// Folder is absolute, and has no symbolic link in it.
-	Folder string
-	Files  []File
+	Folder  string
+	Files   []File
+	LeftOut []Omission
 }
 
 // List takes the project's folder, and a path below it.
@@ -44,7 +53,7 @@ func List(ctx context.Context, projectRoot, below string) (Listing, error) {
 	} else if slices.ContainsFunc(strings.Split(inside, "/"), isPrivate) {
 		return Listing{}, failure.New(failure.Invalid, "nothing in %s is ever uploaded; move the code to another folder", inside)
 	}
-	ignored, err := rulesAbove(folder, root)
+	ignored, err := rulesFor(ctx, folder, root)
 	if err != nil {
 		return Listing{}, err
 	}
@@ -53,9 +62,20 @@ func List(ctx context.Context, projectRoot, below string) (Listing, error) {
 		return Listing{}, err
 	}
 	if len(l.Files) == 0 {
-		return Listing{}, failure.New(failure.Invalid, "the folder %s has no files but ignored ones; a line such as !*.js in %s brings some back", below, ownIgnoreFile)
+		return Listing{}, l.emptyError(below)
 	}
 	return l, l.checkLinks()
+}
+
+// emptyError gives the rule of one file, but not of a hidden one or of the project file, which are no code.
+func (l *Listing) emptyError(below string) error {
+	i := slices.IndexFunc(l.LeftOut, func(o Omission) bool { return !strings.HasPrefix(o.Name, ".") && !isPrivate(o.Name) })
+	if i < 0 {
+		return failure.New(failure.Invalid, "the folder %s has no files to upload; path names the folder that holds the code", below)
+	}
+	example := l.LeftOut[i]
+	return failure.New(failure.Invalid, "the folder %s has no files but ignored ones, such as %s (%s); a line that names one without wildcards, "+
+		"such as !%[2]s, brings it back if you add it to %[4]s", below, example.Name, example.Reason, path.Join(below, ownIgnoreFile))
 }
 
 func resolve(name string) (string, error) {
@@ -76,13 +96,9 @@ func (l *Listing) pathOf(name string) string {
 	return filepath.Join(l.Folder, filepath.FromSlash(name))
 }
 
-// walk follows no link, and leaves out sockets, pipes and devices.
+// walk follows no link, and leaves out sockets, pipes and devices. It takes the rules of the folder itself.
 func (l *Listing) walk(ctx context.Context, folder string, ignored rules) error {
 	if err := ctx.Err(); err != nil {
-		return err
-	}
-	ignored, err := ignored.enter(l.pathOf(folder))
-	if err != nil {
 		return err
 	}
 	entries, err := os.ReadDir(l.pathOf(folder))
@@ -91,10 +107,14 @@ func (l *Listing) walk(ctx context.Context, folder string, ignored rules) error 
 	}
 	for _, entry := range entries {
 		name := path.Join(folder, entry.Name())
+		judged := ignored.judge(l.pathOf(name), entry.IsDir())
 		switch kind := entry.Type(); {
-		case isPrivate(entry.Name()), ignored.ignores(l.pathOf(name), entry.IsDir()):
+		case entry.IsDir() && (judged.reason == "" || judged.holdsNamed):
+			err = l.descend(ctx, name, ignored, judged)
 		case entry.IsDir():
-			err = l.walk(ctx, name, ignored)
+			l.LeftOut = append(l.LeftOut, Omission{name + "/", judged.reason})
+		case judged.reason != "":
+			l.LeftOut = append(l.LeftOut, Omission{name, judged.reason})
 		case kind == fs.ModeSymlink:
 			err = l.addLink(name)
 		case kind.IsRegular():
@@ -107,6 +127,18 @@ func (l *Listing) walk(ctx context.Context, folder string, ignored rules) error 
 		}
 	}
 	return nil
+}
+
+func (l *Listing) descend(ctx context.Context, folder string, above rules, judged verdict) error {
+	ignored, err := above.enter(l.pathOf(folder))
+	if err != nil {
+		return err
+	}
+	ignored.inherited = judged.reason
+	if judged.named {
+		ignored = ignored.withContentsOf(l.pathOf(folder))
+	}
+	return l.walk(ctx, folder, ignored)
 }
 
 func (l *Listing) addFile(name string, entry fs.DirEntry) error {

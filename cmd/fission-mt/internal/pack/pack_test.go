@@ -2,6 +2,7 @@ package pack
 
 import (
 	"archive/zip"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,7 +22,11 @@ var roomy = Limits{Zipped: 1 << 20, Unpacked: 1 << 20}
 // tree maps paths to contents. A content that begins with "-> " is a link's target.
 type tree map[string]string
 
+// write also hides the machine's settings of Git.
 func (files tree) write(t *testing.T) (root string) {
+	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
+	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
 	root = t.TempDir()
 	for name, content := range files {
 		path := filepath.Join(root, name)
@@ -66,6 +71,7 @@ func TestGitEnvAndTheProjectFileAreNeverUploaded(t *testing.T) {
 		"main.py": "", ".environment": "", "lib/util.py": "", ".gitignore": bringAllBack, ".fissionignore": bringAllBack,
 		"fission.yaml": "", ".git/config": "", "lib/.git": "gitdir: ../.git/modules/lib", "deep/er/.GIT/HEAD": "",
 		".env": "", ".env.production": "", "lib/.ENV": "", "lib/.Env.Local": "", ".env~": "", "#.env#": "", "deep/.env/key": "",
+		".env copy": "", ".env - Copy": "", ".env (1)": "", ".env-prod": "", ".env_local": "", ".env2": "",
 	}.write(t)
 	assert.Equal(t, []string{".environment", "lib/util.py", "main.py"}, uploaded(t, root, "."))
 	for _, below := range []string{".git", "deep/.env"} {
@@ -125,9 +131,84 @@ func TestAWorktreeHasTheExcludesOfItsRepository(t *testing.T) {
 	assert.Equal(t, []string{"main.py"}, uploaded(t, filepath.Join(root, "w"), "."))
 }
 
-func TestAFolderThatPathNamesIsUploadedThoughGitIgnoresIt(t *testing.T) {
-	root := tree{".gitignore": "dist/\n*.map\n", "dist/index.js": "", "dist/index.js.map": ""}.write(t)
-	assert.Equal(t, []string{"index.js"}, uploaded(t, root, "dist"))
+func TestAFolderThatIsNamedIsUploadedThoughGitIgnoresIt(t *testing.T) {
+	for _, ignoring := range []tree{
+		{".gitignore": "*.map\ndist/"}, {".gitignore": "*.map\ndist/*"}, {".gitignore": "/dist/**\n*.map\n!docs/a.map"}, {".gitignore": "*.map\n**/dist/**/*"},
+		{".gitignore": "*.map\ndist/*\n!dist/.gitkeep"}, {".gitignore": "*.map", "dist/.gitignore": "*\n!.gitignore"},
+	} {
+		files := tree{"dist/index.js": "", "dist/index.js.map": "", "dist/lib/a.js": "", ".fissionignore": "!dist/"}
+		maps.Copy(files, ignoring)
+		assert.Equal(t, []string{"dist/index.js", "dist/lib/a.js"}, uploaded(t, files.write(t), "."), ignoring)
+		delete(files, ".fissionignore")
+		root := files.write(t)
+		assert.Equal(t, []string{"index.js", "lib/a.js"}, uploaded(t, root, "dist"), ignoring)
+		assert.Equal(t, []string{"a.js"}, uploaded(t, root, "dist/lib"), ignoring)
+	}
+}
+
+func TestAnAllowListOfGitsHoldsInAFolderThatPathNames(t *testing.T) {
+	for _, ignoring := range []tree{
+		{".gitignore": "api/*\n!api/main.py"}, {".gitignore": "api/**\n!*.py"}, {".gitignore": "*\n!*/\n!*.py"},
+		{"api/.gitignore": "*\n!main.py"}, {".gitignore": "api/*", "api/.gitignore": "!main.py"},
+	} {
+		files := tree{"api/main.py": "", "api/credentials.json": ""}
+		maps.Copy(files, ignoring)
+		assert.Equal(t, []string{"main.py"}, uploaded(t, files.write(t), "api"), ignoring)
+	}
+	_, err := List(t.Context(), tree{".gitignore": "*", "api/main.py": ""}.write(t), "api")
+	assert.ErrorContains(t, err, ".gitignore:1: *); a line that names one without wildcards, such as !main.py, brings it back if you add it to api/.fissionignore")
+}
+
+func TestOnlyANameOverridesGitAndClutter(t *testing.T) {
+	for own, want := range map[string]string{
+		"*\n!*.py\n!*.json":         "main.py package.json",
+		"!*\n!**/prod.env\n!dis?/":  "main.py notes.txt package.json",
+		"*.txt\n!credentials.json":  "credentials.json main.py package.json",
+		"*\n!prod.env\n!*.env":      "prod.env",
+		"*\n!*/\n!dist/app.js":      "dist/app.js",
+		"*\n!*/\n!*.js\n!/dist/lib": "dist/lib/a.js",
+		"*\n!dist/\n!*/\n!*.js":     "dist/app.js dist/lib/a.js",
+	} {
+		root := tree{
+			".gitignore": "credentials.json\ndist/", ".fissionignore": own, "main.py": "", "package.json": "", "credentials.json": "", "notes.txt": "",
+			"prod.env": "", "dist/app.js": "", "dist/lib/a.js": "",
+		}.write(t)
+		assert.Equal(t, strings.Fields(want), uploaded(t, root, "."), own)
+	}
+}
+
+func TestWhatIsLeftOutIsListedWithItsRule(t *testing.T) {
+	t.Chdir(tree{
+		".gitignore": "# Logs\r\n\r\nlogs/\r\n!*.env", ".fissionignore": "*.md", "main.py": "", "lib/a.md": "", "logs/a/b": "", ".env": "",
+		".flaskenv": "", "Prod.ENV": "", "prod.env": "", "venv/pyvenv.cfg": "", "venv/bin/python": "-> /usr/bin/python3",
+	}.write(t))
+	listing, err := List(t.Context(), ".", ".")
+	require.NoError(t, err)
+	assert.Equal(t, []File{{Name: "main.py"}}, listing.Files)
+	assert.Equal(t, []Omission{
+		{".env", "never uploaded"}, {".fissionignore", "clutter"}, {".flaskenv", "clutter"}, {".gitignore", "clutter"}, {"Prod.ENV", "clutter"},
+		{"lib/a.md", ".fissionignore:1: *.md"}, {"logs/", ".gitignore:3: logs/"}, {"prod.env", "clutter"}, {"venv/", "clutter: a virtual environment of Python"},
+	}, listing.LeftOut)
+}
+
+func TestGitsGlobalFileCounts(t *testing.T) {
+	home := tree{
+		".config/git/ignore": "a*", "xdg/git/ignore": "b*", "mine": "c*", "config": "[core]\nexcludesFile = ~/mine", "broken": "[core",
+		"p/.gitignore": "!*2", "p/a1": "", "p/a2": "", "p/b1": "", "p/c1": "",
+	}.write(t)
+	root := filepath.Join(home, "p")
+	t.Setenv("HOME", home)
+	t.Setenv("XDG_CONFIG_HOME", "")
+	assert.Equal(t, []string{"a2", "b1", "c1"}, uploaded(t, root, "."))
+	t.Setenv("XDG_CONFIG_HOME", filepath.Join(home, "xdg"))
+	assert.Equal(t, []string{"a1", "a2", "c1"}, uploaded(t, root, "."))
+	t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(home, "config"))
+	assert.Equal(t, []string{"a1", "a2", "b1"}, uploaded(t, root, "."))
+	t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(home, "broken"))
+	_, err := List(t.Context(), root, ".")
+	require.ErrorContains(t, err, "git config cannot say")
+	t.Setenv("PATH", "")
+	assert.Equal(t, []string{"a1", "a2", "c1"}, uploaded(t, root, "."), "without Git, the default file counts")
 }
 
 func TestAnIgnoreFileIgnoresHoweverItWasSaved(t *testing.T) {

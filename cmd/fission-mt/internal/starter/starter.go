@@ -3,6 +3,7 @@ package starter
 
 import (
 	"bytes"
+	"crypto/rand"
 	"embed"
 	"errors"
 	"fmt"
@@ -26,11 +27,14 @@ var templates embed.FS
 // Languages are those that have a starter.
 var Languages = []string{"go", "nodejs", "php", "python", "ruby"}
 
+// suffixLength lets the longest name of a function, with a hyphen and the suffix, be a project's.
+const suffixLength = 5
+
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // Starter describes a new project.
 type Starter struct {
-	// Name is that of the project, and of its function.
+	// Name is that of the function.
 	Name     string `json:"name"`
 	Language string `json:"language"`
 	Public   bool   `json:"public"`
@@ -39,6 +43,9 @@ type Starter struct {
 // Result says what [Starter.Write] has done.
 type Result struct {
 	Starter
+	// Project is the name with a random suffix. Two folders named api would otherwise be one project, in which each
+	// deploy replaces or prunes the functions of the other.
+	Project string   `json:"project"`
 	Created []string `json:"created"`
 	// Kept are the starter's files that the folder had already.
 	Kept []string `json:"kept"`
@@ -70,7 +77,7 @@ func (s Starter) Write(folder string) (Result, error) {
 	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return !strings.HasPrefix(entry.Name(), ".") }) {
 		s.Public = false
 	}
-	result := Result{Starter: s, Created: []string{}, Kept: []string{}}
+	result := Result{Starter: s, Project: s.Name + "-" + strings.ToLower(rand.Text()[:suffixLength]), Created: []string{}, Kept: []string{}}
 	files, err := template.ParseFS(templates, "files/*.tmpl", "files/"+s.Language+"/*.tmpl")
 	if err != nil {
 		return result, err
@@ -78,7 +85,7 @@ func (s Starter) Write(folder string) (Result, error) {
 	for _, file := range slices.SortedFunc(slices.Values(files.Templates()), func(a, b *template.Template) int { return strings.Compare(a.Name(), b.Name()) }) {
 		// Package embed passes over a name that begins with a dot.
 		path := filepath.Join(folder, strings.Replace(strings.TrimSuffix(file.Name(), ".tmpl"), "gitignore", ".gitignore", 1))
-		switch err := s.create(path, file); {
+		switch err := result.create(path, file); {
 		case errors.Is(err, fs.ErrExist):
 			result.Kept = append(result.Kept, path)
 		case err != nil:
@@ -104,9 +111,9 @@ func (s Starter) check(folder string) error {
 	return nil
 }
 
-func (s Starter) create(path string, from *template.Template) error {
+func (r Result) create(path string, from *template.Template) error {
 	var content bytes.Buffer
-	if err := from.Execute(&content, s); err != nil {
+	if err := from.Execute(&content, r); err != nil {
 		return fmt.Errorf("filling in %s: %w", from.Name(), err)
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666) //nolint:gosec // The user's umask decides.

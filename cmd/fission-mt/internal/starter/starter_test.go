@@ -22,8 +22,24 @@ func TestEachStarterIsAProject(t *testing.T) {
 		assert.Contains(t, result.Created, filepath.Join(folder, ".gitignore"))
 		p, err := project.Find(folder)
 		require.NoError(t, err)
-		assert.Equal(t, api.Settings{Project: "007", Language: language, Methods: []string{"GET", "POST"}, Access: "public"}, p.Functions[0].Settings)
+		assert.Equal(t, api.Settings{Project: result.Project, Language: language, Methods: []string{"GET", "POST"}, Access: "public"}, p.Functions[0].Settings)
 	}
+}
+
+func TestFoldersOfOneNameAreDifferentProjects(t *testing.T) {
+	name := strings.Repeat("a", project.MaxFunctionName)
+	projects := map[string]bool{}
+	for range 2 {
+		folder := t.TempDir()
+		_, err := Starter{Name: name, Language: "go"}.Write(folder)
+		require.NoError(t, err)
+		p, err := project.Find(folder)
+		require.NoError(t, err)
+		assert.Equal(t, []string{name}, p.Names())
+		assert.Regexp(t, "^"+name+"-[a-z0-9]{5}$", p.Name)
+		projects[p.Name] = true
+	}
+	assert.Len(t, projects, 2)
 }
 
 func TestCodeThatIsThereIsNeitherOverwrittenNorMadePublic(t *testing.T) {
