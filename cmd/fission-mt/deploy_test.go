@@ -141,6 +141,7 @@ func TestNoRuntimeIsLeftToGuessAtAnotherFunctionsCode(t *testing.T) {
 		{"environment: ml", admin, "admin.py main.py", "has the code of admin too", ""},
 		{"language: python", "admin: {language: python, path: src}", "README src/main.py", "has the code of admin too", ""},
 		{"language: python, path: src", admin, "admin.py src/main.py", "", ""},
+		{"language: ruby, entrypoint: app.rb", "admin: {language: ruby, entrypoint: app.admin}", "app.rb", "must name the method", ""},
 		{"language: php, entrypoint: pub", "admin: {language: php, entrypoint: admin.php}", "admin.php", "must name the file", ""},
 		{"language: python, entrypoint: src/main.main", "", "src/main.py .python-version", "write path: src,", ""},
 		{"language: go, path: a", "", "a/b/c/main.go a/b/c/d/e.go", "write path: a/b/c,", ""},

@@ -39,6 +39,8 @@ func (d *Deployer) settingsFor(function *project.Function, files []pack.File) (a
 		return refuse("", "its folder has the code of %s too, which the runtime could take for the handler; add an entrypoint, or give each a path of its own", other.Name)
 	case other != nil && (language == "php" || language == "ruby") && !strings.ContainsAny(entrypoint, ".:"):
 		return refuse("entrypoint", "its folder has the code of %s too, so the entrypoint must name the file as well, as in FILE::%s", other.Name, entrypoint)
+	case other != nil && language == "ruby" && strings.HasSuffix(entrypoint, ".rb"):
+		return refuse("entrypoint", "its folder has the code of %s too, so the entrypoint must name the method as well, as in %s::handler", other.Name, entrypoint)
 	case language == "python" && strings.ContainsAny(entrypoint, `/\`):
 		return refuse("entrypoint", "Python's entrypoint has dots between its folders; write %s", strings.NewReplacer("/", ".", `\`, ".").Replace(path.Clean(entrypoint)))
 	case language == "python" && entrypoint == pythonDefault:
