@@ -93,7 +93,7 @@ func TestADeveloperCannotGetAPrivilegedPod(t *testing.T) {
 	}
 	idle := fmt.Sprintf("version: 3, poolsize: 0, runtime: {image: %q}", nodeImage)
 	eventually(t, func(c *assert.CollectT) { assert.NoError(c, create("Environment", "allowed", idle)) })
-	for _, resource := range []string{"pods", "deployments", "jobs", "serviceaccounts", "secrets"} {
+	for _, resource := range []string{"pods", "deployments", "jobs", "serviceaccounts"} {
 		output, _ := n.try("kubectl", "auth", "can-i", "--as=developer", "create", resource)
 		assert.Equal(t, "no", strings.TrimSpace(output), resource)
 	}

@@ -113,5 +113,14 @@ func TestATenantCannotEditItsQuotaPoliciesGrantsStatusOrNamespace(t *testing.T) 
 	assertForbidden(t, a, "PUT PATCH DELETE",
 		n.path(coreAPI, "resourcequotas/"+limitsName), n.path(coreAPI, "limitranges/"+limitsName),
 		n.path(networkingAPI, "networkpolicies/fission-tenant-functions"), n.path(rbacAPI, "rolebindings/fission-tenant-executor"),
-		n.path(coreAPI, "serviceaccounts/fission-fetcher"), n.path(coreAPI, "secrets/"+fv1.TenantAuthKeysSecret))
+		n.path(coreAPI, "serviceaccounts/fission-fetcher"))
+
+	// The role may write Secrets, so it is an admission policy that guards the tenant's keys, and that needs whole requests.
+	secrets := a[0].kube.CoreV1().Secrets(n.name)
+	keys, err := cluster.Kube.CoreV1().Secrets(n.name).Get(t.Context(), fv1.TenantAuthKeysSecret, metav1.GetOptions{})
+	require.NoError(t, err)
+	keys.Labels, keys.Data = nil, nil
+	_, err = secrets.Update(t.Context(), keys, metav1.UpdateOptions{})
+	assert.ErrorContains(t, err, "the platform's")
+	assert.ErrorContains(t, secrets.Delete(t.Context(), keys.Name, metav1.DeleteOptions{}), "the platform's")
 }
