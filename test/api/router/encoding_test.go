@@ -111,10 +111,10 @@ func TestNoEncodingMovesARequestOutOfItsClaim(t *testing.T) {
 		plain := (&url.URL{Path: decoded}).EscapedPath()
 		assert.Equal(t, cmp.Or(reached(r.get(t, plain, "Host", host), plain), namespace), namespace, "%s%s goes where %s does", host, sent, plain)
 	}
-	for beginning, owner := range map[string]string{target: first.Name, "/fission-function/" + second + "/f": second} {
+	for _, internal := range []struct{ beginning, owner string }{{target, first.Name}, {"/fission-function/" + second + "/f", second}} {
 		for range 150 {
-			sent, _ := draw(beginning)
-			assert.Contains(t, []string{"", owner}, reached(r.signed(t, sent), sent), sent)
+			sent, _ := draw(internal.beginning)
+			assert.Contains(t, []string{"", internal.owner}, reached(r.signed(t, sent), sent), sent)
 		}
 	}
 	for _, namespace := range []string{first.Name, second, greedy} {

@@ -71,10 +71,12 @@ func TestNoSpellingReachesASpecializeEndpoint(t *testing.T) {
 		"/specialize", "/v2/specialize", "/v2/specialize/", "/V2/Specialize?x", "//v2//specialize", "/a/../specialize", "/./v2/./specialize/.",
 		"/%73pecialize", "/v2%2Fspecialize", "/%2573pecialize", "/v2;a/specialize;b", "/v2%5Cspecialize", "/specialize%3Fx", "/specialize%20", "//host/specialize",
 		"/%25/../%2573pecialize",
+		// These lead there only for a server that stops half way: it decodes once, or keeps a backslash, a semicolon or a decoded "?".
+		"/v2/specialize/%252E./..", "/specialize/a%5Cb/..", "/specialize/..;x/..", "/x%3F/../specialize", "/specialize;a%2Fb", "//ho%2Fst/specialize",
 	} {
 		assert.Contains(t, s.send(http.MethodPost, path, nil).failure(), "403 router/reserved_path", path)
 	}
-	for _, path := range []string{"/specialized", "/api/specialize", "/specialize/x", "/v3/specialize", "/?specialize"} {
+	for _, path := range []string{"/specialized", "/api/specialize", "/specialize/x", "/v3/specialize", "/?specialize", "/api/specialize?a;b", "/search/why%20specialize%3F"} {
 		assert.Equal(t, "hello", s.send(http.MethodPost, path, nil).text(), path)
 	}
 }

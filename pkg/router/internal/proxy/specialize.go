@@ -7,9 +7,13 @@ import (
 	"strings"
 )
 
+// segmentEnds are the characters at which some server ends a segment, or the whole path.
+const segmentEnds = ";?#\x00"
+
 // leadsToSpecialize reports whether a runtime might take the path for its endpoint that loads code. Runtimes are not
-// ours, so it reads the path as the most forgiving server would: /%53pecialize, /a/../specialize;x and
-// //host/specialize all count.
+// ours, and servers differ in how often they decode, whether a backslash is a slash, and in which order they do what.
+// So a path with the segment "specialize" passes only if all would read it alike: /%53pecialize, /a/../specialize;x
+// and //host/specialize all count.
 func leadsToSpecialize(subpath string) bool {
 	if len(subpath) < len("specialize") {
 		return false
@@ -18,21 +22,22 @@ func leadsToSpecialize(subpath string) bool {
 	if !strings.Contains(subpath, "specialize") {
 		return false
 	}
-	if end := strings.IndexAny(subpath, "?#\x00"); end >= 0 {
-		subpath = subpath[:end]
-	}
-	segments := strings.Split(strings.ReplaceAll(subpath, `\`, "/"), "/")
+	segments := strings.Split(strings.ReplaceAll(strings.TrimPrefix(subpath, "/"), `\`, "/"), "/")
 	for i, segment := range segments {
-		segment, _, _ = strings.Cut(segment, ";")
+		if end := strings.IndexAny(segment, segmentEnds); end >= 0 {
+			segment = segment[:end]
+		}
 		segments[i] = strings.TrimSpace(segment)
 	}
-	isSpecialize := func(segments []string) bool {
-		clean := path.Clean("/" + strings.Join(segments, "/"))
-		return clean == "/specialize" || clean == "/v2/specialize"
+	if !slices.Contains(segments, "specialize") {
+		return false
 	}
 	// After two slashes, a URL parser takes the first word for a host.
-	host := slices.IndexFunc(segments, func(segment string) bool { return segment != "" })
-	return isSpecialize(segments) || host > 0 && isSpecialize(segments[host+1:])
+	if segments[0] == "" || slices.Contains(segments, "..") || strings.ContainsAny(subpath, segmentEnds) {
+		return true
+	}
+	clean := path.Clean("/" + strings.Join(segments, "/"))
+	return clean == "/specialize" || clean == "/v2/specialize"
 }
 
 // unescapeLeniently decodes each valid escape, and leaves any other percent sign as it is.
