@@ -80,6 +80,12 @@ func TestTheClientTakesADeveloperKeyFromInitToRollback(t *testing.T) {
 	key := strings.TrimSpace(owner.run("keys", "create", "ci", "--role=developer", "--expires=1d").exits(0).stdout)
 	s := &shop{workstation: newWorkstation(t, "FISSION_MT_URL="+consoleURL, "FISSION_MT_TOKEN="+key), namespace: u.namespace, data: []byte("small")}
 	s.goFromInitToRollback()
+	s.deployUnderAnotherName()
+
+	callerKey := strings.TrimSpace(owner.run("keys", "create", "app", "--role=caller").exits(0).stdout)
+	caller := newWorkstation(t, "FISSION_MT_URL="+consoleURL, "FISSION_MT_TOKEN="+callerKey)
+	assert.Equal(t, "renamed", caller.run("invoke", "store").exits(0).stdout)
+	caller.run("invoke", "store", "--path=/other").exits(2, "--path")
 
 	s.run("keys", "create", "more").exits(3, "takes the role owner")
 	owner.run("keys", "revoke", "ci").exits(0)
@@ -216,6 +222,19 @@ func (s *shop) deployLess() {
 	assert.Equal(s.t, []string{"echo", "shop"}, s.listed("list"))
 	s.run("deploy", "--prune", "--yes").exits(0)
 	assert.Equal(s.t, []string{"shop"}, s.listed("list"))
+}
+
+// deployUnderAnotherName renames the function in the file, and keeps its URL.
+func (s *shop) deployUnderAnotherName() {
+	route := resultOf[struct{ Route string }](s.workstation, "status", "shop").Route
+	s.write(map[string]string{
+		"fission.yaml": s.header + "\nfunctions: {store: {language: python, access: public, route: " + route + "}}",
+		"main.py":      "def main(): return 'renamed'",
+	})
+	s.run("deploy").exits(1, "belongs to shop", "--prune")
+	s.run("deploy", "--prune", "--yes").exits(0)
+	assert.Equal(s.t, []string{"store"}, s.listed("list"))
+	assert.Equal(s.t, "renamed", s.callURL())
 }
 
 func TestTheClientLetsAColleagueJoinAndMakesThemNoTenant(t *testing.T) {
