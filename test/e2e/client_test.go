@@ -85,7 +85,7 @@ func TestTheClientTakesADeveloperKeyFromInitToRollback(t *testing.T) {
 	callerKey := strings.TrimSpace(owner.run("keys", "create", "app", "--role=caller").exits(0).stdout)
 	caller := newWorkstation(t, "FISSION_MT_URL="+consoleURL, "FISSION_MT_TOKEN="+callerKey)
 	assert.Equal(t, "renamed", caller.run("invoke", "store").exits(0).stdout)
-	caller.run("invoke", "store", "--path=/other").exits(2, "--path")
+	caller.run("invoke", "store", "--path=/other").exits(2, "leave out the name")
 
 	s.run("keys", "create", "more").exits(3, "takes the role owner")
 	owner.run("keys", "revoke", "ci").exits(0)

@@ -22,7 +22,7 @@ func leadsToSpecialize(subpath string) bool {
 	if !strings.Contains(subpath, "specialize") {
 		return false
 	}
-	segments := strings.Split(strings.ReplaceAll(strings.TrimPrefix(subpath, "/"), `\`, "/"), "/")
+	segments := strings.Split(strings.ReplaceAll(subpath, `\`, "/"), "/")
 	for i, segment := range segments {
 		if end := strings.IndexAny(segment, segmentEnds); end >= 0 {
 			segment = segment[:end]
@@ -32,7 +32,7 @@ func leadsToSpecialize(subpath string) bool {
 	if !slices.Contains(segments, "specialize") {
 		return false
 	}
-	// After two slashes, a URL parser takes the first word for a host.
+	// The subpath follows a slash. After a second one, a URL parser takes the first word for a host.
 	if segments[0] == "" || slices.Contains(segments, "..") || strings.ContainsAny(subpath, segmentEnds) {
 		return true
 	}
