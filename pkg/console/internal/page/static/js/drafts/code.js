@@ -28,7 +28,7 @@ export class CodeDraft {
   reading;
   /** @type {Reading | undefined} A later reading that the edits would overwrite. */
   theirs;
-  /** @type {{share?: number} | undefined} A deploy that waits for the one under way. */
+  /** @type {{share?: number, repeats: boolean} | undefined} A deploy that waits for the one under way. One that `repeats` it needs an edit to be sent. */
   queued;
   #deploying = false;
   #refreshed = Promise.resolve();
@@ -113,7 +113,8 @@ export class CodeDraft {
    * @param {number} [share] The percentage of calls for the new release.
    */
   async deploy(share) {
-    this.queued = { share };
+    // For the user a deploy is over once its outcome shows, though the draft still reads the function then.
+    this.queued = { share, repeats: Boolean(deployOf(this.name)?.underWay) };
     if (this.#deploying) return this.source.update({});
     this.#deploying = true;
     try {
@@ -124,9 +125,9 @@ export class CodeDraft {
           if ((await earlier.ended) === "cancelled") break;
           await this.refresh();
         }
-        const { share } = this.queued;
+        const { share, repeats } = this.queued;
         this.queued = undefined;
-        if ((first || this.unsaved) && (await this.#send(share)) === "cancelled") break;
+        if ((first || !repeats || this.unsaved) && (await this.#send(share)) === "cancelled") break;
       }
     } finally {
       [this.#deploying, this.queued] = [false, undefined];
