@@ -20,10 +20,10 @@ func TestWhichRoutesAFunctionMayHave(t *testing.T) {
 		"a path beside its subpaths":           {given: deployed("g", at("/a/*"), public), options: with(at("/a"), public), want: free},
 		"two private ones with their own URLs": {given: deployed("g", at("/shop")), options: with(at("/0123456789ab/shop")), want: free},
 
-		"another function's":         {given: deployed("g", at("/shop")), options: with(at("/shop")), refusal: own + " /shop;"},
+		"another function's":         {given: deployed("g", at("/shop")), options: with(at("/shop")), refusal: own + " /shop, namely g;"},
 		"that, made public":          {given: deployed("g", at("/shop")), options: with(at("/shop"), public), refusal: own},
-		"its shape":                  {given: deployed("g", at("/a/{id}")), options: with(at("/a/{name}")), refusal: own + " /a/{id};"},
-		"its public URL":             {given: deployed("g", at("/f"), public), refusal: own + " /f;"},
+		"its shape":                  {given: deployed("g", at("/a/{id}")), options: with(at("/a/{name}")), refusal: own + " /a/{id}, namely g;"},
+		"its public URL":             {given: deployed("g", at("/f"), public), refusal: own + " /f, namely g;"},
 		"the URL of its preflights":  {given: deployed("g"), options: with(at("/g"), withCORS), refusal: own},
 		"that of a deploy under way": {given: begun("g", at("/shop")), options: with(at("/shop")), refusal: own},
 		"one that a trigger has yet to get": {
